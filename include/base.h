@@ -1,0 +1,139 @@
+/* What every module needs: errors, memory, arrays, maps, text, messages and files. */
+#ifndef FNSTAT_BASE_H
+#define FNSTAT_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* ---- Errors ---- */
+
+enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+/* Names the thing, the cause and, where there is one, the remedy. */
+struct error {
+    char text[1024];
+    int number; /* errno, or 0 */
+    int status; /* what fnstat exits with: STATUS_FAILED unless changed afterwards */
+};
+
+/* All three return false, so that `return error_set(...)` reports a failure. */
+bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Appends ": " and the text of errno. */
+bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* ---- Memory ----
+ * These never return NULL. When memory runs out they abort, and the monitor's handler for fatal
+ * signals frees the program of its probes. */
+
+void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
+void *must_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_copy(const void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* ---- Arrays ---- A zeroed array is empty. Pushing may move the items. */
+
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        __typeof__(type) *items;                                                                   \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Returns `items` with room for one more than `count`. */
+void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_size)
+    __attribute__((returns_nonnull));
+
+#define array_push(array, ...)                                                                     \
+    do {                                                                                           \
+        __typeof__(*(array)->items) pushed_item = __VA_ARGS__;                                     \
+        (array)->items = array_make_room((array)->items, (array)->count, &(array)->capacity,       \
+                                         sizeof(__typeof__(pushed_item)));                         \
+        (array)->items[(array)->count++] = pushed_item;                                            \
+    } while (0)
+
+/* `item` points at each element in turn. */
+#define array_each(item, array)                                                                    \
+    for (__typeof__((array)->items) item = (array)->items;                                         \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
+
+#define array_sort(array, compare)                                                                 \
+    ((array)->count > 1                                                                            \
+         ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)     \
+         : (void)0)
+
+#define array_free(array)                                                                          \
+    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+
+/* -1, 0 or 1, for qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* ---- Maps ---- From a number to a pointer other than NULL. A zeroed map is empty. */
+
+struct map_entry {
+    uint64_t key;
+    void *value;
+};
+
+struct map {
+    struct map_entry *entries;
+    size_t count, capacity;
+};
+
+void *map_get(const struct map *map, uint64_t key);
+void map_put(struct map *map, uint64_t key, void *value);
+/* Returns the value that was there, or NULL. */
+void *map_remove(struct map *map, uint64_t key);
+/* Does not free the values. */
+void map_free(struct map *map);
+struct map_entry *map_next(const struct map *map, struct map_entry *after);
+
+/* The map must not change during the loop. */
+#define map_each(entry, map)                                                                       \
+    for (struct map_entry *entry = map_next(map, NULL); entry; (entry) = map_next(map, entry))
+
+/* ---- Text ---- The caller frees each string that is returned as `char *`. */
+
+char *text_copy(const char *text) __attribute__((returns_nonnull));
+char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* What follows the last slash. */
+const char *text_file_name(const char *path);
+uint64_t text_hash(const char *text);
+/* Writes control characters and bytes that are not UTF-8 as \xNN, so that it is safe to show. */
+char *text_printable(const char *text) __attribute__((returns_nonnull));
+
+/* Keeps the few names that are closest to a misspelt one. Start with {.wanted = name}. */
+struct nearest {
+    const char *wanted;
+    struct {
+        char *name;
+        size_t distance;
+    } best[3];
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+/* Appends "; did you mean a, b or c?" if any name was close, and frees the names. */
+void nearest_suggest(struct nearest *nearest, struct error *err);
+
+/* ---- Messages ---- One printable line each, on standard error. */
+
+void say_error(const struct error *err);
+/* The same note is said only once. */
+void say_note(const char *format, ...) PRINTF_LIKE(1);
+void say_verbose(const char *format, ...) PRINTF_LIKE(1);
+void say_set_verbose(bool verbose);
+bool say_is_verbose(void);
+
+/* ---- Files and time ---- */
+
+/* The whole of a small file, such as one in /proc or /sys. NULL on failure, with errno set. */
+char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1);
+/* CLOCK_MONOTONIC. */
+uint64_t clock_now_ns(void);
+
+#endif

@@ -1,0 +1,85 @@
+/* Counters: from event names to readings of one thread. */
+#ifndef FNSTAT_COUNTER_H
+#define FNSTAT_COUNTER_H
+
+#include "base.h"
+
+#include <sys/types.h>
+
+enum { COUNTER_MOST_EVENTS = 64, COUNTER_MOST_COLUMNS = 3 * COUNTER_MOST_EVENTS + 1 };
+
+/* ---- The plan: which events, and how this machine can count them ---- */
+
+struct counter_request {
+    bool has_events;           /* false means the defaults */
+    const char *events;        /* comma-separated; "" is time alone */
+    const char *const *groups; /* each comma-separated */
+    size_t group_count;
+    bool kernel, hypervisor, exclude_user;
+};
+
+/* A reading is an array of columns. Column 0 is wall time in nanoseconds; then come the events that
+ * can be counted, and the times of each group that may be multiplexed. */
+struct counter_event {
+    char *name; /* as the user spelt it */
+    bool is_time;
+    char *unavailable; /* the cause, if it cannot be counted here; then it has no column */
+    unsigned column;
+    /* 0 if it is never multiplexed. Else this column is the time that its group was enabled, and
+     * the next one the time that it was running. */
+    unsigned enabled_column;
+    bool counts_stops; /* any ptrace stop adds to it, not only a breakpoint's */
+};
+
+struct counter_setup;
+
+struct counter_plan {
+    ARRAY(struct counter_event) events; /* in the order shown, without time-elapsed */
+    unsigned column_count;
+    struct counter_setup *setup;
+};
+
+/* Parses the names and tries each event on this process, with a note for each cause of failure.
+ * Fails on a bad name, or if events were asked for and none can be had. */
+struct counter_plan *counter_plan_new(const struct counter_request *request, struct error *err);
+void counter_plan_free(struct counter_plan *plan);
+
+/* Prints the usable events of a type: hardware, software, cache, trace or pmu. */
+bool counter_list(const char *type, FILE *out, struct error *err);
+
+/* ---- One traced thread's counters ----
+ * The thread is in a ptrace stop, or dead, during each of these calls. A lap is the stretch from
+ * one stop to the next. */
+
+struct counters;
+
+/* They start switched off. */
+struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err);
+void counters_close(struct counters *counters);
+/* Switch off only when the last lap has been read. Asking for the present state costs nothing. */
+bool counters_switch(struct counters *counters, bool on, struct error *err);
+/* Call just before the thread is resumed. It makes no system call. */
+void counters_begin_lap(struct counters *counters);
+/* Stores what each column gained in the lap; `stopped_ns` is when the tracer saw it end.
+ *
+ * Where the kernel's switch records can be had, wall time runs from the moment that the thread got
+ * a CPU to the moment that it gave it up at the stop, so the tracer's delays are not in it, and a
+ * migration at that wake-up is left out. The stop's own context switch is left in. */
+bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
+                      struct error *err);
+
+/* ---- A whole program's counters, without ptrace ---- */
+
+struct rusage;
+struct program_counters;
+
+/* For a child that has yet to exec: they start at its exec and cover its threads and children.
+ * An event that cannot be counted this way becomes unavailable in the plan, with a note. */
+struct program_counters *program_counters_open(struct counter_plan *plan, pid_t child,
+                                               struct error *err);
+/* After the child is reaped. Fills each column but the first; `usage` is from wait4. */
+bool program_counters_read(struct program_counters *counters, const struct rusage *usage,
+                           uint64_t *columns, struct error *err);
+void program_counters_close(struct program_counters *counters);
+
+#endif

@@ -1,0 +1,150 @@
+/* An image: one x86-64 ELF file, with the debug data that belongs to it.
+ *
+ * Addresses are the file's own, as objdump shows them. The file is untrusted: a damaged part gives
+ * an error or is absent, and never a crash. Debug data is read when a question first needs it.
+ * Strings and bytes that come back belong to the image, unless a comment says otherwise. */
+#ifndef FNSTAT_IMAGE_H
+#define FNSTAT_IMAGE_H
+
+#include "base.h"
+#include "x86.h"
+
+struct image;
+
+struct address_range {
+    uint64_t start, end;
+};
+typedef ARRAY(struct address_range) address_ranges;
+
+/* ---- The file ---- */
+
+/* Takes over `fd`, also on failure. `path` is the name that the target knows the file by; separate
+ * debug files are looked for under `root` (such as /proc/PID/root) if not NULL, then under /. */
+struct image *image_open_fd(int fd, const char *path, const char *root, struct error *err);
+struct image *image_open(const char *path, struct error *err);
+/* An image that is no file, such as the vDSO. Copies the bytes. */
+struct image *image_open_memory(const void *bytes, size_t size, const char *name,
+                                struct error *err);
+void image_close(struct image *image);
+
+struct image_facts {
+    const char *path;
+    const char *soname;      /* or NULL */
+    const char *interpreter; /* NULL for a static program and for most libraries */
+    const char *build_id;    /* in hex, or NULL */
+    uint64_t entry;
+    struct address_range extent; /* of all loaded segments */
+    struct address_range relro;  /* empty if there is none */
+    address_ranges code;         /* the executable segments */
+    bool is_go;
+    bool has_text_relocations;
+};
+
+const struct image_facts *image_facts(const struct image *image);
+/* The loaded bytes from `address` to the end of its segment's file part, or NULL. */
+const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);
+/* The pointer stored at `address`, with relative relocations applied for a load address of 0. */
+bool image_pointer(struct image *image, uint64_t address, uint64_t *value);
+/* The address that the code at this page-aligned file offset is linked at. */
+bool image_address_of_code_offset(const struct image *image, uint64_t offset, uint64_t *address);
+
+/* ---- Symbols ---- The file's own tables only, so these never read debug data. */
+
+/* A function or variable that the file defines under exactly this linker name. */
+bool image_symbol(struct image *image, const char *name, struct address_range *out);
+bool image_imports(struct image *image, const char *name);
+/* The linker name of what a PLT stub or GOT slot leads to, or of the function there; or NULL. */
+const char *image_callee_name(struct image *image, uint64_t address);
+
+/* ---- Unwind tables ---- */
+
+/* The run of code around `address`, by its unwind entry or else its symbol. Reads no debug data
+ * if .eh_frame covers the address. */
+bool image_extent_at(struct image *image, uint64_t address, struct address_range *out);
+/* The frame address (CFA) just before the instruction at `address` runs. */
+bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out);
+
+/* An exception that passes through a call in `calls` lands at `pad`. */
+struct image_landing {
+    struct address_range calls;
+    uint64_t pad;
+};
+typedef ARRAY(struct image_landing) image_landings;
+
+/* Appends those of the unwind entry that covers `address`. */
+void image_landings_at(struct image *image, uint64_t address, image_landings *out);
+
+/* ---- Functions ---- */
+
+enum body_kind {
+    BODY_FUNCTION,
+    BODY_CLONE, /* .constprop, .isra and the like: called in place of the function */
+    BODY_PART,  /* .part: the rest of a function whose head is elsewhere */
+    BODY_IFUNC, /* the code is a resolver, which returns the implementation's address */
+    BODY_INLINE,
+};
+
+struct source_position {
+    const char *file; /* NULL if unknown */
+    unsigned line, column;
+};
+
+/* One copy of a function's code. The image owns it, and has one for each copy. */
+struct body {
+    enum body_kind kind;
+    const char *name;      /* with scopes; no parameters, template arguments, hash or suffix */
+    const char *signature; /* the same with template arguments and parameters, if it has any */
+    const char *symbol;    /* the linker's name, or NULL */
+    uint64_t entry;        /* for an inline site, DW_AT_entry_pc, or 0 if it has none */
+    address_ranges
+        ranges; /* sorted, none empty, .cold pieces included; an inline site may have none */
+    struct source_position declared;
+
+    /* Inline sites only. */
+    struct source_position called_from;
+    const struct body *host;   /* the out-of-line body that holds it */
+    const struct body *parent; /* the site that it is directly inside, or else the host */
+    unsigned depth;            /* 1 directly inside the host */
+};
+typedef ARRAY(const struct body *) body_list;
+
+enum name_match {
+    /* A whole name, signature or linker name; failing those, one with leading scopes dropped. */
+    MATCH_NAME,
+    MATCH_GLOB,
+    MATCH_SUBSTRING,
+};
+
+struct image_query {
+    const char *text;
+    enum name_match match;
+    bool out_of_line_only;
+};
+
+/* Appends every body that matches, once each, from the symbols and from DWARF. A body with several
+ * names (aliases) comes under the one that matched. Bodies of several functions may match. */
+bool image_find(struct image *image, const struct image_query *query, body_list *out,
+                struct error *err);
+void image_offer_names(struct image *image, struct nearest *nearest);
+/* The out-of-line body that holds `address`, or NULL. In stripped code it is made up from the
+ * unwind entry, and named by its address. */
+const struct body *image_body_at(struct image *image, uint64_t address);
+bool image_has_dwarf(struct image *image);
+
+/* ---- Lines ---- */
+
+struct line_row {
+    uint64_t address;
+    struct source_position position;
+    unsigned discriminator;
+    bool is_statement;
+};
+typedef ARRAY(struct line_row) line_rows;
+
+/* Appends, by address and then in the table's order, the rows within an out-of-line body. */
+void image_rows_in(struct image *image, const struct body *body, line_rows *out);
+/* Appends the rows of every source file whose path ends in the components of `file`. */
+void image_rows_of_file(struct image *image, const char *file, line_rows *out);
+void image_offer_files(struct image *image, struct nearest *nearest);
+
+#endif

@@ -1,0 +1,58 @@
+/* The monitor: runs a program, or attaches to one, and yields a result. */
+#ifndef FNSTAT_MONITOR_H
+#define FNSTAT_MONITOR_H
+
+#include "base.h"
+#include "counter.h"
+#include "region.h"
+#include "result.h"
+
+enum { MONITOR_MOST_REGIONS = 10000 };
+
+enum engine_choice { ENGINE_AUTO, ENGINE_TRAP };
+
+struct monitor_request {
+    char *const *command; /* ends with NULL; NULL itself when attaching */
+    const char *user;     /* to run the command as, or NULL */
+    pid_t pid;            /* to attach to */
+    uint64_t duration_ns; /* 0 for no limit */
+
+    struct region *const *regions; /* none means the whole program */
+    size_t region_count;
+    bool ignore_missing_regions;
+    struct counter_plan *counters;
+
+    enum engine_choice engine;
+    bool raw;
+    uint64_t skip;
+    bool keep_distributions, keep_threads, keep_calls;
+
+    /* If set, told of each outermost call as it ends. `events` is the result so far, in which only
+     * the events are filled in. Returning false ends the measuring; the program runs on. */
+    bool (*on_call)(void *context, const struct result *events, const char *region,
+                    const struct result_call *call, struct error *err);
+    void *context;
+};
+
+enum monitor_outcome {
+    MONITOR_DONE,
+    MONITOR_FLAWED, /* `err` says what went wrong, but what is in the result is right */
+    MONITOR_FAILED, /* `err` says why there is no result */
+};
+
+/* Fills a zeroed result, which the caller frees whatever the outcome. No outcome leaves a probe in
+ * a running program. Call it under monitor_guard. */
+enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
+                                 struct error *err);
+
+/* Runs `work` in a second process and returns its status, so that the program is freed of its
+ * probes even if this process is killed. Call it before anything else changes the signal
+ * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored. */
+int monitor_guard(int (*work)(void *context), void *context);
+
+/* Tries ptrace on a child. On failure `err` has the cause and the remedy. */
+bool monitor_can_trace(struct error *err);
+/* Tries ptrace on a process of ours that is no descendant, as -p needs. */
+bool monitor_can_attach(struct error *err);
+
+#endif

@@ -1,0 +1,85 @@
+/* Regions: what the user typed and an image in, probes out. It touches no process. */
+#ifndef FNSTAT_REGION_H
+#define FNSTAT_REGION_H
+
+#include "base.h"
+#include "image.h"
+#include "ledger.h"
+#include "x86.h"
+
+enum { REGION_LONGEST_TEXT = 16384 };
+
+struct region;
+
+struct region_options {
+    const char *range_delimiter; /* NULL means "-" */
+    bool exclude_clones;
+    bool match_substrings; /* as perforator does: any substring that matches one function */
+};
+
+struct region *region_parse(const char *text, const struct region_options *options,
+                            struct error *err);
+void region_free(struct region *region);
+
+const char *region_text(const struct region *region);
+/* The OBJECT of OBJECT:NAME, or NULL. */
+const char *region_object(const struct region *region);
+/* False if the region names another object, or can only mean the executable and this is not it. */
+bool region_may_be_in(const struct region *region, const struct image *image, bool is_executable);
+/* A glob has a row for each function that it finds; any other region has one row. */
+bool region_is_glob(const struct region *region);
+
+/* When a probe fires, in relation to the instruction at its address. */
+enum probe_moment {
+    PROBE_BEFORE,
+    PROBE_AFTER, /* it has run and falls through; never on a call, return or jump */
+    PROBE_TAKEN, /* it is a direct jump or branch, and is taken */
+    PROBE_MOMENTS,
+};
+
+struct probe {
+    uint64_t address; /* in the image; always the start of an instruction */
+    enum probe_moment moment;
+    struct ledger_action action; /* `region` indexes the plan's rows; `piece` is unique in it */
+    struct x86_value frame;      /* the activation's frame address at that moment */
+    uint32_t nesting;            /* of pieces that open at one point, the lowest is outermost */
+    /* The activation may end at a `ret` that has no probe, as after a tail call. So the engine
+     * must catch control at the return address, which lies just below the frame address. */
+    bool watch_return;
+};
+
+struct region_row {
+    char *name;
+    char *doubt; /* why `calls` is only an estimate, or NULL */
+};
+
+/* An ifunc: the engine learns what the resolver returns, and passes it to region_plan_function. */
+struct region_resolver {
+    uint64_t address;
+    uint32_t row;
+};
+
+/* Starts zeroed. */
+struct region_plan {
+    ARRAY(struct region_row) rows;
+    ARRAY(struct probe) probes;
+    ARRAY(struct region_resolver) resolvers;
+    uint32_t piece_count;
+};
+
+/* Fills an empty plan, which has no rows if the region is not in this image. Fails if the region
+ * is there but wrong: an ambiguous name, or an address at which no instruction starts.
+ * It says its own notes, such as that a line was moved. */
+bool region_resolve(const struct region *region, struct image *image, struct region_plan *plan,
+                    struct error *err);
+/* Adds the probes of the out-of-line function that starts at `entry`, for `row`. */
+bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
+                          struct region_plan *plan, struct error *err);
+void region_plan_free(struct region_plan *plan);
+
+/* Words the error for a region that is in none of `images`, with the nearest names. The first
+ * image is the executable. */
+void region_explain_missing(const struct region *region, struct image *const *images, size_t count,
+                            struct error *err);
+
+#endif

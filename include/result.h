@@ -1,0 +1,81 @@
+/* A result: what one run found. It owns everything that it points to. */
+#ifndef FNSTAT_RESULT_H
+#define FNSTAT_RESULT_H
+
+#include "base.h"
+
+#include <sys/types.h>
+
+#define RESULT_TIME_EVENT "time-elapsed"
+#define RESULT_WHOLE_PROGRAM "(program)"
+
+struct result_event {
+    char *name;
+    bool is_time; /* in nanoseconds */
+};
+
+enum certainty { VALUE_MEASURED, VALUE_ESTIMATED, VALUE_MISSING };
+
+/* One event in one row. */
+struct result_cell {
+    enum certainty certainty;
+    char *reason; /* why it is estimated or missing */
+    uint64_t total, self;
+    /* Over outermost calls. With no samples there is no distribution. */
+    uint64_t samples, mean, min, p50, p99, max;
+    uint64_t max_call; /* the number of the costliest */
+};
+
+struct result_row {
+    char *name;
+    uint64_t calls, unwound, unfinished;
+    char *calls_doubt; /* why `calls` is only an estimate, or NULL */
+    bool is_missing;   /* the region was never found: `calls` and every cell are n/a */
+    uint64_t
+        finish_rank;   /* lower for a row whose first call ended earlier; UINT64_MAX if none did */
+    pid_t pid, tid;    /* in a thread's row */
+    char *thread_name; /* likewise */
+    struct result_cell *cells; /* one for each event */
+};
+typedef ARRAY(struct result_row) result_rows;
+
+enum call_ending { CALL_RETURNED, CALL_UNWOUND, CALL_UNFINISHED };
+
+struct call_value {
+    uint64_t count;
+    enum certainty certainty;
+};
+
+/* One outermost call. */
+struct result_call {
+    uint32_t region; /* indexes the result's regions */
+    pid_t tid;
+    uint64_t number; /* from 1, among the region's outermost calls, in the order they began */
+    enum call_ending ending;
+    struct call_value *values; /* one for each event */
+};
+
+/* A file that held a region. */
+struct result_object {
+    char *path;
+    char *build_id; /* or NULL */
+};
+
+struct result {
+    ARRAY(char *) command;
+    pid_t attached_pid; /* or 0 */
+    int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
+    const char *engine; /* static text */
+    bool is_raw;        /* the probes' cost was left in */
+    uint64_t skipped_calls;
+    ARRAY(struct result_event) events; /* the last is RESULT_TIME_EVENT */
+    result_rows regions;               /* in the order asked for */
+    result_rows threads;               /* a row for each region and thread, if asked for */
+    ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
+    ARRAY(struct result_object) objects;
+};
+
+/* Frees what it holds, and leaves it zeroed. */
+void result_free(struct result *result);
+
+#endif

@@ -1,0 +1,39 @@
+/* Allocation that callers need not check. */
+#include "base.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        (void)fputs("fnstat: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *must_alloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *must_resize(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+void *must_copy(const void *memory, size_t count, size_t size)
+{
+    void *copy = must_resize(NULL, count, size);
+
+    return count ? memcpy(copy, memory, count * size) : copy;
+}
+
+void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+    if (items && count < *capacity)
+        return items;
+    *capacity = count < 4 ? 8 : count * 2;
+    return must_resize(items, *capacity, item_size);
+}

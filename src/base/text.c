@@ -1,0 +1,99 @@
+/* Strings. */
+#include "base.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+char *text_copy(const char *text)
+{
+    return must_copy(text, strlen(text) + 1, 1);
+}
+
+char *text_format(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = must_alloc(size, 1);
+    va_start(args, format);
+    (void)vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+const char *text_file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash;
+}
+
+static bool steers_the_terminal(uint32_t point)
+{
+    bool reorders = (point >= 0x202a && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || reorders;
+}
+
+/* The length of the harmless UTF-8 character at `text`, or 0. */
+static size_t printable_length(const unsigned char *text)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+
+    if (*text < 0x80)
+        return !steers_the_terminal(*text);
+    if (*text < 0xc0 || *text > 0xf4)
+        return 0;
+
+    size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
+    uint32_t point = *text & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        point = point << 6 | (text[i] & 0x3fU);
+    }
+    bool valid = point >= smallest[length] && point <= 0x10ffff && (point & ~0x7ffU) != 0xd800;
+    return valid && !steers_the_terminal(point) ? length : 0;
+}
+
+char *text_printable(const char *text)
+{
+    char *shown = must_alloc(strlen(text) + 1, sizeof "\\xNN");
+    char *end = shown;
+
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        size_t length = printable_length(at);
+        if (length) {
+            end = mempcpy(end, at, length);
+            at += length;
+        } else {
+            end += snprintf(end, sizeof "\\xNN", "\\x%02x", *at++);
+        }
+    }
+    return shown;
+}

@@ -1,0 +1,21 @@
+/* The module's one way into Zydis. */
+#ifndef FNSTAT_X86_ZYDIS_H
+#define FNSTAT_X86_ZYDIS_H
+
+#include "x86.h"
+
+#include <Zydis/Zydis.h>
+
+struct decoded {
+    struct x86_instruction brief;
+    ZydisDecodedInstruction detail;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+/* About twice as slow as x86_decode. */
+bool decode_with_operands(const uint8_t *code, size_t size, uint64_t address, struct decoded *out);
+
+/* The general register that `name` is, or is a part of; X86_REGISTER_COUNT for any other. */
+enum x86_register register_of(ZydisRegister name);
+
+#endif

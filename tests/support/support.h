@@ -1,0 +1,44 @@
+/* What tests share: a scratch folder, shell commands, and reading CSV. */
+#ifndef FNSTAT_TEST_SUPPORT_H
+#define FNSTAT_TEST_SUPPORT_H
+
+#include "base.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+/* Valid until the test program ends. */
+struct outcome {
+    int status; /* 128 + the signal if one killed it */
+    const char *out, *err;
+};
+
+/* This test program's own folder, made on first use and removed at exit. Anyone may write in it. */
+const char *scratch_folder(void);
+void scratch_write(const char *name, const char *text);
+
+/* Runs a line of sh in the scratch folder, and fails the test if it has not ended in two minutes.
+ * `fnstat` is on its PATH, and $TESTS is the folder of the tests' sources. */
+struct outcome shell(const char *format, ...) PRINTF_LIKE(1);
+/* The same, and fails the test unless the status is 0. */
+struct outcome shell_ok(const char *format, ...) PRINTF_LIKE(1);
+
+/* Frees `memory` when the test program ends, and returns it. */
+void *keep(void *memory);
+
+/* The cell under `column` in the first row that starts with the cell `row`. */
+const char *csv_text(const char *csv, const char *row, const char *column);
+uint64_t csv_number(const char *csv, const char *row, const char *column);
+
+void assert_contains(const char *text, const char *part);
+void assert_lacks(const char *text, const char *part);
+
+void skip_because(const char *reason);
+void need_tool(const char *name);
+void need_root(void);
+
+#endif
