@@ -1,48 +1,145 @@
 # Builds build/fnstat. Honours CC, CPPFLAGS, CFLAGS, LDFLAGS, PREFIX and DESTDIR; installs no package.
+#
+#   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' end-to-end tests
+#   make lint      clang-format, clang-tidy, shellcheck and mandoc
+#   make sanitize  the tests under ASan and UBSan, but for SLOW_TESTS
+#   make soak      all of them under ASan and UBSan, then the fuzzers
+#   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
+#   make bench     speed and memory against their targets; ROWS=memory picks rows
 VERSION := 0.1.0
 BUILD   ?= build
 PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
 
+TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
+SLOW_TESTS   = go real_programs
+FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS = 60
+
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -DFNSTAT_VERSION='"$(VERSION)"' -Iinclude
+TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
+SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lm
+LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-SOURCES := $(wildcard src/*/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-MAIN    := $(BUILD)/src/cli/main.o
-LIBRARY := $(BUILD)/libfnstat.a
+# tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.
+CHECKED_FOLDERS := src/* include tests tests/support tests/sanitize tests/fuzz tests/bench examples
+CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c))
+CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
 
-TESTS        := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*_test.c))
-TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+MAIN          := $(BUILD)/src/cli/main.o
+LIBRARY       := $(BUILD)/libfnstat.a
+TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
 
-.PHONY: all tests install clean
+.PHONY: all objects tests test lint tidy sanitize soak fuzz run-fuzzers bench install clean FORCE
 .SECONDARY:
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-print-directory
 
-all: $(BUILD)/fnstat
+# ---- The product ----
 
-$(BUILD)/fnstat: $(MAIN) $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+all: $(BUILD)/fnstat examples/bench
 
-$(LIBRARY): $(filter-out $(MAIN),$(OBJECTS))
+$(BUILD)/fnstat: $(MAIN) $(LINKED_IN) $(LIBRARY)
+	$(LINK)
+
+$(LIBRARY): $(filter-out $(MAIN),$(call objects_of,src/*/*.c))
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/%.o: %.c Makefile
+$(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-tests: $(TESTS)
+# Written again only when a setting has changed, which then rebuilds everything.
+SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+ifneq ($(SETTINGS),$(file <$(BUILD)/settings))
+$(BUILD)/settings: FORCE
+endif
+$(BUILD)/settings:
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
 
-$(BUILD)/tests/%.o: PROJECT_FLAGS += -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
-
-$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(TEST_SUPPORT) $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+# Not CFLAGS: the example is about what -O2 inlines.
+examples/bench: examples/bench.c
+	$(CC) -O2 -g -o $@ $<
 
 install: $(BUILD)/fnstat
 	install -D -m 755 $(BUILD)/fnstat '$(DESTDIR)$(PREFIX)/bin/fnstat'
 	install -D -m 644 man/fnstat.1 '$(DESTDIR)$(PREFIX)/share/man/man1/fnstat.1'
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) examples/bench
 
--include $(OBJECTS:.o=.d) $(TESTS:=.d) $(TEST_SUPPORT:.o=.d)
+# ---- Tests ----
+
+$(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+
+$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(call objects_of,tests/support/*.c) $(LINKED_IN) $(LIBRARY)
+	$(LINK) -lcmocka
+
+objects: $(call objects_of,$(CHECKED_SOURCES))
+
+tests: $(TEST_PROGRAMS)
+
+test: all tests
+	@scripts/run-tests $(TEST_PROGRAMS)
+
+sanitize:
+	+@scripts/run-sanitized $(MAKE) objects test BUILD=$(BUILD)/sanitize CC=clang \
+		CFLAGS='$(SANITIZE) -Werror' LINKED_IN=$(BUILD)/sanitize/tests/sanitize/options.o \
+		TESTS='$(filter-out $(SLOW_TESTS),$(TESTS))'
+
+# scripts/run-sanitized makes a new folder for each run's reports.
+ifdef SANITIZER_REPORTS
+$(LINKED_IN): PROJECT_FLAGS += -DSANITIZER_REPORTS='"$(SANITIZER_REPORTS)"'
+$(LINKED_IN): FORCE
+endif
+
+soak:
+	$(MAKE) sanitize SLOW_TESTS=
+	$(MAKE) fuzz
+
+# ---- Linters ----
+
+lint: tidy
+	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
+	shellcheck -x .ci/run scripts/*
+	mandoc -Tlint man/*.1
+
+tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
+
+# The object stands for the source and every header that it includes.
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+# ---- Fuzzers ---- Seeds are in tests/fuzz/NAME_seeds; what fails is left in build/fuzz.
+
+fuzz:
+	$(MAKE) run-fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+
+run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
+
+run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzz FORCE
+	@mkdir -p $(BUILD)/$*_corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=3 -artifact_prefix=$(BUILD)/$*- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+		$(BUILD)/$*_corpus $(wildcard tests/fuzz/$*_seeds)
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer
+
+# ---- Benchmarks ----
+
+bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload)
+	@$(BUILD)/tests/bench/bench $(ROWS)
+
+$(BUILD)/tests/bench/bench: $(call objects_of,tests/bench/bench.c tests/bench/trial.c) $(LIBRARY)
+	$(LINK)
+
+$(addprefix $(BUILD)/tests/bench/,floor workload): %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+-include $(CHECKED_SOURCES:%.c=$(BUILD)/%.d)

@@ -57,7 +57,7 @@ void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_s
 
 /* `item` points at each element in turn. */
 #define array_each(item, array)                                                                    \
-    for (__typeof__((array)->items) item = (array)->items;                                         \
+    for (__typeof__((array)->items)(item) = (array)->items;                                        \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define array_sort(array, compare)                                                                 \
@@ -93,7 +93,7 @@ struct map_entry *map_next(const struct map *map, struct map_entry *after);
 
 /* The map must not change during the loop. */
 #define map_each(entry, map)                                                                       \
-    for (struct map_entry *entry = map_next(map, NULL); entry; (entry) = map_next(map, entry))
+    for (struct map_entry * (entry) = map_next(map, NULL); entry; (entry) = map_next(map, entry))
 
 /* ---- Text ---- The caller frees each string that is returned as `char *`. */
 
