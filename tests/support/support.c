@@ -50,6 +50,18 @@ void scratch_write(const char *name, const char *text)
     assert_int_equal(fclose(file), 0);
 }
 
+bool scratch_enter(void)
+{
+    /* Whatever started the tests may have had these ignored, and that would be inherited. */
+    static const int ignorable[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
+
+    for (size_t i = 0; i < COUNT_OF(ignorable); i++)
+        if (signal(ignorable[i], SIG_DFL) == SIG_ERR)
+            return false;
+    return chdir(folder) == 0 && setenv("TESTS", SOURCE_ROOT "/tests", 1) == 0 &&
+           setenv("PATH", keep(text_format(BUILD_ROOT ":%s", getenv("PATH"))), 1) == 0;
+}
+
 static struct outcome run_line(const char *format, va_list args, bool must_succeed)
 {
     enum { TIMED_OUT = 124 };
@@ -62,9 +74,8 @@ static struct outcome run_line(const char *format, va_list args, bool must_succe
     pid_t child = fork();
     assert_true(child >= 0);
     if (child == 0) {
-        if (chdir(where) == 0 && freopen("/dev/null", "r", stdin) && freopen(".out", "w", stdout) &&
-            freopen(".err", "w", stderr) && setenv("TESTS", SOURCE_ROOT "/tests", 1) == 0 &&
-            setenv("PATH", keep(text_format(BUILD_ROOT ":%s", getenv("PATH"))), 1) == 0)
+        if (scratch_enter() && freopen("/dev/null", "r", stdin) && freopen(".out", "w", stdout) &&
+            freopen(".err", "w", stderr))
             execlp("timeout", "timeout", "-k", "5", "120", "sh", "-c", line, NULL);
         _exit(STATUS_CANNOT_RUN);
     }

@@ -20,6 +20,8 @@ struct outcome {
 /* This test program's own folder, made on first use and removed at exit. Anyone may write in it. */
 const char *scratch_folder(void);
 void scratch_write(const char *name, const char *text);
+/* For a forked child: moves to the folder, which must exist, and sets what `shell` promises. */
+bool scratch_enter(void);
 
 /* Runs a line of sh in the scratch folder, and fails the test if it has not ended in two minutes.
  * `fnstat` is on its PATH, and $TESTS is the folder of the tests' sources. */

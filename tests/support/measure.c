@@ -1,0 +1,208 @@
+#include "measure.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define GETPPID "syscalls:sys_enter_getppid"
+
+static const char *const engines[] = {"trap"};
+
+static bool counts_getppid;
+static ARRAY(json_t *) results;
+
+/* These ask the kernel and not fnstat, or a fault in fnstat would turn the checks off. */
+static bool can_open_perf_events(void)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof(attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_PAGE_FAULTS,
+        .exclude_kernel = true,
+    };
+    long fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+
+    return fd >= 0 && close((int)fd) == 0;
+}
+
+static bool can_count_getppid(void)
+{
+    return geteuid() == 0 && can_open_perf_events() &&
+           shell("mkdir tracing && unshare -m sh -c 'mount -t tracefs none tracing && "
+                 "test -d tracing/events/syscalls/sys_enter_getppid'")
+                   .status == 0;
+}
+
+static int choose_event(void **state)
+{
+    (void)state;
+    counts_getppid = can_count_getppid();
+    if (!counts_getppid)
+        print_message("Tracepoints cannot be counted here, so only calls are checked.\n");
+    return setenv("EVENT", counts_getppid ? GETPPID : "", 1);
+}
+
+static int free_results(void **state)
+{
+    (void)state;
+    array_each (result, &results)
+        json_decref(*result);
+    array_free(&results);
+    return 0;
+}
+
+struct engine_test {
+    const char *engine;
+    void *state;
+};
+
+static int begin_test(void **state)
+{
+    const struct engine_test *test = *state;
+
+    *state = test->state;
+    return setenv("ENGINE", test->engine, 1);
+}
+
+int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
+{
+    const char *chosen = getenv("ENGINES");
+    const char *only = getenv("ONLY");
+    struct CMUnitTest *all = keep(must_alloc(COUNT_OF(engines) * count, sizeof(*all)));
+    size_t all_count = 0;
+
+    for (size_t e = 0; e < COUNT_OF(engines); e++) {
+        for (size_t t = 0; t < count; t++) {
+            if ((chosen && !strstr(chosen, engines[e])) ||
+                (only && fnmatch(only, tests[t].name, 0) != 0))
+                continue;
+            struct engine_test test = {engines[e], tests[t].initial_state};
+            all[all_count++] = (struct CMUnitTest){
+                .name = keep(text_format("%s (%s)", tests[t].name, engines[e])),
+                .test_func = tests[t].test_func,
+                .setup_func = begin_test,
+                .teardown_func = process_end_all,
+                .initial_state = keep(must_copy(&test, 1, sizeof(test))),
+            };
+        }
+    }
+    return _cmocka_run_group_tests("end to end", all, all_count, choose_event, free_results) != 0;
+}
+
+void build_once(const char *product, const char *line)
+{
+    if (access(keep(text_format("%s/%s", scratch_folder(), product)), F_OK) != 0)
+        shell_ok("umask 022 && %s", line);
+}
+
+void build_program(const char *name)
+{
+    build_once(name, keep(text_format("gcc -g -O2 -pthread -D_GNU_SOURCE -I \"$TESTS/cases\" "
+                                      "\"$TESTS/programs/%s.c\" -o %s",
+                                      name, name)));
+}
+
+struct measured measured_by(struct outcome outcome)
+{
+    const char *path = keep(text_format("%s/result.json", scratch_folder()));
+    json_error_t error;
+    json_t *result = json_load_file(path, 0, &error);
+
+    if (!result)
+        fail_msg("no result (%s) and status %d, after:\n%s", error.text, outcome.status,
+                 outcome.err);
+    array_push(&results, result);
+    assert_int_equal(unlink(path), 0);
+    return (struct measured){outcome.status, outcome.out, outcome.err, result};
+}
+
+struct measured measure(int status, const char *format, ...)
+{
+    char *line = NULL;
+    va_list args;
+
+    va_start(args, format);
+    assert_true(vasprintf(&line, format, args) >= 0);
+    va_end(args);
+    keep(line);
+    print_message("$ %s\n", line);
+
+    struct measured run = measured_by(shell("%s", line));
+    if (run.status != status)
+        fail_msg("status %d, not %d, after:\n%s%s", run.status, status, run.out, run.err);
+    return run;
+}
+
+static json_t *find_region(struct measured run, const char *name)
+{
+    json_t *regions = json_object_get(run.result, "regions");
+
+    for (size_t i = 0; i < json_array_size(regions); i++) {
+        json_t *region = json_array_get(regions, i);
+        const char *its_name = json_string_value(json_object_get(region, "name"));
+        if (its_name && strcmp(its_name, name) == 0)
+            return region;
+    }
+    fail_msg("the result has no region %s, after:\n%s", name, run.err);
+    return NULL;
+}
+
+static json_t *find_event(struct measured run, const char *region, const char *name)
+{
+    json_t *event = json_object_get(json_object_get(find_region(run, region), "events"), name);
+
+    if (!event)
+        fail_msg("the result has no %s for %s", name, region);
+    return event;
+}
+
+static uint64_t number_in(struct measured run, json_t *object, const char *field)
+{
+    json_t *number = json_object_get(object, field);
+
+    if (!json_is_integer(number))
+        fail_msg("%s is no number in %s, after:\n%s", field,
+                 (char *)keep(json_dumps(object, JSON_ENCODE_ANY)), run.err);
+    return json_integer_value(number);
+}
+
+uint64_t region_number(struct measured run, const char *region, const char *field)
+{
+    return number_in(run, find_region(run, region), field);
+}
+
+uint64_t event_number(struct measured run, const char *region, const char *event,
+                      const char *statistic)
+{
+    return number_in(run, find_event(run, region, event), statistic);
+}
+
+bool event_is_missing(struct measured run, const char *region, const char *event)
+{
+    return json_is_null(json_object_get(find_event(run, region, event), "total"));
+}
+
+void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events)
+{
+    uint64_t found_calls = region_number(run, region, "calls");
+    uint64_t found_events = counts_getppid ? event_number(run, region, GETPPID, "total") : events;
+
+    if (found_calls != calls || found_events != events)
+        fail_msg("%s has %" PRIu64 " calls and %" PRIu64 " events, not %" PRIu64 " and %" PRIu64
+                 "\n%s",
+                 region, found_calls, found_events, calls, events, run.err);
+}
+
+void need_perf_events(void)
+{
+    if (!can_open_perf_events())
+        skip_because("perf_event_open is refused");
+}
+
+void need_mount_namespaces(void)
+{
+    if (shell("unshare -m true").status != 0)
+        skip_because("it needs the right to make a mount namespace");
+}

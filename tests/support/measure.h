@@ -1,0 +1,48 @@
+/* End-to-end tests: build a program, run fnstat on it under each engine, and read the result. */
+#ifndef FNSTAT_TEST_MEASURE_H
+#define FNSTAT_TEST_MEASURE_H
+
+#include "process.h"
+
+#include <jansson.h>
+
+/* Runs every test once for each engine, and returns a status for `main`. Meanwhile $ENGINE names
+ * the engine. $ENGINES may list those to use, and $ONLY may be a glob for the tests' names. */
+int run_under_each_engine(const struct CMUnitTest *tests, size_t count);
+
+/* Compiles tests/programs/NAME.c to ./NAME, unless that is done already. */
+void build_program(const char *name);
+/* Runs `line` in the scratch folder, unless `product` is there already. */
+void build_once(const char *product, const char *line);
+
+/* The start of a command line that leaves its result for `measured_by` to read. $EVENT is the
+ * tracepoint that EVENTS(n) fires, or nothing where that cannot be counted. */
+#define MEASURE "fnstat --engine $ENGINE --json -o result.json "
+#define MEASURE_EVENTS MEASURE "-e \"$EVENT\" "
+
+/* Valid until the test program ends. */
+struct measured {
+    int status;
+    const char *out, *err;
+    json_t *result;
+};
+
+/* Takes the result that a command which has ended left behind, and fails the test if none is. */
+struct measured measured_by(struct outcome outcome);
+/* The same for a line of shell, which must also end with this status. */
+struct measured measure(int status, const char *format, ...) PRINTF_LIKE(2);
+
+/* A field such as "calls" or "unwound". */
+uint64_t region_number(struct measured run, const char *region, const char *field);
+/* A statistic such as "total" or "p50". Fails the test if it is n/a. */
+uint64_t event_number(struct measured run, const char *region, const char *event,
+                      const char *statistic);
+bool event_is_missing(struct measured run, const char *region, const char *event);
+/* Checks the calls, and where $EVENT can be counted, how often it fired in them. */
+void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events);
+
+/* Skips unless this user can count page faults. */
+void need_perf_events(void);
+void need_mount_namespaces(void);
+
+#endif
