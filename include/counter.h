@@ -26,7 +26,8 @@ struct counter_event {
     char *unavailable; /* the cause, if it cannot be counted here; then it has no column */
     unsigned column;
     /* 0 if it is never multiplexed. Else this column is the time that its group was enabled, and
-     * the next one the time that it was running. */
+     * the next one the time that it was running. Migrations that are taken from switch records have
+     * the pair too: the lap's time, and the part of it whose records were not overwritten. */
     unsigned enabled_column;
     bool counts_stops; /* any ptrace stop adds to it, not only a breakpoint's */
 };
@@ -47,18 +48,28 @@ void counter_plan_free(struct counter_plan *plan);
 /* Prints the usable events of a type: hardware, software, cache, trace or pmu. */
 bool counter_list(const char *type, FILE *out, struct error *err);
 
+/* ---- Trials on the calling thread, for doctor ----
+ * On failure `err` has the cause and the remedy. */
+
+/* Counts one event while `work` runs. */
+bool counter_measure(const char *name, void (*work)(void *context), void *context, uint64_t *count,
+                     struct error *err);
+/* Whether switch records can be had, and the locked memory that each thread's take. */
+bool counter_can_record_switches(struct error *err);
+enum { COUNTER_LOCKED_BYTES = 8192 };
+
 /* ---- One traced thread's counters ----
  * The thread is in a ptrace stop, or dead, during each of these calls. A lap is the stretch from
  * one stop to the next. */
 
 struct counters;
 
-/* They start switched off. */
+/* They start switched off. If the thread is gone, `err->number` is ESRCH. */
 struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err);
 void counters_close(struct counters *counters);
 /* Switch off only when the last lap has been read. Asking for the present state costs nothing. */
 bool counters_switch(struct counters *counters, bool on, struct error *err);
-/* Call just before the thread is resumed. It makes no system call. */
+/* Call just before the thread is resumed, with the counters on. It makes no system call. */
 void counters_begin_lap(struct counters *counters);
 /* Stores what each column gained in the lap; `stopped_ns` is when the tracer saw it end.
  *

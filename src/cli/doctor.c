@@ -1,0 +1,260 @@
+/* Each check tries the real thing, since settings alone do not tell what the kernel will allow. */
+#include "doctor.h"
+
+#include "counter.h"
+#include "monitor.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    TRIAL_PAGES = 64,
+    TRIAL_CALLS = 100,
+    LOOP_TURNS = 10 * 1000 * 1000,
+    INSTRUCTIONS_A_TURN = 2,
+    /* The limits should do for this many live threads, with the default events. */
+    WANTED_THREADS = 1000,
+    DESCRIPTORS_A_THREAD = 5,
+    LINE_WIDTH = 80,
+};
+
+static const char usage[] =
+    "Usage: fnstat doctor\n"
+    "\n"
+    "Tries each thing that fnstat needs from this machine, as this user. For each one\n"
+    "that fails, it gives the cause and the command that mends it. It changes nothing.\n"
+    "\n"
+    "  -h, --help  show this help\n"
+    "\n"
+    "The exit status is 0 if regions can be counted here, and 1 if not.\n";
+
+/* ---- Work whose counts are known ---- */
+
+static void touch_pages(void *pages)
+{
+    for (size_t i = 0; i < TRIAL_PAGES; i++)
+        ((volatile char *)pages)[i * PAGE_BYTES] = 1;
+}
+
+static void have_kernel_touch_pages(void *pages)
+{
+    for (size_t i = 0; i < TRIAL_PAGES; i++)
+        if (getrandom((char *)pages + i * PAGE_BYTES, 1, 0) != 1)
+            return; /* the count will be short, and reported so */
+}
+
+static void run_loop(void *unused)
+{
+    uint64_t turns = LOOP_TURNS;
+
+    (void)unused;
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+}
+
+static void make_system_calls(void *unused)
+{
+    (void)unused;
+    for (int i = 0; i < TRIAL_CALLS; i++)
+        syscall(SYS_getppid);
+}
+
+/* ---- The checks ---- Each leaves in `finding` what it saw, or the cause and the remedy. */
+
+static bool found(struct error *finding, const char *text)
+{
+    error_set(finding, "%s", text);
+    return true;
+}
+
+/* The code around the work may add a little. */
+static bool counts_about(const char *event, void (*work)(void *), void *context, uint64_t expected,
+                         uint64_t slack, struct error *finding)
+{
+    uint64_t count = 0;
+
+    if (!counter_measure(event, work, context, &count, finding))
+        return false;
+    error_set(finding, "%s read %" PRIu64 " for a known %" PRIu64, event, count, expected);
+    return (count >= expected && count <= expected + slack) ||
+           error_append(finding, ", so it cannot be trusted; stop other profilers, or check the "
+                                 "hypervisor's support for counters");
+}
+
+static bool counts_faults(const char *event, void (*work)(void *), struct error *finding)
+{
+    size_t size = TRIAL_PAGES * PAGE_BYTES;
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (pages == MAP_FAILED)
+        return error_from_errno(finding, "cannot map pages to try it on");
+    (void)madvise(pages, size, MADV_NOHUGEPAGE); /* fails only where there are none */
+    bool ok = counts_about(event, work, pages, TRIAL_PAGES, TRIAL_PAGES / 4, finding);
+    (void)munmap(pages, size);
+    return ok;
+}
+
+static bool check_tracing(struct error *finding)
+{
+    return monitor_can_trace(finding) && found(finding, "a program that fnstat starts is traced");
+}
+
+static bool check_attaching(struct error *finding)
+{
+    return monitor_can_attach(finding) && found(finding, "-p can trace a running process");
+}
+
+static bool check_software(struct error *finding)
+{
+    return counts_faults("page-faults", touch_pages, finding);
+}
+
+static bool check_hardware(struct error *finding)
+{
+    uint64_t expected = (uint64_t)LOOP_TURNS * INSTRUCTIONS_A_TURN;
+
+    return counts_about("instructions", run_loop, NULL, expected, expected / 100, finding);
+}
+
+static bool check_kernel(struct error *finding)
+{
+    return counts_faults("page-faults:k", have_kernel_touch_pages, finding);
+}
+
+static bool check_tracepoints(struct error *finding)
+{
+    return counts_about("syscalls:sys_enter_getppid", make_system_calls, NULL, TRIAL_CALLS, 0,
+                        finding);
+}
+
+static bool check_switch_records(struct error *finding)
+{
+    return counter_can_record_switches(finding) &&
+           found(finding, "times leave out fnstat's own delays");
+}
+
+/* A run raises its soft limits to the hard ones, so those are what count. */
+static bool check_descriptors(struct error *finding)
+{
+    struct rlimit limit = {0};
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return error_from_errno(finding, "cannot read the limit");
+    uint64_t threads = limit.rlim_max / DESCRIPTORS_A_THREAD;
+    error_set(finding, "%" PRIu64 " allowed, enough for about %" PRIu64 " live threads",
+              (uint64_t)limit.rlim_max, threads);
+    return threads >= WANTED_THREADS ||
+           error_append(finding, "; for more, run `sudo prlimit --pid $$ --nofile=65536`");
+}
+
+static bool check_locked_memory(struct error *finding)
+{
+    struct rlimit limit = {0};
+
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
+        return error_from_errno(finding, "cannot read the limit");
+    if (limit.rlim_max == RLIM_INFINITY)
+        return found(finding, "no limit");
+
+    /* The kernel gives each user this much for each CPU before it looks at the limit. */
+    char *allowance_kb = file_read_text("/proc/sys/kernel/perf_event_mlock_kb");
+    uint64_t bytes = limit.rlim_max;
+    if (allowance_kb)
+        bytes += strtoull(allowance_kb, NULL, 10) * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
+    free(allowance_kb);
+    error_set(finding, "%" PRIu64 " KiB allowed, enough for about %" PRIu64 " live threads",
+              bytes / 1024, bytes / COUNTER_LOCKED_BYTES);
+    return bytes / COUNTER_LOCKED_BYTES >= WANTED_THREADS ||
+           error_append(finding, "; further ones are timed less precisely unless you are root, so "
+                                 "run `sudo sysctl kernel.perf_event_mlock_kb=16384`");
+}
+
+static const struct check {
+    const char *name;
+    bool (*passes)(struct error *finding);
+    bool is_essential; /* without the others, calls and time can still be counted */
+} checks[] = {
+    {"ptrace", check_tracing, true},
+    {"attaching", check_attaching, false},
+    {"software events", check_software, false},
+    {"hardware counters", check_hardware, false},
+    {"kernel counting", check_kernel, false},
+    {"tracepoints", check_tracepoints, false},
+    {"switch records", check_switch_records, false},
+    {"file descriptors", check_descriptors, false},
+    {"locked memory", check_locked_memory, false},
+};
+
+/* ---- Output ---- */
+
+/* A `command` counts as one word, so that it can be copied from one line. */
+static int word_length(const char *text)
+{
+    int length = 0;
+
+    for (bool quoted = false; text[length] && (quoted || text[length] != ' '); length++)
+        quoted ^= text[length] == '`';
+    return length;
+}
+
+static void print_wrapped(const char *text, int indent)
+{
+    for (int column = indent; *text; text += strspn(text, " ")) {
+        int length = word_length(text);
+        if (column > indent && column + 1 + length > LINE_WIDTH) {
+            printf("\n%*s", indent, "");
+            column = indent;
+        }
+        column += printf("%s%.*s", column > indent ? " " : "", length, text);
+        text += length;
+    }
+    putchar('\n');
+}
+
+static bool run_checks(void)
+{
+    bool can_count = true, all_pass = true;
+
+    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
+        struct error finding = {0};
+        (void)fflush(stdout); /* checks fork; a failure is caught at the end */
+        bool passes = check->passes(&finding);
+        int indent = printf("%-3s %-18s ", passes ? "ok" : "NO", check->name);
+        print_wrapped(finding.text, indent);
+        all_pass &= passes;
+        can_count &= passes || !check->is_essential;
+    }
+    if (!can_count)
+        puts("\nRegions cannot be counted here until ptrace works.");
+    else
+        puts(all_pass ? "\nRegions can be counted here."
+                      : "\nRegions can be counted here, without what is marked NO.");
+    return can_count;
+}
+
+int doctor_command(int argc, char **argv)
+{
+    bool wants_help = argc > 1 && (strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "--help") == 0);
+    struct error err;
+
+    if (argc > 1 && !wants_help) {
+        error_set(&err, "doctor takes no argument, but got '%s'; see `fnstat doctor --help`",
+                  argv[1]);
+        say_error(&err);
+        return STATUS_FAILED;
+    }
+    if (wants_help)
+        fputs(usage, stdout);
+    int status = wants_help || run_checks() ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    error_from_errno(&err, "cannot write to standard output");
+    say_error(&err);
+    return STATUS_FAILED;
+}

@@ -1,0 +1,43 @@
+#include "names.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+void names_add(struct names *names, char *name)
+{
+    array_push(names, name);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+bool names_add_folder(struct names *names, int parent, const char *path)
+{
+    struct dirent **entries = NULL;
+    int count = scandirat(parent, path, &entries, is_visible, versionsort);
+
+    for (int i = 0; i < count; i++) {
+        names_add(names, text_copy(entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return count >= 0;
+}
+
+void names_suggest(const struct names *names, const char *wanted, struct error *err)
+{
+    struct nearest nearest = {.wanted = wanted};
+
+    for (size_t i = 0; i < names->count; i++)
+        nearest_offer(&nearest, names->items[i]);
+    nearest_suggest(&nearest, err);
+}
+
+void names_free(struct names *names)
+{
+    array_each (name, names)
+        free(*name);
+    array_free(names);
+}
