@@ -1,0 +1,1 @@
+../build-gcc-o0/prog.c

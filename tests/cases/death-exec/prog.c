@@ -1,0 +1,1 @@
+../death-segv/prog.c

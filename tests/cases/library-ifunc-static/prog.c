@@ -1,0 +1,1 @@
+../library-ifunc/prog.c

@@ -1,0 +1,1 @@
+../unwind-exception/prog.cpp
