@@ -136,4 +136,20 @@ char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1);
 /* CLOCK_MONOTONIC. */
 uint64_t clock_now_ns(void);
 
+/* ---- Output ---- Where results go.
+ * A regular file is written aside and changes only at the commit. Anything else (standard output,
+ * a pipe, a device) is written as it comes. A link that another user planted is not followed. */
+
+struct output;
+
+/* NULL or "-" is standard output. Fails if the path cannot be written, and creates nothing. */
+struct output *output_open(const char *path, struct error *err);
+/* Writes need no checks: the first failure is kept for the next flush or commit. */
+FILE *output_stream(struct output *output);
+bool output_flush(struct output *output, struct error *err);
+/* Call once. A file keeps its mode and owner; a new one made under sudo is the invoking user's. */
+bool output_commit(struct output *output, struct error *err);
+/* Without a commit, a file is left as it was. Takes NULL. */
+void output_close(struct output *output);
+
 #endif
