@@ -61,6 +61,14 @@ struct result_object {
     char *build_id; /* or NULL */
 };
 
+/* The machine that ran it. What could not be learnt is NULL or 0. */
+struct result_host {
+    char *cpu_model, *kernel, *architecture;
+    char *governor; /* of the first CPU's frequency */
+    unsigned cpus;  /* online */
+    bool is_virtual;
+};
+
 struct result {
     ARRAY(char *) command;
     pid_t attached_pid; /* or 0 */
@@ -73,7 +81,15 @@ struct result {
     result_rows threads;               /* a row for each region and thread, if asked for */
     ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
     ARRAY(struct result_object) objects;
+    struct result_host host;
 };
+
+/* Fills in `host` from this machine. */
+void result_describe_host(struct result *result);
+/* "returned", "unwound" or "unfinished". */
+const char *result_ending_name(enum call_ending ending);
+/* Writes the file format of docs/output.md. A failed write shows on the stream. */
+void result_write_json(const struct result *result, FILE *out);
 
 /* Frees what it holds, and leaves it zeroed. */
 void result_free(struct result *result);

@@ -1,0 +1,53 @@
+/* The result's words, and its end. */
+#include "result.h"
+
+#include <stdlib.h>
+
+const char *result_ending_name(enum call_ending ending)
+{
+    static const char *const names[] = {
+        [CALL_RETURNED] = "returned",
+        [CALL_UNWOUND] = "unwound",
+        [CALL_UNFINISHED] = "unfinished",
+    };
+
+    return names[ending];
+}
+
+static void free_rows(result_rows *rows, size_t event_count)
+{
+    array_each (row, rows) {
+        for (size_t event = 0; row->cells && event < event_count; event++)
+            free(row->cells[event].reason);
+        free(row->cells);
+        free(row->name);
+        free(row->calls_doubt);
+        free(row->thread_name);
+    }
+    array_free(rows);
+}
+
+void result_free(struct result *result)
+{
+    free_rows(&result->regions, result->events.count);
+    free_rows(&result->threads, result->events.count);
+    array_each (word, &result->command)
+        free(*word);
+    array_free(&result->command);
+    array_each (event, &result->events)
+        free(event->name);
+    array_free(&result->events);
+    array_each (call, &result->calls)
+        free(call->values);
+    array_free(&result->calls);
+    array_each (object, &result->objects) {
+        free(object->path);
+        free(object->build_id);
+    }
+    array_free(&result->objects);
+    free(result->host.cpu_model);
+    free(result->host.kernel);
+    free(result->host.architecture);
+    free(result->host.governor);
+    *result = (struct result){0};
+}

@@ -1,0 +1,197 @@
+/* The result's file format. Keys may be added; none may go or change its meaning. */
+#include "json.h"
+#include "result.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT_VERSION = 1 };
+
+struct saver {
+    struct json json;
+    const struct result *result;
+    char **event_keys;
+};
+
+/* An event may be counted twice, as in two groups, but an object's keys must differ. */
+static char *event_key(const struct result *result, size_t event)
+{
+    const char *name = result->events.items[event].name;
+    unsigned copy = 1;
+
+    for (size_t earlier = 0; earlier < event; earlier++)
+        copy += strcmp(result->events.items[earlier].name, name) == 0;
+    return copy == 1 ? text_copy(name) : text_format("%s#%u", name, copy);
+}
+
+static void save_run(struct json *json, const struct result *result)
+{
+    json_put_number(json, "fnstat", FORMAT_VERSION);
+    json_put_text(json, "fnstat_version", FNSTAT_VERSION);
+    json_open(json, "command", '[', JSON_ONE_LINE);
+    for (size_t i = 0; i < result->command.count; i++)
+        json_put_text(json, NULL, result->command.items[i]);
+    json_close(json, ']');
+    json_put_if(json, "attached_pid", result->attached_pid > 0, (uint64_t)result->attached_pid);
+    json_put_if(json, "exit_status", result->exit_status >= 0, (uint64_t)result->exit_status);
+    json_put_text(json, "engine", result->engine);
+    json_put_bool(json, "raw", result->is_raw);
+    json_put_number(json, "skip", result->skipped_calls);
+}
+
+static void save_host(struct json *json, const struct result_host *host)
+{
+    json_open(json, "host", '{', JSON_LINES);
+    json_put_text(json, "cpu_model", host->cpu_model);
+    json_put_if(json, "cpus", host->cpus > 0, host->cpus);
+    json_put_text(json, "governor", host->governor);
+    json_put_bool(json, "virtual", host->is_virtual);
+    json_put_text(json, "kernel", host->kernel);
+    json_put_text(json, "architecture", host->architecture);
+    json_close(json, '}');
+}
+
+static void save_objects(struct json *json, const struct result *result)
+{
+    json_open(json, "objects", '[', JSON_LINES);
+    for (size_t i = 0; i < result->objects.count; i++) {
+        const struct result_object *object = &result->objects.items[i];
+        json_open(json, NULL, '{', JSON_ONE_LINE);
+        json_put_text(json, "path", object->path);
+        json_put_text(json, "build_id", object->build_id);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void save_events(struct saver *saver)
+{
+    struct json *json = &saver->json;
+
+    json_open(json, "events", '[', JSON_LINES);
+    for (size_t event = 0; event < saver->result->events.count; event++) {
+        json_open(json, NULL, '{', JSON_ONE_LINE);
+        json_put_text(json, "name", saver->event_keys[event]);
+        json_put_text(json, "unit", saver->result->events.items[event].is_time ? "ns" : "count");
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void save_cell(struct json *json, const char *key, const struct result_cell *cell)
+{
+    bool is_known = cell->certainty != VALUE_MISSING;
+    bool has_distribution = is_known && cell->samples > 0;
+
+    json_open(json, key, '{', JSON_ONE_LINE);
+    json_put_if(json, "total", is_known, cell->total);
+    json_put_if(json, "self", is_known, cell->self);
+    json_put_if(json, "samples", is_known, cell->samples);
+    json_put_if(json, "mean", has_distribution, cell->mean);
+    json_put_if(json, "min", has_distribution, cell->min);
+    json_put_if(json, "p50", has_distribution, cell->p50);
+    json_put_if(json, "p99", has_distribution, cell->p99);
+    json_put_if(json, "max", has_distribution, cell->max);
+    json_put_if(json, "max_call", has_distribution, cell->max_call);
+    json_put_bool(json, "estimated", cell->certainty == VALUE_ESTIMATED);
+    json_put_text(json, "reason", cell->reason);
+    json_close(json, '}');
+}
+
+static void save_counts(struct saver *saver, const struct result_row *row)
+{
+    struct json *json = &saver->json;
+    char never_found[] = "the region was never found";
+    const struct result_cell missing = {.certainty = VALUE_MISSING, .reason = never_found};
+
+    json_put_if(json, "calls", !row->is_missing, row->calls);
+    json_put_bool(json, "calls_estimated", !row->is_missing && row->calls_doubt);
+    json_put_text(json, "calls_reason", row->is_missing ? never_found : row->calls_doubt);
+    json_put_if(json, "unwound", !row->is_missing, row->unwound);
+    json_put_if(json, "unfinished", !row->is_missing, row->unfinished);
+    json_open(json, "events", '{', JSON_LINES);
+    for (size_t event = 0; event < saver->result->events.count; event++)
+        save_cell(json, saver->event_keys[event], row->is_missing ? &missing : &row->cells[event]);
+    json_close(json, '}');
+}
+
+static void save_regions(struct saver *saver)
+{
+    struct json *json = &saver->json;
+
+    json_open(json, "regions", '[', JSON_LINES);
+    for (size_t i = 0; i < saver->result->regions.count; i++) {
+        const struct result_row *row = &saver->result->regions.items[i];
+        json_open(json, NULL, '{', JSON_LINES);
+        json_put_text(json, "name", row->name);
+        save_counts(saver, row);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void save_threads(struct saver *saver)
+{
+    struct json *json = &saver->json;
+
+    json_open(json, "per_thread", '[', JSON_LINES);
+    for (size_t i = 0; i < saver->result->threads.count; i++) {
+        const struct result_row *row = &saver->result->threads.items[i];
+        json_open(json, NULL, '{', JSON_LINES);
+        json_put_text(json, "region", row->name);
+        json_put_number(json, "pid", (uint64_t)row->pid);
+        json_put_number(json, "tid", (uint64_t)row->tid);
+        json_put_text(json, "thread", row->thread_name);
+        save_counts(saver, row);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void save_call(struct saver *saver, const struct result_call *call)
+{
+    struct json *json = &saver->json;
+
+    json_open(json, NULL, '{', JSON_ONE_LINE);
+    json_put_text(json, "region", saver->result->regions.items[call->region].name);
+    json_put_number(json, "call", call->number);
+    json_put_number(json, "tid", (uint64_t)call->tid);
+    json_put_text(json, "ending", result_ending_name(call->ending));
+    json_open(json, "events", '{', JSON_ONE_LINE);
+    for (size_t event = 0; event < saver->result->events.count; event++) {
+        const struct call_value *value = &call->values[event];
+        json_open(json, saver->event_keys[event], '{', JSON_ONE_LINE);
+        json_put_if(json, "total", value->certainty != VALUE_MISSING, value->count);
+        json_put_bool(json, "estimated", value->certainty == VALUE_ESTIMATED);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+void result_write_json(const struct result *result, FILE *out)
+{
+    struct saver saver = {.json = {.out = out}, .result = result};
+    struct json *json = &saver.json;
+
+    saver.event_keys = must_alloc(result->events.count, sizeof *saver.event_keys);
+    for (size_t event = 0; event < result->events.count; event++)
+        saver.event_keys[event] = event_key(result, event);
+
+    json_open(json, NULL, '{', JSON_LINES);
+    save_run(json, result);
+    save_host(json, &result->host);
+    save_objects(json, result);
+    save_events(&saver);
+    save_regions(&saver);
+    save_threads(&saver);
+    json_open(json, "per_call", '[', JSON_LINES);
+    for (size_t i = 0; i < result->calls.count; i++)
+        save_call(&saver, &result->calls.items[i]);
+    json_close(json, ']');
+    json_close(json, '}');
+
+    for (size_t event = 0; event < result->events.count; event++)
+        free(saver.event_keys[event]);
+    free(saver.event_keys);
+}
