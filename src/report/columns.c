@@ -1,0 +1,165 @@
+/* Scripts depend on the names and the order of these columns: add only at the end. */
+#include "columns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const field_names[] = {
+    [FIELD_REGION] = "region", [FIELD_CALLS] = "calls",       [FIELD_EVENT] = "event",
+    [FIELD_TOTAL] = "total",   [FIELD_SELF] = "self",         [FIELD_MEAN] = "mean",
+    [FIELD_MIN] = "min",       [FIELD_P50] = "p50",           [FIELD_P99] = "p99",
+    [FIELD_MAX] = "max",       [FIELD_MAX_CALL] = "max-call", [FIELD_PID] = "pid",
+    [FIELD_TID] = "tid",       [FIELD_THREAD] = "thread",     [FIELD_CALL] = "call",
+    [FIELD_ENDING] = "ending",
+};
+
+static void add_field(column_list *columns, enum field field)
+{
+    array_push(columns, (struct column){.name = field_names[field], .field = field});
+}
+
+static void add_events(column_list *columns, const struct result *result)
+{
+    for (size_t event = 0; event < result->events.count; event++)
+        array_push(columns, (struct column){result->events.items[event].name, FIELD_COUNT, event});
+}
+
+column_list columns_shown(const struct result *result, const struct report_options *options)
+{
+    static const enum field stats[] = {FIELD_EVENT, FIELD_CALLS,   FIELD_TOTAL, FIELD_SELF,
+                                       FIELD_MEAN,  FIELD_MIN,     FIELD_P50,   FIELD_P99,
+                                       FIELD_MAX,   FIELD_MAX_CALL};
+    column_list columns = {0};
+
+    add_field(&columns, FIELD_REGION);
+    if (options->stats) {
+        for (size_t i = 0; i < COUNT_OF(stats); i++)
+            add_field(&columns, stats[i]);
+    } else {
+        add_events(&columns, result);
+        if (options->rows != REPORT_CALLS && !options->as_perforator)
+            add_field(&columns, FIELD_CALLS);
+    }
+    if (options->rows == REPORT_THREADS) {
+        add_field(&columns, FIELD_PID);
+        add_field(&columns, FIELD_TID);
+        add_field(&columns, FIELD_THREAD);
+    } else if (options->rows == REPORT_CALLS && !options->as_perforator) {
+        add_field(&columns, FIELD_CALL);
+        add_field(&columns, FIELD_TID);
+        add_field(&columns, FIELD_ENDING);
+    }
+    return columns;
+}
+
+column_list columns_to_sort_by(const struct result *result, const struct report_options *options)
+{
+    column_list columns = columns_shown(result, options);
+
+    if (options->stats)
+        add_events(&columns, result);
+    return columns;
+}
+
+const struct column *column_named(const column_list *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (strcmp(columns->items[i].name, name) == 0)
+            return &columns->items[i];
+    return NULL;
+}
+
+static bool refuse_sort_key(const char *key, const column_list *columns, struct error *err)
+{
+    struct nearest nearest = {.wanted = key};
+
+    error_set(err, "cannot sort by '%s', which is not a column", key);
+    for (size_t i = 0; i < columns->count; i++)
+        nearest_offer(&nearest, columns->items[i].name);
+    nearest_suggest(&nearest, err);
+    for (size_t i = 0; i < columns->count; i++)
+        error_append(err, "%s%s", i == 0 ? " (choose from " : ", ", columns->items[i].name);
+    return error_append(err, ")");
+}
+
+bool report_check_sort_key(const struct report_options *options, const struct counter_plan *plan,
+                           struct error *err)
+{
+    char time_name[] = RESULT_TIME_EVENT;
+    struct result outline = {0}; /* borrows its names */
+
+    if (!options->sort_key)
+        return true;
+    for (size_t i = 0; i < plan->events.count; i++)
+        array_push(&outline.events, (struct result_event){.name = plan->events.items[i].name});
+    array_push(&outline.events, (struct result_event){.name = time_name});
+
+    column_list columns = columns_to_sort_by(&outline, options);
+    bool ok = column_named(&columns, options->sort_key) ||
+              refuse_sort_key(options->sort_key, &columns, err);
+    array_free(&columns);
+    array_free(&outline.events);
+    return ok;
+}
+
+static const struct cell missing = {.certainty = VALUE_MISSING};
+
+static struct cell calls_cell(const struct result_row *row)
+{
+    enum certainty certainty = row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED;
+
+    return row->is_missing ? missing : (struct cell){.number = row->calls, .certainty = certainty};
+}
+
+static struct cell statistic_cell(const struct result *result, const struct result_row *row,
+                                  size_t event, enum field field)
+{
+    if (row->is_missing)
+        return missing;
+
+    const struct result_cell *found = &row->cells[event];
+    const uint64_t numbers[] = {
+        [FIELD_TOTAL] = found->total, [FIELD_SELF] = found->self,
+        [FIELD_MEAN] = found->mean,   [FIELD_MIN] = found->min,
+        [FIELD_P50] = found->p50,     [FIELD_P99] = found->p99,
+        [FIELD_MAX] = found->max,     [FIELD_MAX_CALL] = found->max_call,
+    };
+    bool needs_samples = field != FIELD_TOTAL && field != FIELD_SELF;
+
+    if (found->certainty == VALUE_MISSING || (needs_samples && found->samples == 0))
+        return missing;
+    if (field == FIELD_MAX_CALL)
+        return (struct cell){.number = numbers[field]};
+    return (struct cell){
+        .number = numbers[field], .unit = event_unit(result, event), .certainty = found->certainty};
+}
+
+struct cell column_cell(const struct result *result, const struct column *column,
+                        const struct line *line)
+{
+    const struct result_row *row = line->row;
+
+    switch (column->field) {
+    case FIELD_REGION:
+        return (struct cell){.text = row->name};
+    case FIELD_COUNT:
+        return line->call ? call_cell(result, line->call, column->event)
+                          : statistic_cell(result, row, column->event, FIELD_TOTAL);
+    case FIELD_CALLS:
+        return calls_cell(row);
+    case FIELD_EVENT:
+        return (struct cell){.text = result->events.items[line->event].name};
+    case FIELD_PID:
+        return (struct cell){.number = (uint64_t)row->pid};
+    case FIELD_TID:
+        return (struct cell){.number = (uint64_t)(line->call ? line->call->tid : row->tid)};
+    case FIELD_THREAD:
+        return row->thread_name ? (struct cell){.text = row->thread_name} : missing;
+    case FIELD_CALL:
+        return (struct cell){.number = line->call->number};
+    case FIELD_ENDING:
+        return (struct cell){.text = result_ending_name(line->call->ending)};
+    default:
+        return statistic_cell(result, row, line->event, column->field);
+    }
+}

@@ -1,0 +1,50 @@
+/* The columns of each kind of summary, and what stands in them. */
+#ifndef FNSTAT_REPORT_COLUMNS_H
+#define FNSTAT_REPORT_COLUMNS_H
+
+#include "table.h"
+
+enum field {
+    FIELD_REGION,
+    FIELD_COUNT, /* of the column's event; the other fields are of the line's */
+    FIELD_CALLS,
+    FIELD_EVENT,
+    FIELD_TOTAL,
+    FIELD_SELF,
+    FIELD_MEAN,
+    FIELD_MIN,
+    FIELD_P50,
+    FIELD_P99,
+    FIELD_MAX,
+    FIELD_MAX_CALL,
+    FIELD_PID,
+    FIELD_TID,
+    FIELD_THREAD,
+    FIELD_CALL,
+    FIELD_ENDING,
+};
+
+struct column {
+    const char *name;
+    enum field field;
+    size_t event;
+};
+typedef ARRAY(struct column) column_list;
+
+/* What one line of a summary is about. */
+struct line {
+    const struct result_row *row;
+    const struct result_call *call; /* with REPORT_CALLS */
+    size_t event;                   /* with stats */
+};
+
+/* Of the result, these two use only the events. */
+column_list columns_shown(const struct result *result, const struct report_options *options);
+/* Those shown, and with stats each event too, which keeps a region's lines together. */
+column_list columns_to_sort_by(const struct result *result, const struct report_options *options);
+const struct column *column_named(const column_list *columns, const char *name);
+
+struct cell column_cell(const struct result *result, const struct column *column,
+                        const struct line *line);
+
+#endif

@@ -1,0 +1,130 @@
+/* What the numbers alone do not tell. */
+#include "report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NAMES_SAID = 6 };
+
+typedef ARRAY(const char *) name_list;
+
+/* One reason, and all that it makes estimated or missing. */
+struct cause {
+    const char *reason;
+    enum certainty certainty;
+    name_list columns, regions;
+};
+typedef ARRAY(struct cause) cause_list;
+
+static void add_name(name_list *names, const char *name)
+{
+    array_each (known, names)
+        if (*known == name)
+            return;
+    array_push(names, name);
+}
+
+/* "a, b and c", or "a, b and 7 more". */
+static char *join_names(const name_list *names)
+{
+    char *text = text_copy("");
+
+    for (size_t i = 0; i < names->count && i <= MOST_NAMES_SAID; i++) {
+        const char *separator = i + 1 == names->count ? " and " : ", ";
+        char *longer = i == MOST_NAMES_SAID
+                           ? text_format("%s and %zu more", text, names->count - i)
+                           : text_format("%s%s%.200s", text, i ? separator : "", names->items[i]);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
+static struct cause *cause_for(cause_list *causes, enum certainty certainty, const char *reason)
+{
+    array_each (cause, causes)
+        if (cause->certainty == certainty && strcmp(cause->reason, reason) == 0)
+            return cause;
+    array_push(causes, (struct cause){.reason = reason, .certainty = certainty});
+    return &causes->items[causes->count - 1];
+}
+
+static void blame(struct cause *cause, const char *column, const struct result_row *row)
+{
+    add_name(&cause->columns, column);
+    add_name(&cause->regions, row->name);
+}
+
+static void find_causes(cause_list *causes, const struct result *result,
+                        const struct result_row *row, const struct counter_plan *plan)
+{
+    if (row->calls_doubt)
+        blame(cause_for(causes, VALUE_ESTIMATED, row->calls_doubt), "calls", row);
+    for (size_t event = 0; event < result->events.count; event++) {
+        const struct result_cell *cell = &row->cells[event];
+        bool is_explained = event < plan->events.count && plan->events.items[event].unavailable;
+
+        if (cell->certainty != VALUE_MEASURED && cell->reason && !is_explained)
+            blame(cause_for(causes, cell->certainty, cell->reason),
+                  result->events.items[event].name, row);
+    }
+}
+
+static void say_cause(const struct cause *cause)
+{
+    char *columns = join_names(&cause->columns), *regions = join_names(&cause->regions);
+    bool is_one = cause->columns.count == 1;
+    const char *estimate = is_one ? "an estimate" : "estimates";
+
+    say_note("%s %s %s in %s: %s", columns, is_one ? "is" : "are",
+             cause->certainty == VALUE_MISSING ? "n/a" : estimate, regions, cause->reason);
+    free(regions);
+    free(columns);
+}
+
+static void say_endings(const struct result_row *row, uint64_t count, const char *how)
+{
+    if (count > 0)
+        say_note("%s: %" PRIu64 " %s %s", row->name, count, count == 1 ? "call was" : "calls were",
+                 how);
+}
+
+void report_say_notes(const struct result *result, const struct counter_plan *plan)
+{
+    cause_list causes = {0};
+
+    for (size_t i = 0; i < result->regions.count; i++) {
+        const struct result_row *row = &result->regions.items[i];
+        if (row->is_missing)
+            continue;
+        say_endings(row, row->unwound, "unwound (left by longjmp, an exception or a thread's end)");
+        say_endings(row, row->unfinished,
+                    "unfinished (cut short by exit, exec, a signal or detach)");
+        find_causes(&causes, result, row, plan);
+    }
+    array_each (cause, &causes) {
+        say_cause(cause);
+        array_free(&cause->columns);
+        array_free(&cause->regions);
+    }
+    array_free(&causes);
+}
+
+void report_say_never_entered(const struct result *result)
+{
+    name_list idle = {0};
+
+    for (size_t i = 0; i < result->regions.count; i++) {
+        const struct result_row *row = &result->regions.items[i];
+        if (!row->is_missing && row->calls == 0)
+            array_push(&idle, row->name);
+    }
+    if (idle.count > 0) {
+        char *names = join_names(&idle);
+        say_note("%s %s never entered%s", names, idle.count == 1 ? "was" : "were",
+                 result->skipped_calls ? ", beyond the calls that --skip leaves out" : "");
+        free(names);
+    }
+    array_free(&idle);
+}
