@@ -1,0 +1,169 @@
+/* From options to a request, and from its result to the output. */
+#include "count.h"
+
+#include "options.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct count {
+    const struct options *options;
+    ARRAY(struct region *) regions;
+    struct counter_plan *counters;
+    struct output *output;
+    struct result result;
+};
+
+static int fail(const struct error *err)
+{
+    say_error(err);
+    return err->status;
+}
+
+/* Finds all that can be wrong before the program runs. */
+static bool prepare(struct count *count, struct error *err)
+{
+    const struct options *options = count->options;
+    const struct report_options *report = &options->report;
+
+    for (size_t i = 0; i < options->regions.count; i++) {
+        struct region *region = region_parse(options->regions.items[i], &options->region, err);
+        if (!region)
+            return false;
+        array_push(&count->regions, region);
+    }
+    count->counters = counter_plan_new(&options->counters, err);
+    if (!count->counters || !report_check_sort_key(report, count->counters, err))
+        return false;
+    if (!options->summary && (report->sort_key || report->reverse_sort))
+        say_note("only a summary is sorted: add -s");
+    count->output = output_open(options->output_path, err);
+    return count->output != NULL;
+}
+
+static bool write_call(void *context, const struct result *events, const char *region,
+                       const struct result_call *call, struct error *err)
+{
+    struct count *count = context;
+
+    report_call(events, region, call, &count->options->report, output_stream(count->output));
+    return output_flush(count->output, err);
+}
+
+static bool write_result(struct count *count, struct error *err)
+{
+    const struct options *options = count->options;
+
+    if (options->json) {
+        result_describe_host(&count->result);
+        result_write_json(&count->result, output_stream(count->output));
+    } else if (options->summary) {
+        report_summary(&count->result, &options->report, output_stream(count->output));
+    }
+    if (!output_commit(count->output, err))
+        return false;
+
+    report_say_notes(&count->result, count->counters);
+    if (!options->json && (!options->summary || options->report.rows != REPORT_REGIONS))
+        report_say_never_entered(&count->result);
+    return true;
+}
+
+static int measure(struct count *count)
+{
+    struct monitor_request request = count->options->monitor;
+    struct error run_error = {0}, write_error = {0};
+
+    request.regions = count->regions.items;
+    request.region_count = count->regions.count;
+    request.counters = count->counters;
+    request.on_call = count->options->summary ? NULL : write_call;
+    request.context = count;
+
+    enum monitor_outcome outcome = monitor_run(&request, &count->result, &run_error);
+    if (outcome == MONITOR_FAILED)
+        return fail(&run_error);
+
+    bool written = write_result(count, &write_error);
+    if (outcome == MONITOR_FLAWED) {
+        /* A write that ended the measuring fails the commit too, in the same words. */
+        if (!written && strcmp(write_error.text, run_error.text) != 0)
+            say_error(&write_error);
+        return fail(&run_error);
+    }
+    if (!written)
+        return fail(&write_error);
+    return count->result.exit_status < 0 ? 0 : count->result.exit_status;
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* Makes `ulimit -f` a failed write. Unlike SIG_IGN, a handler does not pass to the program. */
+static bool survive_file_size_limit(struct error *err)
+{
+    struct sigaction before, handler = {.sa_handler = do_nothing};
+
+    return (sigaction(SIGXFSZ, NULL, &before) == 0 &&
+            (before.sa_handler != SIG_DFL || sigaction(SIGXFSZ, &handler, NULL) == 0)) ||
+           error_from_errno(err, "cannot handle SIGXFSZ");
+}
+
+static int count_under_guard(void *options)
+{
+    struct count count = {.options = options};
+    struct error err;
+    int status =
+        survive_file_size_limit(&err) && prepare(&count, &err) ? measure(&count) : fail(&err);
+
+    result_free(&count.result);
+    output_close(count.output);
+    if (count.counters)
+        counter_plan_free(count.counters);
+    array_each (region, &count.regions)
+        region_free(*region);
+    array_free(&count.regions);
+    return status;
+}
+
+/* --help, --version and --list, which run no program. */
+static bool inform(const struct options *options, struct error *err)
+{
+    bool lists = !options->help && !options->version;
+    struct output *output = output_open(lists ? options->output_path : NULL, err);
+
+    if (!output)
+        return false;
+    if (options->help)
+        options_print_help(output_stream(output));
+    else if (options->version)
+        (void)fputs("fnstat " FNSTAT_VERSION "\n", output_stream(output));
+
+    bool ok = (!lists || counter_list(options->list_type, output_stream(output), err)) &&
+              output_commit(output, err);
+    output_close(output);
+    return ok;
+}
+
+static int follow_options(struct options *options)
+{
+    struct error err;
+
+    say_set_verbose(options->verbose);
+    if (options->help || options->version || options->list_type)
+        return inform(options, &err) ? 0 : fail(&err);
+    return options_settle(options, &err) ? monitor_guard(count_under_guard, options) : fail(&err);
+}
+
+int count_command(int argc, char **argv, bool as_perforator)
+{
+    struct options options = {.report.as_perforator = as_perforator};
+    struct error err;
+    int status = options_parse(argc, argv, &options, &err) ? follow_options(&options) : fail(&err);
+
+    options_free(&options);
+    return status;
+}

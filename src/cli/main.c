@@ -1,0 +1,62 @@
+/* fnstat: perf stat for one function. This file picks the command. */
+#include "base.h"
+#include "count.h"
+#include "doctor.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+int regions_command(int argc, char **argv);
+
+struct subcommand {
+    const char *name;
+    int (*run)(int argc, char **argv);
+};
+
+/* If `fnstat diff a b` measured diff(1) now, the name could never mean anything else. */
+static int refuse_reserved_name(int argc, char **argv)
+{
+    struct error err;
+
+    (void)argc;
+    error_set(&err,
+              "'%s' is reserved as a subcommand; to measure a program of that name, use "
+              "fnstat -- %s",
+              argv[0], argv[0]);
+    say_error(&err);
+    return err.status;
+}
+
+static const struct subcommand subcommands[] = {
+    {"regions", regions_command},     {"doctor", doctor_command},
+    {"run", refuse_reserved_name},    {"attach", refuse_reserved_name},
+    {"report", refuse_reserved_name}, {"cycle", refuse_reserved_name},
+    {"diff", refuse_reserved_name},
+};
+
+/* A file that we open must not become a standard stream that was closed, and take our messages.
+ * The stand-ins cannot be written, and the program still finds those streams closed. */
+static bool hold_standard_descriptors(struct error *err)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_PATH | O_CLOEXEC) != fd)
+            return error_from_errno(err, "cannot open /dev/null for the closed descriptor %d", fd);
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+
+    if (!hold_standard_descriptors(&err)) {
+        say_error(&err);
+        return err.status;
+    }
+
+    bool as_perforator = argc > 0 && strcmp(text_file_name(argv[0]), "perforator") == 0;
+    for (size_t i = 0; argc > 1 && !as_perforator && i < COUNT_OF(subcommands); i++)
+        if (strcmp(argv[1], subcommands[i].name) == 0)
+            return subcommands[i].run(argc - 1, argv + 1);
+    return count_command(argc, argv, as_perforator);
+}

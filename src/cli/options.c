@@ -1,0 +1,286 @@
+/* The table of options, which both the parser and --help read. */
+#include "options.h"
+
+#include "values.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Options that take more than storing ---- */
+
+static bool take_region(struct options *options, const char *text, struct error *err)
+{
+    array_each (region, &options->regions)
+        if (strcmp(*region, text) == 0)
+            return true;
+    if (options->regions.count == MONITOR_MOST_REGIONS)
+        return error_set(err, "too many regions: at most %d can be measured in one run",
+                         MONITOR_MOST_REGIONS);
+    array_push(&options->regions, text);
+    return true;
+}
+
+/* Lists add up, as in perf. In perforator the last one wins. */
+static bool take_events(struct options *options, const char *text, struct error *err)
+{
+    char *before = options->events;
+    const char *kept = before && !options->report.as_perforator ? before : "";
+
+    (void)err;
+    options->events = text_format("%s%s%s", kept, *kept && *text ? "," : "", text);
+    free(before);
+    return true;
+}
+
+static bool take_group(struct options *options, const char *text, struct error *err)
+{
+    (void)err;
+    array_push(&options->groups, text);
+    return true;
+}
+
+static bool take_skip(struct options *options, const char *text, struct error *err)
+{
+    return parse_whole_number(text, &options->monitor.skip) ||
+           error_set(err, "--skip takes a number of calls, not '%s'", text);
+}
+
+static bool take_pid(struct options *options, const char *text, struct error *err)
+{
+    uint64_t pid = 0;
+
+    if (!parse_whole_number(text, &pid) || pid == 0 || pid > INT_MAX)
+        return error_set(err, "--pid takes one process id, not '%s'", text);
+    if (options->monitor.pid && options->monitor.pid != (pid_t)pid)
+        return error_set(err, "--pid is given twice: attach to one process at a time");
+    options->monitor.pid = (pid_t)pid;
+    return true;
+}
+
+static bool take_duration(struct options *options, const char *text, struct error *err)
+{
+    uint64_t *ns = &options->monitor.duration_ns;
+
+    return (parse_duration(text, ns) && *ns > 0) ||
+           error_set(err, "--duration takes a time above zero, such as 10, 2s or 500ms, not '%s'",
+                     text);
+}
+
+static bool take_engine(struct options *options, const char *text, struct error *err)
+{
+    static const char *const names[] = {[ENGINE_AUTO] = "auto", [ENGINE_TRAP] = "trap"};
+
+    for (size_t engine = 0; engine < COUNT_OF(names); engine++) {
+        if (strcmp(names[engine], text) == 0) {
+            options->monitor.engine = (enum engine_choice)engine;
+            return true;
+        }
+    }
+    error_set(err, "unknown engine '%s'", text);
+    for (size_t engine = 0; engine < COUNT_OF(names); engine++)
+        error_append(err, "%s%s", engine == 0 ? ": choose from " : ", ", names[engine]);
+    return false;
+}
+
+/* ---- The table ---- */
+
+struct option_entry {
+    char letter; /* or 0 */
+    const char *name;
+    const char *value; /* what --help calls it; NULL for a flag */
+    const char *help;
+    size_t offset; /* of the bool or the text to set, unless there is `take` */
+    bool (*take)(struct options *options, const char *text, struct error *err);
+    const char *heading; /* of the section that starts here */
+};
+
+#define SETS(member) .offset = offsetof(struct options, member)
+
+static const struct option_entry entries[] = {
+    {'r', "region", "R", "measure this region; repeatable", .take = take_region,
+     .heading = "Regions (sum, ns::f, libc:malloc, 'json_*', a.c:18-a.c:23, 0x1139-0x1160)"},
+    {0, "skip", "N", "leave out each region's first N calls", .take = take_skip},
+    {0, "exclude-clones", NULL, "leave out .constprop and .isra clones",
+     SETS(region.exclude_clones)},
+    {0, "ignore-missing-regions", NULL, "make a region that is never found a note",
+     SETS(monitor.ignore_missing_regions)},
+    {0, "range-inner-delim", "S", "what stands between a range's ends, if not -",
+     SETS(region.range_delimiter)},
+
+    {'e', "events", "A,B", "count these, not the defaults; '' is time alone", .take = take_events,
+     .heading = "Events"},
+    {'g', "group", "A,B", "also count these, always together; repeatable", .take = take_group},
+    {'l', "list", "TYPE", "list hardware, software, cache, trace or pmu", SETS(list_type)},
+    {0, "kernel", NULL, "count in the kernel too", SETS(counters.kernel)},
+    {0, "hypervisor", NULL, "count in the hypervisor too", SETS(counters.hypervisor)},
+    {0, "exclude-user", NULL, "do not count in user code", SETS(counters.exclude_user)},
+
+    {'s', "summary", NULL, "one table at the end, not one after each call", SETS(summary),
+     .heading = "Output"},
+    {0, "stats", NULL, "total, self, mean, min, p50, p99 and max", SETS(report.stats)},
+    {0, "per-call", NULL, "a summary row for each call", SETS(per_call)},
+    {0, "per-thread", NULL, "a summary row for each region and thread", SETS(per_thread)},
+    {0, "sort-key", "K", "sort by column K, not by the first event", SETS(report.sort_key)},
+    {0, "reverse-sort", NULL, "smallest first", SETS(report.reverse_sort)},
+    {0, "no-sort", NULL, "keep the order of finishing", SETS(report.no_sort)},
+    {0, "csv", NULL, "CSV in place of tables", SETS(report.csv)},
+    {0, "json", NULL, "everything as JSON, with the facts of the host", SETS(json)},
+    {'o', "output", "FILE", "write to FILE, not to standard output", SETS(output_path)},
+
+    {'p', "pid", "PID", "attach to a running process", .take = take_pid, .heading = "Running"},
+    {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
+    {'u', "user", "NAME", "run COMMAND as this user", SETS(monitor.user)},
+    {0, "engine", "NAME", "how calls are caught: auto or trap", .take = take_engine},
+    {0, "raw", NULL, "do not subtract the probes' own cost", SETS(monitor.raw)},
+    {0, "perforator", NULL, "take and print what perforator does", SETS(report.as_perforator)},
+    {'V', "verbose", NULL, "show sites, the engine and scaling", SETS(verbose)},
+    {'v', "version", NULL, "show the version", SETS(version)},
+    {'h', "help", NULL, "show this help", SETS(help)},
+};
+
+void options_print_help(FILE *out)
+{
+    (void)fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
+                "       fnstat [OPTIONS] -p PID [--duration T]\n"
+                "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
+                "       fnstat doctor                      check what this machine can do\n"
+                "\n"
+                "Counts perf events in functions or line ranges of an unmodified program,\n"
+                "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
+                out);
+    for (const struct option_entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
+        char letter[] = {'-', entry->letter, ',', '\0'};
+        char *usage = text_format("--%s %s", entry->name, entry->value ? entry->value : "");
+
+        if (entry->heading)
+            (void)fprintf(out, "\n%s:\n", entry->heading);
+        (void)fprintf(out, "  %3s %-25s %s\n", entry->letter ? letter : "", usage, entry->help);
+        free(usage);
+    }
+    (void)fputs("\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
+                "run; 127 if it is not found. The manual is fnstat(1).\n",
+                out);
+}
+
+/* ---- Parsing ---- */
+
+/* What getopt_long returns: a word that is no option, a letter, or FIRST_LONG + an index. */
+enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
+
+struct getopt_tables {
+    char letters[sizeof "-:" + 2 * COUNT_OF(entries)];
+    struct option names[COUNT_OF(entries) + 1];
+};
+
+static struct getopt_tables getopt_tables(void)
+{
+    struct getopt_tables tables = {.letters = "-:"}; /* keep the order; print nothing */
+    char *end = tables.letters + strlen(tables.letters);
+
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        int argument = entries[i].value ? required_argument : no_argument;
+
+        tables.names[i] = (struct option){entries[i].name, argument, NULL, FIRST_LONG + (int)i};
+        if (entries[i].letter)
+            *end++ = entries[i].letter;
+        if (entries[i].letter && entries[i].value)
+            *end++ = ':';
+    }
+    return tables;
+}
+
+static const struct option_entry *entry_for(int code)
+{
+    for (size_t i = 0; code && i < COUNT_OF(entries); i++)
+        if (code == entries[i].letter || code == FIRST_LONG + (int)i)
+            return &entries[i];
+    return NULL;
+}
+
+static bool refuse_long_option(const char *word, struct error *err)
+{
+    char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+    struct nearest nearest = {.wanted = name};
+
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        char *known = text_format("--%s", entries[i].name);
+        nearest_offer(&nearest, known);
+        free(known);
+    }
+    error_set(err, "unknown option '%.100s'", name);
+    nearest_suggest(&nearest, err);
+    free(name);
+    return false;
+}
+
+/* `word` is the last that getopt_long finished with. */
+static bool refuse_option(const struct options *options, const char *word, struct error *err)
+{
+    const struct option_entry *entry = entry_for(optopt);
+
+    if (entry && entry->value)
+        return error_set(err, "%s needs a value, as in --%s %s", word, entry->name, entry->value);
+    if (entry)
+        return error_set(err, "--%s takes no value", entry->name);
+    if (optopt)
+        error_set(err, "unknown option '-%c'", optopt);
+    else
+        refuse_long_option(word, err);
+    return error_append(err, options->command.count ? " (put -- before the program's own options)"
+                                                    : " (see fnstat --help)");
+}
+
+static bool apply(struct options *options, const struct option_entry *entry, const char *text,
+                  struct error *err)
+{
+    void *member = (char *)options + entry->offset;
+
+    if (entry->take)
+        return entry->take(options, text, err);
+    if (!entry->value)
+        *(bool *)member = true;
+    else if (*text)
+        *(const char **)member = text;
+    else
+        return error_set(err, "the value of --%s is empty", entry->name);
+    return true;
+}
+
+bool options_parse(int argc, char **argv, struct options *options, struct error *err)
+{
+    struct getopt_tables tables = getopt_tables();
+    int code = 0;
+
+    while ((code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
+        const struct option_entry *entry = entry_for(code);
+
+        if (code == PLAIN_WORD) {
+            array_push(&options->command, optarg);
+            if (!options->report.as_perforator)
+                break;
+        } else if (!entry) {
+            return refuse_option(options, argv[optind - 1], err);
+        } else {
+            /* perforator reads -r=sum as -r sum. */
+            bool skips_equals = options->report.as_perforator && code < FIRST_LONG &&
+                                entry->value && optarg != argv[optind - 1] && *optarg == '=';
+            if (!apply(options, entry, skips_equals ? optarg + 1 : optarg, err))
+                return false;
+        }
+    }
+    for (int i = optind; i < argc; i++)
+        array_push(&options->command, argv[i]);
+    if (options->command.count)
+        array_push(&options->command, NULL);
+    return true;
+}
+
+void options_free(struct options *options)
+{
+    array_free(&options->command);
+    array_free(&options->regions);
+    array_free(&options->groups);
+    free(options->events);
+}

@@ -1,0 +1,33 @@
+/* The command line of the counting command. */
+#ifndef FNSTAT_CLI_OPTIONS_H
+#define FNSTAT_CLI_OPTIONS_H
+
+#include "monitor.h"
+#include "report.h"
+
+typedef ARRAY(const char *) word_list;
+
+/* Words are borrowed from argv. */
+struct options {
+    ARRAY(char *) command; /* empty, or ends with NULL */
+    word_list regions;     /* no two the same */
+    word_list groups;
+    char *events; /* of every -e, joined; NULL for the defaults */
+    const char *output_path, *list_type;
+    bool summary, per_call, per_thread, json, verbose, version, help;
+
+    /* As far as one option alone decides them. */
+    struct region_options region;
+    struct counter_request counters;
+    struct monitor_request monitor;
+    struct report_options report;
+};
+
+/* Starts from zeroed options, but for `report.as_perforator`. Free them on failure too. */
+bool options_parse(int argc, char **argv, struct options *options, struct error *err);
+/* Refuses options that contradict each other, and fills in what they imply. */
+bool options_settle(struct options *options, struct error *err);
+void options_free(struct options *options);
+void options_print_help(FILE *out);
+
+#endif

@@ -1,0 +1,92 @@
+/* What options mean together. */
+#include "options.h"
+
+/* The first sorting option that was given, or NULL. */
+static const char *sorting_option(const struct report_options *report)
+{
+    if (report->sort_key)
+        return "--sort-key";
+    if (report->reverse_sort)
+        return "--reverse-sort";
+    return report->no_sort ? "--no-sort" : NULL;
+}
+
+static bool check_target(const struct options *options, struct error *err)
+{
+    const struct monitor_request *monitor = &options->monitor;
+
+    if (monitor->pid && options->command.count)
+        return error_set(err, "give either --pid or a command (%s), not both",
+                         options->command.items[0]);
+    if (!monitor->pid && !options->command.count)
+        return error_set(err, "nothing to measure: give a command or -p PID (see fnstat --help)");
+    if (monitor->duration_ns && !monitor->pid)
+        return error_set(err, "--duration needs --pid: a command is measured until it ends");
+    if (monitor->user && monitor->pid)
+        return error_set(err, "--user cannot go with --pid: that process already has its user");
+    return true;
+}
+
+static bool check_whole_program(const struct options *options, struct error *err)
+{
+    const char *needs_region = options->per_call       ? "--per-call"
+                               : options->per_thread   ? "--per-thread"
+                               : options->monitor.skip ? "--skip"
+                                                       : NULL;
+
+    return options->regions.count > 0 || !needs_region ||
+           error_set(err, "%s needs a region (-r): the whole program is counted as one",
+                     needs_region);
+}
+
+static bool check_json(const struct report_options *report, struct error *err)
+{
+    if (report->csv)
+        return error_set(err, "--json and --csv are two formats: choose one");
+    return !sorting_option(report) ||
+           error_set(err, "%s cannot go with --json, which keeps regions in the order given",
+                     sorting_option(report));
+}
+
+static bool check_table(const struct options *options, struct error *err)
+{
+    const struct report_options *report = &options->report;
+
+    if (options->per_call && (report->stats || options->per_thread))
+        return error_set(err,
+                         "--per-call and %s are two tables: choose one, or add --json for both",
+                         report->stats ? "--stats" : "--per-thread");
+    /* perforator lets --no-sort win. */
+    if (report->no_sort && (report->sort_key || report->reverse_sort) && !report->as_perforator)
+        return error_set(err, "--no-sort contradicts %s: choose one", sorting_option(report));
+    return true;
+}
+
+bool options_settle(struct options *options, struct error *err)
+{
+    struct report_options *report = &options->report;
+    bool has_regions = options->regions.count > 0;
+
+    if (!check_target(options, err) || !check_whole_program(options, err) ||
+        !(options->json ? check_json(report, err) : check_table(options, err)))
+        return false;
+
+    options->summary |= report->stats || options->per_call || options->per_thread ||
+                        options->json || options->monitor.pid || !has_regions;
+    if (options->per_thread)
+        report->rows = REPORT_THREADS;
+    else if (options->per_call || (report->as_perforator && options->summary && has_regions &&
+                                   !report->stats && !options->json))
+        report->rows = REPORT_CALLS;
+
+    options->region.match_substrings = report->as_perforator;
+    options->counters.has_events = options->events != NULL;
+    options->counters.events = options->events;
+    options->counters.groups = options->groups.items;
+    options->counters.group_count = options->groups.count;
+    options->monitor.command = options->command.items;
+    options->monitor.keep_distributions = report->stats || options->json;
+    options->monitor.keep_threads = options->per_thread;
+    options->monitor.keep_calls = options->per_call || report->rows == REPORT_CALLS;
+    return true;
+}
