@@ -77,6 +77,11 @@ bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err);
 void region_plan_free(struct region_plan *plan);
 
+/* The control flow of an out-of-line body, with its landing pads and any unnamed cold pieces. The
+ * caller frees it with x86_flow_free, before the image is closed. */
+struct x86_flow *region_flow(struct image *image, const struct body *body)
+    __attribute__((returns_nonnull));
+
 /* Words the error for a region that is in none of `images`, with the nearest names. The first
  * image is the executable. */
 void region_explain_missing(const struct region *region, struct image *const *images, size_t count,

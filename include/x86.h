@@ -58,4 +58,128 @@ struct x86_instruction {
 /* False if no valid instruction starts at `code`. */
 bool x86_decode(const uint8_t *code, size_t size, uint64_t address, struct x86_instruction *out);
 
+/* ---- Control flow ---- One function's instructions, as a graph. */
+
+#define X86_NO_STEP UINT32_MAX
+
+struct x86_span {
+    uint64_t start, end;
+};
+
+/* An exception that passes through a call in `calls` lands at `pad`. */
+struct x86_landing {
+    struct x86_span calls;
+    uint64_t pad;
+};
+
+enum x86_callee {
+    X86_CALLEE_PLAIN,
+    X86_CALLEE_NEVER_RETURNS,
+    X86_CALLEE_RETURNS_TWICE,  /* setjmp and its kin */
+    X86_CALLEE_RETURN_THUNK,   /* a jump to it stands for `ret` */
+    X86_CALLEE_INDIRECT_THUNK, /* a jump to it stands for an indirect jump */
+};
+
+/* The file around a function. `context` must outlive every flow that is built from it. */
+struct x86_reader {
+    void *context;
+    const uint8_t *(*bytes)(void *context, uint64_t address, size_t *size);
+    bool (*pointer)(void *context, uint64_t address, uint64_t *value);
+    bool (*frame)(void *context, uint64_t address, struct x86_value *out);
+    /* `address` is a call's target, or the slot that it calls through. */
+    enum x86_callee (*callee)(void *context, uint64_t address);
+};
+
+struct x86_function {
+    uint64_t entry;
+    ARRAY(struct x86_span) spans; /* in any order */
+    ARRAY(struct x86_landing) landings;
+};
+
+enum x86_reach {
+    X86_UNREACHED, /* padding, data, or code that is entered in a way that we cannot see */
+    X86_GUESSED,   /* only an indirect jump whose table is unknown may lead here */
+    X86_REACHED,
+};
+
+/* In rising order of how firmly a compiler must keep an instruction in its place. */
+enum x86_effect { X86_REGISTERS_ONLY, X86_LOADS, X86_STORES, X86_CALLS_OUT };
+
+/* An instruction in its function. */
+struct x86_step {
+    struct x86_instruction instruction;
+    enum x86_reach reach;
+    bool is_target;     /* control may come other than from the instruction before */
+    bool is_pad;        /* exceptions land here */
+    bool is_resumption; /* longjmp lands here */
+    bool returns;
+    bool jumps_out;    /* its target is in another function */
+    bool may_jump_out; /* an indirect jump that may either stay or leave */
+    bool falls_out;    /* it runs on past the function's last byte */
+
+    /* The rest is filled in by x86_flow_study. */
+    bool is_packed; /* it computes on several vector lanes */
+    uint16_t mnemonic;
+    enum x86_effect effect;
+    uint32_t block;     /* the first step of its basic block */
+    uint32_t order;     /* in reverse postorder; X86_NO_STEP if unreached */
+    uint32_t dominator; /* the immediate one; X86_NO_STEP for the entry */
+    uint32_t loop;      /* the head of the innermost loop that holds it, or X86_NO_STEP */
+    uint32_t outer;     /* for a loop's head, the head of the loop around that loop */
+    uint32_t depth;     /* how many loops hold it */
+};
+
+enum x86_edge_kind { X86_EDGE_FALL, X86_EDGE_TAKEN, X86_EDGE_TABLE, X86_EDGE_UNWIND };
+
+struct x86_edge {
+    uint32_t from, to; /* steps */
+    enum x86_edge_kind kind;
+};
+
+struct x86_flow {
+    struct x86_reader reader;
+    ARRAY(struct x86_step) steps; /* by address */
+    ARRAY(struct x86_edge) edges; /* by `from`; only those of steps that may be reached */
+    ARRAY(uint64_t) far_targets;  /* of jumps, tables and landings, outside the function */
+    uint32_t entry;
+    /* Following the jumps and sweeping the bytes found the same instructions. If not, no address
+     * in the function but its entry is known to be safe to patch. */
+    bool is_sound;
+    /* Every indirect jump's targets are known and no code is unreached, so `is_target` is whole. */
+    bool is_complete;
+
+    uint32_t *first_out, *first_in; /* by step, and one more: where its edges begin */
+    struct x86_edge **incoming;     /* by `to` */
+    struct x86_stack *stack;        /* private */
+    bool is_studied;
+};
+
+#define x86_each_out(edge, flow, step)                                                             \
+    for (const struct x86_edge *edge = (flow)->edges.items + (flow)->first_out[step];              \
+         (edge) < (flow)->edges.items + (flow)->first_out[(step) + 1]; (edge)++)
+
+#define x86_each_in(edge, flow, step)                                                              \
+    for (struct x86_edge **edge##_at = (flow)->incoming + (flow)->first_in[step], *(edge);         \
+         edge##_at < (flow)->incoming + (flow)->first_in[(step) + 1] && ((edge) = *edge##_at);     \
+         edge##_at++)
+
+/* Never NULL: what cannot be decoded gives a flow that is not sound. */
+struct x86_flow *x86_flow_build(const struct x86_function *function,
+                                const struct x86_reader *reader) __attribute__((returns_nonnull));
+void x86_flow_free(struct x86_flow *flow);
+/* Adds blocks, dominators, loops and effects to a sound flow. */
+void x86_flow_study(struct x86_flow *flow);
+
+/* The step that starts at `address`, or X86_NO_STEP. */
+uint32_t x86_flow_step_at(const struct x86_flow *flow, uint64_t address);
+/* The first step at or after `address`; the number of steps if there is none. */
+uint32_t x86_flow_step_from(const struct x86_flow *flow, uint64_t address);
+/* The frame address before `step` runs: by the reader, or else by following rsp from the entry. */
+bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out);
+/* Whether the return address is on top of the stack. */
+bool x86_frame_is_popped(struct x86_value frame);
+/* These two need a studied flow. */
+bool x86_flow_dominates(const struct x86_flow *flow, uint32_t above, uint32_t step);
+bool x86_flow_in_loop(const struct x86_flow *flow, uint32_t head, uint32_t step);
+
 #endif

@@ -1,0 +1,112 @@
+/* The probes of an out-of-line function: one at its entry, and one at each way out. */
+#include "plan.h"
+
+#include <inttypes.h>
+
+static bool calls_morestack(struct image *image, const struct x86_step *step)
+{
+    const char *callee = step->instruction.kind == X86_CALL
+                             ? image_callee_name(image, step->instruction.target)
+                             : NULL;
+
+    return callee && text_starts_with(callee, "runtime.morestack");
+}
+
+/* Whether the straight code from `step` grows the goroutine's stack. */
+static bool grows_stack(struct image *image, const struct x86_flow *flow, uint32_t step)
+{
+    while (step + 1 < flow->steps.count && flow->steps.items[step].instruction.kind == X86_PLAIN)
+        step++;
+    return calls_morestack(image, &flow->steps.items[step]);
+}
+
+/* A Go function starts again from its first byte once its stack has grown or it has been
+ * preempted, so a call is only certain after the checks. */
+static uint32_t step_after_stack_check(struct image *image, const struct x86_flow *flow)
+{
+    uint32_t after = flow->entry;
+
+    for (uint32_t step = flow->entry; step + 1 < flow->steps.count; step++) {
+        const struct x86_instruction *at = &flow->steps.items[step].instruction;
+        uint32_t target = at->kind == X86_BRANCH ? x86_flow_step_at(flow, at->target) : X86_NO_STEP;
+        if (target != X86_NO_STEP && grows_stack(image, flow, target))
+            after = step + 1;
+        else if (at->kind != X86_PLAIN)
+            break;
+    }
+    return after;
+}
+
+static bool is_jumped_to(const struct x86_flow *flow, uint32_t first)
+{
+    x86_each_in(edge, flow,
+                first) if (edge->kind != X86_EDGE_FALL || first == flow->entry) return true;
+    return false;
+}
+
+/* `push` and then `ret` is a jump, whatever the unwind entry says. */
+static bool returns_to_pushed_address(struct image *image, const struct x86_step *step)
+{
+    enum { PUSH_REGISTER = 0x50, REGISTER_BITS = 7 };
+    size_t size = 0;
+    const uint8_t *byte = image_bytes(image, step->instruction.address - 1, &size);
+
+    return step->returns && step[-1].instruction.length == 1 && byte &&
+           (*byte & ~REGISTER_BITS) == PUSH_REGISTER;
+}
+
+static bool put_exits(struct image *image, struct piece *piece)
+{
+    bool all_seen = true;
+
+    for (uint32_t step = 0; step < piece->flow->steps.count; step++) {
+        const struct x86_step *at = &piece->flow->steps.items[step];
+        if (at->instruction.is_padding && at->reach == X86_UNREACHED)
+            continue;
+        all_seen &= piece_put_exit(piece, step);
+        all_seen &= step == 0 || !returns_to_pushed_address(image, at);
+    }
+    return all_seen;
+}
+
+void plan_body(struct image *image, const struct body *body, uint32_t row, struct region_plan *plan)
+{
+    struct x86_flow *flow = region_flow(image, body);
+    struct piece piece = piece_begin(plan, row, flow);
+    enum ledger_op op = body->kind == BODY_PART ? LEDGER_ENTER_PART : LEDGER_ENTER;
+    uint64_t address = body->entry;
+    bool sees_every_exit = flow->is_sound && put_exits(image, &piece);
+
+    if (flow->is_sound) {
+        uint32_t first =
+            image_facts(image)->is_go ? step_after_stack_check(image, flow) : flow->entry;
+        address = flow->steps.items[first].instruction.address;
+        if (op == LEDGER_ENTER && is_jumped_to(flow, first))
+            op = LEDGER_ENTER_LOOP;
+    } else {
+        say_verbose("%s cannot be decoded for sure, so only its entry is probed", body->name);
+    }
+    piece_put(&piece, address, PROBE_BEFORE, op, popped_frame)->watch_return = !sees_every_exit;
+    x86_flow_free(flow);
+}
+
+bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
+                          struct region_plan *plan, struct error *err)
+{
+    const struct image_facts *facts = image_facts(image);
+    const struct body *body = image_body_at(image, entry);
+    bool is_code = false;
+
+    array_each (range, &facts->code)
+        is_code |= entry >= range->start && entry < range->end;
+    if (!is_code)
+        return error_set(err, "0x%" PRIx64 " is not in the code of %s", entry, facts->path);
+
+    if (body && body->entry == entry) {
+        plan_body(image, body, row, plan);
+    } else {
+        struct piece piece = piece_begin(plan, row, NULL);
+        piece_put(&piece, entry, PROBE_BEFORE, LEDGER_ENTER, popped_frame)->watch_return = true;
+    }
+    return true;
+}

@@ -1,0 +1,85 @@
+/* A body's flow beside its line rows, and sets of its steps. */
+#include "plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool host_open(struct host *host, struct image *image, const struct body *body)
+{
+    *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
+    if (!host->flow->is_sound)
+        return false;
+    x86_flow_study(host->flow);
+    image_rows_in(image, body, &host->rows);
+
+    /* Keep only the rows at which an instruction starts. */
+    size_t step_count = host->flow->steps.count, kept = 0;
+    host->first_row = must_alloc(step_count + 1, sizeof *host->first_row);
+    array_each (row, &host->rows) {
+        uint32_t step = x86_flow_step_at(host->flow, row->address);
+        if (step != X86_NO_STEP) {
+            host->first_row[step + 1]++;
+            host->rows.items[kept++] = *row;
+        }
+    }
+    host->rows.count = kept;
+    host->rows.items =
+        array_make_room(host->rows.items, kept, &host->rows.capacity, sizeof *host->rows.items);
+    for (size_t step = 0; step < step_count; step++)
+        host->first_row[step + 1] += host->first_row[step];
+    return true;
+}
+
+void host_close(struct host *host)
+{
+    x86_flow_free(host->flow);
+    array_free(&host->rows);
+    free(host->first_row);
+    *host = (struct host){0};
+}
+
+struct source_position host_position(const struct host *host, uint32_t step)
+{
+    uint32_t after = host->first_row[step + 1];
+
+    return after ? host->rows.items[after - 1].position : (struct source_position){0};
+}
+
+bool same_file(const char *a, const char *b)
+{
+    return a && b && (a == b || strcmp(a, b) == 0);
+}
+
+bool same_position(struct source_position a, struct source_position b)
+{
+    return a.line == b.line && a.column == b.column && same_file(a.file, b.file);
+}
+
+bool *steps_new(const struct x86_flow *flow)
+{
+    return must_alloc(flow->steps.count, sizeof(bool));
+}
+
+void steps_spread(const struct x86_flow *flow, bool *set, enum direction direction,
+                  const bool *walls, const uint8_t *gates)
+{
+    const uint32_t *first = direction == FORWARDS ? flow->first_out : flow->first_in;
+    ARRAY(uint32_t) pending = {0};
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        if (set[step])
+            array_push(&pending, step);
+    while (pending.count) {
+        uint32_t step = pending.items[--pending.count];
+        for (uint32_t i = first[step]; i < first[step + 1]; i++) {
+            const struct x86_edge *edge =
+                direction == FORWARDS ? &flow->edges.items[i] : flow->incoming[i];
+            uint32_t next = direction == FORWARDS ? edge->to : edge->from;
+            if (set[next] || (walls && walls[next]) || (gates && gates[edge_index(flow, edge)]))
+                continue;
+            set[next] = true;
+            array_push(&pending, next);
+        }
+    }
+    array_free(&pending);
+}

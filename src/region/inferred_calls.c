@@ -1,0 +1,230 @@
+/* Where an inlined function's calls start, when the compiler left no marks (clang, rustc, Go, and
+ * gcc without optimisation).
+ *
+ * Arithmetic and loads wander, but branches and calls keep their order. A site's own are its
+ * anchors, and the host's are fences, which no single call of the site straddles. So a call starts
+ * wherever control comes to an anchor that no other anchor has preceded since the last fence. */
+#include "inlined.h"
+
+#include <stdlib.h>
+
+struct inference {
+    struct inlined *inlined;
+    const struct host *host;
+    const struct x86_flow *flow;
+    bool *own, *anchors, *fences;
+    bool *core;  /* from a call's first anchor to its last */
+    bool *heads; /* the first anchor of each call */
+};
+
+static bool keeps_its_order(const struct x86_step *step)
+{
+    enum x86_kind kind = step->instruction.kind;
+
+    return kind == X86_BRANCH || kind == X86_JUMP_INDIRECT || step->effect == X86_CALLS_OUT ||
+           step->jumps_out;
+}
+
+/* How well a step stands for a call: the higher, the less it can have moved. */
+static int firmness(const struct x86_step *step)
+{
+    if (step->instruction.is_padding)
+        return 0;
+    if (keeps_its_order(step))
+        return 3;
+    return step->effect == X86_STORES ? 2 : 1;
+}
+
+/* Code that was merged from several places has line 0, and may be anyone's. */
+static bool is_hosts(const struct inference *inference, uint32_t step)
+{
+    return !inference->own[step] && host_position(inference->host, step).line != 0 &&
+           !inference->flow->steps.items[step].instruction.is_padding;
+}
+
+static bool find_anchors(struct inference *inference, const struct body *site)
+{
+    const struct x86_flow *flow = inference->flow;
+    const struct x86_step *steps = flow->steps.items;
+    uint32_t deepest = 0;
+    int best = -1;
+
+    array_each (range, &site->ranges) {
+        uint32_t end = x86_flow_step_from(flow, range->end);
+        for (uint32_t step = x86_flow_step_from(flow, range->start); step < end; step++) {
+            inference->own[step] = steps[step].reach != X86_UNREACHED;
+            if (!inference->own[step] || firmness(&steps[step]) < best)
+                continue;
+            if (firmness(&steps[step]) > best || steps[step].depth > deepest)
+                deepest = steps[step].depth;
+            best = firmness(&steps[step]);
+        }
+    }
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        /* Arithmetic outside the deepest loop that has some was most likely hoisted. */
+        inference->anchors[step] = inference->own[step] && firmness(&steps[step]) == best &&
+                                   (best > 1 || steps[step].depth == deepest);
+        inference->fences[step] = keeps_its_order(&steps[step]) && is_hosts(inference, step);
+    }
+    return best >= 0;
+}
+
+/* A loop is the host's if nothing of the site's decides whether it goes round. */
+static void fence_host_loops(struct inference *inference)
+{
+    const struct x86_flow *flow = inference->flow;
+    const struct x86_step *steps = flow->steps.items;
+    bool *has_own_branch = steps_new(flow);
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        if (inference->own[step] && steps[step].instruction.kind == X86_BRANCH &&
+            steps[step].loop != X86_NO_STEP)
+            has_own_branch[steps[step].loop] = true;
+    array_each (edge, &flow->edges) {
+        bool goes_back = steps[edge->from].order >= steps[edge->to].order;
+        bool is_hosts_jump =
+            steps[edge->from].instruction.kind == X86_JUMP && is_hosts(inference, edge->from);
+        if (goes_back && !inference->own[edge->from] &&
+            (is_hosts_jump || !has_own_branch[edge->to]))
+            inference->fences[edge->from] = true;
+    }
+    free(has_own_branch);
+}
+
+static void find_core(struct inference *inference)
+{
+    const struct x86_flow *flow = inference->flow;
+    bool *after = must_copy(inference->anchors, flow->steps.count, sizeof *after);
+    bool *before = must_copy(inference->anchors, flow->steps.count, sizeof *before);
+
+    steps_spread(flow, after, FORWARDS, inference->fences, NULL);
+    steps_spread(flow, before, BACKWARDS, inference->fences, NULL);
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        inference->core[step] = after[step] && before[step];
+    free(after);
+    free(before);
+}
+
+/* Takes in the site's instructions that come earlier in an anchor's block, so that a call starts
+ * with the first of them. */
+static void widen_core(struct inference *inference)
+{
+    const struct x86_step *steps = inference->flow->steps.items;
+
+    for (uint32_t step = 1; step < inference->flow->steps.count; step++) {
+        if (!inference->core[step] || inference->core[step - 1])
+            continue;
+        uint32_t first = step;
+        for (uint32_t at = step; at > steps[step].block && !inference->fences[at - 1]; at--)
+            first = inference->own[at - 1] ? at - 1 : first;
+        while (first < step)
+            inference->core[first++] = true;
+    }
+}
+
+static void start_calls(struct inference *inference)
+{
+    const struct x86_flow *flow = inference->flow;
+    bool *opening = steps_new(flow);
+
+    if (inference->core[flow->entry]) {
+        inlined_add_starts(inference->inlined, NULL, 1);
+        opening[flow->entry] = true;
+    }
+    array_each (edge, &flow->edges) {
+        if (inference->core[edge->to] && !inference->core[edge->from]) {
+            inlined_add_starts(inference->inlined, edge, 1);
+            opening[edge->to] = true;
+        }
+    }
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        uint32_t at = step;
+        while (opening[step] && at + 1 < flow->steps.count && !inference->anchors[at] &&
+               flow->steps.items[at + 1].block == flow->steps.items[step].block)
+            at++;
+        inference->heads[at] |= opening[step];
+    }
+    free(opening);
+}
+
+static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b)
+{
+    const struct x86_step *steps = inference->flow->steps.items;
+    bool both_branch =
+        steps[a].instruction.kind == X86_BRANCH && steps[b].instruction.kind == X86_BRANCH;
+
+    return (both_branch || steps[a].mnemonic == steps[b].mnemonic) &&
+           same_position(host_position(inference->host, a), host_position(inference->host, b));
+}
+
+/* Every call should begin at the same place in the source. If not, a test was moved out of the
+ * host's loop, or something of the host's came in the middle of a call. */
+static void check_heads(struct inference *inference)
+{
+    uint32_t first = X86_NO_STEP;
+
+    for (uint32_t step = 0; step < inference->flow->steps.count; step++) {
+        if (!inference->heads[step])
+            continue;
+        if (first == X86_NO_STEP)
+            first = step;
+        else if (!are_copies(inference, first, step))
+            inlined_doubt(inference->inlined, "its code is entered at different statements");
+    }
+}
+
+/* A copy of the first anchor within a call is a turn of an unrolled loop: the host's if some of the
+ * host's code lies between the two, and else the function's own. */
+static void split_unrolled(struct inference *inference)
+{
+    const struct x86_flow *flow = inference->flow;
+    uint32_t head = X86_NO_STEP;
+    bool passed_host_code = false;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        passed_host_code |= is_hosts(inference, step);
+        if (inference->heads[step]) {
+            head = step;
+            passed_host_code = false;
+        }
+        if (head == X86_NO_STEP || step == head || !inference->anchors[step] ||
+            !are_copies(inference, head, step) ||
+            flow->steps.items[step].loop != flow->steps.items[head].loop ||
+            !x86_flow_dominates(flow, head, step))
+            continue;
+        inlined_doubt(inference->inlined,
+                      "a loop was unrolled, which may be its own or its caller's");
+        if (passed_host_code)
+            x86_each_in(edge, flow, step) inlined_add_starts(inference->inlined, edge, 1);
+        passed_host_code = false;
+    }
+}
+
+void infer_calls(struct inlined *inlined, const struct body *site)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    struct inference inference = {.inlined = inlined,
+                                  .host = inlined->host,
+                                  .flow = flow,
+                                  .own = steps_new(flow),
+                                  .anchors = steps_new(flow),
+                                  .fences = steps_new(flow),
+                                  .core = steps_new(flow),
+                                  .heads = steps_new(flow)};
+
+    if (find_anchors(&inference, site)) {
+        fence_host_loops(&inference);
+        find_core(&inference);
+        widen_core(&inference);
+        start_calls(&inference);
+        check_heads(&inference);
+        split_unrolled(&inference);
+    } else {
+        inlined_doubt(inlined, "one of its calls left no code and no mark");
+    }
+    free(inference.own);
+    free(inference.anchors);
+    free(inference.fences);
+    free(inference.core);
+    free(inference.heads);
+}

@@ -1,0 +1,392 @@
+/* Where an inlined function's calls start, by the marks that gcc leaves.
+ *
+ * An optimising gcc keeps a mark for each statement and for each inlined call, and copies them
+ * with the code. In the line table a call's mark is a statement row at the place where the function
+ * is declared. What the table loses is labels: where several edges meet at a mark's address, some
+ * may come in after it. The statements that each edge last passed tell which. */
+#include "inlined.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum side { SIDE_NEITHER = 0, SIDE_CALLER = 1, SIDE_CALLEE = 2, SIDE_BOTH = 3 };
+
+struct marks {
+    struct inlined *inlined;
+    const struct host *host;
+    const struct x86_flow *flow;
+    struct source_position declared;
+    ARRAY(struct source_position) caller_places; /* each is known to be in a caller's text */
+    uint32_t *count;                             /* by step */
+};
+
+/* What control last passed on its way to an edge. */
+struct history {
+    enum side side;
+    const struct body *site;
+};
+
+static bool is_mark(const struct marks *marks, const struct line_row *row)
+{
+    return row->is_statement && same_position(row->position, marks->declared);
+}
+
+static bool is_after(struct source_position a, struct source_position b)
+{
+    return a.line != b.line ? a.line > b.line : a.column > b.column;
+}
+
+/* A statement is of the function that is last known to begin before it in its file. */
+static enum side side_of(const struct marks *marks, const struct line_row *row)
+{
+    struct source_position best = {0};
+    enum side side = SIDE_NEITHER;
+
+    if (!row->is_statement)
+        return side;
+    if (same_file(row->position.file, marks->declared.file) &&
+        !is_after(marks->declared, row->position)) {
+        best = marks->declared;
+        side = SIDE_CALLEE;
+    }
+    array_each (place, &marks->caller_places)
+        if (place->line <= row->position.line && place->line > best.line &&
+            same_file(place->file, row->position.file))
+            return SIDE_CALLER;
+    return side;
+}
+
+static enum side last_side_at(const struct marks *marks, uint32_t step)
+{
+    enum side last = SIDE_NEITHER;
+
+    host_each_row(row, marks->host, step)
+    {
+        enum side side = side_of(marks, row);
+        last = side ? side : last;
+    }
+    return last;
+}
+
+static struct history history_of(const struct marks *marks, const struct x86_edge *edge)
+{
+    struct history history = {0};
+    bool *seen = steps_new(marks->flow);
+    ARRAY(uint32_t) pending = {0};
+
+    array_push(&pending, edge->from);
+    seen[edge->from] = true;
+    while (pending.count) {
+        uint32_t step = pending.items[--pending.count];
+        enum side side = last_side_at(marks, step);
+        history.side |= side;
+        if (!history.site)
+            history.site = marks->inlined->site_of[step];
+        if (side)
+            continue;
+        x86_each_in(earlier, marks->flow, step)
+        {
+            if (!seen[earlier->from])
+                array_push(&pending, earlier->from);
+            seen[earlier->from] = true;
+        }
+    }
+    array_free(&pending);
+    free(seen);
+    return history;
+}
+
+/* The site whose call is the last to be marked at `step`. */
+static const struct body *site_marked_at(const struct marks *marks, uint32_t step)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+
+    for (uint32_t at = step; at < marks->flow->steps.count && steps[at].block == step; at++)
+        if (marks->inlined->site_of[at] && last_side_at(marks, step) == SIDE_CALLEE)
+            return marks->inlined->site_of[at];
+    array_each (site, marks->inlined->sites)
+        if ((*site)->entry == steps[step].instruction.address)
+            return *site;
+    return NULL;
+}
+
+/* For a call that is over within the rows of one address: a label is more likely after it than
+ * before if the caller's next statement is less indented, as at the end of an `if`. */
+static bool block_ends_after_call(const struct marks *marks, uint32_t step)
+{
+    unsigned column_before = 0;
+    bool is_past = false;
+
+    host_each_row(row, marks->host, step)
+    {
+        is_past |= is_mark(marks, row);
+        if (side_of(marks, row) != SIDE_CALLER)
+            continue;
+        if (is_past)
+            return row->position.column < column_before;
+        column_before = row->position.column;
+    }
+    return false;
+}
+
+static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
+                             const struct x86_edge *fall)
+{
+    static const char unclear[] = "paths join where a call starts";
+    struct history history = history_of(marks, jump);
+    const struct body *site = site_marked_at(marks, jump->to);
+    bool is_over = last_side_at(marks, jump->to) == SIDE_CALLER;
+    bool is_back_edge =
+        marks->flow->steps.items[jump->from].order >= marks->flow->steps.items[jump->to].order;
+
+    if (is_over) {
+        inlined_doubt(marks->inlined, unclear);
+        return history.side == SIDE_CALLEE ? history.site != site
+                                           : !block_ends_after_call(marks, jump->to);
+    }
+    if (history.side == SIDE_BOTH)
+        inlined_doubt(marks->inlined, unclear);
+    if (history.side != SIDE_CALLEE)
+        return true;
+    if (is_back_edge)
+        return false;
+    if (history.site && site && history.site != site)
+        return true;
+
+    /* It ends one turn of an unrolled loop, or joins another copy of the same call. */
+    struct history other = fall ? history_of(marks, fall) : history;
+    if (other.side == SIDE_CALLEE && other.site == history.site)
+        return true;
+    inlined_doubt(marks->inlined, unclear);
+    return false;
+}
+
+static void start_calls_at(struct marks *marks, uint32_t step)
+{
+    const struct x86_flow *flow = marks->flow;
+    const struct x86_edge *fall = NULL;
+    bool has_start = step == flow->entry;
+
+    if (has_start)
+        inlined_add_starts(marks->inlined, NULL, marks->count[step]);
+    x86_each_in(edge, flow, step) fall = edge->kind == X86_EDGE_FALL ? edge : fall;
+    x86_each_in(edge, flow, step)
+    {
+        bool is_alone = step != flow->entry && flow->first_in[step + 1] == flow->first_in[step] + 1;
+        if (is_alone || edge == fall || jump_passes_mark(marks, edge, fall)) {
+            inlined_add_starts(marks->inlined, edge, marks->count[step]);
+            has_start = true;
+        }
+    }
+    if (!has_start)
+        inlined_doubt(marks->inlined, "paths join where a call starts");
+}
+
+static unsigned sites_entered_at(const struct marks *marks, uint32_t step, bool parts)
+{
+    unsigned count = 0;
+
+    array_each (site, marks->inlined->sites)
+        count += (*site)->entry == marks->flow->steps.items[step].instruction.address &&
+                 site_is_part(*site) == parts;
+    return count;
+}
+
+/* Whether rows at the declared place mean something else too: all of a function that a macro
+ * defines is at one place, and so are a template's other instances. */
+static bool is_place_shared(const struct marks *marks)
+{
+    for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
+        if (!marks->count[step])
+            continue;
+        unsigned entered =
+            sites_entered_at(marks, step, false) + sites_entered_at(marks, step, true);
+        bool follows_mark = false;
+        host_each_row(row, marks->host, step)
+        {
+            if (follows_mark && is_mark(marks, row) && entered && marks->count[step] > entered)
+                return true;
+            follows_mark = is_mark(marks, row);
+        }
+    }
+    return false;
+}
+
+/* Whether the function's code comes after `step`, before another mark does. */
+static bool leads_to_own_code(const struct marks *marks, uint32_t step)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+
+    for (uint32_t at = steps[step].block; at < marks->flow->steps.count; at++) {
+        if (steps[at].block != steps[step].block)
+            return marks->inlined->own[at];
+        if (marks->inlined->own[at])
+            return true;
+    }
+    return false;
+}
+
+/* Whether this host also holds a function of the same name and place that is not being measured. */
+static bool has_other_instances(const struct marks *marks)
+{
+    struct image_query query = {.text = marks->inlined->sites->items[0]->name};
+    body_list all = {0};
+    struct error ignored;
+    size_t count = 0;
+
+    if (image_find(marks->host->image, &query, &all, &ignored))
+        array_each (body, &all)
+            count += (*body)->kind == BODY_INLINE && (*body)->host == marks->host->body &&
+                     same_position((*body)->declared, marks->declared);
+    array_free(&all);
+    return count > marks->inlined->sites->count;
+}
+
+/* Returns whether some site's entry has its mark. */
+static bool count_marks(struct marks *marks)
+{
+    const struct body *host = marks->host->body, *first = marks->inlined->sites->items[0];
+    bool is_marked = false, has_copies = false;
+
+    for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
+        host_each_row(row, marks->host, step) marks->count[step] += is_mark(marks, row);
+        if (!marks->count[step])
+            continue;
+        unsigned calls = sites_entered_at(marks, step, false);
+        unsigned parts = sites_entered_at(marks, step, true);
+        is_marked |= calls + parts > 0;
+        has_copies |= marks->count[step] > calls + parts;
+    }
+    if (!is_marked)
+        return false;
+
+    bool is_shared = is_place_shared(marks) ||
+                     (has_copies && strchr(first->signature, '<') && has_other_instances(marks));
+    for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
+        if (!marks->count[step])
+            continue;
+        unsigned calls = sites_entered_at(marks, step, false);
+        unsigned parts = sites_entered_at(marks, step, true);
+        /* A function's own first row, and that of its cold piece, are at its declaration too. */
+        bool is_head = same_position(host->declared, marks->declared) &&
+                       (step == marks->flow->entry || !marks->inlined->own[step]);
+        if (is_shared && !calls && leads_to_own_code(marks, step) &&
+            marks->flow->steps.items[step].depth)
+            inlined_doubt(marks->inlined, "its marks cannot be told from other statements");
+        if (is_shared || is_head || parts > marks->count[step])
+            marks->count[step] = calls;
+        else
+            marks->count[step] -= parts;
+    }
+    return true;
+}
+
+/* A loop that runs the function's code and the caller's statements must have a mark, and one that
+ * was vectorised has a single mark for several calls. */
+static void check_loops(struct marks *marks)
+{
+    const struct x86_flow *flow = marks->flow;
+    const struct x86_step *steps = flow->steps.items;
+    bool *has_start = steps_new(flow), *has_own = steps_new(flow), *has_caller = steps_new(flow);
+    bool *is_packed = steps_new(flow), *holds_start = steps_new(flow);
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        uint32_t loop = steps[step].loop;
+        if (loop == X86_NO_STEP)
+            continue;
+        has_own[loop] |= marks->inlined->own[step];
+        is_packed[loop] |= steps[step].is_packed;
+        x86_each_in(edge, flow, step)
+        {
+            if (!marks->inlined->starts[edge_index(flow, edge)] ||
+                !x86_flow_in_loop(flow, loop, edge->from))
+                continue;
+            has_start[loop] = true;
+            for (uint32_t around = loop; around != X86_NO_STEP; around = steps[around].outer)
+                holds_start[around] = true;
+        }
+    }
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        uint32_t loop = steps[step].loop;
+        if (loop != X86_NO_STEP && has_own[loop] && !holds_start[loop])
+            has_caller[loop] |=
+                !marks->inlined->own[step] && steps[step].instruction.kind == X86_BRANCH;
+    }
+    for (uint32_t loop = 0; loop < flow->steps.count; loop++) {
+        if (has_start[loop] && is_packed[loop])
+            inlined_doubt(marks->inlined, "the loop that calls it was vectorised");
+        if (has_caller[loop])
+            inlined_doubt(marks->inlined, "a loop runs its code but has no mark of a call");
+    }
+    free(has_start);
+    free(has_own);
+    free(has_caller);
+    free(is_packed);
+    free(holds_start);
+}
+
+/* A call that the function makes cannot be moved ahead of its mark. */
+static void check_paths(struct marks *marks)
+{
+    const struct x86_flow *flow = marks->flow;
+    bool *unmarked = steps_new(flow);
+
+    unmarked[flow->entry] = !marks->inlined->starts[flow->edges.count];
+    steps_spread(flow, unmarked, FORWARDS, NULL, marks->inlined->starts);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        const struct body *site = marks->inlined->site_of[step];
+        if (unmarked[step] && site && !site_is_part(site) &&
+            flow->steps.items[step].effect == X86_CALLS_OUT)
+            inlined_doubt(marks->inlined,
+                          "some of its code is shared with a path that has no call");
+    }
+    free(unmarked);
+}
+
+static void add_caller_place(struct marks *marks, struct source_position place)
+{
+    array_each (known, &marks->caller_places)
+        if (known->line <= place.line && same_file(known->file, place.file) &&
+            (known->line > marks->declared.line || place.line <= marks->declared.line))
+            return;
+    if (place.file)
+        array_push(&marks->caller_places, place);
+}
+
+static void find_caller_places(struct marks *marks)
+{
+    array_each (site, marks->inlined->sites) {
+        for (const struct body *at = *site; at->parent; at = at->parent) {
+            if (same_position(at->parent->declared, marks->declared))
+                continue;
+            add_caller_place(marks, at->parent->declared);
+            add_caller_place(marks, at->called_from);
+        }
+    }
+}
+
+bool find_marked_calls(struct inlined *inlined)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    struct marks marks = {.inlined = inlined,
+                          .host = inlined->host,
+                          .flow = flow,
+                          .declared = inlined->sites->items[0]->declared,
+                          .count = must_alloc(flow->steps.count, sizeof *marks.count)};
+    bool is_marked = count_marks(&marks);
+
+    if (is_marked) {
+        find_caller_places(&marks);
+        for (uint32_t step = 0; step < flow->steps.count; step++)
+            if (marks.count[step] && flow->steps.items[step].reach != X86_UNREACHED)
+                start_calls_at(&marks, step);
+        array_each (site, inlined->sites)
+            if (!(*site)->entry && !site_is_part(*site))
+                inlined_doubt(inlined, "the optimiser dropped the mark of a call");
+        check_loops(&marks);
+        check_paths(&marks);
+    }
+    array_free(&marks.caller_places);
+    free(marks.count);
+    return is_marked;
+}

@@ -1,0 +1,157 @@
+/* Rows, pieces and probes: adding them to a plan, and choosing where on an edge a probe goes. */
+#include "plan.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+const struct x86_value popped_frame = {.base = X86_RSP, .offset = sizeof(uint64_t)};
+
+uint32_t plan_add_row(struct region_plan *plan, const char *name)
+{
+    array_push(&plan->rows, (struct region_row){.name = text_copy(name)});
+    return (uint32_t)plan->rows.count - 1;
+}
+
+void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...)
+{
+    char text[512];
+    va_list args;
+
+    if (row >= plan->rows.count || plan->rows.items[row].doubt)
+        return;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    plan->rows.items[row].doubt = text_copy(text);
+}
+
+void region_plan_free(struct region_plan *plan)
+{
+    array_each (row, &plan->rows) {
+        free(row->name);
+        free(row->doubt);
+    }
+    array_free(&plan->rows);
+    array_free(&plan->probes);
+    array_free(&plan->resolvers);
+    plan->piece_count = 0;
+}
+
+struct piece piece_begin(struct region_plan *plan, uint32_t row, struct x86_flow *flow)
+{
+    return (struct piece){.plan = plan,
+                          .flow = flow,
+                          .row = row,
+                          .number = plan->piece_count++,
+                          .first_probe = plan->probes.count};
+}
+
+void piece_end(struct piece *piece, const struct body *host)
+{
+    if (!piece->is_lost)
+        return;
+    piece->plan->probes.count = piece->first_probe;
+    plan_doubt(piece->plan, piece->row,
+               "its code in %s is left out, as that function's stack frame cannot be followed",
+               host->name);
+}
+
+struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
+                        enum ledger_op op, struct x86_value frame)
+{
+    array_push(&piece->plan->probes, (struct probe){.address = address,
+                                                    .moment = moment,
+                                                    .action = {piece->row, piece->number, op},
+                                                    .frame = frame,
+                                                    .nesting = piece->nesting});
+    return &piece->plan->probes.items[piece->plan->probes.count - 1];
+}
+
+static uint64_t address_of(const struct piece *piece, uint32_t step)
+{
+    return piece->flow->steps.items[step].instruction.address;
+}
+
+static struct x86_value frame_before(struct piece *piece, uint32_t step)
+{
+    struct x86_value frame = popped_frame;
+
+    piece->is_lost |= !x86_flow_frame(piece->flow, step, &frame);
+    return frame;
+}
+
+void piece_put_before(struct piece *piece, uint32_t step, enum ledger_op op)
+{
+    piece_put(piece, address_of(piece, step), PROBE_BEFORE, op, frame_before(piece, step));
+}
+
+void piece_put_on_edge(struct piece *piece, const struct x86_edge *edge, enum ledger_op op)
+{
+    enum probe_moment moment = edge->kind == X86_EDGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER;
+
+    piece_put(piece, address_of(piece, edge->from), moment, op, frame_before(piece, edge->to));
+}
+
+static void put_watch(struct piece *piece, uint32_t step, enum probe_moment moment,
+                      enum ledger_op op)
+{
+    piece_put(piece, address_of(piece, step), moment, op, popped_frame)->watch_return = true;
+}
+
+bool piece_put_exit(struct piece *piece, uint32_t step)
+{
+    const struct x86_step *at = &piece->flow->steps.items[step];
+    struct x86_value frame = popped_frame;
+
+    if (!at->returns && !at->jumps_out && !at->may_jump_out && !at->falls_out)
+        return true;
+    /* What only a guess leads to may be data, which a probe would change. */
+    if (at->reach != X86_REACHED)
+        return false;
+
+    bool is_popped = x86_flow_frame(piece->flow, step, &frame) && x86_frame_is_popped(frame);
+    if (at->returns) {
+        piece_put(piece, at->instruction.address, PROBE_BEFORE, LEDGER_RETURN, popped_frame);
+        return is_popped; /* if not, it may be a jump to an address that was pushed */
+    }
+    if (!is_popped)
+        return false;
+    if (at->may_jump_out)
+        put_watch(piece, step, PROBE_BEFORE, LEDGER_NOTHING);
+    if (at->jumps_out)
+        put_watch(piece, step, at->instruction.kind == X86_BRANCH ? PROBE_TAKEN : PROBE_BEFORE,
+                  LEDGER_TAIL);
+    /* Its last instruction may move the stack pointer, so no frame is known after it. */
+    return !at->falls_out;
+}
+
+void piece_put_exits(struct piece *piece, const bool *open)
+{
+    bool all_seen = true;
+
+    for (uint32_t step = 0; step < piece->flow->steps.count; step++)
+        if (open[step] && piece->flow->steps.items[step].reach != X86_UNREACHED)
+            all_seen &= piece_put_exit(piece, step);
+    if (!all_seen)
+        put_watch(piece, piece->flow->entry, PROBE_BEFORE, LEDGER_NOTHING);
+}
+
+bool edge_has_own_probe(const struct x86_flow *flow, const struct x86_edge *edge)
+{
+    enum x86_kind kind = flow->steps.items[edge->from].instruction.kind;
+
+    return edge->kind == X86_EDGE_TAKEN ||
+           (edge->kind == X86_EDGE_FALL && kind != X86_CALL && kind != X86_CALL_INDIRECT);
+}
+
+bool edge_is_cheaper_at_source(const struct x86_flow *flow, const struct x86_edge *edge)
+{
+    const struct x86_step *from = &flow->steps.items[edge->from],
+                          *to = &flow->steps.items[edge->to];
+
+    if (!edge_has_own_probe(flow, edge))
+        return false;
+    /* A probe on a branch stops the program whichever way it goes; on anything else, only when
+     * the edge is taken. */
+    return from->instruction.kind != X86_BRANCH || from->depth < to->depth;
+}

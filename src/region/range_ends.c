@@ -1,0 +1,187 @@
+/* From a line or an address to the steps at which it begins. */
+#include "range_ends.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+
+bool end_has_host(const struct located_end *end, const struct body *host)
+{
+    array_each (known, &end->hosts)
+        if (*known == host)
+            return true;
+    return false;
+}
+
+static void add_row(struct image *image, struct located_end *end, struct line_row row)
+{
+    const struct body *host = image_body_at(image, row.address);
+
+    if (!host)
+        return;
+    array_push(&end->rows, row);
+    if (!end_has_host(end, host))
+        array_push(&end->hosts, host);
+}
+
+static bool check_instruction(struct image *image, const struct body *body, uint64_t address,
+                              struct error *err)
+{
+    struct x86_flow *flow = region_flow(image, body);
+    uint32_t step = x86_flow_step_at(flow, address), after = x86_flow_step_from(flow, address);
+    bool ok = true;
+
+    if (!flow->is_sound)
+        ok = error_set(err,
+                       "0x%" PRIx64 " is in %s, which cannot be decoded for sure; measure "
+                       "the whole function",
+                       address, body->name);
+    else if (step == X86_NO_STEP)
+        ok = error_set(err,
+                       "no instruction starts at 0x%" PRIx64 "; the one before, in %s, is at "
+                       "0x%" PRIx64,
+                       address, body->name,
+                       flow->steps.items[after ? after - 1 : 0].instruction.address);
+    else if (flow->steps.items[step].reach == X86_UNREACHED)
+        ok = error_set(err,
+                       "no path in %s leads to 0x%" PRIx64 ", so it is padding or data; "
+                       "choose another address",
+                       body->name, address);
+    x86_flow_free(flow);
+    return ok;
+}
+
+static bool locate_address(struct image *image, struct located_end *end, struct error *err)
+{
+    uint64_t address = end->typed->number;
+
+    add_row(image, end, (struct line_row){.address = address, .is_statement = true});
+    if (!end->hosts.count)
+        return error_set(err,
+                         "no instruction of any function in %s starts at 0x%" PRIx64
+                         "; give addresses as objdump -d shows them",
+                         text_file_name(image_facts(image)->path), address);
+    return check_instruction(image, end->hosts.items[0], address, err);
+}
+
+/* The first line from `wanted` on that has code, or 0. The linker may have dropped some rows'. */
+static unsigned next_line_with_code(struct image *image, const line_rows *rows, unsigned wanted)
+{
+    unsigned best = UINT_MAX;
+
+    array_each (row, rows)
+        if (row->position.line >= wanted && row->position.line < best &&
+            image_body_at(image, row->address))
+            best = row->position.line;
+    return best == UINT_MAX ? 0 : best;
+}
+
+static void take_line(struct image *image, struct located_end *end, const line_rows *rows,
+                      unsigned line)
+{
+    bool has_statement = false;
+
+    array_each (row, rows)
+        has_statement |= row->position.line == line && row->is_statement;
+    array_each (row, rows)
+        if (row->position.line == line && (row->is_statement || !has_statement))
+            add_row(image, end, *row);
+    array_each (row, &end->rows)
+        if (!same_file(row->position.file, end->rows.items->position.file))
+            say_note("%s is both %s and %s; give more of its path to mean only one",
+                     end->typed->file, end->rows.items->position.file, row->position.file);
+}
+
+static bool locate_line(struct image *image, struct located_end *end, struct error *err)
+{
+    const char *file = end->typed->file;
+    unsigned wanted = (unsigned)end->typed->number;
+    struct source_position before = {0};
+    line_rows rows = {0};
+    bool ok = true;
+
+    image_rows_of_file(image, file, &rows);
+    array_each (row, &rows)
+        if (row->position.line < wanted && row->position.line > before.line)
+            before = row->position;
+
+    unsigned line = next_line_with_code(image, &rows, wanted);
+    if (line)
+        take_line(image, end, &rows, line);
+    else if (before.line)
+        ok = error_set(err, "%s has no code at or after line %u; its last is on line %u", file,
+                       wanted, before.line);
+    if (line != wanted)
+        end->last_before = before;
+    array_free(&rows);
+    return ok;
+}
+
+bool end_locate(struct image *image, const struct range_end *typed, struct located_end *out,
+                struct error *err)
+{
+    *out = (struct located_end){.typed = typed};
+    return typed->file ? locate_line(image, out, err) : locate_address(image, out, err);
+}
+
+void end_free(struct located_end *end)
+{
+    array_free(&end->rows);
+    array_free(&end->hosts);
+}
+
+void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
+                    range_points *points)
+{
+    array_each (wanted, &end->rows) {
+        uint32_t step = x86_flow_step_at(host->flow, wanted->address);
+        if (step == X86_NO_STEP)
+            continue;
+        if (!end->typed->file)
+            array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
+        host_each_row(row, host, step) if (row->is_statement == wanted->is_statement &&
+                                           same_position(row->position, wanted->position))
+            array_push(points,
+                       (struct range_point){step, (uint32_t)(row - host->rows.items), is_start});
+    }
+}
+
+static bool may_hold(const struct body *body, struct source_position position)
+{
+    return same_file(body->declared.file, position.file) && body->declared.line <= position.line;
+}
+
+static bool has_instruction_on_line(const struct host *host, const struct body *body,
+                                    struct source_position position)
+{
+    array_each (range, &body->ranges) {
+        uint32_t end = x86_flow_step_from(host->flow, range->end);
+        for (uint32_t step = x86_flow_step_from(host->flow, range->start); step < end; step++) {
+            struct source_position at = host_position(host, step);
+            if (at.line >= position.line && same_file(at.file, position.file))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* DWARF has no end for a function's text. It is the last to be declared before the line, unless
+ * that is a lambda or nested function whose code all comes before it. */
+const struct body *function_at(const struct host *host, const body_list *sites,
+                               struct source_position position)
+{
+    const struct body *best = host->body;
+
+    array_each (at, sites) {
+        const struct body *site = *at;
+        if (site->host != host->body || !may_hold(site, position) ||
+            (may_hold(best, position) && best->declared.line >= site->declared.line))
+            continue;
+        bool is_nested = may_hold(host->body, position) &&
+                         same_file(site->called_from.file, position.file) &&
+                         site->parent->declared.line < site->declared.line;
+        if (!is_nested || has_instruction_on_line(host, site, position))
+            best = site;
+    }
+    return best;
+}

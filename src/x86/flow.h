@@ -1,0 +1,32 @@
+/* What the files that find a function's control flow share. */
+#ifndef FNSTAT_X86_FLOW_H
+#define FNSTAT_X86_FLOW_H
+
+#include "zydis.h"
+
+/* As in base.h, but it also walks an array that is reached through a pointer to const. */
+#undef array_each
+#define array_each(item, array)                                                                    \
+    for (__typeof__ (&*(array)->items)(item) = (array)->items;                                     \
+         (item) && (item) < (array)->items + (array)->count; (item)++)
+
+/* An edge before it is known whether its source can be reached. */
+struct flow_link {
+    struct x86_edge edge;
+    bool is_guess;
+};
+typedef ARRAY(struct flow_link) flow_links;
+
+bool flow_decode(const struct x86_flow *flow, uint32_t step, struct decoded *out);
+/* The address of a memory operand that is relative to rip or to nothing, less any index. */
+bool flow_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+                        uint64_t *address);
+/* Whether the next step starts where this one ends. */
+bool flow_has_next(const struct x86_flow *flow, uint32_t step);
+
+/* Links each of the indirect `jumps` to its targets, or marks it as leaving. `links` holds all the
+ * direct edges. Returns false if some targets are guesses. */
+bool flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count,
+                      flow_links *links);
+
+#endif

@@ -1,0 +1,129 @@
+/* The frame address in code that has no unwind entry, by following rsp and rbp from the entry. */
+#include "flow.h"
+
+#include <stdlib.h>
+
+enum { WORD = 8, UNKNOWN = INT32_MIN, DEEPEST = 1 << 30 };
+
+/* How far each register is below the frame address, before a step. */
+struct x86_stack {
+    int32_t rsp, rbp;
+    bool is_seen;
+};
+
+bool x86_frame_is_popped(struct x86_value frame)
+{
+    return frame.base == X86_RSP && frame.offset == WORD && !frame.in_memory;
+}
+
+static int32_t lowered(int32_t depth, int64_t by)
+{
+    if (depth == UNKNOWN || by <= -DEEPEST || by >= DEEPEST || llabs(depth + by) >= DEEPEST)
+        return UNKNOWN;
+    return (int32_t)(depth + by);
+}
+
+static int32_t depth_of(struct x86_stack stack, ZydisRegister name)
+{
+    if (name == ZYDIS_REGISTER_RSP)
+        return stack.rsp;
+    return name == ZYDIS_REGISTER_RBP ? stack.rbp : UNKNOWN;
+}
+
+/* The depth of the register that an instruction writes as its first operand. */
+static int32_t depth_written(struct x86_stack stack, const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *source = &decoded->operands[1];
+    int32_t before = depth_of(stack, decoded->operands[0].reg.value);
+    bool is_constant = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+
+    switch (decoded->detail.mnemonic) {
+    case ZYDIS_MNEMONIC_SUB:
+        return is_constant ? lowered(before, source->imm.value.s) : UNKNOWN;
+    case ZYDIS_MNEMONIC_ADD:
+        return is_constant ? lowered(before, -source->imm.value.s) : UNKNOWN;
+    case ZYDIS_MNEMONIC_MOV:
+        return source->type == ZYDIS_OPERAND_TYPE_REGISTER ? depth_of(stack, source->reg.value)
+                                                           : UNKNOWN;
+    case ZYDIS_MNEMONIC_LEA:
+        return source->mem.index == ZYDIS_REGISTER_NONE
+                   ? lowered(depth_of(stack, source->mem.base), -source->mem.disp.value)
+                   : UNKNOWN;
+    default:
+        return UNKNOWN;
+    }
+}
+
+static struct x86_stack stack_after(struct x86_stack before, const struct decoded *decoded)
+{
+    struct x86_stack after = before;
+    ZydisInstructionCategory category = decoded->detail.meta.category;
+
+    if (category == ZYDIS_CATEGORY_CALL)
+        return after;
+    if (decoded->detail.mnemonic == ZYDIS_MNEMONIC_LEAVE)
+        return (struct x86_stack){lowered(before.rbp, -WORD), UNKNOWN, true};
+
+    for (size_t i = 0; i < decoded->detail.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        int32_t depth = i == 0 ? depth_written(before, decoded) : UNKNOWN;
+        if (register_of(operand->reg.value) == X86_RSP)
+            after.rsp = depth;
+        else if (register_of(operand->reg.value) == X86_RBP)
+            after.rbp = depth;
+    }
+    if (category == ZYDIS_CATEGORY_PUSH)
+        after.rsp = lowered(before.rsp, WORD);
+    else if (category == ZYDIS_CATEGORY_POP)
+        after.rsp = lowered(before.rsp, -WORD);
+    return after;
+}
+
+static bool merge(struct x86_stack *into, struct x86_stack arriving)
+{
+    struct x86_stack old = *into;
+
+    into->rsp = !old.is_seen || old.rsp == arriving.rsp ? arriving.rsp : UNKNOWN;
+    into->rbp = !old.is_seen || old.rbp == arriving.rbp ? arriving.rbp : UNKNOWN;
+    into->is_seen = true;
+    return !old.is_seen || old.rsp != into->rsp || old.rbp != into->rbp;
+}
+
+static void follow_stack(struct x86_flow *flow)
+{
+    ARRAY(uint32_t) pending = {0};
+
+    flow->stack = must_alloc(flow->steps.count, sizeof *flow->stack);
+    flow->stack[flow->entry] = (struct x86_stack){WORD, UNKNOWN, true};
+    array_push(&pending, flow->entry);
+    while (pending.count) {
+        uint32_t step = pending.items[--pending.count];
+        struct decoded decoded;
+        if (!flow_decode(flow, step, &decoded))
+            continue;
+        struct x86_stack after = stack_after(flow->stack[step], &decoded);
+        x86_each_out(edge, flow, step) if (merge(&flow->stack[edge->to], after))
+            array_push(&pending, edge->to);
+    }
+    array_free(&pending);
+}
+
+bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out)
+{
+    if (flow->reader.frame(flow->reader.context, flow->steps.items[step].instruction.address, out))
+        return true;
+    if (!flow->is_sound)
+        return false;
+    if (!flow->stack)
+        follow_stack(flow);
+
+    struct x86_stack stack = flow->stack[step];
+    if (stack.rsp != UNKNOWN)
+        *out = (struct x86_value){.base = X86_RSP, .offset = stack.rsp};
+    else
+        *out = (struct x86_value){.base = X86_RBP, .offset = stack.rbp};
+    return stack.is_seen && out->offset != UNKNOWN;
+}
