@@ -1,0 +1,85 @@
+/* fnstat's own stops and faults are in no count. tests/programs/costs.c has the true figures. */
+#include "support/measure.h"
+
+enum { ROUNDS = 100, INNER_CALLS = 10, PAGES_A_CALL = 5 };
+
+static struct measured measure_costs(const char *arguments)
+{
+    need_perf_events();
+    build_program("costs");
+    return measure(0, MEASURE "%s ./costs", arguments);
+}
+
+static void an_empty_region_has_no_page_faults(void **state)
+{
+    (void)state;
+    struct measured run = measure_costs("-e page-faults -r empty -r only_calls_empty");
+
+    assert_int_equal(region_number(run, "empty", "calls"), ROUNDS * INNER_CALLS);
+    assert_int_equal(event_number(run, "empty", "page-faults", "total"), 0);
+    assert_int_equal(event_number(run, "only_calls_empty", "page-faults", "total"), 0);
+}
+
+/* Not the total, since a busy machine may really preempt a call. */
+static void an_empty_region_has_no_context_switches(void **state)
+{
+    (void)state;
+    struct measured run = measure_costs("-e context-switches -r empty -r only_calls_empty -r nap");
+
+    assert_int_equal(event_number(run, "empty", "context-switches", "p50"), 0);
+    assert_int_equal(event_number(run, "only_calls_empty", "context-switches", "min"), 0);
+    assert_true(event_number(run, "nap", "context-switches", "p50") >= 3);
+}
+
+static void page_faults_are_exact_in_both_of_two_nested_regions(void **state)
+{
+    (void)state;
+    struct measured run = measure_costs("-e page-faults -r touch -r only_calls_touch");
+
+    assert_int_equal(event_number(run, "touch", "page-faults", "min"), PAGES_A_CALL);
+    assert_int_equal(event_number(run, "touch", "page-faults", "max"), PAGES_A_CALL);
+    assert_int_equal(event_number(run, "only_calls_touch", "page-faults", "total"),
+                     ROUNDS * PAGES_A_CALL);
+    assert_int_equal(event_number(run, "only_calls_touch", "page-faults", "self"), 0);
+}
+
+/* The outer regions add next to nothing, so noise in the subtraction would soon show here. */
+static void an_outer_region_is_never_smaller_than_one_inside_it(void **state)
+{
+    (void)state;
+    static const char *const events[] = {"task-clock", "context-switches", "time-elapsed"};
+
+    for (int round = 0; round < 3; round++) {
+        struct measured run = measure_costs("-e task-clock,context-switches -r empty -r touch "
+                                            "-r only_calls_empty -r only_calls_touch");
+        for (size_t i = 0; i < COUNT_OF(events); i++) {
+            assert_true(event_number(run, "only_calls_empty", events[i], "total") >=
+                        event_number(run, "empty", events[i], "total"));
+            assert_true(event_number(run, "only_calls_touch", events[i], "total") >=
+                        event_number(run, "touch", events[i], "total"));
+        }
+    }
+}
+
+static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
+{
+    (void)state;
+    struct measured brief = measure_costs("-e '' -r empty");
+
+    assert_contains(brief.err, "empty");
+    assert_contains(brief.err, "short");
+    assert_lacks(measure_costs("-e '' -r nap").err, "short");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_empty_region_has_no_page_faults),
+        cmocka_unit_test(an_empty_region_has_no_context_switches),
+        cmocka_unit_test(page_faults_are_exact_in_both_of_two_nested_regions),
+        cmocka_unit_test(an_outer_region_is_never_smaller_than_one_inside_it),
+        cmocka_unit_test(only_a_region_too_short_to_resolve_gets_a_note),
+    };
+
+    return run_under_each_engine(tests, COUNT_OF(tests));
+}

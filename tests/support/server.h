@@ -1,0 +1,25 @@
+/* Talking to tests/programs/server.c, the target of tests that act while a program runs. */
+#ifndef FNSTAT_TEST_SERVER_H
+#define FNSTAT_TEST_SERVER_H
+
+#include "measure.h"
+
+enum { SERVER_STATUS = 3, SERVER_EVENTS_A_CALL = 2 };
+
+struct server {
+    struct process *process; /* carries its input and output; may be fnstat, or a shell */
+    pid_t pid;
+    uint64_t work_address;
+};
+
+/* Waits until the server behind `process` is ready. */
+struct server server_greet(struct process *process);
+/* Makes it call work() once. Returns what its answer says about itself. */
+const char *server_ask(struct server server);
+
+/* Starts `fnstat -p` with these arguments, which must name work, and waits for the probe. */
+struct process *server_attach(struct server server, const char *arguments);
+/* A text that changes with the server's mappings, code, descriptors or signal state. */
+const char *server_fingerprint(struct server server);
+
+#endif
