@@ -1,0 +1,203 @@
+/* `make bench`: fnstat's speed and memory against their targets. docs/performance.md has the
+ * method.
+ *
+ * Each round of a row measures fnstat and a baseline one after the other, so that both meet the
+ * same noise, and the row is judged by its median round. To add one, write a round and list it in
+ * `rows`. */
+#include "trial.h"
+
+#include <err.h>
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct round {
+    double measured, baseline;
+};
+
+enum judgement { BY_RATIO, BY_DIFFERENCE, BY_PERCENT_OFF };
+
+struct row {
+    const char *name, *engine;
+    struct round (*run)(const struct row *row);
+    long size; /* what it means is up to `run` */
+    int rounds;
+    bool on_one_processor;
+    const char *needs; /* a program, or NULL */
+    const char *unit;
+    enum judgement judgement;
+    double at_most;
+};
+
+static struct round call_against_two_stops(const struct row *row)
+{
+    struct trial calls;
+    struct trial stops;
+
+    trial_run(&calls, "fnstat --engine %s -s -r empty workload calls %ld", row->engine, row->size);
+    trial_run(&stops, "floor workload stops %ld", row->size);
+    return (struct round){trial_own_time(&calls) / 1e3 / row->size,
+                          trial_own_time(&stops) / 1e3 / row->size};
+}
+
+static struct round many_calls_against_few(const struct row *row)
+{
+    struct trial many;
+    struct trial few;
+
+    trial_run(&many, "fnstat --engine %s --stats -r empty workload calls %ld", row->engine,
+              row->size);
+    trial_run(&few, "fnstat --engine %s --stats -r empty workload calls 1000", row->engine);
+    return (struct round){many.peak_kb / 1024, few.peak_kb / 1024};
+}
+
+static struct round whole_run(const struct row *row, const char *region, const char *command)
+{
+    struct trial traced;
+    struct trial alone;
+
+    /* The kernel's first perf_event_open after a second with none is slow, and users meet it. */
+    if (usleep(1500 * 1000) != 0)
+        err(EXIT_FAILURE, "usleep");
+    trial_run(&traced, "fnstat --engine %s -s -r %s %s", row->engine, region, command);
+    trial_run(&alone, "%s", command);
+    return (struct round){traced.wall_ns / 1e6, alone.wall_ns / 1e6};
+}
+
+static struct round small_program(const struct row *row)
+{
+    return whole_run(row, "empty", "workload calls 1");
+}
+
+static struct round name_in_node(const struct row *row)
+{
+    return whole_run(row, "node::Start", "node --version");
+}
+
+static struct round reading_against_own_clock(const struct row *row)
+{
+    long calls = 200 * 1000 * 1000 / row->size;
+    struct trial trial;
+
+    trial_run(&trial, "fnstat --engine %s --stats --csv -r spin workload spins %ld %ld",
+              row->engine, calls, row->size);
+    char *before_total = text_format("spin,time-elapsed,%ld,", calls);
+    double total = trial_number_after(&trial, before_total);
+    free(before_total);
+    return (struct round){total / 1e3 / calls, trial_own_time(&trial) / 1e3 / calls};
+}
+
+static struct round outside_against_native(const struct row *row)
+{
+    struct trial traced;
+    struct trial alone;
+
+    trial_run(&traced, "fnstat --engine %s -s -r empty workload outside %ld", row->engine,
+              row->size);
+    trial_run(&alone, "workload outside %ld", row->size);
+    return (struct round){trial_own_time(&traced) / 1e6, trial_own_time(&alone) / 1e6};
+}
+
+static const struct row rows[] = {
+    {"call", "trap", call_against_two_stops, 5000, 11, false, NULL, "us", BY_RATIO, 1.4},
+    {"call-pinned", "trap", call_against_two_stops, 5000, 11, true, NULL, "us", BY_RATIO, 1.4},
+    {"memory", "trap", many_calls_against_few, 100000, 3, true, NULL, "MB", BY_RATIO, 1.05},
+    {"start-up", "trap", small_program, 0, 5, false, NULL, "ms", BY_DIFFERENCE, 30},
+    {"node", "trap", name_in_node, 0, 5, false, "node", "ms", BY_DIFFERENCE, 300},
+    {"100us", "trap", reading_against_own_clock, 100000, 5, false, NULL, "us", BY_PERCENT_OFF, 5},
+    {"1ms", "trap", reading_against_own_clock, 1000000, 5, false, NULL, "us", BY_PERCENT_OFF, 5},
+    {"outside", "trap", outside_against_native, 300000, 11, true, NULL, "ms", BY_RATIO, 1.05},
+};
+
+static double score_of(const struct row *row, struct round round)
+{
+    if (row->judgement == BY_DIFFERENCE)
+        return round.measured - round.baseline;
+    double ratio = round.measured / round.baseline;
+    return row->judgement == BY_RATIO ? ratio : fabs(ratio - 1) * 100;
+}
+
+static int compare_rounds(const void *a, const void *b, void *row)
+{
+    return COMPARE(score_of(row, *(const struct round *)a),
+                   score_of(row, *(const struct round *)b));
+}
+
+static void set_processors(const cpu_set_t *processors)
+{
+    if (sched_setaffinity(0, sizeof(*processors), processors) != 0)
+        err(EXIT_FAILURE, "sched_setaffinity");
+}
+
+/* Returns them best first. The caller frees them. */
+static struct round *run_rounds(const struct row *row)
+{
+    struct round *rounds = must_alloc(row->rounds, sizeof(*rounds));
+    int current = sched_getcpu();
+    cpu_set_t all;
+    cpu_set_t one;
+
+    if (current < 0 || sched_getaffinity(0, sizeof(all), &all) != 0)
+        err(EXIT_FAILURE, "cannot tell which processors are in use");
+    CPU_ZERO(&one);
+    CPU_SET(current, &one);
+    set_processors(row->on_one_processor ? &one : &all);
+    for (int i = 0; i < row->rounds; i++)
+        rounds[i] = row->run(row);
+    set_processors(&all);
+    qsort_r(rounds, row->rounds, sizeof(*rounds), compare_rounds, (void *)row);
+    return rounds;
+}
+
+/* Returns false if the target was missed. */
+static bool report_row(const struct row *row)
+{
+    const char *const units[] = {
+        [BY_RATIO] = "x", [BY_DIFFERENCE] = row->unit, [BY_PERCENT_OFF] = "%"};
+
+    if (row->needs && !trial_can_run(row->needs)) {
+        printf("%-12s %-6s skipped: %s is not installed\n", row->name, row->engine, row->needs);
+        return true;
+    }
+    struct round *rounds = run_rounds(row);
+    struct round median = rounds[row->rounds / 2];
+    double score = score_of(row, median);
+    const char *unit = units[row->judgement];
+
+    printf("%-12s %-6s %8.2f %-2s %8.2f %-2s %7.2f %-2s %7.2f %7.2f %7.2f %-2s %s\n", row->name,
+           row->engine, median.measured, row->unit, median.baseline, row->unit, score, unit,
+           score_of(row, rounds[0]), score_of(row, rounds[row->rounds - 1]), row->at_most, unit,
+           score <= row->at_most ? "met" : "MISSED");
+    free(rounds);
+    return score <= row->at_most;
+}
+
+static bool is_chosen(const struct row *row, char **names)
+{
+    for (char **name = names; *name; name++)
+        if (strcmp(*name, row->name) == 0)
+            return true;
+    return !*names;
+}
+
+int main(int argc, char **argv)
+{
+    int chosen = 0;
+    int missed = 0;
+
+    (void)argc;
+    setlinebuf(stdout);
+    printf("%-12s %-6s %8s    %8s    %7s    %7s %7s %7s\n", "row", "engine", "fnstat", "baseline",
+           "median", "best", "worst", "target");
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (is_chosen(&rows[i], argv + 1)) {
+            chosen++;
+            missed += !report_row(&rows[i]);
+        }
+    }
+    if (chosen == 0)
+        errx(EXIT_FAILURE, "no row has that name");
+    return missed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

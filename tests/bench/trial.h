@@ -1,0 +1,24 @@
+/* One run of one command, and what it cost. */
+#ifndef FNSTAT_BENCH_TRIAL_H
+#define FNSTAT_BENCH_TRIAL_H
+
+#include "base.h"
+
+struct trial {
+    double wall_ns;
+    double peak_kb;    /* the largest resident size among the command and its descendants */
+    char output[8192]; /* standard output, then standard error */
+};
+
+/* Runs words that single spaces separate, with no shell. fnstat, floor and workload are found in
+ * the build folder. Exits, saying why, if the command fails. */
+void trial_run(struct trial *trial, const char *format, ...) PRINTF_LIKE(2);
+
+/* The nanoseconds that the workload measured for itself. */
+double trial_own_time(const struct trial *trial);
+/* The number after `label` in the output. */
+double trial_number_after(const struct trial *trial, const char *label);
+
+bool trial_can_run(const char *program);
+
+#endif
