@@ -18,7 +18,7 @@ test_packages=(
 # shellcheck disable=SC2034 # for .ci/run
 lint_packages=(
     "${test_packages[@]}" clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
-    mandoc:mandoc
+    mandoc:mandoc llvm:llvm-symbolizer
 )
 
 can_link() {
