@@ -1,6 +1,7 @@
 /* Tracepoints, whose numbers are in tracefs at events/SUBSYSTEM/EVENT/id. */
 #include "event.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
@@ -100,6 +101,8 @@ enum lookup tracepoint_lookup(const char *name, struct perf_event_attr *attr, st
     const char *colon = strchr(name, ':');
 
     if (!colon || colon == name || !colon[1] || strchr(colon + 1, ':') || strpbrk(name, "/."))
+        return LOOKUP_UNKNOWN;
+    if (isupper((unsigned char)name[0])) /* a vendor's name, so tracefs is not to blame */
         return LOOKUP_UNKNOWN;
     int events = events_folder(err);
     if (events < 0)

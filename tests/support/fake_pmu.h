@@ -1,0 +1,33 @@
+/* A made-up machine with hardware counters, in place of perf_event_open and sysfs. */
+#ifndef FNSTAT_TEST_FAKE_PMU_H
+#define FNSTAT_TEST_FAKE_PMU_H
+
+#include "support.h"
+
+/* The PMU types of the two kinds of core. A processor that is not hybrid has the first. */
+enum { BIG_CORE = 4, SMALL_CORE = 10 };
+enum { FAKE_THREAD = 4242 };
+
+extern struct fake_machine {
+    size_t counters;           /* how large a group opens; 0 for no PMU */
+    size_t free_counters;      /* how large a group runs */
+    int paranoid;              /* set by fake_paranoid */
+    int filter_error;          /* what a seccomp filter answers, or 0 */
+    uint64_t small_core_lacks; /* a generic event's config, if not 0 */
+    size_t calls;              /* of read and ioctl */
+} fake_machine;
+
+/* It starts with four free counters, an empty sysfs and every permission. */
+void fake_machine_install(void);
+void fake_machine_remove(void);
+
+/* Writes a file under the folder of PMUs. Type 11 is a PMU like msr. */
+void fake_sysfs(const char *path, const char *text);
+void fake_paranoid(int level);
+void fake_hybrid(void);
+
+/* FAKE_THREAD runs for `ns` on one kind of core, whose groups are on the hardware for `running_ns`
+ * of that. Each event happens once a nanosecond. */
+void fake_run_on(uint32_t pmu, uint64_t ns, uint64_t running_ns);
+
+#endif

@@ -1,0 +1,9 @@
+/* Running fnstat without privileges, whoever runs the tests. */
+#ifndef FNSTAT_TEST_ORDINARY_USER_H
+#define FNSTAT_TEST_ORDINARY_USER_H
+
+/* What to write in place of `fnstat` in a line of shell. Skips the test unless
+ * perf_event_paranoid is 2. */
+const char *fnstat_as_ordinary_user(void);
+
+#endif
