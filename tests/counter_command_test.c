@@ -138,8 +138,8 @@ static void a_multiplexed_count_is_scaled_and_marked(void **state)
 
     json_t *region = json_array_get(json_object_get(run.result, "regions"), 0);
     json_t *events = json_object_get(region, "events");
-    assert_true(json_is_true(json_object_get(json_object_get(events, "cycles"), "estimate")));
-    assert_false(json_is_true(json_object_get(json_object_get(events, "faults"), "estimate")));
+    assert_true(json_is_true(json_object_get(json_object_get(events, "cycles"), "estimated")));
+    assert_false(json_is_true(json_object_get(json_object_get(events, "faults"), "estimated")));
 }
 
 static void the_list_has_a_line_for_each_usable_event(void **state)

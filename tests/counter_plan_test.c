@@ -3,6 +3,8 @@
 #include "counter/event.h"
 #include "support/fake_pmu.h"
 
+#include <errno.h>
+
 static struct counter_plan *plan;
 static struct counters *counters;
 static uint64_t columns[COUNTER_MOST_COLUMNS];
