@@ -208,7 +208,7 @@ static void csv_quotes_and_defuses_only_what_it_must(void **state)
 static void no_format_lets_a_control_character_out(void **state)
 {
     (void)state;
-    add_region("a\033[2J\r\u202e\xc2\x9b\xff", 1, 1);
+    add_region("a\033[2J\r\u202e\u202c\xc2\x9b\xff", 1, 1);
 
     const char *formats[] = {summary(), summary(.csv = true), json_text()};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {

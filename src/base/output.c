@@ -96,7 +96,7 @@ static struct temporary_name temporary_name(void)
 
     if (getrandom(&number, sizeof number, GRND_NONBLOCK) != sizeof number)
         number = clock_now_ns();
-    (void)snprintf(name.text, sizeof name.text, ".fnstat-%016" PRIx64, number);
+    snprintf(name.text, sizeof name.text, ".fnstat-%016" PRIx64, number);
     return name;
 }
 
@@ -142,7 +142,7 @@ static bool link_spool(const struct output *output, const char *name, const stru
 {
     char spool[sizeof "/proc/self/fd/-2147483648"];
 
-    (void)snprintf(spool, sizeof spool, "/proc/self/fd/%d", output->fd);
+    snprintf(spool, sizeof spool, "/proc/self/fd/%d", output->fd);
     return set_owner_and_mode(output, output->fd, old) &&
            linkat(AT_FDCWD, spool, output->place.directory, name, AT_SYMLINK_FOLLOW) == 0;
 }

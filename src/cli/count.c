@@ -140,7 +140,7 @@ static bool inform(const struct options *options, struct error *err)
     if (options->help)
         options_print_help(output_stream(output));
     else if (options->version)
-        (void)fputs("fnstat " FNSTAT_VERSION "\n", output_stream(output));
+        fputs("fnstat " FNSTAT_VERSION "\n", output_stream(output));
 
     bool ok = (!lists || counter_list(options->list_type, output_stream(output), err)) &&
               output_commit(output, err);

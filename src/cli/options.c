@@ -142,26 +142,26 @@ static const struct option_entry entries[] = {
 
 void options_print_help(FILE *out)
 {
-    (void)fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
-                "       fnstat [OPTIONS] -p PID [--duration T]\n"
-                "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
-                "       fnstat doctor                      check what this machine can do\n"
-                "\n"
-                "Counts perf events in functions or line ranges of an unmodified program,\n"
-                "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
-                out);
+    fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
+          "       fnstat [OPTIONS] -p PID [--duration T]\n"
+          "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
+          "       fnstat doctor                      check what this machine can do\n"
+          "\n"
+          "Counts perf events in functions or line ranges of an unmodified program,\n"
+          "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
+          out);
     for (const struct option_entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
         char letter[] = {'-', entry->letter, ',', '\0'};
         char *usage = text_format("--%s %s", entry->name, entry->value ? entry->value : "");
 
         if (entry->heading)
-            (void)fprintf(out, "\n%s:\n", entry->heading);
-        (void)fprintf(out, "  %3s %-25s %s\n", entry->letter ? letter : "", usage, entry->help);
+            fprintf(out, "\n%s:\n", entry->heading);
+        fprintf(out, "  %3s %-25s %s\n", entry->letter ? letter : "", usage, entry->help);
         free(usage);
     }
-    (void)fputs("\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
-                "run; 127 if it is not found. The manual is fnstat(1).\n",
-                out);
+    fputs("\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
+          "run; 127 if it is not found. The manual is fnstat(1).\n",
+          out);
 }
 
 /* ---- Parsing ---- */

@@ -79,15 +79,15 @@ static void write_csv_field(const char *text, FILE *out)
     char first = text[strspn(text, " ")];
     const char *quote = strpbrk(text, ",\"") ? "\"" : "";
 
-    (void)fputs(quote, out);
+    fputs(quote, out);
     if (first && strchr("=+-@", first))
-        (void)fputc('\'', out); /* or a spreadsheet would run it as a formula */
+        fputc('\'', out); /* or a spreadsheet would run it as a formula */
     for (; *text; text++) {
         if (*text == '"')
-            (void)fputc('"', out);
-        (void)fputc(*text, out);
+            fputc('"', out);
+        fputc(*text, out);
     }
-    (void)fputs(quote, out);
+    fputs(quote, out);
 }
 
 static void write_csv(const struct table *table, const struct report_options *options, FILE *out)
@@ -96,7 +96,7 @@ static void write_csv(const struct table *table, const struct report_options *op
         for (size_t column = 0; column < table->column_count; column++) {
             char *text = text_at(table, row, column, options);
             write_csv_field(text, out);
-            (void)fputc(column + 1 < table->column_count ? ',' : '\n', out);
+            fputc(column + 1 < table->column_count ? ',' : '\n', out);
             free(text);
         }
     }
@@ -141,11 +141,11 @@ static size_t text_width(const char *text)
 static void write_rule(const struct table *table, const size_t *widths, FILE *out)
 {
     for (size_t column = 0; column < table->column_count; column++) {
-        (void)fputs("+--", out);
+        fputs("+--", out);
         for (size_t i = 0; i < widths[column]; i++)
-            (void)fputc('-', out);
+            fputc('-', out);
     }
-    (void)fputs("+\n", out);
+    fputs("+\n", out);
 }
 
 static void write_bordered(const struct table *table, const struct report_options *options,
@@ -165,10 +165,10 @@ static void write_bordered(const struct table *table, const struct report_option
     for (size_t row = 0; row < table->row_count; row++) {
         for (size_t column = 0; column < table->column_count; column++) {
             char *text = text_at(table, row, column, options);
-            (void)fprintf(out, "| %s%*s ", text, (int)(widths[column] - text_width(text)), "");
+            fprintf(out, "| %s%*s ", text, (int)(widths[column] - text_width(text)), "");
             free(text);
         }
-        (void)fputs("|\n", out);
+        fputs("|\n", out);
         if (row == 0 || row + 1 == table->row_count)
             write_rule(table, widths, out);
     }

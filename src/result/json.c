@@ -16,8 +16,8 @@ static void write_without_controls(FILE *out, const char *text, size_t length)
 
     for (const char *at = shown; *at; at++) {
         if (*at == '"' || *at == '\\')
-            (void)fputc('\\', out);
-        (void)fputc(*at, out);
+            fputc('\\', out);
+        fputc(*at, out);
     }
     free(shown);
     free(piece);
@@ -26,7 +26,7 @@ static void write_without_controls(FILE *out, const char *text, size_t length)
 /* ASCII controls get JSON's own escapes, so that a script given as an argument reads back as is. */
 static void write_string(FILE *out, const char *text)
 {
-    (void)fputc('"', out);
+    fputc('"', out);
     while (*text) {
         size_t length = 0;
         while (!is_ascii_control(text[length]))
@@ -34,25 +34,25 @@ static void write_string(FILE *out, const char *text)
         write_without_controls(out, text, length);
         text += length;
         if (*text)
-            (void)fprintf(out, "\\u%04x", (unsigned)*text++);
+            fprintf(out, "\\u%04x", (unsigned)*text++);
     }
-    (void)fputc('"', out);
+    fputc('"', out);
 }
 
 static void break_line(const struct json *json)
 {
-    (void)fprintf(json->out, "\n%*s", (int)(2 * json->depth), "");
+    fprintf(json->out, "\n%*s", (int)(2 * json->depth), "");
 }
 
 static void begin_value(struct json *json, const char *key)
 {
     if (json->needs_comma)
-        (void)fputs(json->one_line_from ? ", " : ",", json->out);
+        fputs(json->one_line_from ? ", " : ",", json->out);
     if (json->depth > 0 && !json->one_line_from)
         break_line(json);
     if (key) {
         write_string(json->out, key);
-        (void)fputs(": ", json->out);
+        fputs(": ", json->out);
     }
     json->needs_comma = true;
 }
@@ -60,7 +60,7 @@ static void begin_value(struct json *json, const char *key)
 void json_open(struct json *json, const char *key, char bracket, enum json_shape shape)
 {
     begin_value(json, key);
-    (void)fputc(bracket, json->out);
+    fputc(bracket, json->out);
     json->needs_comma = false;
     json->depth++;
     if (shape == JSON_ONE_LINE && !json->one_line_from)
@@ -72,12 +72,12 @@ void json_close(struct json *json, char bracket)
     json->depth--;
     if (json->needs_comma && !json->one_line_from)
         break_line(json);
-    (void)fputc(bracket, json->out);
+    fputc(bracket, json->out);
     json->needs_comma = true;
     if (json->one_line_from > json->depth)
         json->one_line_from = 0;
     if (json->depth == 0)
-        (void)fputc('\n', json->out);
+        fputc('\n', json->out);
 }
 
 void json_put_text(struct json *json, const char *key, const char *text)
@@ -86,19 +86,19 @@ void json_put_text(struct json *json, const char *key, const char *text)
     if (text)
         write_string(json->out, text);
     else
-        (void)fputs("null", json->out);
+        fputs("null", json->out);
 }
 
 void json_put_bool(struct json *json, const char *key, bool value)
 {
     begin_value(json, key);
-    (void)fputs(value ? "true" : "false", json->out);
+    fputs(value ? "true" : "false", json->out);
 }
 
 void json_put_number(struct json *json, const char *key, uint64_t value)
 {
     begin_value(json, key);
-    (void)fprintf(json->out, "%" PRIu64, value);
+    fprintf(json->out, "%" PRIu64, value);
 }
 
 void json_put_if(struct json *json, const char *key, bool is_known, uint64_t value)
