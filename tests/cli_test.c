@@ -134,8 +134,8 @@ static void a_damaged_or_foreign_executable_is_refused(void **state)
     (void)state;
     static const char *const spoilers[] = {
         "truncate -s 200 spoilt",
-        "printf '\\001' | dd of=spoilt bs=1 seek=4 conv=notrunc && "
-        "printf '\\003' | dd of=spoilt bs=1 seek=18 conv=notrunc",
+        ("printf '\\001' | dd of=spoilt bs=1 seek=4 conv=notrunc && "
+         "printf '\\003' | dd of=spoilt bs=1 seek=18 conv=notrunc"),
         "printf '\\267' | dd of=spoilt bs=1 seek=18 conv=notrunc",
     };
 
