@@ -1,0 +1,277 @@
+/* `fnstat regions`: a row for each function of one file, under a name that -r accepts. */
+#include "regions.h"
+
+#include "image.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
+enum { WIDEST_COLUMN = 60 };
+enum { NAME, OBJECT, POSITION, SITES, COLUMNS };
+
+static const char help[] =
+    "Usage: fnstat regions BINARY [PATTERN]\n"
+    "List the functions that can be measured in a program or library: name, object,\n"
+    "file:line, and the number of places where each is inlined.\n"
+    "\n"
+    "BINARY is looked for on PATH if it has no slash and is not in this folder.\n"
+    "PATTERN is a name as -r takes it, any part of a name, or a glob such as 'json_*'.\n"
+    "\n"
+    "  -V, --verbose  say where debug data was found, and list each copy of the code\n"
+    "  -h, --help     show this help\n";
+
+struct row {
+    char *cells[COLUMNS];
+    const struct body *const *bodies;
+    size_t body_count;
+};
+typedef ARRAY(struct row) row_array;
+
+static char *find_binary(const char *name)
+{
+    const char *folders = getenv("PATH");
+    struct stat status;
+
+    if (strchr(name, '/') || (stat(name, &status) == 0 && !S_ISDIR(status.st_mode)))
+        return text_copy(name);
+    for (const char *at = folders ? folders : "/bin:/usr/bin"; *at; at += *at == ':') {
+        size_t length = strcspn(at, ":");
+        char *path = text_format("%.*s/%s", (int)length, at, name);
+        if (length && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+            access(path, X_OK) == 0)
+            return path;
+        free(path);
+        at += length;
+    }
+    return text_copy(name);
+}
+
+static bool explain_no_match(struct image *image, const char *pattern, struct error *err)
+{
+    const char *path = image_facts(image)->path;
+
+    if (pattern) {
+        struct nearest nearest = {.wanted = pattern};
+        error_set(err, "no function in %s matches '%s'", path, pattern);
+        image_offer_names(image, &nearest);
+        bool has_suggestion = nearest.best[0].name != NULL;
+        nearest_suggest(&nearest, err);
+        if (has_suggestion)
+            return false;
+    } else {
+        error_set(err, "%s names no functions", path);
+    }
+    if (!image_has_dwarf(image))
+        error_append(err,
+                     "; it has no debug data, so build it with -g or install its debug package");
+    return false;
+}
+
+static bool find_as(struct image *image, const char *text, enum name_match match, body_list *bodies,
+                    struct error *err)
+{
+    return image_find(image, &(struct image_query){.text = text, .match = match}, bodies, err);
+}
+
+/* `operator*` and `main.(*T).M` look like globs, so a pattern is one only if it is no name. */
+static bool find_bodies(struct image *image, const char *pattern, body_list *bodies,
+                        struct error *err)
+{
+    const char *text = pattern && *pattern ? pattern : "*";
+    body_list named = {0};
+
+    if (strcmp(text, "*") != 0 && (!find_as(image, text, MATCH_NAME, &named, err) ||
+                                   !find_as(image, text, MATCH_SUBSTRING, bodies, err))) {
+        array_free(&named);
+        return false;
+    }
+
+    /* A name's own matches may be spelt otherwise, or be under an alias. */
+    struct map names = {0};
+    size_t kept = 0;
+    array_each (body, &named)
+        map_put(&names, text_hash((*body)->name), &named);
+    array_each (body, bodies)
+        if (!map_get(&names, text_hash((*body)->name)))
+            bodies->items[kept++] = *body;
+    bodies->count = kept;
+    array_each (body, &named)
+        array_push(bodies, *body);
+    map_free(&names);
+    array_free(&named);
+
+    if (!bodies->count && strpbrk(text, "*?[") && !find_as(image, text, MATCH_GLOB, bodies, err))
+        return false;
+    return bodies->count || explain_no_match(image, pattern, err);
+}
+
+static const char *file_of(struct source_position position)
+{
+    return position.file ? text_file_name(position.file) : "";
+}
+
+/* Overloads and same-named statics stand at different places, and get a row each. */
+static int compare_rows(const struct body *a, const struct body *b)
+{
+    int order = strcmp(a->name, b->name);
+
+    if (!order)
+        order = strcmp(file_of(a->declared), file_of(b->declared));
+    return order ? order : COMPARE(a->declared.line, b->declared.line);
+}
+
+static uint64_t start_of(const struct body *body)
+{
+    return body->entry || !body->ranges.count ? body->entry : body->ranges.items[0].start;
+}
+
+static int compare_bodies(const void *left, const void *right)
+{
+    const struct body *a = *(const struct body *const *)left,
+                      *b = *(const struct body *const *)right;
+    int order = compare_rows(a, b);
+
+    return order ? order : COMPARE(start_of(a), start_of(b));
+}
+
+static char *position_text(struct source_position position)
+{
+    char *file = text_printable(file_of(position));
+    char *text = position.file ? text_format("%s:%u", file, position.line) : text_copy("-");
+
+    free(file);
+    return text;
+}
+
+static row_array make_rows(const char *object, const body_list *bodies)
+{
+    row_array rows = {0};
+
+    array_push(&rows, (struct row){.cells = {text_copy("name"), text_copy("object"),
+                                             text_copy("file:line"), text_copy("inline sites")}});
+    for (size_t first = 0, next = 0; first < bodies->count; first = next) {
+        const struct body *body = bodies->items[first];
+        size_t sites = 0;
+        for (; next < bodies->count && compare_rows(body, bodies->items[next]) == 0; next++)
+            sites += bodies->items[next]->kind == BODY_INLINE;
+        array_push(&rows, (struct row){{text_printable(body->name), text_printable(object),
+                                        position_text(body->declared), text_format("%zu", sites)},
+                                       &bodies->items[first],
+                                       next - first});
+    }
+    return rows;
+}
+
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80; /* UTF-8's later bytes take no room */
+    return width;
+}
+
+static void print_body(const struct body *body)
+{
+    static const char *const kinds[] = {
+        [BODY_FUNCTION] = "function", [BODY_CLONE] = "clone",   [BODY_PART] = "part",
+        [BODY_IFUNC] = "ifunc",       [BODY_INLINE] = "inline",
+    };
+    char *position = position_text(body->called_from);
+    char *text = body->host
+                     ? text_format("%s in %s at %s", body->signature, body->host->name, position)
+                     : text_copy(body->signature);
+    char *shown = text_printable(text);
+
+    printf("    %#10jx  %-8s  %s\n", (uintmax_t)start_of(body), kinds[body->kind], shown);
+    free(shown);
+    free(text);
+    free(position);
+}
+
+static void print_rows(row_array *rows)
+{
+    size_t widths[COLUMNS] = {0};
+
+    array_each (row, rows)
+        for (size_t i = 0; i < COLUMNS; i++)
+            widths[i] = MAX(widths[i], MIN(width_of(row->cells[i]), WIDEST_COLUMN));
+    array_each (row, rows) {
+        for (size_t i = 0; i < SITES; i++) {
+            size_t padding = widths[i] - MIN(widths[i], width_of(row->cells[i]));
+            printf("%s%*s  ", row->cells[i], (int)padding, "");
+        }
+        printf("%*s\n", (int)widths[SITES], row->cells[SITES]);
+        for (size_t i = 0; say_is_verbose() && i < row->body_count; i++)
+            print_body(row->bodies[i]);
+    }
+}
+
+static bool list_regions(const char *binary, const char *pattern, struct error *err)
+{
+    char *path = find_binary(binary);
+    struct image *image = image_open(path, err);
+    body_list bodies = {0};
+    bool found = image && find_bodies(image, pattern, &bodies, err);
+
+    if (found) {
+        array_sort(&bodies, compare_bodies);
+        row_array rows = make_rows(text_file_name(path), &bodies);
+        print_rows(&rows);
+        array_each (row, &rows)
+            for (size_t i = 0; i < COLUMNS; i++)
+                free(row->cells[i]);
+        array_free(&rows);
+    }
+    array_free(&bodies);
+    image_close(image);
+    free(path);
+    return found;
+}
+
+static bool run(int argc, char **argv, struct error *err)
+{
+    static const struct option options[] = {
+        {"help", no_argument, NULL, 'h'}, {"verbose", no_argument, NULL, 'V'}, {0}};
+
+    optind = 0;
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, "hV", options, NULL)) != -1;) {
+        if (option == 'h') {
+            printf("%s", help);
+            return true;
+        }
+        if (option != 'V' && optopt)
+            return error_set(err, "regions has no option '-%c'; see fnstat regions --help", optopt);
+        if (option != 'V')
+            return error_set(err, "regions has no option '%s'; see fnstat regions --help",
+                             argv[optind - 1]);
+        say_set_verbose(true);
+    }
+    if (optind == argc)
+        return error_set(err,
+                         "regions needs a program or library: fnstat regions BINARY [PATTERN]");
+    if (argc - optind > 2)
+        return error_set(err,
+                         "regions takes one PATTERN, but '%s' follows it; put a glob in quotes",
+                         argv[optind + 2]);
+    return list_regions(argv[optind], optind + 1 < argc ? argv[optind + 1] : NULL, err);
+}
+
+int regions_command(int argc, char **argv)
+{
+    struct error err;
+
+    if (run(argc, argv, &err)) {
+        if (fflush(stdout) == 0 && !ferror(stdout))
+            return EXIT_SUCCESS;
+        error_from_errno(&err, "cannot write to standard output");
+    }
+    say_error(&err);
+    return err.status;
+}

@@ -1,0 +1,126 @@
+/* DWARF: its units, the copies of functions that they describe, and their line tables. */
+#ifndef FNSTAT_IMAGE_DEBUG_INFO_H
+#define FNSTAT_IMAGE_DEBUG_INFO_H
+
+#include "internal.h"
+#include "names.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* A function in the source, as one unit knows it. */
+struct function {
+    Dwarf_Die die;
+    const char *own_name, *linker_name; /* either may be NULL */
+    struct instance *out_of_line;       /* a list, like the sites */
+    struct instance *first_site, *last_site;
+    const struct names *names; /* and `declared`: see function_names and function_declared */
+    struct source_position declared;
+    bool has_declared;
+};
+
+/* A copy of a function's code. */
+struct instance {
+    Dwarf_Die die;
+    struct function *function;
+    struct instance *parent; /* NULL if it is out of line */
+    struct instance *next;
+    uint64_t entry;             /* out of line only */
+    const struct body *body;    /* inline sites only; made on demand */
+    const struct body *renamed; /* the same under the alias that was last asked for */
+};
+
+struct unit {
+    Dwarf_Die die; /* the skeleton's, if the rest is in a .dwo file */
+    bool is_skeleton, is_walked;
+};
+
+struct span {
+    struct address_range range;
+    void *owner;
+};
+typedef ARRAY(struct span) span_array;
+
+/* libdw's view of one file. */
+struct dwarf_file {
+    const struct elf_file *file;
+    Dwarf *dwarf;
+};
+
+struct debug_info {
+    struct image *image;
+    struct dwarf_file main, shared; /* `shared` is dwz's */
+    struct elf_file *shared_file;
+    ARRAY(struct unit) units;
+    size_t walked_count;
+    span_array unit_spans;
+    struct map skeletons;      /* the unit, by the Dwarf_CU of its .dwo part */
+    struct map instance_spans; /* a span_array of out-of-line instances, by unit */
+
+    ARRAY(struct function *) functions;
+    struct map functions_by_die;
+    struct map instances_by_entry;
+    struct map defined_names; /* of functions that have no code of their own, by hash */
+    struct map children;      /* of scopes, by DIE */
+    struct map line_tables;   /* by Dwarf_CU */
+};
+
+/* ---- units.c ---- */
+
+/* NULL if the image has no DWARF. */
+struct debug_info *debug_info_of(struct image *image);
+void debug_info_close(struct debug_info *info);
+struct unit *unit_at(const struct debug_info *info, uint64_t address);
+/* The DIE whose children describe the unit's code. */
+Dwarf_Die unit_contents(struct debug_info *info, struct unit *unit);
+/* Every unit that uses an inline function describes it, and GNU ld points them all at the one copy
+ * that it keeps. True if the code that starts at `start` is such a copy from another unit. */
+bool unit_lost_code(const struct debug_info *info, const struct unit *unit, uint64_t start);
+void *span_owner(const span_array *spans, uint64_t address);
+/* Appends those that are code, in DWARF's order. */
+void die_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out);
+bool die_is_c(Dwarf_Die *die);
+
+/* ---- mentions.c ---- */
+
+/* Sets a flag for each unit that may describe a function that the matcher accepts. */
+void units_mentioning(struct debug_info *info, const struct matcher *matcher, bool *flags);
+
+/* ---- instances.c ---- */
+
+/* Afterwards `functions` has all that may match. */
+void instances_load(struct debug_info *info, const struct matcher *matcher);
+/* The out-of-line one that holds `address`, or NULL. */
+struct instance *instance_around(struct debug_info *info, uint64_t address);
+
+/* ---- scopes.c ---- */
+
+/* NULL if it has no name. */
+const struct names *function_names(struct debug_info *info, struct function *function);
+
+/* ---- line_table.c ---- */
+
+struct line_table {
+    ARRAY(const char *) files; /* an entry is NULL if it is unknown */
+    line_rows rows;            /* by address; see line_table_rows */
+    bool has_rows;
+
+    struct cursor program;
+    struct bytes operand_counts;
+    uint8_t instruction_size, line_range, first_special;
+    int line_base;
+    bool starts_as_statement;
+};
+
+/* That of the unit which holds the DIE or attribute that has this `cu`; or NULL. */
+struct line_table *line_table_of(struct debug_info *info, Dwarf_CU *cu);
+const line_rows *line_table_rows(struct debug_info *info, const struct unit *unit);
+/* Takes `.` and `..` out, so that one file has one name however it was included. */
+void file_path_tidy(char *path);
+
+/* ---- lines.c ---- */
+
+struct source_position function_declared(struct debug_info *info, struct function *function);
+struct source_position site_called_from(struct debug_info *info, struct instance *site);
+
+#endif

@@ -1,0 +1,39 @@
+/* An ELF file as libelf sees it: the program's own, or one that holds its debug data.
+ * Sections are copied when first asked for, so a later change to the file cannot undo a check. */
+#ifndef FNSTAT_IMAGE_ELF_FILE_H
+#define FNSTAT_IMAGE_ELF_FILE_H
+
+#include "cursor.h"
+
+#include <libelf.h>
+
+struct elf_file {
+    char *path;
+    int fd;
+    size_t size;
+    Elf *elf;
+    Elf64_Ehdr header;
+    char *build_id; /* in hex, or NULL */
+};
+
+/* Opens nothing but a regular file: a FIFO would hang us, and opening a device can act on it. */
+int open_regular_file(const char *path, struct error *err);
+/* Takes over `fd`, also on failure. */
+struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err);
+struct elf_file *elf_file_open(const char *path, struct error *err);
+void elf_file_close(struct elf_file *file);
+
+/* `name` as ".debug_info" also finds ".zdebug_info". NULL if it is absent or has no contents. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+/* Uncompressed. Empty if the section is absent or damaged. */
+struct bytes elf_file_contents(const struct elf_file *file, Elf_Scn *section);
+struct bytes elf_file_read(const struct elf_file *file, const char *name);
+
+char *hex_of(struct bytes bytes);
+
+/* Maps a whole file. If it is then cut short, the lost part reads as zeros and raises no SIGBUS. */
+const uint8_t *mapping_open(int fd, size_t size);
+void mapping_close(const uint8_t *start);
+
+#endif

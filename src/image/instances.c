@@ -1,0 +1,191 @@
+/* Walking a unit's DIEs, once, to list its functions and the copies of their code. */
+#include "debug_info.h"
+
+enum { DEEPEST_DIE = 1000, LONGEST_ORIGIN_CHAIN = 16 };
+
+struct walk {
+    struct debug_info *info;
+    struct unit *unit;
+    bool types_hold_code;
+    span_array *spans;
+};
+
+static const char *inherited_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+
+    return text && *text ? text : NULL;
+}
+
+static bool step_to_origin(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+
+    if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+        return false;
+    *die = origin;
+    return true;
+}
+
+/* Copies share the first origin that has a linker name, or else the last. With LTO that lies in
+ * another unit. */
+static struct function *function_of(struct debug_info *info, Dwarf_Die die)
+{
+    step_to_origin(&die);
+    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++)
+        if (dwarf_hasattr(&die, DW_AT_linkage_name) || !step_to_origin(&die))
+            break;
+
+    struct function *function = map_get(&info->functions_by_die, (uintptr_t)die.addr);
+    if (function)
+        return function;
+    function = image_keep(info->image, must_alloc(1, sizeof *function));
+    function->die = die;
+    function->own_name = inherited_string(&die, DW_AT_name);
+    function->linker_name = inherited_string(&die, DW_AT_linkage_name);
+    if (!function->linker_name)
+        function->linker_name = inherited_string(&die, DW_AT_MIPS_linkage_name);
+    map_put(&info->functions_by_die, (uintptr_t)die.addr, function);
+    array_push(&info->functions, function);
+    return function;
+}
+
+static struct instance *new_instance(struct debug_info *info, const Dwarf_Die *die)
+{
+    struct instance *instance = image_keep(info->image, must_alloc(1, sizeof *instance));
+
+    instance->die = *die;
+    instance->function = function_of(info, *die);
+    return instance;
+}
+
+static struct instance *add_site(struct debug_info *info, const Dwarf_Die *die,
+                                 struct instance *parent)
+{
+    struct instance *site = new_instance(info, die);
+    struct function *function = site->function;
+
+    site->parent = parent;
+    if (function->last_site)
+        function->last_site->next = site;
+    else
+        function->first_site = site;
+    function->last_site = site;
+    return site;
+}
+
+/* NULL if the DIE has no code, or none that is its own. Compilers list the entry's range first. */
+static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
+{
+    struct debug_info *info = walk->info;
+    struct instance *instance = NULL;
+    address_ranges ranges = {0};
+
+    die_ranges(info->image, die, &ranges);
+    uint64_t entry = ranges.count ? ranges.items[0].start : 0;
+    if (entry && !unit_lost_code(info, walk->unit, entry) &&
+        !map_get(&info->instances_by_entry, entry)) {
+        instance = new_instance(info, die);
+        instance->entry = entry;
+        instance->next = instance->function->out_of_line;
+        instance->function->out_of_line = instance;
+        map_put(&info->instances_by_entry, entry, instance);
+        array_each (range, &ranges)
+            array_push(walk->spans, (struct span){*range, instance});
+    } else if (dwarf_hasattr(die, DW_AT_name) && inherited_string(die, DW_AT_name)) {
+        map_put(&info->defined_names, text_hash(inherited_string(die, DW_AT_name)), info);
+    }
+    array_free(&ranges);
+    return instance;
+}
+
+/* Notes a DIE, and says whether code may be described below it, inside `*holder`. */
+static bool visit(struct walk *walk, Dwarf_Die *die, struct instance **holder)
+{
+    switch (dwarf_tag(die)) {
+    case DW_TAG_subprogram:
+        if (dwarf_hasattr(die, DW_AT_declaration))
+            return false;
+        *holder = add_out_of_line(walk, die);
+        return true;
+    case DW_TAG_inlined_subroutine:
+        if (*holder)
+            *holder = add_site(walk->info, die, *holder);
+        return *holder != NULL;
+    case DW_TAG_lexical_block:
+    case DW_TAG_try_block:
+    case DW_TAG_catch_block:
+    case DW_TAG_namespace:
+    case DW_TAG_module:
+        return true;
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+    case DW_TAG_enumeration_type:
+        return walk->types_hold_code;
+    default:
+        return false;
+    }
+}
+
+static void walk_children(struct walk *walk, Dwarf_Die *parent, struct instance *holder,
+                          unsigned depth)
+{
+    Dwarf_Die die;
+    int status = depth < DEEPEST_DIE ? dwarf_child(parent, &die) : -1;
+
+    for (; status == 0; status = dwarf_siblingof(&die, &die)) {
+        struct instance *inner = holder;
+        if (visit(walk, &die, &inner))
+            walk_children(walk, &die, inner, depth + 1);
+    }
+    if (status < 0)
+        say_note(
+            "the debug data in %s is damaged or nested too deeply; inlined calls may be missed",
+            walk->info->main.file->path);
+}
+
+static void walk_unit(struct debug_info *info, struct unit *unit)
+{
+    if (unit->is_walked)
+        return;
+    unit->is_walked = true;
+    info->walked_count++;
+
+    Dwarf_Die root = unit_contents(info, unit);
+    span_array *spans = image_keep(info->image, must_alloc(1, sizeof *spans));
+    struct walk walk = {info, unit, .types_hold_code = !die_is_c(&root), .spans = spans};
+    walk_children(&walk, &root, NULL, 0);
+    array_sort(spans, compare_addresses);
+    image_keep(info->image, spans->items);
+    map_put(&info->instance_spans, (uintptr_t)unit, spans);
+}
+
+void instances_load(struct debug_info *info, const struct matcher *matcher)
+{
+    if (info->walked_count == info->units.count)
+        return;
+
+    struct progress progress = progress_start("reading the debug data of", info->image->facts.path);
+    bool *is_needed = must_alloc(info->units.count, sizeof *is_needed);
+    units_mentioning(info, matcher, is_needed);
+    for (size_t i = 0; i < info->units.count; i++) {
+        if (is_needed[i])
+            walk_unit(info, &info->units.items[i]);
+        progress_step(&progress, i, info->units.count);
+    }
+    progress_end(&progress);
+    free(is_needed);
+}
+
+struct instance *instance_around(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+
+    if (!unit)
+        return NULL;
+    walk_unit(info, unit);
+    return span_owner(map_get(&info->instance_spans, (uintptr_t)unit), address);
+}

@@ -1,0 +1,82 @@
+/* The inside of an image. Each part is built by its own file, when a question first needs it. */
+#ifndef FNSTAT_IMAGE_INTERNAL_H
+#define FNSTAT_IMAGE_INTERNAL_H
+
+#include "each.h"
+#include "elf_file.h"
+#include "image.h"
+
+#include <stdlib.h>
+
+struct image {
+    struct image_facts facts;
+    char *root; /* or NULL */
+    struct elf_file *file;
+    const uint8_t *mapped;
+    ARRAY(Elf64_Phdr) segments;
+    ARRAY(void *) kept;
+
+    struct tables *tables;
+    struct relocations *relocations;
+    struct symbol_index *own_symbols, *debug_symbols;
+    struct unwind_index *eh_frame, *debug_frame;
+    struct elf_file *debug_file;
+    bool looked_for_debug_file;
+    struct debug_info *debug_info;
+    struct map bodies; /* out-of-line ones, by entry */
+};
+
+/* ---- image.c ---- */
+
+/* Frees `memory` when the image is closed, and returns it. */
+void *image_keep(struct image *image, void *memory);
+struct cursor image_cursor(const struct image *image, uint64_t address);
+const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
+/* The value of an entry of the dynamic section, or 0. */
+uint64_t image_dynamic(const struct image *image, int64_t tag);
+/* False also for what a linker leaves of discarded code, which it places at 0 or -1. */
+bool image_holds_code(const struct image *image, struct address_range range);
+
+/* ---- ranges.c ---- */
+
+static inline bool range_holds(struct address_range range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
+
+/* Sorts them, and joins those that touch. */
+void ranges_tidy(address_ranges *ranges);
+/* In an array sorted by the address that each item starts with, how many are at or below this. */
+size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address);
+#define array_count_up_to(array, address)                                                          \
+    count_up_to((array)->items, (array)->count, sizeof *(array)->items, address)
+/* For qsort, on items that start with an address. */
+int compare_addresses(const void *a, const void *b);
+
+/* ---- relocations.c ---- */
+
+/* One more than the highest symbol number that a relocation uses. */
+size_t relocations_symbol_count(struct image *image);
+
+/* ---- debug_file.c, debuginfod.c ---- */
+
+/* The separate file with the image's debug data, or NULL. */
+struct elf_file *debug_file_of(struct image *image);
+/* The file to which dwz moved what `holder` shares with others, or NULL. The caller closes it. */
+struct elf_file *debug_file_shared(struct image *image, const struct elf_file *holder);
+/* Asks the servers in DEBUGINFOD_URLS, if that is set. The caller closes the file. */
+struct elf_file *debuginfod_fetch(const char *build_id, const char *for_path);
+
+/* ---- progress.c ---- A line on a terminal's standard error, once work has taken a second. */
+
+struct progress {
+    const char *doing, *path;
+    uint64_t next_ns;
+    bool is_shown;
+};
+
+struct progress progress_start(const char *doing, const char *path);
+void progress_step(struct progress *progress, size_t done, size_t total);
+void progress_end(struct progress *progress);
+
+#endif

@@ -1,0 +1,134 @@
+/* Questions about source positions. */
+#include "debug_info.h"
+
+static unsigned number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0
+               ? (unsigned)value
+               : 0;
+}
+
+/* The number means a file of the unit in which the attribute stands, which may not be the DIE's. */
+static const char *file_of(struct debug_info *info, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0)
+        return NULL;
+
+    const struct line_table *table = line_table_of(info, attribute.cu);
+    return table && number < table->files.count ? table->files.items[number] : NULL;
+}
+
+struct source_position function_declared(struct debug_info *info, struct function *function)
+{
+    if (!function->has_declared) {
+        function->declared = (struct source_position){
+            file_of(info, &function->die, DW_AT_decl_file),
+            number_of(&function->die, DW_AT_decl_line),
+            number_of(&function->die, DW_AT_decl_column),
+        };
+        function->has_declared = true;
+    }
+    return function->declared;
+}
+
+struct source_position site_called_from(struct debug_info *info, struct instance *site)
+{
+    return (struct source_position){
+        file_of(info, &site->die, DW_AT_call_file),
+        number_of(&site->die, DW_AT_call_line),
+        number_of(&site->die, DW_AT_call_column),
+    };
+}
+
+void image_rows_in(struct image *image, const struct body *body, line_rows *out)
+{
+    struct debug_info *info = debug_info_of(image);
+    if (!info)
+        return;
+
+    array_each (range, &body->ranges) {
+        const struct unit *unit = unit_at(info, range->start);
+        if (!unit)
+            continue;
+
+        const line_rows *rows = line_table_rows(info, unit);
+        for (size_t i = array_count_up_to(rows, range->start - 1);
+             i < rows->count && rows->items[i].address < range->end; i++)
+            array_push(out, rows->items[i]);
+    }
+}
+
+static bool ends_in_components(const char *path, const char *ending)
+{
+    if (!path || !text_ends_with(path, ending))
+        return false;
+
+    size_t before = strlen(path) - strlen(ending);
+    return before == 0 || path[before - 1] == '/';
+}
+
+static bool lists_file(const struct line_table *table, const char *ending)
+{
+    array_each (path, &table->files)
+        if (ends_in_components(*path, ending))
+            return true;
+    return false;
+}
+
+static void add_rows_of_file(const line_rows *rows, const char *ending, line_rows *out)
+{
+    const char *last_file = NULL;
+    bool is_wanted = false;
+
+    array_each (row, rows) {
+        if (row->position.file != last_file) {
+            last_file = row->position.file;
+            is_wanted = ends_in_components(last_file, ending);
+        }
+        if (is_wanted)
+            array_push(out, *row);
+    }
+}
+
+void image_rows_of_file(struct image *image, const char *file, line_rows *out)
+{
+    struct debug_info *info = debug_info_of(image);
+    if (!info)
+        return;
+
+    struct progress progress = progress_start("reading the line tables of", image->facts.path);
+    char *tidy = text_copy(file);
+    const char *ending = tidy;
+    file_path_tidy(tidy);
+    while (text_starts_with(ending, "../"))
+        ending += strlen("../");
+    for (size_t i = 0; i < info->units.count; i++) {
+        const struct unit *unit = &info->units.items[i];
+        const struct line_table *table = line_table_of(info, unit->die.cu);
+        if (table && lists_file(table, ending))
+            add_rows_of_file(line_table_rows(info, unit), ending, out);
+        progress_step(&progress, i, info->units.count);
+    }
+    progress_end(&progress);
+    free(tidy);
+}
+
+void image_offer_files(struct image *image, struct nearest *nearest)
+{
+    struct debug_info *info = debug_info_of(image);
+    if (!info)
+        return;
+
+    array_each (unit, &info->units) {
+        const struct line_table *table = line_table_of(info, unit->die.cu);
+        for (size_t i = 0; table && i < table->files.count; i++)
+            if (table->files.items[i])
+                nearest_offer(nearest, text_file_name(table->files.items[i]));
+    }
+}

@@ -1,0 +1,274 @@
+/* How well a function's names fit a query, and which word a symbol needs to be worth demangling. */
+#include "names.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Words that a demangler can print in a name although the symbol does not spell them. */
+static const char abbreviated_words[] =
+    " std allocator basic_string string basic_istream istream basic_ostream ostream "
+    "basic_iostream iostream ";
+static const char made_up_words[] =
+    " operator new delete co_await lambda unnamed type closure shim vtable reify default arg "
+    "non virtual covariant return thunk to TLS init wrapper function for transaction clone "
+    "anonymous namespace char_traits void bool signed unsigned char wchar_t char8_t char16_t "
+    "char32_t short int long __int128 float __float128 double const volatile decltype nullptr auto "
+    "as dyn mut fn unsafe extern str i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64 ";
+
+static char *copy_of(struct slice slice)
+{
+    return text_format("%.*s", (int)slice.length, slice.text);
+}
+
+static size_t word_length(const char *text, const char *end)
+{
+    size_t length = 0;
+
+    while (text + length < end && is_word_letter(text[length]))
+        length++;
+    return length;
+}
+
+static bool is_ascii(struct slice text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (text.text[i] & 0x80)
+            return false;
+    return true;
+}
+
+static char *key_of_component(struct slice base)
+{
+    const char *end = base.text + base.length, *space = memrchr(base.text, ' ', base.length);
+    const char *start = space ? space + 1 : base.text; /* as in "virtual thunk to Shape" */
+    struct slice longest = {start, 0};
+
+    if (!base.length || !is_ascii(base) || *base.text == '{' || *base.text == '(' ||
+        memmem(base.text, base.length, "operator", strlen("operator")))
+        return NULL;
+    for (const char *at = start; at < end; at += word_length(at, end) + 1)
+        if (word_length(at, end) > longest.length)
+            longest = (struct slice){at, word_length(at, end)};
+
+    char *word = text_format(" %.*s ", (int)longest.length, longest.text);
+    bool is_spelt = longest.length && !strstr(abbreviated_words, word);
+    free(word);
+    return is_spelt ? copy_of(longest) : NULL;
+}
+
+static void choose_key_of_name(struct matcher *matcher)
+{
+    for (size_t i = matcher->path.count; i > 0 && !matcher->key; i--) {
+        matcher->key = key_of_component(matcher->path.items[i - 1].base);
+        matcher->key_is_in_last = i == matcher->path.count;
+    }
+}
+
+/* The longest word before the first bracket or escape. */
+static void choose_key_of_pattern(struct matcher *matcher)
+{
+    const char *text = matcher->query.text, *end = text + strcspn(text, "[\\<({");
+
+    if (!is_ascii(slice_of(text)))
+        return;
+    for (const char *at = text; at < end; at += word_length(at, end) + 1) {
+        char *word = copy_of((struct slice){at, word_length(at, end)});
+        if (strstr(abbreviated_words, word) || strstr(made_up_words, word) ||
+            (matcher->key && strlen(word) <= strlen(matcher->key))) {
+            free(word);
+        } else {
+            free(matcher->key);
+            matcher->key = word;
+        }
+    }
+}
+
+struct matcher matcher_new(const struct image_query *query)
+{
+    struct matcher matcher = {.query = *query};
+
+    if (query->match != MATCH_NAME) {
+        choose_key_of_pattern(&matcher);
+        return matcher;
+    }
+    if (name_is_mangled(query->text))
+        matcher.demangled = names_of_symbol(query->text, false);
+    matcher.path =
+        path_parse(slice_of(matcher.demangled ? matcher.demangled->signature : query->text));
+    choose_key_of_name(&matcher);
+    return matcher;
+}
+
+void matcher_free(struct matcher *matcher)
+{
+    array_free(&matcher->path);
+    free(matcher->demangled);
+    free(matcher->key);
+}
+
+bool matcher_admits(const struct matcher *matcher, const char *linker_name)
+{
+    return !matcher->key || strstr(linker_name, matcher->key);
+}
+
+static enum fit fit_of(bool is_whole, bool is_loose)
+{
+    if (is_whole)
+        return is_loose ? FIT_LOOSE : FIT_WHOLE;
+    return is_loose ? FIT_LOOSE_SUFFIX : FIT_SUFFIX;
+}
+
+static bool agrees_if_given(struct slice wanted, struct slice actual)
+{
+    return !wanted.length || spelt_alike(wanted, actual);
+}
+
+static bool bases_agree(struct slice wanted, struct slice actual)
+{
+    if (wanted.length == actual.length && memcmp(wanted.text, actual.text, wanted.length) == 0)
+        return true;
+    return wanted.length > strlen("operator") && text_starts_with(wanted.text, "operator") &&
+           !is_word_letter(wanted.text[strlen("operator")]) && spelt_alike(wanted, actual);
+}
+
+static bool components_agree(const struct component *wanted, const struct component *actual)
+{
+    return bases_agree(wanted->base, actual->base) &&
+           agrees_if_given(wanted->arguments, actual->arguments) &&
+           agrees_if_given(wanted->parameters, actual->parameters) &&
+           agrees_if_given(wanted->qualifiers, actual->qualifiers);
+}
+
+/* `Display` will do for `core::fmt::Display`. */
+static bool traits_agree(struct slice wanted_text, struct slice actual_text)
+{
+    name_path wanted = path_parse(wanted_text), actual = path_parse(actual_text);
+    bool agree = wanted.count <= actual.count;
+
+    for (size_t i = 1; agree && i <= wanted.count; i++)
+        agree = components_agree(&wanted.items[wanted.count - i], &actual.items[actual.count - i]);
+    array_free(&wanted);
+    array_free(&actual);
+    return agree;
+}
+
+/* Scopes that source code never has to spell. */
+static bool is_transparent(const struct component *component)
+{
+    return slice_is(component->base, ANONYMOUS_NAMESPACE) || slice_is(component->base, "__cxx11") ||
+           slice_is(component->base, "__1");
+}
+
+static enum fit fit_of_paths(const name_path *wanted, const name_path *actual)
+{
+    size_t wanted_left = wanted->count, actual_left = actual->count;
+    bool is_loose = false;
+
+    while (wanted_left && actual_left) {
+        const struct component *want = &wanted->items[wanted_left - 1];
+        const struct component *have = &actual->items[--actual_left];
+        if (components_agree(want, have) &&
+            (!want->trait.length || traits_agree(want->trait, have->trait))) {
+            is_loose |=
+                want->parameters.length && have->qualifiers.length && !want->qualifiers.length;
+            is_loose |= have->trait.length && !want->trait.length;
+            wanted_left--;
+        } else if (!is_transparent(have)) {
+            return FIT_NONE;
+        }
+    }
+    while (actual_left && is_transparent(&actual->items[actual_left - 1]))
+        actual_left--;
+    return wanted_left || !wanted->count ? FIT_NONE : fit_of(actual_left == 0, is_loose);
+}
+
+static enum fit fit_of_scoped(const struct matcher *matcher, const struct names *names)
+{
+    name_path actual = path_parse(slice_of(names->signature));
+    enum fit fit = fit_of_paths(&matcher->path, &actual);
+    bool needs_whole = names->style == STYLE_SPECIAL || text_starts_with(matcher->query.text, "::");
+
+    array_free(&actual);
+    return needs_whole && fit < FIT_LOOSE ? FIT_NONE : fit;
+}
+
+static enum fit fit_of_go_text(const char *wanted, const char *name, bool is_loose)
+{
+    if (!text_ends_with(name, wanted))
+        return FIT_NONE;
+
+    size_t dropped = strlen(name) - strlen(wanted);
+    if (dropped && name[dropped - 1] != '.' && name[dropped - 1] != '/')
+        return FIT_NONE;
+    return fit_of(dropped == 0, is_loose);
+}
+
+static enum fit fit_of_go(const char *wanted, const char *name)
+{
+    const char *open = strstr(name, ".(*"), *close = open ? strchr(open, ')') : NULL;
+    enum fit fit = fit_of_go_text(wanted, name, false);
+    if (fit || !close)
+        return fit;
+
+    const char *type = open + strlen(".(*");
+    char *plain =
+        text_format("%.*s.%.*s%s", (int)(open - name), name, (int)(close - type), type, close + 1);
+    fit = fit_of_go_text(wanted, plain, true);
+    free(plain);
+    return fit;
+}
+
+static bool is_symbol(const char *text, const struct names *names, const char *symbol)
+{
+    return symbol &&
+           (strcmp(text, symbol) == 0 ||
+            (strlen(text) == names->stem_length && strncmp(text, symbol, names->stem_length) == 0));
+}
+
+/* gcc gives an inlined constructor another symbol than any real copy has, and a static none. */
+static bool is_inlined_copy(const struct matcher *matcher, const struct names *names)
+{
+    const struct names *wanted = matcher->demangled;
+
+    return wanted->kind == BODY_FUNCTION && matcher->path.count &&
+           matcher->path.items[matcher->path.count - 1].parameters.length &&
+           spelt_alike(slice_of(wanted->signature), slice_of(names->signature));
+}
+
+static enum fit fit_of_name(const struct matcher *matcher, const struct names *names,
+                            const char *symbol, bool is_inline)
+{
+    const char *text = matcher->query.text;
+
+    if (strcmp(text, names->name) == 0 || strcmp(text, names->signature) == 0 ||
+        is_symbol(text, names, symbol))
+        return FIT_WHOLE;
+    if (matcher->demangled)
+        return is_inline && is_inlined_copy(matcher, names) ? FIT_WHOLE : FIT_NONE;
+    if (names->style == STYLE_GO)
+        return fit_of_go(text, names->name);
+    return fit_of_scoped(matcher, names);
+}
+
+static bool fits_pattern(const struct image_query *query, const char *text)
+{
+    if (query->match == MATCH_GLOB)
+        return fnmatch(query->text, text, 0) == 0;
+    return strstr(text, query->text) != NULL;
+}
+
+enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,
+                     bool is_inline)
+{
+    const struct image_query *query = &matcher->query;
+
+    if (query->match == MATCH_NAME)
+        return fit_of_name(matcher, names, symbol, is_inline);
+    /* Only a pattern that looks like a signature or a symbol is tried on those, or `*Shape*` would
+     * find every function that takes one. */
+    bool fits = fits_pattern(query, names->name) ||
+                (strpbrk(query->text, "(<") && fits_pattern(query, names->signature)) ||
+                (symbol && name_is_mangled(query->text) && fits_pattern(query, symbol));
+    return fits ? FIT_WHOLE : FIT_NONE;
+}

@@ -1,0 +1,198 @@
+/* From a linker's symbol to a name and a signature. */
+#include "names.h"
+
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <libiberty/demangle.h>
+
+/* The demangler works on the stack, in proportion to the symbol's length. And back references let
+ * a short symbol stand for gigabytes of text. Past either limit a name stays mangled. */
+enum { LONGEST_MANGLED = 8192, LONGEST_READABLE = 1 << 16 };
+
+/* What compilers append to a function's symbol, with or without a number after it. */
+static const struct suffix {
+    const char *word;
+    enum body_kind kind;
+    bool is_jumped_to;
+} suffixes[] = {
+    {"constprop", BODY_CLONE, false},     {"isra", BODY_CLONE, false},
+    {"clone", BODY_CLONE, false},         {"specialized", BODY_CLONE, false},
+    {"argelim", BODY_CLONE, false},       {"argprom", BODY_CLONE, false},
+    {"part", BODY_PART, false},           {"cold", BODY_PART, true},
+    {"__part", BODY_PART, true},          {"lto_priv", BODY_FUNCTION, false},
+    {"llvm", BODY_FUNCTION, false},       {"__uniq", BODY_FUNCTION, false},
+    {"localalias", BODY_FUNCTION, false},
+};
+static const struct suffix bare_number = {"", BODY_FUNCTION, false};
+
+bool name_is_mangled(const char *symbol)
+{
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+/* Shortens `length` by the last suffix, if there is one. */
+static const struct suffix *cut_suffix(const char *symbol, size_t *length, bool is_go)
+{
+    const char *end = symbol + *length, *dot = memrchr(symbol, '.', *length);
+    if (!dot || dot == symbol)
+        return NULL;
+
+    const char *last_dot = dot;
+    bool is_numbered = dot + 1 < end && dot + 1 + strspn(dot + 1, "0123456789") == end;
+    if (is_go && !is_numbered)
+        return NULL; /* main.cold is a function of package main */
+    if (is_numbered) {
+        end = dot;
+        dot = memrchr(symbol, '.', (size_t)(end - symbol));
+    }
+    for (size_t i = 0; dot && dot != symbol && i < COUNT_OF(suffixes); i++) {
+        if (slice_is((struct slice){dot + 1, (size_t)(end - dot - 1)}, suffixes[i].word)) {
+            *length = (size_t)(dot - symbol);
+            return &suffixes[i];
+        }
+    }
+    /* A number alone tells statics apart. After another word, as in f._omp_fn.0, it is a name. */
+    if (!is_numbered || is_go || (dot && last_dot[-1] != 'E'))
+        return NULL;
+    *length = (size_t)(last_dot - symbol);
+    return &bare_number;
+}
+
+size_t name_cold_owner_length(const char *symbol, bool is_go)
+{
+    size_t length = strlen(symbol);
+    const struct suffix *suffix = cut_suffix(symbol, &length, is_go);
+
+    return suffix && suffix->is_jumped_to ? length : 0;
+}
+
+struct readable {
+    char text[LONGEST_READABLE + 1];
+    size_t length;
+    jmp_buf too_long;
+};
+
+static void collect(const char *text, size_t length, void *context)
+{
+    struct readable *readable = context;
+
+    if (length > LONGEST_READABLE - readable->length)
+        longjmp(readable->too_long, 1);
+    memcpy(readable->text + readable->length, text, length);
+    readable->length += length;
+}
+
+static char *demangle_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
+                           const char *symbol, int options)
+{
+    struct readable readable;
+
+    readable.length = 0;
+    if (setjmp(readable.too_long))
+        return NULL;
+    if (strlen(symbol) > LONGEST_MANGLED || !demangler(symbol, options, collect, &readable))
+        return NULL;
+    readable.text[readable.length] = '\0';
+    return text_copy(readable.text);
+}
+
+static struct names *names_new(const char *name, const char *signature, enum name_style style)
+{
+    struct names *names = must_alloc(1, sizeof *names + strlen(name) + strlen(signature) + 2);
+    char *own_name = (char *)(names + 1), *own_signature = stpcpy(own_name, name) + 1;
+
+    memcpy(own_signature, signature, strlen(signature) + 1);
+    *names = (struct names){.name = own_name, .signature = own_signature, .style = style};
+    return names;
+}
+
+struct names *names_of_signature(const char *signature)
+{
+    name_path path = path_parse(slice_of(signature));
+    char *name = path_name(&path);
+    struct names *names = names_new(*name ? name : signature, signature, STYLE_SCOPED);
+
+    free(name);
+    array_free(&path);
+    return names;
+}
+
+static struct names *names_of_rust(const char *stem)
+{
+    char *signature = demangle_with(rust_demangle_callback, stem, DMGL_NO_OPTS);
+    struct names *names = signature ? names_of_signature(signature) : NULL;
+
+    free(signature);
+    return names;
+}
+
+static struct names *names_of_cxx(const char *stem)
+{
+    const char *ending = strchrnul(stem, '.');
+    char *mangled = text_format("%.*s", (int)(ending - stem), stem);
+    char *signature =
+        demangle_with(cplus_demangle_v3_callback, mangled,
+                      DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+    struct names *names = signature ? names_of_signature(signature) : NULL;
+
+    if (names && *ending) { /* made from the function, as an OpenMP loop is, but not it */
+        char *name = text_format("%s%s", names->name, ending);
+        free(names);
+        names = names_new(name, name, STYLE_SPECIAL);
+        free(name);
+    } else if (names && (stem[2] == 'T' || stem[2] == 'G')) {
+        names->style = STYLE_SPECIAL;
+    }
+    free(signature);
+    free(mangled);
+    return names;
+}
+
+/* A generic function's code is in its instances for shapes. One for a real type only calls those,
+ * so it keeps its brackets and is another function. */
+static struct names *names_of_go(const char *stem)
+{
+    char *signature = text_copy(stem);
+
+    if (text_ends_with(signature, ".abi0"))
+        signature[strlen(signature) - strlen(".abi0")] = '\0';
+
+    char *name = text_copy(signature);
+    char *open = strchr(name, '['), *close = strrchr(name, ']');
+    if (open && close > open && !text_starts_with(name, "type") &&
+        (text_starts_with(open, "[go.shape.") || text_starts_with(open, "[...]")))
+        memmove(open, close + 1, strlen(close));
+
+    struct names *names = names_new(name, signature, STYLE_GO);
+    free(name);
+    free(signature);
+    return names;
+}
+
+struct names *names_of_symbol(const char *symbol, bool is_go)
+{
+    size_t length = strlen(symbol);
+    enum body_kind kind = BODY_FUNCTION;
+
+    for (const struct suffix *suffix; (suffix = cut_suffix(symbol, &length, is_go));)
+        if (kind != BODY_PART && suffix->kind != BODY_FUNCTION)
+            kind = suffix->kind;
+
+    char *stem = must_copy(symbol, length + 1, 1);
+    struct names *names = NULL;
+    stem[length] = '\0';
+    if (name_is_mangled(stem)) {
+        names = names_of_rust(stem); /* first, since its older scheme is valid C++ too */
+        if (!names)
+            names = names_of_cxx(stem);
+    }
+    if (!names)
+        names = is_go ? names_of_go(stem) : names_new(stem, stem, STYLE_PLAIN);
+    names->kind = kind;
+    names->stem_length = length;
+    free(stem);
+    return names;
+}

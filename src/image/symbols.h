@@ -1,0 +1,64 @@
+/* Symbols: the tables as the file has them, and an index of the functions in them. */
+#ifndef FNSTAT_IMAGE_SYMBOLS_H
+#define FNSTAT_IMAGE_SYMBOLS_H
+
+#include "internal.h"
+#include "names.h"
+
+/* ---- tables.c ---- */
+
+struct symbol_table {
+    const Elf64_Sym *entries;
+    size_t count;
+    struct bytes strings; /* ends in a NUL */
+    struct bytes versions;
+    const struct elf_file *file;
+};
+
+struct tables {
+    struct symbol_table dynamic, full;
+};
+
+const struct tables *tables_of(struct image *image);
+struct symbol_table table_read(const struct elf_file *file, uint32_t type);
+const char *table_name(const struct symbol_table *table, size_t index);
+
+/* ---- symbols.c ---- */
+
+struct symbol {
+    uint64_t address, end;
+    const char *text;        /* without its @VERSION */
+    uint32_t source_file;    /* numbers the file of a local symbol; 0 for any other */
+    bool is_ifunc, is_sized; /* without a size, `end` is only where something else starts */
+    bool is_typed, is_cold;
+    struct symbol *owner;     /* of a cold piece, if it was found */
+    struct symbol *next_cold; /* chains an owner's pieces */
+    const struct names *names;
+    const struct body *body; /* under this symbol's name */
+};
+
+/* By address, and among aliases the best known name first. */
+struct symbol_index {
+    struct symbol *items;
+    size_t count;
+};
+
+struct symbol_index *symbols_of_file(struct image *image);
+/* Those of the separate debug file too, if the image is stripped. */
+struct symbol_index *symbols_of(struct image *image);
+/* The first of those that start at `address`, or NULL. */
+struct symbol *symbol_at(const struct symbol_index *index, uint64_t address);
+struct symbol *symbol_around(const struct symbol_index *index, uint64_t address);
+/* The next that starts at the same address, or NULL. */
+struct symbol *symbol_alias(const struct symbol_index *index, struct symbol *symbol);
+const struct names *symbol_names(struct image *image, struct symbol *symbol);
+
+/* ---- wrappers.c ---- */
+
+/* Whether the code in `range` has a direct call, or a jump if that is allowed, to `target`. */
+bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
+                   bool or_jumps);
+/* Removes bodies that only pass a call on to another in the list, which would count it twice. */
+void wrappers_drop(struct image *image, body_list *bodies);
+
+#endif
