@@ -112,9 +112,11 @@ static void place_anywhere(struct counter_plan *plan, struct candidate *candidat
 static void note_switch_column(struct counter_plan *plan, struct candidate *candidate)
 {
     struct counter_event *shown = candidate->shown;
-    bool is_migrations = event_is_software(&candidate->event, PERF_COUNT_SW_CPU_MIGRATIONS);
 
-    if (shown->unavailable || !(is_migrations || candidate->from_records))
+    if (shown->unavailable)
+        return;
+    bool is_migrations = event_is_software(&candidate->event, PERF_COUNT_SW_CPU_MIGRATIONS);
+    if (!is_migrations && !candidate->from_records)
         return;
     if (candidate->from_records)
         shown->column = plan->column_count++;

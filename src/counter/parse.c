@@ -170,7 +170,8 @@ static void suggest(const char *wanted, struct error *err)
     if (strlen(err->text) == before) {
         pmu_names(&known);
         vendor_names(&known);
-        (void)tracepoint_names(&known, &unreadable); /* then there are fewer to offer */
+        if (strpbrk(wanted, ":_"))
+            (void)tracepoint_names(&known, &unreadable); /* then there are fewer to offer */
         names_suggest(&known, wanted, err);
     }
     if (strlen(err->text) == before)
