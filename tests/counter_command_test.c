@@ -115,7 +115,7 @@ static void without_a_pmu_the_defaults_are_software_events(void **state)
 {
     (void)state;
     need_perf_events();
-    if (host_has_pmu())
+    if (perf_host_has_pmu())
         skip_because("this machine has hardware counters");
     struct outcome usual = count("fnstat", "touch", 9);
     assert_contains(usual.out, "region,task-clock,page-faults,context-switches,time-elapsed");

@@ -20,8 +20,9 @@ static void it_reports_what_it_counted(void **state)
     const char *report = doctor("fnstat", 0).out;
     assert_contains(report, "ok ptrace");
     assert_contains(report, "ok software events page-faults read");
-    assert_contains(report, host_has_pmu() ? "ok hardware counters instructions read"
-                                           : "NO hardware counters this machine has no hardware");
+    assert_contains(report, perf_host_has_pmu()
+                                ? "ok hardware counters instructions read"
+                                : "NO hardware counters this machine has no hardware");
     assert_contains(report, "Regions can be counted here");
 }
 

@@ -6,7 +6,7 @@ enum { TURNS = 200 * 1000 * 1000, INSTRUCTIONS = 3 * TURNS };
 
 static const char *count_loop(const char *options)
 {
-    if (!host_has_pmu())
+    if (!perf_host_has_pmu())
         skip_because("this machine has no hardware counters, or this user may not use them");
     build_program("known_counts");
     return shell_ok("fnstat -s --csv %s -r loop ./known_counts loop %d", options, TURNS).out;

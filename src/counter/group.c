@@ -39,9 +39,9 @@ static bool open_kind(struct group *group, unsigned kind, pid_t tid, enum group_
         attr.inherit = scope == SCOPE_PROGRAM;
         attr.enable_on_exec = scope == SCOPE_PROGRAM && leader < 0;
 
-        int fd = host_open(&attr, tid, leader);
+        int fd = perf_host_open(&attr, tid, leader);
         if (fd < 0)
-            return host_explain_refusal(&attr, errno, err);
+            return perf_host_explain_refusal(&attr, errno, err);
         array_push(&group->fds, fd);
         if (leader < 0) {
             leader = fd;

@@ -65,7 +65,7 @@ struct perf_host perf_host = {
     .paranoid_file = "/proc/sys/kernel/perf_event_paranoid",
 };
 
-int host_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+int perf_host_open(const struct perf_event_attr *attr, pid_t tid, int leader)
 {
     return perf_host.open(attr, tid, leader, PERF_FLAG_FD_CLOEXEC);
 }
@@ -74,20 +74,20 @@ static bool opens_in_user_mode(uint32_t type, uint64_t config)
 {
     struct perf_event_attr attr = {
         .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
-    int fd = host_open(&attr, 0, -1);
+    int fd = perf_host_open(&attr, 0, -1);
 
     if (fd >= 0)
         close(fd);
     return fd >= 0;
 }
 
-bool host_has_pmu(void)
+bool perf_host_has_pmu(void)
 {
     return opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ||
            opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 }
 
-bool host_explain_no_pmu(struct error *err)
+bool perf_host_explain_no_pmu(struct error *err)
 {
     return error_set(err, "this machine has no hardware counters (no PMU); in a virtual machine, "
                           "have the host expose them (QEMU: -cpu host,pmu=on)");
@@ -170,8 +170,8 @@ static bool explain(const struct perf_event_attr *attr, int number, struct error
     case ENODEV:
     case EOPNOTSUPP:
     case EINVAL:
-        if ((is_generic || attr->type == PERF_TYPE_RAW) && !host_has_pmu())
-            return host_explain_no_pmu(err);
+        if ((is_generic || attr->type == PERF_TYPE_RAW) && !perf_host_has_pmu())
+            return perf_host_explain_no_pmu(err);
         return error_set(err, "this processor or kernel does not offer it; `fnstat --list TYPE` "
                               "shows what can be counted");
     default:
@@ -179,14 +179,14 @@ static bool explain(const struct perf_event_attr *attr, int number, struct error
     }
 }
 
-bool host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
+bool perf_host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
 {
     explain(attr, number, err);
     err->number = number;
     return false;
 }
 
-bool host_thread_switches(pid_t tid, uint64_t *switches)
+bool perf_host_thread_switches(pid_t tid, uint64_t *switches)
 {
     static const char *const labels[] = {"\nvoluntary_ctxt_switches:",
                                          "\nnonvoluntary_ctxt_switches:"};

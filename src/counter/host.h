@@ -19,16 +19,16 @@ struct perf_host {
 extern struct perf_host perf_host;
 
 /* `tid` 0 is the calling thread, and `leader` -1 starts a group. The descriptor closes on exec. */
-int host_open(const struct perf_event_attr *attr, pid_t tid, int leader);
+int perf_host_open(const struct perf_event_attr *attr, pid_t tid, int leader);
 
 /* These set `err` to a cause and its remedy, and return false. */
-bool host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err);
-bool host_explain_no_pmu(struct error *err);
+bool perf_host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err);
+bool perf_host_explain_no_pmu(struct error *err);
 
 /* Whether the processor's own counters can be had at all. */
-bool host_has_pmu(void);
+bool perf_host_has_pmu(void);
 
 /* How often a thread has left its CPU, from /proc. */
-bool host_thread_switches(pid_t tid, uint64_t *switches);
+bool perf_host_thread_switches(pid_t tid, uint64_t *switches);
 
 #endif

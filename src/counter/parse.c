@@ -11,17 +11,17 @@
 
 enum { LONGEST_RAW_CODE = 16 };
 
-static void add_trimmed(const char *start, const char *end, struct names *names)
+static void add_trimmed(const char *start, const char *end, struct name_list *names)
 {
     while (start < end && isspace((unsigned char)*start))
         start++;
     while (start < end && isspace((unsigned char)end[-1]))
         end--;
     if (start < end)
-        names_add(names, text_format("%.*s", (int)(end - start), start));
+        name_list_add(names, text_format("%.*s", (int)(end - start), start));
 }
 
-void event_split(const char *text, struct names *names)
+void event_split(const char *text, struct name_list *names)
 {
     const char *start = text, *at = text;
 
@@ -159,25 +159,25 @@ static enum lookup parse_terms(char *name, unsigned *levels, struct event *event
 
 static void suggest(const char *wanted, struct error *err)
 {
-    struct names known = {0};
+    struct name_list known = {0};
     struct error unreadable;
     size_t before = strlen(err->text);
 
     generic_names(PERF_TYPE_HARDWARE, true, &known);
     generic_names(PERF_TYPE_SOFTWARE, true, &known);
     generic_names(PERF_TYPE_HW_CACHE, true, &known);
-    names_suggest(&known, wanted, err);
+    name_list_suggest(&known, wanted, err);
     if (strlen(err->text) == before) {
         pmu_names(&known);
         vendor_names(&known);
         if (strpbrk(wanted, ":_"))
             (void)tracepoint_names(&known, &unreadable); /* then there are fewer to offer */
-        names_suggest(&known, wanted, err);
+        name_list_suggest(&known, wanted, err);
     }
     if (strlen(err->text) == before)
         error_append(err, "; `fnstat --list TYPE` shows the hardware, software, cache, trace and "
                           "pmu events");
-    names_free(&known);
+    name_list_free(&known);
 }
 
 static enum lookup parse_name(const char *name, unsigned *levels, struct event *event,

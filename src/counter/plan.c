@@ -47,14 +47,14 @@ static bool add_wish(struct wishes *wishes, const char *name, size_t group_numbe
 static bool add_wishes(struct wishes *wishes, const char *list, size_t group_number,
                        struct error *err)
 {
-    struct names names = {0};
+    struct name_list names = {0};
     bool ok = true;
 
     event_split(list, &names);
     array_each (name, &names)
         if (ok && strcmp(*name, "time-elapsed") != 0) /* which is always shown */
             ok = add_wish(wishes, *name, group_number, err);
-    names_free(&names);
+    name_list_free(&names);
     return ok;
 }
 
@@ -183,7 +183,7 @@ static const char *default_events(const struct counter_setup *setup)
 {
     if (!setup->has_switch_records)
         return "";
-    return host_has_pmu() ? hardware_defaults : software_defaults;
+    return perf_host_has_pmu() ? hardware_defaults : software_defaults;
 }
 
 static bool fill_plan(struct counter_plan *plan, const struct counter_request *request,

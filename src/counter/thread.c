@@ -76,7 +76,7 @@ static uint64_t switches_from_proc(struct counters *counters)
 {
     uint64_t before = counters->proc_switches;
 
-    if (!host_thread_switches(counters->tid, &counters->proc_switches))
+    if (!perf_host_thread_switches(counters->tid, &counters->proc_switches))
         say_note("a thread without switch records ended, so its last context switches are missing");
     return counters->proc_switches - before;
 }

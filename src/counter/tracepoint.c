@@ -125,27 +125,27 @@ static bool is_control_file(const char *name)
     return strcmp(name, "enable") == 0 || strcmp(name, "filter") == 0;
 }
 
-bool tracepoint_names(struct names *names, struct error *err)
+bool tracepoint_names(struct name_list *names, struct error *err)
 {
-    struct names subsystems = {0};
+    struct name_list subsystems = {0};
     int events = events_folder(err);
 
     if (events < 0)
         return false;
-    if (!names_add_folder(&subsystems, events, ".")) {
+    if (!name_list_add_folder(&subsystems, events, ".")) {
         explain_unreadable(err);
         return false;
     }
     array_each (subsystem, &subsystems) {
-        struct names points = {0};
+        struct name_list points = {0};
         /* ftrace's entries are the tracer's own record formats. */
-        if (strcmp(*subsystem, "ftrace") == 0 || !names_add_folder(&points, events, *subsystem))
+        if (strcmp(*subsystem, "ftrace") == 0 || !name_list_add_folder(&points, events, *subsystem))
             continue;
         array_each (point, &points)
             if (!is_control_file(*point))
-                names_add(names, text_format("%s:%s", *subsystem, *point));
-        names_free(&points);
+                name_list_add(names, text_format("%s:%s", *subsystem, *point));
+        name_list_free(&points);
     }
-    names_free(&subsystems);
+    name_list_free(&subsystems);
     return true;
 }

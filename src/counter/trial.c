@@ -18,9 +18,9 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     struct perf_event_attr disabled = *attr;
 
     disabled.disabled = 1;
-    int fd = host_open(&disabled, 0, -1);
+    int fd = perf_host_open(&disabled, 0, -1);
     if (fd < 0)
-        host_explain_refusal(attr, errno, err);
+        perf_host_explain_refusal(attr, errno, err);
     return fd;
 }
 

@@ -16,7 +16,7 @@ static bool counts_something(const struct event *event)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = must_alloc(size + 1, 1);
-    struct names names = {0};
+    struct name_list names = {0};
     bool is_refused = false; /* a run ends at its first bad name */
 
     memcpy(text, data, size);
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         is_refused = found == LOOKUP_MALFORMED;
     }
-    names_free(&names);
+    name_list_free(&names);
     free(text);
     return 0;
 }

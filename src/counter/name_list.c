@@ -1,9 +1,9 @@
-#include "names.h"
+#include "name_list.h"
 
 #include <dirent.h>
 #include <stdlib.h>
 
-void names_add(struct names *names, char *name)
+void name_list_add(struct name_list *names, char *name)
 {
     array_push(names, name);
 }
@@ -13,20 +13,20 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-bool names_add_folder(struct names *names, int parent, const char *path)
+bool name_list_add_folder(struct name_list *names, int parent, const char *path)
 {
     struct dirent **entries = NULL;
     int count = scandirat(parent, path, &entries, is_visible, versionsort);
 
     for (int i = 0; i < count; i++) {
-        names_add(names, text_copy(entries[i]->d_name));
+        name_list_add(names, text_copy(entries[i]->d_name));
         free(entries[i]);
     }
     free(entries);
     return count >= 0;
 }
 
-void names_suggest(const struct names *names, const char *wanted, struct error *err)
+void name_list_suggest(const struct name_list *names, const char *wanted, struct error *err)
 {
     struct nearest nearest = {.wanted = wanted};
 
@@ -35,7 +35,7 @@ void names_suggest(const struct names *names, const char *wanted, struct error *
     nearest_suggest(&nearest, err);
 }
 
-void names_free(struct names *names)
+void name_list_free(struct name_list *names)
 {
     array_each (name, names)
         free(*name);
