@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool host_open(struct host *host, struct image *image, const struct body *body)
+bool host_study(struct host *host, struct image *image, const struct body *body)
 {
     *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
     if (!host->flow->is_sound)
@@ -30,7 +30,7 @@ bool host_open(struct host *host, struct image *image, const struct body *body)
     return true;
 }
 
-void host_close(struct host *host)
+void host_release(struct host *host)
 {
     x86_flow_free(host->flow);
     array_free(&host->rows);

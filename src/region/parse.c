@@ -40,19 +40,28 @@ static bool parse_end(const char *text, size_t length, struct range_end *end)
 }
 
 /* File names may hold the delimiter too, so it is the first one with a whole end on each side. */
-static bool parse_range(struct region *region, const char *text, const char *delimiter)
+static bool split_range(struct region *region, const char *text, const char *delimiter,
+                        bool allow_mixed)
 {
     for (const char *at = strstr(text, delimiter); at; at = strstr(at + 1, delimiter)) {
         const char *rest = at + strlen(delimiter);
         if (at == text || !isxdigit((unsigned char)at[-1]))
             continue;
         if (parse_end(text, (size_t)(at - text), &region->start) &&
-            parse_end(rest, strlen(rest), &region->end))
+            parse_end(rest, strlen(rest), &region->end) &&
+            (allow_mixed || !region->start.file == !region->end.file))
             return true;
         free(region->start.file);
-        region->start.file = NULL;
+        free(region->end.file);
+        region->start.file = region->end.file = NULL;
     }
     return false;
+}
+
+static bool parse_range(struct region *region, const char *text, const char *delimiter)
+{
+    return split_range(region, text, delimiter, false) ||
+           split_range(region, text, delimiter, true);
 }
 
 /* The length of a leading OBJECT, or 0. A colon is also found in `a::b`, `a.c:18`, `f[abi:cxx11]`

@@ -19,9 +19,9 @@ struct host {
     uint32_t *first_row; /* by step, and one more: the first row that is not before it */
 };
 
-/* False if the body's instructions are not known for sure. Close it in either case. */
-bool host_open(struct host *host, struct image *image, const struct body *body);
-void host_close(struct host *host);
+/* False if the body's instructions are not known for sure. Release it in either case. */
+bool host_study(struct host *host, struct image *image, const struct body *body);
+void host_release(struct host *host);
 /* The source of a step's own instruction; line 0 if it has none. */
 struct source_position host_position(const struct host *host, uint32_t step);
 

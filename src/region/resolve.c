@@ -116,8 +116,8 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
         if (site + 1 < sites->items + sites->count && compare_sites(site, site + 1) == 0)
             continue;
         if (host.body != site->body->host) {
-            host_close(&host);
-            is_usable = host_open(&host, image, site->body->host);
+            host_release(&host);
+            is_usable = host_study(&host, image, site->body->host);
         }
         if (is_usable)
             plan_inlined(&host, &group, &parts[site->row], site->row, plan);
@@ -126,7 +126,7 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
                        site->body->host->name);
         group.count = 0;
     }
-    host_close(&host);
+    host_release(&host);
     array_free(&group);
 }
 

@@ -52,10 +52,10 @@ static bool is_in_starts_function(const struct resolution *range, struct source_
             continue;
         if (!is_by_lines(range))
             return true;
-        if (host_open(&host, range->image, *body))
+        if (host_study(&host, range->image, *body))
             found = same_function(function_at(&host, &range->sites, position_of(&range->start)),
                                   function_at(&host, &range->sites, position));
-        host_close(&host);
+        host_release(&host);
     }
     return found;
 }
@@ -140,7 +140,7 @@ static void say_points(const struct resolution *range, const struct host *host,
 
 static bool open_host(const struct resolution *range, const struct body *body, struct host *host)
 {
-    if (host_open(host, range->image, body))
+    if (host_study(host, range->image, body))
         return true;
     plan_doubt(range->plan, range->row, "its copy in %s is left out, as that cannot be decoded",
                body->name);
@@ -174,7 +174,7 @@ static void plan_within_function(const struct resolution *range, bool has_end)
         struct host host;
         if (open_host(range, *body, &host))
             plan_in_host(range, &host, has_end);
-        host_close(&host);
+        host_release(&host);
     }
     array_each (body, &range->end.hosts)
         if (has_end && (*body)->kind == BODY_PART && !end_has_host(&range->start, *body))
@@ -217,7 +217,7 @@ static void put_span_end(const struct resolution *range, struct piece *piece, bo
                       is_start ? LEDGER_OPEN_SPAN : LEDGER_CLOSE_SPAN, frame);
         }
         array_free(&points);
-        host_close(&host);
+        host_release(&host);
     }
 }
 
