@@ -125,6 +125,13 @@ static int compare_rows(const struct body *a, const struct body *b)
     return order ? order : COMPARE(a->declared.line, b->declared.line);
 }
 
+/* Copies whose place is unknown sort first, and join the row that follows. */
+static bool share_a_row(const struct body *earlier, const struct body *later)
+{
+    return earlier->declared.file ? compare_rows(earlier, later) == 0
+                                  : strcmp(earlier->name, later->name) == 0;
+}
+
 static uint64_t start_of(const struct body *body)
 {
     return body->entry || !body->ranges.count ? body->entry : body->ranges.items[0].start;
@@ -157,8 +164,10 @@ static row_array make_rows(const char *object, const body_list *bodies)
     for (size_t first = 0, next = 0; first < bodies->count; first = next) {
         const struct body *body = bodies->items[first];
         size_t sites = 0;
-        for (; next < bodies->count && compare_rows(body, bodies->items[next]) == 0; next++)
-            sites += bodies->items[next]->kind == BODY_INLINE;
+        for (; next < bodies->count && share_a_row(body, bodies->items[next]); next++) {
+            body = bodies->items[next];
+            sites += body->kind == BODY_INLINE;
+        }
         array_push(&rows, (struct row){{text_printable(body->name), text_printable(object),
                                         position_text(body->declared), text_format("%zu", sites)},
                                        &bodies->items[first],

@@ -141,7 +141,12 @@ struct elf_file *debug_file_of(struct image *image)
     return image->debug_file;
 }
 
-struct elf_file *debug_file_shared(struct image *image, const struct elf_file *holder)
+const struct elf_file *debug_file_or_own(struct image *image)
+{
+    return debug_file_of(image) ? image->debug_file : image->file;
+}
+
+static struct elf_file *find_shared(const struct image *image, const struct elf_file *holder)
 {
     struct cursor link = cursor_in(elf_file_read(holder, ".gnu_debugaltlink"), 0);
     const char *name = cursor_string(&link);
@@ -164,4 +169,12 @@ struct elf_file *debug_file_shared(struct image *image, const struct elf_file *h
     free(folder);
     free(build_id);
     return file;
+}
+
+const struct elf_file *debug_file_shared(struct image *image)
+{
+    if (!image->looked_for_shared_file)
+        image->shared_file = find_shared(image, debug_file_or_own(image));
+    image->looked_for_shared_file = true;
+    return image->shared_file;
 }

@@ -50,7 +50,7 @@ struct dwarf_file {
 struct debug_info {
     struct image *image;
     struct dwarf_file main, shared; /* `shared` is dwz's */
-    struct elf_file *shared_file;
+
     ARRAY(struct unit) units;
     size_t walked_count;
     span_array unit_spans;
@@ -83,22 +83,27 @@ bool die_is_c(Dwarf_Die *die);
 
 /* ---- mentions.c ---- */
 
-/* Sets a flag for each unit that may describe a function that the matcher accepts. */
-void units_mentioning(struct debug_info *info, const struct matcher *matcher, bool *flags);
+/* Whether any name may contain `word`, leaving .dwo files aside. */
+bool dwarf_mentions(struct image *image, const char *word);
 
 /* ---- instances.c ---- */
 
-/* Afterwards `functions` has all that may match. */
-void instances_load(struct debug_info *info, const struct matcher *matcher);
+/* Lists in `functions` at least those whose names contain `word`, or all if that is NULL.
+ * Returns NULL if there can be none. */
+struct debug_info *instances_load(struct image *image, const char *word);
 /* The out-of-line one that holds `address`, or NULL. */
 struct instance *instance_around(struct debug_info *info, uint64_t address);
 
 /* ---- scopes.c ---- */
 
+/* The namespace, type or function that a DIE stands in. False at the top of a unit. */
+bool die_scope(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope);
+/* Follows origins and specifications to the DIE that stands in the function's own scope. */
+Dwarf_Die die_declaration(Dwarf_Die die);
 /* NULL if it has no name. */
 const struct names *function_names(struct debug_info *info, struct function *function);
 
-/* ---- line_table.c ---- */
+/* ---- line_table.c, line_program.c ---- */
 
 struct line_table {
     ARRAY(const char *) files; /* an entry is NULL if it is unknown */

@@ -6,7 +6,7 @@
 
 #undef array_each
 #define array_each(item, array)                                                                    \
-    for (__typeof__(&*(array)->items)(item) = (array)->items;                                      \
+    for (__typeof__ (&*(array)->items)(item) = (array)->items;                                     \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #endif

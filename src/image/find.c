@@ -49,11 +49,13 @@ static bool may_match(const struct matcher *matcher, const struct function *func
            (!function->linker_name && !matcher->key_is_in_last);
 }
 
-static void match_functions(struct search *search, struct debug_info *info)
+static void match_functions(struct search *search)
 {
     const struct matcher *matcher = &search->matcher;
+    struct debug_info *info = instances_load(search->image, matcher->key);
+    if (!info)
+        return;
 
-    instances_load(info, matcher);
     array_each (each, &info->functions) {
         struct function *function = *each;
         const struct names *names =
@@ -89,9 +91,9 @@ static void add_sites(struct search *search, struct function *function, const st
     }
 }
 
-/* Calls of `malloc` include the inlined copies of `__libc_malloc`. But a function that has a DIE of
- * its own is no alias: the compiler only found its code to be the same as another's. */
-static void add_sites_of_alias(struct search *search, struct symbol *symbol)
+/* Calls of `malloc` include those of the clones and inlined copies of `__libc_malloc`. But a
+ * function that has a DIE of its own is no alias: the compiler only found its code the same. */
+static void add_copies_of_alias(struct search *search, struct symbol *symbol)
 {
     const struct names *names = symbol_names(search->image, symbol);
     struct instance *instance = instance_of_entry(search->image, symbol->address);
@@ -100,6 +102,11 @@ static void add_sites_of_alias(struct search *search, struct symbol *symbol)
     if (!instance || symbol->is_ifunc || names->style != STYLE_PLAIN || strchr(symbol->text, '.') ||
         map_get(&info->defined_names, text_hash(names->name)))
         return;
+    for (struct instance *copy = instance->function->out_of_line; copy; copy = copy->next) {
+        const struct body *body = body_of_entry(search->image, copy->entry);
+        if (body && body->kind != BODY_FUNCTION && take_once(search, copy->entry))
+            array_push(&search->found, body_renamed(search->image, body, names, &copy->renamed));
+    }
     add_sites(search, instance->function, names);
 }
 
@@ -108,7 +115,7 @@ static void add_symbol(struct search *search, struct symbol *symbol)
     if (!take_once(search, symbol->address))
         return;
     array_push(&search->found, body_of_symbol(search->image, symbol));
-    add_sites_of_alias(search, symbol);
+    add_copies_of_alias(search, symbol);
 }
 
 /* Symbols speak for the code that has them, unless asm("name") gave it another. */
@@ -133,6 +140,20 @@ static void add_function(struct search *search, struct function *function)
     add_sites(search, function, function->names);
 }
 
+/* Whole functions go first, since they pass the name that matched on to their other copies. */
+static void add_matches(struct search *search)
+{
+    array_each (match, &search->matches)
+        if (match->symbol && match->symbol->names->kind == BODY_FUNCTION)
+            add_symbol(search, match->symbol);
+    array_each (match, &search->matches) {
+        if (match->symbol)
+            add_symbol(search, match->symbol);
+        else
+            add_function(search, match->function);
+    }
+}
+
 bool image_find(struct image *image, const struct image_query *query, body_list *out,
                 struct error *err)
 {
@@ -140,16 +161,9 @@ bool image_find(struct image *image, const struct image_query *query, body_list 
         return error_set(err, "a function's name cannot be empty");
 
     struct search search = {.image = image, .matcher = matcher_new(query)};
-    struct debug_info *info = debug_info_of(image);
     match_symbols(&search);
-    if (info)
-        match_functions(&search, info);
-    array_each (match, &search.matches) {
-        if (match->symbol)
-            add_symbol(&search, match->symbol);
-        else
-            add_function(&search, match->function);
-    }
+    match_functions(&search);
+    add_matches(&search);
     wrappers_drop(image, &search.found);
     array_each (body, &search.found)
         array_push(out, *body);
@@ -177,7 +191,7 @@ static void offer(struct nearest *nearest, const struct names *names, size_t sco
 
 void image_offer_names(struct image *image, struct nearest *nearest)
 {
-    struct debug_info *info = debug_info_of(image);
+    struct debug_info *info = instances_load(image, NULL);
     const char *separator = image->facts.is_go ? "." : "::";
     size_t scopes_given = 0;
 
@@ -188,7 +202,7 @@ void image_offer_names(struct image *image, struct nearest *nearest)
             offer(nearest, symbol_names(image, symbol), scopes_given);
     if (!info)
         return;
-    instances_load(info, &(struct matcher){0});
+
     array_each (function, &info->functions)
         if (function_names(info, *function))
             offer(nearest, (*function)->names, scopes_given);

@@ -226,6 +226,7 @@ void image_close(struct image *image)
     if (!image)
         return;
     debug_info_close(image->debug_info);
+    elf_file_close(image->shared_file);
     elf_file_close(image->debug_file);
     elf_file_close(image->file);
     mapping_close(image->mapped);

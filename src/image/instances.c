@@ -163,21 +163,23 @@ static void walk_unit(struct debug_info *info, struct unit *unit)
     map_put(&info->instance_spans, (uintptr_t)unit, spans);
 }
 
-void instances_load(struct debug_info *info, const struct matcher *matcher)
+struct debug_info *instances_load(struct image *image, const char *word)
 {
-    if (info->walked_count == info->units.count)
-        return;
+    struct debug_info *info = image->debug_info;
+    if (info && info->units.count && info->walked_count == info->units.count)
+        return info;
 
-    struct progress progress = progress_start("reading the debug data of", info->image->facts.path);
-    bool *is_needed = must_alloc(info->units.count, sizeof *is_needed);
-    units_mentioning(info, matcher, is_needed);
-    for (size_t i = 0; i < info->units.count; i++) {
-        if (is_needed[i])
+    struct progress progress = progress_start("reading the debug data of", image->facts.path);
+    bool is_mentioned = !word || dwarf_mentions(image, word);
+    bool may_be_split = elf_file_section(debug_file_or_own(image), ".debug_addr") != NULL;
+    info = is_mentioned || may_be_split ? debug_info_of(image) : NULL;
+    for (size_t i = 0; info && i < info->units.count; i++) {
+        if (is_mentioned || info->units.items[i].is_skeleton)
             walk_unit(info, &info->units.items[i]);
         progress_step(&progress, i, info->units.count);
     }
     progress_end(&progress);
-    free(is_needed);
+    return info;
 }
 
 struct instance *instance_around(struct debug_info *info, uint64_t address)

@@ -20,8 +20,8 @@ struct image {
     struct relocations *relocations;
     struct symbol_index *own_symbols, *debug_symbols;
     struct unwind_index *eh_frame, *debug_frame;
-    struct elf_file *debug_file;
-    bool looked_for_debug_file;
+    struct elf_file *debug_file, *shared_file;
+    bool looked_for_debug_file, looked_for_shared_file;
     struct debug_info *debug_info;
     struct map bodies; /* out-of-line ones, by entry */
 };
@@ -62,8 +62,9 @@ size_t relocations_symbol_count(struct image *image);
 
 /* The separate file with the image's debug data, or NULL. */
 struct elf_file *debug_file_of(struct image *image);
-/* The file to which dwz moved what `holder` shares with others, or NULL. The caller closes it. */
-struct elf_file *debug_file_shared(struct image *image, const struct elf_file *holder);
+const struct elf_file *debug_file_or_own(struct image *image);
+/* The file to which dwz moved the debug data that it shares with other images, or NULL. */
+const struct elf_file *debug_file_shared(struct image *image);
 /* Asks the servers in DEBUGINFOD_URLS, if that is set. The caller closes the file. */
 struct elf_file *debuginfod_fetch(const char *build_id, const char *for_path);
 

@@ -24,13 +24,26 @@ static const char *file_of(struct debug_info *info, Dwarf_Die *die, unsigned nam
     return table && number < table->files.count ? table->files.items[number] : NULL;
 }
 
+/* What the compiler wrote by itself, such as a lambda's operator(), has its type's position. */
+static Dwarf_Die die_with_position(struct debug_info *info, Dwarf_Die die)
+{
+    Dwarf_Die declaration = die_declaration(die), scope;
+
+    if (!dwarf_hasattr_integrate(&die, DW_AT_decl_line) &&
+        dwarf_hasattr_integrate(&die, DW_AT_artificial) && die_scope(info, &declaration, &scope) &&
+        dwarf_tag(&scope) != DW_TAG_namespace)
+        return scope;
+    return die;
+}
+
 struct source_position function_declared(struct debug_info *info, struct function *function)
 {
     if (!function->has_declared) {
+        Dwarf_Die die = die_with_position(info, function->die);
         function->declared = (struct source_position){
-            file_of(info, &function->die, DW_AT_decl_file),
-            number_of(&function->die, DW_AT_decl_line),
-            number_of(&function->die, DW_AT_decl_column),
+            file_of(info, &die, DW_AT_decl_file),
+            number_of(&die, DW_AT_decl_line),
+            number_of(&die, DW_AT_decl_column),
         };
         function->has_declared = true;
     }

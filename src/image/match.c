@@ -38,6 +38,14 @@ static bool is_ascii(struct slice text)
     return true;
 }
 
+static bool is_operator(struct slice base)
+{
+    size_t word = strlen("operator");
+
+    return base.length > word && text_starts_with(base.text, "operator") &&
+           !is_word_letter(base.text[word]);
+}
+
 static char *key_of_component(struct slice base)
 {
     const char *end = base.text + base.length, *space = memrchr(base.text, ' ', base.length);
@@ -45,7 +53,7 @@ static char *key_of_component(struct slice base)
     struct slice longest = {start, 0};
 
     if (!base.length || !is_ascii(base) || *base.text == '{' || *base.text == '(' ||
-        memmem(base.text, base.length, "operator", strlen("operator")))
+        is_operator(base))
         return NULL;
     for (const char *at = start; at < end; at += word_length(at, end) + 1)
         if (word_length(at, end) > longest.length)
@@ -57,8 +65,32 @@ static char *key_of_component(struct slice base)
     return is_spelt ? copy_of(longest) : NULL;
 }
 
+static const char *codes_of_operator(struct slice base)
+{
+    static const char *const codes[][2] = {
+        {"+", "plps"},    {"-", "ming"},     {"*", "mlde"},       {"&", "anad"}, {"/", "dv"},
+        {"%", "rm"},      {"|", "or"},       {"^", "eo"},         {"~", "co"},   {"!", "nt"},
+        {"=", "aS"},      {"+=", "pL"},      {"-=", "mI"},        {"*=", "mL"},  {"/=", "dV"},
+        {"<<", "ls"},     {">>", "rs"},      {"==", "eq"},        {"!=", "ne"},  {"<", "lt"},
+        {">", "gt"},      {"<=", "le"},      {">=", "ge"},        {"<=>", "ss"}, {"++", "pp"},
+        {"--", "mm"},     {"->", "pt"},      {"()", "cl"},        {"[]", "ix"},  {" new", "nw"},
+        {" new[]", "na"}, {" delete", "dl"}, {" delete[]", "da"},
+    };
+    size_t word = strlen("operator");
+
+    if (!is_operator(base))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        if (slice_is((struct slice){base.text + word, base.length - word}, codes[i][0]))
+            return codes[i][1];
+    return NULL;
+}
+
 static void choose_key_of_name(struct matcher *matcher)
 {
+    if (matcher->path.count)
+        matcher->operator_codes =
+            codes_of_operator(matcher->path.items[matcher->path.count - 1].base);
     for (size_t i = matcher->path.count; i > 0 && !matcher->key; i--) {
         matcher->key = key_of_component(matcher->path.items[i - 1].base);
         matcher->key_is_in_last = i == matcher->path.count;
@@ -107,9 +139,22 @@ void matcher_free(struct matcher *matcher)
     free(matcher->key);
 }
 
+static bool has_operator(const char *symbol, const char *codes)
+{
+    for (const char *at = symbol; *at; at++) {
+        for (const char *code = codes; *code; code += 2)
+            if (at[0] == code[0] && at[1] == code[1])
+                return true;
+    }
+    return false;
+}
+
 bool matcher_admits(const struct matcher *matcher, const char *linker_name)
 {
-    return !matcher->key || strstr(linker_name, matcher->key);
+    if (matcher->key && !strstr(linker_name, matcher->key))
+        return false;
+    return !matcher->operator_codes || !name_is_mangled(linker_name) ||
+           has_operator(linker_name, matcher->operator_codes);
 }
 
 static enum fit fit_of(bool is_whole, bool is_loose)
@@ -128,8 +173,7 @@ static bool bases_agree(struct slice wanted, struct slice actual)
 {
     if (wanted.length == actual.length && memcmp(wanted.text, actual.text, wanted.length) == 0)
         return true;
-    return wanted.length > strlen("operator") && text_starts_with(wanted.text, "operator") &&
-           !is_word_letter(wanted.text[strlen("operator")]) && spelt_alike(wanted, actual);
+    return is_operator(wanted) && spelt_alike(wanted, actual);
 }
 
 static bool components_agree(const struct component *wanted, const struct component *actual)

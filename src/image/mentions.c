@@ -1,23 +1,38 @@
-/* Ruling units out by searching their raw bytes, which is far quicker than walking their DIEs. */
+/* Ruling a name out by searching raw bytes, which is far quicker than walking DIEs. Most libraries
+ * that are asked for a function do not have it. */
 #include "debug_info.h"
 
-static bool section_has(const struct dwarf_file *file, const char *section, const char *word)
+/* Compilers put a string in the DIE itself only if it is no longer than an offset would be. */
+enum { LONGEST_INLINE_STRING = 8 };
+
+static bool section_has(const struct elf_file *file, const char *section, const char *word)
 {
-    struct bytes bytes = file->dwarf ? elf_file_read(file->file, section) : (struct bytes){0};
+    struct bytes bytes = elf_file_read(file, section);
 
     return bytes.size && memmem(bytes.data, bytes.size, word, strlen(word));
 }
 
-static bool file_has(const struct dwarf_file *file, const char *word)
+static bool is_compressed(Elf_Scn *section)
 {
-    return section_has(file, ".debug_str", word) || section_has(file, ".debug_info", word);
+    return section && (elf64_getshdr(section)->sh_flags & SHF_COMPRESSED);
 }
 
-void units_mentioning(struct debug_info *info, const struct matcher *matcher, bool *flags)
+static bool file_mentions(const struct image *image, const struct elf_file *file, const char *word)
 {
-    bool anywhere = !matcher->key || file_has(&info->main, matcher->key) ||
-                    file_has(&info->shared, matcher->key);
+    if (section_has(file, ".debug_str", word))
+        return true;
+    /* Uncompressing the DIEs takes ten times as long as all the rest. Go has no string table. */
+    if (strlen(word) >= LONGEST_INLINE_STRING && !image->facts.is_go &&
+        elf_file_section(file, ".debug_str") &&
+        is_compressed(elf_file_section(file, ".debug_info")))
+        return false;
+    return section_has(file, ".debug_info", word);
+}
 
-    for (size_t i = 0; i < info->units.count; i++)
-        flags[i] = anywhere || info->units.items[i].is_skeleton;
+bool dwarf_mentions(struct image *image, const char *word)
+{
+    const struct elf_file *shared = debug_file_shared(image);
+
+    return file_mentions(image, debug_file_or_own(image), word) ||
+           (shared && file_mentions(image, shared, word));
 }

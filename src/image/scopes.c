@@ -34,7 +34,7 @@ static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
     return true;
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die die)
+Dwarf_Die die_declaration(Dwarf_Die die)
 {
     for (int i = 0; i < LONGEST_CHAIN; i++)
         if (!follow(&die, DW_AT_abstract_origin, &die) &&
@@ -59,7 +59,7 @@ static const die_array *children_of(struct debug_info *info, Dwarf_Die *scope)
 }
 
 /* DIEs have no link upward. But each lies between the child that holds it and the next. */
-static bool find_scope(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope)
+bool die_scope(struct debug_info *info, Dwarf_Die *die, Dwarf_Die *scope)
 {
     Dwarf_Die at;
     bool found = false;
@@ -218,7 +218,7 @@ static bool has_c_linkage(struct debug_info *info, Dwarf_Die *function)
     return dwarf_hasattr(function, DW_AT_external) &&
            !dwarf_hasattr(function, DW_AT_linkage_name) &&
            !dwarf_hasattr(function, DW_AT_MIPS_linkage_name) &&
-           (!find_scope(info, function, &scope) || dwarf_tag(&scope) == DW_TAG_namespace);
+           (!die_scope(info, function, &scope) || dwarf_tag(&scope) == DW_TAG_namespace);
 }
 
 static void write_qualified(struct writer *writer, Dwarf_Die die)
@@ -226,11 +226,11 @@ static void write_qualified(struct writer *writer, Dwarf_Die die)
     if (++writer->steps > MOST_STEPS)
         return;
 
-    Dwarf_Die declaration = declaration_of(die), scope;
+    Dwarf_Die declaration = die_declaration(die), scope;
     const char *name = dwarf_diename(&declaration);
     bool is_function = dwarf_tag(&declaration) == DW_TAG_subprogram;
     bool is_plain = is_function && has_c_linkage(writer->info, &declaration);
-    if (!is_plain && find_scope(writer->info, &declaration, &scope)) {
+    if (!is_plain && die_scope(writer->info, &declaration, &scope)) {
         write_qualified(writer, scope);
         write_text(writer, "::");
     }

@@ -35,32 +35,6 @@ static const char *without_version(struct image *image, const char *text)
     return version ? image_keep(image, text_format("%.*s", (int)(version - text), text)) : text;
 }
 
-static void add_table(struct image *image, const struct symbol_table *table, symbol_array *symbols)
-{
-    uint32_t source_file = 1;
-
-    for (size_t i = 0; i < table->count; i++) {
-        const Elf64_Sym *entry = &table->entries[i];
-        unsigned type = ELF64_ST_TYPE(entry->st_info);
-        source_file += type == STT_FILE;
-        if (!may_be_function(entry))
-            continue;
-
-        struct symbol symbol = {
-            .address = entry->st_value,
-            .end = entry->st_size ? entry->st_value + entry->st_size : section_end(table, entry),
-            .text = without_version(image, table_name(table, i)),
-            .source_file = ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? source_file : 0,
-            .is_ifunc = type == STT_GNU_IFUNC,
-            .is_sized = entry->st_size != 0,
-            .is_typed = type != STT_NOTYPE,
-        };
-        if (*symbol.text && (symbol.is_typed || section_end(table, entry)) &&
-            image_holds_code(image, (struct address_range){symbol.address, symbol.end}))
-            array_push(symbols, symbol);
-    }
-}
-
 /* Among aliases, `malloc` comes before `__libc_malloc`. */
 static int compare_symbols(const void *left, const void *right)
 {
@@ -79,7 +53,47 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : strcmp(a->text, b->text);
 }
 
-/* Drops what both tables list, and labels inside functions. */
+static bool is_listed(const struct symbol_index *index, uint64_t address, const char *text)
+{
+    for (struct symbol *alias = symbol_at(index, address); alias;
+         alias = symbol_alias(index, alias))
+        if (strcmp(alias->text, text) == 0)
+            return true;
+    return false;
+}
+
+static void add_table(struct image *image, const struct symbol_table *table, symbol_array *symbols)
+{
+    size_t earlier_count = symbols->count;
+    uint32_t source_file = 1;
+
+    for (size_t i = 0; i < table->count; i++) {
+        const Elf64_Sym *entry = &table->entries[i];
+        unsigned type = ELF64_ST_TYPE(entry->st_info);
+        source_file += type == STT_FILE;
+        if (!may_be_function(entry) ||
+            is_listed(&(struct symbol_index){symbols->items, earlier_count}, entry->st_value,
+                      table_name(table, i)))
+            continue;
+
+        struct symbol symbol = {
+            .address = entry->st_value,
+            .end = entry->st_size ? entry->st_value + entry->st_size : section_end(table, entry),
+            .text = without_version(image, table_name(table, i)),
+            .source_file = ELF64_ST_BIND(entry->st_info) == STB_LOCAL ? source_file : 0,
+            .is_ifunc = type == STT_GNU_IFUNC,
+            .is_sized = entry->st_size != 0,
+            .is_typed = type != STT_NOTYPE,
+        };
+        if (*symbol.text && (symbol.is_typed || section_end(table, entry)) &&
+            image_holds_code(image, (struct address_range){symbol.address, symbol.end}))
+            array_push(symbols, symbol);
+    }
+    if (symbols->count > earlier_count)
+        array_sort(symbols, compare_symbols);
+}
+
+/* Drops a name that has two versions at one address, and labels inside functions. */
 static void drop_repeats(symbol_array *symbols)
 {
     size_t kept = 0;
@@ -128,6 +142,20 @@ static int claim_to(const struct symbol *cold, const struct symbol *owner)
     return owner->source_file == 0 ? 2 : 1;
 }
 
+/* A word at a time: text_hash is too slow for the megabytes of names in a large C++ program. */
+static uint64_t hash_of(const char *text, size_t length)
+{
+    uint64_t hash = length;
+
+    for (size_t at = 0; at < length; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, text + at, MIN(sizeof word, length - at));
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
 /* Chains the cold pieces by the hash of their owner's name. */
 static struct map collect_cold_pieces(const struct image *image, symbol_array *symbols)
 {
@@ -138,11 +166,10 @@ static struct map collect_cold_pieces(const struct image *image, symbol_array *s
         if (!length)
             continue;
 
-        char *owner = text_format("%.*s", (int)length, symbol->text);
+        uint64_t owner = hash_of(symbol->text, length);
         symbol->is_cold = true;
-        symbol->next_cold = map_get(&pieces, text_hash(owner));
-        map_put(&pieces, text_hash(owner), symbol);
-        free(owner);
+        symbol->next_cold = map_get(&pieces, owner);
+        map_put(&pieces, owner, symbol);
     }
     return pieces;
 }
@@ -163,7 +190,8 @@ static void find_cold_owners(const struct image *image, symbol_array *symbols)
         return;
 
     array_each (symbol, symbols) {
-        struct symbol *cold = symbol->is_cold ? NULL : map_get(&pieces, text_hash(symbol->text));
+        struct symbol *cold =
+            symbol->is_cold ? NULL : map_get(&pieces, hash_of(symbol->text, strlen(symbol->text)));
         for (; cold; cold = cold->next_cold)
             if (claim_to(cold, symbol) >= claim_to(cold, cold->owner))
                 cold->owner = symbol;
@@ -190,7 +218,7 @@ static struct symbol_index *build_index(struct image *image, const struct symbol
 
     add_table(image, full, &symbols);
     add_table(image, &tables_of(image)->dynamic, &symbols);
-    array_sort(&symbols, compare_symbols);
+
     drop_repeats(&symbols);
     settle_extents(&symbols);
     find_cold_owners(image, &symbols);

@@ -12,6 +12,7 @@ struct symbol_table {
     size_t count;
     struct bytes strings; /* ends in a NUL */
     struct bytes versions;
+    const uint16_t *initials; /* of each name, so that a search need not visit the strings */
     const struct elf_file *file;
 };
 

@@ -94,6 +94,20 @@ static struct symbol_table read_without_sections(struct image *image)
     };
 }
 
+static uint16_t initials_of(const char *name)
+{
+    return name[0] && name[1] != '@' ? (uint8_t)name[0] | (uint8_t)name[1] << 8 : (uint8_t)name[0];
+}
+
+static void note_initials(struct image *image, struct symbol_table *table)
+{
+    uint16_t *initials = image_keep(image, must_alloc(table->count, sizeof *initials));
+
+    for (size_t i = 0; i < table->count; i++)
+        initials[i] = initials_of(table_name(table, i));
+    table->initials = initials;
+}
+
 const struct tables *tables_of(struct image *image)
 {
     if (!image->tables) {
@@ -102,6 +116,8 @@ const struct tables *tables_of(struct image *image)
         tables->dynamic = table_read(image->file, SHT_DYNSYM);
         if (!tables->dynamic.count)
             tables->dynamic = read_without_sections(image);
+        note_initials(image, &tables->full);
+        note_initials(image, &tables->dynamic);
         image->tables = tables;
     }
     return image->tables;
@@ -131,10 +147,11 @@ static bool is_old_version(const struct symbol_table *table, size_t index, const
 static const Elf64_Sym *find_definition(const struct symbol_table *table, const char *name)
 {
     const Elf64_Sym *second_best = NULL;
+    uint16_t initials = initials_of(name);
 
     for (size_t i = 0; i < table->count; i++) {
         const Elf64_Sym *entry = &table->entries[i];
-        const char *version = after_name(table, i, name);
+        const char *version = table->initials[i] == initials ? after_name(table, i, name) : NULL;
         if (!version || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS ||
             ELF64_ST_TYPE(entry->st_info) == STT_TLS)
             continue;

@@ -93,15 +93,15 @@ static void open_dwarf(struct debug_info *info, const struct elf_file *file)
                  file->path);
         return;
     }
-    info->shared_file = debug_file_shared(info->image, file);
+    const struct elf_file *shared = debug_file_shared(info->image); /* before its link is hidden */
     info->main = begin(file);
     if (!info->main.dwarf) {
         say_note("cannot read the debug data in %s (%s), so only its symbols are used", file->path,
                  dwarf_errmsg(-1));
         return;
     }
-    if (info->shared_file)
-        info->shared = begin(info->shared_file);
+    if (shared)
+        info->shared = begin(shared);
     if (info->shared.dwarf)
         dwarf_setalt(info->main.dwarf, info->shared.dwarf);
     list_units(info);
@@ -110,7 +110,7 @@ static void open_dwarf(struct debug_info *info, const struct elf_file *file)
 struct debug_info *debug_info_of(struct image *image)
 {
     if (!image->debug_info) {
-        const struct elf_file *file = debug_file_of(image) ? debug_file_of(image) : image->file;
+        const struct elf_file *file = debug_file_or_own(image);
         image->debug_info = must_alloc(1, sizeof *image->debug_info);
         image->debug_info->image = image;
         if (elf_file_section(file, ".debug_info"))
@@ -130,7 +130,7 @@ void debug_info_close(struct debug_info *info)
         return;
     (void)dwarf_end(info->main.dwarf);
     (void)dwarf_end(info->shared.dwarf);
-    elf_file_close(info->shared_file);
+
     array_free(&info->units);
     array_free(&info->unit_spans);
     array_free(&info->functions);

@@ -36,11 +36,10 @@ static bool is_abi0_twin(const struct body *abi0, const struct body *plain)
 static bool is_go_adapter(const struct image *image, const struct body *body,
                           const struct body *other)
 {
-    if (body->kind == BODY_INLINE)
-        return false;
     if (other->kind == BODY_INLINE)
-        return other->parent->entry == body->entry && other->depth == 1 &&
-               is_abi0_twin(body, other);
+        return other->parent == body && text_ends_with(body->symbol, ".abi0");
+    if (!other->symbol)
+        return false;
     if (is_abi0_twin(other, body))
         return passes_to(image, body, other);
     return is_abi0_twin(body, other) && !passes_to(image, other, body);
@@ -62,6 +61,9 @@ static char outer_destructor_digit(const char *a, const char *b)
 static bool is_outer_destructor(const struct image *image, const struct body *body,
                                 const struct body *other)
 {
+    if (!other->symbol)
+        return false;
+
     char digit = outer_destructor_digit(body->symbol, other->symbol);
 
     if (other->kind == BODY_INLINE)
@@ -71,7 +73,7 @@ static bool is_outer_destructor(const struct image *image, const struct body *bo
 
 static bool may_have_wrapper(const struct image *image, const struct body *body)
 {
-    return body->symbol && (image->facts.is_go || strstr(body->name, "::~"));
+    return image->facts.is_go || strstr(body->name, "::~");
 }
 
 static bool wraps(const struct image *image, const struct body *body, const struct body *other)
@@ -102,7 +104,7 @@ static struct map group_by_signature(const struct image *image, const body_list 
 
 static bool is_wrapper(const struct image *image, const struct body *body, const struct map *groups)
 {
-    if (!may_have_wrapper(image, body))
+    if (!body->symbol || !may_have_wrapper(image, body))
         return false;
     if (body->kind == BODY_INLINE && !strstr(body->symbol, "D0E"))
         return false; /* spares trying each pair among thousands of sites */
