@@ -40,4 +40,121 @@ struct ledger_action {
     enum ledger_op op;
 };
 
+/* The frame address of a span, which no return or unwinding reaches. */
+#define LEDGER_NO_FRAME UINT64_MAX
+
+enum {
+    LEDGER_MOST_COLUMNS = 200,
+    LEDGER_MOST_DEPTH = 10000000,
+    LEDGER_OCTAVES = 60,
+    LEDGER_BUCKETS = 32, /* in an octave, so that a bucket's middle is within 1.6% of its values */
+};
+
+enum ledger_ending {
+    LEDGER_RETURNED,
+    LEDGER_UNWOUND,
+    LEDGER_UNFINISHED,
+    LEDGER_MISSED, /* unwound unseen, and so closed late */
+    LEDGER_MOVED,  /* went on in another thread */
+    LEDGER_ENDINGS,
+};
+
+/* The distribution of one column over a region's outermost calls. */
+struct ledger_spread {
+    uint64_t samples, min, max, max_call;
+    uint64_t *octaves[LEDGER_OCTAVES]; /* LEDGER_BUCKETS counts each, made on first use */
+};
+
+struct ledger_sums {
+    uint64_t total, self;
+    uint64_t total_before_call;
+    uint64_t opened_at; /* the reading when the region last became open */
+};
+
+struct ledger_account {
+    uint32_t region;
+    uint32_t depth; /* open frames */
+    bool in_call;   /* an outermost call has begun, and is open or paused */
+    bool skipping;
+    uint64_t number; /* of that call */
+    uint64_t calls, outermost_calls;
+    uint64_t endings[LEDGER_ENDINGS];
+    uint64_t first_ended;          /* the stamp then, or 0 */
+    struct ledger_spread *spreads; /* one for each column, or NULL */
+    struct ledger_sums sums[];     /* likewise */
+};
+
+/* What is the same for all threads of a run. */
+struct ledger_rules {
+    uint32_t columns;
+    uint64_t skip;
+    bool keep_spreads;
+    /* For a column that may be multiplexed, the column of its enabled time; the running time
+     * follows that. Else 0. */
+    uint8_t enabled_column[LEDGER_MOST_COLUMNS];
+};
+
+struct ledger;
+
+/* What a ledger needs from its surroundings. */
+struct ledger_host {
+    /* Zeroed and aligned to 16, or NULL. The host frees it all when it is done with the ledger. */
+    void *(*allocate)(struct ledger *ledger, size_t size);
+    /* Numbers a region's outermost calls across threads. If NULL, each thread numbers its own. */
+    uint64_t (*next_number)(struct ledger *ledger, uint32_t region);
+    /* May be NULL. Told of each outermost call that is not skipped; see ledger_call_value. */
+    void (*call_ended)(struct ledger *ledger, const struct ledger_account *account,
+                       enum ledger_ending ending);
+};
+
+struct ledger_frame {
+    struct ledger_frame *below;
+    struct ledger_account *account;
+    uint64_t address;
+    uint64_t lowest; /* no frame from here down has a lower address, which ends searches early */
+    uint64_t calls;  /* that end with it: several after a ring of tail calls */
+    uint32_t piece;
+    bool has_left; /* by a tail call */
+};
+
+enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP };
+
+/* Starts zeroed, but for the first two members. */
+struct ledger {
+    const struct ledger_rules *rules;
+    const struct ledger_host *host;
+    struct ledger_frame *top, *spare;
+    struct ledger_account **accounts; /* by region; NULL where it was never entered */
+    uint32_t account_room;
+    enum ledger_fault fault; /* once set, a call may have been lost */
+    uint64_t stamp;          /* any clock that all threads share; the engine sets it */
+    uint64_t now[LEDGER_MOST_COLUMNS];
+};
+
+static inline bool ledger_is_open(const struct ledger *ledger)
+{
+    return ledger->top != NULL;
+}
+
+/* What the call that has just ended added to a column. */
+static inline uint64_t ledger_call_value(const struct ledger_account *account, unsigned column)
+{
+    return account->sums[column].total - account->sums[column].total_before_call;
+}
+
+/* Adds what each column has gained since the last action. */
+void ledger_advance(struct ledger *ledger, const uint64_t *gains);
+void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame);
+/* Ends what is open in activations whose frame address is above `low` and at most `high`. */
+void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledger_ending ending);
+/* Ends everything: open calls as `ending`, and paused ones as returned. */
+void ledger_finish(struct ledger *ledger, enum ledger_ending ending);
+
+/* Adds a finished ledger's accounts to another's. */
+void ledger_merge(struct ledger *into, const struct ledger *from);
+/* The value that `percent` of the samples do not exceed. */
+uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent);
+/* count * enabled / running, for a multiplexed counter. `running` is not 0. */
+uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running);
+
 #endif

@@ -182,4 +182,63 @@ bool x86_frame_is_popped(struct x86_value frame);
 bool x86_flow_dominates(const struct x86_flow *flow, uint32_t above, uint32_t step);
 bool x86_flow_in_loop(const struct x86_flow *flow, uint32_t head, uint32_t step);
 
+/* ---- Moving instructions ---- */
+
+/* How far an instruction has got, when the PC is at some point in its copy. */
+enum x86_stage {
+    X86_NOT_RUN,
+    X86_FELL_THROUGH, /* it has run, and the code for that edge has not */
+    X86_TAKEN,        /* likewise */
+    X86_DONE,
+};
+
+/* What a PC in a copy stands for. Every instruction of a copy has one. */
+struct x86_landmark {
+    uint64_t at;
+    uint64_t source; /* the instruction that was moved */
+    uint64_t origin; /* where the program goes on, if it leaves the copy here */
+    enum x86_stage stage;
+    uint8_t pushed; /* bytes to pop, if it does */
+};
+
+/* Code being written for `address`. Start with only that set. */
+struct x86_copy {
+    uint64_t address;
+    ARRAY(uint8_t) bytes;
+    ARRAY(struct x86_landmark) landmarks;
+};
+
+/* Lets the caller put code on the edges out of a moved instruction. */
+struct x86_edges {
+    bool fell_through, taken;
+    void (*emit)(struct x86_copy *copy, enum x86_stage edge, void *context);
+    void *context;
+};
+
+/* The most that x86_move and x86_jump_back add, apart from the code on edges. */
+enum { X86_LONGEST_MOVE = 64 };
+
+/* Appends code that does what the instruction does in place, and falls through if it would.
+ * A call pushes its original return address. `edges` may be NULL. */
+bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t address,
+              const struct x86_edges *edges, struct x86_instruction *moved, struct error *err);
+/* Appends a jump to what follows the instruction, unless it never falls through. */
+void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved);
+void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
+void x86_copy_free(struct x86_copy *copy);
+
+/* ---- Finding particular instructions in one function ---- */
+
+struct x86_finding {
+    uint64_t address;
+    int64_t number;         /* of a system call */
+    struct x86_value value; /* that is loaded into rsp */
+};
+typedef ARRAY(struct x86_finding) x86_findings;
+
+/* Each `syscall` whose number was loaded as a constant earlier in the code. */
+void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
+/* Each `mov` to rsp, other than an epilogue's from rbp. */
+void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
+
 #endif

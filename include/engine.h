@@ -1,0 +1,279 @@
+/* What an engine is, and what all engines share: the catalog of probes, the sites in each program,
+ * and the care of signals. The monitor calls the thread_ functions as events arrive. */
+#ifndef FNSTAT_ENGINE_H
+#define FNSTAT_ENGINE_H
+
+#include "base.h"
+#include "counter.h"
+#include "ledger.h"
+#include "region.h"
+#include "space.h"
+#include "tracee.h"
+
+struct thread;
+
+/* ---- The catalog: the run's rows, and each image's probes, worked out once ---- */
+
+struct row {
+    char *name;
+    char *doubt;   /* why `calls` is only an estimate, or NULL */
+    size_t region; /* that asked for it */
+    bool is_found;
+};
+
+struct catalog {
+    struct region *const *regions;
+    size_t region_count;
+    bool *is_found;                   /* for each region */
+    ARRAY(struct row) rows;           /* indexed by the ledgers' regions */
+    ARRAY(struct image *) holders;    /* the images that hold regions */
+    struct map rows_by_name, entries; /* private */
+    const struct image *first_executable;
+    bool has_flaw; /* a region is in some image but could not be planned there */
+    struct error flaw;
+};
+
+/* With no regions, there is one row for the whole program. */
+void catalog_init(struct catalog *catalog, struct region *const *regions, size_t count,
+                  const char *whole_program);
+void catalog_free(struct catalog *catalog);
+
+/* ---- A run ---- */
+
+enum { COST_SAMPLES = 31 };
+
+/* What one breakpoint stop adds to each column: the median of the latest empty laps. */
+struct stop_cost {
+    uint64_t samples[COUNTER_MOST_COLUMNS][COST_SAMPLES];
+    uint64_t median[COUNTER_MOST_COLUMNS];
+    uint64_t sample_count, laps_since_sample;
+};
+
+struct finished_call {
+    uint32_t row;
+    pid_t tid;
+    uint64_t number;
+    enum ledger_ending ending;
+    const uint64_t *columns;
+};
+
+struct run {
+    const struct engine *engine;
+    const struct counter_plan *counters;
+    /* The counters' columns, and a last one for the wall time that was taken off as our own. */
+    struct ledger_rules rules;
+    bool is_clock[COUNTER_MOST_COLUMNS], counts_stops[COUNTER_MOST_COLUMNS];
+    bool is_group_time[COUNTER_MOST_COLUMNS];
+    bool raw;
+    struct catalog catalog;
+    struct shelf shelf;
+    struct stop_cost cost;
+    ARRAY(uint64_t) call_numbers; /* the last one given, by row */
+
+    void (*call_ended)(struct run *run, const struct finished_call *call); /* may be NULL */
+    void (*thread_ended)(struct run *run, const struct thread *thread, const struct ledger *ledger);
+};
+
+/* Fills in the columns, from `counters`. */
+void run_lay_out_columns(struct run *run);
+void run_free(struct run *run);
+
+/* A ledger in our own memory. With a `tid`, its calls are numbered and reported to the run. */
+struct ledger *run_new_ledger(struct run *run, pid_t tid);
+void run_free_ledger(struct ledger *ledger);
+bool run_check_ledger(const struct ledger *ledger, struct error *err);
+
+/* ---- Sites ---- */
+
+/* What a runtime does at a site, that we must know of. */
+enum hook {
+    HOOK_NONE,
+    HOOK_LOADER,      /* the set of libraries is changing */
+    HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
+    HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
+    HOOK_SIGRETURN,
+    HOOK_LANDING,      /* longjmp or an unwinder is about to load rsp with `landing` */
+    HOOK_GO_UNWINDING, /* a panic has been recovered, or Goexit called */
+    HOOK_GO_LANDING,
+    HOOK_GO_EXIT,
+};
+
+/* An instruction at which we get control. A site outlives its breakpoint, as a thread may have
+ * hit that just before it was lifted. */
+struct site {
+    uint64_t address;
+    ARRAY(struct probe) probes; /* in the order that they fire */
+    enum hook hook;
+    struct x86_value landing;
+    bool is_go;
+    bool is_return_site;
+    ARRAY(uint64_t) awaited; /* the frames that are to return here */
+    uint64_t stub;           /* the instruction's copy, made on first use */
+    unsigned idle_hits;      /* in a row, that were of no use */
+};
+typedef ARRAY(struct site *) site_list;
+
+/* A signal sent a thread back to a site whose probes had fired. They must not fire again. */
+struct replay {
+    uint64_t site, stack, frame;
+    pid_t tid;
+};
+
+struct ifunc {
+    uint64_t resolver;
+    uint32_t row;
+};
+
+/* An address space, with our sites in it. */
+struct program {
+    struct run *run;
+    const struct engine *engine;
+    struct space *space;
+    ARRAY(struct thread *) threads;
+    struct map sites;        /* by address */
+    ARRAY(uint64_t) hooked;  /* the sites whose hooks are armed only on demand */
+    unsigned wanted_hooks;   /* of those, as a set of bits */
+    bool *is_in_executable;  /* for each region */
+    ARRAY(struct ifunc) ifuncs; /* whose resolvers have yet to run */
+    ARRAY(struct replay) replays;
+    uint64_t loader_state; /* the address of r_debug.r_state, or 0 */
+    bool is_loaded;
+    bool has_started; /* the libraries that it starts with are there */
+    bool has_run_handler;
+    bool is_go;
+};
+
+/* As the kernel has it. */
+struct signal_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+struct process {
+    pid_t pid;
+    unsigned thread_count;
+    struct program *program; /* NULL if it runs unmeasured */
+    struct signal_action actions[NSIG];
+};
+
+struct thread {
+    struct tracee tracee;
+    struct process *process;
+    char *name;        /* set as it ends, if the monitor wants it */
+    bool trap_blocked; /* by the program; a breakpoint makes the kernel forget that */
+    bool at_breakpoint; /* in this stop */
+    bool is_started;       /* the engine has it */
+    bool may_lack_patches; /* it was forked while its parent was being patched */
+    uint64_t changes_seen; /* the space's, when it was last resumed */
+
+    struct counters *counters; /* opened when it first enters a region */
+    bool is_counting;
+    uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
+    struct ledger *ledger;
+};
+
+static inline struct program *program_of(const struct thread *thread)
+{
+    return thread->process->program;
+}
+
+/* ---- An engine ---- Each callback gets a stopped thread. */
+
+struct engine {
+    const char *name;
+    bool (*start_thread)(struct thread *thread, struct error *err);
+    /* Ends its open calls and hands its ledger to the run. The thread may be dead. */
+    bool (*end_thread)(struct thread *thread, struct error *err);
+    /* These sites are new, or have new probes. */
+    bool (*arm)(struct thread *thread, const site_list *sites, struct error *err);
+    /* Appends to a stub the code for the site's probes of one moment. */
+    void (*emit_probes)(struct x86_copy *copy, const struct site *site, enum probe_moment moment);
+
+    bool (*stopped)(struct thread *thread, uint64_t seen_ns, struct error *err);
+    bool (*resuming)(struct thread *thread, struct error *err);
+    /* The thread is at the site's breakpoint, with its PC on the site. */
+    bool (*hit_site)(struct thread *thread, struct site *site, bool is_replay, struct error *err);
+    /* Whether a breakpoint at `address`, which is no site, is in the engine's own code. */
+    bool (*owns_breakpoint)(const struct thread *thread, uint64_t address);
+    bool (*hit_breakpoint)(struct thread *thread, struct error *err);
+    /* Brings the PC out of our code, if it is there. */
+    bool (*surface)(struct thread *thread, struct error *err);
+};
+
+/* ---- For the monitor ---- */
+
+/* A thread of a new process, which has no program yet; or of an existing one. */
+struct thread *thread_new(pid_t tid, struct process *process);
+/* Gives the thread's process a program with nothing in it yet. */
+bool thread_open_program(struct thread *thread, struct run *run, struct error *err);
+/* Puts probes in that program. With `is_running`, it was attached to rather than just executed,
+ * and all of its threads are stopped. */
+bool thread_load_program(struct thread *thread, bool is_running, struct error *err);
+/* Learns the signal handlers of a process that was attached to, or has just executed. */
+bool thread_learn_actions(struct thread *thread, struct error *err);
+/* At the parent's TRACEE_CLONED or TRACEE_VFORKED. The child may not have stopped yet. */
+struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err);
+/* At a thread's first stop, or the first after its program was opened. */
+bool thread_start(struct thread *thread, struct error *err);
+/* Each stop begins with one of the first two, after tracee_load, and ends with the third.
+ * `signal` becomes 0 if it was ours, or has been put back in the queue. */
+bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
+bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, struct error *err);
+bool thread_resuming(struct thread *thread, struct error *err);
+/* It hit a breakpoint, but was paused before it could report that. */
+bool thread_has_unreported_trap(const struct thread *thread);
+/* Brings it out of our code, so that it can be detached. */
+bool thread_surface(struct thread *thread, struct error *err);
+/* Takes every probe out of the thread's program; with `unmap`, the stubs too. */
+bool thread_clear_program(struct thread *thread, bool unmap, struct error *err);
+/* Ends its calls and reports them. It may be dead, and is measured no further. */
+bool thread_end(struct thread *thread, struct error *err);
+void thread_free(struct thread *thread);
+
+/* Whether code other than what is loaded now could run in this program or one that it starts. */
+bool program_can_load_more(const struct program *program);
+
+/* ---- For engines ---- */
+
+static inline struct site *program_site(const struct program *program, uint64_t address)
+{
+    return map_get(&program->sites, address);
+}
+
+/* The site at the address, made if need be. */
+struct site *program_add_site(struct program *program, uint64_t address);
+/* Arms or lifts the sites of a hook that is only needed at times. */
+bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct error *err);
+static inline bool program_wants_hook(const struct program *program, enum hook hook)
+{
+    return program->wanted_hooks & 1U << hook;
+}
+
+/* Puts the site's breakpoint in or takes it out, as its probes and hook need. */
+bool site_update(struct thread *via, struct site *site, struct error *err);
+/* Sends a thread at the site to the copy of its instruction. */
+bool site_step_over(struct thread *thread, struct site *site, struct error *err);
+/* Whether a breakpoint can safely go at this return address. */
+bool site_can_be_at(const struct program *program, uint64_t address);
+/* Moves a thread from a stub to the place that the landmark stands for. */
+bool site_leave_stub(struct thread *thread, const struct x86_landmark *landmark, struct error *err);
+
+/* A stack address as the ledger knows it. Go moves its stacks, so there it is made of the
+ * goroutine and the distance from the top of its stack. */
+uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address);
+bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
+              uint64_t *key, struct error *err);
+/* The keys of the goroutine that the thread runs; empty if it runs none. */
+struct address_range frame_keys_of_goroutine(const struct thread *thread);
+/* At a landing hook: the frames that are being left, as ledger_unwind takes them. Either range may
+ * be empty; two are needed to leave an alternate signal stack. */
+bool frames_left_at_landing(struct thread *thread, const struct site *site,
+                            struct address_range left[2], struct error *err);
+
+/* Switches the thread's counters on, if need be, and starts a lap. Now and then, at a breakpoint,
+ * it first runs an empty one to see what a stop costs. */
+bool lap_begin(struct thread *thread, struct error *err);
+/* Stores the gain of each of the ledger's columns, less the cost of the stop. */
+bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err);
+bool lap_switch_off(struct thread *thread, struct error *err);
+
+#endif

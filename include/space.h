@@ -1,0 +1,124 @@
+/* One address space: the images in it, the bytes that we changed, and the code that we added.
+ *
+ * Threads share a space, fork copies it, and exec replaces it. `via` is any thread of the space
+ * that is stopped; what takes it as a tracee that is not const may run an errand in it. */
+#ifndef FNSTAT_SPACE_H
+#define FNSTAT_SPACE_H
+
+#include "base.h"
+#include "image.h"
+#include "tracee.h"
+#include "x86.h"
+
+/* The images of all spaces of a run, so that each file is read once. Starts zeroed. */
+struct shelf {
+    ARRAY(struct shelved_image *) images;
+};
+
+void shelf_free(struct shelf *shelf);
+
+/* An image, where it is loaded. */
+struct module {
+    struct image *image;
+    uint64_t bias; /* add it to the image's addresses */
+    struct address_range range;
+    uint64_t inode;
+    bool is_executable, is_vdso;
+    bool is_relocated; /* known to be; false may mean either */
+    bool is_new;       /* until the engine clears it */
+};
+
+enum { PATCH_LONGEST = 8 };
+
+struct patch {
+    uint64_t address;
+    size_t size;
+    uint8_t original[PATCH_LONGEST], code[PATCH_LONGEST];
+};
+
+/* Memory that we mapped for stubs. */
+struct stub_area {
+    struct address_range range;
+    uint64_t free;
+    ARRAY(struct x86_landmark) landmarks; /* by address */
+};
+
+struct space {
+    struct shelf *shelf;
+    int memory_fd;
+    ARRAY(struct module) modules; /* the executable first */
+    struct map patches;           /* by address */
+    ARRAY(struct stub_area) areas;
+    uint64_t changes; /* goes up with each change to the above */
+};
+
+struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);
+/* The space of a forked child. If the parent's may have changed since the moment of the fork,
+ * follow this with space_rescan and space_repatch. */
+struct space *space_fork(const struct space *parent, pid_t child, struct error *err);
+/* Leaves the memory as it is. */
+void space_close(struct space *space);
+
+/* ---- Memory ---- */
+
+/* The error is ESRCH if the memory is gone because the process is. */
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size,
+                struct error *err);
+/* Read-only pages too. */
+bool space_write(struct space *space, const struct tracee *via, uint64_t address, const void *bytes,
+                 size_t size, struct error *err);
+bool space_value(const struct space *space, const struct tracee *tracee, struct x86_value value,
+                 uint64_t *out, struct error *err);
+/* The code as it is without patches. Stores how much of `*size` could be read. */
+bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
+                     struct error *err);
+
+/* ---- Modules ---- */
+
+/* Adds what has been mapped. Forgets, without writing, the modules that have gone and their
+ * patches, and appends their ranges to `gone`. */
+bool space_rescan(struct space *space, const struct tracee *via, address_ranges *gone,
+                  struct error *err);
+/* The module that has code at the address, or NULL. Valid until the next rescan. */
+const struct module *space_module_at(const struct space *space, uint64_t address);
+
+/* ---- Patches ---- */
+
+/* One byte can be patched or unpatched while other threads run. On failure nothing changed. */
+bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
+                 const uint8_t *code, size_t size, struct error *err);
+/* Does nothing if there is no patch at the address. */
+bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
+                   struct error *err);
+bool space_repatch(struct space *space, const struct tracee *via, struct error *err);
+/* Goes on after a failure, and reports the first. */
+bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err);
+
+/* ---- Stubs ---- */
+
+/* Where a stub of up to `size` bytes can go that reaches all of the module. */
+bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
+                         size_t size, uint64_t *address, struct error *err);
+/* Writes a copy that was made for the address just given. */
+bool space_add_stub(struct space *space, const struct tracee *via, const struct x86_copy *copy,
+                    struct error *err);
+/* What a PC in a stub stands for, or NULL. */
+const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc);
+/* No thread may be in a stub. */
+bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *err);
+
+/* ---- Errands ---- */
+
+/* A negative result is -errno. */
+bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
+                       int64_t *result, struct error *err);
+/* A system call that stores or reads `size` bytes through argument `index`, and must not fail. */
+bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
+                            unsigned index, void *bytes, size_t size, struct error *err);
+/* Calls a function that takes no arguments. The space must have room for stubs. */
+bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
+                struct error *err);
+/* Code that jumps, as a stub does at its end, to a breakpoint. 0 if there is no stub area yet. */
+uint64_t space_empty_trip(const struct space *space);
+
+#endif

@@ -1,0 +1,147 @@
+/* ptrace: starting or seizing threads, their events, and their registers.
+ *
+ * Any request can find its thread killed. That is an error with `number` ESRCH, and no failure:
+ * the thread's death is yet to come as an event. */
+#ifndef FNSTAT_TRACEE_H
+#define FNSTAT_TRACEE_H
+
+#include "base.h"
+#include "x86.h"
+
+#include <signal.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+/* A set of signals as the kernel has it. */
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+
+/* ---- Starting ---- */
+
+/* A child that waits to be told to exec. */
+struct launch {
+    pid_t pid;
+    char *path; /* where the command was found */
+    int go_fd, failure_fd;
+};
+
+/* Fails with STATUS_NOT_FOUND or STATUS_CANNOT_RUN as a shell would. `user` may be NULL.
+ * The child calls `prepare` first. Close the launch whatever happens. */
+bool launch_start(struct launch *launch, char *const *command, const char *user,
+                  void (*prepare)(void), struct error *err);
+bool launch_go(struct launch *launch, struct error *err);
+/* Once the child has ended: true, with the cause, if its exec failed. */
+bool launch_failed(struct launch *launch, struct error *err);
+/* A child that was never told to go exits. */
+void launch_close(struct launch *launch);
+
+/* Traces the thread and all that it starts, without stopping it. The error has the remedy. */
+bool tracee_seize(pid_t tid, struct error *err);
+
+/* ---- Events ---- */
+
+enum tracee_event_kind {
+    TRACEE_NOTHING,  /* a signal to us cut the wait short */
+    TRACEE_ALL_GONE, /* there is nobody left to wait for */
+    TRACEE_SIGNAL,   /* `signal` is about to be delivered; a breakpoint is one too */
+    TRACEE_PAUSED,   /* it is new, was interrupted, or has been continued */
+    TRACEE_SUSPENDED, /* by job control, with `signal` */
+    TRACEE_CLONED,
+    TRACEE_VFORKED, /* the same, and it will be blocked until TRACEE_VFORK_DONE */
+    TRACEE_VFORK_DONE,
+    TRACEE_EXECED,
+    TRACEE_SYSCALL, /* only within errands */
+    TRACEE_EXITING,
+    TRACEE_GONE, /* with `exit_status`, which is 128 + the signal if one killed it */
+};
+
+struct tracee_event {
+    enum tracee_event_kind kind;
+    pid_t tid;
+    int signal, exit_status;
+    uint64_t seen_ns;
+};
+
+/* Waits for the next event. With `fairly`, threads are served in turn, at some cost. */
+bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err);
+
+/* ---- A stopped thread ---- */
+
+struct tracee {
+    pid_t tid;
+    struct user_regs_struct regs;
+    bool pc_changed, regs_changed; /* so they are written when it is resumed */
+    bool ran_errand;               /* in this stop; its counters have seen that */
+};
+
+/* Call at each stop, before anything that uses the registers. */
+bool tracee_load(struct tracee *tracee, struct error *err);
+uint64_t tracee_register(const struct tracee *tracee, enum x86_register name);
+void tracee_set_pc(struct tracee *tracee, uint64_t pc);
+bool tracee_is_64_bit(const struct tracee *tracee);
+/* It was in a system call that the kernel will start again, unless a handler says otherwise. */
+bool tracee_may_restart(const struct tracee *tracee);
+/* Some system calls fail with EINTR at any wake-up, even one that only tracing caused. This makes
+ * such a call start again; one with a timeout only if `with_timeout`, as that starts again too. */
+void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout);
+
+/* The new thread at TRACEE_CLONED and TRACEE_VFORKED; the thread's former id at TRACEE_EXECED. */
+bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err);
+bool tracee_signal_info(const struct tracee *tracee, siginfo_t *info, struct error *err);
+bool tracee_set_signal_info(const struct tracee *tracee, const siginfo_t *info, struct error *err);
+bool tracee_mask(const struct tracee *tracee, uint64_t *mask, struct error *err);
+bool tracee_set_mask(const struct tracee *tracee, uint64_t mask, struct error *err);
+/* For when /proc/PID/mem may not write to code. */
+bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
+
+/* Writes the registers that were changed. Each way of letting the thread go does this too. */
+bool tracee_flush(struct tracee *tracee, struct error *err);
+bool tracee_resume(struct tracee *tracee, int signal, struct error *err);
+/* Leaves a suspended thread suspended, but lets it be continued. */
+bool tracee_listen(struct tracee *tracee, struct error *err);
+bool tracee_detach(struct tracee *tracee, struct error *err);
+/* Makes it report TRACEE_PAUSED or TRACEE_SUSPENDED, unless another event comes first. */
+bool tracee_interrupt(pid_t tid, struct error *err);
+
+/* ---- Errands ----
+ * A stopped thread runs something for us, with its signals held, and is then put back as it was.
+ * It must not be stopped inside a system call. A signal that it was about to get is dropped,
+ * unless tracee_postpone_signal comes first. */
+
+/* False if the thread has a seccomp filter of its own that we cannot suspend, and which might
+ * answer an unusual system call by killing it. */
+bool tracee_allows_any_call(pid_t tid);
+/* `gadget` is the address of any `syscall` instruction. A negative result is -errno. */
+bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, const uint64_t args[6],
+                        int64_t *result, struct error *err);
+/* Runs with the given registers until the next breakpoint, and stores them as they are then.
+ * `arrived` is false if a fault or somebody's SIGTRAP came first. `before`, if not NULL, is called
+ * at the last moment. Vector registers are kept only with `keep_vectors`. */
+struct tracee_trip {
+    struct user_regs_struct regs;
+    bool keep_vectors;
+    void (*before)(void *context);
+    void *context;
+    bool arrived;
+    uint64_t seen_ns;
+};
+
+bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err);
+/* Puts the signal that it is about to get back in its queue, with its siginfo. */
+bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err);
+/* From TRACEE_EXECED to the end of that system call, so that errands can be run. */
+bool tracee_finish_exec(struct tracee *tracee, struct error *err);
+/* For a handler of fatal signals: puts back the thread of an errand that is under way. */
+void tracee_abandon_errand(void);
+
+/* ---- /proc ---- */
+
+/* The number in column `column` of a line of /proc/TID/status, such as "Tgid". */
+bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value);
+/* Whether that line contains `word`. */
+bool proc_status_has(pid_t tid, const char *field, const char *word);
+typedef ARRAY(pid_t) tid_list;
+bool proc_threads(pid_t pid, tid_list *out, struct error *err);
+/* The caller frees it. Empty if the thread is gone. */
+char *proc_thread_name(pid_t tid);
+
+#endif

@@ -1,0 +1,204 @@
+/* The catalog: which rows there are, and each region's probes in each image. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What is known of one image. */
+struct entry {
+    struct map plans;     /* by region */
+    struct map functions; /* plans, by row and address */
+    struct map planners;  /* by row: the plan that has its probes */
+    bool has_hooks;
+    hook_places hooks;
+};
+
+/* Names that share a hash take the keys that follow it. */
+static uint32_t row_named(struct catalog *catalog, const char *name, size_t region)
+{
+    uint64_t key = text_hash(name);
+
+    for (const uint32_t *row; (row = map_get(&catalog->rows_by_name, key)); key++)
+        if (strcmp(catalog->rows.items[*row].name, name) == 0)
+            return *row;
+
+    uint32_t row = (uint32_t)catalog->rows.count;
+    array_push(&catalog->rows, {.name = text_copy(name), .region = region});
+    map_put(&catalog->rows_by_name, key, must_copy(&row, 1, sizeof row));
+    return row;
+}
+
+void catalog_init(struct catalog *catalog, struct region *const *regions, size_t count,
+                  const char *whole_program)
+{
+    *catalog = (struct catalog){.regions = regions, .region_count = count};
+    catalog->is_found = must_alloc(count, sizeof *catalog->is_found);
+    for (size_t i = 0; i < count; i++)
+        if (!region_is_glob(regions[i]))
+            row_named(catalog, region_text(regions[i]), i);
+    if (count == 0)
+        array_push(&catalog->rows, {.name = text_copy(whole_program), .is_found = true});
+}
+
+static void free_plans(struct map *plans)
+{
+    map_each (plan, plans) {
+        region_plan_free(plan->value);
+        free(plan->value);
+    }
+    map_free(plans);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    map_each (item, &catalog->entries) {
+        struct entry *entry = item->value;
+        free_plans(&entry->plans);
+        free_plans(&entry->functions);
+        map_free(&entry->planners);
+        array_free(&entry->hooks);
+        free(entry);
+    }
+    map_free(&catalog->entries);
+    map_each (item, &catalog->rows_by_name)
+        free(item->value);
+    map_free(&catalog->rows_by_name);
+    array_each (row, &catalog->rows) {
+        free(row->name);
+        free(row->doubt);
+    }
+    array_free(&catalog->rows);
+    array_free(&catalog->holders);
+    free(catalog->is_found);
+}
+
+void catalog_note_flaw(struct catalog *catalog, const struct error *flaw)
+{
+    if (!catalog->has_flaw)
+        catalog->flaw = *flaw;
+    catalog->has_flaw = true;
+}
+
+static struct entry *entry_of(struct catalog *catalog, const struct image *image)
+{
+    struct entry *entry = map_get(&catalog->entries, (uintptr_t)image);
+
+    if (!entry) {
+        entry = must_alloc(1, sizeof *entry);
+        map_put(&catalog->entries, (uintptr_t)image, entry);
+    }
+    return entry;
+}
+
+static void note_holder(struct catalog *catalog, struct image *image)
+{
+    array_each (holder, &catalog->holders)
+        if (*holder == image)
+            return;
+    array_push(&catalog->holders, image);
+}
+
+/* A glob may find a function that was also asked for by name. The first plan keeps the row. */
+static void adopt_rows(struct catalog *catalog, struct entry *entry, struct region_plan *plan,
+                       size_t region)
+{
+    const struct region *asked = catalog->regions[region];
+    uint32_t *rows = must_alloc(plan->rows.count, sizeof *rows);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < plan->rows.count; i++) {
+        const struct region_row *found = &plan->rows.items[i];
+        rows[i] = row_named(catalog, region_is_glob(asked) ? found->name : region_text(asked), region);
+        struct row *row = &catalog->rows.items[rows[i]];
+        row->is_found = true;
+        if (found->doubt && !row->doubt)
+            row->doubt = text_copy(found->doubt);
+        if (!map_get(&entry->planners, rows[i]))
+            map_put(&entry->planners, rows[i], plan);
+    }
+    array_each (probe, &plan->probes) {
+        bool has_row = probe->action.op <= LEDGER_RESUME;
+        probe->action.region = has_row ? rows[probe->action.region] : 0;
+        if (!has_row || map_get(&entry->planners, probe->action.region) == plan)
+            plan->probes.items[kept++] = *probe;
+    }
+    plan->probes.count = kept;
+    array_each (resolver, &plan->resolvers)
+        resolver->row = rows[resolver->row];
+    free(rows);
+}
+
+static bool is_worth_a_look(const struct catalog *catalog, const struct module *module,
+                            const struct region *region)
+{
+    /* The vDSO has second copies of functions, which libc's of the same names call. */
+    if (module->is_vdso && !region_object(region))
+        return false;
+    /* Addresses are of the program that the user named, not of whatever it starts. */
+    return region_may_be_in(region, module->image,
+                            module->is_executable && module->image == catalog->first_executable);
+}
+
+const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
+                                       size_t region)
+{
+    struct entry *entry = entry_of(catalog, module->image);
+    struct region_plan *plan = map_get(&entry->plans, region);
+    struct error err;
+
+    if (module->is_executable && !catalog->first_executable)
+        catalog->first_executable = module->image;
+    if (!is_worth_a_look(catalog, module, catalog->regions[region]))
+        return NULL;
+    if (!plan) {
+        plan = must_alloc(1, sizeof *plan);
+        map_put(&entry->plans, region, plan);
+        if (!region_resolve(catalog->regions[region], module->image, plan, &err)) {
+            catalog_note_flaw(catalog, &err);
+            region_plan_free(plan);
+            *plan = (struct region_plan){0};
+        }
+        adopt_rows(catalog, entry, plan, region);
+    }
+    if (!plan->rows.count)
+        return NULL;
+    catalog->is_found[region] = true;
+    note_holder(catalog, module->image);
+    return plan;
+}
+
+const struct region_plan *catalog_plan_function(struct catalog *catalog,
+                                                const struct module *module, uint64_t address,
+                                                uint32_t row)
+{
+    enum { FIRST_PIECE = 1 << 30 }; /* above any that a region's own plan uses */
+    struct entry *entry = entry_of(catalog, module->image);
+    uint64_t key = (uint64_t)row << 40 ^ address;
+    struct region_plan *plan = map_get(&entry->functions, key);
+    struct error err;
+
+    if (plan)
+        return plan;
+    plan = must_alloc(1, sizeof *plan);
+    plan->piece_count = FIRST_PIECE + (uint32_t)entry->functions.count;
+    array_push(&plan->rows, {.name = text_copy(catalog->rows.items[row].name)});
+    map_put(&entry->functions, key, plan);
+    if (!region_plan_function(module->image, address, 0, plan, &err)) {
+        catalog_note_flaw(catalog, &err);
+        plan->probes.count = 0;
+    }
+    array_each (probe, &plan->probes)
+        probe->action.region = probe->action.op <= LEDGER_RESUME ? row : 0;
+    note_holder(catalog, module->image);
+    return plan;
+}
+
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module)
+{
+    struct entry *entry = entry_of(catalog, module->image);
+
+    if (!entry->has_hooks && !module->is_vdso)
+        hooks_find(module->image, module->is_executable, &entry->hooks);
+    entry->has_hooks = true;
+    return &entry->hooks;
+}

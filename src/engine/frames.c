@@ -1,0 +1,108 @@
+/* Telling activations apart, and which of them a landing abandons. */
+#include "engine.h"
+
+#include <sys/syscall.h>
+
+enum { GO_STACK_BITS = 30 }; /* a goroutine's stack is at most 1 GB */
+
+struct goroutine {
+    uint64_t keys; /* the lowest */
+    uint64_t stack_low, stack_high;
+};
+
+/* A `g` begins with the bounds of its stack. */
+static bool read_goroutine(const struct thread *thread, uint64_t g, struct goroutine *out)
+{
+    uint64_t bounds[2], sp = thread->tracee.regs.rsp;
+    struct error ignored; /* then it is no g */
+
+    if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored))
+        return false;
+    *out = (struct goroutine){g / sizeof(uint64_t) << GO_STACK_BITS, bounds[0], bounds[1]};
+    return bounds[0] <= sp && sp <= bounds[1] && (bounds[1] - bounds[0]) >> GO_STACK_BITS <= 1;
+}
+
+/* Compiled Go keeps g in r14; assembly, and Go before 1.17, only in thread-local storage. */
+static bool find_goroutine(const struct thread *thread, struct goroutine *out)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    struct error ignored;
+    uint64_t g = 0;
+
+    return (space_read(program_of(thread)->space, regs->fs_base - sizeof g, &g, sizeof g,
+                       &ignored) &&
+            read_goroutine(thread, g, out)) ||
+           read_goroutine(thread, regs->r14, out);
+}
+
+uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address)
+{
+    struct goroutine goroutine;
+
+    if (!site->is_go || !find_goroutine(thread, &goroutine))
+        return address;
+    return goroutine.keys + (1U << GO_STACK_BITS) - 1 - (goroutine.stack_high - address);
+}
+
+bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
+              uint64_t *key, struct error *err)
+{
+    if (!space_value(program_of(thread)->space, &thread->tracee, rule, key, err))
+        return false;
+    *key = frame_key(thread, site, *key);
+    return true;
+}
+
+struct address_range frame_keys_of_goroutine(const struct thread *thread)
+{
+    struct goroutine goroutine;
+
+    if (!find_goroutine(thread, &goroutine))
+        return (struct address_range){0};
+    return (struct address_range){goroutine.keys, goroutine.keys + (1U << GO_STACK_BITS) - 1};
+}
+
+/* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
+ * both; otherwise it is a switch of fibers, which abandons none. */
+static bool frames_left_downwards(struct thread *thread, uint64_t to, struct address_range left[2],
+                                  struct error *err)
+{
+    uint64_t args[6] = {0};
+    stack_t alternate = {0};
+
+    if (!program_of(thread)->has_run_handler || !tracee_allows_any_call(thread->tracee.tid))
+        return true;
+    if (!space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_sigaltstack, args,
+                                1, &alternate, sizeof alternate, err))
+        return false;
+    if (alternate.ss_flags & SS_ONSTACK) {
+        uint64_t base = (uintptr_t)alternate.ss_sp;
+        left[0] = (struct address_range){base, base + alternate.ss_size};
+        left[1] = (struct address_range){0, to};
+    }
+    return true;
+}
+
+bool frames_left_at_landing(struct thread *thread, const struct site *site,
+                            struct address_range left[2], struct error *err)
+{
+    uint64_t from = thread->tracee.regs.rsp, to = 0;
+
+    left[0] = left[1] = (struct address_range){0};
+    if (!space_value(program_of(thread)->space, &thread->tracee, site->landing, &to, err))
+        return false;
+    /* An unwinder has yet to pop the address that it jumps to. The frame that is landed in makes
+     * calls, so it is at least two words high. */
+    to += sizeof to;
+
+    if (site->hook != HOOK_LANDING) {
+        left[0] = frame_keys_of_goroutine(thread);
+        if (site->hook == HOOK_GO_LANDING && left[0].end)
+            left[0].end = frame_key(thread, site, to);
+        return true;
+    }
+    if (to < from)
+        return frames_left_downwards(thread, to, left, err);
+    left[0] = (struct address_range){from, to};
+    return true;
+}

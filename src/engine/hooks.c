@@ -1,0 +1,167 @@
+/* Finding the places where a runtime loads code, changes signals or abandons frames.
+ *
+ * The instructions themselves are hooked, not the functions around them: libc blocks signals and
+ * jumps in many places that no exported name covers. They are found by searching for a few bytes
+ * and then decoding the function that holds them, so that stripped code works too. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+typedef void inspector(const uint8_t *code, size_t size, uint64_t address, hook_places *out);
+
+struct clue {
+    const char *bytes;
+    size_t size;
+    inspector *inspect;
+};
+
+static bool mentions_signal_call(const uint8_t *code, size_t size)
+{
+    for (uint32_t number = SYS_rt_sigaction; number <= SYS_rt_sigreturn; number++)
+        if (memmem(code, size, &number, sizeof number))
+            return true;
+    return false;
+}
+
+static void find_signal_calls(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+{
+    x86_findings calls = {0};
+
+    if (mentions_signal_call(code, size))
+        x86_find_system_calls(code, size, address, &calls);
+    array_each (call, &calls) {
+        if (call->number == SYS_rt_sigaction || call->number == SYS_rt_sigprocmask)
+            array_push(out, {.address = call->address, .hook = HOOK_SIGNAL_CALL});
+        if (call->number == SYS_rt_sigreturn)
+            array_push(out, {.address = call->address, .hook = HOOK_SIGRETURN});
+    }
+    array_free(&calls);
+}
+
+static void find_landings(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+{
+    x86_findings switches = {0};
+
+    x86_find_stack_switches(code, size, address, &switches);
+    array_each (found, &switches)
+        array_push(out, {found->address, HOOK_LANDING, found->value});
+    array_free(&switches);
+}
+
+static const struct clue libc_clues[] = {
+    {"\x0f\x05", 2, find_signal_calls},
+    /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
+    {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, find_landings},
+};
+
+static const struct clue unwinder_clues[] = {
+    {"\x48\x89\xcc\x59", 4, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
+    {"\x48\x89\xcc\xc3", 4, find_landings}, /* the same with ret, before gcc 8 */
+};
+
+/* Other runtimes' ways of landing. */
+static const char *const landing_functions[] = {
+    "longjmp",
+    "__libunwind_Registers_x86_64_jumpto",
+    "_Ux86_64_setcontext",
+};
+
+static const struct {
+    const char *symbol;
+    enum hook hook;
+} named_hooks[] = {
+    {"_dl_debug_state", HOOK_LOADER},
+    {"runtime.recovery", HOOK_GO_UNWINDING},
+    {"runtime.Goexit", HOOK_GO_UNWINDING},
+    {"runtime.deferreturn", HOOK_GO_LANDING},
+    {"runtime.goexit1", HOOK_GO_EXIT},
+};
+
+/* Those that make signal system calls of their own, or unwind. */
+static const char *const runtime_libraries[] = {
+    "libc.",     "libc-",    "ld-",     "libpthread", "libgcc_s",
+    "libunwind", "libasan.", "libtsan.", "liblsan.",   "libclang_rt.",
+};
+
+static void inspect_range(struct image *image, struct address_range range, inspector *inspect,
+                          hook_places *out)
+{
+    size_t size = 0;
+    const uint8_t *code = image_bytes(image, range.start, &size);
+
+    if (code && range.start < range.end && range.end - range.start <= size)
+        inspect(code, range.end - range.start, range.start, out);
+}
+
+/* The unwind entry of a signal trampoline starts a byte early, in the midst of padding. */
+static bool is_sigreturn(const uint8_t *code, const uint8_t *syscall)
+{
+    static const char load[] = "\x48\xc7\xc0\x0f\0\0"; /* mov $15,%rax, with the final NUL */
+
+    return (size_t)(syscall - code) >= sizeof load &&
+           memcmp(syscall - sizeof load, load, sizeof load) == 0;
+}
+
+static void follow_clue(struct image *image, struct address_range segment, const struct clue *clue,
+                        hook_places *out)
+{
+    size_t size = 0;
+    const uint8_t *code = image_bytes(image, segment.start, &size);
+
+    for (size_t at = 0; code && at < size;) {
+        const uint8_t *found = memmem(code + at, size - at, clue->bytes, clue->size);
+        if (!found)
+            return;
+
+        struct address_range function;
+        uint64_t address = segment.start + (uint64_t)(found - code);
+        at = (size_t)(found - code) + 1;
+        if (clue->inspect == find_signal_calls && is_sigreturn(code, found)) {
+            array_push(out, {.address = address, .hook = HOOK_SIGRETURN});
+        } else if (image_extent_at(image, address, &function) && function.end > address) {
+            inspect_range(image, function, clue->inspect, out);
+            at = function.end - segment.start;
+        }
+    }
+}
+
+static void follow_clues(struct image *image, const struct clue *clues, size_t count,
+                         hook_places *out)
+{
+    for (size_t i = 0; i < count; i++)
+        array_each (segment, &image_facts(image)->code)
+            follow_clue(image, *segment, &clues[i], out);
+}
+
+static bool is_runtime_library(const struct image_facts *facts)
+{
+    const char *name = facts->soname ? facts->soname : text_file_name(facts->path);
+
+    for (size_t i = 0; i < COUNT_OF(runtime_libraries); i++)
+        if (text_starts_with(name, runtime_libraries[i]))
+            return true;
+    return false;
+}
+
+void hooks_find(struct image *image, bool is_executable, hook_places *out)
+{
+    const struct image_facts *facts = image_facts(image);
+    struct address_range range;
+    bool is_runtime =
+        facts->is_go || is_runtime_library(facts) || (is_executable && !facts->interpreter);
+
+    if (is_runtime) {
+        follow_clues(image, libc_clues, COUNT_OF(libc_clues), out);
+        for (size_t i = 0; i < COUNT_OF(landing_functions); i++)
+            if (image_symbol(image, landing_functions[i], &range))
+                inspect_range(image, range, find_landings, out);
+        for (size_t i = 0; i < COUNT_OF(named_hooks); i++)
+            if (image_symbol(image, named_hooks[i].symbol, &range))
+                array_push(out, {range.start, named_hooks[i].hook, {.base = X86_RSP}});
+    }
+    /* Any image may have been linked with an unwinder of its own. */
+    if (is_runtime || !image_imports(image, "_Unwind_Resume"))
+        follow_clues(image, unwinder_clues, COUNT_OF(unwinder_clues), out);
+}

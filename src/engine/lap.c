@@ -1,0 +1,142 @@
+/* Laps: what a thread's counters gain between two stops, less what the stop itself costs.
+ *
+ * The cost drifts with the machine's state, so it is measured all through the run, by sending the
+ * thread straight to a breakpoint. No lap gains less than nothing. So the ledger's readings never
+ * go back, and an outer region is never smaller than one inside it. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { FIRST_SAMPLES = 11, LAPS_BETWEEN_SAMPLES = 32 };
+
+static void add_sample(struct stop_cost *cost, const uint64_t *gains, unsigned columns)
+{
+    size_t slot = cost->sample_count++ % COST_SAMPLES;
+    size_t count = MIN(cost->sample_count, (uint64_t)COST_SAMPLES);
+
+    for (unsigned column = 0; column < columns; column++) {
+        uint64_t sorted[COST_SAMPLES] = {0};
+        cost->samples[column][slot] = gains[column];
+        for (size_t i = 0; i < count; i++) {
+            size_t at = i;
+            for (; at > 0 && sorted[at - 1] > cost->samples[column][i]; at--)
+                sorted[at] = sorted[at - 1];
+            sorted[at] = cost->samples[column][i];
+        }
+        cost->median[column] = sorted[(count - 1) / 2];
+    }
+}
+
+static bool discard_lap(struct thread *thread, struct error *err)
+{
+    uint64_t gains[COUNTER_MOST_COLUMNS];
+
+    thread->tracee.ran_errand = false;
+    return counters_end_lap(thread->counters, clock_now_ns(), gains, err);
+}
+
+static void begin_empty_lap(void *counters)
+{
+    counters_begin_lap(counters);
+}
+
+static bool run_empty_lap(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    uint64_t gains[COUNTER_MOST_COLUMNS];
+    struct tracee_trip trip = {
+        .regs = thread->tracee.regs,
+        .before = begin_empty_lap,
+        .context = thread->counters,
+    };
+
+    trip.regs.rip = space_empty_trip(program->space);
+    if (!tracee_run_to_trap(&thread->tracee, &trip, err) ||
+        !counters_end_lap(thread->counters, trip.seen_ns, gains, err))
+        return false;
+    thread->tracee.ran_errand = false;
+    if (trip.arrived)
+        add_sample(&program->run->cost, gains, program->run->counters->column_count);
+    return signals_repair_after_trip(thread, err);
+}
+
+static unsigned empty_laps_due(struct run *run)
+{
+    struct stop_cost *cost = &run->cost;
+
+    if (cost->sample_count < FIRST_SAMPLES)
+        return FIRST_SAMPLES - (unsigned)cost->sample_count;
+    if (++cost->laps_since_sample < LAPS_BETWEEN_SAMPLES)
+        return 0;
+    cost->laps_since_sample = 0;
+    return 1;
+}
+
+bool lap_begin(struct thread *thread, struct error *err)
+{
+    struct run *run = program_of(thread)->run;
+
+    if (!thread->counters)
+        thread->counters = counters_open(run->counters, thread->tracee.tid, err);
+    if (!thread->counters || !counters_switch(thread->counters, true, err))
+        return false;
+    thread->tracee.ran_errand &= thread->is_counting;
+    thread->is_counting = true;
+
+    for (unsigned due = thread->at_breakpoint && !run->raw ? empty_laps_due(run) : 0;; due--) {
+        if (thread->tracee.ran_errand && !discard_lap(thread, err))
+            return false;
+        if (due == 0)
+            break;
+        if (!run_empty_lap(thread, err))
+            return false;
+    }
+    if (!tracee_flush(&thread->tracee, err))
+        return false;
+    counters_begin_lap(thread->counters);
+    return true;
+}
+
+static uint64_t cost_of_stop(const struct thread *thread, unsigned column)
+{
+    const struct run *run = program_of(thread)->run;
+
+    if (run->raw)
+        return 0;
+    if (!run->cost.sample_count)
+        return run->counts_stops[column] && !run->is_clock[column];
+    if (thread->at_breakpoint || run->is_clock[column] || run->counts_stops[column])
+        return run->cost.median[column];
+    return 0;
+}
+
+bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err)
+{
+    const struct run *run = program_of(thread)->run;
+    unsigned columns = run->counters->column_count;
+
+    if (!counters_end_lap(thread->counters, seen_ns, gains, err))
+        return false;
+    gains[columns] = cost_of_stop(thread, 0);
+    for (unsigned column = 0; column < columns; column++) {
+        if (run->is_group_time[column])
+            continue;
+        uint64_t cost = cost_of_stop(thread, column);
+        uint64_t owed = cost + thread->debt[column], paid = MIN(owed, gains[column]);
+        gains[column] -= paid;
+        /* Carrying the rest keeps the noise of many short laps from adding up one way. */
+        thread->debt[column] = run->is_clock[column] ? MIN(owed - paid, cost) : 0;
+    }
+    return true;
+}
+
+bool lap_switch_off(struct thread *thread, struct error *err)
+{
+    if (!thread->is_counting)
+        return true;
+    thread->is_counting = false;
+    memset(thread->debt, 0, program_of(thread)->run->counters->column_count * sizeof(uint64_t));
+    return counters_switch(thread->counters, false, err);
+}

@@ -1,0 +1,225 @@
+/* Keeping a program's sites in step with the code that it has loaded. */
+#include "private.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdlib.h>
+
+/* Reserved at load time, when the program is sure to allow mmap, for stubs made later. */
+enum { SPARE_STUB_ROOM = 4096 };
+
+static bool is_on_demand(enum hook hook)
+{
+    return hook == HOOK_SIGRETURN || hook == HOOK_LANDING || hook == HOOK_GO_LANDING ||
+           hook == HOOK_GO_EXIT;
+}
+
+static void add_plan(struct program *program, const struct module *module,
+                     const struct region_plan *plan, site_list *changed)
+{
+    array_each (probe, &plan->probes) {
+        struct site *site = program_add_site(program, module->bias + probe->address);
+        site_add_probe(site, probe);
+        array_push(changed, site);
+    }
+    array_each (resolver, &plan->resolvers)
+        array_push(&program->ifuncs, {module->bias + resolver->address, resolver->row});
+}
+
+static void add_hooks(struct program *program, const struct module *module, site_list *changed)
+{
+    struct address_range debug;
+
+    array_each (place, catalog_hooks(&program->run->catalog, module)) {
+        struct site *site = program_add_site(program, module->bias + place->address);
+        if (site->hook)
+            continue;
+        site->hook = place->hook;
+        site->landing = place->landing;
+        array_push(changed, site);
+        if (is_on_demand(site->hook))
+            array_push(&program->hooked, site->address);
+        else
+            program->wanted_hooks |= 1U << site->hook;
+        if (site->hook == HOOK_LOADER && !program->loader_state &&
+            image_symbol(module->image, "_r_debug", &debug))
+            program->loader_state = module->bias + debug.start + offsetof(struct r_debug, r_state);
+    }
+}
+
+static void note_leak_checker(const struct module *module)
+{
+    struct address_range range;
+
+    if (image_symbol(module->image, "__lsan_do_leak_check", &range))
+        say_note("LeakSanitizer fails at exit in a program that is being traced; "
+                 "set ASAN_OPTIONS=detect_leaks=0");
+}
+
+static bool add_module(struct thread *via, const struct module *module, site_list *changed,
+                       struct error *err)
+{
+    struct program *program = program_of(via);
+    struct catalog *catalog = &program->run->catalog;
+    size_t before = changed->count + program->ifuncs.count;
+    uint64_t room = 0;
+
+    note_leak_checker(module);
+    program->is_go |= image_facts(module->image)->is_go;
+    for (size_t region = 0; region < catalog->region_count; region++) {
+        const struct region_plan *plan =
+            program->is_in_executable[region] ? NULL : catalog_plan(catalog, module, region);
+        if (plan)
+            add_plan(program, module, plan, changed);
+        program->is_in_executable[region] |= plan && module->is_executable;
+    }
+    if (catalog->region_count)
+        add_hooks(program, module, changed);
+    return changed->count + program->ifuncs.count == before ||
+           space_room_for_stub(program->space, &via->tracee, module, SPARE_STUB_ROOM, &room, err);
+}
+
+/* A resolver that misbehaves is a flaw in the result, not a reason to stop. */
+static bool add_implementation(struct thread *via, struct ifunc ifunc, site_list *changed,
+                               struct error *err)
+{
+    struct program *program = program_of(via);
+    struct catalog *catalog = &program->run->catalog;
+    uint64_t address = 0;
+    bool has_returned = space_call(program->space, &via->tracee, ifunc.resolver, &address, err);
+    const struct module *module = has_returned ? space_module_at(program->space, address) : NULL;
+
+    if ((!has_returned && err->number == ESRCH) || !signals_repair_after_trip(via, err))
+        return false;
+    if (!module) {
+        error_set(err, "cannot tell which implementation the ifunc %s picks; name that one instead",
+                  catalog->rows.items[ifunc.row].name);
+        catalog_note_flaw(catalog, err);
+        return true;
+    }
+    say_verbose("%s: the ifunc picks %#" PRIx64 " in %s", catalog->rows.items[ifunc.row].name,
+                address - module->bias, image_facts(module->image)->path);
+    add_plan(program, module,
+             catalog_plan_function(catalog, module, address - module->bias, ifunc.row), changed);
+    return true;
+}
+
+/* A resolver can be called once its image is relocated, or when the program is about to call it
+ * (`due`). Until then its first instruction is hooked. */
+static bool resolve_ifuncs(struct thread *via, uint64_t due, site_list *changed, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    for (size_t i = program->ifuncs.count; i-- > 0;) {
+        struct ifunc ifunc = program->ifuncs.items[i];
+        const struct module *module = space_module_at(program->space, ifunc.resolver);
+        struct site *site = program_add_site(program, ifunc.resolver);
+        if (ifunc.resolver != due && !(module && module->is_relocated)) {
+            site->hook = HOOK_RESOLVER;
+            program->wanted_hooks |= 1U << HOOK_RESOLVER;
+            array_push(changed, site);
+            continue;
+        }
+        program->ifuncs.items[i] = program->ifuncs.items[--program->ifuncs.count];
+        site->hook = HOOK_NONE;
+        if (!site_update(via, site, err) || !add_implementation(via, ifunc, changed, err))
+            return false;
+    }
+    return true;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    return COMPARE((*(struct site *const *)a)->address, (*(struct site *const *)b)->address);
+}
+
+/* Frees the list. */
+static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed, struct error *err)
+{
+    bool ok = resolve_ifuncs(via, due, changed, err);
+    size_t kept = 0;
+
+    array_sort(changed, compare_sites);
+    array_each (site, changed)
+        if (kept == 0 || changed->items[kept - 1] != *site)
+            changed->items[kept++] = *site;
+    changed->count = kept;
+    ok = ok && program_of(via)->engine->arm(via, changed, err);
+    array_free(changed);
+    return ok;
+}
+
+bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)
+{
+    struct program *program = program_of(via);
+    address_ranges gone = {0};
+    site_list changed = {0};
+    bool ok = space_rescan(program->space, &via->tracee, &gone, err);
+
+    array_each (range, &gone)
+        program_forget(program, *range);
+    array_free(&gone);
+    array_each (module, &program->space->modules) {
+        if (ok && module->is_new) {
+            module->is_new = false;
+            module->is_relocated |= all_relocated;
+            ok = add_module(via, module, &changed, err);
+        }
+    }
+    if (!ok) {
+        array_free(&changed);
+        return false;
+    }
+    return resolve_and_arm(via, 0, &changed, err);
+}
+
+/* The loader calls its hook before and after each change. The first time that it says it is done,
+ * every library is mapped and relocated, and no constructor has run. */
+bool loading_at_loader(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    int state = RT_CONSISTENT;
+
+    if (program->loader_state &&
+        !space_read(program->space, program->loader_state, &state, sizeof state, err))
+        return false;
+    if (state != RT_CONSISTENT)
+        return true;
+
+    bool is_first = !program->has_started;
+    program->has_started = true;
+    return loading_refresh(thread, is_first, err);
+}
+
+bool loading_at_resolver(struct thread *thread, struct site *site, struct error *err)
+{
+    site_list changed = {0};
+
+    return resolve_and_arm(thread, site->address, &changed, err);
+}
+
+static bool waits_for_loader(const struct program *program)
+{
+    const struct module *first = program->space->modules.items;
+
+    if (!first || !program_wants_hook(program, HOOK_LOADER))
+        return false;
+
+    const struct image_facts *facts = image_facts(first->image);
+    return facts->interpreter || (facts->soname && text_starts_with(facts->soname, "ld-"));
+}
+
+bool thread_load_program(struct thread *thread, bool is_running, struct error *err)
+{
+    struct program *program = program_of(thread);
+    address_ranges gone = {0};
+
+    program->is_loaded = true;
+    /* Errands need to know the modules, and the loading needs errands. */
+    if (!space_rescan(program->space, &thread->tracee, &gone, err) ||
+        !thread_learn_actions(thread, err) || !loading_refresh(thread, is_running, err))
+        return false;
+    program->has_started = is_running || !waits_for_loader(program);
+    return true;
+}

@@ -1,0 +1,64 @@
+/* What the engine module's files share. */
+#ifndef FNSTAT_ENGINE_PRIVATE_H
+#define FNSTAT_ENGINE_PRIVATE_H
+
+#include "engine.h"
+
+enum { BREAKPOINT = 0xcc };
+
+/* ---- hooks.c ---- */
+
+struct hook_place {
+    uint64_t address;
+    enum hook hook;
+    struct x86_value landing;
+};
+typedef ARRAY(struct hook_place) hook_places;
+
+void hooks_find(struct image *image, bool is_executable, hook_places *out);
+
+/* ---- catalog.c ---- Plans and places belong to the catalog; their rows are the catalog's. */
+
+/* NULL if the region is not in the module. */
+const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
+                                       size_t region);
+/* The probes of an ifunc's implementation. */
+const struct region_plan *catalog_plan_function(struct catalog *catalog,
+                                                const struct module *module, uint64_t entry,
+                                                uint32_t row);
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module);
+void catalog_note_flaw(struct catalog *catalog, const struct error *flaw);
+
+/* ---- program.c ---- */
+
+struct program *program_new(struct run *run, struct space *space);
+struct program *program_fork(const struct program *parent, pid_t child, struct error *err);
+void program_free(struct program *program);
+void program_forget(struct program *program, struct address_range range);
+
+/* ---- loading.c ---- */
+
+/* Brings the sites up to date with what is mapped. */
+bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
+bool loading_at_loader(struct thread *thread, struct error *err);
+bool loading_at_resolver(struct thread *thread, struct site *site, struct error *err);
+
+/* ---- site.c ---- */
+
+void site_add_probe(struct site *site, const struct probe *probe);
+void site_free(struct site *site);
+/* Whether the site's probes have already fired for this visit. It uses up the replay. */
+bool site_is_replay(struct thread *thread, const struct site *site);
+
+/* ---- signals.c ---- */
+
+bool signals_learn_mask(struct thread *thread, struct error *err);
+/* After a breakpoint of ours: puts back what the kernel changed to deliver it. */
+bool signals_repair(struct thread *thread, struct error *err);
+/* After an errand that ended at a breakpoint, which ran with SIGTRAP unblocked. */
+bool signals_repair_after_trip(struct thread *thread, struct error *err);
+/* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */
+bool signals_at_system_call(struct thread *thread, struct error *err);
+bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err);
+
+#endif

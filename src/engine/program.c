@@ -1,0 +1,151 @@
+/* A program: an address space and the sites in it. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct program *program_new(struct run *run, struct space *space)
+{
+    struct program *program = must_alloc(1, sizeof *program);
+
+    program->run = run;
+    program->engine = run->engine;
+    program->space = space;
+    program->is_in_executable = must_alloc(run->catalog.region_count, sizeof(bool));
+    return program;
+}
+
+static struct site *copy_site(const struct site *site)
+{
+    struct site *copy = must_copy(site, 1, sizeof *site);
+
+    copy->probes.items = must_copy(site->probes.items, site->probes.count, sizeof(struct probe));
+    copy->probes.capacity = site->probes.count;
+    memset(&copy->awaited, 0, sizeof copy->awaited);
+    copy->stub = 0; /* another thread may have made it just after the fork */
+    return copy;
+}
+
+struct program *program_fork(const struct program *parent, pid_t child, struct error *err)
+{
+    struct space *space = space_fork(parent->space, child, err);
+
+    if (!space)
+        return NULL;
+
+    struct program *program = program_new(parent->run, space);
+    memcpy(program->is_in_executable, parent->is_in_executable, parent->run->catalog.region_count);
+    map_each (entry, &parent->sites)
+        map_put(&program->sites, entry->key, copy_site(entry->value));
+    array_each (address, &parent->hooked)
+        array_push(&program->hooked, *address);
+    array_each (ifunc, &parent->ifuncs)
+        array_push(&program->ifuncs, *ifunc);
+    program->engine = parent->engine;
+    program->wanted_hooks = parent->wanted_hooks;
+    program->loader_state = parent->loader_state;
+    program->is_loaded = parent->is_loaded;
+    program->has_started = parent->has_started;
+    program->has_run_handler = parent->has_run_handler;
+    program->is_go = parent->is_go;
+    return program;
+}
+
+void program_free(struct program *program)
+{
+    map_each (entry, &program->sites)
+        site_free(entry->value);
+    map_free(&program->sites);
+    array_free(&program->threads);
+    array_free(&program->hooked);
+    array_free(&program->ifuncs);
+    array_free(&program->replays);
+    free(program->is_in_executable);
+    space_close(program->space);
+    free(program);
+}
+
+struct site *program_add_site(struct program *program, uint64_t address)
+{
+    struct site *site = program_site(program, address);
+
+    if (!site) {
+        const struct module *module = space_module_at(program->space, address);
+        site = must_alloc(1, sizeof *site);
+        site->address = address;
+        site->is_go = module && image_facts(module->image)->is_go;
+        map_put(&program->sites, address, site);
+    }
+    return site;
+}
+
+static bool holds(struct address_range range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
+
+void program_forget(struct program *program, struct address_range range)
+{
+    ARRAY(uint64_t) addresses = {0};
+    size_t kept = 0;
+
+    map_each (entry, &program->sites)
+        if (holds(range, entry->key))
+            array_push(&addresses, entry->key);
+    array_each (address, &addresses)
+        site_free(map_remove(&program->sites, *address));
+    array_free(&addresses);
+
+    array_each (address, &program->hooked)
+        if (!holds(range, *address))
+            program->hooked.items[kept++] = *address;
+    program->hooked.count = kept;
+
+    kept = 0;
+    array_each (ifunc, &program->ifuncs)
+        if (!holds(range, ifunc->resolver))
+            program->ifuncs.items[kept++] = *ifunc;
+    program->ifuncs.count = kept;
+}
+
+bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (program_wants_hook(program, hook) == wanted)
+        return true;
+    program->wanted_hooks ^= 1U << hook;
+    array_each (address, &program->hooked) {
+        struct site *site = program_site(program, *address);
+        if (site->hook == hook && !site_update(via, site, err))
+            return false;
+    }
+    return true;
+}
+
+static bool loads_or_starts_code(struct image *image, bool is_static)
+{
+    static const char *const ways[] = {
+        "dlopen",  "dlmopen",     "execl",        "execle",  "execlp",       "execv",
+        "execve",  "execveat",    "execvp",       "execvpe", "fexecve",      "system",
+        "popen",   "posix_spawn", "posix_spawnp", "wordexp", "syscall.Exec", "syscall.forkExec",
+    };
+    struct address_range range;
+
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        if (is_static ? image_symbol(image, ways[i], &range) : image_imports(image, ways[i]))
+            return true;
+    return false;
+}
+
+bool program_can_load_more(const struct program *program)
+{
+    array_each (module, &program->space->modules) {
+        const struct image_facts *facts = image_facts(module->image);
+        bool is_static = module->is_executable && (!facts->interpreter || facts->is_go);
+        if (loads_or_starts_code(module->image, false) ||
+            (is_static && loads_or_starts_code(module->image, true)))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,165 @@
+/* Keeping the program's signals as it set them.
+ *
+ * To deliver a breakpoint while SIGTRAP is blocked or ignored, the kernel unblocks it and resets
+ * its handler, before the tracer sees anything. So we follow what the program asks for, and put it
+ * back after each breakpoint. */
+#include "private.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/ucontext.h>
+
+enum { DEFAULT_ACTION = 0, IGNORE = 1 };
+
+#define TRAP SIGNAL_BIT(SIGTRAP)
+#define IGNORED_BY_DEFAULT                                                                         \
+    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+
+bool signals_learn_mask(struct thread *thread, struct error *err)
+{
+    uint64_t mask = 0;
+
+    if (!tracee_mask(&thread->tracee, &mask, err))
+        return false;
+    thread->trap_blocked = mask & TRAP;
+    return true;
+}
+
+static uint64_t signal_set(const struct thread *thread, const char *field)
+{
+    uint64_t set = 0;
+
+    return proc_status_number(thread->tracee.tid, field, 0, 16, &set) ? set : 0;
+}
+
+static bool exchange_action(struct thread *thread, int signal, bool set, struct error *err)
+{
+    struct signal_action *action = &thread->process->actions[signal];
+    uint64_t args[6] = {(uint64_t)signal, 0, 0, sizeof action->mask};
+
+    return space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_rt_sigaction,
+                                  args, set ? 1 : 2, action, sizeof *action, err);
+}
+
+bool thread_learn_actions(struct thread *thread, struct error *err)
+{
+    uint64_t ignored = signal_set(thread, "SigIgn"), caught = signal_set(thread, "SigCgt");
+
+    if (!program_of(thread)->run->catalog.region_count)
+        return true; /* there will be no breakpoints */
+    for (int signal = 1; signal < NSIG; signal++) {
+        thread->process->actions[signal] =
+            (struct signal_action){.handler = ignored & SIGNAL_BIT(signal) ? IGNORE : DEFAULT_ACTION};
+        if ((caught & SIGNAL_BIT(signal)) && !exchange_action(thread, signal, false, err))
+            return false;
+    }
+    return true;
+}
+
+bool signals_repair_after_trip(struct thread *thread, struct error *err)
+{
+    return thread->process->actions[SIGTRAP].handler != IGNORE ||
+           exchange_action(thread, SIGTRAP, true, err);
+}
+
+bool signals_repair(struct thread *thread, struct error *err)
+{
+    uint64_t mask = 0;
+
+    if (!thread->trap_blocked)
+        return signals_repair_after_trip(thread, err);
+    return tracee_mask(&thread->tracee, &mask, err) &&
+           tracee_set_mask(&thread->tracee, mask | TRAP, err) &&
+           (thread->process->actions[SIGTRAP].handler == DEFAULT_ACTION ||
+            exchange_action(thread, SIGTRAP, true, err));
+}
+
+/* From the first time that a handler changes the mask, the end of each handler must be seen. */
+static bool set_blocked(struct thread *thread, bool blocked, struct error *err)
+{
+    bool changes = blocked != thread->trap_blocked;
+
+    thread->trap_blocked = blocked;
+    return !changes || !program_of(thread)->has_run_handler ||
+           program_want_hook(thread, HOOK_SIGRETURN, true, err);
+}
+
+/* A call whose arguments cannot be read will fail, and change nothing. */
+bool signals_at_system_call(struct thread *thread, struct error *err)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const struct space *space = program_of(thread)->space;
+    bool has_argument = regs->rsi && regs->r10 == sizeof(uint64_t);
+    int first = (int)regs->rdi;
+    struct signal_action action;
+    struct error unreadable;
+    uint64_t set = 0;
+
+    if (regs->rax == SYS_rt_sigreturn &&
+        space_read(space, regs->rsp + offsetof(ucontext_t, uc_sigmask), &set, sizeof set,
+                   &unreadable))
+        return set_blocked(thread, set & TRAP, err);
+    if (regs->rax == SYS_rt_sigprocmask && has_argument && first >= 0 && first <= SIG_SETMASK &&
+        space_read(space, regs->rsi, &set, sizeof set, &unreadable) &&
+        (first == SIG_SETMASK || (set & TRAP)))
+        return set_blocked(thread, first != SIG_UNBLOCK && (set & TRAP), err);
+    if (regs->rax == SYS_rt_sigaction && has_argument && first > 0 && first < NSIG &&
+        space_read(space, regs->rsi, &action, sizeof action, &unreadable))
+        thread->process->actions[first] = action;
+    return true;
+}
+
+/* An ignored signal wakes a traced thread, though it would not wake one that runs alone. */
+static void hide_needless_wakeup(struct thread *thread, int signal)
+{
+    if ((int64_t)thread->tracee.regs.rax != -EINTR)
+        return;
+
+    uint64_t ignored = signal_set(thread, "SigIgn") | IGNORED_BY_DEFAULT;
+    if (ignored & ~signal_set(thread, "SigCgt") & SIGNAL_BIT(signal))
+        tracee_hide_wakeup(&thread->tracee, false);
+}
+
+/* These wait under a mask of their own, which a handler starts from, and which only /proc shows. */
+static bool waits_under_another_mask(const struct thread *thread)
+{
+    uint64_t call = thread->tracee.regs.orig_rax;
+
+    return call == SYS_rt_sigsuspend || call == SYS_ppoll || call == SYS_pselect6 ||
+           call == SYS_epoll_pwait || call == SYS_epoll_pwait2;
+}
+
+/* Another thread's breakpoint may have reset the handler, and not have been seen to yet. */
+static bool has_lost_trap_action(const struct thread *thread, const siginfo_t *info)
+{
+    bool is_own_doing = info->si_code > 0 && thread->trap_blocked;
+
+    return info->si_signo == SIGTRAP && !is_own_doing && thread->process->thread_count > 1 &&
+           thread->process->actions[SIGTRAP].handler > IGNORE &&
+           !(signal_set(thread, "SigCgt") & TRAP);
+}
+
+bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err)
+{
+    struct signal_action *action = &thread->process->actions[*signal];
+
+    if (has_lost_trap_action(thread, info)) {
+        *signal = 0;
+        return tracee_postpone_signal(&thread->tracee, SIGTRAP, err) &&
+               exchange_action(thread, SIGTRAP, true, err);
+    }
+    hide_needless_wakeup(thread, *signal);
+    if (!signals_learn_mask(thread, err))
+        return false;
+    if (action->handler <= IGNORE)
+        return true;
+
+    bool blocked = waits_under_another_mask(thread) ? signal_set(thread, "SigBlk") & TRAP
+                                                    : thread->trap_blocked;
+    blocked |= (action->mask & TRAP) || (*signal == SIGTRAP && !(action->flags & SA_NODEFER));
+    if (action->flags & SA_RESETHAND)
+        action->handler = DEFAULT_ACTION;
+    program_of(thread)->has_run_handler = true;
+    return set_blocked(thread, blocked, err);
+}

@@ -1,0 +1,239 @@
+/* One site: its breakpoint, and the copy of the instruction that the breakpoint displaced. */
+#include "private.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_PROBE_CODE = 256, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
+
+static int firing_order(const struct probe *a, const struct probe *b)
+{
+    /* All ways into a piece rank alike, so that outer pieces open first. */
+    bool both_open = a->action.op >= LEDGER_OPEN_SPAN && a->action.op <= LEDGER_RESUME &&
+                     b->action.op >= LEDGER_OPEN_SPAN && b->action.op <= LEDGER_RESUME;
+
+    if (a->moment != b->moment)
+        return COMPARE(a->moment, b->moment);
+    if (both_open && a->nesting != b->nesting)
+        return COMPARE(a->nesting, b->nesting);
+    if (a->action.op != b->action.op)
+        return COMPARE(a->action.op, b->action.op);
+    return COMPARE(b->nesting, a->nesting);
+}
+
+/* Two versions of an ifunc may pick one implementation, and many regions may share a `ret`. */
+static bool does_the_same(const struct probe *a, const struct probe *b)
+{
+    bool is_whole = a->action.op == LEDGER_ENTER || a->action.op == LEDGER_ENTER_LOOP ||
+                    a->action.op > LEDGER_RESUME;
+
+    return is_whole && a->moment == b->moment && a->action.op == b->action.op &&
+           a->action.region == b->action.region && a->watch_return == b->watch_return;
+}
+
+void site_add_probe(struct site *site, const struct probe *probe)
+{
+    size_t at = site->probes.count;
+
+    array_each (present, &site->probes)
+        if (does_the_same(present, probe))
+            return;
+    array_push(&site->probes, *probe);
+    for (; at > 0 && firing_order(probe, &site->probes.items[at - 1]) < 0; at--)
+        site->probes.items[at] = site->probes.items[at - 1];
+    site->probes.items[at] = *probe;
+    site->stub = 0;
+}
+
+void site_free(struct site *site)
+{
+    array_free(&site->probes);
+    array_free(&site->awaited);
+    free(site);
+}
+
+/* A breakpoint on anything but the instruction that was planned for would corrupt the program. */
+static bool check_code(const struct program *program, uint64_t address, struct error *err)
+{
+    const struct module *module = space_module_at(program->space, address);
+    uint8_t present = 0;
+    size_t size = 1, file_size = 0;
+    const uint8_t *planned =
+        module ? image_bytes(module->image, address - module->bias, &file_size) : NULL;
+
+    if (!planned)
+        return error_set(err, "there is no code at %#" PRIx64 " to put a probe on", address);
+    if (!space_read_code(program->space, address, &present, &size, err))
+        return false;
+    return present == *planned ||
+           error_set(err,
+                     "the code at %#" PRIx64 " in %s is not what the file holds; "
+                     "has a debugger or a uprobe patched it?",
+                     address - module->bias, image_facts(module->image)->path);
+}
+
+bool site_update(struct thread *via, struct site *site, struct error *err)
+{
+    struct program *program = program_of(via);
+    const uint8_t breakpoint = BREAKPOINT;
+    bool is_needed = site->probes.count || site->is_return_site ||
+                     (site->hook && program_wants_hook(program, site->hook));
+
+    if (!is_needed)
+        return space_unpatch(program->space, &via->tracee, site->address, err);
+    return map_get(&program->space->patches, site->address) ||
+           (check_code(program, site->address, err) &&
+            space_patch(program->space, &via->tracee, site->address, &breakpoint, 1, err));
+}
+
+bool site_can_be_at(const struct program *program, uint64_t address)
+{
+    const struct module *module = space_module_at(program->space, address);
+    struct address_range function;
+    struct x86_instruction insn;
+    struct error ignored;
+    size_t size = 0;
+
+    if (!module || !check_code(program, address, &ignored))
+        return false;
+
+    uint64_t wanted = address - module->bias, at = wanted - DIRECT_CALL_LENGTH;
+    const uint8_t *code = image_bytes(module->image, at, &size);
+    if (code && x86_decode(code, size, at, &insn) && insn.kind == X86_CALL &&
+        at + insn.length == wanted)
+        return true;
+
+    /* The unwind entry of a signal trampoline starts one byte early. */
+    if (!image_extent_at(module->image, wanted, &function))
+        return false;
+    for (at = function.start; at < wanted; at += insn.length) {
+        code = image_bytes(module->image, at, &size);
+        if (!code || !x86_decode(code, size, at, &insn))
+            break;
+    }
+    return at == wanted || function.start + 1 == wanted;
+}
+
+struct stub_maker {
+    const struct engine *engine;
+    const struct site *site;
+};
+
+static void emit_edge(struct x86_copy *copy, enum x86_stage edge, void *context)
+{
+    const struct stub_maker *maker = context;
+
+    maker->engine->emit_probes(copy, maker->site, edge == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
+}
+
+/* A moved call is a push and a jump, which a shadow stack would take for an attack. */
+static bool check_shadow_stack(const struct thread *thread, const struct x86_instruction *moved,
+                               struct error *err)
+{
+    if ((moved->kind != X86_CALL && moved->kind != X86_CALL_INDIRECT) ||
+        !proc_status_has(thread->tracee.tid, "x86_Thread_features", "shstk"))
+        return true;
+    return error_set(err, "cannot probe a call instruction in a program with a shadow stack; "
+                          "run it with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
+}
+
+static bool make_stub(struct thread *thread, struct site *site, struct error *err)
+{
+    struct program *program = program_of(thread);
+    const struct module *module = space_module_at(program->space, site->address);
+    struct stub_maker maker = {program->engine, site};
+    struct x86_edges edges = {.emit = emit_edge, .context = &maker};
+    struct x86_instruction moved;
+    struct x86_copy copy = {0};
+    uint8_t code[X86_LONGEST];
+    size_t size = sizeof code;
+
+    array_each (probe, &site->probes) {
+        edges.fell_through |= probe->moment == PROBE_AFTER;
+        edges.taken |= probe->moment == PROBE_TAKEN;
+    }
+    if (!space_read_code(program->space, site->address, code, &size, err) ||
+        !space_room_for_stub(program->space, &thread->tracee, module,
+                             X86_LONGEST_MOVE + LONGEST_PROBE_CODE, &copy.address, err))
+        return false;
+    program->engine->emit_probes(&copy, site, PROBE_BEFORE);
+
+    bool ok = x86_move(&copy, code, size, site->address, &edges, &moved, err) &&
+              check_shadow_stack(thread, &moved, err);
+    if (ok)
+        x86_jump_back(&copy, &moved);
+    ok = ok && space_add_stub(program->space, &thread->tracee, &copy, err);
+    if (ok)
+        site->stub = copy.address;
+    x86_copy_free(&copy);
+    return ok;
+}
+
+bool site_step_over(struct thread *thread, struct site *site, struct error *err)
+{
+    if (!site->stub && !make_stub(thread, site, err))
+        return false;
+    tracee_set_pc(&thread->tracee, site->stub);
+    return true;
+}
+
+static struct replay replay_here(const struct thread *thread, const struct site *site)
+{
+    struct replay replay = {
+        .site = site->address,
+        .stack = frame_key(thread, site, thread->tracee.regs.rsp),
+        .tid = thread->tracee.tid,
+    };
+    struct error ignored; /* then it matches no other site's */
+
+    if (site->probes.count && site->probes.items[0].moment == PROBE_BEFORE)
+        frame_of(thread, site, site->probes.items[0].frame, &replay.frame, &ignored);
+    return replay;
+}
+
+/* A handler may never go back to the site. So a replay lapses when its activation is seen at
+ * another site, or is unwound. */
+bool site_is_replay(struct thread *thread, const struct site *site)
+{
+    struct program *program = program_of(thread);
+    uint64_t landing = 0;
+    struct error ignored;
+    bool is_replay = false;
+    size_t kept = 0;
+
+    if (!program->replays.count)
+        return false;
+
+    struct replay here = replay_here(thread, site);
+    if (site->hook == HOOK_LANDING)
+        space_value(program->space, &thread->tracee, site->landing, &landing, &ignored);
+    array_each (replay, &program->replays) {
+        bool is_this = replay->site == here.site && replay->stack == here.stack;
+        bool is_unwound = replay->tid == here.tid && replay->stack <= landing;
+        is_replay |= is_this;
+        if (!is_this && !is_unwound && !(here.frame && replay->frame == here.frame))
+            program->replays.items[kept++] = *replay;
+    }
+    program->replays.count = kept;
+    return is_replay;
+}
+
+bool site_leave_stub(struct thread *thread, const struct x86_landmark *landmark, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct tracee *tracee = &thread->tracee;
+    const struct site *site = program_site(program, landmark->source);
+    bool comes_back = landmark->stage == X86_NOT_RUN || tracee_may_restart(tracee);
+
+    tracee_set_pc(tracee, landmark->origin);
+    tracee->regs.rsp += landmark->pushed;
+    tracee->regs_changed = true;
+    if (!comes_back || !site || !site->probes.count)
+        return true;
+    if (program->replays.count == MOST_REPLAYS)
+        memmove(program->replays.items, program->replays.items + 1,
+                --program->replays.count * sizeof(struct replay));
+    array_push(&program->replays, replay_here(thread, site));
+    return program_want_hook(thread, HOOK_LANDING, true, err);
+}

@@ -1,0 +1,132 @@
+/* One stop of a thread: whose signal it is, and what follows from that. */
+#include "private.h"
+
+#include <stdlib.h>
+
+bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    thread->at_breakpoint = false;
+    return !thread->is_started || program_of(thread)->engine->stopped(thread, seen_ns, err);
+}
+
+bool thread_resuming(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (!thread->is_started)
+        return true;
+    thread->changes_seen = program->space->changes;
+    return program->engine->resuming(thread, err);
+}
+
+static bool follows_our_breakpoint(const struct thread *thread)
+{
+    const struct program *program = program_of(thread);
+    uint64_t address = thread->tracee.regs.rip - 1;
+
+    return program &&
+           (program_site(program, address) || program->engine->owns_breakpoint(thread, address));
+}
+
+bool thread_has_unreported_trap(const struct thread *thread)
+{
+    uint64_t pending = 0, blocked = 0;
+
+    return follows_our_breakpoint(thread) &&
+           proc_status_number(thread->tracee.tid, "SigPnd", 0, 16, &pending) &&
+           proc_status_number(thread->tracee.tid, "SigBlk", 0, 16, &blocked) &&
+           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
+}
+
+/* Our SIGTRAP is merged with one that is already pending, and then has that one's siginfo. But a
+ * thread can also get a signal just after an instruction of one byte, having run it. */
+static bool is_merged_with_ours(const struct thread *thread)
+{
+    const struct space *space = program_of(thread)->space;
+    uint64_t address = thread->tracee.regs.rip - 1;
+    struct x86_instruction insn;
+    uint8_t code[X86_LONGEST];
+    size_t size = sizeof code;
+    struct error ignored;
+
+    if (thread->trap_blocked || !program_site(program_of(thread), address))
+        return true;
+    return space_read_code(space, address, code, &size, &ignored) &&
+           x86_decode(code, size, address, &insn) && insn.length > 1;
+}
+
+static bool run_hook(struct thread *thread, struct site *site, struct error *err)
+{
+    switch (site->hook) {
+    case HOOK_LOADER:
+        return loading_at_loader(thread, err);
+    case HOOK_RESOLVER:
+        return loading_at_resolver(thread, site, err);
+    case HOOK_SIGNAL_CALL:
+    case HOOK_SIGRETURN:
+        return signals_at_system_call(thread, err);
+    case HOOK_GO_UNWINDING:
+        return program_want_hook(thread, HOOK_GO_LANDING, true, err) &&
+               program_want_hook(thread, HOOK_GO_EXIT, true, err);
+    default:
+        return true; /* landings are the engine's business */
+    }
+}
+
+static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_merged,
+                            struct error *err)
+{
+    const struct engine *engine = program_of(thread)->engine;
+    uint64_t address = thread->tracee.regs.rip - 1;
+    struct site *site = program_site(program_of(thread), address);
+    struct error later;
+
+    /* First, so that whatever fails, the thread can be detached. */
+    tracee_set_pc(&thread->tracee, address);
+    thread->at_breakpoint = true;
+
+    bool ok = !thread->is_started || engine->stopped(thread, seen_ns, err);
+    if (is_merged && !tracee_postpone_signal(&thread->tracee, SIGTRAP, ok ? err : &later))
+        return false;
+    if (!signals_repair(thread, ok ? err : &later) || !ok)
+        return false;
+    if (!site)
+        return engine->hit_breakpoint(thread, err);
+    if (!thread->is_started)
+        return true;
+    return run_hook(thread, site, err) &&
+           engine->hit_site(thread, site, site_is_replay(thread, site), err);
+}
+
+/* A fault's siginfo may name the faulting instruction, which must be the original too. */
+static bool surface_for_handler(struct thread *thread, siginfo_t *info, struct error *err)
+{
+    uint64_t pc = thread->tracee.regs.rip;
+
+    if (!thread_surface(thread, err))
+        return false;
+    if (thread->tracee.regs.rip == pc || info->si_code <= 0 || (uintptr_t)info->si_addr != pc)
+        return true;
+    info->si_addr = (void *)(uintptr_t)thread->tracee.regs.rip;
+    return tracee_set_signal_info(&thread->tracee, info, err);
+}
+
+bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, struct error *err)
+{
+    siginfo_t info;
+
+    if (!program_of(thread))
+        return true;
+    if (!tracee_signal_info(&thread->tracee, &info, err))
+        return false;
+    if (*signal == SIGTRAP && follows_our_breakpoint(thread) &&
+        (info.si_code == SI_KERNEL || is_merged_with_ours(thread))) {
+        *signal = 0;
+        return take_breakpoint(thread, seen_ns, info.si_code != SI_KERNEL, err);
+    }
+
+    struct error later;
+    bool ok = thread_stopped(thread, seen_ns, err);
+    return surface_for_handler(thread, &info, ok ? err : &later) &&
+           signals_deliver(thread, signal, &info, ok ? err : &later) && ok;
+}

@@ -1,0 +1,158 @@
+/* A thread's life: its birth into a process and a program, and its end. */
+#include "private.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+struct thread *thread_new(pid_t tid, struct process *process)
+{
+    struct thread *thread = must_alloc(1, sizeof *thread);
+
+    if (!process) {
+        process = must_alloc(1, sizeof *process);
+        process->pid = tid;
+    }
+    thread->tracee.tid = tid;
+    thread->process = process;
+    process->thread_count++;
+    if (process->program)
+        array_push(&process->program->threads, thread);
+    return thread;
+}
+
+static void join(struct thread *thread, struct program *program)
+{
+    thread->process->program = program;
+    array_push(&program->threads, thread);
+}
+
+bool thread_open_program(struct thread *thread, struct run *run, struct error *err)
+{
+    struct space *space = space_open(thread->tracee.tid, &run->shelf, err);
+
+    if (space)
+        join(thread, program_new(run, space));
+    return space;
+}
+
+static uint64_t clone_flags(const struct thread *parent)
+{
+    const struct user_regs_struct *regs = &parent->tracee.regs;
+    struct error ignored; /* the kernel has just read them, so the parent is dying */
+    uint64_t flags = regs->orig_rax == SYS_vfork ? CLONE_VM : 0;
+
+    if (regs->orig_rax == SYS_clone)
+        flags = (uint32_t)regs->rdi;
+    if (regs->orig_rax == SYS_clone3)
+        space_read(program_of(parent)->space, regs->rdi, &flags, sizeof flags, &ignored);
+    return flags;
+}
+
+static bool is_in_process(pid_t tid, pid_t pid)
+{
+    uint64_t group = 0;
+
+    return proc_status_number(tid, "Tgid", 0, 10, &group) && group == (uint64_t)pid;
+}
+
+struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
+{
+    struct program *program = program_of(parent);
+    bool has_flags = program && tracee_is_64_bit(&parent->tracee);
+    uint64_t flags = has_flags ? clone_flags(parent) : 0;
+
+    if (has_flags ? flags & CLONE_THREAD : is_in_process(tid, parent->process->pid))
+        return thread_new(tid, parent->process);
+
+    struct thread *child = thread_new(tid, NULL);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (!(flags & CLONE_CLEAR_SIGHAND) || parent->process->actions[signal].handler == 1)
+            child->process->actions[signal] = parent->process->actions[signal];
+    if (program && !(flags & CLONE_VM)) {
+        child->may_lack_patches = program->space->changes != parent->changes_seen;
+        program = program_fork(program, tid, err);
+        if (!program && err->number != ESRCH && err->number != ENOENT) {
+            thread_free(child);
+            return NULL;
+        }
+    }
+    if (program)
+        join(child, program);
+    return child;
+}
+
+/* Between a fork and its report, another thread of the parent may have had us patch or unpatch. */
+static bool catch_up_with_parent(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    map_each (entry, &program->sites) {
+        const struct module *module = space_module_at(program->space, entry->key);
+        size_t size = 0;
+        const uint8_t *code = image_bytes(module->image, entry->key - module->bias, &size);
+        if (code && !space_write(program->space, &thread->tracee, entry->key, code, 1, err) &&
+            err->number != EIO)
+            return false;
+    }
+    return loading_refresh(thread, false, err) &&
+           space_repatch(program->space, &thread->tracee, err);
+}
+
+bool thread_start(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (!program || !program->is_loaded || thread->is_started)
+        return true;
+    thread->is_started = true;
+    return signals_learn_mask(thread, err) && program->engine->start_thread(thread, err) &&
+           (!thread->may_lack_patches || catch_up_with_parent(thread, err));
+}
+
+bool thread_surface(struct thread *thread, struct error *err)
+{
+    return !program_of(thread) || program_of(thread)->engine->surface(thread, err);
+}
+
+bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (!program)
+        return true;
+    if (!space_unpatch_all(program->space, &thread->tracee, err))
+        return false;
+    return !unmap || !program->space->areas.count || !tracee_allows_any_call(thread->tracee.tid) ||
+           space_unmap_stubs(program->space, &thread->tracee, err);
+}
+
+bool thread_end(struct thread *thread, struct error *err)
+{
+    bool ok = !thread->is_started || program_of(thread)->engine->end_thread(thread, err);
+
+    thread->is_started = thread->is_counting = false;
+    if (thread->counters)
+        counters_close(thread->counters);
+    thread->counters = NULL;
+    return ok;
+}
+
+void thread_free(struct thread *thread)
+{
+    struct program *program = program_of(thread);
+
+    if (program) {
+        array_each (member, &program->threads)
+            if (*member == thread)
+                *member = program->threads.items[--program->threads.count];
+        if (!program->threads.count)
+            program_free(program);
+    }
+    if (--thread->process->thread_count == 0)
+        free(thread->process);
+    free(thread->name);
+    free(thread);
+}

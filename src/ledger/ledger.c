@@ -1,0 +1,216 @@
+/* The stack of open frames, and what each action does to it.
+ *
+ * Frames are stacked in the order they opened, but are found by frame address and may close in any
+ * order: fibers return first-in first-out, and ranges overlap. The top frame's region earns the
+ * self cost; a region earns total cost while any frame of it is open. */
+#include "account.h"
+
+static void end_call(struct ledger *ledger, struct ledger_account *account,
+                     enum ledger_ending ending)
+{
+    account->in_call = false;
+    if (account->skipping)
+        return;
+    account->outermost_calls++;
+    if (!account->first_ended)
+        account->first_ended = ++ledger->stamp;
+    if (account->spreads)
+        account_sample(ledger, account);
+    if (ledger->host->call_ended)
+        ledger->host->call_ended(ledger, account, ending);
+    for (unsigned column = 0; column < ledger->rules->columns; column++)
+        account->sums[column].total_before_call = account->sums[column].total;
+}
+
+static void begin_call(struct ledger *ledger, struct ledger_account *account)
+{
+    if (account->depth == 0) {
+        if (account->in_call)
+            end_call(ledger, account, LEDGER_RETURNED);
+        account->in_call = true;
+        account->number = ledger->host->next_number
+                              ? ledger->host->next_number(ledger, account->region)
+                              : account->number + 1;
+        account->skipping = account->number <= ledger->rules->skip;
+    }
+    account->calls += !account->skipping;
+}
+
+static void push(struct ledger *ledger, struct ledger_account *account, uint32_t piece,
+                 uint64_t address, bool is_call)
+{
+    struct ledger_frame *below = ledger->top, *frame = ledger->spare;
+
+    if (account->depth >= LEDGER_MOST_DEPTH) {
+        ledger->fault = LEDGER_TOO_DEEP;
+        return;
+    }
+    if (frame)
+        ledger->spare = frame->below;
+    else
+        frame = ledger_allocate(ledger, sizeof *frame);
+    if (!frame)
+        return;
+    *frame = (struct ledger_frame){
+        .below = below,
+        .account = account,
+        .address = address,
+        .lowest = below && below->lowest < address ? below->lowest : address,
+        .calls = is_call,
+        .piece = piece,
+    };
+    ledger->top = frame;
+    if (account->depth++ == 0)
+        for (unsigned column = 0; column < ledger->rules->columns; column++)
+            account->sums[column].opened_at = ledger->now[column];
+}
+
+/* Takes the frame that `link` points to off the stack, without ending its call. */
+static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
+{
+    struct ledger_frame *frame = *link;
+    struct ledger_account *account = frame->account;
+
+    *link = frame->below;
+    frame->below = ledger->spare;
+    ledger->spare = frame;
+    if (--account->depth == 0 && !account->skipping)
+        for (unsigned column = 0; column < ledger->rules->columns; column++)
+            account->sums[column].total += ledger->now[column] - account->sums[column].opened_at;
+}
+
+static void close_frame(struct ledger *ledger, struct ledger_frame **link,
+                        enum ledger_ending ending)
+{
+    struct ledger_account *account = (*link)->account;
+
+    if (!account->skipping)
+        account->endings[ending] += (*link)->calls;
+    pause_frame(ledger, link);
+    if (account->depth == 0 && account->in_call)
+        end_call(ledger, account, ending);
+}
+
+/* The link to a piece's frame in one activation, or NULL. */
+static struct ledger_frame **find_frame(struct ledger_frame **link,
+                                        const struct ledger_account *account, uint32_t piece,
+                                        uint64_t address, bool has_left)
+{
+    if (account->depth == 0)
+        return NULL;
+    for (; *link && (*link)->lowest <= address; link = &(*link)->below) {
+        const struct ledger_frame *frame = *link;
+        if (frame->address == address && frame->account == account && frame->piece == piece &&
+            frame->has_left == has_left)
+            return link;
+    }
+    return NULL;
+}
+
+void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledger_ending ending)
+{
+    struct ledger_frame **link = &ledger->top;
+
+    while (*link && (*link)->lowest <= high) {
+        if ((*link)->address > low && (*link)->address <= high)
+            close_frame(ledger, link, ending);
+        else
+            link = &(*link)->below;
+    }
+}
+
+/* A ring of tail calls may go round for ever, so its frames are folded into one for each piece. */
+static void leave_by_tail_call(struct ledger *ledger, uint64_t address)
+{
+    for (struct ledger_frame *frame = ledger->top; frame && frame->lowest <= address;
+         frame = frame->below) {
+        if (frame->address != address || frame->has_left)
+            continue;
+        frame->has_left = true;
+        struct ledger_frame **earlier =
+            find_frame(&frame->below, frame->account, frame->piece, address, true);
+        if (earlier) {
+            frame->calls += (*earlier)->calls;
+            pause_frame(ledger, earlier);
+        }
+    }
+}
+
+static void leave_piece(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+{
+    struct ledger_account *account = account_find(ledger, action.region);
+    struct ledger_frame **open =
+        account ? find_frame(&ledger->top, account, action.piece, frame, false) : NULL;
+
+    if (!open)
+        return;
+    if (action.op == LEDGER_PAUSE)
+        pause_frame(ledger, open);
+    else
+        close_frame(ledger, open, action.op == LEDGER_ABANDON ? LEDGER_UNWOUND : LEDGER_RETURNED);
+}
+
+static void enter_piece(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+{
+    struct ledger_account *account = account_find(ledger, action.region);
+
+    if (!account)
+        account = account_new(ledger, action.region);
+    if (!account)
+        return;
+
+    struct ledger_frame **open = find_frame(&ledger->top, account, action.piece, frame, false);
+    bool starts_again = action.op == LEDGER_REOPEN || action.op == LEDGER_COUNT;
+    if (open && action.op == LEDGER_ENTER)
+        close_frame(ledger, open, LEDGER_MISSED);
+    else if (open && starts_again)
+        pause_frame(ledger, open);
+    else if (open)
+        return;
+
+    bool continues =
+        action.op == LEDGER_RESUME || (action.op == LEDGER_ENTER_PART && account->depth > 0);
+    if (!continues)
+        begin_call(ledger, account);
+    if (action.op != LEDGER_COUNT || open)
+        push(ledger, account, action.piece, frame,
+             !continues || (action.op == LEDGER_RESUME && account->in_call));
+}
+
+void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+{
+    if (action.op == LEDGER_OPEN_SPAN || action.op == LEDGER_CLOSE_SPAN) {
+        frame = LEDGER_NO_FRAME;
+        action.piece = 0;
+    }
+    if (action.op <= LEDGER_CLOSE_SPAN)
+        leave_piece(ledger, action, frame);
+    else if (action.op <= LEDGER_RESUME)
+        enter_piece(ledger, action, frame);
+    else if (action.op == LEDGER_TAIL)
+        leave_by_tail_call(ledger, frame);
+    else if (action.op == LEDGER_RETURN)
+        ledger_unwind(ledger, frame - 1, frame, LEDGER_RETURNED);
+}
+
+void ledger_advance(struct ledger *ledger, const uint64_t *gains)
+{
+    struct ledger_account *innermost = ledger->top ? ledger->top->account : NULL;
+
+    if (!innermost)
+        return;
+    for (unsigned column = 0; column < ledger->rules->columns; column++) {
+        ledger->now[column] += gains[column];
+        if (!innermost->skipping)
+            innermost->sums[column].self += gains[column];
+    }
+}
+
+void ledger_finish(struct ledger *ledger, enum ledger_ending ending)
+{
+    while (ledger->top)
+        close_frame(ledger, &ledger->top, ending);
+    for (uint32_t region = 0; region < ledger->account_room; region++)
+        if (ledger->accounts[region] && ledger->accounts[region]->in_call)
+            end_call(ledger, ledger->accounts[region], LEDGER_RETURNED);
+}

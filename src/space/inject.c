@@ -1,0 +1,95 @@
+/* System calls and function calls that a thread makes for us. */
+#include "space.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
+
+static const uint8_t syscall_bytes[] = {0x0f, 0x05};
+
+/* The two bytes will do even inside another instruction, as the thread stops right after them. */
+static uint64_t gadget_in(const struct space *space, const struct module *module)
+{
+    array_each (range, &image_facts(module->image)->code) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(module->image, range->start, &size);
+        for (const uint8_t *at = code; at; at++) {
+            uint8_t present[sizeof syscall_bytes];
+            struct error ignored;
+            at = memmem(at, size - (size_t)(at - code), syscall_bytes, sizeof syscall_bytes);
+            if (!at)
+                break;
+            uint64_t address = module->bias + range->start + (uint64_t)(at - code);
+            if (!space_read(space, address, present, sizeof present, &ignored))
+                break;
+            if (memcmp(present, syscall_bytes, sizeof present) == 0)
+                return address;
+        }
+    }
+    return 0;
+}
+
+/* The vDSO is tried first: it is small, and nobody unloads it. */
+static uint64_t find_gadget(const struct space *space)
+{
+    uint64_t gadget = 0;
+
+    array_each (module, &space->modules)
+        if (module->is_vdso)
+            gadget = gadget_in(space, module);
+    array_each (module, &space->modules)
+        if (!gadget)
+            gadget = gadget_in(space, module);
+    return gadget;
+}
+
+bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
+                       int64_t *result, struct error *err)
+{
+    uint64_t gadget = find_gadget(space), word = 0;
+
+    if (!gadget)
+        return space_read(space, via->regs.rsp, &word, sizeof word, err) &&
+               error_set(err, "process %d has no system call instruction to borrow", via->tid);
+    return tracee_system_call(via, gadget, number, args, result, err);
+}
+
+/* The bytes go below the red zone, and what was there is put back. */
+bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
+                            unsigned index, void *bytes, size_t size, struct error *err)
+{
+    uint64_t at = (via->regs.rsp - RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    void *saved = must_alloc(size, 1);
+    int64_t result = 0;
+
+    args[index] = at;
+    bool ok = space_read(space, at, saved, size, err) &&
+              space_write(space, via, at, bytes, size, err) &&
+              space_system_call(space, via, number, args, &result, err) &&
+              space_read(space, at, bytes, size, err) &&
+              space_write(space, via, at, saved, size, err);
+    free(saved);
+    errno = (int)-result;
+    return ok && (result >= 0 ||
+                  error_from_errno(err, "system call %ld failed in thread %d", number, via->tid));
+}
+
+bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
+                struct error *err)
+{
+    uint64_t return_address = space_empty_trip(space);
+    struct tracee_trip trip = {.regs = via->regs, .keep_vectors = true};
+    uint64_t top = (via->regs.rsp - RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+
+    trip.regs.rip = function;
+    trip.regs.rsp = top - sizeof return_address;
+    if (!space_write(space, via, trip.regs.rsp, &return_address, sizeof return_address, err) ||
+        !tracee_run_to_trap(via, &trip, err))
+        return false;
+    *result = trip.regs.rax;
+    return (trip.arrived && trip.regs.rsp == top) ||
+           error_set(err, "the function at %#" PRIx64 " did not return", function);
+}

@@ -1,0 +1,145 @@
+/* Which images are loaded, and where, by the kernel's account rather than the loader's. */
+#include "maps.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const struct module *space_module_at(const struct space *space, uint64_t address)
+{
+    array_each (module, &space->modules) {
+        if (address < module->range.start || address >= module->range.end)
+            continue;
+        array_each (code, &image_facts(module->image)->code)
+            if (code->start <= address - module->bias && address - module->bias < code->end)
+                return module;
+    }
+    return NULL;
+}
+
+/* Code that has been copied to anonymous memory in place, as for huge pages, keeps our patches. */
+static bool is_still_there(const struct module *module, const struct maps *maps)
+{
+    const address_ranges *code = &image_facts(module->image)->code;
+    const struct mapping *mapping =
+        code->count ? maps_find(maps, module->bias + code->items[0].start) : NULL;
+
+    return mapping && (mapping->inode == module->inode ||
+                       (mapping->is_executable && (!mapping->inode || module->is_executable)));
+}
+
+static void forget_patches(struct space *space, struct address_range range)
+{
+    ARRAY(uint64_t) addresses = {0};
+
+    map_each (entry, &space->patches)
+        if (range.start <= entry->key && entry->key < range.end)
+            array_push(&addresses, entry->key);
+    array_each (address, &addresses)
+        free(map_remove(&space->patches, *address));
+    array_free(&addresses);
+}
+
+static void forget_what_has_gone(struct space *space, const struct maps *maps, address_ranges *gone)
+{
+    size_t kept = 0;
+
+    array_each (module, &space->modules) {
+        if (is_still_there(module, maps)) {
+            space->modules.items[kept++] = *module;
+        } else {
+            forget_patches(space, module->range);
+            array_push(gone, module->range);
+            space->changes++;
+        }
+    }
+    space->modules.count = kept;
+
+    kept = 0;
+    array_each (area, &space->areas) {
+        if (maps_find(maps, area->range.start))
+            space->areas.items[kept++] = *area;
+        else
+            array_free(&area->landmarks); /* the parent mapped it just after the fork */
+    }
+    space->areas.count = kept;
+}
+
+/* The loader makes the RELRO pages read-only when it has relocated an image. */
+static bool shows_relocation(const struct module *module, const struct maps *maps)
+{
+    struct address_range relro = image_facts(module->image)->relro;
+    const struct mapping *mapping = maps_find(maps, module->bias + relro.start);
+
+    return relro.start < relro.end && mapping && !mapping->is_writable;
+}
+
+static bool is_known(const struct space *space, const struct mapping *mapping)
+{
+    array_each (module, &space->modules)
+        if (mapping->range.start < module->range.end && module->range.start < mapping->range.end)
+            return true;
+    return false;
+}
+
+static void add_module(struct space *space, pid_t tid, const struct maps *maps,
+                       const struct mapping *mapping, bool is_executable)
+{
+    struct image *image = shelf_image(space->shelf, space, tid, mapping, is_executable);
+    uint64_t linked_at = 0;
+
+    if (!image || !image_address_of_code_offset(image, mapping->offset, &linked_at))
+        return;
+
+    struct address_range extent = image_facts(image)->extent;
+    struct module module = {
+        .image = image,
+        .bias = mapping->range.start - linked_at,
+        .inode = mapping->inode,
+        .is_executable = is_executable,
+        .is_vdso = !mapping->inode,
+        .is_new = true,
+    };
+    module.range = (struct address_range){extent.start + module.bias, extent.end + module.bias};
+    module.is_relocated = shows_relocation(&module, maps);
+    array_push(&space->modules, module);
+    space->changes++;
+}
+
+static bool holds_an_image(const struct mapping *mapping)
+{
+    /* A patch in a shared mapping would go to the file itself. */
+    return mapping->is_executable && !mapping->is_shared &&
+           (mapping->inode ? mapping->name[0] == '/' : strcmp(mapping->name, "[vdso]") == 0);
+}
+
+static void add_executable(struct space *space, pid_t tid, const struct maps *maps)
+{
+    char *link = text_format("/proc/%d/exe", tid);
+    char path[PATH_MAX + 1] = "";
+    bool has_path = readlink(link, path, PATH_MAX) > 0;
+
+    free(link);
+    array_each (mapping, &maps->mappings)
+        if (has_path && !space->modules.count && holds_an_image(mapping) &&
+            strcmp(mapping->name, path) == 0)
+            add_module(space, tid, maps, mapping, true);
+}
+
+bool space_rescan(struct space *space, const struct tracee *via, address_ranges *gone,
+                  struct error *err)
+{
+    struct maps maps;
+
+    if (!maps_read(via->tid, &maps, err))
+        return false;
+    forget_what_has_gone(space, &maps, gone);
+    if (!space->modules.count)
+        add_executable(space, via->tid, &maps);
+    array_each (mapping, &maps.mappings)
+        if (holds_an_image(mapping) && !is_known(space, mapping))
+            add_module(space, via->tid, &maps, mapping, false);
+    maps_free(&maps);
+    return true;
+}

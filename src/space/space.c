@@ -1,0 +1,182 @@
+/* A space's memory, and the patches in it. */
+#include "space.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
+{
+    char *path = text_format("/proc/%d/mem", tid);
+    struct space space = {.shelf = shelf, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
+
+    free(path);
+    if (space.memory_fd < 0) {
+        error_from_errno(err, "cannot open the memory of process %d", tid);
+        return NULL;
+    }
+    return must_copy(&space, 1, sizeof space);
+}
+
+struct space *space_fork(const struct space *parent, pid_t child, struct error *err)
+{
+    struct space *space = space_open(child, parent->shelf, err);
+
+    if (!space)
+        return NULL;
+    array_each (module, &parent->modules)
+        array_push(&space->modules, *module);
+    map_each (entry, &parent->patches)
+        map_put(&space->patches, entry->key, must_copy(entry->value, 1, sizeof(struct patch)));
+    array_each (area, &parent->areas) {
+        struct stub_area copy = *area;
+        copy.landmarks.capacity = area->landmarks.count;
+        copy.landmarks.items =
+            must_copy(area->landmarks.items, area->landmarks.count, sizeof(struct x86_landmark));
+        array_push(&space->areas, copy);
+    }
+    return space;
+}
+
+void space_close(struct space *space)
+{
+    if (!space)
+        return;
+    map_each (entry, &space->patches)
+        free(entry->value);
+    map_free(&space->patches);
+    array_each (area, &space->areas)
+        array_free(&area->landmarks);
+    array_free(&space->areas);
+    array_free(&space->modules);
+    close(space->memory_fd);
+    free(space);
+}
+
+static bool check_transfer(ssize_t done, size_t size, const char *verb, uint64_t address,
+                           struct error *err)
+{
+    if (done == (ssize_t)size)
+        return true;
+    if (done >= 0)
+        errno = done == 0 ? ESRCH : EFAULT;
+    return error_from_errno(err, "cannot %s the program's memory at %#" PRIx64, verb, address);
+}
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size,
+                struct error *err)
+{
+    return check_transfer(pread(space->memory_fd, bytes, size, (off_t)address), size, "read",
+                          address, err);
+}
+
+bool space_write(struct space *space, const struct tracee *via, uint64_t address, const void *bytes,
+                 size_t size, struct error *err)
+{
+    ssize_t done = pwrite(space->memory_fd, bytes, size, (off_t)address);
+
+    if (done < 0 && tracee_poke(via->tid, address, bytes, size))
+        return true;
+    return check_transfer(done, size, "write", address, err);
+}
+
+bool space_value(const struct space *space, const struct tracee *tracee, struct x86_value value,
+                 uint64_t *out, struct error *err)
+{
+    *out = tracee_register(tracee, value.base) + (uint64_t)(int64_t)value.offset;
+    return !value.in_memory || space_read(space, *out, out, sizeof *out, err);
+}
+
+bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
+                     struct error *err)
+{
+    ssize_t done = pread(space->memory_fd, code, *size, (off_t)address);
+
+    if (done <= 0)
+        return check_transfer(done, *size, "read", address, err);
+    *size = (size_t)done;
+    for (uint64_t at = address - PATCH_LONGEST + 1; at < address + *size; at++) {
+        const struct patch *patch = map_get(&space->patches, at);
+        for (size_t i = 0; patch && i < patch->size; i++)
+            if (at + i - address < *size)
+                code[at + i - address] = patch->original[i];
+    }
+    return true;
+}
+
+bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
+                 const uint8_t *code, size_t size, struct error *err)
+{
+    struct patch patch = {.address = address, .size = size};
+
+    if (!space_read_code(space, address, patch.original, &patch.size, err) ||
+        !check_transfer((ssize_t)patch.size, size, "read", address, err))
+        return false;
+    memcpy(patch.code, code, size);
+
+    /* It is on record first, so that it is undone even if we crash next. */
+    struct patch *earlier = map_get(&space->patches, address);
+    map_put(&space->patches, address, must_copy(&patch, 1, sizeof patch));
+    space->changes++;
+    if (space_write(space, via, address, code, size, err)) {
+        free(earlier);
+        return true;
+    }
+    free(map_remove(&space->patches, address));
+    if (earlier)
+        map_put(&space->patches, address, earlier);
+    return false;
+}
+
+/* Bytes that are no longer ours have been rewritten by the program, and are left alone. */
+static bool undo(struct space *space, const struct tracee *via, const struct patch *patch,
+                 struct error *err)
+{
+    uint8_t present[PATCH_LONGEST];
+
+    if (!space_read(space, patch->address, present, patch->size, err))
+        return err->number == EIO; /* unmapped */
+    return memcmp(present, patch->code, patch->size) != 0 ||
+           space_write(space, via, patch->address, patch->original, patch->size, err);
+}
+
+bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
+                   struct error *err)
+{
+    const struct patch *patch = map_get(&space->patches, address);
+
+    if (!patch)
+        return true;
+    if (!undo(space, via, patch, err))
+        return false;
+    free(map_remove(&space->patches, address));
+    space->changes++;
+    return true;
+}
+
+bool space_repatch(struct space *space, const struct tracee *via, struct error *err)
+{
+    map_each (entry, &space->patches) {
+        const struct patch *patch = entry->value;
+        if (!space_write(space, via, patch->address, patch->code, patch->size, err))
+            return false;
+    }
+    return true;
+}
+
+bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err)
+{
+    struct error later;
+    bool ok = true;
+
+    map_each (entry, &space->patches)
+        ok &= undo(space, via, entry->value, ok ? err : &later);
+    map_each (entry, &space->patches)
+        free(entry->value);
+    map_free(&space->patches);
+    space->changes++;
+    return ok;
+}

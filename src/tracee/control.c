@@ -1,0 +1,184 @@
+/* Reading, changing and resuming a stopped thread. */
+#include "tracee.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* The kernel's own results, which a program never sees. */
+enum { RESTART_SYS = 512, RESTART_NO_HANDLER = 514, RESTART_BLOCK = 516 };
+enum { CODE_SEGMENT_64 = 0x33 };
+
+static bool request(int what, pid_t tid, uint64_t address, const void *data, const char *doing,
+                    struct error *err)
+{
+    return ptrace(what, tid, address, data) == 0 ||
+           error_from_errno(err, "cannot %s thread %d", doing, tid);
+}
+
+bool tracee_load(struct tracee *tracee, struct error *err)
+{
+    tracee->pc_changed = tracee->regs_changed = tracee->ran_errand = false;
+    return request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
+}
+
+uint64_t tracee_register(const struct tracee *tracee, enum x86_register name)
+{
+    const struct user_regs_struct *regs = &tracee->regs;
+    const uint64_t values[X86_REGISTER_COUNT] = {
+        regs->rax, regs->rdx, regs->rcx, regs->rbx, regs->rsi, regs->rdi, regs->rbp, regs->rsp,
+        regs->r8,  regs->r9,  regs->r10, regs->r11, regs->r12, regs->r13, regs->r14, regs->r15,
+    };
+
+    return values[name];
+}
+
+void tracee_set_pc(struct tracee *tracee, uint64_t pc)
+{
+    tracee->regs.rip = pc;
+    tracee->pc_changed = true;
+}
+
+bool tracee_is_64_bit(const struct tracee *tracee)
+{
+    return tracee->regs.cs == CODE_SEGMENT_64;
+}
+
+bool tracee_may_restart(const struct tracee *tracee)
+{
+    int64_t result = (int64_t)tracee->regs.rax;
+
+    return (int64_t)tracee->regs.orig_rax >= 0 && result <= -RESTART_SYS &&
+           result >= -RESTART_BLOCK;
+}
+
+static bool is_safe_to_restart(const struct user_regs_struct *regs, bool with_timeout)
+{
+    switch (regs->orig_rax) {
+    case SYS_semop:
+        return true;
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return with_timeout || (int)regs->r10 < 0;
+    case SYS_epoll_pwait2:
+    case SYS_semtimedop:
+        return with_timeout || !regs->r10;
+    case SYS_rt_sigtimedwait:
+        return with_timeout || !regs->rdx;
+    case SYS_io_getevents:
+        return with_timeout || !regs->r8;
+    case SYS_read: /* these fail so only on a socket with a timeout */
+    case SYS_readv:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+        return with_timeout;
+    default:
+        return false;
+    }
+}
+
+void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout)
+{
+    if ((int64_t)tracee->regs.rax == -EINTR && tracee_is_64_bit(tracee) &&
+        is_safe_to_restart(&tracee->regs, with_timeout)) {
+        tracee->regs.rax = (uint64_t)-RESTART_NO_HANDLER;
+        tracee->regs_changed = true;
+    }
+}
+
+bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err)
+{
+    unsigned long message = 0;
+
+    if (!request(PTRACE_GETEVENTMSG, tid, 0, &message, "read the event of", err))
+        return false;
+    *other = (pid_t)message;
+    return true;
+}
+
+bool tracee_signal_info(const struct tracee *tracee, siginfo_t *info, struct error *err)
+{
+    return request(PTRACE_GETSIGINFO, tracee->tid, 0, info, "read the signal of", err);
+}
+
+bool tracee_set_signal_info(const struct tracee *tracee, const siginfo_t *info, struct error *err)
+{
+    return request(PTRACE_SETSIGINFO, tracee->tid, 0, info, "change the signal of", err);
+}
+
+bool tracee_mask(const struct tracee *tracee, uint64_t *mask, struct error *err)
+{
+    return request(PTRACE_GETSIGMASK, tracee->tid, sizeof *mask, mask, "read the signal mask of",
+                   err);
+}
+
+bool tracee_set_mask(const struct tracee *tracee, uint64_t mask, struct error *err)
+{
+    return request(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask, "set the signal mask of",
+                   err);
+}
+
+bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t inset = (address + done) % sizeof(long);
+        size_t part = MIN(sizeof(long) - inset, size - done);
+        uint64_t at = address + done - inset;
+
+        errno = 0;
+        long word = ptrace(PTRACE_PEEKTEXT, tid, at, NULL);
+        if (errno)
+            return false;
+        memcpy((char *)&word + inset, (const char *)bytes + done, part);
+        if (ptrace(PTRACE_POKETEXT, tid, at, word) != 0)
+            return false;
+        done += part;
+    }
+    return true;
+}
+
+bool tracee_flush(struct tracee *tracee, struct error *err)
+{
+    long result = 0;
+
+    if (tracee->regs_changed)
+        result = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
+    else if (tracee->pc_changed)
+        result = ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip),
+                        tracee->regs.rip);
+    tracee->pc_changed = tracee->regs_changed = false;
+    return result == 0 ||
+           error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
+}
+
+bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
+{
+    return tracee_flush(tracee, err) &&
+           (ptrace(PTRACE_CONT, tracee->tid, NULL, (long)signal) == 0 ||
+            error_from_errno(err, "cannot resume thread %d", tracee->tid));
+}
+
+bool tracee_listen(struct tracee *tracee, struct error *err)
+{
+    return tracee_flush(tracee, err) &&
+           request(PTRACE_LISTEN, tracee->tid, 0, NULL, "suspend", err);
+}
+
+bool tracee_detach(struct tracee *tracee, struct error *err)
+{
+    return tracee_flush(tracee, err) &&
+           request(PTRACE_DETACH, tracee->tid, 0, NULL, "detach from", err);
+}
+
+bool tracee_interrupt(pid_t tid, struct error *err)
+{
+    return request(PTRACE_INTERRUPT, tid, 0, NULL, "stop", err);
+}

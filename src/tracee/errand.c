@@ -1,0 +1,193 @@
+/* Errands: a stopped thread runs something for us, and is put back as it was. */
+#include "seize.h"
+#include "wait.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, LARGEST_VECTOR_STATE = 16384 };
+
+/* The kernel resets the handler of a fault that is blocked, so these are never held. */
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |         \
+     SIGNAL_BIT(SIGFPE))
+
+/* There is one at a time. */
+static struct errand {
+    struct tracee *tracee;
+    uint64_t mask;
+    bool passed_a_pause; /* which may have been job control, or one that the monitor asked for */
+} errand;
+
+static bool errand_begin(struct tracee *tracee, uint64_t held, struct error *err)
+{
+    errand = (struct errand){0};
+    if (!tracee_mask(tracee, &errand.mask, err))
+        return false;
+    errand.tracee = tracee;
+    tracee->ran_errand = tracee->regs_changed = true;
+    return tracee_set_mask(tracee, held, err);
+}
+
+/* Passes `ok` through, keeping the first error. */
+static bool errand_end(bool ok, struct error *err)
+{
+    struct tracee *tracee = errand.tracee;
+    struct error later;
+
+    errand.tracee = NULL;
+    if (!tracee || (!ok && err->number == ESRCH))
+        return ok;
+    if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later))
+        return false;
+    /* The kernel restarts a system call only on the way out of its signal code. A pause leads
+     * there, and also reports a suspension again. */
+    if (errand.passed_a_pause || tracee_may_restart(tracee))
+        return tracee_interrupt(tracee->tid, ok ? err : &later) && ok;
+    return ok;
+}
+
+void tracee_abandon_errand(void)
+{
+    struct error ignored; /* there is nothing else to try */
+
+    errand_end(true, &ignored);
+}
+
+static bool step(int how, int signal, struct tracee_event *event, struct error *err)
+{
+    pid_t tid = errand.tracee->tid;
+
+    if (ptrace(how, tid, NULL, (long)signal) != 0)
+        return error_from_errno(err, "cannot resume thread %d", tid);
+    return wait_for_stop(tid, event, err);
+}
+
+/* Runs to the next stop that is not job control's. SIGSTOP cannot be held, so it is let through,
+ * and takes effect when the errand is over. */
+static bool advance(int how, struct tracee_event *event, struct error *err)
+{
+    for (int signal = 0; step(how, signal, event, err);) {
+        signal = event->kind == TRACEE_SIGNAL && event->signal == SIGSTOP ? SIGSTOP : 0;
+        if (!signal && event->kind != TRACEE_PAUSED && event->kind != TRACEE_SUSPENDED)
+            return true;
+        errand.passed_a_pause = true;
+    }
+    return false;
+}
+
+static bool exchange_registers(int how, struct user_regs_struct *regs, struct error *err)
+{
+    if (how == PTRACE_SETREGS) {
+        regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
+        regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
+    }
+    return ptrace(how, errand.tracee->tid, NULL, regs) == 0 ||
+           error_from_errno(err, "cannot use the registers of thread %d", errand.tracee->tid);
+}
+
+static bool advance_to_system_call_stop(struct error *err)
+{
+    struct tracee_event event = {0};
+
+    if (!advance(PTRACE_SYSCALL, &event, err))
+        return false;
+    return event.kind == TRACEE_SYSCALL ||
+           error_set(err, "thread %d got signal %d in a system call made for fnstat", event.tid,
+                     event.signal);
+}
+
+/* System call stops need no breakpoint, so the program's SIGTRAP is not disturbed. */
+bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, const uint64_t args[6],
+                        int64_t *result, struct error *err)
+{
+    struct user_regs_struct regs = tracee->regs;
+
+    regs.rip = gadget;
+    regs.rax = (uint64_t)number;
+    regs.rdi = args[0];
+    regs.rsi = args[1];
+    regs.rdx = args[2];
+    regs.r10 = args[3];
+    regs.r8 = args[4];
+    regs.r9 = args[5];
+
+    bool is_suspended = seccomp_suspend(tracee->tid, true);
+    bool entered = errand_begin(tracee, UINT64_MAX, err) &&
+                   exchange_registers(PTRACE_SETREGS, &regs, err) &&
+                   advance_to_system_call_stop(err);
+    bool ok = entered && advance_to_system_call_stop(err) &&
+              exchange_registers(PTRACE_GETREGS, &regs, err);
+    if (is_suspended && !seccomp_suspend(tracee->tid, false) && ok)
+        ok = error_from_errno(err, "cannot restore the seccomp filter of thread %d", tracee->tid);
+    *result = (int64_t)regs.rax;
+    return errand_end(ok, err);
+}
+
+/* The kernel queues a signal again if it is blocked when the tracer passes it on. */
+static bool queue_again(int signal, struct error *err)
+{
+    struct tracee_event event;
+
+    errand.passed_a_pause = true;
+    return tracee_set_mask(errand.tracee, UINT64_MAX, err) &&
+           tracee_interrupt(errand.tracee->tid, err) && step(PTRACE_CONT, signal, &event, err);
+}
+
+bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err)
+{
+    return errand_end(errand_begin(tracee, UINT64_MAX, err) && queue_again(signal, err), err);
+}
+
+static bool travel(struct tracee_trip *trip, struct error *err)
+{
+    struct tracee_event event = {0};
+    siginfo_t info;
+
+    if (!exchange_registers(PTRACE_SETREGS, &trip->regs, err))
+        return false;
+    if (trip->before)
+        trip->before(trip->context);
+    if (!advance(PTRACE_CONT, &event, err) ||
+        !exchange_registers(PTRACE_GETREGS, &trip->regs, err) ||
+        !tracee_signal_info(errand.tracee, &info, err))
+        return false;
+    trip->seen_ns = event.seen_ns;
+    trip->arrived = event.signal == SIGTRAP && info.si_code == SI_KERNEL;
+
+    bool was_sent = event.kind == TRACEE_SIGNAL && info.si_code <= 0;
+    return !was_sent || queue_again(event.signal, err);
+}
+
+static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
+{
+    struct iovec vectors = {must_alloc(LARGEST_VECTOR_STATE, 1), LARGEST_VECTOR_STATE};
+    pid_t tid = errand.tracee->tid;
+    bool ok = ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
+              error_from_errno(err, "cannot save the vector registers of thread %d", tid);
+
+    ok = ok && travel(trip, err) &&
+         (ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
+          error_from_errno(err, "cannot restore the vector registers of thread %d", tid));
+    free(vectors.iov_base);
+    return ok;
+}
+
+bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err)
+{
+    bool ok = errand_begin(tracee, ~FAULT_SIGNALS, err) &&
+              (trip->keep_vectors ? travel_keeping_vectors(trip, err) : travel(trip, err));
+
+    return errand_end(ok, err);
+}
+
+bool tracee_finish_exec(struct tracee *tracee, struct error *err)
+{
+    bool ok = errand_begin(tracee, UINT64_MAX, err) && advance_to_system_call_stop(err) &&
+              tracee_load(tracee, err);
+
+    return errand_end(ok, err);
+}

@@ -1,0 +1,71 @@
+/* Facts about a thread that only /proc has. */
+#include "tracee.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What follows the field's colon, which the caller frees; or NULL. */
+static char *status_line(pid_t tid, const char *field)
+{
+    char *status = file_read_text("/proc/%d/status", tid);
+    char *label = text_format("\n%s:", field);
+    char *line = status ? strstr(status, label) : NULL;
+
+    if (line) {
+        line += strlen(label);
+        line = text_format("%.*s", (int)strcspn(line, "\n"), line);
+    }
+    free(label);
+    free(status);
+    return line;
+}
+
+bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value)
+{
+    char *line = status_line(tid, field), *at = line;
+    bool found = line != NULL;
+
+    for (unsigned i = 0; found && i <= column; i++) {
+        const char *start = at;
+        *value = strtoull(start, &at, base);
+        found = at != start;
+    }
+    free(line);
+    return found;
+}
+
+bool proc_status_has(pid_t tid, const char *field, const char *word)
+{
+    char *line = status_line(tid, field);
+    bool has = line && strstr(line, word);
+
+    free(line);
+    return has;
+}
+
+bool proc_threads(pid_t pid, tid_list *out, struct error *err)
+{
+    char *path = text_format("/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+
+    free(path);
+    if (!folder)
+        return error_from_errno(err, "cannot list the threads of process %d", pid);
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
+        if (entry->d_name[0] != '.')
+            array_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+    return true;
+}
+
+char *proc_thread_name(pid_t tid)
+{
+    char *name = file_read_text("/proc/%d/comm", tid);
+
+    if (!name)
+        return text_copy("");
+    if (text_ends_with(name, "\n"))
+        name[strlen(name) - 1] = '\0';
+    return name;
+}

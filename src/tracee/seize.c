@@ -1,0 +1,98 @@
+/* Starting to trace a thread, and saying why that was refused. */
+#include "seize.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+static const long OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                            PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+                            PTRACE_O_TRACESYSGOOD;
+
+enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN = 2, YAMA_NOBODY = 3 };
+
+static long yama_scope(void)
+{
+    char *text = file_read_text("/proc/sys/kernel/yama/ptrace_scope");
+    long scope = text ? strtol(text, NULL, 10) : 0;
+
+    free(text);
+    return scope;
+}
+
+static bool status_is(pid_t tid, const char *field, uint64_t expected)
+{
+    uint64_t value = 0;
+
+    return proc_status_number(tid, field, 0, 10, &value) && value == expected;
+}
+
+static void explain_refusal(pid_t tid, struct error *err)
+{
+    uint64_t tracer = 0, owner = 0;
+    bool is_root = geteuid() == 0, is_child = status_is(tid, "PPid", (uint64_t)getpid());
+    long scope = yama_scope();
+
+    error_set(err, "cannot trace process %d: ", tid);
+    if (proc_status_number(tid, "TracerPid", 0, 10, &tracer) && tracer) {
+        char *name = proc_thread_name((pid_t)tracer);
+        error_append(err, "it is already traced by %s (%" PRIu64 "); detach that first", name,
+                     tracer);
+        free(name);
+    } else if (proc_status_has(tid, "State", "zombie")) {
+        error_append(err, "it has already exited");
+    } else if (!is_root && proc_status_number(tid, "Uid", 1, 10, &owner) && owner != geteuid()) {
+        error_append(err, "it belongs to another user (uid %" PRIu64 "); run fnstat with sudo",
+                     owner);
+    } else if (scope == YAMA_NOBODY) {
+        error_append(err, "Yama forbids all tracing (kernel.yama.ptrace_scope is 3); "
+                          "lower it in /etc/sysctl.d and reboot");
+    } else if (!is_root && (scope == YAMA_ADMIN || (scope == YAMA_DESCENDANTS && !is_child))) {
+        error_append(err,
+                     "Yama forbids it (kernel.yama.ptrace_scope is %ld); run fnstat with sudo, "
+                     "or: sudo sysctl kernel.yama.ptrace_scope=%d",
+                     scope, is_child ? YAMA_DESCENDANTS : 0);
+    } else if (is_child && !status_is(getpid(), "Seccomp", 0)) {
+        error_append(err, "a seccomp filter refuses ptrace; in Docker, add --cap-add SYS_PTRACE");
+    } else {
+        error_append(err, "the kernel refuses. It may be a kernel thread, or have made itself "
+                          "undumpable; that needs CAP_SYS_PTRACE, which sudo gives");
+    }
+}
+
+bool tracee_seize(pid_t tid, struct error *err)
+{
+    if (ptrace(PTRACE_SEIZE, tid, NULL, OPTIONS) == 0)
+        return true;
+
+    int cause = errno;
+    if (cause == ESRCH)
+        error_set(err, "there is no process %d", tid);
+    else if (cause == EPERM || cause == EACCES || cause == ENOSYS)
+        explain_refusal(tid, err);
+    else
+        error_from_errno(err, "cannot trace process %d", tid);
+    err->number = cause;
+    return false;
+}
+
+bool seccomp_suspend(pid_t tid, bool suspend)
+{
+    return ptrace(PTRACE_SETOPTIONS, tid, NULL,
+                  OPTIONS | (suspend ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
+}
+
+/* Filters that we are under too, such as a container's, leave room for what we ask. */
+bool tracee_allows_any_call(pid_t tid)
+{
+    uint64_t ours = 0;
+
+    if (!proc_status_has(tid, "Seccomp", "1") && !proc_status_has(tid, "Seccomp", "2"))
+        return true;
+    if (proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours) && ours > 0 &&
+        status_is(tid, "Seccomp_filters", ours))
+        return true;
+    return seccomp_suspend(tid, true) && seccomp_suspend(tid, false);
+}

@@ -1,0 +1,110 @@
+/* Wait statuses, decoded once into events. */
+#include "wait.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Events that the kernel has given and nobody has taken yet, oldest first. */
+static ARRAY(struct tracee_event) backlog;
+static size_t backlog_taken;
+
+static enum tracee_event_kind kind_of_stop(int status)
+{
+    switch (status >> 16) {
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+        return TRACEE_CLONED;
+    case PTRACE_EVENT_VFORK:
+        return TRACEE_VFORKED;
+    case PTRACE_EVENT_VFORK_DONE:
+        return TRACEE_VFORK_DONE;
+    case PTRACE_EVENT_EXEC:
+        return TRACEE_EXECED;
+    case PTRACE_EVENT_EXIT:
+        return TRACEE_EXITING;
+    case PTRACE_EVENT_STOP:
+        return WSTOPSIG(status) == SIGTRAP ? TRACEE_PAUSED : TRACEE_SUSPENDED;
+    default:
+        return WSTOPSIG(status) == (SIGTRAP | 0x80) ? TRACEE_SYSCALL : TRACEE_SIGNAL;
+    }
+}
+
+static bool ask_kernel(struct tracee_event *event, int flags, struct error *err)
+{
+    int status = 0;
+    pid_t tid = waitpid(-1, &status, __WALL | flags);
+
+    *event = (struct tracee_event){.kind = TRACEE_NOTHING, .tid = tid};
+    if (tid < 0 && errno == ECHILD)
+        event->kind = TRACEE_ALL_GONE;
+    else if (tid < 0 && errno != EINTR)
+        return error_from_errno(err, "cannot wait for the program");
+    if (tid <= 0)
+        return true;
+
+    event->seen_ns = clock_now_ns();
+    if (WIFSTOPPED(status)) {
+        event->kind = kind_of_stop(status);
+        event->signal = WSTOPSIG(status);
+    } else {
+        event->kind = TRACEE_GONE;
+        event->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return true;
+}
+
+/* A thread that is killed in a stop moves on by itself, so an older event of it is void. */
+static void keep_for_later(const struct tracee_event *event)
+{
+    if (event->kind >= TRACEE_EXECED)
+        for (size_t i = backlog_taken; i < backlog.count; i++)
+            if (backlog.items[i].tid == event->tid && backlog.items[i].kind < TRACEE_CLONED)
+                backlog.items[i].kind = TRACEE_NOTHING;
+    array_push(&backlog, *event);
+}
+
+bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err)
+{
+    if (backlog_taken < backlog.count) {
+        *event = backlog.items[backlog_taken++];
+        if (backlog_taken == backlog.count)
+            backlog_taken = backlog.count = 0;
+        return true;
+    }
+    if (!ask_kernel(event, 0, err))
+        return false;
+
+    /* The kernel always offers its first stopped thread, so two busy ones could starve the rest. */
+    while (fairly && event->tid > 0) {
+        struct tracee_event other;
+        if (!ask_kernel(&other, WNOHANG, err) || other.tid <= 0)
+            break;
+        keep_for_later(&other);
+    }
+    return true;
+}
+
+static bool has_gone(pid_t tid, struct error *err)
+{
+    errno = ESRCH;
+    return error_from_errno(err, "thread %d has ended", tid);
+}
+
+bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
+{
+    for (;;) {
+        if (!ask_kernel(event, 0, err))
+            return false;
+        if (event->kind == TRACEE_ALL_GONE)
+            return has_gone(tid, err);
+
+        bool is_last = event->kind == TRACEE_EXECED || event->kind >= TRACEE_EXITING;
+        if (event->tid == tid && !is_last)
+            return true;
+        if (event->tid > 0)
+            keep_for_later(event);
+        if (event->tid == tid)
+            return has_gone(tid, err);
+    }
+}

@@ -1,0 +1,11 @@
+/* Waiting for one thread, as errands do. */
+#ifndef FNSTAT_TRACEE_WAIT_H
+#define FNSTAT_TRACEE_WAIT_H
+
+#include "tracee.h"
+
+/* Waits for the thread's next stop; other threads' events are kept for tracee_wait. So is this
+ * thread's if it is dying or has been replaced by an exec, and then the error is ESRCH. */
+bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err);
+
+#endif

@@ -1,0 +1,237 @@
+#include "trap.h"
+
+#include <stdlib.h>
+
+/* Return sites and landings lie in code outside regions, which should run at its own speed. They
+ * are lifted after this many stops in a row that nobody was waiting for. */
+enum { MOST_IDLE_HITS = 16 };
+
+static bool start_thread(struct thread *thread, struct error *err)
+{
+    struct run *run = program_of(thread)->run;
+
+    thread->ledger = run_new_ledger(run, thread->tracee.tid);
+    if (!run->catalog.region_count)
+        ledger_apply(thread->ledger, (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+    return run_check_ledger(thread->ledger, err);
+}
+
+static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    thread->ledger->stamp = seen_ns;
+    if (!thread->is_counting)
+        return true;
+    if (!lap_end(thread, seen_ns, gains, err))
+        return false;
+    ledger_advance(thread->ledger, gains);
+    return true;
+}
+
+static bool resuming(struct thread *thread, struct error *err)
+{
+    if (!ledger_is_open(thread->ledger))
+        return lap_switch_off(thread, err);
+    return program_want_hook(thread, HOOK_LANDING, true, err) && lap_begin(thread, err);
+}
+
+/* Calls of goroutines that this thread is not running may have gone on anywhere. */
+static void give_up_other_goroutines(struct thread *thread)
+{
+    struct address_range own = frame_keys_of_goroutine(thread);
+
+    if (own.end) {
+        ledger_unwind(thread->ledger, 0, own.start, LEDGER_MOVED);
+        ledger_unwind(thread->ledger, own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
+    }
+}
+
+static bool end_thread(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (program->is_go && ledger_is_open(thread->ledger))
+        give_up_other_goroutines(thread);
+    ledger_finish(thread->ledger, LEDGER_UNFINISHED);
+    program->run->thread_ended(program->run, thread, thread->ledger);
+
+    bool ok = run_check_ledger(thread->ledger, err);
+    run_free_ledger(thread->ledger);
+    thread->ledger = NULL;
+    return ok;
+}
+
+static bool arm(struct thread *thread, const site_list *sites, struct error *err)
+{
+    array_each (site, sites)
+        if (!site_update(thread, *site, err))
+            return false;
+    return true;
+}
+
+/* The second byte is never run. It keeps the PC after the breakpoint from being a landmark. */
+static void emit_probes(struct x86_copy *copy, const struct site *site, enum probe_moment moment)
+{
+    (void)site;
+    if (moment != PROBE_BEFORE)
+        x86_emit(copy, "\xcc\xcc", 2);
+}
+
+/* Arms the place that the activation will return to. Where that is not possible, as in code made
+ * at run time, its calls end here and are marked. */
+static bool watch_return(struct thread *thread, const struct probe *probe, uint64_t frame,
+                         struct error *err)
+{
+    struct program *program = program_of(thread);
+    uint64_t slot = 0, address = 0;
+
+    if (!ledger_is_open(thread->ledger))
+        return true;
+    if (!space_value(program->space, &thread->tracee, probe->frame, &slot, err) ||
+        !space_read(program->space, slot - sizeof address, &address, sizeof address, err))
+        return false;
+
+    struct site *site = program_site(program, address);
+    if (!site && !site_can_be_at(program, address)) {
+        ledger_unwind(thread->ledger, frame - 1, frame, LEDGER_MISSED);
+        return true;
+    }
+    site = program_add_site(program, address);
+    site->is_return_site = true;
+    array_each (awaited, &site->awaited)
+        if (*awaited == frame)
+            return true;
+    array_push(&site->awaited, frame);
+    return site_update(thread, site, err);
+}
+
+static bool fire(struct thread *thread, const struct site *site, enum probe_moment moment,
+                 struct error *err)
+{
+    array_each (probe, &site->probes) {
+        uint64_t frame = 0;
+        if (probe->moment != moment)
+            continue;
+        if (!frame_of(thread, site, probe->frame, &frame, err))
+            return false;
+        ledger_apply(thread->ledger, probe->action, frame);
+        if (probe->watch_return && !watch_return(thread, probe, frame, err))
+            return false;
+    }
+    return run_check_ledger(thread->ledger, err);
+}
+
+static bool take_return(struct thread *thread, struct site *site, struct error *err)
+{
+    uint64_t frame = frame_key(thread, site, thread->tracee.regs.rsp);
+
+    ledger_apply(thread->ledger, (struct ledger_action){.op = LEDGER_RETURN}, frame);
+    array_each (awaited, &site->awaited) {
+        if (*awaited == frame) {
+            *awaited = site->awaited.items[--site->awaited.count];
+            site->idle_hits = 0;
+            return true;
+        }
+    }
+    if (site->awaited.count || ++site->idle_hits < MOST_IDLE_HITS)
+        return true;
+    site->idle_hits = 0;
+    site->is_return_site = false;
+    return site_update(thread, site, err);
+}
+
+static bool is_anything_open(const struct program *program)
+{
+    array_each (thread, &program->threads)
+        if ((*thread)->ledger && ledger_is_open((*thread)->ledger))
+            return true;
+    return program->replays.count > 0;
+}
+
+static bool take_landing(struct thread *thread, struct site *site, struct error *err)
+{
+    struct address_range left[2];
+
+    if (ledger_is_open(thread->ledger)) {
+        site->idle_hits = 0;
+        if (!frames_left_at_landing(thread, site, left, err))
+            return false;
+        for (size_t i = 0; i < COUNT_OF(left); i++)
+            ledger_unwind(thread->ledger, left[i].start, left[i].end, LEDGER_UNWOUND);
+        return true;
+    }
+    if (site->hook != HOOK_LANDING || ++site->idle_hits < MOST_IDLE_HITS)
+        return true;
+    site->idle_hits = 0;
+    return is_anything_open(program_of(thread)) ||
+           program_want_hook(thread, HOOK_LANDING, false, err);
+}
+
+/* One thread's counters say nothing of a call that went on in another. */
+static void give_up_moved_calls(const struct thread *thread)
+{
+    struct address_range own = frame_keys_of_goroutine(thread);
+
+    array_each (other, &program_of(thread)->threads)
+        if (*other != thread && (*other)->ledger)
+            ledger_unwind((*other)->ledger, own.start, own.end, LEDGER_MOVED);
+}
+
+static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
+{
+    bool is_landing =
+        site->hook == HOOK_LANDING || site->hook == HOOK_GO_LANDING || site->hook == HOOK_GO_EXIT;
+
+    if (site->is_go && site->hook != HOOK_SIGNAL_CALL && site->hook != HOOK_SIGRETURN)
+        give_up_moved_calls(thread);
+    if (site->is_return_site && !take_return(thread, site, err))
+        return false;
+    if (is_landing && !take_landing(thread, site, err))
+        return false;
+    return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
+           site_step_over(thread, site, err);
+}
+
+static bool is_on_an_edge(const struct x86_landmark *landmark)
+{
+    return landmark && (landmark->stage == X86_FELL_THROUGH || landmark->stage == X86_TAKEN);
+}
+
+static bool owns_breakpoint(const struct thread *thread, uint64_t address)
+{
+    const struct space *space = program_of(thread)->space;
+
+    return is_on_an_edge(space_landmark(space, address)) && !space_landmark(space, address + 1);
+}
+
+/* This is also all that a breakpoint on an edge needs. */
+static bool surface(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    const struct x86_landmark *found = space_landmark(program->space, thread->tracee.regs.rip);
+
+    if (!found)
+        return true;
+
+    struct x86_landmark landmark = *found;
+    const struct site *site = program_site(program, landmark.source);
+    if (!site_leave_stub(thread, &landmark, err))
+        return false;
+    return !is_on_an_edge(&landmark) || !site || !thread->ledger ||
+           fire(thread, site, landmark.stage == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
+}
+
+const struct engine trap_engine = {
+    .name = "trap",
+    .start_thread = start_thread,
+    .end_thread = end_thread,
+    .arm = arm,
+    .emit_probes = emit_probes,
+    .stopped = stopped,
+    .resuming = resuming,
+    .hit_site = hit_site,
+    .owns_breakpoint = owns_breakpoint,
+    .hit_breakpoint = surface,
+    .surface = surface,
+};

@@ -1,0 +1,75 @@
+/* Straight-line searches of one function, for the places where a runtime changes a thread's
+ * signals or its stack. */
+#include "zydis.h"
+
+#include <stdlib.h>
+
+enum { UNKNOWN = -1 };
+
+static enum x86_register register_operand(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(operand->reg.value)
+                                                        : X86_REGISTER_COUNT;
+}
+
+/* The constant that the instruction moves into its first operand. */
+static int64_t constant_moved(const struct decoded *insn, const int64_t *constants)
+{
+    const ZydisDecodedOperand *source = &insn->operands[1];
+
+    if (insn->detail.mnemonic != ZYDIS_MNEMONIC_MOV)
+        return UNKNOWN;
+    return source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? source->imm.value.s
+                                                        : constants[register_operand(source)];
+}
+
+static void track_constants(const struct decoded *insn, int64_t *constants)
+{
+    int64_t moved = constant_moved(insn, constants);
+
+    /* What follows an epilogue is reached from before it, with the registers not yet popped. */
+    if (insn->detail.mnemonic == ZYDIS_MNEMONIC_POP)
+        return;
+    for (unsigned i = 0; i < insn->detail.operand_count; i++)
+        if (insn->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            constants[register_operand(&insn->operands[i])] = i == 0 ? moved : UNKNOWN;
+    constants[X86_REGISTER_COUNT] = UNKNOWN;
+}
+
+void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out)
+{
+    int64_t constants[X86_REGISTER_COUNT + 1];
+    struct decoded insn;
+
+    for (size_t i = 0; i < COUNT_OF(constants); i++)
+        constants[i] = UNKNOWN;
+    for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
+         at += insn.brief.length) {
+        if (insn.brief.kind == X86_SYSCALL && constants[X86_RAX] != UNKNOWN)
+            array_push(out, {.address = address + at, .number = constants[X86_RAX]});
+        track_constants(&insn, constants);
+        if (insn.brief.kind == X86_SYSCALL)
+            constants[X86_RAX] = UNKNOWN;
+    }
+}
+
+static bool value_of(const ZydisDecodedOperand *operand, struct x86_value *value)
+{
+    *value = (struct x86_value){.base = register_operand(operand)};
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE)
+        *value = (struct x86_value){register_of(operand->mem.base),
+                                    (int32_t)operand->mem.disp.value, true};
+    return value->base != X86_REGISTER_COUNT && value->base != X86_RBP;
+}
+
+void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out)
+{
+    struct decoded insn;
+    struct x86_value value;
+
+    for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
+         at += insn.brief.length)
+        if (insn.detail.mnemonic == ZYDIS_MNEMONIC_MOV &&
+            register_operand(&insn.operands[0]) == X86_RSP && value_of(&insn.operands[1], &value))
+            array_push(out, {.address = address + at, .value = value});
+}

@@ -1,0 +1,214 @@
+/* Running an instruction from another address, with the same effect. */
+#include "zydis.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MODRM_REG = 0x38, MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84, JUMP_LENGTH = 5 };
+
+struct move {
+    struct x86_copy *copy;
+    const uint8_t *code;
+    struct decoded insn;
+    struct x86_edges edges;
+    uint64_t next;
+};
+
+static uint64_t here(const struct x86_copy *copy)
+{
+    return copy->address + copy->bytes.count;
+}
+
+void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        array_push(&copy->bytes, ((const uint8_t *)bytes)[i]);
+}
+
+/* Points the 32-bit field at `field`, in the instruction that ends at `end`, at `target`. */
+static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - end);
+    int32_t narrow = (int32_t)distance;
+
+    memcpy(copy->bytes.items + (field - copy->address), &narrow, sizeof narrow);
+    return narrow == distance;
+}
+
+static void emit_jump(struct x86_copy *copy, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - here(copy) - JUMP_LENGTH);
+
+    if (distance == (int32_t)distance) {
+        x86_emit(copy, "\xe9", 1);
+        x86_emit(copy, &distance, sizeof(int32_t));
+    } else {
+        x86_emit(copy, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
+        x86_emit(copy, &target, sizeof target);
+    }
+}
+
+static void mark(struct move *move, enum x86_stage stage, uint64_t origin, uint8_t pushed)
+{
+    array_push(&move->copy->landmarks,
+               {here(move->copy), move->insn.brief.address, origin, stage, pushed});
+}
+
+static void emit_edge(struct move *move, enum x86_stage edge, uint64_t origin)
+{
+    if (edge == X86_TAKEN ? move->edges.taken : move->edges.fell_through) {
+        mark(move, edge, origin, 0);
+        move->edges.emit(move->copy, edge, move->edges.context);
+    }
+}
+
+static void emit_taken(struct move *move)
+{
+    emit_edge(move, X86_TAKEN, move->insn.brief.target);
+    mark(move, X86_DONE, move->insn.brief.target, 0);
+    emit_jump(move->copy, move->insn.brief.target);
+}
+
+/* Copies the bytes, and keeps a rip-relative operand on its target. */
+static bool copy_as_is(struct move *move)
+{
+    const ZydisDecodedInstruction *detail = &move->insn.detail;
+    uint64_t start = here(move->copy);
+    bool is_rip_relative = (detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) &&
+                           (detail->attributes & ZYDIS_ATTRIB_HAS_MODRM);
+
+    x86_emit(move->copy, move->code, detail->length);
+    return !is_rip_relative || aim(move->copy, start + detail->raw.disp.offset, here(move->copy),
+                                   move->next + (uint64_t)detail->raw.disp.value);
+}
+
+/* The branch is kept, whatever its kind, and aimed just past a jump that skips the taken edge. */
+static bool move_branch(struct move *move)
+{
+    const struct ZydisDecodedInstructionRawImm_ *field = &move->insn.detail.raw.imm[0];
+    struct x86_copy *copy = move->copy;
+    uint32_t over_the_jump = JUMP_LENGTH;
+
+    x86_emit(copy, move->code, field->offset);
+    x86_emit(copy, &over_the_jump, field->size / 8);
+    mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
+    emit_jump(copy, here(copy));
+
+    uint64_t jump_end = here(copy);
+    emit_taken(move);
+    return aim(copy, jump_end - sizeof(int32_t), jump_end, here(copy));
+}
+
+/* Turns `call *operand` into `jmp *operand`, now that rsp is one word lower. */
+static bool jump_instead_of_call(struct move *move)
+{
+    const ZydisDecodedOperand *operand = &move->insn.operands[0];
+    const ZydisDecodedInstruction *detail = &move->insn.detail;
+    size_t modrm = move->copy->bytes.count + detail->raw.modrm.offset;
+
+    if (detail->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == ZYDIS_REGISTER_RSP))
+        return false;
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && register_of(operand->mem.base) == X86_RSP) {
+        int64_t offset = operand->mem.disp.value + 8;
+        uint8_t rest[] = {MODRM_SIB_DISP32 | MODRM_JUMP, move->code[detail->raw.sib.offset]};
+        x86_emit(move->copy, move->code, detail->raw.modrm.offset);
+        x86_emit(move->copy, rest, sizeof rest);
+        x86_emit(move->copy, &offset, sizeof(int32_t));
+        return offset == (int32_t)offset && llabs(offset) >= 8; /* else the push overwrote it */
+    }
+    if (!copy_as_is(move))
+        return false;
+    move->copy->bytes.items[modrm] = (move->copy->bytes.items[modrm] & ~MODRM_REG) | MODRM_JUMP;
+    return true;
+}
+
+/* A real call would push the copy's address, which no unwinder knows. */
+static bool move_call(struct move *move)
+{
+    struct x86_copy *copy = move->copy;
+
+    x86_emit(copy, "\xff\x35\0\0\0\0", 6); /* push return_address(%rip) */
+    uint64_t push_end = here(copy);
+    mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
+    if (move->insn.brief.kind == X86_CALL)
+        emit_jump(copy, move->insn.brief.target);
+    else if (!jump_instead_of_call(move))
+        return false;
+
+    uint64_t return_address_at = here(copy);
+    x86_emit(copy, &move->next, sizeof move->next);
+    return aim(copy, push_end - sizeof(int32_t), push_end, return_address_at);
+}
+
+static bool move_system_call(struct move *move)
+{
+    struct x86_copy *copy = move->copy;
+
+    x86_emit(copy, move->code, move->insn.brief.length);
+    mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
+    x86_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx, as `syscall` leaves it */
+    x86_emit(copy, &move->next, sizeof move->next);
+    return true;
+}
+
+static bool falls_through(enum x86_kind kind)
+{
+    return kind == X86_PLAIN || kind == X86_SYSCALL || kind == X86_BRANCH || kind == X86_HALT;
+}
+
+static bool move_by_kind(struct move *move)
+{
+    switch (move->insn.brief.kind) {
+    case X86_JUMP:
+        emit_taken(move);
+        return true;
+    case X86_BRANCH:
+        return move_branch(move);
+    case X86_CALL:
+    case X86_CALL_INDIRECT:
+        return move_call(move);
+    case X86_SYSCALL:
+        return move_system_call(move);
+    default:
+        return copy_as_is(move);
+    }
+}
+
+bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t address,
+              const struct x86_edges *edges, struct x86_instruction *moved, struct error *err)
+{
+    struct move move = {.copy = copy, .code = code};
+
+    if (!decode_with_operands(code, size, address, &move.insn))
+        return error_set(err, "there is no valid instruction at %#" PRIx64, address);
+    if (edges)
+        move.edges = *edges;
+    *moved = move.insn.brief;
+    move.next = address + moved->length;
+    if (moved->kind != X86_JUMP)
+        mark(&move, X86_NOT_RUN, address, 0);
+    if (!move_by_kind(&move))
+        return error_set(err, "the %s instruction at %#" PRIx64 " cannot run from another address",
+                         ZydisMnemonicGetString(move.insn.detail.mnemonic), address);
+    if (falls_through(moved->kind))
+        emit_edge(&move, X86_FELL_THROUGH, move.next);
+    return true;
+}
+
+void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved)
+{
+    uint64_t next = moved->address + moved->length;
+
+    if (!falls_through(moved->kind))
+        return;
+    array_push(&copy->landmarks, {here(copy), moved->address, next, X86_DONE, 0});
+    emit_jump(copy, next);
+}
+
+void x86_copy_free(struct x86_copy *copy)
+{
+    array_free(&copy->bytes);
+    array_free(&copy->landmarks);
+}
