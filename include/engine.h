@@ -26,7 +26,7 @@ struct catalog {
     size_t region_count;
     bool *is_found;                   /* for each region */
     ARRAY(struct row) rows;           /* indexed by the ledgers' regions */
-    ARRAY(struct image *) holders;    /* the images that hold regions */
+    image_list holders;    /* the images that hold regions */
     struct map rows_by_name, entries; /* private */
     const struct image *first_executable;
     bool has_flaw; /* a region is in some image but could not be planned there */
@@ -158,7 +158,6 @@ struct process {
 struct thread {
     struct tracee tracee;
     struct process *process;
-    char *name;        /* set as it ends, if the monitor wants it */
     bool trap_blocked; /* by the program; a breakpoint makes the kernel forget that */
     bool at_breakpoint; /* in this stop */
     bool is_started;       /* the engine has it */
@@ -208,10 +207,10 @@ bool thread_open_program(struct thread *thread, struct run *run, struct error *e
 /* Puts probes in that program. With `is_running`, it was attached to rather than just executed,
  * and all of its threads are stopped. */
 bool thread_load_program(struct thread *thread, bool is_running, struct error *err);
-/* Learns the signal handlers of a process that was attached to, or has just executed. */
-bool thread_learn_actions(struct thread *thread, struct error *err);
 /* At the parent's TRACEE_CLONED or TRACEE_VFORKED. The child may not have stopped yet. */
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err);
+/* Whether its last system call was one that makes a child. */
+bool thread_was_forking(const struct thread *thread);
 /* At a thread's first stop, or the first after its program was opened. */
 bool thread_start(struct thread *thread, struct error *err);
 /* Each stop begins with one of the first two, after tracee_load, and ends with the third.

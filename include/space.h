@@ -15,6 +15,10 @@ struct shelf {
     ARRAY(struct shelved_image *) images;
 };
 
+typedef ARRAY(struct image *) image_list;
+
+/* Appends them in the order that they were first seen. */
+void shelf_list(const struct shelf *shelf, image_list *out);
 void shelf_free(struct shelf *shelf);
 
 /* An image, where it is loaded. */

@@ -64,6 +64,9 @@ struct tracee_event {
 /* Waits for the next event. With `fairly`, threads are served in turn, at some cost. */
 bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err);
 
+/* Makes an event come again, after those that are waiting. */
+void tracee_put_back(const struct tracee_event *event);
+
 /* ---- A stopped thread ---- */
 
 struct tracee {

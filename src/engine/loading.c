@@ -218,7 +218,7 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     program->is_loaded = true;
     /* Errands need to know the modules, and the loading needs errands. */
     if (!space_rescan(program->space, &thread->tracee, &gone, err) ||
-        !thread_learn_actions(thread, err) || !loading_refresh(thread, is_running, err))
+        !signals_learn_actions(thread, err) || !loading_refresh(thread, is_running, err))
         return false;
     program->has_started = is_running || !waits_for_loader(program);
     return true;

@@ -52,6 +52,8 @@ bool site_is_replay(struct thread *thread, const struct site *site);
 
 /* ---- signals.c ---- */
 
+/* For a process that was attached to, or has just executed. */
+bool signals_learn_actions(struct thread *thread, struct error *err);
 bool signals_learn_mask(struct thread *thread, struct error *err);
 /* After a breakpoint of ours: puts back what the kernel changed to deliver it. */
 bool signals_repair(struct thread *thread, struct error *err);

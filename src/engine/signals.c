@@ -42,7 +42,7 @@ static bool exchange_action(struct thread *thread, int signal, bool set, struct 
                                   args, set ? 1 : 2, action, sizeof *action, err);
 }
 
-bool thread_learn_actions(struct thread *thread, struct error *err)
+bool signals_learn_actions(struct thread *thread, struct error *err)
 {
     uint64_t ignored = signal_set(thread, "SigIgn"), caught = signal_set(thread, "SigCgt");
 

@@ -51,6 +51,13 @@ static uint64_t clone_flags(const struct thread *parent)
     return flags;
 }
 
+bool thread_was_forking(const struct thread *thread)
+{
+    uint64_t call = thread->tracee.regs.orig_rax;
+
+    return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
+}
+
 static bool is_in_process(pid_t tid, pid_t pid)
 {
     uint64_t group = 0;
@@ -153,6 +160,5 @@ void thread_free(struct thread *thread)
     }
     if (--thread->process->thread_count == 0)
         free(thread->process);
-    free(thread->name);
     free(thread);
 }

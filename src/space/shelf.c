@@ -119,6 +119,13 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
     return shelve(shelf, &status, image);
 }
 
+void shelf_list(const struct shelf *shelf, image_list *out)
+{
+    array_each (shelved, &shelf->images)
+        if ((*shelved)->image)
+            array_push(out, (*shelved)->image);
+}
+
 void shelf_free(struct shelf *shelf)
 {
     array_each (shelved, &shelf->images) {

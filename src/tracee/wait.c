@@ -55,7 +55,7 @@ static bool ask_kernel(struct tracee_event *event, int flags, struct error *err)
 }
 
 /* A thread that is killed in a stop moves on by itself, so an older event of it is void. */
-static void keep_for_later(const struct tracee_event *event)
+void tracee_put_back(const struct tracee_event *event)
 {
     if (event->kind >= TRACEE_EXECED)
         for (size_t i = backlog_taken; i < backlog.count; i++)
@@ -80,7 +80,7 @@ bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err)
         struct tracee_event other;
         if (!ask_kernel(&other, WNOHANG, err) || other.tid <= 0)
             break;
-        keep_for_later(&other);
+        tracee_put_back(&other);
     }
     return true;
 }
@@ -103,7 +103,7 @@ bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
         if (event->tid == tid && !is_last)
             return true;
         if (event->tid > 0)
-            keep_for_later(event);
+            tracee_put_back(event);
         if (event->tid == tid)
             return has_gone(tid, err);
     }

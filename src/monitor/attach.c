@@ -1,0 +1,208 @@
+/* Attaching and detaching, for both of which every thread is first brought to a pause. */
+#include "session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef ARRAY(struct task *) task_list;
+
+static void interrupt_all(struct session *session)
+{
+    struct error err;
+
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (task->state != TASK_RUNNING && task->state != TASK_IN_VFORK)
+            continue;
+        task->is_interrupted = true;
+        session_check(session, tracee_interrupt(task->thread->tracee.tid, &err), &err);
+    }
+}
+
+/* A thread is ours already if one that we had seized started it; that one will report it. */
+static bool is_excused(pid_t tid, const struct error *err)
+{
+    uint64_t tracer = 0;
+
+    return err->number == ESRCH || !proc_status_number(tid, "TracerPid", 0, 10, &tracer) ||
+           tracer == (uint64_t)getpid() || proc_status_has(tid, "State", "zombie") ||
+           proc_status_has(tid, "State", "dead");
+}
+
+static bool seize_threads(struct session *session, struct process **process, struct error *err)
+{
+    tid_list tids = {0};
+    bool ok = proc_threads(session->root, &tids, err);
+
+    array_each (tid, &tids) {
+        if (!ok || map_get(&session->tasks, (uint64_t)*tid))
+            continue;
+        if (!tracee_seize(*tid, err)) {
+            ok = is_excused(*tid, err);
+            continue;
+        }
+        struct task *task = session_add(session, thread_new(*tid, *process), TASK_RUNNING);
+        if (!*process) {
+            *process = task->thread->process;
+            (*process)->pid = session->root;
+            ok = thread_open_program(task->thread, &session->tally->run, err);
+        }
+    }
+    array_free(&tids);
+    return ok;
+}
+
+bool session_attach(struct session *session, pid_t pid, struct error *err)
+{
+    struct process *process = NULL;
+    uint64_t group = 0;
+    size_t seized = 0;
+
+    if (!proc_status_number(pid, "Tgid", 0, 10, &group))
+        return error_set(err, "there is no process %d", pid);
+    if (group != (uint64_t)pid)
+        return error_set(err, "%d is a thread of process %d; attach to that", pid, (pid_t)group);
+    if (pid == getpid() || pid == getppid())
+        return error_set(err, "process %d is fnstat itself", pid);
+    session->root = pid;
+    session->is_attached = true;
+    session->phase = PHASE_GATHERING;
+    do {
+        seized = session->tasks.count;
+        if (!seize_threads(session, &process, err))
+            return false;
+    } while (session->tasks.count > seized);
+    interrupt_all(session);
+    if (!seized)
+        error_set(err, "cannot trace process %d: it has already exited", pid);
+    return seized;
+}
+
+void session_leave(struct session *session)
+{
+    if (session->phase == PHASE_LEAVING)
+        return;
+    session->phase = PHASE_LEAVING;
+    if (!session->root_has_ended)
+        session->ended_ns = clock_now_ns();
+    interrupt_all(session);
+}
+
+static bool load_running_program(const struct session *session, struct thread *thread,
+                                 struct error *err)
+{
+    pid_t pid = thread->process->pid;
+
+    if (!program_of(thread) || program_of(thread)->is_loaded)
+        return true;
+    if (session->tally->run.catalog.region_count && !tracee_is_64_bit(&thread->tracee))
+        return error_set(err, "process %d is not an x86-64 program", pid);
+    if (session->tally->run.catalog.region_count && !tracee_allows_any_call(thread->tracee.tid))
+        return error_set(err,
+                         "process %d has a seccomp filter, which might kill it when fnstat maps "
+                         "its probes; with sudo, fnstat can suspend the filter",
+                         pid);
+    return thread_load_program(thread, true, err);
+}
+
+static void start_measuring(struct session *session, const task_list *parked)
+{
+    struct error err;
+
+    array_each (task, parked)
+        if (!session->has_failed)
+            session_check(session, load_running_program(session, (*task)->thread, &err), &err);
+    array_each (task, parked)
+        if (!session->has_failed)
+            session_check_start(session, (*task)->thread);
+    array_each (task, parked)
+        if (!session->has_failed)
+            session_check(session, thread_start((*task)->thread, &err), &err);
+    if (session->has_failed)
+        return;
+
+    session->phase = PHASE_MEASURING;
+    session->began_ns = clock_now_ns();
+    array_each (task, parked) {
+        /* After an errand it is no longer in the stop that can be listened to, but will report
+         * its suspension again. */
+        if ((*task)->is_suspended) {
+            (*task)->is_suspended = false;
+            session_check(session, tracee_interrupt((*task)->thread->tracee.tid, &err), &err);
+        }
+        session_let_go(session, *task);
+    }
+}
+
+/* A thread that waits for its vfork child may be in a stub, and cannot be stopped. */
+static bool is_whole_program_parked(const struct session *session, const struct program *program)
+{
+    array_each (thread, &program->threads) {
+        const struct task *task = map_get(&session->tasks, (uint64_t)(*thread)->tracee.tid);
+        if (task->state == TASK_IN_VFORK)
+            return false;
+    }
+    return true;
+}
+
+static void release(struct session *session, const task_list *parked)
+{
+    bool all_surfaced = true;
+    struct error err;
+
+    array_each (task, parked)
+        all_surfaced &= session_check(session, thread_surface((*task)->thread, &err), &err) ||
+                        err.number == ESRCH;
+    array_each (task, parked)
+        if (!session->is_crashing)
+            session_check(session, thread_end((*task)->thread, &err), &err);
+    array_each (task, parked) {
+        struct thread *thread = (*task)->thread;
+        bool unmap = all_surfaced && program_of(thread) &&
+                     is_whole_program_parked(session, program_of(thread));
+        session_check(session, thread_clear_program(thread, unmap, &err), &err);
+    }
+    array_each (task, parked)
+        session_check(session, tracee_detach(&(*task)->thread->tracee, &err), &err);
+    array_each (task, parked)
+        session_drop(session, *task);
+}
+
+/* A leader that has exited stays until all of its threads have, which could be for ever. */
+static void forget_the_exiting(struct session *session)
+{
+    task_list exiting = {0};
+
+    map_each (entry, &session->tasks)
+        if (((struct task *)entry->value)->state == TASK_EXITING)
+            array_push(&exiting, entry->value);
+    if (exiting.count == session->tasks.count)
+        array_each (task, &exiting)
+            session_drop(session, *task);
+    array_free(&exiting);
+}
+
+void session_check_gathered(struct session *session)
+{
+    task_list parked = {0};
+
+    /* A vfork parent is waited for only once its child has been let go. */
+    map_each (entry, &session->tasks) {
+        enum task_state state = ((struct task *)entry->value)->state;
+        if (state != TASK_PARKED && state != TASK_IN_VFORK && state != TASK_EXITING)
+            return;
+    }
+    map_each (entry, &session->tasks)
+        if (((struct task *)entry->value)->state == TASK_PARKED)
+            array_push(&parked, entry->value);
+    if (session->phase == PHASE_GATHERING && !session->has_failed && parked.count)
+        start_measuring(session, &parked);
+    if (session->phase == PHASE_GATHERING && session->has_failed)
+        session->phase = PHASE_LEAVING;
+    if (session->phase == PHASE_LEAVING) {
+        release(session, &parked);
+        forget_the_exiting(session);
+    }
+    array_free(&parked);
+}

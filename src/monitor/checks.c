@@ -1,0 +1,121 @@
+/* What the user should hear before the program's own code runs: a region that is not there, a file
+ * that cannot be measured, privileges that tracing takes away. */
+#include "session.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+bool check_command(const char *path, bool *is_script, struct error *err)
+{
+    Elf32_Ehdr header = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return true; /* exec has the last word */
+    *is_script = pread(fd, &header, sizeof header, 0) < SELFMAG ||
+                 memcmp(header.e_ident, ELFMAG, SELFMAG) != 0;
+    if (*is_script) {
+        close(fd);
+        return true;
+    }
+
+    struct image *image = image_open_fd(fd, path, NULL, err);
+    if (image)
+        image_close(image);
+    else if (header.e_machine != EM_386)
+        err->status = STATUS_CANNOT_RUN;
+    return image;
+}
+
+void note_dropped_privileges(pid_t pid)
+{
+    char *path = text_format("/proc/%d/exe", pid);
+    uint64_t user = 0, group = 0, capabilities = 0;
+    const char *lost = NULL;
+    struct stat file;
+
+    if (stat(path, &file) != 0)
+        file.st_mode = 0;
+    if ((file.st_mode & S_ISUID) && proc_status_number(pid, "Uid", 1, 10, &user) &&
+        user != file.st_uid)
+        lost = "setuid bit";
+    else if ((file.st_mode & S_ISGID) && proc_status_number(pid, "Gid", 1, 10, &group) &&
+             group != file.st_gid)
+        lost = "setgid bit";
+    else if (getxattr(path, "security.capability", NULL, 0) > 0 &&
+             proc_status_number(pid, "CapPrm", 0, 16, &capabilities) && !capabilities)
+        lost = "file capabilities";
+    if (lost) {
+        char *name = proc_thread_name(pid);
+        say_note("%s runs without its %s while it is traced, and may behave differently; "
+                 "run fnstat with sudo to keep that",
+                 name, lost);
+        free(name);
+    }
+    free(path);
+}
+
+bool check_all_found(const struct session *session, struct error *err)
+{
+    const struct run *run = &session->tally->run;
+    bool is_allowed = session->tally->request->ignore_missing_regions, ok = true;
+    image_list images = {0};
+
+    shelf_list(&run->shelf, &images);
+    for (size_t i = 0; ok && i < run->catalog.region_count; i++) {
+        if (run->catalog.is_found[i])
+            continue;
+        if (images.count)
+            region_explain_missing(run->catalog.regions[i], images.items, images.count, err);
+        else
+            error_set(err, "no region %s was found", region_text(run->catalog.regions[i]));
+        if (is_allowed)
+            say_note("%s", err->text);
+        ok = is_allowed;
+    }
+    array_free(&images);
+    return ok;
+}
+
+static bool check_regions_at_start(const struct session *session, const struct program *program,
+                                   struct error *err)
+{
+    const struct catalog *catalog = &session->tally->run.catalog;
+
+    if (!memchr(catalog->is_found, false, catalog->region_count))
+        return true;
+    if (!session->is_script && !program_can_load_more(program))
+        return session->tally->request->ignore_missing_regions || check_all_found(session, err);
+    for (size_t i = 0; i < catalog->region_count; i++)
+        if (!catalog->is_found[i])
+            say_note("%s is not in the program yet; it is looked for in what is loaded or "
+                     "started later",
+                     region_text(catalog->regions[i]));
+    return true;
+}
+
+void session_check_start(struct session *session, const struct thread *thread)
+{
+    const struct catalog *catalog = &session->tally->run.catalog;
+    const struct program *program = program_of(thread);
+    struct error err;
+
+    if (session->is_under_way || thread->process->pid != session->root)
+        return;
+    if (catalog->has_flaw) {
+        session_fail(session, &catalog->flaw);
+    } else if (program && program->has_started && !session->has_failed) {
+        session->is_under_way =
+            session_check(session, check_regions_at_start(session, program, &err), &err);
+    } else if (!program && session->has_execed && !session->has_failed) {
+        session->is_under_way = true;
+    }
+    /* Nothing of the program's own has run, so nothing is lost. */
+    if (session->has_failed && !session->is_attached && kill(session->root, SIGKILL) != 0)
+        say_verbose("the program ended before it could be stopped");
+}

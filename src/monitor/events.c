@@ -1,0 +1,281 @@
+/* What each event of a traced thread leads to. */
+#include "guard.h"
+#include "session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void session_fail(struct session *session, const struct error *err)
+{
+    if (!session->has_failed)
+        session->failure = *err;
+    session->has_failed = true;
+}
+
+bool session_check(struct session *session, bool ok, const struct error *err)
+{
+    if (!ok && err->number != ESRCH)
+        session_fail(session, err);
+    return ok;
+}
+
+struct task *session_add(struct session *session, struct thread *thread, enum task_state state)
+{
+    struct task *task = must_alloc(1, sizeof *task);
+
+    task->thread = thread;
+    task->state = state;
+    map_put(&session->tasks, (uint64_t)thread->tracee.tid, task);
+    return task;
+}
+
+void session_drop(struct session *session, struct task *task)
+{
+    struct error err;
+
+    session_check(session, thread_end(task->thread, &err), &err);
+    map_remove(&session->tasks, (uint64_t)task->thread->tracee.tid);
+    thread_free(task->thread);
+    free(task);
+}
+
+void session_let_go(struct session *session, struct task *task)
+{
+    struct tracee *tracee = &task->thread->tracee;
+    struct error err;
+
+    if (session->phase != PHASE_MEASURING || session->has_failed) {
+        task->is_interrupted = true;
+        session_check(session, tracee_interrupt(tracee->tid, &err), &err);
+    }
+    if (task->state == TASK_STOPPED || task->state == TASK_PARKED)
+        task->state = TASK_RUNNING;
+    /* A suspension is part of the program's own time, so the lap runs on through it. */
+    if (task->is_suspended && session->phase == PHASE_MEASURING) {
+        session_check(session, tracee_listen(tracee, &err), &err);
+        return;
+    }
+    if (!session->has_failed && !session_check(session, thread_resuming(task->thread, &err), &err)) {
+        if (err.number == ESRCH)
+            return;
+        session_check(session, tracee_interrupt(tracee->tid, &err), &err);
+    }
+    session_check(session, tracee_resume(tracee, task->signal, &err), &err);
+    task->signal = 0;
+}
+
+static void welcome(struct session *session, struct thread *child)
+{
+    struct tracee_event *early = map_remove(&session->strays, (uint64_t)child->tracee.tid);
+
+    session_add(session, child, TASK_NEWBORN);
+    if (early)
+        tracee_put_back(early);
+    free(early);
+}
+
+static bool on_clone(struct session *session, struct task *parent, struct error *err)
+{
+    pid_t tid = 0;
+
+    if (!tracee_other_tid(parent->thread->tracee.tid, &tid, err))
+        return false;
+    if (map_get(&session->tasks, (uint64_t)tid))
+        return true; /* adopted already */
+
+    struct thread *child = thread_new_child(parent->thread, tid, err);
+    if (child)
+        welcome(session, child);
+    return child;
+}
+
+/* A thread that is killed in the midst of a fork never reports its child. */
+static void adopt_strays(struct session *session, struct task *dying)
+{
+    pid_t pid = dying->thread->process->pid;
+    tid_list children = {0};
+    struct error err;
+
+    map_each (stray, &session->strays) {
+        uint64_t parent = 0, group = 0;
+        pid_t tid = (pid_t)stray->key;
+        if (proc_status_number(tid, "PPid", 0, 10, &parent) && parent == (uint64_t)pid &&
+            proc_status_number(tid, "Tgid", 0, 10, &group) && group == stray->key &&
+            thread_was_forking(dying->thread))
+            array_push(&children, tid);
+    }
+    array_each (tid, &children) {
+        struct thread *child = thread_new_child(dying->thread, *tid, &err);
+        if (session_check(session, child, &err))
+            welcome(session, child);
+    }
+    array_free(&children);
+}
+
+static bool load_new_program(struct session *session, struct thread *thread, struct error *err)
+{
+    struct run *run = &session->tally->run;
+    pid_t pid = thread->tracee.tid;
+
+    note_dropped_privileges(pid);
+    if (!tracee_finish_exec(&thread->tracee, err))
+        return false;
+    if (run->catalog.region_count && !tracee_is_64_bit(&thread->tracee)) {
+        char *name = proc_thread_name(pid);
+        say_note("%s is not an x86-64 program, so it runs unmeasured", name);
+        free(name);
+        return true;
+    }
+    if (!thread_open_program(thread, run, err)) {
+        if (err->number != EACCES || !session->is_under_way)
+            return false;
+        say_note("%s, so it runs unmeasured; with sudo it would not", err->text);
+        return true;
+    }
+    return session->phase != PHASE_MEASURING ||
+           (thread_load_program(thread, false, err) && thread_start(thread, err));
+}
+
+/* The thread that executed takes the leader's id, and the leader vanishes with no event. */
+static struct task *on_exec(struct session *session, const struct tracee_event *event)
+{
+    struct error err;
+    pid_t former = event->tid;
+
+    session_check(session, tracee_other_tid(event->tid, &former, &err), &err);
+    struct task *task = map_get(&session->tasks, (uint64_t)former);
+    if (task) {
+        session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
+        session_drop(session, task);
+    }
+    task = map_get(&session->tasks, (uint64_t)event->tid);
+    if (task)
+        session_drop(session, task);
+    if (!session->has_execed && !session->is_attached)
+        session->began_ns = event->seen_ns;
+    session->has_execed = true;
+    return session_add(session, thread_new(event->tid, NULL), TASK_STOPPED);
+}
+
+static void mirror_job_control(struct session *session, const struct task *task, int signal)
+{
+    if (session->is_attached || task->thread->process->pid != session->root ||
+        task->is_suspended == session->root_is_suspended)
+        return;
+    session->root_is_suspended = task->is_suspended;
+    guard_mirror(task->is_suspended ? signal : SIGCONT);
+}
+
+static bool on_pause(struct session *session, struct task *task, const struct tracee_event *event,
+                     struct error *err)
+{
+    struct thread *thread = task->thread;
+    bool was_suspended = task->is_suspended;
+
+    task->is_suspended = event->kind == TRACEE_SUSPENDED;
+    if (task->is_suspended || was_suspended)
+        mirror_job_control(session, task, event->signal);
+    else if (task->is_interrupted)
+        tracee_hide_wakeup(&thread->tracee, true);
+    task->is_interrupted = false;
+
+    bool is_gathered = session->phase != PHASE_MEASURING && !thread_has_unreported_trap(thread);
+    if (is_gathered)
+        task->state = TASK_PARKED;
+    if (task->is_suspended && session->phase == PHASE_MEASURING)
+        return true;
+    if (!is_gathered)
+        task->is_suspended = false;
+    return thread_stopped(thread, event->seen_ns, err);
+}
+
+static bool on_stop(struct session *session, struct task *task, const struct tracee_event *event,
+                    struct error *err)
+{
+    struct thread *thread = task->thread;
+
+    switch (event->kind) {
+    case TRACEE_SIGNAL:
+        task->signal = event->signal;
+        return thread_signalled(thread, event->seen_ns, &task->signal, err);
+    case TRACEE_PAUSED:
+    case TRACEE_SUSPENDED:
+        return on_pause(session, task, event, err);
+    case TRACEE_EXECED:
+        return load_new_program(session, thread, err);
+    case TRACEE_CLONED:
+    case TRACEE_VFORKED:
+        task->state = event->kind == TRACEE_VFORKED ? TASK_IN_VFORK : TASK_STOPPED;
+        return on_clone(session, task, err) && thread_stopped(thread, event->seen_ns, err);
+    case TRACEE_EXITING:
+        task->state = TASK_EXITING;
+        task->is_suspended = false;
+        adopt_strays(session, task);
+        return thread_stopped(thread, event->seen_ns, err) && thread_end(thread, err);
+    default:
+        return thread_stopped(thread, event->seen_ns, err);
+    }
+}
+
+static void on_death(struct session *session, struct task *task, const struct tracee_event *event)
+{
+    struct error err;
+
+    if (event->tid == session->root) {
+        session->root_has_ended = true;
+        session->exit_status = event->exit_status;
+        session->ended_ns = event->seen_ns;
+        if (session->root_is_suspended)
+            guard_mirror(SIGCONT);
+    }
+    if (task) {
+        session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
+        session_drop(session, task);
+    }
+    free(map_remove(&session->strays, (uint64_t)event->tid));
+}
+
+/* Nobody waits for a dying thread's parent to report it. */
+static void on_stray(struct session *session, const struct tracee_event *event)
+{
+    struct tracee tracee = {.tid = event->tid};
+    struct error err;
+
+    free(map_remove(&session->strays, (uint64_t)event->tid));
+    if (event->kind == TRACEE_EXITING)
+        session_check(session, tracee_resume(&tracee, 0, &err), &err);
+    else
+        map_put(&session->strays, (uint64_t)event->tid, must_copy(event, 1, sizeof *event));
+}
+
+void session_handle(struct session *session, const struct tracee_event *event)
+{
+    struct task *task = event->kind == TRACEE_EXECED
+                            ? on_exec(session, event)
+                            : map_get(&session->tasks, (uint64_t)event->tid);
+    struct error err;
+
+    if (event->kind == TRACEE_GONE) {
+        on_death(session, task, event);
+        return;
+    }
+    if (!task) {
+        on_stray(session, event);
+        return;
+    }
+
+    bool is_newborn = task->state == TASK_NEWBORN && event->kind != TRACEE_EXITING;
+    task->state = TASK_STOPPED;
+    bool ok = tracee_load(&task->thread->tracee, &err);
+    if (ok && is_newborn)
+        session_check(session, thread_start(task->thread, &err), &err);
+    ok = ok && on_stop(session, task, event, &err);
+    if (!session_check(session, ok, &err) && err.number == ESRCH) {
+        if (task->state != TASK_EXITING)
+            task->state = TASK_RUNNING; /* to its death */
+        return;
+    }
+    session_check_start(session, task->thread);
+    if (task->state != TASK_PARKED)
+        session_let_go(session, task);
+}

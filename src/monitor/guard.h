@@ -1,0 +1,32 @@
+/* The worker's side of monitor_guard: signals for the user's process, and our own crashes. */
+#ifndef FNSTAT_MONITOR_GUARD_H
+#define FNSTAT_MONITOR_GUARD_H
+
+#include "monitor.h"
+
+struct guard_news {
+    uint64_t signals;   /* that the user's process has got */
+    bool is_orphaned;   /* that process has been killed */
+    int internal_error; /* a fatal signal that was sent to the worker, or 0 */
+};
+
+/* Between these two, a signal is news, and ends a wait with EINTR; outside them it ends the worker.
+ * `rescue` may be NULL; it is called from the handler of a crash. */
+void guard_begin_watch(void (*rescue)(void));
+void guard_end_watch(void);
+bool guard_take_news(struct guard_news *news);
+/* Makes there be news, perhaps empty, at that time of clock_now_ns. */
+void guard_wake_at(uint64_t when_ns);
+/* Holds news back, so that a write is not cut short. */
+void guard_hold_news(bool hold);
+
+/* Sends the program those of the signals that it has not had as a member of the process group. */
+void guard_pass_on(uint64_t signals, pid_t program);
+/* Stops the user's process, so that the shell sees the job stop; or, with SIGCONT, continues it. */
+void guard_mirror(int signal);
+/* So that killing the user's whole job spares the worker. Only if it has no child in that job. */
+void guard_leave_process_group(void);
+/* In a child: puts back the signals and limits that fnstat was started with. */
+void guard_restore(void);
+
+#endif

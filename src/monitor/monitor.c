@@ -1,0 +1,213 @@
+/* The one loop over a traced program's events. */
+#include "guard.h"
+#include "session.h"
+#include "trap.h"
+#include "untraced.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000;
+
+#define ENDING_SIGNALS                                                                             \
+    (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+
+static struct session *current_session; /* for a crash */
+
+static uint64_t deadline_of(const struct session *session)
+{
+    uint64_t duration = session->tally->request->duration_ns;
+
+    return duration && session->is_under_way ? session->began_ns + duration : 0;
+}
+
+static void take_news(struct session *session, const struct guard_news *news)
+{
+    uint64_t now = clock_now_ns(), deadline = deadline_of(session);
+    struct error err;
+
+    session->was_told_to_end |= (news->signals & ENDING_SIGNALS) != 0;
+    session->is_orphaned |= news->is_orphaned;
+    if (news->internal_error) {
+        error_set(&err, "internal error (%s)", strsignal(news->internal_error));
+        session_fail(session, &err);
+    }
+    if (!session->is_attached && !session->root_has_ended)
+        guard_pass_on(news->signals, session->root);
+    else if (news->signals & SIGNAL_BIT(SIGTSTP))
+        guard_mirror(SIGTSTP);
+    if (deadline && now >= deadline)
+        session_leave(session);
+    if (session->root_has_ended && !session->is_attached && !session->was_told_to_end &&
+        now >= session->ended_ns + STRAGGLER_PATIENCE_NS)
+        say_note("the program has ended, but what it started is still running and being "
+                 "measured; press Ctrl-C to leave it running and see the counts");
+}
+
+/* A program that we started decides for itself what Ctrl-C means. */
+static bool should_leave(const struct session *session)
+{
+    if (session->has_failed || session->is_orphaned)
+        return true;
+    if (session->is_attached)
+        return session->was_told_to_end || session->root_has_ended;
+    return session->root_has_ended && session->was_told_to_end;
+}
+
+static bool has_more_to_do(const struct session *session)
+{
+    bool awaits_child = !session->is_attached && !session->root_has_ended &&
+                        !session->is_orphaned && !session->is_crashing;
+
+    return session->tasks.count || awaits_child;
+}
+
+static void handle_next_event(struct session *session, bool *all_gone)
+{
+    bool had_ended = session->root_has_ended;
+    struct tracee_event event;
+    struct error err;
+
+    if (!session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
+        event.kind == TRACEE_ALL_GONE)
+        *all_gone = true;
+    else if (event.kind != TRACEE_NOTHING)
+        session_handle(session, &event);
+    if (session->tally->on_call_failed)
+        session_fail(session, &session->tally->on_call_error);
+    if (session->root_has_ended && !had_ended && !session->is_attached)
+        guard_wake_at(session->ended_ns + STRAGGLER_PATIENCE_NS);
+}
+
+static void run_loop(struct session *session)
+{
+    for (bool all_gone = false; !all_gone;) {
+        struct guard_news news;
+
+        if (!session->is_crashing && guard_take_news(&news))
+            take_news(session, &news);
+        if (should_leave(session))
+            session_leave(session);
+        if (session->phase != PHASE_MEASURING) {
+            session_check_gathered(session);
+            if (session->phase == PHASE_MEASURING && deadline_of(session))
+                guard_wake_at(deadline_of(session));
+        }
+        if (!has_more_to_do(session))
+            return;
+        if (session->phase == PHASE_LEAVING || !should_leave(session))
+            handle_next_event(session, &all_gone);
+    }
+}
+
+/* Runs in the handler of a fatal signal. It is a best effort: whatever crashed may crash again. */
+static void rescue(void)
+{
+    struct session *session = current_session;
+
+    tracee_abandon_errand();
+    session->is_crashing = session->has_failed = true;
+    map_each (entry, &session->tasks)
+        ((struct task *)entry->value)->thread->is_started = false;
+    session->phase = PHASE_MEASURING;
+    session_leave(session);
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (task->state == TASK_STOPPED)
+            session_let_go(session, task);
+    }
+    run_loop(session);
+}
+
+static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
+{
+    const struct monitor_request *request = session->tally->request;
+
+    if (!launch_start(launch, request->command, request->user, guard_restore, err))
+        return false;
+    session->root = launch->pid;
+    session->phase = PHASE_MEASURING;
+    if ((request->region_count && !check_command(launch->path, &session->is_script, err)) ||
+        !tracee_seize(launch->pid, err))
+        return false;
+    session_add(session, thread_new(launch->pid, NULL), TASK_RUNNING);
+    return launch_go(launch, err);
+}
+
+static void forget_tasks(struct session *session)
+{
+    for (struct map_entry *entry; (entry = map_next(&session->tasks, NULL));)
+        session_drop(session, entry->value);
+    map_free(&session->tasks);
+    map_each (stray, &session->strays)
+        free(stray->value);
+    map_free(&session->strays);
+}
+
+static enum monitor_outcome conclude(struct session *session, struct error *err)
+{
+    struct tally *tally = session->tally;
+
+    if (!session->is_under_way && (session->has_failed || !session->has_execed)) {
+        if (session->has_failed)
+            *err = session->failure;
+        else
+            error_set(err, "the measuring ended before it had begun");
+        return MONITOR_FAILED;
+    }
+    tally->result->engine = tally->run.engine->name;
+    tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
+    tally_finish(tally, session->root, session->ended_ns - session->began_ns);
+    if (session->has_failed || tally->run.catalog.has_flaw) {
+        *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
+        return MONITOR_FLAWED;
+    }
+    return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
+}
+
+static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
+{
+    struct session session = {.tally = tally};
+    struct launch launch = {.go_fd = -1, .failure_fd = -1};
+
+    tally->run.engine = &trap_engine;
+    say_verbose("engine: %s", tally->run.engine->name);
+    current_session = &session;
+    guard_begin_watch(rescue);
+    if (tally->request->command) {
+        if (launch_traced(&session, &launch, err))
+            run_loop(&session);
+        else
+            session_fail(&session, err);
+        if (session.root_has_ended && !session.has_execed && launch_failed(&launch, err))
+            session_fail(&session, err);
+        launch_close(&launch);
+    } else {
+        guard_leave_process_group();
+        session.is_attached = true;
+        if (!session_attach(&session, tally->request->pid, err))
+            session_fail(&session, err);
+        run_loop(&session);
+    }
+    forget_tasks(&session);
+    guard_end_watch();
+    current_session = NULL;
+    return conclude(&session, err);
+}
+
+enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
+                                 struct error *err)
+{
+    struct tally *tally = must_alloc(1, sizeof *tally);
+    bool needs_tracing = request->region_count || request->keep_threads || !request->command;
+
+    for (char *const *word = request->command; word && *word; word++)
+        array_push(&result->command, text_copy(*word));
+    result->attached_pid = request->command ? 0 : request->pid;
+    tally_init(tally, request, result);
+
+    enum monitor_outcome outcome = needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
+    tally_free(tally);
+    free(tally);
+    return outcome;
+}

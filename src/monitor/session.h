@@ -1,0 +1,79 @@
+/* A traced run: the threads that we trace, and how far the run has got. */
+#ifndef FNSTAT_MONITOR_SESSION_H
+#define FNSTAT_MONITOR_SESSION_H
+
+#include "tally.h"
+
+enum task_state {
+    TASK_NEWBORN, /* its parent has reported it, and it has yet to stop */
+    TASK_RUNNING,
+    TASK_STOPPED, /* and being seen to */
+    TASK_PARKED,  /* paused, until all the others are */
+    TASK_IN_VFORK,
+    TASK_EXITING,
+};
+
+struct task {
+    struct thread *thread;
+    enum task_state state;
+    bool is_suspended;   /* by job control */
+    bool is_interrupted; /* by us, and has not paused since */
+    int signal;          /* to deliver when it leaves this stop */
+};
+
+enum phase {
+    PHASE_GATHERING, /* stopping every thread, to put the probes in */
+    PHASE_MEASURING,
+    PHASE_LEAVING, /* stopping every thread, to take them out */
+};
+
+struct session {
+    struct tally *tally;
+    struct map tasks;  /* by thread id */
+    struct map strays; /* the first events of children whose parents have yet to report them */
+    enum phase phase;
+
+    pid_t root; /* the process that was started or attached to */
+    bool is_attached, is_script;
+    bool has_execed;
+    bool is_under_way; /* the program's own code has run with the probes in */
+    bool root_is_suspended, root_has_ended;
+    bool was_told_to_end, is_orphaned;
+    int exit_status;
+    uint64_t began_ns, ended_ns;
+
+    bool has_failed, is_crashing;
+    struct error failure;
+};
+
+/* ---- events.c ---- */
+
+struct task *session_add(struct session *session, struct thread *thread, enum task_state state);
+/* Ends its calls, and forgets it. */
+void session_drop(struct session *session, struct task *task);
+void session_handle(struct session *session, const struct tracee_event *event);
+/* Resumes a stopped task, or makes it pause again if all are being stopped. */
+void session_let_go(struct session *session, struct task *task);
+/* Ends the measuring. The first failure is the one that is reported. */
+void session_fail(struct session *session, const struct error *err);
+/* Passes `ok` through, and fails the session unless a thread has merely died. */
+bool session_check(struct session *session, bool ok, const struct error *err);
+
+/* ---- attach.c ---- */
+
+bool session_attach(struct session *session, pid_t pid, struct error *err);
+/* Stops every thread, and takes the probes out as they do. */
+void session_leave(struct session *session);
+/* While gathering or leaving: acts if every thread that can stop has. */
+void session_check_gathered(struct session *session);
+
+/* ---- checks.c ---- */
+
+/* Refuses an ELF file whose regions could not be measured. */
+bool check_command(const char *path, bool *is_script, struct error *err);
+/* After each stop until the run is under way. A refusal kills a program that we started. */
+void session_check_start(struct session *session, const struct thread *thread);
+bool check_all_found(const struct session *session, struct error *err);
+void note_dropped_privileges(pid_t pid);
+
+#endif

@@ -1,0 +1,318 @@
+/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted. */
+#include "tally.h"
+
+#include "guard.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* The cost that is taken off is known to about a tenth. So a time that is not at least twice that
+ * cost may be off by more than 5%. */
+enum { RESOLVED_RATIO = 2 };
+
+struct thread_sum {
+    pid_t pid, tid;
+    char *name;
+    struct ledger *ledger;
+};
+
+/* What is known of a call, or of all of a row's calls. */
+struct evidence {
+    uint64_t columns[LEDGER_MOST_COLUMNS];
+    bool has_moved, has_missed;
+};
+
+static const struct counter_event wall_time = {.is_time = true};
+
+static const struct counter_event *event_at(const struct tally *tally, size_t index)
+{
+    const struct counter_plan *plan = tally->run.counters;
+
+    return index < plan->events.count ? &plan->events.items[index] : &wall_time;
+}
+
+static bool is_too_short(const struct tally *tally, const struct evidence *evidence)
+{
+    return evidence->columns[0] < RESOLVED_RATIO * evidence->columns[tally->run.rules.columns - 1];
+}
+
+static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
+{
+    const uint64_t *times = &columns[event->enabled_column];
+
+    if (!event->enabled_column || !times[1])
+        return columns[event->column];
+    return ledger_scale(columns[event->column], times[0], times[1]);
+}
+
+static enum certainty judge(const struct tally *tally, const struct counter_event *event,
+                            const struct evidence *evidence, const char **reason)
+{
+    const uint64_t *times = &evidence->columns[event->enabled_column];
+    bool was_shared = event->enabled_column && times[1] < times[0];
+
+    *reason = event->unavailable;
+    if (!*reason && evidence->has_moved)
+        *reason = "a goroutine changed threads inside the region, and counters follow threads; "
+                  "call runtime.LockOSThread before it";
+    if (!*reason && was_shared && times[1] == 0)
+        *reason = "it was never on a counter during the region; ask for fewer events at once";
+    if (*reason)
+        return VALUE_MISSING;
+
+    if (evidence->has_missed)
+        *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
+                  "does not know, or tail-called on behalf of code made at run time";
+    else if (was_shared)
+        *reason = "it shared a counter with other events, and is scaled up from part of the time";
+    else if (event->is_time && is_too_short(tally, evidence))
+        *reason = "the region, or those inside it, are too short for the probes to resolve";
+    return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
+}
+
+static void call_ended(struct run *run, const struct finished_call *finished)
+{
+    static const enum call_ending endings[LEDGER_ENDINGS] = {
+        [LEDGER_UNWOUND] = CALL_UNWOUND,
+        [LEDGER_UNFINISHED] = CALL_UNFINISHED,
+    };
+    struct tally *tally = (struct tally *)run;
+    const struct monitor_request *request = tally->request;
+    size_t event_count = tally->result->events.count;
+    struct evidence evidence = {
+        .has_moved = finished->ending == LEDGER_MOVED,
+        .has_missed = finished->ending == LEDGER_MISSED,
+    };
+    struct result_call call = {finished->row, finished->tid, finished->number,
+                               endings[finished->ending],
+                               must_alloc(event_count, sizeof(struct call_value))};
+
+    memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
+    for (size_t i = 0; i < event_count; i++) {
+        const char *reason = NULL;
+        call.values[i].certainty = judge(tally, event_at(tally, i), &evidence, &reason);
+        if (call.values[i].certainty != VALUE_MISSING)
+            call.values[i].count = scaled(event_at(tally, i), evidence.columns);
+    }
+    if (request->on_call && !tally->on_call_failed) {
+        guard_hold_news(true);
+        tally->on_call_failed =
+            !request->on_call(request->context, tally->result,
+                              run->catalog.rows.items[call.region].name, &call,
+                              &tally->on_call_error);
+        guard_hold_news(false);
+    }
+    if (request->keep_calls)
+        array_push(&tally->result->calls, call);
+    else
+        free(call.values);
+}
+
+/* A thread that executes a new program ends and starts again, but has one row. */
+static void thread_ended(struct run *run, const struct thread *thread, const struct ledger *ledger)
+{
+    struct tally *tally = (struct tally *)run;
+    pid_t tid = thread->tracee.tid;
+
+    ledger_merge(tally->sum, ledger);
+    if (!tally->request->keep_threads || !ledger->accounts)
+        return;
+
+    struct thread_sum *sum = map_get(&tally->threads_by_tid, (uint64_t)tid);
+    if (!sum || sum->pid != thread->process->pid) {
+        sum = must_alloc(1, sizeof *sum);
+        *sum = (struct thread_sum){thread->process->pid, tid, NULL, run_new_ledger(run, 0)};
+        array_push(&tally->threads, sum);
+        map_put(&tally->threads_by_tid, (uint64_t)tid, sum);
+    }
+    free(sum->name);
+    sum->name = proc_thread_name(tid);
+    ledger_merge(sum->ledger, ledger);
+}
+
+void tally_init(struct tally *tally, const struct monitor_request *request, struct result *result)
+{
+    struct run *run = &tally->run;
+
+    tally->request = request;
+    tally->result = result;
+    run->counters = request->counters;
+    run->raw = request->raw;
+    run->rules.skip = request->region_count ? request->skip : 0;
+    run->rules.keep_spreads = request->keep_distributions;
+    run->thread_ended = thread_ended;
+    if (request->region_count && (request->on_call || request->keep_calls))
+        run->call_ended = call_ended;
+    run_lay_out_columns(run);
+    catalog_init(&run->catalog, request->regions, request->region_count, RESULT_WHOLE_PROGRAM);
+    tally->sum = run_new_ledger(run, 0);
+
+    array_each (event, &request->counters->events)
+        array_push(&result->events, {text_copy(event->name), event->is_time});
+    array_push(&result->events, {text_copy(RESULT_TIME_EVENT), true});
+}
+
+static void fill_distribution(struct result_cell *cell, const struct ledger_spread *spread,
+                              uint64_t calls)
+{
+    if (!spread->samples)
+        return;
+    cell->samples = spread->samples;
+    cell->mean = (cell->total + calls / 2) / calls;
+    cell->min = spread->min;
+    cell->p50 = ledger_percentile(spread, 50);
+    cell->p99 = ledger_percentile(spread, 99);
+    cell->max = spread->max;
+    cell->max_call = spread->max_call;
+}
+
+static void fill_cells(const struct tally *tally, struct result_row *row,
+                       const struct ledger_account *account)
+{
+    struct evidence totals = {0};
+    uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
+
+    for (unsigned column = 0; account && column < tally->run.rules.columns; column++) {
+        totals.columns[column] = account->sums[column].total;
+        /* A region's own share of the time may have had no turn on the counters. */
+        selves[column] = tally->run.is_group_time[column] ? account->sums[column].total
+                                                          : account->sums[column].self;
+    }
+    totals.has_moved = account && account->endings[LEDGER_MOVED];
+    totals.has_missed = account && account->endings[LEDGER_MISSED];
+
+    row->cells = must_alloc(tally->result->events.count, sizeof *row->cells);
+    for (size_t i = 0; i < tally->result->events.count; i++) {
+        const struct counter_event *event = event_at(tally, i);
+        struct result_cell *cell = &row->cells[i];
+        const char *reason = "the region was not found";
+        cell->certainty = row->is_missing ? VALUE_MISSING : judge(tally, event, &totals, &reason);
+        cell->reason = reason ? text_copy(reason) : NULL;
+        if (cell->certainty == VALUE_MISSING)
+            continue;
+        cell->total = scaled(event, totals.columns);
+        cell->self = MIN(scaled(event, selves), cell->total);
+        if (account && account->spreads)
+            fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
+    }
+}
+
+static const struct ledger_account *account_of(const struct ledger *ledger, size_t row)
+{
+    return row < ledger->account_room ? ledger->accounts[row] : NULL;
+}
+
+static struct result_row make_row(const struct tally *tally, const struct row *known,
+                                  const struct ledger_account *account)
+{
+    struct result_row row = {
+        .name = text_copy(known->name),
+        .calls_doubt = known->doubt ? text_copy(known->doubt) : NULL,
+        .is_missing = !known->is_found,
+        .finish_rank = account && account->first_ended ? account->first_ended : UINT64_MAX,
+    };
+
+    if (account) {
+        row.calls = account->calls;
+        row.unwound = account->endings[LEDGER_UNWOUND];
+        row.unfinished = tally->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
+    }
+    fill_cells(tally, &row, account);
+    return row;
+}
+
+void tally_set_program(struct tally *tally, const uint64_t *gains)
+{
+    run_free_ledger(tally->sum);
+    tally->sum = run_new_ledger(&tally->run, 0);
+    array_free(&tally->run.call_numbers);
+    ledger_apply(tally->sum, (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+    ledger_advance(tally->sum, gains);
+    ledger_finish(tally->sum, LEDGER_RETURNED);
+}
+
+/* Threads' wall times overlap, so their sum is not the program's. */
+static void finish_whole_program(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
+{
+    const struct ledger_account *account = account_of(tally->sum, 0);
+    uint64_t gains[LEDGER_MOST_COLUMNS] = {elapsed_ns};
+
+    for (unsigned column = 1; account && column < tally->run.rules.columns; column++)
+        gains[column] = account->sums[column].total;
+    tally_set_program(tally, gains);
+    if (tally->request->keep_calls)
+        call_ended(&tally->run,
+                   &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains});
+}
+
+static void add_row(struct tally *tally, size_t index)
+{
+    const struct row *known = &tally->run.catalog.rows.items[index];
+    struct result *result = tally->result;
+
+    array_push(&result->regions, make_row(tally, known, account_of(tally->sum, index)));
+    array_each (thread, &tally->threads) {
+        const struct ledger_account *account = account_of((*thread)->ledger, index);
+        if (!account)
+            continue;
+        struct result_row row = make_row(tally, known, account);
+        row.pid = (*thread)->pid;
+        row.tid = (*thread)->tid;
+        row.thread_name = text_copy((*thread)->name);
+        array_push(&result->threads, row);
+    }
+}
+
+/* A glob's rows were made as its functions were found; here they go in the glob's place. */
+static void add_rows_as_asked(struct tally *tally)
+{
+    const struct catalog *catalog = &tally->run.catalog;
+    uint32_t *places = must_alloc(catalog->rows.count, sizeof *places);
+
+    for (size_t region = 0; region < MAX(catalog->region_count, 1); region++) {
+        for (size_t i = 0; i < catalog->rows.count; i++) {
+            if (catalog->rows.items[i].region != region)
+                continue;
+            places[i] = (uint32_t)tally->result->regions.count;
+            add_row(tally, i);
+        }
+        if (catalog->region_count && !catalog->is_found[region] &&
+            region_is_glob(catalog->regions[region])) {
+            struct row unmatched = {.name = (char *)region_text(catalog->regions[region])};
+            array_push(&tally->result->regions, make_row(tally, &unmatched, NULL));
+        }
+    }
+    array_each (call, &tally->result->calls)
+        call->region = places[call->region];
+    free(places);
+}
+
+void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
+{
+    struct result *result = tally->result;
+
+    if (!tally->run.catalog.region_count)
+        finish_whole_program(tally, pid, elapsed_ns);
+    add_rows_as_asked(tally);
+    array_each (holder, &tally->run.catalog.holders) {
+        const struct image_facts *facts = image_facts(*holder);
+        array_push(&result->objects, {text_copy(facts->path),
+                                      facts->build_id ? text_copy(facts->build_id) : NULL});
+    }
+    result->is_raw = tally->run.raw;
+    result->skipped_calls = tally->run.rules.skip;
+}
+
+void tally_free(struct tally *tally)
+{
+    array_each (thread, &tally->threads) {
+        run_free_ledger((*thread)->ledger);
+        free((*thread)->name);
+        free(*thread);
+    }
+    array_free(&tally->threads);
+    map_free(&tally->threads_by_tid);
+    run_free_ledger(tally->sum);
+    run_free(&tally->run);
+}
