@@ -57,8 +57,8 @@ void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_s
 
 /* `item` points at each element in turn. */
 #define array_each(item, array)                                                                    \
-    for (__typeof__((array)->items)(item) = (array)->items;                                        \
-         (item) && (item) < (array)->items + (array)->count; (item)++)
+    for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->count;    \
+         (item)++)
 
 #define array_sort(array, compare)                                                                 \
     ((array)->count > 1                                                                            \

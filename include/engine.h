@@ -26,7 +26,7 @@ struct catalog {
     size_t region_count;
     bool *is_found;                   /* for each region */
     ARRAY(struct row) rows;           /* indexed by the ledgers' regions */
-    image_list holders;    /* the images that hold regions */
+    image_list holders;               /* the images that hold regions */
     struct map rows_by_name, entries; /* private */
     const struct image *first_executable;
     bool has_flaw; /* a region is in some image but could not be planned there */
@@ -130,10 +130,10 @@ struct program {
     const struct engine *engine;
     struct space *space;
     ARRAY(struct thread *) threads;
-    struct map sites;        /* by address */
-    ARRAY(uint64_t) hooked;  /* the sites whose hooks are armed only on demand */
-    unsigned wanted_hooks;   /* of those, as a set of bits */
-    bool *is_in_executable;  /* for each region */
+    struct map sites;           /* by address */
+    ARRAY(uint64_t) hooked;     /* the sites whose hooks are armed only on demand */
+    unsigned wanted_hooks;      /* of those, as a set of bits */
+    bool *is_in_executable;     /* for each region */
     ARRAY(struct ifunc) ifuncs; /* whose resolvers have yet to run */
     ARRAY(struct replay) replays;
     uint64_t loader_state; /* the address of r_debug.r_state, or 0 */
@@ -158,8 +158,8 @@ struct process {
 struct thread {
     struct tracee tracee;
     struct process *process;
-    bool trap_blocked; /* by the program; a breakpoint makes the kernel forget that */
-    bool at_breakpoint; /* in this stop */
+    bool trap_blocked;     /* by the program; a breakpoint makes the kernel forget that */
+    bool at_breakpoint;    /* in this stop */
     bool is_started;       /* the engine has it */
     bool may_lack_patches; /* it was forked while its parent was being patched */
     uint64_t changes_seen; /* the space's, when it was last resumed */

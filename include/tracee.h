@@ -40,10 +40,10 @@ bool tracee_seize(pid_t tid, struct error *err);
 /* ---- Events ---- */
 
 enum tracee_event_kind {
-    TRACEE_NOTHING,  /* a signal to us cut the wait short */
-    TRACEE_ALL_GONE, /* there is nobody left to wait for */
-    TRACEE_SIGNAL,   /* `signal` is about to be delivered; a breakpoint is one too */
-    TRACEE_PAUSED,   /* it is new, was interrupted, or has been continued */
+    TRACEE_NOTHING,   /* a signal to us cut the wait short */
+    TRACEE_ALL_GONE,  /* there is nobody left to wait for */
+    TRACEE_SIGNAL,    /* `signal` is about to be delivered; a breakpoint is one too */
+    TRACEE_PAUSED,    /* it is new, was interrupted, or has been continued */
     TRACEE_SUSPENDED, /* by job control, with `signal` */
     TRACEE_CLONED,
     TRACEE_VFORKED, /* the same, and it will be blocked until TRACEE_VFORK_DONE */

@@ -108,7 +108,8 @@ static void adopt_rows(struct catalog *catalog, struct entry *entry, struct regi
 
     for (size_t i = 0; i < plan->rows.count; i++) {
         const struct region_row *found = &plan->rows.items[i];
-        rows[i] = row_named(catalog, region_is_glob(asked) ? found->name : region_text(asked), region);
+        rows[i] =
+            row_named(catalog, region_is_glob(asked) ? found->name : region_text(asked), region);
         struct row *row = &catalog->rows.items[rows[i]];
         row->is_found = true;
         if (found->doubt && !row->doubt)

@@ -72,16 +72,14 @@ static const struct {
     const char *symbol;
     enum hook hook;
 } named_hooks[] = {
-    {"_dl_debug_state", HOOK_LOADER},
-    {"runtime.recovery", HOOK_GO_UNWINDING},
-    {"runtime.Goexit", HOOK_GO_UNWINDING},
-    {"runtime.deferreturn", HOOK_GO_LANDING},
+    {"_dl_debug_state", HOOK_LOADER},      {"runtime.recovery", HOOK_GO_UNWINDING},
+    {"runtime.Goexit", HOOK_GO_UNWINDING}, {"runtime.deferreturn", HOOK_GO_LANDING},
     {"runtime.goexit1", HOOK_GO_EXIT},
 };
 
 /* Those that make signal system calls of their own, or unwind. */
 static const char *const runtime_libraries[] = {
-    "libc.",     "libc-",    "ld-",     "libpthread", "libgcc_s",
+    "libc.",     "libc-",    "ld-",      "libpthread", "libgcc_s",
     "libunwind", "libasan.", "libtsan.", "liblsan.",   "libclang_rt.",
 };
 

@@ -126,9 +126,9 @@ bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct e
 static bool loads_or_starts_code(struct image *image, bool is_static)
 {
     static const char *const ways[] = {
-        "dlopen",  "dlmopen",     "execl",        "execle",  "execlp",       "execv",
-        "execve",  "execveat",    "execvp",       "execvpe", "fexecve",      "system",
-        "popen",   "posix_spawn", "posix_spawnp", "wordexp", "syscall.Exec", "syscall.forkExec",
+        "dlopen", "dlmopen",     "execl",        "execle",  "execlp",       "execv",
+        "execve", "execveat",    "execvp",       "execvpe", "fexecve",      "system",
+        "popen",  "posix_spawn", "posix_spawnp", "wordexp", "syscall.Exec", "syscall.forkExec",
     };
     struct address_range range;
 

@@ -13,8 +13,7 @@
 enum { DEFAULT_ACTION = 0, IGNORE = 1 };
 
 #define TRAP SIGNAL_BIT(SIGTRAP)
-#define IGNORED_BY_DEFAULT                                                                         \
-    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+#define IGNORED_BY_DEFAULT (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
 bool signals_learn_mask(struct thread *thread, struct error *err)
 {
@@ -49,8 +48,8 @@ bool signals_learn_actions(struct thread *thread, struct error *err)
     if (!program_of(thread)->run->catalog.region_count)
         return true; /* there will be no breakpoints */
     for (int signal = 1; signal < NSIG; signal++) {
-        thread->process->actions[signal] =
-            (struct signal_action){.handler = ignored & SIGNAL_BIT(signal) ? IGNORE : DEFAULT_ACTION};
+        thread->process->actions[signal] = (struct signal_action){
+            .handler = ignored & SIGNAL_BIT(signal) ? IGNORE : DEFAULT_ACTION};
         if ((caught & SIGNAL_BIT(signal)) && !exchange_action(thread, signal, false, err))
             return false;
     }

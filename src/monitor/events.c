@@ -55,7 +55,8 @@ void session_let_go(struct session *session, struct task *task)
         session_check(session, tracee_listen(tracee, &err), &err);
         return;
     }
-    if (!session->has_failed && !session_check(session, thread_resuming(task->thread, &err), &err)) {
+    if (!session->has_failed &&
+        !session_check(session, thread_resuming(task->thread, &err), &err)) {
         if (err.number == ESRCH)
             return;
         session_check(session, tracee_interrupt(tracee->tid, &err), &err);

@@ -211,7 +211,8 @@ void guard_pass_on(uint64_t signals, pid_t program)
         if (!(signals & SIGNAL_BIT(signal)))
             continue;
         /* `pkill -f fnstat` reaches the worker too, so for SIGTERM that proves nothing. */
-        bool has_it = was_sent_to_group(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
+        bool has_it =
+            was_sent_to_group(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
         if (!has_it && kill(program, signal) != 0 && errno != ESRCH)
             say_note("cannot pass signal %d on to the program: %s", signal, strerror(errno));
     }

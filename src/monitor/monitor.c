@@ -206,7 +206,8 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
     result->attached_pid = request->command ? 0 : request->pid;
     tally_init(tally, request, result);
 
-    enum monitor_outcome outcome = needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
+    enum monitor_outcome outcome =
+        needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
     tally_free(tally);
     free(tally);
     return outcome;

@@ -1,4 +1,5 @@
-/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted. */
+/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted.
+ */
 #include "tally.h"
 
 #include "guard.h"
@@ -97,10 +98,9 @@ static void call_ended(struct run *run, const struct finished_call *finished)
     }
     if (request->on_call && !tally->on_call_failed) {
         guard_hold_news(true);
-        tally->on_call_failed =
-            !request->on_call(request->context, tally->result,
-                              run->catalog.rows.items[call.region].name, &call,
-                              &tally->on_call_error);
+        tally->on_call_failed = !request->on_call(request->context, tally->result,
+                                                  run->catalog.rows.items[call.region].name, &call,
+                                                  &tally->on_call_error);
         guard_hold_news(false);
     }
     if (request->keep_calls)
@@ -242,8 +242,7 @@ static void finish_whole_program(struct tally *tally, pid_t pid, uint64_t elapse
         gains[column] = account->sums[column].total;
     tally_set_program(tally, gains);
     if (tally->request->keep_calls)
-        call_ended(&tally->run,
-                   &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains});
+        call_ended(&tally->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains});
 }
 
 static void add_row(struct tally *tally, size_t index)
@@ -297,8 +296,8 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
     add_rows_as_asked(tally);
     array_each (holder, &tally->run.catalog.holders) {
         const struct image_facts *facts = image_facts(*holder);
-        array_push(&result->objects, {text_copy(facts->path),
-                                      facts->build_id ? text_copy(facts->build_id) : NULL});
+        array_push(&result->objects,
+                   {text_copy(facts->path), facts->build_id ? text_copy(facts->build_id) : NULL});
     }
     result->is_raw = tally->run.raw;
     result->skipped_calls = tally->run.rules.skip;

@@ -2,6 +2,7 @@
 #include "monitor.h"
 #include "tracee.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -66,11 +66,10 @@ bool space_system_call_with(struct space *space, struct tracee *via, long number
     int64_t result = 0;
 
     args[index] = at;
-    bool ok = space_read(space, at, saved, size, err) &&
-              space_write(space, via, at, bytes, size, err) &&
-              space_system_call(space, via, number, args, &result, err) &&
-              space_read(space, at, bytes, size, err) &&
-              space_write(space, via, at, saved, size, err);
+    bool ok =
+        space_read(space, at, saved, size, err) && space_write(space, via, at, bytes, size, err) &&
+        space_system_call(space, via, number, args, &result, err) &&
+        space_read(space, at, bytes, size, err) && space_write(space, via, at, saved, size, err);
     free(saved);
     errno = (int)-result;
     return ok && (result >= 0 ||

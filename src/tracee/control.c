@@ -152,8 +152,8 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
     if (tracee->regs_changed)
         result = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
     else if (tracee->pc_changed)
-        result = ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip),
-                        tracee->regs.rip);
+        result =
+            ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip), tracee->regs.rip);
     tracee->pc_changed = tracee->regs_changed = false;
     return result == 0 ||
            error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);

@@ -1,4 +1,5 @@
-/* Starting the command in a child that waits, so that it can be traced from its first instruction. */
+/* Starting the command in a child that waits, so that it can be traced from its first instruction.
+ */
 #include "tracee.h"
 
 #include <elf.h>
