@@ -92,6 +92,7 @@ enum hook {
     HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
     HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
+    HOOK_CLONE,        /* in a sanitizer, which may be starting a task that cannot be traced */
     HOOK_LANDING,      /* longjmp or an unwinder is about to load rsp with `landing` */
     HOOK_GO_UNWINDING, /* a panic has been recovered, or Goexit called */
     HOOK_GO_LANDING,
@@ -140,6 +141,7 @@ struct program {
     bool is_loaded;
     bool has_started; /* the libraries that it starts with are there */
     bool has_run_handler;
+    bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;
 };
 

@@ -78,13 +78,15 @@ struct ledger_account {
     bool skipping;
     uint64_t number; /* of that call */
     uint64_t calls, outermost_calls;
+    uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
     uint64_t first_ended;          /* the stamp then, or 0 */
     struct ledger_spread *spreads; /* one for each column, or NULL */
     struct ledger_sums sums[];     /* likewise */
 };
 
-/* What is the same for all threads of a run. */
+/* What is the same for all threads of a run. The first column is wall time, and the last is the
+ * wall time that was taken off as the probes' own. */
 struct ledger_rules {
     uint32_t columns;
     uint64_t skip;
@@ -140,6 +142,13 @@ static inline bool ledger_is_open(const struct ledger *ledger)
 static inline uint64_t ledger_call_value(const struct ledger_account *account, unsigned column)
 {
     return account->sums[column].total - account->sums[column].total_before_call;
+}
+
+/* The probes' cost is known to about a tenth. So a time that is not at least twice that cost may be
+ * off by more than 5%. */
+static inline bool ledger_is_too_short(uint64_t time, uint64_t cost)
+{
+    return time < 2 * cost;
 }
 
 /* Adds what each column has gained since the last action. */

@@ -40,6 +40,17 @@ static void find_signal_calls(const uint8_t *code, size_t size, uint64_t address
     array_free(&calls);
 }
 
+static void find_clones(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+{
+    x86_findings calls = {0};
+
+    x86_find_system_calls(code, size, address, &calls);
+    array_each (call, &calls)
+        if (call->number == SYS_clone)
+            array_push(out, {.address = call->address, .hook = HOOK_CLONE});
+    array_free(&calls);
+}
+
 static void find_landings(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
 {
     x86_findings switches = {0};
@@ -55,6 +66,8 @@ static const struct clue libc_clues[] = {
     /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
     {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, find_landings},
 };
+
+static const struct clue sanitizer_clues[] = {{"\x0f\x05", 2, find_clones}};
 
 static const struct clue unwinder_clues[] = {
     {"\x48\x89\xcc\x59", 4, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
@@ -78,10 +91,8 @@ static const struct {
 };
 
 /* Those that make signal system calls of their own, or unwind. */
-static const char *const runtime_libraries[] = {
-    "libc.",     "libc-",    "ld-",      "libpthread", "libgcc_s",
-    "libunwind", "libasan.", "libtsan.", "liblsan.",   "libclang_rt.",
-};
+static const char *const runtime_libraries[] = {"libc.",      "libc-",    "ld-",
+                                                "libpthread", "libgcc_s", "libunwind"};
 
 static void inspect_range(struct image *image, struct address_range range, inspector *inspect,
                           hook_places *out)
@@ -147,9 +158,12 @@ void hooks_find(struct image *image, bool is_executable, hook_places *out)
 {
     const struct image_facts *facts = image_facts(image);
     struct address_range range;
-    bool is_runtime =
-        facts->is_go || is_runtime_library(facts) || (is_executable && !facts->interpreter);
+    bool is_sanitizer = image_symbol(image, "__sanitizer_set_report_path", &range);
+    bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
+                      (is_executable && !facts->interpreter);
 
+    if (is_sanitizer)
+        follow_clues(image, sanitizer_clues, COUNT_OF(sanitizer_clues), out);
     if (is_runtime) {
         follow_clues(image, libc_clues, COUNT_OF(libc_clues), out);
         for (size_t i = 0; i < COUNT_OF(landing_functions); i++)

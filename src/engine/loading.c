@@ -48,15 +48,6 @@ static void add_hooks(struct program *program, const struct module *module, site
     }
 }
 
-static void note_leak_checker(const struct module *module)
-{
-    struct address_range range;
-
-    if (image_symbol(module->image, "__lsan_do_leak_check", &range))
-        say_note("LeakSanitizer fails at exit in a program that is being traced; "
-                 "set ASAN_OPTIONS=detect_leaks=0");
-}
-
 static bool add_module(struct thread *via, const struct module *module, site_list *changed,
                        struct error *err)
 {
@@ -65,7 +56,6 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     size_t before = changed->count + program->ifuncs.count;
     uint64_t room = 0;
 
-    note_leak_checker(module);
     program->is_go |= image_facts(module->image)->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
         const struct region_plan *plan =

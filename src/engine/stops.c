@@ -1,7 +1,9 @@
 /* One stop of a thread: whose signal it is, and what follows from that. */
 #include "private.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
@@ -55,6 +57,18 @@ static bool is_merged_with_ours(const struct thread *thread)
            x86_decode(code, size, address, &insn) && insn.length > 1;
 }
 
+/* Such a task would die at its first breakpoint, and is about to trace the program itself. */
+static void leave_before_untraced_clone(struct thread *thread)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+
+    if (regs->rax != SYS_clone || !(regs->rdi & CLONE_UNTRACED))
+        return;
+    say_note("LeakSanitizer cannot work in a traced program, so a program is measured only until "
+             "its leak check begins; ASAN_OPTIONS=detect_leaks=0 turns that off");
+    program_of(thread)->must_be_left = true;
+}
+
 static bool run_hook(struct thread *thread, struct site *site, struct error *err)
 {
     switch (site->hook) {
@@ -65,6 +79,9 @@ static bool run_hook(struct thread *thread, struct site *site, struct error *err
     case HOOK_SIGNAL_CALL:
     case HOOK_SIGRETURN:
         return signals_at_system_call(thread, err);
+    case HOOK_CLONE:
+        leave_before_untraced_clone(thread);
+        return true;
     case HOOK_GO_UNWINDING:
         return program_want_hook(thread, HOOK_GO_LANDING, true, err) &&
                program_want_hook(thread, HOOK_GO_EXIT, true, err);

@@ -157,6 +157,7 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
 {
     into->calls += from->calls;
     into->outermost_calls += from->outermost_calls;
+    into->short_calls += from->short_calls;
     for (unsigned ending = 0; ending < LEDGER_ENDINGS; ending++)
         into->endings[ending] += from->endings[ending];
     if (from->first_ended && (!into->first_ended || from->first_ended < into->first_ended))

@@ -12,6 +12,8 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
     if (account->skipping)
         return;
     account->outermost_calls++;
+    account->short_calls += ledger_is_too_short(
+        ledger_call_value(account, 0), ledger_call_value(account, ledger->rules->columns - 1));
     if (!account->first_ended)
         account->first_ended = ++ledger->stamp;
     if (account->spreads)

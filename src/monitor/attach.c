@@ -7,13 +7,22 @@
 
 typedef ARRAY(struct task *) task_list;
 
-static void interrupt_all(struct session *session)
+bool session_is_gathering(const struct session *session, const struct task *task)
+{
+    const struct program *program = program_of(task->thread);
+
+    return session->phase != PHASE_MEASURING || (program && program->must_be_left);
+}
+
+/* With no program, those of every program. */
+static void interrupt_all(struct session *session, const struct program *program)
 {
     struct error err;
 
     map_each (entry, &session->tasks) {
         struct task *task = entry->value;
-        if (task->state != TASK_RUNNING && task->state != TASK_IN_VFORK)
+        if ((task->state != TASK_RUNNING && task->state != TASK_IN_VFORK) || task->is_interrupted ||
+            (program && program_of(task->thread) != program))
             continue;
         task->is_interrupted = true;
         session_check(session, tracee_interrupt(task->thread->tracee.tid, &err), &err);
@@ -73,9 +82,9 @@ bool session_attach(struct session *session, pid_t pid, struct error *err)
         if (!seize_threads(session, &process, err))
             return false;
     } while (session->tasks.count > seized);
-    interrupt_all(session);
+    interrupt_all(session, NULL);
     if (!seized)
-        error_set(err, "cannot trace process %d: it has already exited", pid);
+        error_set(err, "cannot trace process %d: it has already ended", pid);
     return seized;
 }
 
@@ -86,7 +95,13 @@ void session_leave(struct session *session)
     session->phase = PHASE_LEAVING;
     if (!session->root_has_ended)
         session->ended_ns = clock_now_ns();
-    interrupt_all(session);
+    interrupt_all(session, NULL);
+}
+
+void session_leave_program(struct session *session, const struct program *program)
+{
+    session->is_leaving_some = true;
+    interrupt_all(session, program);
 }
 
 static bool load_running_program(const struct session *session, struct thread *thread,
@@ -169,40 +184,35 @@ static void release(struct session *session, const task_list *parked)
         session_drop(session, *task);
 }
 
-/* A leader that has exited stays until all of its threads have, which could be for ever. */
-static void forget_the_exiting(struct session *session)
+static bool list_gathered(const struct session *session, task_list *parked, task_list *exiting)
 {
-    task_list exiting = {0};
-
-    map_each (entry, &session->tasks)
-        if (((struct task *)entry->value)->state == TASK_EXITING)
-            array_push(&exiting, entry->value);
-    if (exiting.count == session->tasks.count)
-        array_each (task, &exiting)
-            session_drop(session, *task);
-    array_free(&exiting);
+    /* A vfork parent is waited for only once its child has been let go. */
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (!session_is_gathering(session, task) || task->state == TASK_IN_VFORK)
+            continue;
+        if (task->state != TASK_PARKED && task->state != TASK_EXITING)
+            return false;
+        array_push(task->state == TASK_PARKED ? parked : exiting, task);
+    }
+    return true;
 }
 
 void session_check_gathered(struct session *session)
 {
-    task_list parked = {0};
+    task_list parked = {0}, exiting = {0};
 
-    /* A vfork parent is waited for only once its child has been let go. */
-    map_each (entry, &session->tasks) {
-        enum task_state state = ((struct task *)entry->value)->state;
-        if (state != TASK_PARKED && state != TASK_IN_VFORK && state != TASK_EXITING)
-            return;
-    }
-    map_each (entry, &session->tasks)
-        if (((struct task *)entry->value)->state == TASK_PARKED)
-            array_push(&parked, entry->value);
-    if (session->phase == PHASE_GATHERING && !session->has_failed && parked.count)
-        start_measuring(session, &parked);
-    if (session->phase == PHASE_GATHERING && session->has_failed)
-        session->phase = PHASE_LEAVING;
-    if (session->phase == PHASE_LEAVING) {
-        release(session, &parked);
-        forget_the_exiting(session);
+    if (list_gathered(session, &parked, &exiting)) {
+        if (session->phase == PHASE_GATHERING && !session->has_failed && parked.count) {
+            start_measuring(session, &parked);
+        } else if (session->phase != PHASE_GATHERING) {
+            session->is_leaving_some = false;
+            release(session, &parked);
+            /* A leader that has exited stays until all of its threads have. */
+            array_each (task, &exiting)
+                session_drop(session, *task);
+        }
     }
     array_free(&parked);
+    array_free(&exiting);
 }

@@ -44,14 +44,14 @@ void session_let_go(struct session *session, struct task *task)
     struct tracee *tracee = &task->thread->tracee;
     struct error err;
 
-    if (session->phase != PHASE_MEASURING || session->has_failed) {
+    if (session_is_gathering(session, task) || session->has_failed) {
         task->is_interrupted = true;
         session_check(session, tracee_interrupt(tracee->tid, &err), &err);
     }
     if (task->state == TASK_STOPPED || task->state == TASK_PARKED)
         task->state = TASK_RUNNING;
     /* A suspension is part of the program's own time, so the lap runs on through it. */
-    if (task->is_suspended && session->phase == PHASE_MEASURING) {
+    if (task->is_suspended && !session_is_gathering(session, task)) {
         session_check(session, tracee_listen(tracee, &err), &err);
         return;
     }
@@ -180,10 +180,10 @@ static bool on_pause(struct session *session, struct task *task, const struct tr
         tracee_hide_wakeup(&thread->tracee, true);
     task->is_interrupted = false;
 
-    bool is_gathered = session->phase != PHASE_MEASURING && !thread_has_unreported_trap(thread);
+    bool is_gathered = session_is_gathering(session, task) && !thread_has_unreported_trap(thread);
     if (is_gathered)
         task->state = TASK_PARKED;
-    if (task->is_suspended && session->phase == PHASE_MEASURING)
+    if (task->is_suspended && !session_is_gathering(session, task))
         return true;
     if (!is_gathered)
         task->is_suspended = false;
@@ -277,6 +277,8 @@ void session_handle(struct session *session, const struct tracee_event *event)
         return;
     }
     session_check_start(session, task->thread);
+    if (program_of(task->thread) && program_of(task->thread)->must_be_left)
+        session_leave_program(session, program_of(task->thread));
     if (task->state != TASK_PARKED)
         session_let_go(session, task);
 }

@@ -194,8 +194,7 @@ bool guard_take_news(struct guard_news *news)
     return true;
 }
 
-/* The worker is in the same group and keeps these signals blocked, so its own copy tells. */
-static bool was_sent_to_group(int signal)
+static bool take_if_pending(int signal)
 {
     sigset_t set;
 
@@ -210,9 +209,9 @@ void guard_pass_on(uint64_t signals, pid_t program)
         int signal = relayed[i];
         if (!(signals & SIGNAL_BIT(signal)))
             continue;
-        /* `pkill -f fnstat` reaches the worker too, so for SIGTERM that proves nothing. */
-        bool has_it =
-            was_sent_to_group(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
+        /* The worker keeps these blocked, so it has a copy of one that went to the whole group.
+         * But `pkill -f fnstat` reaches it too, so for SIGTERM that proves nothing. */
+        bool has_it = take_if_pending(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
         if (!has_it && kill(program, signal) != 0 && errno != ESRCH)
             say_note("cannot pass signal %d on to the program: %s", signal, strerror(errno));
     }
@@ -233,6 +232,7 @@ void guard_leave_process_group(void)
 {
     if (front && setpgid(0, 0) != 0)
         say_verbose("cannot leave the process group: %s", strerror(errno));
+    guard_mirror(0);
 }
 
 void guard_restore(void)
@@ -299,22 +299,45 @@ static int status_of_worker(int status)
     return err.status;
 }
 
-static int run_front(pid_t worker, const sigset_t *awaited)
+/* The worker asks for a stop by its signal, or with none says that it has left the job. */
+static void obey_worker(int signal, sigset_t *awaited)
 {
-    for (;;) {
+    static const int stops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+    if (signal) {
+        suffer(signal);
+        mask_signal(SIG_BLOCK, signal);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        sigdelset(awaited, stops[i]);
+        mask_signal(SIG_UNBLOCK, stops[i]);
+    }
+}
+
+static int run_front(pid_t worker, sigset_t *awaited)
+{
+    for (bool owes_continue = false;;) {
         siginfo_t info = {0};
         int status = 0, signal = sigwaitinfo(awaited, &info);
+        bool relays = signal > 0 && signal != SIGCHLD && info.si_pid != worker;
 
         if (signal == SIGCHLD && waitpid(worker, &status, WNOHANG) == worker)
             return status_of_worker(status);
-        if (signal == RELAY && info.si_pid == worker) {
-            suffer(info.si_value.sival_int);
-            mask_signal(SIG_BLOCK, info.si_value.sival_int);
-        } else if (signal > 0 && signal != SIGCHLD && signal != RELAY && info.si_pid != worker &&
-                   !(signal == SIGHUP && inherited.is_ignored[SIGHUP])) {
-            /* It fails only if the worker has just ended, which SIGCHLD will tell. */
-            (void)sigqueue(worker, RELAY, (union sigval){.sival_int = signal});
+        if (signal == RELAY && info.si_pid == worker)
+            obey_worker(info.si_value.sival_int, awaited);
+        /* The terminal and the shell stop and continue the whole job. A request to stop that is
+         * still queued when it is continued is out of date. */
+        if (signal == SIGCONT) {
+            relays &= owes_continue;
+            owes_continue = false;
+            take_if_pending(RELAY);
+        } else if (is_job_control(signal)) {
+            relays = owes_continue = info.si_code != SI_KERNEL;
         }
+        /* It fails only if the worker has just ended, which SIGCHLD will tell. */
+        if (relays && signal != RELAY && !(signal == SIGHUP && inherited.is_ignored[SIGHUP]))
+            (void)sigqueue(worker, RELAY, (union sigval){.sival_int = signal});
     }
 }
 

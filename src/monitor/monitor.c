@@ -34,8 +34,6 @@ static void take_news(struct session *session, const struct guard_news *news)
     }
     if (!session->is_attached && !session->root_has_ended)
         guard_pass_on(news->signals, session->root);
-    else if (news->signals & SIGNAL_BIT(SIGTSTP))
-        guard_mirror(SIGTSTP);
     if (deadline && now >= deadline)
         session_leave(session);
     if (session->root_has_ended && !session->is_attached && !session->was_told_to_end &&
@@ -88,11 +86,11 @@ static void run_loop(struct session *session)
             take_news(session, &news);
         if (should_leave(session))
             session_leave(session);
-        if (session->phase != PHASE_MEASURING) {
+        bool was_gathering = session->phase == PHASE_GATHERING;
+        if (session->phase != PHASE_MEASURING || session->is_leaving_some)
             session_check_gathered(session);
-            if (session->phase == PHASE_MEASURING && deadline_of(session))
-                guard_wake_at(deadline_of(session));
-        }
+        if (was_gathering && deadline_of(session))
+            guard_wake_at(deadline_of(session));
         if (!has_more_to_do(session))
             return;
         if (session->phase == PHASE_LEAVING || !should_leave(session))

@@ -32,6 +32,7 @@ struct session {
     struct map tasks;  /* by thread id */
     struct map strays; /* the first events of children whose parents have yet to report them */
     enum phase phase;
+    bool is_leaving_some; /* of the programs, while the others are measured */
 
     pid_t root; /* the process that was started or attached to */
     bool is_attached, is_script;
@@ -64,7 +65,11 @@ bool session_check(struct session *session, bool ok, const struct error *err);
 bool session_attach(struct session *session, pid_t pid, struct error *err);
 /* Stops every thread, and takes the probes out as they do. */
 void session_leave(struct session *session);
-/* While gathering or leaving: acts if every thread that can stop has. */
+/* The same for the threads of one program. */
+void session_leave_program(struct session *session, const struct program *program);
+/* Whether the task is to be parked at its next pause. */
+bool session_is_gathering(const struct session *session, const struct task *task);
+/* While any are: acts if all of those that can stop have. */
 void session_check_gathered(struct session *session);
 
 /* ---- checks.c ---- */

@@ -8,10 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* The cost that is taken off is known to about a tenth. So a time that is not at least twice that
- * cost may be off by more than 5%. */
-enum { RESOLVED_RATIO = 2 };
-
 struct thread_sum {
     pid_t pid, tid;
     char *name;
@@ -21,7 +17,7 @@ struct thread_sum {
 /* What is known of a call, or of all of a row's calls. */
 struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
-    bool has_moved, has_missed;
+    bool has_moved, has_missed, is_mostly_short;
 };
 
 static const struct counter_event wall_time = {.is_time = true};
@@ -35,7 +31,9 @@ static const struct counter_event *event_at(const struct tally *tally, size_t in
 
 static bool is_too_short(const struct tally *tally, const struct evidence *evidence)
 {
-    return evidence->columns[0] < RESOLVED_RATIO * evidence->columns[tally->run.rules.columns - 1];
+    return evidence->is_mostly_short ||
+           ledger_is_too_short(evidence->columns[0],
+                               evidence->columns[tally->run.rules.columns - 1]);
 }
 
 static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
@@ -66,7 +64,8 @@ static enum certainty judge(const struct tally *tally, const struct counter_even
         *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
                   "does not know, or tail-called on behalf of code made at run time";
     else if (was_shared)
-        *reason = "it shared a counter with other events, and is scaled up from part of the time";
+        *reason = "it could be counted for only part of the time, as when events share a counter, "
+                  "and is scaled up";
     else if (event->is_time && is_too_short(tally, evidence))
         *reason = "the region, or those inside it, are too short for the probes to resolve";
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
@@ -179,6 +178,7 @@ static void fill_cells(const struct tally *tally, struct result_row *row,
         selves[column] = tally->run.is_group_time[column] ? account->sums[column].total
                                                           : account->sums[column].self;
     }
+    totals.is_mostly_short = account && account->short_calls > account->outermost_calls / 2;
     totals.has_moved = account && account->endings[LEDGER_MOVED];
     totals.has_missed = account && account->endings[LEDGER_MISSED];
 

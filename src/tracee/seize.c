@@ -42,7 +42,7 @@ static void explain_refusal(pid_t tid, struct error *err)
                      tracer);
         free(name);
     } else if (proc_status_has(tid, "State", "zombie")) {
-        error_append(err, "it has already exited");
+        error_append(err, "it has already ended");
     } else if (!is_root && proc_status_number(tid, "Uid", 1, 10, &owner) && owner != geteuid()) {
         error_append(err, "it belongs to another user (uid %" PRIu64 "); run fnstat with sudo",
                      owner);
