@@ -2,12 +2,11 @@
 #include "base.h"
 #include "count.h"
 #include "doctor.h"
+#include "regions.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-int regions_command(int argc, char **argv);
 
 struct subcommand {
     const char *name;
