@@ -1,5 +1,6 @@
 #include "measure.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -53,6 +54,11 @@ static int free_results(void **state)
     return 0;
 }
 
+static const char *result_path(void)
+{
+    return keep(text_format("%s/result.json", scratch_folder()));
+}
+
 struct engine_test {
     const char *engine;
     void *state;
@@ -62,6 +68,9 @@ static int begin_test(void **state)
 {
     const struct engine_test *test = *state;
 
+    /* A test that failed may have left one. */
+    if (unlink(result_path()) != 0 && errno != ENOENT)
+        return -1;
     *state = test->state;
     return setenv("ENGINE", test->engine, 1);
 }
@@ -106,7 +115,7 @@ void build_program(const char *name)
 
 struct measured measured_by(struct outcome outcome)
 {
-    const char *path = keep(text_format("%s/result.json", scratch_folder()));
+    const char *path = result_path();
     json_error_t error;
     json_t *result = json_load_file(path, 0, &error);
 
