@@ -144,11 +144,11 @@ static inline uint64_t ledger_call_value(const struct ledger_account *account, u
     return account->sums[column].total - account->sums[column].total_before_call;
 }
 
-/* The probes' cost is known to about a tenth. So a time that is not at least twice that cost may be
+/* The probes' cost is known to about a tenth. So a time that is not over twice that cost may be
  * off by more than 5%. */
 static inline bool ledger_is_too_short(uint64_t time, uint64_t cost)
 {
-    return time < 2 * cost;
+    return time <= 2 * cost;
 }
 
 /* Adds what each column has gained since the last action. */

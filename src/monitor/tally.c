@@ -17,7 +17,7 @@ struct thread_sum {
 /* What is known of a call, or of all of a row's calls. */
 struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
-    bool has_moved, has_missed, is_mostly_short;
+    bool has_moved, has_missed, is_too_short;
 };
 
 static const struct counter_event wall_time = {.is_time = true};
@@ -29,11 +29,9 @@ static const struct counter_event *event_at(const struct tally *tally, size_t in
     return index < plan->events.count ? &plan->events.items[index] : &wall_time;
 }
 
-static bool is_too_short(const struct tally *tally, const struct evidence *evidence)
+static bool is_too_short(const struct tally *tally, const uint64_t *columns)
 {
-    return evidence->is_mostly_short ||
-           ledger_is_too_short(evidence->columns[0],
-                               evidence->columns[tally->run.rules.columns - 1]);
+    return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
 }
 
 static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
@@ -66,7 +64,7 @@ static enum certainty judge(const struct tally *tally, const struct counter_even
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";
-    else if (event->is_time && is_too_short(tally, evidence))
+    else if (event->is_time && evidence->is_too_short)
         *reason = "the region, or those inside it, are too short for the probes to resolve";
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
 }
@@ -83,6 +81,7 @@ static void call_ended(struct run *run, const struct finished_call *finished)
     struct evidence evidence = {
         .has_moved = finished->ending == LEDGER_MOVED,
         .has_missed = finished->ending == LEDGER_MISSED,
+        .is_too_short = is_too_short(tally, finished->columns),
     };
     struct result_call call = {finished->row, finished->tid, finished->number,
                                endings[finished->ending],
@@ -178,7 +177,9 @@ static void fill_cells(const struct tally *tally, struct result_row *row,
         selves[column] = tally->run.is_group_time[column] ? account->sums[column].total
                                                           : account->sums[column].self;
     }
-    totals.is_mostly_short = account && account->short_calls > account->outermost_calls / 2;
+    totals.is_too_short = account && account->outermost_calls &&
+                          (account->short_calls > account->outermost_calls / 2 ||
+                           is_too_short(tally, totals.columns));
     totals.has_moved = account && account->endings[LEDGER_MOVED];
     totals.has_missed = account && account->endings[LEDGER_MISSED];
 
