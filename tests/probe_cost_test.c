@@ -71,6 +71,12 @@ static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
     assert_lacks(measure_costs("-e '' -r nap").err, "short");
 }
 
+static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
+{
+    (void)state;
+    assert_contains(measure_costs("-e '' -r lone_return").err, "short");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +85,7 @@ int main(void)
         cmocka_unit_test(page_faults_are_exact_in_both_of_two_nested_regions),
         cmocka_unit_test(an_outer_region_is_never_smaller_than_one_inside_it),
         cmocka_unit_test(only_a_region_too_short_to_resolve_gets_a_note),
+        cmocka_unit_test(a_time_of_zero_does_not_pass_for_a_measurement),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));

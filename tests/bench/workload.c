@@ -16,9 +16,10 @@ static uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* A lone `ret` would be entered and left at one stop, which flatters the tracer. */
 __attribute__((noinline)) void empty(void)
 {
-    __asm__ volatile("");
+    __asm__ volatile("nop");
 }
 
 /* Returns how long it really took. */

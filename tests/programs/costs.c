@@ -6,8 +6,14 @@
 
 enum { PAGE = 4096, ROUNDS = 100, INNER_CALLS = 10, PAGES_A_CALL = 5 };
 
+/* Its entry and its return are at one address. */
+OPAQUE void lone_return(void)
+{
+}
+
 OPAQUE void empty(void)
 {
+    __asm__ volatile("nop");
 }
 
 OPAQUE void only_calls_empty(void)
@@ -50,6 +56,7 @@ int main(void)
     madvise(pages, size, MADV_NOHUGEPAGE);
     warm_stack();
     for (int i = 0; i < ROUNDS; i++) {
+        lone_return();
         only_calls_empty();
         only_calls_touch(pages + i * PAGES_A_CALL * PAGE);
     }
