@@ -94,8 +94,7 @@ void report_say_notes(const struct result *result, const struct counter_plan *pl
 {
     cause_list causes = {0};
 
-    for (size_t i = 0; i < result->regions.count; i++) {
-        const struct result_row *row = &result->regions.items[i];
+    array_each (row, &result->regions) {
         if (row->is_missing)
             continue;
         say_endings(row, row->unwound, "unwound (left by longjmp, an exception or a thread's end)");
@@ -115,8 +114,7 @@ void report_say_never_entered(const struct result *result)
 {
     name_list idle = {0};
 
-    for (size_t i = 0; i < result->regions.count; i++) {
-        const struct result_row *row = &result->regions.items[i];
+    array_each (row, &result->regions) {
         if (!row->is_missing && row->calls == 0)
             array_push(&idle, row->name);
     }

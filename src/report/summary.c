@@ -17,8 +17,7 @@ static void list_lines(struct summary *summary, const struct report_options *opt
     const struct result *result = summary->result;
 
     if (options->rows == REPORT_CALLS) {
-        for (size_t i = 0; i < result->calls.count; i++) {
-            const struct result_call *call = &result->calls.items[i];
+        array_each (call, &result->calls) {
             array_push(&summary->lines,
                        (struct line){.row = &result->regions.items[call->region], .call = call});
         }

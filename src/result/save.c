@@ -54,8 +54,7 @@ static void save_host(struct json *json, const struct result_host *host)
 static void save_objects(struct json *json, const struct result *result)
 {
     json_open(json, "objects", '[', JSON_LINES);
-    for (size_t i = 0; i < result->objects.count; i++) {
-        const struct result_object *object = &result->objects.items[i];
+    array_each (object, &result->objects) {
         json_open(json, NULL, '{', JSON_ONE_LINE);
         json_put_text(json, "path", object->path);
         json_put_text(json, "build_id", object->build_id);
@@ -120,8 +119,7 @@ static void save_regions(struct saver *saver)
     struct json *json = &saver->json;
 
     json_open(json, "regions", '[', JSON_LINES);
-    for (size_t i = 0; i < saver->result->regions.count; i++) {
-        const struct result_row *row = &saver->result->regions.items[i];
+    array_each (row, &saver->result->regions) {
         json_open(json, NULL, '{', JSON_LINES);
         json_put_text(json, "name", row->name);
         save_counts(saver, row);
@@ -135,8 +133,7 @@ static void save_threads(struct saver *saver)
     struct json *json = &saver->json;
 
     json_open(json, "per_thread", '[', JSON_LINES);
-    for (size_t i = 0; i < saver->result->threads.count; i++) {
-        const struct result_row *row = &saver->result->threads.items[i];
+    array_each (row, &saver->result->threads) {
         json_open(json, NULL, '{', JSON_LINES);
         json_put_text(json, "region", row->name);
         json_put_number(json, "pid", (uint64_t)row->pid);
