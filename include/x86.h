@@ -119,6 +119,7 @@ struct x86_step {
 
     /* The rest is filled in by x86_flow_study. */
     bool is_packed; /* it computes on several vector lanes */
+    bool addresses_by_rbp;
     uint16_t mnemonic;
     enum x86_effect effect;
     uint32_t block;     /* the first step of its basic block */

@@ -4,12 +4,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Unoptimised code keeps its variables in a frame that rbp points to, so a large share of its
+ * instructions go there; optimised code with a frame pointer does so only when it must. */
+static bool looks_optimised(const struct host *host)
+{
+    const struct x86_flow *flow = host->flow;
+    size_t frame_uses = 0, padding = 0;
+    struct x86_value frame;
+
+    array_each (step, &flow->steps) {
+        frame_uses += step->addresses_by_rbp;
+        padding += step->instruction.is_padding && step->instruction.length > 1;
+    }
+    return padding || frame_uses * 4 < flow->steps.count ||
+           !x86_flow_frame(host->flow, (uint32_t)flow->steps.count / 2, &frame) ||
+           frame.base != X86_RBP;
+}
+
 bool host_study(struct host *host, struct image *image, const struct body *body)
 {
     *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
     if (!host->flow->is_sound)
         return false;
     x86_flow_study(host->flow);
+    host->is_optimised = looks_optimised(host);
     image_rows_in(image, body, &host->rows);
 
     /* Keep only the rows at which an instruction starts. */

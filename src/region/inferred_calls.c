@@ -66,6 +66,9 @@ static bool find_anchors(struct inference *inference, const struct body *site)
                                    (best > 1 || steps[step].depth == deepest);
         inference->fences[step] = keeps_its_order(&steps[step]) && is_hosts(inference, step);
     }
+    if (best >= 0 && best <= 1 && inference->host->is_optimised)
+        inlined_doubt(inference->inlined,
+                      "it is only arithmetic, which the optimiser moves freely");
     return best >= 0;
 }
 
@@ -173,13 +176,31 @@ static void check_heads(struct inference *inference)
     }
 }
 
-/* A copy of the first anchor within a call is a turn of an unrolled loop: the host's if some of the
- * host's code lies between the two, and else the function's own. */
+/* An unrolled loop of the host's repeats all of the function, and one of its own only a part. */
+static bool has_lone_anchor(const struct inference *inference)
+{
+    ARRAY(uint32_t) anchors = {0};
+    bool found = false;
+
+    for (uint32_t step = 0; step < inference->flow->steps.count; step++)
+        if (inference->anchors[step])
+            array_push(&anchors, step);
+    for (size_t a = 0; a < anchors.count && !found; a++) {
+        found = true;
+        for (size_t b = 0; b < anchors.count && found; b++)
+            found = a == b || !are_copies(inference, anchors.items[a], anchors.items[b]);
+    }
+    array_free(&anchors);
+    return found;
+}
+
+/* A copy of the first anchor within a call is a turn of an unrolled loop. It is taken for the
+ * host's if all of the function repeats and some of the host's code lies between the copies. */
 static void split_unrolled(struct inference *inference)
 {
     const struct x86_flow *flow = inference->flow;
+    bool repeats_whole = !has_lone_anchor(inference), passed_host_code = false;
     uint32_t head = X86_NO_STEP;
-    bool passed_host_code = false;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         passed_host_code |= is_hosts(inference, step);
@@ -192,9 +213,10 @@ static void split_unrolled(struct inference *inference)
             flow->steps.items[step].loop != flow->steps.items[head].loop ||
             !x86_flow_dominates(flow, head, step))
             continue;
-        inlined_doubt(inference->inlined,
-                      "a loop was unrolled, which may be its own or its caller's");
-        if (passed_host_code)
+        if (passed_host_code || repeats_whole)
+            inlined_doubt(inference->inlined,
+                          "a loop was unrolled, which may be its own or its caller's");
+        if (passed_host_code && repeats_whole)
             x86_each_in(edge, flow, step) inlined_add_starts(inference->inlined, edge, 1);
         passed_host_code = false;
     }
@@ -217,8 +239,10 @@ void infer_calls(struct inlined *inlined, const struct body *site)
         find_core(&inference);
         widen_core(&inference);
         start_calls(&inference);
-        check_heads(&inference);
-        split_unrolled(&inference);
+        if (inlined->host->is_optimised) {
+            check_heads(&inference);
+            split_unrolled(&inference);
+        }
     } else {
         inlined_doubt(inlined, "one of its calls left no code and no mark");
     }

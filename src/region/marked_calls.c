@@ -129,6 +129,30 @@ static bool block_ends_after_call(const struct marks *marks, uint32_t step)
     return false;
 }
 
+static const struct line_row *last_statement_at(const struct marks *marks, uint32_t step)
+{
+    const struct line_row *last = NULL;
+
+    host_each_row(row, marks->host, step) last = row->is_statement ? row : last;
+    return last;
+}
+
+/* Where two copies end alike, gcc keeps one and jumps into it from the other, marks and all. Such a
+ * jump has just passed the statement that it lands on. */
+static bool joins_identical_copy(const struct marks *marks, const struct x86_edge *jump)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+    const struct line_row *passed = NULL;
+
+    for (uint32_t step = jump->from + 1; step > steps[jump->from].block && !passed; step--) {
+        if (steps[step - 1].effect >= X86_STORES)
+            return false;
+        passed = last_statement_at(marks, step - 1);
+    }
+    return steps[jump->from].instruction.kind == X86_JUMP && passed &&
+           same_position(passed->position, last_statement_at(marks, jump->to)->position);
+}
+
 static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
                              const struct x86_edge *fall)
 {
@@ -148,7 +172,7 @@ static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
         inlined_doubt(marks->inlined, unclear);
     if (history.side != SIDE_CALLEE)
         return true;
-    if (is_back_edge)
+    if (is_back_edge || joins_identical_copy(marks, jump))
         return false;
     if (history.site && site && history.site != site)
         return true;
@@ -159,6 +183,24 @@ static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
         return true;
     inlined_doubt(marks->inlined, unclear);
     return false;
+}
+
+/* Some of a call's arithmetic may be scheduled just ahead of its mark. Starting the call there
+ * keeps it whole, and saves stops. */
+static const struct x86_edge *earliest_start(const struct marks *marks, const struct x86_edge *fall)
+{
+    const struct x86_flow *flow = marks->flow;
+    const struct body *const *site_of = marks->inlined->site_of;
+    const struct x86_edge *edge = fall;
+
+    while (site_of[edge->from] && site_of[edge->from] == site_of[fall->to]) {
+        const struct x86_step *step = &flow->steps.items[edge->from];
+        if (step->block == edge->from || step->effect >= X86_STORES || marks->count[edge->from] ||
+            step->instruction.kind != X86_PLAIN)
+            return fall;
+        edge = flow->incoming[flow->first_in[edge->from]];
+    }
+    return edge;
 }
 
 static void start_calls_at(struct marks *marks, uint32_t step)
@@ -174,7 +216,8 @@ static void start_calls_at(struct marks *marks, uint32_t step)
     {
         bool is_alone = step != flow->entry && flow->first_in[step + 1] == flow->first_in[step] + 1;
         if (is_alone || edge == fall || jump_passes_mark(marks, edge, fall)) {
-            inlined_add_starts(marks->inlined, edge, marks->count[step]);
+            inlined_add_starts(marks->inlined, edge == fall ? earliest_start(marks, fall) : edge,
+                               marks->count[step]);
             has_start = true;
         }
     }
@@ -343,6 +386,19 @@ static void check_paths(struct marks *marks)
     free(unmarked);
 }
 
+/* gcc drops marks along with a block that holds nothing else, as between two loops. */
+static void add_unmarked_sites(struct inlined *inlined)
+{
+    array_each (site, inlined->sites) {
+        if (site_is_part(*site))
+            continue;
+        if (!(*site)->entry)
+            infer_calls(inlined, *site);
+        else if (!(*site)->ranges.count)
+            inlined_doubt(inlined, "a call left no code, so a loop around it may be gone too");
+    }
+}
+
 static void add_caller_place(struct marks *marks, struct source_position place)
 {
     array_each (known, &marks->caller_places)
@@ -380,9 +436,7 @@ bool find_marked_calls(struct inlined *inlined)
         for (uint32_t step = 0; step < flow->steps.count; step++)
             if (marks.count[step] && flow->steps.items[step].reach != X86_UNREACHED)
                 start_calls_at(&marks, step);
-        array_each (site, inlined->sites)
-            if (!(*site)->entry && !site_is_part(*site))
-                inlined_doubt(inlined, "the optimiser dropped the mark of a call");
+        add_unmarked_sites(inlined);
         check_loops(&marks);
         check_paths(&marks);
     }

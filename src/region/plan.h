@@ -17,6 +17,7 @@ struct host {
     struct x86_flow *flow;
     line_rows rows;
     uint32_t *first_row; /* by step, and one more: the first row that is not before it */
+    bool is_optimised;   /* if not, each piece of the source has one copy, and they are in order */
 };
 
 /* False if the body's instructions are not known for sure. Release it in either case. */

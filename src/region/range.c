@@ -87,7 +87,7 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
         bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1];
         x86_each_in(edge, range->flow, step) always_starts_call &=
             inlined.starts[edge_index(range->flow, edge)] != 0;
-        range->cuts[step] |= !in_call[step] || always_starts_call;
+        range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
     }
     free(in_call);
     inlined_close(&inlined);

@@ -39,6 +39,15 @@ static bool is_packed(const struct decoded *decoded)
            decoded->operands[decoded->detail.operand_count_visible - 1].size != 32;
 }
 
+static bool addresses_by_rbp(const struct decoded *decoded)
+{
+    for (size_t i = 0; i < decoded->detail.operand_count_visible; i++)
+        if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            decoded->operands[i].mem.base == ZYDIS_REGISTER_RBP)
+            return true;
+    return false;
+}
+
 static void describe_steps(struct x86_flow *flow)
 {
     for (uint32_t at = 0; at < flow->steps.count; at++) {
@@ -55,6 +64,7 @@ static void describe_steps(struct x86_flow *flow)
             step->mnemonic = (uint16_t)decoded.detail.mnemonic;
             step->effect = effect_of(&decoded);
             step->is_packed = is_packed(&decoded);
+            step->addresses_by_rbp = addresses_by_rbp(&decoded);
         }
     }
 }
