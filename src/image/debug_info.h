@@ -81,6 +81,20 @@ void *span_owner(const span_array *spans, uint64_t address);
 void die_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out);
 bool die_is_c(Dwarf_Die *die);
 
+/* ---- attributes.c ---- */
+
+/* How many references are followed from one DIE, since hostile ones may form a circle. */
+enum { LONGEST_CHAIN = 16 };
+
+/* Must hold of a file before libdw is given it. */
+bool string_tables_end(const struct elf_file *file);
+/* NULL if it is absent, empty or damaged. */
+const char *die_string(Dwarf_Die *die, unsigned name);
+/* Looks in the DIE's origin and specification too. */
+const char *die_inherited_string(Dwarf_Die die, unsigned name);
+/* Moves to the DIE that an attribute refers to, if there is one. */
+bool die_follow(Dwarf_Die *die, unsigned name);
+
 /* ---- mentions.c ---- */
 
 /* Whether any name may contain `word`, leaving .dwo files aside. */

@@ -1,7 +1,7 @@
 /* Walking a unit's DIEs, once, to list its functions and the copies of their code. */
 #include "debug_info.h"
 
-enum { DEEPEST_DIE = 1000, LONGEST_ORIGIN_CHAIN = 16 };
+enum { DEEPEST_DIE = 1000 };
 
 struct walk {
     struct debug_info *info;
@@ -10,32 +10,13 @@ struct walk {
     span_array *spans;
 };
 
-static const char *inherited_string(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-
-    return text && *text ? text : NULL;
-}
-
-static bool step_to_origin(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die origin;
-
-    if (!dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
-        return false;
-    *die = origin;
-    return true;
-}
-
 /* Copies share the first origin that has a linker name, or else the last. With LTO that lies in
  * another unit. */
 static struct function *function_of(struct debug_info *info, Dwarf_Die die)
 {
-    step_to_origin(&die);
-    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++)
-        if (dwarf_hasattr(&die, DW_AT_linkage_name) || !step_to_origin(&die))
+    die_follow(&die, DW_AT_abstract_origin);
+    for (int i = 0; i < LONGEST_CHAIN; i++)
+        if (dwarf_hasattr(&die, DW_AT_linkage_name) || !die_follow(&die, DW_AT_abstract_origin))
             break;
 
     struct function *function = map_get(&info->functions_by_die, (uintptr_t)die.addr);
@@ -43,10 +24,10 @@ static struct function *function_of(struct debug_info *info, Dwarf_Die die)
         return function;
     function = image_keep(info->image, must_alloc(1, sizeof *function));
     function->die = die;
-    function->own_name = inherited_string(&die, DW_AT_name);
-    function->linker_name = inherited_string(&die, DW_AT_linkage_name);
+    function->own_name = die_inherited_string(die, DW_AT_name);
+    function->linker_name = die_inherited_string(die, DW_AT_linkage_name);
     if (!function->linker_name)
-        function->linker_name = inherited_string(&die, DW_AT_MIPS_linkage_name);
+        function->linker_name = die_inherited_string(die, DW_AT_MIPS_linkage_name);
     map_put(&info->functions_by_die, (uintptr_t)die.addr, function);
     array_push(&info->functions, function);
     return function;
@@ -94,8 +75,8 @@ static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
         map_put(&info->instances_by_entry, entry, instance);
         array_each (range, &ranges)
             array_push(walk->spans, (struct span){*range, instance});
-    } else if (dwarf_hasattr(die, DW_AT_name) && inherited_string(die, DW_AT_name)) {
-        map_put(&info->defined_names, text_hash(inherited_string(die, DW_AT_name)), info);
+    } else if (die_string(die, DW_AT_name)) {
+        map_put(&info->defined_names, text_hash(die_string(die, DW_AT_name)), info);
     }
     array_free(&ranges);
     return instance;

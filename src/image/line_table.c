@@ -197,7 +197,7 @@ struct line_table *line_table_of(struct debug_info *info, Dwarf_CU *cu)
     struct header header = {
         .image = info->image,
         .file = dwarf_cu_getdwarf(cu) == info->shared.dwarf ? info->shared.file : info->main.file,
-        .built_in = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute)),
+        .built_in = die_string(&die, DW_AT_comp_dir),
     };
     table = image_keep(info->image, must_alloc(1, sizeof *table));
     read_header(&header, cursor_in(elf_file_read(header.file, ".debug_line"), offset), table);

@@ -4,7 +4,7 @@
 #include "symbols.h"
 
 /* Bounds the work for one signature, since hostile DIEs may refer to each other in circles. */
-enum { MOST_STEPS = 400, LONGEST_CHAIN = 16 };
+enum { MOST_STEPS = 400 };
 
 typedef ARRAY(Dwarf_Die) die_array;
 
@@ -23,22 +23,11 @@ static void write_text(struct writer *writer, const char *text)
         array_push(&writer->text, *text);
 }
 
-static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Die found;
-
-    if (!dwarf_formref_die(dwarf_attr(die, name, &attribute), &found))
-        return false;
-    *target = found;
-    return true;
-}
-
 Dwarf_Die die_declaration(Dwarf_Die die)
 {
     for (int i = 0; i < LONGEST_CHAIN; i++)
-        if (!follow(&die, DW_AT_abstract_origin, &die) &&
-            !follow(&die, DW_AT_specification, &die) && !follow(&die, DW_AT_signature, &die))
+        if (!die_follow(&die, DW_AT_abstract_origin) && !die_follow(&die, DW_AT_specification) &&
+            !die_follow(&die, DW_AT_signature))
             break;
     return die;
 }
@@ -101,7 +90,7 @@ static void skip_qualifiers(Dwarf_Die *user)
         if (tag == DW_TAG_typedef) { /* which may be the only name of a struct */
             Dwarf_Die named;
             if (type_of(&type, &named) && dwarf_tag(&named) == DW_TAG_structure_type &&
-                !dwarf_diename(&named))
+                !die_string(&named, DW_AT_name))
                 return;
         }
         *user = type;
@@ -184,8 +173,8 @@ static void write_type(struct writer *writer, Dwarf_Die *user)
     }
 
     int tag = dwarf_tag(&type), inner_tag = type_of(&type, &inner) ? dwarf_tag(&inner) : 0;
-    bool names_struct =
-        tag == DW_TAG_typedef && inner_tag == DW_TAG_structure_type && !dwarf_diename(&inner);
+    bool names_struct = tag == DW_TAG_typedef && inner_tag == DW_TAG_structure_type &&
+                        !die_string(&inner, DW_AT_name);
     if (tag == DW_TAG_pointer_type && inner_tag == DW_TAG_subroutine_type) {
         write_type(writer, &inner);
         write_text(writer, " (*)");
@@ -203,7 +192,7 @@ static const char *name_of_unnamed(struct debug_info *info, Dwarf_Die *die)
     if (dwarf_tag(die) == DW_TAG_namespace)
         return ANONYMOUS_NAMESPACE;
     array_each (member, children_of(info, die)) {
-        const char *name = dwarf_diename(member);
+        const char *name = die_string(member, DW_AT_name);
         if (name && text_starts_with(name, "operator()"))
             return "{lambda}";
     }
@@ -227,7 +216,7 @@ static void write_qualified(struct writer *writer, Dwarf_Die die)
         return;
 
     Dwarf_Die declaration = die_declaration(die), scope;
-    const char *name = dwarf_diename(&declaration);
+    const char *name = die_string(&declaration, DW_AT_name);
     bool is_function = dwarf_tag(&declaration) == DW_TAG_subprogram;
     bool is_plain = is_function && has_c_linkage(writer->info, &declaration);
     if (!is_plain && die_scope(writer->info, &declaration, &scope)) {

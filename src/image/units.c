@@ -19,7 +19,8 @@ static void hide_sections(const struct elf_file *file)
 static struct dwarf_file begin(const struct elf_file *file)
 {
     hide_sections(file);
-    return (struct dwarf_file){file, dwarf_begin_elf(file->elf, DWARF_C_READ, NULL)};
+    return (struct dwarf_file){
+        file, string_tables_end(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL};
 }
 
 void die_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out)
@@ -96,8 +97,7 @@ static void open_dwarf(struct debug_info *info, const struct elf_file *file)
     const struct elf_file *shared = debug_file_shared(info->image); /* before its link is hidden */
     info->main = begin(file);
     if (!info->main.dwarf) {
-        say_note("cannot read the debug data in %s (%s), so only its symbols are used", file->path,
-                 dwarf_errmsg(-1));
+        say_note("the debug data in %s is damaged, so only its symbols are used", file->path);
         return;
     }
     if (shared)
@@ -170,19 +170,13 @@ bool unit_lost_code(const struct debug_info *info, const struct unit *unit, uint
     return span && span->range.start == start && span->owner != unit;
 }
 
-static const char *string_of(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-/* Whether libdw may be let open `path`: it is absent, or an ELF file that links no further. */
+/* Whether libdw may be let open `path`: it is absent, or a sound ELF file that links no further. */
 static bool is_harmless(char *path)
 {
     struct error err;
     struct elf_file *file = elf_file_open(path, &err);
-    bool harmless = file ? !elf_file_section(file, ".gnu_debugaltlink") : err.number != 0;
+    bool harmless = file ? string_tables_end(file) && !elf_file_section(file, ".gnu_debugaltlink")
+                         : err.number != 0;
 
     elf_file_close(file);
     free(path);
@@ -196,7 +190,7 @@ static bool may_look_for_dwo(const struct debug_info *info, struct unit *unit, c
     char *real = realpath(link, NULL);
     const char *holder = real ? real : "";
     int folder_length = (int)(text_file_name(holder) - holder);
-    const char *built_in = string_of(&unit->die, DW_AT_comp_dir);
+    const char *built_in = die_string(&unit->die, DW_AT_comp_dir);
     bool may = is_harmless(text_format("%s.dwp", holder)) &&
                is_harmless(text_format("%.*s%s", *name == '/' ? 0 : folder_length, holder, name));
 
@@ -213,10 +207,10 @@ Dwarf_Die unit_contents(struct debug_info *info, struct unit *unit)
     if (!unit->is_skeleton)
         return unit->die;
 
-    const char *name = string_of(&unit->die, DW_AT_dwo_name);
+    const char *name = die_string(&unit->die, DW_AT_dwo_name);
     Dwarf_Die split = {0};
     if (!name)
-        name = string_of(&unit->die, DW_AT_GNU_dwo_name);
+        name = die_string(&unit->die, DW_AT_GNU_dwo_name);
     if (name && may_look_for_dwo(info, unit, name) &&
         dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
         split.addr) {

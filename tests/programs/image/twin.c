@@ -1,12 +1,16 @@
-/* Compiled three times, with -DCALLER=name: each has a `check` with a cold piece of its own. */
+/* Compiled several times, with -DCALLER=name: each copy has a `check` with its own cold piece. */
 #include <stdio.h>
-#include <stdlib.h>
+
+static __attribute__((cold, noipa)) void complain(int x)
+{
+    fprintf(stderr, "%d\n", x);
+}
 
 LINKAGE __attribute__((noipa)) int check(int x)
 {
     if (x == 42) {
-        fprintf(stderr, "%d %s\n", x, __FILE__);
-        abort();
+        complain(x);
+        complain(x + 1);
     }
     return printf("%d\n", x) + 1;
 }

@@ -1,0 +1,112 @@
+/* Loads any bytes as an image and asks it every kind of question. Bytes that are no ELF file are
+ * tried as a symbol and as a query.
+ *
+ * The ELF seeds are tests/programs/image's plain.c, library.c and unwind.cpp, built by gcc and
+ * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro. */
+#include "image.h"
+#include "image/names.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_BODIES = 200 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void ask_about_address(struct image *image, uint64_t address)
+{
+    struct address_range range;
+    struct x86_value frame;
+    image_landings landings = {0};
+    uint64_t value;
+
+    image_extent_at(image, address, &range);
+    image_frame_at(image, address, &frame);
+    image_landings_at(image, address, &landings);
+    image_pointer(image, address, &value);
+    image_callee_name(image, address);
+    image_body_at(image, address);
+    array_free(&landings);
+}
+
+static void ask_about_body(struct image *image, const struct body *body)
+{
+    line_rows rows = {0};
+    body_list again = {0};
+    struct error err;
+    uint64_t reached = 0;
+
+    array_each (range, &body->ranges) {
+        if (range->start < reached || range->end <= range->start)
+            abort(); /* callers rely on sorted ranges with none empty */
+        reached = range->end;
+        ask_about_address(image, range->end - 1);
+    }
+    image_rows_in(image, body->host ? body->host : body, &rows);
+    image_find(image, &(struct image_query){.text = body->signature}, &again, &err);
+    array_free(&again);
+    array_free(&rows);
+}
+
+static void ask_about_image(struct image *image)
+{
+    struct nearest nearest = {.wanted = "plain"};
+    struct address_range range;
+    struct error err = {0};
+    body_list bodies = {0};
+    line_rows rows = {0};
+
+    image_symbol(image, "work", &range);
+    image_imports(image, "puts");
+    image_find(image, &(struct image_query){"*", MATCH_GLOB, false}, &bodies, &err);
+    for (size_t i = 0; i < bodies.count && i < MOST_BODIES; i++)
+        ask_about_body(image, bodies.items[i]);
+    array_each (code, &image_facts(image)->code)
+        ask_about_address(image, code->end - 1);
+    image_rows_of_file(image, "plain.c", &rows);
+    image_offer_names(image, &nearest);
+    image_offer_files(image, &nearest);
+    nearest_suggest(&nearest, &err);
+    array_free(&bodies);
+    array_free(&rows);
+}
+
+static void try_as_name(const uint8_t *data, size_t size)
+{
+    char *text = memcpy(must_alloc(size + 1, 1), data, size);
+
+    for (int is_go = 0; is_go <= 1; is_go++) {
+        struct names *names = names_of_symbol(text, is_go);
+        struct matcher matcher =
+            matcher_new(&(struct image_query){.text = is_go ? text : names->name});
+        matcher_admits(&matcher, text);
+        if (matcher_fit(&matcher, names, text, true) != FIT_WHOLE)
+            abort(); /* a function must answer to its symbol and to its name */
+        matcher_free(&matcher);
+        free(names);
+    }
+
+    struct names *names = names_of_signature("a::B<int const*>::operator()(char) const");
+    struct matcher matcher = matcher_new(&(struct image_query){.text = text});
+    matcher_fit(&matcher, names, NULL, true);
+    matcher_free(&matcher);
+    free(names);
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct error err;
+
+    (void)unsetenv("DEBUGINFOD_URLS"); /* made-up build IDs are not for real servers */
+    if (size == 0 || data[0] != 0x7f) {
+        try_as_name(data, size);
+        return 0;
+    }
+
+    struct image *image = image_open_memory(data, size, "/nonexistent/fuzzed", &err);
+    if (image)
+        ask_about_image(image);
+    image_close(image);
+    return 0;
+}
