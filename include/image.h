@@ -43,7 +43,8 @@ struct image_facts {
 const struct image_facts *image_facts(const struct image *image);
 /* The loaded bytes from `address` to the end of its segment's file part, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);
-/* The pointer stored at `address`, with relative relocations applied for a load address of 0. */
+/* The pointer stored at `address`, with relative relocations applied for a load address of 0.
+ * False if the loader fills it from a symbol. */
 bool image_pointer(struct image *image, uint64_t address, uint64_t *value);
 /* The address that the code at this page-aligned file offset is linked at. */
 bool image_address_of_code_offset(const struct image *image, uint64_t offset, uint64_t *address);
@@ -58,8 +59,8 @@ const char *image_callee_name(struct image *image, uint64_t address);
 
 /* ---- Unwind tables ---- */
 
-/* The run of code around `address`, by its unwind entry or else its symbol. Reads no debug data
- * if .eh_frame covers the address. */
+/* The run of code around `address`, by .eh_frame or else the file's own symbols. Reads no debug
+ * data. */
 bool image_extent_at(struct image *image, uint64_t address, struct address_range *out);
 /* The frame address (CFA) just before the instruction at `address` runs. */
 bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out);
@@ -89,7 +90,9 @@ struct source_position {
     unsigned line, column;
 };
 
-/* One copy of a function's code. The image owns it, and has one for each copy. */
+/* One copy of a function's code. The image owns it, and has one for each copy and name: under an
+ * alias it is another object with the same `entry`. `host`, `parent` and image_body_at give the
+ * one under the best known name. */
 struct body {
     enum body_kind kind;
     const char *name;      /* with scopes; no parameters, template arguments, hash or suffix */
@@ -122,7 +125,9 @@ struct image_query {
 };
 
 /* Appends every body that matches, once each, from the symbols and from DWARF. A body with several
- * names (aliases) comes under the one that matched. Bodies of several functions may match. */
+ * names (aliases) comes under the one that matched. Bodies of several functions may match.
+ * A body that only passes calls on to another match (a Go ABI adapter, a deleting destructor) is
+ * left out. */
 bool image_find(struct image *image, const struct image_query *query, body_list *out,
                 struct error *err);
 void image_offer_names(struct image *image, struct nearest *nearest);

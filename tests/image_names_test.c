@@ -177,6 +177,7 @@ static void suffixes_say_what_kind_of_copy_it_is(void **state)
         {"_ZN1a1fEi._omp_fn.1", "a::f._omp_fn.1", BODY_FUNCTION},
         {"_ZN1a1f17h0123456789abcdefE.llvm.42", "a::f", BODY_FUNCTION},
         {"_ZlsIiEvR1ST_", "operator<<", BODY_FUNCTION},
+        {"_ZNKSt7__cxx117collateIcE4hashEv", "std::collate::hash", BODY_FUNCTION},
         {"_Znam", "operator new[]", BODY_FUNCTION},
         {"_Znonsense", "_Znonsense", BODY_FUNCTION},
     };

@@ -2,7 +2,6 @@
 #ifndef FNSTAT_IMAGE_INTERNAL_H
 #define FNSTAT_IMAGE_INTERNAL_H
 
-#include "each.h"
 #include "elf_file.h"
 #include "image.h"
 

@@ -197,13 +197,6 @@ static bool traits_agree(struct slice wanted_text, struct slice actual_text)
     return agree;
 }
 
-/* Scopes that source code never has to spell. */
-static bool is_transparent(const struct component *component)
-{
-    return slice_is(component->base, ANONYMOUS_NAMESPACE) || slice_is(component->base, "__cxx11") ||
-           slice_is(component->base, "__1");
-}
-
 static enum fit fit_of_paths(const name_path *wanted, const name_path *actual)
 {
     size_t wanted_left = wanted->count, actual_left = actual->count;
@@ -218,11 +211,11 @@ static enum fit fit_of_paths(const name_path *wanted, const name_path *actual)
                 want->parameters.length && have->qualifiers.length && !want->qualifiers.length;
             is_loose |= have->trait.length && !want->trait.length;
             wanted_left--;
-        } else if (!is_transparent(have)) {
+        } else if (!component_is_implied(have)) {
             return FIT_NONE;
         }
     }
-    while (actual_left && is_transparent(&actual->items[actual_left - 1]))
+    while (actual_left && component_is_implied(&actual->items[actual_left - 1]))
         actual_left--;
     return wanted_left || !wanted->count ? FIT_NONE : fit_of(actual_left == 0, is_loose);
 }

@@ -164,7 +164,7 @@ static struct names *names_of_go(const char *stem)
     char *open = strchr(name, '['), *close = strrchr(name, ']');
     if (open && close > open && !text_starts_with(name, "type") &&
         (text_starts_with(open, "[go.shape.") || text_starts_with(open, "[...]")))
-        memmove(open, close + 1, strlen(close));
+        memmove(open, close + 1, strlen(close + 1) + 1);
 
     struct names *names = names_new(name, signature, STYLE_GO);
     free(name);

@@ -2,7 +2,6 @@
 #ifndef FNSTAT_IMAGE_NAMES_H
 #define FNSTAT_IMAGE_NAMES_H
 
-#include "each.h"
 #include "image.h"
 
 /* ---- path.c ---- A C++ or Rust name, split at its top-level `::`. */
@@ -23,6 +22,8 @@ typedef ARRAY(struct component) name_path;
 
 /* The slices point into `text`. The caller frees the array. */
 name_path path_parse(struct slice text);
+/* A scope that source code never spells, and that is left out of names. */
+bool component_is_implied(const struct component *component);
 /* The path with its bases alone. */
 char *path_name(const name_path *path);
 

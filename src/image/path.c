@@ -210,6 +210,13 @@ name_path path_parse(struct slice text)
     return path;
 }
 
+bool component_is_implied(const struct component *component)
+{
+    return !component->trait.length &&
+           (slice_is(component->base, ANONYMOUS_NAMESPACE) ||
+            slice_is(component->base, "__cxx11") || slice_is(component->base, "__1"));
+}
+
 char *path_name(const name_path *path)
 {
     size_t room = 1, traits = 0;
@@ -222,8 +229,8 @@ char *path_name(const name_path *path)
     char *name = must_alloc(room, 1), *start = name + traits, *end = start;
     memset(name, '<', traits);
     array_each (component, path) {
-        if (slice_is(component->base, ANONYMOUS_NAMESPACE) && !component->trait.length)
-            continue; /* what is in one is named as a static is */
+        if (component_is_implied(component))
+            continue;
         if (end != start)
             end = stpcpy(end, "::");
         end = mempcpy(end, component->base.text, component->base.length);

@@ -191,6 +191,10 @@ static const char *name_of_unnamed(struct debug_info *info, Dwarf_Die *die)
 {
     if (dwarf_tag(die) == DW_TAG_namespace)
         return ANONYMOUS_NAMESPACE;
+
+    const char *mangled = die_string(die, DW_AT_linkage_name); /* "4Name", from a typedef */
+    if (mangled && strspn(mangled, "0123456789"))
+        return mangled + strspn(mangled, "0123456789");
     array_each (member, children_of(info, die)) {
         const char *name = die_string(member, DW_AT_name);
         if (name && text_starts_with(name, "operator()"))
@@ -210,6 +214,13 @@ static bool has_c_linkage(struct debug_info *info, Dwarf_Die *function)
            (!die_scope(info, function, &scope) || dwarf_tag(&scope) == DW_TAG_namespace);
 }
 
+static bool is_conversion(const char *name)
+{
+    return text_starts_with(name, "operator ") && !text_starts_with(name, "operator new") &&
+           !text_starts_with(name, "operator delete") &&
+           !text_starts_with(name, "operator co_await");
+}
+
 static void write_qualified(struct writer *writer, Dwarf_Die die)
 {
     if (++writer->steps > MOST_STEPS)
@@ -225,7 +236,12 @@ static void write_qualified(struct writer *writer, Dwarf_Die die)
     }
     if (name && dwarf_tag(&declaration) == DW_TAG_base_type)
         name = spelling_of_base_type(name);
-    write_text(writer, name ? name : name_of_unnamed(writer->info, &declaration));
+    if (name && is_conversion(name)) { /* which DWARF spells as the source did, typedefs and all */
+        write_text(writer, "operator ");
+        write_type(writer, &declaration);
+    } else {
+        write_text(writer, name ? name : name_of_unnamed(writer->info, &declaration));
+    }
     if (is_function && !is_plain)
         write_parameters(writer, &declaration);
 }
