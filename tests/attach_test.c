@@ -248,7 +248,7 @@ static void a_process_that_has_gone_is_refused(void **state)
 
     assert_refused("fnstat", ABOVE_EVERY_PID, "no process");
     wait_until(process_status(zombie->pid, "State")[0] == 'Z');
-    assert_refused("fnstat", zombie->pid, "exited");
+    assert_refused("fnstat", zombie->pid, "ended");
 }
 
 int main(void)
