@@ -42,7 +42,7 @@ static void claim_steps(struct inlined *inlined, const struct body *site)
     }
 }
 
-void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites)
+static void find_own_steps(struct inlined *inlined, const struct host *host, const body_list *sites)
 {
     *inlined = (struct inlined){
         .host = host,
@@ -53,10 +53,26 @@ void inlined_open(struct inlined *inlined, const struct host *host, const body_l
     };
     array_each (site, sites)
         claim_steps(inlined, *site);
+}
+
+static void infer_all_calls(struct inlined *inlined)
+{
+    array_each (site, inlined->sites)
+        if (!site_is_part(*site))
+            infer_calls(inlined, *site);
+}
+
+void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites)
+{
+    find_own_steps(inlined, host, sites);
     if (!find_marked_calls(inlined))
-        array_each (site, sites)
-            if (!site_is_part(*site))
-                infer_calls(inlined, *site);
+        infer_all_calls(inlined);
+}
+
+void inlined_open_unmarked(struct inlined *inlined, const struct host *host, const body_list *sites)
+{
+    find_own_steps(inlined, host, sites);
+    infer_all_calls(inlined);
 }
 
 void inlined_close(struct inlined *inlined)
@@ -64,15 +80,6 @@ void inlined_close(struct inlined *inlined)
     free(inlined->site_of);
     free(inlined->own);
     free(inlined->starts);
-}
-
-bool *inlined_leads_to(const struct inlined *inlined, const bool *goals)
-{
-    const struct x86_flow *flow = inlined->host->flow;
-    bool *leads = must_copy(goals, flow->steps.count, sizeof *goals);
-
-    steps_spread(flow, leads, BACKWARDS, NULL, inlined->starts);
-    return leads;
 }
 
 /* A call to the function's .part is the function's own, whichever line it was given. */
@@ -291,7 +298,8 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
         claim_calls_to_parts(&inlined, parts);
     absorb_strays(&inlined);
     absorb_padding(&inlined);
-    placer.may_resume = inlined_leads_to(&inlined, inlined.own);
+    placer.may_resume = must_copy(inlined.own, host->flow->steps.count, sizeof(bool));
+    steps_spread(host->flow, placer.may_resume, BACKWARDS, NULL, inlined.starts);
 
     for (uint32_t step = 0; step < host->flow->steps.count; step++) {
         if (host->flow->steps.items[step].reach == X86_UNREACHED)

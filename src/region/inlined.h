@@ -17,9 +17,10 @@ struct inlined {
 };
 
 void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites);
+/* The same by the flow alone, for some of a function's sites: marks do not say whose they are. */
+void inlined_open_unmarked(struct inlined *inlined, const struct host *host,
+                           const body_list *sites);
 void inlined_close(struct inlined *inlined);
-/* The steps from which the call in progress can still come to one of `goals`. */
-bool *inlined_leads_to(const struct inlined *inlined, const bool *goals);
 
 /* gcc's .part of a function, inlined back into the rest of that function: no call of its own. */
 bool site_is_part(const struct body *site);

@@ -203,12 +203,28 @@ static const struct x86_edge *earliest_start(const struct marks *marks, const st
     return edge;
 }
 
+/* Whether some of the function's code is in the block of `step`, or follows straight on from it. */
+static bool is_near_own_code(const struct marks *marks, uint32_t step)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+
+    for (uint32_t at = steps[step].block; at < marks->flow->steps.count; at++) {
+        if (steps[at].block != steps[step].block)
+            return marks->inlined->own[at] && steps[at - 1].instruction.kind == X86_PLAIN;
+        if (marks->inlined->own[at])
+            return true;
+    }
+    return false;
+}
+
 static void start_calls_at(struct marks *marks, uint32_t step)
 {
     const struct x86_flow *flow = marks->flow;
     const struct x86_edge *fall = NULL;
     bool has_start = step == flow->entry;
 
+    if (!is_near_own_code(marks, step))
+        inlined_doubt(marks->inlined, "a call left no code, so a loop around it may be gone too");
     if (has_start)
         inlined_add_starts(marks->inlined, NULL, marks->count[step]);
     x86_each_in(edge, flow, step) fall = edge->kind == X86_EDGE_FALL ? edge : fall;
@@ -251,20 +267,6 @@ static bool is_place_shared(const struct marks *marks)
                 return true;
             follows_mark = is_mark(marks, row);
         }
-    }
-    return false;
-}
-
-/* Whether the function's code comes after `step`, before another mark does. */
-static bool leads_to_own_code(const struct marks *marks, uint32_t step)
-{
-    const struct x86_step *steps = marks->flow->steps.items;
-
-    for (uint32_t at = steps[step].block; at < marks->flow->steps.count; at++) {
-        if (steps[at].block != steps[step].block)
-            return marks->inlined->own[at];
-        if (marks->inlined->own[at])
-            return true;
     }
     return false;
 }
@@ -313,7 +315,7 @@ static bool count_marks(struct marks *marks)
         /* A function's own first row, and that of its cold piece, are at its declaration too. */
         bool is_head = same_position(host->declared, marks->declared) &&
                        (step == marks->flow->entry || !marks->inlined->own[step]);
-        if (is_shared && !calls && leads_to_own_code(marks, step) &&
+        if (is_shared && !calls && is_near_own_code(marks, step) &&
             marks->flow->steps.items[step].depth)
             inlined_doubt(marks->inlined, "its marks cannot be told from other statements");
         if (is_shared || is_head || parts > marks->count[step])
@@ -368,13 +370,16 @@ static void check_loops(struct marks *marks)
     free(holds_start);
 }
 
-/* A call that the function makes cannot be moved ahead of its mark. */
+/* A call that the function makes cannot be moved ahead of its mark, nor past one of the host's. */
 static void check_paths(struct marks *marks)
 {
     const struct x86_flow *flow = marks->flow;
     bool *unmarked = steps_new(flow);
 
     unmarked[flow->entry] = !marks->inlined->starts[flow->edges.count];
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        unmarked[step] |=
+            !marks->inlined->own[step] && flow->steps.items[step].effect == X86_CALLS_OUT;
     steps_spread(flow, unmarked, FORWARDS, NULL, marks->inlined->starts);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct body *site = marks->inlined->site_of[step];
@@ -394,8 +399,6 @@ static void add_unmarked_sites(struct inlined *inlined)
             continue;
         if (!(*site)->entry)
             infer_calls(inlined, *site);
-        else if (!(*site)->ranges.count)
-            inlined_doubt(inlined, "a call left no code, so a loop around it may be gone too");
     }
 }
 

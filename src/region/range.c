@@ -82,13 +82,21 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
         inlined.own[step] |= range->starts[step] || range->ends[step];
 
-    bool *in_call = inlined_leads_to(&inlined, inlined.own);
+    /* Its arithmetic may have sunk past a call of the host's, but it is over by then. */
+    bool *in_call = must_copy(inlined.own, range->flow->steps.count, sizeof *in_call);
+    bool *host_calls = steps_new(range->flow);
+    for (uint32_t step = 0; step < range->flow->steps.count; step++)
+        host_calls[step] = range->flow->steps.items[step].effect == X86_CALLS_OUT &&
+                           host_position(host, step).line != 0;
+    steps_spread(range->flow, in_call, BACKWARDS, host_calls, inlined.starts);
+
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
         bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1];
         x86_each_in(edge, range->flow, step) always_starts_call &=
             inlined.starts[edge_index(range->flow, edge)] != 0;
         range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
     }
+    free(host_calls);
     free(in_call);
     inlined_close(&inlined);
 }

@@ -1,8 +1,9 @@
 /* From a line or an address to the steps at which it begins. */
 #include "range_ends.h"
 
+#include "inlined.h"
+
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 
 bool end_has_host(const struct located_end *end, const struct body *host)
@@ -64,21 +65,63 @@ static bool locate_address(struct image *image, struct located_end *end, struct 
     return check_instruction(image, end->hosts.items[0], address, err);
 }
 
-/* The first line from `wanted` on that has code, or 0. The linker may have dropped some rows'. */
-static unsigned next_line_with_code(struct image *image, const line_rows *rows, unsigned wanted)
+static bool find_sites(struct image *image, body_list *sites, struct error *err)
 {
-    unsigned best = UINT_MAX;
+    const struct image_query everything = {.text = "*", .match = MATCH_GLOB};
+    body_list all = {0};
+    bool ok = sites->count || image_find(image, &everything, &all, err);
 
+    array_each (body, &all)
+        if ((*body)->kind == BODY_INLINE)
+            array_push(sites, *body);
+    array_free(&all);
+    return ok;
+}
+
+static void find_calls(const line_rows *rows, const body_list *sites, body_list *calls)
+{
+    ARRAY(const char *) files = {0};
+
+    array_each (row, rows) {
+        bool is_known = false;
+        array_each (file, &files)
+            is_known |= same_file(*file, row->position.file);
+        if (!is_known)
+            array_push(&files, row->position.file);
+    }
+    array_each (site, sites)
+        array_each (file, &files)
+            if ((*site)->ranges.count && same_file(*file, (*site)->called_from.file))
+                array_push(calls, *site);
+    array_free(&files);
+}
+
+static bool is_nearer(const struct located_end *end, struct source_position position)
+{
+    return position.line >= end->typed->number &&
+           (!end->position.line || position.line < end->position.line);
+}
+
+/* The first line from the typed one on that has code. The linker may have dropped some rows'. */
+static void choose_line(struct image *image, struct located_end *end, const line_rows *rows,
+                        const body_list *calls)
+{
     array_each (row, rows)
-        if (row->position.line >= wanted && row->position.line < best &&
-            image_body_at(image, row->address))
-            best = row->position.line;
-    return best == UINT_MAX ? 0 : best;
+        if (is_nearer(end, row->position) && image_body_at(image, row->address))
+            end->position = row->position;
+    array_each (call, calls)
+        if (is_nearer(end, (*call)->called_from))
+            end->position = (*call)->called_from;
+    array_each (row, rows)
+        if (end->position.line != end->typed->number && row->position.line < end->typed->number &&
+            row->position.line > end->last_before.line)
+            end->last_before = row->position;
 }
 
 static void take_line(struct image *image, struct located_end *end, const line_rows *rows,
-                      unsigned line)
+                      const body_list *calls)
 {
+    unsigned line = end->position.line;
     bool has_statement = false;
 
     array_each (row, rows)
@@ -86,64 +129,90 @@ static void take_line(struct image *image, struct located_end *end, const line_r
     array_each (row, rows)
         if (row->position.line == line && (row->is_statement || !has_statement))
             add_row(image, end, *row);
+    array_each (call, calls) {
+        if ((*call)->called_from.line != line || ((*call)->entry && has_statement))
+            continue;
+        array_push(&end->calls, *call);
+        if (!end_has_host(end, (*call)->host))
+            array_push(&end->hosts, (*call)->host);
+    }
     array_each (row, &end->rows)
-        if (!same_file(row->position.file, end->rows.items->position.file))
+        if (!same_file(row->position.file, end->position.file))
             say_note("%s is both %s and %s; give more of its path to mean only one",
-                     end->typed->file, end->rows.items->position.file, row->position.file);
+                     end->typed->file, end->position.file, row->position.file);
 }
 
-static bool locate_line(struct image *image, struct located_end *end, struct error *err)
+static bool locate_line(struct image *image, body_list *sites, struct located_end *end,
+                        struct error *err)
 {
-    const char *file = end->typed->file;
-    unsigned wanted = (unsigned)end->typed->number;
-    struct source_position before = {0};
     line_rows rows = {0};
-    bool ok = true;
+    body_list calls = {0};
 
-    image_rows_of_file(image, file, &rows);
-    array_each (row, &rows)
-        if (row->position.line < wanted && row->position.line > before.line)
-            before = row->position;
-
-    unsigned line = next_line_with_code(image, &rows, wanted);
-    if (line)
-        take_line(image, end, &rows, line);
-    else if (before.line)
-        ok = error_set(err, "%s has no code at or after line %u; its last is on line %u", file,
-                       wanted, before.line);
-    if (line != wanted)
-        end->last_before = before;
+    image_rows_of_file(image, end->typed->file, &rows);
+    bool ok = !rows.count || find_sites(image, sites, err);
+    find_calls(&rows, sites, &calls);
+    choose_line(image, end, &rows, &calls);
+    if (end->position.line)
+        take_line(image, end, &rows, &calls);
+    else if (ok && end->last_before.line)
+        ok = error_set(err, "%s has no code at or after line %" PRIu64 "; its last is on line %u",
+                       end->typed->file, end->typed->number, end->last_before.line);
     array_free(&rows);
+    array_free(&calls);
     return ok;
 }
 
-bool end_locate(struct image *image, const struct range_end *typed, struct located_end *out,
-                struct error *err)
+bool end_locate(struct image *image, const struct range_end *typed, body_list *sites,
+                struct located_end *out, struct error *err)
 {
     *out = (struct located_end){.typed = typed};
-    return typed->file ? locate_line(image, out, err) : locate_address(image, out, err);
+    return typed->file ? locate_line(image, sites, out, err) : locate_address(image, out, err);
 }
 
 void end_free(struct located_end *end)
 {
     array_free(&end->rows);
+    array_free(&end->calls);
     array_free(&end->hosts);
+}
+
+static void add_call_points(const struct host *host, const struct body *site, bool is_start,
+                            range_points *points)
+{
+    const struct x86_flow *flow = host->flow;
+    body_list sites = {.items = &site, .count = 1};
+    struct inlined inlined;
+
+    inlined_open_unmarked(&inlined, host, &sites);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        bool begins = step == flow->entry && inlined.starts[flow->edges.count];
+        x86_each_in(edge, flow, step) begins |= inlined.starts[edge_index(flow, edge)] != 0;
+        if (begins)
+            array_push(points, (struct range_point){step, RANK_OF_CALL, is_start});
+    }
+    inlined_close(&inlined);
 }
 
 void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
                     range_points *points)
 {
     array_each (wanted, &end->rows) {
-        uint32_t step = x86_flow_step_at(host->flow, wanted->address);
+        uint32_t step = x86_flow_step_at(host->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
         if (step == X86_NO_STEP)
             continue;
         if (!end->typed->file)
             array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
-        host_each_row(row, host, step) if (row->is_statement == wanted->is_statement &&
-                                           same_position(row->position, wanted->position))
-            array_push(points,
-                       (struct range_point){step, (uint32_t)(row - host->rows.items), is_start});
+        host_each_row(row, host, step)
+        {
+            if (row->is_statement == wanted->is_statement &&
+                same_position(row->position, wanted->position))
+                array_push(points, (struct range_point){step, rank, is_start});
+            rank++;
+        }
     }
+    array_each (call, &end->calls)
+        if ((*call)->host == host->body)
+            add_call_points(host, *call, is_start, points);
 }
 
 static bool may_hold(const struct body *body, struct source_position position)

@@ -8,31 +8,13 @@ struct resolution {
     struct image *image;
     struct region_plan *plan;
     struct located_end start, end;
-    body_list sites; /* every inline site in the hosts of the start */
+    body_list sites; /* every inline site in the image */
     uint32_t row;
 };
 
 static bool is_by_lines(const struct resolution *range)
 {
     return range->start.typed->file && range->end.typed->file;
-}
-
-static struct source_position position_of(const struct located_end *end)
-{
-    return end->rows.count ? end->rows.items->position : (struct source_position){0};
-}
-
-static bool find_sites(struct resolution *range, struct error *err)
-{
-    const struct image_query everything = {.text = "*", .match = MATCH_GLOB};
-    body_list all = {0};
-    bool ok = !is_by_lines(range) || image_find(range->image, &everything, &all, err);
-
-    array_each (body, &all)
-        if ((*body)->kind == BODY_INLINE && end_has_host(&range->start, (*body)->host))
-            array_push(&range->sites, *body);
-    array_free(&all);
-    return ok;
 }
 
 static bool same_function(const struct body *a, const struct body *b)
@@ -53,7 +35,7 @@ static bool is_in_starts_function(const struct resolution *range, struct source_
         if (!is_by_lines(range))
             return true;
         if (host_study(&host, range->image, *body))
-            found = same_function(function_at(&host, &range->sites, position_of(&range->start)),
+            found = same_function(function_at(&host, &range->sites, range->start.position),
                                   function_at(&host, &range->sites, position));
         host_release(&host);
     }
@@ -64,7 +46,7 @@ static bool is_in_starts_function(const struct resolution *range, struct source_
  * function's, which is not what was meant. */
 static bool ends_with_function(const struct resolution *range)
 {
-    struct source_position last = range->end.last_before, start = position_of(&range->start);
+    struct source_position last = range->end.last_before, start = range->start.position;
 
     if (!is_by_lines(range) || !same_file(last.file, start.file) || last.line < start.line)
         return false;
@@ -83,9 +65,8 @@ static bool ends_with_function(const struct resolution *range)
 
 static bool is_within(const struct resolution *range, struct source_position position)
 {
-    return same_file(position.file, position_of(&range->start).file) &&
-           position.line >= position_of(&range->start).line &&
-           position.line < position_of(&range->end).line;
+    return same_file(position.file, range->start.position.file) &&
+           position.line >= range->start.position.line && position.line < range->end.position.line;
 }
 
 /* Without gcc's marks, a line begins wherever one of its instructions was scheduled. This finds a
@@ -96,8 +77,8 @@ static bool is_early(const struct resolution *range, const struct host *host,
     const struct x86_step *steps = host->flow->steps.items;
     struct source_position own = host_position(host, point->step);
 
-    if (point->rank + 1 != host->first_row[point->step + 1] ||
-        point->rank != host->first_row[point->step])
+    if (point->rank != RANK_OF_FIRST_ROW ||
+        host->first_row[point->step + 1] != host->first_row[point->step] + 1)
         return false;
     for (uint32_t step = point->step; step < host->flow->steps.count; step++) {
         struct source_position at = host_position(host, step);
@@ -149,7 +130,7 @@ static bool open_host(const struct resolution *range, const struct body *body, s
 
 static void plan_in_host(const struct resolution *range, const struct host *host, bool has_end)
 {
-    const struct body *function = function_at(host, &range->sites, position_of(&range->start));
+    const struct body *function = function_at(host, &range->sites, range->start.position);
     range_points points = {0};
     body_list copies = {0};
 
@@ -223,17 +204,15 @@ static void put_span_end(const struct resolution *range, struct piece *piece, bo
 
 static void say_if_moved(const struct located_end *end)
 {
-    if (end->typed->file && end->rows.count && position_of(end).line != end->typed->number)
+    if (end->typed->file && end->hosts.count && end->position.line != end->typed->number)
         say_note("%s:%" PRIu64 " has no code, so line %u is used", end->typed->file,
-                 end->typed->number, position_of(end).line);
+                 end->typed->number, end->position.line);
 }
 
 static bool plan_ends(struct resolution *range, const struct region *region, struct error *err)
 {
-    struct source_position start = position_of(&range->start), end = position_of(&range->end);
+    struct source_position start = range->start.position, end = range->end.position;
 
-    if (!find_sites(range, err))
-        return false;
     if (start.line == end.line && same_file(start.file, end.file))
         return error_set(err, "region %s has no code: both its ends come to line %u", region->text,
                          start.line);
@@ -262,10 +241,10 @@ bool resolve_range(const struct region *region, struct image *image, struct regi
                    struct error *err)
 {
     struct resolution range = {.image = image, .plan = plan};
-    bool ok = end_locate(image, &region->start, &range.start, err);
+    bool ok = end_locate(image, &region->start, &range.sites, &range.start, err);
 
     if (ok && range.start.hosts.count)
-        ok = end_locate(image, &region->end, &range.end, err);
+        ok = end_locate(image, &region->end, &range.sites, &range.end, err);
     if (ok && range.end.hosts.count)
         ok = plan_ends(&range, region, err);
     end_free(&range.start);
