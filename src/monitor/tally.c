@@ -43,8 +43,8 @@ static uint64_t scaled(const struct counter_event *event, const uint64_t *column
     return ledger_scale(columns[event->column], times[0], times[1]);
 }
 
-static enum certainty judge(const struct tally *tally, const struct counter_event *event,
-                            const struct evidence *evidence, const char **reason)
+static enum certainty judge(const struct counter_event *event, const struct evidence *evidence,
+                            const char **reason)
 {
     const uint64_t *times = &evidence->columns[event->enabled_column];
     bool was_shared = event->enabled_column && times[1] < times[0];
@@ -90,7 +90,7 @@ static void call_ended(struct run *run, const struct finished_call *finished)
     memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
     for (size_t i = 0; i < event_count; i++) {
         const char *reason = NULL;
-        call.values[i].certainty = judge(tally, event_at(tally, i), &evidence, &reason);
+        call.values[i].certainty = judge(event_at(tally, i), &evidence, &reason);
         if (call.values[i].certainty != VALUE_MISSING)
             call.values[i].count = scaled(event_at(tally, i), evidence.columns);
     }
@@ -188,7 +188,7 @@ static void fill_cells(const struct tally *tally, struct result_row *row,
         const struct counter_event *event = event_at(tally, i);
         struct result_cell *cell = &row->cells[i];
         const char *reason = "the region was not found";
-        cell->certainty = row->is_missing ? VALUE_MISSING : judge(tally, event, &totals, &reason);
+        cell->certainty = row->is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
         cell->reason = reason ? text_copy(reason) : NULL;
         if (cell->certainty == VALUE_MISSING)
             continue;
