@@ -9,7 +9,15 @@
 
 enum { MONITOR_MOST_REGIONS = 10000 };
 
-enum engine_choice { ENGINE_AUTO, ENGINE_TRAP };
+enum engine_choice { ENGINE_AUTO, ENGINE_TRAP, ENGINE_JUMP };
+
+/* One call, inner recursive ones too, on the clock of clock_now_ns. The probes' cost is in it. */
+struct timed_call {
+    const char *region;
+    pid_t pid, tid;
+    uint64_t began_ns, ended_ns;
+    enum call_ending ending;
+};
 
 struct monitor_request {
     char *const *command; /* ends with NULL; NULL itself when attaching */
@@ -25,12 +33,15 @@ struct monitor_request {
     enum engine_choice engine;
     bool raw;
     uint64_t skip;
-    bool keep_distributions, keep_threads, keep_calls;
+    bool keep_distributions, keep_threads, keep_calls, keep_tree;
 
     /* If set, told of each outermost call as it ends. `events` is the result so far, in which only
      * the events are filled in. Returning false ends the measuring; the program runs on. */
     bool (*on_call)(void *context, const struct result *events, const char *region,
                     const struct result_call *call, struct error *err);
+    /* If set, told of each call some time after it ends; a thread's come in the order of ending.
+     * Returning false ends the measuring, as above. */
+    bool (*on_timed_call)(void *context, const struct timed_call *call, struct error *err);
     void *context;
 };
 

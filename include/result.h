@@ -55,6 +55,15 @@ struct result_call {
     struct call_value *values; /* one for each event */
 };
 
+/* A region as it ran inside the nodes above it, over all threads. A region that calls itself
+ * directly stays one node. */
+struct result_node {
+    uint32_t region; /* indexes the result's regions */
+    uint32_t depth;  /* 0 for a root; its parent is the last node before it that is less deep */
+    uint64_t calls;
+    struct result_cell *cells; /* one for each event, with no distribution and no reason */
+};
+
 /* A file that held a region. */
 struct result_object {
     char *path;
@@ -80,6 +89,7 @@ struct result {
     result_rows regions;               /* in the order asked for */
     result_rows threads;               /* a row for each region and thread, if asked for */
     ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
+    ARRAY(struct result_node) tree;    /* parents first, siblings as first entered, if asked for */
     ARRAY(struct result_object) objects;
     struct result_host host;
 };
