@@ -161,7 +161,7 @@ static void go_functions_methods_and_adapters(void **state)
     image_close(image);
 }
 
-static void suffixes_say_what_kind_of_copy_it_is(void **state)
+static void a_symbol_gives_a_name_and_a_kind(void **state)
 {
     static const struct {
         const char *symbol, *name;
@@ -179,6 +179,9 @@ static void suffixes_say_what_kind_of_copy_it_is(void **state)
         {"_ZlsIiEvR1ST_", "operator<<", BODY_FUNCTION},
         {"_ZNKSt7__cxx117collateIcE4hashEv", "std::collate::hash", BODY_FUNCTION},
         {"_Znam", "operator new[]", BODY_FUNCTION},
+        {"_RNvCs1FGabcd_1a7CFG123_", "a::CFG123_", BODY_FUNCTION},
+        /* libiberty would count through 62^9 lifetimes. */
+        {"_RNvMINvC1a1bFGZZZZZZZZZ_EuEu1f", "_RNvMINvC1a1bFGZZZZZZZZZ_EuEu1f", BODY_FUNCTION},
         {"_Znonsense", "_Znonsense", BODY_FUNCTION},
     };
 
@@ -223,7 +226,7 @@ int main(void)
         cmocka_unit_test(rust_with_default_mangling),
         cmocka_unit_test(rust_with_v0_mangling),
         cmocka_unit_test(go_functions_methods_and_adapters),
-        cmocka_unit_test(suffixes_say_what_kind_of_copy_it_is),
+        cmocka_unit_test(a_symbol_gives_a_name_and_a_kind),
         cmocka_unit_test(a_symbol_that_stands_for_gigabytes_stays_mangled),
         cmocka_unit_test(a_misspelt_name_is_near_the_right_one),
     };

@@ -120,8 +120,33 @@ struct names *names_of_signature(const char *signature)
     return names;
 }
 
+/* In Rust's v0 scheme, G and a number after F or D declares that many lifetimes, and libiberty
+ * counts through them even where it prints nothing, for hours. The same letters may be part of a
+ * hash or an identifier. Only there can the G be changed and leave the symbol valid. */
+static bool declares_endless_lifetimes(const char *stem)
+{
+    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    char *changed = text_copy(stem);
+
+    for (size_t at = 1; stem[at]; at++)
+        if (stem[at] == 'G' && strchr("FD", stem[at - 1]) && strspn(stem + at + 1, digits) > 2 &&
+            stem[at + 1 + strspn(stem + at + 1, digits)] == '_')
+            changed[at] = 'g';
+
+    bool is_suspect = strcmp(changed, stem) != 0;
+    char *readable =
+        is_suspect ? demangle_with(rust_demangle_callback, changed, DMGL_NO_OPTS) : NULL;
+    bool is_endless = is_suspect && !readable;
+    free(readable);
+    free(changed);
+    return is_endless;
+}
+
 static struct names *names_of_rust(const char *stem)
 {
+    if (stem[1] == 'R' && declares_endless_lifetimes(stem))
+        return NULL;
+
     char *signature = demangle_with(rust_demangle_callback, stem, DMGL_NO_OPTS);
     struct names *names = signature ? names_of_signature(signature) : NULL;
 
