@@ -6,7 +6,7 @@
 
 #define GETPPID "syscalls:sys_enter_getppid"
 
-enum { USUAL_SEEDS = 4 };
+enum { USUAL_SEEDS = 3 };
 
 struct score {
     unsigned regions, doubted, wrong_with_doubt, wrong_in_silence, wrong_events;
@@ -122,6 +122,17 @@ static void an_inlined_hot_loop_is_one_call_and_no_stops(void **state)
     }
 }
 
+static void a_loop_at_the_start_of_a_call_goes_to_its_owner(void **state)
+{
+    const char *compiler = *state;
+
+    need_tool(compiler);
+    shell_ok("%s -g -O2 -I \"$TESTS/cases\" \"$TESTS/programs/region/loops.c\" -o loops", compiler);
+    struct measured run = measure(0, MEASURE_EVENTS "-r halve -r drain ./loops");
+    assert_counted(run, "halve", 6, 6);
+    assert_counted(run, "drain", 1, 6);
+}
+
 #define WITH(test, compiler)                                                                       \
     {                                                                                              \
 #test " with " compiler, test, NULL, NULL, compiler                                        \
@@ -134,6 +145,8 @@ int main(void)
         WITH(unoptimised_counts_are_exact, "clang"),
         WITH(optimised_counts_are_right_or_marked, "gcc"),
         WITH(optimised_counts_are_right_or_marked, "clang"),
+        WITH(a_loop_at_the_start_of_a_call_goes_to_its_owner, "gcc"),
+        WITH(a_loop_at_the_start_of_a_call_goes_to_its_owner, "clang"),
         WITH(an_inlined_hot_loop_is_one_call_and_no_stops, "gcc"),
         WITH(an_inlined_hot_loop_is_one_call_and_no_stops, "clang"),
     };

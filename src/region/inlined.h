@@ -30,6 +30,8 @@ void inlined_doubt(struct inlined *inlined, const char *reason);
 
 /* Finds the calls from gcc's marks. False if there are none. */
 bool find_marked_calls(struct inlined *inlined);
+/* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
+void account_for_lost_marks(struct inlined *inlined);
 /* Finds one site's calls from the flow alone. */
 void infer_calls(struct inlined *inlined, const struct body *site);
 

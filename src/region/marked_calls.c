@@ -36,24 +36,22 @@ static bool is_after(struct source_position a, struct source_position b)
     return a.line != b.line ? a.line > b.line : a.column > b.column;
 }
 
-/* A statement is of the function that is last known to begin before it in its file. */
+/* A place is in the function that is last known to begin before it in its file. */
+static enum side side_of_place(const struct marks *marks, struct source_position position)
+{
+    bool follows_callee =
+        same_file(position.file, marks->declared.file) && !is_after(marks->declared, position);
+
+    array_each (place, &marks->caller_places)
+        if (place->line <= position.line && same_file(place->file, position.file) &&
+            (!follows_callee || place->line > marks->declared.line))
+            return SIDE_CALLER;
+    return follows_callee ? SIDE_CALLEE : SIDE_NEITHER;
+}
+
 static enum side side_of(const struct marks *marks, const struct line_row *row)
 {
-    struct source_position best = {0};
-    enum side side = SIDE_NEITHER;
-
-    if (!row->is_statement)
-        return side;
-    if (same_file(row->position.file, marks->declared.file) &&
-        !is_after(marks->declared, row->position)) {
-        best = marks->declared;
-        side = SIDE_CALLEE;
-    }
-    array_each (place, &marks->caller_places)
-        if (place->line <= row->position.line && place->line > best.line &&
-            same_file(place->file, row->position.file))
-            return SIDE_CALLER;
-    return side;
+    return row->is_statement ? side_of_place(marks, row->position) : SIDE_NEITHER;
 }
 
 static enum side last_side_at(const struct marks *marks, uint32_t step)
@@ -68,6 +66,14 @@ static enum side last_side_at(const struct marks *marks, uint32_t step)
     return last;
 }
 
+/* The caller tests a result, as in `while (f())`, with no new statement. */
+static bool is_callers_branch(const struct marks *marks, uint32_t step)
+{
+    return marks->flow->steps.items[step].instruction.kind == X86_BRANCH &&
+           !marks->inlined->own[step] &&
+           side_of_place(marks, host_position(marks->host, step)) == SIDE_CALLER;
+}
+
 static struct history history_of(const struct marks *marks, const struct x86_edge *edge)
 {
     struct history history = {0};
@@ -78,7 +84,7 @@ static struct history history_of(const struct marks *marks, const struct x86_edg
     seen[edge->from] = true;
     while (pending.count) {
         uint32_t step = pending.items[--pending.count];
-        enum side side = last_side_at(marks, step);
+        enum side side = is_callers_branch(marks, step) ? SIDE_CALLER : last_side_at(marks, step);
         history.side |= side;
         if (!history.site)
             history.site = marks->inlined->site_of[step];
@@ -153,6 +159,16 @@ static bool joins_identical_copy(const struct marks *marks, const struct x86_edg
            same_position(passed->position, last_statement_at(marks, jump->to)->position);
 }
 
+/* A loop at the very start of the function has its own statement there, and its body's first. */
+static bool has_room_for_loop(const struct marks *marks, uint32_t step)
+{
+    unsigned since_mark = 0;
+
+    host_each_row(row, marks->host, step) since_mark =
+        is_mark(marks, row) ? 0 : since_mark + row->is_statement;
+    return since_mark >= 2;
+}
+
 static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
                              const struct x86_edge *fall)
 {
@@ -172,6 +188,8 @@ static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
         inlined_doubt(marks->inlined, unclear);
     if (history.side != SIDE_CALLEE)
         return true;
+    if (is_back_edge && !has_room_for_loop(marks, jump->to))
+        inlined_doubt(marks->inlined, "a loop may be its own or its caller's");
     if (is_back_edge || joins_identical_copy(marks, jump))
         return false;
     if (history.site && site && history.site != site)
@@ -326,82 +344,6 @@ static bool count_marks(struct marks *marks)
     return true;
 }
 
-/* A loop that runs the function's code and the caller's statements must have a mark, and one that
- * was vectorised has a single mark for several calls. */
-static void check_loops(struct marks *marks)
-{
-    const struct x86_flow *flow = marks->flow;
-    const struct x86_step *steps = flow->steps.items;
-    bool *has_start = steps_new(flow), *has_own = steps_new(flow), *has_caller = steps_new(flow);
-    bool *is_packed = steps_new(flow), *holds_start = steps_new(flow);
-
-    for (uint32_t step = 0; step < flow->steps.count; step++) {
-        uint32_t loop = steps[step].loop;
-        if (loop == X86_NO_STEP)
-            continue;
-        has_own[loop] |= marks->inlined->own[step];
-        is_packed[loop] |= steps[step].is_packed;
-        x86_each_in(edge, flow, step)
-        {
-            if (!marks->inlined->starts[edge_index(flow, edge)] ||
-                !x86_flow_in_loop(flow, loop, edge->from))
-                continue;
-            has_start[loop] = true;
-            for (uint32_t around = loop; around != X86_NO_STEP; around = steps[around].outer)
-                holds_start[around] = true;
-        }
-    }
-    for (uint32_t step = 0; step < flow->steps.count; step++) {
-        uint32_t loop = steps[step].loop;
-        if (loop != X86_NO_STEP && has_own[loop] && !holds_start[loop])
-            has_caller[loop] |=
-                !marks->inlined->own[step] && steps[step].instruction.kind == X86_BRANCH;
-    }
-    for (uint32_t loop = 0; loop < flow->steps.count; loop++) {
-        if (has_start[loop] && is_packed[loop])
-            inlined_doubt(marks->inlined, "the loop that calls it was vectorised");
-        if (has_caller[loop])
-            inlined_doubt(marks->inlined, "a loop runs its code but has no mark of a call");
-    }
-    free(has_start);
-    free(has_own);
-    free(has_caller);
-    free(is_packed);
-    free(holds_start);
-}
-
-/* A call that the function makes cannot be moved ahead of its mark, nor past one of the host's. */
-static void check_paths(struct marks *marks)
-{
-    const struct x86_flow *flow = marks->flow;
-    bool *unmarked = steps_new(flow);
-
-    unmarked[flow->entry] = !marks->inlined->starts[flow->edges.count];
-    for (uint32_t step = 0; step < flow->steps.count; step++)
-        unmarked[step] |=
-            !marks->inlined->own[step] && flow->steps.items[step].effect == X86_CALLS_OUT;
-    steps_spread(flow, unmarked, FORWARDS, NULL, marks->inlined->starts);
-    for (uint32_t step = 0; step < flow->steps.count; step++) {
-        const struct body *site = marks->inlined->site_of[step];
-        if (unmarked[step] && site && !site_is_part(site) &&
-            flow->steps.items[step].effect == X86_CALLS_OUT)
-            inlined_doubt(marks->inlined,
-                          "some of its code is shared with a path that has no call");
-    }
-    free(unmarked);
-}
-
-/* gcc drops marks along with a block that holds nothing else, as between two loops. */
-static void add_unmarked_sites(struct inlined *inlined)
-{
-    array_each (site, inlined->sites) {
-        if (site_is_part(*site))
-            continue;
-        if (!(*site)->entry)
-            infer_calls(inlined, *site);
-    }
-}
-
 static void add_caller_place(struct marks *marks, struct source_position place)
 {
     array_each (known, &marks->caller_places)
@@ -439,9 +381,7 @@ bool find_marked_calls(struct inlined *inlined)
         for (uint32_t step = 0; step < flow->steps.count; step++)
             if (marks.count[step] && flow->steps.items[step].reach != X86_UNREACHED)
                 start_calls_at(&marks, step);
-        add_unmarked_sites(inlined);
-        check_loops(&marks);
-        check_paths(&marks);
+        account_for_lost_marks(inlined);
     }
     array_free(&marks.caller_places);
     free(marks.count);

@@ -1,0 +1,102 @@
+/* gcc does not keep every mark of a call. These are the signs that it has lost some. */
+#include "inlined.h"
+
+#include <stdlib.h>
+
+/* A loop that runs the function's code and the caller's statements must have a mark, and one that
+ * was vectorised has a single mark for several calls. */
+static void check_loops(struct inlined *inlined)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    const struct x86_step *steps = flow->steps.items;
+    bool *has_start = steps_new(flow), *has_own = steps_new(flow), *has_caller = steps_new(flow);
+    bool *is_packed = steps_new(flow), *holds_start = steps_new(flow);
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        uint32_t loop = steps[step].loop;
+        if (loop == X86_NO_STEP)
+            continue;
+        has_own[loop] |= inlined->own[step];
+        is_packed[loop] |= steps[step].is_packed;
+        x86_each_in(edge, flow, step)
+        {
+            if (!inlined->starts[edge_index(flow, edge)] ||
+                !x86_flow_in_loop(flow, loop, edge->from))
+                continue;
+            has_start[loop] = true;
+            for (uint32_t around = loop; around != X86_NO_STEP; around = steps[around].outer)
+                holds_start[around] = true;
+        }
+    }
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        uint32_t loop = steps[step].loop;
+        if (loop != X86_NO_STEP && has_own[loop] && !holds_start[loop])
+            has_caller[loop] |= !inlined->own[step] && steps[step].instruction.kind == X86_BRANCH;
+    }
+    for (uint32_t loop = 0; loop < flow->steps.count; loop++) {
+        if (has_start[loop] && is_packed[loop])
+            inlined_doubt(inlined, "the loop that calls it was vectorised");
+        if (has_caller[loop])
+            inlined_doubt(inlined, "a loop runs its code but has no mark of a call");
+    }
+    free(has_start);
+    free(has_own);
+    free(has_caller);
+    free(is_packed);
+    free(holds_start);
+}
+
+/* A call that the function makes cannot be moved ahead of its mark, nor past one of the host's. */
+static void check_paths(struct inlined *inlined)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    bool *unmarked = steps_new(flow);
+
+    unmarked[flow->entry] = !inlined->starts[flow->edges.count];
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        unmarked[step] |= !inlined->own[step] && flow->steps.items[step].effect == X86_CALLS_OUT;
+    steps_spread(flow, unmarked, FORWARDS, NULL, inlined->starts);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        const struct body *site = inlined->site_of[step];
+        if (unmarked[step] && site && !site_is_part(site) &&
+            flow->steps.items[step].effect == X86_CALLS_OUT)
+            inlined_doubt(inlined, "some of its code is shared with a path that has no call");
+    }
+    free(unmarked);
+}
+
+/* So little code may be folded into the caller's elsewhere, and gcc then drops the site, mark and
+ * all. */
+static bool is_slight(const struct x86_flow *flow, const struct body *site)
+{
+    enum { MOST_STEPS = 4 };
+    uint32_t count = 0;
+
+    array_each (range, &site->ranges) {
+        uint32_t end = x86_flow_step_from(flow, range->end);
+        for (uint32_t step = x86_flow_step_from(flow, range->start); step < end; step++)
+            if (++count > MOST_STEPS || flow->steps.items[step].effect >= X86_STORES)
+                return false;
+    }
+    return true;
+}
+
+/* gcc drops marks along with a block that holds nothing else, as between two loops. */
+static void add_unmarked_sites(struct inlined *inlined)
+{
+    array_each (site, inlined->sites) {
+        if (site_is_part(*site))
+            continue;
+        if (!(*site)->entry)
+            infer_calls(inlined, *site);
+        if (is_slight(inlined->host->flow, *site))
+            inlined_doubt(inlined, "it is so small that other calls may have left no trace");
+    }
+}
+
+void account_for_lost_marks(struct inlined *inlined)
+{
+    add_unmarked_sites(inlined);
+    check_loops(inlined);
+    check_paths(inlined);
+}
