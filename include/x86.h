@@ -156,7 +156,7 @@ struct x86_flow {
 };
 
 #define x86_each_out(edge, flow, step)                                                             \
-    for (const struct x86_edge *edge = (flow)->edges.items + (flow)->first_out[step];              \
+    for (const struct x86_edge *(edge) = (flow)->edges.items + (flow)->first_out[step];            \
          (edge) < (flow)->edges.items + (flow)->first_out[(step) + 1]; (edge)++)
 
 #define x86_each_in(edge, flow, step)                                                              \

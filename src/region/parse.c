@@ -131,6 +131,14 @@ static bool follows_operator(const char *name, const char *star)
            text_starts_with(star - strlen(keyword), keyword);
 }
 
+static bool starts_wildcard(const char *name, const char *at)
+{
+    if (*at == '*')
+        return !follows_operator(name, at);
+    return *at == '[' && at[1] != ']' && strchr(at, ']') && !text_starts_with(at, "[abi:") &&
+           !text_starts_with(at, "[...");
+}
+
 /* A star is no wildcard in `operator*`, `f(char*)`, `g<int*>` or `main.(*T).M`, and neither are the
  * brackets of `operator[]`. Text that still is a whole name, such as `F[int]`, is found as one. */
 static bool has_wildcard(const char *name)
@@ -143,10 +151,7 @@ static bool has_wildcard(const char *name)
             depth++;
         else if ((*at == ')' || *at == '>') && depth > 0)
             depth--;
-        else if (*at == '?' || (*at == '*' && depth == 0 && !follows_operator(name, at)))
-            return true;
-        else if (*at == '[' && depth == 0 && at[1] != ']' && strchr(at, ']') &&
-                 !text_starts_with(at, "[abi:") && !text_starts_with(at, "[..."))
+        else if (*at == '?' || (depth == 0 && starts_wildcard(name, at)))
             return true;
     }
     return false;

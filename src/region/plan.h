@@ -4,12 +4,6 @@
 
 #include "region.h"
 
-/* As in base.h, but it also walks an array that is reached through a pointer to const. */
-#undef array_each
-#define array_each(item, array)                                                                    \
-    for (__typeof__ (&*(array)->items)(item) = (array)->items;                                     \
-         (item) && (item) < (array)->items + (array)->count; (item)++)
-
 /* An out-of-line body, studied for the inline sites and ranges that lie in it. */
 struct host {
     struct image *image;
@@ -28,7 +22,7 @@ struct source_position host_position(const struct host *host, uint32_t step);
 
 /* The rows that lie at a step's address, in the table's order. */
 #define host_each_row(row, host, step)                                                             \
-    for (const struct line_row *row = (host)->rows.items + (host)->first_row[step];                \
+    for (const struct line_row *(row) = (host)->rows.items + (host)->first_row[step];              \
          (row) < (host)->rows.items + (host)->first_row[(step) + 1]; (row)++)
 
 bool same_file(const char *a, const char *b);

@@ -4,12 +4,6 @@
 
 #include "zydis.h"
 
-/* As in base.h, but it also walks an array that is reached through a pointer to const. */
-#undef array_each
-#define array_each(item, array)                                                                    \
-    for (__typeof__ (&*(array)->items)(item) = (array)->items;                                     \
-         (item) && (item) < (array)->items + (array)->count; (item)++)
-
 /* An edge before it is known whether its source can be reached. */
 struct flow_link {
     struct x86_edge edge;
