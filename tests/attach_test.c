@@ -58,6 +58,19 @@ static void a_busy_process_survives_repeated_visits(void **state)
     assert_unharmed(server, before);
 }
 
+/* About one detach in a hundred stops a thread between its breakpoint and the report of it. */
+static void a_detach_can_race_with_a_probe(void **state)
+{
+    (void)state;
+    struct server server = start_server("busy");
+    const char *before = server_fingerprint(server);
+
+    shell_ok("for visit in $(seq 200); do "
+             "fnstat --engine $ENGINE -e '' -r work -p %d --duration 2ms || exit; done",
+             server.pid);
+    assert_unharmed(server, before);
+}
+
 static void check_detach_by(int signal_number)
 {
     struct server server = start_server("busy");
@@ -256,6 +269,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_calls_made_while_attached_count),
         cmocka_unit_test(a_busy_process_survives_repeated_visits),
+        cmocka_unit_test(a_detach_can_race_with_a_probe),
         cmocka_unit_test(sigint_detaches_and_reports),
         cmocka_unit_test(sigterm_detaches_and_reports),
         cmocka_unit_test(sighup_detaches_and_reports),
