@@ -56,9 +56,11 @@ void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_s
     } while (0)
 
 /* `item` points at each element in turn. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): __auto_type takes only a plain name. */
 #define array_each(item, array)                                                                    \
     for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->count;    \
          (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define array_sort(array, compare)                                                                 \
     ((array)->count > 1                                                                            \
