@@ -19,6 +19,12 @@ struct region_options {
 
 struct region *region_parse(const char *text, const struct region_options *options,
                             struct error *err);
+/* --all: a glob over the out-of-line functions of `object`, or of an executable if that is NULL. */
+struct region *region_of_all(const char *object, const struct region_options *options)
+    __attribute__((returns_nonnull));
+/* --exclude: takes the functions that match out of a glob. Fails if `pattern` is no name or glob.
+ */
+bool region_exclude(struct region *region, const char *pattern, struct error *err);
 void region_free(struct region *region);
 
 const char *region_text(const struct region *region);

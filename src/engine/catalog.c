@@ -136,8 +136,8 @@ static bool is_worth_a_look(const struct catalog *catalog, const struct module *
     if (module->is_vdso && !region_object(region))
         return false;
     /* Addresses are of the program that the user named, not of whatever it starts. */
-    return region_may_be_in(region, module->image,
-                            module->is_executable && module->image == catalog->first_executable);
+    bool may_mean_this = module->image == catalog->first_executable || region_is_glob(region);
+    return region_may_be_in(region, module->image, module->is_executable && may_mean_this);
 }
 
 const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,

@@ -225,6 +225,9 @@ void region_free(struct region *region)
 {
     if (!region)
         return;
+    array_each (excluded, &region->excluded)
+        region_free(*excluded);
+    array_free(&region->excluded);
     free(region->text);
     free(region->object);
     free(region->start.file);
@@ -244,19 +247,23 @@ const char *region_object(const struct region *region)
 
 bool region_is_glob(const struct region *region)
 {
-    return region->form == FORM_GLOB;
+    return region->form == FORM_GLOB || region->form == FORM_ALL;
 }
 
 bool region_may_be_in(const struct region *region, const struct image *image, bool is_executable)
 {
     const struct image_facts *facts = image_facts(image);
 
+    if (!region->object && region->form == FORM_ALL)
+        return is_executable;
     if (!region->object)
         return is_executable || region->form != FORM_RANGE ||
                (region->start.file && region->end.file);
     if (strchr(region->object, '/'))
         return text_starts_with(facts->path, region->object) ||
                text_ends_with(facts->path, region->object + strspn(region->object, "."));
+    if (region->form == FORM_ALL)
+        return all_is_of_object(region, facts);
     return text_starts_with(text_file_name(facts->path), region->object) ||
            (facts->soname && text_starts_with(facts->soname, region->object));
 }

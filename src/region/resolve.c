@@ -14,7 +14,7 @@ struct match {
 };
 typedef ARRAY(struct match) matches;
 
-static int compare_names(const void *a, const void *b)
+int compare_body_names(const void *a, const void *b)
 {
     const struct body *left = *(const struct body *const *)a,
                       *right = *(const struct body *const *)b;
@@ -32,13 +32,14 @@ static bool find(const struct region *region, struct image *image, enum name_mat
     if (!image_find(image, &query, found, err))
         return false;
     array_each (body, found)
-        if (!region->exclude_clones || (*body)->kind != BODY_CLONE)
+        if ((!region->exclude_clones || (*body)->kind != BODY_CLONE) &&
+            !is_excluded(region, image, *body))
             found->items[kept++] = *body;
-    if (found->count && !kept && match == MATCH_NAME)
+    if (found->count && !kept && match == MATCH_NAME && !region->excluded.count)
         return error_set(err, "%s exists only as compiler-made clones; leave out --exclude-clones",
                          region->text);
     found->count = kept;
-    array_sort(found, compare_names);
+    array_sort(found, compare_body_names);
     return true;
 }
 
@@ -70,7 +71,7 @@ static bool check_one_function(const struct region *region, const body_list *fou
     return error_append(err, "; give the whole name, or a glob for a row each");
 }
 
-static void say_site(const struct body *body, const char *object)
+void say_site(const struct body *body, const char *object)
 {
     if (body->kind != BODY_INLINE) {
         say_verbose("%s: 0x%" PRIx64 " in %s", body->symbol ? body->symbol : body->name,
@@ -166,6 +167,17 @@ static void plan_rows(struct image *image, const body_list *found, const char *o
     array_free(&sites);
 }
 
+/* OBJECT:ADDRESS, which is how --all writes a function that has no name. */
+static void find_by_address(const struct region *region, struct image *image, body_list *found)
+{
+    char *end = NULL;
+    uint64_t address = strtoull(region->name, &end, 16);
+    const struct body *body = *end ? NULL : image_body_at(image, address);
+
+    if (body && body->entry == address)
+        array_push(found, body);
+}
+
 bool resolve_name(const struct region *region, struct image *image, struct region_plan *plan,
                   struct error *err)
 {
@@ -173,8 +185,10 @@ bool resolve_name(const struct region *region, struct image *image, struct regio
     body_list found = {0};
     bool ok = true;
 
+    if (!is_glob && text_starts_with(region->name, "0x"))
+        find_by_address(region, image, &found);
     /* Brackets may be part of a name, as in Go's generics. */
-    if (!is_glob || !strpbrk(region->name, "*?"))
+    else if (!is_glob || !strpbrk(region->name, "*?"))
         ok = find(region, image, MATCH_NAME, &found, err);
     if (ok && !found.count && (is_glob || region->match_substrings))
         ok = find(region, image, is_glob ? MATCH_GLOB : MATCH_SUBSTRING, &found, err);
@@ -190,6 +204,8 @@ bool region_resolve(const struct region *region, struct image *image, struct reg
 {
     if (region->form == FORM_RANGE)
         return resolve_range(region, image, plan, err);
+    if (region->form == FORM_ALL)
+        return resolve_all(region, image, plan, err);
     return resolve_name(region, image, plan, err);
 }
 
@@ -198,8 +214,11 @@ static void explain_missing_object(const struct region *region, struct image *co
 {
     struct nearest nearest = {.wanted = region->object};
 
-    error_set(err, "region %s: the program has no object whose name begins with %s", region->text,
-              region->object);
+    if (region->form == FORM_ALL)
+        error_set(err, "%s: the program has no object named %s", region->text, region->object);
+    else
+        error_set(err, "region %s: the program has no object whose name begins with %s",
+                  region->text, region->object);
     for (size_t i = 0; i < count; i++) {
         char *stem = text_copy(text_file_name(image_facts(images[i])->path));
         stem[strcspn(stem, ".")] = '\0';
@@ -217,6 +236,8 @@ static void explain_missing_name(const struct region *region, struct image *cons
 
     error_set(err, "no function %s %s in %s%s", region->form == FORM_GLOB ? "matches" : "named",
               region->name, object, count > 1 && !region->object ? " or its libraries" : "");
+    if (region->excluded.count)
+        error_append(err, ", other than what --exclude leaves out");
     if (!image_has_dwarf(images[0]))
         error_append(err, " (%s has no debug data, so inlined functions are hidden: build with -g)",
                      object);
@@ -240,6 +261,8 @@ void region_explain_missing(const struct region *region, struct image *const *im
         error_set(err, "region %s was not found", region->text);
     else if (region->form == FORM_RANGE)
         explain_missing_range(region, searched.items, searched.count, err);
+    else if (region->form == FORM_ALL)
+        explain_missing_all(region, searched.items[0], err);
     else
         explain_missing_name(region, searched.items, searched.count, err);
     array_free(&searched);

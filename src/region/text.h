@@ -4,7 +4,7 @@
 
 #include "region.h"
 
-enum region_form { FORM_NAME, FORM_GLOB, FORM_RANGE };
+enum region_form { FORM_NAME, FORM_GLOB, FORM_RANGE, FORM_ALL };
 
 struct range_end {
     char *file;      /* NULL for an address */
@@ -18,6 +18,7 @@ struct region {
     enum region_form form;
     struct range_end start, end;
     bool exclude_clones, match_substrings;
+    ARRAY(struct region *) excluded;
 };
 
 /* Each adds its rows and their probes, or nothing if the region is not in the image. */
@@ -25,7 +26,21 @@ bool resolve_name(const struct region *region, struct image *image, struct regio
                   struct error *err);
 bool resolve_range(const struct region *region, struct image *image, struct region_plan *plan,
                    struct error *err);
+bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
+                 struct error *err);
+void explain_missing_all(const struct region *region, const struct image *image, struct error *err);
 void explain_missing_range(const struct region *region, struct image *const *images, size_t count,
                            struct error *err);
+
+bool all_is_of_object(const struct region *region, const struct image_facts *facts);
+bool is_excluded(const struct region *region, const struct image *image, const struct body *body);
+
+/* Whether it was made up from an unwind entry. */
+bool body_is_unnamed(const struct body *body);
+void find_unnamed_functions(struct image *image, body_list *out);
+/* For qsort, on a body_list: it brings each function's bodies together. */
+int compare_body_names(const void *a, const void *b);
+/* Shows a body under -V. */
+void say_site(const struct body *body, const char *object);
 
 #endif

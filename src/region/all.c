@@ -1,0 +1,170 @@
+/* --all and --exclude: a row for every out-of-line function of an image, less those left out. */
+#include "plan.h"
+#include "text.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Excluding ---- */
+
+bool region_exclude(struct region *region, const char *pattern, struct error *err)
+{
+    struct region *excluded = region_parse(pattern, &(struct region_options){0}, err);
+
+    if (!excluded || excluded->form == FORM_RANGE) {
+        region_free(excluded);
+        return error_set(err, "--exclude takes a function's name or a glob, not '%.200s'", pattern);
+    }
+    array_push(&region->excluded, excluded);
+    return true;
+}
+
+static bool fits(const struct region *pattern, const char *text)
+{
+    return text && (strcmp(pattern->name, text) == 0 ||
+                    (pattern->form == FORM_GLOB && fnmatch(pattern->name, text, 0) == 0));
+}
+
+/* As in a region's glob, only a pattern that looks like a signature or a symbol is tried on one. */
+bool is_excluded(const struct region *region, const struct image *image, const struct body *body)
+{
+    array_each (each, &region->excluded) {
+        const struct region *pattern = *each;
+        if (region_may_be_in(pattern, image, true) &&
+            (fits(pattern, body->name) ||
+             (strpbrk(pattern->name, "(<") && fits(pattern, body->signature)) ||
+             ((text_starts_with(pattern->name, "_Z") || text_starts_with(pattern->name, "_R")) &&
+              fits(pattern, body->symbol))))
+            return true;
+    }
+    return false;
+}
+
+/* ---- Every function ---- */
+
+struct region *region_of_all(const char *object, const struct region_options *options)
+{
+    struct region *region = must_alloc(1, sizeof *region);
+
+    region->text = object ? text_format("--all=%s", object) : text_copy("--all");
+    region->object = object ? text_copy(object) : NULL;
+    region->name = "*";
+    region->form = FORM_ALL;
+    region->exclude_clones = options->exclude_clones;
+    return region;
+}
+
+/* No name narrows the choice here, so `libc` must not bring in all of libcrypto. */
+static bool starts_with_word(const char *name, const char *word)
+{
+    size_t length = strlen(word);
+
+    return name && text_starts_with(name, word) &&
+           !(isalpha((unsigned char)name[length]) && isalpha((unsigned char)word[length - 1]));
+}
+
+bool all_is_of_object(const struct region *region, const struct image_facts *facts)
+{
+    return starts_with_word(text_file_name(facts->path), region->object) ||
+           starts_with_word(facts->soname, region->object);
+}
+
+/* Nothing calls the entry point. What an ifunc picks has a row of its own, and the engine may have
+ * to run the resolver, which a probe would interrupt. */
+static bool is_wanted(const struct region *region, struct image *image, const struct body *body)
+{
+    const struct image_facts *facts = image_facts(image);
+    bool is_start =
+        body->entry == facts->entry && (!facts->soname || strcmp(body->name, "_start") == 0);
+
+    return !is_start && body->kind != BODY_IFUNC &&
+           !(region->exclude_clones && body->kind == BODY_CLONE) &&
+           !is_excluded(region, image, body);
+}
+
+/* Probes take the word on top of the stack for the return address, and thunks replace it. */
+static bool is_entered_by_call(struct image *image, const struct body *body)
+{
+    static const char *const thunks[] = {"__x86_return_thunk", "__x86_indirect_thunk",
+                                         "__llvm_retpoline_"};
+    struct x86_value frame;
+    size_t size = 0;
+
+    for (size_t i = 0; i < COUNT_OF(thunks); i++)
+        if (text_starts_with(body->name, thunks[i]))
+            return false;
+    return image_bytes(image, body->entry, &size) &&
+           (!image_frame_at(image, body->entry, &frame) || x86_frame_is_popped(frame));
+}
+
+static void say_left_out(const body_list *bodies, const char *object)
+{
+    array_each (body, bodies)
+        say_verbose("%s: 0x%" PRIx64 " in %s is left out", (*body)->name, (*body)->entry, object);
+    if (bodies->count == 1)
+        say_note("--all leaves out %.200s in %s: it is not entered as a function is",
+                 bodies->items[0]->name, object);
+    else if (bodies->count > 1)
+        say_note("--all leaves out %.200s and %zu more in %s: they are not entered as functions "
+                 "are (-V lists them)",
+                 bodies->items[0]->name, bodies->count - 1, object);
+}
+
+/* A function with no name is written as the region that would measure it alone. */
+static uint32_t add_row(struct region_plan *plan, const struct image *image,
+                        const struct body *body)
+{
+    const struct image_facts *facts = image_facts(image);
+
+    if (!body_is_unnamed(body))
+        return plan_add_row(plan, body->name);
+
+    char *name = text_format("%s:%s", facts->soname ? facts->soname : text_file_name(facts->path),
+                             body->name);
+    uint32_t row = plan_add_row(plan, name);
+    free(name);
+    return row;
+}
+
+bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
+                 struct error *err)
+{
+    const struct image_query everything = {"*", MATCH_GLOB, .out_of_line_only = true};
+    const char *object = text_file_name(image_facts(image)->path), *row_name = NULL;
+    body_list found = {0}, left_out = {0};
+    uint32_t row = 0;
+
+    if (!image_find(image, &everything, &found, err))
+        return false;
+    find_unnamed_functions(image, &found);
+    array_sort(&found, compare_body_names);
+    array_each (each, &found) {
+        const struct body *body = *each;
+        if (!is_wanted(region, image, body))
+            continue;
+        if (!is_entered_by_call(image, body)) {
+            array_push(&left_out, body);
+            continue;
+        }
+        if (!row_name || strcmp(row_name, body->name) != 0)
+            row = add_row(plan, image, body);
+        row_name = body->name;
+        say_site(body, object);
+        plan_body(image, body, row, plan);
+    }
+    say_left_out(&left_out, object);
+    array_free(&left_out);
+    array_free(&found);
+    return true;
+}
+
+void explain_missing_all(const struct region *region, const struct image *image, struct error *err)
+{
+    error_set(err, "%s finds no function in %s: %s", region->text,
+              text_file_name(image_facts(image)->path),
+              region->excluded.count ? "--exclude leaves none"
+                                     : "it has neither symbols nor unwind tables");
+}
