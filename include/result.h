@@ -98,6 +98,12 @@ struct result {
 void result_describe_host(struct result *result);
 /* "returned", "unwound" or "unfinished". */
 const char *result_ending_name(enum call_ending ending);
+/* The tree in another order: parents first, and siblings by `compare`, whose ties keep their order.
+ * Returns the nodes' indexes, which the caller frees. */
+size_t *result_tree_order(const struct result *result,
+                          int (*compare)(const struct result_node *a, const struct result_node *b,
+                                         const void *context),
+                          const void *context) __attribute__((returns_nonnull));
 /* Writes the file format of docs/output.md. A failed write shows on the stream. */
 void result_write_json(const struct result *result, FILE *out);
 

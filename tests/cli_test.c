@@ -96,7 +96,7 @@ static void bad_options_are_refused(void **state)
     assert_refused("-p 0", "'0'");
     assert_refused("-p 4294967297", "'4294967297'");
     assert_refused("-p $$ --duration 0", "above zero");
-    assert_refused("--engine turbo ./pages", "auto, trap");
+    assert_refused("--engine turbo ./pages", "auto, trap, jump");
     assert_refused("-l colours", "colours");
     assert_refused("$(seq -f -rf%g 10001) ./pages", "at most 10000");
 }
@@ -115,6 +115,15 @@ static void contradictions_are_refused(void **state)
     assert_refused("-s --no-sort --sort-key calls ./pages", "contradicts --sort-key");
     assert_refused("--per-thread ./pages", "needs a region");
     assert_refused("--skip 1 ./pages", "needs a region");
+    assert_refused("--tree ./pages", "--tree needs a region");
+    assert_refused("--trace t.json ./pages", "--trace needs a region");
+    assert_refused("-r light --exclude 'l*' ./pages", "nothing to narrow");
+    assert_refused("--all --tree --stats ./pages", "--tree and --stats");
+    assert_refused("--all --tree --per-call ./pages", "--tree and --per-call");
+    assert_refused("--all --tree --per-thread ./pages", "--tree and --per-thread");
+    assert_refused("--perforator --all ./pages", "--all has no place");
+    assert_refused("--all --trace - ./pages", "where the summary goes");
+    assert_refused("--all --trace same -o ./same ./pages", "where the summary goes");
 }
 
 static void bad_names_and_files_are_refused_before_the_program_runs(void **state)
@@ -127,6 +136,11 @@ static void bad_names_and_files_are_refused_before_the_program_runs(void **state
     assert_refused("-r light -o absent/out ./pages", "absent/out");
     assert_refused("-r pages.c:9000-pages.c:9001 ./pages", "9000");
     assert_refused("-r 0x1-0x2 ./pages", "0x1");
+    assert_refused("--all= ./pages", "names no object");
+    assert_refused("--all=libcc ./pages", "no object named libcc; did you mean libc");
+    assert_refused("--all --exclude '*' ./pages", "--exclude leaves none");
+    assert_refused("--all --exclude 0x1-0x2 ./pages", "a function's name or a glob");
+    assert_refused("--all --trace absent/trace ./pages", "absent/trace");
 }
 
 static void a_damaged_or_foreign_executable_is_refused(void **state)

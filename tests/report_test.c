@@ -394,6 +394,172 @@ static void each_cause_gets_one_note(void **state)
     array_free(&plan.events);
 }
 
+static void notes_on_thousands_of_rows_are_a_few_lines(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < 5000; i++) {
+        struct result_row *row = add_region(keep(text_format("f%u", i)), 1, 1);
+        row->unwound = 2;
+        row->calls_doubt = text_format("doubt %u", i);
+    }
+
+    const char *said = notes(&(struct counter_plan){0});
+    assert_contains(said, "f0, f1, f2, f3, f4, f5 and 4994 more: 10000 calls were unwound");
+    assert_contains(said, "in f6, f7, f8, f9, f10, f11 and 4988 more: --json gives each");
+    assert_in_range(strlen(said), 1, 800);
+}
+
+/* ---- Every function, trees and traces ---- */
+
+static void all_adds_selves_at_the_end_and_sorts_by_self_time(void **state)
+{
+    (void)state;
+    add_region("a", 9, 100)->cells[ELAPSED].self = 30;
+    add_region("b", 1, 70)->cells[ELAPSED].self = 70;
+    result.regions.items[0].cells[FAULTS].self = 8;
+    assert_string_equal(summary(.csv = true, .all_functions = true),
+                        "region,faults,task-clock,time-elapsed,calls,"
+                        "self-faults,self-task-clock,self-time-elapsed\n"
+                        "b,1,1500,70,1,0,0,70\n"
+                        "a,9,1500,100,1,8,0,30\n");
+    assert_string_equal(
+        initials(summary(.csv = true, .all_functions = true, .sort_key = "self-faults")), "ab");
+    assert_string_equal(initials(summary(.csv = true, .all_functions = true, .stats = true)),
+                        "bbbaaa");
+}
+
+static void a_table_counts_the_rows_that_it_leaves_out(void **state)
+{
+    (void)state;
+    add_region("first", 1, 5);
+    add_region("second", 1, 5);
+    add_region("idle", 0, 0)->calls = 0;
+    add_region("asked", 0, 0)->calls = 0;
+
+    const char *table =
+        summary(.all_functions = true, .named = (const char *[]){"asked"}, .named_count = 1);
+    assert_contains(table, "| asked");
+    assert_lacks(table, "| idle");
+    assert_contains(table, "\n1 function was never entered");
+
+    table = summary(.most_rows = 1);
+    assert_lacks(table, "| second");
+    assert_contains(table, "\n3 more rows");
+    assert_string_equal(initials(summary(.csv = true, .all_functions = true, .most_rows = 1)),
+                        "fsia");
+}
+
+static void add_node(uint32_t region, uint32_t depth, uint64_t ns, uint64_t self_ns)
+{
+    struct result_node node = {region, depth, 2, must_alloc(EVENT_COUNT, sizeof *node.cells)};
+
+    node.cells[ELAPSED] = (struct result_cell){.total = ns, .self = self_ns};
+    array_push(&result.tree, node);
+}
+
+/* a(b(c), c(d)), then d. */
+static void add_tree(void)
+{
+    for (const char *name = "abcd"; *name; name++)
+        add_region((char[]){*name, '\0'}, 0, 0);
+    add_node(0, 0, 100, 10);
+    add_node(1, 1, 30, 25);
+    add_node(2, 2, 5, 5);
+    add_node(2, 1, 60, 59);
+    add_node(3, 2, 1, 1);
+    add_node(3, 0, 200, 200);
+}
+
+static void a_tree_sorts_siblings_and_keeps_children_under_their_parent(void **state)
+{
+    (void)state;
+    add_tree();
+    assert_string_equal(summary(.rows = REPORT_TREE, .csv = true),
+                        "region,faults,task-clock,time-elapsed,calls,"
+                        "self-faults,self-task-clock,self-time-elapsed,depth\n"
+                        "d,0,0,200,2,0,0,200,0\n"
+                        "a,0,0,100,2,0,0,10,0\n"
+                        "c,0,0,60,2,0,0,59,1\n"
+                        "d,0,0,1,2,0,0,1,2\n"
+                        "b,0,0,30,2,0,0,25,1\n"
+                        "c,0,0,5,2,0,0,5,2\n");
+    assert_string_equal(initials(summary(.rows = REPORT_TREE, .csv = true, .no_sort = true)),
+                        "abccdd");
+    assert_contains(summary(.rows = REPORT_TREE), "\n|     d ");
+
+    json_t *json = parsed_json();
+    json_t *node = json_array_get(json_object_get(json, "tree"), 5);
+    assert_string_equal(json_string_value(json_object_get(node, "region")), "c");
+    assert_int_equal(json_integer_value(json_object_get(node, "parent")), 4);
+    json_decref(json);
+}
+
+static void a_shortened_tree_keeps_its_heaviest_nodes(void **state)
+{
+    (void)state;
+    add_tree();
+
+    const char *table = summary(.rows = REPORT_TREE, .most_rows = 4);
+    assert_contains(table, "\n|   b ");
+    assert_lacks(table, "\n|     ");
+    assert_contains(table, "\n2 more rows");
+}
+
+static void a_tree_may_be_deeper_than_our_stack(void **state)
+{
+    (void)state;
+    enum { DEPTH = 200000 };
+
+    add_region("a", 0, 0);
+    for (uint32_t depth = 0; depth < DEPTH; depth++)
+        add_node(0, depth, DEPTH - depth, 1);
+    assert_true(
+        text_ends_with(summary(.rows = REPORT_TREE, .csv = true), "\na,0,0,1,2,0,0,1,199999\n"));
+    assert_contains(summary(.rows = REPORT_TREE, .most_rows = 100), "\n199900 more rows");
+}
+
+static void a_trace_has_microseconds_endings_and_any_name(void **state)
+{
+    (void)state;
+    enum { CALLS = 10000 }; /* several buffers */
+    const char *path = keep(text_format("%s/trace.json", scratch_folder()));
+    struct timed_call call = {"say \"é\"\\\n\xff", 7, 8, 1234572, 1234577, CALL_UNWOUND};
+    struct error err;
+    struct output *output = output_open(path, &err);
+    struct trace *trace = trace_new(output, 5);
+
+    for (unsigned i = 0; i < CALLS; i++)
+        assert_true(trace_add(trace, &call, &err));
+    assert_true(trace_commit(trace, &err));
+    trace_free(trace);
+    output_close(output);
+
+    json_t *json = json_load_file(path, 0, NULL), *events = json_object_get(json, "traceEvents");
+    assert_int_equal(json_array_size(events), CALLS);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(events, 0), "name")),
+                        "say \"é\"\\\\x0a\\xff");
+    json_decref(json);
+    assert_contains(shell_ok("sed -n 2p trace.json").out,
+                    "\"ts\":1234.567,\"dur\":0.005,\"pid\":7,\"tid\":8,"
+                    "\"args\":{\"ending\":\"unwound\"}}");
+}
+
+static void a_trace_reports_a_full_disk_before_its_end(void **state)
+{
+    (void)state;
+    struct error err;
+    struct output *output = output_open("/dev/full", &err);
+    struct trace *trace = trace_new(output, 0);
+    unsigned added = 0;
+
+    while (added < 10000 && trace_add(trace, &(struct timed_call){.region = "f"}, &err))
+        added++;
+    assert_in_range(added, 1, 9999);
+    assert_contains(err.text, "No space left");
+    trace_free(trace);
+    output_close(output);
+}
+
 #define WITH_RESULT(test) cmocka_unit_test_setup_teardown(test, start_result, end_result)
 
 int main(void)
@@ -413,6 +579,14 @@ int main(void)
         WITH_RESULT(a_sort_key_must_be_a_column_of_the_table_in_use),
         WITH_RESULT(json_reads_back_whatever_the_arguments),
         WITH_RESULT(each_cause_gets_one_note),
+        WITH_RESULT(notes_on_thousands_of_rows_are_a_few_lines),
+        WITH_RESULT(all_adds_selves_at_the_end_and_sorts_by_self_time),
+        WITH_RESULT(a_table_counts_the_rows_that_it_leaves_out),
+        WITH_RESULT(a_tree_sorts_siblings_and_keeps_children_under_their_parent),
+        WITH_RESULT(a_shortened_tree_keeps_its_heaviest_nodes),
+        WITH_RESULT(a_tree_may_be_deeper_than_our_stack),
+        WITH_RESULT(a_trace_has_microseconds_endings_and_any_name),
+        WITH_RESULT(a_trace_reports_a_full_disk_before_its_end),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

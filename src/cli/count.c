@@ -11,7 +11,8 @@ struct count {
     const struct options *options;
     ARRAY(struct region *) regions;
     struct counter_plan *counters;
-    struct output *output;
+    struct output *output, *trace_output;
+    struct trace *trace;
     struct result result;
 };
 
@@ -21,25 +22,62 @@ static int fail(const struct error *err)
     return err->status;
 }
 
+/* Those of -r go first: where --all finds the same function, their inline sites then count. */
+static bool make_regions(struct count *count, struct error *err)
+{
+    const struct options *options = count->options;
+
+    array_each (text, &options->regions) {
+        struct region *region = region_parse(*text, &options->region, err);
+        if (!region)
+            return false;
+        array_push(&count->regions, region);
+    }
+    array_each (object, &options->all_objects)
+        array_push(&count->regions, region_of_all(*object, &options->region));
+    return true;
+}
+
+static bool narrow_globs(struct count *count, struct error *err)
+{
+    const word_list *excluded = &count->options->excluded;
+    bool has_glob = false;
+
+    array_each (region, &count->regions) {
+        if (!region_is_glob(*region))
+            continue;
+        has_glob = true;
+        array_each (pattern, excluded)
+            if (!region_exclude(*region, *pattern, err))
+                return false;
+    }
+    return has_glob || !excluded->count ||
+           error_set(err, "--exclude has nothing to narrow: it needs --all, or a glob after -r");
+}
+
+static bool open_trace(struct count *count, struct error *err)
+{
+    count->trace_output = output_open(count->options->trace_path, err);
+    if (count->trace_output)
+        count->trace = trace_new(count->trace_output, clock_now_ns());
+    return count->trace != NULL;
+}
+
 /* Finds all that can be wrong before the program runs. */
 static bool prepare(struct count *count, struct error *err)
 {
     const struct options *options = count->options;
     const struct report_options *report = &options->report;
 
-    for (size_t i = 0; i < options->regions.count; i++) {
-        struct region *region = region_parse(options->regions.items[i], &options->region, err);
-        if (!region)
-            return false;
-        array_push(&count->regions, region);
-    }
+    if (!make_regions(count, err) || !narrow_globs(count, err))
+        return false;
     count->counters = counter_plan_new(&options->counters, err);
     if (!count->counters || !report_check_sort_key(report, count->counters, err))
         return false;
     if (!options->summary && (report->sort_key || report->reverse_sort))
         say_note("only a summary is sorted: add -s");
     count->output = output_open(options->output_path, err);
-    return count->output != NULL;
+    return count->output && (!options->trace_path || open_trace(count, err));
 }
 
 static bool write_call(void *context, const struct result *events, const char *region,
@@ -49,6 +87,11 @@ static bool write_call(void *context, const struct result *events, const char *r
 
     report_call(events, region, call, &count->options->report, output_stream(count->output));
     return output_flush(count->output, err);
+}
+
+static bool write_timed_call(void *context, const struct timed_call *call, struct error *err)
+{
+    return trace_add(((struct count *)context)->trace, call, err);
 }
 
 static bool write_result(struct count *count, struct error *err)
@@ -70,30 +113,41 @@ static bool write_result(struct count *count, struct error *err)
     return true;
 }
 
+/* A write that ended the measuring fails the commit too, in the same words. */
+static void say_unless_same(const struct error *err, const struct error *run_error)
+{
+    if (strcmp(err->text, run_error->text) != 0)
+        say_error(err);
+}
+
 static int measure(struct count *count)
 {
     struct monitor_request request = count->options->monitor;
-    struct error run_error = {0}, write_error = {0};
+    struct error run_error = {0}, write_error = {0}, trace_error = {0};
 
     request.regions = count->regions.items;
     request.region_count = count->regions.count;
     request.counters = count->counters;
     request.on_call = count->options->summary ? NULL : write_call;
+    request.on_timed_call = count->trace ? write_timed_call : NULL;
     request.context = count;
 
     enum monitor_outcome outcome = monitor_run(&request, &count->result, &run_error);
     if (outcome == MONITOR_FAILED)
         return fail(&run_error);
 
+    if (outcome == MONITOR_DONE)
+        run_error = (struct error){0};
+    bool traced = !count->trace || trace_commit(count->trace, &trace_error);
     bool written = write_result(count, &write_error);
-    if (outcome == MONITOR_FLAWED) {
-        /* A write that ended the measuring fails the commit too, in the same words. */
-        if (!written && strcmp(write_error.text, run_error.text) != 0)
-            say_error(&write_error);
-        return fail(&run_error);
-    }
+    if (!traced)
+        say_unless_same(&trace_error, &run_error);
     if (!written)
-        return fail(&write_error);
+        say_unless_same(&write_error, &run_error);
+    if (outcome == MONITOR_FLAWED)
+        return fail(&run_error);
+    if (!traced || !written)
+        return STATUS_FAILED;
     return count->result.exit_status < 0 ? 0 : count->result.exit_status;
 }
 
@@ -120,6 +174,8 @@ static int count_under_guard(void *options)
         survive_file_size_limit(&err) && prepare(&count, &err) ? measure(&count) : fail(&err);
 
     result_free(&count.result);
+    trace_free(count.trace);
+    output_close(count.trace_output);
     output_close(count.output);
     if (count.counters)
         counter_plan_free(count.counters);

@@ -22,6 +22,25 @@ static bool take_region(struct options *options, const char *text, struct error 
     return true;
 }
 
+static bool take_all(struct options *options, const char *object, struct error *err)
+{
+    if (object && !*object)
+        return error_set(err,
+                         "--all= names no object: give one, or --all alone for the executable");
+    array_each (known, &options->all_objects)
+        if (*known && object ? strcmp(*known, object) == 0 : *known == object)
+            return true;
+    array_push(&options->all_objects, object);
+    return true;
+}
+
+static bool take_exclude(struct options *options, const char *text, struct error *err)
+{
+    (void)err;
+    array_push(&options->excluded, text);
+    return true;
+}
+
 /* Lists add up, as in perf. In perforator the last one wins. */
 static bool take_events(struct options *options, const char *text, struct error *err)
 {
@@ -70,7 +89,8 @@ static bool take_duration(struct options *options, const char *text, struct erro
 
 static bool take_engine(struct options *options, const char *text, struct error *err)
 {
-    static const char *const names[] = {[ENGINE_AUTO] = "auto", [ENGINE_TRAP] = "trap"};
+    static const char *const names[] = {
+        [ENGINE_AUTO] = "auto", [ENGINE_TRAP] = "trap", [ENGINE_JUMP] = "jump"};
 
     for (size_t engine = 0; engine < COUNT_OF(names); engine++) {
         if (strcmp(names[engine], text) == 0) {
@@ -93,7 +113,8 @@ struct option_entry {
     const char *help;
     size_t offset; /* of the bool or the text to set, unless there is `take` */
     bool (*take)(struct options *options, const char *text, struct error *err);
-    const char *heading; /* of the section that starts here */
+    const char *heading;    /* of the section that starts here */
+    bool value_is_optional; /* then it must follow an equals sign */
 };
 
 #define SETS(member) .offset = offsetof(struct options, member)
@@ -101,6 +122,9 @@ struct option_entry {
 static const struct option_entry entries[] = {
     {'r', "region", "R", "measure this region; repeatable", .take = take_region,
      .heading = "Regions (sum, ns::f, libc:malloc, 'json_*', a.c:18-a.c:23, 0x1139-0x1160)"},
+    {0, "all", "OBJECT", "every function of the executable, or of OBJECT", .take = take_all,
+     .value_is_optional = true},
+    {0, "exclude", "GLOB", "leave these out of --all and globs; repeatable", .take = take_exclude},
     {0, "skip", "N", "leave out each region's first N calls", .take = take_skip},
     {0, "exclude-clones", NULL, "leave out .constprop and .isra clones",
      SETS(region.exclude_clones)},
@@ -122,17 +146,19 @@ static const struct option_entry entries[] = {
     {0, "stats", NULL, "total, self, mean, min, p50, p99 and max", SETS(report.stats)},
     {0, "per-call", NULL, "a summary row for each call", SETS(per_call)},
     {0, "per-thread", NULL, "a summary row for each region and thread", SETS(per_thread)},
+    {0, "tree", NULL, "regions as the call tree in which they ran", SETS(tree)},
     {0, "sort-key", "K", "sort by column K, not by the first event", SETS(report.sort_key)},
     {0, "reverse-sort", NULL, "smallest first", SETS(report.reverse_sort)},
     {0, "no-sort", NULL, "keep the order of finishing", SETS(report.no_sort)},
     {0, "csv", NULL, "CSV in place of tables", SETS(report.csv)},
     {0, "json", NULL, "everything as JSON, with the facts of the host", SETS(json)},
     {'o', "output", "FILE", "write to FILE, not to standard output", SETS(output_path)},
+    {0, "trace", "FILE", "write each call to FILE too, for Perfetto", SETS(trace_path)},
 
     {'p', "pid", "PID", "attach to a running process", .take = take_pid, .heading = "Running"},
     {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
     {'u', "user", "NAME", "run COMMAND as this user", SETS(monitor.user)},
-    {0, "engine", "NAME", "how calls are caught: auto or trap", .take = take_engine},
+    {0, "engine", "NAME", "how calls are caught: auto, trap or jump", .take = take_engine},
     {0, "raw", NULL, "do not subtract the probes' own cost", SETS(monitor.raw)},
     {0, "perforator", NULL, "take and print what perforator does", SETS(report.as_perforator)},
     {'V', "verbose", NULL, "show sites, the engine and scaling", SETS(verbose)},
@@ -152,7 +178,8 @@ void options_print_help(FILE *out)
           out);
     for (const struct option_entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
         char letter[] = {'-', entry->letter, ',', '\0'};
-        char *usage = text_format("--%s %s", entry->name, entry->value ? entry->value : "");
+        char *usage = text_format(entry->value_is_optional ? "--%s[=%s]" : "--%s %s", entry->name,
+                                  entry->value ? entry->value : "");
 
         if (entry->heading)
             fprintf(out, "\n%s:\n", entry->heading);
@@ -182,6 +209,8 @@ static struct getopt_tables getopt_tables(void)
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         int argument = entries[i].value ? required_argument : no_argument;
 
+        if (entries[i].value_is_optional)
+            argument = optional_argument;
         tables.names[i] = (struct option){entries[i].name, argument, NULL, FIRST_LONG + (int)i};
         if (entries[i].letter)
             *end++ = entries[i].letter;
@@ -281,6 +310,8 @@ void options_free(struct options *options)
 {
     array_free(&options->command);
     array_free(&options->regions);
+    array_free(&options->all_objects);
+    array_free(&options->excluded);
     array_free(&options->groups);
     free(options->events);
 }

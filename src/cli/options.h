@@ -11,10 +11,11 @@ typedef ARRAY(const char *) word_list;
 struct options {
     ARRAY(char *) command; /* empty, or ends with NULL */
     word_list regions;     /* no two the same */
-    word_list groups;
+    word_list all_objects; /* of each --all, likewise; NULL for the executable */
+    word_list excluded, groups;
     char *events; /* of every -e, joined; NULL for the defaults */
-    const char *output_path, *list_type;
-    bool summary, per_call, per_thread, json, verbose, version, help;
+    const char *output_path, *trace_path, *list_type;
+    bool summary, per_call, per_thread, tree, json, verbose, version, help;
 
     /* As far as one option alone decides them. */
     struct region_options region;

@@ -1,6 +1,8 @@
 /* What options mean together. */
 #include "options.h"
 
+#include "destination.h"
+
 /* The first sorting option that was given, or NULL. */
 static const char *sorting_option(const struct report_options *report)
 {
@@ -27,15 +29,22 @@ static bool check_target(const struct options *options, struct error *err)
     return true;
 }
 
+static bool has_regions(const struct options *options)
+{
+    return options->regions.count > 0 || options->all_objects.count > 0;
+}
+
 static bool check_whole_program(const struct options *options, struct error *err)
 {
     const char *needs_region = options->per_call       ? "--per-call"
                                : options->per_thread   ? "--per-thread"
+                               : options->tree         ? "--tree"
+                               : options->trace_path   ? "--trace"
                                : options->monitor.skip ? "--skip"
                                                        : NULL;
 
-    return options->regions.count > 0 || !needs_region ||
-           error_set(err, "%s needs a region (-r): the whole program is counted as one",
+    return has_regions(options) || !needs_region ||
+           error_set(err, "%s needs a region (-r or --all): the whole program is counted as one",
                      needs_region);
 }
 
@@ -51,33 +60,67 @@ static bool check_json(const struct report_options *report, struct error *err)
 static bool check_table(const struct options *options, struct error *err)
 {
     const struct report_options *report = &options->report;
+    const char *other_table = report->stats         ? "--stats"
+                              : options->per_call   ? "--per-call"
+                              : options->per_thread ? "--per-thread"
+                                                    : NULL;
 
     if (options->per_call && (report->stats || options->per_thread))
         return error_set(err,
                          "--per-call and %s are two tables: choose one, or add --json for both",
                          report->stats ? "--stats" : "--per-thread");
+    if (options->tree && other_table)
+        return error_set(err, "--tree and %s are two tables: choose one, or add --json for both",
+                         other_table);
+    if (report->as_perforator && (options->tree || options->all_objects.count))
+        return error_set(err,
+                         "%s has no place in perforator's tables: run fnstat by its own name, "
+                         "without --perforator",
+                         options->tree ? "--tree" : "--all");
     /* perforator lets --no-sort win. */
     if (report->no_sort && (report->sort_key || report->reverse_sort) && !report->as_perforator)
         return error_set(err, "--no-sort contradicts %s: choose one", sorting_option(report));
     return true;
 }
 
+static bool check_trace(const struct options *options, struct error *err)
+{
+    return !options->trace_path ||
+           !destinations_collide(options->trace_path, options->output_path) ||
+           error_set(err, "--trace %s is where the summary goes: give -o another file",
+                     options->trace_path);
+}
+
+static void settle_report(struct options *options)
+{
+    struct report_options *report = &options->report;
+
+    if (options->per_thread)
+        report->rows = REPORT_THREADS;
+    else if (options->per_call || (report->as_perforator && options->summary &&
+                                   has_regions(options) && !report->stats && !options->json))
+        report->rows = REPORT_CALLS;
+    else if (options->tree)
+        report->rows = REPORT_TREE;
+    report->all_functions = options->all_objects.count > 0;
+    report->named = options->regions.items;
+    report->named_count = options->regions.count;
+    report->most_rows = report->as_perforator ? 0 : destination_most_rows(options->output_path);
+}
+
 bool options_settle(struct options *options, struct error *err)
 {
     struct report_options *report = &options->report;
-    bool has_regions = options->regions.count > 0;
 
     if (!check_target(options, err) || !check_whole_program(options, err) ||
+        !check_trace(options, err) ||
         !(options->json ? check_json(report, err) : check_table(options, err)))
         return false;
 
     options->summary |= report->stats || options->per_call || options->per_thread ||
-                        options->json || options->monitor.pid || !has_regions;
-    if (options->per_thread)
-        report->rows = REPORT_THREADS;
-    else if (options->per_call || (report->as_perforator && options->summary && has_regions &&
-                                   !report->stats && !options->json))
-        report->rows = REPORT_CALLS;
+                        options->all_objects.count || options->tree || options->trace_path ||
+                        options->json || options->monitor.pid || !has_regions(options);
+    settle_report(options);
 
     options->region.match_substrings = report->as_perforator;
     options->counters.has_events = options->events != NULL;
@@ -86,6 +129,7 @@ bool options_settle(struct options *options, struct error *err)
     options->counters.group_count = options->groups.count;
     options->monitor.command = options->command.items;
     options->monitor.keep_distributions = report->stats || options->json;
+    options->monitor.keep_tree = options->tree;
     options->monitor.keep_threads = options->per_thread;
     options->monitor.keep_calls = options->per_call || report->rows == REPORT_CALLS;
     return true;

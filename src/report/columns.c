@@ -3,6 +3,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* Deeper nodes would push the numbers off the screen. The depth column still tells. */
+enum { DEEPEST_INDENT = 24, INDENT_WIDTH = 2 };
 
 static const char *const field_names[] = {
     [FIELD_REGION] = "region", [FIELD_CALLS] = "calls",       [FIELD_EVENT] = "event",
@@ -10,18 +14,27 @@ static const char *const field_names[] = {
     [FIELD_MIN] = "min",       [FIELD_P50] = "p50",           [FIELD_P99] = "p99",
     [FIELD_MAX] = "max",       [FIELD_MAX_CALL] = "max-call", [FIELD_PID] = "pid",
     [FIELD_TID] = "tid",       [FIELD_THREAD] = "thread",     [FIELD_CALL] = "call",
-    [FIELD_ENDING] = "ending",
+    [FIELD_ENDING] = "ending", [FIELD_DEPTH] = "depth",
 };
 
 static void add_field(column_list *columns, enum field field)
 {
-    array_push(columns, (struct column){.name = field_names[field], .field = field});
+    array_push(columns, (struct column){.name = text_copy(field_names[field]), .field = field});
 }
 
-static void add_events(column_list *columns, const struct result *result)
+static void add_events(column_list *columns, const struct result *result, enum field field)
 {
-    for (size_t event = 0; event < result->events.count; event++)
-        array_push(columns, (struct column){result->events.items[event].name, FIELD_COUNT, event});
+    for (size_t event = 0; event < result->events.count; event++) {
+        char *name = text_format("%s%s", field == FIELD_SELF_COUNT ? "self-" : "",
+                                 result->events.items[event].name);
+        array_push(columns, (struct column){name, field, event});
+    }
+}
+
+static bool has_selves(const struct report_options *options)
+{
+    return options->rows == REPORT_TREE ||
+           (options->all_functions && options->rows != REPORT_CALLS);
 }
 
 column_list columns_shown(const struct result *result, const struct report_options *options)
@@ -36,7 +49,7 @@ column_list columns_shown(const struct result *result, const struct report_optio
         for (size_t i = 0; i < COUNT_OF(stats); i++)
             add_field(&columns, stats[i]);
     } else {
-        add_events(&columns, result);
+        add_events(&columns, result, FIELD_COUNT);
         if (options->rows != REPORT_CALLS && !options->as_perforator)
             add_field(&columns, FIELD_CALLS);
     }
@@ -49,6 +62,10 @@ column_list columns_shown(const struct result *result, const struct report_optio
         add_field(&columns, FIELD_TID);
         add_field(&columns, FIELD_ENDING);
     }
+    if (has_selves(options) && !options->stats)
+        add_events(&columns, result, FIELD_SELF_COUNT);
+    if (options->rows == REPORT_TREE)
+        add_field(&columns, FIELD_DEPTH);
     return columns;
 }
 
@@ -57,8 +74,17 @@ column_list columns_to_sort_by(const struct result *result, const struct report_
     column_list columns = columns_shown(result, options);
 
     if (options->stats)
-        add_events(&columns, result);
+        add_events(&columns, result, FIELD_COUNT);
+    if (options->stats && has_selves(options))
+        add_events(&columns, result, FIELD_SELF_COUNT);
     return columns;
+}
+
+void columns_free(column_list *columns)
+{
+    array_each (column, columns)
+        free(column->name);
+    array_free(columns);
 }
 
 const struct column *column_named(const column_list *columns, const char *name)
@@ -97,27 +123,29 @@ bool report_check_sort_key(const struct report_options *options, const struct co
     column_list columns = columns_to_sort_by(&outline, options);
     bool ok = column_named(&columns, options->sort_key) ||
               refuse_sort_key(options->sort_key, &columns, err);
-    array_free(&columns);
+    columns_free(&columns);
     array_free(&outline.events);
     return ok;
 }
 
 static const struct cell missing = {.certainty = VALUE_MISSING};
 
-static struct cell calls_cell(const struct result_row *row)
+static struct cell calls_cell(const struct line *line)
 {
+    const struct result_row *row = line->row;
+    uint64_t calls = line->node ? line->node->calls : row->calls;
     enum certainty certainty = row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED;
 
-    return row->is_missing ? missing : (struct cell){.number = row->calls, .certainty = certainty};
+    return row->is_missing ? missing : (struct cell){.number = calls, .certainty = certainty};
 }
 
-static struct cell statistic_cell(const struct result *result, const struct result_row *row,
+static struct cell statistic_cell(const struct result *result, const struct line *line,
                                   size_t event, enum field field)
 {
-    if (row->is_missing)
+    if (line->row->is_missing)
         return missing;
 
-    const struct result_cell *found = &row->cells[event];
+    const struct result_cell *found = &(line->node ? line->node->cells : line->row->cells)[event];
     const uint64_t numbers[] = {
         [FIELD_TOTAL] = found->total, [FIELD_SELF] = found->self,
         [FIELD_MEAN] = found->mean,   [FIELD_MIN] = found->min,
@@ -138,15 +166,19 @@ struct cell column_cell(const struct result *result, const struct column *column
                         const struct line *line)
 {
     const struct result_row *row = line->row;
+    unsigned depth = line->node ? line->node->depth : 0;
 
     switch (column->field) {
     case FIELD_REGION:
-        return (struct cell){.text = row->name};
+        return (struct cell){.text = row->name,
+                             .indent = INDENT_WIDTH * MIN(depth, DEEPEST_INDENT)};
     case FIELD_COUNT:
         return line->call ? call_cell(result, line->call, column->event)
-                          : statistic_cell(result, row, column->event, FIELD_TOTAL);
+                          : statistic_cell(result, line, column->event, FIELD_TOTAL);
+    case FIELD_SELF_COUNT:
+        return statistic_cell(result, line, column->event, FIELD_SELF);
     case FIELD_CALLS:
-        return calls_cell(row);
+        return calls_cell(line);
     case FIELD_EVENT:
         return (struct cell){.text = result->events.items[line->event].name};
     case FIELD_PID:
@@ -159,7 +191,9 @@ struct cell column_cell(const struct result *result, const struct column *column
         return (struct cell){.number = line->call->number};
     case FIELD_ENDING:
         return (struct cell){.text = result_ending_name(line->call->ending)};
+    case FIELD_DEPTH:
+        return (struct cell){.number = depth};
     default:
-        return statistic_cell(result, row, line->event, column->field);
+        return statistic_cell(result, line, line->event, column->field);
     }
 }

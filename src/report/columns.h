@@ -6,7 +6,8 @@
 
 enum field {
     FIELD_REGION,
-    FIELD_COUNT, /* of the column's event; the other fields are of the line's */
+    FIELD_COUNT, /* these two are of the column's event; the other fields are of the line's */
+    FIELD_SELF_COUNT,
     FIELD_CALLS,
     FIELD_EVENT,
     FIELD_TOTAL,
@@ -22,10 +23,11 @@ enum field {
     FIELD_THREAD,
     FIELD_CALL,
     FIELD_ENDING,
+    FIELD_DEPTH,
 };
 
 struct column {
-    const char *name;
+    char *name;
     enum field field;
     size_t event;
 };
@@ -35,6 +37,7 @@ typedef ARRAY(struct column) column_list;
 struct line {
     const struct result_row *row;
     const struct result_call *call; /* with REPORT_CALLS */
+    const struct result_node *node; /* with REPORT_TREE */
     size_t event;                   /* with stats */
 };
 
@@ -42,6 +45,7 @@ struct line {
 column_list columns_shown(const struct result *result, const struct report_options *options);
 /* Those shown, and with stats each event too, which keeps a region's lines together. */
 column_list columns_to_sort_by(const struct result *result, const struct report_options *options);
+void columns_free(column_list *columns);
 const struct column *column_named(const column_list *columns, const char *name);
 
 struct cell column_cell(const struct result *result, const struct column *column,

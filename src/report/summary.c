@@ -3,33 +3,68 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct summary {
     const struct result *result;
-    column_list columns;
+    const struct report_options *options;
+    column_list columns, keys;
     ARRAY(struct line) lines;
     const struct column *sort_key; /* NULL for the order of finishing */
-    bool reverse_sort;
+    size_t idle_count, cut_count;  /* of what is left out: regions, and lines */
 };
 
-static void list_lines(struct summary *summary, const struct report_options *options)
+/* ---- Which lines ---- */
+
+static struct line line_of_node(const struct result *result, const struct result_node *node)
+{
+    return (struct line){.row = &result->regions.items[node->region], .node = node};
+}
+
+static bool is_idle(const struct result *result, const struct result_row *row)
+{
+    return !row->is_missing && row->calls == 0 && row->cells[result->events.count - 1].total == 0;
+}
+
+static void list_rows(struct summary *summary, const result_rows *rows)
+{
+    const struct report_options *options = summary->options;
+    bool hides_idle = options->all_functions && !options->csv && options->rows == REPORT_REGIONS;
+    size_t lines_per_row = options->stats ? summary->result->events.count : 1;
+    struct map named = {0};
+
+    for (size_t i = 0; i < options->named_count; i++)
+        map_put(&named, text_hash(options->named[i]), &named);
+    array_each (row, rows) {
+        if (hides_idle && is_idle(summary->result, row) && !map_get(&named, text_hash(row->name))) {
+            summary->idle_count++;
+            continue;
+        }
+        for (size_t event = 0; event < lines_per_row; event++)
+            array_push(&summary->lines, (struct line){.row = row, .event = event});
+    }
+    map_free(&named);
+}
+
+static void list_lines(struct summary *summary)
 {
     const struct result *result = summary->result;
+    enum report_rows rows = summary->options->rows;
 
-    if (options->rows == REPORT_CALLS) {
+    if (rows == REPORT_CALLS) {
         array_each (call, &result->calls) {
             array_push(&summary->lines,
                        (struct line){.row = &result->regions.items[call->region], .call = call});
         }
-        return;
+    } else if (rows == REPORT_TREE) {
+        array_each (node, &result->tree)
+            array_push(&summary->lines, line_of_node(result, node));
+    } else {
+        list_rows(summary, rows == REPORT_THREADS ? &result->threads : &result->regions);
     }
-
-    const result_rows *rows = options->rows == REPORT_THREADS ? &result->threads : &result->regions;
-    size_t lines_per_row = options->stats ? result->events.count : 1;
-    for (size_t i = 0; i < rows->count; i++)
-        for (size_t event = 0; event < lines_per_row; event++)
-            array_push(&summary->lines, (struct line){.row = &rows->items[i], .event = event});
 }
+
+/* ---- Their order ---- */
 
 static int compare_finishing(const struct line *a, const struct line *b)
 {
@@ -50,21 +85,34 @@ static int compare_cells(struct cell a, struct cell b, bool reverse)
     return reverse ? COMPARE(0, order) : order;
 }
 
-static int compare_lines(const void *a, const void *b, void *context)
+static int compare_keys(const struct summary *summary, const struct line *a, const struct line *b)
 {
-    const struct summary *summary = context;
-    int order = 0;
+    if (!summary->sort_key)
+        return 0;
+    return compare_cells(column_cell(summary->result, summary->sort_key, a),
+                         column_cell(summary->result, summary->sort_key, b),
+                         summary->options->reverse_sort);
+}
 
-    if (summary->sort_key)
-        order = compare_cells(column_cell(summary->result, summary->sort_key, a),
-                              column_cell(summary->result, summary->sort_key, b),
-                              summary->reverse_sort);
+static int compare_lines(const void *a, const void *b, void *summary)
+{
+    int order = compare_keys(summary, a, b);
+
     return order ? order : compare_finishing(a, b);
 }
 
-static const struct column *first_counted_event(struct summary *summary, column_list *columns)
+static int compare_nodes(const struct result_node *a, const struct result_node *b,
+                         const void *context)
 {
-    array_each (column, columns) {
+    const struct summary *summary = context;
+    struct line left = line_of_node(summary->result, a), right = line_of_node(summary->result, b);
+
+    return compare_keys(summary, &left, &right);
+}
+
+static const struct column *first_counted_event(const struct summary *summary)
+{
+    array_each (column, &summary->keys) {
         if (column->field != FIELD_COUNT)
             continue;
         array_each (line, &summary->lines)
@@ -74,20 +122,99 @@ static const struct column *first_counted_event(struct summary *summary, column_
     return NULL;
 }
 
-static void sort_lines(struct summary *summary, const struct report_options *options)
+static const struct column *choose_sort_key(const struct summary *summary)
 {
-    column_list keys = columns_to_sort_by(summary->result, options);
+    const struct report_options *options = summary->options;
 
-    if (!options->no_sort)
-        summary->sort_key = options->sort_key ? column_named(&keys, options->sort_key)
-                                              : first_counted_event(summary, &keys);
-    summary->reverse_sort = options->reverse_sort;
-    if (summary->lines.items)
+    if (options->no_sort)
+        return NULL;
+    if (options->sort_key)
+        return column_named(&summary->keys, options->sort_key);
+    if (options->rows == REPORT_TREE)
+        return column_named(&summary->keys, RESULT_TIME_EVENT);
+
+    const struct column *self_time = column_named(&summary->keys, "self-" RESULT_TIME_EVENT);
+    return self_time ? self_time : first_counted_event(summary);
+}
+
+static void sort_lines(struct summary *summary)
+{
+    const struct result *result = summary->result;
+
+    summary->sort_key = choose_sort_key(summary);
+    if (!summary->lines.items)
+        return;
+    if (summary->options->rows != REPORT_TREE) {
         qsort_r(summary->lines.items, summary->lines.count, sizeof(struct line), compare_lines,
                 summary);
-    summary->sort_key = NULL;
-    array_free(&keys);
+        return;
+    }
+
+    size_t *order = result_tree_order(result, compare_nodes, summary);
+    for (size_t i = 0; i < summary->lines.count; i++)
+        summary->lines.items[i] = line_of_node(result, &result->tree.items[order[i]]);
+    free(order);
 }
+
+/* ---- Shortening ---- */
+
+struct claim {
+    uint64_t weight;
+    size_t line;
+};
+
+static int compare_claims(const void *a, const void *b)
+{
+    const struct claim *left = a, *right = b;
+
+    return left->weight != right->weight ? COMPARE(right->weight, left->weight)
+                                         : COMPARE(left->line, right->line);
+}
+
+static int compare_claimed_lines(const void *a, const void *b)
+{
+    return COMPARE(((const struct claim *)a)->line, ((const struct claim *)b)->line);
+}
+
+/* A tree's first lines may all be under one node, so it keeps its heaviest instead. No node weighs
+ * more than its parent, and so none is kept without it. */
+static void move_heaviest_nodes_first(struct summary *summary, size_t count)
+{
+    const struct result *result = summary->result;
+    const struct column *key = summary->sort_key;
+    bool is_by_event = key && (key->field == FIELD_COUNT || key->field == FIELD_SELF_COUNT);
+    size_t event = is_by_event ? key->event : result->events.count - 1;
+    struct line *lines = summary->lines.items;
+    struct claim *claims = must_alloc(summary->lines.count, sizeof *claims);
+    uint64_t *weight_at_depth = must_alloc(summary->lines.count, sizeof *weight_at_depth);
+
+    for (size_t i = 0; i < summary->lines.count; i++) {
+        const struct result_node *node = lines[i].node;
+        uint64_t ceiling = node->depth ? weight_at_depth[node->depth - 1] : UINT64_MAX;
+        weight_at_depth[node->depth] = MIN(node->cells[event].total, ceiling);
+        claims[i] = (struct claim){weight_at_depth[node->depth], i};
+    }
+    qsort(claims, summary->lines.count, sizeof *claims, compare_claims);
+    qsort(claims, count, sizeof *claims, compare_claimed_lines);
+    for (size_t i = 0; i < count; i++)
+        lines[i] = lines[claims[i].line];
+    free(weight_at_depth);
+    free(claims);
+}
+
+static void cut_lines(struct summary *summary)
+{
+    size_t most = summary->options->most_rows;
+
+    if (!most || summary->options->csv || summary->lines.count <= most)
+        return;
+    if (summary->options->rows == REPORT_TREE)
+        move_heaviest_nodes_first(summary, most);
+    summary->cut_count = summary->lines.count - most;
+    summary->lines.count = most;
+}
+
+/* ---- Writing ---- */
 
 static struct cell cell_at(const void *source, size_t row, size_t column_index)
 {
@@ -99,15 +226,31 @@ static struct cell cell_at(const void *source, size_t row, size_t column_index)
     return column_cell(summary->result, column, &summary->lines.items[row - 1]);
 }
 
+static void write_what_is_left_out(const struct summary *summary, FILE *out)
+{
+    if (summary->cut_count)
+        fprintf(out, "%zu more %s: pipe the output, or use -o FILE, to see all.\n",
+                summary->cut_count, summary->cut_count == 1 ? "row" : "rows");
+    if (summary->idle_count)
+        fprintf(out, "%zu %s never entered: --csv and --json list every function.\n",
+                summary->idle_count, summary->idle_count == 1 ? "function was" : "functions were");
+}
+
 void report_summary(const struct result *result, const struct report_options *options, FILE *out)
 {
-    struct summary summary = {.result = result, .columns = columns_shown(result, options)};
+    struct summary summary = {.result = result,
+                              .options = options,
+                              .columns = columns_shown(result, options),
+                              .keys = columns_to_sort_by(result, options)};
 
-    list_lines(&summary, options);
-    sort_lines(&summary, options);
+    list_lines(&summary);
+    sort_lines(&summary);
+    cut_lines(&summary);
 
     struct table table = {1 + summary.lines.count, summary.columns.count, cell_at, &summary};
     table_write(&table, options, out);
+    write_what_is_left_out(&summary, out);
     array_free(&summary.lines);
-    array_free(&summary.columns);
+    columns_free(&summary.keys);
+    columns_free(&summary.columns);
 }

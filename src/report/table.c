@@ -51,8 +51,12 @@ static char *cell_text(struct cell cell, const struct report_options *options)
 {
     if (cell.certainty == VALUE_MISSING)
         return text_copy("n/a");
-    if (cell.text)
-        return text_printable(cell.text);
+    if (cell.text) {
+        char *shown = text_printable(cell.text);
+        char *indented = text_format("%*s%s", options->csv ? 0 : (int)cell.indent, "", shown);
+        free(shown);
+        return indented;
+    }
 
     bool is_for_reading = !options->csv && !options->as_perforator;
     bool shows_unit = is_for_reading ? cell.unit != UNIT_COUNT

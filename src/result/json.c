@@ -11,7 +11,16 @@ static bool is_ascii_control(char c)
 
 static void write_without_controls(FILE *out, const char *text, size_t length)
 {
-    char *piece = text_format("%.*s", (int)length, text);
+    size_t plain = 0;
+
+    while (plain < length && (unsigned char)text[plain] < 0x80 && text[plain] != '"' &&
+           text[plain] != '\\')
+        plain++;
+    fwrite(text, 1, plain, out);
+    if (plain == length)
+        return;
+
+    char *piece = text_format("%.*s", (int)(length - plain), text + plain);
     char *shown = text_printable(piece);
 
     for (const char *at = shown; *at; at++) {

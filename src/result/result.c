@@ -40,6 +40,9 @@ void result_free(struct result *result)
     array_each (call, &result->calls)
         free(call->values);
     array_free(&result->calls);
+    array_each (node, &result->tree)
+        free(node->cells);
+    array_free(&result->tree);
     array_each (object, &result->objects) {
         free(object->path);
         free(object->build_id);

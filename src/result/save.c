@@ -166,6 +166,54 @@ static void save_call(struct saver *saver, const struct result_call *call)
     json_close(json, '}');
 }
 
+static void save_node(struct saver *saver, const struct result_node *node, const size_t *parent)
+{
+    struct json *json = &saver->json;
+
+    json_open(json, NULL, '{', JSON_ONE_LINE);
+    json_put_text(json, "region", saver->result->regions.items[node->region].name);
+    json_put_number(json, "depth", node->depth);
+    json_put_if(json, "parent", parent != NULL, parent ? *parent : 0);
+    json_put_number(json, "calls", node->calls);
+    json_open(json, "events", '{', JSON_ONE_LINE);
+    for (size_t event = 0; event < saver->result->events.count; event++) {
+        const struct result_cell *cell = &node->cells[event];
+        json_open(json, saver->event_keys[event], '{', JSON_ONE_LINE);
+        json_put_if(json, "total", cell->certainty != VALUE_MISSING, cell->total);
+        json_put_if(json, "self", cell->certainty != VALUE_MISSING, cell->self);
+        json_put_bool(json, "estimated", cell->certainty == VALUE_ESTIMATED);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+static int compare_times(const struct result_node *a, const struct result_node *b,
+                         const void *context)
+{
+    size_t time = ((const struct result *)context)->events.count - 1;
+
+    return COMPARE(b->cells[time].total, a->cells[time].total);
+}
+
+/* A list, since JSON parsers limit how deeply values may nest. */
+static void save_tree(struct saver *saver)
+{
+    const struct result *result = saver->result;
+    size_t *order = result_tree_order(result, compare_times, result);
+    size_t *last_at_depth = must_alloc(result->tree.count, sizeof *last_at_depth);
+
+    json_open(&saver->json, "tree", '[', JSON_LINES);
+    for (size_t place = 0; place < result->tree.count; place++) {
+        const struct result_node *node = &result->tree.items[order[place]];
+        save_node(saver, node, node->depth ? &last_at_depth[node->depth - 1] : NULL);
+        last_at_depth[node->depth] = place;
+    }
+    json_close(&saver->json, ']');
+    free(last_at_depth);
+    free(order);
+}
+
 void result_write_json(const struct result *result, FILE *out)
 {
     struct saver saver = {.json = {.out = out}, .result = result};
@@ -186,6 +234,7 @@ void result_write_json(const struct result *result, FILE *out)
     for (size_t i = 0; i < result->calls.count; i++)
         save_call(&saver, &result->calls.items[i]);
     json_close(json, ']');
+    save_tree(&saver);
     json_close(json, '}');
 
     for (size_t event = 0; event < result->events.count; event++)

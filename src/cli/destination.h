@@ -1,0 +1,12 @@
+/* What can be told of where output goes, before it is opened. NULL or "-" is standard output. */
+#ifndef FNSTAT_CLI_DESTINATION_H
+#define FNSTAT_CLI_DESTINATION_H
+
+#include "base.h"
+
+/* Whether writing to both would mix two outputs, or lose one. */
+bool destinations_collide(const char *a, const char *b);
+/* How many rows a table should show there; 0 for all, unless it is a terminal. */
+size_t destination_most_rows(const char *path);
+
+#endif
