@@ -72,16 +72,69 @@ bool all_is_of_object(const struct region *region, const struct image_facts *fac
            starts_with_word(facts->soname, region->object);
 }
 
-/* Nothing calls the entry point. What an ifunc picks has a row of its own, and the engine may have
- * to run the resolver, which a probe would interrupt. */
+static bool is_ifunc_at(struct image *image, const char *name, uint64_t address)
+{
+    const struct image_query query = {name, MATCH_NAME, .out_of_line_only = true};
+    body_list found = {0};
+    struct error ignored; /* only an empty name fails */
+    bool is_ifunc = false;
+
+    if (image_find(image, &query, &found, &ignored))
+        array_each (body, &found)
+            is_ifunc |= (*body)->kind == BODY_IFUNC && (*body)->entry == address;
+    array_free(&found);
+    return is_ifunc;
+}
+
+/* A resolver is listed under its own name if that is better known than the ifunc's. The stub by
+ * which the ifunc is called still has the ifunc's. `functions` are by entry. */
+static void remove_resolver_of_stub(struct image *image, uint64_t stub, struct map *functions)
+{
+    const char *name = image_callee_name(image, stub);
+    struct address_range code;
+
+    if (!name || !image_symbol(image, name, &code))
+        return;
+
+    const struct body *body = map_get(functions, code.start);
+    if (body && body->symbol && strcmp(body->symbol, name) != 0 &&
+        is_ifunc_at(image, name, code.start))
+        map_remove(functions, code.start);
+}
+
+/* What an ifunc picks has a row of its own, and the engine may have to run the resolver, which a
+ * probe would interrupt. */
+static void drop_resolvers(struct image *image, body_list *bodies)
+{
+    static const uint8_t jump[] = {0xff, 0x25}; /* jmp *slot(%rip) */
+    struct map functions = {0};
+    size_t kept = 0;
+
+    array_each (body, bodies)
+        if ((*body)->kind != BODY_IFUNC)
+            map_put(&functions, (*body)->entry, (void *)*body);
+    array_each (segment, &image_facts(image)->code) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(image, segment->start, &size);
+        for (const uint8_t *at = code;
+             at && (at = memmem(at, size - (size_t)(at - code), jump, sizeof jump)); at++)
+            remove_resolver_of_stub(image, segment->start + (uint64_t)(at - code), &functions);
+    }
+    array_each (body, bodies)
+        if (map_get(&functions, (*body)->entry))
+            bodies->items[kept++] = *body;
+    bodies->count = kept;
+    map_free(&functions);
+}
+
+/* Nothing calls the entry point. */
 static bool is_wanted(const struct region *region, struct image *image, const struct body *body)
 {
     const struct image_facts *facts = image_facts(image);
     bool is_start =
         body->entry == facts->entry && (!facts->soname || strcmp(body->name, "_start") == 0);
 
-    return !is_start && body->kind != BODY_IFUNC &&
-           !(region->exclude_clones && body->kind == BODY_CLONE) &&
+    return !is_start && !(region->exclude_clones && body->kind == BODY_CLONE) &&
            !is_excluded(region, image, body);
 }
 
@@ -139,6 +192,7 @@ bool resolve_all(const struct region *region, struct image *image, struct region
 
     if (!image_find(image, &everything, &found, err))
         return false;
+    drop_resolvers(image, &found);
     find_unnamed_functions(image, &found);
     array_sort(&found, compare_body_names);
     array_each (each, &found) {

@@ -226,6 +226,8 @@ static void explain_missing_object(const struct region *region, struct image *co
         free(stem);
     }
     nearest_suggest(&nearest, err);
+    if (region->form == FORM_ALL)
+        error_append(err, " (a library that is linked statically is measured by --all alone)");
 }
 
 static void explain_missing_name(const struct region *region, struct image *const *images,

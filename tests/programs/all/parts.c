@@ -19,11 +19,12 @@ static OPAQUE void picked(void)
     EVENTS(7);
 }
 
-static void (*choose_one(void))(void)
+/* Its short name is better known than the ifunc's. */
+void (*cho(void))(void)
 {
     return picked;
 }
-void chosen(void) __attribute__((ifunc("choose_one")));
+void chosen(void) __attribute__((ifunc("cho")));
 
 OPAQUE int frameless(int number)
 {
