@@ -10,13 +10,15 @@ VERSION := 0.1.0
 BUILD   ?= build
 PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
+OBJCOPY ?= objcopy
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
 SLOW_TESTS   = go real_programs
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
 
-PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -DFNSTAT_VERSION='"$(VERSION)"' -Iinclude
+PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
+	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"'
 TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lm
@@ -51,6 +53,24 @@ $(LIBRARY): $(filter-out $(MAIN),$(call objects_of,src/*/*.c))
 $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
+# the ledger, so that the ledger's actions are inlined in a probe.
+AGENT_PARTS := src/ledger/ledger.c src/ledger/account.c src/ledger/tree.c src/agent/meter.c
+AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
+	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
+	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE
+AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/agent/agent.ld
+
+$(BUILD)/agent.elf: src/agent/entry.S src/agent/probe.c src/agent/agent.ld $(AGENT_PARTS) \
+		include/agent.h include/ledger.h src/ledger/account.h Makefile $(BUILD)/settings
+	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/agent/probe.c
+	$(CC) -Iinclude $(AGENT_LINK) -o $@ src/agent/entry.S $(BUILD)/agent.s
+
+$(BUILD)/agent.bin: $(BUILD)/agent.elf
+	$(OBJCOPY) -O binary -j .text $< $@
+
+$(BUILD)/src/agent/code.o: $(BUILD)/agent.bin
 
 # Written again only when a setting has changed, which then rebuilds everything.
 SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))

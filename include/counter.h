@@ -29,6 +29,8 @@ struct counter_event {
      * the next one the time that it was running. Migrations that are taken from switch records have
      * the pair too: the lap's time, and the part of it whose records were not overwritten. */
     unsigned enabled_column;
+    bool is_switches;  /* context-switches */
+    bool is_sampled;   /* each one costs about a microsecond while it is tapped */
     bool counts_stops; /* any ptrace stop adds to it, not only a breakpoint's */
 };
 
@@ -78,6 +80,35 @@ void counters_begin_lap(struct counters *counters);
  * migration at that wake-up is left out. The stop's own context switch is left in. */
 bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
                       struct error *err);
+
+/* ---- Taps: a thread's counters, as pages that it can read for itself ---- */
+
+enum tap_kind {
+    TAP_SWITCHES, /* serves the clocks and context-switches */
+    TAP_RING,     /* grows by a bare record header for each event */
+    TAP_HARDWARE, /* for rdpmc */
+};
+
+struct tap {
+    enum tap_kind kind;
+    int fd;
+    size_t size; /* of a mapping, which is read-only */
+    const void *page;
+    unsigned column;
+    unsigned enabled_column; /* for the leader of a hardware group, else 0 */
+};
+
+/* Hardware comes last. */
+typedef ARRAY(struct tap) tap_list;
+
+/* False, with the reason, if some event of the plan can only be had by a system call. */
+bool counter_plan_can_tap(const struct counter_plan *plan, struct error *why);
+/* Fills an empty list; they start switched off. Close it whatever happens. */
+bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struct error *err);
+bool taps_switch(const tap_list *taps, bool on, struct error *err);
+/* That each ring has a record for each event that the kernel counted. */
+bool taps_check(const tap_list *taps, struct error *err);
+void taps_close(tap_list *taps);
 
 /* ---- A whole program's counters, without ptrace ---- */
 

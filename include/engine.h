@@ -14,6 +14,8 @@ struct thread;
 
 /* ---- The catalog: the run's rows, and each image's probes, worked out once ---- */
 
+enum { CATALOG_MOST_ROWS = 1 << 19 };
+
 struct row {
     char *name;
     char *doubt;   /* why `calls` is only an estimate, or NULL */
@@ -36,6 +38,8 @@ struct catalog {
 /* With no regions, there is one row for the whole program. */
 void catalog_init(struct catalog *catalog, struct region *const *regions, size_t count,
                   const char *whole_program);
+/* Keeps the first of the faults that do not end a run, to be reported after its result. */
+void catalog_note_flaw(struct catalog *catalog, const struct error *flaw);
 void catalog_free(struct catalog *catalog);
 
 /* ---- A run ---- */
@@ -44,8 +48,9 @@ enum { COST_SAMPLES = 31 };
 
 /* What one breakpoint stop adds to each column: the median of the latest empty laps. */
 struct stop_cost {
-    uint64_t samples[COUNTER_MOST_COLUMNS][COST_SAMPLES];
-    uint64_t median[COUNTER_MOST_COLUMNS];
+    /* After the counters' columns comes the time from resuming a thread to seeing it stop. */
+    uint64_t samples[COUNTER_MOST_COLUMNS + 1][COST_SAMPLES];
+    uint64_t median[COUNTER_MOST_COLUMNS + 1];
     uint64_t sample_count, laps_since_sample;
 };
 
@@ -55,10 +60,34 @@ struct finished_call {
     uint64_t number;
     enum ledger_ending ending;
     const uint64_t *columns;
+    uint64_t ended_ns;
 };
 
+struct call_times {
+    uint32_t row;
+    pid_t pid, tid;
+    enum ledger_ending ending;
+    uint64_t began_ns, ended_ns;
+};
+
+/* Memory that can be mapped in targets too. */
+struct shared_memory {
+    int fd;
+    void *bytes;
+    size_t size;
+};
+
+bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
+void shared_memory_close(struct shared_memory *memory);
+
 struct run {
-    const struct engine *engine;
+    /* A program starts under the first. Once its libraries are there, the second takes it over,
+     * if there is one and it can. */
+    const struct engine *engine, *faster_engine;
+    void *faster_state;
+    bool has_used_faster; /* for a program that has regions */
+    bool wants_ticks;
+    bool has_lost_counts; /* some thread's are not in the sums */
     const struct counter_plan *counters;
     /* The counters' columns, and a last one for the wall time that was taken off as our own. */
     struct ledger_rules rules;
@@ -68,18 +97,22 @@ struct run {
     struct catalog catalog;
     struct shelf shelf;
     struct stop_cost cost;
-    ARRAY(uint64_t) call_numbers; /* the last one given, by row */
+    struct shared_memory call_numbers; /* the last one given, by row; if any are needed */
 
     void (*call_ended)(struct run *run, const struct finished_call *call); /* may be NULL */
+    bool shows_calls_at_once;
+    void (*call_timed)(struct run *run, const struct call_times *call); /* likewise */
     void (*thread_ended)(struct run *run, const struct thread *thread, const struct ledger *ledger);
 };
 
 /* Fills in the columns, from `counters`. */
 void run_lay_out_columns(struct run *run);
+/* Makes calls be numbered across threads. */
+bool run_number_calls(struct run *run, struct error *err);
 void run_free(struct run *run);
 
-/* A ledger in our own memory. With a `tid`, its calls are numbered and reported to the run. */
-struct ledger *run_new_ledger(struct run *run, pid_t tid);
+/* A ledger in our own memory. With a thread, its calls are numbered and reported to the run. */
+struct ledger *run_new_ledger(struct run *run, const struct thread *thread);
 void run_free_ledger(struct ledger *ledger);
 bool run_check_ledger(const struct ledger *ledger, struct error *err);
 
@@ -109,15 +142,18 @@ struct site {
     bool is_go;
     bool is_return_site;
     ARRAY(uint64_t) awaited; /* the frames that are to return here */
-    uint64_t stub;           /* the instruction's copy, made on first use */
-    unsigned idle_hits;      /* in a row, that were of no use */
+    uint64_t stub;           /* its probes' code and the instruction's copy, made on first use */
+    uint64_t resume;         /* that copy alone */
+    unsigned hits;           /* of its breakpoint, as the engine counts them */
+    /* If a jump leads to its stub in place of a breakpoint: the instructions that it displaced. */
+    struct address_range window;
 };
 typedef ARRAY(struct site *) site_list;
 
 /* A signal sent a thread back to a site whose probes had fired. They must not fire again. */
 struct replay {
-    uint64_t site, stack, frame;
-    pid_t tid;
+    uint64_t site, stack;
+    uint64_t innermost; /* as the engine had it then */
 };
 
 struct ifunc {
@@ -129,6 +165,7 @@ struct ifunc {
 struct program {
     struct run *run;
     const struct engine *engine;
+    void *state; /* the engine's */
     struct space *space;
     ARRAY(struct thread *) threads;
     struct map sites;           /* by address */
@@ -140,7 +177,8 @@ struct program {
     uint64_t loader_state; /* the address of r_debug.r_state, or 0 */
     bool is_loaded;
     bool has_started; /* the libraries that it starts with are there */
-    bool has_run_handler;
+    bool has_chosen_engine;
+    bool has_run_handler, may_be_in_handlers;
     bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;
 };
@@ -162,14 +200,16 @@ struct thread {
     struct process *process;
     bool trap_blocked;     /* by the program; a breakpoint makes the kernel forget that */
     bool at_breakpoint;    /* in this stop */
+    bool has_advanced;     /* in this stop, to get out of our code */
     bool is_started;       /* the engine has it */
+    bool is_forked;        /* and has yet to start */
     bool may_lack_patches; /* it was forked while its parent was being patched */
     uint64_t changes_seen; /* the space's, when it was last resumed */
 
     struct counters *counters; /* opened when it first enters a region */
-    bool is_counting;
+    bool is_counting, is_in_lap;
     uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
-    struct ledger *ledger;
+    void *state;                         /* the engine's */
 };
 
 static inline struct program *program_of(const struct thread *thread)
@@ -187,7 +227,8 @@ struct engine {
     /* These sites are new, or have new probes. */
     bool (*arm)(struct thread *thread, const site_list *sites, struct error *err);
     /* Appends to a stub the code for the site's probes of one moment. */
-    void (*emit_probes)(struct x86_copy *copy, const struct site *site, enum probe_moment moment);
+    void (*emit_probes)(struct x86_copy *copy, const struct program *program,
+                        const struct site *site, enum probe_moment moment);
 
     bool (*stopped)(struct thread *thread, uint64_t seen_ns, struct error *err);
     bool (*resuming)(struct thread *thread, struct error *err);
@@ -196,8 +237,28 @@ struct engine {
     /* Whether a breakpoint at `address`, which is no site, is in the engine's own code. */
     bool (*owns_breakpoint)(const struct thread *thread, uint64_t address);
     bool (*hit_breakpoint)(struct thread *thread, struct error *err);
-    /* Brings the PC out of our code, if it is there. */
-    bool (*surface)(struct thread *thread, struct error *err);
+    /* Brings the PC out of our code, if it is there. `has_faulted` is about the instruction at it.
+     */
+    bool (*surface)(struct thread *thread, bool has_faulted, struct error *err);
+    /* A number that stands for the thread's innermost open frame. */
+    uint64_t (*innermost)(const struct thread *thread);
+
+    /* The rest are for an engine that has state in the target, and may be NULL. */
+
+    /* Readies a program, or a forked copy of one. If it fails, the program goes on under the first
+     * engine, and `err` is the reason. No other thread of the program is running. */
+    bool (*adopt)(struct thread *thread, struct error *err);
+    void (*fork_program)(const struct program *parent, struct program *child);
+    /* Modules have been unloaded. */
+    void (*forget)(struct program *program);
+    /* Takes its state out of the target. */
+    bool (*clear_program)(struct thread *thread, struct error *err);
+    void (*free_program)(struct program *program);
+    void (*free_run)(struct run *run);
+    /* Sets `signal` to 0 if the fault is in the engine's own code. */
+    bool (*take_fault)(struct thread *thread, int *signal, struct error *err);
+    /* Called many times a second, while the thread runs, if the run wants ticks. */
+    bool (*tick)(struct thread *thread, struct error *err);
 };
 
 /* ---- For the monitor ---- */
@@ -226,6 +287,7 @@ bool thread_has_unreported_trap(const struct thread *thread);
 bool thread_surface(struct thread *thread, struct error *err);
 /* Takes every probe out of the thread's program; with `unmap`, the stubs too. */
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err);
+bool thread_tick(struct thread *thread, struct error *err);
 /* Ends its calls and reports them. It may be dead, and is measured no further. */
 bool thread_end(struct thread *thread, struct error *err);
 void thread_free(struct thread *thread);
@@ -251,12 +313,19 @@ static inline bool program_wants_hook(const struct program *program, enum hook h
 
 /* Puts the site's breakpoint in or takes it out, as its probes and hook need. */
 bool site_update(struct thread *via, struct site *site, struct error *err);
+/* The most that site_copy appends. */
+size_t site_copy_size(const struct program *program, uint64_t address);
+/* Appends the instruction at an address to a stub, with the probes of its site if it has one. */
+bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
+               struct x86_instruction *moved, struct error *err);
 /* Sends a thread at the site to the copy of its instruction. */
-bool site_step_over(struct thread *thread, struct site *site, struct error *err);
+bool site_step_over(struct thread *thread, struct site *site, bool is_replay, struct error *err);
 /* Whether a breakpoint can safely go at this return address. */
 bool site_can_be_at(const struct program *program, uint64_t address);
 /* Moves a thread from a stub to the place that the landmark stands for. */
-bool site_leave_stub(struct thread *thread, const struct x86_landmark *landmark, struct error *err);
+void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark);
+/* That its first byte is the one in the file. */
+bool site_check_code(const struct program *program, uint64_t address, struct error *err);
 
 /* A stack address as the ledger knows it. Go moves its stacks, so there it is made of the
  * goroutine and the distance from the top of its stack. */
@@ -270,11 +339,21 @@ struct address_range frame_keys_of_goroutine(const struct thread *thread);
 bool frames_left_at_landing(struct thread *thread, const struct site *site,
                             struct address_range left[2], struct error *err);
 
+/* The same for a jump to a lower address. */
+bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
+                           struct address_range left[2], struct error *err);
+
 /* Switches the thread's counters on, if need be, and starts a lap. Now and then, at a breakpoint,
  * it first runs an empty one to see what a stop costs. */
 bool lap_begin(struct thread *thread, struct error *err);
 /* Stores the gain of each of the ledger's columns, less the cost of the stop. */
 bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err);
+/* What this stop adds to a column. */
+uint64_t lap_stop_cost(const struct thread *thread, unsigned column);
+/* Whether that has been measured. */
+bool lap_knows_cost(const struct run *run);
+/* Closes the counters; the next lap opens them again. */
+void lap_close(struct thread *thread);
 bool lap_switch_off(struct thread *thread, struct error *err);
 
 #endif

@@ -32,6 +32,7 @@ enum ledger_op {
     LEDGER_TAIL,   /* the activation jumps to another function; what is open stays open */
     LEDGER_RETURN, /* ends everything that is open in the activation, of any region */
     LEDGER_NOTHING,
+    LEDGER_RETURNED_TO, /* the same as LEDGER_RETURN, at the return address and with rsp */
 };
 
 struct ledger_action {
@@ -43,9 +44,15 @@ struct ledger_action {
 /* The frame address of a span, which no return or unwinding reaches. */
 #define LEDGER_NO_FRAME UINT64_MAX
 
+/* Where an unwinder loads rsp, it has yet to pop the address that it jumps to. The frame that is
+ * landed in makes calls, so it is more than this high, after longjmp too. */
+#define LEDGER_LANDING_SLACK 8
+
 enum {
     LEDGER_MOST_COLUMNS = 200,
     LEDGER_MOST_DEPTH = 10000000,
+    LEDGER_MOST_POPPED = 512, /* bytes of arguments that a callee may pop as it returns */
+    LEDGER_MOST_NODES = 4000000,
     LEDGER_OCTAVES = 60,
     LEDGER_BUCKETS = 32, /* in an octave, so that a bucket's middle is within 1.6% of its values */
 };
@@ -80,6 +87,7 @@ struct ledger_account {
     uint64_t calls, outermost_calls;
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
+    uint64_t began, paused;        /* stamps: of that call, and of when it was last open */
     uint64_t first_ended;          /* the stamp then, or 0 */
     struct ledger_spread *spreads; /* one for each column, or NULL */
     struct ledger_sums sums[];     /* likewise */
@@ -90,7 +98,7 @@ struct ledger_account {
 struct ledger_rules {
     uint32_t columns;
     uint64_t skip;
-    bool keep_spreads;
+    bool keep_spreads, keep_tree;
     /* For a column that may be multiplexed, the column of its enabled time; the running time
      * follows that. Else 0. */
     uint8_t enabled_column[LEDGER_MOST_COLUMNS];
@@ -107,11 +115,27 @@ struct ledger_host {
     /* May be NULL. Told of each outermost call that is not skipped; see ledger_call_value. */
     void (*call_ended)(struct ledger *ledger, const struct ledger_account *account,
                        enum ledger_ending ending);
+    /* May be NULL. Told of the stamps of every call that is not skipped, inner ones too. */
+    void (*call_timed)(struct ledger *ledger, uint32_t region, uint64_t began, uint64_t ended,
+                       enum ledger_ending ending);
+};
+
+/* A region as it runs inside those above it. Its total is the sum of the selves below it. */
+struct ledger_node {
+    struct ledger_node *parent, *child, *sibling;
+    struct ledger_node *next; /* in the order made, in which a parent comes first */
+    struct ledger_node *twin; /* in the ledger that this one was last merged into */
+    uint32_t region;
+    uint32_t number, parent_number; /* in that order, from 1; a root's parent is 0 */
+    uint64_t calls;
+    uint64_t self[];
 };
 
 struct ledger_frame {
     struct ledger_frame *below;
     struct ledger_account *account;
+    struct ledger_node *node; /* NULL unless the tree is kept */
+    uint64_t began;
     uint64_t address;
     uint64_t lowest; /* no frame from here down has a lower address, which ends searches early */
     uint64_t calls;  /* that end with it: several after a ring of tail calls */
@@ -119,7 +143,7 @@ struct ledger_frame {
     bool has_left; /* by a tail call */
 };
 
-enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP };
+enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP, LEDGER_TREE_TOO_LARGE };
 
 /* Starts zeroed, but for the first two members. */
 struct ledger {
@@ -127,6 +151,7 @@ struct ledger {
     const struct ledger_host *host;
     struct ledger_frame *top, *spare;
     struct ledger_account **accounts; /* by region; NULL where it was never entered */
+    struct ledger_node *roots, *first_node, *last_node;
     uint32_t account_room;
     enum ledger_fault fault; /* once set, a call may have been lost */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
@@ -156,11 +181,25 @@ void ledger_advance(struct ledger *ledger, const uint64_t *gains);
 void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame);
 /* Ends what is open in activations whose frame address is above `low` and at most `high`. */
 void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledger_ending ending);
+/* Whether anything is open in that activation. */
+bool ledger_holds(const struct ledger *ledger, uint64_t frame);
 /* Ends everything: open calls as `ending`, and paused ones as returned. */
 void ledger_finish(struct ledger *ledger, enum ledger_ending ending);
 
 /* Adds a finished ledger's accounts to another's. */
 void ledger_merge(struct ledger *into, const struct ledger *from);
+/* A ledger in memory that cannot be trusted. */
+struct ledger_source {
+    const void *ledger;
+    /* Copies from there, or refuses if that is not the ledger's memory. */
+    bool (*fetch)(const struct ledger_source *source, const void *from, void *to, size_t size);
+    size_t bytes;     /* that it has in all */
+    uint32_t regions; /* that there are */
+};
+
+/* Copies it into an empty ledger with the same rules. False if it makes no sense. It may have been
+ * stopped in the midst of an action. */
+bool ledger_import(struct ledger *into, const struct ledger_source *source);
 /* The value that `percent` of the samples do not exceed. */
 uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent);
 /* count * enabled / running, for a multiplexed counter. `running` is not 0. */

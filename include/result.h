@@ -53,6 +53,7 @@ struct result_call {
     uint64_t number; /* from 1, among the region's outermost calls, in the order they began */
     enum call_ending ending;
     struct call_value *values; /* one for each event */
+    uint64_t finish_rank;      /* lower for one that ended earlier */
 };
 
 /* A region as it ran inside the nodes above it, over all threads. A region that calls itself

@@ -58,7 +58,7 @@ struct space {
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);
 /* The space of a forked child. If the parent's may have changed since the moment of the fork,
- * follow this with space_rescan and space_repatch. */
+ * follow this with space_rescan, and patch it afresh. */
 struct space *space_fork(const struct space *parent, pid_t child, struct error *err);
 /* Leaves the memory as it is. */
 void space_close(struct space *space);
@@ -88,13 +88,17 @@ const struct module *space_module_at(const struct space *space, uint64_t address
 
 /* ---- Patches ---- */
 
-/* One byte can be patched or unpatched while other threads run. On failure nothing changed. */
+/* While other threads run, one byte can be patched or unpatched, and a breakpoint can be replaced
+ * by a longer patch or the other way about. On failure nothing changed. */
 bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
                  const uint8_t *code, size_t size, struct error *err);
 /* Does nothing if there is no patch at the address. */
 bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
                    struct error *err);
-bool space_repatch(struct space *space, const struct tracee *via, struct error *err);
+/* For bytes that have been put right some other way. */
+void space_forget_patches(struct space *space);
+/* By a look at a few of them. */
+bool space_has_lost_patches(const struct space *space);
 /* Goes on after a failure, and reports the first. */
 bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err);
 
@@ -119,6 +123,22 @@ bool space_system_call(struct space *space, struct tracee *via, long number, con
 /* A system call that stores or reads `size` bytes through argument `index`, and must not fail. */
 bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
                             unsigned index, void *bytes, size_t size, struct error *err);
+bool space_unmap(struct space *space, struct tracee *via, struct address_range range,
+                 struct error *err);
+
+/* A file of ours, to be mapped shared. */
+struct space_file {
+    int fd;
+    size_t size;
+    bool is_writable;
+    bool is_inherited; /* by a forked child */
+    uint64_t address;  /* where it has been mapped; 0 if it has not */
+};
+
+/* The program keeps no descriptor, and never sees one. `is_alone` says that no other thread of
+ * its process is running. */
+bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
+                     struct space_file *files, size_t count, struct error *err);
 /* Calls a function that takes no arguments. The space must have room for stubs. */
 bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
                 struct error *err);

@@ -72,7 +72,9 @@ void tracee_put_back(const struct tracee_event *event);
 struct tracee {
     pid_t tid;
     struct user_regs_struct regs;
+    bool is_loaded;                /* they are those of this stop */
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
+    bool is_interrupted;           /* by us, and has not paused since */
     bool ran_errand;               /* in this stop; its counters have seen that */
 };
 
@@ -103,7 +105,7 @@ bool tracee_resume(struct tracee *tracee, int signal, struct error *err);
 bool tracee_listen(struct tracee *tracee, struct error *err);
 bool tracee_detach(struct tracee *tracee, struct error *err);
 /* Makes it report TRACEE_PAUSED or TRACEE_SUSPENDED, unless another event comes first. */
-bool tracee_interrupt(pid_t tid, struct error *err);
+bool tracee_interrupt(struct tracee *tracee, struct error *err);
 
 /* ---- Errands ----
  * A stopped thread runs something for us, with its signals held, and is then put back as it was.
@@ -129,6 +131,21 @@ struct tracee_trip {
 };
 
 bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err);
+/* Lets the thread go on from where it is, for one instruction or to the next breakpoint, with its
+ * signals held. It stays where it gets to, and `info` says what stopped it. Signals that cannot be
+ * held, such as a SIGSEGV that somebody sends, are dropped and added to `dropped`. */
+bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
+                    struct error *err);
+/* Starts a stopped process that shares the thread's memory, but has a copy of its descriptors. */
+struct tracee_helper {
+    struct tracee tracee;
+    uint64_t inner_pid; /* in the thread's own pid namespace */
+};
+
+bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
+                         struct error *err);
+bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
+                       struct error *err);
 /* Puts the signal that it is about to get back in its queue, with its siginfo. */
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err);
 /* From TRACEE_EXECED to the end of that system call, so that errands can be run. */
@@ -142,6 +159,8 @@ void tracee_abandon_errand(void);
 bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value);
 /* Whether that line contains `word`. */
 bool proc_status_has(pid_t tid, const char *field, const char *word);
+/* Where a thread is. The error is EAGAIN while it is running. */
+bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
 typedef ARRAY(pid_t) tid_list;
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
 /* The caller frees it. Empty if the thread is gone. */

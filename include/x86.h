@@ -191,6 +191,7 @@ enum x86_stage {
     X86_FELL_THROUGH, /* it has run, and the code for that edge has not */
     X86_TAKEN,        /* likewise */
     X86_DONE,
+    X86_IN_PROBE, /* in code that the caller added, from which there is only the way forward */
 };
 
 /* What a PC in a copy stands for. Every instruction of a copy has one. */

@@ -101,6 +101,9 @@ static void try_candidate(struct counter_setup *setup, struct candidate *candida
     else
         shown->unavailable = text_copy(cause.text);
     shown->is_time = event_is_clock(&candidate->event);
+    shown->is_switches = event_is_software(&candidate->event, PERF_COUNT_SW_CONTEXT_SWITCHES);
+    shown->is_sampled =
+        candidate->event.home == HOME_KERNEL && !shown->is_time && !shown->is_switches;
     shown->counts_stops = counts_stops(&candidate->event);
 }
 

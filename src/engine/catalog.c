@@ -129,6 +129,13 @@ static void adopt_rows(struct catalog *catalog, struct entry *entry, struct regi
     free(rows);
 }
 
+static bool check_room(const struct catalog *catalog, const struct region_plan *plan,
+                       struct error *err)
+{
+    return catalog->rows.count + plan->rows.count <= CATALOG_MOST_ROWS ||
+           error_set(err, "at most %d functions can be measured in one run", CATALOG_MOST_ROWS);
+}
+
 static bool is_worth_a_look(const struct catalog *catalog, const struct module *module,
                             const struct region *region)
 {
@@ -154,7 +161,8 @@ const struct region_plan *catalog_plan(struct catalog *catalog, const struct mod
     if (!plan) {
         plan = must_alloc(1, sizeof *plan);
         map_put(&entry->plans, region, plan);
-        if (!region_resolve(catalog->regions[region], module->image, plan, &err)) {
+        if (!region_resolve(catalog->regions[region], module->image, plan, &err) ||
+            !check_room(catalog, plan, &err)) {
             catalog_note_flaw(catalog, &err);
             region_plan_free(plan);
             *plan = (struct region_plan){0};

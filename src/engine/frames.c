@@ -64,19 +64,21 @@ struct address_range frame_keys_of_goroutine(const struct thread *thread)
 
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
  * both; otherwise it is a switch of fibers, which abandons none. */
-static bool frames_left_downwards(struct thread *thread, uint64_t to, struct address_range left[2],
-                                  struct error *err)
+bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
+                           struct address_range left[2], struct error *err)
 {
     uint64_t args[6] = {0};
     stack_t alternate = {0};
 
+    left[0] = left[1] = (struct address_range){0};
     if (!program_of(thread)->has_run_handler || !tracee_allows_any_call(thread->tracee.tid))
         return true;
     if (!space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_sigaltstack, args,
                                 1, &alternate, sizeof alternate, err))
         return false;
-    if (alternate.ss_flags & SS_ONSTACK) {
-        uint64_t base = (uintptr_t)alternate.ss_sp;
+
+    uint64_t base = (uintptr_t)alternate.ss_sp;
+    if (from - base < alternate.ss_size) {
         left[0] = (struct address_range){base, base + alternate.ss_size};
         left[1] = (struct address_range){0, to};
     }
@@ -91,9 +93,7 @@ bool frames_left_at_landing(struct thread *thread, const struct site *site,
     left[0] = left[1] = (struct address_range){0};
     if (!space_value(program_of(thread)->space, &thread->tracee, site->landing, &to, err))
         return false;
-    /* An unwinder has yet to pop the address that it jumps to. The frame that is landed in makes
-     * calls, so it is at least two words high. */
-    to += sizeof to;
+    to += LEDGER_LANDING_SLACK;
 
     if (site->hook != HOOK_LANDING) {
         left[0] = frame_keys_of_goroutine(thread);
@@ -102,7 +102,7 @@ bool frames_left_at_landing(struct thread *thread, const struct site *site,
         return true;
     }
     if (to < from)
-        return frames_left_downwards(thread, to, left, err);
+        return frames_left_downwards(thread, from, to, left, err);
     left[0] = (struct address_range){from, to};
     return true;
 }

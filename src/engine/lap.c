@@ -37,19 +37,29 @@ static bool discard_lap(struct thread *thread, struct error *err)
     return counters_end_lap(thread->counters, clock_now_ns(), gains, err);
 }
 
-static void begin_empty_lap(void *counters)
+struct empty_lap {
+    struct counters *counters;
+    uint64_t began_ns;
+};
+
+static void begin_empty_lap(void *context)
 {
-    counters_begin_lap(counters);
+    struct empty_lap *lap = context;
+
+    counters_begin_lap(lap->counters);
+    lap->began_ns = clock_now_ns();
 }
 
 static bool run_empty_lap(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    uint64_t gains[COUNTER_MOST_COLUMNS];
+    unsigned columns = program->run->counters->column_count;
+    uint64_t gains[COUNTER_MOST_COLUMNS + 1];
+    struct empty_lap lap = {thread->counters, 0};
     struct tracee_trip trip = {
         .regs = thread->tracee.regs,
         .before = begin_empty_lap,
-        .context = thread->counters,
+        .context = &lap,
     };
 
     trip.regs.rip = space_empty_trip(program->space);
@@ -57,8 +67,9 @@ static bool run_empty_lap(struct thread *thread, struct error *err)
         !counters_end_lap(thread->counters, trip.seen_ns, gains, err))
         return false;
     thread->tracee.ran_errand = false;
+    gains[columns] = trip.seen_ns - lap.began_ns;
     if (trip.arrived)
-        add_sample(&program->run->cost, gains, program->run->counters->column_count);
+        add_sample(&program->run->cost, gains, columns + 1);
     return signals_repair_after_trip(thread, err);
 }
 
@@ -96,10 +107,11 @@ bool lap_begin(struct thread *thread, struct error *err)
     if (!tracee_flush(&thread->tracee, err))
         return false;
     counters_begin_lap(thread->counters);
+    thread->is_in_lap = true;
     return true;
 }
 
-static uint64_t cost_of_stop(const struct thread *thread, unsigned column)
+uint64_t lap_stop_cost(const struct thread *thread, unsigned column)
 {
     const struct run *run = program_of(thread)->run;
 
@@ -117,13 +129,14 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
     const struct run *run = program_of(thread)->run;
     unsigned columns = run->counters->column_count;
 
+    thread->is_in_lap = false;
     if (!counters_end_lap(thread->counters, seen_ns, gains, err))
         return false;
-    gains[columns] = cost_of_stop(thread, 0);
+    gains[columns] = lap_stop_cost(thread, 0);
     for (unsigned column = 0; column < columns; column++) {
         if (run->is_group_time[column])
             continue;
-        uint64_t cost = cost_of_stop(thread, column);
+        uint64_t cost = lap_stop_cost(thread, column);
         uint64_t owed = cost + thread->debt[column], paid = MIN(owed, gains[column]);
         gains[column] -= paid;
         /* Carrying the rest keeps the noise of many short laps from adding up one way. */
@@ -136,7 +149,19 @@ bool lap_switch_off(struct thread *thread, struct error *err)
 {
     if (!thread->is_counting)
         return true;
-    thread->is_counting = false;
+    thread->is_counting = thread->is_in_lap = false;
     memset(thread->debt, 0, program_of(thread)->run->counters->column_count * sizeof(uint64_t));
     return counters_switch(thread->counters, false, err);
+}
+
+bool lap_knows_cost(const struct run *run)
+{
+    return run->raw || run->cost.sample_count >= FIRST_SAMPLES;
+}
+
+void lap_close(struct thread *thread)
+{
+    counters_close(thread->counters);
+    thread->counters = NULL;
+    thread->is_counting = thread->is_in_lap = false;
 }

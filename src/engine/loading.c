@@ -124,20 +124,70 @@ static int compare_sites(const void *a, const void *b)
     return COMPARE((*(struct site *const *)a)->address, (*(struct site *const *)b)->address);
 }
 
+void loading_say_fallback(const struct thread *thread, const struct error *why)
+{
+    say_verbose("process %d is measured by the %s engine: %s", thread->process->pid,
+                program_of(thread)->run->engine->name, why->text);
+}
+
+static bool is_anything_open(const struct program *program)
+{
+    array_each (thread, &program->threads)
+        if ((*thread)->is_started && program->engine->innermost(*thread))
+            return true;
+    return false;
+}
+
+/* The sites that have breakpoints by now are all armed again. */
+static bool choose_engine(struct thread *via, site_list *changed, struct error *err)
+{
+    struct program *program = program_of(via);
+    const struct engine *faster = program->run->faster_engine;
+    bool was_started = via->is_started;
+
+    program->has_chosen_engine = true;
+    if (!faster)
+        return true;
+    if (is_anything_open(program) ? error_set(err, "a region is open before it has been loaded")
+                                  : faster->adopt(via, err)) {
+        bool ok = thread_end(via, err);
+        program->engine = faster;
+        map_each (entry, &program->sites)
+            array_push(changed, entry->value);
+        return ok && (!was_started || thread_start(via, err));
+    }
+    loading_say_fallback(via, err);
+    return err->number != ESRCH;
+}
+
 /* Frees the list. */
 static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed, struct error *err)
 {
+    struct program *program = program_of(via);
     bool ok = resolve_ifuncs(via, due, changed, err);
     size_t kept = 0;
 
+    if (ok && program->has_started && !program->has_chosen_engine)
+        ok = choose_engine(via, changed, err);
     array_sort(changed, compare_sites);
     array_each (site, changed)
         if (kept == 0 || changed->items[kept - 1] != *site)
             changed->items[kept++] = *site;
     changed->count = kept;
-    ok = ok && program_of(via)->engine->arm(via, changed, err);
+    ok = ok && program->engine->arm(via, changed, err);
     array_free(changed);
     return ok;
+}
+
+static bool waits_for_loader(const struct program *program)
+{
+    const struct module *first = program->space->modules.items;
+
+    if (!first || !program_wants_hook(program, HOOK_LOADER))
+        return false;
+
+    const struct image_facts *facts = image_facts(first->image);
+    return facts->interpreter || (facts->soname && text_starts_with(facts->soname, "ld-"));
 }
 
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)
@@ -151,17 +201,15 @@ bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)
         program_forget(program, *range);
     array_free(&gone);
     array_each (module, &program->space->modules) {
-        if (ok && module->is_new) {
-            module->is_new = false;
-            module->is_relocated |= all_relocated;
-            ok = add_module(via, module, &changed, err);
-        }
+        module->is_relocated |= module->is_new && all_relocated;
+        ok = ok && (!module->is_new || add_module(via, module, &changed, err));
     }
-    if (!ok) {
-        array_free(&changed);
-        return false;
-    }
-    return resolve_and_arm(via, 0, &changed, err);
+    program->has_started |= !waits_for_loader(program);
+    ok = ok && resolve_and_arm(via, 0, &changed, err);
+    array_free(&changed);
+    array_each (module, &program->space->modules)
+        module->is_new = false;
+    return ok;
 }
 
 /* The loader calls its hook before and after each change. The first time that it says it is done,
@@ -189,27 +237,14 @@ bool loading_at_resolver(struct thread *thread, struct site *site, struct error 
     return resolve_and_arm(thread, site->address, &changed, err);
 }
 
-static bool waits_for_loader(const struct program *program)
-{
-    const struct module *first = program->space->modules.items;
-
-    if (!first || !program_wants_hook(program, HOOK_LOADER))
-        return false;
-
-    const struct image_facts *facts = image_facts(first->image);
-    return facts->interpreter || (facts->soname && text_starts_with(facts->soname, "ld-"));
-}
-
 bool thread_load_program(struct thread *thread, bool is_running, struct error *err)
 {
     struct program *program = program_of(thread);
     address_ranges gone = {0};
 
     program->is_loaded = true;
+    program->has_started = program->has_run_handler = program->may_be_in_handlers = is_running;
     /* Errands need to know the modules, and the loading needs errands. */
-    if (!space_rescan(program->space, &thread->tracee, &gone, err) ||
-        !signals_learn_actions(thread, err) || !loading_refresh(thread, is_running, err))
-        return false;
-    program->has_started = is_running || !waits_for_loader(program);
-    return true;
+    return space_rescan(program->space, &thread->tracee, &gone, err) &&
+           signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
 }

@@ -27,7 +27,6 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
                                                 const struct module *module, uint64_t entry,
                                                 uint32_t row);
 const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module);
-void catalog_note_flaw(struct catalog *catalog, const struct error *flaw);
 
 /* ---- program.c ---- */
 
@@ -40,6 +39,7 @@ void program_forget(struct program *program, struct address_range range);
 
 /* Brings the sites up to date with what is mapped. */
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
+void loading_say_fallback(const struct thread *thread, const struct error *why);
 bool loading_at_loader(struct thread *thread, struct error *err);
 bool loading_at_resolver(struct thread *thread, struct site *site, struct error *err);
 
@@ -57,6 +57,9 @@ bool signals_learn_actions(struct thread *thread, struct error *err);
 bool signals_learn_mask(struct thread *thread, struct error *err);
 /* After a breakpoint of ours: puts back what the kernel changed to deliver it. */
 bool signals_repair(struct thread *thread, struct error *err);
+/* The fork may have come between another thread's breakpoint and its repair. */
+bool signals_repair_after_fork(struct thread *thread, struct error *err);
+bool signals_trap_is_ignored(const struct thread *thread);
 /* After an errand that ended at a breakpoint, which ran with SIGTRAP unblocked. */
 bool signals_repair_after_trip(struct thread *thread, struct error *err);
 /* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */

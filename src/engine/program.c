@@ -22,7 +22,6 @@ static struct site *copy_site(const struct site *site)
     copy->probes.items = must_copy(site->probes.items, site->probes.count, sizeof(struct probe));
     copy->probes.capacity = site->probes.count;
     memset(&copy->awaited, 0, sizeof copy->awaited);
-    copy->stub = 0; /* another thread may have made it just after the fork */
     return copy;
 }
 
@@ -48,11 +47,16 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
     program->has_started = parent->has_started;
     program->has_run_handler = parent->has_run_handler;
     program->is_go = parent->is_go;
+    program->has_chosen_engine = parent->has_chosen_engine;
+    if (program->engine->fork_program)
+        program->engine->fork_program(parent, program);
     return program;
 }
 
 void program_free(struct program *program)
 {
+    if (program->state)
+        program->engine->free_program(program);
     map_each (entry, &program->sites)
         site_free(entry->value);
     map_free(&program->sites);
@@ -106,6 +110,8 @@ void program_forget(struct program *program, struct address_range range)
         if (!holds(range, ifunc->resolver))
             program->ifuncs.items[kept++] = *ifunc;
     program->ifuncs.count = kept;
+    if (program->engine->forget)
+        program->engine->forget(program);
 }
 
 bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct error *err)

@@ -56,10 +56,14 @@ bool signals_learn_actions(struct thread *thread, struct error *err)
     return true;
 }
 
+bool signals_trap_is_ignored(const struct thread *thread)
+{
+    return thread->process->actions[SIGTRAP].handler == IGNORE;
+}
+
 bool signals_repair_after_trip(struct thread *thread, struct error *err)
 {
-    return thread->process->actions[SIGTRAP].handler != IGNORE ||
-           exchange_action(thread, SIGTRAP, true, err);
+    return !signals_trap_is_ignored(thread) || exchange_action(thread, SIGTRAP, true, err);
 }
 
 bool signals_repair(struct thread *thread, struct error *err)
@@ -161,4 +165,13 @@ bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, 
         action->handler = DEFAULT_ACTION;
     program_of(thread)->has_run_handler = true;
     return set_blocked(thread, blocked, err);
+}
+
+bool signals_repair_after_fork(struct thread *thread, struct error *err)
+{
+    uint64_t handler = thread->process->actions[SIGTRAP].handler;
+
+    return handler == DEFAULT_ACTION ||
+           (signal_set(thread, handler == IGNORE ? "SigIgn" : "SigCgt") & TRAP) ||
+           exchange_action(thread, SIGTRAP, true, err);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_PROBE_CODE = 256, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
+enum { CODE_A_MOMENT = 48, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
 
 static int firing_order(const struct probe *a, const struct probe *b)
 {
@@ -43,7 +43,6 @@ void site_add_probe(struct site *site, const struct probe *probe)
     for (; at > 0 && firing_order(probe, &site->probes.items[at - 1]) < 0; at--)
         site->probes.items[at] = site->probes.items[at - 1];
     site->probes.items[at] = *probe;
-    site->stub = 0;
 }
 
 void site_free(struct site *site)
@@ -54,7 +53,7 @@ void site_free(struct site *site)
 }
 
 /* A breakpoint on anything but the instruction that was planned for would corrupt the program. */
-static bool check_code(const struct program *program, uint64_t address, struct error *err)
+bool site_check_code(const struct program *program, uint64_t address, struct error *err)
 {
     const struct module *module = space_module_at(program->space, address);
     uint8_t present = 0;
@@ -80,10 +79,12 @@ bool site_update(struct thread *via, struct site *site, struct error *err)
     bool is_needed = site->probes.count || site->is_return_site ||
                      (site->hook && program_wants_hook(program, site->hook));
 
+    if (site->window.end)
+        return true;
     if (!is_needed)
         return space_unpatch(program->space, &via->tracee, site->address, err);
     return map_get(&program->space->patches, site->address) ||
-           (check_code(program, site->address, err) &&
+           (site_check_code(program, site->address, err) &&
             space_patch(program->space, &via->tracee, site->address, &breakpoint, 1, err));
 }
 
@@ -95,7 +96,7 @@ bool site_can_be_at(const struct program *program, uint64_t address)
     struct error ignored;
     size_t size = 0;
 
-    if (!module || !check_code(program, address, &ignored))
+    if (!module || !site_check_code(program, address, &ignored))
         return false;
 
     uint64_t wanted = address - module->bias, at = wanted - DIRECT_CALL_LENGTH;
@@ -116,7 +117,7 @@ bool site_can_be_at(const struct program *program, uint64_t address)
 }
 
 struct stub_maker {
-    const struct engine *engine;
+    const struct program *program;
     const struct site *site;
 };
 
@@ -124,7 +125,8 @@ static void emit_edge(struct x86_copy *copy, enum x86_stage edge, void *context)
 {
     const struct stub_maker *maker = context;
 
-    maker->engine->emit_probes(copy, maker->site, edge == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
+    maker->program->engine->emit_probes(copy, maker->program, maker->site,
+                                        edge == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
 }
 
 /* A moved call is a push and a jump, which a shadow stack would take for an attack. */
@@ -138,102 +140,109 @@ static bool check_shadow_stack(const struct thread *thread, const struct x86_ins
                           "run it with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
 }
 
-static bool make_stub(struct thread *thread, struct site *site, struct error *err)
+size_t site_copy_size(const struct program *program, uint64_t address)
 {
-    struct program *program = program_of(thread);
-    const struct module *module = space_module_at(program->space, site->address);
-    struct stub_maker maker = {program->engine, site};
+    const struct site *site = program_site(program, address);
+
+    /* Returning and landing are two more things that a site may stand for. */
+    return X86_LONGEST_MOVE +
+           (site ? PROBE_MOMENTS * CODE_A_MOMENT + (site->probes.count + 2) * CODE_A_PROBE : 0);
+}
+
+bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
+               struct x86_instruction *moved, struct error *err)
+{
+    const struct program *program = program_of(via);
+    struct site *site = program_site(program, address);
+    struct stub_maker maker = {program, site};
     struct x86_edges edges = {.emit = emit_edge, .context = &maker};
-    struct x86_instruction moved;
-    struct x86_copy copy = {0};
     uint8_t code[X86_LONGEST];
     size_t size = sizeof code;
 
-    array_each (probe, &site->probes) {
-        edges.fell_through |= probe->moment == PROBE_AFTER;
-        edges.taken |= probe->moment == PROBE_TAKEN;
+    if (site) {
+        array_each (probe, &site->probes) {
+            edges.fell_through |= probe->moment == PROBE_AFTER;
+            edges.taken |= probe->moment == PROBE_TAKEN;
+        }
+        site->stub = copy->address + copy->bytes.count;
+        program->engine->emit_probes(copy, program, site, PROBE_BEFORE);
+        site->resume = copy->address + copy->bytes.count;
     }
-    if (!space_read_code(program->space, site->address, code, &size, err) ||
-        !space_room_for_stub(program->space, &thread->tracee, module,
-                             X86_LONGEST_MOVE + LONGEST_PROBE_CODE, &copy.address, err))
-        return false;
-    program->engine->emit_probes(&copy, site, PROBE_BEFORE);
+    return space_read_code(program->space, address, code, &size, err) &&
+           x86_move(copy, code, size, address, &edges, moved, err);
+}
 
-    bool ok = x86_move(&copy, code, size, site->address, &edges, &moved, err) &&
+static bool make_stub(struct thread *thread, struct site *site, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct x86_instruction moved;
+    struct x86_copy copy = {0};
+    bool ok = space_room_for_stub(program->space, &thread->tracee,
+                                  space_module_at(program->space, site->address),
+                                  site_copy_size(program, site->address), &copy.address, err) &&
+              site_copy(thread, &copy, site->address, &moved, err) &&
               check_shadow_stack(thread, &moved, err);
+
     if (ok)
         x86_jump_back(&copy, &moved);
     ok = ok && space_add_stub(program->space, &thread->tracee, &copy, err);
-    if (ok)
-        site->stub = copy.address;
+    if (!ok)
+        site->stub = 0;
     x86_copy_free(&copy);
     return ok;
 }
 
-bool site_step_over(struct thread *thread, struct site *site, struct error *err)
+bool site_step_over(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
     if (!site->stub && !make_stub(thread, site, err))
         return false;
-    tracee_set_pc(&thread->tracee, site->stub);
+    tracee_set_pc(&thread->tracee, is_replay ? site->resume : site->stub);
     return true;
 }
 
+/* A goroutine may come back in another thread, whose frames say nothing of it. */
 static struct replay replay_here(const struct thread *thread, const struct site *site)
 {
-    struct replay replay = {
-        .site = site->address,
-        .stack = frame_key(thread, site, thread->tracee.regs.rsp),
-        .tid = thread->tracee.tid,
-    };
-    struct error ignored; /* then it matches no other site's */
-
-    if (site->probes.count && site->probes.items[0].moment == PROBE_BEFORE)
-        frame_of(thread, site, site->probes.items[0].frame, &replay.frame, &ignored);
-    return replay;
+    return (struct replay){site->address, frame_key(thread, site, thread->tracee.regs.rsp),
+                           site->is_go ? 0 : program_of(thread)->engine->innermost(thread)};
 }
 
-/* A handler may never go back to the site. So a replay lapses when its activation is seen at
- * another site, or is unwound. */
+/* A handler may skip the instruction, or never return. The next visit is then a new one, which
+ * shows in that the frame which the probes opened has been closed. */
 bool site_is_replay(struct thread *thread, const struct site *site)
 {
     struct program *program = program_of(thread);
-    uint64_t landing = 0;
-    struct error ignored;
-    bool is_replay = false;
-    size_t kept = 0;
 
     if (!program->replays.count)
         return false;
 
     struct replay here = replay_here(thread, site);
-    if (site->hook == HOOK_LANDING)
-        space_value(program->space, &thread->tracee, site->landing, &landing, &ignored);
     array_each (replay, &program->replays) {
-        bool is_this = replay->site == here.site && replay->stack == here.stack;
-        bool is_unwound = replay->tid == here.tid && replay->stack <= landing;
-        is_replay |= is_this;
-        if (!is_this && !is_unwound && !(here.frame && replay->frame == here.frame))
-            program->replays.items[kept++] = *replay;
+        if (replay->site == here.site && replay->stack == here.stack) {
+            bool is_same_visit = replay->innermost == here.innermost;
+            *replay = program->replays.items[--program->replays.count];
+            return is_same_visit;
+        }
     }
-    program->replays.count = kept;
-    return is_replay;
+    return false;
 }
 
-bool site_leave_stub(struct thread *thread, const struct x86_landmark *landmark, struct error *err)
+void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark)
 {
     struct program *program = program_of(thread);
     struct tracee *tracee = &thread->tracee;
     const struct site *site = program_site(program, landmark->source);
     bool comes_back = landmark->stage == X86_NOT_RUN || tracee_may_restart(tracee);
 
+    if (tracee->regs.rcx == landmark->at)
+        tracee->regs.rcx = landmark->origin; /* as `syscall` leaves it */
     tracee_set_pc(tracee, landmark->origin);
     tracee->regs.rsp += landmark->pushed;
     tracee->regs_changed = true;
-    if (!comes_back || !site || !site->probes.count)
-        return true;
+    if (!comes_back || !site || !site->probes.count || !thread->is_started)
+        return;
     if (program->replays.count == MOST_REPLAYS)
         memmove(program->replays.items, program->replays.items + 1,
                 --program->replays.count * sizeof(struct replay));
     array_push(&program->replays, replay_here(thread, site));
-    return program_want_hook(thread, HOOK_LANDING, true, err);
 }

@@ -112,20 +112,38 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
     if (!thread->is_started)
         return true;
     return run_hook(thread, site, err) &&
-           engine->hit_site(thread, site, site_is_replay(thread, site), err);
+           program_of(thread)->engine->hit_site(thread, site, site_is_replay(thread, site), err);
 }
 
-/* A fault's siginfo may name the faulting instruction, which must be the original too. */
-static bool surface_for_handler(struct thread *thread, siginfo_t *info, struct error *err)
+static bool is_fault(const siginfo_t *info)
 {
-    uint64_t pc = thread->tracee.regs.rip;
+    int signal = info->si_signo;
 
-    if (!thread_surface(thread, err))
+    return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
+                                 signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
+}
+
+/* The thread may have had to be stepped, and is then stopped for another signal than its own. */
+static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *info,
+                                struct error *err)
+{
+    struct tracee *tracee = &thread->tracee;
+    uint64_t pc = tracee->regs.rip;
+
+    thread->has_advanced = false;
+    if (!program_of(thread)->engine->surface(thread, is_fault(info), err))
         return false;
-    if (thread->tracee.regs.rip == pc || info->si_code <= 0 || (uintptr_t)info->si_addr != pc)
+    if (tracee->regs.rip == pc && !thread->has_advanced)
         return true;
-    info->si_addr = (void *)(uintptr_t)thread->tracee.regs.rip;
-    return tracee_set_signal_info(&thread->tracee, info, err);
+    if (is_fault(info) && (uintptr_t)info->si_addr == pc)
+        info->si_addr = (void *)(uintptr_t)tracee->regs.rip;
+    if (!tracee_set_signal_info(tracee, info, err))
+        return false;
+    if (!thread->has_advanced || !signals_trap_is_ignored(thread))
+        return true;
+    *signal = 0;
+    return tracee_postpone_signal(tracee, info->si_signo, err) &&
+           signals_repair_after_trip(thread, err);
 }
 
 bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, struct error *err)
@@ -142,8 +160,12 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
         return take_breakpoint(thread, seen_ns, info.si_code != SI_KERNEL, err);
     }
 
+    const struct engine *engine = program_of(thread)->engine;
     struct error later;
     bool ok = thread_stopped(thread, seen_ns, err);
-    return surface_for_handler(thread, &info, ok ? err : &later) &&
-           signals_deliver(thread, signal, &info, ok ? err : &later) && ok;
+    if (is_fault(&info) && thread->state && engine->take_fault)
+        ok &= engine->take_fault(thread, signal, ok ? err : &later);
+    if (*signal)
+        ok &= surface_for_handler(thread, signal, &info, ok ? err : &later);
+    return (!*signal || signals_deliver(thread, signal, &info, ok ? err : &later)) && ok;
 }

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 struct thread *thread_new(pid_t tid, struct process *process)
@@ -79,6 +80,7 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
         if (!(flags & CLONE_CLEAR_SIGHAND) || parent->process->actions[signal].handler == 1)
             child->process->actions[signal] = parent->process->actions[signal];
     if (program && !(flags & CLONE_VM)) {
+        child->is_forked = true;
         child->may_lack_patches = program->space->changes != parent->changes_seen;
         program = program_fork(program, tid, err);
         if (!program && err->number != ESRCH && err->number != ENOENT) {
@@ -91,21 +93,50 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
     return child;
 }
 
-/* Between a fork and its report, another thread of the parent may have had us patch or unpatch. */
-static bool catch_up_with_parent(struct thread *thread, struct error *err)
+/* Puts a forked child's code back as the files have it, and then gives every site a breakpoint. */
+static bool patch_afresh(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
+    space_forget_patches(program->space);
     map_each (entry, &program->sites) {
-        const struct module *module = space_module_at(program->space, entry->key);
+        struct site *site = entry->value;
+        const struct module *module = space_module_at(program->space, site->address);
         size_t size = 0;
-        const uint8_t *code = image_bytes(module->image, entry->key - module->bias, &size);
-        if (code && !space_write(program->space, &thread->tracee, entry->key, code, 1, err) &&
+        const uint8_t *code = image_bytes(module->image, site->address - module->bias, &size);
+        site->stub = 0;
+        site->window = (struct address_range){0};
+        if (code &&
+            !space_write(program->space, &thread->tracee, site->address, code,
+                         MIN(size, PATCH_LONGEST), err) &&
             err->number != EIO)
             return false;
     }
-    return loading_refresh(thread, false, err) &&
-           space_repatch(program->space, &thread->tracee, err);
+    if (!loading_refresh(thread, false, err))
+        return false;
+    map_each (entry, &program->sites)
+        if (!site_update(thread, entry->value, err))
+            return false;
+    return true;
+}
+
+/* A forked child has none of the engine's shared memory. And between the fork and its report,
+ * another thread of the parent may have had us patch or unpatch. */
+static bool settle_fork(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    thread->is_forked = false;
+    if (!signals_repair_after_fork(thread, err))
+        return false;
+    if (program->engine->adopt && !program->engine->adopt(thread, err)) {
+        if (err->number == ESRCH)
+            return false;
+        loading_say_fallback(thread, err);
+        program->engine = program->run->engine;
+        thread->may_lack_patches = true;
+    }
+    return !thread->may_lack_patches || patch_afresh(thread, err);
 }
 
 bool thread_start(struct thread *thread, struct error *err)
@@ -114,14 +145,28 @@ bool thread_start(struct thread *thread, struct error *err)
 
     if (!program || !program->is_loaded || thread->is_started)
         return true;
-    thread->is_started = true;
-    return signals_learn_mask(thread, err) && program->engine->start_thread(thread, err) &&
-           (!thread->may_lack_patches || catch_up_with_parent(thread, err));
+    thread->is_started = signals_learn_mask(thread, err) &&
+                         (!thread->is_forked || settle_fork(thread, err)) &&
+                         program->engine->start_thread(thread, err);
+    /* A thread that we have attached to may be in a handler, which blocks SIGTRAP until it returns.
+     */
+    return thread->is_started && (!thread->trap_blocked || !program->may_be_in_handlers ||
+                                  program_want_hook(thread, HOOK_SIGRETURN, true, err));
+}
+
+bool thread_tick(struct thread *thread, struct error *err)
+{
+    return !thread->is_started || !program_of(thread)->engine->tick ||
+           program_of(thread)->engine->tick(thread, err);
 }
 
 bool thread_surface(struct thread *thread, struct error *err)
 {
-    return !program_of(thread) || program_of(thread)->engine->surface(thread, err);
+    struct program *program = program_of(thread);
+
+    thread->has_advanced = false;
+    return !program || (program->engine->surface(thread, false, err) &&
+                        (!thread->has_advanced || signals_repair_after_trip(thread, err)));
 }
 
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
@@ -132,18 +177,34 @@ bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
         return true;
     if (!space_unpatch_all(program->space, &thread->tracee, err))
         return false;
-    return !unmap || !program->space->areas.count || !tracee_allows_any_call(thread->tracee.tid) ||
+    if (!unmap || !program->space->areas.count || !tracee_allows_any_call(thread->tracee.tid))
+        return true;
+    return (!program->state || program->engine->clear_program(thread, err)) &&
            space_unmap_stubs(program->space, &thread->tracee, err);
+}
+
+/* A program can have the kernel read its code from the file again, with MADV_DONTNEED. */
+static void check_probes_are_there(struct program *program)
+{
+    struct error flaw;
+
+    if (space_has_lost_patches(program->space)) {
+        error_set(&flaw, "the program has dropped or rewritten code that had probes, so calls may "
+                         "be missing");
+        catalog_note_flaw(&program->run->catalog, &flaw);
+    }
 }
 
 bool thread_end(struct thread *thread, struct error *err)
 {
+    if (thread->is_started && program_of(thread)->threads.items[0] == thread &&
+        thread->tracee.tid == thread->process->pid)
+        check_probes_are_there(program_of(thread));
+
     bool ok = !thread->is_started || program_of(thread)->engine->end_thread(thread, err);
 
-    thread->is_started = thread->is_counting = false;
-    if (thread->counters)
-        counters_close(thread->counters);
-    thread->counters = NULL;
+    thread->is_started = false;
+    lap_close(thread);
     return ok;
 }
 

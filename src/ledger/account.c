@@ -23,8 +23,8 @@ static bool make_room_for(struct ledger *ledger, uint32_t region)
         return false;
     for (uint32_t i = 0; i < ledger->account_room; i++)
         accounts[i] = ledger->accounts[i];
-    ledger->accounts = accounts;
-    ledger->account_room = room;
+    PUBLISH(ledger->accounts, accounts);
+    PUBLISH(ledger->account_room, room);
     return true;
 }
 
@@ -43,7 +43,7 @@ struct ledger_account *account_new(struct ledger *ledger, uint32_t region)
         account->spreads = ledger_allocate(ledger, rules->columns * sizeof *account->spreads);
     account->region = region;
     account->skipping = rules->skip > 0;
-    ledger->accounts[region] = account;
+    PUBLISH(ledger->accounts[region], account);
     return account;
 }
 
@@ -61,7 +61,7 @@ uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running)
     return low;
 }
 
-static uint64_t *octave_of(struct ledger *ledger, struct ledger_spread *spread, unsigned octave)
+uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, unsigned octave)
 {
     if (!spread->octaves[octave])
         spread->octaves[octave] = ledger_allocate(ledger, LEDGER_BUCKETS * sizeof(uint64_t));
@@ -84,7 +84,7 @@ static void spread_add(struct ledger *ledger, struct ledger_spread *spread, uint
 {
     /* Octave 0 holds 0 to 31, and octave n holds 32 to 63 shifted left by n - 1. */
     unsigned octave = value < LEDGER_BUCKETS ? 0 : 64 - BUCKET_BITS - __builtin_clzll(value);
-    uint64_t *buckets = octave_of(ledger, spread, octave);
+    uint64_t *buckets = account_octave(ledger, spread, octave);
 
     if (!buckets)
         return;
@@ -146,7 +146,7 @@ static void spread_merge(struct ledger *ledger, struct ledger_spread *into,
     widen(into, from->min, from->max, from->max_call);
     into->samples += from->samples;
     for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++) {
-        uint64_t *buckets = from->octaves[octave] ? octave_of(ledger, into, octave) : NULL;
+        uint64_t *buckets = from->octaves[octave] ? account_octave(ledger, into, octave) : NULL;
         for (unsigned bucket = 0; buckets && bucket < LEDGER_BUCKETS; bucket++)
             buckets[bucket] += from->octaves[octave][bucket];
     }
@@ -181,4 +181,5 @@ void ledger_merge(struct ledger *into, const struct ledger *from)
         if (account)
             account_merge(into, account, from->accounts[region]);
     }
+    tree_merge(into, from);
 }

@@ -4,6 +4,10 @@
 
 #include "ledger.h"
 
+/* A thread can be killed between any two instructions, and its ledger is read afterwards. This
+ * store comes after all those before it. */
+#define PUBLISH(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+
 /* NULL marks the ledger as out of memory. */
 void *ledger_allocate(struct ledger *ledger, size_t size);
 
@@ -14,7 +18,13 @@ static inline struct ledger_account *account_find(const struct ledger *ledger, u
 
 /* Makes the account of a region that has none. NULL if memory ran out. */
 struct ledger_account *account_new(struct ledger *ledger, uint32_t region);
+/* The buckets of one octave, made if need be. NULL if memory ran out. */
+uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, unsigned octave);
 /* Adds the call that has just ended to the distributions. */
 void account_sample(struct ledger *ledger, struct ledger_account *account);
+
+/* The node of a region inside `parent`, which is NULL for a root. NULL on a fault. */
+struct ledger_node *tree_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region);
+void tree_merge(struct ledger *into, const struct ledger *from);
 
 #endif

@@ -24,22 +24,50 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
         account->sums[column].total_before_call = account->sums[column].total;
 }
 
-static void begin_call(struct ledger *ledger, struct ledger_account *account)
+static void time_call(struct ledger *ledger, const struct ledger_account *account, uint64_t began,
+                      uint64_t ended, enum ledger_ending ending)
+{
+    if (ledger->host->call_timed && !account->skipping)
+        ledger->host->call_timed(ledger, account->region, began, ended, ending);
+}
+
+static void end_paused_call(struct ledger *ledger, struct ledger_account *account)
+{
+    time_call(ledger, account, account->began, account->paused, LEDGER_RETURNED);
+    end_call(ledger, account, LEDGER_RETURNED);
+}
+
+static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_account *account)
+{
+    struct ledger_node *inside = ledger->top ? ledger->top->node : NULL;
+
+    if (!ledger->rules->keep_tree)
+        return NULL;
+    if (inside && inside->region == account->region)
+        return inside;
+    return tree_node(ledger, inside, account->region);
+}
+
+static void begin_call(struct ledger *ledger, struct ledger_account *account,
+                       struct ledger_node *node)
 {
     if (account->depth == 0) {
         if (account->in_call)
-            end_call(ledger, account, LEDGER_RETURNED);
+            end_paused_call(ledger, account);
         account->in_call = true;
+        account->began = account->paused = ledger->stamp;
         account->number = ledger->host->next_number
                               ? ledger->host->next_number(ledger, account->region)
                               : account->number + 1;
         account->skipping = account->number <= ledger->rules->skip;
     }
     account->calls += !account->skipping;
+    if (node)
+        node->calls += !account->skipping;
 }
 
-static void push(struct ledger *ledger, struct ledger_account *account, uint32_t piece,
-                 uint64_t address, bool is_call)
+static void push(struct ledger *ledger, struct ledger_account *account, struct ledger_node *node,
+                 uint32_t piece, uint64_t address, bool is_call)
 {
     struct ledger_frame *below = ledger->top, *frame = ledger->spare;
 
@@ -56,12 +84,14 @@ static void push(struct ledger *ledger, struct ledger_account *account, uint32_t
     *frame = (struct ledger_frame){
         .below = below,
         .account = account,
+        .node = node,
+        .began = account->depth ? ledger->stamp : account->began,
         .address = address,
         .lowest = below && below->lowest < address ? below->lowest : address,
         .calls = is_call,
         .piece = piece,
     };
-    ledger->top = frame;
+    PUBLISH(ledger->top, frame);
     if (account->depth++ == 0)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account->sums[column].opened_at = ledger->now[column];
@@ -74,8 +104,9 @@ static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
     struct ledger_account *account = frame->account;
 
     *link = frame->below;
-    frame->below = ledger->spare;
+    PUBLISH(frame->below, ledger->spare);
     ledger->spare = frame;
+    account->paused = ledger->stamp;
     if (--account->depth == 0 && !account->skipping)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account->sums[column].total += ledger->now[column] - account->sums[column].opened_at;
@@ -88,6 +119,8 @@ static void close_frame(struct ledger *ledger, struct ledger_frame **link,
 
     if (!account->skipping)
         account->endings[ending] += (*link)->calls;
+    if ((*link)->calls)
+        time_call(ledger, account, (*link)->began, ledger->stamp, ending);
     pause_frame(ledger, link);
     if (account->depth == 0 && account->in_call)
         end_call(ledger, account, ending);
@@ -132,6 +165,9 @@ static void leave_by_tail_call(struct ledger *ledger, uint64_t address)
         struct ledger_frame **earlier =
             find_frame(&frame->below, frame->account, frame->piece, address, true);
         if (earlier) {
+            if (frame->calls)
+                time_call(ledger, frame->account, frame->began, ledger->stamp, LEDGER_RETURNED);
+            frame->began = (*earlier)->began;
             frame->calls += (*earlier)->calls;
             pause_frame(ledger, earlier);
         }
@@ -172,10 +208,11 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
 
     bool continues =
         action.op == LEDGER_RESUME || (action.op == LEDGER_ENTER_PART && account->depth > 0);
+    struct ledger_node *node = node_for(ledger, account);
     if (!continues)
-        begin_call(ledger, account);
+        begin_call(ledger, account, node);
     if (action.op != LEDGER_COUNT || open)
-        push(ledger, account, action.piece, frame,
+        push(ledger, account, node, action.piece, frame,
              !continues || (action.op == LEDGER_RESUME && account->in_call));
 }
 
@@ -193,6 +230,17 @@ void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t f
         leave_by_tail_call(ledger, frame);
     else if (action.op == LEDGER_RETURN)
         ledger_unwind(ledger, frame - 1, frame, LEDGER_RETURNED);
+    else if (action.op == LEDGER_RETURNED_TO)
+        ledger_unwind(ledger, frame - LEDGER_MOST_POPPED, frame, LEDGER_RETURNED);
+}
+
+bool ledger_holds(const struct ledger *ledger, uint64_t frame)
+{
+    for (const struct ledger_frame *open = ledger->top; open && open->lowest <= frame;
+         open = open->below)
+        if (open->address == frame)
+            return true;
+    return false;
 }
 
 void ledger_advance(struct ledger *ledger, const uint64_t *gains)
@@ -206,6 +254,9 @@ void ledger_advance(struct ledger *ledger, const uint64_t *gains)
         if (!innermost->skipping)
             innermost->sums[column].self += gains[column];
     }
+    if (ledger->top->node && !innermost->skipping)
+        for (unsigned column = 0; column < ledger->rules->columns; column++)
+            ledger->top->node->self[column] += gains[column];
 }
 
 void ledger_finish(struct ledger *ledger, enum ledger_ending ending)
@@ -214,5 +265,5 @@ void ledger_finish(struct ledger *ledger, enum ledger_ending ending)
         close_frame(ledger, &ledger->top, ending);
     for (uint32_t region = 0; region < ledger->account_room; region++)
         if (ledger->accounts[region] && ledger->accounts[region]->in_call)
-            end_call(ledger, ledger->accounts[region], LEDGER_RETURNED);
+            end_paused_call(ledger, ledger->accounts[region]);
 }

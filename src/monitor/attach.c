@@ -21,11 +21,10 @@ static void interrupt_all(struct session *session, const struct program *program
 
     map_each (entry, &session->tasks) {
         struct task *task = entry->value;
-        if ((task->state != TASK_RUNNING && task->state != TASK_IN_VFORK) || task->is_interrupted ||
+        if ((task->state != TASK_RUNNING && task->state != TASK_IN_VFORK) ||
             (program && program_of(task->thread) != program))
             continue;
-        task->is_interrupted = true;
-        session_check(session, tracee_interrupt(task->thread->tracee.tid, &err), &err);
+        session_check(session, tracee_interrupt(&task->thread->tracee, &err), &err);
     }
 }
 
@@ -144,7 +143,7 @@ static void start_measuring(struct session *session, const task_list *parked)
          * its suspension again. */
         if ((*task)->is_suspended) {
             (*task)->is_suspended = false;
-            session_check(session, tracee_interrupt((*task)->thread->tracee.tid, &err), &err);
+            session_check(session, tracee_interrupt(&(*task)->thread->tracee, &err), &err);
         }
         session_let_go(session, *task);
     }

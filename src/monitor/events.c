@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void session_fail(struct session *session, const struct error *err)
 {
@@ -44,9 +45,10 @@ void session_let_go(struct session *session, struct task *task)
     struct tracee *tracee = &task->thread->tracee;
     struct error err;
 
-    if (session_is_gathering(session, task) || session->has_failed) {
-        task->is_interrupted = true;
-        session_check(session, tracee_interrupt(tracee->tid, &err), &err);
+    /* A pause would come before the breakpoint that it has yet to report, again and again. */
+    if ((session_is_gathering(session, task) || session->has_failed) &&
+        !thread_has_unreported_trap(task->thread)) {
+        session_check(session, tracee_interrupt(tracee, &err), &err);
     }
     if (task->state == TASK_STOPPED || task->state == TASK_PARKED)
         task->state = TASK_RUNNING;
@@ -59,7 +61,7 @@ void session_let_go(struct session *session, struct task *task)
         !session_check(session, thread_resuming(task->thread, &err), &err)) {
         if (err.number == ESRCH)
             return;
-        session_check(session, tracee_interrupt(tracee->tid, &err), &err);
+        session_check(session, tracee_interrupt(tracee, &err), &err);
     }
     session_check(session, tracee_resume(tracee, task->signal, &err), &err);
     task->signal = 0;
@@ -97,12 +99,20 @@ static void adopt_strays(struct session *session, struct task *dying)
     tid_list children = {0};
     struct error err;
 
+    if (!thread_was_forking(dying->thread))
+        return;
+    /* The fork's result names a child that has not stopped yet, unless it is in a pid namespace. */
+    pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
+    uint64_t tracer = 0;
+    if (returned > 0 && !map_get(&session->tasks, (uint64_t)returned) &&
+        !map_get(&session->strays, (uint64_t)returned) &&
+        proc_status_number(returned, "TracerPid", 0, 10, &tracer) && tracer == (uint64_t)getpid())
+        array_push(&children, returned);
     map_each (stray, &session->strays) {
         uint64_t parent = 0, group = 0;
         pid_t tid = (pid_t)stray->key;
         if (proc_status_number(tid, "PPid", 0, 10, &parent) && parent == (uint64_t)pid &&
-            proc_status_number(tid, "Tgid", 0, 10, &group) && group == stray->key &&
-            thread_was_forking(dying->thread))
+            proc_status_number(tid, "Tgid", 0, 10, &group) && group == stray->key)
             array_push(&children, tid);
     }
     array_each (tid, &children) {
@@ -176,9 +186,9 @@ static bool on_pause(struct session *session, struct task *task, const struct tr
     task->is_suspended = event->kind == TRACEE_SUSPENDED;
     if (task->is_suspended || was_suspended)
         mirror_job_control(session, task, event->signal);
-    else if (task->is_interrupted)
+    else if (task->thread->tracee.is_interrupted)
         tracee_hide_wakeup(&thread->tracee, true);
-    task->is_interrupted = false;
+    task->thread->tracee.is_interrupted = false;
 
     bool is_gathered = session_is_gathering(session, task) && !thread_has_unreported_trap(thread);
     if (is_gathered)

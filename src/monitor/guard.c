@@ -182,6 +182,8 @@ bool guard_take_news(struct guard_news *news)
 {
     if (!has_news)
         return false;
+    sigset_t before;
+    (void)sigprocmask(SIG_BLOCK, NULL, &before);
     guard_hold_news(true);
     has_news = false;
     *news = pending;
@@ -190,7 +192,7 @@ bool guard_take_news(struct guard_news *news)
         guard_wake_at(wake_at_ns);
     else
         set_timer(0);
-    guard_hold_news(false);
+    (void)sigprocmask(SIG_SETMASK, &before, NULL);
     return true;
 }
 

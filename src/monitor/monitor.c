@@ -1,13 +1,15 @@
 /* The one loop over a traced program's events. */
 #include "guard.h"
+#include "jump.h"
 #include "session.h"
 #include "trap.h"
 #include "untraced.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000;
+static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000, TICK_NS = 20000000;
 
 #define ENDING_SIGNALS                                                                             \
     (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
@@ -21,11 +23,49 @@ static uint64_t deadline_of(const struct session *session)
     return duration && session->is_under_way ? session->began_ns + duration : 0;
 }
 
+static uint64_t patience_end(const struct session *session)
+{
+    bool has_stragglers = session->root_has_ended && !session->is_attached;
+
+    return has_stragglers ? session->ended_ns + STRAGGLER_PATIENCE_NS : 0;
+}
+
+/* Sets the alarm for the next thing that is due, if that has changed. */
+static void schedule(struct session *session)
+{
+    uint64_t due[] = {deadline_of(session), patience_end(session), 0}, next = UINT64_MAX;
+
+    if (session->tally->run.wants_ticks && !session->tick_ns)
+        session->tick_ns = clock_now_ns() + TICK_NS;
+    due[2] = session->tick_ns;
+    for (size_t i = 0; i < COUNT_OF(due); i++)
+        if (due[i] > session->news_ns)
+            next = MIN(next, due[i]);
+    if (next != UINT64_MAX && next != session->alarm_ns)
+        guard_wake_at(next);
+    session->alarm_ns = next;
+}
+
+static void tick(struct session *session)
+{
+    struct error err;
+
+    session->tick_ns = 0;
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (task->state == TASK_RUNNING && !task->is_suspended)
+            session_check(session, thread_tick(task->thread, &err), &err);
+    }
+}
+
 static void take_news(struct session *session, const struct guard_news *news)
 {
     uint64_t now = clock_now_ns(), deadline = deadline_of(session);
     struct error err;
 
+    session->news_ns = now;
+    if (session->tick_ns && now >= session->tick_ns)
+        tick(session);
     session->was_told_to_end |= (news->signals & ENDING_SIGNALS) != 0;
     session->is_orphaned |= news->is_orphaned;
     if (news->internal_error) {
@@ -36,8 +76,7 @@ static void take_news(struct session *session, const struct guard_news *news)
         guard_pass_on(news->signals, session->root);
     if (deadline && now >= deadline)
         session_leave(session);
-    if (session->root_has_ended && !session->is_attached && !session->was_told_to_end &&
-        now >= session->ended_ns + STRAGGLER_PATIENCE_NS)
+    if (patience_end(session) && now >= patience_end(session) && !session->was_told_to_end)
         say_note("the program has ended, but what it started is still running and being "
                  "measured; press Ctrl-C to leave it running and see the counts");
 }
@@ -60,21 +99,27 @@ static bool has_more_to_do(const struct session *session)
     return session->tasks.count || awaits_child;
 }
 
+/* News would cut a write short, so where calls are written out it comes only during the wait. */
+static void hold_news(const struct session *session, bool hold)
+{
+    if (session->tally->request->on_call || session->tally->request->on_timed_call)
+        guard_hold_news(hold);
+}
+
 static void handle_next_event(struct session *session, bool *all_gone)
 {
-    bool had_ended = session->root_has_ended;
     struct tracee_event event;
     struct error err;
 
-    if (!session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
-        event.kind == TRACEE_ALL_GONE)
-        *all_gone = true;
-    else if (event.kind != TRACEE_NOTHING)
+    hold_news(session, false);
+    *all_gone =
+        !session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
+        event.kind == TRACEE_ALL_GONE;
+    hold_news(session, true);
+    if (!*all_gone && event.kind != TRACEE_NOTHING)
         session_handle(session, &event);
     if (session->tally->on_call_failed)
         session_fail(session, &session->tally->on_call_error);
-    if (session->root_has_ended && !had_ended && !session->is_attached)
-        guard_wake_at(session->ended_ns + STRAGGLER_PATIENCE_NS);
 }
 
 static void run_loop(struct session *session)
@@ -86,11 +131,10 @@ static void run_loop(struct session *session)
             take_news(session, &news);
         if (should_leave(session))
             session_leave(session);
-        bool was_gathering = session->phase == PHASE_GATHERING;
         if (session->phase != PHASE_MEASURING || session->is_leaving_some)
             session_check_gathered(session);
-        if (was_gathering && deadline_of(session))
-            guard_wake_at(deadline_of(session));
+        if (!session->is_crashing)
+            schedule(session);
         if (!has_more_to_do(session))
             return;
         if (session->phase == PHASE_LEAVING || !should_leave(session))
@@ -153,7 +197,8 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
             error_set(err, "the measuring ended before it had begun");
         return MONITOR_FAILED;
     }
-    tally->result->engine = tally->run.engine->name;
+    tally->result->engine =
+        (tally->run.has_used_faster ? tally->run.faster_engine : tally->run.engine)->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
     if (session->has_failed || tally->run.catalog.has_flaw) {
@@ -163,13 +208,31 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
 }
 
+/* A table after each call needs a stop anyway. */
+static bool choose_engines(struct tally *tally, struct error *err)
+{
+    const struct monitor_request *request = tally->request;
+    struct run *run = &tally->run;
+    bool wants_jump =
+        request->engine == ENGINE_JUMP || (request->engine == ENGINE_AUTO && !request->on_call);
+    struct error why;
+
+    run->engine = &trap_engine;
+    if (request->region_count && wants_jump && !jump_offer(run, &why))
+        (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
+            "the jump engine cannot be used: %s", why.text);
+    say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
+    return !(run->rules.skip || run->rules.keep_spreads || run->call_ended) ||
+           run_number_calls(run, err);
+}
+
 static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
 {
     struct session session = {.tally = tally};
     struct launch launch = {.go_fd = -1, .failure_fd = -1};
 
-    tally->run.engine = &trap_engine;
-    say_verbose("engine: %s", tally->run.engine->name);
+    if (!choose_engines(tally, err))
+        return MONITOR_FAILED;
     current_session = &session;
     guard_begin_watch(rescue);
     if (tally->request->command) {
@@ -189,6 +252,7 @@ static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
     }
     forget_tasks(&session);
     guard_end_watch();
+    hold_news(&session, false);
     current_session = NULL;
     return conclude(&session, err);
 }

@@ -16,9 +16,8 @@ enum task_state {
 struct task {
     struct thread *thread;
     enum task_state state;
-    bool is_suspended;   /* by job control */
-    bool is_interrupted; /* by us, and has not paused since */
-    int signal;          /* to deliver when it leaves this stop */
+    bool is_suspended; /* by job control */
+    int signal;        /* to deliver when it leaves this stop */
 };
 
 enum phase {
@@ -42,6 +41,7 @@ struct session {
     bool was_told_to_end, is_orphaned;
     int exit_status;
     uint64_t began_ns, ended_ns;
+    uint64_t news_ns, alarm_ns, tick_ns; /* of the last news, and of the next alarm and tick */
 
     bool has_failed, is_crashing;
     struct error failure;

@@ -2,8 +2,6 @@
  */
 #include "tally.h"
 
-#include "guard.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -17,7 +15,7 @@ struct thread_sum {
 /* What is known of a call, or of all of a row's calls. */
 struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
-    bool has_moved, has_missed, is_too_short;
+    bool is_lost, has_moved, has_missed, is_too_short;
 };
 
 static const struct counter_event wall_time = {.is_time = true};
@@ -50,6 +48,8 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     bool was_shared = event->enabled_column && times[1] < times[0];
 
     *reason = event->unavailable;
+    if (!*reason && evidence->is_lost)
+        *reason = "the counts of a thread were lost";
     if (!*reason && evidence->has_moved)
         *reason = "a goroutine changed threads inside the region, and counters follow threads; "
                   "call runtime.LockOSThread before it";
@@ -69,12 +69,28 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
 }
 
+static const enum call_ending endings[LEDGER_ENDINGS] = {
+    [LEDGER_UNWOUND] = CALL_UNWOUND,
+    [LEDGER_UNFINISHED] = CALL_UNFINISHED,
+};
+
+static void call_timed(struct run *run, const struct call_times *times)
+{
+    struct tally *tally = (struct tally *)run;
+    struct timed_call call = {run->catalog.rows.items[times->row].name,
+                              times->pid,
+                              times->tid,
+                              times->began_ns,
+                              times->ended_ns,
+                              endings[times->ending]};
+
+    tally->on_call_failed =
+        tally->on_call_failed ||
+        !tally->request->on_timed_call(tally->request->context, &call, &tally->on_call_error);
+}
+
 static void call_ended(struct run *run, const struct finished_call *finished)
 {
-    static const enum call_ending endings[LEDGER_ENDINGS] = {
-        [LEDGER_UNWOUND] = CALL_UNWOUND,
-        [LEDGER_UNFINISHED] = CALL_UNFINISHED,
-    };
     struct tally *tally = (struct tally *)run;
     const struct monitor_request *request = tally->request;
     size_t event_count = tally->result->events.count;
@@ -83,9 +99,12 @@ static void call_ended(struct run *run, const struct finished_call *finished)
         .has_missed = finished->ending == LEDGER_MISSED,
         .is_too_short = is_too_short(tally, finished->columns),
     };
-    struct result_call call = {finished->row, finished->tid, finished->number,
+    struct result_call call = {finished->row,
+                               finished->tid,
+                               finished->number,
                                endings[finished->ending],
-                               must_alloc(event_count, sizeof(struct call_value))};
+                               must_alloc(event_count, sizeof(struct call_value)),
+                               finished->ended_ns};
 
     memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
     for (size_t i = 0; i < event_count; i++) {
@@ -95,11 +114,9 @@ static void call_ended(struct run *run, const struct finished_call *finished)
             call.values[i].count = scaled(event_at(tally, i), evidence.columns);
     }
     if (request->on_call && !tally->on_call_failed) {
-        guard_hold_news(true);
         tally->on_call_failed = !request->on_call(request->context, tally->result,
                                                   run->catalog.rows.items[call.region].name, &call,
                                                   &tally->on_call_error);
-        guard_hold_news(false);
     }
     if (request->keep_calls)
         array_push(&tally->result->calls, call);
@@ -120,7 +137,7 @@ static void thread_ended(struct run *run, const struct thread *thread, const str
     struct thread_sum *sum = map_get(&tally->threads_by_tid, (uint64_t)tid);
     if (!sum || sum->pid != thread->process->pid) {
         sum = must_alloc(1, sizeof *sum);
-        *sum = (struct thread_sum){thread->process->pid, tid, NULL, run_new_ledger(run, 0)};
+        *sum = (struct thread_sum){thread->process->pid, tid, NULL, run_new_ledger(run, NULL)};
         array_push(&tally->threads, sum);
         map_put(&tally->threads_by_tid, (uint64_t)tid, sum);
     }
@@ -139,12 +156,15 @@ void tally_init(struct tally *tally, const struct monitor_request *request, stru
     run->raw = request->raw;
     run->rules.skip = request->region_count ? request->skip : 0;
     run->rules.keep_spreads = request->keep_distributions;
+    run->rules.keep_tree = request->keep_tree;
     run->thread_ended = thread_ended;
+    run->call_timed = request->on_timed_call ? call_timed : NULL;
+    run->shows_calls_at_once = request->on_call;
     if (request->region_count && (request->on_call || request->keep_calls))
         run->call_ended = call_ended;
     run_lay_out_columns(run);
     catalog_init(&run->catalog, request->regions, request->region_count, RESULT_WHOLE_PROGRAM);
-    tally->sum = run_new_ledger(run, 0);
+    tally->sum = run_new_ledger(run, NULL);
 
     array_each (event, &request->counters->events)
         array_push(&result->events, {text_copy(event->name), event->is_time});
@@ -165,31 +185,33 @@ static void fill_distribution(struct result_cell *cell, const struct ledger_spre
     cell->max_call = spread->max_call;
 }
 
-static void fill_cells(const struct tally *tally, struct result_row *row,
-                       const struct ledger_account *account)
+/* `sums` is NULL for a region that never ran; `account` is NULL for a node of the tree too. */
+static struct result_cell *make_cells(const struct tally *tally, const struct ledger_sums *sums,
+                                      const struct ledger_account *account, bool is_missing)
 {
-    struct evidence totals = {0};
+    struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
+    struct evidence totals = {.is_lost = tally->run.has_lost_counts};
     uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
 
-    for (unsigned column = 0; account && column < tally->run.rules.columns; column++) {
-        totals.columns[column] = account->sums[column].total;
+    for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
+        totals.columns[column] = sums[column].total;
         /* A region's own share of the time may have had no turn on the counters. */
-        selves[column] = tally->run.is_group_time[column] ? account->sums[column].total
-                                                          : account->sums[column].self;
+        selves[column] = tally->run.is_group_time[column] ? sums[column].total : sums[column].self;
     }
-    totals.is_too_short = account && account->outermost_calls &&
-                          (account->short_calls > account->outermost_calls / 2 ||
-                           is_too_short(tally, totals.columns));
+    totals.is_too_short = sums && !account
+                              ? is_too_short(tally, totals.columns)
+                              : account && account->outermost_calls &&
+                                    (account->short_calls > account->outermost_calls / 2 ||
+                                     is_too_short(tally, totals.columns));
     totals.has_moved = account && account->endings[LEDGER_MOVED];
     totals.has_missed = account && account->endings[LEDGER_MISSED];
 
-    row->cells = must_alloc(tally->result->events.count, sizeof *row->cells);
     for (size_t i = 0; i < tally->result->events.count; i++) {
         const struct counter_event *event = event_at(tally, i);
-        struct result_cell *cell = &row->cells[i];
+        struct result_cell *cell = &cells[i];
         const char *reason = "the region was not found";
-        cell->certainty = row->is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
-        cell->reason = reason ? text_copy(reason) : NULL;
+        cell->certainty = is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
+        cell->reason = reason && (account || !sums) ? text_copy(reason) : NULL;
         if (cell->certainty == VALUE_MISSING)
             continue;
         cell->total = scaled(event, totals.columns);
@@ -197,6 +219,7 @@ static void fill_cells(const struct tally *tally, struct result_row *row,
         if (account && account->spreads)
             fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
     }
+    return cells;
 }
 
 static const struct ledger_account *account_of(const struct ledger *ledger, size_t row)
@@ -219,15 +242,16 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
         row.unwound = account->endings[LEDGER_UNWOUND];
         row.unfinished = tally->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
     }
-    fill_cells(tally, &row, account);
+    if (tally->run.has_lost_counts && !row.calls_doubt)
+        row.calls_doubt = text_copy("the counts of a thread were lost");
+    row.cells = make_cells(tally, account ? account->sums : NULL, account, row.is_missing);
     return row;
 }
 
 void tally_set_program(struct tally *tally, const uint64_t *gains)
 {
     run_free_ledger(tally->sum);
-    tally->sum = run_new_ledger(&tally->run, 0);
-    array_free(&tally->run.call_numbers);
+    tally->sum = run_new_ledger(&tally->run, NULL);
     ledger_apply(tally->sum, (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
     ledger_advance(tally->sum, gains);
     ledger_finish(tally->sum, LEDGER_RETURNED);
@@ -243,7 +267,7 @@ static void finish_whole_program(struct tally *tally, pid_t pid, uint64_t elapse
         gains[column] = account->sums[column].total;
     tally_set_program(tally, gains);
     if (tally->request->keep_calls)
-        call_ended(&tally->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains});
+        call_ended(&tally->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains, 0});
 }
 
 static void add_row(struct tally *tally, size_t index)
@@ -262,6 +286,82 @@ static void add_row(struct tally *tally, size_t index)
         row.thread_name = text_copy((*thread)->name);
         array_push(&result->threads, row);
     }
+}
+
+/* Children are made after their parents, so going backwards sums each subtree before it is used. */
+static struct ledger_sums *sum_subtrees(struct ledger_node *const *nodes, size_t count,
+                                        unsigned columns)
+{
+    struct ledger_sums *sums = must_alloc((count + 1) * columns, sizeof *sums);
+
+    for (size_t number = count; number > 0; number--) {
+        const struct ledger_node *node = nodes[number - 1];
+        for (unsigned column = 0; column < columns; column++) {
+            struct ledger_sums *own = &sums[number * columns + column];
+            own->self = node->self[column];
+            own->total += own->self;
+            sums[(size_t)node->parent_number * columns + column].total += own->total;
+        }
+    }
+    return sums;
+}
+
+static void add_tree(struct tally *tally, const uint32_t *places)
+{
+    unsigned columns = tally->run.rules.columns;
+    ARRAY(struct ledger_node *) nodes = {0};
+    struct ledger_node *node = NULL;
+
+    for (node = tally->sum->first_node; node; node = node->next) {
+        array_push(&nodes, node);
+        node->child = NULL;
+    }
+    /* Searching has shuffled the siblings, so they are linked again as they were made. */
+    for (size_t i = nodes.count; i-- > 0;) {
+        struct ledger_node **first =
+            nodes.items[i]->parent ? &nodes.items[i]->parent->child : &node;
+        nodes.items[i]->sibling = *first;
+        *first = nodes.items[i];
+    }
+
+    struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
+    for (uint32_t depth = 0; node;) {
+        array_push(&tally->result->tree,
+                   {places[node->region], depth, node->calls,
+                    make_cells(tally, &sums[(size_t)node->number * columns], NULL, false)});
+        if (node->child) {
+            node = node->child;
+            depth++;
+            continue;
+        }
+        for (; node && !node->sibling; depth--)
+            node = node->parent;
+        node = node ? node->sibling : NULL;
+    }
+    free(sums);
+    array_free(&nodes);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    return COMPARE(((const struct result_call *)left)->finish_rank,
+                   ((const struct result_call *)right)->finish_rank);
+}
+
+/* Threads hand their calls over in batches. Those that end together keep their order. */
+static void put_calls_in_order(struct result *result)
+{
+    enum { TIE_BITS = 8 };
+    uint64_t earliest = UINT64_MAX, last = 0;
+
+    array_each (call, &result->calls)
+        earliest = MIN(earliest, call->finish_rank);
+    array_each (call, &result->calls) {
+        uint64_t rank = (call->finish_rank - earliest) << TIE_BITS;
+        call->finish_rank = last =
+            call > result->calls.items && call[-1].tid == call->tid ? MAX(rank, last + 1) : rank;
+    }
+    array_sort(&result->calls, compare_calls);
 }
 
 /* A glob's rows were made as its functions were found; here they go in the glob's place. */
@@ -285,6 +385,8 @@ static void add_rows_as_asked(struct tally *tally)
     }
     array_each (call, &tally->result->calls)
         call->region = places[call->region];
+    put_calls_in_order(tally->result);
+    add_tree(tally, places);
     free(places);
 }
 

@@ -1,10 +1,11 @@
 /* System calls and function calls that a thread makes for us. */
-#include "space.h"
+#include "inject.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
 
@@ -33,7 +34,7 @@ static uint64_t gadget_in(const struct space *space, const struct module *module
 }
 
 /* The vDSO is tried first: it is small, and nobody unloads it. */
-static uint64_t find_gadget(const struct space *space)
+uint64_t inject_gadget(const struct space *space)
 {
     uint64_t gadget = 0;
 
@@ -49,12 +50,34 @@ static uint64_t find_gadget(const struct space *space)
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err)
 {
-    uint64_t gadget = find_gadget(space), word = 0;
+    uint64_t gadget = inject_gadget(space), word = 0;
 
     if (!gadget)
         return space_read(space, via->regs.rsp, &word, sizeof word, err) &&
                error_set(err, "process %d has no system call instruction to borrow", via->tid);
     return tracee_system_call(via, gadget, number, args, result, err);
+}
+
+bool inject_checked(struct space *space, struct tracee *via, const char *name, long number,
+                    const uint64_t args[6], uint64_t *result, struct error *err)
+{
+    int64_t answer = 0;
+
+    if (!space_system_call(space, via, number, args, &answer, err))
+        return false;
+    if (answer < 0) {
+        errno = (int)-answer;
+        return error_from_errno(err, "%s failed in thread %d", name, via->tid);
+    }
+    if (result)
+        *result = (uint64_t)answer;
+    return true;
+}
+
+bool space_unmap(struct space *space, struct tracee *via, struct address_range range,
+                 struct error *err)
+{
+    return INJECT(space, via, munmap, NULL, err, range.start, range.end - range.start);
 }
 
 /* The bytes go below the red zone, and what was there is put back. */

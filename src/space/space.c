@@ -45,9 +45,7 @@ void space_close(struct space *space)
 {
     if (!space)
         return;
-    map_each (entry, &space->patches)
-        free(entry->value);
-    map_free(&space->patches);
+    space_forget_patches(space);
     array_each (area, &space->areas)
         array_free(&area->landmarks);
     array_free(&space->areas);
@@ -107,6 +105,22 @@ bool space_read_code(const struct space *space, uint64_t address, uint8_t *code,
     return true;
 }
 
+/* The first byte is what a running thread acts on, and is a breakpoint while the rest changes. */
+static bool write_patch(struct space *space, const struct tracee *via, const struct patch *patch,
+                        const struct patch *earlier, struct error *err)
+{
+    uint64_t address = patch->address;
+
+    if (!earlier)
+        return space_write(space, via, address, patch->code, patch->size, err);
+    if (earlier->size > patch->size)
+        return space_write(space, via, address, patch->code, 1, err) &&
+               space_write(space, via, address + 1, earlier->original + 1, earlier->size - 1, err);
+    return (patch->size == 1 ||
+            space_write(space, via, address + 1, patch->code + 1, patch->size - 1, err)) &&
+           space_write(space, via, address, patch->code, 1, err);
+}
+
 bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
                  const uint8_t *code, size_t size, struct error *err)
 {
@@ -121,7 +135,7 @@ bool space_patch(struct space *space, const struct tracee *via, uint64_t address
     struct patch *earlier = map_get(&space->patches, address);
     map_put(&space->patches, address, must_copy(&patch, 1, sizeof patch));
     space->changes++;
-    if (space_write(space, via, address, code, size, err)) {
+    if (write_patch(space, via, &patch, earlier, err)) {
         free(earlier);
         return true;
     }
@@ -157,14 +171,31 @@ bool space_unpatch(struct space *space, const struct tracee *via, uint64_t addre
     return true;
 }
 
-bool space_repatch(struct space *space, const struct tracee *via, struct error *err)
+bool space_has_lost_patches(const struct space *space)
 {
+    enum { MOST_LOOKS = 64 };
+    unsigned looks = 0;
+
     map_each (entry, &space->patches) {
         const struct patch *patch = entry->value;
-        if (!space_write(space, via, patch->address, patch->code, patch->size, err))
-            return false;
+        uint8_t present[PATCH_LONGEST];
+        struct error ignored; /* the process has gone, or is unloading that code */
+        if (looks++ == MOST_LOOKS)
+            break;
+        if (space_read(space, patch->address, present, patch->size, &ignored) &&
+            memcmp(present, patch->original, patch->size) == 0 &&
+            memcmp(patch->code, patch->original, patch->size) != 0)
+            return true;
     }
-    return true;
+    return false;
+}
+
+void space_forget_patches(struct space *space)
+{
+    map_each (entry, &space->patches)
+        free(entry->value);
+    map_free(&space->patches);
+    space->changes++;
 }
 
 bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err)
@@ -174,9 +205,6 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
 
     map_each (entry, &space->patches)
         ok &= undo(space, via, entry->value, ok ? err : &later);
-    map_each (entry, &space->patches)
-        free(entry->value);
-    map_free(&space->patches);
-    space->changes++;
+    space_forget_patches(space);
     return ok;
 }

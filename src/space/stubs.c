@@ -8,7 +8,7 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-enum { AREA_SIZE = 256 << 10, LOWEST_ADDRESS = 1 << 20, PAGE = 4096, STUB_ALIGNMENT = 16 };
+enum { AREA_SIZE = 1 << 20, LOWEST_ADDRESS = 1 << 20, PAGE = 4096, STUB_ALIGNMENT = 16 };
 enum { ATTEMPTS = 8 };
 
 static const uint64_t REACH = 0x7ff00000;
@@ -129,14 +129,8 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
 {
     for (; space->areas.count; space->areas.count--) {
         struct stub_area *area = &space->areas.items[space->areas.count - 1];
-        uint64_t args[6] = {area->range.start, area->range.end - area->range.start};
-        int64_t result = 0;
-        if (!space_system_call(space, via, SYS_munmap, args, &result, err))
+        if (!space_unmap(space, via, area->range, err))
             return false;
-        if (result < 0) {
-            errno = (int)-result;
-            return error_from_errno(err, "cannot unmap the probes' memory");
-        }
         array_free(&area->landmarks);
     }
     return true;

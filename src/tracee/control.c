@@ -21,7 +21,9 @@ static bool request(int what, pid_t tid, uint64_t address, const void *data, con
 bool tracee_load(struct tracee *tracee, struct error *err)
 {
     tracee->pc_changed = tracee->regs_changed = tracee->ran_errand = false;
-    return request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
+    tracee->is_loaded =
+        request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
+    return tracee->is_loaded;
 }
 
 uint64_t tracee_register(const struct tracee *tracee, enum x86_register name)
@@ -100,6 +102,13 @@ bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err)
 
     if (!request(PTRACE_GETEVENTMSG, tid, 0, &message, "read the event of", err))
         return false;
+    /* A thread that is killed in a stop goes on to another, whose message is its status. */
+    siginfo_t info;
+    if (!request(PTRACE_GETSIGINFO, tid, 0, &info, "read the event of", err))
+        return false;
+    errno = ESRCH;
+    if (info.si_code >> 8 == PTRACE_EVENT_EXIT)
+        return error_from_errno(err, "thread %d has ended", tid);
     *other = (pid_t)message;
     return true;
 }
@@ -161,6 +170,7 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
 
 bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
 {
+    tracee->is_loaded = false;
     return tracee_flush(tracee, err) &&
            (ptrace(PTRACE_CONT, tracee->tid, NULL, (long)signal) == 0 ||
             error_from_errno(err, "cannot resume thread %d", tracee->tid));
@@ -178,7 +188,8 @@ bool tracee_detach(struct tracee *tracee, struct error *err)
            request(PTRACE_DETACH, tracee->tid, 0, NULL, "detach from", err);
 }
 
-bool tracee_interrupt(pid_t tid, struct error *err)
+bool tracee_interrupt(struct tracee *tracee, struct error *err)
 {
-    return request(PTRACE_INTERRUPT, tid, 0, NULL, "stop", err);
+    tracee->is_interrupted = true;
+    return request(PTRACE_INTERRUPT, tracee->tid, 0, NULL, "stop", err);
 }

@@ -4,9 +4,12 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
 enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, LARGEST_VECTOR_STATE = 16384 };
 
@@ -19,6 +22,7 @@ enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, LARGEST_VECTOR_STATE = 16384 }
 static struct errand {
     struct tracee *tracee;
     uint64_t mask;
+    pid_t child;         /* that it has started */
     bool passed_a_pause; /* which may have been job control, or one that the monitor asked for */
 } errand;
 
@@ -46,7 +50,7 @@ static bool errand_end(bool ok, struct error *err)
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */
     if (errand.passed_a_pause || tracee_may_restart(tracee))
-        return tracee_interrupt(tracee->tid, ok ? err : &later) && ok;
+        return tracee_interrupt(tracee, ok ? err : &later) && ok;
     return ok;
 }
 
@@ -95,6 +99,9 @@ static bool advance_to_system_call_stop(struct error *err)
 
     if (!advance(PTRACE_SYSCALL, &event, err))
         return false;
+    if (event.kind == TRACEE_CLONED &&
+        !(tracee_other_tid(event.tid, &errand.child, err) && advance(PTRACE_SYSCALL, &event, err)))
+        return false;
     return event.kind == TRACEE_SYSCALL ||
            error_set(err, "thread %d got signal %d in a system call made for fnstat", event.tid,
                      event.signal);
@@ -134,7 +141,7 @@ static bool queue_again(int signal, struct error *err)
 
     errand.passed_a_pause = true;
     return tracee_set_mask(errand.tracee, UINT64_MAX, err) &&
-           tracee_interrupt(errand.tracee->tid, err) && step(PTRACE_CONT, signal, &event, err);
+           tracee_interrupt(errand.tracee, err) && step(PTRACE_CONT, signal, &event, err);
 }
 
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err)
@@ -190,4 +197,64 @@ bool tracee_finish_exec(struct tracee *tracee, struct error *err)
               tracee_load(tracee, err);
 
     return errand_end(ok, err);
+}
+
+static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *dropped,
+                                      struct error *err)
+{
+    struct tracee *tracee = errand.tracee;
+    struct tracee_event event = {0};
+    uint64_t pc = tracee->regs.rip;
+
+    for (;;) {
+        if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
+            !tracee_load(tracee, err))
+            return false;
+        if (info->si_code > 0)
+            return true;
+        *dropped |= SIGNAL_BIT(event.signal);
+        /* The trap that we wait for may have been merged with it. */
+        if (event.signal == SIGTRAP && tracee->regs.rip != pc)
+            return true;
+    }
+}
+
+bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
+                    struct error *err)
+{
+    bool ok = tracee_flush(tracee, err) && errand_begin(tracee, ~FAULT_SIGNALS, err) &&
+              advance_past_sent_signals(single_step ? PTRACE_SINGLESTEP : PTRACE_CONT, info,
+                                        dropped, err);
+
+    return errand_end(ok, err);
+}
+
+/* It has no exit signal, so the program's own wait does not see it. */
+bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
+                         struct error *err)
+{
+    struct tracee_event event;
+    int64_t result = 0;
+    bool ok = tracee_system_call(tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM}, &result, err);
+
+    *helper = (struct tracee_helper){.tracee.tid = errand.child, .inner_pid = (uint64_t)result};
+    if (ok && !errand.child) {
+        errno = (int)-result;
+        return error_from_errno(err, "thread %d cannot start a process", tracee->tid);
+    }
+    return ok && wait_for_first_stop(helper->tracee.tid, &event, err) &&
+           tracee_load(&helper->tracee, err);
+}
+
+bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
+                       struct error *err)
+{
+    uint64_t args[6] = {helper->inner_pid, 0, (uint32_t)__WCLONE | WNOHANG};
+    int64_t result = 0;
+
+    if (!helper->tracee.tid)
+        return true;
+    /* If the program has reaped it with __WALL, there is nothing left to do. */
+    return wait_for_killed(helper->tracee.tid, err) &&
+           tracee_system_call(tracee, gadget, SYS_wait4, args, &result, err);
 }

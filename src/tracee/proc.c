@@ -2,6 +2,7 @@
 #include "tracee.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,4 +69,17 @@ char *proc_thread_name(pid_t tid)
     if (text_ends_with(name, "\n"))
         name[strlen(name) - 1] = '\0';
     return name;
+}
+
+bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)
+{
+    char *text = file_read_text("/proc/%d/syscall", tid);
+    const char *last = text ? strrchr(text, ' ') : NULL;
+    int cause = text ? EAGAIN : errno == ENOENT ? ESRCH : errno;
+
+    if (last)
+        *pc = strtoull(last, NULL, 16);
+    free(text);
+    errno = cause;
+    return last || error_from_errno(err, "cannot tell where thread %d is", tid);
 }

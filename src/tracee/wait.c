@@ -2,6 +2,7 @@
 #include "wait.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -91,11 +92,28 @@ static bool has_gone(pid_t tid, struct error *err)
     return error_from_errno(err, "thread %d has ended", tid);
 }
 
+static bool is_anyone_exiting(void)
+{
+    for (size_t i = backlog_taken; i < backlog.count; i++)
+        if (backlog.items[i].kind == TRACEE_EXITING)
+            return true;
+    return false;
+}
+
+/* A leader that was killed as we resumed it reports nothing until the other threads have gone,
+ * and they wait for us. So while any is exiting, we do not block. */
 bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
 {
-    for (;;) {
-        if (!ask_kernel(event, 0, err))
+    enum { POLLS_BETWEEN_LOOKS = 256 };
+
+    for (unsigned polls = 1;; polls++) {
+        if (!ask_kernel(event, is_anyone_exiting() ? WNOHANG : 0, err))
             return false;
+        if (event->tid == 0 && polls % POLLS_BETWEEN_LOOKS == 0 &&
+            proc_status_has(tid, "State", "zombie"))
+            return has_gone(tid, err);
+        if (event->tid == 0)
+            (void)sched_yield();
         if (event->kind == TRACEE_ALL_GONE)
             return has_gone(tid, err);
 
@@ -107,4 +125,44 @@ bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
         if (event->tid == tid)
             return has_gone(tid, err);
     }
+}
+
+static bool take_kept(pid_t tid, struct tracee_event *event)
+{
+    for (size_t i = backlog_taken; i < backlog.count; i++) {
+        if (backlog.items[i].tid == tid && backlog.items[i].kind != TRACEE_NOTHING) {
+            *event = backlog.items[i];
+            backlog.items[i].kind = TRACEE_NOTHING;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err)
+{
+    if (!take_kept(tid, event))
+        return wait_for_stop(tid, event, err);
+    if (event->kind < TRACEE_EXITING)
+        return true;
+    tracee_put_back(event);
+    return has_gone(tid, err);
+}
+
+bool wait_for_killed(pid_t tid, struct error *err)
+{
+    struct tracee_event event = {0};
+
+    if (kill(tid, SIGKILL) != 0 && errno != ESRCH)
+        return error_from_errno(err, "cannot end process %d", tid);
+    while (event.kind != TRACEE_ALL_GONE && !(event.kind == TRACEE_GONE && event.tid == tid)) {
+        if (!take_kept(tid, &event) && !ask_kernel(&event, 0, err))
+            return false;
+        if (event.tid > 0 && event.tid != tid)
+            tracee_put_back(&event);
+        else if (event.kind == TRACEE_EXITING && ptrace(PTRACE_CONT, tid, NULL, NULL) != 0 &&
+                 errno != ESRCH)
+            return error_from_errno(err, "cannot end process %d", tid);
+    }
+    return true;
 }

@@ -8,4 +8,9 @@
  * thread's if it is dying or has been replaced by an exec, and then the error is ESRCH. */
 bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err);
 
+/* The same for a new thread, whose stop may have been kept already. */
+bool wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err);
+/* Kills a process of one thread, and takes its last events. */
+bool wait_for_killed(pid_t tid, struct error *err);
+
 #endif

@@ -6,32 +6,38 @@
  * are lifted after this many stops in a row that nobody was waiting for. */
 enum { MOST_IDLE_HITS = 16 };
 
+static struct ledger *ledger_of(const struct thread *thread)
+{
+    return thread->state;
+}
+
 static bool start_thread(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
 
-    thread->ledger = run_new_ledger(run, thread->tracee.tid);
+    thread->state = run_new_ledger(run, thread);
+    ledger_of(thread)->stamp = clock_now_ns();
     if (!run->catalog.region_count)
-        ledger_apply(thread->ledger, (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
-    return run_check_ledger(thread->ledger, err);
+        ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+    return run_check_ledger(ledger_of(thread), err);
 }
 
 static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
-    thread->ledger->stamp = seen_ns;
-    if (!thread->is_counting)
+    ledger_of(thread)->stamp = seen_ns;
+    if (!thread->is_in_lap)
         return true;
     if (!lap_end(thread, seen_ns, gains, err))
         return false;
-    ledger_advance(thread->ledger, gains);
+    ledger_advance(ledger_of(thread), gains);
     return true;
 }
 
 static bool resuming(struct thread *thread, struct error *err)
 {
-    if (!ledger_is_open(thread->ledger))
+    if (!ledger_is_open(ledger_of(thread)))
         return lap_switch_off(thread, err);
     return program_want_hook(thread, HOOK_LANDING, true, err) && lap_begin(thread, err);
 }
@@ -42,8 +48,8 @@ static void give_up_other_goroutines(struct thread *thread)
     struct address_range own = frame_keys_of_goroutine(thread);
 
     if (own.end) {
-        ledger_unwind(thread->ledger, 0, own.start, LEDGER_MOVED);
-        ledger_unwind(thread->ledger, own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
+        ledger_unwind(ledger_of(thread), 0, own.start, LEDGER_MOVED);
+        ledger_unwind(ledger_of(thread), own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
     }
 }
 
@@ -51,29 +57,32 @@ static bool end_thread(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    if (program->is_go && ledger_is_open(thread->ledger))
+    if (program->is_go && ledger_is_open(ledger_of(thread)))
         give_up_other_goroutines(thread);
-    ledger_finish(thread->ledger, LEDGER_UNFINISHED);
-    program->run->thread_ended(program->run, thread, thread->ledger);
+    ledger_finish(ledger_of(thread), LEDGER_UNFINISHED);
+    program->run->thread_ended(program->run, thread, ledger_of(thread));
 
-    bool ok = run_check_ledger(thread->ledger, err);
-    run_free_ledger(thread->ledger);
-    thread->ledger = NULL;
+    bool ok = run_check_ledger(ledger_of(thread), err);
+    run_free_ledger(ledger_of(thread));
+    thread->state = NULL;
     return ok;
 }
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    array_each (site, sites)
+    array_each (site, sites) {
+        (*site)->stub = 0;
         if (!site_update(thread, *site, err))
             return false;
+    }
     return true;
 }
 
 /* The second byte is never run. It keeps the PC after the breakpoint from being a landmark. */
-static void emit_probes(struct x86_copy *copy, const struct site *site, enum probe_moment moment)
+static void emit_probes(struct x86_copy *copy, const struct program *program,
+                        const struct site *site, enum probe_moment moment)
 {
-    (void)site;
+    (void)program, (void)site;
     if (moment != PROBE_BEFORE)
         x86_emit(copy, "\xcc\xcc", 2);
 }
@@ -86,7 +95,7 @@ static bool watch_return(struct thread *thread, const struct probe *probe, uint6
     struct program *program = program_of(thread);
     uint64_t slot = 0, address = 0;
 
-    if (!ledger_is_open(thread->ledger))
+    if (!ledger_is_open(ledger_of(thread)))
         return true;
     if (!space_value(program->space, &thread->tracee, probe->frame, &slot, err) ||
         !space_read(program->space, slot - sizeof address, &address, sizeof address, err))
@@ -94,7 +103,7 @@ static bool watch_return(struct thread *thread, const struct probe *probe, uint6
 
     struct site *site = program_site(program, address);
     if (!site && !site_can_be_at(program, address)) {
-        ledger_unwind(thread->ledger, frame - 1, frame, LEDGER_MISSED);
+        ledger_unwind(ledger_of(thread), frame - 1, frame, LEDGER_MISSED);
         return true;
     }
     site = program_add_site(program, address);
@@ -115,55 +124,66 @@ static bool fire(struct thread *thread, const struct site *site, enum probe_mome
             continue;
         if (!frame_of(thread, site, probe->frame, &frame, err))
             return false;
-        ledger_apply(thread->ledger, probe->action, frame);
+        ledger_apply(ledger_of(thread), probe->action, frame);
         if (probe->watch_return && !watch_return(thread, probe, frame, err))
             return false;
     }
-    return run_check_ledger(thread->ledger, err);
+    return run_check_ledger(ledger_of(thread), err);
+}
+
+/* A frame that was unwound, or whose thread has ended, never comes. */
+static bool is_still_awaited(const struct program *program, struct site *site)
+{
+    for (; site->awaited.count; site->awaited.count--)
+        array_each (thread, &program->threads)
+            if (ledger_of(*thread) &&
+                ledger_holds(ledger_of(*thread), site->awaited.items[site->awaited.count - 1]))
+                return true;
+    return false;
 }
 
 static bool take_return(struct thread *thread, struct site *site, struct error *err)
 {
     uint64_t frame = frame_key(thread, site, thread->tracee.regs.rsp);
 
-    ledger_apply(thread->ledger, (struct ledger_action){.op = LEDGER_RETURN}, frame);
+    ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_RETURNED_TO}, frame);
     array_each (awaited, &site->awaited) {
-        if (*awaited == frame) {
+        if (frame - *awaited < LEDGER_MOST_POPPED) {
             *awaited = site->awaited.items[--site->awaited.count];
-            site->idle_hits = 0;
+            site->hits = 0;
             return true;
         }
     }
-    if (site->awaited.count || ++site->idle_hits < MOST_IDLE_HITS)
+    if (++site->hits < MOST_IDLE_HITS)
         return true;
-    site->idle_hits = 0;
-    site->is_return_site = false;
+    site->hits = 0;
+    site->is_return_site = is_still_awaited(program_of(thread), site);
     return site_update(thread, site, err);
 }
 
 static bool is_anything_open(const struct program *program)
 {
     array_each (thread, &program->threads)
-        if ((*thread)->ledger && ledger_is_open((*thread)->ledger))
+        if (ledger_of(*thread) && ledger_is_open(ledger_of(*thread)))
             return true;
-    return program->replays.count > 0;
+    return false;
 }
 
 static bool take_landing(struct thread *thread, struct site *site, struct error *err)
 {
     struct address_range left[2];
 
-    if (ledger_is_open(thread->ledger)) {
-        site->idle_hits = 0;
+    if (ledger_is_open(ledger_of(thread))) {
+        site->hits = 0;
         if (!frames_left_at_landing(thread, site, left, err))
             return false;
         for (size_t i = 0; i < COUNT_OF(left); i++)
-            ledger_unwind(thread->ledger, left[i].start, left[i].end, LEDGER_UNWOUND);
+            ledger_unwind(ledger_of(thread), left[i].start, left[i].end, LEDGER_UNWOUND);
         return true;
     }
-    if (site->hook != HOOK_LANDING || ++site->idle_hits < MOST_IDLE_HITS)
+    if (site->hook != HOOK_LANDING || ++site->hits < MOST_IDLE_HITS)
         return true;
-    site->idle_hits = 0;
+    site->hits = 0;
     return is_anything_open(program_of(thread)) ||
            program_want_hook(thread, HOOK_LANDING, false, err);
 }
@@ -174,8 +194,8 @@ static void give_up_moved_calls(const struct thread *thread)
     struct address_range own = frame_keys_of_goroutine(thread);
 
     array_each (other, &program_of(thread)->threads)
-        if (*other != thread && (*other)->ledger)
-            ledger_unwind((*other)->ledger, own.start, own.end, LEDGER_MOVED);
+        if (*other != thread && ledger_of(*other))
+            ledger_unwind(ledger_of(*other), own.start, own.end, LEDGER_MOVED);
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
@@ -190,7 +210,7 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
     if (is_landing && !take_landing(thread, site, err))
         return false;
     return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
-           site_step_over(thread, site, err);
+           site_step_over(thread, site, is_replay, err);
 }
 
 static bool is_on_an_edge(const struct x86_landmark *landmark)
@@ -205,8 +225,8 @@ static bool owns_breakpoint(const struct thread *thread, uint64_t address)
     return is_on_an_edge(space_landmark(space, address)) && !space_landmark(space, address + 1);
 }
 
-/* This is also all that a breakpoint on an edge needs. */
-static bool surface(struct thread *thread, struct error *err)
+/* At a breakpoint on an edge, or anywhere else in a stub. */
+static bool leave_stub(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     const struct x86_landmark *found = space_landmark(program->space, thread->tracee.regs.rip);
@@ -216,10 +236,22 @@ static bool surface(struct thread *thread, struct error *err)
 
     struct x86_landmark landmark = *found;
     const struct site *site = program_site(program, landmark.source);
-    if (!site_leave_stub(thread, &landmark, err))
-        return false;
-    return !is_on_an_edge(&landmark) || !site || !thread->ledger ||
+    site_leave_stub(thread, &landmark);
+    return !is_on_an_edge(&landmark) || !site || !ledger_of(thread) ||
            fire(thread, site, landmark.stage == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
+}
+
+static bool surface(struct thread *thread, bool has_faulted, struct error *err)
+{
+    (void)has_faulted;
+    return leave_stub(thread, err);
+}
+
+static uint64_t innermost(const struct thread *thread)
+{
+    const struct ledger_frame *top = ledger_of(thread)->top;
+
+    return top ? top->address ^ (uintptr_t)top->account : 0;
 }
 
 const struct engine trap_engine = {
@@ -232,6 +264,7 @@ const struct engine trap_engine = {
     .resuming = resuming,
     .hit_site = hit_site,
     .owns_breakpoint = owns_breakpoint,
-    .hit_breakpoint = surface,
+    .hit_breakpoint = leave_stub,
     .surface = surface,
+    .innermost = innermost,
 };

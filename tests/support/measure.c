@@ -9,7 +9,7 @@
 
 #define GETPPID "syscalls:sys_enter_getppid"
 
-static const char *const engines[] = {"trap"};
+static const char *const engines[] = {"trap", "jump"};
 
 static bool counts_getppid;
 static ARRAY(json_t *) results;

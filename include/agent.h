@@ -1,0 +1,195 @@
+/* The agent: freestanding code that runs inside the target, and the memory that it shares with us.
+ *
+ * A stub switches to the agent's own stack and calls it with a list of steps. The agent reads the
+ * clock and the counters, applies the steps to the thread's ledger, and reads them again, so that
+ * its own work is in no count. It makes no system call. For what it cannot do it asks the tracer,
+ * with a breakpoint. */
+#ifndef FNSTAT_AGENT_H
+#define FNSTAT_AGENT_H
+
+/* Where the stubs and the assembly find the first members of a block, from the gs base. */
+#define AGENT_SAVED_SP 0
+#define AGENT_STACK_TOP 8
+#define AGENT_ENTRY 16
+#define AGENT_EXIT 24
+#define AGENT_SELF 32
+
+/* The agent's entry keeps the flags and 16 registers below its return address. */
+#define AGENT_SAVED_BYTES 136
+/* The steps follow the jump that the return address points at. */
+#define AGENT_JUMP_BYTES 5
+
+#define AGENT_STEP_WATCH 1   /* see probe.watch_return */
+#define AGENT_STEP_LANDING 2 /* the value is where longjmp or an unwinder is taking rsp */
+#define AGENT_STEP_EMPTY 4   /* the agent is measuring its own cost */
+#define AGENT_STEP_IN_MEMORY 8
+#define AGENT_STEP_LAST 16
+
+#ifndef __ASSEMBLER__
+
+#include "ledger.h"
+
+#include <linux/perf_event.h>
+
+/* One probe. Its frame address is a register plus an offset, or the word stored there. */
+struct __attribute__((packed)) agent_step {
+    uint8_t flags, op, base, unused;
+    int32_t offset;
+    uint32_t region, piece;
+};
+
+/* ---- The meter: a thread's counters, read from pages that the kernel maps ---- */
+
+enum meter_source_kind {
+    METER_SWITCHES, /* task-clock, with a ring of switch records: a header and a time */
+    METER_RING,     /* a ring with a bare header for each event */
+    METER_HARDWARE, /* no ring; read with rdpmc */
+};
+
+struct meter_source {
+    const volatile struct perf_event_mmap_page *page;
+    uint16_t kind, column;
+    uint16_t enabled_column;   /* for the leader of a hardware group, else 0 */
+    uint64_t enabled, running; /* as the page had them at the mark */
+};
+
+enum meter_column_kind { METER_COUNT, METER_CLOCK, METER_SWITCH_COUNT };
+enum { METER_MOST_SOURCES = LEDGER_MOST_COLUMNS, METER_PAGE = 4096 };
+
+/* A column's reading is what its sources say plus its adjustment. The tracer uses that to take its
+ * stops out, and to supply the counts itself while there are no sources. A clock runs as wall time
+ * does, plus the change in its reading. */
+struct meter {
+    volatile uint64_t changes; /* goes up whenever the tracer has changed anything here */
+    uint64_t marked_signature;
+    uint32_t columns;
+    uint32_t source_count;
+    uint32_t ring_count; /* the first sources; the rest are hardware */
+    uint8_t kinds[LEDGER_MOST_COLUMNS];
+    struct meter_source sources[METER_MOST_SOURCES];
+    volatile uint64_t adjustments[LEDGER_MOST_COLUMNS];
+    uint64_t marked[LEDGER_MOST_COLUMNS];
+};
+
+/* rdpmc. Where it is NULL the thread must be off its CPU. */
+typedef uint64_t meter_counter_reader(uint32_t counter);
+
+/* While this stays the same, so does every reading but the hardware's. */
+static inline uint64_t meter_signature(const struct meter *meter)
+{
+    uint64_t signature = meter->changes;
+
+    for (uint32_t i = 0; i < meter->ring_count; i++)
+        signature += meter->sources[i].page->data_head;
+    return signature;
+}
+
+/* The sources alone. */
+void meter_read_sources(const struct meter *meter, meter_counter_reader *reader, uint64_t *values);
+void meter_mark(struct meter *meter, meter_counter_reader *reader);
+/* What each column has gained since the mark, which was `wall_ns` ago. */
+void meter_gains(const struct meter *meter, meter_counter_reader *reader, uint64_t wall_ns,
+                 uint64_t *gains);
+
+/* The time stamp counter as CLOCK_MONOTONIC. */
+struct agent_clock {
+    uint64_t ticks, ns; /* at one moment */
+    uint64_t scale;     /* nanoseconds a tick, times 2^32 */
+};
+
+static inline uint64_t agent_clock_now(const struct agent_clock *clock)
+{
+    uint64_t ticks = __builtin_ia32_rdtsc() - clock->ticks;
+
+    return clock->ns + (uint64_t)((unsigned __int128)ticks * clock->scale >> 32);
+}
+
+/* ---- What the agent asks of the tracer ---- The request and its arguments are in rdi, rsi and
+ * rdx, and the answer goes in rax. */
+
+enum agent_request {
+    ASK_END_LAP,   /* a cold thread wants its adjustments brought up to date */
+    ASK_BEGIN_LAP, /* the same */
+    ASK_MEMORY,    /* of at least a size: sets `free` and `free_end` */
+    ASK_DRAIN,     /* the records are full */
+    ASK_WATCH,     /* whether a return address has a probe now */
+    ASK_LANDING,   /* which frames a jump between two stacks leaves: sets `left` */
+};
+
+/* Return addresses that have been asked about, by linear probing; 0 ends a search. */
+enum { AGENT_WATCH_SLOTS = 1 << 15 };
+#define AGENT_UNWATCHABLE ((uint64_t)1 << 63)
+
+static inline uint32_t agent_watch_slot(uint64_t address)
+{
+    return (uint32_t)(address * 0x9e3779b97f4a7c15U >> 40) % AGENT_WATCH_SLOTS;
+}
+
+/* A call that has ended. */
+struct agent_record {
+    uint32_t region;
+    uint16_t ending;
+    uint16_t has_columns; /* then one for each follows, and `began` is the call's number */
+    uint64_t began, ended;
+};
+
+enum {
+    AGENT_MAGIC = 0x666e7374,
+    AGENT_STACK_BYTES = 8192,
+    AGENT_MOST_CLOCKS = 8,
+    AGENT_COST_SAMPLES = 15,
+};
+
+enum agent_numbering { NUMBER_IN_THREAD, NUMBER_UNTIL_SKIPPED, NUMBER_ALL };
+
+/* One thread's state; its gs base points here. The tracer fills in what comes before `is_ready`. */
+struct agent_block {
+    uint64_t saved_sp, stack_top, entry, exit;
+    struct agent_block *self;
+
+    uint32_t magic;
+    volatile bool is_cold;      /* the tracer reads the counters */
+    volatile bool is_simple;    /* it is not cold, and has no hardware sources */
+    volatile bool has_no_clock; /* rdtsc faults, so the tracer supplies the time too */
+    volatile bool has_run_handler;
+    bool is_raw, wants_calls, wants_times;
+    uint8_t numbering;
+    uint8_t clock_count, clock_columns[AGENT_MOST_CLOCKS]; /* other than the first column */
+    struct agent_clock clock;
+    const volatile uint64_t *watched;
+    uint64_t *call_numbers; /* by region, shared by the whole run */
+    volatile uint64_t free, free_end;
+    volatile uint64_t records, records_size, records_used;
+    volatile uint64_t left[2][2];
+
+    bool is_ready;
+    bool in_lap; /* the meter is marked, and a region is open */
+    bool is_calibrating;
+    uint32_t sample_count;
+    uint64_t probes, lap_began, lap_cost;
+    struct ledger_host host;
+    struct ledger ledger;
+    struct ledger_rules rules; /* the tracer fills in these two as well */
+    struct meter meter;
+    uint64_t gains[LEDGER_MOST_COLUMNS];      /* all but the clocks are 0 between laps */
+    uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty lap adds to the hardware's */
+    uint64_t samples[AGENT_COST_SAMPLES];
+    uint8_t stack[AGENT_STACK_BYTES] __attribute__((aligned(16)));
+};
+
+/* ---- The code, as the tracer copies it into a target ---- It runs at any address. */
+
+/* It begins with this, which gives offsets in it. */
+struct agent_header {
+    uint32_t entry;
+    uint32_t leave;     /* with rsp at the saved registers, restores them */
+    uint32_t exit;      /* a `ret`, reached through the block once they are restored */
+    uint32_t stop_exit; /* a breakpoint just before that */
+    uint32_t ask;       /* the breakpoint of a request */
+    uint32_t answered;
+};
+
+extern const uint8_t agent_code[], agent_code_end[];
+
+#endif
+#endif

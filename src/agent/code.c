@@ -1,0 +1,16 @@
+/* The agent's code, built apart and embedded here. */
+#include "agent.h"
+
+__asm__(".section .rodata\n"
+        ".balign 16\n"
+        ".globl agent_code, agent_code_end\n"
+        "agent_code: .incbin \"" AGENT_CODE_FILE "\"\n"
+        "agent_code_end:\n"
+        ".text\n");
+
+_Static_assert(offsetof(struct agent_block, saved_sp) == AGENT_SAVED_SP &&
+                   offsetof(struct agent_block, stack_top) == AGENT_STACK_TOP &&
+                   offsetof(struct agent_block, entry) == AGENT_ENTRY &&
+                   offsetof(struct agent_block, exit) == AGENT_EXIT &&
+                   offsetof(struct agent_block, self) == AGENT_SELF,
+               "the assembly finds these by number");

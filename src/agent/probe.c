@@ -1,0 +1,263 @@
+/* What a probe does inside the target. */
+#include "agent.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define RARE __attribute__((noinline, cold))
+
+enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14, SAVED_RSP = 7, ALIGNMENT = 16 };
+
+/* In entry.S. */
+uint64_t agent_ask(enum agent_request request, uint64_t first, uint64_t second)
+    __attribute__((visibility("hidden")));
+void agent_empty_probe(void) __attribute__((visibility("hidden")));
+void agent_probe(struct agent_block *block, const uint64_t *registers,
+                 const struct agent_step *steps);
+
+static struct agent_block *block_of(struct ledger *ledger)
+{
+    return (struct agent_block *)((char *)ledger - offsetof(struct agent_block, ledger));
+}
+
+/* ---- The ledger's host ---- */
+
+static void *allocate(struct ledger *ledger, size_t size)
+{
+    struct agent_block *block = block_of(ledger);
+
+    size = (size + ALIGNMENT - 1) & -(size_t)ALIGNMENT;
+    if (block->free_end - block->free < size && !agent_ask(ASK_MEMORY, size, 0))
+        return NULL;
+    block->free += size;
+    return (void *)(block->free - size);
+}
+
+static uint64_t next_number(struct ledger *ledger, uint32_t region)
+{
+    struct agent_block *block = block_of(ledger);
+    uint64_t *number = &block->call_numbers[region];
+
+    /* Only reading it keeps threads from fighting over the cache line. */
+    if (block->numbering == NUMBER_UNTIL_SKIPPED &&
+        __atomic_load_n(number, __ATOMIC_RELAXED) >= block->rules.skip)
+        return UINT64_MAX;
+    return __atomic_add_fetch(number, 1, __ATOMIC_RELAXED);
+}
+
+static size_t largest_record(const struct agent_block *block)
+{
+    return sizeof(struct agent_record) + block->rules.columns * sizeof(uint64_t);
+}
+
+static struct agent_record *next_record(const struct agent_block *block)
+{
+    return (struct agent_record *)(block->records + block->records_used);
+}
+
+/* There is always room for one more, as the tracer is asked to empty them in time. */
+static void commit_record(struct agent_block *block, size_t size)
+{
+    __atomic_store_n(&block->records_used, block->records_used + size, __ATOMIC_RELEASE);
+    if (block->records_used + largest_record(block) > block->records_size)
+        agent_ask(ASK_DRAIN, 0, 0);
+}
+
+static void call_ended(struct ledger *ledger, const struct ledger_account *account,
+                       enum ledger_ending ending)
+{
+    struct agent_block *block = block_of(ledger);
+    struct agent_record *record = next_record(block);
+    uint64_t *columns = (uint64_t *)(record + 1);
+
+    *record = (struct agent_record){account->region, ending, true, account->number, ledger->stamp};
+    for (unsigned column = 0; column < block->rules.columns; column++)
+        columns[column] = ledger_call_value(account, column);
+    commit_record(block, largest_record(block));
+}
+
+static void call_timed(struct ledger *ledger, uint32_t region, uint64_t began, uint64_t ended,
+                       enum ledger_ending ending)
+{
+    struct agent_block *block = block_of(ledger);
+
+    *next_record(block) = (struct agent_record){region, ending, false, began, ended};
+    commit_record(block, sizeof(struct agent_record));
+}
+
+/* ---- Laps ---- */
+
+static uint64_t read_counter(uint32_t counter)
+{
+    uint32_t low = 0, high = 0;
+
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
+    return (uint64_t)high << 32 | low;
+}
+
+static uint64_t read_clock(const struct agent_block *block)
+{
+    return block->has_no_clock ? block->lap_began : agent_clock_now(&block->clock);
+}
+
+static uint64_t less(uint64_t value, uint64_t cost)
+{
+    return value > cost ? value - cost : 0;
+}
+
+static void learn_own_counts(struct agent_block *block, uint64_t wall)
+{
+    const struct meter *meter = &block->meter;
+
+    if (!block->is_cold && meter->source_count > meter->ring_count) {
+        uint64_t gains[LEDGER_MOST_COLUMNS];
+        meter_gains(meter, read_counter, wall, gains);
+        for (unsigned i = meter->ring_count; i < meter->source_count; i++) {
+            unsigned column = meter->sources[i].column;
+            if (block->sample_count == 0 || gains[column] < block->own_counts[column])
+                block->own_counts[column] = gains[column];
+        }
+    }
+
+    unsigned at = block->sample_count++;
+    for (; at > 0 && block->samples[at - 1] > wall; at--)
+        block->samples[at] = block->samples[at - 1];
+    block->samples[at] = wall;
+}
+
+static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block, uint64_t wall)
+{
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+    unsigned last = block->rules.columns - 1;
+
+    if (block->is_cold)
+        agent_ask(ASK_END_LAP, 0, 0);
+    meter_gains(&block->meter, read_counter, less(wall, block->lap_cost), gains);
+    for (unsigned column = 1; !block->is_cold && column < last; column++)
+        gains[column] = less(gains[column], block->own_counts[column]);
+    gains[last] += block->lap_cost;
+    ledger_advance(&block->ledger, gains);
+}
+
+static void end_lap(struct agent_block *block, const struct agent_step *steps)
+{
+    uint64_t now = read_clock(block), wall = less(now, block->lap_began);
+
+    block->in_lap = false;
+    block->ledger.stamp = now;
+    if (steps->flags & AGENT_STEP_EMPTY) {
+        learn_own_counts(block, wall);
+    } else if (LIKELY(block->is_simple &&
+                      meter_signature(&block->meter) == block->meter.marked_signature)) {
+        uint64_t gain = less(wall, block->lap_cost);
+        block->gains[0] = gain;
+        for (unsigned i = 0; i < block->clock_count; i++)
+            block->gains[block->clock_columns[i]] = gain;
+        block->gains[block->rules.columns - 1] = block->lap_cost;
+        ledger_advance(&block->ledger, block->gains);
+    } else {
+        end_eventful_lap(block, wall);
+    }
+}
+
+static __attribute__((noinline)) void mark_meter(struct agent_block *block)
+{
+    if (block->is_cold && !block->is_calibrating)
+        agent_ask(ASK_BEGIN_LAP, 0, 0);
+    meter_mark(&block->meter, read_counter);
+}
+
+static void begin_lap(struct agent_block *block)
+{
+    if (!LIKELY(block->is_simple &&
+                meter_signature(&block->meter) == block->meter.marked_signature))
+        mark_meter(block);
+    block->lap_began = read_clock(block);
+    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
+}
+
+/* A lap between two probes that do nothing is all our own cost. The first of them ends no lap. */
+static RARE void calibrate(struct agent_block *block)
+{
+    if (block->is_raw || block->has_no_clock)
+        return;
+    block->is_calibrating = true;
+    block->sample_count = 0;
+    for (unsigned i = 0; i <= AGENT_COST_SAMPLES; i++)
+        agent_empty_probe();
+    block->in_lap = block->is_calibrating = false;
+    block->lap_cost = block->samples[AGENT_COST_SAMPLES / 2];
+}
+
+/* Every page of the block is touched now, so that none faults within a lap. */
+static RARE void get_ready(struct agent_block *block)
+{
+    for (size_t at = 0; at < sizeof *block; at += METER_PAGE)
+        __atomic_fetch_or((char *)block + at, 0, __ATOMIC_RELAXED);
+    block->host.allocate = allocate;
+    block->host.next_number = block->numbering == NUMBER_IN_THREAD ? NULL : next_number;
+    block->host.call_ended = block->wants_calls ? call_ended : NULL;
+    block->host.call_timed = block->wants_times ? call_timed : NULL;
+    block->ledger.host = &block->host;
+    block->ledger.rules = &block->rules;
+    block->is_ready = true;
+}
+
+/* ---- Steps ---- */
+
+static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame)
+{
+    uint64_t address = *(const uint64_t *)(frame - sizeof address), known = 0;
+
+    for (uint32_t slot = agent_watch_slot(address);; slot = (slot + 1) % AGENT_WATCH_SLOTS) {
+        known = block->watched[slot];
+        if (!known || (known & ~AGENT_UNWATCHABLE) == address)
+            break;
+    }
+    if (known ? known & AGENT_UNWATCHABLE : !agent_ask(ASK_WATCH, address, 0))
+        ledger_unwind(&block->ledger, frame - 1, frame, LEDGER_MISSED);
+}
+
+static __attribute__((noinline)) void land(struct agent_block *block, uint64_t from, uint64_t to)
+{
+    if (from <= to)
+        ledger_unwind(&block->ledger, from, to, LEDGER_UNWOUND);
+    else if (block->has_run_handler && agent_ask(ASK_LANDING, from, to))
+        for (unsigned i = 0; i < 2; i++)
+            ledger_unwind(&block->ledger, block->left[i][0], block->left[i][1], LEDGER_UNWOUND);
+}
+
+static void take_steps(struct agent_block *block, const uint64_t *registers,
+                       const struct agent_step *step)
+{
+    for (;; step++) {
+        uint64_t value = registers[step->base] + (uint64_t)(int64_t)step->offset;
+        if (step->flags & AGENT_STEP_IN_MEMORY)
+            value = *(const uint64_t *)value;
+        ledger_apply(&block->ledger, (struct ledger_action){step->region, step->piece, step->op},
+                     value);
+        if ((step->flags & AGENT_STEP_WATCH) && ledger_is_open(&block->ledger))
+            watch_return(block, value);
+        if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
+            land(block, registers[SAVED_RSP], value + LEDGER_LANDING_SLACK);
+        if (step->flags & AGENT_STEP_LAST)
+            return;
+    }
+}
+
+void agent_probe(struct agent_block *block, const uint64_t *registers,
+                 const struct agent_step *steps)
+{
+    if (block->in_lap)
+        end_lap(block, steps);
+    else if (!block->is_ready)
+        get_ready(block);
+    if (!(steps->flags & AGENT_STEP_EMPTY)) {
+        if (block->wants_times && !ledger_is_open(&block->ledger))
+            block->ledger.stamp = read_clock(block);
+        take_steps(block, registers, steps);
+        if (block->probes++ % PROBES_BETWEEN_CALIBRATIONS == 0)
+            calibrate(block);
+        if (!ledger_is_open(&block->ledger))
+            return;
+    }
+    begin_lap(block);
+}

@@ -1,0 +1,168 @@
+/* Taps: counters that the kernel keeps up to date in memory.
+ *
+ * A software event that samples every occurrence into a ring that nobody drains is counted by the
+ * ring's head. That makes each event dearer, so taps are only for threads that probe often. */
+#include "host.h"
+#include "setup.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE_BYTES = 4096 };
+
+static const struct perf_event_attr switches_attr = {
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_TASK_CLOCK,
+    .sample_type = PERF_SAMPLE_TIME,
+    .sample_id_all = 1,
+    .context_switch = 1,
+    .exclude_kernel = 1,
+    .exclude_hv = 1,
+};
+
+static bool add_tap(tap_list *taps, struct tap tap, const struct perf_event_attr *attr, pid_t tid,
+                    int leader, struct error *err)
+{
+    tap.size = tap.kind == TAP_HARDWARE ? PAGE_BYTES : 2 * PAGE_BYTES;
+    tap.fd = perf_host_open(attr, tid, leader);
+    if (tap.fd < 0)
+        return perf_host_explain_refusal(attr, errno, err);
+    tap.page = mmap(NULL, tap.size, PROT_READ, MAP_SHARED, tap.fd, 0);
+    if (tap.page == MAP_FAILED) {
+        error_from_errno(err, "cannot map a counter; `ulimit -l` may be too low");
+        close(tap.fd);
+        return false;
+    }
+    array_push(taps, tap);
+    return true;
+}
+
+static const struct counter_event *event_in(const struct counter_plan *plan, unsigned column)
+{
+    array_each (event, &plan->events)
+        if (!event->unavailable && event->column == column)
+            return event;
+    abort(); /* every member of a group is an event of the plan */
+}
+
+static bool add_rings(const struct counter_plan *plan, const struct group_layout *group, pid_t tid,
+                      tap_list *taps, struct error *err)
+{
+    array_each (member, &group->members) {
+        struct perf_event_attr attr = *event_attr(&member->event);
+        attr.sample_period = 1;
+        attr.sample_type = 0;
+        attr.disabled = 1;
+        if (event_in(plan, member->column)->is_sampled &&
+            !add_tap(taps, (struct tap){.kind = TAP_RING, .column = member->column}, &attr, tid, -1,
+                     err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_hardware(const struct group_layout *group, pid_t tid, tap_list *taps,
+                         struct error *err)
+{
+    for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
+        int leader = -1;
+        for (size_t i = 0; group->kinds & 1U << kind && i < group->members.count; i++) {
+            struct perf_event_attr attr = group->members.items[i].event.attr[kind];
+            struct tap tap = {
+                .kind = TAP_HARDWARE,
+                .column = group->members.items[i].column,
+                .enabled_column = i == 0 ? group->enabled_column : 0,
+            };
+            attr.disabled = i == 0;
+            if (!add_tap(taps, tap, &attr, tid, leader, err))
+                return false;
+            if (i == 0)
+                leader = taps->items[taps->count - 1].fd;
+        }
+    }
+    return true;
+}
+
+bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struct error *err)
+{
+    bool wants_switches = false, ok = true;
+
+    array_each (event, &plan->events)
+        wants_switches |= !event->unavailable && (event->is_time || event->is_switches);
+    if (wants_switches)
+        ok = add_tap(taps, (struct tap){.kind = TAP_SWITCHES}, &switches_attr, tid, -1, err);
+    array_each (group, &plan->setup->groups)
+        ok = ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, taps, err));
+    array_each (group, &plan->setup->groups)
+        ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, taps, err));
+    return ok;
+}
+
+/* Switch records stay on, as they must go in and out by turns. */
+bool taps_switch(const tap_list *taps, bool on, struct error *err)
+{
+    array_each (tap, taps)
+        if ((tap->kind == TAP_RING || tap->enabled_column) &&
+            perf_host.control(tap->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
+            return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
+    return true;
+}
+
+bool taps_check(const tap_list *taps, struct error *err)
+{
+    array_each (tap, taps) {
+        const volatile struct perf_event_mmap_page *page = tap->page;
+        uint64_t count = 0;
+        if (tap->kind != TAP_RING)
+            continue;
+        if (perf_host.read(tap->fd, &count, sizeof count) != sizeof count)
+            return error_from_errno(err, "cannot read the counters");
+        if (page->data_head / sizeof(struct perf_event_header) < count)
+            return error_set(err, "the kernel did not record every event, so counts may be too "
+                                  "low; use --engine trap");
+    }
+    return true;
+}
+
+void taps_close(tap_list *taps)
+{
+    array_each (tap, taps) {
+        (void)munmap((void *)tap->page, tap->size); /* fails only for a bad address */
+        close(tap->fd);
+    }
+    array_free(taps);
+}
+
+static bool allows_rdpmc(const struct group_layout *group, struct error *why)
+{
+    tap_list taps = {0};
+    bool ok = add_hardware(group, 0, &taps, why);
+
+    array_each (tap, &taps)
+        if (ok && !((const struct perf_event_mmap_page *)tap->page)->cap_user_rdpmc)
+            ok = error_set(why, "rdpmc is not allowed; run `echo 1 | sudo tee "
+                                "/sys/bus/event_source/devices/cpu*/rdpmc`");
+    taps_close(&taps);
+    return ok;
+}
+
+bool counter_plan_can_tap(const struct counter_plan *plan, struct error *why)
+{
+    array_each (column, &plan->setup->switch_columns)
+        if (column->is_migrations)
+            return error_set(why, "only the tracer can tell its own migrations from the program's");
+    array_each (group, &plan->setup->groups) {
+        array_each (member, &group->members) {
+            const char *name = event_in(plan, member->column)->name;
+            /* These tracepoints add a length of time, not 1. */
+            if (member->event.home == HOME_DEVICE || member->event.home != group->home ||
+                text_starts_with(name, "sched:sched_stat_"))
+                return error_set(why, "%s can only be read by a system call", name);
+        }
+        if (group->home == HOME_CORE && !allows_rdpmc(group, why))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,278 @@
+/* A thread's block: filling it in, serving it, and reading the ledger out of it at the end. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { FIRST_ARENA = 8 << 10, LARGEST_ARENA = 4 << 20, RECORD_BYTES = 256 << 10 };
+
+bool block_fail_as_scribbled(const struct thread *thread, struct error *err)
+{
+    return error_set(err,
+                     "the program has overwritten the counts of its thread %d, which are lost; "
+                     "--engine trap keeps them out of its reach",
+                     thread->tracee.tid);
+}
+
+static size_t record_size(const struct run *run, bool has_columns)
+{
+    return sizeof(struct agent_record) + (has_columns ? run->rules.columns * sizeof(uint64_t) : 0);
+}
+
+static enum agent_numbering numbering_of(const struct run *run)
+{
+    if (!run->call_numbers.bytes)
+        return NUMBER_IN_THREAD;
+    return run->rules.keep_spreads || run->call_ended ? NUMBER_ALL : NUMBER_UNTIL_SKIPPED;
+}
+
+static void fill_in(const struct thread *thread, struct chunk chunk)
+{
+    const struct program *program = program_of(thread);
+    const struct jump_program *shared = jump_program_of(program);
+    const struct run *run = program->run;
+    struct agent_block *block = chunk.bytes;
+
+    block->stack_top = chunk.address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES;
+    block->entry = shared->agent + agent_header()->entry;
+    block->exit = shared->agent + agent_header()->exit;
+    block->self = (struct agent_block *)chunk.address;
+    block->magic = AGENT_MAGIC;
+    block->is_raw = run->raw;
+    block->wants_calls = run->call_ended;
+    block->wants_times = run->call_timed;
+    block->numbering = (uint8_t)numbering_of(run);
+    block->clock = jump_run_of(program)->clock;
+    block->watched = (const uint64_t *)shared->watched.address;
+    block->call_numbers = (uint64_t *)shared->call_numbers;
+    block->free = chunk.address + sizeof *block;
+    block->free_end = chunk.address + chunk.size;
+    block->rules = run->rules;
+}
+
+static bool add_records(struct thread *thread, struct error *err)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (!run->call_ended && !run->call_timed)
+        return true;
+    if (!pool_take(thread, RECORD_BYTES, &state->records, err))
+        return false;
+    array_push(&state->chunks, state->records);
+    state->block->records = state->records.address;
+    state->block->records_size = run->shows_calls_at_once ? 0 : RECORD_BYTES;
+    return true;
+}
+
+static void free_state(struct thread *thread)
+{
+    pool_give_back(program_of(thread), &jump_thread_of(thread)->chunks);
+    free(thread->state);
+    thread->state = NULL;
+}
+
+bool block_start(struct thread *thread, struct error *err)
+{
+    struct chunk chunk;
+
+    if (!pool_take(thread, sizeof(struct agent_block) + FIRST_ARENA, &chunk, err))
+        return false;
+
+    struct jump_thread *state = must_alloc(1, sizeof *state);
+    thread->state = state;
+    state->block = chunk.bytes;
+    state->block_address = chunk.address;
+    array_push(&state->chunks, chunk);
+    fill_in(thread, chunk);
+    if (!add_records(thread, err)) {
+        free_state(thread);
+        return false;
+    }
+    heat_start(thread);
+    thread->tracee.regs.gs_base = chunk.address;
+    thread->tracee.regs_changed = true;
+    return true;
+}
+
+static size_t bytes_in(const chunk_list *chunks)
+{
+    size_t bytes = 0;
+
+    array_each (chunk, chunks)
+        bytes += chunk->size;
+    return bytes;
+}
+
+bool block_give_memory(struct thread *thread, uint64_t size, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    size_t growth = MIN((size_t)FIRST_ARENA << MIN(2 * state->chunks.count, 16U), LARGEST_ARENA);
+    struct chunk chunk;
+
+    if (!pool_take(thread, MAX(size, growth), &chunk, err))
+        return false;
+    array_push(&state->chunks, chunk);
+    state->block->free = chunk.address;
+    state->block->free_end = chunk.address + chunk.size;
+    return true;
+}
+
+static void report_record(const struct thread *thread, const struct agent_record *record,
+                          const void *columns)
+{
+    struct run *run = program_of(thread)->run;
+    uint64_t values[LEDGER_MOST_COLUMNS];
+
+    if (record->has_columns) {
+        memcpy(values, columns, run->rules.columns * sizeof values[0]);
+        run->call_ended(run,
+                        &(struct finished_call){record->region, thread->tracee.tid, record->began,
+                                                record->ending, values, record->ended});
+    } else {
+        run->call_timed(run, &(struct call_times){record->region, thread->process->pid,
+                                                  thread->tracee.tid, record->ending, record->began,
+                                                  MAX(record->began, record->ended)});
+    }
+}
+
+bool block_drain(struct thread *thread, struct error *err)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    const char *bytes = state->records.bytes;
+    uint64_t used = state->block->records_used;
+
+    state->block->records_used = 0;
+    if (used > state->records.size)
+        return block_fail_as_scribbled(thread, err);
+    for (size_t at = 0; at < used;) {
+        struct agent_record record;
+        if (at + sizeof record > used)
+            return block_fail_as_scribbled(thread, err);
+        memcpy(&record, bytes + at, sizeof record);
+
+        size_t next = at + record_size(run, record.has_columns);
+        bool is_wanted = record.has_columns ? run->call_ended != NULL : run->call_timed != NULL;
+        if (next > used || !is_wanted || record.region >= run->catalog.rows.count ||
+            record.ending >= LEDGER_ENDINGS)
+            return block_fail_as_scribbled(thread, err);
+        report_record(thread, &record, bytes + at + sizeof record);
+        at = next;
+    }
+    return true;
+}
+
+uint64_t block_innermost(const struct thread *thread)
+{
+    const struct jump_thread *state = jump_thread_of(thread);
+    const void *top =
+        pool_find(&state->chunks, (uintptr_t)state->block->ledger.top, sizeof(struct ledger_frame));
+    struct ledger_frame frame;
+
+    if (!top)
+        return 0;
+    memcpy(&frame, top, sizeof frame);
+    return frame.address ^ (uintptr_t)frame.account;
+}
+
+uint64_t block_return_address(const struct thread *thread)
+{
+    uint64_t address = 0;
+
+    memcpy(&address, jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof address,
+           sizeof address);
+    return address;
+}
+
+struct shared_ledger {
+    struct ledger_source source;
+    const chunk_list *chunks;
+};
+
+static bool fetch(const struct ledger_source *source, const void *from, void *to, size_t size)
+{
+    const void *bytes =
+        pool_find(((const struct shared_ledger *)source)->chunks, (uintptr_t)from, size);
+
+    if (bytes)
+        memcpy(to, bytes, size);
+    return bytes;
+}
+
+/* These hold between any two probes. Most damage to the sums breaks one of them. */
+static bool adds_up(const struct ledger *ledger)
+{
+    for (unsigned column = 0; column < ledger->rules->columns; column++) {
+        uint64_t selves = 0;
+        for (uint32_t region = 0; region < ledger->account_room; region++) {
+            const struct ledger_account *account = ledger->accounts[region];
+            if (!account)
+                continue;
+            if (account->sums[column].total > ledger->now[column] ||
+                account->sums[column].self > account->sums[column].total)
+                return false;
+            selves += account->sums[column].self;
+        }
+        if (selves != ledger->now[column] && !ledger->rules->skip)
+            return false;
+    }
+    return true;
+}
+
+static bool is_intact(const struct jump_thread *state)
+{
+    return state->block->magic == AGENT_MAGIC &&
+           (uintptr_t)state->block->self == state->block_address;
+}
+
+static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct jump_thread *state = jump_thread_of(thread);
+    struct shared_ledger shared = {
+        {(void *)(state->block_address + offsetof(struct agent_block, ledger)), fetch,
+         bytes_in(&state->chunks), (uint32_t)program->run->catalog.rows.count},
+        &state->chunks,
+    };
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    if (state->is_scribbled || !is_intact(state) || !ledger_import(ledger, &shared.source))
+        return block_fail_as_scribbled(thread, err);
+    if (!block_drain(thread, err))
+        return false;
+    ledger->stamp = state->stopped_ns ? state->stopped_ns : clock_now_ns();
+    if (*(const volatile uint8_t *)&state->block->in_lap) {
+        heat_last_lap(thread, gains);
+        ledger_advance(ledger, gains);
+    }
+    ledger_finish(ledger, LEDGER_UNFINISHED);
+
+    /* A thread that is killed in the agent leaves an action half done. */
+    bool is_between_probes =
+        thread->tracee.is_loaded && !is_in_agent(program, thread->tracee.regs.rip);
+    return !is_between_probes || ledger->fault || adds_up(ledger) ||
+           block_fail_as_scribbled(thread, err);
+}
+
+bool block_end(struct thread *thread, struct error *err)
+{
+    struct run *run = program_of(thread)->run;
+    struct ledger *ledger = run_new_ledger(run, thread);
+    struct error later;
+    bool ok = read_ledger(thread, ledger, err);
+
+    if (ok)
+        run->thread_ended(run, thread, ledger);
+    else
+        run->has_lost_counts = true;
+    ok = ok && run_check_ledger(ledger, err);
+    ok &= heat_end(thread, ok ? err : &later);
+    jump_run_of(program_of(thread))->probes += jump_thread_of(thread)->block->probes;
+    run_free_ledger(ledger);
+    free_state(thread);
+    thread->tracee.regs.gs_base = 0;
+    thread->tracee.regs_changed = true;
+    return ok;
+}

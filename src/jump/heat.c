@@ -1,0 +1,336 @@
+/* Where a thread's readings come from, and how our stops are kept out of them.
+ *
+ * A thread starts cold: at each probe it stops, and we read its counters as the trap engine does.
+ * That costs nothing between probes. Once it probes more often than that is worth, it gets taps,
+ * and reads them itself. Taps make each page fault or tracepoint dearer, so a thread that has many
+ * of those and few probes is made cold again. */
+#include "private.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    LAPS_BEFORE_TAPPING = 16, /* about what mapping the taps costs */
+    EVENTS_WORTH_A_STOP = 20,
+    FEWEST_EVENTS_TO_COOL = 500,
+    COLD_LAP_NOISE_NS = 500, /* the caches and predictors that a stop leaves cold */
+    CLOCKS_DISAGREE_NS = 2000,
+    UNMEASURED_STOP_NS = 5000,
+};
+
+/* Only while the thread is stopped. */
+static void publish(struct jump_thread *state)
+{
+    struct agent_block *block = state->block;
+
+    for (unsigned column = 0; column < state->meter.columns; column++)
+        block->meter.adjustments[column] = state->meter.adjustments[column];
+    for (unsigned i = 0; i < state->meter.source_count && !block->meter.source_count; i++) {
+        block->meter.sources[i] = state->meter.sources[i];
+        block->meter.sources[i].page = (const void *)state->tap_addresses[i];
+    }
+    block->meter.source_count = state->meter.source_count;
+    block->meter.ring_count = state->meter.ring_count;
+    /* The signature must not come back to what it was when rings are taken out of it. */
+    block->meter.changes = state->meter.changes += (uint64_t)1 << 32 | 1;
+    block->is_cold = state->is_cold;
+    block->has_no_clock = state->has_no_clock;
+    block->is_simple = !state->is_cold && state->meter.source_count == state->meter.ring_count;
+}
+
+void heat_start(struct thread *thread)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    struct agent_block *block = state->block;
+
+    state->meter.columns = block->meter.columns = run->rules.columns;
+    state->meter.kinds[0] = METER_CLOCK;
+    array_each (event, &run->counters->events) {
+        if (!event->unavailable && event->is_switches)
+            state->meter.kinds[event->column] = METER_SWITCH_COUNT;
+        if (!event->unavailable && event->is_time) {
+            state->meter.kinds[event->column] = METER_CLOCK;
+            block->clock_columns[block->clock_count++] = (uint8_t)event->column;
+        }
+    }
+    memcpy(block->meter.kinds, state->meter.kinds, sizeof block->meter.kinds);
+    state->is_cold = jump_run_of(program_of(thread))->has_events;
+    publish(state);
+}
+
+static uint64_t sampled_in(const struct run *run, const uint64_t *values)
+{
+    uint64_t events = 0;
+
+    array_each (event, &run->counters->events)
+        if (!event->unavailable && event->is_sampled)
+            events += values[event->column];
+    return events;
+}
+
+/* The agent times the lap itself. A clock needs only the part of it that was spent off the CPU. */
+static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    if (!lap_end(thread, seen_ns, gains, err))
+        return false;
+    state->sampled_events += sampled_in(program_of(thread)->run, gains);
+    if (!state->has_no_clock)
+        gains[meter->columns - 1] = program_of(thread)->run->raw ? 0 : COLD_LAP_NOISE_NS;
+    for (unsigned column = 0; column < meter->columns; column++) {
+        if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
+            meter->adjustments[column] += gains[column];
+        else if (gains[0] > gains[column] + CLOCKS_DISAGREE_NS)
+            meter->adjustments[column] -= gains[0] - gains[column];
+    }
+    return true;
+}
+
+static void take_out_stop(struct thread *thread, uint64_t stops)
+{
+    struct meter *meter = &jump_thread_of(thread)->meter;
+
+    for (unsigned column = 1; column + 1 < meter->columns; column++)
+        if (!program_of(thread)->run->is_group_time[column])
+            meter->adjustments[column] -= stops * lap_stop_cost(thread, column);
+}
+
+static bool make_cold(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    uint64_t values[LEDGER_MOST_COLUMNS];
+
+    meter_read_sources(&state->meter, NULL, values);
+    for (unsigned column = 0; column < state->meter.columns; column++)
+        state->meter.adjustments[column] += values[column];
+    state->meter.source_count = state->meter.ring_count = 0;
+    state->is_cold = state->wants_laps = true;
+    state->should_cool = false;
+    state->sampled_events = state->cold_laps = 0;
+    return taps_switch(&state->taps, false, err);
+}
+
+bool heat_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (state->stopped_ns)
+        return true;
+    state->stopped_ns = seen_ns;
+    state->is_ending_lap = false;
+    if (state->is_cold)
+        return !thread->is_in_lap || add_cold_lap(thread, seen_ns, err);
+    take_out_stop(thread, 1);
+    meter_read_sources(&state->meter, NULL, state->at_stop);
+    return !state->should_cool || make_cold(thread, err);
+}
+
+/* What the thread has done in this stop, it has done for us. */
+static void take_out_errands(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    uint64_t now[LEDGER_MOST_COLUMNS];
+
+    meter_read_sources(meter, NULL, now);
+    for (unsigned column = 1; column < meter->columns; column++)
+        if (meter->kinds[column] != METER_CLOCK)
+            meter->adjustments[column] -= now[column] - state->at_stop[column];
+}
+
+/* With taps, a clock leaves out the time off the CPU by itself. */
+static void take_out_wall_time(struct thread *thread)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    unsigned last = meter->columns - 1;
+    uint64_t stop_ns = clock_now_ns() - state->stopped_ns + run->cost.median[last];
+
+    if (state->is_ending_lap || state->has_no_clock || run->raw)
+        return;
+    for (unsigned column = 0; column < last; column++)
+        if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
+            meter->adjustments[column] -= stop_ns;
+    meter->adjustments[last] += MAX(run->cost.median[last], UNMEASURED_STOP_NS);
+}
+
+static void settle(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (!state->stopped_ns)
+        return;
+    if (!state->is_cold)
+        take_out_errands(thread);
+    take_out_wall_time(thread);
+    state->stopped_ns = 0;
+}
+
+/* With time alone there are no cold laps, from which the cost of a stop would be known. */
+static bool learn_cost(struct thread *thread, struct error *err)
+{
+    if (!thread->at_breakpoint || lap_knows_cost(program_of(thread)->run) ||
+        !block_innermost(thread))
+        return true;
+
+    bool ok = lap_begin(thread, err);
+    lap_close(thread);
+    return ok;
+}
+
+bool heat_resuming(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (!(state->is_cold ? !state->wants_laps || lap_begin(thread, err) : learn_cost(thread, err)))
+        return false;
+    settle(thread);
+    publish(state);
+    state->block->has_run_handler = program_of(thread)->has_run_handler;
+    return true;
+}
+
+static void forget_taps(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    for (size_t i = 0; state->tap_addresses && i < state->taps.count; i++)
+        array_push(&jump_program_of(program_of(thread))->stale,
+                   {state->tap_addresses[i], state->tap_addresses[i] + state->taps.items[i].size});
+    free(state->tap_addresses);
+    state->tap_addresses = NULL;
+    taps_close(&state->taps);
+}
+
+static bool open_taps(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    bool ok = taps_open(program_of(thread)->run->counters, thread->tracee.tid, &state->taps, err);
+    struct space_file *files = must_alloc(state->taps.count, sizeof *files);
+
+    for (size_t i = 0; i < state->taps.count; i++)
+        files[i] =
+            (struct space_file){.fd = state->taps.items[i].fd, .size = state->taps.items[i].size};
+    ok = ok && pool_map(thread, files, state->taps.count, err);
+    if (ok) {
+        state->tap_addresses = must_alloc(state->taps.count, sizeof *state->tap_addresses);
+        for (size_t i = 0; i < state->taps.count; i++)
+            state->tap_addresses[i] = files[i].address;
+    } else {
+        forget_taps(thread);
+    }
+    free(files);
+    return ok;
+}
+
+/* The agent is about to mark the meter, so the readings need not go on from where they were. */
+static bool make_hot(struct thread *thread, struct error *err)
+{
+    static const uint16_t kinds[] = {
+        [TAP_SWITCHES] = METER_SWITCHES,
+        [TAP_RING] = METER_RING,
+        [TAP_HARDWARE] = METER_HARDWARE,
+    };
+    struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+
+    lap_close(thread);
+    if (!state->tap_addresses && !open_taps(thread, err)) {
+        if (err->number != ESRCH)
+            say_note("some threads stop at each probe, which is slow, because they cannot read "
+                     "their own counters: %s",
+                     strstr(err->text, " in thread ") ? strerror(err->number) : err->text);
+        state->must_stay_cold = true;
+        return err->number != ESRCH;
+    }
+    array_each (tap, &state->taps) {
+        meter->sources[meter->source_count++] = (struct meter_source){
+            tap->page, kinds[tap->kind], (uint16_t)tap->column, (uint16_t)tap->enabled_column, 0,
+            0};
+        meter->ring_count += tap->kind != TAP_HARDWARE;
+        run->wants_ticks |= tap->kind == TAP_RING;
+    }
+    state->is_cold = false;
+    meter_read_sources(meter, NULL, state->at_stop);
+    state->sampled_events = sampled_in(run, state->at_stop);
+    state->probes_at_tick = state->block->probes;
+    return taps_switch(&state->taps, true, err);
+}
+
+bool heat_begin_lap(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    state->wants_laps = true;
+    if (!state->is_cold || state->must_stay_cold || ++state->cold_laps < LAPS_BEFORE_TAPPING)
+        return true;
+
+    bool is_worth_it = state->sampled_events < (uint64_t)EVENTS_WORTH_A_STOP * state->cold_laps;
+    state->sampled_events = state->cold_laps = 0;
+    return !is_worth_it || make_hot(thread, err);
+}
+
+bool heat_lose_clock(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    say_note("a thread may not read the time stamp counter, so it stops at each probe");
+    take_out_wall_time(thread);
+    state->has_no_clock = state->must_stay_cold = state->wants_laps = true;
+    return state->is_cold || make_cold(thread, err);
+}
+
+bool heat_tick(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    uint64_t events = 0, probes = state->block->probes;
+
+    if (state->is_cold)
+        return true;
+    array_each (tap, &state->taps)
+        if (tap->kind == TAP_RING)
+            events += ((const volatile struct perf_event_mmap_page *)tap->page)->data_head /
+                      sizeof(struct perf_event_header);
+    state->should_cool |=
+        events - state->sampled_events >
+        FEWEST_EVENTS_TO_COOL + (probes - state->probes_at_tick) * 2 * EVENTS_WORTH_A_STOP;
+    state->sampled_events = events;
+    state->probes_at_tick = probes;
+    return !state->should_cool || tracee_interrupt(&thread->tracee, err);
+}
+
+void heat_last_lap(struct thread *thread, uint64_t *gains)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    const struct agent_block *block = state->block;
+    struct meter *meter = &state->meter;
+    uint64_t began = block->lap_began;
+
+    state->is_ending_lap = false;
+    settle(thread);
+
+    uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+    memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
+    for (unsigned i = 0; i < meter->source_count; i++) {
+        meter->sources[i].enabled = block->meter.sources[i].enabled;
+        meter->sources[i].running = block->meter.sources[i].running;
+    }
+    meter_gains(meter, NULL, state->has_no_clock || began > now ? 0 : now - began, gains);
+}
+
+bool heat_end(struct thread *thread, struct error *err)
+{
+    bool ok = taps_switch(&jump_thread_of(thread)->taps, false, err) &&
+              taps_check(&jump_thread_of(thread)->taps, err);
+
+    forget_taps(thread);
+    return ok;
+}

@@ -1,0 +1,61 @@
+/* What the agent needs of this machine: a time stamp counter that can stand for the clock. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+/* Both ends are known to about 20 ns, so the rate is to about 10 parts in a million. */
+enum { CALIBRATION_NS = 2000000, TRIES = 16 };
+
+/* Of several tries, the one that was least interrupted. */
+static struct agent_clock read_both(void)
+{
+    struct agent_clock best = {0};
+    uint64_t narrowest = UINT64_MAX;
+
+    for (unsigned i = 0; i < TRIES; i++) {
+        uint64_t before = __builtin_ia32_rdtsc(), ns = clock_now_ns();
+        uint64_t width = __builtin_ia32_rdtsc() - before;
+        if (width < narrowest) {
+            narrowest = width;
+            best = (struct agent_clock){before + width / 2, ns, 0};
+        }
+    }
+    return best;
+}
+
+static struct agent_clock calibrate(void)
+{
+    struct agent_clock first = read_both(), last = first;
+
+    while (last.ns - first.ns < CALIBRATION_NS)
+        last = read_both();
+    first.scale =
+        (uint64_t)(((unsigned __int128)(last.ns - first.ns) << 32) / (last.ticks - first.ticks));
+    return first;
+}
+
+static bool file_has(const char *text, const char *word)
+{
+    return text && strstr(text, word);
+}
+
+/* The kernel lists the counter as a clock source only while it finds it steady and in step. */
+bool host_survey(struct jump_run *run, struct error *why)
+{
+    char *sources =
+        file_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
+    char *cpu = file_read_text("/proc/cpuinfo");
+    bool is_steady = file_has(sources, "tsc ") ||
+                     (!sources && file_has(cpu, " constant_tsc") && file_has(cpu, " nonstop_tsc"));
+    int mode = PR_TSC_ENABLE;
+
+    run->cpu_has_shadow_stacks = file_has(cpu, " user_shstk");
+    free(sources);
+    free(cpu);
+    if (!is_steady || (prctl(PR_GET_TSC, &mode) == 0 && mode != PR_TSC_ENABLE))
+        return error_set(why, "this machine's time stamp counter cannot be used as a clock");
+    run->clock = calibrate();
+    return true;
+}

@@ -1,0 +1,191 @@
+/* The memory that a program shares with us. We hand it out in chunks, and keep the books here,
+ * where the target cannot write. A forked child gets a pool of its own, so that it can do nothing
+ * to its parent. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { FIRST_SEGMENT = 4 << 20, LARGEST_GROWTH = 256 << 20, LARGEST_CHUNK = 1 << 30 };
+
+static bool is_alone(const struct thread *thread)
+{
+    bool is_being_adopted = program_of(thread)->engine != program_of(thread)->run->faster_engine;
+
+    return thread->process->thread_count == 1 || is_being_adopted;
+}
+
+bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (!tracee_allows_any_call(via->tracee.tid))
+        return error_set(err, "it has a seccomp filter, which only root can suspend");
+    if (pool_unmap_stale(via, err) &&
+        space_map_files(program->space, &via->tracee, is_alone(via), files, count, err))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (files[i].address)
+            array_push(&jump_program_of(program)->stale,
+                       {files[i].address, files[i].address + files[i].size});
+    return false;
+}
+
+/* The run's call numbers go along with the first segment that needs them. */
+static bool add_segment(struct thread *via, size_t size, struct error *err)
+{
+    struct jump_program *state = jump_program_of(program_of(via));
+    const struct shared_memory *numbers = &program_of(via)->run->call_numbers;
+    struct segment segment = {0};
+
+    if (!shared_memory_open(&segment.memory, size, err))
+        return false;
+
+    struct space_file files[] = {
+        {.fd = segment.memory.fd, .size = size, .is_writable = true},
+        {.fd = numbers->fd, .size = numbers->size, .is_writable = true, .is_inherited = true},
+    };
+    bool needs_numbers = numbers->bytes && !state->call_numbers;
+    if (!pool_map(via, files, needs_numbers ? 2 : 1, err)) {
+        shared_memory_close(&segment.memory);
+        return false;
+    }
+    if (needs_numbers)
+        state->call_numbers = files[1].address;
+    segment.address = files[0].address;
+    array_push(&state->segments, segment);
+    return true;
+}
+
+static bool take_spare(struct jump_program *state, size_t size, struct chunk *chunk)
+{
+    array_each (spare, &state->spare) {
+        if (spare->size == size) {
+            *chunk = *spare;
+            *spare = state->spare.items[--state->spare.count];
+            memset(chunk->bytes, 0, size);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err)
+{
+    struct jump_program *state = jump_program_of(program_of(via));
+    size_t count = state->segments.count;
+    struct segment *last = count ? &state->segments.items[count - 1] : NULL;
+
+    if (size > LARGEST_CHUNK)
+        return block_fail_as_scribbled(via, err);
+    size = roundup(size, METER_PAGE);
+    if (take_spare(state, size, chunk))
+        return true;
+    if (!last || last->used + size > last->memory.size) {
+        size_t growth = last ? MIN(2 * last->memory.size, LARGEST_GROWTH) : FIRST_SEGMENT;
+        if (!add_segment(via, MAX(growth, size), err))
+            return false;
+        last = &state->segments.items[count];
+    }
+    *chunk =
+        (struct chunk){last->address + last->used, (char *)last->memory.bytes + last->used, size};
+    last->used += size;
+    return true;
+}
+
+void pool_give_back(struct program *program, chunk_list *chunks)
+{
+    array_each (chunk, chunks)
+        array_push(&jump_program_of(program)->spare, *chunk);
+    array_free(chunks);
+}
+
+void *pool_find(const chunk_list *chunks, uint64_t address, size_t size)
+{
+    array_each (chunk, chunks) {
+        uint64_t offset = address - chunk->address;
+        if (offset < chunk->size && size <= chunk->size - offset)
+            return (char *)chunk->bytes + offset;
+    }
+    return NULL;
+}
+
+bool pool_open(struct thread *via, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (!pool_take(via, AGENT_WATCH_SLOTS * sizeof(uint64_t), &jump_program_of(program)->watched,
+                   err))
+        return false;
+    pool_rewrite_watched(program);
+    return true;
+}
+
+bool pool_unmap_stale(struct thread *via, struct error *err)
+{
+    address_ranges *stale = &jump_program_of(program_of(via))->stale;
+
+    for (; stale->count; stale->count--)
+        if (!space_unmap(program_of(via)->space, &via->tracee, stale->items[stale->count - 1], err))
+            return false;
+    return true;
+}
+
+bool pool_unmap_all(struct thread *via, struct error *err)
+{
+    struct jump_program *state = jump_program_of(program_of(via));
+
+    array_each (segment, &state->segments) {
+        if (segment->address)
+            array_push(&state->stale, {segment->address, segment->address + segment->memory.size});
+        segment->address = 0;
+    }
+    if (state->call_numbers)
+        array_push(&state->stale, {state->call_numbers,
+                                   state->call_numbers + program_of(via)->run->call_numbers.size});
+    state->call_numbers = 0;
+    return pool_unmap_stale(via, err);
+}
+
+void pool_close(struct program *program)
+{
+    struct jump_program *state = jump_program_of(program);
+
+    array_each (segment, &state->segments)
+        shared_memory_close(&segment->memory);
+    array_free(&state->segments);
+    array_free(&state->spare);
+    array_free(&state->stale);
+}
+
+/* Once the table is crowded, the agent asks each time about what is not in it. */
+void pool_note_watched(struct program *program, uint64_t address, bool has_probe)
+{
+    struct jump_program *state = jump_program_of(program);
+    volatile uint64_t *slots = state->watched.bytes;
+    uint32_t slot = agent_watch_slot(address);
+
+    if (state->watched_count >= AGENT_WATCH_SLOTS / 4 * 3)
+        return;
+    for (unsigned tries = 0; slots[slot] && tries < AGENT_WATCH_SLOTS; tries++)
+        slot = (slot + 1) % AGENT_WATCH_SLOTS;
+    slots[slot] = address | (has_probe ? 0 : AGENT_UNWATCHABLE);
+    state->watched_count++;
+}
+
+/* A thread that looks meanwhile finds nothing, and asks. */
+void pool_rewrite_watched(struct program *program)
+{
+    struct jump_program *state = jump_program_of(program);
+    volatile uint64_t *slots = state->watched.bytes;
+
+    if (!slots)
+        return;
+    for (size_t slot = 0; state->watched_count && slot < AGENT_WATCH_SLOTS; slot++)
+        slots[slot] = 0;
+    state->watched_count = 0;
+    map_each (entry, &program->sites)
+        if (((const struct site *)entry->value)->is_return_site)
+            pool_note_watched(program, entry->key, true);
+}

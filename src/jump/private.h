@@ -1,0 +1,175 @@
+/* What the jump engine's files share. */
+#ifndef FNSTAT_JUMP_PRIVATE_H
+#define FNSTAT_JUMP_PRIVATE_H
+
+#include "agent.h"
+#include "jump.h"
+
+enum { JUMP_BYTES = 5 };
+
+struct jump_run {
+    struct agent_clock clock;
+    bool has_events; /* other than time */
+    bool cpu_has_shadow_stacks;
+    struct map images; /* what survey.c knows of each */
+    uint64_t probes, trapped_probes;
+};
+
+/* Memory that both we and the target have mapped. */
+struct segment {
+    struct shared_memory memory;
+    uint64_t address; /* in the target */
+    size_t used;
+};
+
+struct chunk {
+    uint64_t address;
+    void *bytes;
+    size_t size;
+};
+typedef ARRAY(struct chunk) chunk_list;
+
+struct jump_program {
+    uint64_t agent;        /* the address of its code */
+    uint64_t call_numbers; /* the address of the run's, or 0 */
+    ARRAY(struct segment) segments;
+    chunk_list spare;
+    struct chunk watched; /* the agent's table of return addresses */
+    size_t watched_count;
+    address_ranges stale;   /* the taps of threads that have gone */
+    struct map resumptions; /* PCs that a thread may come back to, so no jump may cover them */
+};
+
+struct jump_thread {
+    struct agent_block *block; /* the target can write it, so nothing in it is trusted */
+    uint64_t block_address;
+    chunk_list chunks;
+    struct chunk records;
+    bool is_scribbled;
+
+    /* Our own copy of its meter, with the pages at our addresses. */
+    struct meter meter;
+    tap_list taps;
+    uint64_t *tap_addresses;
+    bool is_cold, has_no_clock;
+    bool wants_laps; /* it has entered a region */
+    bool must_stay_cold, should_cool;
+    unsigned cold_laps;      /* since it was last decided whether to tap */
+    uint64_t sampled_events; /* likewise; or, while it is hot, as of the last tick */
+    uint64_t probes_at_tick;
+
+    uint64_t stopped_ns; /* 0 while it runs */
+    bool is_ending_lap;  /* in this stop, having read the clock */
+    uint64_t at_stop[LEDGER_MOST_COLUMNS];
+};
+
+static inline struct jump_run *jump_run_of(const struct program *program)
+{
+    return program->run->faster_state;
+}
+
+static inline struct jump_program *jump_program_of(const struct program *program)
+{
+    return program->state;
+}
+
+static inline struct jump_thread *jump_thread_of(const struct thread *thread)
+{
+    return thread->state;
+}
+
+static inline const struct agent_header *agent_header(void)
+{
+    return (const struct agent_header *)agent_code;
+}
+
+static inline bool is_in_agent(const struct program *program, uint64_t pc)
+{
+    return pc - jump_program_of(program)->agent < (uint64_t)(agent_code_end - agent_code);
+}
+
+/* ---- pool.c: shared memory, and the table of return addresses in it ---- */
+
+bool pool_open(struct thread *via, struct error *err);
+/* At least `size` zeroed bytes. */
+bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err);
+void pool_give_back(struct program *program, chunk_list *chunks);
+/* Our address for the target's, if all of it is in one of the chunks. */
+void *pool_find(const chunk_list *chunks, uint64_t address, size_t size);
+bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err);
+bool pool_unmap_stale(struct thread *via, struct error *err);
+bool pool_unmap_all(struct thread *via, struct error *err);
+void pool_close(struct program *program);
+void pool_note_watched(struct program *program, uint64_t address, bool has_probe);
+/* From the program's return sites. */
+void pool_rewrite_watched(struct program *program);
+
+/* ---- block.c: a thread's block, from its making to the reading of its ledger ---- */
+
+bool block_start(struct thread *thread, struct error *err);
+bool block_end(struct thread *thread, struct error *err);
+bool block_give_memory(struct thread *thread, uint64_t size, struct error *err);
+bool block_drain(struct thread *thread, struct error *err);
+uint64_t block_innermost(const struct thread *thread);
+/* The address in a stub that the agent will return to. */
+uint64_t block_return_address(const struct thread *thread);
+bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
+
+/* ---- heat.c: where a thread's readings come from, and taking our stops out of them ---- */
+
+void heat_start(struct thread *thread);
+bool heat_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
+bool heat_resuming(struct thread *thread, struct error *err);
+/* At ASK_BEGIN_LAP. */
+bool heat_begin_lap(struct thread *thread, struct error *err);
+bool heat_lose_clock(struct thread *thread, struct error *err);
+bool heat_tick(struct thread *thread, struct error *err);
+/* What the thread has gained since the agent last marked the meter. */
+void heat_last_lap(struct thread *thread, uint64_t *gains);
+bool heat_end(struct thread *thread, struct error *err);
+
+/* ---- host.c ---- */
+
+bool host_survey(struct jump_run *run, struct error *why);
+
+/* ---- survey.c: facts about images ---- */
+
+bool survey_uses_gs(struct jump_run *run, struct image *image);
+/* The flow of the function around an address, or NULL. Valid until the next call. */
+const struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
+/* Whether code outside that function may jump there. */
+bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
+                         uint64_t address);
+void survey_free(struct jump_run *run);
+
+/* ---- window.c: which instructions a jump displaces ---- */
+
+/* Whether the agent has anything to do at the site, and the tracer nothing. */
+bool window_suits(const struct site *site);
+/* A range of whole instructions around the site. Padding makes up the rest if it is too short. */
+bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
+                 struct address_range *window, const char **why_not);
+
+/* ---- patch.c: turning breakpoints into jumps and back ---- */
+
+void patch_emit_probes(struct x86_copy *copy, const struct program *program,
+                       const struct site *site, enum probe_moment moment);
+/* Empty if the address is in no window. */
+struct address_range patch_window_around(const struct program *program, uint64_t address);
+/* If it cannot be done now, the site has its breakpoint and `why_not` is set. */
+bool patch_promote(struct thread *via, struct site *site, const char **why_not, struct error *err);
+/* Gives every site in the window around this address a breakpoint, if there is such a window. */
+bool patch_demote(struct thread *via, uint64_t address, struct error *err);
+void patch_note_resumption(struct program *program, uint64_t pc);
+
+/* ---- surface.c ---- */
+
+bool surface_thread(struct thread *thread, bool has_faulted, struct error *err);
+bool surface_take_fault(struct thread *thread, int *signal, struct error *err);
+
+/* ---- jump.c ---- */
+
+bool jump_owns_breakpoint(const struct thread *thread, uint64_t address);
+bool jump_hit_breakpoint(struct thread *thread, struct error *err);
+
+#endif

@@ -1,0 +1,220 @@
+/* What must be known of an image before jumps can go in it. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130, NEARBY_BYTES = 48 };
+
+struct survey {
+    bool knows_gs, uses_gs;
+    uint8_t *far_targets; /* a bit for each byte of the image */
+    struct map flows;     /* by body: the large ones */
+    const struct body *last_body;
+    struct x86_flow *last_flow; /* of a small one */
+};
+
+static struct survey *survey_of(struct jump_run *run, const struct image *image)
+{
+    struct survey *survey = map_get(&run->images, (uintptr_t)image);
+
+    if (!survey) {
+        survey = must_alloc(1, sizeof *survey);
+        map_put(&run->images, (uintptr_t)image, survey);
+    }
+    return survey;
+}
+
+void survey_free(struct jump_run *run)
+{
+    map_each (entry, &run->images) {
+        struct survey *survey = entry->value;
+        map_each (flow, &survey->flows)
+            x86_flow_free(flow->value);
+        map_free(&survey->flows);
+        if (survey->last_flow)
+            x86_flow_free(survey->last_flow);
+        free(survey->far_targets);
+        free(survey);
+    }
+    map_free(&run->images);
+}
+
+/* Each search is for the rarest byte of what it wants. */
+#define each_byte(at, value, code, size)                                                           \
+    for (const uint8_t *(at) = memchr(code, value, size); at;                                      \
+         (at) = memchr((at) + 1, value, (size) - (size_t)((at) + 1 - (code))))
+
+static bool has_wrgsbase(const uint8_t *code, size_t size)
+{
+    each_byte (at, 0xae, code, size)
+        if (at - code >= 3 && at + 1 < code + size && at[-1] == 0x0f && (at[1] & 0xf8) == 0xd8 &&
+            (at[-2] == 0xf3 || (at[-3] == 0xf3 && (at[-2] & 0xf0) == 0x40)))
+            return true;
+    return false;
+}
+
+/* ARCH_SET_GS, near the number of arch_prctl or in an image that can call it by name. */
+static bool asks_to_set_gs(const uint8_t *code, size_t size, bool names_the_call)
+{
+    if (names_the_call && memmem(code, size, "\xbf\x01\x10\0\0", 5))
+        return true;
+    each_byte (at, 0x9e, code, size) {
+        size_t offset = (size_t)(at - code), from = offset - MIN(offset, NEARBY_BYTES);
+        if (offset + 4 <= size && memcmp(at, "\x9e\0\0\0", 4) == 0 &&
+            memmem(code + from, MIN(size - from, 2UL * NEARBY_BYTES), "\x01\x10\0\0", 4))
+            return true;
+    }
+    return false;
+}
+
+bool survey_uses_gs(struct jump_run *run, struct image *image)
+{
+    struct survey *survey = survey_of(run, image);
+    struct address_range range;
+
+    if (survey->knows_gs)
+        return survey->uses_gs;
+
+    bool names_the_call =
+        image_imports(image, "arch_prctl") || image_symbol(image, "arch_prctl", &range);
+    survey->knows_gs = true;
+    array_each (segment, &image_facts(image)->code) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(image, segment->start, &size);
+        survey->uses_gs |=
+            code && (has_wrgsbase(code, size) || asks_to_set_gs(code, size, names_the_call));
+    }
+    return survey->uses_gs;
+}
+
+const struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
+{
+    struct survey *survey = survey_of(run, image);
+    const struct body *body = image_body_at(image, address);
+
+    if (!body)
+        return NULL;
+    if (body == survey->last_body)
+        return survey->last_flow;
+
+    struct x86_flow *flow = map_get(&survey->flows, (uintptr_t)body);
+    if (flow)
+        return flow;
+    flow = region_flow(image, body);
+    if (flow->steps.count >= LARGE_FLOW_STEPS) {
+        map_put(&survey->flows, (uintptr_t)body, flow);
+        return flow;
+    }
+    if (survey->last_flow)
+        x86_flow_free(survey->last_flow);
+    survey->last_body = body;
+    survey->last_flow = flow;
+    return flow;
+}
+
+static void mark_far_target(uint8_t *bits, struct address_range extent, uint64_t address,
+                            const uint8_t *code, size_t size, const uint8_t *field)
+{
+    size_t end = (size_t)(field - code) + sizeof(int32_t);
+    int32_t distance = 0;
+
+    if (end > size)
+        return;
+    memcpy(&distance, field, sizeof distance);
+
+    uint64_t offset = address + end + (uint64_t)(int64_t)distance - extent.start;
+    if (offset < extent.end - extent.start)
+        bits[offset / 8] |= (uint8_t)(1U << offset % 8);
+}
+
+static struct address_range code_extent(const struct image *image)
+{
+    struct address_range extent = {UINT64_MAX, 0};
+
+    array_each (segment, &image_facts(image)->code) {
+        extent.start = MIN(extent.start, segment->start);
+        extent.end = MAX(extent.end, segment->end);
+    }
+    return extent;
+}
+
+/* Whatever looks like a call or a long jump is taken for one. That needs no decoding, and data
+ * seldom has a distance that lands in the image. */
+static uint8_t *find_far_targets(const struct image *image, struct address_range extent)
+{
+    uint8_t *bits = must_alloc((extent.end - extent.start) / 8 + 1, 1);
+
+    array_each (segment, &image_facts(image)->code) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(image, segment->start, &size);
+        for (size_t at = 0; code && at + 1 < size; at++) {
+            if ((code[at] & 0xfe) == 0xe8)
+                mark_far_target(bits, extent, segment->start, code, size, code + at + 1);
+            else if (code[at] == 0x0f && (code[at + 1] & 0xf0) == 0x80)
+                mark_far_target(bits, extent, segment->start, code, size, code + at + 2);
+        }
+    }
+    return bits;
+}
+
+static bool starts_instruction(struct image *image, uint64_t address)
+{
+    struct address_range function;
+    struct x86_instruction insn;
+
+    if (!image_extent_at(image, address, &function))
+        return true; /* for all we know */
+    for (uint64_t at = function.start; at != address; at += insn.length) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(image, at, &size);
+        if (at > address)
+            return false;
+        if (!code || !x86_decode(code, size, at, &insn))
+            return true;
+    }
+    return true;
+}
+
+static bool is_in_flow(const struct x86_flow *flow, uint64_t address)
+{
+    uint32_t after = x86_flow_step_from(flow, address + 1);
+    const struct x86_instruction *insn = after ? &flow->steps.items[after - 1].instruction : NULL;
+
+    return insn && address < insn->address + insn->length;
+}
+
+/* Hand-written assembly jumps into the midst of its neighbours. */
+static bool has_short_jump_to(struct image *image, const struct x86_flow *flow, uint64_t address)
+{
+    uint64_t from = address - MIN(address, SHORT_JUMP_REACH);
+    const uint8_t *code = NULL;
+    size_t size = 0;
+
+    while (from < address && !(code = image_bytes(image, from, &size)))
+        from++;
+    for (size_t at = 0; code && at + 1 < MIN(size, 2UL * SHORT_JUMP_REACH); at++) {
+        bool is_jump = code[at] == 0xeb || (code[at] & 0xf0) == 0x70 || (code[at] & 0xfc) == 0xe0;
+        if (is_jump && from + at + 2 + (uint64_t)(int64_t)(int8_t)code[at + 1] == address &&
+            !is_in_flow(flow, from + at) && starts_instruction(image, from + at))
+            return true;
+    }
+    return false;
+}
+
+bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
+                         uint64_t address)
+{
+    enum { LARGEST_EXTENT = INT32_MAX };
+    struct survey *survey = survey_of(run, image);
+    struct address_range extent = code_extent(image);
+    uint64_t offset = address - extent.start;
+
+    if (extent.end - extent.start > LARGEST_EXTENT || offset >= extent.end - extent.start)
+        return true;
+    if (!survey->far_targets)
+        survey->far_targets = find_far_targets(image, extent);
+    return (survey->far_targets[offset / 8] >> offset % 8 & 1) ||
+           has_short_jump_to(image, flow, address);
+}

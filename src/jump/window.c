@@ -1,0 +1,172 @@
+/* Choosing the instructions that a five-byte jump displaces.
+ *
+ * Control must be unable to reach any of them but the first, except from the one before. Whatever
+ * cannot be shown to be so stays a breakpoint. */
+#include "private.h"
+
+#include <sys/param.h>
+
+struct search {
+    const struct program *program;
+    const struct module *module;
+    const struct x86_flow *flow;
+    bool may_move_calls;
+    const char *obstacle;
+};
+
+bool window_suits(const struct site *site)
+{
+    return site->hook == HOOK_LANDING ||
+           (site->hook == HOOK_NONE && (site->probes.count || site->is_return_site));
+}
+
+static bool blocked(struct search *search, const char *obstacle)
+{
+    search->obstacle = obstacle;
+    return false;
+}
+
+static bool can_move(struct search *search, const struct x86_instruction *insn)
+{
+    uint64_t address = insn->address + search->module->bias;
+    const struct site *site = program_site(search->program, address);
+
+    if (insn->kind == X86_SYSCALL || insn->kind == X86_HALT)
+        return blocked(search, "a system call or a trap is too near");
+    if ((insn->kind == X86_CALL || insn->kind == X86_CALL_INDIRECT) && !search->may_move_calls)
+        return blocked(search, "a call is too near, and there may be a shadow stack");
+    if (site && site->hook != HOOK_NONE && site->hook != HOOK_LANDING)
+        return blocked(search, "the tracer has a breakpoint too near");
+    array_each (replay, &search->program->replays)
+        if (replay->site == address)
+            return blocked(search, "a signal handler may return there");
+    return true;
+}
+
+static bool can_be_covered(struct search *search, uint64_t address)
+{
+    if (map_get(&jump_program_of(search->program)->resumptions, address + search->module->bias))
+        return blocked(search, "a thread may resume too near");
+    return !survey_is_jumped_to(jump_run_of(search->program), search->module->image, search->flow,
+                                address) ||
+           blocked(search, "a jump lands too near");
+}
+
+/* Whether a step and the one before it can be in one window. */
+static bool can_join(struct search *search, uint32_t index)
+{
+    if (index == 0 || index >= search->flow->steps.count)
+        return blocked(search, "the function is too short, and has no padding");
+
+    const struct x86_step *step = &search->flow->steps.items[index];
+    const struct x86_instruction *before = &step[-1].instruction;
+    if (step->is_target || step->is_pad || step->is_resumption || index == search->flow->entry)
+        return blocked(search, "a jump lands too near");
+    if (before->address + before->length != step->instruction.address ||
+        (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
+        return blocked(search, "a call or a jump is too near");
+    if (!search->flow->is_complete)
+        return blocked(search, "not every jump in the function can be followed");
+    return can_move(search, before) && can_move(search, &step->instruction) &&
+           can_be_covered(search, step->instruction.address);
+}
+
+static bool is_unused(const struct search *search, uint64_t address)
+{
+    uint32_t index = x86_flow_step_at(search->flow, address);
+    struct address_range other;
+
+    if (program_site(search->program, address + search->module->bias))
+        return false;
+    if (index != X86_NO_STEP)
+        return search->flow->steps.items[index].reach == X86_UNREACHED;
+    return !image_extent_at(search->module->image, address, &other);
+}
+
+/* Whether nothing runs the bytes from the end of this instruction up to `end`. */
+static bool has_padding(struct search *search, const struct x86_instruction *last, uint64_t end)
+{
+    struct x86_instruction insn;
+
+    if (last->kind != X86_RETURN && last->kind != X86_JUMP && last->kind != X86_JUMP_INDIRECT)
+        return false;
+    for (uint64_t at = last->address + last->length; at < end; at += insn.length) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(search->module->image, at, &size);
+        if (!code || !x86_decode(code, size, at, &insn) || !insn.is_padding ||
+            !is_unused(search, at) || !can_be_covered(search, at))
+            return false;
+    }
+    return true;
+}
+
+static bool is_long_enough(struct search *search, uint32_t first, uint32_t last)
+{
+    const struct x86_instruction *end = &search->flow->steps.items[last].instruction;
+    uint64_t needed = search->flow->steps.items[first].instruction.address + JUMP_BYTES;
+
+    return end->address + end->length >= needed || has_padding(search, end, needed);
+}
+
+static bool is_call(const struct search *search, uint32_t index)
+{
+    enum x86_kind kind = search->flow->steps.items[index].instruction.kind;
+
+    return kind == X86_CALL || kind == X86_CALL_INDIRECT;
+}
+
+/* Forwards, then backwards. A moved call upsets the prediction of returns, so it comes last. */
+static bool grow(struct search *search, uint32_t *first, uint32_t *last)
+{
+    while (!is_long_enough(search, *first, *last)) {
+        bool can_go_on = can_join(search, *last + 1);
+        if (can_go_on && !is_call(search, *last + 1))
+            ++*last;
+        else if (can_join(search, *first))
+            --*first;
+        else if (can_go_on)
+            ++*last;
+        else
+            return false;
+    }
+    return true;
+}
+
+static bool find_in_flow(struct search *search, uint32_t index, struct address_range *window)
+{
+    const struct x86_step *steps = search->flow->steps.items;
+    uint32_t first = index, last = index;
+
+    if (!can_move(search, &steps[index].instruction) || !grow(search, &first, &last))
+        return false;
+    window->start = search->module->bias + steps[first].instruction.address;
+    window->end =
+        search->module->bias + steps[last].instruction.address + steps[last].instruction.length;
+    return true;
+}
+
+bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
+                 struct address_range *window, const char **why_not)
+{
+    const struct module *module = space_module_at(program->space, site->address);
+    struct search search = {program, module, NULL, may_move_calls, NULL};
+    uint64_t address = site->address - module->bias;
+    struct x86_instruction insn;
+    size_t size = 0;
+    const uint8_t *code = image_bytes(module->image, address, &size);
+    bool found = false;
+
+    if (code && x86_decode(code, size, address, &insn) && insn.length >= JUMP_BYTES) {
+        *window = (struct address_range){site->address, site->address + insn.length};
+        found = can_move(&search, &insn);
+    } else {
+        search.flow = survey_flow(jump_run_of(program), module->image, address);
+        uint32_t index = search.flow && search.flow->is_sound
+                             ? x86_flow_step_at(search.flow, address)
+                             : X86_NO_STEP;
+        found = index == X86_NO_STEP ? blocked(&search, "the function cannot be decoded for sure")
+                                     : find_in_flow(&search, index, window);
+    }
+    *why_not = found ? NULL : search.obstacle;
+    return found;
+}

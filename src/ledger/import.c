@@ -1,0 +1,154 @@
+/* Copying a ledger out of memory that the target can write.
+ *
+ * Each record is fetched once and then checked, so it does not matter if it changes meanwhile.
+ * Pointers in a fetched record are only ever passed back to `fetch`. */
+#include "account.h"
+
+struct import {
+    struct ledger *into;
+    const struct ledger_source *source;
+    struct ledger_node **nodes; /* by number */
+    uint32_t node_count;
+};
+
+static bool fetch(const struct import *import, const void *from, void *to, size_t size)
+{
+    return import->source->fetch(import->source, from, to, size);
+}
+
+/* What follows a record, without doing arithmetic on a pointer that may be wild. */
+static const void *past(const void *record, size_t offset)
+{
+    return (const void *)((uintptr_t)record + offset);
+}
+
+static bool is_boolean(const bool *flag)
+{
+    return *(const unsigned char *)flag <= 1;
+}
+
+static bool import_spread(const struct import *import, const void *from, struct ledger_spread *into)
+{
+    struct ledger_spread spread;
+
+    if (!fetch(import, from, &spread, sizeof spread))
+        return false;
+    *into = (struct ledger_spread){spread.samples, spread.min, spread.max, spread.max_call, {0}};
+    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++) {
+        if (!spread.octaves[octave])
+            continue;
+        uint64_t *buckets = account_octave(import->into, into, octave);
+        if (!buckets ||
+            !fetch(import, spread.octaves[octave], buckets, LEDGER_BUCKETS * sizeof *buckets))
+            return false;
+    }
+    return !spread.samples || spread.min <= spread.max;
+}
+
+static bool import_account(const struct import *import, const void *from, uint32_t region)
+{
+    unsigned columns = import->into->rules->columns;
+    struct ledger_account *account =
+        region < import->source->regions ? account_new(import->into, region) : NULL;
+
+    if (!account)
+        return false;
+
+    struct ledger_spread *own_spreads = account->spreads;
+    bool ok = fetch(import, from, account, sizeof *account + columns * sizeof account->sums[0]);
+    const void *spreads = account->spreads;
+    account->spreads = own_spreads;
+    account->depth = 0; /* until its frames are counted */
+    ok = ok && account->region == region && is_boolean(&account->in_call) &&
+         is_boolean(&account->skipping) && account->outermost_calls <= account->calls &&
+         account->short_calls <= account->outermost_calls + 1;
+    for (unsigned column = 0; ok && own_spreads && column < columns; column++)
+        ok = import_spread(import, past(spreads, column * sizeof *own_spreads),
+                           &own_spreads[column]);
+    return ok;
+}
+
+static bool import_accounts(const struct import *import, const struct ledger *ledger)
+{
+    for (uint32_t region = 0; region < ledger->account_room; region++) {
+        const void *account = NULL;
+        if (!fetch(import, past(ledger->accounts, region * sizeof account), &account,
+                   sizeof account) ||
+            (account && !import_account(import, account, region)))
+            return false;
+    }
+    return true;
+}
+
+static bool import_nodes(struct import *import, const void *from)
+{
+    size_t most = import->source->bytes / sizeof(struct ledger_node);
+    size_t self_size = import->into->rules->columns * sizeof(uint64_t);
+    struct ledger_node node;
+
+    if (!from)
+        return true;
+    import->nodes = ledger_allocate(import->into, (most + 1) * sizeof(struct ledger_node *));
+    for (; from && import->nodes; from = node.next) {
+        if (import->node_count == most || !fetch(import, from, &node, sizeof node) ||
+            node.number != ++import->node_count || node.parent_number >= node.number ||
+            !account_find(import->into, node.region))
+            return false;
+        struct ledger_node *own =
+            tree_node(import->into, import->nodes[node.parent_number], node.region);
+        if (!own || !fetch(import, past(from, sizeof node), own->self, self_size))
+            return false;
+        own->calls = node.calls;
+        import->nodes[node.number] = own;
+    }
+    return import->nodes;
+}
+
+/* Turns the pointers of a fetched frame into our own. */
+static bool relink_frame(const struct import *import, struct ledger_frame *frame)
+{
+    struct ledger_account account;
+    struct ledger_node node = {0};
+
+    if (!fetch(import, frame->account, &account, sizeof account) ||
+        (frame->node && !fetch(import, frame->node, &node, sizeof node)))
+        return false;
+    frame->account = account_find(import->into, account.region);
+    if (!frame->account || node.number > import->node_count || !is_boolean(&frame->has_left))
+        return false;
+    frame->node = node.number ? import->nodes[node.number] : NULL;
+    frame->account->depth++;
+    return true;
+}
+
+static bool import_frames(const struct import *import, const void *from)
+{
+    struct ledger_frame **link = &import->into->top;
+
+    for (size_t left = import->source->bytes / sizeof **link; from; left--) {
+        struct ledger_frame *frame = left ? ledger_allocate(import->into, sizeof *frame) : NULL;
+        if (!frame || !fetch(import, from, frame, sizeof *frame) || !relink_frame(import, frame))
+            return false;
+        from = frame->below;
+        frame->below = NULL;
+        *link = frame;
+        link = &frame->below;
+    }
+    return true;
+}
+
+bool ledger_import(struct ledger *into, const struct ledger_source *source)
+{
+    struct import import = {into, source, NULL, 0};
+    struct ledger ledger;
+
+    if (!fetch(&import, source->ledger, &ledger, sizeof ledger) ||
+        (unsigned)ledger.fault > LEDGER_TREE_TOO_LARGE || !import_accounts(&import, &ledger) ||
+        !import_nodes(&import, ledger.first_node) || !import_frames(&import, ledger.top))
+        return false;
+    for (unsigned column = 0; column < into->rules->columns; column++)
+        into->now[column] = ledger.now[column];
+    if (ledger.fault)
+        into->fault = ledger.fault;
+    return true;
+}

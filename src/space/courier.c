@@ -1,0 +1,225 @@
+/* Mapping our files in the target.
+ *
+ * That takes descriptors there, sent over a socket. They are closed at once, but another thread
+ * could meanwhile get a different number than it would have. So where there are other threads, the
+ * calls are made by a helper process, which shares the memory and not the descriptors. */
+#include "inject.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { MOST_FILES = 250, NO_FD = -1 };
+
+/* What the target's system calls read and write. */
+struct parcel {
+    struct sockaddr_un name;
+    int pair[2];
+    struct msghdr message;
+    struct iovec data;
+    char byte;
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(MOST_FILES * sizeof(int))];
+    } control;
+};
+
+struct courier {
+    struct space *space;
+    struct tracee *via;
+    uint64_t parcel; /* its address in the target */
+    int our_end;
+    ARRAY(uint64_t) their_fds;
+    uint64_t their_end;
+};
+
+#define IN_PARCEL(courier, member) ((courier)->parcel + offsetof(struct parcel, member))
+
+static bool is_from(int socket, pid_t tid)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    uint64_t pid = 0;
+
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           proc_status_number(tid, "Tgid", 0, 10, &pid) && pid == (uint64_t)peer.pid;
+}
+
+/* The target connects to a name that the kernel has made up for us. */
+static bool connect_by_name(struct courier *courier, int listener, struct error *err)
+{
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    socklen_t size = sizeof name;
+
+    if (bind(listener, (struct sockaddr *)&name, sizeof name.sun_family) != 0 ||
+        listen(listener, 1) != 0 || getsockname(listener, (struct sockaddr *)&name, &size) != 0)
+        return error_from_errno(err, "cannot listen on a socket");
+    if (!space_write(courier->space, courier->via, IN_PARCEL(courier, name), &name, size, err) ||
+        !INJECT(courier->space, courier->via, socket, &courier->their_end, err, AF_UNIX,
+                SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC))
+        return false;
+    array_push(&courier->their_fds, courier->their_end);
+    if (!INJECT(courier->space, courier->via, connect, NULL, err, courier->their_end,
+                IN_PARCEL(courier, name), size))
+        return false;
+
+    int accepted = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (accepted >= 0 && is_from(accepted, courier->via->tid)) {
+        courier->our_end = accepted;
+        return true;
+    }
+    if (accepted >= 0)
+        close(accepted);
+    return error_set(err, "thread %d did not connect", courier->via->tid);
+}
+
+/* For a target in another network namespace: it makes both ends, and we take one. */
+static bool connect_by_pair(struct courier *courier, struct error *err)
+{
+    uint64_t pid = 0;
+    int pair[2];
+
+    if (!INJECT(courier->space, courier->via, socketpair, NULL, err, AF_UNIX,
+                SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, IN_PARCEL(courier, pair)) ||
+        !space_read(courier->space, IN_PARCEL(courier, pair), pair, sizeof pair, err))
+        return false;
+    array_push(&courier->their_fds, (uint32_t)pair[0]);
+    array_push(&courier->their_fds, (uint32_t)pair[1]);
+    courier->their_end = (uint32_t)pair[0];
+
+    int process = proc_status_number(courier->via->tid, "Tgid", 0, 10, &pid)
+                      ? (int)syscall(SYS_pidfd_open, pid, 0)
+                      : NO_FD;
+    courier->our_end = process < 0 ? NO_FD : (int)syscall(SYS_pidfd_getfd, process, pair[1], 0);
+    if (courier->our_end < 0)
+        error_from_errno(err, "cannot pass a descriptor to thread %d", courier->via->tid);
+    if (process >= 0)
+        close(process);
+    return courier->our_end >= 0;
+}
+
+static bool connect_somehow(struct courier *courier, struct error *err)
+{
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (listener < 0)
+        return error_from_errno(err, "cannot make a socket");
+
+    bool ok = connect_by_name(courier, listener, err);
+    close(listener);
+    return ok || (err->number != ESRCH && connect_by_pair(courier, err));
+}
+
+/* Makes the parcel's pointers right for a copy of it at `address`. */
+static void address_parcel(struct parcel *parcel, uint64_t address, size_t count)
+{
+    parcel->data = (struct iovec){(void *)(address + offsetof(struct parcel, byte)), 1};
+    parcel->message = (struct msghdr){
+        .msg_iov = (void *)(address + offsetof(struct parcel, data)),
+        .msg_iovlen = 1,
+        .msg_control = (void *)(address + offsetof(struct parcel, control)),
+        .msg_controllen = CMSG_SPACE(count * sizeof(int)),
+    };
+}
+
+/* Appends the target's numbers for the files to `their_fds`. */
+static bool deliver(struct courier *courier, const struct space_file *files, size_t count,
+                    struct error *err)
+{
+    struct parcel parcel = {
+        .control.header = {CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
+    unsigned char *fds = CMSG_DATA(&parcel.control.header);
+
+    for (size_t i = 0; i < count; i++)
+        memcpy(fds + i * sizeof(int), &files[i].fd, sizeof(int));
+    address_parcel(&parcel, (uintptr_t)&parcel, count);
+    if (sendmsg(courier->our_end, &parcel.message, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        return error_from_errno(err, "cannot send descriptors to thread %d", courier->via->tid);
+
+    memset(&parcel, 0, sizeof parcel);
+    address_parcel(&parcel, courier->parcel, count);
+    if (!space_write(courier->space, courier->via, courier->parcel, &parcel, sizeof parcel, err) ||
+        !INJECT(courier->space, courier->via, recvmsg, NULL, err, courier->their_end,
+                IN_PARCEL(courier, message), MSG_CMSG_CLOEXEC) ||
+        !space_read(courier->space, courier->parcel, &parcel, sizeof parcel, err))
+        return false;
+
+    size_t received = 0;
+    for (; received < count &&
+           CMSG_LEN((received + 1) * sizeof(int)) <= parcel.control.header.cmsg_len;
+         received++) {
+        uint32_t fd = 0;
+        memcpy(&fd, fds + received * sizeof fd, sizeof fd);
+        array_push(&courier->their_fds, fd);
+    }
+    return received == count ||
+           error_set(err, "thread %d has no descriptor to spare", courier->via->tid);
+}
+
+static bool map_file(struct courier *courier, struct space_file *file, uint64_t fd,
+                     struct error *err)
+{
+    struct space *space = courier->space;
+    struct tracee *via = courier->via;
+
+    if (!INJECT(space, via, mmap, &file->address, err, 0, file->size,
+                PROT_READ | (file->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd))
+        return false;
+    /* The kernel keeps a counter's pages from children and core dumps by itself. */
+    return !file->is_writable ||
+           (INJECT(space, via, madvise, NULL, err, file->address, file->size, MADV_DONTDUMP) &&
+            (file->is_inherited ||
+             INJECT(space, via, madvise, NULL, err, file->address, file->size, MADV_DONTFORK)));
+}
+
+static bool run_courier(struct space *space, struct tracee *via, bool must_close,
+                        struct space_file *files, size_t count, struct error *err)
+{
+    struct courier courier = {.space = space, .via = via, .our_end = NO_FD};
+    struct error later;
+
+    if (!INJECT(space, via, mmap, &courier.parcel, err, 0, sizeof(struct parcel),
+                PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX))
+        return false;
+
+    bool ok = connect_somehow(&courier, err) && deliver(&courier, files, count, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = map_file(&courier, &files[i],
+                      courier.their_fds.items[courier.their_fds.count - count + i], err);
+    array_each (fd, &courier.their_fds)
+        ok &= !must_close || INJECT(space, via, close, NULL, ok ? err : &later, *fd);
+    ok &=
+        INJECT(space, via, munmap, NULL, ok ? err : &later, courier.parcel, sizeof(struct parcel));
+    array_free(&courier.their_fds);
+    if (courier.our_end >= 0)
+        close(courier.our_end);
+    return ok;
+}
+
+bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
+                     struct space_file *files, size_t count, struct error *err)
+{
+    uint64_t gadget = inject_gadget(space);
+    struct tracee_helper helper;
+    struct error later;
+
+    if (count > MOST_FILES)
+        return error_set(err, "too many counters to pass to thread %d", via->tid);
+    if (is_alone || !gadget)
+        return run_courier(space, via, true, files, count, err);
+
+    bool ok = tracee_start_helper(via, gadget, &helper, err) &&
+              run_courier(space, &helper.tracee, false, files, count, err);
+    if (!tracee_end_helper(via, gadget, &helper, &later)) {
+        *err = later;
+        return false;
+    }
+    if (!ok && err->number == ESRCH && helper.tracee.tid)
+        err->number = 0; /* it was only the helper that died */
+    return ok;
+}

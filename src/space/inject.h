@@ -1,0 +1,16 @@
+/* System calls in the target that must succeed. */
+#ifndef FNSTAT_SPACE_INJECT_H
+#define FNSTAT_SPACE_INJECT_H
+
+#include "space.h"
+
+/* The address of a `syscall` instruction, or 0. */
+uint64_t inject_gadget(const struct space *space);
+/* `result` may be NULL. */
+bool inject_checked(struct space *space, struct tracee *via, const char *name, long number,
+                    const uint64_t args[6], uint64_t *result, struct error *err);
+
+#define INJECT(space, via, name, result, err, ...)                                                 \
+    inject_checked(space, via, #name, SYS_##name, (uint64_t[6]){__VA_ARGS__}, result, err)
+
+#endif
