@@ -26,6 +26,12 @@ static const char *text_in(json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
+static uint64_t number_in(json_t *object, const char *key)
+{
+    assert_true(json_is_integer(json_object_get(object, key)));
+    return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
 /* Each row's name, between spaces. */
 static const char *row_names(struct measured run)
 {
@@ -178,6 +184,177 @@ static void only_a_terminal_gets_a_short_table(void **state)
     assert_lacks(shell_ok("%s", command).out, " more rows");
 }
 
+/* ---- Trees ---- */
+
+static void the_tree_has_a_node_for_each_path(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *path;
+        uint64_t calls, total, self;
+    } wanted[] = {
+        {"/root", 1, 21, 1},     {"/root/branch", 2, 10, 4},   {"/root/branch/leaf", 2, 6, 6},
+        {"/root/walk", 4, 7, 4}, {"/root/walk/leaf", 1, 3, 3}, {"/root/leaf", 1, 3, 3},
+    };
+    enum { THREADS = 3 };
+    const char *paths[COUNT_OF(wanted)] = {0};
+
+    build_family();
+    struct measured run =
+        measure(0, MEASURE_EVENTS "--tree -r root -r branch -r walk -r leaf ./family threads");
+    json_t *tree = json_object_get(run.result, "tree");
+
+    assert_int_equal(json_array_size(tree), COUNT_OF(wanted));
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        json_t *node = json_array_get(tree, i);
+        const char *above = number_in(node, "depth") ? paths[number_in(node, "parent")] : "";
+        size_t match = 0;
+
+        paths[i] = keep(text_format("%s/%s", above, text_in(node, "region")));
+        while (match + 1 < COUNT_OF(wanted) && strcmp(wanted[match].path, paths[i]) != 0)
+            match++;
+        assert_string_equal(paths[i], wanted[match].path);
+        assert_int_equal(number_in(node, "calls"), THREADS * wanted[match].calls);
+        if (!counted_event())
+            continue;
+        json_t *counts = json_object_get(json_object_get(node, "events"), counted_event());
+        assert_int_equal(number_in(counts, "total"), THREADS * wanted[match].total);
+        assert_int_equal(number_in(counts, "self"), THREADS * wanted[match].self);
+    }
+}
+
+static void the_tree_of_all_functions_is_indented(void **state)
+{
+    (void)state;
+    build_family();
+    assert_contains(shell_ok(TABLE "--all --exclude '_*' --exclude '*_*' --tree --no-sort ./family"
+                                   " | cut -d'|' -f2,4 | tr -d '\\n'")
+                        .out,
+                    " main       | 1        root     | 1          branch | 2            leaf | 2 ");
+}
+
+/* ---- Traces ---- */
+
+struct traced_call {
+    const char *name, *ending;
+    uint64_t tid;
+    long long began_ns, ended_ns;
+};
+typedef ARRAY(struct traced_call) traced_calls;
+
+static long long nanoseconds_in(json_t *event, const char *key)
+{
+    return llround(1000 * json_real_value(json_object_get(event, key)));
+}
+
+static traced_calls read_trace(void)
+{
+    json_t *trace = json_loads(shell_ok("cat trace.json && rm trace.json").out, 0, NULL);
+    json_t *events = json_object_get(trace, "traceEvents");
+    traced_calls calls = {0};
+
+    assert_non_null(events);
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+        long long began = nanoseconds_in(event, "ts");
+        array_push(&calls, {keep(text_copy(text_in(event, "name"))),
+                            keep(text_copy(text_in(json_object_get(event, "args"), "ending"))),
+                            number_in(event, "tid"), began, began + nanoseconds_in(event, "dur")});
+    }
+    json_decref(trace);
+    keep(calls.items);
+    return calls;
+}
+
+static size_t count_calls(const traced_calls *calls, const char *name, const char *ending)
+{
+    size_t count = 0;
+
+    array_each (call, calls)
+        count += strcmp(call->name, name) == 0 && strcmp(call->ending, ending) == 0;
+    return count;
+}
+
+static bool holds(const struct traced_call *outer, const struct traced_call *inner)
+{
+    return outer != inner && outer->tid == inner->tid && outer->began_ns <= inner->began_ns &&
+           inner->ended_ns <= outer->ended_ns;
+}
+
+static void the_trace_has_each_call_inside_its_callers(void **state)
+{
+    (void)state;
+    build_family();
+    measure(0,
+            MEASURE "-e '' --trace trace.json -r root -r branch -r walk -r leaf ./family threads");
+    traced_calls calls = read_trace();
+    size_t sum_of_depths = 0;
+
+    assert_int_equal(calls.count, 3 * (1 + 2 + 4 + 4));
+    assert_int_equal(count_calls(&calls, "walk", "returned"), 3 * 4);
+    array_each (one, &calls) {
+        array_each (other, &calls) {
+            sum_of_depths += holds(one, other);
+            assert_true(one == other || one->tid != other->tid || holds(one, other) ||
+                        holds(other, one) || one->ended_ns <= other->began_ns ||
+                        other->ended_ns <= one->began_ns);
+        }
+    }
+    assert_int_equal(sum_of_depths, 3 * (2 * (1 + 2) + (1 + 2 + 3 + 4 + 5) + 1));
+}
+
+static void a_long_trace_loses_no_call(void **state)
+{
+    (void)state;
+    build_family();
+    assert_contains(shell_ok(TABLE "--trace trace.json -r leaf ./family many").out, "| 5004 ");
+    assert_int_equal(read_trace().count, 5004);
+}
+
+static void the_trace_survives_a_crash(void **state)
+{
+    (void)state;
+    build_family();
+    measure(128 + SIGABRT, "ulimit -c 0; " MEASURE "-e '' --all --trace trace.json ./family crash");
+    traced_calls calls = read_trace();
+
+    assert_int_equal(count_calls(&calls, "leaf", "returned"), 4);
+    assert_int_equal(count_calls(&calls, "leap", "unwound"), 1);
+    assert_int_equal(count_calls(&calls, "crash", "unfinished"), 1);
+}
+
+static void the_trace_survives_ctrl_c(void **state)
+{
+    (void)state;
+    build_family();
+    struct process *fnstat =
+        process_start_on_terminal(TABLE "--all --trace trace.json ./family linger");
+
+    process_expect(fnstat, "ready");
+    process_send(fnstat, "\003");
+    process_expect(fnstat, "| linger");
+    assert_int_equal(process_finish(fnstat).status, 128 + SIGINT);
+
+    traced_calls calls = read_trace();
+    assert_int_equal(count_calls(&calls, "root", "returned"), 1);
+    assert_int_equal(count_calls(&calls, "linger", "unfinished"), 1);
+}
+
+static void a_full_disk_fails_the_trace_once_and_leaves_the_summary(void **state)
+{
+    (void)state;
+    static const char *const modes[] = {"", "many"};
+
+    build_family();
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        struct outcome run = shell(TABLE "-r leaf --trace /dev/full ./family %s", modes[i]);
+        assert_int_equal(run.status, STATUS_FAILED);
+        assert_contains(run.err, "cannot write /dev/full: No space left");
+        assert_lacks(strstr(run.err, "/dev/full") + 1, "/dev/full");
+        assert_contains(run.out, "| leaf");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +367,13 @@ int main(void)
         cmocka_unit_test(a_late_library_has_a_row_for_each_function_and_no_other),
         cmocka_unit_test(stripped_functions_go_by_address_and_cold_pieces_have_no_row),
         cmocka_unit_test(only_a_terminal_gets_a_short_table),
+        cmocka_unit_test(the_tree_has_a_node_for_each_path),
+        cmocka_unit_test(the_tree_of_all_functions_is_indented),
+        cmocka_unit_test(the_trace_has_each_call_inside_its_callers),
+        cmocka_unit_test(a_long_trace_loses_no_call),
+        cmocka_unit_test(the_trace_survives_a_crash),
+        cmocka_unit_test(the_trace_survives_ctrl_c),
+        cmocka_unit_test(a_full_disk_fails_the_trace_once_and_leaves_the_summary),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));
