@@ -6,17 +6,14 @@
 #include <string.h>
 
 /* ROOM is more than any event needs, apart from its name. */
-enum { BUFFER_SIZE = 1 << 18, ROOM = 256, IDS_SIZE = 64, MOST_DIGITS = 20, NS_PER_US = 1000 };
+enum { BUFFER_SIZE = 1 << 18, ROOM = 256, MOST_DIGITS = 20, NS_PER_US = 1000 };
 
 struct trace {
     struct output *output;
     uint64_t origin_ns;
     bool has_events;
     bool has_spilled; /* since a write was last checked */
-    pid_t pid, tid;   /* of the last event; the next is likely to be the same thread's */
-    char ids[IDS_SIZE];
-    size_t ids_length; /* 0 before the first */
-    char *end;         /* of what is in the buffer */
+    char *end;        /* of what is in the buffer */
     char buffer[BUFFER_SIZE];
 };
 
@@ -104,19 +101,6 @@ struct trace *trace_new(struct output *output, uint64_t origin_ns)
     return trace;
 }
 
-static char *put_ids(struct trace *trace, char *at, const struct timed_call *call)
-{
-    if (!trace->ids_length || trace->pid != call->pid || trace->tid != call->tid) {
-        char *end = put_number(put_literal(trace->ids, ",\"pid\":"), (uint32_t)call->pid);
-        end = put_number(put_literal(end, ",\"tid\":"), (uint32_t)call->tid);
-        trace->ids_length = (size_t)(end - trace->ids);
-        trace->pid = call->pid;
-        trace->tid = call->tid;
-    }
-    memcpy(at, trace->ids, IDS_SIZE); /* a constant size needs no call */
-    return at + trace->ids_length;
-}
-
 static uint64_t time_between(uint64_t from, uint64_t to)
 {
     return to > from ? to - from : 0;
@@ -135,7 +119,10 @@ bool trace_add(struct trace *trace, const struct timed_call *call, struct error 
     at = put_microseconds(at, time_between(trace->origin_ns, call->began_ns));
     at = put_literal(at, ",\"dur\":");
     at = put_microseconds(at, time_between(call->began_ns, call->ended_ns));
-    at = put_ids(trace, at, call);
+    at = put_literal(at, ",\"pid\":");
+    at = put_number(at, (uint64_t)call->pid);
+    at = put_literal(at, ",\"tid\":");
+    at = put_number(at, (uint64_t)call->tid);
     at = put_literal(at, ",\"args\":{\"ending\":\"");
     at = stpcpy(at, result_ending_name(call->ending));
     trace->end = put_literal(at, "\"}}");
