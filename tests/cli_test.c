@@ -363,7 +363,7 @@ static void a_missing_region_fails_the_run_unless_it_is_ignored(void **state)
 static void verbose_says_more(void **state)
 {
     (void)state;
-    assert_contains(shell_ok("fnstat -V -sr light ./pages").err, "trap");
+    assert_contains(shell_ok("fnstat -V -sr light ./pages").err, "engine: jump");
 }
 
 static void the_command_can_run_as_another_user(void **state)
