@@ -91,17 +91,20 @@ void meter_mark(struct meter *meter, meter_counter_reader *reader);
 void meter_gains(const struct meter *meter, meter_counter_reader *reader, uint64_t wall_ns,
                  uint64_t *gains);
 
+/* So that a tick may be longer than a nanosecond, and a product's high word is still the answer. */
+enum { AGENT_CLOCK_SHIFT = 3 };
+
 /* The time stamp counter as CLOCK_MONOTONIC. */
 struct agent_clock {
     uint64_t ticks, ns; /* at one moment */
-    uint64_t scale;     /* nanoseconds a tick, times 2^32 */
+    uint64_t scale;     /* nanoseconds a tick, times 2^(64 - AGENT_CLOCK_SHIFT) */
 };
 
 static inline uint64_t agent_clock_now(const struct agent_clock *clock)
 {
-    uint64_t ticks = __builtin_ia32_rdtsc() - clock->ticks;
+    uint64_t ticks = (__builtin_ia32_rdtsc() - clock->ticks) << AGENT_CLOCK_SHIFT;
 
-    return clock->ns + (uint64_t)((unsigned __int128)ticks * clock->scale >> 32);
+    return clock->ns + (uint64_t)((unsigned __int128)ticks * clock->scale >> 64);
 }
 
 /* ---- What the agent asks of the tracer ---- The request and its arguments are in rdi, rsi and
@@ -163,6 +166,7 @@ struct agent_block {
     volatile uint64_t left[2][2];
 
     bool is_ready;
+    bool is_quick; /* the ledger's short cuts apply */
     bool in_lap; /* the meter is marked, and a region is open */
     bool is_calibrating;
     uint32_t sample_count;

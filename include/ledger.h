@@ -84,6 +84,7 @@ struct ledger_account {
     bool in_call;   /* an outermost call has begun, and is open or paused */
     bool skipping;
     uint64_t number; /* of that call */
+    uint64_t epoch; /* the ledger's, when the region last became open */
     uint64_t calls, outermost_calls;
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
@@ -154,6 +155,7 @@ struct ledger {
     struct ledger_node *roots, *first_node, *last_node;
     uint32_t account_room;
     enum ledger_fault fault; /* once set, a call may have been lost */
+    uint64_t epoch; /* goes up with each ledger_advance */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
     uint64_t now[LEDGER_MOST_COLUMNS];
 };

@@ -40,16 +40,15 @@ agent_entry:
     mov AGENT_SAVED_BYTES(%rsp), %rdx
     add $AGENT_JUMP_BYTES, %rdx
     call agent_probe
-    jmp 1f
 
-leave:                              /* only after a fault, which may have lost these */
+leave:
     mov SAVED(3), %rbx
     mov SAVED(6), %rbp
     mov SAVED(12), %r12
     mov SAVED(13), %r13
     mov SAVED(14), %r14
     mov SAVED(15), %r15
-1:  mov (%rsp), %rax
+    mov (%rsp), %rax
     add $0x7f, %al                  /* overflows if the overflow flag was set */
     sahf
     mov SAVED(0), %rax

@@ -1,4 +1,5 @@
 /* What a probe does inside the target. */
+#include "../ledger/quick.h"
 #include "agent.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -137,41 +138,57 @@ static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block
     ledger_advance(&block->ledger, gains);
 }
 
-static void end_lap(struct agent_block *block, const struct agent_step *steps)
+static struct quick_columns quick_columns_of(const struct agent_block *block)
 {
-    uint64_t now = read_clock(block), wall = less(now, block->lap_began);
+    return (struct quick_columns){block->clock_columns[0], block->rules.columns - 1};
+}
 
-    block->in_lap = false;
+/* Whether nothing but the clocks has changed since the meter was marked. */
+QUICK bool is_uneventful(const struct agent_block *block)
+{
+    return LIKELY(block->is_simple && meter_signature(&block->meter) == block->meter.marked_signature);
+}
+
+static void end_lap(struct agent_block *block, const struct agent_step *steps, uint64_t now)
+{
+    uint64_t wall = less(now, block->lap_began), gain = less(wall, block->lap_cost);
+
     block->ledger.stamp = now;
     if (steps->flags & AGENT_STEP_EMPTY) {
         learn_own_counts(block, wall);
-    } else if (LIKELY(block->is_simple &&
-                      meter_signature(&block->meter) == block->meter.marked_signature)) {
-        uint64_t gain = less(wall, block->lap_cost);
+    } else if (!is_uneventful(block)) {
+        end_eventful_lap(block, wall);
+    } else if (block->is_quick) {
+        quick_advance(&block->ledger, quick_columns_of(block), gain, block->lap_cost);
+    } else {
         block->gains[0] = gain;
         for (unsigned i = 0; i < block->clock_count; i++)
             block->gains[block->clock_columns[i]] = gain;
         block->gains[block->rules.columns - 1] = block->lap_cost;
         ledger_advance(&block->ledger, block->gains);
-    } else {
-        end_eventful_lap(block, wall);
     }
 }
 
-static __attribute__((noinline)) void mark_meter(struct agent_block *block)
+QUICK void start_clock(struct agent_block *block)
+{
+    block->lap_began = read_clock(block);
+    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
+}
+
+static __attribute__((noinline)) void begin_eventful_lap(struct agent_block *block)
 {
     if (block->is_cold && !block->is_calibrating)
         agent_ask(ASK_BEGIN_LAP, 0, 0);
     meter_mark(&block->meter, read_counter);
+    start_clock(block);
 }
 
-static void begin_lap(struct agent_block *block)
+QUICK void begin_lap(struct agent_block *block)
 {
-    if (!LIKELY(block->is_simple &&
-                meter_signature(&block->meter) == block->meter.marked_signature))
-        mark_meter(block);
-    block->lap_began = read_clock(block);
-    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
+    if (is_uneventful(block))
+        start_clock(block);
+    else
+        begin_eventful_lap(block);
 }
 
 /* A lap between two probes that do nothing is all our own cost. The first of them ends no lap. */
@@ -198,6 +215,7 @@ static RARE void get_ready(struct agent_block *block)
     block->host.call_timed = block->wants_times ? call_timed : NULL;
     block->ledger.host = &block->host;
     block->ledger.rules = &block->rules;
+    block->is_quick = quick_is_allowed(&block->ledger) && block->clock_count <= 1;
     block->is_ready = true;
 }
 
@@ -243,15 +261,17 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
     }
 }
 
-void agent_probe(struct agent_block *block, const uint64_t *registers,
-                 const struct agent_step *steps)
+/* Whatever the short cuts leave. With `ends_lap`, the clock has been read as `now`. */
+static __attribute__((noinline)) void probe_in_full(struct agent_block *block, const uint64_t *registers,
+                                                    const struct agent_step *steps, bool ends_lap,
+                                                    uint64_t now)
 {
-    if (block->in_lap)
-        end_lap(block, steps);
+    if (ends_lap)
+        end_lap(block, steps, now);
     else if (!block->is_ready)
         get_ready(block);
     if (!(steps->flags & AGENT_STEP_EMPTY)) {
-        if (block->wants_times && !ledger_is_open(&block->ledger))
+        if (block->wants_times && !ends_lap)
             block->ledger.stamp = read_clock(block);
         take_steps(block, registers, steps);
         if (block->probes++ % PROBES_BETWEEN_CALIBRATIONS == 0)
@@ -260,4 +280,34 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
             return;
     }
     begin_lap(block);
+}
+
+void agent_probe(struct agent_block *block, const uint64_t *registers,
+                 const struct agent_step *steps)
+{
+    struct ledger *ledger = &block->ledger;
+    bool ends_lap = block->in_lap;
+    uint64_t now = ends_lap ? read_clock(block) : 0;
+
+    block->in_lap = false;
+    if (!LIKELY(block->is_quick && steps->flags == AGENT_STEP_LAST &&
+                block->probes % PROBES_BETWEEN_CALIBRATIONS && (!ends_lap || is_uneventful(block)))) {
+        probe_in_full(block, registers, steps, ends_lap, now);
+        return;
+    }
+
+    struct quick_columns columns = quick_columns_of(block);
+    uint64_t frame = registers[steps->base] + (uint64_t)(int64_t)steps->offset;
+    if (ends_lap) {
+        ledger->stamp = now;
+        quick_advance(ledger, columns, less(now, block->lap_began + block->lap_cost), block->lap_cost);
+    }
+    if (steps->op == LEDGER_ENTER ? !quick_enter(ledger, columns, steps->region, steps->piece, frame)
+                                  : !(steps->op == LEDGER_RETURN && ends_lap && quick_return(ledger, columns, frame))) {
+        probe_in_full(block, registers, steps, false, 0);
+        return;
+    }
+    block->probes++;
+    if (ledger_is_open(ledger))
+        begin_lap(block);
 }

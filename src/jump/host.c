@@ -32,7 +32,7 @@ static struct agent_clock calibrate(void)
     while (last.ns - first.ns < CALIBRATION_NS)
         last = read_both();
     first.scale =
-        (uint64_t)(((unsigned __int128)(last.ns - first.ns) << 32) / (last.ticks - first.ticks));
+        (uint64_t)(((unsigned __int128)(last.ns - first.ns) << (64 - AGENT_CLOCK_SHIFT)) / (last.ticks - first.ticks));
     return first;
 }
 

@@ -137,7 +137,9 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
 {
     const char *why_not = NULL;
 
-    if (site->window.end || !window_suits(site))
+    /* Most programs never unwind, and studying a landing would mean reading libc's debug data. */
+    bool can_wait = site->hook == HOOK_LANDING && !site->probes.count && !site->hits;
+    if (site->window.end || !window_suits(site) || can_wait)
         return site_update(via, site, err);
     if (!patch_promote(via, site, &why_not, err))
         return false;

@@ -11,6 +11,7 @@ struct search {
     const struct module *module;
     const struct x86_flow *flow;
     bool may_move_calls;
+    bool is_landing; /* so the indirect jump that follows is known to leave the function */
     const char *obstacle;
 };
 
@@ -65,7 +66,7 @@ static bool can_join(struct search *search, uint32_t index)
     if (before->address + before->length != step->instruction.address ||
         (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
         return blocked(search, "a call or a jump is too near");
-    if (!search->flow->is_complete)
+    if (!search->flow->is_complete && !search->is_landing)
         return blocked(search, "not every jump in the function can be followed");
     return can_move(search, before) && can_move(search, &step->instruction) &&
            can_be_covered(search, step->instruction.address);
@@ -149,7 +150,7 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                  struct address_range *window, const char **why_not)
 {
     const struct module *module = space_module_at(program->space, site->address);
-    struct search search = {program, module, NULL, may_move_calls, NULL};
+    struct search search = {program, module, NULL, may_move_calls, site->hook == HOOK_LANDING, NULL};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
     size_t size = 0;

@@ -39,10 +39,14 @@ static void end_paused_call(struct ledger *ledger, struct ledger_account *accoun
 
 static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_account *account)
 {
-    struct ledger_node *inside = ledger->top ? ledger->top->node : NULL;
+    const struct ledger_frame *around = ledger->top;
 
     if (!ledger->rules->keep_tree)
         return NULL;
+    while (around && around->account->skipping)
+        around = around->below; /* a call that is left out has nothing under it */
+
+    struct ledger_node *inside = around ? around->node : NULL;
     if (inside && inside->region == account->region)
         return inside;
     return tree_node(ledger, inside, account->region);
@@ -81,20 +85,21 @@ static void push(struct ledger *ledger, struct ledger_account *account, struct l
         frame = ledger_allocate(ledger, sizeof *frame);
     if (!frame)
         return;
-    *frame = (struct ledger_frame){
-        .below = below,
-        .account = account,
-        .node = node,
-        .began = account->depth ? ledger->stamp : account->began,
-        .address = address,
-        .lowest = below && below->lowest < address ? below->lowest : address,
-        .calls = is_call,
-        .piece = piece,
-    };
-    PUBLISH(ledger->top, frame);
-    if (account->depth++ == 0)
+    frame->below = below;
+    frame->account = account;
+    frame->node = node;
+    frame->began = account->depth ? ledger->stamp : account->began;
+    frame->address = address;
+    frame->lowest = below && below->lowest < address ? below->lowest : address;
+    frame->calls = is_call;
+    frame->piece = piece;
+    frame->has_left = false;
+    if (account->depth++ == 0) {
+        account->epoch = ledger->epoch;
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account->sums[column].opened_at = ledger->now[column];
+    }
+    PUBLISH(ledger->top, frame);
 }
 
 /* Takes the frame that `link` points to off the stack, without ending its call. */
@@ -249,6 +254,7 @@ void ledger_advance(struct ledger *ledger, const uint64_t *gains)
 
     if (!innermost)
         return;
+    ledger->epoch++;
     for (unsigned column = 0; column < ledger->rules->columns; column++) {
         ledger->now[column] += gains[column];
         if (!innermost->skipping)
