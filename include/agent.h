@@ -24,6 +24,8 @@
 #define AGENT_STEP_EMPTY 4   /* the agent is measuring its own cost */
 #define AGENT_STEP_IN_MEMORY 8
 #define AGENT_STEP_LAST 16
+#define AGENT_STEP_TARGET 32 /* the value is where the tail call that follows is going */
+#define AGENT_STEP_FIXED 64  /* `region` and `piece` hold an address, in place of the register */
 
 #ifndef __ASSEMBLER__
 
@@ -115,13 +117,15 @@ enum agent_request {
     ASK_BEGIN_LAP, /* the same */
     ASK_MEMORY,    /* of at least a size: sets `free` and `free_end` */
     ASK_DRAIN,     /* the records are full */
-    ASK_WATCH,     /* whether a return address has a probe now */
+    ASK_WATCH,     /* whether a return address has a probe now, or needs none for this target */
     ASK_LANDING,   /* which frames a jump between two stacks leaves: sets `left` */
 };
 
-/* Return addresses that have been asked about, by linear probing; 0 ends a search. */
+/* Return addresses and tail calls' targets that have been asked about, by linear probing; 0 ends a
+ * search. A target that is there is measured itself, so its own probes will see the return. */
 enum { AGENT_WATCH_SLOTS = 1 << 15 };
 #define AGENT_UNWATCHABLE ((uint64_t)1 << 63)
+#define AGENT_IS_TARGET ((uint64_t)1 << 62)
 
 static inline uint32_t agent_watch_slot(uint64_t address)
 {
@@ -167,7 +171,7 @@ struct agent_block {
 
     bool is_ready;
     bool is_quick; /* the ledger's short cuts apply */
-    bool in_lap; /* the meter is marked, and a region is open */
+    bool in_lap;   /* the meter is marked, and a region is open */
     bool is_calibrating;
     uint32_t sample_count;
     uint64_t probes, lap_began, lap_cost;
@@ -191,6 +195,7 @@ struct agent_header {
     uint32_t stop_exit; /* a breakpoint just before that */
     uint32_t ask;       /* the breakpoint of a request */
     uint32_t answered;
+    uint32_t peek; /* a load of three bytes that may fault */
 };
 
 extern const uint8_t agent_code[], agent_code_end[];

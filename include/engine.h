@@ -147,6 +147,10 @@ struct site {
     unsigned hits;           /* of its breakpoint, as the engine counts them */
     /* If a jump leads to its stub in place of a breakpoint: the instructions that it displaced. */
     struct address_range window;
+    /* It has no room for a jump, so the stubs of instructions that lead to it go to its stub.
+     * No window may ever cover it. */
+    bool is_bypassed;
+    bool is_untried; /* for a jump, until its function first runs */
 };
 typedef ARRAY(struct site *) site_list;
 
@@ -318,6 +322,8 @@ size_t site_copy_size(const struct program *program, uint64_t address);
 /* Appends the instruction at an address to a stub, with the probes of its site if it has one. */
 bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
                struct x86_instruction *moved, struct error *err);
+/* A stub for its own instruction alone. */
+bool site_make_stub(struct thread *thread, struct site *site, struct error *err);
 /* Sends a thread at the site to the copy of its instruction. */
 bool site_step_over(struct thread *thread, struct site *site, bool is_replay, struct error *err);
 /* Whether a breakpoint can safely go at this return address. */

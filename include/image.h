@@ -49,6 +49,9 @@ bool image_pointer(struct image *image, uint64_t address, uint64_t *value);
 /* The address that the code at this page-aligned file offset is linked at. */
 bool image_address_of_code_offset(const struct image *image, uint64_t offset, uint64_t *address);
 
+/* For what the planner has worked out about addresses. It lasts as long as the image. */
+struct map *image_remarks(struct image *image);
+
 /* ---- Symbols ---- The file's own tables only, so these never read debug data. */
 
 /* A function or variable that the file defines under exactly this linker name. */

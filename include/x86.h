@@ -148,6 +148,9 @@ struct x86_flow {
     bool is_sound;
     /* Every indirect jump's targets are known and no code is unreached, so `is_target` is whole. */
     bool is_complete;
+    /* It is complete, or its other jumps can only go to labels in tables that it refers to, as
+     * computed gotos do. So `is_target` may be set too often, but not too seldom. */
+    bool has_every_target;
 
     uint32_t *first_out, *first_in; /* by step, and one more: where its edges begin */
     struct x86_edge **incoming;     /* by `to` */
@@ -203,11 +206,14 @@ struct x86_landmark {
     uint8_t pushed; /* bytes to pop, if it does */
 };
 
-/* Code being written for `address`. Start with only that set. */
+/* Code being written for `address`. Start with no bytes or landmarks. */
 struct x86_copy {
     uint64_t address;
     ARRAY(uint8_t) bytes;
     ARRAY(struct x86_landmark) landmarks;
+    /* May be NULL. Gives the place to go in place of an address that the code jumps or falls to. */
+    uint64_t (*redirect)(const void *context, uint64_t address);
+    const void *context;
 };
 
 /* Lets the caller put code on the edges out of a moved instruction. */
@@ -238,6 +244,11 @@ struct x86_finding {
 };
 typedef ARRAY(struct x86_finding) x86_findings;
 
+/* Where the indirect jump at `code` gets its target: `value`, or else the word at `slot`. An
+ * endbr64 before it is passed over, as in a PLT. False for any other instruction, or an indexed
+ * operand. */
+bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
+                           struct x86_value *value, uint64_t *slot);
 /* Each `syscall` whose number was loaded as a constant earlier in the code. */
 void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
 /* Each `mov` to rsp, other than an epilogue's from rbp. */

@@ -8,7 +8,7 @@
     .section .header, "a"
 start:
     .long agent_entry - start, leave - start, exit - start, stop_exit - start, agent_ask - start
-    .long answered - start
+    .long answered - start, agent_peek - start
 
     .text
     .balign 16
@@ -75,6 +75,13 @@ agent_ask:
     int3
     nop
 answered:
+    ret
+
+/* Reads a word of the program's. If that faults, the tracer makes it return 0. */
+    .globl agent_peek
+    .hidden agent_peek
+agent_peek:
+    mov (%rdi), %rax
     ret
 
 /* A probe with nothing to do, shaped like a stub's. */

@@ -10,6 +10,7 @@ enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14, SAVED_RSP = 7, ALIGNMENT = 16 };
 /* In entry.S. */
 uint64_t agent_ask(enum agent_request request, uint64_t first, uint64_t second)
     __attribute__((visibility("hidden")));
+uint64_t agent_peek(uint64_t address) __attribute__((visibility("hidden")));
 void agent_empty_probe(void) __attribute__((visibility("hidden")));
 void agent_probe(struct agent_block *block, const uint64_t *registers,
                  const struct agent_step *steps);
@@ -146,7 +147,8 @@ static struct quick_columns quick_columns_of(const struct agent_block *block)
 /* Whether nothing but the clocks has changed since the meter was marked. */
 QUICK bool is_uneventful(const struct agent_block *block)
 {
-    return LIKELY(block->is_simple && meter_signature(&block->meter) == block->meter.marked_signature);
+    return LIKELY(block->is_simple &&
+                  meter_signature(&block->meter) == block->meter.marked_signature);
 }
 
 static void end_lap(struct agent_block *block, const struct agent_step *steps, uint64_t now)
@@ -221,16 +223,23 @@ static RARE void get_ready(struct agent_block *block)
 
 /* ---- Steps ---- */
 
-static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame)
+static uint64_t look_up(const struct agent_block *block, uint64_t key)
 {
-    uint64_t address = *(const uint64_t *)(frame - sizeof address), known = 0;
-
-    for (uint32_t slot = agent_watch_slot(address);; slot = (slot + 1) % AGENT_WATCH_SLOTS) {
-        known = block->watched[slot];
-        if (!known || (known & ~AGENT_UNWATCHABLE) == address)
-            break;
+    for (uint32_t slot = agent_watch_slot(key);; slot = (slot + 1) % AGENT_WATCH_SLOTS) {
+        uint64_t known = block->watched[slot];
+        if (!known || (known & ~AGENT_UNWATCHABLE) == key)
+            return known;
     }
-    if (known ? known & AGENT_UNWATCHABLE : !agent_ask(ASK_WATCH, address, 0))
+}
+
+static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame,
+                                                   uint64_t target)
+{
+    if (target && look_up(block, target | AGENT_IS_TARGET))
+        return;
+
+    uint64_t address = agent_peek(frame - sizeof address), known = look_up(block, address);
+    if (known ? known & AGENT_UNWATCHABLE : !agent_ask(ASK_WATCH, address, target))
         ledger_unwind(&block->ledger, frame - 1, frame, LEDGER_MISSED);
 }
 
@@ -243,17 +252,29 @@ static __attribute__((noinline)) void land(struct agent_block *block, uint64_t f
             ledger_unwind(&block->ledger, block->left[i][0], block->left[i][1], LEDGER_UNWOUND);
 }
 
+QUICK struct ledger_action action_of(const struct agent_step *step)
+{
+    return (struct ledger_action){step->region, step->piece, step->op};
+}
+
 static void take_steps(struct agent_block *block, const uint64_t *registers,
                        const struct agent_step *step)
 {
-    for (;; step++) {
+    for (uint64_t target = 0;; step++) {
         uint64_t value = registers[step->base] + (uint64_t)(int64_t)step->offset;
+        if (step->flags & AGENT_STEP_FIXED)
+            value = (uint64_t)step->piece << 32 | step->region;
         if (step->flags & AGENT_STEP_IN_MEMORY)
-            value = *(const uint64_t *)value;
-        ledger_apply(&block->ledger, (struct ledger_action){step->region, step->piece, step->op},
-                     value);
+            value = agent_peek(value);
+        if (step->flags & AGENT_STEP_TARGET) {
+            target = value;
+            continue;
+        }
+        if (!block->is_quick ||
+            !quick_apply(&block->ledger, quick_columns_of(block), action_of(step), value))
+            ledger_apply(&block->ledger, action_of(step), value);
         if ((step->flags & AGENT_STEP_WATCH) && ledger_is_open(&block->ledger))
-            watch_return(block, value);
+            watch_return(block, value, target);
         if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
             land(block, registers[SAVED_RSP], value + LEDGER_LANDING_SLACK);
         if (step->flags & AGENT_STEP_LAST)
@@ -262,7 +283,8 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
 }
 
 /* Whatever the short cuts leave. With `ends_lap`, the clock has been read as `now`. */
-static __attribute__((noinline)) void probe_in_full(struct agent_block *block, const uint64_t *registers,
+static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
+                                                    const uint64_t *registers,
                                                     const struct agent_step *steps, bool ends_lap,
                                                     uint64_t now)
 {
@@ -291,7 +313,8 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
 
     block->in_lap = false;
     if (!LIKELY(block->is_quick && steps->flags == AGENT_STEP_LAST &&
-                block->probes % PROBES_BETWEEN_CALIBRATIONS && (!ends_lap || is_uneventful(block)))) {
+                block->probes % PROBES_BETWEEN_CALIBRATIONS &&
+                (!ends_lap || is_uneventful(block)))) {
         probe_in_full(block, registers, steps, ends_lap, now);
         return;
     }
@@ -300,10 +323,10 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
     uint64_t frame = registers[steps->base] + (uint64_t)(int64_t)steps->offset;
     if (ends_lap) {
         ledger->stamp = now;
-        quick_advance(ledger, columns, less(now, block->lap_began + block->lap_cost), block->lap_cost);
+        quick_advance(ledger, columns, less(now, block->lap_began + block->lap_cost),
+                      block->lap_cost);
     }
-    if (steps->op == LEDGER_ENTER ? !quick_enter(ledger, columns, steps->region, steps->piece, frame)
-                                  : !(steps->op == LEDGER_RETURN && ends_lap && quick_return(ledger, columns, frame))) {
+    if (!quick_apply(ledger, columns, action_of(steps), frame)) {
         probe_in_full(block, registers, steps, false, 0);
         return;
     }

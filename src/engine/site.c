@@ -146,7 +146,7 @@ size_t site_copy_size(const struct program *program, uint64_t address)
 
     /* Returning and landing are two more things that a site may stand for. */
     return X86_LONGEST_MOVE +
-           (site ? PROBE_MOMENTS * CODE_A_MOMENT + (site->probes.count + 2) * CODE_A_PROBE : 0);
+           (site ? PROBE_MOMENTS * CODE_A_MOMENT + (2 * site->probes.count + 2) * CODE_A_PROBE : 0);
 }
 
 bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
@@ -172,7 +172,7 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
            x86_move(copy, code, size, address, &edges, moved, err);
 }
 
-static bool make_stub(struct thread *thread, struct site *site, struct error *err)
+bool site_make_stub(struct thread *thread, struct site *site, struct error *err)
 {
     struct program *program = program_of(thread);
     struct x86_instruction moved;
@@ -194,7 +194,7 @@ static bool make_stub(struct thread *thread, struct site *site, struct error *er
 
 bool site_step_over(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    if (!site->stub && !make_stub(thread, site, err))
+    if (!site->stub && !site_make_stub(thread, site, err))
         return false;
     tracee_set_pc(&thread->tracee, is_replay ? site->resume : site->stub);
     return true;

@@ -105,6 +105,7 @@ static bool patch_afresh(struct thread *thread, struct error *err)
         size_t size = 0;
         const uint8_t *code = image_bytes(module->image, site->address - module->bias, &size);
         site->stub = 0;
+        site->is_bypassed = false;
         site->window = (struct address_range){0};
         if (code &&
             !space_write(program->space, &thread->tracee, site->address, code,

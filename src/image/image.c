@@ -236,5 +236,11 @@ void image_close(struct image *image)
     array_free(&image->segments);
     array_free(&image->facts.code);
     map_free(&image->bodies);
+    map_free(&image->remarks);
     free(image);
+}
+
+struct map *image_remarks(struct image *image)
+{
+    return &image->remarks;
 }

@@ -164,17 +164,41 @@ bool block_drain(struct thread *thread, struct error *err)
     return true;
 }
 
+static bool read_frame(const struct thread *thread, const void *from, struct ledger_frame *frame)
+{
+    const void *bytes = pool_find(&jump_thread_of(thread)->chunks, (uintptr_t)from, sizeof *frame);
+
+    if (bytes)
+        memcpy(frame, bytes, sizeof *frame);
+    return bytes;
+}
+
 uint64_t block_innermost(const struct thread *thread)
 {
-    const struct jump_thread *state = jump_thread_of(thread);
-    const void *top =
-        pool_find(&state->chunks, (uintptr_t)state->block->ledger.top, sizeof(struct ledger_frame));
     struct ledger_frame frame;
 
-    if (!top)
+    if (!read_frame(thread, jump_thread_of(thread)->block->ledger.top, &frame))
         return 0;
-    memcpy(&frame, top, sizeof frame);
     return frame.address ^ (uintptr_t)frame.account;
+}
+
+bool block_may_return_to(const struct thread *thread, uint64_t address)
+{
+    enum { MOST_FRAMES = 256 };
+    struct ledger_frame frame = {.below = jump_thread_of(thread)->block->ledger.top};
+    struct error ignored;
+
+    for (unsigned count = 0; frame.below; count++) {
+        uint64_t held = 0;
+        if (count == MOST_FRAMES || !read_frame(thread, frame.below, &frame))
+            return true;
+        if (frame.address != LEDGER_NO_FRAME &&
+            (!space_read(program_of(thread)->space, frame.address - sizeof held, &held, sizeof held,
+                         &ignored) ||
+             held == address))
+            return true;
+    }
+    return false;
 }
 
 uint64_t block_return_address(const struct thread *thread)

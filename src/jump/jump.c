@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
+    MOST_SITES_AT_ONCE = 1000,
     HITS_BEFORE_PROMOTING = 4,
+    HITS_BEFORE_LIFTING = 8,
     HITS_THAT_ARE_HOT = 1 << 13,
     STACK_SEARCH_BYTES = 64 << 10,
 };
@@ -143,6 +145,8 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
         return site_update(via, site, err);
     if (!patch_promote(via, site, &why_not, err))
         return false;
+    if (why_not && site->hits && site->hits < HITS_THAT_ARE_HOT && !patch_bypass(via, site, err))
+        return false;
     if (why_not && (site->hits == HITS_THAT_ARE_HOT || (!site->hits && say_is_verbose()))) {
         char *place = describe(program_of(via), site);
         if (site->hits)
@@ -178,25 +182,65 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
     if (!check_new_modules(program))
         return true;
     array_each (site, sites) {
-        if (!patch_demote(thread, (*site)->address, err))
+        bool is_fresh = space_module_at(program->space, (*site)->address)->is_new;
+        if (!is_fresh && !patch_reset(thread, *site, err))
             return false;
         (*site)->stub = 0;
         program->run->has_used_faster |= (*site)->probes.count > 0;
     }
-    array_each (site, sites)
-        if (!promote(thread, *site, err))
+    /* Of thousands of functions, most never run. So each waits for its first call. */
+    array_each (site, sites) {
+        (*site)->is_untried = sites->count > MOST_SITES_AT_ONCE;
+        if (!((*site)->is_untried ? site_update(thread, *site, err) : promote(thread, *site, err)))
             return false;
+    }
     return true;
+}
+
+static bool promote_function(struct thread *thread, struct site *first, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct address_range function = window_function_around(program, first);
+
+    for (uint64_t at = function.start; at < function.end; at++) {
+        struct site *site = program_site(program, at);
+        if (!site || !site->is_untried)
+            continue;
+        site->is_untried = false;
+        if (!promote(thread, site, err))
+            return false;
+    }
+    first->is_untried = false;
+    return true;
+}
+
+/* A return site that has to stay a breakpoint may lie on a hot path, and be needed only once.
+ * Only a stopped thread's frames can be looked at. */
+static bool lift_if_idle(struct thread *thread, struct site *site, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (!site->is_return_site || site->probes.count || site->window.end ||
+        site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
+        block_may_return_to(thread, site->address))
+        return true;
+    pool_forget_watched(program, site->address);
+    site->is_return_site = false;
+    return site_update(thread, site, err);
 }
 
 /* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
+    if (site->is_untried && !is_replay && !promote_function(thread, site, err))
+        return false;
     if (window_suits(site)) {
         jump_run_of(program_of(thread))->trapped_probes++;
         site->hits++;
         if (!is_replay && site->hits >= HITS_BEFORE_PROMOTING && !(site->hits & (site->hits - 1)) &&
             !promote(thread, site, err))
+            return false;
+        if (!lift_if_idle(thread, site, err))
             return false;
     }
     return site_step_over(thread, site, is_replay, err);
@@ -204,18 +248,22 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
 
 /* ---- The agent's requests ---- */
 
-static bool watch(struct thread *thread, uint64_t address, bool *has_probe, struct error *err)
+static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool *has_probe,
+                  struct error *err)
 {
     struct program *program = program_of(thread);
     struct site *site = program_site(program, address);
 
+    if (patch_is_measured_entry(program, callee)) {
+        pool_note_watched(program, callee | AGENT_IS_TARGET, true);
+        return true;
+    }
     *has_probe = site || site_can_be_at(program, address);
     if (*has_probe && !(site && site->is_return_site)) {
-        if (!patch_demote(thread, address, err))
-            return false;
         site = program_add_site(program, address);
+        if (!patch_reset(thread, site, err))
+            return false;
         site->is_return_site = true;
-        site->stub = site->hits = 0;
         if (!(program->threads.count == 1 ? promote(thread, site, err)
                                           : site_update(thread, site, err)))
             return false;
@@ -254,7 +302,7 @@ static bool answer(struct thread *thread, bool *is_granted, struct error *err)
     case ASK_DRAIN:
         return block_drain(thread, err);
     case ASK_WATCH:
-        return watch(thread, regs->rsi, is_granted, err);
+        return watch(thread, regs->rsi, regs->rdx, is_granted, err);
     case ASK_LANDING:
         return find_frames_left(thread, regs->rsi, regs->rdx, err);
     default:

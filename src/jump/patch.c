@@ -25,25 +25,53 @@ static struct agent_step step_of(struct ledger_action action, struct x86_value v
     };
 }
 
-/* The probes of a function that is measured itself will see the return. */
-static bool tail_calls_measured_function(const struct program *program, const struct site *site)
+bool patch_is_measured_entry(const struct program *program, uint64_t address)
 {
-    const struct module *module = space_module_at(program->space, site->address);
-    size_t size = 0;
-    const uint8_t *code = image_bytes(module->image, site->address - module->bias, &size);
-    struct x86_instruction insn;
+    const struct site *site = program_site(program, address);
 
-    if (!code || !x86_decode(code, size, site->address, &insn) ||
-        (insn.kind != X86_JUMP && insn.kind != X86_BRANCH))
-        return false;
-
-    const struct site *callee = program_site(program, insn.target);
-    for (size_t i = 0; callee && i < callee->probes.count; i++) {
-        enum ledger_op op = callee->probes.items[i].action.op;
+    for (size_t i = 0; site && i < site->probes.count; i++) {
+        enum ledger_op op = site->probes.items[i].action.op;
         if (op >= LEDGER_ENTER && op <= LEDGER_ENTER_PART)
             return true;
     }
     return false;
+}
+
+static const uint8_t *code_at(const struct program *program, uint64_t address, size_t *size)
+{
+    const struct module *module = space_module_at(program->space, address);
+
+    return module ? image_bytes(module->image, address - module->bias, size) : NULL;
+}
+
+typedef ARRAY(struct agent_step) step_list;
+
+/* The return from a tail call needs no watching if the callee is measured itself. Returns whether
+ * it may; where only running will tell, adds a step that finds the callee. */
+static bool add_callee_step(const struct program *program, const struct site *site,
+                            step_list *steps)
+{
+    size_t size = 0;
+    uint64_t jump = site->address, slot = 0;
+    const uint8_t *code = code_at(program, jump, &size);
+    struct x86_instruction insn;
+    struct x86_value value = {0};
+
+    if (code && x86_decode(code, size, jump, &insn) &&
+        (insn.kind == X86_JUMP || insn.kind == X86_BRANCH)) {
+        if (patch_is_measured_entry(program, insn.target))
+            return false;
+        jump = insn.target;
+        code = code_at(program, jump, &size);
+    }
+    if (!code || !x86_find_jump_operand(code, size, jump, &value, &slot))
+        return true;
+    if (slot)
+        array_push(steps, {AGENT_STEP_TARGET | AGENT_STEP_FIXED | AGENT_STEP_IN_MEMORY,
+                           .region = (uint32_t)slot, .piece = (uint32_t)(slot >> 32)});
+    else
+        array_push(steps, step_of((struct ledger_action){0}, value, AGENT_STEP_TARGET));
+    return true;
 }
 
 static void emit_marked(struct x86_copy *copy, const struct site *site, const void *bytes,
@@ -78,7 +106,7 @@ static void emit_call(struct x86_copy *copy, const struct site *site,
 void patch_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment)
 {
-    ARRAY(struct agent_step) steps = {0};
+    step_list steps = {0};
 
     if (moment == PROBE_BEFORE && site->is_return_site)
         array_push(&steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
@@ -89,8 +117,8 @@ void patch_emit_probes(struct x86_copy *copy, const struct program *program,
     array_each (probe, &site->probes) {
         if (probe->moment != moment)
             continue;
-        bool watches = probe->watch_return && !(probe->action.op == LEDGER_TAIL &&
-                                                tail_calls_measured_function(program, site));
+        bool watches = probe->watch_return &&
+                       (probe->action.op != LEDGER_TAIL || add_callee_step(program, site, &steps));
         array_push(&steps, step_of(probe->action, probe->frame, watches ? AGENT_STEP_WATCH : 0));
     }
     if (steps.count) {
@@ -115,16 +143,14 @@ static struct site *next_site(const struct program *program, uint64_t address, u
     for (struct site * (each) = next_site(program, (range).start, (range).end); each;              \
          (each) = next_site(program, (each)->address + 1, (range).end))
 
+/* A site that is new does not know yet that it is in a window. */
 struct address_range patch_window_around(const struct program *program, uint64_t address)
 {
-    struct address_range nearby = {address - LONGEST_WINDOW, address + 1};
-    const struct site *own = program_site(program, address);
-
-    if (own)
-        return own->window;
-    each_site_in (site, program, nearby)
-        if (site->window.start <= address && address < site->window.end)
-            return site->window;
+    for (uint64_t at = address; at > address - LONGEST_WINDOW; at--) {
+        const struct site *site = program_site(program, at);
+        if (site && site->window.end)
+            return address < site->window.end ? site->window : (struct address_range){0};
+    }
     return (struct address_range){0};
 }
 
@@ -172,12 +198,19 @@ static struct address_range with_neighbours(const struct program *program,
     return whole;
 }
 
+static uint64_t past_breakpoint(const void *program, uint64_t address)
+{
+    const struct site *site = program_site(program, address);
+
+    return site && site->is_bypassed && site->stub ? site->stub : address;
+}
+
 static bool make_stub(struct thread *via, struct address_range window, uint64_t *stub,
                       struct error *err)
 {
     struct program *program = program_of(via);
     struct x86_instruction moved = {0};
-    struct x86_copy copy = {0};
+    struct x86_copy copy = {.redirect = past_breakpoint, .context = program};
     size_t room = (window.end - window.start) * X86_LONGEST_MOVE;
 
     each_site_in (site, program, window)
@@ -300,7 +333,7 @@ bool patch_promote(struct thread *via, struct site *site, const char **why_not, 
     window = with_neighbours(program, window);
     if (window.end - window.start > LONGEST_WINDOW)
         *why_not = "too many probes are too near each other";
-    else if (via->tracee.regs.rip != site->address &&
+    else if (!program_site(program, via->tracee.regs.rip) &&
              is_in_the_way(via, via->tracee.regs.rip, window))
         *why_not = "a thread is there at the moment";
     if (*why_not)
@@ -326,4 +359,36 @@ bool patch_promote(struct thread *via, struct site *site, const char **why_not, 
     else
         *why_not = "an instruction cannot be moved";
     return put_back_breakpoints(via, window, err);
+}
+
+bool patch_bypass(struct thread *via, struct site *site, struct error *err)
+{
+    struct program *program = program_of(via);
+    address_list feeders = {0};
+    bool ok = site->stub || site_make_stub(via, site, err);
+
+    window_list_feeders(program, site, &feeders);
+    site->is_bypassed |= ok && feeders.count;
+    array_each (address, &feeders) {
+        const char *why_not = NULL;
+        struct site *feeder = program_add_site(program, *address);
+        feeder->window = patch_window_around(program, *address);
+        ok = ok && patch_promote(via, feeder, &why_not, err);
+    }
+    array_free(&feeders);
+    return ok;
+}
+
+bool patch_reset(struct thread *via, struct site *site, struct error *err)
+{
+    address_list feeders = {0};
+    bool ok = patch_demote(via, site->address, err);
+
+    if (site->is_bypassed)
+        window_list_feeders(program_of(via), site, &feeders);
+    array_each (address, &feeders)
+        ok = ok && patch_demote(via, *address, err);
+    array_free(&feeders);
+    site->stub = site->hits = 0;
+    return ok;
 }

@@ -9,6 +9,9 @@
 
 enum { FIRST_SEGMENT = 4 << 20, LARGEST_GROWTH = 256 << 20, LARGEST_CHUNK = 1 << 30 };
 
+/* A slot of the table that matches nothing, but does not end a search. */
+enum { VACATED = 1 };
+
 static bool is_alone(const struct thread *thread)
 {
     bool is_being_adopted = program_of(thread)->engine != program_of(thread)->run->faster_engine;
@@ -168,10 +171,22 @@ void pool_note_watched(struct program *program, uint64_t address, bool has_probe
 
     if (state->watched_count >= AGENT_WATCH_SLOTS / 4 * 3)
         return;
-    for (unsigned tries = 0; slots[slot] && tries < AGENT_WATCH_SLOTS; tries++)
+    for (unsigned tries = 0; slots[slot] > VACATED && tries < AGENT_WATCH_SLOTS; tries++)
         slot = (slot + 1) % AGENT_WATCH_SLOTS;
+    state->watched_count += !slots[slot];
     slots[slot] = address | (has_probe ? 0 : AGENT_UNWATCHABLE);
-    state->watched_count++;
+}
+
+void pool_forget_watched(struct program *program, uint64_t address)
+{
+    volatile uint64_t *slots = jump_program_of(program)->watched.bytes;
+    uint32_t slot = agent_watch_slot(address);
+
+    for (unsigned tries = 0; slots[slot] && tries < AGENT_WATCH_SLOTS; tries++) {
+        if (slots[slot] == address)
+            slots[slot] = VACATED;
+        slot = (slot + 1) % AGENT_WATCH_SLOTS;
+    }
 }
 
 /* A thread that looks meanwhile finds nothing, and asks. */

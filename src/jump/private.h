@@ -101,6 +101,7 @@ bool pool_unmap_stale(struct thread *via, struct error *err);
 bool pool_unmap_all(struct thread *via, struct error *err);
 void pool_close(struct program *program);
 void pool_note_watched(struct program *program, uint64_t address, bool has_probe);
+void pool_forget_watched(struct program *program, uint64_t address);
 /* From the program's return sites. */
 void pool_rewrite_watched(struct program *program);
 
@@ -111,6 +112,8 @@ bool block_end(struct thread *thread, struct error *err);
 bool block_give_memory(struct thread *thread, uint64_t size, struct error *err);
 bool block_drain(struct thread *thread, struct error *err);
 uint64_t block_innermost(const struct thread *thread);
+/* Whether an open frame may return to the address. */
+bool block_may_return_to(const struct thread *thread, uint64_t address);
 /* The address in a stub that the agent will return to. */
 uint64_t block_return_address(const struct thread *thread);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
@@ -150,16 +153,29 @@ bool window_suits(const struct site *site);
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  struct address_range *window, const char **why_not);
 
+typedef ARRAY(uint64_t) address_list;
+
+/* The instructions that fall or jump straight to the site. */
+void window_list_feeders(const struct program *program, const struct site *site, address_list *out);
+/* Empty if that is not known. */
+struct address_range window_function_around(const struct program *program, const struct site *site);
+
 /* ---- patch.c: turning breakpoints into jumps and back ---- */
 
 void patch_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment);
+bool patch_is_measured_entry(const struct program *program, uint64_t address);
 /* Empty if the address is in no window. */
 struct address_range patch_window_around(const struct program *program, uint64_t address);
 /* If it cannot be done now, the site has its breakpoint and `why_not` is set. */
 bool patch_promote(struct thread *via, struct site *site, const char **why_not, struct error *err);
 /* Gives every site in the window around this address a breakpoint, if there is such a window. */
 bool patch_demote(struct thread *via, uint64_t address, struct error *err);
+/* For a site that cannot have a jump: gives one to each of its feeders that can, and which then
+ * goes straight to the site's stub. Its breakpoint stays, for any other way in. */
+bool patch_bypass(struct thread *via, struct site *site, struct error *err);
+/* Before a site's probes change: leaves it with a breakpoint, and no way to its old stub. */
+bool patch_reset(struct thread *via, struct site *site, struct error *err);
 void patch_note_resumption(struct program *program, uint64_t pc);
 
 /* ---- surface.c ---- */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* Far more than a window takes, unless the agent is lost in memory that was overwritten. */
-enum { MOST_ADVANCES = 10000, PUSHF = 0x9c, POPF = 0x9d };
+enum { MOST_ADVANCES = 10000, PEEK_BYTES = 3, PUSHF = 0x9c, POPF = 0x9d };
 
 struct way_out {
     struct thread *thread;
@@ -36,6 +36,11 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
         return true;
     *signal = 0;
     thread->tracee.regs_changed = true;
+    if (regs->rip == jump_program_of(program)->agent + agent_header()->peek) {
+        regs->rax = 0; /* the program's own instruction is about to fault in the same way */
+        regs->rip += PEEK_BYTES;
+        return true;
+    }
     if (is_rdtsc(program, regs->rip)) {
         uint64_t ticks = __builtin_ia32_rdtsc();
         regs->rax = (uint32_t)ticks;

@@ -23,7 +23,8 @@ bool window_suits(const struct site *site)
 
 static bool blocked(struct search *search, const char *obstacle)
 {
-    search->obstacle = obstacle;
+    if (!search->obstacle)
+        search->obstacle = obstacle;
     return false;
 }
 
@@ -38,6 +39,8 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
         return blocked(search, "a call is too near, and there may be a shadow stack");
     if (site && site->hook != HOOK_NONE && site->hook != HOOK_LANDING)
         return blocked(search, "the tracer has a breakpoint too near");
+    if (site && site->is_bypassed)
+        return blocked(search, "a jump lands too near");
     array_each (replay, &search->program->replays)
         if (replay->site == address)
             return blocked(search, "a signal handler may return there");
@@ -66,7 +69,7 @@ static bool can_join(struct search *search, uint32_t index)
     if (before->address + before->length != step->instruction.address ||
         (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
         return blocked(search, "a call or a jump is too near");
-    if (!search->flow->is_complete && !search->is_landing)
+    if (!search->flow->has_every_target && !search->is_landing)
         return blocked(search, "not every jump in the function can be followed");
     return can_move(search, before) && can_move(search, &step->instruction) &&
            can_be_covered(search, step->instruction.address);
@@ -150,7 +153,8 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                  struct address_range *window, const char **why_not)
 {
     const struct module *module = space_module_at(program->space, site->address);
-    struct search search = {program, module, NULL, may_move_calls, site->hook == HOOK_LANDING, NULL};
+    struct search search = {program, module, NULL, may_move_calls, site->hook == HOOK_LANDING,
+                            NULL};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
     size_t size = 0;
@@ -170,4 +174,31 @@ bool window_find(const struct program *program, const struct site *site, bool ma
     }
     *why_not = found ? NULL : search.obstacle;
     return found;
+}
+
+void window_list_feeders(const struct program *program, const struct site *site, address_list *out)
+{
+    const struct module *module = space_module_at(program->space, site->address);
+    uint64_t address = site->address - module->bias;
+    const struct x86_flow *flow = survey_flow(jump_run_of(program), module->image, address);
+    uint32_t index = flow && flow->is_sound ? x86_flow_step_at(flow, address) : X86_NO_STEP;
+
+    if (index == X86_NO_STEP)
+        return;
+    x86_each_in(edge, flow, index)
+    {
+        const struct x86_instruction *from = &flow->steps.items[edge->from].instruction;
+        if (from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP)
+            array_push(out, from->address + module->bias);
+    }
+}
+
+struct address_range window_function_around(const struct program *program, const struct site *site)
+{
+    const struct module *module = space_module_at(program->space, site->address);
+    struct address_range extent;
+
+    if (!image_extent_at(module->image, site->address - module->bias, &extent))
+        return (struct address_range){0};
+    return (struct address_range){extent.start + module->bias, extent.end + module->bias};
 }

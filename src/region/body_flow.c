@@ -81,7 +81,7 @@ static bool is_dead_end(struct image *image, uint64_t entry)
     return ends_dead;
 }
 
-static enum x86_callee read_callee(void *image, uint64_t address)
+static enum x86_callee study_callee(struct image *image, uint64_t address)
 {
     const char *name = image_callee_name(image, address);
 
@@ -95,6 +95,20 @@ static enum x86_callee read_callee(void *image, uint64_t address)
                  text_starts_with(name, "__llvm_retpoline_")))
         return X86_CALLEE_INDIRECT_THUNK;
     return is_dead_end(image, address) ? X86_CALLEE_NEVER_RETURNS : X86_CALLEE_PLAIN;
+}
+
+static enum x86_callee read_callee(void *image, uint64_t address)
+{
+    static enum x86_callee kinds[] = {X86_CALLEE_PLAIN, X86_CALLEE_NEVER_RETURNS,
+                                      X86_CALLEE_RETURNS_TWICE, X86_CALLEE_RETURN_THUNK,
+                                      X86_CALLEE_INDIRECT_THUNK};
+    enum x86_callee *known = map_get(image_remarks(image), address);
+
+    if (!known) {
+        known = &kinds[study_callee(image, address)];
+        map_put(image_remarks(image), address, known);
+    }
+    return *known;
 }
 
 static const uint8_t *read_bytes(void *image, uint64_t address, size_t *size)

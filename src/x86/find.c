@@ -73,3 +73,28 @@ void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address,
             register_operand(&insn.operands[0]) == X86_RSP && value_of(&insn.operands[1], &value))
             array_push(out, {.address = address + at, .value = value});
 }
+
+bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
+                           struct x86_value *value, uint64_t *slot)
+{
+    struct decoded insn;
+
+    if (!decode_with_operands(code, size, address, &insn))
+        return false;
+
+    size_t skipped = insn.detail.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ? insn.brief.length : 0;
+    if ((skipped &&
+         !decode_with_operands(code + skipped, size - skipped, address + skipped, &insn)) ||
+        insn.brief.kind != X86_JUMP_INDIRECT)
+        return false;
+
+    const ZydisDecodedOperand *operand = &insn.operands[0];
+    bool is_memory = operand->type == ZYDIS_OPERAND_TYPE_MEMORY;
+    if (is_memory &&
+        (operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS))
+        return false;
+    *slot = is_memory && operand->mem.base == ZYDIS_REGISTER_RIP
+                ? insn.brief.address + insn.brief.length + (uint64_t)operand->mem.disp.value
+                : 0;
+    return *slot || value_of(operand, value);
+}

@@ -304,6 +304,7 @@ static void link_all(struct builder *builder)
         link_step(builder, step);
     array_each (landing, &builder->function->landings)
         link_landing(builder, landing);
+    flow->has_every_target = true;
     flow->is_complete = flow_link_tables(flow, builder->indirect_jumps.items,
                                          builder->indirect_jumps.count, &builder->links);
     array_sort(&builder->links, compare_links);
@@ -314,9 +315,12 @@ static void link_all(struct builder *builder)
     array_each (misfit, &builder->misfits)
         flow->is_sound &= flow->steps.items[*misfit].reach == X86_UNREACHED;
     flow->is_complete &= flow->is_sound;
-    array_each (step, &flow->steps)
-        flow->is_complete &= step->reach == X86_REACHED || step->instruction.is_padding ||
-                             step->instruction.kind == X86_HALT;
+    flow->has_every_target &= flow->is_sound;
+    array_each (step, &flow->steps) {
+        bool is_filler = step->instruction.is_padding || step->instruction.kind == X86_HALT;
+        flow->is_complete &= step->reach == X86_REACHED || is_filler;
+        flow->has_every_target &= step->reach != X86_UNREACHED || is_filler;
+    }
 }
 
 struct x86_flow *x86_flow_build(const struct x86_function *function,

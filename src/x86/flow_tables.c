@@ -326,6 +326,7 @@ static bool link_indirect(struct tables *tables, uint32_t jump)
         step->jumps_out = true;
         return true;
     }
+    flow->has_every_target &= has_guesses && !trace.adds;
     if (!has_guesses)
         link_orphans(tables, jump);
     step->may_jump_out = !holds_frame;

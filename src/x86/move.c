@@ -49,6 +49,11 @@ static void emit_jump(struct x86_copy *copy, uint64_t target)
     }
 }
 
+static void emit_jump_on(struct x86_copy *copy, uint64_t origin)
+{
+    emit_jump(copy, copy->redirect ? copy->redirect(copy->context, origin) : origin);
+}
+
 static void mark(struct move *move, enum x86_stage stage, uint64_t origin, uint8_t pushed)
 {
     array_push(&move->copy->landmarks,
@@ -67,7 +72,7 @@ static void emit_taken(struct move *move)
 {
     emit_edge(move, X86_TAKEN, move->insn.brief.target);
     mark(move, X86_DONE, move->insn.brief.target, 0);
-    emit_jump(move->copy, move->insn.brief.target);
+    emit_jump_on(move->copy, move->insn.brief.target);
 }
 
 /* Copies the bytes, and keeps a rip-relative operand on its target. */
@@ -204,7 +209,7 @@ void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved)
     if (!falls_through(moved->kind))
         return;
     array_push(&copy->landmarks, {here(copy), moved->address, next, X86_DONE, 0});
-    emit_jump(copy, next);
+    emit_jump_on(copy, next);
 }
 
 void x86_copy_free(struct x86_copy *copy)
