@@ -14,6 +14,7 @@ typedef void inspector(const uint8_t *code, size_t size, uint64_t address, hook_
 struct clue {
     const char *bytes;
     size_t size;
+    size_t rarest; /* of those bytes, which is what is searched for */
     inspector *inspect;
 };
 
@@ -62,16 +63,16 @@ static void find_landings(const uint8_t *code, size_t size, uint64_t address, ho
 }
 
 static const struct clue libc_clues[] = {
-    {"\x0f\x05", 2, find_signal_calls},
+    {"\x0f\x05", 2, 1, find_signal_calls},
     /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
-    {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, find_landings},
+    {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings},
 };
 
-static const struct clue sanitizer_clues[] = {{"\x0f\x05", 2, find_clones}};
+static const struct clue sanitizer_clues[] = {{"\x0f\x05", 2, 1, find_clones}};
 
 static const struct clue unwinder_clues[] = {
-    {"\x48\x89\xcc\x59", 4, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
-    {"\x48\x89\xcc\xc3", 4, find_landings}, /* the same with ret, before gcc 8 */
+    {"\x48\x89\xcc\x59", 4, 2, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
+    {"\x48\x89\xcc\xc3", 4, 2, find_landings}, /* the same with ret, before gcc 8 */
 };
 
 /* Other runtimes' ways of landing. */
@@ -113,6 +114,21 @@ static bool is_sigreturn(const uint8_t *code, const uint8_t *syscall)
            memcmp(syscall - sizeof load, load, sizeof load) == 0;
 }
 
+/* Several times as fast as memmem, for so few bytes. */
+static const uint8_t *search(const uint8_t *from, const uint8_t *end, const struct clue *clue)
+{
+    for (; end - from >= (ptrdiff_t)clue->size; from++) {
+        const uint8_t *rare = memchr(from + clue->rarest, clue->bytes[clue->rarest],
+                                     (size_t)(end - from) - clue->size + 1);
+        if (!rare)
+            break;
+        from = rare - clue->rarest;
+        if (*from == (uint8_t)clue->bytes[0] && memcmp(from, clue->bytes, clue->size) == 0)
+            return from;
+    }
+    return NULL;
+}
+
 static void follow_clue(struct image *image, struct address_range segment, const struct clue *clue,
                         hook_places *out)
 {
@@ -120,7 +136,7 @@ static void follow_clue(struct image *image, struct address_range segment, const
     const uint8_t *code = image_bytes(image, segment.start, &size);
 
     for (size_t at = 0; code && at < size;) {
-        const uint8_t *found = memmem(code + at, size - at, clue->bytes, clue->size);
+        const uint8_t *found = search(code + at, code + size, clue);
         if (!found)
             return;
 

@@ -65,6 +65,37 @@ void tracee_put_back(const struct tracee_event *event)
     array_push(&backlog, *event);
 }
 
+static bool has_cpus_to_spare(void)
+{
+    static int cpus;
+    cpu_set_t allowed;
+
+    if (!cpus)
+        cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return cpus > 1;
+}
+
+/* Waking us from sleep is a third of what a stop costs. So while events come close together we
+ * poll for the next, giving way to anything else that wants this CPU. */
+static bool await_event(struct tracee_event *event, struct error *err)
+{
+    enum { POLL_NS = 50000 };
+    static bool last_came_soon;
+    uint64_t began = clock_now_ns();
+
+    *event = (struct tracee_event){0};
+    while (last_came_soon && event->tid == 0 && clock_now_ns() - began < POLL_NS) {
+        if (!ask_kernel(event, WNOHANG, err))
+            return false;
+        if (event->tid == 0)
+            (void)sched_yield();
+    }
+    if (event->tid == 0 && !ask_kernel(event, 0, err))
+        return false;
+    last_came_soon = event->seen_ns - began < POLL_NS && has_cpus_to_spare();
+    return true;
+}
+
 bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err)
 {
     if (backlog_taken < backlog.count) {
@@ -73,7 +104,7 @@ bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err)
             backlog_taken = backlog.count = 0;
         return true;
     }
-    if (!ask_kernel(event, 0, err))
+    if (!await_event(event, err))
         return false;
 
     /* The kernel always offers its first stopped thread, so two busy ones could starve the rest. */
