@@ -26,6 +26,7 @@
 #define AGENT_STEP_LAST 16
 #define AGENT_STEP_TARGET 32 /* the value is where the tail call that follows is going */
 #define AGENT_STEP_FIXED 64  /* `region` and `piece` hold an address, in place of the register */
+#define AGENT_STEP_GO 128    /* the frame is on a goroutine's stack, which may move */
 
 #ifndef __ASSEMBLER__
 
@@ -55,8 +56,14 @@ struct meter_source {
     uint64_t enabled, running; /* as the page had them at the mark */
 };
 
-enum meter_column_kind { METER_COUNT, METER_CLOCK, METER_SWITCH_COUNT };
-enum { METER_MOST_SOURCES = LEDGER_MOST_COLUMNS, METER_PAGE = 4096 };
+enum meter_column_kind {
+    METER_COUNT,
+    METER_CLOCK,
+    METER_SWITCH_COUNT,
+    METER_INSTRUCTIONS,
+    METER_BRANCHES
+};
+enum { METER_MOST_SOURCES = LEDGER_MOST_COLUMNS, METER_PAGE = 4096, METER_BLOCK_SLOTS = 16 };
 
 /* A column's reading is what its sources say plus its adjustment. The tracer uses that to take its
  * stops out, and to supply the counts itself while there are no sources. A clock runs as wall time
@@ -67,6 +74,10 @@ struct meter {
     uint32_t columns;
     uint32_t source_count;
     uint32_t ring_count; /* the first sources; the rest are hardware */
+    /* Translated code counts here. Slot n is the blocks of n instructions that end in a branch, and
+     * slot 0 all other instructions. So a block takes one addition, and few wait for each other. */
+    uint64_t blocks[METER_BLOCK_SLOTS];
+    bool counts_blocks;
     uint8_t kinds[LEDGER_MOST_COLUMNS];
     struct meter_source sources[METER_MOST_SOURCES];
     volatile uint64_t adjustments[LEDGER_MOST_COLUMNS];
@@ -153,6 +164,7 @@ enum agent_numbering { NUMBER_IN_THREAD, NUMBER_UNTIL_SKIPPED, NUMBER_ALL };
 struct agent_block {
     uint64_t saved_sp, stack_top, entry, exit;
     struct agent_block *self;
+    uint64_t saved_rax, saved_rcx; /* by translated code */
 
     uint32_t magic;
     volatile bool is_cold;      /* the tracer reads the counters */

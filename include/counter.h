@@ -10,7 +10,14 @@ enum { COUNTER_MOST_EVENTS = 64, COUNTER_MOST_COLUMNS = 3 * COUNTER_MOST_EVENTS 
 
 /* ---- The plan: which events, and how this machine can count them ---- */
 
+/* Whether instructions and branches are counted in software, by the exact engine. */
+enum exact_use { EXACT_NEVER, EXACT_IF_NEEDED, EXACT_ALWAYS };
+enum exact_event { EXACT_NOT, EXACT_INSTRUCTIONS, EXACT_BRANCHES };
+
+#define COUNTER_NOT_UNDER_EXACT "under --exact it would be that of the translated code"
+
 struct counter_request {
+    enum exact_use exact;
     bool has_events;           /* false means the defaults */
     const char *events;        /* comma-separated; "" is time alone */
     const char *const *groups; /* each comma-separated */
@@ -29,9 +36,10 @@ struct counter_event {
      * the next one the time that it was running. Migrations that are taken from switch records have
      * the pair too: the lap's time, and the part of it whose records were not overwritten. */
     unsigned enabled_column;
-    bool is_switches;  /* context-switches */
-    bool is_sampled;   /* each one costs about a microsecond while it is tapped */
-    bool counts_stops; /* any ptrace stop adds to it, not only a breakpoint's */
+    enum exact_event exact; /* then it has a column, which no counter fills */
+    bool is_switches;       /* context-switches */
+    bool is_sampled;        /* each one costs about a microsecond while it is tapped */
+    bool counts_stops;      /* any ptrace stop adds to it, not only a breakpoint's */
 };
 
 struct counter_setup;
@@ -39,6 +47,7 @@ struct counter_setup;
 struct counter_plan {
     ARRAY(struct counter_event) events; /* in the order shown, without time-elapsed */
     unsigned column_count;
+    bool is_exact;
     struct counter_setup *setup;
 };
 

@@ -87,7 +87,8 @@ struct run {
     void *faster_state;
     bool has_used_faster; /* for a program that has regions */
     bool wants_ticks;
-    bool has_lost_counts; /* some thread's are not in the sums */
+    char *why_lost; /* some counts are not in the sums, so none can be given; or NULL */
+    bool has_go;
     const struct counter_plan *counters;
     /* The counters' columns, and a last one for the wall time that was taken off as our own. */
     struct ledger_rules rules;
@@ -109,6 +110,13 @@ struct run {
 void run_lay_out_columns(struct run *run);
 /* Makes calls be numbered across threads. */
 bool run_number_calls(struct run *run, struct error *err);
+/* Keeps the first reason. */
+void run_lose_counts(struct run *run, const char *format, ...) PRINTF_LIKE(2);
+/* Whether programs get breakpoints at all. */
+static inline bool run_has_probes(const struct run *run)
+{
+    return run->catalog.region_count || run->counters->is_exact;
+}
 void run_free(struct run *run);
 
 /* A ledger in our own memory. With a thread, its calls are numbered and reported to the run. */
@@ -125,6 +133,7 @@ enum hook {
     HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
     HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
+    HOOK_PROTECT,      /* mprotect, which may be about to make code writable */
     HOOK_CLONE,        /* in a sanitizer, which may be starting a task that cannot be traced */
     HOOK_LANDING,      /* longjmp or an unwinder is about to load rsp with `landing` */
     HOOK_GO_UNWINDING, /* a panic has been recovered, or Goexit called */
@@ -205,6 +214,7 @@ struct thread {
     bool trap_blocked;     /* by the program; a breakpoint makes the kernel forget that */
     bool at_breakpoint;    /* in this stop */
     bool has_advanced;     /* in this stop, to get out of our code */
+    bool is_stepping;      /* it is resumed for one step, after which the engine wants it */
     bool is_started;       /* the engine has it */
     bool is_forked;        /* and has yet to start */
     bool may_lack_patches; /* it was forked while its parent was being patched */
@@ -261,6 +271,8 @@ struct engine {
     void (*free_run)(struct run *run);
     /* Sets `signal` to 0 if the fault is in the engine's own code. */
     bool (*take_fault)(struct thread *thread, int *signal, struct error *err);
+    /* If set, a thread in a region is stepped into each signal handler, and then given to this. */
+    bool (*stepped)(struct thread *thread, struct error *err);
     /* Called many times a second, while the thread runs, if the run wants ticks. */
     bool (*tick)(struct thread *thread, struct error *err);
 };
@@ -333,6 +345,15 @@ void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark)
 /* That its first byte is the one in the file. */
 bool site_check_code(const struct program *program, uint64_t address, struct error *err);
 
+/* Whether the site's probes have already fired for this visit. It uses up the replay. */
+bool site_is_replay(struct thread *thread, const struct site *site);
+/* Looks for modules that the loader has mapped and not yet announced. */
+bool thread_find_new_modules(struct thread *thread, struct error *err);
+/* Does what the tracer must at a site's hook. */
+bool thread_run_hook(struct thread *thread, struct site *site, struct error *err);
+/* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */
+bool signals_at_system_call(struct thread *thread, struct error *err);
+
 /* A stack address as the ledger knows it. Go moves its stacks, so there it is made of the
  * goroutine and the distance from the top of its stack. */
 uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address);
@@ -340,6 +361,8 @@ bool frame_of(const struct thread *thread, const struct site *site, struct x86_v
               uint64_t *key, struct error *err);
 /* The keys of the goroutine that the thread runs; empty if it runs none. */
 struct address_range frame_keys_of_goroutine(const struct thread *thread);
+/* As a thread ends: calls of goroutines that it is not running may have gone on anywhere. */
+void frames_give_up_other_goroutines(const struct thread *thread, struct ledger *ledger);
 /* At a landing hook: the frames that are being left, as ledger_unwind takes them. Either range may
  * be empty; two are needed to leave an alternate signal stack. */
 bool frames_left_at_landing(struct thread *thread, const struct site *site,

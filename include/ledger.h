@@ -44,6 +44,15 @@ struct ledger_action {
 /* The frame address of a span, which no return or unwinding reaches. */
 #define LEDGER_NO_FRAME UINT64_MAX
 
+/* Go moves its stacks, of up to 1 GB. So an address on one is known by the goroutine and the
+ * distance from the top. */
+enum { LEDGER_GO_STACK_BITS = 30 };
+
+static inline uint64_t ledger_go_frame(uint64_t goroutine, uint64_t depth)
+{
+    return ((goroutine / sizeof(uint64_t) + 1) << LEDGER_GO_STACK_BITS) - 1 - depth;
+}
+
 /* Where an unwinder loads rsp, it has yet to pop the address that it jumps to. The frame that is
  * landed in makes calls, so it is more than this high, after longjmp too. */
 #define LEDGER_LANDING_SLACK 8
@@ -84,7 +93,7 @@ struct ledger_account {
     bool in_call;   /* an outermost call has begun, and is open or paused */
     bool skipping;
     uint64_t number; /* of that call */
-    uint64_t epoch; /* the ledger's, when the region last became open */
+    uint64_t epoch;  /* the ledger's, when the region last became open */
     uint64_t calls, outermost_calls;
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
@@ -155,7 +164,7 @@ struct ledger {
     struct ledger_node *roots, *first_node, *last_node;
     uint32_t account_room;
     enum ledger_fault fault; /* once set, a call may have been lost */
-    uint64_t epoch; /* goes up with each ledger_advance */
+    uint64_t epoch;          /* goes up with each ledger_advance */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
     uint64_t now[LEDGER_MOST_COLUMNS];
 };

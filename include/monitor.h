@@ -9,7 +9,7 @@
 
 enum { MONITOR_MOST_REGIONS = 10000 };
 
-enum engine_choice { ENGINE_AUTO, ENGINE_TRAP, ENGINE_JUMP };
+enum engine_choice { ENGINE_AUTO, ENGINE_TRAP, ENGINE_JUMP, ENGINE_EXACT };
 
 /* One call, inner recursive ones too, on the clock of clock_now_ns. The probes' cost is in it. */
 struct timed_call {

@@ -28,6 +28,7 @@ struct module {
     struct address_range range;
     uint64_t inode;
     bool is_executable, is_vdso;
+    bool is_writable;  /* its code was, when it was found */
     bool is_relocated; /* known to be; false may mean either */
     bool is_new;       /* until the engine clears it */
 };
@@ -110,6 +111,7 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
 /* Writes a copy that was made for the address just given. */
 bool space_add_stub(struct space *space, const struct tracee *via, const struct x86_copy *copy,
                     struct error *err);
+bool space_is_stub(const struct space *space, uint64_t pc);
 /* What a PC in a stub stands for, or NULL. */
 const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc);
 /* No thread may be in a stub. */

@@ -101,6 +101,8 @@ bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* Writes the registers that were changed. Each way of letting the thread go does this too. */
 bool tracee_flush(struct tracee *tracee, struct error *err);
 bool tracee_resume(struct tracee *tracee, int signal, struct error *err);
+/* Stops again after one instruction, or at the first of the signal's handler. */
+bool tracee_step(struct tracee *tracee, int signal, struct error *err);
 /* Leaves a suspended thread suspended, but lets it be continued. */
 bool tracee_listen(struct tracee *tracee, struct error *err);
 bool tracee_detach(struct tracee *tracee, struct error *err);

@@ -194,7 +194,8 @@ enum x86_stage {
     X86_FELL_THROUGH, /* it has run, and the code for that edge has not */
     X86_TAKEN,        /* likewise */
     X86_DONE,
-    X86_IN_PROBE, /* in code that the caller added, from which there is only the way forward */
+    X86_TRANSLATED, /* it has not run, in code that counts */
+    X86_IN_PROBE,   /* in code that the caller added, from which there is only the way forward */
 };
 
 /* What a PC in a copy stands for. Every instruction of a copy has one. */
@@ -204,6 +205,12 @@ struct x86_landmark {
     uint64_t origin; /* where the program goes on, if it leaves the copy here */
     enum x86_stage stage;
     uint8_t pushed; /* bytes to pop, if it does */
+
+    /* In translated code. */
+    bool has_fired : 1;    /* the instruction's probes have */
+    bool is_borrowing : 1; /* rax and rcx are saved elsewhere */
+    int8_t branches_ahead; /* counted, but not run */
+    int16_t instructions_ahead;
 };
 
 /* Code being written for `address`. Start with no bytes or landmarks. */
@@ -233,7 +240,26 @@ bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t 
 /* Appends a jump to what follows the instruction, unless it never falls through. */
 void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved);
 void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
+void x86_emit_jump(struct x86_copy *copy, uint64_t target);
 void x86_copy_free(struct x86_copy *copy);
+
+/* ---- Translating instructions ---- */
+
+enum { X86_NO_CONDITION = -1 };
+
+struct x86_examined {
+    struct x86_instruction instruction;
+    const char *name;
+    int condition;   /* the low bits of a jcc's opcode */
+    uint16_t popped; /* by a `ret`, beyond its address */
+    bool sets_all_flags, reads_flags;
+    bool
+        is_foreign; /* it leaves the flat 64-bit world, starts a transaction, or uses the gs base */
+};
+
+bool x86_examine(const uint8_t *code, size_t size, uint64_t address, struct x86_examined *out);
+/* Appends a load into rax of the target of an indirect jump or call. */
+bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t address);
 
 /* ---- Finding particular instructions in one function ---- */
 

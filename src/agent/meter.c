@@ -72,6 +72,22 @@ void meter_read_sources(const struct meter *meter, meter_counter_reader *reader,
     }
 }
 
+static void add_blocks(const struct meter *meter, uint64_t *values)
+{
+    uint64_t instructions = meter->blocks[0], branches = 0;
+
+    for (unsigned length = METER_BLOCK_SLOTS - 1; length > 0; length--) {
+        branches += meter->blocks[length];
+        instructions += branches; /* so that each slot is added as often as its length */
+    }
+    for (unsigned column = 1; column < meter->columns; column++) {
+        if (meter->kinds[column] == METER_INSTRUCTIONS)
+            values[column] += instructions;
+        else if (meter->kinds[column] == METER_BRANCHES)
+            values[column] += branches;
+    }
+}
+
 /* Returns the signature that the values belong to. */
 static uint64_t read_all(const struct meter *meter, meter_counter_reader *reader, uint64_t *values)
 {
@@ -85,6 +101,8 @@ static uint64_t read_all(const struct meter *meter, meter_counter_reader *reader
             values[column] += meter->adjustments[column];
         BARRIER();
     } while (meter_signature(meter) != signature);
+    if (meter->counts_blocks)
+        add_blocks(meter, values);
     return signature;
 }
 

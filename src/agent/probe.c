@@ -5,7 +5,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define RARE __attribute__((noinline, cold))
 
-enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14, SAVED_RSP = 7, ALIGNMENT = 16 };
+enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14, SAVED_RSP = 7, SAVED_R14 = 14, ALIGNMENT = 16 };
 
 /* In entry.S. */
 uint64_t agent_ask(enum agent_request request, uint64_t first, uint64_t second)
@@ -257,6 +257,16 @@ QUICK struct ledger_action action_of(const struct agent_step *step)
     return (struct ledger_action){step->region, step->piece, step->op};
 }
 
+/* Compiled Go keeps its goroutine in r14, and that begins with the bounds of its stack. */
+static uint64_t go_frame(const uint64_t *registers, uint64_t address)
+{
+    uint64_t goroutine = registers[SAVED_R14], high = agent_peek(goroutine + sizeof high);
+
+    return agent_peek(goroutine) <= address && address <= high
+               ? ledger_go_frame(goroutine, high - address)
+               : address;
+}
+
 static void take_steps(struct agent_block *block, const uint64_t *registers,
                        const struct agent_step *step)
 {
@@ -270,9 +280,10 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
             target = value;
             continue;
         }
+        uint64_t frame = step->flags & AGENT_STEP_GO ? go_frame(registers, value) : value;
         if (!block->is_quick ||
-            !quick_apply(&block->ledger, quick_columns_of(block), action_of(step), value))
-            ledger_apply(&block->ledger, action_of(step), value);
+            !quick_apply(&block->ledger, quick_columns_of(block), action_of(step), frame))
+            ledger_apply(&block->ledger, action_of(step), frame);
         if ((step->flags & AGENT_STEP_WATCH) && ledger_is_open(&block->ledger))
             watch_return(block, value, target);
         if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))

@@ -89,8 +89,10 @@ static bool take_duration(struct options *options, const char *text, struct erro
 
 static bool take_engine(struct options *options, const char *text, struct error *err)
 {
-    static const char *const names[] = {
-        [ENGINE_AUTO] = "auto", [ENGINE_TRAP] = "trap", [ENGINE_JUMP] = "jump"};
+    static const char *const names[] = {[ENGINE_AUTO] = "auto",
+                                        [ENGINE_TRAP] = "trap",
+                                        [ENGINE_JUMP] = "jump",
+                                        [ENGINE_EXACT] = "exact"};
 
     for (size_t engine = 0; engine < COUNT_OF(names); engine++) {
         if (strcmp(names[engine], text) == 0) {
@@ -158,7 +160,8 @@ static const struct option_entry entries[] = {
     {'p', "pid", "PID", "attach to a running process", .take = take_pid, .heading = "Running"},
     {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
     {'u', "user", "NAME", "run COMMAND as this user", SETS(monitor.user)},
-    {0, "engine", "NAME", "how calls are caught: auto, trap or jump", .take = take_engine},
+    {0, "engine", "NAME", "how calls are caught: auto, trap, jump or exact", .take = take_engine},
+    {0, "exact", NULL, "count instructions and branches in software", SETS(exact)},
     {0, "raw", NULL, "do not subtract the probes' own cost", SETS(monitor.raw)},
     {0, "perforator", NULL, "take and print what perforator does", SETS(report.as_perforator)},
     {'V', "verbose", NULL, "show sites, the engine and scaling", SETS(verbose)},

@@ -15,7 +15,7 @@ struct options {
     word_list excluded, groups;
     char *events; /* of every -e, joined; NULL for the defaults */
     const char *output_path, *trace_path, *list_type;
-    bool summary, per_call, per_thread, tree, json, verbose, version, help;
+    bool summary, per_call, per_thread, tree, exact, json, verbose, version, help;
 
     /* As far as one option alone decides them. */
     struct region_options region;

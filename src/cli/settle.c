@@ -91,6 +91,22 @@ static bool check_trace(const struct options *options, struct error *err)
                      options->trace_path);
 }
 
+static bool settle_engine(struct options *options, struct error *err)
+{
+    enum engine_choice *engine = &options->monitor.engine;
+
+    if (options->exact && *engine != ENGINE_AUTO && *engine != ENGINE_EXACT)
+        return error_set(err, "--exact is an engine, and --engine names another: choose one");
+    if (options->exact)
+        *engine = ENGINE_EXACT;
+    options->counters.exact = *engine == ENGINE_EXACT                          ? EXACT_ALWAYS
+                              : *engine == ENGINE_AUTO && !options->trace_path ? EXACT_IF_NEEDED
+                                                                               : EXACT_NEVER;
+    return *engine != ENGINE_EXACT || !options->trace_path ||
+           error_set(err, "--trace cannot go with --exact, under which times would be those of the "
+                          "translated code");
+}
+
 static void settle_report(struct options *options)
 {
     struct report_options *report = &options->report;
@@ -113,7 +129,7 @@ bool options_settle(struct options *options, struct error *err)
     struct report_options *report = &options->report;
 
     if (!check_target(options, err) || !check_whole_program(options, err) ||
-        !check_trace(options, err) ||
+        !check_trace(options, err) || !settle_engine(options, err) ||
         !(options->json ? check_json(report, err) : check_table(options, err)))
         return false;
 

@@ -152,6 +152,9 @@ static void describe_groups(struct counter_plan *plan)
 void layout_events(struct counter_plan *plan, struct candidate *candidates, size_t count)
 {
     plan->column_count = 1;
+    array_each (shown, &plan->events)
+        if (shown->exact)
+            shown->column = plan->column_count++;
     for (size_t i = 0; i < count; i++)
         if (candidates[i].group_number && is_waiting(&candidates[i]))
             place_named_group(plan, candidates, count, candidates[i].group_number);

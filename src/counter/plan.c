@@ -11,6 +11,8 @@ static const char hardware_defaults[] =
     "instructions,branch-instructions,branch-misses,cache-references,cache-misses";
 static const char software_defaults[] = "task-clock,page-faults,context-switches";
 
+static const char exact_defaults[] = "instructions,branch-instructions";
+
 struct wish {
     char *name;
     size_t group_number;
@@ -107,6 +109,63 @@ static void try_candidate(struct counter_setup *setup, struct candidate *candida
     shown->counts_stops = counts_stops(&candidate->event);
 }
 
+/* By its name, since without a PMU it may have no attributes. */
+static enum exact_event exact_kind(const char *name)
+{
+    char *bare =
+        text_format("%.*s", (int)strlen(name) - (text_ends_with(name, ":u") ? 2 : 0), name);
+    struct perf_event_attr attr = {0};
+    bool is_hardware = generic_lookup(bare, &attr) && attr.type == PERF_TYPE_HARDWARE;
+
+    free(bare);
+    if (is_hardware && attr.config == PERF_COUNT_HW_INSTRUCTIONS)
+        return EXACT_INSTRUCTIONS;
+    return is_hardware && attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS ? EXACT_BRANCHES
+                                                                           : EXACT_NOT;
+}
+
+static bool needs_exact(const struct wishes *wishes, unsigned levels)
+{
+    for (size_t i = 0; i < wishes->count; i++) {
+        struct event event;
+        struct error cause;
+        if (!exact_kind(wishes->items[i].name))
+            continue;
+        int fd = event_parse(wishes->items[i].name, levels, &event, &cause) == LOOKUP_FOUND
+                     ? trial_open(&event, &cause)
+                     : -1;
+        if (fd >= 0) {
+            close(fd);
+            continue;
+        }
+        say_note("the hardware cannot count %s here, so it is counted in software, as with "
+                 "--exact; times are then n/a",
+                 wishes->items[i].name);
+        return true;
+    }
+    return false;
+}
+
+static void fit_to_exact(struct candidate *candidate, const char *name, unsigned levels)
+{
+    struct counter_event *shown = candidate->shown;
+    const char *cause = NULL;
+
+    if (exact_kind(name)) {
+        free(shown->unavailable);
+        shown->unavailable = NULL;
+        if (levels == LEVEL_USER || text_ends_with(name, ":u"))
+            shown->exact = exact_kind(name);
+        else
+            cause = "--exact counts user mode alone";
+    } else if (!shown->unavailable &&
+               (candidate->event.home != HOME_KERNEL || event_is_clock(&candidate->event))) {
+        cause = COUNTER_NOT_UNDER_EXACT;
+    }
+    if (cause)
+        shown->unavailable = text_copy(cause);
+}
+
 static unsigned requested_levels(const struct counter_request *request)
 {
     return (request->exclude_user ? 0 : LEVEL_USER) | (request->kernel ? LEVEL_KERNEL : 0) |
@@ -132,7 +191,9 @@ static bool add_events(struct counter_plan *plan, const struct wishes *wishes, u
     for (size_t i = 0; ok && i < plan->events.count; i++) {
         candidates[i].shown = &plan->events.items[i];
         candidates[i].group_number = wishes->items[i].group_number;
-        if (!candidates[i].shown->unavailable)
+        if (plan->is_exact)
+            fit_to_exact(&candidates[i], wishes->items[i].name, levels);
+        if (!candidates[i].shown->unavailable && !candidates[i].shown->exact)
             try_candidate(plan->setup, &candidates[i]);
     }
     if (ok)
@@ -196,20 +257,28 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     struct wishes wishes = {0};
     struct error refusal;
 
-    setup->has_switch_records = try_switch_records(setup, &refusal);
     setup->events_were_asked_for = request->has_events || request->group_count > 0;
+    plan->is_exact = request->exact == EXACT_ALWAYS;
+    /* Counting in software needs nothing of perf_event_open. */
+    bool is_exact_alone = plan->is_exact && !setup->events_were_asked_for;
+    setup->has_switch_records = !is_exact_alone && try_switch_records(setup, &refusal);
 
-    const char *events = request->has_events ? request->events : default_events(setup);
-    bool ok = gather_wishes(request, events, &wishes, err) &&
-              add_events(plan, &wishes, requested_levels(request), err) &&
-              plan_report_losses(plan, err);
+    const char *events = request->has_events ? request->events
+                         : plan->is_exact    ? exact_defaults
+                                             : default_events(setup);
+    unsigned levels = requested_levels(request);
+    bool ok = gather_wishes(request, events, &wishes, err);
+    if (ok && request->exact == EXACT_IF_NEEDED && setup->events_were_asked_for &&
+        levels == LEVEL_USER)
+        plan->is_exact = events != hardware_defaults && needs_exact(&wishes, levels);
+    ok = ok && add_events(plan, &wishes, levels, err) && plan_report_losses(plan, err);
     for (size_t i = 0; i < wishes.count; i++)
         free(wishes.items[i].name);
 
     if (ok && events == software_defaults)
         say_note("this machine has no hardware counters (no PMU), so software events are counted; "
-                 "see `fnstat doctor`");
-    if (ok && !request->has_events && !setup->has_switch_records)
+                 "--exact counts instructions without them");
+    if (ok && !request->has_events && !plan->is_exact && !setup->has_switch_records)
         say_note("only calls and time are counted: %s", refusal.text);
     return ok;
 }

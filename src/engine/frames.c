@@ -3,10 +3,8 @@
 
 #include <sys/syscall.h>
 
-enum { GO_STACK_BITS = 30 }; /* a goroutine's stack is at most 1 GB */
-
 struct goroutine {
-    uint64_t keys; /* the lowest */
+    uint64_t g;
     uint64_t stack_low, stack_high;
 };
 
@@ -18,8 +16,9 @@ static bool read_goroutine(const struct thread *thread, uint64_t g, struct gorou
 
     if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored))
         return false;
-    *out = (struct goroutine){g / sizeof(uint64_t) << GO_STACK_BITS, bounds[0], bounds[1]};
-    return bounds[0] <= sp && sp <= bounds[1] && (bounds[1] - bounds[0]) >> GO_STACK_BITS <= 1;
+    *out = (struct goroutine){g, bounds[0], bounds[1]};
+    return bounds[0] <= sp && sp <= bounds[1] &&
+           (bounds[1] - bounds[0]) >> LEDGER_GO_STACK_BITS <= 1;
 }
 
 /* Compiled Go keeps g in r14; assembly, and Go before 1.17, only in thread-local storage. */
@@ -41,7 +40,7 @@ uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_
 
     if (!site->is_go || !find_goroutine(thread, &goroutine))
         return address;
-    return goroutine.keys + (1U << GO_STACK_BITS) - 1 - (goroutine.stack_high - address);
+    return ledger_go_frame(goroutine.g, goroutine.stack_high - address);
 }
 
 bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
@@ -59,7 +58,8 @@ struct address_range frame_keys_of_goroutine(const struct thread *thread)
 
     if (!find_goroutine(thread, &goroutine))
         return (struct address_range){0};
-    return (struct address_range){goroutine.keys, goroutine.keys + (1U << GO_STACK_BITS) - 1};
+    return (struct address_range){ledger_go_frame(goroutine.g, (1U << LEDGER_GO_STACK_BITS) - 1),
+                                  ledger_go_frame(goroutine.g, 0)};
 }
 
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
@@ -105,4 +105,16 @@ bool frames_left_at_landing(struct thread *thread, const struct site *site,
         return frames_left_downwards(thread, from, to, left, err);
     left[0] = (struct address_range){from, to};
     return true;
+}
+
+void frames_give_up_other_goroutines(const struct thread *thread, struct ledger *ledger)
+{
+    if (!program_of(thread)->is_go || !ledger_is_open(ledger))
+        return;
+
+    struct address_range own = frame_keys_of_goroutine(thread);
+    if (own.end) {
+        ledger_unwind(ledger, 0, own.start, LEDGER_MOVED);
+        ledger_unwind(ledger, own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
+    }
 }

@@ -23,7 +23,7 @@ static bool mentions_signal_call(const uint8_t *code, size_t size)
     for (uint32_t number = SYS_rt_sigaction; number <= SYS_rt_sigreturn; number++)
         if (memmem(code, size, &number, sizeof number))
             return true;
-    return false;
+    return memmem(code, size, "\xb8\x0a\0\0\0\x0f\x05", 7); /* mprotect */
 }
 
 static void find_signal_calls(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
@@ -35,6 +35,8 @@ static void find_signal_calls(const uint8_t *code, size_t size, uint64_t address
     array_each (call, &calls) {
         if (call->number == SYS_rt_sigaction || call->number == SYS_rt_sigprocmask)
             array_push(out, {.address = call->address, .hook = HOOK_SIGNAL_CALL});
+        if (call->number == SYS_mprotect)
+            array_push(out, {.address = call->address, .hook = HOOK_PROTECT});
         if (call->number == SYS_rt_sigreturn)
             array_push(out, {.address = call->address, .hook = HOOK_SIGRETURN});
     }

@@ -54,7 +54,7 @@ static bool run_empty_lap(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     unsigned columns = program->run->counters->column_count;
-    uint64_t gains[COUNTER_MOST_COLUMNS + 1];
+    uint64_t gains[COUNTER_MOST_COLUMNS + 1] = {0};
     struct empty_lap lap = {thread->counters, 0};
     struct tracee_trip trip = {
         .regs = thread->tracee.regs,
@@ -130,6 +130,7 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
     unsigned columns = run->counters->column_count;
 
     thread->is_in_lap = false;
+    memset(gains, 0, columns * sizeof *gains); /* for those that the exact engine counts */
     if (!counters_end_lap(thread->counters, seen_ns, gains, err))
         return false;
     gains[columns] = lap_stop_cost(thread, 0);

@@ -11,8 +11,8 @@ enum { SPARE_STUB_ROOM = 4096 };
 
 static bool is_on_demand(enum hook hook)
 {
-    return hook == HOOK_SIGRETURN || hook == HOOK_LANDING || hook == HOOK_GO_LANDING ||
-           hook == HOOK_GO_EXIT;
+    return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_LANDING ||
+           hook == HOOK_GO_LANDING || hook == HOOK_GO_EXIT;
 }
 
 static void add_plan(struct program *program, const struct module *module,
@@ -57,6 +57,7 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     uint64_t room = 0;
 
     program->is_go |= image_facts(module->image)->is_go;
+    program->run->has_go |= program->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
         const struct region_plan *plan =
             program->is_in_executable[region] ? NULL : catalog_plan(catalog, module, region);
@@ -64,7 +65,7 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
             add_plan(program, module, plan, changed);
         program->is_in_executable[region] |= plan && module->is_executable;
     }
-    if (catalog->region_count)
+    if (run_has_probes(program->run))
         add_hooks(program, module, changed);
     return changed->count + program->ifuncs.count == before ||
            space_room_for_stub(program->space, &via->tracee, module, SPARE_STUB_ROOM, &room, err);
@@ -126,6 +127,9 @@ static int compare_sites(const void *a, const void *b)
 
 void loading_say_fallback(const struct thread *thread, const struct error *why)
 {
+    if (program_of(thread)->run->counters->is_exact)
+        run_lose_counts(program_of(thread)->run, "process %d cannot be translated: %s",
+                        thread->process->pid, why->text);
     say_verbose("process %d is measured by the %s engine: %s", thread->process->pid,
                 program_of(thread)->run->engine->name, why->text);
 }
@@ -167,7 +171,8 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
     bool ok = resolve_ifuncs(via, due, changed, err);
     size_t kept = 0;
 
-    if (ok && program->has_started && !program->has_chosen_engine)
+    if (ok && (program->has_started || program->run->counters->is_exact) &&
+        !program->has_chosen_engine)
         ok = choose_engine(via, changed, err);
     array_sort(changed, compare_sites);
     array_each (site, changed)
@@ -247,4 +252,9 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     /* Errands need to know the modules, and the loading needs errands. */
     return space_rescan(program->space, &thread->tracee, &gone, err) &&
            signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
+}
+
+bool thread_find_new_modules(struct thread *thread, struct error *err)
+{
+    return loading_refresh(thread, false, err);
 }

@@ -47,8 +47,6 @@ bool loading_at_resolver(struct thread *thread, struct site *site, struct error 
 
 void site_add_probe(struct site *site, const struct probe *probe);
 void site_free(struct site *site);
-/* Whether the site's probes have already fired for this visit. It uses up the replay. */
-bool site_is_replay(struct thread *thread, const struct site *site);
 
 /* ---- signals.c ---- */
 
@@ -59,11 +57,12 @@ bool signals_learn_mask(struct thread *thread, struct error *err);
 bool signals_repair(struct thread *thread, struct error *err);
 /* The fork may have come between another thread's breakpoint and its repair. */
 bool signals_repair_after_fork(struct thread *thread, struct error *err);
+enum signal_effect { SIGNAL_RUNS_HANDLER, SIGNAL_KILLS, SIGNAL_PASSES_BY };
+
+enum signal_effect signals_effect(const struct thread *thread, int signal);
 bool signals_trap_is_ignored(const struct thread *thread);
 /* After an errand that ended at a breakpoint, which ran with SIGTRAP unblocked. */
 bool signals_repair_after_trip(struct thread *thread, struct error *err);
-/* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */
-bool signals_at_system_call(struct thread *thread, struct error *err);
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err);
 
 #endif

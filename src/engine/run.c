@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -65,8 +66,21 @@ bool run_number_calls(struct run *run, struct error *err)
     return shared_memory_open(&run->call_numbers, CATALOG_MOST_ROWS * sizeof(uint64_t), err);
 }
 
+void run_lose_counts(struct run *run, const char *format, ...)
+{
+    struct error why;
+    va_list args;
+
+    va_start(args, format);
+    (void)vsnprintf(why.text, sizeof why.text, format, args);
+    va_end(args);
+    if (!run->why_lost)
+        run->why_lost = text_copy(why.text);
+}
+
 void run_free(struct run *run)
 {
+    free(run->why_lost);
     if (run->faster_state)
         run->faster_engine->free_run(run);
     catalog_free(&run->catalog);

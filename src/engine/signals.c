@@ -45,7 +45,7 @@ bool signals_learn_actions(struct thread *thread, struct error *err)
 {
     uint64_t ignored = signal_set(thread, "SigIgn"), caught = signal_set(thread, "SigCgt");
 
-    if (!program_of(thread)->run->catalog.region_count)
+    if (!run_has_probes(program_of(thread)->run))
         return true; /* there will be no breakpoints */
     for (int signal = 1; signal < NSIG; signal++) {
         thread->process->actions[signal] = (struct signal_action){
@@ -174,4 +174,15 @@ bool signals_repair_after_fork(struct thread *thread, struct error *err)
     return handler == DEFAULT_ACTION ||
            (signal_set(thread, handler == IGNORE ? "SigIgn" : "SigCgt") & TRAP) ||
            exchange_action(thread, SIGTRAP, true, err);
+}
+
+enum signal_effect signals_effect(const struct thread *thread, int signal)
+{
+    uint64_t harmless = IGNORED_BY_DEFAULT | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGSTOP) |
+                        SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
+
+    if (signal_set(thread, "SigCgt") & SIGNAL_BIT(signal))
+        return SIGNAL_RUNS_HANDLER;
+    return (harmless | signal_set(thread, "SigIgn")) & SIGNAL_BIT(signal) ? SIGNAL_PASSES_BY
+                                                                          : SIGNAL_KILLS;
 }

@@ -34,7 +34,7 @@ bool thread_has_unreported_trap(const struct thread *thread)
 {
     uint64_t pending = 0, blocked = 0;
 
-    return follows_our_breakpoint(thread) &&
+    return (thread->is_stepping || follows_our_breakpoint(thread)) &&
            proc_status_number(thread->tracee.tid, "SigPnd", 0, 16, &pending) &&
            proc_status_number(thread->tracee.tid, "SigBlk", 0, 16, &blocked) &&
            (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
@@ -69,7 +69,7 @@ static void leave_before_untraced_clone(struct thread *thread)
     program_of(thread)->must_be_left = true;
 }
 
-static bool run_hook(struct thread *thread, struct site *site, struct error *err)
+bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)
 {
     switch (site->hook) {
     case HOOK_LOADER:
@@ -111,7 +111,7 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
         return engine->hit_breakpoint(thread, err);
     if (!thread->is_started)
         return true;
-    return run_hook(thread, site, err) &&
+    return thread_run_hook(thread, site, err) &&
            program_of(thread)->engine->hit_site(thread, site, site_is_replay(thread, site), err);
 }
 
@@ -154,6 +154,15 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
         return true;
     if (!tracee_signal_info(&thread->tracee, &info, err))
         return false;
+
+    bool has_stepped =
+        thread->is_stepping && *signal == SIGTRAP && info.si_code > 0 && info.si_code != SI_KERNEL;
+    thread->is_stepping = false;
+    if (has_stepped) {
+        *signal = 0;
+        return signals_repair(thread, err) && thread_stopped(thread, seen_ns, err) &&
+               (!thread->is_started || program_of(thread)->engine->stepped(thread, err));
+    }
     if (*signal == SIGTRAP && follows_our_breakpoint(thread) &&
         (info.si_code == SI_KERNEL || is_merged_with_ours(thread))) {
         *signal = 0;
@@ -165,7 +174,16 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     bool ok = thread_stopped(thread, seen_ns, err);
     if (is_fault(&info) && thread->state && engine->take_fault)
         ok &= engine->take_fault(thread, signal, ok ? err : &later);
-    if (*signal)
+    if (!*signal)
+        return ok;
+
+    /* A translated thread must stay so, unless a handler is going to see where it is. */
+    enum signal_effect effect = engine->stepped ? signals_effect(thread, *signal) : SIGNAL_KILLS;
+    if (effect != SIGNAL_PASSES_BY)
         ok &= surface_for_handler(thread, signal, &info, ok ? err : &later);
-    return (!*signal || signals_deliver(thread, signal, &info, ok ? err : &later)) && ok;
+    if (*signal)
+        ok &= signals_deliver(thread, signal, &info, ok ? err : &later);
+    thread->is_stepping =
+        *signal && effect == SIGNAL_RUNS_HANDLER && thread->is_started && engine->innermost(thread);
+    return ok;
 }

@@ -1,5 +1,5 @@
 /* A thread's block: filling it in, serving it, and reading the ledger out of it at the end. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -271,6 +271,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
         heat_last_lap(thread, gains);
         ledger_advance(ledger, gains);
     }
+    frames_give_up_other_goroutines(thread, ledger);
     ledger_finish(ledger, LEDGER_UNFINISHED);
 
     /* A thread that is killed in the agent leaves an action half done. */
@@ -290,7 +291,7 @@ bool block_end(struct thread *thread, struct error *err)
     if (ok)
         run->thread_ended(run, thread, ledger);
     else
-        run->has_lost_counts = true;
+        run_lose_counts(run, "the counts of a thread were lost");
     ok = ok && run_check_ledger(ledger, err);
     ok &= heat_end(thread, ok ? err : &later);
     jump_run_of(program_of(thread))->probes += jump_thread_of(thread)->block->probes;

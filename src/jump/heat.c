@@ -4,7 +4,7 @@
  * That costs nothing between probes. Once it probes more often than that is worth, it gets taps,
  * and reads them itself. Taps make each page fault or tracepoint dearer, so a thread that has many
  * of those and few probes is made cold again. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -37,7 +37,8 @@ static void publish(struct jump_thread *state)
     block->meter.changes = state->meter.changes += (uint64_t)1 << 32 | 1;
     block->is_cold = state->is_cold;
     block->has_no_clock = state->has_no_clock;
-    block->is_simple = !state->is_cold && state->meter.source_count == state->meter.ring_count;
+    block->is_simple = !state->is_cold && !state->meter.counts_blocks &&
+                       state->meter.source_count == state->meter.ring_count;
 }
 
 void heat_start(struct thread *thread)
@@ -49,6 +50,9 @@ void heat_start(struct thread *thread)
     state->meter.columns = block->meter.columns = run->rules.columns;
     state->meter.kinds[0] = METER_CLOCK;
     array_each (event, &run->counters->events) {
+        if (event->exact)
+            state->meter.kinds[event->column] =
+                event->exact == EXACT_BRANCHES ? METER_BRANCHES : METER_INSTRUCTIONS;
         if (!event->unavailable && event->is_switches)
             state->meter.kinds[event->column] = METER_SWITCH_COUNT;
         if (!event->unavailable && event->is_time) {
@@ -57,6 +61,8 @@ void heat_start(struct thread *thread)
         }
     }
     memcpy(block->meter.kinds, state->meter.kinds, sizeof block->meter.kinds);
+    state->meter.counts_blocks = block->meter.counts_blocks = run->counters->is_exact;
+    state->must_stay_cold = !jump_run_of(program_of(thread))->can_tap;
     state->is_cold = jump_run_of(program_of(thread))->has_events;
     publish(state);
 }
@@ -176,8 +182,8 @@ static void settle(struct thread *thread)
 /* With time alone there are no cold laps, from which the cost of a stop would be known. */
 static bool learn_cost(struct thread *thread, struct error *err)
 {
-    if (!thread->at_breakpoint || lap_knows_cost(program_of(thread)->run) ||
-        !block_innermost(thread))
+    if (!thread->at_breakpoint || jump_thread_of(thread)->meter.counts_blocks ||
+        lap_knows_cost(program_of(thread)->run) || !block_innermost(thread))
         return true;
 
     bool ok = lap_begin(thread, err);
@@ -318,12 +324,25 @@ void heat_last_lap(struct thread *thread, uint64_t *gains)
     settle(thread);
 
     uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+    memcpy(meter->blocks, block->meter.blocks, sizeof meter->blocks);
     memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
     for (unsigned i = 0; i < meter->source_count; i++) {
         meter->sources[i].enabled = block->meter.sources[i].enabled;
         meter->sources[i].running = block->meter.sources[i].running;
     }
     meter_gains(meter, NULL, state->has_no_clock || began > now ? 0 : now - began, gains);
+}
+
+void heat_uncount(struct thread *thread, const struct x86_landmark *landmark)
+{
+    struct meter *meter = &jump_thread_of(thread)->meter;
+
+    for (unsigned column = 1; column < meter->columns; column++) {
+        if (meter->kinds[column] == METER_INSTRUCTIONS)
+            meter->adjustments[column] -= (uint64_t)(int64_t)landmark->instructions_ahead;
+        else if (meter->kinds[column] == METER_BRANCHES)
+            meter->adjustments[column] -= (uint64_t)(int64_t)landmark->branches_ahead;
+    }
 }
 
 bool heat_end(struct thread *thread, struct error *err)

@@ -1,5 +1,5 @@
 /* What the agent needs of this machine: a time stamp counter that can stand for the clock. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -31,8 +31,8 @@ static struct agent_clock calibrate(void)
 
     while (last.ns - first.ns < CALIBRATION_NS)
         last = read_both();
-    first.scale =
-        (uint64_t)(((unsigned __int128)(last.ns - first.ns) << (64 - AGENT_CLOCK_SHIFT)) / (last.ticks - first.ticks));
+    first.scale = (uint64_t)(((unsigned __int128)(last.ns - first.ns) << (64 - AGENT_CLOCK_SHIFT)) /
+                             (last.ticks - first.ticks));
     return first;
 }
 
@@ -42,7 +42,7 @@ static bool file_has(const char *text, const char *word)
 }
 
 /* The kernel lists the counter as a clock source only while it finds it steady and in step. */
-bool host_survey(struct jump_run *run, struct error *why)
+bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
 {
     char *sources =
         file_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
@@ -54,7 +54,7 @@ bool host_survey(struct jump_run *run, struct error *why)
     run->cpu_has_shadow_stacks = file_has(cpu, " user_shstk");
     free(sources);
     free(cpu);
-    if (!is_steady || (prctl(PR_GET_TSC, &mode) == 0 && mode != PR_TSC_ENABLE))
+    if ((needs_clock && !is_steady) || (prctl(PR_GET_TSC, &mode) == 0 && mode != PR_TSC_ENABLE))
         return error_set(why, "this machine's time stamp counter cannot be used as a clock");
     run->clock = calibrate();
     return true;

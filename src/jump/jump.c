@@ -1,5 +1,5 @@
 /* The jump engine's callbacks: taking a program over, arming its sites, and answering the agent. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static bool check_module(const struct program *program, const struct module *mod
 {
     const struct image_facts *facts = image_facts(module->image);
 
-    if (facts->is_go)
+    if (facts->is_go && !program->run->counters->is_exact)
         return error_set(why, "%s is written in Go, which moves its stacks", facts->path);
     return !survey_uses_gs(jump_run_of(program), module->image) ||
            error_set(why, "%s may set the gs base, which the agent needs", facts->path);
@@ -168,7 +168,10 @@ static bool check_new_modules(struct program *program)
     array_each (module, &program->space->modules) {
         if (module->is_new && !check_module(program, module, &why)) {
             error_set(&flaw, "the measuring ended early, as %s; use --engine trap", why.text);
-            catalog_note_flaw(&program->run->catalog, &flaw);
+            if (program->run->counters->is_exact)
+                run_lose_counts(program->run, "%s, so it ran on without being counted", why.text);
+            else
+                catalog_note_flaw(&program->run->catalog, &flaw);
             program->must_be_left = true;
         }
     }
@@ -258,6 +261,10 @@ static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool
         pool_note_watched(program, callee | AGENT_IS_TARGET, true);
         return true;
     }
+    if (jump_run_of(program)->watch_return) {
+        pool_note_watched(program, address, true);
+        return jump_run_of(program)->watch_return(thread, address, err);
+    }
     *has_probe = site || site_can_be_at(program, address);
     if (*has_probe && !(site && site->is_return_site)) {
         site = program_add_site(program, address);
@@ -310,14 +317,14 @@ static bool answer(struct thread *thread, bool *is_granted, struct error *err)
     }
 }
 
-bool jump_owns_breakpoint(const struct thread *thread, uint64_t address)
+static bool owns_breakpoint(const struct thread *thread, uint64_t address)
 {
     uint64_t offset = address - jump_program_of(program_of(thread))->agent;
 
     return offset == agent_header()->ask || offset == agent_header()->stop_exit;
 }
 
-bool jump_hit_breakpoint(struct thread *thread, struct error *err)
+static bool hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
     uint64_t agent = jump_program_of(program_of(thread))->agent;
@@ -346,7 +353,7 @@ static void free_run(struct run *run)
     free(state);
 }
 
-static const struct engine jump_engine = {
+const struct engine jump_engine = {
     .name = "jump",
     .start_thread = block_start,
     .end_thread = block_end,
@@ -355,8 +362,8 @@ static const struct engine jump_engine = {
     .stopped = heat_stopped,
     .resuming = heat_resuming,
     .hit_site = hit_site,
-    .owns_breakpoint = jump_owns_breakpoint,
-    .hit_breakpoint = jump_hit_breakpoint,
+    .owns_breakpoint = owns_breakpoint,
+    .hit_breakpoint = hit_breakpoint,
     .surface = surface_thread,
     .innermost = block_innermost,
     .adopt = adopt,
@@ -375,12 +382,15 @@ bool jump_offer(struct run *run, struct error *why)
     size_t clocks = 0;
 
     array_each (event, &run->counters->events) {
-        state.has_events |= !event->unavailable;
+        state.has_events |= !event->unavailable && !event->exact;
         clocks += !event->unavailable && event->is_time;
     }
     if (clocks > AGENT_MOST_CLOCKS)
         return error_set(why, "there are more than %d clocks", AGENT_MOST_CLOCKS);
-    if (!counter_plan_can_tap(run->counters, why) || !host_survey(&state, why))
+    /* The exact engine has no other to fall back on, so its threads stay cold instead. */
+    state.can_tap = counter_plan_can_tap(run->counters, why);
+    if ((!state.can_tap && !run->counters->is_exact) ||
+        !host_survey(&state, !run->counters->is_exact, why))
         return false;
     run->faster_engine = &jump_engine;
     run->faster_state = must_copy(&state, 1, sizeof state);

@@ -1,5 +1,5 @@
 /* Stubs that call the agent, and turning a site's breakpoint into a jump and back. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -44,8 +44,6 @@ static const uint8_t *code_at(const struct program *program, uint64_t address, s
     return module ? image_bytes(module->image, address - module->bias, size) : NULL;
 }
 
-typedef ARRAY(struct agent_step) step_list;
-
 /* The return from a tail call needs no watching if the callee is measured itself. Returns whether
  * it may; where only running will tell, adds a step that finds the callee. */
 static bool add_callee_step(const struct program *program, const struct site *site,
@@ -74,33 +72,52 @@ static bool add_callee_step(const struct program *program, const struct site *si
     return true;
 }
 
-static void emit_marked(struct x86_copy *copy, const struct site *site, const void *bytes,
-                        size_t size)
+static void emit_marked(struct x86_copy *copy, uint64_t source, const void *bytes, size_t size)
 {
     uint64_t here = copy->address + copy->bytes.count;
 
     if (!copy->landmarks.count || copy->landmarks.items[copy->landmarks.count - 1].at != here)
-        array_push(&copy->landmarks, {here, site->address, site->address, X86_IN_PROBE, 0});
+        array_push(&copy->landmarks, {here, source, source, X86_IN_PROBE, .pushed = 0});
     x86_emit(copy, bytes, size);
 }
 
 /* The program's stack is not touched, so its red zone and its guard pages do not matter. */
-static void emit_call(struct x86_copy *copy, const struct site *site,
-                      const struct agent_step *steps, size_t count)
+void patch_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
 {
     static const uint8_t save_sp[] = {0x65, 0x48, 0x89, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
     static const uint8_t switch_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_STACK_TOP, 0, 0, 0};
     static const uint8_t call_agent[] = {0x65, 0xff, 0x14, 0x25, AGENT_ENTRY, 0, 0, 0};
     static const uint8_t restore_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
-    uint32_t steps_size = (uint32_t)(count * sizeof *steps);
+    uint32_t steps_size = (uint32_t)(steps->count * sizeof steps->items[0]);
 
-    emit_marked(copy, site, save_sp, sizeof save_sp);
-    emit_marked(copy, site, switch_sp, sizeof switch_sp);
-    emit_marked(copy, site, call_agent, sizeof call_agent);
-    emit_marked(copy, site, &(uint8_t){JUMP}, 1);
+    steps->items[steps->count - 1].flags |= AGENT_STEP_LAST;
+    emit_marked(copy, source, save_sp, sizeof save_sp);
+    emit_marked(copy, source, switch_sp, sizeof switch_sp);
+    emit_marked(copy, source, call_agent, sizeof call_agent);
+    emit_marked(copy, source, &(uint8_t){JUMP}, 1);
     x86_emit(copy, &steps_size, sizeof steps_size);
-    x86_emit(copy, steps, steps_size);
-    emit_marked(copy, site, restore_sp, sizeof restore_sp);
+    x86_emit(copy, steps->items, steps_size);
+    emit_marked(copy, source, restore_sp, sizeof restore_sp);
+}
+
+void patch_list_steps(const struct program *program, const struct site *site,
+                      enum probe_moment moment, step_list *steps)
+{
+    if (moment == PROBE_BEFORE && site->is_return_site)
+        array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
+                                  (struct x86_value){.base = X86_RSP}, 0));
+    if (moment == PROBE_BEFORE && site->hook == HOOK_LANDING)
+        array_push(steps, step_of((struct ledger_action){.op = LEDGER_NOTHING}, site->landing,
+                                  AGENT_STEP_LANDING));
+    array_each (probe, &site->probes) {
+        if (probe->moment != moment)
+            continue;
+        bool watches = probe->watch_return &&
+                       (probe->action.op != LEDGER_TAIL || add_callee_step(program, site, steps));
+        array_push(steps,
+                   step_of(probe->action, probe->frame,
+                           (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));
+    }
 }
 
 void patch_emit_probes(struct x86_copy *copy, const struct program *program,
@@ -108,23 +125,9 @@ void patch_emit_probes(struct x86_copy *copy, const struct program *program,
 {
     step_list steps = {0};
 
-    if (moment == PROBE_BEFORE && site->is_return_site)
-        array_push(&steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
-                                   (struct x86_value){.base = X86_RSP}, 0));
-    if (moment == PROBE_BEFORE && site->hook == HOOK_LANDING)
-        array_push(&steps, step_of((struct ledger_action){.op = LEDGER_NOTHING}, site->landing,
-                                   AGENT_STEP_LANDING));
-    array_each (probe, &site->probes) {
-        if (probe->moment != moment)
-            continue;
-        bool watches = probe->watch_return &&
-                       (probe->action.op != LEDGER_TAIL || add_callee_step(program, site, &steps));
-        array_push(&steps, step_of(probe->action, probe->frame, watches ? AGENT_STEP_WATCH : 0));
-    }
-    if (steps.count) {
-        steps.items[steps.count - 1].flags |= AGENT_STEP_LAST;
-        emit_call(copy, site, steps.items, steps.count);
-    }
+    patch_list_steps(program, site, moment, &steps);
+    if (steps.count)
+        patch_emit_steps(copy, site->address, &steps);
     array_free(&steps);
 }
 
@@ -270,8 +273,8 @@ static bool is_in_the_way(const struct thread *thread, uint64_t pc, struct addre
         pc = block_return_address(thread);
 
     const struct x86_landmark *landmark = space_landmark(program->space, pc);
-    return landmark && window.start - LONGEST_WINDOW < landmark->source &&
-           landmark->source < window.end;
+    return landmark && landmark->stage != X86_TRANSLATED &&
+           window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
 }
 
 /* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */

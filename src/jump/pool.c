@@ -1,7 +1,7 @@
 /* The memory that a program shares with us. We hand it out in chunks, and keep the books here,
  * where the target cannot write. A forked child gets a pool of its own, so that it can do nothing
  * to its parent. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  *
  * The way out is forward, since the middle of a window holds no instructions while it has its jump.
  * Where an instruction cannot be stepped, the window is taken out instead. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <errno.h>
 #include <string.h>
@@ -86,10 +86,10 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
     way->is_stuck = signal != SIGTRAP || tracee->regs.rip == pc;
     if (signal != SIGTRAP)
         return keep_going(way, surface_take_fault(thread, &signal, err), err);
-    if (!jump_owns_breakpoint(thread, tracee->regs.rip - 1))
+    if (!program_of(thread)->engine->owns_breakpoint(thread, tracee->regs.rip - 1))
         return true;
     tracee_set_pc(tracee, tracee->regs.rip - 1);
-    return keep_going(way, jump_hit_breakpoint(thread, err), err);
+    return keep_going(way, program_of(thread)->engine->hit_breakpoint(thread, err), err);
 }
 
 static bool advance_in_agent(struct way_out *way, struct error *err)
@@ -135,6 +135,34 @@ static bool go_back_to_site(struct thread *thread, struct x86_landmark landmark,
     return patch_demote(thread, landmark.source, err) && patch_demote(thread, landmark.origin, err);
 }
 
+/* Where it is as good to go on a little, that spares a window or a replay. */
+static bool should_leave_translation(const struct way_out *way, const struct x86_landmark *landmark)
+{
+    const struct program *program = program_of(way->thread);
+
+    return way->is_stuck || tracee_may_restart(&way->thread->tracee) ||
+           !(landmark->has_fired || landmark->is_borrowing ||
+             is_within_window(program, landmark)) ||
+           (!landmark->is_borrowing && !can_step(program, landmark));
+}
+
+static bool leave_translation(struct thread *thread, struct x86_landmark landmark,
+                              struct error *err)
+{
+    const struct agent_block *block = jump_thread_of(thread)->block;
+
+    heat_uncount(thread, &landmark);
+    if (landmark.is_borrowing) {
+        thread->tracee.regs.rax = block->saved_rax;
+        thread->tracee.regs.rcx = block->saved_rcx;
+    }
+    landmark.stage = landmark.has_fired ? X86_NOT_RUN : X86_DONE;
+    if (landmark.has_fired || is_within_window(program_of(thread), &landmark))
+        return go_back_to_site(thread, landmark, err);
+    site_leave_stub(thread, &landmark);
+    return true;
+}
+
 static bool find_way_out(struct way_out *way, struct error *err)
 {
     struct thread *thread = way->thread;
@@ -146,8 +174,12 @@ static bool find_way_out(struct way_out *way, struct error *err)
         bool ok = true;
         if (is_in_agent(program, thread->tracee.regs.rip)) {
             ok = advance_in_agent(way, err);
-        } else if (!landmark) {
+        } else if (!space_is_stub(program->space, thread->tracee.regs.rip)) {
             return true;
+        } else if (!landmark || landmark->stage == X86_TRANSLATED) {
+            if (landmark && should_leave_translation(way, landmark))
+                return leave_translation(thread, *landmark, err);
+            ok = advance(way, true, err);
         } else if (tracee_may_restart(&thread->tracee) ||
                    (landmark->stage == X86_NOT_RUN &&
                     (way->is_stuck || !can_step(program, landmark))) ||

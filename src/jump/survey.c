@@ -1,5 +1,5 @@
 /* What must be known of an image before jumps can go in it. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  *
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. */
-#include "private.h"
+#include "jump_parts.h"
 
 #include <sys/param.h>
 

@@ -110,9 +110,9 @@ static bool load_running_program(const struct session *session, struct thread *t
 
     if (!program_of(thread) || program_of(thread)->is_loaded)
         return true;
-    if (session->tally->run.catalog.region_count && !tracee_is_64_bit(&thread->tracee))
+    if (run_has_probes(&session->tally->run) && !tracee_is_64_bit(&thread->tracee))
         return error_set(err, "process %d is not an x86-64 program", pid);
-    if (session->tally->run.catalog.region_count && !tracee_allows_any_call(thread->tracee.tid))
+    if (run_has_probes(&session->tally->run) && !tracee_allows_any_call(thread->tracee.tid))
         return error_set(err,
                          "process %d has a seccomp filter, which might kill it when fnstat maps "
                          "its probes; with sudo, fnstat can suspend the filter",

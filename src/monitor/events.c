@@ -63,7 +63,10 @@ void session_let_go(struct session *session, struct task *task)
             return;
         session_check(session, tracee_interrupt(tracee, &err), &err);
     }
-    session_check(session, tracee_resume(tracee, task->signal, &err), &err);
+    session_check(
+        session,
+        (task->thread->is_stepping ? tracee_step : tracee_resume)(tracee, task->signal, &err),
+        &err);
     task->signal = 0;
 }
 
@@ -131,9 +134,11 @@ static bool load_new_program(struct session *session, struct thread *thread, str
     note_dropped_privileges(pid);
     if (!tracee_finish_exec(&thread->tracee, err))
         return false;
-    if (run->catalog.region_count && !tracee_is_64_bit(&thread->tracee)) {
+    if (run_has_probes(run) && !tracee_is_64_bit(&thread->tracee)) {
         char *name = proc_thread_name(pid);
         say_note("%s is not an x86-64 program, so it runs unmeasured", name);
+        if (!run->catalog.region_count)
+            run_lose_counts(run, "%s is not an x86-64 program", name);
         free(name);
         return true;
     }

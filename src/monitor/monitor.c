@@ -1,4 +1,5 @@
 /* The one loop over a traced program's events. */
+#include "exact.h"
 #include "guard.h"
 #include "jump.h"
 #include "session.h"
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/personality.h>
 
 static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000, TICK_NS = 20000000;
 
@@ -161,15 +163,27 @@ static void rescue(void)
     run_loop(session);
 }
 
+/* Addresses decide alignment and hash order, and so how many instructions run. */
+static void prepare_for_exact(void)
+{
+    int persona = personality(UINT32_MAX);
+
+    guard_restore();
+    if (persona < 0 || personality((unsigned)persona | ADDR_NO_RANDOMIZE) < 0)
+        say_note("address randomisation cannot be turned off here, so counts may vary a little");
+}
+
 static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
 {
     const struct monitor_request *request = session->tally->request;
 
-    if (!launch_start(launch, request->command, request->user, guard_restore, err))
+    if (!launch_start(launch, request->command, request->user,
+                      request->counters->is_exact ? prepare_for_exact : guard_restore, err))
         return false;
     session->root = launch->pid;
     session->phase = PHASE_MEASURING;
-    if ((request->region_count && !check_command(launch->path, &session->is_script, err)) ||
+    if ((run_has_probes(&session->tally->run) &&
+         !check_command(launch->path, &session->is_script, err)) ||
         !tracee_seize(launch->pid, err))
         return false;
     session_add(session, thread_new(launch->pid, NULL), TASK_RUNNING);
@@ -198,7 +212,9 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
         return MONITOR_FAILED;
     }
     tally->result->engine =
-        (tally->run.has_used_faster ? tally->run.faster_engine : tally->run.engine)->name;
+        (tally->run.has_used_faster || tally->run.counters->is_exact ? tally->run.faster_engine
+                                                                     : tally->run.engine)
+            ->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
     if (session->has_failed || tally->run.catalog.has_flaw) {
@@ -218,7 +234,9 @@ static bool choose_engines(struct tally *tally, struct error *err)
     struct error why;
 
     run->engine = &trap_engine;
-    if (request->region_count && wants_jump && !jump_offer(run, &why))
+    if (run->counters->is_exact && !exact_offer(run, err))
+        return false;
+    if (!run->counters->is_exact && request->region_count && wants_jump && !jump_offer(run, &why))
         (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
             "the jump engine cannot be used: %s", why.text);
     say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
@@ -261,7 +279,8 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
                                  struct error *err)
 {
     struct tally *tally = must_alloc(1, sizeof *tally);
-    bool needs_tracing = request->region_count || request->keep_threads || !request->command;
+    bool needs_tracing = request->counters->is_exact || request->region_count ||
+                         request->keep_threads || !request->command;
 
     for (char *const *word = request->command; word && *word; word++)
         array_push(&result->command, text_copy(*word));

@@ -15,7 +15,8 @@ struct thread_sum {
 /* What is known of a call, or of all of a row's calls. */
 struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
-    bool is_lost, has_moved, has_missed, is_too_short;
+    const struct run *run;
+    bool has_moved, has_missed, is_too_short;
 };
 
 static const struct counter_event wall_time = {.is_time = true};
@@ -48,8 +49,10 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     bool was_shared = event->enabled_column && times[1] < times[0];
 
     *reason = event->unavailable;
-    if (!*reason && evidence->is_lost)
-        *reason = "the counts of a thread were lost";
+    if (!*reason && event == &wall_time && evidence->run->counters->is_exact)
+        *reason = COUNTER_NOT_UNDER_EXACT;
+    if (!*reason)
+        *reason = evidence->run->why_lost;
     if (!*reason && evidence->has_moved)
         *reason = "a goroutine changed threads inside the region, and counters follow threads; "
                   "call runtime.LockOSThread before it";
@@ -61,6 +64,9 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     if (evidence->has_missed)
         *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
                   "does not know, or tail-called on behalf of code made at run time";
+    else if (event->exact && evidence->run->has_go)
+        *reason = "Go may run its scheduler and other goroutines in the thread, or move the call "
+                  "to another";
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";
@@ -95,6 +101,7 @@ static void call_ended(struct run *run, const struct finished_call *finished)
     const struct monitor_request *request = tally->request;
     size_t event_count = tally->result->events.count;
     struct evidence evidence = {
+        .run = run,
         .has_moved = finished->ending == LEDGER_MOVED,
         .has_missed = finished->ending == LEDGER_MISSED,
         .is_too_short = is_too_short(tally, finished->columns),
@@ -190,7 +197,7 @@ static struct result_cell *make_cells(const struct tally *tally, const struct le
                                       const struct ledger_account *account, bool is_missing)
 {
     struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
-    struct evidence totals = {.is_lost = tally->run.has_lost_counts};
+    struct evidence totals = {.run = &tally->run};
     uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
 
     for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
@@ -242,8 +249,8 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
         row.unwound = account->endings[LEDGER_UNWOUND];
         row.unfinished = tally->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
     }
-    if (tally->run.has_lost_counts && !row.calls_doubt)
-        row.calls_doubt = text_copy("the counts of a thread were lost");
+    if (tally->run.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
+        row.calls_doubt = text_copy(tally->run.why_lost);
     row.cells = make_cells(tally, account ? account->sums : NULL, account, row.is_missing);
     return row;
 }

@@ -99,6 +99,7 @@ static void add_module(struct space *space, pid_t tid, const struct maps *maps,
         .inode = mapping->inode,
         .is_executable = is_executable,
         .is_vdso = !mapping->inode,
+        .is_writable = mapping->is_writable,
         .is_new = true,
     };
     module.range = (struct address_range){extent.start + module.bias, extent.end + module.bias};

@@ -105,6 +105,11 @@ bool space_add_stub(struct space *space, const struct tracee *via, const struct 
     return true;
 }
 
+bool space_is_stub(const struct space *space, uint64_t pc)
+{
+    return area_at(space, pc);
+}
+
 static int compare_landmark(const void *pc, const void *landmark)
 {
     return COMPARE(*(const uint64_t *)pc, ((const struct x86_landmark *)landmark)->at);

@@ -168,12 +168,22 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
            error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
 }
 
-bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
+static bool let_run(struct tracee *tracee, int how, int signal, struct error *err)
 {
     tracee->is_loaded = false;
     return tracee_flush(tracee, err) &&
-           (ptrace(PTRACE_CONT, tracee->tid, NULL, (long)signal) == 0 ||
+           (ptrace(how, tracee->tid, NULL, (long)signal) == 0 ||
             error_from_errno(err, "cannot resume thread %d", tracee->tid));
+}
+
+bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_CONT, signal, err);
+}
+
+bool tracee_step(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_SINGLESTEP, signal, err);
 }
 
 bool tracee_listen(struct tracee *tracee, struct error *err)

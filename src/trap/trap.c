@@ -42,23 +42,11 @@ static bool resuming(struct thread *thread, struct error *err)
     return program_want_hook(thread, HOOK_LANDING, true, err) && lap_begin(thread, err);
 }
 
-/* Calls of goroutines that this thread is not running may have gone on anywhere. */
-static void give_up_other_goroutines(struct thread *thread)
-{
-    struct address_range own = frame_keys_of_goroutine(thread);
-
-    if (own.end) {
-        ledger_unwind(ledger_of(thread), 0, own.start, LEDGER_MOVED);
-        ledger_unwind(ledger_of(thread), own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
-    }
-}
-
 static bool end_thread(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    if (program->is_go && ledger_is_open(ledger_of(thread)))
-        give_up_other_goroutines(thread);
+    frames_give_up_other_goroutines(thread, ledger_of(thread));
     ledger_finish(ledger_of(thread), LEDGER_UNFINISHED);
     program->run->thread_ended(program->run, thread, ledger_of(thread));
 

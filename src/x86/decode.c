@@ -51,14 +51,20 @@ static struct x86_instruction brief_of(const ZydisDecodedInstruction *detail, ui
     return brief;
 }
 
+bool decode_without_operands(const uint8_t *code, size_t size, uint64_t address,
+                             struct x86_instruction *brief, ZydisDecodedInstruction *detail)
+{
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, code, size, detail)))
+        return false;
+    *brief = brief_of(detail, address);
+    return true;
+}
+
 bool x86_decode(const uint8_t *code, size_t size, uint64_t address, struct x86_instruction *out)
 {
     ZydisDecodedInstruction detail;
 
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, code, size, &detail)))
-        return false;
-    *out = brief_of(&detail, address);
-    return true;
+    return decode_without_operands(code, size, address, out, &detail);
 }
 
 bool decode_with_operands(const uint8_t *code, size_t size, uint64_t address, struct decoded *out)

@@ -36,7 +36,7 @@ static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t ta
     return narrow == distance;
 }
 
-static void emit_jump(struct x86_copy *copy, uint64_t target)
+void x86_emit_jump(struct x86_copy *copy, uint64_t target)
 {
     int64_t distance = (int64_t)(target - here(copy) - JUMP_LENGTH);
 
@@ -51,13 +51,13 @@ static void emit_jump(struct x86_copy *copy, uint64_t target)
 
 static void emit_jump_on(struct x86_copy *copy, uint64_t origin)
 {
-    emit_jump(copy, copy->redirect ? copy->redirect(copy->context, origin) : origin);
+    x86_emit_jump(copy, copy->redirect ? copy->redirect(copy->context, origin) : origin);
 }
 
 static void mark(struct move *move, enum x86_stage stage, uint64_t origin, uint8_t pushed)
 {
     array_push(&move->copy->landmarks,
-               {here(move->copy), move->insn.brief.address, origin, stage, pushed});
+               {here(move->copy), move->insn.brief.address, origin, stage, .pushed = pushed});
 }
 
 static void emit_edge(struct move *move, enum x86_stage edge, uint64_t origin)
@@ -98,7 +98,7 @@ static bool move_branch(struct move *move)
     x86_emit(copy, move->code, field->offset);
     x86_emit(copy, &over_the_jump, field->size / 8);
     mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
-    emit_jump(copy, here(copy));
+    x86_emit_jump(copy, here(copy));
 
     uint64_t jump_end = here(copy);
     emit_taken(move);
@@ -138,7 +138,7 @@ static bool move_call(struct move *move)
     uint64_t push_end = here(copy);
     mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
     if (move->insn.brief.kind == X86_CALL)
-        emit_jump(copy, move->insn.brief.target);
+        x86_emit_jump(copy, move->insn.brief.target);
     else if (!jump_instead_of_call(move))
         return false;
 
@@ -208,7 +208,7 @@ void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved)
 
     if (!falls_through(moved->kind))
         return;
-    array_push(&copy->landmarks, {here(copy), moved->address, next, X86_DONE, 0});
+    array_push(&copy->landmarks, {here(copy), moved->address, next, X86_DONE, .pushed = 0});
     emit_jump_on(copy, next);
 }
 

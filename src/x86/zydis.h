@@ -12,6 +12,8 @@ struct decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
+bool decode_without_operands(const uint8_t *code, size_t size, uint64_t address,
+                             struct x86_instruction *brief, ZydisDecodedInstruction *detail);
 /* About twice as slow as x86_decode. */
 bool decode_with_operands(const uint8_t *code, size_t size, uint64_t address, struct decoded *out);
 

@@ -1,6 +1,6 @@
-/* What the jump engine's files share. */
-#ifndef FNSTAT_JUMP_PRIVATE_H
-#define FNSTAT_JUMP_PRIVATE_H
+/* The parts of the jump engine: what its files share, and the exact engine is built from. */
+#ifndef FNSTAT_JUMP_PARTS_H
+#define FNSTAT_JUMP_PARTS_H
 
 #include "agent.h"
 #include "jump.h"
@@ -10,9 +10,11 @@ enum { JUMP_BYTES = 5 };
 struct jump_run {
     struct agent_clock clock;
     bool has_events; /* other than time */
-    bool cpu_has_shadow_stacks;
+    bool can_tap, cpu_has_shadow_stacks;
     struct map images; /* what survey.c knows of each */
     uint64_t probes, trapped_probes;
+    /* If set, it puts the probe on a return address, in place of a site. */
+    bool (*watch_return)(struct thread *thread, uint64_t address, struct error *err);
 };
 
 /* Memory that both we and the target have mapped. */
@@ -36,7 +38,8 @@ struct jump_program {
     chunk_list spare;
     struct chunk watched; /* the agent's table of return addresses */
     size_t watched_count;
-    address_ranges stale;   /* the taps of threads that have gone */
+    struct exact_program *translations; /* the exact engine's */
+    address_ranges stale;               /* the taps of threads that have gone */
     struct map resumptions; /* PCs that a thread may come back to, so no jump may cover them */
 };
 
@@ -129,11 +132,13 @@ bool heat_lose_clock(struct thread *thread, struct error *err);
 bool heat_tick(struct thread *thread, struct error *err);
 /* What the thread has gained since the agent last marked the meter. */
 void heat_last_lap(struct thread *thread, uint64_t *gains);
+/* Takes back what was counted ahead of a thread that leaves translated code here. */
+void heat_uncount(struct thread *thread, const struct x86_landmark *landmark);
 bool heat_end(struct thread *thread, struct error *err);
 
 /* ---- host.c ---- */
 
-bool host_survey(struct jump_run *run, struct error *why);
+bool host_survey(struct jump_run *run, bool needs_clock, struct error *why);
 
 /* ---- survey.c: facts about images ---- */
 
@@ -162,6 +167,12 @@ struct address_range window_function_around(const struct program *program, const
 
 /* ---- patch.c: turning breakpoints into jumps and back ---- */
 
+typedef ARRAY(struct agent_step) step_list;
+
+void patch_list_steps(const struct program *program, const struct site *site,
+                      enum probe_moment moment, step_list *steps);
+/* Appends a call of the agent, for the instruction at `source`. */
+void patch_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps);
 void patch_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment);
 bool patch_is_measured_entry(const struct program *program, uint64_t address);
@@ -185,7 +196,6 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err);
 
 /* ---- jump.c ---- */
 
-bool jump_owns_breakpoint(const struct thread *thread, uint64_t address);
-bool jump_hit_breakpoint(struct thread *thread, struct error *err);
+extern const struct engine jump_engine;
 
 #endif

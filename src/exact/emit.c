@@ -1,0 +1,172 @@
+/* The machine code that translations are put together from. Scratch space and the counts are in
+ * the thread's block, through gs. Tests are made with lea and jrcxz, which leave the flags alone.
+ */
+#include "private.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+
+#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
+#define SAVED_RAX offsetof(struct agent_block, saved_rax)
+#define SAVED_RCX offsetof(struct agent_block, saved_rcx)
+
+#define STORE_RAX "\x65\x48\x89\x04\x25"
+#define STORE_RCX "\x65\x48\x89\x0c\x25"
+#define LOAD_RAX "\x65\x48\x8b\x04\x25"
+#define LOAD_RCX "\x65\x48\x8b\x0c\x25"
+#define ADD_TO "\x65\x48\x81\x04\x25"
+
+enum { CACHE_LINE = 64, JRCXZ = 0xe3 };
+
+static void emit_32(struct x86_copy *copy, uint64_t value)
+{
+    x86_emit(copy, &value, sizeof(uint32_t));
+}
+
+static void emit_at_gs(struct x86_copy *copy, const char *opcode, size_t offset)
+{
+    x86_emit(copy, opcode, strlen(opcode));
+    emit_32(copy, offset);
+}
+
+uint64_t emit_open_jump(struct x86_copy *copy, int condition)
+{
+    size_t opcode_size = condition == X86_NO_CONDITION ? 1 : 2;
+
+    /* It may be aimed again while other threads run it. */
+    while ((here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
+        EMIT(copy, "\x90");
+    if (condition == X86_NO_CONDITION)
+        EMIT(copy, "\xe9");
+    else
+        x86_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
+    emit_32(copy, 0);
+    return here(copy) - sizeof(uint32_t);
+}
+
+bool emit_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - field - sizeof(int32_t));
+
+    memcpy(copy->bytes.items + (field - copy->address), &distance, sizeof(int32_t));
+    return distance == (int32_t)distance;
+}
+
+/* A PC between the two has hit the breakpoint, and can have got there in no other way. */
+uint64_t emit_breakpoint(struct x86_copy *copy)
+{
+    EMIT(copy, "\xcc\x90");
+    return here(copy) - 2;
+}
+
+static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool may_change_flags)
+{
+    size_t offset = offsetof(struct agent_block, meter.blocks) + slot * sizeof(uint64_t);
+
+    if (may_change_flags) {
+        emit_at_gs(copy, ADD_TO, offset);
+        emit_32(copy, amount);
+        return;
+    }
+    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
+    emit_at_gs(copy, LOAD_RCX, offset);
+    EMIT(copy, "\x48\x8d\x89"); /* lea amount(%rcx),%rcx */
+    emit_32(copy, amount);
+    emit_at_gs(copy, STORE_RCX, offset);
+    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+}
+
+void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branch,
+                bool may_change_flags)
+{
+    unsigned slot = !ends_in_branch ? 0 : instructions < METER_BLOCK_SLOTS ? instructions : 1;
+
+    if (slot)
+        emit_add(copy, slot, 1, may_change_flags);
+    if (instructions > slot)
+        emit_add(copy, 0, instructions - slot, may_change_flags);
+}
+
+void emit_borrow(struct x86_copy *copy)
+{
+    emit_at_gs(copy, STORE_RAX, SAVED_RAX);
+    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
+}
+
+void emit_dispatch(struct x86_copy *copy, uint64_t table)
+{
+    EMIT(copy, "\x0f\xb7\xc8"   /* movzwl %ax,%ecx */
+               "\xff\x24\xcd"); /* jmp *table(,%rcx,8) */
+    emit_32(copy, table);
+}
+
+void emit_dispatch_to(struct x86_copy *copy, uint64_t table, uint64_t address)
+{
+    emit_borrow(copy);
+    EMIT(copy, "\x48\xb8"); /* movabs $address,%rax */
+    x86_emit(copy, &address, sizeof address);
+    emit_dispatch(copy, table);
+}
+
+/* Jumps over what follows, up to end_skip, if rcx is 0. */
+static size_t skip_if_zero(struct x86_copy *copy)
+{
+    x86_emit(copy, (uint8_t[]){JRCXZ, 0}, 2);
+    return copy->bytes.count;
+}
+
+static void end_skip(struct x86_copy *copy, size_t from)
+{
+    copy->bytes.items[from - 1] = (uint8_t)(copy->bytes.count - from);
+}
+
+void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
+{
+    uint64_t negated = -address;
+
+    EMIT(copy, "\x48\xb9"); /* movabs $-address,%rcx */
+    x86_emit(copy, &negated, sizeof negated);
+    EMIT(copy, "\x48\x8d\x0c\x08"); /* lea (%rax,%rcx),%rcx */
+
+    size_t matched = skip_if_zero(copy);
+    x86_emit_jump(copy, next_entry);
+    end_skip(copy, matched);
+    emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
+    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+}
+
+uint64_t emit_if_closed(struct x86_copy *copy)
+{
+    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
+    emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_block, ledger.top));
+
+    size_t closed = skip_if_zero(copy);
+    uint64_t field = emit_open_jump(copy, X86_NO_CONDITION);
+    end_skip(copy, closed);
+    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    return field;
+}
+
+void emit_end_closed(struct x86_copy *copy, uint64_t field)
+{
+    emit_aim(copy, field, here(copy));
+    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+}
+
+/* The system call is about to overwrite rcx anyway. */
+uint64_t emit_system_call_check(struct x86_copy *copy)
+{
+    static const uint32_t followed[] = {SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigaction,
+                                        SYS_mprotect, SYS_arch_prctl};
+    size_t matches[COUNT_OF(followed)];
+
+    for (size_t i = 0; i < COUNT_OF(followed); i++) {
+        EMIT(copy, "\x8d\x88"); /* lea -number(%rax),%ecx */
+        emit_32(copy, -(uint64_t)followed[i]);
+        matches[i] = skip_if_zero(copy);
+    }
+    EMIT(copy, "\xeb\x02"); /* over the breakpoint */
+    for (size_t i = 0; i < COUNT_OF(followed); i++)
+        end_skip(copy, matches[i]);
+    return emit_breakpoint(copy);
+}

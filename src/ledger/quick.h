@@ -1,0 +1,144 @@
+/* Short cuts for the commonest probes, for the agent to inline: a function is entered or returns,
+ * nothing but time has passed, and only sums are kept. Each does just what ledger.c would, or returns
+ * false and leaves the action to it.
+ *
+ * Such a lap changes three columns: wall time, the one other clock, and our own cost. An account
+ * whose `epoch` is the ledger's has seen every other column as it is now. */
+#ifndef FNSTAT_LEDGER_QUICK_H
+#define FNSTAT_LEDGER_QUICK_H
+
+#include "account.h"
+
+#define QUICK static inline __attribute__((always_inline))
+
+struct quick_columns {
+    uint32_t clock; /* 0 if there is none */
+    uint32_t cost;
+};
+
+static inline bool quick_is_allowed(const struct ledger *ledger)
+{
+    const struct ledger_rules *rules = ledger->rules;
+
+    return !rules->skip && !rules->keep_spreads && !rules->keep_tree &&
+           !ledger->host->next_number && !ledger->host->call_ended && !ledger->host->call_timed;
+}
+
+/* The ledger must be open. */
+QUICK void quick_advance(struct ledger *ledger, struct quick_columns columns, uint64_t time,
+                         uint64_t cost)
+{
+    struct ledger_sums *sums = ledger->top->account->sums;
+
+    ledger->now[0] += time;
+    sums[0].self += time;
+    ledger->now[columns.cost] += cost;
+    sums[columns.cost].self += cost;
+    if (columns.clock) {
+        ledger->now[columns.clock] += time;
+        sums[columns.clock].self += time;
+    }
+}
+
+QUICK bool quick_enter(struct ledger *ledger, struct quick_columns columns, uint32_t region,
+                       uint32_t piece, uint64_t address)
+{
+    struct ledger_account *account = account_find(ledger, region);
+    struct ledger_frame *below = ledger->top, *frame = ledger->spare;
+    bool is_lowest = !below || below->lowest > address;
+
+    if (!account || !frame)
+        return false;
+    if (account->depth == 0) {
+        if (account->in_call || account->epoch != ledger->epoch)
+            return false;
+        account->in_call = true;
+        account->number++;
+        account->sums[0].opened_at = ledger->now[0];
+        account->sums[columns.clock].opened_at = ledger->now[columns.clock];
+        account->sums[columns.cost].opened_at = ledger->now[columns.cost];
+    } else if (!is_lowest || account->depth >= LEDGER_MOST_DEPTH) {
+        return false;
+    }
+    account->depth++;
+    account->calls++;
+    ledger->spare = frame->below;
+    frame->below = below;
+    frame->account = account;
+    frame->address = address;
+    frame->lowest = is_lowest ? address : below->lowest;
+    frame->calls = 1;
+    frame->piece = piece;
+    frame->has_left = false;
+    PUBLISH(ledger->top, frame);
+    return true;
+}
+
+QUICK uint64_t quick_close_column(const struct ledger *ledger, struct ledger_sums *sums,
+                                  uint32_t column)
+{
+    uint64_t total = sums[column].total + ledger->now[column] - sums[column].opened_at;
+    uint64_t of_call = total - sums[column].total_before_call;
+
+    sums[column].total = sums[column].total_before_call = total;
+    return of_call;
+}
+
+QUICK bool quick_close_top(struct ledger *ledger, struct quick_columns columns)
+{
+    struct ledger_frame *frame = ledger->top, *below = frame->below;
+    struct ledger_account *account = frame->account;
+
+    if (account->depth == 1) {
+        if (account->epoch != ledger->epoch || !account->in_call || !account->first_ended)
+            return false;
+        account->in_call = false;
+        account->outermost_calls++;
+        account->short_calls +=
+            ledger_is_too_short(quick_close_column(ledger, account->sums, 0),
+                                quick_close_column(ledger, account->sums, columns.cost));
+        if (columns.clock)
+            quick_close_column(ledger, account->sums, columns.clock);
+    }
+    account->depth--;
+    account->endings[LEDGER_RETURNED] += frame->calls;
+    ledger->top = below;
+    PUBLISH(frame->below, ledger->spare);
+    ledger->spare = frame;
+    return true;
+}
+
+/* If it gives up half way, ledger.c closes the rest. */
+QUICK bool quick_return(struct ledger *ledger, struct quick_columns columns, uint64_t address)
+{
+    while (ledger->top && ledger->top->lowest <= address)
+        if (ledger->top->address != address || !quick_close_top(ledger, columns))
+            return false;
+    return true;
+}
+
+QUICK bool quick_tail(struct ledger *ledger, uint64_t address)
+{
+    struct ledger_frame *frame = ledger->top, *below = frame ? frame->below : NULL;
+
+    if (!frame || frame->address != address)
+        return false;
+    /* A frame that has left from the same address took all before it along. */
+    if (below && below->lowest <= address &&
+        !(below->address == address && below->has_left && frame->account->depth == 1))
+        return false;
+    frame->has_left = true;
+    return true;
+}
+
+QUICK bool quick_apply(struct ledger *ledger, struct quick_columns columns,
+                       struct ledger_action action, uint64_t frame)
+{
+    if (action.op == LEDGER_RETURN || action.op == LEDGER_RETURNED_TO)
+        return quick_return(ledger, columns, frame);
+    if (action.op == LEDGER_ENTER || action.op == LEDGER_ENTER_LOOP)
+        return quick_enter(ledger, columns, action.region, action.piece, frame);
+    return action.op == LEDGER_TAIL && quick_tail(ledger, frame);
+}
+
+#endif
