@@ -1,4 +1,4 @@
-/* Functions whose counts are known. Usage: known_counts FUNCTION AMOUNT
+/* Functions whose counts are known. Usage: known_counts FUNCTION AMOUNT [CALLS]
  * Each is called once with 0 first, so that `--skip 1` leaves out the faults on its code. */
 #include <stdlib.h>
 #include <string.h>
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
         {"loop", loop},
     };
 
-    if (argc != 3)
+    if (argc < 3)
         return 2;
     long amount = atol(argv[2]);
     if (strstr(argv[1], "touch")) {
@@ -64,7 +64,8 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
         if (strcmp(argv[1], functions[i].name) == 0) {
             functions[i].run(0);
-            functions[i].run(amount);
+            for (long calls = argc > 3 ? atol(argv[3]) : 1; calls > 0; calls--)
+                functions[i].run(amount);
             return 0;
         }
     }
