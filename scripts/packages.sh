@@ -13,7 +13,7 @@ test_packages=(
     "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc g++:g++ clang:clang lld:ld.lld
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
-    libclang-rt-dev:clang-sanitizers
+    libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
 )
 # shellcheck disable=SC2034 # for .ci/run
 lint_packages=(
@@ -36,6 +36,7 @@ is_present() {
     *.h) "${compiler[@]}" -E -x c -include "$1" /dev/null ;;
     32-bit-libc) can_link gcc -m32 -include errno.h ;;
     clang-sanitizers) can_link clang -fsanitize=address,undefined ;;
+    libpython) pkg-config --exists python3-embed ;;
     rustc) rustc --version ;; # rustup's stand-in may have no compiler behind it
     *) command -v "$1" ;;
     esac >/dev/null 2>&1

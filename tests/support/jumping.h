@@ -1,0 +1,23 @@
+/* For the tests that are about the jump engine alone. */
+#ifndef FNSTAT_TEST_JUMPING_H
+#define FNSTAT_TEST_JUMPING_H
+
+#include "measure.h"
+
+/* As run_under_each_engine, but for that engine only. */
+int run_under_jump(const struct CMUnitTest *tests, size_t count);
+
+/* Skips where this machine's clock rules the engine out. */
+void need_jump_engine(void);
+/* The same, and compiles tests/programs/jump/NAME.c to ./NAME. */
+void build_jump_program(const char *name);
+
+/* The number that follows `label`, which must be in the text. */
+uint64_t number_after(const char *text, const char *label);
+/* That in a run with -V, at least this share of the probes fired with no breakpoint. */
+void assert_jumped(struct measured run, unsigned percent);
+
+/* A test that gets a text as its state. */
+#define TEST_WITH(test, text) ((struct CMUnitTest){#test ": " text, test, NULL, NULL, text})
+
+#endif
