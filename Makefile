@@ -13,7 +13,7 @@ CFLAGS  ?= -O2 -g
 OBJCOPY ?= objcopy
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
-SLOW_TESTS   = go real_programs
+SLOW_TESTS   = go real_programs all_real
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
 
@@ -156,13 +156,20 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
 
 # ---- Benchmarks ----
 
-bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload)
+bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload wide)
 	@$(BUILD)/tests/bench/bench $(ROWS)
 
 $(BUILD)/tests/bench/bench: $(call objects_of,tests/bench/bench.c tests/bench/trial.c) $(LIBRARY)
 	$(LINK)
 
-$(addprefix $(BUILD)/tests/bench/,floor workload): %: %.o
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+$(addprefix $(BUILD)/tests/bench/,floor workload make_wide): %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
+
+$(BUILD)/tests/bench/libwide.so: $(BUILD)/tests/bench/make_wide
+	$< >$(@D)/libwide.c
+	$(CC) -O2 -shared -fPIC -o $@ $(@D)/libwide.c
+
+$(BUILD)/tests/bench/wide: $(BUILD)/tests/bench/wide.o $(BUILD)/tests/bench/libwide.so
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -L$(@D) -lwide -Wl,-rpath,'$$ORIGIN'
 
 -include $(CHECKED_SOURCES:%.c=$(BUILD)/%.d)

@@ -17,7 +17,7 @@ struct round {
     double measured, baseline;
 };
 
-enum judgement { BY_RATIO, BY_DIFFERENCE, BY_PERCENT_OFF };
+enum judgement { BY_RATIO, BY_DIFFERENCE, BY_PERCENT_OFF, BY_VALUE, BY_SHARE };
 
 struct row {
     const char *name, *engine;
@@ -100,6 +100,98 @@ static struct round outside_against_native(const struct row *row)
     return (struct round){trial_own_time(&traced) / 1e6, trial_own_time(&alone) / 1e6};
 }
 
+/* ---- The jump engine ---- */
+
+#define JUMP "fnstat --engine jump -e task-clock,page-faults,context-switches --csv "
+
+static struct round hot_call_against_uftrace(const struct row *row)
+{
+    char *arguments = text_format("-P tiny workload tiny %ld", row->size);
+    struct trial ours;
+    struct trial theirs;
+
+    trial_run(&ours, JUMP "-s -r tiny workload tiny %ld", row->size);
+    trial_run_uftrace(&theirs, arguments);
+    free(arguments);
+    return (struct round){ours.wall_ns / row->size, theirs.wall_ns / row->size};
+}
+
+static struct round tiny_reading(const struct row *row)
+{
+    char *before_total = text_format("tiny,time-elapsed,%ld,", row->size);
+    struct trial traced;
+    struct trial alone;
+
+    trial_run(&traced, JUMP "--stats -r tiny workload tiny %ld", row->size);
+    trial_run(&alone, "workload tiny %ld", row->size);
+    double total = trial_number_after(&traced, before_total);
+    free(before_total);
+    return (struct round){total / row->size, trial_own_time(&alone) / row->size};
+}
+
+static struct round two_threads_against_one(const struct row *row)
+{
+    struct trial two;
+    struct trial one;
+
+    trial_run(&two, JUMP "-s -r tiny workload pair %ld", row->size);
+    trial_run(&one, JUMP "-s -r tiny workload tiny %ld", row->size);
+    return (struct round){trial_own_time(&two) / row->size, trial_own_time(&one) / row->size};
+}
+
+static struct round faults_against_native(const struct row *row)
+{
+    struct trial traced;
+    struct trial alone;
+
+    trial_run(&traced, JUMP "-s -r empty workload faults %ld", row->size);
+    trial_run(&alone, "workload faults %ld", row->size);
+    return (struct round){trial_own_time(&traced) / 1e6, trial_own_time(&alone) / 1e6};
+}
+
+static struct round wide_start(const struct row *row)
+{
+    struct trial traced;
+    struct trial alone;
+
+    trial_run(&traced, JUMP "--all=libwide wide %ld", row->size);
+    trial_run(&alone, "wide %ld", row->size);
+    return (struct round){traced.wall_ns / 1e6, alone.wall_ns / 1e6};
+}
+
+static struct round wide_breakpoints(const struct row *row)
+{
+    struct trial trial;
+
+    trial_run(&trial, JUMP "-V --all=libwide wide %ld", row->size);
+    return (struct round){trial_number_after(&trial, " probes fired, ") / 1e3,
+                          trial_number_before(&trial, " probes fired, ") / 1e3};
+}
+
+static struct round wide_against_uftrace(const struct row *row)
+{
+    char *arguments = text_format("-P .@libwide wide %ld", row->size);
+    struct trial ours;
+    struct trial theirs;
+
+    trial_run(&ours, JUMP "--all=libwide wide %ld", row->size);
+    trial_run_uftrace(&theirs, arguments);
+    free(arguments);
+    return (struct round){ours.wall_ns / 1e6, theirs.wall_ns / 1e6};
+}
+
+static struct round long_run_against_short(const struct row *row)
+{
+    struct trial many;
+    struct trial few;
+
+    trial_run(&few, JUMP "--stats -r tiny workload tiny %ld", row->size / 100);
+    trial_run(&many, JUMP "--stats -r tiny workload tiny %ld", row->size);
+    if (many.written_kb > 0)
+        errx(EXIT_FAILURE, "fnstat wrote %.0f KB to disk", many.written_kb);
+    return (struct round){many.peak_kb / 1024, few.peak_kb / 1024};
+}
+
 static const struct row rows[] = {
     {"call", "trap", call_against_two_stops, 5000, 11, false, NULL, "us", BY_RATIO, 1.4},
     {"call-pinned", "trap", call_against_two_stops, 5000, 11, true, NULL, "us", BY_RATIO, 1.4},
@@ -109,13 +201,26 @@ static const struct row rows[] = {
     {"100us", "trap", reading_against_own_clock, 100000, 5, false, NULL, "us", BY_PERCENT_OFF, 5},
     {"1ms", "trap", reading_against_own_clock, 1000000, 5, false, NULL, "us", BY_PERCENT_OFF, 5},
     {"outside", "trap", outside_against_native, 300000, 11, true, NULL, "ms", BY_RATIO, 1.05},
+    {"hot-call", "jump", hot_call_against_uftrace, 10000000, 5, false, "uftrace", "ns", BY_RATIO,
+     0.4},
+    {"2ns", "jump", tiny_reading, 10000000, 5, false, NULL, "ns", BY_VALUE, 10},
+    {"threads", "jump", two_threads_against_one, 10000000, 5, false, NULL, "ns", BY_RATIO, 1.2},
+    {"faults", "jump", faults_against_native, 50, 11, false, NULL, "ms", BY_RATIO, 1.03},
+    {"all-start", "jump", wide_start, 0, 5, false, NULL, "ms", BY_VALUE, 1000},
+    {"all-traps", "jump", wide_breakpoints, 2000, 1, false, NULL, "k", BY_SHARE, 5},
+    {"all-run", "jump", wide_against_uftrace, 2000, 3, false, "uftrace", "ms", BY_RATIO, 0.5},
+    {"long-run", "jump", long_run_against_short, 100000000, 1, false, NULL, "MB", BY_RATIO, 1.05},
 };
 
 static double score_of(const struct row *row, struct round round)
 {
     if (row->judgement == BY_DIFFERENCE)
         return round.measured - round.baseline;
+    if (row->judgement == BY_VALUE)
+        return round.measured;
     double ratio = round.measured / round.baseline;
+    if (row->judgement == BY_SHARE)
+        return ratio * 100;
     return row->judgement == BY_RATIO ? ratio : fabs(ratio - 1) * 100;
 }
 
@@ -154,8 +259,11 @@ static struct round *run_rounds(const struct row *row)
 /* Returns false if the target was missed. */
 static bool report_row(const struct row *row)
 {
-    const char *const units[] = {
-        [BY_RATIO] = "x", [BY_DIFFERENCE] = row->unit, [BY_PERCENT_OFF] = "%"};
+    const char *const units[] = {[BY_RATIO] = "x",
+                                 [BY_DIFFERENCE] = row->unit,
+                                 [BY_PERCENT_OFF] = "%",
+                                 [BY_VALUE] = row->unit,
+                                 [BY_SHARE] = "%"};
 
     if (row->needs && !trial_can_run(row->needs)) {
         printf("%-12s %-6s skipped: %s is not installed\n", row->name, row->engine, row->needs);

@@ -1,5 +1,6 @@
 #include "trial.h"
 
+#include <ctype.h>
 #include <err.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -23,12 +24,12 @@ static void execute(char *command, int output, int errors)
     err(STATUS_CANNOT_RUN, "%s", words.items[0]);
 }
 
-static void collect(struct trial *trial, int file)
+static void collect(struct trial *trial, int file, bool wants_end)
 {
-    size_t used = strlen(trial->output);
+    off_t room = sizeof(trial->output) / 2 - 1, size = lseek(file, 0, SEEK_END);
+    off_t from = wants_end && size > room ? size - room : 0;
 
-    if (pread(file, trial->output + used, sizeof(trial->output) - 1 - used, 0) < 0 ||
-        close(file) != 0)
+    if (pread(file, trial->output + strlen(trial->output), room, from) < 0 || close(file) != 0)
         err(EXIT_FAILURE, "cannot read a command's output");
 }
 
@@ -52,10 +53,12 @@ void trial_run(struct trial *trial, const char *format, ...)
         execute(command, output, errors);
     if (child < 0 || wait4(child, &status, 0, &usage) != child)
         err(EXIT_FAILURE, "cannot run %s", command);
-    *trial = (struct trial){.wall_ns = clock_now_ns() - began, .peak_kb = usage.ru_maxrss};
+    *trial = (struct trial){.wall_ns = clock_now_ns() - began,
+                            .peak_kb = usage.ru_maxrss,
+                            .written_kb = usage.ru_oublock / 2.0};
 
-    collect(trial, output);
-    collect(trial, errors);
+    collect(trial, output, false);
+    collect(trial, errors, true);
     if (status != 0)
         errx(EXIT_FAILURE, "this failed: %s\n%s", command, trial->output);
     free(command);
@@ -69,6 +72,35 @@ double trial_number_after(const struct trial *trial, const char *label)
     if (!found || sscanf(found + strlen(label), "%lf", &number) != 1)
         errx(EXIT_FAILURE, "no number after \"%s\" in:\n%s", label, trial->output);
     return number;
+}
+
+double trial_number_before(const struct trial *trial, const char *label)
+{
+    const char *end = strstr(trial->output, label), *start = end;
+
+    while (start && start > trial->output && isdigit((unsigned char)start[-1]))
+        start--;
+    if (start == end)
+        errx(EXIT_FAILURE, "no number before \"%s\" in:\n%s", label, trial->output);
+    return strtod(start, NULL);
+}
+
+/* The folder is in the build folder, so `make clean` removes what a failed run leaves. */
+void trial_run_uftrace(struct trial *trial, const char *arguments)
+{
+    char folder[] = BUILD_ROOT "/tests/bench/uftrace-XXXXXX";
+    struct trial chore;
+
+    if (!mkdtemp(folder) || chdir(folder) != 0)
+        err(EXIT_FAILURE, "cannot make a folder for uftrace");
+    trial_run(trial, "uftrace record --no-libcall %s", arguments);
+    /* A function that it cannot patch is left out in silence, which would make it look fast. */
+    trial_run(&chore, "find . -name [0-9]*.dat -size +1024k");
+    if (!chore.output[0])
+        errx(EXIT_FAILURE, "uftrace recorded next to nothing with %s", arguments);
+    if (chdir("..") != 0)
+        err(EXIT_FAILURE, "cannot leave %s", folder);
+    trial_run(&chore, "rm -r %s", strrchr(folder, '/') + 1);
 }
 
 double trial_own_time(const struct trial *trial)
