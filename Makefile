@@ -133,9 +133,12 @@ lint: tidy
 
 tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
 
+# A tenth of the default, which takes longer than all the tests do.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
+
 # The object stands for the source and every header that it includes.
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics $(ANALYZER_BUDGET)
 	@touch $@
 
 # ---- Fuzzers ---- Seeds are in tests/fuzz/NAME_seeds; what fails is left in build/fuzz.

@@ -28,7 +28,6 @@ struct catalog {
     size_t region_count;
     bool *is_found;                   /* for each region */
     ARRAY(struct row) rows;           /* indexed by the ledgers' regions */
-    image_list holders;               /* the images that hold regions */
     struct map rows_by_name, entries; /* private */
     const struct image *first_executable;
     bool has_flaw; /* a region is in some image but could not be planned there */

@@ -211,6 +211,9 @@ struct ledger_source {
 /* Copies it into an empty ledger with the same rules. False if it makes no sense. It may have been
  * stopped in the midst of an action. */
 bool ledger_import(struct ledger *into, const struct ledger_source *source);
+/* Whether a finished ledger's numbers agree with each other, as they do unless it was damaged or
+ * stopped in the midst of an action. */
+bool ledger_adds_up(const struct ledger *ledger);
 /* The value that `percent` of the samples do not exceed. */
 uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent);
 /* count * enabled / running, for a multiplexed counter. `running` is not 0. */

@@ -65,7 +65,7 @@ struct result_node {
     struct result_cell *cells; /* one for each event, with no distribution and no reason */
 };
 
-/* A file that held a region. */
+/* A file that the program had loaded. */
 struct result_object {
     char *path;
     char *build_id; /* or NULL */

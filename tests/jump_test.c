@@ -133,6 +133,28 @@ static void one_damaged_word_never_stops_fnstat(void **state)
     }
 }
 
+static void one_damaged_word_gives_an_error_or_the_right_counts(void **state)
+{
+    const char *wanted = getenv("SEEDS");
+    int seeds = wanted ? (int)strtol(wanted, NULL, 10) : 40, wrong = 0;
+
+    (void)state;
+    for (int seed = 1; seed <= seeds; seed++) {
+        struct outcome outcome = scribble("word", seed);
+        if (is_reported(outcome))
+            continue;
+        if (outcome.status == 0) {
+            struct measured run = measured_by(outcome);
+            if (region_number(run, "work", "calls") == 2000 &&
+                region_number(run, "outer", "calls") == 1)
+                continue;
+        }
+        print_message("seed %d: status %d, after:\n%s", seed, outcome.status, outcome.err);
+        wrong++;
+    }
+    assert_int_equal(wrong, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +174,7 @@ int main(void)
         TEST_WITH(wiped_counts_are_an_error, "zeros"),
         TEST_WITH(wiped_counts_are_an_error, "random"),
         cmocka_unit_test(one_damaged_word_never_stops_fnstat),
+        cmocka_unit_test(one_damaged_word_gives_an_error_or_the_right_counts),
     };
 
     return run_under_jump(tests, COUNT_OF(tests));

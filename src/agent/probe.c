@@ -225,11 +225,12 @@ static RARE void get_ready(struct agent_block *block)
 
 static uint64_t look_up(const struct agent_block *block, uint64_t key)
 {
-    for (uint32_t slot = agent_watch_slot(key);; slot = (slot + 1) % AGENT_WATCH_SLOTS) {
-        uint64_t known = block->watched[slot];
+    for (uint32_t slot = agent_watch_slot(key), tries = 0; tries < AGENT_WATCH_SLOTS; tries++) {
+        uint64_t known = block->watched[(slot + tries) % AGENT_WATCH_SLOTS];
         if (!known || (known & ~AGENT_UNWATCHABLE) == key)
             return known;
     }
+    return 0;
 }
 
 static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame,

@@ -112,8 +112,12 @@ static void try_candidate(struct counter_setup *setup, struct candidate *candida
 /* By its name, since without a PMU it may have no attributes. */
 static enum exact_event exact_kind(const char *name)
 {
-    char *bare =
-        text_format("%.*s", (int)strlen(name) - (text_ends_with(name, ":u") ? 2 : 0), name);
+    char *bare = text_copy(name);
+
+    bare[strcspn(bare, "#")] = '\0';
+    if (text_ends_with(bare, ":u"))
+        bare[strlen(bare) - 2] = '\0';
+
     struct perf_event_attr attr = {0};
     bool is_hardware = generic_lookup(bare, &attr) && attr.type == PERF_TYPE_HARDWARE;
 
@@ -192,7 +196,7 @@ static bool add_events(struct counter_plan *plan, const struct wishes *wishes, u
         candidates[i].shown = &plan->events.items[i];
         candidates[i].group_number = wishes->items[i].group_number;
         if (plan->is_exact)
-            fit_to_exact(&candidates[i], wishes->items[i].name, levels);
+            fit_to_exact(&candidates[i], plan->events.items[i].name, levels);
         if (!candidates[i].shown->unavailable && !candidates[i].shown->exact)
             try_candidate(plan->setup, &candidates[i]);
     }

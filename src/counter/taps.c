@@ -22,21 +22,24 @@ static const struct perf_event_attr switches_attr = {
     .exclude_hv = 1,
 };
 
-static bool add_tap(tap_list *taps, struct tap tap, const struct perf_event_attr *attr, pid_t tid,
-                    int leader, struct error *err)
+/* Returns its descriptor, or -1. */
+static int add_tap(tap_list *taps, struct tap tap, const struct perf_event_attr *attr, pid_t tid,
+                   int leader, struct error *err)
 {
     tap.size = tap.kind == TAP_HARDWARE ? PAGE_BYTES : 2 * PAGE_BYTES;
     tap.fd = perf_host_open(attr, tid, leader);
-    if (tap.fd < 0)
-        return perf_host_explain_refusal(attr, errno, err);
+    if (tap.fd < 0) {
+        perf_host_explain_refusal(attr, errno, err);
+        return -1;
+    }
     tap.page = mmap(NULL, tap.size, PROT_READ, MAP_SHARED, tap.fd, 0);
     if (tap.page == MAP_FAILED) {
         error_from_errno(err, "cannot map a counter; `ulimit -l` may be too low");
         close(tap.fd);
-        return false;
+        return -1;
     }
     array_push(taps, tap);
-    return true;
+    return tap.fd;
 }
 
 static const struct counter_event *event_in(const struct counter_plan *plan, unsigned column)
@@ -56,8 +59,8 @@ static bool add_rings(const struct counter_plan *plan, const struct group_layout
         attr.sample_type = 0;
         attr.disabled = 1;
         if (event_in(plan, member->column)->is_sampled &&
-            !add_tap(taps, (struct tap){.kind = TAP_RING, .column = member->column}, &attr, tid, -1,
-                     err))
+            add_tap(taps, (struct tap){.kind = TAP_RING, .column = member->column}, &attr, tid, -1,
+                    err) < 0)
             return false;
     }
     return true;
@@ -76,10 +79,10 @@ static bool add_hardware(const struct group_layout *group, pid_t tid, tap_list *
                 .enabled_column = i == 0 ? group->enabled_column : 0,
             };
             attr.disabled = i == 0;
-            if (!add_tap(taps, tap, &attr, tid, leader, err))
+            int fd = add_tap(taps, tap, &attr, tid, leader, err);
+            if (fd < 0)
                 return false;
-            if (i == 0)
-                leader = taps->items[taps->count - 1].fd;
+            leader = i == 0 ? fd : leader;
         }
     }
     return true;
@@ -92,7 +95,7 @@ bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struc
     array_each (event, &plan->events)
         wants_switches |= !event->unavailable && (event->is_time || event->is_switches);
     if (wants_switches)
-        ok = add_tap(taps, (struct tap){.kind = TAP_SWITCHES}, &switches_attr, tid, -1, err);
+        ok = add_tap(taps, (struct tap){.kind = TAP_SWITCHES}, &switches_attr, tid, -1, err) >= 0;
     array_each (group, &plan->setup->groups)
         ok = ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, taps, err));
     array_each (group, &plan->setup->groups)

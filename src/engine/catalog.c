@@ -68,7 +68,6 @@ void catalog_free(struct catalog *catalog)
         free(row->doubt);
     }
     array_free(&catalog->rows);
-    array_free(&catalog->holders);
     free(catalog->is_found);
 }
 
@@ -88,14 +87,6 @@ static struct entry *entry_of(struct catalog *catalog, const struct image *image
         map_put(&catalog->entries, (uintptr_t)image, entry);
     }
     return entry;
-}
-
-static void note_holder(struct catalog *catalog, struct image *image)
-{
-    array_each (holder, &catalog->holders)
-        if (*holder == image)
-            return;
-    array_push(&catalog->holders, image);
 }
 
 /* A glob may find a function that was also asked for by name. The first plan keeps the row. */
@@ -172,7 +163,6 @@ const struct region_plan *catalog_plan(struct catalog *catalog, const struct mod
     if (!plan->rows.count)
         return NULL;
     catalog->is_found[region] = true;
-    note_holder(catalog, module->image);
     return plan;
 }
 
@@ -198,7 +188,6 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
     }
     array_each (probe, &plan->probes)
         probe->action.region = probe->action.op <= LEDGER_RESUME ? row : 0;
-    note_holder(catalog, module->image);
     return plan;
 }
 

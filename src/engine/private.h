@@ -24,7 +24,7 @@ const struct region_plan *catalog_plan(struct catalog *catalog, const struct mod
                                        size_t region);
 /* The probes of an ifunc's implementation. */
 const struct region_plan *catalog_plan_function(struct catalog *catalog,
-                                                const struct module *module, uint64_t entry,
+                                                const struct module *module, uint64_t address,
                                                 uint32_t row);
 const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module);
 

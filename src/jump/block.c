@@ -225,26 +225,6 @@ static bool fetch(const struct ledger_source *source, const void *from, void *to
     return bytes;
 }
 
-/* These hold between any two probes. Most damage to the sums breaks one of them. */
-static bool adds_up(const struct ledger *ledger)
-{
-    for (unsigned column = 0; column < ledger->rules->columns; column++) {
-        uint64_t selves = 0;
-        for (uint32_t region = 0; region < ledger->account_room; region++) {
-            const struct ledger_account *account = ledger->accounts[region];
-            if (!account)
-                continue;
-            if (account->sums[column].total > ledger->now[column] ||
-                account->sums[column].self > account->sums[column].total)
-                return false;
-            selves += account->sums[column].self;
-        }
-        if (selves != ledger->now[column] && !ledger->rules->skip)
-            return false;
-    }
-    return true;
-}
-
 static bool is_intact(const struct jump_thread *state)
 {
     return state->block->magic == AGENT_MAGIC &&
@@ -277,7 +257,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     /* A thread that is killed in the agent leaves an action half done. */
     bool is_between_probes =
         thread->tracee.is_loaded && !is_in_agent(program, thread->tracee.regs.rip);
-    return !is_between_probes || ledger->fault || adds_up(ledger) ||
+    return !is_between_probes || ledger->fault || ledger_adds_up(ledger) ||
            block_fail_as_scribbled(thread, err);
 }
 

@@ -124,9 +124,7 @@ static bool grow(struct search *search, uint32_t *first, uint32_t *last)
 {
     while (!is_long_enough(search, *first, *last)) {
         bool can_go_on = can_join(search, *last + 1);
-        if (can_go_on && !is_call(search, *last + 1))
-            ++*last;
-        else if (can_join(search, *first))
+        if ((!can_go_on || is_call(search, *last + 1)) && can_join(search, *first))
             --*first;
         else if (can_go_on)
             ++*last;

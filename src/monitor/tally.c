@@ -1,6 +1,5 @@
-/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted.
- */
-#include "tally.h"
+/* Gathering threads' ledgers and finished calls, and making the result's rows of them. */
+#include "cells.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,69 +10,6 @@ struct thread_sum {
     char *name;
     struct ledger *ledger;
 };
-
-/* What is known of a call, or of all of a row's calls. */
-struct evidence {
-    uint64_t columns[LEDGER_MOST_COLUMNS];
-    const struct run *run;
-    bool has_moved, has_missed, is_too_short;
-};
-
-static const struct counter_event wall_time = {.is_time = true};
-
-static const struct counter_event *event_at(const struct tally *tally, size_t index)
-{
-    const struct counter_plan *plan = tally->run.counters;
-
-    return index < plan->events.count ? &plan->events.items[index] : &wall_time;
-}
-
-static bool is_too_short(const struct tally *tally, const uint64_t *columns)
-{
-    return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
-}
-
-static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
-{
-    const uint64_t *times = &columns[event->enabled_column];
-
-    if (!event->enabled_column || !times[1])
-        return columns[event->column];
-    return ledger_scale(columns[event->column], times[0], times[1]);
-}
-
-static enum certainty judge(const struct counter_event *event, const struct evidence *evidence,
-                            const char **reason)
-{
-    const uint64_t *times = &evidence->columns[event->enabled_column];
-    bool was_shared = event->enabled_column && times[1] < times[0];
-
-    *reason = event->unavailable;
-    if (!*reason && event == &wall_time && evidence->run->counters->is_exact)
-        *reason = COUNTER_NOT_UNDER_EXACT;
-    if (!*reason)
-        *reason = evidence->run->why_lost;
-    if (!*reason && evidence->has_moved)
-        *reason = "a goroutine changed threads inside the region, and counters follow threads; "
-                  "call runtime.LockOSThread before it";
-    if (!*reason && was_shared && times[1] == 0)
-        *reason = "it was never on a counter during the region; ask for fewer events at once";
-    if (*reason)
-        return VALUE_MISSING;
-
-    if (evidence->has_missed)
-        *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
-                  "does not know, or tail-called on behalf of code made at run time";
-    else if (event->exact && evidence->run->has_go)
-        *reason = "Go may run its scheduler and other goroutines in the thread, or move the call "
-                  "to another";
-    else if (was_shared)
-        *reason = "it could be counted for only part of the time, as when events share a counter, "
-                  "and is scaled up";
-    else if (event->is_time && evidence->is_too_short)
-        *reason = "the region, or those inside it, are too short for the probes to resolve";
-    return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
-}
 
 static const enum call_ending endings[LEDGER_ENDINGS] = {
     [LEDGER_UNWOUND] = CALL_UNWOUND,
@@ -99,27 +35,13 @@ static void call_ended(struct run *run, const struct finished_call *finished)
 {
     struct tally *tally = (struct tally *)run;
     const struct monitor_request *request = tally->request;
-    size_t event_count = tally->result->events.count;
-    struct evidence evidence = {
-        .run = run,
-        .has_moved = finished->ending == LEDGER_MOVED,
-        .has_missed = finished->ending == LEDGER_MISSED,
-        .is_too_short = is_too_short(tally, finished->columns),
-    };
     struct result_call call = {finished->row,
                                finished->tid,
                                finished->number,
                                endings[finished->ending],
-                               must_alloc(event_count, sizeof(struct call_value)),
+                               cells_of_call(tally, finished),
                                finished->ended_ns};
 
-    memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
-    for (size_t i = 0; i < event_count; i++) {
-        const char *reason = NULL;
-        call.values[i].certainty = judge(event_at(tally, i), &evidence, &reason);
-        if (call.values[i].certainty != VALUE_MISSING)
-            call.values[i].count = scaled(event_at(tally, i), evidence.columns);
-    }
     if (request->on_call && !tally->on_call_failed) {
         tally->on_call_failed = !request->on_call(request->context, tally->result,
                                                   run->catalog.rows.items[call.region].name, &call,
@@ -178,57 +100,6 @@ void tally_init(struct tally *tally, const struct monitor_request *request, stru
     array_push(&result->events, {text_copy(RESULT_TIME_EVENT), true});
 }
 
-static void fill_distribution(struct result_cell *cell, const struct ledger_spread *spread,
-                              uint64_t calls)
-{
-    if (!spread->samples)
-        return;
-    cell->samples = spread->samples;
-    cell->mean = (cell->total + calls / 2) / calls;
-    cell->min = spread->min;
-    cell->p50 = ledger_percentile(spread, 50);
-    cell->p99 = ledger_percentile(spread, 99);
-    cell->max = spread->max;
-    cell->max_call = spread->max_call;
-}
-
-/* `sums` is NULL for a region that never ran; `account` is NULL for a node of the tree too. */
-static struct result_cell *make_cells(const struct tally *tally, const struct ledger_sums *sums,
-                                      const struct ledger_account *account, bool is_missing)
-{
-    struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
-    struct evidence totals = {.run = &tally->run};
-    uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
-
-    for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
-        totals.columns[column] = sums[column].total;
-        /* A region's own share of the time may have had no turn on the counters. */
-        selves[column] = tally->run.is_group_time[column] ? sums[column].total : sums[column].self;
-    }
-    totals.is_too_short = sums && !account
-                              ? is_too_short(tally, totals.columns)
-                              : account && account->outermost_calls &&
-                                    (account->short_calls > account->outermost_calls / 2 ||
-                                     is_too_short(tally, totals.columns));
-    totals.has_moved = account && account->endings[LEDGER_MOVED];
-    totals.has_missed = account && account->endings[LEDGER_MISSED];
-
-    for (size_t i = 0; i < tally->result->events.count; i++) {
-        const struct counter_event *event = event_at(tally, i);
-        struct result_cell *cell = &cells[i];
-        const char *reason = "the region was not found";
-        cell->certainty = is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
-        cell->reason = reason && (account || !sums) ? text_copy(reason) : NULL;
-        if (cell->certainty == VALUE_MISSING)
-            continue;
-        cell->total = scaled(event, totals.columns);
-        cell->self = MIN(scaled(event, selves), cell->total);
-        if (account && account->spreads)
-            fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
-    }
-    return cells;
-}
-
 static const struct ledger_account *account_of(const struct ledger *ledger, size_t row)
 {
     return row < ledger->account_room ? ledger->accounts[row] : NULL;
@@ -251,7 +122,7 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
     }
     if (tally->run.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
         row.calls_doubt = text_copy(tally->run.why_lost);
-    row.cells = make_cells(tally, account ? account->sums : NULL, account, row.is_missing);
+    row.cells = cells_of_sums(tally, account ? account->sums : NULL, account, row.is_missing);
     return row;
 }
 
@@ -293,60 +164,6 @@ static void add_row(struct tally *tally, size_t index)
         row.thread_name = text_copy((*thread)->name);
         array_push(&result->threads, row);
     }
-}
-
-/* Children are made after their parents, so going backwards sums each subtree before it is used. */
-static struct ledger_sums *sum_subtrees(struct ledger_node *const *nodes, size_t count,
-                                        unsigned columns)
-{
-    struct ledger_sums *sums = must_alloc((count + 1) * columns, sizeof *sums);
-
-    for (size_t number = count; number > 0; number--) {
-        const struct ledger_node *node = nodes[number - 1];
-        for (unsigned column = 0; column < columns; column++) {
-            struct ledger_sums *own = &sums[number * columns + column];
-            own->self = node->self[column];
-            own->total += own->self;
-            sums[(size_t)node->parent_number * columns + column].total += own->total;
-        }
-    }
-    return sums;
-}
-
-static void add_tree(struct tally *tally, const uint32_t *places)
-{
-    unsigned columns = tally->run.rules.columns;
-    ARRAY(struct ledger_node *) nodes = {0};
-    struct ledger_node *node = NULL;
-
-    for (node = tally->sum->first_node; node; node = node->next) {
-        array_push(&nodes, node);
-        node->child = NULL;
-    }
-    /* Searching has shuffled the siblings, so they are linked again as they were made. */
-    for (size_t i = nodes.count; i-- > 0;) {
-        struct ledger_node **first =
-            nodes.items[i]->parent ? &nodes.items[i]->parent->child : &node;
-        nodes.items[i]->sibling = *first;
-        *first = nodes.items[i];
-    }
-
-    struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
-    for (uint32_t depth = 0; node;) {
-        array_push(&tally->result->tree,
-                   {places[node->region], depth, node->calls,
-                    make_cells(tally, &sums[(size_t)node->number * columns], NULL, false)});
-        if (node->child) {
-            node = node->child;
-            depth++;
-            continue;
-        }
-        for (; node && !node->sibling; depth--)
-            node = node->parent;
-        node = node ? node->sibling : NULL;
-    }
-    free(sums);
-    array_free(&nodes);
 }
 
 static int compare_calls(const void *left, const void *right)
@@ -393,22 +210,25 @@ static void add_rows_as_asked(struct tally *tally)
     array_each (call, &tally->result->calls)
         call->region = places[call->region];
     put_calls_in_order(tally->result);
-    add_tree(tally, places);
+    tree_add_to_result(tally, places);
     free(places);
 }
 
 void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
 {
     struct result *result = tally->result;
+    image_list images = {0};
 
     if (!tally->run.catalog.region_count)
         finish_whole_program(tally, pid, elapsed_ns);
     add_rows_as_asked(tally);
-    array_each (holder, &tally->run.catalog.holders) {
-        const struct image_facts *facts = image_facts(*holder);
+    shelf_list(&tally->run.shelf, &images);
+    array_each (image, &images) {
+        const struct image_facts *facts = image_facts(*image);
         array_push(&result->objects,
                    {text_copy(facts->path), facts->build_id ? text_copy(facts->build_id) : NULL});
     }
+    array_free(&images);
     result->is_raw = tally->run.raw;
     result->skipped_calls = tally->run.rules.skip;
 }

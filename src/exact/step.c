@@ -1,0 +1,196 @@
+/* Translating one instruction, with the probes on it and on the edges out of it. */
+#include "unit.h"
+
+#include <stdlib.h>
+
+/* The way out to native code. The middle of a window is no place to land, so the instructions are
+ * copied up to the next jump, whose target cannot be there. */
+static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probes)
+{
+    struct x86_examined insn;
+    struct x86_instruction moved;
+    struct error ignored; /* what cannot be moved is in no window either */
+    size_t size = 0;
+
+    for (;; address = end_of(&insn), is_past_probes = false) {
+        const struct site *site = is_past_probes ? NULL : program_site(unit->program, address);
+        if (site && site->probes.count) {
+            emit_dispatch_to(&unit->copy, unit->state->table, address);
+            return;
+        }
+        const uint8_t *code = unit_code(unit, address, &size);
+        size_t bytes = unit->copy.bytes.count, landmarks = unit->copy.landmarks.count;
+        if ((site && site->hook && site->hook != HOOK_LANDING) ||
+            !unit_examine(unit, address, &insn) ||
+            (!is_past_probes &&
+             (insn.instruction.kind == X86_SYSCALL || insn.instruction.kind == X86_HALT)) ||
+            !x86_move(&unit->copy, code, size, address, NULL, &moved, &ignored)) {
+            unit->copy.bytes.count = bytes;
+            unit->copy.landmarks.count = landmarks;
+            x86_emit_jump(&unit->copy, address);
+            return;
+        }
+        if (moved.kind != X86_PLAIN && moved.kind != X86_BRANCH) {
+            x86_jump_back(&unit->copy, &moved);
+            return;
+        }
+    }
+}
+
+void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_probes)
+{
+    uint64_t field = emit_if_closed(&unit->copy);
+
+    emit_way_out(unit, address, is_past_probes);
+    emit_end_closed(&unit->copy, field);
+}
+
+/* What ends a call is applied once the instructions that end it have been counted. */
+void step_probes(struct unit *unit, const struct site *site, enum probe_moment moment,
+                 bool those_that_end_calls)
+{
+    step_list all = {0}, chosen = {0};
+
+    if (site)
+        patch_list_steps(unit->program, site, moment, &all);
+    array_each (step, &all)
+        if ((step->op == LEDGER_RETURN || (step->flags & AGENT_STEP_LANDING)) ==
+                those_that_end_calls ||
+            moment != PROBE_BEFORE)
+            array_push(&chosen, *step);
+    if (chosen.count)
+        patch_emit_steps(&unit->copy, site->address, &chosen);
+    array_free(&all);
+    array_free(&chosen);
+}
+
+/* Goes on to the target, or falls into it if its block is `next`. */
+void step_edge(struct unit *unit, const struct x86_examined *from, enum probe_moment moment,
+               uint64_t target, uint64_t next)
+{
+    const struct site *site = unit_site(unit, from->instruction.address);
+
+    if (has_probes_at(site, PROBE_AFTER) || has_probes_at(site, PROBE_TAKEN)) {
+        step_probes(unit, site, moment, false);
+        uint64_t field = emit_if_closed(&unit->copy);
+        if (moment == PROBE_TAKEN)
+            x86_emit_jump(&unit->copy, target);
+        else
+            emit_way_out(unit, target, false);
+        emit_end_closed(&unit->copy, field);
+    }
+    if (target != next || map_get(&unit->is_return_address, next))
+        unit_link(unit, X86_NO_CONDITION, target);
+}
+
+static void emit_branch(struct unit *unit, const struct x86_examined *insn, uint64_t next)
+{
+    const struct site *site = unit_site(unit, insn->instruction.address);
+    size_t size = 0;
+
+    if (insn->condition != X86_NO_CONDITION && !has_probes_at(site, PROBE_TAKEN) &&
+        !has_probes_at(site, PROBE_AFTER)) {
+        unit_link(unit, insn->condition, insn->instruction.target);
+    } else {
+        /* Taken, it skips the jump that skips the taken edge. loop and jrcxz have no long form. */
+        if (insn->condition == X86_NO_CONDITION)
+            x86_emit(&unit->copy, unit_code(unit, insn->instruction.address, &size),
+                     insn->instruction.length - 1U);
+        else
+            x86_emit(&unit->copy, &(uint8_t){(uint8_t)(0x70 | insn->condition)}, 1);
+        x86_emit(&unit->copy, "\x05\xe9\0\0\0\0", 6);
+        uint64_t field = here(&unit->copy) - sizeof(int32_t);
+        step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
+        emit_aim(&unit->copy, field, here(&unit->copy));
+    }
+    step_edge(unit, insn, PROBE_AFTER, end_of(insn), next);
+}
+
+static void emit_call(struct unit *unit, const struct x86_examined *insn)
+{
+    uint64_t return_address = end_of(insn);
+
+    x86_emit(&unit->copy, "\xff\x35\0\0\0\0", 6); /* push literal(%rip) */
+
+    uint64_t field = here(&unit->copy) - sizeof(int32_t);
+    if (insn->instruction.kind == X86_CALL)
+        unit_link(unit, X86_NO_CONDITION, insn->instruction.target);
+    else
+        emit_dispatch(&unit->copy, unit->state->table);
+    emit_aim(&unit->copy, field, here(&unit->copy));
+    x86_emit(&unit->copy, &return_address, sizeof return_address);
+}
+
+static bool emit_indirect(struct unit *unit, const struct x86_examined *insn,
+                          struct x86_landmark at)
+{
+    size_t size = 0;
+    const uint8_t *code = unit_code(unit, insn->instruction.address, &size);
+
+    emit_borrow(&unit->copy);
+    at.is_borrowing = true;
+    unit_mark(unit, at);
+    if (insn->instruction.kind == X86_RETURN)
+        x86_emit(&unit->copy, "\x58", 1); /* pop %rax */
+    else if (!x86_load_target(&unit->copy, code, size, insn->instruction.address))
+        return false;
+    if (insn->popped) {
+        x86_emit(&unit->copy, "\x48\x8d\xa4\x24", 4); /* lea popped(%rsp),%rsp */
+        x86_emit(&unit->copy, &(uint32_t){insn->popped}, sizeof(uint32_t));
+    }
+    if (insn->instruction.kind != X86_CALL_INDIRECT) {
+        emit_dispatch(&unit->copy, unit->state->table);
+        return true;
+    }
+    unit_mark(unit, at);
+    emit_call(unit, insn);
+    return true;
+}
+
+static void emit_system_call(struct unit *unit, const struct x86_examined *insn,
+                             struct x86_landmark at)
+{
+    uint64_t after = end_of(insn);
+
+    table_add_door(unit->state, emit_system_call_check(&unit->copy),
+                   (struct trapdoor){TRAPDOOR_SYSCALL, at.origin, 0});
+    unit_mark(unit, at);
+    x86_emit(&unit->copy, "\x0f\x05", 2);
+    unit_mark_between_blocks(unit, at.source, after);
+    x86_emit(&unit->copy, "\x48\xb9", 2); /* movabs $after,%rcx, as `syscall` leaves it */
+    x86_emit(&unit->copy, &after, sizeof after);
+}
+
+bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct x86_landmark at,
+                      uint64_t next)
+{
+    size_t size = 0, landmarks = 0;
+    const uint8_t *code = unit_code(unit, insn->instruction.address, &size);
+    struct x86_instruction moved;
+    struct error ignored;
+
+    unit_mark(unit, at);
+    switch (insn->instruction.kind) {
+    case X86_JUMP:
+        step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
+        return true;
+    case X86_BRANCH:
+        emit_branch(unit, insn, next);
+        return true;
+    case X86_CALL:
+        emit_call(unit, insn);
+        return true;
+    case X86_SYSCALL:
+        emit_system_call(unit, insn, at);
+        return true;
+    case X86_PLAIN:
+    case X86_HALT:
+        landmarks = unit->copy.landmarks.count;
+        bool ok =
+            x86_move(&unit->copy, code, size, insn->instruction.address, NULL, &moved, &ignored);
+        unit->copy.landmarks.count = landmarks;
+        return ok;
+    default:
+        return emit_indirect(unit, insn, at);
+    }
+}

@@ -1,0 +1,77 @@
+/* A unit: all that is translated at one stop. */
+#ifndef FNSTAT_EXACT_UNIT_H
+#define FNSTAT_EXACT_UNIT_H
+
+#include "private.h"
+
+struct link {
+    uint64_t field, target;
+};
+
+struct unit {
+    struct thread *via;
+    struct program *program;
+    struct exact_program *state;
+    const struct module *module;
+    struct address_range function;
+    address_list starts; /* of its blocks */
+    struct map is_start, is_return_address;
+    struct x86_copy copy;
+    ARRAY(struct link) links;
+    address_list entries; /* the addresses whose chains it has joined */
+};
+
+static inline uint64_t end_of(const struct x86_examined *insn)
+{
+    return insn->instruction.address + insn->instruction.length;
+}
+
+static inline bool needs_tracer(const struct site *site)
+{
+    return site && (site->hook == HOOK_LOADER || site->hook == HOOK_RESOLVER);
+}
+
+static inline bool has_probes_at(const struct site *site, enum probe_moment moment)
+{
+    for (size_t i = 0; site && i < site->probes.count; i++)
+        if (site->probes.items[i].moment == moment)
+            return true;
+    return false;
+}
+
+static inline bool ends_calls(const struct site *site)
+{
+    for (size_t i = 0; site && i < site->probes.count; i++)
+        if (site->probes.items[i].moment == PROBE_BEFORE &&
+            site->probes.items[i].action.op == LEDGER_RETURN)
+            return true;
+    return site && site->hook == HOOK_LANDING;
+}
+
+/* ---- translate.c ---- */
+
+const uint8_t *unit_code(const struct unit *unit, uint64_t address, size_t *size);
+bool unit_examine(const struct unit *unit, uint64_t address, struct x86_examined *out);
+const struct site *unit_site(const struct unit *unit, uint64_t address);
+bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, size_t length);
+void unit_mark(struct unit *unit, struct x86_landmark landmark);
+void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origin);
+void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field);
+void unit_link(struct unit *unit, int condition, uint64_t target);
+void unit_join_chain(struct unit *unit, uint64_t address);
+
+/* ---- step.c ---- `next` is the block that will be written next, or 0. */
+
+void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_probes);
+void step_probes(struct unit *unit, const struct site *site, enum probe_moment moment,
+                 bool those_that_end_calls);
+void step_edge(struct unit *unit, const struct x86_examined *from, enum probe_moment moment,
+               uint64_t target, uint64_t next);
+bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct x86_landmark at,
+                      uint64_t next);
+
+/* ---- block.c ---- */
+
+bool block_write(struct unit *unit, uint64_t address, uint64_t next);
+
+#endif

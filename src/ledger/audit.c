@@ -1,0 +1,61 @@
+/* Each number in a ledger is tied to others, so that damage to one of them shows. */
+#include "account.h"
+
+/* No run has the time for more, and most stray words are larger. */
+static const uint64_t MOST_CALLS = (uint64_t)1 << 44;
+
+static bool spread_adds_up(const struct ledger_spread *spread, uint64_t calls, uint64_t most)
+{
+    uint64_t samples = 0;
+
+    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++)
+        for (unsigned bucket = 0; spread->octaves[octave] && bucket < LEDGER_BUCKETS; bucket++)
+            samples += spread->octaves[octave][bucket];
+    return samples == spread->samples && samples <= calls && spread->max <= most &&
+           spread->max_call < MOST_CALLS;
+}
+
+static bool account_adds_up(const struct ledger *ledger, const struct ledger_account *account)
+{
+    bool ok = account->calls < MOST_CALLS;
+
+    for (unsigned ending = 0; ending < LEDGER_ENDINGS; ending++)
+        ok &= account->endings[ending] < MOST_CALLS;
+    for (unsigned column = 0; column < ledger->rules->columns; column++) {
+        const struct ledger_sums *sums = &account->sums[column];
+        bool is_scaled = ledger->rules->enabled_column[column];
+        ok &= sums->self <= sums->total && sums->total <= ledger->now[column];
+        ok &=
+            !account->spreads || spread_adds_up(&account->spreads[column], account->outermost_calls,
+                                                is_scaled ? UINT64_MAX : sums->total);
+    }
+    return ok;
+}
+
+/* A column past the last stands for the calls. */
+static bool column_adds_up(const struct ledger *ledger, unsigned column)
+{
+    bool is_calls = column == ledger->rules->columns;
+    uint64_t in_accounts = 0, in_nodes = 0;
+
+    for (uint32_t region = 0; region < ledger->account_room; region++) {
+        const struct ledger_account *account = ledger->accounts[region];
+        if (account)
+            in_accounts += is_calls ? account->calls : account->sums[column].self;
+    }
+    for (const struct ledger_node *node = ledger->first_node; node; node = node->next)
+        in_nodes += is_calls ? node->calls : node->self[column];
+    return (!ledger->rules->keep_tree || in_nodes == in_accounts) &&
+           (is_calls || ledger->rules->skip || in_accounts == ledger->now[column]);
+}
+
+bool ledger_adds_up(const struct ledger *ledger)
+{
+    bool ok = true;
+
+    for (uint32_t region = 0; region < ledger->account_room; region++)
+        ok &= !ledger->accounts[region] || account_adds_up(ledger, ledger->accounts[region]);
+    for (unsigned column = 0; column <= ledger->rules->columns; column++)
+        ok &= column_adds_up(ledger, column);
+    return ok;
+}

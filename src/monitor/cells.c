@@ -1,0 +1,141 @@
+/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted.
+ */
+#include "cells.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* What is known of a call, or of all of a row's calls. */
+struct evidence {
+    uint64_t columns[LEDGER_MOST_COLUMNS];
+    const struct run *run;
+    bool has_moved, has_missed, is_too_short;
+};
+
+static const struct counter_event wall_time = {.is_time = true};
+
+static const struct counter_event *event_at(const struct tally *tally, size_t index)
+{
+    const struct counter_plan *plan = tally->run.counters;
+
+    return index < plan->events.count ? &plan->events.items[index] : &wall_time;
+}
+
+static bool is_too_short(const struct tally *tally, const uint64_t *columns)
+{
+    return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
+}
+
+static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
+{
+    const uint64_t *times = &columns[event->enabled_column];
+
+    if (!event->enabled_column || !times[1])
+        return columns[event->column];
+    return ledger_scale(columns[event->column], times[0], times[1]);
+}
+
+static enum certainty judge(const struct counter_event *event, const struct evidence *evidence,
+                            const char **reason)
+{
+    const uint64_t *times = &evidence->columns[event->enabled_column];
+    bool was_shared = event->enabled_column && times[1] < times[0];
+
+    *reason = event->unavailable;
+    if (!*reason && event == &wall_time && evidence->run->counters->is_exact)
+        *reason = COUNTER_NOT_UNDER_EXACT;
+    if (!*reason)
+        *reason = evidence->run->why_lost;
+    if (!*reason && evidence->has_moved)
+        *reason = "a goroutine changed threads inside the region, and counters follow threads; "
+                  "call runtime.LockOSThread before it";
+    if (!*reason && was_shared && times[1] == 0)
+        *reason = "it was never on a counter during the region; ask for fewer events at once";
+    if (*reason)
+        return VALUE_MISSING;
+
+    if (evidence->has_missed)
+        *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
+                  "does not know, or tail-called on behalf of code made at run time";
+    else if (event->exact && evidence->run->has_go)
+        *reason = "Go may run its scheduler and other goroutines in the thread, or move the call "
+                  "to another";
+    else if (was_shared)
+        *reason = "it could be counted for only part of the time, as when events share a counter, "
+                  "and is scaled up";
+    else if (event->is_time && evidence->is_too_short)
+        *reason = "the region, or those inside it, are too short for the probes to resolve";
+    return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
+}
+
+struct call_value *cells_of_call(const struct tally *tally, const struct finished_call *finished)
+{
+    const struct run *run = &tally->run;
+    size_t event_count = tally->result->events.count;
+    struct call_value *values = must_alloc(event_count, sizeof *values);
+    struct evidence evidence = {
+        .run = run,
+        .has_moved = finished->ending == LEDGER_MOVED,
+        .has_missed = finished->ending == LEDGER_MISSED,
+        .is_too_short = is_too_short(tally, finished->columns),
+    };
+
+    memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
+    for (size_t i = 0; i < event_count; i++) {
+        const char *reason = NULL;
+        values[i].certainty = judge(event_at(tally, i), &evidence, &reason);
+        if (values[i].certainty != VALUE_MISSING)
+            values[i].count = scaled(event_at(tally, i), evidence.columns);
+    }
+    return values;
+}
+
+static void fill_distribution(struct result_cell *cell, const struct ledger_spread *spread,
+                              uint64_t calls)
+{
+    if (!spread->samples)
+        return;
+    cell->samples = spread->samples;
+    cell->mean = (cell->total + calls / 2) / calls;
+    cell->min = spread->min;
+    cell->p50 = ledger_percentile(spread, 50);
+    cell->p99 = ledger_percentile(spread, 99);
+    cell->max = spread->max;
+    cell->max_call = spread->max_call;
+}
+
+struct result_cell *cells_of_sums(const struct tally *tally, const struct ledger_sums *sums,
+                                  const struct ledger_account *account, bool is_missing)
+{
+    struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
+    struct evidence totals = {.run = &tally->run};
+    uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
+
+    for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
+        totals.columns[column] = sums[column].total;
+        /* A region's own share of the time may have had no turn on the counters. */
+        selves[column] = tally->run.is_group_time[column] ? sums[column].total : sums[column].self;
+    }
+    totals.is_too_short = sums && !account
+                              ? is_too_short(tally, totals.columns)
+                              : account && account->outermost_calls &&
+                                    (account->short_calls > account->outermost_calls / 2 ||
+                                     is_too_short(tally, totals.columns));
+    totals.has_moved = account && account->endings[LEDGER_MOVED];
+    totals.has_missed = account && account->endings[LEDGER_MISSED];
+
+    for (size_t i = 0; i < tally->result->events.count; i++) {
+        const struct counter_event *event = event_at(tally, i);
+        struct result_cell *cell = &cells[i];
+        const char *reason = "the region was not found";
+        cell->certainty = is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
+        cell->reason = reason && (account || !sums) ? text_copy(reason) : NULL;
+        if (cell->certainty == VALUE_MISSING)
+            continue;
+        cell->total = scaled(event, totals.columns);
+        cell->self = MIN(scaled(event, selves), cell->total);
+        if (account && account->spreads)
+            fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
+    }
+    return cells;
+}
