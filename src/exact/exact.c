@@ -110,6 +110,12 @@ static void fork_program(const struct program *parent, struct program *child)
     jump_program_of(child)->translations = must_copy(&state, 1, sizeof state);
 }
 
+static void forget(struct program *program)
+{
+    exact_program_of(program)->has_unloaded = true;
+    jump_engine.forget(program);
+}
+
 static void free_program(struct program *program)
 {
     if (exact_program_of(program))
@@ -225,6 +231,9 @@ static bool forget_unloaded(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
+    if (!exact_program_of(program)->has_unloaded)
+        return true;
+    exact_program_of(program)->has_unloaded = false;
     if (!table_forget(thread, err))
         return false;
     /* A chain that was emptied may have held the probes of other return addresses. */
@@ -374,6 +383,7 @@ bool exact_offer(struct run *run, struct error *err)
     exact_engine.free_program = free_program;
     exact_engine.start_thread = start_thread;
     exact_engine.end_thread = end_thread;
+    exact_engine.forget = forget;
     exact_engine.arm = arm;
     exact_engine.emit_probes = emit_probes;
     exact_engine.hit_site = hit_site;

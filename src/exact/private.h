@@ -32,6 +32,7 @@ struct translation {
 struct exact_program {
     uint64_t table;
     uint64_t miss;      /* the breakpoint that ends every chain */
+    bool has_unloaded;  /* a module, whose blocks are still here */
     struct map heads;   /* by slot: the first entry of its chain, as a struct translation */
     struct map blocks;  /* struct translation, by original address */
     struct map doors;   /* struct trapdoor, by its address */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130, NEARBY_BYTES = 48 };
 
@@ -55,15 +56,22 @@ static bool has_wrgsbase(const uint8_t *code, size_t size)
     return false;
 }
 
-/* ARCH_SET_GS, near the number of arch_prctl or in an image that can call it by name. */
+/* `mov $ARCH_SET_GS` to edi, where the image can call arch_prctl by name. Or that, or the same to
+ * esi for syscall(), near a `mov` of the call's number. */
 static bool asks_to_set_gs(const uint8_t *code, size_t size, bool names_the_call)
 {
-    if (names_the_call && memmem(code, size, "\xbf\x01\x10\0\0", 5))
+    static const char to_edi[] = "\xbf\x01\x10\0", to_esi[] = "\xbe\x01\x10\0"; /* and the NUL */
+
+    if (names_the_call && memmem(code, size, to_edi, sizeof to_edi))
         return true;
-    each_byte (at, 0x9e, code, size) {
+    each_byte (at, SYS_arch_prctl, code, size) {
         size_t offset = (size_t)(at - code), from = offset - MIN(offset, NEARBY_BYTES);
-        if (offset + 4 <= size && memcmp(at, "\x9e\0\0\0", 4) == 0 &&
-            memmem(code + from, MIN(size - from, 2UL * NEARBY_BYTES), "\x01\x10\0\0", 4))
+        size_t nearby = MIN(size - from, 2UL * NEARBY_BYTES);
+        if (offset == 0 || offset + 4 > size || memcmp(at + 1, "\0\0\0", 3) != 0 ||
+            (at[-1] & 0xf8) != 0xb8)
+            continue;
+        if (memmem(code + from, nearby, to_edi, sizeof to_edi) ||
+            memmem(code + from, nearby, to_esi, sizeof to_esi))
             return true;
     }
     return false;
