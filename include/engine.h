@@ -162,6 +162,12 @@ struct site {
 };
 typedef ARRAY(struct site *) site_list;
 
+static inline bool site_is_landing(const struct site *site)
+{
+    return site->hook == HOOK_LANDING || site->hook == HOOK_GO_LANDING ||
+           site->hook == HOOK_GO_EXIT;
+}
+
 /* A signal sent a thread back to a site whose probes had fired. They must not fire again. */
 struct replay {
     uint64_t site, stack;

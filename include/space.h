@@ -48,13 +48,17 @@ struct stub_area {
     ARRAY(struct x86_landmark) landmarks; /* by address */
 };
 
+/* How far below the libraries our own mappings go. The kernel fills the space from the top down. */
+#define SPACE_OUT_OF_THE_WAY ((uint64_t)1 << 30)
+
 struct space {
     struct shelf *shelf;
     int memory_fd;
     ARRAY(struct module) modules; /* the executable first */
     struct map patches;           /* by address */
     ARRAY(struct stub_area) areas;
-    uint64_t changes; /* goes up with each change to the above */
+    uint64_t files_mapped; /* in bytes, ever */
+    uint64_t changes;      /* goes up with each change to the above */
 };
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);

@@ -268,6 +268,15 @@ static uint64_t go_frame(const uint64_t *registers, uint64_t address)
                : address;
 }
 
+/* A goroutine goes on above the stack pointer after a panic, or ends. */
+static void land_in_go(struct agent_block *block, const uint64_t *registers, uint64_t to, bool ends)
+{
+    uint64_t key = go_frame(registers, to), depths = ((uint64_t)1 << LEDGER_GO_STACK_BITS) - 1;
+
+    if (key != to)
+        ledger_unwind(&block->ledger, key & ~depths, ends ? key | depths : key, LEDGER_UNWOUND);
+}
+
 static void take_steps(struct agent_block *block, const uint64_t *registers,
                        const struct agent_step *step)
 {
@@ -287,7 +296,9 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
             ledger_apply(&block->ledger, action_of(step), frame);
         if ((step->flags & AGENT_STEP_WATCH) && ledger_is_open(&block->ledger))
             watch_return(block, value, target);
-        if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
+        if ((step->flags & AGENT_STEP_LANDING) && (step->flags & AGENT_STEP_GO))
+            land_in_go(block, registers, value + LEDGER_LANDING_SLACK, step->piece);
+        else if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
             land(block, registers[SAVED_RSP], value + LEDGER_LANDING_SLACK);
         if (step->flags & AGENT_STEP_LAST)
             return;

@@ -25,8 +25,8 @@ const struct site *unit_site(const struct unit *unit, uint64_t address)
 {
     const struct site *site = program_site(unit->program, address);
 
-    return site && (site->probes.count || site->hook == HOOK_LANDING || needs_tracer(site)) ? site
-                                                                                            : NULL;
+    return site && (site->probes.count || site_is_landing(site) || needs_tracer(site)) ? site
+                                                                                       : NULL;
 }
 
 static bool is_start(const struct unit *unit, uint64_t address)

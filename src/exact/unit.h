@@ -45,7 +45,7 @@ static inline bool ends_calls(const struct site *site)
         if (site->probes.items[i].moment == PROBE_BEFORE &&
             site->probes.items[i].action.op == LEDGER_RETURN)
             return true;
-    return site && site->hook == HOOK_LANDING;
+    return site && site_is_landing(site);
 }
 
 /* ---- translate.c ---- */

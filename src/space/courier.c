@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -161,13 +162,24 @@ static bool deliver(struct courier *courier, const struct space_file *files, siz
            error_set(err, "thread %d has no descriptor to spare", courier->via->tid);
 }
 
+/* Below the stub areas. It is only a hint, which the kernel ignores if the place is taken. */
+static uint64_t place_for(struct space *space, size_t size)
+{
+    uint64_t highest = 0, drop = SPACE_OUT_OF_THE_WAY / 2 * 3;
+
+    array_each (module, &space->modules)
+        highest = MAX(highest, module->range.start);
+    space->files_mapped += size;
+    return highest > drop + space->files_mapped ? highest - drop - space->files_mapped : 0;
+}
+
 static bool map_file(struct courier *courier, struct space_file *file, uint64_t fd,
                      struct error *err)
 {
     struct space *space = courier->space;
     struct tracee *via = courier->via;
 
-    if (!INJECT(space, via, mmap, &file->address, err, 0, file->size,
+    if (!INJECT(space, via, mmap, &file->address, err, place_for(space, file->size), file->size,
                 PROT_READ | (file->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd))
         return false;
     /* The kernel keeps a counter's pages from children and core dumps by itself. */

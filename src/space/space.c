@@ -27,6 +27,7 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
 
     if (!space)
         return NULL;
+    space->files_mapped = parent->files_mapped;
     array_each (module, &parent->modules)
         array_push(&space->modules, *module);
     map_each (entry, &parent->patches)

@@ -21,21 +21,35 @@ static bool reaches(struct address_range a, struct address_range b)
     return MAX(a.end, b.end) - MIN(a.start, b.start) < REACH;
 }
 
-/* The top of the nearest gap below the module; or else as far above it as may be, to leave the
- * heap room. The gap that the stack grows into is never used. */
-static uint64_t free_place(const struct maps *maps, struct address_range module, uint64_t size)
+/* The top of the nearest gap that ends at or below `ceiling` and reaches the module.
+ * The gap that the stack grows into is never used. */
+static uint64_t place_under(const struct maps *maps, struct address_range module, uint64_t ceiling,
+                            uint64_t size)
 {
-    uint64_t gap_start = LOWEST_ADDRESS, below = 0, above = 0;
+    uint64_t gap_start = LOWEST_ADDRESS, place = 0;
 
     array_each (mapping, &maps->mappings) {
-        uint64_t top = MIN(mapping->range.start, (module.start + REACH - 1) / PAGE * PAGE);
+        uint64_t top = MIN(mapping->range.start, ceiling / PAGE * PAGE);
         if (top >= gap_start + size && strcmp(mapping->name, "[stack]") != 0 &&
             mapping->range.start <= INT64_MAX &&
             reaches((struct address_range){top - size, top}, module))
-            *(top <= module.start ? &below : &above) = top - size;
+            place = top - size;
         gap_start = MAX(gap_start, mapping->range.end);
     }
-    return below ? below : above;
+    return place;
+}
+
+/* Well below the module, so that the program's own mappings go where they would without us; or
+ * else just below it; or else as far above it as may be, to leave the heap room. */
+static uint64_t free_place(const struct maps *maps, struct address_range module, uint64_t size)
+{
+    const uint64_t ceilings[] = {module.start - MIN(module.start, SPACE_OUT_OF_THE_WAY),
+                                 module.start, module.start + REACH - 1};
+    uint64_t place = 0;
+
+    for (size_t i = 0; !place && i < COUNT_OF(ceilings); i++)
+        place = place_under(maps, module, ceilings[i], size);
+    return place;
 }
 
 static bool map_area(struct space *space, struct tracee *via, const struct module *module,

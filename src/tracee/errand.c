@@ -210,7 +210,7 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
-        if (info->si_code > 0)
+        if (info->si_code > 0 || event.signal <= 0)
             return true;
         *dropped |= SIGNAL_BIT(event.signal);
         /* The trap that we wait for may have been merged with it. */

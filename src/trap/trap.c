@@ -188,14 +188,11 @@ static void give_up_moved_calls(const struct thread *thread)
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    bool is_landing =
-        site->hook == HOOK_LANDING || site->hook == HOOK_GO_LANDING || site->hook == HOOK_GO_EXIT;
-
     if (site->is_go && site->hook != HOOK_SIGNAL_CALL && site->hook != HOOK_SIGRETURN)
         give_up_moved_calls(thread);
     if (site->is_return_site && !take_return(thread, site, err))
         return false;
-    if (is_landing && !take_landing(thread, site, err))
+    if (site_is_landing(site) && !take_landing(thread, site, err))
         return false;
     return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
            site_step_over(thread, site, is_replay, err);
