@@ -4,11 +4,7 @@
 
 int run_under_jump(const struct CMUnitTest *tests, size_t count)
 {
-    const char *chosen = getenv("ENGINES");
-
-    if (setenv("ENGINES", !chosen || strstr(chosen, "jump") ? "jump" : "", 1) != 0)
-        return EXIT_FAILURE;
-    return run_under_each_engine(tests, count);
+    return run_under_engines("jump", tests, count);
 }
 
 /* This asks the kernel and not fnstat, or a fault in fnstat would turn the tests off. */

@@ -17,7 +17,4 @@ uint64_t number_after(const char *text, const char *label);
 /* That in a run with -V, at least this share of the probes fired with no breakpoint. */
 void assert_jumped(struct measured run, unsigned percent);
 
-/* A test that gets a text as its state. */
-#define TEST_WITH(test, text) ((struct CMUnitTest){#test ": " text, test, NULL, NULL, text})
-
 #endif

@@ -9,7 +9,7 @@
 
 #define GETPPID "syscalls:sys_enter_getppid"
 
-static const char *const engines[] = {"trap", "jump"};
+static const char *const engines[] = {"trap", "jump", "exact"};
 
 static bool counts_getppid;
 static ARRAY(json_t *) results;
@@ -75,7 +75,12 @@ static int begin_test(void **state)
     return setenv("ENGINE", test->engine, 1);
 }
 
-int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
+static bool is_listed(const char *engine, const char *list)
+{
+    return !list || strstr(list, engine);
+}
+
+int run_under_engines(const char *names, const struct CMUnitTest *tests, size_t count)
 {
     const char *chosen = getenv("ENGINES");
     const char *only = getenv("ONLY");
@@ -84,7 +89,7 @@ int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
 
     for (size_t e = 0; e < COUNT_OF(engines); e++) {
         for (size_t t = 0; t < count; t++) {
-            if ((chosen && !strstr(chosen, engines[e])) ||
+            if (!is_listed(engines[e], names) || !is_listed(engines[e], chosen) ||
                 (only && fnmatch(only, tests[t].name, 0) != 0))
                 continue;
             struct engine_test test = {engines[e], tests[t].initial_state};
@@ -98,6 +103,11 @@ int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
         }
     }
     return _cmocka_run_group_tests("end to end", all, all_count, choose_event, free_results) != 0;
+}
+
+int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
+{
+    return run_under_engines(NULL, tests, count);
 }
 
 void build_once(const char *product, const char *line)

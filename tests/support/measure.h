@@ -9,6 +9,11 @@
 /* Runs every test once for each engine, and returns a status for `main`. Meanwhile $ENGINE names
  * the engine. $ENGINES may list those to use, and $ONLY may be a glob for the tests' names. */
 int run_under_each_engine(const struct CMUnitTest *tests, size_t count);
+/* The same for some of them, such as "trap jump". */
+int run_under_engines(const char *names, const struct CMUnitTest *tests, size_t count);
+
+/* A test that gets a text as its state. */
+#define TEST_WITH(test, text) ((struct CMUnitTest){#test ": " text, test, NULL, NULL, text})
 
 /* Compiles tests/programs/NAME.c to ./NAME, unless that is done already. */
 void build_program(const char *name);
