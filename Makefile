@@ -162,7 +162,7 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
 bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload wide)
 	@$(BUILD)/tests/bench/bench $(ROWS)
 
-$(BUILD)/tests/bench/bench: $(call objects_of,tests/bench/bench.c tests/bench/trial.c) $(LIBRARY)
+$(BUILD)/tests/bench/bench: $(call objects_of,$(addprefix tests/bench/,bench.c exact_rounds.c trial.c)) $(LIBRARY)
 	$(LINK)
 
 $(addprefix $(BUILD)/tests/bench/,floor workload make_wide): %: %.o

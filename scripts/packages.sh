@@ -15,6 +15,10 @@ test_packages=(
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
 )
+# shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
+bench_packages=(
+    "${build_packages[@]}" uftrace:uftrace valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 zstd:zstd
+)
 # shellcheck disable=SC2034 # for .ci/run
 lint_packages=(
     "${test_packages[@]}" clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck

@@ -4,7 +4,7 @@
  * Each round of a row measures fnstat and a baseline one after the other, so that both meet the
  * same noise, and the row is judged by its median round. To add one, write a round and list it in
  * `rows`. */
-#include "trial.h"
+#include "exact_rounds.h"
 
 #include <err.h>
 #include <math.h>
@@ -12,24 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-struct round {
-    double measured, baseline;
-};
-
-enum judgement { BY_RATIO, BY_DIFFERENCE, BY_PERCENT_OFF, BY_VALUE, BY_SHARE };
-
-struct row {
-    const char *name, *engine;
-    struct round (*run)(const struct row *row);
-    long size; /* what it means is up to `run` */
-    int rounds;
-    bool on_one_processor;
-    const char *needs; /* a program, or NULL */
-    const char *unit;
-    enum judgement judgement;
-    double at_most;
-};
 
 static struct round call_against_two_stops(const struct row *row)
 {
@@ -210,6 +192,16 @@ static const struct row rows[] = {
     {"all-traps", "jump", wide_breakpoints, 2000, 1, false, NULL, "k", BY_SHARE, 5},
     {"all-run", "jump", wide_against_uftrace, 2000, 3, false, "uftrace", "ms", BY_RATIO, 0.5},
     {"long-run", "jump", long_run_against_short, 100000000, 1, false, NULL, "MB", BY_RATIO, 1.05},
+    {"lua", "exact", exact_against_callgrind, JOB_LUA, 3, false, "valgrind lua5.4", "s", BY_RATIO,
+     0.1},
+    {"sqlite", "exact", exact_against_callgrind, JOB_SQLITE, 3, false, "valgrind sqlite3", "s",
+     BY_RATIO, 0.1},
+    {"zstd", "exact", exact_against_callgrind, JOB_ZSTD, 3, false, "valgrind zstd", "s", BY_RATIO,
+     0.1},
+    {"native", "exact", exact_against_native, 0, 5, false, "lua5.4 sqlite3 zstd", "s", BY_RATIO, 3},
+    {"short-calls", "exact", exact_short_calls, 1000000, 5, false, NULL, "ms", BY_VALUE, 1000},
+    {"exact-memory", "exact", exact_long_run_against_short, 30000000, 1, false, NULL, "MB",
+     BY_RATIO, 1.05},
 };
 
 static double score_of(const struct row *row, struct round round)
@@ -256,6 +248,22 @@ static struct round *run_rounds(const struct row *row)
     return rounds;
 }
 
+/* Reports the row as skipped if not. */
+static bool has_its_programs(const struct row *row)
+{
+    char *programs = row->needs ? text_format("%s", row->needs) : NULL;
+    bool has_all = true;
+
+    for (char *rest = programs; rest && has_all;) {
+        const char *program = strsep(&rest, " ");
+        has_all = trial_can_run(program);
+        if (!has_all)
+            printf("%-12s %-6s skipped: %s is not installed\n", row->name, row->engine, program);
+    }
+    free(programs);
+    return has_all;
+}
+
 /* Returns false if the target was missed. */
 static bool report_row(const struct row *row)
 {
@@ -265,10 +273,8 @@ static bool report_row(const struct row *row)
                                  [BY_VALUE] = row->unit,
                                  [BY_SHARE] = "%"};
 
-    if (row->needs && !trial_can_run(row->needs)) {
-        printf("%-12s %-6s skipped: %s is not installed\n", row->name, row->engine, row->needs);
+    if (!has_its_programs(row))
         return true;
-    }
     struct round *rounds = run_rounds(row);
     struct round median = rounds[row->rounds / 2];
     double score = score_of(row, median);
