@@ -72,10 +72,12 @@ static void selves_add_up_across_threads_and_through_recursion(void **state)
 {
     (void)state;
     build_family();
-    struct measured run = measure(0, MEASURE_EVENTS "--all ./family threads");
+    struct measured run = measure(0, MEASURE_EVENTS "%s --all ./family threads",
+                                  is_under_exact() ? "-e instructions" : "");
+    const char *cost = is_under_exact() ? "instructions" : TIME;
 
     assert_family_counted(run, 3);
-    assert_int_equal(sum_of_selves(run, TIME), event_number(run, "root", TIME, "total"));
+    assert_int_equal(sum_of_selves(run, cost), event_number(run, "root", cost, "total"));
     if (counted_event()) {
         assert_int_equal(sum_of_selves(run, counted_event()), 3 * 21);
         assert_int_equal(event_number(run, "walk", counted_event(), "self"), 3 * 4);
@@ -284,6 +286,7 @@ static bool holds(const struct traced_call *outer, const struct traced_call *inn
 static void the_trace_has_each_call_inside_its_callers(void **state)
 {
     (void)state;
+    need_times();
     build_family();
     measure(0,
             MEASURE "-e '' --trace trace.json -r root -r branch -r walk -r leaf ./family threads");
@@ -306,6 +309,7 @@ static void the_trace_has_each_call_inside_its_callers(void **state)
 static void a_long_trace_loses_no_call(void **state)
 {
     (void)state;
+    need_times();
     build_family();
     assert_contains(shell_ok(TABLE "--trace trace.json -r leaf ./family many").out, "| 5004 ");
     assert_int_equal(read_trace().count, 5004);
@@ -314,6 +318,7 @@ static void a_long_trace_loses_no_call(void **state)
 static void the_trace_survives_a_crash(void **state)
 {
     (void)state;
+    need_times();
     build_family();
     measure(128 + SIGABRT, "ulimit -c 0; " MEASURE "-e '' --all --trace trace.json ./family crash");
     traced_calls calls = read_trace();
@@ -326,6 +331,7 @@ static void the_trace_survives_a_crash(void **state)
 static void the_trace_survives_ctrl_c(void **state)
 {
     (void)state;
+    need_times();
     build_family();
     struct process *fnstat =
         process_start_on_terminal(TABLE "--all --trace trace.json ./family linger");
@@ -345,6 +351,7 @@ static void a_full_disk_fails_the_trace_once_and_leaves_the_summary(void **state
     (void)state;
     static const char *const modes[] = {"", "many"};
 
+    need_times();
     build_family();
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         struct outcome run = shell(TABLE "-r leaf --trace /dev/full ./family %s", modes[i]);

@@ -134,15 +134,6 @@ static void a_case_matches(void **state)
     check(functions, "./prog");
 }
 
-static void exceptions_match_with_the_unwinder_linked_in(void **state)
-{
-    (void)state;
-    need_tool("g++");
-    shell_ok("g++ -g -O2 -static-libstdc++ -static-libgcc -I \"$TESTS/cases\" "
-             "\"$TESTS/cases/unwind-exception/prog.cpp\" -o throws");
-    check("app::thrower app::relay app::catcher", "./throws");
-}
-
 static void random_programs_match(void **state)
 {
     const char *compiler = *state, *wanted = getenv("SEEDS");
@@ -328,7 +319,7 @@ int main(void)
         TEST_WITH(assembly_matches, "long_block"),
         TEST_WITH(assembly_matches, "untaken_oddities"),
         cmocka_unit_test(ten_million_additions_are_counted),
-        cmocka_unit_test(exceptions_match_with_the_unwinder_linked_in),
+        TEST_WITH(a_case_matches, "unwind-exception app::thrower app::relay app::catcher"),
         TEST_WITH(a_case_matches, "unwind-longjmp guard attempt risky"),
         TEST_WITH(a_case_matches, "unwind-longjmp risky"),
         TEST_WITH(a_case_matches, "tail-calls front middle back even"),

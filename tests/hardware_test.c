@@ -80,5 +80,5 @@ int main(void)
         cmocka_unit_test(more_groups_than_counters_are_scaled),
     };
 
-    return run_under_each_engine(tests, COUNT_OF(tests));
+    return run_under_engines("trap jump", tests, COUNT_OF(tests));
 }

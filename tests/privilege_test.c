@@ -158,7 +158,10 @@ static void a_user_without_rights_counts_faults_switches_and_time(void **state)
     assert_int_equal(event_number(run, "touch", "page-faults", "total"), 100 * 5);
     assert_int_equal(region_number(run, "libc:usleep", "calls"), 10 * 3);
     assert_true(event_number(run, "nap", "context-switches", "p50") >= 3);
-    assert_true(event_number(run, "nap", "task-clock", "total") > 0);
+    if (is_under_exact())
+        assert_true(event_is_missing(run, "nap", "task-clock"));
+    else
+        assert_true(event_number(run, "nap", "task-clock", "total") > 0);
 }
 
 static void a_user_without_rights_is_told_why_kernel_counting_fails(void **state)

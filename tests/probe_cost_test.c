@@ -49,6 +49,7 @@ static void an_outer_region_is_never_smaller_than_one_inside_it(void **state)
     (void)state;
     static const char *const events[] = {"task-clock", "context-switches", "time-elapsed"};
 
+    need_times();
     for (int round = 0; round < 3; round++) {
         struct measured run = measure_costs("-e task-clock,context-switches -r empty -r touch "
                                             "-r only_calls_empty -r only_calls_touch");
@@ -64,6 +65,7 @@ static void an_outer_region_is_never_smaller_than_one_inside_it(void **state)
 static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
 {
     (void)state;
+    need_times();
     struct measured brief = measure_costs("-e '' -r empty");
 
     assert_contains(brief.err, "empty");
@@ -74,6 +76,7 @@ static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
 static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
 {
     (void)state;
+    need_times();
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 

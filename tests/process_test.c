@@ -17,9 +17,13 @@ static void the_program_inherits_what_it_would_alone(void **state)
         "env --ignore-signal=INT,PIPE,HUP,CHLD --block-signal=TERM,TRAP,USR1",
     };
 
+    /* The exact engine turns address randomisation off, where that is allowed. */
+    const char *persona =
+        is_under_exact() && shell("setarch -R true").status == 0 ? "setarch -R" : "";
+
     build_program("heritage");
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        struct outcome alone = shell_ok("%s " FEW_VARIABLES "./heritage", settings[i]);
+        struct outcome alone = shell_ok("%s " FEW_VARIABLES "%s ./heritage", settings[i], persona);
         struct measured run =
             measure(0, "%s " FEW_VARIABLES MEASURE "-r describe ./heritage", settings[i]);
         assert_string_equal(run.out, alone.out);

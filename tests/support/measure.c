@@ -214,6 +214,19 @@ void assert_counted(struct measured run, const char *region, uint64_t calls, uin
                  region, found_calls, found_events, calls, events, run.err);
 }
 
+bool is_under_exact(void)
+{
+    const char *engine = getenv("ENGINE");
+
+    return engine && strcmp(engine, "exact") == 0;
+}
+
+void need_times(void)
+{
+    if (is_under_exact())
+        skip_because("the exact engine measures no times");
+}
+
 void need_perf_events(void)
 {
     if (!can_open_perf_events())

@@ -46,6 +46,9 @@ bool event_is_missing(struct measured run, const char *region, const char *event
 /* Checks the calls, and where $EVENT can be counted, how often it fired in them. */
 void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events);
 
+bool is_under_exact(void);
+/* Skips under the exact engine, which has none. */
+void need_times(void);
 /* Skips unless this user can count page faults. */
 void need_perf_events(void);
 void need_mount_namespaces(void);
