@@ -18,6 +18,7 @@
 #define AGENT_SAVED_BYTES 136
 /* The steps follow the jump that the return address points at. */
 #define AGENT_JUMP_BYTES 5
+#define AGENT_STEP_ALIGNMENT 4
 
 #define AGENT_STEP_WATCH 1   /* see probe.watch_return */
 #define AGENT_STEP_LANDING 2 /* the value is where longjmp or an unwinder is taking rsp */
@@ -35,7 +36,7 @@
 #include <linux/perf_event.h>
 
 /* One probe. Its frame address is a register plus an offset, or the word stored there. */
-struct __attribute__((packed)) agent_step {
+struct agent_step {
     uint8_t flags, op, base, unused;
     int32_t offset;
     uint32_t region, piece;

@@ -196,6 +196,7 @@ struct program {
     bool is_loaded;
     bool has_started; /* the libraries that it starts with are there */
     bool has_chosen_engine;
+    bool may_protect_code; /* a module that has regions can call mprotect */
     bool has_run_handler, may_be_in_handlers;
     bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;
@@ -352,6 +353,8 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 
 /* Whether the site's probes have already fired for this visit. It uses up the replay. */
 bool site_is_replay(struct thread *thread, const struct site *site);
+/* What the system call that it is about to make will replace or make writable; may be empty. */
+struct address_range thread_range_being_rewritten(const struct thread *thread);
 /* Looks for modules that the loader has mapped and not yet announced. */
 bool thread_find_new_modules(struct thread *thread, struct error *err);
 /* Does what the tracer must at a site's hook. */

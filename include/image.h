@@ -38,6 +38,7 @@ struct image_facts {
     address_ranges code;         /* the executable segments */
     bool is_go;
     bool has_text_relocations;
+    bool has_restartable_sequences; /* which the kernel knows by their addresses */
 };
 
 const struct image_facts *image_facts(const struct image *image);

@@ -28,9 +28,10 @@ struct module {
     struct address_range range;
     uint64_t inode;
     bool is_executable, is_vdso;
-    bool is_writable;  /* its code was, when it was found */
-    bool is_relocated; /* known to be; false may mean either */
-    bool is_new;       /* until the engine clears it */
+    bool is_translated; /* in part, by the exact engine */
+    bool is_writable;   /* its code was, when it was found */
+    bool is_relocated;  /* known to be; false may mean either */
+    bool is_new;        /* until the engine clears it */
 };
 
 enum { PATCH_LONGEST = 8 };
@@ -81,6 +82,10 @@ bool space_value(const struct space *space, const struct tracee *tracee, struct 
 /* The code as it is without patches. Stores how much of `*size` could be read. */
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
                      struct error *err);
+
+/* Whether the code in a range of a module is not what its file holds, but for our patches. */
+bool space_code_differs(const struct space *space, const struct module *module,
+                        struct address_range range);
 
 /* ---- Modules ---- */
 

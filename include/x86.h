@@ -240,6 +240,8 @@ bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t 
 /* Appends a jump to what follows the instruction, unless it never falls through. */
 void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved);
 void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
+/* For data among the code, as a program may have turned alignment checks on. */
+void x86_align(struct x86_copy *copy, size_t alignment);
 void x86_emit_jump(struct x86_copy *copy, uint64_t target);
 void x86_copy_free(struct x86_copy *copy);
 

@@ -38,7 +38,8 @@ agent_entry:
     mov %gs:AGENT_SELF, %rdi
     lea SAVED(0), %rsi
     mov AGENT_SAVED_BYTES(%rsp), %rdx
-    add $AGENT_JUMP_BYTES, %rdx
+    add $AGENT_JUMP_BYTES + AGENT_STEP_ALIGNMENT - 1, %rdx
+    and $-AGENT_STEP_ALIGNMENT, %rdx
     call agent_probe
 
 leave:
@@ -91,7 +92,8 @@ agent_empty_probe:
     call *%gs:AGENT_ENTRY
     .byte 0xe9
     .long 2f - 1f
-1:  .byte AGENT_STEP_EMPTY | AGENT_STEP_LAST
+1:  .balign AGENT_STEP_ALIGNMENT
+    .byte AGENT_STEP_EMPTY | AGENT_STEP_LAST
     .fill 15
 2:  ret
 

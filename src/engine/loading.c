@@ -65,6 +65,8 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
             add_plan(program, module, plan, changed);
         program->is_in_executable[region] |= plan && module->is_executable;
     }
+    program->may_protect_code |=
+        changed->count + program->ifuncs.count > before && image_imports(module->image, "mprotect");
     if (run_has_probes(program->run))
         add_hooks(program, module, changed);
     return changed->count + program->ifuncs.count == before ||
@@ -179,7 +181,8 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
         if (kept == 0 || changed->items[kept - 1] != *site)
             changed->items[kept++] = *site;
     changed->count = kept;
-    ok = ok && program->engine->arm(via, changed, err);
+    ok = ok && program->engine->arm(via, changed, err) &&
+         (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err));
     array_free(changed);
     return ok;
 }

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
@@ -69,6 +70,38 @@ static void leave_before_untraced_clone(struct thread *thread)
     program_of(thread)->must_be_left = true;
 }
 
+struct address_range thread_range_being_rewritten(const struct thread *thread)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    bool protects = regs->rax == SYS_mprotect || regs->rax == SYS_pkey_mprotect;
+
+    if (protects ? regs->rdx & PROT_WRITE : regs->rax == SYS_mmap && (regs->r10 & MAP_FIXED))
+        return (struct address_range){regs->rdi, regs->rdi + regs->rsi};
+    if (regs->rax == SYS_mremap && (regs->r10 & MREMAP_FIXED))
+        return (struct address_range){regs->r8, regs->r8 + regs->rdx};
+    return (struct address_range){0};
+}
+
+/* What it writes could land in a jump of ours, or be missing from a copy. */
+static void leave_before_code_is_rewritten(struct thread *thread)
+{
+    struct program *program = program_of(thread);
+    struct address_range changed = thread_range_being_rewritten(thread);
+    struct error flaw;
+
+    if (!changed.end || program->run->counters->is_exact ||
+        !(space_module_at(program->space, changed.start) ||
+          space_module_at(program->space, changed.end - 1)))
+        return;
+    map_each (entry, &program->space->patches)
+        program->must_be_left |= changed.start <= entry->key && entry->key < changed.end;
+    if (program->must_be_left) {
+        error_set(&flaw,
+                  "the measuring ended early, as the program made code with probes in it writable");
+        catalog_note_flaw(&program->run->catalog, &flaw);
+    }
+}
+
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)
 {
     switch (site->hook) {
@@ -79,6 +112,9 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
     case HOOK_SIGNAL_CALL:
     case HOOK_SIGRETURN:
         return signals_at_system_call(thread, err);
+    case HOOK_PROTECT:
+        leave_before_code_is_rewritten(thread);
+        return true;
     case HOOK_CLONE:
         leave_before_untraced_clone(thread);
         return true;
@@ -181,6 +217,12 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     enum signal_effect effect = engine->stepped ? signals_effect(thread, *signal) : SIGNAL_KILLS;
     if (effect != SIGNAL_PASSES_BY)
         ok &= surface_for_handler(thread, signal, &info, ok ? err : &later);
+    if (engine->stepped && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE) {
+        run_lose_counts(program_of(thread)->run,
+                        "the program single-steps itself, so it ran on without being counted");
+        program_of(thread)->must_be_left = true;
+        effect = SIGNAL_KILLS;
+    }
     if (*signal)
         ok &= signals_deliver(thread, signal, &info, ok ? err : &later);
     thread->is_stepping =

@@ -38,6 +38,10 @@ static bool check_translatable(const struct thread *thread, uint64_t address, st
     const struct image_facts *facts = image_facts(module->image);
     if (module->is_writable || facts->has_text_relocations)
         return error_set(why, "the program can rewrite the code of %s", facts->path);
+    if (facts->has_restartable_sequences)
+        return error_set(why,
+                         "%s has restartable sequences, which work only at their own addresses",
+                         facts->path);
     return !jump_run_of(program)->cpu_has_shadow_stacks ||
            !proc_status_has(thread->tracee.tid, "x86_Thread_features", "shstk") ||
            error_set(why, "the program has a shadow stack (GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK "
@@ -80,12 +84,23 @@ static bool go_to(struct thread *thread, uint64_t address, bool is_past_probes,
 
 /* ---- Programs and threads ---- */
 
+/* A child is born in its parent's translation, but is in no region. */
+static void leave_birthplace(struct thread *thread)
+{
+    const struct x86_landmark *landmark =
+        space_landmark(program_of(thread)->space, thread->tracee.regs.rip);
+
+    if (landmark && landmark->stage != X86_NOT_RUN)
+        site_leave_stub(thread, landmark);
+}
+
 static bool adopt(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     bool is_forked = program->state;
     struct exact_program *state = is_forked ? exact_program_of(program) : NULL;
 
+    leave_birthplace(thread);
     /* A child starts translating afresh, as its parent's books may have run ahead of the fork. */
     if (is_forked)
         jump_program_of(program)->translations = NULL;
@@ -161,23 +176,17 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
            jump_engine.arm(thread, sites, err);
 }
 
-/* A child is born in its parent's translation, but is in no region. With no regions, every thread
- * is in the whole program from its first instruction. */
+/* With no regions, every thread is in the whole program from its first instruction. */
 static bool start_thread(struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
-    const struct x86_landmark *birthplace =
-        space_landmark(program_of(thread)->space, tracee->regs.rip);
     uint64_t start = 0;
 
+    leave_birthplace(thread);
     if (!jump_engine.start_thread(thread, err))
         return false;
-    if (birthplace && birthplace->stage == X86_TRANSLATED)
-        site_leave_stub(thread, birthplace);
     if (program_of(thread)->run->catalog.region_count)
         return true;
-    if (space_landmark(program_of(thread)->space, tracee->regs.rip))
-        site_leave_stub(thread, space_landmark(program_of(thread)->space, tracee->regs.rip));
     if (tracee_may_restart(tracee)) {
         bool resumes = (int64_t)tracee->regs.rax == -RESTART_BLOCK;
         tracee->regs.rax = resumes ? SYS_restart_syscall : tracee->regs.orig_rax;
@@ -191,6 +200,21 @@ static bool start_thread(struct thread *thread, struct error *err)
     return true;
 }
 
+/* Code can be changed in ways that we do not follow, such as through /proc/self/mem. */
+static void check_code_is_unchanged(struct program *program)
+{
+    array_each (module, &program->space->modules)
+        array_each (code, &image_facts(module->image)->code)
+            if (module->is_translated &&
+                space_code_differs(
+                    program->space, module,
+                    (struct address_range){module->bias + code->start, module->bias + code->end}))
+                run_lose_counts(
+                    program->run,
+                    "the program has rewritten the code of %s, and may have run what it used to be",
+                    image_facts(module->image)->path);
+}
+
 /* A thread that was killed in the midst of a block has not run the rest of it. */
 static bool end_thread(struct thread *thread, struct error *err)
 {
@@ -199,6 +223,8 @@ static bool end_thread(struct thread *thread, struct error *err)
 
     if (landmark && thread->tracee.is_loaded)
         heat_uncount(thread, landmark);
+    if (thread->tracee.tid == thread->process->pid)
+        check_code_is_unchanged(program_of(thread));
     return jump_engine.end_thread(thread, err);
 }
 
@@ -214,14 +240,15 @@ static void emit_probes(struct x86_copy *copy, const struct program *program,
 /* Stale translations would go on running what the code used to be. */
 static bool check_protection(const struct thread *thread, struct error *why)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    struct address_range changed = thread_range_being_rewritten(thread);
+    uint64_t table = exact_program_of(program_of(thread))->table;
 
-    if (regs->rax != SYS_mprotect || !(regs->rdx & PROT_WRITE))
-        return true;
+    if (changed.start < table + TABLE_SLOTS * sizeof(uint64_t) && table < changed.end)
+        return error_set(why, "the program needs the address %#" PRIx64 " for itself", table);
     array_each (module, &program_of(thread)->space->modules)
         array_each (code, &image_facts(module->image)->code)
-            if (regs->rdi < module->bias + code->end &&
-                module->bias + code->start < regs->rdi + regs->rsi)
+            if (changed.start < module->bias + code->end &&
+                module->bias + code->start < changed.end)
                 return error_set(why, "the program rewrites the code of %s",
                                  image_facts(module->image)->path);
     return true;

@@ -117,6 +117,7 @@ static void emit_call(struct unit *unit, const struct x86_examined *insn)
         unit_link(unit, X86_NO_CONDITION, insn->instruction.target);
     else
         emit_dispatch(&unit->copy, unit->state->table);
+    x86_align(&unit->copy, sizeof return_address);
     emit_aim(&unit->copy, field, here(&unit->copy));
     x86_emit(&unit->copy, &return_address, sizeof return_address);
 }

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-/* Below where executables are linked, and so out of the heap's way. */
-enum { TABLE_BYTES = TABLE_SLOTS * sizeof(uint64_t), PREFERRED_PLACE = 1 << 19 };
+/* As high as it may be, to keep out of the way of the heap and of programs that map low. */
+enum { TABLE_BYTES = TABLE_SLOTS * sizeof(uint64_t), PREFERRED_PLACE = 0x7fe00000 };
 
 static bool map_table(struct thread *via, struct error *err)
 {

@@ -179,6 +179,13 @@ const struct translation *translate(struct thread *via, uint64_t address, struct
             (struct address_range){unit.function.start + bias, unit.function.end + bias};
     if (!is_inside(&unit, address))
         unit.function = (struct address_range){address, address + UNKNOWN_FUNCTION_REACH};
+    if (space_code_differs(unit.program->space, unit.module, unit.function)) {
+        error_set(err, "the program has rewritten the code of %s",
+                  image_facts(unit.module->image)->path);
+        return NULL;
+    }
+    unit.program->space->modules.items[unit.module - unit.program->space->modules.items]
+        .is_translated = true;
     find_blocks(&unit, address);
     array_sort(&unit.starts, compare_addresses);
 

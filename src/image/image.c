@@ -167,6 +167,7 @@ static void read_facts(struct image *image)
         facts->soname = path_at(image, image_dynamic(image, DT_STRTAB) + value);
     facts->has_text_relocations =
         find_dynamic(image, DT_TEXTREL, &value) || (image_dynamic(image, DT_FLAGS) & DF_TEXTREL);
+    facts->has_restartable_sequences = elf_file_section(image->file, "__rseq_cs");
     facts->is_go = elf_file_section(image->file, ".go.buildinfo") ||
                    elf_file_section(image->file, ".note.go.buildid") ||
                    elf_file_section(image->file, ".gopclntab");

@@ -95,7 +95,10 @@ void patch_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
     emit_marked(copy, source, switch_sp, sizeof switch_sp);
     emit_marked(copy, source, call_agent, sizeof call_agent);
     emit_marked(copy, source, &(uint8_t){JUMP}, 1);
-    x86_emit(copy, &steps_size, sizeof steps_size);
+    size_t padding =
+        -(copy->address + copy->bytes.count + sizeof steps_size) % AGENT_STEP_ALIGNMENT;
+    x86_emit(copy, &(uint32_t){steps_size + (uint32_t)padding}, sizeof steps_size);
+    x86_align(copy, AGENT_STEP_ALIGNMENT);
     x86_emit(copy, steps->items, steps_size);
     emit_marked(copy, source, restore_sp, sizeof restore_sp);
 }

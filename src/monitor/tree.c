@@ -41,9 +41,11 @@ void tree_add_to_result(struct tally *tally, const uint32_t *places)
 
     struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
     for (uint32_t depth = 0; node;) {
-        array_push(&tally->result->tree,
-                   {places[node->region], depth, node->calls,
-                    cells_of_sums(tally, &sums[(size_t)node->number * columns], NULL, false)});
+        /* A node that only skipped calls have made is left out. */
+        if (node->calls || node->child || node->self[0])
+            array_push(&tally->result->tree,
+                       {places[node->region], depth, node->calls,
+                        cells_of_sums(tally, &sums[(size_t)node->number * columns], NULL, false)});
         if (node->child) {
             node = node->child;
             depth++;

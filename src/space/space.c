@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
@@ -104,6 +105,37 @@ bool space_read_code(const struct space *space, uint64_t address, uint8_t *code,
                 code[at + i - address] = patch->original[i];
     }
     return true;
+}
+
+static bool is_patched(const struct space *space, uint64_t address)
+{
+    for (size_t back = 0; back < PATCH_LONGEST; back++) {
+        const struct patch *patch = map_get(&space->patches, address - back);
+        if (patch && back < patch->size)
+            return true;
+    }
+    return false;
+}
+
+bool space_code_differs(const struct space *space, const struct module *module,
+                        struct address_range range)
+{
+    uint8_t present[1 << 14];
+    size_t size = 0;
+    const uint8_t *file = image_bytes(module->image, range.start - module->bias, &size);
+    struct error ignored; /* the process has gone, or is unloading that code */
+
+    size = file ? MIN(size, range.end - range.start) : 0;
+    for (size_t at = 0; at < size; at += sizeof present) {
+        size_t part = MIN(sizeof present, size - at);
+        if (!space_read(space, range.start + at, present, part, &ignored) ||
+            memcmp(present, file + at, part) == 0)
+            continue;
+        for (size_t i = 0; i < part; i++)
+            if (present[i] != file[at + i] && !is_patched(space, range.start + at + i))
+                return true;
+    }
+    return false;
 }
 
 /* The first byte is what a running thread acts on, and is a breakpoint while the rest changes. */

@@ -96,26 +96,26 @@ void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout)
     }
 }
 
+/* A thread that is killed in a stop goes on to another, where the answers are about its exit. */
+bool tracee_signal_info(const struct tracee *tracee, siginfo_t *info, struct error *err)
+{
+    if (!request(PTRACE_GETSIGINFO, tracee->tid, 0, info, "read the signal of", err))
+        return false;
+    errno = ESRCH;
+    return info->si_signo != SIGTRAP || info->si_code != (PTRACE_EVENT_EXIT << 8 | SIGTRAP) ||
+           error_from_errno(err, "thread %d has ended", tracee->tid);
+}
+
 bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err)
 {
     unsigned long message = 0;
-
-    if (!request(PTRACE_GETEVENTMSG, tid, 0, &message, "read the event of", err))
-        return false;
-    /* A thread that is killed in a stop goes on to another, whose message is its status. */
     siginfo_t info;
-    if (!request(PTRACE_GETSIGINFO, tid, 0, &info, "read the event of", err))
+
+    if (!request(PTRACE_GETEVENTMSG, tid, 0, &message, "read the event of", err) ||
+        !tracee_signal_info(&(struct tracee){.tid = tid}, &info, err))
         return false;
-    errno = ESRCH;
-    if (info.si_code >> 8 == PTRACE_EVENT_EXIT)
-        return error_from_errno(err, "thread %d has ended", tid);
     *other = (pid_t)message;
     return true;
-}
-
-bool tracee_signal_info(const struct tracee *tracee, siginfo_t *info, struct error *err)
-{
-    return request(PTRACE_GETSIGINFO, tracee->tid, 0, info, "read the signal of", err);
 }
 
 bool tracee_set_signal_info(const struct tracee *tracee, const siginfo_t *info, struct error *err)

@@ -26,6 +26,12 @@ void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
         array_push(&copy->bytes, ((const uint8_t *)bytes)[i]);
 }
 
+void x86_align(struct x86_copy *copy, size_t alignment)
+{
+    while (here(copy) % alignment)
+        x86_emit(copy, "\x90", 1);
+}
+
 /* Points the 32-bit field at `field`, in the instruction that ends at `end`, at `target`. */
 static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t target)
 {
@@ -141,6 +147,8 @@ static bool move_call(struct move *move)
         x86_emit_jump(copy, move->insn.brief.target);
     else if (!jump_instead_of_call(move))
         return false;
+
+    x86_align(copy, sizeof move->next);
 
     uint64_t return_address_at = here(copy);
     x86_emit(copy, &move->next, sizeof move->next);
