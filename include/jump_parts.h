@@ -5,7 +5,7 @@
 #include "agent.h"
 #include "jump.h"
 
-enum { JUMP_BYTES = 5 };
+enum { JUMP_BYTES = 5, ALIGNMENT_CHECK = 1 << 18 };
 
 struct jump_run {
     struct agent_clock clock;
@@ -49,6 +49,7 @@ struct jump_thread {
     chunk_list chunks;
     struct chunk records;
     bool is_scribbled;
+    bool checks_alignment; /* that flag of the program's is off until the agent returns */
 
     /* Our own copy of its meter, with the pages at our addresses. */
     struct meter meter;

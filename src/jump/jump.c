@@ -331,7 +331,11 @@ static bool hit_breakpoint(struct thread *thread, struct error *err)
     bool is_granted = false;
 
     if (tracee->regs.rip == agent + agent_header()->stop_exit) {
-        tracee_set_pc(tracee, agent + agent_header()->exit);
+        struct jump_thread *state = jump_thread_of(thread);
+        tracee->regs.eflags |= state->checks_alignment ? ALIGNMENT_CHECK : 0;
+        tracee->regs.rip = state->block->exit = agent + agent_header()->exit;
+        tracee->regs_changed = true;
+        state->checks_alignment = false;
         return true;
     }
 

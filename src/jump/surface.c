@@ -34,11 +34,19 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
 
     if (!is_in_agent(program, regs->rip) || *signal == SIGTRAP)
         return true;
+
+    bool is_misaligned = *signal == SIGBUS && (regs->eflags & ALIGNMENT_CHECK);
     *signal = 0;
     thread->tracee.regs_changed = true;
     if (regs->rip == jump_program_of(program)->agent + agent_header()->peek) {
         regs->rax = 0; /* the program's own instruction is about to fault in the same way */
         regs->rip += PEEK_BYTES;
+        return true;
+    }
+    if (is_misaligned) {
+        regs->eflags &= ~(uint64_t)ALIGNMENT_CHECK;
+        state->checks_alignment = true;
+        state->block->exit = jump_program_of(program)->agent + agent_header()->stop_exit;
         return true;
     }
     if (is_rdtsc(program, regs->rip)) {

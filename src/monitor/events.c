@@ -173,10 +173,23 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
     return session_add(session, thread_new(event->tid, NULL), TASK_STOPPED);
 }
 
+static bool is_root_all_suspended(const struct session *session)
+{
+    map_each (entry, &session->tasks) {
+        const struct task *task = entry->value;
+        if (task->thread->process->pid == session->root && !task->is_suspended &&
+            task->state != TASK_EXITING && task->state != TASK_IN_VFORK)
+            return false;
+    }
+    return true;
+}
+
+/* The shell hears of a stop only when it is complete, or a late thread's would seem a new one. */
 static void mirror_job_control(struct session *session, const struct task *task, int signal)
 {
     if (session->is_attached || task->thread->process->pid != session->root ||
-        task->is_suspended == session->root_is_suspended)
+        task->is_suspended == session->root_is_suspended ||
+        (task->is_suspended && !is_root_all_suspended(session)))
         return;
     session->root_is_suspended = task->is_suspended;
     guard_mirror(task->is_suspended ? signal : SIGCONT);
