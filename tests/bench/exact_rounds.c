@@ -82,8 +82,8 @@ static double run_exact(struct trial *trial, const struct job *job)
 
 static double run_callgrind(struct trial *trial, const struct job *job)
 {
-    trial_run(trial, "valgrind --tool=callgrind --callgrind-out-file=callgrind.out %s%s %s",
-              job->function ? "--toggle-collect=" : "--collect-atstart=yes",
+    trial_run(trial, "valgrind --tool=callgrind --callgrind-out-file=%s.callgrind %s%s %s",
+              job->input, job->function ? "--toggle-collect=" : "--collect-atstart=yes",
               job->function ? job->function : "", job->command);
     return trial_number_after(trial, "Collected :");
 }
@@ -96,10 +96,10 @@ struct round exact_against_callgrind(const struct row *row)
 
     prepare(job);
     double our_count = run_exact(&ours, job), their_count = run_callgrind(&theirs, job);
+    printf("# %s: %.0f instructions, and %.0f by callgrind\n", row->name, our_count, their_count);
     /* docs/exact.md says why they are not equal. */
     if (fabs(our_count / their_count - 1) > 0.1)
-        errx(EXIT_FAILURE, "fnstat counts %.0f instructions and callgrind %.0f in: %s", our_count,
-             their_count, job->command);
+        errx(EXIT_FAILURE, "those are too far apart to be counts of the same work");
     return (struct round){ours.wall_ns / 1e9, theirs.wall_ns / 1e9};
 }
 
