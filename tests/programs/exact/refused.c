@@ -49,6 +49,28 @@ static int rewritten_code(void)
     return before + patchable();
 }
 
+static int replaced_code(void)
+{
+    static const uint8_t return_22[] = {0xb8, 22, 0, 0, 0, 0xc3};
+    int before = patchable();
+
+    if (mmap(patchable, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+             MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+        exit(CANNOT_RUN_HERE);
+    memcpy(patchable, return_22, sizeof(return_22));
+    return before + patchable();
+}
+
+static int code_rewritten_with_a_key(void)
+{
+    int before = patchable();
+
+    if (pkey_mprotect(patchable, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, 0) != 0)
+        exit(CANNOT_RUN_HERE);
+    ((volatile uint8_t *)patchable)[1] = 22;
+    return before + patchable();
+}
+
 static void leave_illegal(int signal)
 {
     siglongjmp(after_illegal, signal);
@@ -121,6 +143,10 @@ int main(int argc, char **argv)
         result = attempt(rewritten_code);
     else if (strcmp(what, "rewritten-outside") == 0)
         result = rewritten_between_calls();
+    else if (strcmp(what, "replaced") == 0)
+        result = attempt(replaced_code);
+    else if (strcmp(what, "keyed") == 0)
+        result = attempt(code_rewritten_with_a_key);
     else if (strcmp(what, "transaction") == 0)
         result = attempt(transaction);
     else if (strcmp(what, "far-jump") == 0)
