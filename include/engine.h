@@ -132,6 +132,7 @@ enum hook {
     HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
     HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
+    HOOK_MAP,          /* mmap or mremap, which may be about to replace code */
     HOOK_PROTECT,      /* mprotect, which may be about to make code writable */
     HOOK_CLONE,        /* in a sanitizer, which may be starting a task that cannot be traced */
     HOOK_LANDING,      /* longjmp or an unwinder is about to load rsp with `landing` */

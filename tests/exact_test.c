@@ -347,6 +347,8 @@ int main(void)
         TEST_WITH(it_refuses, "rewritten-outside rewrites the code"),
         TEST_WITH(it_refuses, "replaced the code of"),
         TEST_WITH(it_refuses, "keyed rewrites the code"),
+        TEST_WITH(it_refuses, "replaced-outside the code of"),
+        TEST_WITH(it_refuses, "keyed-outside rewrites the code"),
         TEST_WITH(it_refuses, "transaction xbegin"),
         TEST_WITH(it_refuses, "far-jump jmp"),
         TEST_WITH(it_refuses, "shadow-stack shadow stack"),

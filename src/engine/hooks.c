@@ -18,39 +18,45 @@ struct clue {
     inspector *inspect;
 };
 
-static bool mentions_signal_call(const uint8_t *code, size_t size)
-{
-    for (uint32_t number = SYS_rt_sigaction; number <= SYS_rt_sigreturn; number++)
-        if (memmem(code, size, &number, sizeof number))
-            return true;
-    return memmem(code, size, "\xb8\x0a\0\0\0\x0f\x05", 7); /* mprotect */
-}
+static const struct {
+    uint32_t number;
+    enum hook hook;
+} hooked_calls[] = {
+    {SYS_rt_sigaction, HOOK_SIGNAL_CALL},
+    {SYS_rt_sigprocmask, HOOK_SIGNAL_CALL},
+    {SYS_rt_sigreturn, HOOK_SIGRETURN},
+    {SYS_mprotect, HOOK_PROTECT},
+    {SYS_pkey_mprotect, HOOK_PROTECT},
+    {SYS_mmap, HOOK_MAP},
+    {SYS_mremap, HOOK_MAP},
+    {SYS_clone, HOOK_CLONE},
+};
 
-static void find_signal_calls(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+/* A `mov` of the number to a register, which spares most functions the decoding. */
+static bool mentions_hooked_call(const uint8_t *code, size_t size)
 {
-    x86_findings calls = {0};
-
-    if (mentions_signal_call(code, size))
-        x86_find_system_calls(code, size, address, &calls);
-    array_each (call, &calls) {
-        if (call->number == SYS_rt_sigaction || call->number == SYS_rt_sigprocmask)
-            array_push(out, {.address = call->address, .hook = HOOK_SIGNAL_CALL});
-        if (call->number == SYS_mprotect)
-            array_push(out, {.address = call->address, .hook = HOOK_PROTECT});
-        if (call->number == SYS_rt_sigreturn)
-            array_push(out, {.address = call->address, .hook = HOOK_SIGRETURN});
+    for (size_t at = 0; at + 1 + sizeof(uint32_t) <= size; at++) {
+        uint32_t number = 0;
+        if ((code[at] & 0xf8) != 0xb8 && (code[at] & 0xf8) != 0xc0)
+            continue;
+        memcpy(&number, code + at + 1, sizeof number);
+        for (size_t i = 0; number <= SYS_pkey_mprotect && i < COUNT_OF(hooked_calls); i++)
+            if (hooked_calls[i].number == number)
+                return true;
     }
-    array_free(&calls);
+    return false;
 }
 
-static void find_clones(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+static void find_system_calls(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
 {
     x86_findings calls = {0};
 
-    x86_find_system_calls(code, size, address, &calls);
+    if (mentions_hooked_call(code, size))
+        x86_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
-        if (call->number == SYS_clone)
-            array_push(out, {.address = call->address, .hook = HOOK_CLONE});
+        for (size_t i = 0; i < COUNT_OF(hooked_calls); i++)
+            if (call->number == hooked_calls[i].number)
+                array_push(out, {.address = call->address, .hook = hooked_calls[i].hook});
     array_free(&calls);
 }
 
@@ -65,12 +71,10 @@ static void find_landings(const uint8_t *code, size_t size, uint64_t address, ho
 }
 
 static const struct clue libc_clues[] = {
-    {"\x0f\x05", 2, 1, find_signal_calls},
+    {"\x0f\x05", 2, 1, find_system_calls},
     /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
     {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings},
 };
-
-static const struct clue sanitizer_clues[] = {{"\x0f\x05", 2, 1, find_clones}};
 
 static const struct clue unwinder_clues[] = {
     {"\x48\x89\xcc\x59", 4, 2, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
@@ -145,7 +149,7 @@ static void follow_clue(struct image *image, struct address_range segment, const
         struct address_range function;
         uint64_t address = segment.start + (uint64_t)(found - code);
         at = (size_t)(found - code) + 1;
-        if (clue->inspect == find_signal_calls && is_sigreturn(code, found)) {
+        if (clue->inspect == find_system_calls && is_sigreturn(code, found)) {
             array_push(out, {.address = address, .hook = HOOK_SIGRETURN});
         } else if (image_extent_at(image, address, &function) && function.end > address) {
             inspect_range(image, function, clue->inspect, out);
@@ -180,8 +184,6 @@ void hooks_find(struct image *image, bool is_executable, hook_places *out)
     bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
                       (is_executable && !facts->interpreter);
 
-    if (is_sanitizer)
-        follow_clues(image, sanitizer_clues, COUNT_OF(sanitizer_clues), out);
     if (is_runtime) {
         follow_clues(image, libc_clues, COUNT_OF(libc_clues), out);
         for (size_t i = 0; i < COUNT_OF(landing_functions); i++)
@@ -194,4 +196,11 @@ void hooks_find(struct image *image, bool is_executable, hook_places *out)
     /* Any image may have been linked with an unwinder of its own. */
     if (is_runtime || !image_imports(image, "_Unwind_Resume"))
         follow_clues(image, unwinder_clues, COUNT_OF(unwinder_clues), out);
+
+    /* Only a sanitizer starts tasks that cannot be traced. */
+    size_t kept = 0;
+    array_each (place, out)
+        if (place->hook != HOOK_CLONE || is_sanitizer)
+            out->items[kept++] = *place;
+    out->count = kept;
 }

@@ -11,8 +11,8 @@ enum { SPARE_STUB_ROOM = 4096 };
 
 static bool is_on_demand(enum hook hook)
 {
-    return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_LANDING ||
-           hook == HOOK_GO_LANDING || hook == HOOK_GO_EXIT;
+    return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_MAP ||
+           hook == HOOK_LANDING || hook == HOOK_GO_LANDING || hook == HOOK_GO_EXIT;
 }
 
 static void add_plan(struct program *program, const struct module *module,

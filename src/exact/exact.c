@@ -173,7 +173,7 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
             run_lose_counts(program->run,
                             "an ifunc picked code that had already run under another name");
     return program_want_hook(thread, HOOK_PROTECT, true, err) &&
-           jump_engine.arm(thread, sites, err);
+           program_want_hook(thread, HOOK_MAP, true, err) && jump_engine.arm(thread, sites, err);
 }
 
 /* With no regions, every thread is in the whole program from its first instruction. */
@@ -280,7 +280,7 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
     const struct translation *found = NULL;
     struct error why;
 
-    if (site->hook == HOOK_PROTECT && !check_protection(thread, &why))
+    if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !check_protection(thread, &why))
         return give_up(thread, site->address, &why, err);
     if (site->hook == HOOK_LOADER && !forget_unloaded(thread, err))
         return false;

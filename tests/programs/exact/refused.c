@@ -132,6 +132,14 @@ static int rewritten_between_calls(void)
     return before + attempt(patchable);
 }
 
+static int changed_between_calls(int (*change)(void))
+{
+    int before = attempt(patchable);
+
+    change();
+    return before + attempt(patchable);
+}
+
 int main(int argc, char **argv)
 {
     const char *what = argc > 1 ? argv[1] : "";
@@ -147,6 +155,10 @@ int main(int argc, char **argv)
         result = attempt(replaced_code);
     else if (strcmp(what, "keyed") == 0)
         result = attempt(code_rewritten_with_a_key);
+    else if (strcmp(what, "replaced-outside") == 0)
+        result = changed_between_calls(replaced_code);
+    else if (strcmp(what, "keyed-outside") == 0)
+        result = changed_between_calls(code_rewritten_with_a_key);
     else if (strcmp(what, "transaction") == 0)
         result = attempt(transaction);
     else if (strcmp(what, "far-jump") == 0)
