@@ -1,6 +1,6 @@
 /* Short cuts for the commonest probes, for the agent to inline: a function is entered or returns,
- * nothing but time has passed, and only sums are kept. Each does just what ledger.c would, or returns
- * false and leaves the action to it.
+ * nothing but time has passed, and only sums are kept. Each does just what ledger.c would, or
+ * returns false and leaves the action to it.
  *
  * Such a lap changes three columns: wall time, the one other clock, and our own cost. An account
  * whose `epoch` is the ledger's has seen every other column as it is now. */
