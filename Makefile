@@ -21,7 +21,7 @@ PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"'
 TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lm
+LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -lm -pthread
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.

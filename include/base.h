@@ -10,6 +10,9 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* How far a number can be trusted. */
+enum certainty { VALUE_MEASURED, VALUE_ESTIMATED, VALUE_MISSING };
+
 /* ---- Errors ---- */
 
 enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
@@ -125,6 +128,8 @@ void nearest_suggest(struct nearest *nearest, struct error *err);
 /* ---- Messages ---- One printable line each, on standard error. */
 
 void say_error(const struct error *err);
+/* The same, and returns the status to exit with. */
+int say_failure(const struct error *err);
 /* The same note is said only once. */
 void say_note(const char *format, ...) PRINTF_LIKE(1);
 void say_verbose(const char *format, ...) PRINTF_LIKE(1);

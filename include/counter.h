@@ -3,7 +3,9 @@
 #define FNSTAT_COUNTER_H
 
 #include "base.h"
+#include "metric.h"
 
+#include <linux/perf_event.h>
 #include <sys/types.h>
 
 enum { COUNTER_MOST_EVENTS = 64, COUNTER_MOST_COLUMNS = 3 * COUNTER_MOST_EVENTS + 1 };
@@ -132,5 +134,74 @@ struct program_counters *program_counters_open(struct counter_plan *plan, pid_t 
 bool program_counters_read(struct program_counters *counters, const struct rusage *usage,
                            uint64_t *columns, struct error *err);
 void program_counters_close(struct program_counters *counters);
+
+/* ---- Events for sampling ----
+ * These fill in which event it is, its period, precision and privilege levels. The caller adds what
+ * a sample holds. `cpu` picks the kind of core. On failure `err` has the cause and the remedy. */
+
+/* What ends each record in a ring, on CLOCK_MONOTONIC. A sample starts with the same. */
+#define COUNTER_RECORD_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+/* `leader` -1 starts a group. The descriptor closes on exec. -1 on failure, with `err->number`. */
+int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+                 struct error *err);
+/* Whether events may include the kernel. */
+bool counter_can_see_kernel(struct error *why_not);
+/* Cycles, as precise as can be had with stacks, else cpu-clock. The period is fixed, so that all
+ * samples weigh the same; it gives about `frequency` of them in a second on a CPU. */
+bool counter_tick_event(int cpu, unsigned frequency, struct perf_event_attr *attr,
+                        struct error *err);
+/* A tracepoint such as "sched:sched_switch", with a period of 1, and where one of its fields lies
+ * in a raw sample. */
+struct trace_field {
+    const char *name;
+    unsigned offset, size;
+};
+bool counter_trace_event(const char *name, struct perf_event_attr *attr, struct trace_field *fields,
+                         size_t field_count, struct error *err);
+
+/* AMD IBS or Intel PEBS. Samples need PERF_SAMPLE_DATA_SRC and PERF_SAMPLE_WEIGHT. */
+struct access_events {
+    const char *name; /* "IBS" or "PEBS" */
+    size_t count;
+    struct {
+        struct perf_event_attr attr;
+        bool is_only_leader; /* it gives no samples, and the next must be opened in its group */
+    } events[3];
+};
+/* 0 is the default period, or the default least latency of a load. */
+bool counter_access_events(int cpu, uint64_t period, unsigned least_latency,
+                           struct access_events *out, struct error *err);
+/* False if the sampled operation was neither a load nor a store. */
+bool counter_decode_access(uint64_t data_source, uint64_t weight, struct memory_access *out);
+
+/* ---- A family's counters: the metrics' inputs, for threads and all that they start ----
+ * The caller numbers the threads, from 0 and never twice, since the kernel reuses its own ids.
+ * The counts that are filled in are those of events; the caller adds elapsed, user and system time,
+ * and context switches where they are missing for want of privilege. */
+
+struct family;
+
+struct family_ring {
+    int cpu, fd;
+};
+
+/* Tries the events on this process. Those that cannot be had will be missing, with their causes. */
+struct family *family_new(bool with_hardware) __attribute__((returns_nonnull));
+/* Counts from now, or from the next exec of the thread or of a child. With a ring for each CPU, the
+ * kernel writes each thread's own counts there as it ends. ESRCH means that the thread is gone. */
+bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
+                   const struct family_ring *rings, size_t ring_count, struct error *err);
+void family_add_child(struct family *family, uint32_t parent, uint32_t child);
+/* A PERF_RECORD_READ. */
+void family_take_record(struct family *family, uint32_t thread,
+                        const struct perf_event_header *record);
+/* Stops the counters and reads them. Records may still be taken after it. */
+bool family_stop(struct family *family, struct error *err);
+/* These two fill counts that have been initialised, once the last record has been taken. */
+void family_total(const struct family *family, struct metric_counts *out);
+void family_thread_counts(const struct family *family, uint32_t thread, struct metric_counts *out);
+/* Takes NULL. */
+void family_free(struct family *family);
 
 #endif

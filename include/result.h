@@ -14,8 +14,6 @@ struct result_event {
     bool is_time; /* in nanoseconds */
 };
 
-enum certainty { VALUE_MEASURED, VALUE_ESTIMATED, VALUE_MISSING };
-
 /* One event in one row. */
 struct result_cell {
     enum certainty certainty;
@@ -95,8 +93,8 @@ struct result {
     struct result_host host;
 };
 
-/* Fills in `host` from this machine. */
-void result_describe_host(struct result *result);
+/* Fills in a zeroed `host` from this machine. */
+void result_describe_host(struct result_host *host);
 /* "returned", "unwound" or "unfinished". */
 const char *result_ending_name(enum call_ending ending);
 /* The tree in another order: parents first, and siblings by `compare`, whose ties keep their order.

@@ -7,13 +7,14 @@
 build_packages=(
     gcc:cc make:make libc6-dev:stdio.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
     libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h libpfm4-dev:perfmon/pfmlib.h
-    libjansson-dev:jansson.h
+    libjansson-dev:jansson.h zlib1g-dev:zlib.h
 )
 test_packages=(
     "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc g++:g++ clang:clang lld:ld.lld
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
+    ministat:ministat
 )
 # shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
 bench_packages=(

@@ -58,3 +58,9 @@ bool say_is_verbose(void)
 {
     return verbose_wanted;
 }
+
+int say_failure(const struct error *err)
+{
+    say_error(err);
+    return err->status;
+}

@@ -16,12 +16,6 @@ struct count {
     struct result result;
 };
 
-static int fail(const struct error *err)
-{
-    say_error(err);
-    return err->status;
-}
-
 /* Those of -r go first: where --all finds the same function, their inline sites then count. */
 static bool make_regions(struct count *count, struct error *err)
 {
@@ -99,7 +93,7 @@ static bool write_result(struct count *count, struct error *err)
     const struct options *options = count->options;
 
     if (options->json) {
-        result_describe_host(&count->result);
+        result_describe_host(&count->result.host);
         result_write_json(&count->result, output_stream(count->output));
     } else if (options->summary) {
         report_summary(&count->result, &options->report, output_stream(count->output));
@@ -134,7 +128,7 @@ static int measure(struct count *count)
 
     enum monitor_outcome outcome = monitor_run(&request, &count->result, &run_error);
     if (outcome == MONITOR_FAILED)
-        return fail(&run_error);
+        return say_failure(&run_error);
 
     if (outcome == MONITOR_DONE)
         run_error = (struct error){0};
@@ -145,7 +139,7 @@ static int measure(struct count *count)
     if (!written)
         say_unless_same(&write_error, &run_error);
     if (outcome == MONITOR_FLAWED)
-        return fail(&run_error);
+        return say_failure(&run_error);
     if (!traced || !written)
         return STATUS_FAILED;
     return count->result.exit_status < 0 ? 0 : count->result.exit_status;
@@ -170,8 +164,8 @@ static int count_under_guard(void *options)
 {
     struct count count = {.options = options};
     struct error err;
-    int status =
-        survive_file_size_limit(&err) && prepare(&count, &err) ? measure(&count) : fail(&err);
+    int status = survive_file_size_limit(&err) && prepare(&count, &err) ? measure(&count)
+                                                                        : say_failure(&err);
 
     result_free(&count.result);
     trace_free(count.trace);
@@ -210,15 +204,17 @@ static int follow_options(struct options *options)
 
     say_set_verbose(options->verbose);
     if (options->help || options->version || options->list_type)
-        return inform(options, &err) ? 0 : fail(&err);
-    return options_settle(options, &err) ? monitor_guard(count_under_guard, options) : fail(&err);
+        return inform(options, &err) ? 0 : say_failure(&err);
+    return options_settle(options, &err) ? monitor_guard(count_under_guard, options)
+                                         : say_failure(&err);
 }
 
 int count_command(int argc, char **argv, bool as_perforator)
 {
     struct options options = {.report.as_perforator = as_perforator};
     struct error err;
-    int status = options_parse(argc, argv, &options, &err) ? follow_options(&options) : fail(&err);
+    int status =
+        options_parse(argc, argv, &options, &err) ? follow_options(&options) : say_failure(&err);
 
     options_free(&options);
     return status;

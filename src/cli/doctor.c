@@ -1,5 +1,5 @@
 /* Each check tries the real thing, since settings alone do not tell what the kernel will allow. */
-#include "doctor.h"
+#include "commands.h"
 
 #include "counter.h"
 #include "monitor.h"

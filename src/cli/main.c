@@ -1,8 +1,7 @@
 /* fnstat: perf stat for one function. This file picks the command. */
 #include "base.h"
+#include "commands.h"
 #include "count.h"
-#include "doctor.h"
-#include "regions.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -13,25 +12,10 @@ struct subcommand {
     int (*run)(int argc, char **argv);
 };
 
-/* If `fnstat diff a b` measured diff(1) now, the name could never mean anything else. */
-static int refuse_reserved_name(int argc, char **argv)
-{
-    struct error err;
-
-    (void)argc;
-    error_set(&err,
-              "'%s' is reserved as a subcommand; to measure a program of that name, use "
-              "fnstat -- %s",
-              argv[0], argv[0]);
-    say_error(&err);
-    return err.status;
-}
-
 static const struct subcommand subcommands[] = {
-    {"regions", regions_command},     {"doctor", doctor_command},
-    {"run", refuse_reserved_name},    {"attach", refuse_reserved_name},
-    {"report", refuse_reserved_name}, {"cycle", refuse_reserved_name},
-    {"diff", refuse_reserved_name},
+    {"regions", regions_command}, {"doctor", doctor_command}, {"run", run_command},
+    {"attach", attach_command},   {"report", report_command}, {"cycle", cycle_command},
+    {"diff", diff_command},
 };
 
 /* A file that we open must not become a standard stream that was closed, and take our messages.

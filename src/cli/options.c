@@ -3,15 +3,16 @@
 
 #include "values.h"
 
-#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* ---- Options that take more than storing ---- */
 
-static bool take_region(struct options *options, const char *text, struct error *err)
+static bool take_region(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
+
     array_each (region, &options->regions)
         if (strcmp(*region, text) == 0)
             return true;
@@ -22,8 +23,10 @@ static bool take_region(struct options *options, const char *text, struct error 
     return true;
 }
 
-static bool take_all(struct options *options, const char *object, struct error *err)
+static bool take_all(void *settings, const char *object, struct error *err)
 {
+    struct options *options = settings;
+
     if (object && !*object)
         return error_set(err,
                          "--all= names no object: give one, or --all alone for the executable");
@@ -34,16 +37,19 @@ static bool take_all(struct options *options, const char *object, struct error *
     return true;
 }
 
-static bool take_exclude(struct options *options, const char *text, struct error *err)
+static bool take_exclude(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
+
     (void)err;
     array_push(&options->excluded, text);
     return true;
 }
 
 /* Lists add up, as in perf. In perforator the last one wins. */
-static bool take_events(struct options *options, const char *text, struct error *err)
+static bool take_events(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
     char *before = options->events;
     const char *kept = before && !options->report.as_perforator ? before : "";
 
@@ -53,21 +59,26 @@ static bool take_events(struct options *options, const char *text, struct error 
     return true;
 }
 
-static bool take_group(struct options *options, const char *text, struct error *err)
+static bool take_group(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
+
     (void)err;
     array_push(&options->groups, text);
     return true;
 }
 
-static bool take_skip(struct options *options, const char *text, struct error *err)
+static bool take_skip(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
+
     return parse_whole_number(text, &options->monitor.skip) ||
            error_set(err, "--skip takes a number of calls, not '%s'", text);
 }
 
-static bool take_pid(struct options *options, const char *text, struct error *err)
+static bool take_pid(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
     uint64_t pid = 0;
 
     if (!parse_whole_number(text, &pid) || pid == 0 || pid > INT_MAX)
@@ -78,8 +89,9 @@ static bool take_pid(struct options *options, const char *text, struct error *er
     return true;
 }
 
-static bool take_duration(struct options *options, const char *text, struct error *err)
+static bool take_duration(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
     uint64_t *ns = &options->monitor.duration_ns;
 
     return (parse_duration(text, ns) && *ns > 0) ||
@@ -87,8 +99,9 @@ static bool take_duration(struct options *options, const char *text, struct erro
                      text);
 }
 
-static bool take_engine(struct options *options, const char *text, struct error *err)
+static bool take_engine(void *settings, const char *text, struct error *err)
 {
+    struct options *options = settings;
     static const char *const names[] = {[ENGINE_AUTO] = "auto",
                                         [ENGINE_TRAP] = "trap",
                                         [ENGINE_JUMP] = "jump",
@@ -108,20 +121,9 @@ static bool take_engine(struct options *options, const char *text, struct error 
 
 /* ---- The table ---- */
 
-struct option_entry {
-    char letter; /* or 0 */
-    const char *name;
-    const char *value; /* what --help calls it; NULL for a flag */
-    const char *help;
-    size_t offset; /* of the bool or the text to set, unless there is `take` */
-    bool (*take)(struct options *options, const char *text, struct error *err);
-    const char *heading;    /* of the section that starts here */
-    bool value_is_optional; /* then it must follow an equals sign */
-};
-
 #define SETS(member) .offset = offsetof(struct options, member)
 
-static const struct option_entry entries[] = {
+static const struct flag entries[] = {
     {'r', "region", "R", "measure this region; repeatable", .take = take_region,
      .heading = "Regions (sum, ns::f, libc:malloc, 'json_*', a.c:18-a.c:23, 0x1139-0x1160)"},
     {0, "all", "OBJECT", "every function of the executable, or of OBJECT", .take = take_all,
@@ -169,6 +171,8 @@ static const struct option_entry entries[] = {
     {'h', "help", NULL, "show this help", SETS(help)},
 };
 
+static const struct flag_table table = {"fnstat", entries, COUNT_OF(entries)};
+
 void options_print_help(FILE *out)
 {
     fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
@@ -179,134 +183,18 @@ void options_print_help(FILE *out)
           "Counts perf events in functions or line ranges of an unmodified program,\n"
           "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
           out);
-    for (const struct option_entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
-        char letter[] = {'-', entry->letter, ',', '\0'};
-        char *usage = text_format(entry->value_is_optional ? "--%s[=%s]" : "--%s %s", entry->name,
-                                  entry->value ? entry->value : "");
-
-        if (entry->heading)
-            fprintf(out, "\n%s:\n", entry->heading);
-        fprintf(out, "  %3s %-25s %s\n", entry->letter ? letter : "", usage, entry->help);
-        free(usage);
-    }
+    flags_print(&table, out);
     fputs("\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
           "run; 127 if it is not found. The manual is fnstat(1).\n",
           out);
 }
 
-/* ---- Parsing ---- */
-
-/* What getopt_long returns: a word that is no option, a letter, or FIRST_LONG + an index. */
-enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
-
-struct getopt_tables {
-    char letters[sizeof "-:" + 2 * COUNT_OF(entries)];
-    struct option names[COUNT_OF(entries) + 1];
-};
-
-static struct getopt_tables getopt_tables(void)
-{
-    struct getopt_tables tables = {.letters = "-:"}; /* keep the order; print nothing */
-    char *end = tables.letters + strlen(tables.letters);
-
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        int argument = entries[i].value ? required_argument : no_argument;
-
-        if (entries[i].value_is_optional)
-            argument = optional_argument;
-        tables.names[i] = (struct option){entries[i].name, argument, NULL, FIRST_LONG + (int)i};
-        if (entries[i].letter)
-            *end++ = entries[i].letter;
-        if (entries[i].letter && entries[i].value)
-            *end++ = ':';
-    }
-    return tables;
-}
-
-static const struct option_entry *entry_for(int code)
-{
-    for (size_t i = 0; code && i < COUNT_OF(entries); i++)
-        if (code == entries[i].letter || code == FIRST_LONG + (int)i)
-            return &entries[i];
-    return NULL;
-}
-
-static bool refuse_long_option(const char *word, struct error *err)
-{
-    char *name = text_format("%.*s", (int)strcspn(word, "="), word);
-    struct nearest nearest = {.wanted = name};
-
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        char *known = text_format("--%s", entries[i].name);
-        nearest_offer(&nearest, known);
-        free(known);
-    }
-    error_set(err, "unknown option '%.100s'", name);
-    nearest_suggest(&nearest, err);
-    free(name);
-    return false;
-}
-
-/* `word` is the last that getopt_long finished with. */
-static bool refuse_option(const struct options *options, const char *word, struct error *err)
-{
-    const struct option_entry *entry = entry_for(optopt);
-
-    if (entry && entry->value)
-        return error_set(err, "%s needs a value, as in --%s %s", word, entry->name, entry->value);
-    if (entry)
-        return error_set(err, "--%s takes no value", entry->name);
-    if (optopt)
-        error_set(err, "unknown option '-%c'", optopt);
-    else
-        refuse_long_option(word, err);
-    return error_append(err, options->command.count ? " (put -- before the program's own options)"
-                                                    : " (see fnstat --help)");
-}
-
-static bool apply(struct options *options, const struct option_entry *entry, const char *text,
-                  struct error *err)
-{
-    void *member = (char *)options + entry->offset;
-
-    if (entry->take)
-        return entry->take(options, text, err);
-    if (!entry->value)
-        *(bool *)member = true;
-    else if (*text)
-        *(const char **)member = text;
-    else
-        return error_set(err, "the value of --%s is empty", entry->name);
-    return true;
-}
-
 bool options_parse(int argc, char **argv, struct options *options, struct error *err)
 {
-    struct getopt_tables tables = getopt_tables();
-    int code = 0;
+    struct flag_parser parser = {&table, options, &options->command,
+                                 .as_perforator = &options->report.as_perforator};
 
-    while ((code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
-        const struct option_entry *entry = entry_for(code);
-
-        if (code == PLAIN_WORD) {
-            array_push(&options->command, optarg);
-            if (!options->report.as_perforator)
-                break;
-        } else if (!entry) {
-            return refuse_option(options, argv[optind - 1], err);
-        } else {
-            /* perforator reads -r=sum as -r sum. */
-            bool skips_equals = options->report.as_perforator && code < FIRST_LONG &&
-                                entry->value && optarg != argv[optind - 1] && *optarg == '=';
-            if (!apply(options, entry, skips_equals ? optarg + 1 : optarg, err))
-                return false;
-        }
-    }
-    for (int i = optind; i < argc; i++)
-        array_push(&options->command, argv[i]);
-    if (options->command.count)
-        array_push(&options->command, NULL);
-    return true;
+    return flags_parse(&parser, argc, argv, err);
 }
 
 void options_free(struct options *options)

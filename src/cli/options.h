@@ -2,14 +2,13 @@
 #ifndef FNSTAT_CLI_OPTIONS_H
 #define FNSTAT_CLI_OPTIONS_H
 
+#include "flags.h"
 #include "monitor.h"
 #include "report.h"
 
-typedef ARRAY(const char *) word_list;
-
 /* Words are borrowed from argv. */
 struct options {
-    ARRAY(char *) command; /* empty, or ends with NULL */
+    operand_list command;
     word_list regions;     /* no two the same */
     word_list all_objects; /* of each --all, likewise; NULL for the executable */
     word_list excluded, groups;

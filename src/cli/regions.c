@@ -1,5 +1,5 @@
 /* `fnstat regions`: a row for each function of one file, under a name that -r accepts. */
-#include "regions.h"
+#include "commands.h"
 
 #include "image.h"
 

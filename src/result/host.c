@@ -40,13 +40,13 @@ static void describe_cpu(struct result_host *host)
     free(cpuinfo);
 }
 
-void result_describe_host(struct result *result)
+void result_describe_host(struct result_host *host)
 {
     struct utsname system;
 
-    describe_cpu(&result->host);
+    describe_cpu(host);
     if (uname(&system) == 0) {
-        result->host.kernel = text_copy(system.release);
-        result->host.architecture = text_copy(system.machine);
+        host->kernel = text_copy(system.release);
+        host->architecture = text_copy(system.machine);
     }
 }

@@ -1,7 +1,7 @@
 /* Writes JSON as it goes. Jansson would need the whole tree in memory, a node for each value of
  * each call, and has no integers above 2^63. */
-#ifndef FNSTAT_RESULT_JSON_H
-#define FNSTAT_RESULT_JSON_H
+#ifndef FNSTAT_JSON_H
+#define FNSTAT_JSON_H
 
 #include "base.h"
 
@@ -23,6 +23,8 @@ void json_close(struct json *json, char bracket);
 void json_put_text(struct json *json, const char *key, const char *text);
 void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_number(struct json *json, const char *key, uint64_t value);
+/* Null unless it is finite. */
+void json_put_real(struct json *json, const char *key, double value);
 /* Null unless it is known. */
 void json_put_if(struct json *json, const char *key, bool is_known, uint64_t value);
 

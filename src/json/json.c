@@ -2,6 +2,7 @@
 #include "json.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 static bool is_ascii_control(char c)
@@ -108,6 +109,15 @@ void json_put_number(struct json *json, const char *key, uint64_t value)
 {
     begin_value(json, key);
     fprintf(json->out, "%" PRIu64, value);
+}
+
+void json_put_real(struct json *json, const char *key, double value)
+{
+    begin_value(json, key);
+    if (isfinite(value))
+        fprintf(json->out, "%.15g", value);
+    else
+        fputs("null", json->out);
 }
 
 void json_put_if(struct json *json, const char *key, bool is_known, uint64_t value)

@@ -1,0 +1,13 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the status to exit with. */
+#ifndef FNSTAT_CLI_COMMANDS_H
+#define FNSTAT_CLI_COMMANDS_H
+
+int regions_command(int argc, char **argv);
+int doctor_command(int argc, char **argv);
+int run_command(int argc, char **argv);
+int attach_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int cycle_command(int argc, char **argv);
+int diff_command(int argc, char **argv);
+
+#endif

@@ -1,0 +1,146 @@
+#include "flags.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What getopt_long returns: a word that is no option, a letter, or FIRST_LONG + an index. */
+enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
+
+void flags_print(const struct flag_table *table, FILE *out)
+{
+    for (const struct flag *flag = table->flags; flag < table->flags + table->count; flag++) {
+        char letter[] = {'-', flag->letter, ',', '\0'};
+        char *usage = text_format(flag->value_is_optional ? "--%s[=%s]" : "--%s %s", flag->name,
+                                  flag->value ? flag->value : "");
+
+        if (flag->heading)
+            fprintf(out, "\n%s:\n", flag->heading);
+        fprintf(out, "  %3s %-25s %s\n", flag->letter ? letter : "", usage, flag->help);
+        free(usage);
+    }
+}
+
+static char *getopt_letters(const struct flag_table *table)
+{
+    char *letters = must_alloc(sizeof "-:" + 2 * table->count, 1);
+    char *end = stpcpy(letters, "-:"); /* keep the order; print nothing */
+
+    for (const struct flag *flag = table->flags; flag < table->flags + table->count; flag++) {
+        if (flag->letter)
+            *end++ = flag->letter;
+        if (flag->letter && flag->value)
+            *end++ = ':';
+    }
+    return letters;
+}
+
+static struct option *getopt_names(const struct flag_table *table)
+{
+    struct option *names = must_alloc(table->count + 1, sizeof *names);
+
+    for (size_t i = 0; i < table->count; i++) {
+        const struct flag *flag = &table->flags[i];
+        int argument = flag->value ? required_argument : no_argument;
+
+        names[i] =
+            (struct option){flag->name, flag->value_is_optional ? optional_argument : argument,
+                            NULL, FIRST_LONG + (int)i};
+    }
+    return names;
+}
+
+static const struct flag *flag_for(const struct flag_table *table, int code)
+{
+    for (size_t i = 0; code && i < table->count; i++)
+        if (code == table->flags[i].letter || code == FIRST_LONG + (int)i)
+            return &table->flags[i];
+    return NULL;
+}
+
+static void refuse_long_option(const struct flag_table *table, const char *word, struct error *err)
+{
+    char *name = text_format("%.*s", (int)strcspn(word, "="), word);
+    struct nearest nearest = {.wanted = name};
+
+    for (size_t i = 0; i < table->count; i++) {
+        char *known = text_format("--%s", table->flags[i].name);
+        nearest_offer(&nearest, known);
+        free(known);
+    }
+    error_set(err, "unknown option '%.100s'", name);
+    nearest_suggest(&nearest, err);
+    free(name);
+}
+
+/* `word` is the last that getopt_long finished with. */
+static bool refuse_option(const struct flag_parser *parser, const char *word, struct error *err)
+{
+    const struct flag *flag = flag_for(parser->table, optopt);
+
+    if (flag && flag->value)
+        return error_set(err, "%s needs a value, as in --%s %s", word, flag->name, flag->value);
+    if (flag)
+        return error_set(err, "--%s takes no value", flag->name);
+    if (optopt)
+        error_set(err, "unknown option '-%c'", optopt);
+    else
+        refuse_long_option(parser->table, word, err);
+    if (parser->operands->count && !parser->takes_files)
+        return error_append(err, " (put -- before the program's own options)");
+    return error_append(err, " (see %s --help)", parser->table->command);
+}
+
+static bool apply(void *settings, const struct flag *flag, const char *text, struct error *err)
+{
+    void *member = (char *)settings + flag->offset;
+
+    if (flag->take)
+        return flag->take(settings, text, err);
+    if (!flag->value)
+        *(bool *)member = true;
+    else if (*text)
+        *(const char **)member = text;
+    else
+        return error_set(err, "the value of --%s is empty", flag->name);
+    return true;
+}
+
+static bool read_options(const struct flag_parser *parser, int argc, char **argv,
+                         const char *letters, const struct option *names, struct error *err)
+{
+    for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+        const struct flag *flag = flag_for(parser->table, code);
+        bool as_perforator = parser->as_perforator && *parser->as_perforator;
+
+        if (code == PLAIN_WORD) {
+            array_push(parser->operands, optarg);
+            if (!as_perforator && !parser->takes_files)
+                break;
+        } else if (!flag) {
+            return refuse_option(parser, argv[optind - 1], err);
+        } else {
+            /* perforator reads -r=sum as -r sum. */
+            bool skips_equals = as_perforator && code < FIRST_LONG && flag->value &&
+                                optarg != argv[optind - 1] && *optarg == '=';
+            if (!apply(parser->settings, flag, skips_equals ? optarg + 1 : optarg, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct error *err)
+{
+    char *letters = getopt_letters(parser->table);
+    struct option *names = getopt_names(parser->table);
+    bool ok = read_options(parser, argc, argv, letters, names, err);
+
+    for (int i = optind; ok && i < argc; i++)
+        array_push(parser->operands, argv[i]);
+    if (parser->operands->count)
+        array_push(parser->operands, NULL);
+    free(names);
+    free(letters);
+    return ok;
+}
