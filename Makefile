@@ -32,6 +32,7 @@ CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 MAIN          := $(BUILD)/src/cli/main.o
 LIBRARY       := $(BUILD)/libfnstat.a
+EXAMPLES      := $(basename $(wildcard examples/*.c))
 TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
 
 .PHONY: all objects tests test lint tidy sanitize soak fuzz run-fuzzers bench install clean FORCE
@@ -41,7 +42,7 @@ MAKEFLAGS += --no-print-directory
 
 # ---- The product ----
 
-all: $(BUILD)/fnstat examples/bench
+all: $(BUILD)/fnstat $(EXAMPLES)
 
 $(BUILD)/fnstat: $(MAIN) $(LINKED_IN) $(LIBRARY)
 	$(LINK)
@@ -84,16 +85,16 @@ $(BUILD)/settings:
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
 
-# Not CFLAGS: the example is about what -O2 inlines.
-examples/bench: examples/bench.c
-	$(CC) -O2 -g -o $@ $<
+# Not CFLAGS: the examples are about what -O2 makes of them.
+$(EXAMPLES): %: %.c $(wildcard examples/*.h)
+	$(CC) -O2 -g -pthread -o $@ $<
 
 install: $(BUILD)/fnstat
 	install -D -m 755 $(BUILD)/fnstat '$(DESTDIR)$(PREFIX)/bin/fnstat'
 	install -D -m 644 man/fnstat.1 '$(DESTDIR)$(PREFIX)/share/man/man1/fnstat.1'
 
 clean:
-	rm -rf $(BUILD) examples/bench
+	rm -rf $(BUILD) $(EXAMPLES)
 
 # ---- Tests ----
 
@@ -162,7 +163,7 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
 bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload wide)
 	@$(BUILD)/tests/bench/bench $(ROWS)
 
-$(BUILD)/tests/bench/bench: $(call objects_of,$(addprefix tests/bench/,bench.c exact_rounds.c trial.c)) $(LIBRARY)
+$(BUILD)/tests/bench/bench: $(call objects_of,$(addprefix tests/bench/,bench.c *_rounds.c trial.c)) $(LIBRARY)
 	$(LINK)
 
 $(addprefix $(BUILD)/tests/bench/,floor workload make_wide): %: %.o
