@@ -1,0 +1,117 @@
+/* Comparing: two sets of measurements, what changed between them, and whether that passes a gate.
+ * docs/gating.md has the method. Nothing here reads a file: see saved.h. */
+#ifndef FNSTAT_COMPARE_H
+#define FNSTAT_COMPARE_H
+
+#include "base.h"
+#include "result.h"
+
+/* ---- One series ---- A value for each run, in the order run. NAN is n/a. */
+
+struct spread {
+    size_t count;                  /* of the values that are not NAN */
+    double min, median, mean, max; /* NAN if there are none */
+    double deviation;              /* the sample's; NAN with fewer than two */
+    size_t outliers;               /* more than 1.5 interquartile ranges outside the quartiles */
+};
+
+struct spread spread_of(const double *values, size_t count);
+
+/* ---- Measurements ---- A zeroed set is empty. It owns all that it points to. */
+
+/* In place of an event: how often the region was entered. */
+#define MEASURED_CALLS "calls"
+
+struct series {
+    char *event; /* or the name of a metric, such as "elapsed_s" */
+    ARRAY(double) totals;
+    ARRAY(double) selves; /* empty if they are not known */
+    bool is_estimated;    /* in any run */
+    double rounding;      /* how far a spreadsheet may have moved a value */
+    char *reason;         /* why a value is n/a, or NULL */
+};
+
+struct measured_region {
+    char *name;
+    ARRAY(struct series) series;
+};
+
+/* What must be alike for two sets to be comparable. */
+enum fact { FACT_ENGINE, FACT_CPU_MODEL, FACT_LIBC, FACT_RAW, FACT_SKIP, FACT_EXIT_STATUS, FACTS };
+
+struct measurements {
+    char *name; /* as output calls it: a path, or a command */
+    ARRAY(struct measured_region *) regions;
+    struct map by_name;
+    char *facts[FACTS]; /* NULL where it is not known */
+};
+
+/* Finds the series, or adds it; it may move at the next call. A whole program's metrics belong to
+ * the region RESULT_WHOLE_PROGRAM. */
+struct series *measurements_series(struct measurements *set, const char *region, const char *event)
+    __attribute__((returns_nonnull));
+/* Adds one run: each region's totals, selves and calls, and the facts. */
+void measurements_add_result(struct measurements *set, const struct result *result);
+/* Keeps a copy with `_` for each blank, so that it is one field to awk. NULL changes nothing. */
+void measurements_set_fact(struct measurements *set, enum fact fact, const char *value);
+/* Sets FACT_LIBC to the build-id, if the path is the C library's. */
+void measurements_note_object(struct measurements *set, const char *path, const char *build_id);
+/* These two return NULL if there is none, and the second takes NULL. */
+const struct measured_region *measurements_find(const struct measurements *set, const char *region);
+const struct series *measured_series(const struct measured_region *region, const char *event);
+/* Frees what it holds, and leaves it zeroed. */
+void measurements_free(struct measurements *set);
+
+/* The name of its column in a cycle's TSV: "engine", "cpu_model", "libc"... */
+const char *fact_name(enum fact fact);
+
+/* A cycle's TSV has the columns of metrics, then REGION:EVENT, and then these, which are optional:
+ *
+ *   REGION:self-EVENT        for each pair
+ *   REGION:calls             for each region; they also tell where a region's name ends
+ *   estimated                1 if any of the row's values is an estimate, else 0
+ *   engine, cpu_model, libc  as `facts` holds them, or n/a */
+
+/* ---- A comparison ---- */
+
+struct compare_options {
+    bool has_limit;
+    double limit_percent;
+    const char *const *regions; /* names or globs; none means all */
+    size_t region_count;
+    const char *const *events; /* none shows all, and gates instructions or else time */
+    size_t event_count;
+    bool self;
+    bool force;        /* compare even if the facts differ */
+    bool ignores_idle; /* leave out the regions that neither set entered */
+    bool is_paired;    /* the two sets' nth runs were made together, in random order */
+};
+
+/* PCT: "2" or "2%". Sets the limit. */
+bool compare_parse_limit(const char *text, struct compare_options *options, struct error *err);
+
+struct comparison;
+
+/* Borrows the sets, which must outlive it. Fails if -r or -e names what neither set has. */
+struct comparison *compare(const struct measurements *base, const struct measurements *changed,
+                           const struct compare_options *options, struct error *err);
+/* 0 without a limit or within it; 1 for a regression; 2 if it is too noisy or not comparable;
+ * STATUS_FAILED if what is gated is missing, never ran or is n/a. */
+int comparison_status(const struct comparison *comparison);
+
+enum comparison_format {
+    COMPARISON_PLAIN,
+    COMPARISON_COLOUR,
+    COMPARISON_MARKDOWN,
+    COMPARISON_JSON
+};
+
+/* Colour if the stream is a terminal that takes it and NO_COLOR is not set, else plain. */
+enum comparison_format comparison_format_for(FILE *out);
+/* The table, its notes and the gate's verdict. A failed write shows on the stream. */
+void comparison_write(const struct comparison *comparison, enum comparison_format format,
+                      FILE *out);
+/* Takes NULL. */
+void comparison_free(struct comparison *comparison);
+
+#endif
