@@ -21,7 +21,24 @@ enum metric_input {
     INPUT_INSTRUCTIONS,
     INPUT_BRANCHES,
     INPUT_BRANCH_MISSES,
+    INPUT_LOADS,
+    INPUT_L1D_MISSES,
+    INPUT_DTLB_MISSES,
+    INPUT_LLC_ACCESSES,
+    INPUT_LLC_MISSES,
+    INPUT_SLOTS, /* of the pipeline; cycles, where the processor counts its stalls in those */
+    INPUT_FRONTEND_STALLS,
+    INPUT_BACKEND_STALLS,
+    INPUT_L1_FILLS,
+    INPUT_L2_MISSES,
+    INPUT_FP_OPERATIONS, /* one for each lane */
+    INPUT_FP_UOPS,       /* the sum of the next four */
+    INPUT_FP_SCALAR_UOPS,
+    INPUT_FP_128_UOPS,
+    INPUT_FP_256_UOPS,
+    INPUT_FP_512_UOPS,
     METRIC_INPUTS,
+    FIRST_AMD_INPUT = INPUT_L1_FILLS, /* only AMD's processors have this one and those after it */
 };
 
 struct metric_count {
