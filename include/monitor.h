@@ -4,6 +4,7 @@
 
 #include "base.h"
 #include "counter.h"
+#include "guard.h"
 #include "region.h"
 #include "result.h"
 
@@ -55,11 +56,6 @@ enum monitor_outcome {
  * a running program. Call it under monitor_guard. */
 enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
                                  struct error *err);
-
-/* Runs `work` in a second process and returns its status, so that the program is freed of its
- * probes even if this process is killed. Call it before anything else changes the signal
- * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored. */
-int monitor_guard(int (*work)(void *context), void *context);
 
 /* Tries ptrace on a child. On failure `err` has the cause and the remedy. */
 bool monitor_can_trace(struct error *err);

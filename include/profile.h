@@ -121,8 +121,8 @@ struct profile {
     unsigned frequency;                  /* as asked for */
     uint64_t sample_ns;                  /* the CPU time that one sample stands for */
     uint64_t lost_samples, lost_records; /* the second: of every other kind */
-    /* With regions, samples, faults, accesses and the stacks of waits are only those inside them.
-     * Counts, states and readings stay the whole program's. */
+    /* With regions, samples, accesses and the stacks of waits are only those inside them.
+     * Counts, states, faults and readings stay the whole program's. */
     ARRAY(char *) regions;
     uint64_t samples_outside;
     char *why_missing[PROFILE_PARTS]; /* NULL for a part that was collected */

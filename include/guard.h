@@ -1,8 +1,18 @@
-/* The worker's side of monitor_guard: signals for the user's process, and our own crashes. */
-#ifndef FNSTAT_MONITOR_GUARD_H
-#define FNSTAT_MONITOR_GUARD_H
+/* The guard: fnstat as two processes, signals for the user's one, and our own crashes. */
+#ifndef FNSTAT_GUARD_H
+#define FNSTAT_GUARD_H
 
-#include "monitor.h"
+#include "base.h"
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+/* Runs `work` in a second process and returns its status, so that the program is freed of its
+ * probes even if this process is killed. Call it before anything else changes the signal
+ * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored. */
+int monitor_guard(int (*work)(void *context), void *context);
+
+/* ---- Inside `work` ---- */
 
 struct guard_news {
     uint64_t signals;   /* that the user's process has got */
