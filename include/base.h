@@ -111,6 +111,9 @@ const char *text_file_name(const char *path);
 uint64_t text_hash(const char *text);
 /* Writes control characters and bytes that are not UTF-8 as \xNN, so that it is safe to show. */
 char *text_printable(const char *text) __attribute__((returns_nonnull));
+/* A stream that builds a string, as open_memstream. Like the allocators, neither fails. */
+FILE *text_stream(char **text, size_t *size) __attribute__((returns_nonnull));
+void text_stream_close(FILE *stream);
 
 /* Keeps the few names that are closest to a misspelt one. Start with {.wanted = name}. */
 struct nearest {
@@ -158,5 +161,17 @@ bool output_flush(struct output *output, struct error *err);
 bool output_commit(struct output *output, struct error *err);
 /* Without a commit, a file is left as it was. Takes NULL. */
 void output_close(struct output *output);
+
+/* ---- Folders ---- For outputs that belong together. Links and owners are treated as above. */
+
+struct folder;
+
+/* Makes it and its parents, or takes one that is empty. One that has files, or that another
+ * process has claimed, is refused with `err->number` ENOTEMPTY. */
+struct folder *folder_claim(const char *path, struct error *err);
+/* Makes it again if it has been removed since. */
+bool folder_restore(struct folder *folder, struct error *err);
+/* Removes those that it made, if they are still empty. Takes NULL. */
+void folder_release(struct folder *folder);
 
 #endif

@@ -13,6 +13,11 @@
 /* In place of an index. */
 #define PROFILE_NONE UINT32_MAX
 
+enum {
+    PROFILE_DEEPEST_STACK = 1 << 16, /* in frames */
+    PROFILE_LONGEST_TEXT = 1 << 20,  /* in bytes */
+};
+
 /* ---- Code ---- */
 
 #define PROFILE_KERNEL "[kernel]"
@@ -157,8 +162,18 @@ struct profile {
 
 /* Frees what it holds, and leaves it zeroed. */
 void profile_free(struct profile *profile);
+/* Checks all that is said above; that text is there unless it may be NULL (a host's facts and a
+ * build id may); and that no sum of times or counts reaches 2^63. */
+bool profile_check(const struct profile *profile, struct error *err);
+
+/* As files and exports spell them: "on_cpu", "wait_stacks". */
+const char *profile_state_name(enum thread_state state);
+const char *profile_part_name(enum profile_part part);
 
 /* ---- The directory ---- docs/formats.md has the format. */
+
+#define PROFILE_HEAD_FILE "profile.json"
+#define PROFILE_DATA_FILE "profile.data"
 
 struct profile_directory;
 
@@ -166,6 +181,7 @@ struct profile_directory;
  * under .fnstat, named for the time. Under sudo, what it makes is the invoking user's. */
 struct profile_directory *profile_directory_new(const char *path, struct error *err);
 const char *profile_directory_path(const struct profile_directory *directory);
+/* One that fails profile_check is saved all the same, with a note. */
 bool profile_save(const struct profile *profile, struct profile_directory *directory,
                   struct error *err);
 /* Removes it again if it made it and nothing was saved. Takes NULL. */
@@ -185,6 +201,12 @@ struct function_cost {
 struct function_cost *profile_function_costs(const struct profile *profile)
     __attribute__((returns_nonnull));
 
+/* The function at the end of a stack. */
+static inline uint32_t profile_leaf(const struct profile *profile, uint32_t stack)
+{
+    return profile->frames.items[profile->stacks.items[stack].frame].function;
+}
+
 struct state_times {
     uint64_t ns[THREAD_STATES];
 };
@@ -200,5 +222,11 @@ void profile_observe(const struct profile *profile, observation_list *out);
 /* The `fnstat -r` command that measures a function exactly, quoted for a shell; NULL if there is
  * none. The caller frees it. */
 char *profile_measure_command(const struct profile *profile, uint32_t function);
+/* The words as a shell would take them, in printable text. The caller frees it. */
+char *profile_quote(char *const *words, size_t count) __attribute__((returns_nonnull));
+
+/* ---- Exports ---- docs/reports.md has the formats. A failed write shows on the stream. */
+
+void profile_write_folded(const struct profile *profile, FILE *out);
 
 #endif

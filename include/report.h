@@ -6,6 +6,7 @@
 #include "base.h"
 #include "counter.h"
 #include "monitor.h"
+#include "profile.h"
 #include "result.h"
 
 /* What a summary has a row for. */
@@ -42,6 +43,11 @@ void report_summary(const struct result *result, const struct report_options *op
 void report_say_notes(const struct result *result, const struct counter_plan *plan);
 /* For output that shows only calls, where such a region would leave no trace. */
 void report_say_never_entered(const struct result *result);
+
+/* ---- Profiles ---- */
+
+/* The summary for a terminal. `page_path` is where its page was written, or NULL. */
+void report_profile(const struct profile *profile, const char *page_path, FILE *out);
 
 /* ---- Traces ---- Calls as Chrome trace events, written as they come, in constant memory. */
 

@@ -37,3 +37,16 @@ void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_s
     *capacity = count < 4 ? 8 : count * 2;
     return must_resize(items, *capacity, item_size);
 }
+
+FILE *text_stream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}
+
+void text_stream_close(FILE *stream)
+{
+    bool failed = ferror(stream);
+
+    if (fclose(stream) != 0 || failed)
+        checked(NULL);
+}

@@ -105,34 +105,12 @@ static int create_beside(const struct place *place, const char *name)
     return openat(place->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
 }
 
-static bool id_from_environment(const char *variable, unsigned *id)
-{
-    const char *text = getenv(variable);
-
-    if (!text || !*text || text[strspn(text, "0123456789")])
-        return false;
-
-    unsigned long long number = strtoull(text, NULL, 10);
-    *id = (unsigned)number;
-    return number < UINT_MAX;
-}
-
-static void give_to_sudo_user(const struct output *output, int fd)
-{
-    unsigned user = 0, group = 0;
-
-    if (geteuid() != 0 || !id_from_environment("SUDO_UID", &user))
-        return;
-    if (fchown(fd, user, id_from_environment("SUDO_GID", &group) ? group : (gid_t)-1) != 0)
-        say_note("cannot give %s to user %u: %s", output->path, user, strerror(errno));
-}
-
 static bool set_owner_and_mode(const struct output *output, int fd, const struct stat *old)
 {
     if (old)
         return fchmod(fd, old->st_mode & ACCESSPERMS) == 0 &&
                fchown(fd, old->st_uid, old->st_gid) == 0;
-    give_to_sudo_user(output, fd);
+    place_give_to_sudo_user(fd, output->path);
     return true;
 }
 

@@ -18,6 +18,7 @@ struct walk {
     const char *rest; /* what is left of it */
     struct stat directory;
     unsigned link_count;
+    bool takes_directory;
     ARRAY(uid_t) planters; /* owners of followed links, who get no more than their own rights */
     struct place *place;
     struct error *err;
@@ -178,21 +179,23 @@ static bool could_write(const struct walk *walk, uid_t user)
 static bool judge_arrival(const struct walk *walk)
 {
     const struct place *place = walk->place;
+    bool is_directory = place->exists && S_ISDIR(place->file.st_mode);
 
-    if (place->exists && S_ISDIR(place->file.st_mode))
+    if (is_directory && !walk->takes_directory)
         return fail_with(walk, EISDIR);
     for (size_t i = 0; i < walk->planters.count; i++)
         if (!could_write(walk, walk->planters.items[i]))
             return refuse_link(walk, walk->planters.items[i]);
-    if (place->exists && !place->is_proc_link && place->file.st_nlink > 1 &&
+    if (place->exists && !is_directory && !place->is_proc_link && place->file.st_nlink > 1 &&
         place_is_exposed(place))
         return refuse_hard_link(walk);
     return true;
 }
 
-bool place_find(const char *path, struct place *place, struct error *err)
+static bool find(const char *path, bool takes_directory, struct place *place, struct error *err)
 {
-    struct walk walk = {.path = path, .place = place, .err = err};
+    struct walk walk = {
+        .path = path, .takes_directory = takes_directory, .place = place, .err = err};
     bool arrived = false;
 
     *place = (struct place){.directory = -1};
@@ -207,6 +210,16 @@ bool place_find(const char *path, struct place *place, struct error *err)
     if (!ok)
         place_close(place);
     return ok;
+}
+
+bool place_find(const char *path, struct place *place, struct error *err)
+{
+    return find(path, false, place, err);
+}
+
+bool place_find_any(const char *path, struct place *place, struct error *err)
+{
+    return find(path, true, place, err);
 }
 
 void place_close(struct place *place)
@@ -253,4 +266,26 @@ int place_open(const struct place *place, int flags)
     close(fd);
     errno = ESTALE;
     return -1;
+}
+
+static bool id_from_environment(const char *variable, unsigned *id)
+{
+    const char *text = getenv(variable);
+
+    if (!text || !*text || text[strspn(text, "0123456789")])
+        return false;
+
+    unsigned long long number = strtoull(text, NULL, 10);
+    *id = (unsigned)number;
+    return number < UINT_MAX;
+}
+
+void place_give_to_sudo_user(int fd, const char *path)
+{
+    unsigned user = 0, group = 0;
+
+    if (geteuid() != 0 || !id_from_environment("SUDO_UID", &user))
+        return;
+    if (fchown(fd, user, id_from_environment("SUDO_GID", &group) ? group : (gid_t)-1) != 0)
+        say_note("cannot give %s to user %u: %s", path, user, strerror(errno));
 }

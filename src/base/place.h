@@ -21,6 +21,8 @@ struct place {
 /* Refuses a path on which another user's link leads to something that they could not write.
  * On failure there is nothing to close. */
 bool place_find(const char *path, struct place *place, struct error *err);
+/* The same, for a path that may be a directory. */
+bool place_find_any(const char *path, struct place *place, struct error *err);
 void place_close(struct place *place);
 
 /* Reads `exists` and `file` again. False, with errno set, if that cannot be told. */
@@ -29,5 +31,8 @@ bool place_look(struct place *place);
 bool place_is_exposed(const struct place *place);
 /* Opens the file that was last looked at, and no other. -1 with errno set on failure. */
 int place_open(const struct place *place, int flags);
+
+/* For a file that we have just made. Failure is only a note, which names `path`. */
+void place_give_to_sudo_user(int fd, const char *path);
 
 #endif

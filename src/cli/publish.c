@@ -1,0 +1,62 @@
+#include "publish.h"
+
+#include "destination.h"
+#include "page.h"
+#include "report.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+bool publish_as(void (*format)(const struct profile *profile, FILE *out),
+                const struct profile *profile, const char *path, struct error *err)
+{
+    struct output *output = output_open(path, err);
+
+    if (!output)
+        return false;
+    format(profile, output_stream(output));
+
+    bool ok = output_commit(output, err);
+    output_close(output);
+    return ok;
+}
+
+static bool print_summary(const struct profile *profile, const char *page_path, struct error *err)
+{
+    struct output *output = output_open(NULL, err);
+
+    if (!output)
+        return false;
+    report_profile(profile, page_path, output_stream(output));
+
+    bool ok = output_commit(output, err);
+    output_close(output);
+    return ok;
+}
+
+/* A directory from somebody else may hold a link to any of our files under that name. */
+static bool check_usual_page(const char *path, struct error *err)
+{
+    struct stat status;
+
+    return lstat(path, &status) != 0 || S_ISREG(status.st_mode) ||
+           error_set(err, "will not write %s: it is not a regular file; remove it, or use -o",
+                     path);
+}
+
+bool publish_profile(const struct profile *profile, const char *directory, const char *page_path,
+                     struct error *err)
+{
+    char *usual =
+        text_format("%s%s" PAGE_FILE_NAME, directory, text_ends_with(directory, "/") ? "" : "/");
+    const char *path = page_path ? page_path : usual;
+    bool has_summary = !destinations_collide(path, NULL);
+    bool ok = (page_path || check_usual_page(path, err)) &&
+              publish_as(page_write_report, profile, path, err);
+    struct error second;
+
+    if (has_summary)
+        ok = print_summary(profile, ok ? path : NULL, ok ? err : &second) && ok;
+    free(usual);
+    return ok;
+}

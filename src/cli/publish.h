@@ -1,0 +1,16 @@
+/* What `run`, `attach` and `report` all end with. */
+#ifndef FNSTAT_CLI_PUBLISH_H
+#define FNSTAT_CLI_PUBLISH_H
+
+#include "profile.h"
+
+/* Writes the page to `page_path`, or to report.html in `directory` if that is NULL, and prints the
+ * summary on standard output. The summary is printed even if the page fails, but not if the page
+ * itself goes to standard output. */
+bool publish_profile(const struct profile *profile, const char *directory, const char *page_path,
+                     struct error *err);
+/* Writes it in one format to a path, as output_open takes it. */
+bool publish_as(void (*format)(const struct profile *profile, FILE *out),
+                const struct profile *profile, const char *path, struct error *err);
+
+#endif
