@@ -182,18 +182,32 @@ bool counter_decode_access(uint64_t data_source, uint64_t weight, struct memory_
 
 struct family;
 
+/* A CPU that the caller watches. Its ring is not written to. */
 struct family_ring {
     int cpu, fd;
 };
 
+/* With rings, the family takes at most so many more descriptors, over all its threads. */
+enum { FAMILY_MOST_RINGS = 512 };
+
 /* Tries the events on this process. Those that cannot be had will be missing, with their causes. */
 struct family *family_new(bool with_hardware) __attribute__((returns_nonnull));
-/* Counts from now, or from the next exec of the thread or of a child. With a ring for each CPU, the
- * kernel writes each thread's own counts there as it ends. ESRCH means that the thread is gone. */
+/* How many descriptors a followed thread takes without rings, and at most on each CPU with them. */
+size_t family_descriptors(const struct family *family);
+/* Counts from now, or from the next exec of the thread or of a child. Given every CPU, the kernel
+ * records each new thread's own counts as it ends, as far as locked memory goes. ESRCH means that
+ * the thread is gone; after any other failure the totals are missing, unless a new try succeeds. */
 bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
                    const struct family_ring *rings, size_t ring_count, struct error *err);
 void family_add_child(struct family *family, uint32_t parent, uint32_t child);
-/* A PERF_RECORD_READ. */
+/* There may be children that were never added, so no thread is given what the others leave. */
+void family_lose_track(struct family *family);
+/* Hands over each new PERF_RECORD_READ, valid during the call, for the caller to find its thread.
+ * Call it every few milliseconds and after family_stop: a thread whose records do not fit in the
+ * meantime has missing counts. */
+void family_drain(struct family *family,
+                  void (*take)(void *context, const struct perf_event_header *record),
+                  void *context);
 void family_take_record(struct family *family, uint32_t thread,
                         const struct perf_event_header *record);
 /* Stops the counters and reads them. Records may still be taken after it. */

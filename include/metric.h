@@ -38,6 +38,7 @@ enum metric_input {
     INPUT_FP_256_UOPS,
     INPUT_FP_512_UOPS,
     METRIC_INPUTS,
+    FIRST_HARDWARE_INPUT = INPUT_CYCLES,
     FIRST_AMD_INPUT = INPUT_L1_FILLS, /* only AMD's processors have this one and those after it */
 };
 
@@ -88,6 +89,7 @@ typedef ARRAY(struct metric_value) metric_values;
 /* In the order shown. NULL past the last. */
 const struct metric *metric_at(size_t index);
 const struct metric *metric_find(const char *name);
+bool metric_needs_hardware(const struct metric *metric);
 struct metric_value metric_compute(const struct metric *metric, const struct metric_counts *counts);
 /* Appends every metric that this vendor's processors have, missing ones too. */
 void metric_compute_all(const struct metric_counts *counts, metric_values *out);

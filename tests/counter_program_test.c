@@ -13,11 +13,11 @@ static struct counter_plan *plan;
 static struct error err;
 
 /* As perf_event_paranoid 2 does to an ordinary user. */
-static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, int leader,
+static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                                unsigned long flags)
 {
     if (attr->exclude_kernel || flags != PERF_FLAG_FD_CLOEXEC)
-        return real_host.open(attr, tid, leader, flags);
+        return real_host.open(attr, tid, cpu, leader, flags);
     errno = EACCES;
     return -1;
 }

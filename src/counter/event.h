@@ -68,6 +68,13 @@ void pmu_names(struct name_list *names);
 unsigned pmu_core_kinds(void);
 /* False unless the processor is hybrid. */
 bool pmu_core_cpus(unsigned kind, cpu_set_t *cpus);
+unsigned pmu_core_kind_of(int cpu);
+/* Encodes terms or aliases for one kind of core. False if sysfs does not have them. */
+bool pmu_core_event(unsigned kind, const char *terms, struct perf_event_attr *attr);
+/* What an alias's count is to be multiplied by. */
+unsigned pmu_core_scale(unsigned kind, const char *alias);
+bool pmu_type(const char *pmu, uint32_t *type);
+bool pmu_has(const char *pmu, const char *folder, const char *file);
 
 /* ---- tracepoint.c ---- */
 

@@ -1,6 +1,9 @@
 /* perf_event_open, and the causes behind its few error numbers. */
 #include "host.h"
 
+#include "counter.h"
+
+#include <cpuid.h>
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -36,7 +39,7 @@ static bool filter_is_fatal(void)
            WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS;
 }
 
-static int system_open(const struct perf_event_attr *attr, pid_t tid, int leader,
+static int system_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                        unsigned long flags)
 {
     static enum { UNTRIED, SAFE, FATAL } calling;
@@ -49,12 +52,31 @@ static int system_open(const struct perf_event_attr *attr, pid_t tid, int leader
         return -1;
     }
     copy.size = sizeof copy;
-    return (int)syscall(SYS_perf_event_open, &copy, tid, -1, leader, flags);
+    return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, leader, flags);
 }
 
 static int system_control(int fd, unsigned long request)
 {
     return ioctl(fd, request, 0);
+}
+
+static struct processor system_processor(void)
+{
+    enum { EXTENDED_FAMILY = 0xf };
+    struct processor processor = {VENDOR_OTHER, 0, 0};
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+
+    __cpuid(0, eax, ebx, ecx, edx);
+    if (ebx == signature_INTEL_ebx)
+        processor.vendor = VENDOR_INTEL;
+    else if (ebx == signature_AMD_ebx)
+        processor.vendor = VENDOR_AMD;
+    __cpuid(1, eax, ebx, ecx, edx);
+    processor.family = eax >> 8 & 0xf;
+    if (processor.family == EXTENDED_FAMILY)
+        processor.family += eax >> 20 & 0xff;
+    processor.model = (eax >> 4 & 0xf) | (eax >> 12 & 0xf0);
+    return processor;
 }
 
 struct perf_host perf_host = {
@@ -63,11 +85,22 @@ struct perf_host perf_host = {
     .read = read,
     .pmu_folder = "/sys/bus/event_source/devices",
     .paranoid_file = "/proc/sys/kernel/perf_event_paranoid",
+    .processor = system_processor,
 };
 
 int perf_host_open(const struct perf_event_attr *attr, pid_t tid, int leader)
 {
-    return perf_host.open(attr, tid, leader, PERF_FLAG_FD_CLOEXEC);
+    return perf_host.open(attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+                 struct error *err)
+{
+    int fd = perf_host.open(attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+    if (fd < 0)
+        perf_host_explain_refusal(attr, errno, err);
+    return fd;
 }
 
 static bool opens_in_user_mode(uint32_t type, uint64_t config)
@@ -99,7 +132,7 @@ static bool call_reaches_kernel(void)
 {
     struct perf_event_attr attr = {0};
 
-    return perf_host.open(&attr, 0, -1, ~0UL) < 0 && errno == EINVAL;
+    return perf_host.open(&attr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
 }
 
 static long paranoid_level(void)

@@ -3,17 +3,26 @@
 #define FNSTAT_COUNTER_HOST_H
 
 #include "base.h"
+#include "metric.h"
 
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+struct processor {
+    enum cpu_vendor vendor;
+    unsigned family, model; /* as /proc/cpuinfo has them */
+};
+
 /* The calls fail as the system calls do, with -1 and errno. */
 struct perf_host {
-    int (*open)(const struct perf_event_attr *attr, pid_t tid, int leader, unsigned long flags);
+    int (*open)(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+                unsigned long flags);
     int (*control)(int fd, unsigned long request);
     ssize_t (*read)(int fd, void *buffer, size_t size);
     const char *pmu_folder;
     const char *paranoid_file;
+    struct processor (*processor)(void);
+    unsigned serial; /* differs between machines, for what is found out only once */
 };
 
 extern struct perf_host perf_host;

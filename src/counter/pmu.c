@@ -24,7 +24,7 @@ static char *pmu_read(const char *pmu, const char *folder, const char *file)
     return text;
 }
 
-static bool pmu_has(const char *pmu, const char *folder, const char *file)
+bool pmu_has(const char *pmu, const char *folder, const char *file)
 {
     char *text = pmu_read(pmu, folder, file);
     bool has = text != NULL;
@@ -33,7 +33,7 @@ static bool pmu_has(const char *pmu, const char *folder, const char *file)
     return has;
 }
 
-static bool pmu_type(const char *pmu, uint32_t *type)
+bool pmu_type(const char *pmu, uint32_t *type)
 {
     char *text = pmu_read(pmu, "", "type");
 
@@ -97,6 +97,32 @@ bool pmu_core_cpus(unsigned kind, cpu_set_t *cpus)
             CPU_SET(cpu, cpus);
     free(text);
     return true;
+}
+
+unsigned pmu_core_kind_of(int cpu)
+{
+    cpu_set_t cpus;
+
+    for (unsigned kind = 1; kind < CORE_KINDS; kind++)
+        if (pmu_core_cpus(kind, &cpus) && CPU_ISSET(cpu, &cpus))
+            return kind;
+    return 0;
+}
+
+static const char *core_pmu(unsigned kind)
+{
+    return is_hybrid() ? hybrid_pmus[kind] : "cpu";
+}
+
+unsigned pmu_core_scale(unsigned kind, const char *alias)
+{
+    char *file = text_format("%s.scale", alias);
+    char *text = pmu_read(core_pmu(kind), "events/", file);
+    unsigned scale = text ? (unsigned)strtoul(text, NULL, 10) : 1;
+
+    free(text);
+    free(file);
+    return scale;
 }
 
 void pmu_place(const struct perf_event_attr *attr, bool for_each_kind, struct event *event)
@@ -219,6 +245,15 @@ static bool encode(const char *pmu, const char *terms, struct perf_event_attr *a
     }
     free(copy);
     return ok;
+}
+
+bool pmu_core_event(unsigned kind, const char *terms, struct perf_event_attr *attr)
+{
+    const char *pmu = core_pmu(kind);
+    struct error absent;
+
+    *attr = (struct perf_event_attr){0};
+    return pmu_type(pmu, &attr->type) && encode(pmu, terms, attr, &absent);
 }
 
 /* ---- Names ---- */

@@ -1,4 +1,5 @@
 /* Tracepoints, whose numbers are in tracefs at events/SUBSYSTEM/EVENT/id. */
+#include "counter.h"
 #include "event.h"
 
 #include <ctype.h>
@@ -83,17 +84,13 @@ static int events_folder(struct error *err)
     return events;
 }
 
-static bool read_id(int events, const char *path, __u64 *id)
+/* One of the files of the tracepoint SUBSYSTEM:EVENT. NULL on failure, with errno set. */
+static char *read_file(int events, const char *name, const char *file)
 {
-    char text[32] = "";
-    int fd = openat(events, path, O_RDONLY | O_CLOEXEC);
+    int length = (int)strcspn(name, ":");
 
-    if (fd < 0)
-        return false;
-    ssize_t got = read(fd, text, sizeof text - 1);
-    close(fd);
-    *id = strtoull(text, NULL, 10);
-    return got > 0;
+    return file_read_text("/proc/self/fd/%d/%.*s/%s/%s", events, length, name, name + length + 1,
+                          file);
 }
 
 enum lookup tracepoint_lookup(const char *name, struct perf_event_attr *attr, struct error *err)
@@ -108,15 +105,53 @@ enum lookup tracepoint_lookup(const char *name, struct perf_event_attr *attr, st
     if (events < 0)
         return LOOKUP_UNAVAILABLE;
 
-    char *path = text_format("%.*s/%s/id", (int)(colon - name), name, colon + 1);
-    enum lookup found = read_id(events, path, &attr->config) ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
+    char *id = read_file(events, name, "id");
+    enum lookup found = id ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
     if (found == LOOKUP_UNKNOWN && errno == EACCES) {
         explain_unreadable(err);
         found = LOOKUP_UNAVAILABLE;
     }
     attr->type = PERF_TYPE_TRACEPOINT;
-    free(path);
+    attr->config = id ? strtoull(id, NULL, 10) : 0;
+    free(id);
     return found;
+}
+
+/* A field's line is like "field:char prev_comm[16];  offset:8;  size:16;  signed:0;". */
+static bool find_field(const char *format, struct trace_field *field)
+{
+    static const char *const endings[] = {";", "["};
+
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        char *declared = text_format(" %s%s", field->name, endings[i]);
+        const char *line = strstr(format, declared);
+        const char *place = line ? strstr(line, "offset:") : NULL;
+        free(declared);
+        if (place)
+            return sscanf(place, "offset:%u; size:%u;", &field->offset, &field->size) == 2;
+    }
+    return false;
+}
+
+bool counter_trace_event(const char *name, struct perf_event_attr *attr, struct trace_field *fields,
+                         size_t field_count, struct error *err)
+{
+    *attr = (struct perf_event_attr){.sample_period = 1};
+    enum lookup found = tracepoint_lookup(name, attr, err);
+    if (found == LOOKUP_UNKNOWN)
+        error_set(err, "this kernel has no tracepoint %s", name);
+    if (found != LOOKUP_FOUND)
+        return false;
+
+    char *format = read_file(events_folder(err), name, "format");
+    bool ok = format != NULL;
+    if (!ok)
+        explain_unreadable(err);
+    for (size_t i = 0; ok && i < field_count; i++)
+        ok = find_field(format, &fields[i]) ||
+             error_set(err, "this kernel's %s has no field %s", name, fields[i].name);
+    free(format);
+    return ok;
 }
 
 /* Beside the folders of subsystems and events lie a few control files. */

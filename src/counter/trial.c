@@ -24,6 +24,15 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     return fd;
 }
 
+bool trial_opens(const struct perf_event_attr *attr, struct error *err)
+{
+    int fd = open_disabled(attr, err);
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 static int open_on_cores(struct event *event, struct error *err)
 {
     unsigned kinds = 0;

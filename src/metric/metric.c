@@ -144,7 +144,7 @@ static const struct definition definitions[] = {
     {{"bad_speculation_pct", "Bad speculation", "Pipeline", "mispredicted branches x a fixed penalty / cycles", METRIC_PERCENT, LOWER},
      bad_speculation, INPUT_BRANCH_MISSES, INPUT_CYCLES},
     {{"retiring_pct", "Retiring", "Pipeline", "100% less frontend bound, backend bound and bad speculation", METRIC_PERCENT, HIGHER},
-     .compute = retiring},
+     retiring, .count = INPUT_SLOTS},
 
     {{"l1d_miss_rate_pct", "L1D miss rate", "Caches", "L1 data cache misses / loads", METRIC_PERCENT, LOWER},
      ratio, INPUT_L1D_MISSES, INPUT_LOADS},
@@ -202,6 +202,11 @@ const struct metric *metric_find(const char *name)
         if (strcmp(definitions[i].metric.name, name) == 0)
             return &definitions[i].metric;
     return NULL;
+}
+
+bool metric_needs_hardware(const struct metric *metric)
+{
+    return ((const struct definition *)metric)->count >= FIRST_HARDWARE_INPUT;
 }
 
 struct metric_value metric_compute(const struct metric *metric, const struct metric_counts *counts)

@@ -11,7 +11,7 @@ enum { MOST_FDS = 1024, DEVICE = 11 };
 struct fake_event {
     struct perf_event_attr attr;
     pid_t tid;
-    int leader;
+    int cpu, leader;
     bool is_enabled;
     uint64_t count, enabled_ns, running_ns;
     size_t member_count;
@@ -64,7 +64,8 @@ static int refusal(const struct perf_event_attr *attr, int leader, unsigned long
     return spans_pmus || counters_needed(group) == fake_machine.counters ? EINVAL : 0;
 }
 
-static int fake_open(const struct perf_event_attr *attr, pid_t tid, int leader, unsigned long flags)
+static int fake_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+                     unsigned long flags)
 {
     int number = refusal(attr, leader, flags);
 
@@ -74,7 +75,8 @@ static int fake_open(const struct perf_event_attr *attr, pid_t tid, int leader, 
     }
     int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
     assert_in_range(fd, 0, MOST_FDS - 1);
-    events[fd] = (struct fake_event){.attr = *attr, .tid = tid, .leader = leader < 0 ? fd : leader};
+    events[fd] = (struct fake_event){
+        .attr = *attr, .tid = tid, .cpu = cpu, .leader = leader < 0 ? fd : leader};
     struct fake_event *group = &events[events[fd].leader];
     group->members[group->member_count++] = fd;
     return fd;
@@ -143,14 +145,25 @@ void fake_hybrid(void)
     fake_sysfs("cpu_atom/events/mem-loads", "event=0xd0");
 }
 
+static struct processor fake_processor(void)
+{
+    return fake_machine.processor;
+}
+
 void fake_machine_install(void)
 {
+    static unsigned machines;
+
     fake_machine = (struct fake_machine){.counters = 4, .free_counters = 4};
     memset(events, 0, sizeof events);
     real_host = perf_host;
-    perf_host = (struct perf_host){fake_open, fake_control, fake_read,
+    perf_host = (struct perf_host){fake_open,
+                                   fake_control,
+                                   fake_read,
                                    keep(text_format("%s/sys", scratch_folder())),
-                                   keep(text_format("%s/paranoid", scratch_folder()))};
+                                   keep(text_format("%s/paranoid", scratch_folder())),
+                                   fake_processor,
+                                   ++machines};
     shell_ok("rm -rf sys paranoid");
 }
 

@@ -2,6 +2,7 @@
 #ifndef FNSTAT_TEST_FAKE_PMU_H
 #define FNSTAT_TEST_FAKE_PMU_H
 
+#include "counter/host.h"
 #include "support.h"
 
 /* The PMU types of the two kinds of core. A processor that is not hybrid has the first. */
@@ -15,6 +16,7 @@ extern struct fake_machine {
     int filter_error;          /* what a seccomp filter answers, or 0 */
     uint64_t small_core_lacks; /* a generic event's config, if not 0 */
     size_t calls;              /* of read and ioctl */
+    struct processor processor;
 } fake_machine;
 
 /* It starts with four free counters, an empty sysfs and every permission. */

@@ -1,0 +1,257 @@
+/* Recipes for the metrics' inputs. Each is one group, so that the two sides of a ratio are counted
+ * over the same moments. They are tried in order, and one is skipped if an earlier one already
+ * gives any of its inputs. */
+#include "inputs.h"
+
+#include "host.h"
+#include "trial.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define IN(name) INPUT_BIT(INPUT_##name)
+
+enum { MOST_INGREDIENTS = 5, INTEL_ANY_THREAD = 1 << 21 };
+
+/* The processors whose raw codes are known, as bits. */
+enum { ZEN_2 = 1, ZEN_3 = 2, ZEN_4 = 4, ZEN_5 = 8, ZEN_3_TO_5 = ZEN_3 | ZEN_4 | ZEN_5 };
+
+static const struct {
+    unsigned family, first_model, last_model, generation;
+} amd_models[] = {
+    {0x17, 0x30, 0xaf, ZEN_2}, {0x19, 0x00, 0x0f, ZEN_3}, {0x19, 0x20, 0x5f, ZEN_3},
+    {0x19, 0x10, 0x1f, ZEN_4}, {0x19, 0x60, 0xaf, ZEN_4}, {0x1a, 0x00, 0x2f, ZEN_5},
+    {0x1a, 0x40, 0x4f, ZEN_5}, {0x1a, 0x60, 0x7f, ZEN_5},
+};
+
+struct ingredient {
+    const char *name;
+    input_set adds_to, takes_from;
+    unsigned scale; /* 0 means 1 */
+};
+
+struct recipe {
+    struct ingredient events[MOST_INGREDIENTS];
+    unsigned generations; /* 0 for any processor */
+    bool is_from_sysfs;   /* its names are aliases of the core's PMU */
+};
+
+/* clang-format off */
+#define EVENT(event, inputs) {.name = (event), .adds_to = (inputs)}
+
+static const struct recipe recipes[] = {
+    {.events = {EVENT("task-clock", IN(CPU_TIME))}},
+    {.events = {EVENT("page-faults", IN(PAGE_FAULTS))}},
+
+    {.events = {EVENT("cycles", IN(CYCLES)), EVENT("instructions", IN(INSTRUCTIONS)),
+                EVENT("branches", IN(BRANCHES)), EVENT("branch-misses", IN(BRANCH_MISSES))}},
+    {.events = {EVENT("cycles", IN(CYCLES)), EVENT("instructions", IN(INSTRUCTIONS))}},
+    {.events = {EVENT("branches", IN(BRANCHES)), EVENT("branch-misses", IN(BRANCH_MISSES))}},
+
+    {.events = {EVENT("major-faults", IN(MAJOR_FAULTS))}},
+    {.events = {EVENT("context-switches", IN(CONTEXT_SWITCHES))}},
+    {.events = {EVENT("cpu-migrations", IN(MIGRATIONS))}},
+
+    /* Not dTLB-loads: on AMD that is only the loads that missed the first level of the TLB. */
+    {.events = {EVENT("L1-dcache-loads", IN(LOADS)), EVENT("L1-dcache-load-misses", IN(L1D_MISSES)),
+                EVENT("dTLB-load-misses", IN(DTLB_MISSES))}},
+    {.events = {EVENT("L1-dcache-loads", IN(LOADS)), EVENT("L1-dcache-load-misses", IN(L1D_MISSES))}},
+    {.events = {EVENT("L1-dcache-loads", IN(LOADS)), EVENT("dTLB-load-misses", IN(DTLB_MISSES))}},
+
+    /* Fills of L1 by their source: any, any beyond L2, and DRAM or I/O. Zen 2 has only those on demand. */
+    {{EVENT("r5b43", IN(L1_FILLS)), EVENT("r5a43", IN(LLC_ACCESSES)), EVENT("r4843", IN(LLC_MISSES))},
+     .generations = ZEN_2},
+    {{EVENT("r5f44", IN(L1_FILLS)), EVENT("r5e44", IN(LLC_ACCESSES)), EVENT("r4844", IN(LLC_MISSES))},
+     .generations = ZEN_3},
+    {{EVENT("rff44", IN(L1_FILLS)), EVENT("rde44", IN(LLC_ACCESSES)), EVENT("rc844", IN(LLC_MISSES))},
+     .generations = ZEN_4 | ZEN_5},
+    {.events = {EVENT("LLC-loads", IN(LLC_ACCESSES)), EVENT("LLC-load-misses", IN(LLC_MISSES))}},
+
+    /* Dispatch slots that stayed empty, of 6 or 8 in a cycle. */
+    {{{"cycles", IN(SLOTS), .scale = 6}, EVENT("r1000001a0", IN(FRONTEND_STALLS)),
+      EVENT("r100001ea0", IN(BACKEND_STALLS))}, .generations = ZEN_4},
+    {{{"cycles", IN(SLOTS), .scale = 8}, EVENT("r1000001a0", IN(FRONTEND_STALLS)),
+      EVENT("r100001ea0", IN(BACKEND_STALLS))}, .generations = ZEN_5},
+    /* Intel's big cores since Ice Lake, where `slots` must lead; then its small ones. */
+    {{EVENT("slots", 0), EVENT("topdown-retiring", IN(SLOTS)), EVENT("topdown-bad-spec", IN(SLOTS)),
+      EVENT("topdown-fe-bound", IN(SLOTS) | IN(FRONTEND_STALLS)),
+      EVENT("topdown-be-bound", IN(SLOTS) | IN(BACKEND_STALLS))}, .is_from_sysfs = true},
+    {{EVENT("topdown-retiring", IN(SLOTS)), EVENT("topdown-bad-spec", IN(SLOTS)),
+      EVENT("topdown-fe-bound", IN(SLOTS) | IN(FRONTEND_STALLS)),
+      EVENT("topdown-be-bound", IN(SLOTS) | IN(BACKEND_STALLS))}, .is_from_sysfs = true},
+    /* Sandy Bridge to Skylake: the backend has the slots that nothing else accounts for. */
+    {{EVENT("topdown-total-slots", IN(SLOTS) | IN(BACKEND_STALLS)),
+      {"topdown-fetch-bubbles", IN(FRONTEND_STALLS), .takes_from = IN(BACKEND_STALLS)},
+      {"topdown-slots-issued", .takes_from = IN(BACKEND_STALLS)},
+      {"topdown-recovery-bubbles", .takes_from = IN(BACKEND_STALLS)}}, .is_from_sysfs = true},
+    {.events = {EVENT("cycles", IN(SLOTS)), EVENT("stalled-cycles-frontend", IN(FRONTEND_STALLS)),
+                EVENT("stalled-cycles-backend", IN(BACKEND_STALLS))}},
+    {.events = {EVENT("cycles", IN(SLOTS)), EVENT("stalled-cycles-frontend", IN(FRONTEND_STALLS))}},
+
+    {{EVENT("r0964", IN(L2_MISSES))}, .generations = ZEN_2 | ZEN_3_TO_5},
+    {{EVENT("r0f03", IN(FP_OPERATIONS))}, .generations = ZEN_2 | ZEN_3 | ZEN_5},
+    {{EVENT("r1f03", IN(FP_OPERATIONS))}, .generations = ZEN_4},
+    {{EVENT("r0408", IN(FP_UOPS) | IN(FP_SCALAR_UOPS)), EVENT("r0808", IN(FP_UOPS) | IN(FP_128_UOPS)),
+      EVENT("r1008", IN(FP_UOPS) | IN(FP_256_UOPS)), EVENT("r2008", IN(FP_UOPS) | IN(FP_512_UOPS))},
+     .generations = ZEN_4 | ZEN_5},
+};
+/* clang-format on */
+
+static unsigned amd_generation(struct processor processor)
+{
+    for (size_t i = 0; processor.vendor == VENDOR_AMD && i < COUNT_OF(amd_models); i++)
+        if (processor.family == amd_models[i].family &&
+            processor.model >= amd_models[i].first_model &&
+            processor.model <= amd_models[i].last_model)
+            return amd_models[i].generation;
+    return 0;
+}
+
+static input_set inputs_of(const struct recipe *recipe)
+{
+    input_set inputs = 0;
+
+    for (size_t i = 0; i < MOST_INGREDIENTS; i++)
+        inputs |= recipe->events[i].adds_to;
+    return inputs;
+}
+
+static void blame(struct input_plan *plan, input_set inputs, const char *cause)
+{
+    for (unsigned input = 0; input < METRIC_INPUTS; input++)
+        if (inputs & INPUT_BIT(input))
+            metric_counts_lose(&plan->absent, input, cause);
+}
+
+/* With Hyper-Threading, some of Intel's older aliases count both threads of a core. */
+static bool find_event(const struct recipe *recipe, const char *name, unsigned kind,
+                       struct event *event)
+{
+    struct error unknown;
+
+    if (!recipe->is_from_sysfs)
+        return event_parse(name, LEVEL_USER, event, &unknown) == LOOKUP_FOUND;
+    *event = (struct event){.home = HOME_CORE, .kinds = 1U << kind};
+    if (!pmu_core_event(kind, name, &event->attr[kind]))
+        return false;
+    event_set_levels(event, LEVEL_USER);
+    return !(event->attr[kind].config & INTEL_ANY_THREAD);
+}
+
+static bool lay_out(const struct recipe *recipe, unsigned kind, struct group_layout *layout)
+{
+    for (size_t i = 0; i < MOST_INGREDIENTS && recipe->events[i].name; i++) {
+        struct member member = {0};
+        if (!find_event(recipe, recipe->events[i].name, kind, &member.event))
+            return false;
+        array_push(&layout->members, member);
+        layout->home = member.event.home;
+    }
+    return true;
+}
+
+/* An event that the processor simply lacks keeps the cause that was there. */
+static bool works(const struct group_layout *layout, input_set inputs, struct input_plan *plan)
+{
+    struct error cause;
+    struct group *group = group_open(layout, 0, SCOPE_THREAD, &cause);
+
+    if (!group) {
+        if (layout->home != HOME_CORE ||
+            (cause.number != ENOENT && cause.number != EINVAL && cause.number != EOPNOTSUPP))
+            blame(plan, inputs, cause.text);
+        return false;
+    }
+    group_close(group);
+    if (layout->home != HOME_CORE || trial_group_runs(layout, TRIAL_WAIT_FOR_TURN, &cause))
+        return true;
+    blame(plan, inputs, INPUT_NEVER_SCHEDULED);
+    return false;
+}
+
+static void adopt(const struct recipe *recipe, const struct group_layout *layout, unsigned kind,
+                  struct input_plan *plan)
+{
+    for (size_t i = 0; i < layout->members.count; i++) {
+        const struct ingredient *ingredient = &recipe->events[i];
+        unsigned scale = ingredient->scale ? ingredient->scale : 1;
+        array_push(
+            &plan->events,
+            (struct input_event){
+                .attr = layout->members.items[i].event.attr[kind],
+                .kinds = layout->home == HOME_CORE ? 1U << kind : EVERY_CORE_KIND,
+                .is_leader = i == 0,
+                .scale = recipe->is_from_sysfs ? pmu_core_scale(kind, ingredient->name) : scale,
+                .adds_to = ingredient->adds_to,
+                .takes_from = ingredient->takes_from,
+                .times = i == 0 ? inputs_of(recipe) : 0,
+            });
+    }
+}
+
+static bool try_recipe(const struct recipe *recipe, unsigned kind, struct input_plan *plan)
+{
+    struct group_layout layout = {.kinds = 1U << kind};
+    bool ok = lay_out(recipe, kind, &layout) && works(&layout, inputs_of(recipe), plan);
+
+    if (ok)
+        adopt(recipe, &layout, kind, plan);
+    array_free(&layout.members);
+    return ok;
+}
+
+/* Gives each of the processor's inputs the cause that holds unless a trial finds another, and
+ * returns whether they are worth trying. */
+static bool prepare_hardware(struct input_plan *plan, bool is_wanted, input_set hardware)
+{
+    struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE,
+                                     .config = PERF_COUNT_HW_CPU_CYCLES,
+                                     .exclude_kernel = 1,
+                                     .exclude_hv = 1};
+    struct error cause;
+
+    if (!is_wanted || !trial_opens(&cycles, &cause)) {
+        blame(plan, hardware, is_wanted ? cause.text : "hardware counters were not asked for");
+        return false;
+    }
+    blame(plan, hardware,
+          pmu_core_kinds() == 1
+              ? "this processor has no event for it that fnstat knows and that follows one thread"
+              : "not every kind of core in this processor has an event for it that fnstat knows");
+    return true;
+}
+
+void input_plan_init(struct input_plan *plan, bool with_hardware)
+{
+    const input_set hardware = ~(INPUT_BIT(FIRST_HARDWARE_INPUT) - 1);
+    struct processor processor = perf_host.processor();
+    unsigned generation = amd_generation(processor), kinds = pmu_core_kinds();
+    input_set given[CORE_KINDS] = {0};
+
+    *plan = (struct input_plan){0};
+    metric_counts_init(&plan->absent);
+    plan->absent.vendor = processor.vendor;
+    unsigned hardware_kinds = prepare_hardware(plan, with_hardware, hardware) ? kinds : 0;
+
+    for (const struct recipe *recipe = recipes; recipe < recipes + COUNT_OF(recipes); recipe++) {
+        input_set inputs = inputs_of(recipe);
+        unsigned wanted_kinds = inputs & hardware ? hardware_kinds : 1;
+        if (recipe->generations && !(recipe->generations & generation))
+            continue;
+        for (unsigned kind = 0; kind < CORE_KINDS; kind++)
+            if (wanted_kinds & 1U << kind && !(given[kind] & inputs) &&
+                try_recipe(recipe, kind, plan))
+                given[kind] |= inputs;
+    }
+    /* A count that leaves out one kind of core would pass for the whole. */
+    plan->counted = given[0];
+    for (unsigned kind = 1; kind < CORE_KINDS; kind++)
+        if (kinds & 1U << kind)
+            plan->counted &= given[kind] | ~hardware;
+}
+
+void input_plan_free(struct input_plan *plan)
+{
+    array_free(&plan->events);
+    metric_counts_free(&plan->absent);
+}

@@ -1,0 +1,276 @@
+#include "lineage.h"
+
+#include "host.h"
+#include "trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    BUDGET_PAGES = 1536,  /* three quarters of the usual limit on locked memory */
+    LEAST_RING_PAGES = 2, /* a page holds the records of 64 threads */
+    MOST_RING_PAGES = 16,
+    LONGEST_RECORD = 128,
+};
+
+/* ---- Opening ---- */
+
+/* Between related threads the kernel swaps whole sets of events to save time, and then swaps their
+ * counts back in pairs by position, though two sets need not be in the same order. With
+ * PERF_SAMPLE_READ it never swaps them. Linux allows that with `inherit` since 6.12. */
+static void ask_for_records(struct perf_event_attr *attr)
+{
+    attr->inherit = attr->inherit_stat = attr->sample_id_all = 1;
+    attr->sample_type = COUNTER_RECORD_ID | PERF_SAMPLE_READ;
+    attr->use_clockid = 1;
+    attr->clockid = CLOCK_MONOTONIC;
+}
+
+struct ring_budget lineage_budget(void)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    struct error too_old;
+
+    ask_for_records(&attr);
+    if (!trial_opens(&attr, &too_old))
+        return (struct ring_budget){0};
+    return (struct ring_budget){FAMILY_MOST_RINGS, BUDGET_PAGES};
+}
+
+struct opening {
+    struct lineage *lineage;
+    pid_t tid;
+    bool from_exec;
+    const struct family_ring *cpus;
+    unsigned *kind_of; /* each of `cpus` */
+    size_t cpu_count;
+    struct ring_budget budget;
+    input_set unrecorded;
+    struct error *err;
+};
+
+static bool read_event(int fd, struct lineage_reading *reading, struct error *err)
+{
+    ssize_t got = perf_host.read(fd, reading, sizeof *reading);
+
+    if (got < 0)
+        return error_from_errno(err, "cannot read the counters");
+    return got == sizeof *reading ||
+           error_set(err, "cannot read the counters: the kernel gave %zd bytes", got);
+}
+
+static size_t ring_bytes(const struct lineage *lineage)
+{
+    return (1 + lineage->ring_pages) * PAGE_BYTES;
+}
+
+/* Without its ring, an event still counts towards the totals. */
+static bool map_ring(struct opening *opening, struct lineage_event *event, input_set inputs)
+{
+    struct lineage *lineage = opening->lineage;
+    struct lineage_reading reading;
+
+    if (!read_event(event->fd, &reading, opening->err))
+        return false;
+    event->id = reading.id;
+    void *ring = mmap(NULL, ring_bytes(lineage), PROT_READ | PROT_WRITE, MAP_SHARED, event->fd, 0);
+    if (ring == MAP_FAILED) {
+        opening->unrecorded |= inputs;
+        opening->budget = (struct ring_budget){0};
+        return true;
+    }
+    event->ring = ring;
+    lineage->ring_count++;
+    return true;
+}
+
+static bool open_group(struct opening *opening, const struct input_event *leader, size_t size,
+                       int cpu)
+{
+    int leader_fd = -1;
+
+    for (const struct input_event *source = leader; source < leader + size; source++) {
+        struct perf_event_attr attr = source->attr;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID;
+        attr.inherit = 1;
+        attr.disabled = source->is_leader;
+        attr.enable_on_exec = source->is_leader && opening->from_exec;
+        if (cpu >= 0)
+            ask_for_records(&attr);
+
+        struct lineage_event event = {.source = source};
+        event.fd = counter_open(&attr, opening->tid, cpu, leader_fd, opening->err);
+        if (event.fd < 0)
+            return false;
+        if (source->is_leader)
+            leader_fd = event.fd;
+        bool ok = cpu < 0 || map_ring(opening, &event, leader->times);
+        array_push(&opening->lineage->events, event);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static size_t cpus_for(const struct opening *opening, const struct input_event *event)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < opening->cpu_count; i++)
+        count += event->kinds >> opening->kind_of[i] & 1;
+    return count;
+}
+
+static bool spend(struct opening *opening, size_t rings)
+{
+    size_t pages = rings * (1 + opening->lineage->ring_pages);
+
+    if (opening->cpu_count == 0 || rings > opening->budget.rings || pages > opening->budget.pages)
+        return false;
+    opening->budget.rings -= rings;
+    opening->budget.pages -= pages;
+    return true;
+}
+
+/* For each CPU while the budget lasts, and after that once for all of them. */
+static bool place_group(struct opening *opening, const struct input_event *leader, size_t size)
+{
+    if (!spend(opening, size * cpus_for(opening, leader))) {
+        opening->unrecorded |= leader->times;
+        return open_group(opening, leader, size, -1);
+    }
+    for (size_t i = 0; i < opening->cpu_count; i++)
+        if (leader->kinds & 1U << opening->kind_of[i] &&
+            !open_group(opening, leader, size, opening->cpus[i].cpu))
+            return false;
+    return true;
+}
+
+static size_t choose_ring_pages(const struct opening *opening, const struct input_plan *plan)
+{
+    size_t rings = 0, pages = MOST_RING_PAGES;
+
+    array_each (event, &plan->events)
+        rings += cpus_for(opening, event);
+    while (pages > LEAST_RING_PAGES && rings * (1 + pages) > opening->budget.pages)
+        pages /= 2;
+    return pages;
+}
+
+static bool place_groups(struct opening *opening, const struct input_plan *plan)
+{
+    const struct input_event *events = plan->events.items;
+
+    opening->lineage->ring_pages = choose_ring_pages(opening, plan);
+    for (size_t first = 0, end = 1; end <= plan->events.count; end++) {
+        if (end < plan->events.count && !events[end].is_leader)
+            continue;
+        if (!place_group(opening, &events[first], end - first))
+            return false;
+        first = end;
+    }
+    return true;
+}
+
+bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t tid, bool from_exec,
+                  const struct family_ring *cpus, size_t cpu_count, struct ring_budget *budget,
+                  struct error *err)
+{
+    struct opening opening = {.lineage = lineage,
+                              .tid = tid,
+                              .from_exec = from_exec,
+                              .cpus = cpus,
+                              .cpu_count = cpu_count <= budget->rings ? cpu_count : 0,
+                              .budget = *budget,
+                              .err = err};
+    bool is_hybrid = opening.cpu_count && pmu_core_kinds() != 1;
+
+    opening.kind_of = must_alloc(MAX(1, opening.cpu_count), sizeof *opening.kind_of);
+    for (size_t i = 0; is_hybrid && i < opening.cpu_count; i++)
+        opening.kind_of[i] = pmu_core_kind_of(cpus[i].cpu);
+    bool ok = place_groups(&opening, plan) && (from_exec || lineage_switch(lineage, true, err));
+    free(opening.kind_of);
+    if (!ok) {
+        lineage_close(lineage);
+        return false;
+    }
+    lineage->recorded = plan->counted & ~opening.unrecorded;
+    *budget = opening.budget;
+    return true;
+}
+
+void lineage_close(struct lineage *lineage)
+{
+    array_each (event, &lineage->events) {
+        if (event->ring)
+            (void)munmap(event->ring, ring_bytes(lineage));
+        close(event->fd);
+    }
+    array_free(&lineage->events);
+    *lineage = (struct lineage){0};
+}
+
+/* ---- Counting ---- */
+
+bool lineage_switch(const struct lineage *lineage, bool on, struct error *err)
+{
+    array_each (event, &lineage->events)
+        if (event->source->is_leader &&
+            perf_host.control(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
+            return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
+    return true;
+}
+
+bool lineage_read(const struct lineage *lineage, struct input_tally *tally, struct error *err)
+{
+    array_each (event, &lineage->events) {
+        struct lineage_reading reading;
+        if (!read_event(event->fd, &reading, err))
+            return false;
+        input_tally_take(tally, event->source, reading.count, reading.running_ns);
+    }
+    return true;
+}
+
+/* A record of loss needs no answer: the threads that it is about will lack some of theirs. */
+static void drain_ring(struct perf_event_mmap_page *ring, size_t data_bytes,
+                       void (*take)(void *context, const struct perf_event_header *record),
+                       void *context)
+{
+    const uint64_t *words = (const uint64_t *)((const char *)ring + PAGE_BYTES);
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), at = ring->data_tail;
+    union {
+        struct perf_event_header header;
+        uint64_t words[LONGEST_RECORD / sizeof *words];
+    } record;
+
+    for (; at < head; at += record.header.size) {
+        record.words[0] = words[at % data_bytes / sizeof *words];
+        if (record.header.size < sizeof *words || record.header.size > sizeof record)
+            break;
+        for (size_t i = 1; i < record.header.size / sizeof *words; i++)
+            record.words[i] = words[(at + i * sizeof *words) % data_bytes / sizeof *words];
+        if (record.header.type == PERF_RECORD_READ)
+            take(context, &record.header);
+    }
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+}
+
+void lineage_drain(const struct lineage *lineage,
+                   void (*take)(void *context, const struct perf_event_header *record),
+                   void *context)
+{
+    if (lineage->ring_count == 0)
+        return;
+    array_each (event, &lineage->events)
+        if (event->ring)
+            drain_ring(event->ring, lineage->ring_pages * PAGE_BYTES, take, context);
+}
