@@ -22,13 +22,17 @@ struct spread spread_of(const double *values, size_t count);
 /* In place of an event: how often the region was entered. */
 #define MEASURED_CALLS "calls"
 
+typedef ARRAY(double) run_values;
+
+void run_values_add(run_values *values, double value);
+
 struct series {
-    char *event; /* or the name of a metric, such as "elapsed_s" */
-    ARRAY(double) totals;
-    ARRAY(double) selves; /* empty if they are not known */
-    bool is_estimated;    /* in any run */
-    double rounding;      /* how far a spreadsheet may have moved a value */
-    char *reason;         /* why a value is n/a, or NULL */
+    const char *event; /* or the name of a metric, such as "elapsed_s" */
+    run_values totals;
+    run_values selves; /* empty if they are not known */
+    bool is_estimated; /* in any run */
+    double rounding;   /* how far a spreadsheet may have moved a value */
+    char *reason;      /* why a value is n/a, or NULL */
 };
 
 struct measured_region {
@@ -43,12 +47,20 @@ struct measurements {
     char *name; /* as output calls it: a path, or a command */
     ARRAY(struct measured_region *) regions;
     struct map by_name;
-    char *facts[FACTS]; /* NULL where it is not known */
+    ARRAY(char *) events; /* those of any region; letter case does not tell two apart */
+    char *facts[FACTS];   /* NULL where it is not known */
 };
 
 /* Finds the series, or adds it; it may move at the next call. A whole program's metrics belong to
  * the region RESULT_WHOLE_PROGRAM. */
 struct series *measurements_series(struct measurements *set, const char *region, const char *event)
+    __attribute__((returns_nonnull));
+/* The same in steps, for many values. The last takes only a name that the first returned. */
+const char *measurements_event(struct measurements *set, const char *name)
+    __attribute__((returns_nonnull));
+struct measured_region *measurements_region(struct measurements *set, const char *name)
+    __attribute__((returns_nonnull));
+struct series *measured_series_for(struct measured_region *region, const char *event)
     __attribute__((returns_nonnull));
 /* Adds one run: each region's totals, selves and calls, and the facts. */
 void measurements_add_result(struct measurements *set, const struct result *result);
@@ -61,6 +73,9 @@ const struct measured_region *measurements_find(const struct measurements *set, 
 const struct series *measured_series(const struct measured_region *region, const char *event);
 /* Frees what it holds, and leaves it zeroed. */
 void measurements_free(struct measurements *set);
+
+/* Whether its values are nanoseconds. */
+bool event_is_time(const char *name);
 
 /* The name of its column in a cycle's TSV: "engine", "cpu_model", "libc"... */
 const char *fact_name(enum fact fact);

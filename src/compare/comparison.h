@@ -1,0 +1,88 @@
+/* A comparison: select.c picks its rows, judge.c gives them verdicts, and the rest write them. */
+#ifndef FNSTAT_COMPARE_COMPARISON_H
+#define FNSTAT_COMPARE_COMPARISON_H
+
+#include "compare.h"
+#include "events.h"
+#include "statistics.h"
+
+enum { COMPARISON_JSON_VERSION = 1 };
+
+enum side { BASE, NEW, SIDES };
+
+enum verdict {
+    VERDICT_NONE, /* one run of what varies, or nothing to compare with */
+    VERDICT_SAME,
+    VERDICT_UNCLEAR,
+    VERDICT_LOWER,
+    VERDICT_HIGHER,
+    /* The gate's, each of which overrules those before it. */
+    VERDICT_PASS,
+    VERDICT_TOO_NOISY,
+    VERDICT_REGRESSION,
+    VERDICT_MISSING,
+    VERDICT_NOT_COMPARABLE,
+    VERDICTS,
+};
+
+/* Why a row has no verdict, or not a clear one. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_NO_REGION,
+    DOUBT_NO_EVENT,
+    DOUBT_NO_SELF,
+    DOUBT_NEVER_ENTERED,
+    DOUBT_NOT_COUNTED,
+    DOUBT_ONE_RUN,
+    DOUBT_ONE_ESTIMATE,
+    DOUBT_ROUNDED,
+    DOUBT_NOISE,
+    DOUBT_DRIFT,
+};
+
+/* One event of one region. */
+struct change {
+    const char *region, *event;
+    const struct event_traits *traits;
+    const struct series *series[SIDES]; /* either may be NULL */
+    double mean[SIDES];                 /* NAN if there is none */
+    uint32_t runs[SIDES];
+    double low, high;     /* the interval of new / base; NAN without repeats */
+    uint32_t runs_needed; /* of each side, to settle a gate that is too noisy; or 0 */
+    enum verdict verdict;
+    enum doubt doubt;
+    enum side doubted_side;
+    bool is_gated, is_estimated;
+};
+
+struct comparison {
+    const struct measurements *sets[SIDES];
+    struct compare_options options; /* its lists are not used once the rows are picked */
+    struct map traits;              /* by the address of an event's name */
+    ARRAY(struct change) changes;
+    size_t idle_count; /* of the regions that are left out, since neither set entered them */
+    ARRAY(char *) differences; /* between the facts */
+    ARRAY(char *) notes;
+    enum verdict verdict;                 /* the gate's, or VERDICT_NOT_COMPARABLE, or none */
+    size_t gated_count, counts[VERDICTS]; /* the second: of the gated rows */
+    uint32_t runs_needed;
+};
+
+bool comparison_select(struct comparison *comparison, struct error *err);
+void comparison_judge(struct comparison *comparison);
+/* Fills in the differences, and notes what could not be checked. */
+void comparison_check_facts(struct comparison *comparison);
+void comparison_write_json(const struct comparison *comparison, FILE *out);
+
+/* ---- Words ---- The caller frees each `char *`. */
+
+/* NULL for VERDICT_NONE. */
+const char *verdict_name(enum verdict verdict);
+/* NULL if there is no doubt. */
+char *change_reason(const struct comparison *comparison, const struct change *change);
+/* One sentence on the gate, or NULL if there is nothing to say. */
+char *comparison_conclusion(const struct comparison *comparison);
+/* Infinite from a base of zero, and NAN if a side is. */
+double percent_change(double base, double changed);
+
+#endif

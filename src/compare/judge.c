@@ -1,0 +1,260 @@
+/* Verdicts. A row passes if its whole interval is within the limit, and is a regression only if it
+ * is clearly beyond. Rows share the chance of a false alarm between them. A pass needs no such
+ * correction, since every gated row must pass. */
+#include "comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define TAIL 0.025         /* on each side of a 95% interval */
+#define SURE_TO_SETTLE 0.2 /* the chance that the runs advised still do not settle it */
+#define NOTABLE_DRIFT 4    /* it doubles the interval */
+
+enum { RUNS_TO_START_WITH = 30, MOST_RUNS_ADVISED = 1000000 };
+
+struct judge {
+    struct comparison *comparison;
+    run_values known[SIDES];
+    double gate_tail, trend_tail; /* each row's share */
+};
+
+double percent_change(double base, double changed)
+{
+    return base == changed ? 0 : 100 * (changed - base) / base;
+}
+
+/* ---- Values ---- */
+
+static const run_values *values_of(const struct comparison *comparison, const struct change *change,
+                                   enum side side)
+{
+    static const run_values none;
+    const struct series *series = change->series[side];
+    bool is_program = strcasecmp(change->region, RESULT_WHOLE_PROGRAM) == 0;
+
+    if (!series)
+        return &none;
+    if (!comparison->options.self || series->selves.count)
+        return comparison->options.self ? &series->selves : &series->totals;
+    /* These have no self apart from their total. */
+    return is_program || strcasecmp(change->event, MEASURED_CALLS) == 0 ? &series->totals : &none;
+}
+
+static void doubt_side(struct change *change, enum doubt doubt, enum side side)
+{
+    if (change->doubt)
+        return;
+    change->doubt = doubt;
+    change->doubted_side = side;
+}
+
+/* Leaves the runs that have a value in `known`: in a paired comparison, on both sides. */
+static void gather(struct judge *judge, struct change *change, enum side side, bool in_pairs)
+{
+    const run_values *values = values_of(judge->comparison, change, side);
+    const run_values *partners = values_of(judge->comparison, change, side == BASE ? NEW : BASE);
+    run_values *known = &judge->known[side];
+    size_t count = in_pairs ? MIN(values->count, partners->count) : values->count;
+
+    known->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values->items[i]))
+            doubt_side(change, DOUBT_NOT_COUNTED, side);
+        else if (!in_pairs || !isnan(partners->items[i]))
+            array_push(known, values->items[i]);
+    }
+    if (!values->count && change->series[side])
+        doubt_side(change, change->series[side]->totals.count ? DOUBT_NO_SELF : DOUBT_NOT_COUNTED,
+                   side);
+    change->runs[side] = (uint32_t)known->count;
+    change->mean[side] = known->count ? runs_mean((struct runs){known->items, known->count}) : NAN;
+    change->is_estimated |= change->series[side] && change->series[side]->is_estimated;
+}
+
+static struct contrast contrast_known(const struct judge *judge)
+{
+    struct runs base = {judge->known[BASE].items, judge->known[BASE].count};
+    struct runs changed = {judge->known[NEW].items, judge->known[NEW].count};
+
+    return judge->comparison->options.is_paired ? contrast_paired(base, changed)
+                                                : contrast_in_sequence(base, changed);
+}
+
+/* ---- Tests ---- */
+
+/* How far the new mean is above so many percent of the base's, and how well that is known. It is
+ * worked out in hundredths, so that a whole count that is just at the limit is not over it. */
+struct excess {
+    double amount, error, rounding, freedom;
+};
+
+static struct excess excess_over(const struct change *change, const struct contrast *contrast,
+                                 double percent)
+{
+    double ratio = 1 + percent / 100;
+    double hundredths = 100 * (contrast->changed - contrast->base) - percent * contrast->base;
+    bool is_at_limit = fabs(hundredths) <= 1e-12 * fabs(percent * contrast->base);
+
+    return (struct excess){is_at_limit ? 0 : hundredths / 100, contrast_error(contrast, ratio),
+                           change->series[NEW]->rounding +
+                               fabs(ratio) * change->series[BASE]->rounding,
+                           contrast->freedom};
+}
+
+static struct excess negated(struct excess excess)
+{
+    excess.amount = -excess.amount;
+    return excess;
+}
+
+static bool is_clearly_positive(struct excess excess, double tail)
+{
+    double least = excess.amount - excess.rounding;
+
+    return least > 0 &&
+           (excess.error == 0 || student_tail(least / excess.error, excess.freedom) < tail);
+}
+
+static enum verdict judge_trend(const struct judge *judge, const struct change *change,
+                                const struct contrast *contrast)
+{
+    struct excess excess = excess_over(change, contrast, 0);
+
+    if (is_clearly_positive(excess, judge->trend_tail))
+        return VERDICT_HIGHER;
+    if (is_clearly_positive(negated(excess), judge->trend_tail))
+        return VERDICT_LOWER;
+    return contrast_is_noisy(contrast) || excess.rounding > 0 ? VERDICT_UNCLEAR : VERDICT_SAME;
+}
+
+/* The error falls with the root of the runs. A change that seems to lie at the limit would need
+ * endless runs, but is mostly noise, so it is taken to be half the limit away. */
+static uint32_t runs_to_settle(const struct judge *judge, const struct change *change,
+                               const struct contrast *contrast, struct excess excess)
+{
+    double runs = MIN(change->runs[BASE], change->runs[NEW]);
+    double half_limit = judge->comparison->options.limit_percent / 200 * contrast->base;
+    double distance = fmax(fabs(excess.amount), half_limit);
+    double freedom = fmax(excess.freedom, RUNS_TO_START_WITH);
+    double errors = student_quantile(excess.amount > 0 ? judge->gate_tail : TAIL, freedom) +
+                    student_quantile(SURE_TO_SETTLE, freedom);
+    double needed = runs * pow(errors * excess.error / distance, 2) / contrast->drift_factor;
+
+    needed = fmin(fmax(needed, 2 * runs), MOST_RUNS_ADVISED);
+    double step = pow(10, fmax(0, floor(log10(needed)) - 1)); /* two digits */
+    return (uint32_t)(ceil(needed / step) * step);
+}
+
+static enum verdict judge_gate(const struct judge *judge, struct change *change,
+                               const struct contrast *contrast)
+{
+    double limit = judge->comparison->options.limit_percent;
+    struct excess excess = change->traits->higher_is_better
+                               ? negated(excess_over(change, contrast, -limit))
+                               : excess_over(change, contrast, limit);
+    bool is_certain = excess.error == 0 && excess.rounding == 0;
+
+    if (is_clearly_positive(excess, judge->gate_tail))
+        return VERDICT_REGRESSION;
+    if (is_certain || is_clearly_positive(negated(excess), TAIL))
+        return VERDICT_PASS;
+    if (excess.rounding > 0 && excess.rounding >= fabs(excess.amount)) {
+        change->doubt = DOUBT_ROUNDED;
+    } else {
+        change->doubt = contrast->drift_factor > NOTABLE_DRIFT ? DOUBT_DRIFT : DOUBT_NOISE;
+        change->runs_needed = runs_to_settle(judge, change, contrast, excess);
+    }
+    return VERDICT_TOO_NOISY;
+}
+
+static void set_interval(struct change *change, const struct contrast *contrast)
+{
+    if (contrast_is_noisy(contrast))
+        contrast_interval(contrast, TAIL, &change->low, &change->high);
+    else
+        change->low = change->high = 1 + percent_change(contrast->base, contrast->changed) / 100;
+}
+
+/* ---- Rows ---- */
+
+static void judge_change(struct judge *judge, struct change *change)
+{
+    bool in_pairs =
+        judge->comparison->options.is_paired && change->series[BASE] && change->series[NEW];
+
+    change->low = change->high = NAN;
+    gather(judge, change, BASE, in_pairs);
+    gather(judge, change, NEW, in_pairs);
+
+    uint32_t fewest = MIN(change->runs[BASE], change->runs[NEW]);
+    if (!fewest || (change->doubt && change->is_gated)) {
+        change->verdict = change->is_gated ? VERDICT_MISSING : VERDICT_NONE;
+        return;
+    }
+    if (fewest == 1 && (!change->traits->is_steady || change->is_estimated)) {
+        change->doubt = change->traits->is_steady ? DOUBT_ONE_ESTIMATE : DOUBT_ONE_RUN;
+        change->verdict = change->is_gated ? VERDICT_TOO_NOISY : VERDICT_NONE;
+        change->runs_needed = change->is_gated ? RUNS_TO_START_WITH : 0;
+        return;
+    }
+
+    struct contrast contrast = contrast_known(judge);
+    if (change->runs[BASE] + change->runs[NEW] > 2)
+        set_interval(change, &contrast);
+    change->verdict = change->is_gated ? judge_gate(judge, change, &contrast)
+                                       : judge_trend(judge, change, &contrast);
+}
+
+static bool varies(const run_values *values)
+{
+    for (size_t i = 1; i < values->count; i++)
+        if (values->items[i] != values->items[0])
+            return true;
+    return false;
+}
+
+/* What does not vary cannot raise a false alarm, and takes no share. */
+static void share_false_alarms(struct judge *judge)
+{
+    const struct comparison *comparison = judge->comparison;
+    size_t gated = 0, all = 0;
+
+    array_each (change, &comparison->changes) {
+        if (varies(values_of(comparison, change, BASE)) ||
+            varies(values_of(comparison, change, NEW))) {
+            gated += change->is_gated;
+            all++;
+        }
+    }
+    judge->gate_tail = TAIL / (double)MAX(gated, 1);
+    judge->trend_tail = TAIL / (double)MAX(all, 1);
+}
+
+void comparison_judge(struct comparison *comparison)
+{
+    struct judge judge = {.comparison = comparison};
+    bool is_comparable = !comparison->differences.count || comparison->options.force;
+
+    share_false_alarms(&judge);
+    array_each (change, &comparison->changes) {
+        judge_change(&judge, change);
+        if (!is_comparable) {
+            change->verdict = VERDICT_NOT_COMPARABLE;
+            change->runs_needed = 0;
+        }
+        if (!change->is_gated)
+            continue;
+        comparison->gated_count++;
+        comparison->counts[change->verdict]++;
+        comparison->verdict = MAX(comparison->verdict, change->verdict);
+        comparison->runs_needed = MAX(comparison->runs_needed, change->runs_needed);
+    }
+    if (comparison->options.has_limit && !comparison->gated_count)
+        comparison->verdict = VERDICT_MISSING;
+    if (!is_comparable)
+        comparison->verdict = VERDICT_NOT_COMPARABLE;
+    array_free(&judge.known[BASE]);
+    array_free(&judge.known[NEW]);
+}

@@ -1,0 +1,208 @@
+/* A set of measurements, and finding things in it. */
+#include "compare.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const fact_names[FACTS] = {
+    [FACT_ENGINE] = "engine", [FACT_CPU_MODEL] = "cpu_model", [FACT_LIBC] = "libc",
+    [FACT_RAW] = "raw",       [FACT_SKIP] = "skip",           [FACT_EXIT_STATUS] = "exit_status",
+};
+
+const char *fact_name(enum fact fact)
+{
+    return fact_names[fact];
+}
+
+/* Leaves `key` at the region's place in the map, or at a free one. */
+static struct measured_region *look_up(const struct measurements *set, const char *name,
+                                       uint64_t *key)
+{
+    struct measured_region *region;
+
+    *key = text_hash(name);
+    while ((region = map_get(&set->by_name, *key)) && strcmp(region->name, name) != 0)
+        ++*key;
+    return region;
+}
+
+const struct measured_region *measurements_find(const struct measurements *set, const char *region)
+{
+    uint64_t key;
+
+    return look_up(set, region, &key);
+}
+
+struct measured_region *measurements_region(struct measurements *set, const char *name)
+{
+    uint64_t key;
+    struct measured_region *region = look_up(set, name, &key);
+
+    if (region)
+        return region;
+    region = must_alloc(1, sizeof *region);
+    region->name = text_copy(name);
+    /* Regions mostly have the same events. */
+    region->series.capacity = set->events.count;
+    region->series.items = must_resize(NULL, set->events.count, sizeof *region->series.items);
+    map_put(&set->by_name, key, region);
+    array_push(&set->regions, region);
+    return region;
+}
+
+const char *measurements_event(struct measurements *set, const char *name)
+{
+    array_each (event, &set->events)
+        if (*event == name || strcasecmp(*event, name) == 0)
+            return *event;
+    array_push(&set->events, text_copy(name));
+    return set->events.items[set->events.count - 1];
+}
+
+struct series *measured_series_for(struct measured_region *region, const char *event)
+{
+    array_each (series, &region->series)
+        if (series->event == event)
+            return series;
+    array_push(&region->series, (struct series){.event = event});
+    return &region->series.items[region->series.count - 1];
+}
+
+struct series *measurements_series(struct measurements *set, const char *region, const char *event)
+{
+    const char *kept = measurements_event(set, event);
+
+    return measured_series_for(measurements_region(set, region), kept);
+}
+
+const struct series *measured_series(const struct measured_region *region, const char *event)
+{
+    for (size_t i = 0; region && i < region->series.count; i++)
+        if (strcasecmp(region->series.items[i].event, event) == 0)
+            return &region->series.items[i];
+    return NULL;
+}
+
+void run_values_add(run_values *values, double value)
+{
+    if (!values->items) { /* most have one run, and there may be a million */
+        values->items = must_resize(NULL, 1, sizeof value);
+        values->capacity = 1;
+    }
+    array_push(values, value);
+}
+
+void measurements_set_fact(struct measurements *set, enum fact fact, const char *value)
+{
+    if (!value)
+        return;
+
+    char *kept = text_copy(value);
+    for (char *at = kept; *at; at++)
+        if (isspace((unsigned char)*at))
+            *at = '_';
+    free(set->facts[fact]);
+    set->facts[fact] = kept;
+}
+
+void measurements_note_object(struct measurements *set, const char *path, const char *build_id)
+{
+    const char *name = text_file_name(path);
+    bool is_libc = text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2.") ||
+                   text_starts_with(name, "ld-musl-");
+
+    if (is_libc && !set->facts[FACT_LIBC])
+        measurements_set_fact(set, FACT_LIBC, build_id);
+}
+
+static void set_number_fact(struct measurements *set, enum fact fact, long long number)
+{
+    char *text = text_format("%lld", number);
+
+    measurements_set_fact(set, fact, text);
+    free(text);
+}
+
+static void add_cell(struct series *series, const struct result_cell *cell)
+{
+    bool is_known = cell->certainty != VALUE_MISSING;
+
+    run_values_add(&series->totals, is_known ? (double)cell->total : NAN);
+    run_values_add(&series->selves, is_known ? (double)cell->self : NAN);
+    series->is_estimated |= cell->certainty == VALUE_ESTIMATED;
+    if (!is_known && cell->reason && !series->reason)
+        series->reason = text_copy(cell->reason);
+}
+
+static void add_row(struct measurements *set, const struct result *result,
+                    const struct result_row *row)
+{
+    char never_found[] = "the region was never found";
+    const struct result_cell missing = {.certainty = VALUE_MISSING, .reason = never_found};
+    const struct result_cell calls = {.certainty =
+                                          row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED,
+                                      .total = row->calls,
+                                      .self = row->calls};
+    const struct series *earlier = NULL;
+
+    for (size_t event = 0; event < result->events.count; event++) {
+        struct series *series =
+            measurements_series(set, row->name, result->events.items[event].name);
+        earlier = measured_series(measurements_find(set, row->name), MEASURED_CALLS);
+        /* An event that is counted twice is still one run. */
+        if (series->totals.count <= (earlier ? earlier->totals.count : 0))
+            add_cell(series, row->is_missing ? &missing : &row->cells[event]);
+    }
+    add_cell(measurements_series(set, row->name, MEASURED_CALLS),
+             row->is_missing ? &missing : &calls);
+}
+
+void measurements_add_result(struct measurements *set, const struct result *result)
+{
+    struct map added = {0}; /* a region may have been named twice */
+
+    array_each (row, &result->regions) {
+        struct measured_region *region = measurements_region(set, row->name);
+        if (!map_get(&added, (uintptr_t)region))
+            add_row(set, result, row);
+        map_put(&added, (uintptr_t)region, region);
+    }
+    map_free(&added);
+    measurements_set_fact(set, FACT_ENGINE, result->engine);
+    measurements_set_fact(set, FACT_CPU_MODEL, result->host.cpu_model);
+    measurements_set_fact(set, FACT_RAW, result->is_raw ? "true" : "false");
+    set_number_fact(set, FACT_SKIP, (long long)result->skipped_calls);
+    if (result->exit_status >= 0)
+        set_number_fact(set, FACT_EXIT_STATUS, result->exit_status);
+    array_each (object, &result->objects)
+        measurements_note_object(set, object->path, object->build_id);
+}
+
+static void free_region(struct measured_region *region)
+{
+    array_each (series, &region->series) {
+        array_free(&series->totals);
+        array_free(&series->selves);
+        free(series->reason);
+    }
+    array_free(&region->series);
+    free(region->name);
+    free(region);
+}
+
+void measurements_free(struct measurements *set)
+{
+    array_each (region, &set->regions)
+        free_region(*region);
+    array_each (event, &set->events)
+        free(*event);
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        free(set->facts[fact]);
+    array_free(&set->regions);
+    array_free(&set->events);
+    map_free(&set->by_name);
+    free(set->name);
+    *set = (struct measurements){0};
+}

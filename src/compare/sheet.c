@@ -1,0 +1,268 @@
+#include "sheet.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+/* One long name must not pad every row. */
+enum { WIDEST_COLUMN = 60, NUMBER_SIZE = 48 };
+
+static const char *const colours[] = {
+    [TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[1;31m", [TONE_WARNING] = "\033[33m"};
+
+enum comparison_format comparison_format_for(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool is_refused = (no_colour && *no_colour) || (terminal && strcmp(terminal, "dumb") == 0);
+
+    return !is_refused && isatty(fileno(out)) ? COMPARISON_COLOUR : COMPARISON_PLAIN;
+}
+
+/* ---- Text ---- */
+
+static bool is_plain_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
+static size_t count_characters(const char *text)
+{
+    size_t count = 0;
+
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+/* Frees its argument. An empty comment stops a mention or a link to an issue, which a backslash
+ * does not. */
+static char *escape_markdown(char *text)
+{
+    char *escaped = must_alloc(strlen(text) + 1, sizeof "\\#<!---->"), *end = escaped;
+
+    for (const char *at = text; *at; at++) {
+        bool starts_link =
+            text_starts_with(at, "://") || (*at == '.' && at > text && at[-1] == 'w');
+        if (starts_link || strchr("\\`*_[]<>|~&#!$", *at))
+            *end++ = '\\';
+        *end++ = *at;
+        if (*at == '@' || *at == '#')
+            end = stpcpy(end, "<!---->");
+    }
+    free(text);
+    return escaped;
+}
+
+static char *safe_text(enum comparison_format format, const char *text)
+{
+    char *shown = text_printable(text);
+
+    return format == COMPARISON_MARKDOWN ? escape_markdown(shown) : shown;
+}
+
+static void write_toned(enum comparison_format format, const char *text, size_t length,
+                        enum tone tone, FILE *out)
+{
+    bool is_coloured = format == COMPARISON_COLOUR && tone != TONE_PLAIN;
+    bool is_bold = format == COMPARISON_MARKDOWN && tone >= TONE_BAD;
+
+    if (is_coloured || is_bold)
+        fputs(is_bold ? "**" : colours[tone], out);
+    fwrite_unlocked(text, 1, length, out);
+    if (is_coloured || is_bold)
+        fputs(is_bold ? "**" : "\033[0m", out);
+}
+
+void sheet_say(enum comparison_format format, const char *label, enum tone tone, char *text,
+               FILE *out)
+{
+    char *shown = safe_text(format, text);
+
+    if (label) {
+        write_toned(format, label, strlen(label), tone, out);
+        fputs(": ", out);
+    }
+    fprintf(out, "%s\n%s", shown, format == COMPARISON_MARKDOWN ? "\n" : "");
+    free(shown);
+    free(text);
+}
+
+/* ---- Cells ---- */
+
+static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
+{
+    size_t length = strlen(text), width = is_plain_ascii(text) ? length : count_characters(text);
+    size_t *widest = &sheet->widths[sheet->cells.count % sheet->column_count];
+
+    while (!sheet->text.items || sheet->text.count + length > sheet->text.capacity)
+        sheet->text.items =
+            array_make_room(sheet->text.items, sheet->text.capacity, &sheet->text.capacity, 1);
+    memcpy(sheet->text.items + sheet->text.count, text, length);
+    sheet->text.count += length;
+    *widest = MAX(*widest, MIN(width, WIDEST_COLUMN));
+    array_push(&sheet->cells, (struct sheet_cell){(uint32_t)length, (uint32_t)width, tone});
+}
+
+void sheet_add(struct sheet *sheet, const char *text, enum tone tone)
+{
+    bool needs_care = sheet->format == COMPARISON_MARKDOWN || !is_plain_ascii(text);
+    char *shown = needs_care ? safe_text(sheet->format, text) : NULL;
+
+    add_safe(sheet, shown ? shown : text, tone);
+    free(shown);
+}
+
+/* As %.*f would, which takes several times as long. Returns the end. */
+static char *put_fixed(char *at, double value, int places)
+{
+    static const double scales[] = {1, 10, 100, 1e3, 1e4, 1e5, 1e6};
+    char digits[NUMBER_SIZE];
+    int count = 0;
+
+    if (value * scales[places] >= 1e19)
+        return at + snprintf(at, NUMBER_SIZE / 2, "%.4g", value);
+    for (uint64_t left = (uint64_t)round(value * scales[places]); left || count <= places;
+         left /= 10)
+        digits[count++] = (char)('0' + left % 10);
+    while (count > 0) {
+        if (count == places)
+            *at++ = '.';
+        *at++ = digits[--count];
+    }
+    *at = '\0';
+    return at;
+}
+
+static int places_for_four_digits(double value)
+{
+    int places = 0;
+
+    for (; value > 0 && value < 1000 && places < 6; places++)
+        value *= 10;
+    return places;
+}
+
+void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    const char *mark = sheet->format == COMPARISON_MARKDOWN ? "\\~" : "~";
+    char text[NUMBER_SIZE], *at = stpcpy(text, is_estimated ? mark : "");
+    size_t unit = 0;
+
+    if (isnan(value)) {
+        add_safe(sheet, "n/a", TONE_PLAIN);
+        return;
+    }
+    if (nanoseconds > 0)
+        for (value *= nanoseconds; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+            value /= 1000;
+    at = put_fixed(at, value,
+                   unit == 0 && value == floor(value) ? 0 : places_for_four_digits(value));
+    stpcpy(at, nanoseconds > 0 ? units[unit] : "");
+    add_safe(sheet, text, TONE_PLAIN);
+}
+
+/* A change that is not zero keeps its sign, and more places if it needs them. */
+static char *put_percent(char *at, double percent)
+{
+    double size = fabs(percent);
+
+    if (percent == 0)
+        return stpcpy(at, "0%");
+    *at++ = percent < 0 ? '-' : '+';
+    if (isinf(percent))
+        return stpcpy(at, "inf");
+    return stpcpy(put_fixed(at, size, size >= 100 ? 0 : size >= 0.01 ? 2 : 4), "%");
+}
+
+void sheet_add_percent(struct sheet *sheet, double percent, enum tone tone)
+{
+    char text[NUMBER_SIZE] = "n/a";
+
+    if (!isnan(percent))
+        put_percent(text, percent);
+    add_safe(sheet, text, tone);
+}
+
+void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent)
+{
+    char text[2 * NUMBER_SIZE] = "n/a";
+
+    if (!isnan(low_percent))
+        put_percent(stpcpy(put_percent(text, low_percent), " to "), high_percent);
+    add_safe(sheet, text, TONE_PLAIN);
+}
+
+/* ---- Layout ---- */
+
+static void repeat(char character, size_t count, FILE *out)
+{
+    while (count-- > 0)
+        putc_unlocked(character, out);
+}
+
+static void write_rule(const struct sheet *sheet, FILE *out)
+{
+    bool is_markdown = sheet->format == COMPARISON_MARKDOWN;
+
+    for (size_t column = 0; column < sheet->column_count; column++) {
+        if (is_markdown)
+            fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
+        else
+            fputs("+--", out);
+        repeat('-', is_markdown ? 0 : sheet->widths[column], out);
+    }
+    fputs(is_markdown ? "|\n" : "+\n", out);
+}
+
+static void write_cell(const struct sheet *sheet, size_t column, const char *text,
+                       struct sheet_cell cell, FILE *out)
+{
+    size_t width = sheet->format == COMPARISON_MARKDOWN ? 0 : sheet->widths[column];
+    size_t padding = width - MIN(width, cell.width);
+    size_t before = sheet->columns[column].is_number ? padding : 0;
+
+    putc_unlocked('|', out);
+    repeat(' ', 1 + before, out);
+    write_toned(sheet->format, text, cell.length, cell.tone, out);
+    repeat(' ', 1 + padding - before, out);
+    if (column + 1 == sheet->column_count)
+        fputs_unlocked("|\n", out);
+}
+
+static void write_table(struct sheet *sheet, FILE *out)
+{
+    bool has_borders = sheet->format != COMPARISON_MARKDOWN;
+    const char *text = sheet->text.items;
+
+    for (size_t column = 0; column < sheet->column_count; column++)
+        sheet->widths[column] = MAX(sheet->widths[column], strlen(sheet->columns[column].title));
+    if (has_borders)
+        write_rule(sheet, out);
+    for (size_t column = 0; column < sheet->column_count; column++) {
+        uint32_t length = (uint32_t)strlen(sheet->columns[column].title);
+        write_cell(sheet, column, sheet->columns[column].title,
+                   (struct sheet_cell){length, length, TONE_PLAIN}, out);
+    }
+    write_rule(sheet, out);
+    for (size_t i = 0; i < sheet->cells.count; i++) {
+        write_cell(sheet, i % sheet->column_count, text, sheet->cells.items[i], out);
+        text += sheet->cells.items[i].length;
+    }
+    if (has_borders)
+        write_rule(sheet, out);
+    else
+        fputc('\n', out);
+}
+
+void sheet_finish(struct sheet *sheet, FILE *out)
+{
+    if (sheet->cells.count && sheet->column_count)
+        write_table(sheet, out);
+    array_free(&sheet->cells);
+    array_free(&sheet->text);
+}

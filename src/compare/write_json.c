@@ -1,0 +1,82 @@
+/* A comparison for scripts. Keys may be added; none may go or change its meaning. */
+#include "comparison.h"
+#include "json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void put_amount(struct json *json, const char *key, double value)
+{
+    if (value >= 0 && value < 0x1p64 && value == floor(value))
+        json_put_number(json, key, (uint64_t)value);
+    else
+        json_put_real(json, key, value);
+}
+
+static void put_texts(struct json *json, const char *key, char *const *texts, size_t count)
+{
+    json_open(json, key, '[', JSON_LINES);
+    for (size_t i = 0; i < count; i++)
+        json_put_text(json, NULL, texts[i]);
+    json_close(json, ']');
+}
+
+static void put_side(struct json *json, const char *key, const struct measurements *set)
+{
+    json_open(json, key, '{', JSON_ONE_LINE);
+    json_put_text(json, "name", set->name);
+    for (enum fact fact = FACT_ENGINE; fact <= FACT_LIBC; fact++)
+        json_put_text(json, fact_name(fact), set->facts[fact]);
+    json_close(json, '}');
+}
+
+static void put_change(struct json *json, const struct comparison *comparison,
+                       const struct change *change)
+{
+    char *reason = change_reason(comparison, change);
+
+    json_open(json, NULL, '{', JSON_ONE_LINE);
+    json_put_text(json, "region", change->region);
+    json_put_text(json, "event", change->event);
+    json_put_text(json, "unit", change->traits->unit);
+    put_amount(json, "base", change->mean[BASE]);
+    put_amount(json, "new", change->mean[NEW]);
+    json_put_number(json, "base_runs", change->runs[BASE]);
+    json_put_number(json, "new_runs", change->runs[NEW]);
+    put_amount(json, "change_pct", percent_change(change->mean[BASE], change->mean[NEW]));
+    put_amount(json, "low_pct", 100 * (change->low - 1));
+    put_amount(json, "high_pct", 100 * (change->high - 1));
+    json_put_bool(json, "estimated", change->is_estimated);
+    json_put_bool(json, "gated", change->is_gated);
+    json_put_text(json, "verdict", verdict_name(change->verdict));
+    json_put_text(json, "reason", reason);
+    json_put_if(json, "runs_needed", change->runs_needed > 0, change->runs_needed);
+    json_close(json, '}');
+    free(reason);
+}
+
+void comparison_write_json(const struct comparison *comparison, FILE *out)
+{
+    const struct compare_options *options = &comparison->options;
+    struct json json = {.out = out};
+
+    json_open(&json, NULL, '{', JSON_LINES);
+    json_put_number(&json, "fnstat_diff", COMPARISON_JSON_VERSION);
+    json_put_text(&json, "kind", "regions");
+    put_side(&json, "base", comparison->sets[BASE]);
+    put_side(&json, "new", comparison->sets[NEW]);
+    json_put_text(&json, "cost", options->self ? "self" : "total");
+    json_put_bool(&json, "paired", options->is_paired);
+    json_put_real(&json, "limit_pct", options->has_limit ? options->limit_percent : NAN);
+    json_put_text(&json, "verdict", verdict_name(comparison->verdict));
+    json_put_number(&json, "status", (uint64_t)comparison_status(comparison));
+    json_put_if(&json, "runs_needed", comparison->runs_needed > 0, comparison->runs_needed);
+    put_texts(&json, "differences", comparison->differences.items, comparison->differences.count);
+    put_texts(&json, "notes", comparison->notes.items, comparison->notes.count);
+    json_put_number(&json, "idle_regions", comparison->idle_count);
+    json_open(&json, "rows", '[', JSON_LINES);
+    array_each (change, &comparison->changes)
+        put_change(&json, comparison, change);
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
