@@ -60,6 +60,7 @@ static void thread_ended(struct run *run, const struct thread *thread, const str
     pid_t tid = thread->tracee.tid;
 
     ledger_merge(tally->sum, ledger);
+    tally->result->used_threads |= tid != thread->process->pid;
     if (!tally->request->keep_threads || !ledger->accounts)
         return;
 

@@ -1,0 +1,163 @@
+/* Setting a cycle up, and winding it down. */
+#include "descriptors.h"
+#include "state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static bool make_pinned_jobs(struct cycle *cycle, size_t wanted, struct error *err)
+{
+    core_list cores = {0};
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return error_from_errno(err, "cannot learn which CPUs are allowed (--no-pin does without)");
+    cycle_find_cores("/sys/devices", &allowed, &cores);
+    if (wanted > cores.count)
+        say_note("%zu jobs would disturb each other on %zu physical %s, so there %s only %zu; "
+                 "--no-pin runs them all",
+                 wanted, cores.count, cores.count == 1 ? "core" : "cores",
+                 cores.count == 1 ? "is" : "are", cores.count);
+    for (size_t i = 0; i < MIN(wanted, cores.count); i++) {
+        array_push(&cycle->jobs, {.cpu = cores.items[i].cpu});
+        if (cores.items[i].is_small != cores.items[0].is_small)
+            say_note("the jobs are on two kinds of core, which differ in speed; see the column "
+                     "`cpu`, or use fewer");
+    }
+    array_free(&cores);
+    return true;
+}
+
+static bool make_jobs(struct cycle *cycle, struct error *err)
+{
+    const struct cycle_request *request = cycle->request;
+    size_t wanted = MIN(request->jobs, request->runs);
+
+    if (!request->no_pin)
+        return make_pinned_jobs(cycle, wanted, err);
+    while (cycle->jobs.count < wanted)
+        array_push(&cycle->jobs, {.cpu = NO_CPU});
+    return true;
+}
+
+/* As it could be typed. */
+static char *command_text(char *const *command)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789%+,-./:=@_";
+    ARRAY(char) text = {0};
+
+    for (char *const *word = command; *word; word++) {
+        bool is_quoted = !**word || (*word)[strspn(*word, plain)];
+        if (is_quoted)
+            array_push(&text, '\'');
+        for (const char *at = *word; *at; at++) {
+            for (const char *escape = *at == '\'' ? "'\\'" : ""; *escape; escape++)
+                array_push(&text, *escape);
+            array_push(&text, *at);
+        }
+        if (is_quoted)
+            array_push(&text, '\'');
+        array_push(&text, word[1] ? ' ' : '\0');
+    }
+    return text.items;
+}
+
+static void announce(const struct cycle *cycle)
+{
+    const struct cycle_request *request = cycle->request;
+
+    fprintf(stderr, "fnstat: %" PRIu64 " %s%s after %" PRIu64 " to warm up, ", request->runs,
+            side_count(request) > 1 ? "shuffled pair" : "run", request->runs == 1 ? "" : "s",
+            request->warmups);
+    if (request->no_pin) {
+        fprintf(stderr, "%zu at a time, not pinned", cycle->jobs.count);
+    } else {
+        fputs(cycle->jobs.count > 1 ? "on CPUs " : "on CPU ", stderr);
+        array_each (job, &cycle->jobs)
+            fprintf(stderr, "%s%d", job == cycle->jobs.items ? "" : ", ", job->cpu);
+    }
+    fputc('\n', stderr);
+
+    if (request->monitor.region_count)
+        say_note("the whole program's columns are n/a, since with regions they would hold the cost "
+                 "of the probes; measure them in a cycle without -r");
+    else if (!runs_undisturbed(request))
+        say_note("the whole program's times and rates are n/a, since they would be those of the "
+                 "translated code");
+}
+
+static bool prepare(struct cycle *cycle, struct error *err)
+{
+    const struct cycle_request *request = cycle->request;
+
+    if (request->writes_tsv) {
+        cycle->tsv = output_open(request->tsv_path, err);
+        if (!cycle->tsv)
+            return false;
+        cycle->sheet.out = output_stream(cycle->tsv);
+    }
+    return make_jobs(cycle, err) && input_open(&cycle->input, err) &&
+           signals_catch(&cycle->signals, err);
+}
+
+static void tell_what_was_kept(const struct cycle *cycle, struct error *err)
+{
+    const struct cycle_request *request = cycle->request;
+
+    if (cycle->sheet.rounds)
+        error_append(err, "; %" PRIu64 " of %" PRIu64 " %s were measured", cycle->sheet.rounds,
+                     request->runs, side_count(request) > 1 ? "pairs" : "runs");
+    else if (request->tsv_path)
+        error_append(err, "; %s is left as it was", request->tsv_path);
+}
+
+static bool conclude(struct cycle *cycle, struct error *err)
+{
+    bool is_saved = !cycle->tsv || !cycle->sheet.rounds || output_commit(cycle->tsv, err);
+
+    sheet_summarise(&cycle->sheet, stderr);
+    if (!cycle->is_stopping)
+        return is_saved;
+    /* A write that stopped the cycle fails the commit too, in the same words. */
+    if (!is_saved && strcmp(err->text, cycle->failure.text) != 0)
+        say_error(err);
+    *err = cycle->failure;
+    if (is_saved)
+        tell_what_was_kept(cycle, err);
+    return false;
+}
+
+static bool run_prepared(struct cycle *cycle, struct error *err)
+{
+    announce(cycle);
+    console_open(&cycle->console, cycle->request->show_output);
+    cycle_make_rounds(cycle, true);
+    cycle_make_rounds(cycle, false);
+    console_close(&cycle->console);
+    return conclude(cycle, err);
+}
+
+bool cycle_run(const struct cycle_request *request, struct measurements sets[SIDES],
+               struct error *err)
+{
+    struct cycle cycle = {
+        .request = request,
+        .signals.fd = -1,
+        .input = INPUT_CLOSED,
+        .sheet = {.request = request, .sets = sets},
+    };
+
+    for (enum side side = 0; side < side_count(request); side++)
+        sets[side].name = command_text(request->commands[side]);
+
+    bool ok = prepare(&cycle, err) && run_prepared(&cycle, err);
+    sheet_free(&cycle.sheet);
+    array_free(&cycle.jobs);
+    output_close(cycle.tsv);
+    input_close(&cycle.input);
+    close_descriptor(&cycle.signals.fd);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* A runner: the process that sees one run through. It has a session of its own, so no signal from
+ * the terminal can spoil a measurement, and it ends the run if fnstat is killed. */
+#ifndef FNSTAT_CYCLE_RUNNER_H
+#define FNSTAT_CYCLE_RUNNER_H
+
+#include "input.h"
+#include "reading.h"
+#include "signals.h"
+
+enum { NO_CPU = -1 };
+
+struct run_order {
+    const struct cycle_request *request;
+    enum side side;
+    int cpu;
+    struct input *input;
+    const struct signals *signals;
+};
+
+struct runner {
+    pid_t pid;    /* 0 when there is none */
+    int messages; /* fnstat's own, as lines; the pipe closes when the run is over */
+    int output;   /* a file with the end of what the program wrote */
+    int reading;
+};
+
+bool runner_start(struct runner *runner, const struct run_order *order, struct error *err);
+/* The program gets the signal, and is killed if it has not ended soon after. */
+void runner_cancel(const struct runner *runner, int signal);
+/* Waits for the runner, and fills a zeroed reading. */
+void runner_finish(struct runner *runner, struct reading *reading);
+/* The last lines, made printable and indented. */
+void runner_show_output(const struct runner *runner, FILE *out);
+/* After runner_finish. */
+void runner_close(struct runner *runner);
+
+#endif

@@ -1,0 +1,264 @@
+#include "sheet.h"
+
+#include "runner.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const enum fact shown_facts[] = {FACT_ENGINE, FACT_CPU_MODEL, FACT_LIBC};
+
+unsigned side_count(const struct cycle_request *request)
+{
+    return request->commands[SIDE_NEW] ? SIDES : 1;
+}
+
+const char *side_name(enum side side)
+{
+    return side == SIDE_BASE ? "base" : "new";
+}
+
+enum side round_side(const struct round *round, unsigned turn)
+{
+    return (round->first + turn) % SIDES;
+}
+
+/* ---- The columns ---- */
+
+/* Nothing in it may end the cell, open a quotation, or be a formula to a spreadsheet. */
+static char *cell_text(const char *text)
+{
+    char *shown = text_printable(text);
+
+    if (!*shown || !strchr("=+-@\"", *shown))
+        return shown;
+
+    char *escaped = text_format("\\x%02x%s", *shown, shown + 1);
+    free(shown);
+    return escaped;
+}
+
+static struct column *add_column(struct sheet *sheet, enum column_kind kind, const char *region,
+                                 const char *event)
+{
+    char *label = kind == COLUMN_METRIC
+                      ? text_copy(event)
+                      : text_format("%s:%s%s", region, kind == COLUMN_SELF ? "self-" : "", event);
+
+    array_push(&sheet->columns, {.kind = kind,
+                                 .label = cell_text(label),
+                                 .region = text_copy(region),
+                                 .event = text_copy(event)});
+    free(label);
+    return &sheet->columns.items[sheet->columns.count - 1];
+}
+
+static void add_metric_column(struct sheet *sheet, const char *name)
+{
+    struct column *column = add_column(sheet, COLUMN_METRIC, RESULT_WHOLE_PROGRAM, name);
+    const struct metric *metric = metric_find(name);
+
+    column->is_void =
+        metric ? !runs_undisturbed(sheet->request) : sheet->request->monitor.region_count > 0;
+    if (metric && metric->unit != METRIC_COUNT)
+        column->decimals = metric->unit == METRIC_SECONDS ? 9 : 6;
+}
+
+static bool is_among_metrics(const struct cycle_request *request, const char *event)
+{
+    for (size_t i = 0; i < request->metric_count; i++)
+        if (strcmp(request->metrics[i], event) == 0)
+            return true;
+    return false;
+}
+
+static void add_region_columns(struct sheet *sheet, enum column_kind kind, const char *region)
+{
+    if (kind == COLUMN_CALLS) {
+        add_column(sheet, kind, region, MEASURED_CALLS);
+        return;
+    }
+    array_each (event, &sheet->request->monitor.counters->events)
+        add_column(sheet, kind, region, event->name);
+    add_column(sheet, kind, region, RESULT_TIME_EVENT);
+}
+
+/* The base's regions, and then those that only the new command has. */
+static void add_columns_of_kind(struct sheet *sheet, enum column_kind kind,
+                                const struct round *round)
+{
+    const struct measurements *base = &round->readings[SIDE_BASE].set;
+
+    array_each (region, &base->regions)
+        add_region_columns(sheet, kind, (*region)->name);
+    array_each (region, &round->readings[SIDE_NEW].set.regions)
+        if (!measurements_find(base, (*region)->name))
+            add_region_columns(sheet, kind, (*region)->name);
+}
+
+static void lay_out(struct sheet *sheet, const struct round *round)
+{
+    const struct cycle_request *request = sheet->request;
+
+    for (size_t i = 0; i < request->metric_count; i++)
+        add_metric_column(sheet, request->metrics[i]);
+    if (request->monitor.region_count) {
+        for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CALLS; kind++)
+            add_columns_of_kind(sheet, kind, round);
+        return;
+    }
+    array_each (event, &request->monitor.counters->events)
+        if (!is_among_metrics(request, event->name))
+            add_column(sheet, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
+}
+
+/* ---- Values ---- */
+
+static const struct series *series_in(const struct reading *reading, const struct column *column)
+{
+    return measured_series(measurements_find(&reading->set, column->region), column->event);
+}
+
+static double value_in(const struct reading *reading, const struct column *column)
+{
+    const struct series *series = series_in(reading, column);
+
+    if (!series || column->is_void)
+        return NAN;
+    if (column->kind == COLUMN_SELF)
+        return series->selves.count ? series->selves.items[0] : NAN;
+    return series->totals.items[0];
+}
+
+static void keep_value(struct measurements *set, const struct reading *reading,
+                       const struct column *column)
+{
+    const struct series *found = series_in(reading, column);
+    struct series *kept = measurements_series(set, column->region, column->event);
+
+    if (column->kind == COLUMN_SELF)
+        array_push(&kept->selves, value_in(reading, column));
+    else
+        array_push(&kept->totals, value_in(reading, column));
+    kept->is_estimated |= found && found->is_estimated;
+    if (!kept->reason && (!found || found->reason))
+        kept->reason = text_copy(found ? found->reason : "the region was not found");
+}
+
+static void keep_facts(struct measurements *set, const struct measurements *run)
+{
+    const char *before = set->facts[FACT_ENGINE], *now = run->facts[FACT_ENGINE];
+
+    if (before && now && strcmp(before, now) != 0)
+        say_note("some runs were measured by the %s engine and others by the %s engine, whose "
+                 "costs differ; see the column `engine`",
+                 before, now);
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        if (!set->facts[fact])
+            measurements_set_fact(set, fact, run->facts[fact]);
+}
+
+static void keep(const struct sheet *sheet, enum side side, const struct reading *reading)
+{
+    struct measurements *set = &sheet->sets[side];
+
+    array_each (column, &sheet->columns)
+        if (!column->is_void)
+            keep_value(set, reading, column);
+    keep_facts(set, &reading->set);
+    array_each (region, &reading->set.regions)
+        if (sheet->request->monitor.region_count && !measurements_find(set, (*region)->name))
+            say_note("%s has no column, since it was not there in the first run", (*region)->name);
+}
+
+/* ---- TSV ---- */
+
+/* ministat stops at a header unless it is a comment. */
+static void write_header(const struct sheet *sheet)
+{
+    size_t metric_count = sheet->request->metric_count;
+
+    fputs("#run", sheet->out);
+    for (size_t i = 0; i < metric_count; i++)
+        fprintf(sheet->out, "\t%s", sheet->columns.items[i].label);
+    fputs("\tcpu", sheet->out);
+    for (size_t i = metric_count; i < sheet->columns.count; i++)
+        fprintf(sheet->out, "\t%s", sheet->columns.items[i].label);
+    fputs("\testimated", sheet->out);
+    for (size_t i = 0; i < COUNT_OF(shown_facts); i++)
+        fprintf(sheet->out, "\t%s", fact_name(shown_facts[i]));
+    fputs(side_count(sheet->request) > 1 ? "\tside\n" : "\n", sheet->out);
+}
+
+static void write_number(double value, int decimals, FILE *out)
+{
+    if (isfinite(value))
+        fprintf(out, "\t%.*f", decimals, value);
+    else
+        fputs("\tn/a", out);
+}
+
+static void write_values(const struct sheet *sheet, const struct reading *reading, size_t from,
+                         size_t to)
+{
+    for (size_t i = from; i < to; i++) {
+        const struct column *column = &sheet->columns.items[i];
+        write_number(value_in(reading, column), column->decimals, sheet->out);
+    }
+}
+
+static bool has_estimate(const struct sheet *sheet, const struct reading *reading)
+{
+    array_each (column, &sheet->columns) {
+        const struct series *series = series_in(reading, column);
+        if (series && series->is_estimated)
+            return true;
+    }
+    return false;
+}
+
+static void write_row(const struct sheet *sheet, const struct round *round, enum side side)
+{
+    const struct reading *reading = &round->readings[side];
+
+    fprintf(sheet->out, "%" PRIu64, round->number);
+    write_values(sheet, reading, 0, sheet->request->metric_count);
+    write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, sheet->out);
+    write_values(sheet, reading, sheet->request->metric_count, sheet->columns.count);
+    fprintf(sheet->out, "\t%d", has_estimate(sheet, reading));
+    for (size_t i = 0; i < COUNT_OF(shown_facts); i++) {
+        const char *fact = reading->set.facts[shown_facts[i]];
+        char *cell = cell_text(fact ? fact : "n/a");
+        fprintf(sheet->out, "\t%s", cell);
+        free(cell);
+    }
+    if (side_count(sheet->request) > 1)
+        fprintf(sheet->out, "\t%s", side_name(side));
+    fputc('\n', sheet->out);
+}
+
+void sheet_add(struct sheet *sheet, const struct round *round)
+{
+    if (sheet->rounds++ == 0) {
+        lay_out(sheet, round);
+        if (sheet->out)
+            write_header(sheet);
+    }
+    for (unsigned turn = 0; turn < round->finished; turn++) {
+        enum side side = round_side(round, turn);
+        keep(sheet, side, &round->readings[side]);
+        if (sheet->out)
+            write_row(sheet, round, side);
+    }
+}
+
+void sheet_free(struct sheet *sheet)
+{
+    array_each (column, &sheet->columns) {
+        free(column->label);
+        free(column->region);
+        free(column->event);
+    }
+    array_free(&sheet->columns);
+}

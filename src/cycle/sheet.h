@@ -1,0 +1,48 @@
+/* The sheet: a cycle's columns, and its rows as TSV and as measurements. */
+#ifndef FNSTAT_CYCLE_SHEET_H
+#define FNSTAT_CYCLE_SHEET_H
+
+#include "reading.h"
+
+enum column_kind { COLUMN_METRIC, COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS };
+
+struct column {
+    enum column_kind kind;
+    char *label; /* printable */
+    char *region, *event;
+    int decimals;
+    bool is_void; /* it cannot be had in this cycle, and is in no set */
+};
+
+/* Start with the request, the sets and the stream, which may be NULL. */
+struct sheet {
+    const struct cycle_request *request;
+    struct measurements *sets;
+    FILE *out;
+    ARRAY(struct column) columns; /* in the order of their kinds */
+    uint64_t rounds;              /* that have been added */
+};
+
+/* One run, or one pair. */
+struct round {
+    uint64_t number; /* from 1; warm-ups have numbers of their own */
+    bool is_warmup;
+    int cpu;
+    enum side first;
+    unsigned finished; /* of its runs */
+    struct reading readings[SIDES];
+};
+
+unsigned side_count(const struct cycle_request *request);
+/* "base" or "new". */
+const char *side_name(enum side side);
+/* Which side runs at that turn, from 0. */
+enum side round_side(const struct round *round, unsigned turn);
+
+/* The first round decides the columns, since only a run tells what a glob matches. */
+void sheet_add(struct sheet *sheet, const struct round *round);
+/* A table for each side. */
+void sheet_summarise(const struct sheet *sheet, FILE *out);
+void sheet_free(struct sheet *sheet);
+
+#endif
