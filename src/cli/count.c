@@ -9,45 +9,12 @@
 
 struct count {
     const struct options *options;
-    ARRAY(struct region *) regions;
+    region_list regions;
     struct counter_plan *counters;
     struct output *output, *trace_output;
     struct trace *trace;
     struct result result;
 };
-
-/* Those of -r go first: where --all finds the same function, their inline sites then count. */
-static bool make_regions(struct count *count, struct error *err)
-{
-    const struct options *options = count->options;
-
-    array_each (text, &options->regions) {
-        struct region *region = region_parse(*text, &options->region, err);
-        if (!region)
-            return false;
-        array_push(&count->regions, region);
-    }
-    array_each (object, &options->all_objects)
-        array_push(&count->regions, region_of_all(*object, &options->region));
-    return true;
-}
-
-static bool narrow_globs(struct count *count, struct error *err)
-{
-    const word_list *excluded = &count->options->excluded;
-    bool has_glob = false;
-
-    array_each (region, &count->regions) {
-        if (!region_is_glob(*region))
-            continue;
-        has_glob = true;
-        array_each (pattern, excluded)
-            if (!region_exclude(*region, *pattern, err))
-                return false;
-    }
-    return has_glob || !excluded->count ||
-           error_set(err, "--exclude has nothing to narrow: it needs --all, or a glob after -r");
-}
 
 static bool open_trace(struct count *count, struct error *err)
 {
@@ -63,7 +30,7 @@ static bool prepare(struct count *count, struct error *err)
     const struct options *options = count->options;
     const struct report_options *report = &options->report;
 
-    if (!make_regions(count, err) || !narrow_globs(count, err))
+    if (!options_make_regions(options, &count->regions, err))
         return false;
     count->counters = counter_plan_new(&options->counters, err);
     if (!count->counters || !report_check_sort_key(report, count->counters, err))
@@ -173,9 +140,7 @@ static int count_under_guard(void *options)
     output_close(count.output);
     if (count.counters)
         counter_plan_free(count.counters);
-    array_each (region, &count.regions)
-        region_free(*region);
-    array_free(&count.regions);
+    region_list_free(&count.regions);
     return status;
 }
 

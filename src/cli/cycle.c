@@ -1,12 +1,192 @@
-#include "base.h"
+/* `fnstat cycle`: from options to a request, and from two sets of rows to a verdict. */
 #include "commands.h"
+#include "cycle_options.h"
 
-int cycle_command(int argc, char **argv)
+#include <stdlib.h>
+#include <string.h>
+
+/* Scripts know these by their places. */
+static const char *const default_metrics[] = {
+    "elapsed_s",          "cpu_time_s",         "ipc",
+    "util_cores",         "branch_mispredict_pct", "llc_miss_pct",
+    "l1d_miss_rate_pct",  "dtlb_miss_rate_pct", "backend_bound_pct",
+    "frontend_bound_pct", "cs_per_sec",         "page_faults_per_sec",
+};
+
+/* ---- What to count ---- */
+
+/* A name such as "cycles" is both; as an event it gets all that -e would give it. */
+static bool is_event(const char *name)
+{
+    struct error unknown;
+
+    return counter_check_name(name, &unknown);
+}
+
+/* Those of -e and of --metrics, which is about the whole program alone. */
+static char *list_events(const struct cycle_options *options, size_t *other_metrics)
+{
+    const char *named = options->counting.events;
+    char *list = text_copy(named ? named : "");
+
+    array_each (name, &options->metrics) {
+        if (!is_event(*name)) {
+            ++*other_metrics;
+            continue;
+        }
+        char *longer = text_format("%s%s%s", list, *list ? "," : "", *name);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+static struct counter_plan *plan_whole_program(const struct cycle_options *options,
+                                               struct error *err)
+{
+    struct counter_request request = options->counting.counters;
+    size_t other_metrics = 0;
+    char *events = list_events(options, &other_metrics);
+
+    /* Counting one column in software is not worth the loss of the others. */
+    if (other_metrics && !request.has_events && request.exact == EXACT_IF_NEEDED)
+        request.exact = EXACT_NEVER;
+    request.may_lose_all = !request.has_events && (other_metrics || !*events);
+    request.has_events |= *events || request.exact != EXACT_ALWAYS;
+    request.events = events;
+
+    struct counter_plan *plan = counter_plan_new(&request, err);
+    free(events);
+    return plan;
+}
+
+static bool complete_request(struct cycle_options *options, region_list *regions, struct error *err)
+{
+    struct cycle_request *request = &options->request;
+    bool were_chosen = options->metrics.count > 0;
+
+    if (!options_make_regions(&options->counting, regions, err))
+        return false;
+    request->metrics_were_chosen = were_chosen;
+    request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;
+    request->metric_count = were_chosen ? options->metrics.count : COUNT_OF(default_metrics);
+    request->monitor.regions = regions->items;
+    request->monitor.region_count = regions->count;
+    request->monitor.counters = regions->count ? counter_plan_new(&options->counting.counters, err)
+                                               : plan_whole_program(options, err);
+    return request->monitor.counters != NULL;
+}
+
+/* ---- Comparing ---- */
+
+/* What the user named is what is gated. */
+static void list_gated(const struct cycle_options *options, owned_words *gated)
+{
+    const char *events = options->counting.events;
+    bool is_whole = !options->request.monitor.region_count;
+
+    if (events && *events)
+        words_split_events(events, gated);
+    array_each (event, gated) {
+        if (is_whole && !options->metrics.count && strcmp(*event, RESULT_TIME_EVENT) == 0) {
+            free(*event);
+            *event = text_copy(default_metrics[0]);
+        }
+    }
+    for (size_t i = 0; is_whole && i < options->metrics.count; i++)
+        array_push(gated, text_copy(options->metrics.items[i]));
+}
+
+static bool has_only_globs(const struct monitor_request *monitor)
+{
+    for (size_t i = 0; i < monitor->region_count; i++)
+        if (!region_is_glob(monitor->regions[i]))
+            return false;
+    return monitor->region_count > 0;
+}
+
+static bool print_comparison(const struct cycle_options *options,
+                             const struct comparison *comparison, struct error *err)
+{
+    if (!options->markdown && !options->json) {
+        fputc('\n', stderr);
+        comparison_write(comparison, comparison_format_for(stderr), stderr);
+        return true;
+    }
+
+    struct output *output = output_open(NULL, err);
+    if (!output)
+        return false;
+    comparison_write(comparison, options->json ? COMPARISON_JSON : COMPARISON_MARKDOWN,
+                     output_stream(output));
+
+    bool ok = output_commit(output, err);
+    output_close(output);
+    return ok;
+}
+
+static int compare_sides(const struct cycle_options *options, const struct measurements *sets)
+{
+    struct compare_options gate = options->gate;
+    owned_words gated = {0};
+    struct error err;
+
+    list_gated(options, &gated);
+    gate.events = (const char *const *)gated.items;
+    gate.event_count = gated.count;
+    gate.is_paired = true;
+    gate.ignores_idle = has_only_globs(&options->request.monitor);
+
+    struct comparison *comparison = compare(&sets[SIDE_BASE], &sets[SIDE_NEW], &gate, &err);
+    int status = comparison && print_comparison(options, comparison, &err)
+                     ? comparison_status(comparison)
+                     : say_failure(&err);
+    comparison_free(comparison);
+    words_free(&gated);
+    return status;
+}
+
+/* ---- The command ---- */
+
+static int run(struct cycle_options *options)
+{
+    struct measurements sets[SIDES] = {0};
+    region_list regions = {0};
+    struct error err;
+    int status = 0;
+
+    say_set_verbose(options->counting.verbose);
+    if (!complete_request(options, &regions, &err) || !cycle_run(&options->request, sets, &err))
+        status = say_failure(&err);
+    else if (options->request.commands[SIDE_NEW])
+        status = compare_sides(options, sets);
+
+    for (enum side side = 0; side < SIDES; side++)
+        measurements_free(&sets[side]);
+    counter_plan_free(options->request.monitor.counters);
+    region_list_free(&regions);
+    return status;
+}
+
+static int help(void)
 {
     struct error err;
 
-    (void)argc;
-    error_set(&err, "'%s' is reserved; to measure a program of that name, use fnstat -- %s",
-              argv[0], argv[0]);
+    cycle_options_print_help(stdout);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    error_from_errno(&err, "cannot write standard output");
     return say_failure(&err);
+}
+
+int cycle_command(int argc, char **argv)
+{
+    struct cycle_options options = {0};
+    struct error err;
+    int status = !cycle_options_parse(argc, argv, &options, &err) ? say_failure(&err)
+                 : options.counting.help                          ? help()
+                                                                  : run(&options);
+
+    cycle_options_free(&options);
+    return status;
 }

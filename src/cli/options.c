@@ -173,6 +173,15 @@ static const struct flag entries[] = {
 
 static const struct flag_table table = {"fnstat", entries, COUNT_OF(entries)};
 
+struct flag options_flag(const char *name)
+{
+    const struct flag *flag = entries;
+
+    while (flag < entries + COUNT_OF(entries) - 1 && strcmp(flag->name, name) != 0)
+        flag++;
+    return *flag;
+}
+
 void options_print_help(FILE *out)
 {
     fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"

@@ -29,5 +29,13 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
 bool options_settle(struct options *options, struct error *err);
 void options_free(struct options *options);
 void options_print_help(FILE *out);
+/* For a command that takes the option too, and whose settings begin with `struct options`. */
+struct flag options_flag(const char *name);
+
+typedef ARRAY(struct region *) region_list;
+
+/* Fills an empty list. Free it on failure too. */
+bool options_make_regions(const struct options *options, region_list *regions, struct error *err);
+void region_list_free(region_list *regions);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "destination.h"
 
+#include <stdlib.h>
+
 /* The first sorting option that was given, or NULL. */
 static const char *sorting_option(const struct report_options *report)
 {
@@ -149,4 +151,41 @@ bool options_settle(struct options *options, struct error *err)
     options->monitor.keep_threads = options->per_thread;
     options->monitor.keep_calls = options->per_call || report->rows == REPORT_CALLS;
     return true;
+}
+
+static bool narrow_globs(const region_list *regions, const word_list *excluded, struct error *err)
+{
+    bool has_glob = false;
+
+    array_each (region, regions) {
+        if (!region_is_glob(*region))
+            continue;
+        has_glob = true;
+        array_each (pattern, excluded)
+            if (!region_exclude(*region, *pattern, err))
+                return false;
+    }
+    return has_glob || !excluded->count ||
+           error_set(err, "--exclude has nothing to narrow: it needs --all, or a glob after -r");
+}
+
+/* Those of -r go first: where --all finds the same function, their inline sites then count. */
+bool options_make_regions(const struct options *options, region_list *regions, struct error *err)
+{
+    array_each (text, &options->regions) {
+        struct region *region = region_parse(*text, &options->region, err);
+        if (!region)
+            return false;
+        array_push(regions, region);
+    }
+    array_each (object, &options->all_objects)
+        array_push(regions, region_of_all(*object, &options->region));
+    return narrow_globs(regions, &options->excluded, err);
+}
+
+void region_list_free(region_list *regions)
+{
+    array_each (region, regions)
+        region_free(*region);
+    array_free(regions);
 }

@@ -1,5 +1,6 @@
 /* Setting a cycle up, and winding it down. */
 #include "descriptors.h"
+#include "profile.h"
 #include "state.h"
 
 #include <inttypes.h>
@@ -42,27 +43,13 @@ static bool make_jobs(struct cycle *cycle, struct error *err)
     return true;
 }
 
-/* As it could be typed. */
 static char *command_text(char *const *command)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789%+,-./:=@_";
-    ARRAY(char) text = {0};
+    size_t count = 0;
 
-    for (char *const *word = command; *word; word++) {
-        bool is_quoted = !**word || (*word)[strspn(*word, plain)];
-        if (is_quoted)
-            array_push(&text, '\'');
-        for (const char *at = *word; *at; at++) {
-            for (const char *escape = *at == '\'' ? "'\\'" : ""; *escape; escape++)
-                array_push(&text, *escape);
-            array_push(&text, *at);
-        }
-        if (is_quoted)
-            array_push(&text, '\'');
-        array_push(&text, word[1] ? ' ' : '\0');
-    }
-    return text.items;
+    while (command[count])
+        count++;
+    return profile_quote(command, count);
 }
 
 static void announce(const struct cycle *cycle)

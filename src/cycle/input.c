@@ -10,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MOST_STORED_MIB = 256, CHUNK = 1 << 16 };
@@ -99,10 +100,10 @@ static int start_feeder(struct input *input)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return -1;
 
-    pid_t feeder = fork();
-    if (feeder == 0)
+    input->feeder = fork();
+    if (input->feeder == 0)
         feed(input, ends[1], parent);
-    if (feeder < 0)
+    if (input->feeder < 0)
         close_descriptor(&ends[0]);
     close_descriptor(&ends[1]);
     return ends[0];
@@ -121,6 +122,8 @@ int input_for_run(struct input *input, struct error *err)
 
 void input_close(struct input *input)
 {
+    if (input->feeder > 0 && kill(input->feeder, SIGKILL) == 0)
+        (void)waitpid(input->feeder, NULL, 0); /* its status tells nothing */
     close_descriptor(&input->fd);
     close_descriptor(&input->ended[0]);
     close_descriptor(&input->ended[1]);

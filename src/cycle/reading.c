@@ -13,6 +13,14 @@ bool runs_undisturbed(const struct cycle_request *request)
     return !request->monitor.region_count && !request->monitor.counters->is_exact;
 }
 
+const struct metric *metric_named(const struct cycle_request *request, const char *name)
+{
+    array_each (event, &request->monitor.counters->events)
+        if (strcmp(event->name, name) == 0)
+            return NULL;
+    return metric_find(name);
+}
+
 /* ---- The metrics' inputs ---- */
 
 /* The metrics that are there by default would take turns on the counters with the events that the
@@ -29,7 +37,7 @@ static bool must_leave_hardware(const struct cycle_request *request)
 static bool needs_hardware(const struct cycle_request *request)
 {
     for (size_t i = 0; i < request->metric_count; i++) {
-        const struct metric *metric = metric_find(request->metrics[i]);
+        const struct metric *metric = metric_named(request, request->metrics[i]);
         if (metric && metric_needs_hardware(metric))
             return true;
     }
@@ -122,7 +130,7 @@ static void add_metrics(const struct cycle_request *request, const struct metric
     metric_values values = {0};
 
     for (size_t i = 0; i < request->metric_count; i++) {
-        const struct metric *metric = metric_find(request->metrics[i]);
+        const struct metric *metric = metric_named(request, request->metrics[i]);
         if (!metric)
             continue;
         struct metric_value value = metric_compute(metric, counts);

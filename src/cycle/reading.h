@@ -16,6 +16,8 @@ struct reading {
 void reading_take(const struct cycle_request *request, enum side side, struct reading *reading);
 /* Whether the program runs as it would without fnstat, so that the metrics are its own. */
 bool runs_undisturbed(const struct cycle_request *request);
+/* NULL for an event of the plan, though a metric may have that name too. */
+const struct metric *metric_named(const struct cycle_request *request, const char *name);
 
 /* `fd` is an empty file. */
 bool reading_save(const struct reading *reading, int fd);

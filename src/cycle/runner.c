@@ -151,7 +151,7 @@ static int supervise(struct work *work, pid_t parent)
         return save_failure(work, &err);
     }
     if (guard == 0)
-        return run_guard(work, runner);
+        _exit(run_guard(work, runner));
     close(lifeline[1]);
     (void)setpgid(guard, guard); /* the guard does so too, and checks */
 
@@ -178,7 +178,9 @@ bool runner_start(struct runner *runner, const struct run_order *order, struct e
     /* Our streams and their buffers are not the child's to flush. */
     if (pid == 0) {
         close(messages[0]);
-        _exit(supervise(&(struct work){order, runner, .messages = messages[1]}, parent));
+        int status = supervise(&(struct work){order, runner, .messages = messages[1]}, parent);
+        input_close(order->input);
+        _exit(status);
     }
     close_descriptor(&messages[1]);
     runner->messages = messages[0];

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const enum fact shown_facts[] = {FACT_ENGINE, FACT_CPU_MODEL, FACT_LIBC};
-
 unsigned side_count(const struct cycle_request *request)
 {
     return request->commands[SIDE_NEW] ? SIDES : 1;
@@ -57,7 +55,7 @@ static struct column *add_column(struct sheet *sheet, enum column_kind kind, con
 static void add_metric_column(struct sheet *sheet, const char *name)
 {
     struct column *column = add_column(sheet, COLUMN_METRIC, RESULT_WHOLE_PROGRAM, name);
-    const struct metric *metric = metric_find(name);
+    const struct metric *metric = metric_named(sheet->request, name);
 
     column->is_void =
         metric ? !runs_undisturbed(sheet->request) : sheet->request->monitor.region_count > 0;
@@ -174,6 +172,12 @@ static void keep(const struct sheet *sheet, enum side side, const struct reading
 
 /* ---- TSV ---- */
 
+static bool shows_fact(const struct sheet *sheet, enum fact fact)
+{
+    return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
+           (fact == FACT_SKIP && sheet->request->monitor.skip);
+}
+
 /* ministat stops at a header unless it is a comment. */
 static void write_header(const struct sheet *sheet)
 {
@@ -186,8 +190,9 @@ static void write_header(const struct sheet *sheet)
     for (size_t i = metric_count; i < sheet->columns.count; i++)
         fprintf(sheet->out, "\t%s", sheet->columns.items[i].label);
     fputs("\testimated", sheet->out);
-    for (size_t i = 0; i < COUNT_OF(shown_facts); i++)
-        fprintf(sheet->out, "\t%s", fact_name(shown_facts[i]));
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        if (shows_fact(sheet, fact))
+            fprintf(sheet->out, "\t%s", fact_name(fact));
     fputs(side_count(sheet->request) > 1 ? "\tside\n" : "\n", sheet->out);
 }
 
@@ -197,6 +202,14 @@ static void write_number(double value, int decimals, FILE *out)
         fprintf(out, "\t%.*f", decimals, value);
     else
         fputs("\tn/a", out);
+}
+
+static void write_text(const char *text, FILE *out)
+{
+    char *cell = cell_text(text ? text : "n/a");
+
+    fprintf(out, "\t%s", cell);
+    free(cell);
 }
 
 static void write_values(const struct sheet *sheet, const struct reading *reading, size_t from,
@@ -227,12 +240,9 @@ static void write_row(const struct sheet *sheet, const struct round *round, enum
     write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, sheet->out);
     write_values(sheet, reading, sheet->request->metric_count, sheet->columns.count);
     fprintf(sheet->out, "\t%d", has_estimate(sheet, reading));
-    for (size_t i = 0; i < COUNT_OF(shown_facts); i++) {
-        const char *fact = reading->set.facts[shown_facts[i]];
-        char *cell = cell_text(fact ? fact : "n/a");
-        fprintf(sheet->out, "\t%s", cell);
-        free(cell);
-    }
+    for (enum fact fact = 0; fact < FACTS; fact++)
+        if (shows_fact(sheet, fact))
+            write_text(reading->set.facts[fact], sheet->out);
     if (side_count(sheet->request) > 1)
         fprintf(sheet->out, "\t%s", side_name(side));
     fputc('\n', sheet->out);

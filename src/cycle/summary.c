@@ -95,11 +95,8 @@ static void summarise_side(const struct sheet *sheet, enum side side, FILE *out)
     if (!lines.count)
         return;
     fputc('\n', out);
-    if (side_count(sheet->request) > 1) {
-        char *command = text_printable(sheet->sets[side].name);
-        fprintf(out, "%s: %s\n", side_name(side), command);
-        free(command);
-    }
+    if (side_count(sheet->request) > 1)
+        fprintf(out, "%s: %s\n", side_name(side), sheet->sets[side].name);
     write_lines(&lines, out);
     if (left_out)
         fprintf(out, "and %zu more, which are in the TSV\n", left_out);

@@ -1,0 +1,257 @@
+#include "cycle_options.h"
+
+#include "destination.h"
+#include "values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_RUNS = 30 };
+
+/* ---- Options that take more than storing ---- */
+
+static bool take_count(const char *name, const char *text, uint64_t least, uint64_t most,
+                       uint64_t *count, struct error *err)
+{
+    return (parse_whole_number(text, count) && *count >= least && *count <= most) ||
+           error_set(err, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name,
+                     least, most, text);
+}
+
+static struct cycle_request *request_of(void *settings)
+{
+    return &((struct cycle_options *)settings)->request;
+}
+
+static bool take_runs(void *settings, const char *text, struct error *err)
+{
+    return take_count("runs", text, 1, CYCLE_MOST_RUNS, &request_of(settings)->runs, err);
+}
+
+static bool take_warmup(void *settings, const char *text, struct error *err)
+{
+    return take_count("warmup", text, 0, CYCLE_MOST_RUNS, &request_of(settings)->warmups, err);
+}
+
+static bool take_jobs(void *settings, const char *text, struct error *err)
+{
+    return take_count("jobs", text, 1, CYCLE_MOST_JOBS, &request_of(settings)->jobs, err);
+}
+
+static bool take_sleep(void *settings, const char *text, struct error *err)
+{
+    return parse_duration(text, &request_of(settings)->sleep_ns) ||
+           error_set(err, "--sleep takes a time, such as 1, 2s or 500ms, not '%s'", text);
+}
+
+static bool refuse_metric(const char *name, struct error *err)
+{
+    struct nearest nearest = {.wanted = name};
+    const char *events = strstr(err->text, "; did you mean");
+    char *near_events = text_copy(events ? events : "");
+
+    for (size_t i = 0; metric_at(i); i++)
+        nearest_offer(&nearest, metric_at(i)->name);
+    if (nearest.best[0].name || text_starts_with(err->text, "unknown")) {
+        error_set(err, "unknown metric or event '%.100s'", name);
+        if (!nearest.best[0].name)
+            error_append(err, "%s", near_events);
+        else if (*near_events)
+            error_append(err, " (events%s)", near_events);
+        nearest_suggest(&nearest, err);
+    }
+    free(near_events);
+    return error_append(err, " (fnstat cycle --help lists the metrics)");
+}
+
+static bool add_metric(struct cycle_options *options, const char *name, struct error *err)
+{
+    array_each (known, &options->metrics)
+        if (strcmp(*known, name) == 0)
+            return true;
+    if (!*name)
+        return error_set(err, "--metrics has an empty name");
+    if (!metric_find(name) && strcmp(name, RESULT_TIME_EVENT) != 0 && !counter_check_name(name, err))
+        return refuse_metric(name, err);
+    array_push(&options->metrics, text_copy(name));
+    return true;
+}
+
+static bool take_metrics(void *settings, const char *text, struct error *err)
+{
+    owned_words names = {0};
+    bool ok = true;
+
+    words_split_events(text, &names);
+    array_each (name, &names)
+        ok = ok && add_metric(settings, *name, err);
+    words_free(&names);
+    return ok;
+}
+
+static bool take_other_command(void *settings, const char *text, struct error *err)
+{
+    owned_words *words = &((struct cycle_options *)settings)->other_command;
+    struct error cause;
+
+    if (words->count)
+        return error_set(err, "--vs is given twice: compare two commands at a time");
+    return words_split(text, words, &cause) || error_set(err, "--vs '%.200s': %s", text, cause.text);
+}
+
+static bool take_limit(void *settings, const char *text, struct error *err)
+{
+    return compare_parse_limit(text, &((struct cycle_options *)settings)->gate, err);
+}
+
+/* ---- The table ---- */
+
+#define SETS(member) .offset = offsetof(struct cycle_options, member)
+
+/* A row with a name and no help is the counting command's. */
+static const struct flag entries[] = {
+    {'n', "runs", "N", "how many runs, or pairs (30)", .take = take_runs, .heading = "Running"},
+    {0, "warmup", "N", "runs that come first and give no row (1)", .take = take_warmup},
+    {'j', "jobs", "N", "runs at once, each on a physical core (1)", .take = take_jobs},
+    {0, "sleep", "T", "rest for T (1, 2s, 500ms) between runs", .take = take_sleep},
+    {0, "no-pin", NULL, "let a run use every allowed CPU", SETS(request.no_pin)},
+
+    {0, "metrics", "A,B", "the whole program's columns: metrics or events", .take = take_metrics,
+     .heading = "Measuring"},
+    {.name = "region"},
+    {.name = "all"},
+    {.name = "exclude"},
+    {.name = "skip"},
+    {.name = "ignore-missing-regions"},
+    {.name = "events"},
+    {.name = "exact"},
+    {.name = "engine"},
+
+    {0, "vs", "'COMMAND'", "the new command, to compare with the base", .take = take_other_command,
+     .heading = "Comparing"},
+    {0, "fail-above", "PCT", "fail if the new one costs over PCT% more", .take = take_limit},
+    {0, "self", NULL, "compare regions' self costs, not totals", SETS(gate.self)},
+    {0, "force", NULL, "compare even if engines or libc builds differ", SETS(gate.force)},
+
+    {'o', "tsv", "FILE", "write the rows to FILE, not to standard output", SETS(request.tsv_path),
+     .heading = "Output"},
+    {0, "markdown", NULL, "print the comparison as Markdown, not the rows", SETS(markdown)},
+    {0, "json", NULL, "print the comparison as JSON, not the rows", SETS(json)},
+    {0, "show-output", NULL, "pass the program's output to standard error",
+     SETS(request.show_output)},
+    {.name = "verbose"},
+    {.name = "help"},
+};
+
+static struct flag_table make_table(struct flag flags[COUNT_OF(entries)])
+{
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        flags[i] = entries[i].help ? entries[i] : options_flag(entries[i].name);
+        flags[i].heading = entries[i].heading;
+    }
+    return (struct flag_table){"fnstat cycle", flags, COUNT_OF(entries)};
+}
+
+static void print_metric_names(FILE *out)
+{
+    enum { WIDTH = 80 };
+    size_t used = WIDTH;
+
+    fputs("\nMetrics:", out);
+    for (size_t i = 0; metric_at(i); i++) {
+        const char *name = metric_at(i)->name;
+        if (used + 1 + strlen(name) > WIDTH) {
+            fputs("\n ", out);
+            used = 1;
+        }
+        fprintf(out, " %s", name);
+        used += 1 + strlen(name);
+    }
+    fputc('\n', out);
+}
+
+void cycle_options_print_help(FILE *out)
+{
+    struct flag flags[COUNT_OF(entries)];
+    struct flag_table table = make_table(flags);
+
+    fputs("Usage: fnstat cycle [OPTIONS] [--] COMMAND [ARG...]\n"
+          "\n"
+          "Runs COMMAND many times, and prints a row of TSV for each run. With --vs, COMMAND\n"
+          "is the base, and the two commands run in shuffled pairs and are compared.\n",
+          out);
+    flags_print(&table, out);
+    print_metric_names(out);
+    fputs("\nExit status: 0, or that of the run that failed; 125 if fnstat fails. With\n"
+          "--fail-above: 0 within the limit; 1 for a regression; 2 if it is too noisy to\n"
+          "tell; 125 if a run fails, or what is gated is missing, never ran or is n/a.\n",
+          out);
+}
+
+/* ---- What they mean together ---- */
+
+static const char *comparing_option(const struct cycle_options *options)
+{
+    return options->gate.has_limit ? "--fail-above"
+           : options->gate.self    ? "--self"
+           : options->gate.force   ? "--force"
+           : options->markdown     ? "--markdown"
+           : options->json         ? "--json"
+                                   : NULL;
+}
+
+static bool check_comparing(const struct cycle_options *options, struct error *err)
+{
+    const struct options *counting = &options->counting;
+    const char *path = options->request.tsv_path;
+
+    if (!options->other_command.count && comparing_option(options))
+        return error_set(err,
+                         "%s needs a second command: add --vs 'NEW COMMAND', or save two cycles "
+                         "with --tsv and compare them with fnstat diff",
+                         comparing_option(options));
+    if (options->gate.self && !counting->regions.count && !counting->all_objects.count)
+        return error_set(err, "--self needs a region (-r or --all)");
+    if (options->markdown && options->json)
+        return error_set(err, "--markdown and --json are two formats: choose one");
+    if ((options->markdown || options->json) && path && destinations_collide(path, NULL))
+        return error_set(err, "--tsv %s is where the comparison goes: give it another file", path);
+    return true;
+}
+
+static bool settle(struct cycle_options *options, struct error *err)
+{
+    struct cycle_request *request = &options->request;
+
+    if (!options->counting.command.count)
+        return error_set(err, "nothing to run: give a command (see fnstat cycle --help)");
+    if (!check_comparing(options, err) || !options_settle(&options->counting, err))
+        return false;
+    request->commands[SIDE_BASE] = options->counting.command.items;
+    request->commands[SIDE_NEW] = options->other_command.items;
+    request->monitor = options->counting.monitor;
+    request->hides_run_status = options->gate.has_limit;
+    request->writes_tsv = request->tsv_path || !(options->markdown || options->json);
+    if (request->tsv_path && strcmp(request->tsv_path, "-") == 0)
+        request->tsv_path = NULL;
+    return true;
+}
+
+bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, struct error *err)
+{
+    struct flag flags[COUNT_OF(entries)];
+    struct flag_table table = make_table(flags);
+    struct flag_parser parser = {&table, options, .operands = &options->counting.command};
+
+    options->request = (struct cycle_request){.runs = DEFAULT_RUNS, .warmups = 1, .jobs = 1};
+    return flags_parse(&parser, argc, argv, err) &&
+           (options->counting.help || settle(options, err));
+}
+
+void cycle_options_free(struct cycle_options *options)
+{
+    options_free(&options->counting);
+    words_free(&options->other_command);
+    words_free(&options->metrics);
+}

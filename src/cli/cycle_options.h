@@ -1,0 +1,25 @@
+/* The command line of `fnstat cycle`. */
+#ifndef FNSTAT_CLI_CYCLE_OPTIONS_H
+#define FNSTAT_CLI_CYCLE_OPTIONS_H
+
+#include "cycle.h"
+#include "options.h"
+#include "words.h"
+
+struct cycle_options {
+    struct options counting; /* first, for options_flag */
+    owned_words other_command;
+    owned_words metrics; /* no two the same */
+    bool markdown, json;
+
+    /* As far as the options alone decide them. */
+    struct cycle_request request;
+    struct compare_options gate;
+};
+
+/* Fills zeroed options, and refuses those that contradict each other. Free them on failure too. */
+bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, struct error *err);
+void cycle_options_free(struct cycle_options *options);
+void cycle_options_print_help(FILE *out);
+
+#endif

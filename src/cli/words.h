@@ -1,0 +1,17 @@
+/* Lists that are given as one argument: a command, or names of events. */
+#ifndef FNSTAT_CLI_WORDS_H
+#define FNSTAT_CLI_WORDS_H
+
+#include "base.h"
+
+typedef ARRAY(char *) owned_words;
+
+/* Splits as sh does, by blanks, quotes and backslashes, and expands nothing. Fails on an open
+ * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it on
+ * failure too. */
+bool words_split(const char *line, owned_words *words, struct error *err);
+/* As -e splits them. */
+void words_split_events(const char *list, owned_words *names);
+void words_free(owned_words *words);
+
+#endif
