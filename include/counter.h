@@ -25,6 +25,7 @@ struct counter_request {
     const char *const *groups; /* each comma-separated */
     size_t group_count;
     bool kernel, hypervisor, exclude_user;
+    bool may_lose_all; /* it is no failure if none of the events can be had */
 };
 
 /* A reading is an array of columns. Column 0 is wall time in nanoseconds; then come the events that
@@ -57,6 +58,11 @@ struct counter_plan {
  * Fails on a bad name, or if events were asked for and none can be had. */
 struct counter_plan *counter_plan_new(const struct counter_request *request, struct error *err);
 void counter_plan_free(struct counter_plan *plan);
+
+/* The length of a list's first name. The commas of cpu/a=1,b=2/ do not end it. */
+size_t counter_name_length(const char *list);
+/* False only if it is unknown or malformed. It says and tries nothing. */
+bool counter_check_name(const char *name, struct error *err);
 
 /* Prints the usable events of a type: hardware, software, cache, trace or pmu. */
 bool counter_list(const char *type, FILE *out, struct error *err);

@@ -21,18 +21,23 @@ static void add_trimmed(const char *start, const char *end, struct name_list *na
         name_list_add(names, text_format("%.*s", (int)(end - start), start));
 }
 
+size_t counter_name_length(const char *list)
+{
+    size_t length = 0;
+
+    for (bool in_terms = false; list[length] && (list[length] != ',' || in_terms); length++)
+        in_terms ^= list[length] == '/';
+    return length;
+}
+
 void event_split(const char *text, struct name_list *names)
 {
-    const char *start = text, *at = text;
+    for (const char *start = text; start;) {
+        const char *end = start + counter_name_length(start);
 
-    for (bool in_terms = false; *at; at++) {
-        in_terms ^= *at == '/';
-        if (*at == ',' && !in_terms) {
-            add_trimmed(start, at, names);
-            start = at + 1;
-        }
+        add_trimmed(start, end, names);
+        start = *end ? end + 1 : NULL;
     }
-    add_trimmed(start, at, names);
 }
 
 const struct perf_event_attr *event_attr(const struct event *event)
@@ -224,4 +229,11 @@ enum lookup event_parse(const char *name, unsigned levels, struct event *event, 
     }
     event_set_levels(event, levels);
     return LOOKUP_FOUND;
+}
+
+bool counter_check_name(const char *name, struct error *err)
+{
+    struct event event;
+
+    return event_parse(name, LEVEL_USER, &event, err) != LOOKUP_MALFORMED;
 }

@@ -230,7 +230,7 @@ static bool describe_loss(struct counter_plan *plan, const struct counter_event 
 
 bool plan_report_losses(struct counter_plan *plan, struct error *err)
 {
-    bool is_fatal = plan->setup->events_were_asked_for, has_failed = false;
+    bool is_fatal = plan->setup->needs_an_event, has_failed = false;
     struct error loss;
 
     array_each (event, &plan->events)
@@ -262,6 +262,7 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     struct error refusal;
 
     setup->events_were_asked_for = request->has_events || request->group_count > 0;
+    setup->needs_an_event = setup->events_were_asked_for && !request->may_lose_all;
     plan->is_exact = request->exact == EXACT_ALWAYS;
     /* Counting in software needs nothing of perf_event_open. */
     bool is_exact_alone = plan->is_exact && !setup->events_were_asked_for;

@@ -15,7 +15,7 @@ struct counter_setup {
     ARRAY(struct group_layout) groups;
     ARRAY(struct switch_column) switch_columns;
     bool has_switch_records;
-    bool events_were_asked_for;
+    bool events_were_asked_for, needs_an_event;
     /* The kernel takes milliseconds to set up the first event of a kind, and to take down the last.
      * These stay open so that short threads do not pay that again and again. */
     ARRAY(int) trial_fds;
