@@ -45,14 +45,14 @@ static bool needs_hardware(const struct cycle_request *request)
 }
 
 /* This process never execs, so its counters start only in the program. */
-static struct family *follow_program(const struct cycle_request *request, struct error *err)
+static struct family *follow_program(const struct cycle_request *request)
 {
     struct family *family = family_new(needs_hardware(request) && !must_leave_hardware(request));
+    struct error refusal;
 
-    if (family_follow(family, 0, 0, true, NULL, 0, err))
-        return family;
-    family_free(family);
-    return NULL;
+    if (!family_follow(family, 0, 0, true, NULL, 0, &refusal))
+        say_verbose("%s", refusal.text); /* its counts will be missing, with this reason */
+    return family;
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -193,12 +193,10 @@ static bool measure(const struct cycle_request *request, enum side side, struct 
 
 void reading_take(const struct cycle_request *request, enum side side, struct reading *reading)
 {
-    bool has_metrics = runs_undisturbed(request);
-    struct family *family = has_metrics ? follow_program(request, &reading->failure) : NULL;
+    struct family *family = runs_undisturbed(request) ? follow_program(request) : NULL;
     struct result result = {0};
 
-    reading->has_failed =
-        (has_metrics && !family) || !measure(request, side, family, &result, reading);
+    reading->has_failed = !measure(request, side, family, &result, reading);
     result_free(&result);
     family_free(family);
 }
