@@ -84,7 +84,7 @@ static bool prepare(struct cycle *cycle, struct error *err)
         cycle->tsv = output_open(request->tsv_path, err);
         if (!cycle->tsv)
             return false;
-        cycle->sheet.out = output_stream(cycle->tsv);
+        cycle->rows.out = output_stream(cycle->tsv);
     }
     return make_jobs(cycle, err) && input_open(&cycle->input, err) &&
            signals_catch(&cycle->signals, err);
@@ -94,8 +94,8 @@ static void tell_what_was_kept(const struct cycle *cycle, struct error *err)
 {
     const struct cycle_request *request = cycle->request;
 
-    if (cycle->sheet.rounds)
-        error_append(err, "; %" PRIu64 " of %" PRIu64 " %s were measured", cycle->sheet.rounds,
+    if (cycle->rows.rounds)
+        error_append(err, "; %" PRIu64 " of %" PRIu64 " %s were measured", cycle->rows.rounds,
                      request->runs, side_count(request) > 1 ? "pairs" : "runs");
     else if (request->tsv_path)
         error_append(err, "; %s is left as it was", request->tsv_path);
@@ -103,9 +103,9 @@ static void tell_what_was_kept(const struct cycle *cycle, struct error *err)
 
 static bool conclude(struct cycle *cycle, struct error *err)
 {
-    bool is_saved = !cycle->tsv || !cycle->sheet.rounds || output_commit(cycle->tsv, err);
+    bool is_saved = !cycle->tsv || !cycle->rows.rounds || output_commit(cycle->tsv, err);
 
-    sheet_summarise(&cycle->sheet, stderr);
+    rows_summarise(&cycle->rows, stderr);
     if (!cycle->is_stopping)
         return is_saved;
     /* A write that stopped the cycle fails the commit too, in the same words. */
@@ -134,14 +134,14 @@ bool cycle_run(const struct cycle_request *request, struct measurements sets[SID
         .request = request,
         .signals.fd = -1,
         .input = INPUT_CLOSED,
-        .sheet = {.request = request, .sets = sets},
+        .rows = {.request = request, .sets = sets},
     };
 
     for (enum side side = 0; side < side_count(request); side++)
         sets[side].name = command_text(request->commands[side]);
 
     bool ok = prepare(&cycle, err) && run_prepared(&cycle, err);
-    sheet_free(&cycle.sheet);
+    rows_free(&cycle.rows);
     array_free(&cycle.jobs);
     output_close(cycle.tsv);
     input_close(&cycle.input);

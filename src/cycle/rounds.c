@@ -1,4 +1,4 @@
-/* The loop that hands rounds to jobs, and their rows to the sheet in order. */
+/* The loop that hands rounds to jobs, and passes their rows on in order. */
 #include "state.h"
 
 #include <errno.h>
@@ -137,7 +137,7 @@ static void write_round(struct cycle *cycle, const struct round *round)
         return;
     }
     console_clear(&cycle->console);
-    sheet_add(&cycle->sheet, round);
+    rows_add(&cycle->rows, round);
     if (cycle->tsv && !output_flush(cycle->tsv, &err))
         stop(cycle, &err, SIGTERM);
 }

@@ -4,7 +4,7 @@
 
 #include "console.h"
 #include "runner.h"
-#include "sheet.h"
+#include "rows.h"
 
 /* It makes one round at a time, and one run of that. */
 struct job {
@@ -21,7 +21,7 @@ struct cycle {
     struct input input;
     struct console console;
     struct output *tsv; /* or NULL */
-    struct sheet sheet;
+    struct rows rows;
     ARRAY(struct job) jobs;
     uint64_t runs_started;
 

@@ -1,5 +1,5 @@
 /* The summary: a line for each column that has numbers, in the TSV's own units. */
-#include "sheet.h"
+#include "rows.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,12 +46,12 @@ static struct line make_line(const struct column *column, const struct spread *s
 }
 
 /* Returns how many found no room. */
-static size_t gather_lines(const struct sheet *sheet, const struct measurements *set,
+static size_t gather_lines(const struct rows *rows, const struct measurements *set,
                            line_list *lines)
 {
     size_t left_out = 0;
 
-    array_each (column, &sheet->columns) {
+    array_each (column, &rows->columns) {
         if (column->is_void || column->kind > COLUMN_TOTAL)
             continue;
         const struct series *series =
@@ -87,16 +87,16 @@ static void write_lines(const line_list *lines, FILE *out)
     }
 }
 
-static void summarise_side(const struct sheet *sheet, enum side side, FILE *out)
+static void summarise_side(const struct rows *rows, enum side side, FILE *out)
 {
     line_list lines = {0};
-    size_t left_out = gather_lines(sheet, &sheet->sets[side], &lines);
+    size_t left_out = gather_lines(rows, &rows->sets[side], &lines);
 
     if (!lines.count)
         return;
     fputc('\n', out);
-    if (side_count(sheet->request) > 1)
-        fprintf(out, "%s: %s\n", side_name(side), sheet->sets[side].name);
+    if (side_count(rows->request) > 1)
+        fprintf(out, "%s: %s\n", side_name(side), rows->sets[side].name);
     write_lines(&lines, out);
     if (left_out)
         fprintf(out, "and %zu more, which are in the TSV\n", left_out);
@@ -106,8 +106,8 @@ static void summarise_side(const struct sheet *sheet, enum side side, FILE *out)
     array_free(&lines);
 }
 
-void sheet_summarise(const struct sheet *sheet, FILE *out)
+void rows_summarise(const struct rows *rows, FILE *out)
 {
-    for (enum side side = 0; sheet->rounds && side < side_count(sheet->request); side++)
-        summarise_side(sheet, side, out);
+    for (enum side side = 0; rows->rounds && side < side_count(rows->request); side++)
+        summarise_side(rows, side, out);
 }

@@ -1,4 +1,4 @@
-#include "sheet.h"
+#include "rows.h"
 
 #include "runner.h"
 
@@ -37,28 +37,28 @@ static char *cell_text(const char *text)
     return escaped;
 }
 
-static struct column *add_column(struct sheet *sheet, enum column_kind kind, const char *region,
+static struct column *add_column(struct rows *rows, enum column_kind kind, const char *region,
                                  const char *event)
 {
     char *label = kind == COLUMN_METRIC
                       ? text_copy(event)
                       : text_format("%s:%s%s", region, kind == COLUMN_SELF ? "self-" : "", event);
 
-    array_push(&sheet->columns, {.kind = kind,
+    array_push(&rows->columns, {.kind = kind,
                                  .label = cell_text(label),
                                  .region = text_copy(region),
                                  .event = text_copy(event)});
     free(label);
-    return &sheet->columns.items[sheet->columns.count - 1];
+    return &rows->columns.items[rows->columns.count - 1];
 }
 
-static void add_metric_column(struct sheet *sheet, const char *name)
+static void add_metric_column(struct rows *rows, const char *name)
 {
-    struct column *column = add_column(sheet, COLUMN_METRIC, RESULT_WHOLE_PROGRAM, name);
-    const struct metric *metric = metric_named(sheet->request, name);
+    struct column *column = add_column(rows, COLUMN_METRIC, RESULT_WHOLE_PROGRAM, name);
+    const struct metric *metric = metric_named(rows->request, name);
 
     column->is_void =
-        metric ? !runs_undisturbed(sheet->request) : sheet->request->monitor.region_count > 0;
+        metric ? !runs_undisturbed(rows->request) : rows->request->monitor.region_count > 0;
     if (metric && metric->unit != METRIC_COUNT)
         column->decimals = metric->unit == METRIC_SECONDS ? 9 : 6;
 }
@@ -71,44 +71,44 @@ static bool is_among_metrics(const struct cycle_request *request, const char *ev
     return false;
 }
 
-static void add_region_columns(struct sheet *sheet, enum column_kind kind, const char *region)
+static void add_region_columns(struct rows *rows, enum column_kind kind, const char *region)
 {
     if (kind == COLUMN_CALLS) {
-        add_column(sheet, kind, region, MEASURED_CALLS);
+        add_column(rows, kind, region, MEASURED_CALLS);
         return;
     }
-    array_each (event, &sheet->request->monitor.counters->events)
-        add_column(sheet, kind, region, event->name);
-    add_column(sheet, kind, region, RESULT_TIME_EVENT);
+    array_each (event, &rows->request->monitor.counters->events)
+        add_column(rows, kind, region, event->name);
+    add_column(rows, kind, region, RESULT_TIME_EVENT);
 }
 
 /* The base's regions, and then those that only the new command has. */
-static void add_columns_of_kind(struct sheet *sheet, enum column_kind kind,
+static void add_columns_of_kind(struct rows *rows, enum column_kind kind,
                                 const struct round *round)
 {
     const struct measurements *base = &round->readings[SIDE_BASE].set;
 
     array_each (region, &base->regions)
-        add_region_columns(sheet, kind, (*region)->name);
+        add_region_columns(rows, kind, (*region)->name);
     array_each (region, &round->readings[SIDE_NEW].set.regions)
         if (!measurements_find(base, (*region)->name))
-            add_region_columns(sheet, kind, (*region)->name);
+            add_region_columns(rows, kind, (*region)->name);
 }
 
-static void lay_out(struct sheet *sheet, const struct round *round)
+static void lay_out(struct rows *rows, const struct round *round)
 {
-    const struct cycle_request *request = sheet->request;
+    const struct cycle_request *request = rows->request;
 
     for (size_t i = 0; i < request->metric_count; i++)
-        add_metric_column(sheet, request->metrics[i]);
+        add_metric_column(rows, request->metrics[i]);
     if (request->monitor.region_count) {
         for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CALLS; kind++)
-            add_columns_of_kind(sheet, kind, round);
+            add_columns_of_kind(rows, kind, round);
         return;
     }
     array_each (event, &request->monitor.counters->events)
         if (!is_among_metrics(request, event->name))
-            add_column(sheet, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
+            add_column(rows, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
 }
 
 /* ---- Values ---- */
@@ -157,43 +157,43 @@ static void keep_facts(struct measurements *set, const struct measurements *run)
             measurements_set_fact(set, fact, run->facts[fact]);
 }
 
-static void keep(const struct sheet *sheet, enum side side, const struct reading *reading)
+static void keep(const struct rows *rows, enum side side, const struct reading *reading)
 {
-    struct measurements *set = &sheet->sets[side];
+    struct measurements *set = &rows->sets[side];
 
-    array_each (column, &sheet->columns)
+    array_each (column, &rows->columns)
         if (!column->is_void)
             keep_value(set, reading, column);
     keep_facts(set, &reading->set);
     array_each (region, &reading->set.regions)
-        if (sheet->request->monitor.region_count && !measurements_find(set, (*region)->name))
+        if (rows->request->monitor.region_count && !measurements_find(set, (*region)->name))
             say_note("%s has no column, since it was not there in the first run", (*region)->name);
 }
 
 /* ---- TSV ---- */
 
-static bool shows_fact(const struct sheet *sheet, enum fact fact)
+static bool shows_fact(const struct rows *rows, enum fact fact)
 {
     return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
-           (fact == FACT_SKIP && sheet->request->monitor.skip);
+           (fact == FACT_SKIP && rows->request->monitor.skip);
 }
 
 /* ministat stops at a header unless it is a comment. */
-static void write_header(const struct sheet *sheet)
+static void write_header(const struct rows *rows)
 {
-    size_t metric_count = sheet->request->metric_count;
+    size_t metric_count = rows->request->metric_count;
 
-    fputs("#run", sheet->out);
+    fputs("#run", rows->out);
     for (size_t i = 0; i < metric_count; i++)
-        fprintf(sheet->out, "\t%s", sheet->columns.items[i].label);
-    fputs("\tcpu", sheet->out);
-    for (size_t i = metric_count; i < sheet->columns.count; i++)
-        fprintf(sheet->out, "\t%s", sheet->columns.items[i].label);
-    fputs("\testimated", sheet->out);
+        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
+    fputs("\tcpu", rows->out);
+    for (size_t i = metric_count; i < rows->columns.count; i++)
+        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
+    fputs("\testimated", rows->out);
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (shows_fact(sheet, fact))
-            fprintf(sheet->out, "\t%s", fact_name(fact));
-    fputs(side_count(sheet->request) > 1 ? "\tside\n" : "\n", sheet->out);
+        if (shows_fact(rows, fact))
+            fprintf(rows->out, "\t%s", fact_name(fact));
+    fputs(side_count(rows->request) > 1 ? "\tside\n" : "\n", rows->out);
 }
 
 static void write_number(double value, int decimals, FILE *out)
@@ -212,18 +212,18 @@ static void write_text(const char *text, FILE *out)
     free(cell);
 }
 
-static void write_values(const struct sheet *sheet, const struct reading *reading, size_t from,
+static void write_values(const struct rows *rows, const struct reading *reading, size_t from,
                          size_t to)
 {
     for (size_t i = from; i < to; i++) {
-        const struct column *column = &sheet->columns.items[i];
-        write_number(value_in(reading, column), column->decimals, sheet->out);
+        const struct column *column = &rows->columns.items[i];
+        write_number(value_in(reading, column), column->decimals, rows->out);
     }
 }
 
-static bool has_estimate(const struct sheet *sheet, const struct reading *reading)
+static bool has_estimate(const struct rows *rows, const struct reading *reading)
 {
-    array_each (column, &sheet->columns) {
+    array_each (column, &rows->columns) {
         const struct series *series = series_in(reading, column);
         if (series && series->is_estimated)
             return true;
@@ -231,44 +231,44 @@ static bool has_estimate(const struct sheet *sheet, const struct reading *readin
     return false;
 }
 
-static void write_row(const struct sheet *sheet, const struct round *round, enum side side)
+static void write_row(const struct rows *rows, const struct round *round, enum side side)
 {
     const struct reading *reading = &round->readings[side];
 
-    fprintf(sheet->out, "%" PRIu64, round->number);
-    write_values(sheet, reading, 0, sheet->request->metric_count);
-    write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, sheet->out);
-    write_values(sheet, reading, sheet->request->metric_count, sheet->columns.count);
-    fprintf(sheet->out, "\t%d", has_estimate(sheet, reading));
+    fprintf(rows->out, "%" PRIu64, round->number);
+    write_values(rows, reading, 0, rows->request->metric_count);
+    write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, rows->out);
+    write_values(rows, reading, rows->request->metric_count, rows->columns.count);
+    fprintf(rows->out, "\t%d", has_estimate(rows, reading));
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (shows_fact(sheet, fact))
-            write_text(reading->set.facts[fact], sheet->out);
-    if (side_count(sheet->request) > 1)
-        fprintf(sheet->out, "\t%s", side_name(side));
-    fputc('\n', sheet->out);
+        if (shows_fact(rows, fact))
+            write_text(reading->set.facts[fact], rows->out);
+    if (side_count(rows->request) > 1)
+        fprintf(rows->out, "\t%s", side_name(side));
+    fputc('\n', rows->out);
 }
 
-void sheet_add(struct sheet *sheet, const struct round *round)
+void rows_add(struct rows *rows, const struct round *round)
 {
-    if (sheet->rounds++ == 0) {
-        lay_out(sheet, round);
-        if (sheet->out)
-            write_header(sheet);
+    if (rows->rounds++ == 0) {
+        lay_out(rows, round);
+        if (rows->out)
+            write_header(rows);
     }
     for (unsigned turn = 0; turn < round->finished; turn++) {
         enum side side = round_side(round, turn);
-        keep(sheet, side, &round->readings[side]);
-        if (sheet->out)
-            write_row(sheet, round, side);
+        keep(rows, side, &round->readings[side]);
+        if (rows->out)
+            write_row(rows, round, side);
     }
 }
 
-void sheet_free(struct sheet *sheet)
+void rows_free(struct rows *rows)
 {
-    array_each (column, &sheet->columns) {
+    array_each (column, &rows->columns) {
         free(column->label);
         free(column->region);
         free(column->event);
     }
-    array_free(&sheet->columns);
+    array_free(&rows->columns);
 }

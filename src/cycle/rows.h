@@ -1,6 +1,6 @@
-/* The sheet: a cycle's columns, and its rows as TSV and as measurements. */
-#ifndef FNSTAT_CYCLE_SHEET_H
-#define FNSTAT_CYCLE_SHEET_H
+/* A cycle's columns, and its rows as TSV and as measurements. */
+#ifndef FNSTAT_CYCLE_ROWS_H
+#define FNSTAT_CYCLE_ROWS_H
 
 #include "reading.h"
 
@@ -15,7 +15,7 @@ struct column {
 };
 
 /* Start with the request, the sets and the stream, which may be NULL. */
-struct sheet {
+struct rows {
     const struct cycle_request *request;
     struct measurements *sets;
     FILE *out;
@@ -40,9 +40,9 @@ const char *side_name(enum side side);
 enum side round_side(const struct round *round, unsigned turn);
 
 /* The first round decides the columns, since only a run tells what a glob matches. */
-void sheet_add(struct sheet *sheet, const struct round *round);
+void rows_add(struct rows *rows, const struct round *round);
 /* A table for each side. */
-void sheet_summarise(const struct sheet *sheet, FILE *out);
-void sheet_free(struct sheet *sheet);
+void rows_summarise(const struct rows *rows, FILE *out);
+void rows_free(struct rows *rows);
 
 #endif
