@@ -19,6 +19,7 @@ struct cycle_request {
     const char *const *metrics;
     size_t metric_count;
     bool metrics_were_chosen;
+    bool shows_program_time; /* as an event too, where there is no region */
 
     uint64_t runs, warmups; /* of each command */
     uint64_t jobs, sleep_ns;

@@ -65,6 +65,8 @@ static void the_gate_gives_each_of_its_statuses(void **state)
     assert_int_equal(gate_pairs("--exact", "./work 90000").status, 1);
     assert_int_equal(gate_pairs("", "./work 1000").status, 2); /* one run of time */
     assert_int_equal(gate_pairs("--exact -r step_idle", "./work 1000").status, STATUS_FAILED);
+    assert_int_equal(gate_pairs("--exact -r 's*n' -r step_idle", "./work 1000").status, STATUS_FAILED);
+    assert_int_equal(gate_pairs("-e time-elapsed", "./work 1000").status, 2);
     assert_int_equal(gate_pairs("--exact -r 'step_*'", "./work 1020").status, 1);
     assert_int_equal(gate_pairs("--exact -r 'step_*' -r spin --self", "./work 1000").status, 0);
     assert_int_equal(gate_pairs("--exact -r step_spin -r spin --self", "./work 1020").status, 1);

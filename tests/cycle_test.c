@@ -309,7 +309,7 @@ static void bad_options_are_refused_before_anything_runs(void **state)
         {"--sleep soon", "takes a time"},
         {"--metrics elapsed_z", "did you mean elapsed_s"},
         {"--metrics ipc,task-clok", "did you mean task-clock"},
-        {"--metrics ipc,", "empty name"},
+        {"--metrics ,", "names nothing"},
         {"-e nonsense", "unknown event"},
         {"--fail-above 2", "needs a second command"},
         {"--markdown", "needs a second command"},

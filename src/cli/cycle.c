@@ -60,6 +60,24 @@ static struct counter_plan *plan_whole_program(const struct cycle_options *optio
     return plan;
 }
 
+static void list_named_events(const struct cycle_options *options, owned_words *names)
+{
+    if (options->counting.events)
+        words_split_events(options->counting.events, names);
+}
+
+static bool names_time(const struct cycle_options *options)
+{
+    owned_words names = {0};
+    bool found = false;
+
+    list_named_events(options, &names);
+    array_each (name, &names)
+        found |= strcmp(*name, RESULT_TIME_EVENT) == 0;
+    words_free(&names);
+    return found;
+}
+
 static bool complete_request(struct cycle_options *options, region_list *regions, struct error *err)
 {
     struct cycle_request *request = &options->request;
@@ -67,6 +85,7 @@ static bool complete_request(struct cycle_options *options, region_list *regions
 
     if (!options_make_regions(&options->counting, regions, err))
         return false;
+    request->shows_program_time = names_time(options);
     request->metrics_were_chosen = were_chosen;
     request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;
     request->metric_count = were_chosen ? options->metrics.count : COUNT_OF(default_metrics);
@@ -80,29 +99,21 @@ static bool complete_request(struct cycle_options *options, region_list *regions
 /* ---- Comparing ---- */
 
 /* What the user named is what is gated. */
-static void list_gated(const struct cycle_options *options, owned_words *gated)
+static void list_gated_events(const struct cycle_options *options, owned_words *gated)
 {
-    const char *events = options->counting.events;
-    bool is_whole = !options->request.monitor.region_count;
-
-    if (events && *events)
-        words_split_events(events, gated);
-    array_each (event, gated) {
-        if (is_whole && !options->metrics.count && strcmp(*event, RESULT_TIME_EVENT) == 0) {
-            free(*event);
-            *event = text_copy(default_metrics[0]);
-        }
-    }
-    for (size_t i = 0; is_whole && i < options->metrics.count; i++)
+    list_named_events(options, gated);
+    for (size_t i = 0; !options->request.monitor.region_count && i < options->metrics.count; i++)
         array_push(gated, text_copy(options->metrics.items[i]));
 }
 
-static bool has_only_globs(const struct monitor_request *monitor)
+/* A region that is named in full must be entered, but not each function that a glob matches. */
+static void list_gated_regions(const struct monitor_request *monitor, word_list *gated)
 {
     for (size_t i = 0; i < monitor->region_count; i++)
         if (!region_is_glob(monitor->regions[i]))
-            return false;
-    return monitor->region_count > 0;
+            array_push(gated, region_text(monitor->regions[i]));
+    if (gated->count < monitor->region_count)
+        array_push(gated, "*");
 }
 
 static bool print_comparison(const struct cycle_options *options,
@@ -128,21 +139,25 @@ static bool print_comparison(const struct cycle_options *options,
 static int compare_sides(const struct cycle_options *options, const struct measurements *sets)
 {
     struct compare_options gate = options->gate;
-    owned_words gated = {0};
+    owned_words events = {0};
+    word_list regions = {0};
     struct error err;
 
-    list_gated(options, &gated);
-    gate.events = (const char *const *)gated.items;
-    gate.event_count = gated.count;
-    gate.is_paired = true;
-    gate.ignores_idle = has_only_globs(&options->request.monitor);
+    list_gated_events(options, &events);
+    list_gated_regions(&options->request.monitor, &regions);
+    gate.events = (const char *const *)events.items;
+    gate.event_count = events.count;
+    gate.regions = regions.items;
+    gate.region_count = regions.count;
+    gate.is_paired = gate.ignores_idle = true;
 
     struct comparison *comparison = compare(&sets[SIDE_BASE], &sets[SIDE_NEW], &gate, &err);
     int status = comparison && print_comparison(options, comparison, &err)
                      ? comparison_status(comparison)
                      : say_failure(&err);
     comparison_free(comparison);
-    words_free(&gated);
+    array_free(&regions);
+    words_free(&events);
     return status;
 }
 

@@ -70,8 +70,6 @@ static bool add_metric(struct cycle_options *options, const char *name, struct e
     array_each (known, &options->metrics)
         if (strcmp(*known, name) == 0)
             return true;
-    if (!*name)
-        return error_set(err, "--metrics has an empty name");
     if (!metric_find(name) && strcmp(name, RESULT_TIME_EVENT) != 0 && !counter_check_name(name, err))
         return refuse_metric(name, err);
     array_push(&options->metrics, text_copy(name));
@@ -84,6 +82,8 @@ static bool take_metrics(void *settings, const char *text, struct error *err)
     bool ok = true;
 
     words_split_events(text, &names);
+    if (!names.count)
+        return error_set(err, "--metrics names nothing (fnstat cycle --help lists the metrics)");
     array_each (name, &names)
         ok = ok && add_metric(settings, *name, err);
     words_free(&names);

@@ -72,7 +72,8 @@ void words_split_events(const char *list, owned_words *names)
         at = name[length] ? name + length + 1 : NULL;
         while (length && strchr(" \t", name[length - 1]))
             length--;
-        array_push(names, text_format("%.*s", (int)length, name));
+        if (length)
+            array_push(names, text_format("%.*s", (int)length, name));
     }
 }
 

@@ -109,6 +109,8 @@ static void lay_out(struct rows *rows, const struct round *round)
     array_each (event, &request->monitor.counters->events)
         if (!is_among_metrics(request, event->name))
             add_column(rows, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
+    if (request->shows_program_time && !is_among_metrics(request, RESULT_TIME_EVENT))
+        add_column(rows, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, RESULT_TIME_EVENT);
 }
 
 /* ---- Values ---- */
