@@ -13,7 +13,7 @@ enum { CYCLE_MOST_RUNS = 1000000, CYCLE_MOST_JOBS = 256 };
 enum side { SIDE_BASE, SIDE_NEW, SIDES };
 
 struct cycle_request {
-    char *const *commands[SIDES]; /* each ends with NULL; the new one may be NULL itself */
+    char *const *commands[SIDES];   /* each ends with NULL; the new one may be NULL itself */
     struct monitor_request monitor; /* of every run, but for its command */
     /* The whole program's columns: names of metrics, or of events in the monitor's plan. */
     const char *const *metrics;
@@ -24,14 +24,15 @@ struct cycle_request {
     uint64_t runs, warmups; /* of each command */
     uint64_t jobs, sleep_ns;
     bool no_pin, show_output;
-    bool hides_run_status; /* a failed run is STATUS_FAILED, as a gate gives 1 and 2 other meanings */
+    bool hides_run_status; /* a failed run is STATUS_FAILED, as a gate gives 1 and 2 other meanings
+                            */
     bool writes_tsv;
     const char *tsv_path; /* NULL is standard output */
 };
 
 /* Writes the TSV, and progress and a summary on standard error. A file is replaced only if there is
- * a row to put in it. Fills the zeroed `sets` with the rows, on failure too. `err->status` is then a
- * failed run's own, or 128 + the signal that stopped the cycle. No run outlives the call. */
+ * a row to put in it. Fills the zeroed `sets` with the rows, on failure too. `err->status` is then
+ * a failed run's own, or 128 + the signal that stopped the cycle. No run outlives the call. */
 bool cycle_run(const struct cycle_request *request, struct measurements sets[SIDES],
                struct error *err);
 

@@ -65,7 +65,8 @@ static void the_gate_gives_each_of_its_statuses(void **state)
     assert_int_equal(gate_pairs("--exact", "./work 90000").status, 1);
     assert_int_equal(gate_pairs("", "./work 1000").status, 2); /* one run of time */
     assert_int_equal(gate_pairs("--exact -r step_idle", "./work 1000").status, STATUS_FAILED);
-    assert_int_equal(gate_pairs("--exact -r 's*n' -r step_idle", "./work 1000").status, STATUS_FAILED);
+    assert_int_equal(gate_pairs("--exact -r 's*n' -r step_idle", "./work 1000").status,
+                     STATUS_FAILED);
     assert_int_equal(gate_pairs("-e time-elapsed", "./work 1000").status, 2);
     assert_int_equal(gate_pairs("--exact -r 'step_*'", "./work 1020").status, 1);
     assert_int_equal(gate_pairs("--exact -r 'step_*' -r spin --self", "./work 1000").status, 0);
@@ -116,12 +117,14 @@ static void the_ci_script_builds_the_base_of_a_shallow_checkout(void **state)
 {
     (void)state;
     need_tool("git");
-    shell_ok("export HOME=$PWD GIT_CONFIG_NOSYSTEM=1; git init -q origin && cd origin && "
-             "git config user.name test && git config user.email test@example.invalid && mkdir src && "
-             "for loops in 1 1000 1020; do "
-             "sed \"s/LOOPS 1000/LOOPS $loops/\" $TESTS/programs/cycle/work.c >src/work.c && "
-             "git add src && git commit -qm $loops; done && cd .. && "
-             "git clone -q --depth 2 file://$PWD/origin checkout && git -C checkout checkout -q --detach");
+    shell_ok(
+        "export HOME=$PWD GIT_CONFIG_NOSYSTEM=1; git init -q origin && cd origin && "
+        "git config user.name test && git config user.email test@example.invalid && mkdir src && "
+        "for loops in 1 1000 1020; do "
+        "sed \"s/LOOPS 1000/LOOPS $loops/\" $TESTS/programs/cycle/work.c >src/work.c && "
+        "git add src && git commit -qm $loops; done && cd .. && "
+        "git clone -q --depth 2 file://$PWD/origin checkout && git -C checkout checkout -q "
+        "--detach");
     struct outcome worse =
         shell("cd checkout/src && " GATE " -n 1 -r spin -c HEAD^1 -b 'gcc -pthread work.c' a.out");
 

@@ -95,8 +95,9 @@ static void a_cycle_with_no_row_spares_the_baseline(void **state)
 static void ctrl_c_keeps_the_rows_but_not_the_interrupted_run(void **state)
 {
     (void)state;
-    struct process *fnstat = process_start_on_terminal(
-        "fnstat cycle --warmup 0 --show-output --tsv rows.tsv sh third 'trap \"exit 0\" INT; . ./hang'");
+    struct process *fnstat =
+        process_start_on_terminal("fnstat cycle --warmup 0 --show-output --tsv rows.tsv sh third "
+                                  "'trap \"exit 0\" INT; . ./hang'");
     struct family_ids ids = await_hang(fnstat);
 
     process_send(fnstat, "\003");
@@ -125,8 +126,8 @@ static void rows_come_before_the_cycle_ends(void **state)
 static void a_killed_fnstat_ends_even_a_probed_run_that_ignores_signals(void **state)
 {
     (void)state;
-    struct process *fnstat = process_start(
-        "fnstat cycle --show-output --tsv rows.tsv -r libc:malloc sh -c 'trap \"\" TERM; . ./hang'");
+    struct process *fnstat = process_start("fnstat cycle --show-output --tsv rows.tsv -r "
+                                           "libc:malloc sh -c 'trap \"\" TERM; . ./hang'");
     struct family_ids ids = await_hang(fnstat);
 
     assert_int_equal(kill(-fnstat->pid, SIGKILL), 0);

@@ -31,8 +31,8 @@ static double first_number(const char *tsv, const char *column)
 static void there_is_a_row_for_each_run_but_the_warm_ups(void **state)
 {
     (void)state;
-    struct outcome run =
-        shell_ok("fnstat cycle -n 3 --warmup 2 sh -c 'echo x >>runs; echo chatter; echo chatter >&2'");
+    struct outcome run = shell_ok(
+        "fnstat cycle -n 3 --warmup 2 sh -c 'echo x >>runs; echo chatter; echo chatter >&2'");
 
     assert_true(text_starts_with(run.out, CONTRACT));
     assert_string_equal(tsv_column(run.out, "#run"), "1 2 3");
@@ -85,9 +85,9 @@ static void the_whole_program_is_counted_without_fnstat(void **state)
 static void time_is_left_where_perf_events_are_refused(void **state)
 {
     (void)state;
-    struct outcome run =
-        shell_ok("gcc -o refuse $TESTS/programs/refuse_call.c && ./refuse perf error "
-                 "fnstat cycle -n 2 --warmup 0 --metrics elapsed_s,cpu_time_s,ipc,cache-misses sleep 0.05");
+    struct outcome run = shell_ok(
+        "gcc -o refuse $TESTS/programs/refuse_call.c && ./refuse perf error "
+        "fnstat cycle -n 2 --warmup 0 --metrics elapsed_s,cpu_time_s,ipc,cache-misses sleep 0.05");
 
     assert_true(first_number(run.out, "elapsed_s") >= 0.05);
     assert_true(first_number(run.out, "cpu_time_s") > 0);
@@ -195,7 +195,8 @@ static void a_run_inherits_no_descriptor_or_signal_setting_of_ours(void **state)
 
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
         const char *alone = shell_ok("%s", probes[i]).out;
-        const char *cycled = shell_ok("fnstat cycle -n 2 -j 2 --no-pin --show-output %s", probes[i]).err;
+        const char *cycled =
+            shell_ok("fnstat cycle -n 2 -j 2 --no-pin --show-output %s", probes[i]).err;
         assert_contains(cycled, keep(text_format("\n%s", alone)));
         assert_lacks(cycled, keep(text_format("\n%s4\n", alone)));
     }
@@ -204,7 +205,8 @@ static void a_run_inherits_no_descriptor_or_signal_setting_of_ours(void **state)
 static void sleep_comes_between_runs(void **state)
 {
     (void)state;
-    shell_ok("fnstat cycle -n 2 --warmup 0 --sleep 100ms sh -c 'cut -d\" \" -f1 /proc/uptime >>times'");
+    shell_ok(
+        "fnstat cycle -n 2 --warmup 0 --sleep 100ms sh -c 'cut -d\" \" -f1 /proc/uptime >>times'");
     shell_ok("awk 'NR == 1 { first = $1 } END { exit !($1 - first > 0.085) }' times");
 }
 
@@ -260,7 +262,8 @@ static void runs_stay_within_the_allowed_cpus(void **state)
     assert_int_equal(times_in(run.err, keep(text_format("list:\t%s\n", cpu))), 3);
     assert_contains(run.err, "so there is only 1");
 
-    run = shell_ok("fnstat cycle -n 1 --no-pin --show-output grep Cpus_allowed_list /proc/self/status");
+    run = shell_ok(
+        "fnstat cycle -n 1 --no-pin --show-output grep Cpus_allowed_list /proc/self/status");
     assert_string_equal(tsv_column(run.out, "cpu"), "n/a");
     assert_contains(run.err, shell_ok("grep Cpus_allowed_list /proc/self/status").out);
 }
@@ -280,7 +283,8 @@ static void jobs_run_at_once_on_cores_of_their_own(void **state)
     /* The first run ends only after the second has, and yet its row comes first. */
     scratch_write("meet", "grep -q \"list:.$1\\$\" /proc/self/status || exec touch second\n"
                           "until [ -e second ]; do sleep 0.01; done; sleep 0.05");
-    const char *tsv = shell_ok("fnstat cycle -n 2 -j 2 --warmup 0 sh meet %d", cores.items[0].cpu).out;
+    const char *tsv =
+        shell_ok("fnstat cycle -n 2 -j 2 --warmup 0 sh meet %d", cores.items[0].cpu).out;
     assert_string_equal(tsv_column(tsv, "#run"), "1 2");
     assert_string_equal(tsv_column(tsv, "cpu"),
                         keep(text_format("%d %d", cores.items[0].cpu, cores.items[1].cpu)));

@@ -7,10 +7,18 @@
 
 /* Scripts know these by their places. */
 static const char *const default_metrics[] = {
-    "elapsed_s",          "cpu_time_s",         "ipc",
-    "util_cores",         "branch_mispredict_pct", "llc_miss_pct",
-    "l1d_miss_rate_pct",  "dtlb_miss_rate_pct", "backend_bound_pct",
-    "frontend_bound_pct", "cs_per_sec",         "page_faults_per_sec",
+    "elapsed_s",
+    "cpu_time_s",
+    "ipc",
+    "util_cores",
+    "branch_mispredict_pct",
+    "llc_miss_pct",
+    "l1d_miss_rate_pct",
+    "dtlb_miss_rate_pct",
+    "backend_bound_pct",
+    "frontend_bound_pct",
+    "cs_per_sec",
+    "page_faults_per_sec",
 };
 
 /* ---- What to count ---- */

@@ -70,7 +70,8 @@ static bool add_metric(struct cycle_options *options, const char *name, struct e
     array_each (known, &options->metrics)
         if (strcmp(*known, name) == 0)
             return true;
-    if (!metric_find(name) && strcmp(name, RESULT_TIME_EVENT) != 0 && !counter_check_name(name, err))
+    if (!metric_find(name) && strcmp(name, RESULT_TIME_EVENT) != 0 &&
+        !counter_check_name(name, err))
         return refuse_metric(name, err);
     array_push(&options->metrics, text_copy(name));
     return true;
@@ -97,7 +98,8 @@ static bool take_other_command(void *settings, const char *text, struct error *e
 
     if (words->count)
         return error_set(err, "--vs is given twice: compare two commands at a time");
-    return words_split(text, words, &cause) || error_set(err, "--vs '%.200s': %s", text, cause.text);
+    return words_split(text, words, &cause) ||
+           error_set(err, "--vs '%.200s': %s", text, cause.text);
 }
 
 static bool take_limit(void *settings, const char *text, struct error *err)

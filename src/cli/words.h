@@ -7,8 +7,8 @@
 typedef ARRAY(char *) owned_words;
 
 /* Splits as sh does, by blanks, quotes and backslashes, and expands nothing. Fails on an open
- * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it on
- * failure too. */
+ * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it
+ * on failure too. */
 bool words_split(const char *line, owned_words *words, struct error *err);
 /* As -e splits them. */
 void words_split_events(const char *list, owned_words *names);

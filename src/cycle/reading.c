@@ -1,4 +1,5 @@
-/* Taking a reading: the monitor counts regions and named events, and a family the metrics' inputs. */
+/* Taking a reading: the monitor counts regions and named events, and a family the metrics' inputs.
+ */
 #include "reading.h"
 
 #include "report.h"

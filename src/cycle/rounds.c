@@ -54,7 +54,8 @@ static void free_round(struct round *round)
 
 /* ---- Starting ---- */
 
-/* A shuffle in which each side goes first equally often, since going first may be worth something. */
+/* A shuffle in which each side goes first equally often, since going first may be worth something.
+ */
 static enum side draw_first(struct phase *phase)
 {
     uint64_t left = phase->all - phase->started, new_left = phase->all / 2 - phase->new_first;
@@ -80,8 +81,8 @@ static void start_run(struct phase *phase, struct job *job)
     }
     job->inbox.run = ++cycle->runs_started;
 
-    struct run_order order = {cycle->request, round_side(job->round, job->round->finished), job->cpu,
-                            &cycle->input, &cycle->signals};
+    struct run_order order = {cycle->request, round_side(job->round, job->round->finished),
+                              job->cpu, &cycle->input, &cycle->signals};
     if (!runner_start(&job->runner, &order, &err))
         stop(cycle, &err, SIGTERM);
 }

@@ -45,9 +45,9 @@ static struct column *add_column(struct rows *rows, enum column_kind kind, const
                       : text_format("%s:%s%s", region, kind == COLUMN_SELF ? "self-" : "", event);
 
     array_push(&rows->columns, {.kind = kind,
-                                 .label = cell_text(label),
-                                 .region = text_copy(region),
-                                 .event = text_copy(event)});
+                                .label = cell_text(label),
+                                .region = text_copy(region),
+                                .event = text_copy(event)});
     free(label);
     return &rows->columns.items[rows->columns.count - 1];
 }
@@ -83,8 +83,7 @@ static void add_region_columns(struct rows *rows, enum column_kind kind, const c
 }
 
 /* The base's regions, and then those that only the new command has. */
-static void add_columns_of_kind(struct rows *rows, enum column_kind kind,
-                                const struct round *round)
+static void add_columns_of_kind(struct rows *rows, enum column_kind kind, const struct round *round)
 {
     const struct measurements *base = &round->readings[SIDE_BASE].set;
 

@@ -1,4 +1,5 @@
-/* Under the runner come the two processes of monitor_guard and the program, in one process group. */
+/* Under the runner come the two processes of monitor_guard and the program, in one process group.
+ */
 #include "runner.h"
 
 #include "descriptors.h"

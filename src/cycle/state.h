@@ -3,8 +3,8 @@
 #define FNSTAT_CYCLE_STATE_H
 
 #include "console.h"
-#include "runner.h"
 #include "rows.h"
+#include "runner.h"
 
 /* It makes one round at a time, and one run of that. */
 struct job {
