@@ -151,6 +151,8 @@ void program_counters_close(struct program_counters *counters);
 /* `leader` -1 starts a group. The descriptor closes on exec. -1 on failure, with `err->number`. */
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                  struct error *err);
+/* Whether the kernel takes these attributes for the calling thread. */
+bool counter_try(const struct perf_event_attr *attr, struct error *err);
 /* Whether events may include the kernel. */
 bool counter_can_see_kernel(struct error *why_not);
 /* Cycles, as precise as can be had with stacks, else cpu-clock. The period is fixed, so that all

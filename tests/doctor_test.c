@@ -24,6 +24,18 @@ static void it_reports_what_it_counted(void **state)
                                 ? "ok hardware counters instructions read"
                                 : "NO hardware counters this machine has no hardware");
     assert_contains(report, "Regions can be counted here");
+    assert_contains(report, "ok sampling event");
+    assert_contains(report, "ok sample rings");
+    assert_contains(report, "Programs can be sampled here");
+    if (!perf_host_has_pmu()) {
+        assert_contains(report, "cpu-clock gave");
+        assert_contains(report,
+                        "NO metrics' counters IPC, miss rates and stalls are n/a: this machine");
+    }
+    assert_contains(report,
+                    shell("cat /sys/devices/system/cpu/cpu*/cpufreq/scaling_cur_freq").status == 0
+                        ? "ok CPU frequency"
+                        : "NO CPU frequency");
 }
 
 static void an_ordinary_user_is_told_how_to_get_the_rest(void **state)
@@ -34,6 +46,9 @@ static void an_ordinary_user_is_told_how_to_get_the_rest(void **state)
     assert_contains(report, "ok software events");
     assert_contains(report, "ok switch records");
     assert_contains(report, "NO kernel counting perf_event_paranoid is 2");
+    assert_contains(report, "ok sampling event");
+    assert_contains(report, "NO kernel samples perf_event_paranoid is 2");
+    assert_contains(report, "NO scheduler events");
     assert_contains(report, "`sudo sysctl kernel.perf_event_paranoid=1`");
 }
 
@@ -44,6 +59,9 @@ static void regions_can_be_counted_without_perf_events(void **state)
     const char *report = doctor("./refuse_call perf error fnstat", 0).out;
     assert_contains(report, "NO software events a seccomp filter");
     assert_contains(report, "--cap-add PERFMON");
+    assert_contains(report, "NO sampling event a seccomp filter");
+    assert_contains(report, "NO threads' counters a seccomp filter");
+    assert_contains(report, "Programs cannot be sampled here");
 }
 
 static void regions_cannot_be_counted_without_ptrace(void **state)

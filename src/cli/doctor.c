@@ -1,6 +1,7 @@
 /* Each check tries the real thing, since settings alone do not tell what the kernel will allow. */
-#include "commands.h"
+#include "doctor.h"
 
+#include "commands.h"
 #include "counter.h"
 #include "monitor.h"
 
@@ -33,7 +34,8 @@ static const char usage[] =
     "\n"
     "  -h, --help  show this help\n"
     "\n"
-    "The exit status is 0 if regions can be counted here, and 1 if not.\n";
+    "The exit status is 0 if regions can be counted here, and 1 if not, whether or not\n"
+    "programs can be sampled.\n";
 
 /* ---- Work whose counts are known ---- */
 
@@ -65,13 +67,7 @@ static void make_system_calls(void *unused)
         syscall(SYS_getppid);
 }
 
-/* ---- The checks ---- Each leaves in `finding` what it saw, or the cause and the remedy. */
-
-static bool found(struct error *finding, const char *text)
-{
-    error_set(finding, "%s", text);
-    return true;
-}
+/* ---- The checks for counting ---- */
 
 /* The code around the work may add a little. */
 static bool counts_about(const char *event, void (*work)(void *), void *context, uint64_t expected,
@@ -102,12 +98,13 @@ static bool counts_faults(const char *event, void (*work)(void *), struct error 
 
 static bool check_tracing(struct error *finding)
 {
-    return monitor_can_trace(finding) && found(finding, "a program that fnstat starts is traced");
+    return monitor_can_trace(finding) &&
+           doctor_found(finding, "a program that fnstat starts is traced");
 }
 
 static bool check_attaching(struct error *finding)
 {
-    return monitor_can_attach(finding) && found(finding, "-p can trace a running process");
+    return monitor_can_attach(finding) && doctor_found(finding, "-p can trace a running process");
 }
 
 static bool check_software(struct error *finding)
@@ -136,7 +133,8 @@ static bool check_tracepoints(struct error *finding)
 static bool check_switch_records(struct error *finding)
 {
     return counter_can_record_switches(finding) &&
-           found(finding, "times leave out fnstat's own delays");
+           doctor_found(finding,
+                        "times leave out fnstat's own delays, and profiles show when threads wait");
 }
 
 /* A run raises its soft limits to the hard ones, so those are what count. */
@@ -160,7 +158,7 @@ static bool check_locked_memory(struct error *finding)
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
         return error_from_errno(finding, "cannot read the limit");
     if (limit.rlim_max == RLIM_INFINITY)
-        return found(finding, "no limit");
+        return doctor_found(finding, "no limit");
 
     /* The kernel gives each user this much for each CPU before it looks at the limit. */
     char *allowance_kb = file_read_text("/proc/sys/kernel/perf_event_mlock_kb");
@@ -175,11 +173,7 @@ static bool check_locked_memory(struct error *finding)
                                  "run `sudo sysctl kernel.perf_event_mlock_kb=16384`");
 }
 
-static const struct check {
-    const char *name;
-    bool (*passes)(struct error *finding);
-    bool is_essential; /* without the others, calls and time can still be counted */
-} checks[] = {
+static const struct check counting_checks[] = {
     {"ptrace", check_tracing, true},
     {"attaching", check_attaching, false},
     {"software events", check_software, false},
@@ -189,6 +183,7 @@ static const struct check {
     {"switch records", check_switch_records, false},
     {"file descriptors", check_descriptors, false},
     {"locked memory", check_locked_memory, false},
+    {0},
 };
 
 /* ---- Output ---- */
@@ -217,25 +212,45 @@ static void print_wrapped(const char *text, int indent)
     putchar('\n');
 }
 
-static bool run_checks(void)
-{
-    bool can_count = true, all_pass = true;
+struct verdict {
+    bool is_possible, is_whole;
+};
 
-    for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
+static struct verdict run_list(const struct check *checks)
+{
+    struct verdict verdict = {true, true};
+
+    for (const struct check *check = checks; check->name; check++) {
         struct error finding = {0};
         (void)fflush(stdout); /* checks fork; a failure is caught at the end */
         bool passes = check->passes(&finding);
         int indent = printf("%-3s %-18s ", passes ? "ok" : "NO", check->name);
         print_wrapped(finding.text, indent);
-        all_pass &= passes;
-        can_count &= passes || !check->is_essential;
+        verdict.is_whole &= passes;
+        verdict.is_possible &= passes || !check->is_essential;
     }
-    if (!can_count)
-        puts("\nRegions cannot be counted here until ptrace works.");
+    putchar('\n');
+    return verdict;
+}
+
+static void conclude(struct verdict verdict, const char *success, const char *failure)
+{
+    if (verdict.is_possible)
+        printf("%s%s.\n", success, verdict.is_whole ? "" : ", without what is marked NO");
     else
-        puts(all_pass ? "\nRegions can be counted here."
-                      : "\nRegions can be counted here, without what is marked NO.");
-    return can_count;
+        puts(failure);
+}
+
+/* Only counting decides the result. */
+static bool run_checks(void)
+{
+    struct verdict counting = run_list(counting_checks), sampling = run_list(sampling_checks);
+
+    conclude(counting, "Regions can be counted here",
+             "Regions cannot be counted here until ptrace works.");
+    conclude(sampling, "Programs can be sampled here",
+             "Programs cannot be sampled here until the sampling event works.");
+    return counting.is_possible;
 }
 
 int doctor_command(int argc, char **argv)

@@ -3,7 +3,6 @@
 #include "counter.h"
 #include "event.h"
 #include "host.h"
-#include "trial.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -45,7 +44,7 @@ static bool ibs_events(uint32_t type, uint64_t period, struct access_events *out
                              err->text);
         attr.config2 = attr.exclude_kernel = attr.exclude_hv = 1;
     }
-    if (!trial_opens(&attr, err))
+    if (!counter_try(&attr, err))
         return error_set(err, "IBS cannot follow a process, which needs Linux 6.2: %s", err->text);
     add(out, attr, false);
     return true;
@@ -84,7 +83,7 @@ static bool pebs_events(unsigned kind, uint64_t period, unsigned least_latency,
     if (!has_loads)
         return explain_no_access_events(err);
     /* Sysfs names the event even where a hypervisor keeps PEBS back. */
-    if (!trial_opens(&out->events[out->count - 1].attr, err))
+    if (!counter_try(&out->events[out->count - 1].attr, err))
         return error_set(err, "PEBS is refused: %s", err->text);
     (void)add_pebs(kind, "mem-stores", period, out); /* the oldest cores have none */
     return true;
@@ -106,10 +105,8 @@ bool counter_access_events(int cpu, uint64_t period, unsigned least_latency,
 
 /* ---- Decoding ---- */
 
-/* Fields and values that older headers lack. */
+/* Level numbers that older headers lack. */
 enum {
-    HOPS_SHIFT = 43,
-    HOPS_OTHER_CORE = 1,
     NUMBER_L2_MISS_BUFFER = 5,
     NUMBER_MEMORY_SIDE_CACHE = 6,
     NUMBER_L0 = 7,
@@ -118,12 +115,16 @@ enum {
     NUMBER_IO = 10,
 };
 
+static unsigned level_number(uint64_t source)
+{
+    return source >> PERF_MEM_LVLNUM_SHIFT & 0xf;
+}
+
 static enum access_level level_by_number(uint64_t source)
 {
-    unsigned hops = source >> HOPS_SHIFT & 7;
     bool is_remote = source >> PERF_MEM_REMOTE_SHIFT & 1;
 
-    switch (source >> PERF_MEM_LVLNUM_SHIFT & 0xf) {
+    switch (level_number(source)) {
     case NUMBER_L0:
     case PERF_MEM_LVLNUM_L1:
         return ACCESS_L1;
@@ -133,9 +134,8 @@ static enum access_level level_by_number(uint64_t source)
     case PERF_MEM_LVLNUM_L2:
         return is_remote ? ACCESS_OTHER_CACHE : ACCESS_L2;
     case PERF_MEM_LVLNUM_L3:
+    case PERF_MEM_LVLNUM_ANY_CACHE:
         return is_remote ? ACCESS_OTHER_CACHE : ACCESS_L3;
-    case PERF_MEM_LVLNUM_ANY_CACHE: /* without a hop, AMD means this core complex's */
-        return is_remote || hops > HOPS_OTHER_CORE ? ACCESS_OTHER_CACHE : ACCESS_L3;
     case PERF_MEM_LVLNUM_L4:
     case NUMBER_MEMORY_SIDE_CACHE:
         return ACCESS_OTHER_CACHE;
@@ -154,7 +154,8 @@ static enum access_level level_by_number(uint64_t source)
 
 static enum access_level level_by_bits(unsigned bits)
 {
-    /* Farthest first: AMD sets several where it cannot tell them apart. */
+    /* AMD sets several: remote memory is also local memory, and before Zen 4, L3 may be a
+     * neighbour's. */
     static const struct {
         unsigned bits;
         enum access_level level;
@@ -175,21 +176,20 @@ static enum access_level level_by_bits(unsigned bits)
     return ACCESS_LEVEL_UNKNOWN;
 }
 
+/* The older bits come first where a kernel sets both: for one of Intel's answers from remote memory
+ * the number says L3. */
 static enum access_level decode_level(uint64_t source)
 {
     unsigned bits = source >> PERF_MEM_LVL_SHIFT & 0x3fff;
-    enum access_level level = level_by_number(source);
+    enum access_level level = bits & PERF_MEM_LVL_HIT ? level_by_bits(bits) : ACCESS_LEVEL_UNKNOWN;
 
-    /* Then the level is one that did not have the line. Intel's loads always have HIT as well. */
-    if (bits & PERF_MEM_LVL_MISS)
+    if (bits & PERF_MEM_LVL_MISS) /* then the level is one that did not have the line */
         return ACCESS_MISSED;
-    if (level != ACCESS_LEVEL_UNKNOWN)
-        return level;
-    /* An Intel store with a level but no HIT says only that it looked there. */
-    return bits & PERF_MEM_LVL_HIT ? level_by_bits(bits) : ACCESS_LEVEL_UNKNOWN;
+    return level != ACCESS_LEVEL_UNKNOWN ? level : level_by_number(source);
 }
 
-/* Intel's hit is "L1 or L2". */
+/* Intel does not tell the TLB's levels apart. Its hit is "L1 or L2", or for Sandy Bridge's stores,
+ * which alone have no level number, just "L2". */
 static enum access_tlb decode_tlb(uint64_t source)
 {
     unsigned bits = source >> PERF_MEM_TLB_SHIFT & 0x7f;
@@ -198,6 +198,8 @@ static enum access_tlb decode_tlb(uint64_t source)
         return ACCESS_TLB_MISS;
     if (!(bits & PERF_MEM_TLB_HIT))
         return ACCESS_TLB_UNKNOWN;
+    if (source & PERF_MEM_OP_STORE && level_number(source) == 0)
+        return ACCESS_TLB_HIT;
     if (bits & (PERF_MEM_TLB_L1 | PERF_MEM_TLB_L2))
         return bits & PERF_MEM_TLB_L1 ? ACCESS_TLB_HIT : ACCESS_TLB_L2_HIT;
     return bits & (PERF_MEM_TLB_WK | PERF_MEM_TLB_OS) ? ACCESS_TLB_MISS : ACCESS_TLB_HIT;

@@ -89,8 +89,9 @@ static const struct recipe recipes[] = {
     {.events = {EVENT("cycles", IN(SLOTS)), EVENT("stalled-cycles-frontend", IN(FRONTEND_STALLS))}},
 
     {{EVENT("r0964", IN(L2_MISSES))}, .generations = ZEN_2 | ZEN_3_TO_5},
-    {{EVENT("r0f03", IN(FP_OPERATIONS))}, .generations = ZEN_2 | ZEN_3 | ZEN_5},
+    {{EVENT("rff03", IN(FP_OPERATIONS))}, .generations = ZEN_2 | ZEN_3},
     {{EVENT("r1f03", IN(FP_OPERATIONS))}, .generations = ZEN_4},
+    {{EVENT("r0f03", IN(FP_OPERATIONS))}, .generations = ZEN_5},
     {{EVENT("r0408", IN(FP_UOPS) | IN(FP_SCALAR_UOPS)), EVENT("r0808", IN(FP_UOPS) | IN(FP_128_UOPS)),
       EVENT("r1008", IN(FP_UOPS) | IN(FP_256_UOPS)), EVENT("r2008", IN(FP_UOPS) | IN(FP_512_UOPS))},
      .generations = ZEN_4 | ZEN_5},
@@ -210,7 +211,7 @@ static bool prepare_hardware(struct input_plan *plan, bool is_wanted, input_set 
                                      .exclude_hv = 1};
     struct error cause;
 
-    if (!is_wanted || !trial_opens(&cycles, &cause)) {
+    if (!is_wanted || !counter_try(&cycles, &cause)) {
         blame(plan, hardware, is_wanted ? cause.text : "hardware counters were not asked for");
         return false;
     }

@@ -1,7 +1,6 @@
 #include "lineage.h"
 
 #include "host.h"
-#include "trial.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +39,7 @@ struct ring_budget lineage_budget(void)
     struct error too_old;
 
     ask_for_records(&attr);
-    if (!trial_opens(&attr, &too_old))
+    if (!counter_try(&attr, &too_old))
         return (struct ring_budget){0};
     return (struct ring_budget){FAMILY_MOST_RINGS, BUDGET_PAGES};
 }
@@ -53,6 +52,7 @@ struct opening {
     unsigned *kind_of; /* each of `cpus` */
     size_t cpu_count;
     struct ring_budget budget;
+    size_t ring_pages; /* of data; a ring has one more */
     input_set unrecorded;
     struct error *err;
 };
@@ -67,29 +67,23 @@ static bool read_event(int fd, struct lineage_reading *reading, struct error *er
            error_set(err, "cannot read the counters: the kernel gave %zd bytes", got);
 }
 
-static size_t ring_bytes(const struct lineage *lineage)
+/* The caller's rings may have left less locked memory than the budget, so a ring makes do with
+ * fewer pages, and later ones do the same. Without any, an event still counts towards the totals.
+ */
+static void map_ring(struct opening *opening, struct lineage_event *event, input_set inputs)
 {
-    return (1 + lineage->ring_pages) * PAGE_BYTES;
-}
-
-/* Without its ring, an event still counts towards the totals. */
-static bool map_ring(struct opening *opening, struct lineage_event *event, input_set inputs)
-{
-    struct lineage *lineage = opening->lineage;
-    struct lineage_reading reading;
-
-    if (!read_event(event->fd, &reading, opening->err))
-        return false;
-    event->id = reading.id;
-    void *ring = mmap(NULL, ring_bytes(lineage), PROT_READ | PROT_WRITE, MAP_SHARED, event->fd, 0);
-    if (ring == MAP_FAILED) {
-        opening->unrecorded |= inputs;
-        opening->budget = (struct ring_budget){0};
-        return true;
+    for (; opening->ring_pages > 0; opening->ring_pages /= 2) {
+        event->data_bytes = opening->ring_pages * PAGE_BYTES;
+        void *ring = mmap(NULL, PAGE_BYTES + event->data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+                          event->fd, 0);
+        if (ring != MAP_FAILED) {
+            event->ring = ring;
+            opening->lineage->ring_count++;
+            return;
+        }
     }
-    event->ring = ring;
-    lineage->ring_count++;
-    return true;
+    opening->unrecorded |= inputs;
+    opening->budget = (struct ring_budget){0};
 }
 
 static bool open_group(struct opening *opening, const struct input_event *leader, size_t size,
@@ -112,7 +106,11 @@ static bool open_group(struct opening *opening, const struct input_event *leader
             return false;
         if (source->is_leader)
             leader_fd = event.fd;
-        bool ok = cpu < 0 || map_ring(opening, &event, leader->times);
+        struct lineage_reading first = {0};
+        bool ok = cpu < 0 || read_event(event.fd, &first, opening->err);
+        event.id = first.id;
+        if (ok && cpu >= 0)
+            map_ring(opening, &event, leader->times);
         array_push(&opening->lineage->events, event);
         if (!ok)
             return false;
@@ -131,7 +129,7 @@ static size_t cpus_for(const struct opening *opening, const struct input_event *
 
 static bool spend(struct opening *opening, size_t rings)
 {
-    size_t pages = rings * (1 + opening->lineage->ring_pages);
+    size_t pages = rings * (1 + opening->ring_pages);
 
     if (opening->cpu_count == 0 || rings > opening->budget.rings || pages > opening->budget.pages)
         return false;
@@ -169,7 +167,7 @@ static bool place_groups(struct opening *opening, const struct input_plan *plan)
 {
     const struct input_event *events = plan->events.items;
 
-    opening->lineage->ring_pages = choose_ring_pages(opening, plan);
+    opening->ring_pages = choose_ring_pages(opening, plan);
     for (size_t first = 0, end = 1; end <= plan->events.count; end++) {
         if (end < plan->events.count && !events[end].is_leader)
             continue;
@@ -211,7 +209,7 @@ void lineage_close(struct lineage *lineage)
 {
     array_each (event, &lineage->events) {
         if (event->ring)
-            (void)munmap(event->ring, ring_bytes(lineage));
+            (void)munmap(event->ring, PAGE_BYTES + event->data_bytes);
         close(event->fd);
     }
     array_free(&lineage->events);
@@ -272,5 +270,5 @@ void lineage_drain(const struct lineage *lineage,
         return;
     array_each (event, &lineage->events)
         if (event->ring)
-            drain_ring(event->ring, lineage->ring_pages * PAGE_BYTES, take, context);
+            drain_ring(event->ring, event->data_bytes, take, context);
 }

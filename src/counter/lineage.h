@@ -26,12 +26,13 @@ struct lineage_event {
     int fd;
     uint64_t id;
     struct perf_event_mmap_page *ring; /* or NULL */
+    size_t data_bytes;
 };
 
 struct lineage {
     ARRAY(struct lineage_event) events;
-    size_t ring_count, ring_pages; /* each ring has so many pages of data, and one more */
-    input_set recorded;            /* the inputs of which an ending thread leaves its own count */
+    size_t ring_count;
+    input_set recorded; /* the inputs of which an ending thread leaves its own count */
 };
 
 /* The whole of a family's budget: nothing, if this kernel would mix up the threads' counts. */

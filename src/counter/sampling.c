@@ -2,7 +2,6 @@
 #include "counter.h"
 #include "event.h"
 #include "host.h"
-#include "trial.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -19,7 +18,7 @@ bool counter_can_see_kernel(struct error *why_not)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
 
-    return trial_opens(&attr, why_not);
+    return counter_try(&attr, why_not);
 }
 
 static uint64_t thread_time_ns(void)
@@ -70,7 +69,7 @@ static bool settle_precision(struct perf_event_attr *attr)
     for (int precision = perf_host.processor().vendor == VENDOR_INTEL ? MOST_PRECISION : 0;
          precision >= 0; precision--) {
         trial.precise_ip = attr->precise_ip = precision;
-        if (trial_opens(&trial, &refusal))
+        if (counter_try(&trial, &refusal))
             return true;
     }
     return false;
@@ -107,7 +106,7 @@ static bool choose_tick(unsigned frequency, struct event *tick, struct error *er
         return true;
     pmu_place(&clock, true, tick);
     event_set_levels(tick, levels);
-    return trial_opens(event_attr(tick), err);
+    return counter_try(event_attr(tick), err);
 }
 
 bool counter_tick_event(int cpu, unsigned frequency, struct perf_event_attr *attr,

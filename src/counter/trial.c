@@ -24,7 +24,7 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     return fd;
 }
 
-bool trial_opens(const struct perf_event_attr *attr, struct error *err)
+bool counter_try(const struct perf_event_attr *attr, struct error *err)
 {
     int fd = open_disabled(attr, err);
 

@@ -8,10 +8,7 @@
  * Returns a descriptor that is switched off, or -1 with the cause and its number in `err`. */
 int trial_open(struct event *event, struct error *err);
 
-/* Whether the kernel takes these very attributes. */
-bool trial_opens(const struct perf_event_attr *attr, struct error *err);
-
-/* The same as trial_open for the event that yields switch records. */
+/* The same for the event that yields switch records. */
 int trial_open_switch_records(struct error *err);
 /* Whether switch records can stand in for an event that trial_open was refused. */
 bool trial_records_stand_in(const struct event *event, const struct error *refusal);

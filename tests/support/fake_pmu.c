@@ -4,9 +4,10 @@
 #include "counter/host.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-enum { MOST_FDS = 1024, DEVICE = 11 };
+enum { MOST_FDS = 1024, DEVICE = 11, PAGE_BYTES = 4096, RING_FILE_BYTES = 1 << 20 };
 
 struct fake_event {
     struct perf_event_attr attr;
@@ -14,6 +15,7 @@ struct fake_event {
     int cpu, leader;
     bool is_enabled;
     uint64_t count, enabled_ns, running_ns;
+    uint64_t child_count, child_running_ns; /* which the others include */
     size_t member_count;
     int members[COUNTER_MOST_EVENTS];
 };
@@ -69,12 +71,15 @@ static int fake_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int
 {
     int number = refusal(attr, leader, flags);
 
+    if (!number && fake_machine.refuses)
+        number = fake_machine.refuses(attr);
     if (number) {
         errno = number;
         return -1;
     }
-    int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int fd = memfd_create("ring", MFD_CLOEXEC);
     assert_in_range(fd, 0, MOST_FDS - 1);
+    assert_int_equal(ftruncate(fd, RING_FILE_BYTES), 0);
     events[fd] = (struct fake_event){
         .attr = *attr, .tid = tid, .cpu = cpu, .leader = leader < 0 ? fd : leader};
     struct fake_event *group = &events[events[fd].leader];
@@ -98,6 +103,14 @@ static ssize_t fake_read(int fd, void *buffer, size_t size)
     if (group->tid == 0 && group->is_enabled) { /* a trial: the caller is running */
         group->enabled_ns++;
         group->running_ns += counters_needed(group) <= fake_machine.free_counters;
+        group->count += fake_machine.trial_count;
+    }
+    if (!(group->attr.read_format & PERF_FORMAT_GROUP)) {
+        const uint64_t reading[] = {group->count, group->running_ns, (uint64_t)fd};
+        assert_int_equal(group->attr.read_format, PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID);
+        assert_int_equal(size, sizeof reading);
+        memcpy(buffer, reading, size);
+        return (ssize_t)size;
     }
     assert_int_equal(size, (3 + group->member_count) * sizeof *words);
     *words++ = group->member_count;
@@ -108,17 +121,56 @@ static ssize_t fake_read(int fd, void *buffer, size_t size)
     return (ssize_t)size;
 }
 
-void fake_run_on(uint32_t pmu, uint64_t ns, uint64_t running_ns)
+void fake_run_on_cpu(int cpu, uint32_t pmu, uint64_t ns, uint64_t running_ns, bool is_child)
 {
     for (struct fake_event *event = events; event < events + MOST_FDS; event++) {
         if (event->tid != FAKE_THREAD || !events[event->leader].is_enabled)
             continue;
-        uint64_t counted = pmu_of(&event->attr) == pmu ? running_ns : 0;
+        uint64_t counted = pmu_of(&event->attr) == pmu ? running_ns : 0, rate = 1;
         if (!is_hardware(&event->attr))
             counted = ns;
+        else if (fake_machine.events_a_ns)
+            rate = fake_machine.events_a_ns(&event->attr);
+        if (event->cpu >= 0 && event->cpu != cpu)
+            counted = 0;
         event->enabled_ns += ns;
         event->running_ns += counted;
-        event->count += counted;
+        event->count += counted * rate;
+        event->child_running_ns += is_child ? counted : 0;
+        event->child_count += is_child ? counted * rate : 0;
+    }
+}
+
+void fake_run_on(uint32_t pmu, uint64_t ns, uint64_t running_ns)
+{
+    fake_run_on_cpu(0, pmu, ns, running_ns, false);
+}
+
+/* A ring is taken to have room, and no record to reach its end. */
+static void write_record(int fd, const struct fake_event *event)
+{
+    const off_t head_at = offsetof(struct perf_event_mmap_page, data_head);
+    const struct {
+        struct perf_event_header header;
+        uint64_t ids, count, running_ns, id, trailer[3];
+    } record = {.header = {.type = PERF_RECORD_READ, .size = sizeof record},
+                .count = event->child_count,
+                .running_ns = event->child_running_ns,
+                .id = (uint64_t)fd};
+    off_t head = 0;
+
+    assert_int_equal(pread(fd, &head, sizeof head, head_at), sizeof head);
+    assert_int_equal(pwrite(fd, &record, sizeof record, PAGE_BYTES + head), sizeof record);
+    head += sizeof record;
+    assert_int_equal(pwrite(fd, &head, sizeof head, head_at), sizeof head);
+}
+
+void fake_child_ends(void)
+{
+    for (int fd = 0; fd < MOST_FDS; fd++) {
+        if (events[fd].tid == FAKE_THREAD && events[fd].attr.inherit_stat)
+            write_record(fd, &events[fd]);
+        events[fd].child_count = events[fd].child_running_ns = 0;
     }
 }
 

@@ -17,6 +17,10 @@ extern struct fake_machine {
     uint64_t small_core_lacks; /* a generic event's config, if not 0 */
     size_t calls;              /* of read and ioctl */
     struct processor processor;
+    uint64_t trial_count; /* what a trial on the calling thread counts */
+    /* Either may be NULL. The first gives an error number or 0, after the usual checks. */
+    int (*refuses)(const struct perf_event_attr *attr);
+    uint64_t (*events_a_ns)(const struct perf_event_attr *attr);
 } fake_machine;
 
 /* It starts with four free counters, an empty sysfs and every permission. */
@@ -29,7 +33,11 @@ void fake_paranoid(int level);
 void fake_hybrid(void);
 
 /* FAKE_THREAD runs for `ns` on one kind of core, whose groups are on the hardware for `running_ns`
- * of that. Each event happens once a nanosecond. */
+ * of that. Unless `events_a_ns` is set, each event happens once a nanosecond. */
 void fake_run_on(uint32_t pmu, uint64_t ns, uint64_t running_ns);
+/* The same on one CPU, for FAKE_THREAD or for the child that it has at the time. */
+void fake_run_on_cpu(int cpu, uint32_t pmu, uint64_t ns, uint64_t running_ns, bool is_child);
+/* Writes the child's counts to the rings of the events that asked for that. */
+void fake_child_ends(void);
 
 #endif

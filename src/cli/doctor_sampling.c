@@ -1,0 +1,263 @@
+/* What `run` and `attach` need, each tried on doctor itself. */
+#include "doctor.h"
+
+#include "counter.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    TRIAL_FREQUENCY = 999,
+    TRIAL_MS = 40, /* long enough for each group of counters to have a turn */
+    WANTED_RING_BYTES = 512 * 1024,
+};
+
+static void spin(void)
+{
+    clock_t end = clock() + TRIAL_MS * CLOCKS_PER_SEC / 1000;
+
+    while (clock() < end)
+        for (volatile int turn = 0; turn < 100000; turn++) {
+        }
+}
+
+/* NULL on failure. The mapping keeps the event alive. */
+static struct perf_event_mmap_page *open_ring(const struct perf_event_attr *attr, size_t data_bytes,
+                                              struct error *err)
+{
+    int fd = counter_open(attr, 0, -1, -1, err);
+
+    if (fd < 0)
+        return NULL;
+    void *ring = mmap(NULL, PAGE_BYTES + data_bytes, PROT_READ, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED) {
+        error_from_errno(err, "cannot lock memory for samples");
+        error_append(err, "; end other profilers, raise `ulimit -l`, or run `sudo sysctl "
+                          "kernel.perf_event_mlock_kb=16384`");
+    }
+    close(fd);
+    return ring == MAP_FAILED ? NULL : ring;
+}
+
+static bool check_ticks(struct error *finding)
+{
+    struct perf_event_attr attr;
+
+    if (!counter_tick_event(sched_getcpu(), TRIAL_FREQUENCY, &attr, finding))
+        return false;
+    struct perf_event_mmap_page *ring = open_ring(&attr, PAGE_BYTES, finding);
+    if (!ring)
+        return false;
+    spin();
+    /* Each sample is a bare header. */
+    size_t samples = ring->data_head / sizeof(struct perf_event_header);
+    (void)munmap(ring, PAGE_BYTES + PAGE_BYTES);
+
+    const char *name = attr.type == PERF_TYPE_SOFTWARE ? "cpu-clock"
+                       : attr.precise_ip               ? "precise cycles"
+                                                       : "cycles";
+    error_set(finding, "%s gave %zu samples in %d ms at %d Hz", name, samples, TRIAL_MS,
+              TRIAL_FREQUENCY);
+    return samples > 0 || error_append(finding, "; stop other profilers, or check that the "
+                                                "hypervisor delivers the counters' interrupts");
+}
+
+static bool check_rings(struct error *finding)
+{
+    const struct perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .disabled = 1,
+                                         .exclude_kernel = 1,
+                                         .exclude_hv = 1};
+    long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+    ARRAY(void *) rings = {0};
+    bool ok = true;
+
+    for (long cpu = 0; ok && cpu < cpus; cpu++) {
+        void *ring = open_ring(&idle, WANTED_RING_BYTES, finding);
+        ok = ring != NULL;
+        if (ok)
+            array_push(&rings, ring);
+    }
+    array_each (ring, &rings)
+        (void)munmap(*ring, PAGE_BYTES + WANTED_RING_BYTES);
+    array_free(&rings);
+    if (ok)
+        error_set(finding, "%d KiB could be locked for each of %ld CPUs", WANTED_RING_BYTES / 1024,
+                  cpus);
+    return ok;
+}
+
+static bool check_kernel_samples(struct error *finding)
+{
+    return counter_can_see_kernel(finding) &&
+           doctor_found(finding, "time in the kernel is sampled");
+}
+
+static bool check_scheduler(struct error *finding)
+{
+    static const char *const names[] = {"sched:sched_switch", "sched:sched_wakeup"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct perf_event_attr attr;
+        if (!counter_trace_event(names[i], &attr, NULL, 0, finding))
+            return false;
+        attr.sample_type = PERF_SAMPLE_RAW;
+        if (!counter_try(&attr, finding))
+            return false;
+    }
+    return doctor_found(finding, "sleep, I/O and waiting for a CPU are told apart");
+}
+
+static bool check_accesses(struct error *finding)
+{
+    struct access_events events;
+
+    if (!counter_access_events(sched_getcpu(), 0, 0, &events, finding))
+        return false;
+    error_set(finding, "%s can sample where loads are served", events.name);
+    return true;
+}
+
+static bool check_frequency(struct error *finding)
+{
+    char *khz =
+        file_read_text("/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", sched_getcpu());
+    int cause = errno;
+    unsigned long mhz = khz ? strtoul(khz, NULL, 10) / 1000 : 0;
+
+    if (mhz)
+        error_set(finding, "cpufreq reads %lu MHz", mhz);
+    else if (!khz && cause != ENOENT)
+        error_set(finding, "cannot read cpufreq's scaling_cur_freq (%s); use sudo",
+                  strerror(cause));
+    else
+        error_set(finding,
+                  "no cpufreq driver gives scaling_cur_freq; a virtual machine has none, "
+                  "and elsewhere frequency scaling is turned on in the firmware's settings");
+    free(khz);
+    return mhz > 0;
+}
+
+/* ---- The metrics' counters ---- */
+
+enum { PARENT, CHILD };
+
+static void *child_works(void *unused)
+{
+    spin();
+    return unused;
+}
+
+static void take_childs_record(void *family, const struct perf_event_header *record)
+{
+    family_take_record(family, CHILD, record);
+}
+
+static bool run_child(struct family *family, struct error *err)
+{
+    ARRAY(struct family_ring) cpus = {0};
+    cpu_set_t allowed;
+    pthread_t child;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return error_from_errno(err, "cannot list the CPUs");
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &allowed))
+            array_push(&cpus, (struct family_ring){.cpu = cpu});
+    bool ok = family_follow(family, 0, PARENT, false, cpus.items, cpus.count, err);
+    array_free(&cpus);
+    if (!ok)
+        return false;
+    family_add_child(family, PARENT, CHILD);
+    errno = pthread_create(&child, NULL, child_works, NULL);
+    if (errno == 0)
+        errno = pthread_join(child, NULL);
+    return errno == 0 || error_from_errno(err, "cannot run a thread to try it on");
+}
+
+/* A thread can be joined a little before the kernel has written its records. */
+static void await_child(struct family *family, struct metric_counts *counts)
+{
+    enum { TRIES = 200, PAUSE_US = 1000 };
+
+    for (int i = 0; i < TRIES && counts->of[INPUT_CPU_TIME].certainty == VALUE_MISSING; i++) {
+        (void)usleep(PAUSE_US); /* a shorter pause does no harm */
+        family_drain(family, take_childs_record, family);
+        family_thread_counts(family, CHILD, counts);
+    }
+}
+
+/* Names the processor's inputs that are missing; those with the same cause share it. */
+static bool has_hardware_inputs(const struct metric_counts *counts, struct error *finding)
+{
+    unsigned end = counts->vendor == VENDOR_AMD ? METRIC_INPUTS : FIRST_AMD_INPUT;
+    const char *cause = NULL;
+
+    if (counts->of[INPUT_CYCLES].certainty == VALUE_MISSING)
+        return error_set(finding, "IPC, miss rates and stalls are n/a: %s",
+                         counts->of[INPUT_CYCLES].reason);
+    for (unsigned input = FIRST_HARDWARE_INPUT; input < end; input++) {
+        const struct metric_count *count = &counts->of[input];
+        if (count->certainty != VALUE_MISSING)
+            continue;
+        if (cause && strcmp(cause, count->reason) != 0)
+            error_append(finding, " (%s)", cause);
+        error_append(finding, "%s%s", cause ? ", " : "these are n/a: ", metric_input_name(input));
+        cause = count->reason;
+    }
+    return cause ? error_append(finding, " (%s)", cause)
+                 : doctor_found(finding, "every event behind the metrics was counted");
+}
+
+static bool check_metrics(struct error *finding)
+{
+    struct family *family = family_new(true);
+    struct metric_counts counts;
+
+    metric_counts_init(&counts);
+    bool ok = run_child(family, finding) && family_stop(family, finding);
+    family_total(family, &counts);
+    ok = ok && has_hardware_inputs(&counts, finding);
+    metric_counts_free(&counts);
+    family_free(family);
+    return ok;
+}
+
+static bool check_thread_counts(struct error *finding)
+{
+    struct family *family = family_new(false);
+    struct metric_counts counts;
+
+    metric_counts_init(&counts);
+    bool ok = run_child(family, finding);
+    if (ok) {
+        await_child(family, &counts);
+        ok = counts.of[INPUT_CPU_TIME].certainty != VALUE_MISSING;
+        error_set(finding, "%s",
+                  ok ? "a thread left its own counts as it ended"
+                     : counts.of[INPUT_CPU_TIME].reason);
+    }
+    metric_counts_free(&counts);
+    family_free(family);
+    return ok;
+}
+
+const struct check sampling_checks[] = {
+    {"sampling event", check_ticks, true},
+    {"sample rings", check_rings, false},
+    {"kernel samples", check_kernel_samples, false},
+    {"scheduler events", check_scheduler, false},
+    {"memory accesses", check_accesses, false},
+    {"CPU frequency", check_frequency, false},
+    {"metrics' counters", check_metrics, false},
+    {"threads' counters", check_thread_counts, false},
+    {0},
+};
