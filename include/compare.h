@@ -66,6 +66,7 @@ struct series *measured_series_for(struct measured_region *region, const char *e
 void measurements_add_result(struct measurements *set, const struct result *result);
 /* Keeps a copy with `_` for each blank, so that it is one field to awk. NULL changes nothing. */
 void measurements_set_fact(struct measurements *set, enum fact fact, const char *value);
+void measurements_set_number(struct measurements *set, enum fact fact, uint64_t number);
 /* Sets FACT_LIBC to the build-id, if the path is the C library's. */
 void measurements_note_object(struct measurements *set, const char *path, const char *build_id);
 /* These two return NULL if there is none, and the second takes NULL. */
@@ -76,9 +77,13 @@ void measurements_free(struct measurements *set);
 
 /* Whether its values are nanoseconds. */
 bool event_is_time(const char *name);
+/* Whether it is a time, a metric or a common count. Other events cannot be told by their names. */
+bool event_is_known(const char *name);
 
 /* The name of its column in a cycle's TSV: "engine", "cpu_model", "libc"... */
 const char *fact_name(enum fact fact);
+/* FACTS if there is none. */
+enum fact fact_named(const char *name);
 
 /* A cycle's TSV has the columns of metrics, then REGION:EVENT, and then these, which are optional:
  *
@@ -106,10 +111,15 @@ struct compare_options {
 bool compare_parse_limit(const char *text, struct compare_options *options, struct error *err);
 
 struct comparison;
+struct profile;
 
 /* Borrows the sets, which must outlive it. Fails if -r or -e names what neither set has. */
 struct comparison *compare(const struct measurements *base, const struct measurements *changed,
                            const struct compare_options *options, struct error *err);
+/* Their metrics, which are what is gated, and their functions. Borrows the profiles. */
+struct comparison *compare_profiles(const struct profile *base, const char *base_name,
+                                    const struct profile *changed, const char *changed_name,
+                                    const struct compare_options *options, struct error *err);
 /* 0 without a limit or within it; 1 for a regression; 2 if it is too noisy or not comparable;
  * STATUS_FAILED if what is gated is missing, never ran or is n/a. */
 int comparison_status(const struct comparison *comparison);
@@ -126,6 +136,8 @@ enum comparison_format comparison_format_for(FILE *out);
 /* The table, its notes and the gate's verdict. A failed write shows on the stream. */
 void comparison_write(const struct comparison *comparison, enum comparison_format format,
                       FILE *out);
+/* The gate's verdict alone, as a note. */
+void comparison_say_verdict(const struct comparison *comparison);
 /* Takes NULL. */
 void comparison_free(struct comparison *comparison);
 

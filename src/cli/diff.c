@@ -1,12 +1,245 @@
-#include "base.h"
+/* fnstat diff: two saved results or profiles side by side, and the gate. */
 #include "commands.h"
+#include "destination.h"
+#include "flags.h"
+#include "page.h"
+#include "saved.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct diff_settings {
+    struct compare_options options;
+    word_list regions;
+    ARRAY(char *) events;
+    const char *output;
+    bool markdown, json, help;
+    operand_list paths;
+};
+
+static bool take_limit(void *settings, const char *text, struct error *err)
+{
+    return compare_parse_limit(text, &((struct diff_settings *)settings)->options, err);
+}
+
+static bool take_region(void *settings, const char *text, struct error *err)
+{
+    array_push(&((struct diff_settings *)settings)->regions, text);
+    return *text || error_set(err, "the value of --region is empty");
+}
+
+/* A comma between slashes, as in cpu/event=1,umask=2/, is part of the name. */
+static bool take_events(void *context, const char *text, struct error *err)
+{
+    struct diff_settings *settings = context;
+    bool is_in_terms = false;
+
+    if (!*text) /* time alone, as in counting */
+        text = RESULT_TIME_EVENT;
+    for (const char *start = text, *at = text;; at++) {
+        is_in_terms ^= *at == '/';
+        if (*at && (*at != ',' || is_in_terms))
+            continue;
+        if (at == start)
+            return error_set(err, "the list of events '%.200s' has an empty name", text);
+        array_push(&settings->events, text_format("%.*s", (int)(at - start), start));
+        if (!*at)
+            return true;
+        start = at + 1;
+    }
+}
+
+#define SETS(member) .offset = offsetof(struct diff_settings, member)
+
+static const struct flag flags[] = {
+    {0, "fail-above", "PCT", "Gate: fail if a cost rose by more than this, such as 2 or 2%.",
+     .take = take_limit, .heading = "What to compare"},
+    {'r', "region", "R", "Only this region, or those that match a glob. Repeatable.",
+     .take = take_region},
+    {'e', "events", "A,B", "Only these. By default the gate takes instructions, or else time.",
+     .take = take_events},
+    {0, "self", NULL, "Self cost in place of total.", SETS(options.self)},
+    {0, "ignore-idle", NULL, "Do not gate the regions that neither side entered.",
+     SETS(options.ignores_idle)},
+    {0, "force", NULL, "Compare even if the engine, CPU model or libc differs.",
+     SETS(options.force)},
+    {0, "markdown", NULL, "Markdown, for a pull request.", SETS(markdown), .heading = "Output"},
+    {0, "json", NULL, "JSON, for a script.", SETS(json)},
+    {'o', "output", "FILE", "Write there. For profiles, FILE.html gets a differential flame graph.",
+     SETS(output)},
+    {'h', "help", NULL, "Show this.", SETS(help)},
+};
+static const struct flag_table table = {"fnstat diff", flags, COUNT_OF(flags)};
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: fnstat diff BASE NEW [OPTIONS]\n"
+          "Compares two JSON results, cycle TSVs, summary CSVs or profile directories.\n\n"
+          "  fnstat --exact --json -o new.json -r parse ./bench\n"
+          "  fnstat diff base.json new.json --fail-above 1%\n",
+          out);
+    flags_print(&table, out);
+    fputs("\nStatus with --fail-above: 0 within the limit; 1 a regression; 2 too noisy to tell, or "
+          "not\n"
+          "comparable; 125 if what is gated is missing, never ran or is n/a. Without it: 0, or "
+          "125.\n",
+          out);
+}
+
+static bool is_directory(const char *path)
+{
+    struct stat facts;
+
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+static bool is_same_file(const char *output, const char *input)
+{
+    return output && strcmp(output, "-") != 0 && strcmp(input, "-") != 0 &&
+           destinations_collide(output, input);
+}
+
+static bool wants_page(const struct diff_settings *settings)
+{
+    const char *suffix = settings->output ? strrchr(settings->output, '.') : NULL;
+
+    return suffix && (strcasecmp(suffix, ".html") == 0 || strcasecmp(suffix, ".htm") == 0);
+}
+
+static bool check_settings(const struct diff_settings *settings, struct error *err)
+{
+    char *const *paths = settings->paths.items;
+
+    if (settings->paths.count != 3) /* with the NULL */
+        return error_set(err, "diff takes two files or directories, BASE and NEW (see fnstat diff "
+                              "--help; to measure diff(1), use fnstat -- diff)");
+    if (settings->markdown && settings->json)
+        return error_set(err, "--markdown and --json do not go together");
+    if (strcmp(paths[0], "-") == 0 && strcmp(paths[1], "-") == 0)
+        return error_set(err, "only one of BASE and NEW can be standard input");
+    if (is_same_file(settings->output, paths[0]) || is_same_file(settings->output, paths[1]))
+        return error_set(err, "-o %s would replace one of the files compared", settings->output);
+    if (is_directory(paths[0]) != is_directory(paths[1]))
+        return error_set(err,
+                         "%s is a directory and %s is not; a profile compares only with another",
+                         paths[!is_directory(paths[0])], paths[is_directory(paths[0])]);
+    if (wants_page(settings) && !is_directory(paths[0]))
+        return error_set(err, "a flame graph, which -o %s asks for, needs two profile directories",
+                         settings->output);
+    return true;
+}
+
+/* Frees the comparison, which is NULL after a failure. Returns the status, or -1 if `err` is set.
+ */
+static int publish(struct comparison *comparison, const struct diff_settings *settings,
+                   const char *path, struct error *err)
+{
+    struct output *output = comparison ? output_open(path, err) : NULL;
+    int status = -1;
+
+    if (output) {
+        FILE *out = output_stream(output);
+        enum comparison_format format =
+            path && strcmp(path, "-") != 0 ? COMPARISON_PLAIN : comparison_format_for(stdout);
+
+        comparison_write(comparison,
+                         settings->json       ? COMPARISON_JSON
+                         : settings->markdown ? COMPARISON_MARKDOWN
+                                              : format,
+                         out);
+        if (output_commit(output, err))
+            status = comparison_status(comparison);
+    }
+    /* A log should show why the step failed, wherever the table went. */
+    if (status > 0 && (path || settings->json))
+        comparison_say_verdict(comparison);
+    output_close(output);
+    comparison_free(comparison);
+    return status;
+}
+
+static int diff_files(const struct diff_settings *settings, struct error *err)
+{
+    struct measurements base = {0}, changed = {0};
+    int status = -1;
+
+    if (saved_load(settings->paths.items[0], &base, err) &&
+        saved_load(settings->paths.items[1], &changed, err))
+        status = publish(compare(&base, &changed, &settings->options, err), settings,
+                         settings->output, err);
+    measurements_free(&base);
+    measurements_free(&changed);
+    return status;
+}
+
+static bool write_page(const struct diff_settings *settings, const struct profile *base,
+                       const struct profile *changed, struct error *err)
+{
+    struct output *output = output_open(settings->output, err);
+
+    if (output)
+        page_write_difference(base, settings->paths.items[0], changed, settings->paths.items[1],
+                              output_stream(output));
+
+    bool ok = output && output_commit(output, err);
+    output_close(output);
+    return ok;
+}
+
+static int diff_profiles(const struct diff_settings *settings, struct error *err)
+{
+    const char *base_path = settings->paths.items[0], *changed_path = settings->paths.items[1];
+    struct profile base = {0}, changed = {0};
+    int status = -1;
+
+    if (profile_load(base_path, &base, err) && profile_load(changed_path, &changed, err) &&
+        (!wants_page(settings) || write_page(settings, &base, &changed, err)))
+        status = publish(
+            compare_profiles(&base, base_path, &changed, changed_path, &settings->options, err),
+            settings, wants_page(settings) ? NULL : settings->output, err);
+    profile_free(&base);
+    profile_free(&changed);
+    return status;
+}
+
+static int show_help(struct error *err)
+{
+    struct output *output = output_open(NULL, err);
+
+    if (output)
+        print_help(output_stream(output));
+
+    bool ok = output && output_commit(output, err);
+    output_close(output);
+    return ok ? 0 : -1;
+}
+
+static int run_diff(struct diff_settings *settings, struct error *err)
+{
+    if (settings->help)
+        return show_help(err);
+    if (!check_settings(settings, err))
+        return -1;
+    settings->options.regions = settings->regions.items;
+    settings->options.region_count = settings->regions.count;
+    settings->options.events = (const char *const *)settings->events.items;
+    settings->options.event_count = settings->events.count;
+    return is_directory(settings->paths.items[0]) ? diff_profiles(settings, err)
+                                                  : diff_files(settings, err);
+}
 
 int diff_command(int argc, char **argv)
 {
+    struct diff_settings settings = {0};
+    const struct flag_parser parser = {&table, &settings, &settings.paths, .takes_files = true};
     struct error err;
+    int status = flags_parse(&parser, argc, argv, &err) ? run_diff(&settings, &err) : -1;
 
-    (void)argc;
-    error_set(&err, "'%s' is reserved; to measure a program of that name, use fnstat -- %s",
-              argv[0], argv[0]);
-    return say_failure(&err);
+    array_each (event, &settings.events)
+        free(*event);
+    array_free(&settings.events);
+    array_free(&settings.regions);
+    array_free(&settings.paths);
+    return status < 0 ? say_failure(&err) : status;
 }

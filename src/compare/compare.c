@@ -48,7 +48,7 @@ static char *describe_difference(enum fact fact, const char *base, const char *c
     return text;
 }
 
-void comparison_check_facts(struct comparison *comparison)
+static void check_facts(struct comparison *comparison)
 {
     char *unchecked = NULL;
 
@@ -71,19 +71,33 @@ void comparison_check_facts(struct comparison *comparison)
     free(unchecked);
 }
 
+struct comparison *comparison_new(const struct measurements *base,
+                                  const struct measurements *changed,
+                                  const struct compare_options *options)
+{
+    struct comparison comparison = {.sets = {base, changed}, .options = *options};
+
+    return must_copy(&comparison, 1, sizeof comparison);
+}
+
+bool comparison_work_out(struct comparison *comparison, struct error *err)
+{
+    if (!comparison_select(comparison, err))
+        return false;
+    check_facts(comparison);
+    comparison_judge(comparison);
+    return true;
+}
+
 struct comparison *compare(const struct measurements *base, const struct measurements *changed,
                            const struct compare_options *options, struct error *err)
 {
-    struct comparison *comparison = must_alloc(1, sizeof *comparison);
+    struct comparison *comparison = comparison_new(base, changed, options);
 
-    *comparison = (struct comparison){.sets = {base, changed}, .options = *options};
-    if (!comparison_select(comparison, err)) {
-        comparison_free(comparison);
-        return NULL;
-    }
-    comparison_check_facts(comparison);
-    comparison_judge(comparison);
-    return comparison;
+    if (comparison_work_out(comparison, err))
+        return comparison;
+    comparison_free(comparison);
+    return NULL;
 }
 
 int comparison_status(const struct comparison *comparison)
@@ -106,6 +120,10 @@ void comparison_free(struct comparison *comparison)
         free(*difference);
     array_each (note, &comparison->notes)
         free(*note);
+    for (enum side side = BASE; comparison->own_sets && side < SIDES; side++)
+        measurements_free(&comparison->own_sets[side]);
+    free(comparison->own_sets);
+    array_free(&comparison->movers);
     map_free(&comparison->traits);
     array_free(&comparison->changes);
     array_free(&comparison->differences);

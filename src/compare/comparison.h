@@ -6,6 +6,8 @@
 #include "events.h"
 #include "statistics.h"
 
+#define TAIL 0.025 /* on each side of a 95% interval */
+
 enum { COMPARISON_JSON_VERSION = 1 };
 
 enum side { BASE, NEW, SIDES };
@@ -55,6 +57,15 @@ struct change {
     bool is_gated, is_estimated;
 };
 
+/* One function of two profiles. */
+struct mover {
+    const char *name;
+    double self_ns[SIDES], total_ns[SIDES];
+    double self_percent[SIDES]; /* of its profile's samples */
+    double variance;            /* of the change in self time */
+    enum verdict verdict;
+};
+
 struct comparison {
     const struct measurements *sets[SIDES];
     struct compare_options options; /* its lists are not used once the rows are picked */
@@ -66,18 +77,28 @@ struct comparison {
     enum verdict verdict;                 /* the gate's, or VERDICT_NOT_COMPARABLE, or none */
     size_t gated_count, counts[VERDICTS]; /* the second: of the gated rows */
     uint32_t runs_needed;
+
+    bool is_of_profiles;
+    struct measurements *own_sets; /* their metrics */
+    ARRAY(struct mover) movers;    /* those that moved most are first */
 };
+
+/* `compare` in two steps. */
+struct comparison *comparison_new(const struct measurements *base,
+                                  const struct measurements *changed,
+                                  const struct compare_options *options);
+bool comparison_work_out(struct comparison *comparison, struct error *err);
 
 bool comparison_select(struct comparison *comparison, struct error *err);
 void comparison_judge(struct comparison *comparison);
-/* Fills in the differences, and notes what could not be checked. */
-void comparison_check_facts(struct comparison *comparison);
 void comparison_write_json(const struct comparison *comparison, FILE *out);
 
 /* ---- Words ---- The caller frees each `char *`. */
 
 /* NULL for VERDICT_NONE. */
 const char *verdict_name(enum verdict verdict);
+/* The same, as it begins the conclusion. */
+const char *verdict_title(enum verdict verdict);
 /* NULL if there is no doubt. */
 char *change_reason(const struct comparison *comparison, const struct change *change);
 /* One sentence on the gate, or NULL if there is nothing to say. */

@@ -33,6 +33,12 @@ bool event_is_time(const char *name)
            is_named(name, "cpu-clock");
 }
 
+bool event_is_known(const char *name)
+{
+    return event_is_time(name) || metric_named(name) || is_named(name, "page-faults") ||
+           event_traits(name).is_steady;
+}
+
 struct event_traits event_traits(const char *name)
 {
     const struct metric *metric = metric_named(name);

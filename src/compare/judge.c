@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define TAIL 0.025         /* on each side of a 95% interval */
 #define SURE_TO_SETTLE 0.2 /* the chance that the runs advised still do not settle it */
 #define NOTABLE_DRIFT 4    /* it doubles the interval */
 

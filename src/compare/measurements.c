@@ -2,6 +2,7 @@
 #include "compare.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,15 @@ static const char *const fact_names[FACTS] = {
 const char *fact_name(enum fact fact)
 {
     return fact_names[fact];
+}
+
+enum fact fact_named(const char *name)
+{
+    enum fact fact = 0;
+
+    while (fact < FACTS && strcasecmp(fact_names[fact], name) != 0)
+        fact++;
+    return fact;
 }
 
 /* Leaves `key` at the region's place in the map, or at a free one. */
@@ -117,9 +127,9 @@ void measurements_note_object(struct measurements *set, const char *path, const 
         measurements_set_fact(set, FACT_LIBC, build_id);
 }
 
-static void set_number_fact(struct measurements *set, enum fact fact, long long number)
+void measurements_set_number(struct measurements *set, enum fact fact, uint64_t number)
 {
-    char *text = text_format("%lld", number);
+    char *text = text_format("%" PRIu64, number);
 
     measurements_set_fact(set, fact, text);
     free(text);
@@ -145,14 +155,15 @@ static void add_row(struct measurements *set, const struct result *result,
                                           row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED,
                                       .total = row->calls,
                                       .self = row->calls};
-    const struct series *earlier = NULL;
+    const struct series *earlier =
+        measured_series(measurements_find(set, row->name), MEASURED_CALLS);
+    size_t runs = earlier ? earlier->totals.count : 0;
 
     for (size_t event = 0; event < result->events.count; event++) {
         struct series *series =
             measurements_series(set, row->name, result->events.items[event].name);
-        earlier = measured_series(measurements_find(set, row->name), MEASURED_CALLS);
         /* An event that is counted twice is still one run. */
-        if (series->totals.count <= (earlier ? earlier->totals.count : 0))
+        if (series->totals.count <= runs)
             add_cell(series, row->is_missing ? &missing : &row->cells[event]);
     }
     add_cell(measurements_series(set, row->name, MEASURED_CALLS),
@@ -173,9 +184,9 @@ void measurements_add_result(struct measurements *set, const struct result *resu
     measurements_set_fact(set, FACT_ENGINE, result->engine);
     measurements_set_fact(set, FACT_CPU_MODEL, result->host.cpu_model);
     measurements_set_fact(set, FACT_RAW, result->is_raw ? "true" : "false");
-    set_number_fact(set, FACT_SKIP, (long long)result->skipped_calls);
+    measurements_set_number(set, FACT_SKIP, result->skipped_calls);
     if (result->exit_status >= 0)
-        set_number_fact(set, FACT_EXIT_STATUS, result->exit_status);
+        measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);
     array_each (object, &result->objects)
         measurements_note_object(set, object->path, object->build_id);
 }

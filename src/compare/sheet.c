@@ -146,23 +146,43 @@ static int places_for_four_digits(double value)
     return places;
 }
 
-void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated)
+static void add_amount(struct sheet *sheet, const char *prefix, double value, double nanoseconds)
 {
     static const char *const units[] = {"ns", "µs", "ms", "s"};
-    const char *mark = sheet->format == COMPARISON_MARKDOWN ? "\\~" : "~";
-    char text[NUMBER_SIZE], *at = stpcpy(text, is_estimated ? mark : "");
+    char text[NUMBER_SIZE];
     size_t unit = 0;
 
-    if (isnan(value)) {
-        add_safe(sheet, "n/a", TONE_PLAIN);
-        return;
-    }
     if (nanoseconds > 0)
         for (value *= nanoseconds; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
             value /= 1000;
-    at = put_fixed(at, value,
-                   unit == 0 && value == floor(value) ? 0 : places_for_four_digits(value));
-    stpcpy(at, nanoseconds > 0 ? units[unit] : "");
+
+    bool is_whole = unit == 0 && value == floor(value);
+    char *end =
+        put_fixed(stpcpy(text, prefix), value, is_whole ? 0 : places_for_four_digits(value));
+    stpcpy(end, nanoseconds > 0 && value > 0 ? units[unit] : "");
+    add_safe(sheet, text, TONE_PLAIN);
+}
+
+void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated)
+{
+    const char *mark = sheet->format == COMPARISON_MARKDOWN ? "\\~" : "~";
+
+    if (isnan(value))
+        add_safe(sheet, "n/a", TONE_PLAIN);
+    else
+        add_amount(sheet, is_estimated ? mark : "", value, nanoseconds);
+}
+
+void sheet_add_time_change(struct sheet *sheet, double nanoseconds)
+{
+    add_amount(sheet, nanoseconds > 0 ? "+" : nanoseconds < 0 ? "-" : "", fabs(nanoseconds), 1);
+}
+
+void sheet_add_share(struct sheet *sheet, double percent)
+{
+    char text[NUMBER_SIZE];
+
+    stpcpy(put_fixed(text, percent, 1), "%");
     add_safe(sheet, text, TONE_PLAIN);
 }
 
@@ -179,13 +199,13 @@ static char *put_percent(char *at, double percent)
     return stpcpy(put_fixed(at, size, size >= 100 ? 0 : size >= 0.01 ? 2 : 4), "%");
 }
 
-void sheet_add_percent(struct sheet *sheet, double percent, enum tone tone)
+void sheet_add_percent(struct sheet *sheet, double percent)
 {
     char text[NUMBER_SIZE] = "n/a";
 
     if (!isnan(percent))
         put_percent(text, percent);
-    add_safe(sheet, text, tone);
+    add_safe(sheet, text, TONE_PLAIN);
 }
 
 void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent)

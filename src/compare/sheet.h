@@ -5,7 +5,7 @@
 #include "compare.h"
 
 enum tone { TONE_PLAIN, TONE_GOOD, TONE_BAD, TONE_WARNING };
-enum { SHEET_MOST_COLUMNS = 8 };
+enum { SHEET_MOST_COLUMNS = 9 };
 
 struct sheet_column {
     const char *title;
@@ -31,8 +31,11 @@ struct sheet {
 void sheet_add(struct sheet *sheet, const char *text, enum tone tone);
 /* `nanoseconds` are those in the value's unit, or 0 if it is not a time. */
 void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated);
-void sheet_add_percent(struct sheet *sheet, double percent, enum tone tone);
+/* These three have signs. */
+void sheet_add_time_change(struct sheet *sheet, double nanoseconds);
+void sheet_add_percent(struct sheet *sheet, double percent);
 void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent);
+void sheet_add_share(struct sheet *sheet, double percent);
 /* Writes the table, if it has rows, and frees it. */
 void sheet_finish(struct sheet *sheet, FILE *out);
 

@@ -21,6 +21,11 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+const char *verdict_title(enum verdict verdict)
+{
+    return verdict == VERDICT_TOO_NOISY ? "too noisy to tell" : verdict_name(verdict);
+}
+
 char *change_reason(const struct comparison *comparison, const struct change *change)
 {
     const char *side = comparison->sets[change->doubted_side]->name;
@@ -88,4 +93,15 @@ char *comparison_conclusion(const struct comparison *comparison)
     default:
         return NULL;
     }
+}
+
+void comparison_say_verdict(const struct comparison *comparison)
+{
+    char *conclusion = comparison_conclusion(comparison);
+
+    array_each (difference, &comparison->differences)
+        say_note("%s", *difference);
+    if (conclusion)
+        say_note("%s: %s", verdict_title(comparison->verdict), conclusion);
+    free(conclusion);
 }

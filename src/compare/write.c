@@ -5,9 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* A comment on a pull request has room for only so much. */
-enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10 };
+enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10, MOST_MOVERS = 20 };
 
 static enum tone verdict_tone(enum verdict verdict, bool higher_is_better)
 {
@@ -36,7 +37,7 @@ static void write_sides(const struct comparison *comparison, enum comparison_for
         uint32_t runs = 0;
 
         array_each (change, &comparison->changes)
-            runs = change->runs[side] > runs ? change->runs[side] : runs;
+            runs = MAX(runs, change->runs[side]);
         sheet_say(format, side == BASE ? "base" : "new", TONE_PLAIN,
                   text_format("%s (%u %s%s%s)", name ? name : "", runs, runs == 1 ? "run" : "runs",
                               comparison->options.is_paired ? ", paired" : "",
@@ -57,7 +58,7 @@ static void add_row(struct sheet *sheet, const struct change *change, bool has_i
     for (enum side side = BASE; side < SIDES; side++)
         sheet_add_value(sheet, change->mean[side], change->traits->nanoseconds,
                         change->series[side] && change->series[side]->is_estimated);
-    sheet_add_percent(sheet, percent_change(change->mean[BASE], change->mean[NEW]), TONE_PLAIN);
+    sheet_add_percent(sheet, percent_change(change->mean[BASE], change->mean[NEW]));
     if (has_intervals)
         sheet_add_interval(sheet, 100 * (change->low - 1), 100 * (change->high - 1));
     if (!verdict)
@@ -114,6 +115,37 @@ static void write_table(const struct comparison *comparison, enum comparison_for
                               comparison->changes.count - count),
                   out);
     free(rows);
+}
+
+static void write_movers(const struct comparison *comparison, enum comparison_format format,
+                         FILE *out)
+{
+    static const struct sheet_column columns[] = {
+        {"function", false}, {"base self", true},   {"new self", true},
+        {"moved", true},     {"change", true},      {"base share", true},
+        {"new share", true}, {"total moved", true}, {"verdict", false}};
+    struct sheet sheet = {.format = format, .columns = columns, .column_count = COUNT_OF(columns)};
+    size_t count = MIN(comparison->movers.count, MOST_MOVERS);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct mover *mover = &comparison->movers.items[i];
+
+        sheet_add(&sheet, mover->name, TONE_PLAIN);
+        sheet_add_value(&sheet, mover->self_ns[BASE], 1, false);
+        sheet_add_value(&sheet, mover->self_ns[NEW], 1, false);
+        sheet_add_time_change(&sheet, mover->self_ns[NEW] - mover->self_ns[BASE]);
+        sheet_add_percent(&sheet, percent_change(mover->self_ns[BASE], mover->self_ns[NEW]));
+        sheet_add_share(&sheet, mover->self_percent[BASE]);
+        sheet_add_share(&sheet, mover->self_percent[NEW]);
+        sheet_add_time_change(&sheet, mover->total_ns[NEW] - mover->total_ns[BASE]);
+        sheet_add(&sheet, verdict_name(mover->verdict), verdict_tone(mover->verdict, false));
+    }
+    sheet_finish(&sheet, out);
+    if (count < comparison->movers.count)
+        sheet_say(format, NULL, TONE_PLAIN,
+                  text_format("%zu more moved less: -r picks functions, and --json has all.",
+                              comparison->movers.count - count),
+                  out);
 }
 
 /* ---- Below it ---- */
@@ -187,9 +219,7 @@ static void write_conclusion(const struct comparison *comparison, enum compariso
     char *conclusion = comparison_conclusion(comparison);
 
     if (conclusion)
-        sheet_say(format,
-                  comparison->verdict == VERDICT_TOO_NOISY ? "too noisy to tell"
-                                                           : verdict_name(comparison->verdict),
+        sheet_say(format, verdict_title(comparison->verdict),
                   verdict_tone(comparison->verdict, false), conclusion, out);
 }
 
@@ -204,6 +234,7 @@ void comparison_write(const struct comparison *comparison, enum comparison_forma
         write_conclusion(comparison, format, out);
     write_sides(comparison, format, out);
     write_table(comparison, format, out);
+    write_movers(comparison, format, out);
     write_reasons(comparison, format, out);
     write_notes(comparison, format, out);
     if (format != COMPARISON_MARKDOWN)

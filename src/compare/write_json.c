@@ -55,6 +55,20 @@ static void put_change(struct json *json, const struct comparison *comparison,
     free(reason);
 }
 
+static void put_mover(struct json *json, const struct mover *mover)
+{
+    json_open(json, NULL, '{', JSON_ONE_LINE);
+    json_put_text(json, "name", mover->name);
+    put_amount(json, "base_self_ns", mover->self_ns[BASE]);
+    put_amount(json, "new_self_ns", mover->self_ns[NEW]);
+    put_amount(json, "base_total_ns", mover->total_ns[BASE]);
+    put_amount(json, "new_total_ns", mover->total_ns[NEW]);
+    put_amount(json, "base_share_pct", mover->self_percent[BASE]);
+    put_amount(json, "new_share_pct", mover->self_percent[NEW]);
+    json_put_text(json, "verdict", verdict_name(mover->verdict));
+    json_close(json, '}');
+}
+
 void comparison_write_json(const struct comparison *comparison, FILE *out)
 {
     const struct compare_options *options = &comparison->options;
@@ -62,7 +76,7 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
 
     json_open(&json, NULL, '{', JSON_LINES);
     json_put_number(&json, "fnstat_diff", COMPARISON_JSON_VERSION);
-    json_put_text(&json, "kind", "regions");
+    json_put_text(&json, "kind", comparison->is_of_profiles ? "profiles" : "regions");
     put_side(&json, "base", comparison->sets[BASE]);
     put_side(&json, "new", comparison->sets[NEW]);
     json_put_text(&json, "cost", options->self ? "self" : "total");
@@ -77,6 +91,10 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
     json_open(&json, "rows", '[', JSON_LINES);
     array_each (change, &comparison->changes)
         put_change(&json, comparison, change);
+    json_close(&json, ']');
+    json_open(&json, "functions", '[', JSON_LINES);
+    array_each (mover, &comparison->movers)
+        put_mover(&json, mover);
     json_close(&json, ']');
     json_close(&json, '}');
 }

@@ -1,0 +1,210 @@
+/* Two profiles: the whole program's metrics are compared as measurements, and its functions by the
+ * time that their samples stand for. */
+#include "comparison.h"
+#include "profile.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Metrics ---- */
+
+/* Samples of another event, or of only some regions, are another kind of number. */
+static void note_engine(struct measurements *set, const struct profile *profile)
+{
+    char *regions = profile_quote(profile->regions.items, profile->regions.count);
+    char *engine = text_format("sampling on %s%s%s", profile->event,
+                               profile->regions.count ? " inside " : "", regions);
+
+    measurements_set_fact(set, FACT_ENGINE, engine);
+    free(engine);
+    free(regions);
+}
+
+static void measure_profile(struct measurements *set, const struct profile *profile,
+                            const char *name)
+{
+    metric_values values = {0};
+
+    set->name = text_copy(name);
+    metric_compute_all(&profile->counts, &values);
+    array_each (value, &values) {
+        struct series *series = measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name);
+        bool is_missing = value->certainty == VALUE_MISSING;
+
+        run_values_add(&series->totals, is_missing ? NAN : value->value);
+        series->is_estimated = value->certainty == VALUE_ESTIMATED;
+        series->reason = is_missing ? text_copy(value->reason) : NULL;
+    }
+    array_free(&values);
+    note_engine(set, profile);
+    measurements_set_fact(set, FACT_CPU_MODEL, profile->host.cpu_model);
+    if (profile->exit_status >= 0)
+        measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)profile->exit_status);
+    array_each (object, &profile->objects)
+        measurements_note_object(set, object->path, object->build_id);
+}
+
+/* ---- Functions ---- */
+
+/* `indexes` has each mover's, from 1, by the hash of its name. */
+static uint32_t mover_for(struct comparison *comparison, struct map *indexes, const char *name)
+{
+    uint64_t key = text_hash(name);
+
+    for (size_t place; (place = (size_t)map_get(indexes, key)); key++)
+        if (strcmp(comparison->movers.items[place - 1].name, name) == 0)
+            return (uint32_t)(place - 1);
+    array_push(&comparison->movers, (struct mover){.name = name});
+    map_put(indexes, key, (void *)comparison->movers.count);
+    return (uint32_t)(comparison->movers.count - 1);
+}
+
+/* Functions of one name are made one before they are summed, since one may call another. */
+static void add_functions(struct comparison *comparison, struct map *indexes,
+                          const struct profile *profile, enum side side)
+{
+    struct profile merged = *profile;
+    double sample_ns = (double)profile->sample_ns;
+
+    merged.frames.items =
+        must_copy(profile->frames.items, profile->frames.count, sizeof *merged.frames.items);
+    array_each (frame, &merged.frames)
+        frame->function =
+            mover_for(comparison, indexes, profile->functions.items[frame->function].name);
+    merged.functions.count = comparison->movers.count;
+
+    struct function_cost *costs = profile_function_costs(&merged);
+    for (size_t i = 0; i < comparison->movers.count; i++) {
+        struct mover *mover = &comparison->movers.items[i];
+
+        mover->self_ns[side] = (double)costs[i].self * sample_ns;
+        mover->total_ns[side] = (double)costs[i].total * sample_ns;
+        mover->self_percent[side] =
+            costs[i].self ? 100 * (double)costs[i].self / (double)profile->samples.count : 0;
+        mover->variance += mover->self_ns[side] * sample_ns; /* samples are a Poisson count */
+    }
+    free(costs);
+    free(merged.frames.items);
+}
+
+static bool is_asked_for(const struct compare_options *options, const char *name)
+{
+    for (size_t i = 0; i < options->region_count; i++)
+        if (strcmp(options->regions[i], name) == 0 || fnmatch(options->regions[i], name, 0) == 0)
+            return true;
+    return !options->region_count;
+}
+
+static int compare_moves(const void *a, const void *b)
+{
+    const struct mover *left = a, *right = b;
+    int order = COMPARE(fabs(right->self_ns[NEW] - right->self_ns[BASE]),
+                        fabs(left->self_ns[NEW] - left->self_ns[BASE]));
+
+    if (!order)
+        order = COMPARE(fabs(right->total_ns[NEW] - right->total_ns[BASE]),
+                        fabs(left->total_ns[NEW] - left->total_ns[BASE]));
+    return order ? order : strcmp(left->name, right->name);
+}
+
+static void pick_movers(struct comparison *comparison, const struct compare_options *options)
+{
+    size_t kept = 0;
+
+    array_each (mover, &comparison->movers)
+        if ((mover->total_ns[BASE] > 0 || mover->total_ns[NEW] > 0) &&
+            is_asked_for(options, mover->name))
+            comparison->movers.items[kept++] = *mover;
+    comparison->movers.count = kept;
+    array_sort(&comparison->movers, compare_moves);
+}
+
+static void judge_movers(struct comparison *comparison)
+{
+    size_t sampled = 0;
+
+    array_each (mover, &comparison->movers)
+        sampled += mover->variance > 0;
+    array_each (mover, &comparison->movers) {
+        double moved = mover->self_ns[NEW] - mover->self_ns[BASE];
+        bool is_clear = moved != 0 &&
+                        erfc(fabs(moved) / sqrt(2 * mover->variance)) < 2 * TAIL / (double)sampled;
+
+        mover->verdict = !is_clear ? VERDICT_UNCLEAR : moved > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
+        if (comparison->verdict == VERDICT_NOT_COMPARABLE)
+            mover->verdict = VERDICT_NOT_COMPARABLE;
+    }
+}
+
+static void add_notes(struct comparison *comparison, const struct profile *const profiles[SIDES])
+{
+    for (enum side side = BASE; side < SIDES; side++) {
+        const struct profile *profile = profiles[side],
+                             *other = profiles[side == BASE ? NEW : BASE];
+        const char *name = comparison->sets[side]->name;
+
+        if (profile->lost_samples)
+            array_push(&comparison->notes,
+                       text_format("%s lost %llu samples, so its functions read low.", name,
+                                   (unsigned long long)profile->lost_samples));
+        if (profile->why_missing[PART_KERNEL] && !other->why_missing[PART_KERNEL])
+            array_push(&comparison->notes,
+                       text_format("Only %s has no samples in the kernel.", name));
+        if (profile->why_missing[PART_STACKS])
+            array_push(&comparison->notes,
+                       text_format("%s has no callers, so its totals leave out callees.", name));
+    }
+    array_push(
+        &comparison->notes,
+        text_copy(
+            "A function's verdict allows for the error of sampling, not for noise between runs."));
+}
+
+/* ---- Both ---- */
+
+static bool compare_functions(struct comparison *comparison,
+                              const struct profile *const profiles[SIDES],
+                              const struct compare_options *options, struct error *err)
+{
+    struct map indexes = {0};
+
+    comparison->is_of_profiles = true;
+    add_functions(comparison, &indexes, profiles[BASE], BASE);
+    add_functions(comparison, &indexes, profiles[NEW], NEW);
+    map_free(&indexes);
+    pick_movers(comparison, options);
+    judge_movers(comparison);
+    add_notes(comparison, profiles);
+    return comparison->movers.count || !options->region_count ||
+           error_set(err, "neither profile has a sample in '%.200s'", options->regions[0]);
+}
+
+struct comparison *compare_profiles(const struct profile *base, const char *base_name,
+                                    const struct profile *changed, const char *changed_name,
+                                    const struct compare_options *options, struct error *err)
+{
+    const struct profile *const profiles[SIDES] = {base, changed};
+    struct compare_options of_program = *options;
+
+    if (options->has_limit && options->region_count) {
+        error_set(err,
+                  "a function's samples cannot be gated; measure it with fnstat --exact --json "
+                  "-r NAME, or fnstat cycle -r NAME");
+        return NULL;
+    }
+
+    struct measurements *sets = must_alloc(SIDES, sizeof *sets);
+    measure_profile(&sets[BASE], base, base_name);
+    measure_profile(&sets[NEW], changed, changed_name);
+    of_program.region_count = 0;
+
+    struct comparison *comparison = comparison_new(&sets[BASE], &sets[NEW], &of_program);
+    comparison->own_sets = sets;
+    if (comparison_work_out(comparison, err) &&
+        compare_functions(comparison, profiles, options, err))
+        return comparison;
+    comparison_free(comparison);
+    return NULL;
+}

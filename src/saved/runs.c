@@ -1,0 +1,231 @@
+/* A cycle's TSV: a row for each run, and a column for each metric, or region and event. */
+#include "grid.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct run {
+    double number;
+    size_t row;
+};
+
+struct value_column {
+    size_t index;
+    struct measured_region *region;
+    const char *event;
+    bool is_self;
+    enum number_kind kind;
+};
+
+struct reader {
+    struct grid *grid;
+    struct measurements *set;
+    struct error *err;
+    ARRAY(struct value_column) columns;
+    ARRAY(struct run) runs;
+    bool is_estimated;
+};
+
+/* ---- REGION:EVENT ---- Either may hold colons. */
+
+static void add_regions_with_calls(struct reader *reader)
+{
+    array_each (name, &reader->grid->header) {
+        char *colon = strrchr(*name, ':');
+
+        if (colon && strcasecmp(colon + 1, MEASURED_CALLS) == 0) {
+            *colon = '\0';
+            measurements_region(reader->set, *name);
+            *colon = ':';
+        }
+    }
+}
+
+static char *colon_before(char *name, const char *end)
+{
+    return memrchr(name, ':', (size_t)(end - name));
+}
+
+static char *colon_after_known_region(const struct measurements *set, char *name)
+{
+    enum { MOST_COLONS_IN_EVENT = 8 };
+    char *colon = strrchr(name, ':');
+
+    for (int i = 0; colon && i < MOST_COLONS_IN_EVENT; i++, colon = colon_before(name, colon)) {
+        *colon = '\0';
+        bool is_known = measurements_find(set, name) || strcasecmp(name, RESULT_WHOLE_PROGRAM) == 0;
+        *colon = ':';
+        if (is_known)
+            return colon;
+    }
+    return NULL;
+}
+
+/* Where the columns of calls were deleted: an event is a word, or a tracepoint's two, the second of
+ * which has an underscore; and then perhaps modifiers. */
+static char *colon_by_shape(char *name)
+{
+    char *colon = strrchr(name, ':'), *earlier = colon ? colon_before(name, colon) : NULL;
+
+    if (earlier && !colon[1 + strspn(colon + 1, "ukhUKH")]) {
+        colon = earlier;
+        earlier = colon_before(name, colon);
+    }
+    if (earlier && earlier > name && earlier[-1] != ':' && strchr(colon, '_') &&
+        !strpbrk(colon, "/."))
+        return earlier;
+    return colon;
+}
+
+static struct value_column split_column(struct reader *reader, size_t index)
+{
+    char *name = reader->grid->header.items[index];
+    char *colon = colon_after_known_region(reader->set, name);
+
+    if (!colon && !(colon = colon_by_shape(name)))
+        return (struct value_column){index, measurements_region(reader->set, RESULT_WHOLE_PROGRAM),
+                                     measurements_event(reader->set, name), false, NUMBER_REAL};
+
+    bool is_self = strncasecmp(colon + 1, SELF_PREFIX, strlen(SELF_PREFIX)) == 0;
+    const char *event = colon + 1 + (is_self ? strlen(SELF_PREFIX) : 0);
+    *colon = '\0';
+    struct measured_region *region = measurements_region(
+        reader->set, strcasecmp(name, RESULT_WHOLE_PROGRAM) == 0 ? RESULT_WHOLE_PROGRAM : name);
+    *colon = ':';
+    return (struct value_column){index, region, measurements_event(reader->set, event), is_self,
+                                 count_kind(event)};
+}
+
+/* ---- Columns ---- */
+
+static bool read_fact(struct reader *reader, size_t column, enum fact fact)
+{
+    const struct grid *grid = reader->grid;
+    const char *value = NULL;
+
+    for (size_t row = 0; row < grid->lines.count; row++) {
+        const char *cell = grid_cell(grid, row, column);
+
+        if (value && strcasecmp(cell, value) == 0)
+            continue;
+        if (cell_is_missing(cell))
+            continue;
+        if (value)
+            return source_fail(grid->source, grid->lines.items[row], reader->err,
+                               "%s changes from %.200s to %.200s; these are not runs of one cycle",
+                               fact_name(fact), value, cell);
+        value = cell;
+    }
+    measurements_set_fact(reader->set, fact, value);
+    return true;
+}
+
+static bool read_sides(struct reader *reader, size_t column)
+{
+    const struct grid *grid = reader->grid;
+
+    for (size_t row = 1; row < grid->lines.count; row++)
+        if (strcasecmp(grid_cell(grid, row, column), grid_cell(grid, 0, column)) != 0)
+            return source_fail(grid->source, grid->lines.items[row], reader->err,
+                               "this has both sides of a cycle --vs; keep the rows of one `side`");
+    return true;
+}
+
+static bool take_column(struct reader *reader, size_t column)
+{
+    struct grid *grid = reader->grid;
+    const char *name = grid->header.items[column];
+
+    if (!*name || strcasecmp(name, "run") == 0 || strcasecmp(name, "cpu") == 0)
+        return true;
+    if (fact_named(name) != FACTS)
+        return read_fact(reader, column, fact_named(name));
+    if (strcasecmp(name, "side") == 0)
+        return read_sides(reader, column);
+    if (strcasecmp(name, "estimated") == 0) {
+        for (size_t row = 0; row < grid->lines.count; row++)
+            reader->is_estimated |= strchr("0nN", *grid_cell(grid, row, column)) == NULL;
+    } else if (grid_survey(grid, column) || strchr(name, ':') || event_is_known(name)) {
+        array_push(&reader->columns, split_column(reader, column));
+    }
+    return source_check_size(grid->source, reader->set, reader->err);
+}
+
+/* ---- Rows ---- */
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return COMPARE(((const struct run *)a)->number, ((const struct run *)b)->number);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    return COMPARE(((const struct run *)a)->row, ((const struct run *)b)->row);
+}
+
+/* Rows that were sorted by a value would look like drift, so they go back in the order run.
+ * Numbers that come twice are of cycles that were joined, whose order is the file's. */
+static bool order_runs(struct reader *reader)
+{
+    const struct grid *grid = reader->grid;
+    size_t column = grid_column(grid, "run");
+
+    for (size_t row = 0; row < grid->lines.count; row++) {
+        struct number number = {.value = (double)row};
+
+        if (column != NO_COLUMN &&
+            !grid_number(grid, row, column, NUMBER_COUNT, &number, reader->err))
+            return false;
+        if (isnan(number.value))
+            return source_fail(grid->source, grid->lines.items[row], reader->err,
+                               "the row has no run number; delete it if it is a sum or a mean");
+        array_push(&reader->runs, (struct run){number.value, row});
+    }
+    array_sort(&reader->runs, compare_numbers);
+    for (size_t i = 1; i < reader->runs.count; i++) {
+        if (reader->runs.items[i].number == reader->runs.items[i - 1].number) {
+            array_sort(&reader->runs, compare_rows);
+            break;
+        }
+    }
+    return true;
+}
+
+static bool read_column(struct reader *reader, const struct value_column *column)
+{
+    struct series *series = measured_series_for(column->region, column->event);
+    run_values *values = column->is_self ? &series->selves : &series->totals;
+
+    if (values->count) /* an event that is in two groups */
+        return true;
+    series->is_estimated |= reader->is_estimated;
+    array_each (run, &reader->runs) {
+        struct number number;
+
+        if (!grid_number(reader->grid, run->row, column->index, column->kind, &number, reader->err))
+            return false;
+        run_values_add(values, number.value);
+        series->rounding = fmax(series->rounding, number.rounding);
+        series->is_estimated |= number.is_estimated;
+    }
+    return true;
+}
+
+bool read_runs(struct grid *grid, struct measurements *set, struct error *err)
+{
+    struct reader reader = {.grid = grid, .set = set, .err = err};
+    bool ok = true;
+
+    array_each (name, &grid->header)
+        *name = grid_restore_name(*name);
+    add_regions_with_calls(&reader);
+    for (size_t i = 0; ok && i < grid->header.count; i++)
+        ok = take_column(&reader, i);
+    ok = ok && order_runs(&reader);
+    for (size_t i = 0; ok && i < reader.columns.count; i++)
+        ok = read_column(&reader, &reader.columns.items[i]);
+    array_free(&reader.columns);
+    array_free(&reader.runs);
+    return ok;
+}

@@ -1,0 +1,117 @@
+/* Reads a file, and tells by its content which kind it is. */
+#include "grid.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool refuse_size(const char *name, struct error *err)
+{
+    return error_set(err, "%s is larger than the limit of %d MiB", name, SAVED_MOST_BYTES >> 20);
+}
+
+static bool read_all(int fd, struct source *source, struct error *err)
+{
+    struct stat facts;
+
+    if (fstat(fd, &facts) != 0)
+        return error_from_errno(err, "cannot read %s", source->name);
+    if (facts.st_size > SAVED_MOST_BYTES)
+        return refuse_size(source->name, err);
+    for (size_t room = 0;;) {
+        if (source->size == room) {
+            room = MIN(MAX(2 * room, (size_t)facts.st_size + BUFSIZ), (size_t)SAVED_MOST_BYTES + 1);
+            source->text = must_resize(source->text, room + 1, 1);
+        }
+
+        ssize_t got = read(fd, source->text + source->size, room - source->size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return error_from_errno(err, "cannot read %s", source->name);
+        source->size += (size_t)MAX(got, 0);
+        if (source->size > SAVED_MOST_BYTES)
+            return refuse_size(source->name, err);
+    }
+}
+
+static bool refuse_content(const struct source *source, struct error *err)
+{
+    char first = source->text[strspn(source->text, " \t\r\n")];
+
+    if (!first)
+        return error_set(err, "%s is empty", source->name);
+    if (strstr(source->text, "\"fnstat_diff\""))
+        return error_set(err, "%s is the output of fnstat diff, not a result", source->name);
+    if (first == '{' || first == '[')
+        return error_set(err, "%s is not a result of fnstat --json: it has no \"fnstat\" key",
+                         source->name);
+    if (strstr(source->text, "Count ("))
+        return error_set(err, "%s has a table for each call; save a summary, with -s --csv",
+                         source->name);
+    return error_set(err,
+                     "%s is not a JSON result, a cycle's TSV or a summary CSV: no line is a header "
+                     "with a `run` or a `region` column",
+                     source->name);
+}
+
+static bool read_table(struct source *source, struct measurements *set, struct error *err)
+{
+    struct grid grid = {.source = source};
+    bool ok;
+
+    source_mend_legacy(source);
+    if (!grid_find_header(&grid))
+        ok = refuse_content(source, err);
+    else if (!grid_read_rows(&grid, err))
+        ok = false;
+    else
+        ok = grid.has_runs ? read_runs(&grid, set, err) : read_summary(&grid, set, err);
+    grid_free(&grid);
+    return ok;
+}
+
+static bool parse(struct source *source, struct measurements *set, struct error *err)
+{
+    set->name = text_copy(source->name);
+    if (!source_decode(source, err))
+        return false;
+
+    char *start = result_start(source->text);
+    if (!(start ? read_result(source, start, set, err) : read_table(source, set, err)))
+        return false;
+    return set->regions.count || error_set(err, "%s has no measurements", source->name);
+}
+
+bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
+                 struct error *err)
+{
+    if (size > SAVED_MOST_BYTES)
+        return refuse_size(name, err);
+
+    struct source source = {name, must_alloc(size + 1, 1), size};
+    memcpy(source.text, bytes, size);
+    bool ok = parse(&source, set, err);
+    free(source.text);
+    return ok;
+}
+
+bool saved_load(const char *path, struct measurements *set, struct error *err)
+{
+    bool is_input = strcmp(path, "-") == 0;
+    struct source source = {.name = is_input ? "standard input" : path};
+    int fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0)
+        return error_from_errno(err, "cannot open %s", path);
+
+    bool ok = read_all(fd, &source, err) && parse(&source, set, err);
+    if (!is_input)
+        close(fd);
+    free(source.text);
+    return ok;
+}

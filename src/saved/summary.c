@@ -1,0 +1,170 @@
+/* A summary CSV, which is one run. Rows for each call or thread are parts of that run, and are
+ * summed: they share its machine and its moment, so they say nothing of the next run. */
+#include "grid.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct event_column {
+    size_t index;
+    const char *event; /* NULL under --stats, where a cell names it */
+    bool is_self;
+    enum number_kind kind;
+};
+
+struct reader {
+    struct grid *grid;
+    struct measurements *set;
+    struct error *err;
+    ARRAY(struct event_column) columns;
+    size_t region, event, calls; /* columns, of which the last two are optional */
+    bool has_parts;
+    const char *calls_event;
+};
+
+/* ---- Columns ---- */
+
+static bool is_label(const char *name)
+{
+    static const char *const labels[] = {"",    "region", "calls",  "call",
+                                         "pid", "tid",    "thread", "ending"};
+
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (strcasecmp(name, labels[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_column(struct reader *reader, struct event_column column)
+{
+    array_each (earlier, &reader->columns)
+        if (earlier->event == column.event && earlier->is_self == column.is_self)
+            return; /* an event that is in two groups */
+    array_push(&reader->columns, column);
+}
+
+static bool find_event_columns(struct reader *reader)
+{
+    struct grid *grid = reader->grid;
+
+    for (size_t i = 0; i < grid->header.count; i++) {
+        const char *name = grid_restore_name(grid->header.items[i]);
+        bool is_self = strncasecmp(name, SELF_PREFIX, strlen(SELF_PREFIX)) == 0;
+
+        name += is_self ? strlen(SELF_PREFIX) : 0;
+        if (is_label(name) || (!grid_survey(grid, i) && !event_is_known(name)))
+            continue;
+        add_column(reader, (struct event_column){i, measurements_event(reader->set, name), is_self,
+                                                 count_kind(name)});
+        if (!source_check_size(grid->source, reader->set, reader->err))
+            return false;
+    }
+    return true;
+}
+
+static bool find_stats_columns(struct reader *reader)
+{
+    struct grid *grid = reader->grid;
+    size_t total = grid_column(grid, "total"), self = grid_column(grid, "self");
+
+    if (total == NO_COLUMN)
+        return source_fail(grid->source, grid->header_line, reader->err,
+                           "the header has `event` but no `total`");
+    add_column(reader, (struct event_column){.index = total});
+    if (self != NO_COLUMN)
+        add_column(reader, (struct event_column){.index = self, .is_self = true});
+    array_each (column, &reader->columns)
+        grid_survey(grid, column->index);
+    return true;
+}
+
+/* ---- Rows ---- */
+
+static bool add_number(struct reader *reader, size_t row, struct series *series, bool is_self,
+                       struct number number)
+{
+    run_values *values = is_self ? &series->selves : &series->totals;
+
+    series->is_estimated |= number.is_estimated;
+    if (!values->count) {
+        run_values_add(values, number.value);
+        series->rounding = fmax(series->rounding, number.rounding);
+    } else if (reader->has_parts) {
+        values->items[0] += number.value;
+        series->rounding += number.rounding;
+    } else if (islessgreater(values->items[0], number.value)) {
+        return source_fail(reader->grid->source, reader->grid->lines.items[row], reader->err,
+                           "the region '%.200s' comes again, with another value of %.100s",
+                           grid_cell(reader->grid, row, reader->region), series->event);
+    }
+    return true;
+}
+
+/* With no `calls` column a row is a call, unless it is that of a region that had none. */
+static bool add_calls(struct reader *reader, size_t row, struct measured_region *region,
+                      bool has_cost)
+{
+    struct number calls = {.value = has_cost};
+
+    if (reader->calls != NO_COLUMN &&
+        !grid_number(reader->grid, row, reader->calls, NUMBER_COUNT, &calls, reader->err))
+        return false;
+    return add_number(reader, row, measured_series_for(region, reader->calls_event), false, calls);
+}
+
+static bool read_row(struct reader *reader, size_t row)
+{
+    const struct grid *grid = reader->grid;
+    const char *name = grid_restore_name(grid_cell(grid, row, reader->region)), *event = NULL;
+    bool has_cost = false;
+
+    if (reader->event != NO_COLUMN)
+        event = measurements_event(reader->set, grid_cell(grid, row, reader->event));
+    if (!*name || (event && !*event))
+        return source_fail(grid->source, grid->lines.items[row], reader->err, "the row names no %s",
+                           *name ? "event" : "region");
+
+    struct measured_region *region = measurements_region(reader->set, name);
+    array_each (column, &reader->columns) {
+        struct series *series = measured_series_for(region, event ? event : column->event);
+        enum number_kind kind = event ? count_kind(event) : column->kind;
+        struct number number;
+
+        if (!grid_number(grid, row, column->index, kind, &number, reader->err) ||
+            !add_number(reader, row, series, column->is_self, number))
+            return false;
+        has_cost |= number.value > 0;
+    }
+    /* Under --stats, each event's row repeats the calls. */
+    if (event && event != region->series.items[0].event)
+        return true;
+    return add_calls(reader, row, region, has_cost);
+}
+
+bool read_summary(struct grid *grid, struct measurements *set, struct error *err)
+{
+    struct reader reader = {.grid = grid,
+                            .set = set,
+                            .err = err,
+                            .region = grid_column(grid, "region"),
+                            .event = grid_column(grid, "event"),
+                            .calls = grid_column(grid, MEASURED_CALLS)};
+
+    /* A function that is called through another appears below itself, so its nodes do not add up.
+     */
+    if (grid_column(grid, "depth") != NO_COLUMN)
+        return source_fail(grid->source, grid->header_line, err,
+                           "this is a call tree; save it without --tree, or with --json");
+    reader.has_parts = grid_column(grid, "tid") != NO_COLUMN ||
+                       (reader.calls == NO_COLUMN && reader.event == NO_COLUMN);
+    if (reader.calls != NO_COLUMN)
+        grid_survey(grid, reader.calls);
+
+    bool ok = reader.event == NO_COLUMN ? find_event_columns(&reader) : find_stats_columns(&reader);
+    reader.calls_event = measurements_event(set, MEASURED_CALLS);
+    for (size_t row = 0; ok && row < grid->lines.count; row++)
+        ok = read_row(&reader, row) && source_check_size(grid->source, set, err);
+    array_free(&reader.columns);
+    return ok;
+}
