@@ -100,6 +100,28 @@ struct map_entry *map_next(const struct map *map, struct map_entry *after);
 #define map_each(entry, map)                                                                       \
     for (struct map_entry * (entry) = map_next(map, NULL); entry; (entry) = map_next(map, entry))
 
+/* ---- Sums ---- One for each key. Zeroed, there are none. */
+
+struct sum {
+    uint64_t key, amount;
+};
+
+struct sums {
+    ARRAY(struct sum) rows; /* as their keys first came */
+    struct map places;
+};
+
+static inline uint64_t key_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+/* Returns the index of the key's row. */
+size_t sums_add(struct sums *sums, uint64_t key, uint64_t amount);
+/* Sorts the rows largest first, and ties by key. Nothing can be added afterwards. */
+void sums_rank(struct sums *sums);
+void sums_free(struct sums *sums);
+
 /* ---- Text ---- The caller frees each string that is returned as `char *`. */
 
 char *text_copy(const char *text) __attribute__((returns_nonnull));
@@ -111,6 +133,12 @@ const char *text_file_name(const char *path);
 uint64_t text_hash(const char *text);
 /* Writes control characters and bytes that are not UTF-8 as \xNN, so that it is safe to show. */
 char *text_printable(const char *text) __attribute__((returns_nonnull));
+/* Of printable text, in a terminal's columns. */
+size_t text_width(const char *text);
+/* How many bytes at the start of printable text fit in that many columns. */
+size_t text_fitting(const char *text, size_t columns);
+/* Printable, and at most that wide: templates' arguments go first, then the middle. */
+char *text_shortened(const char *name, size_t columns) __attribute__((returns_nonnull));
 /* A stream that builds a string, as open_memstream. Like the allocators, neither fails. */
 FILE *text_stream(char **text, size_t *size) __attribute__((returns_nonnull));
 void text_stream_close(FILE *stream);

@@ -201,6 +201,11 @@ struct function_cost {
 struct function_cost *profile_function_costs(const struct profile *profile)
     __attribute__((returns_nonnull));
 
+/* Appends the functions that have samples, most self first, then most total, then by name. */
+typedef ARRAY(uint32_t) function_list;
+void profile_rank_functions(const struct profile *profile, const struct function_cost *costs,
+                            function_list *out);
+
 /* The function at the end of a stack. */
 static inline uint32_t profile_leaf(const struct profile *profile, uint32_t stack)
 {
@@ -215,6 +220,26 @@ struct state_times {
 struct state_times *profile_thread_times(const struct profile *profile)
     __attribute__((returns_nonnull));
 
+/* False for asleep and blocked where the two could not be told apart. */
+bool profile_tells_state(const struct profile *profile, enum thread_state state);
+/* Adds each fault to its innermost function, or to PROFILE_NONE. */
+void profile_sum_faults(const struct profile *profile, struct sums *by_function);
+
+/* The run in at most PROFILE_SLICES slices, all as long as the first but for the last. */
+enum { PROFILE_SLICES = 200 };
+
+struct profile_timeline {
+    uint64_t slice_ns;
+    size_t count;
+    struct profile_slice {
+        uint64_t length_ns, samples;
+        double ns[THREAD_STATES]; /* summed over the threads */
+    } slices[PROFILE_SLICES];
+};
+
+uint64_t profile_slice_ns(const struct profile *profile);
+void profile_slice_up(const struct profile *profile, struct profile_timeline *timeline);
+
 typedef ARRAY(char *) observation_list;
 
 /* Appends a few plain sentences, such as that it mostly waited for I/O. The caller frees them. */
@@ -228,5 +253,7 @@ char *profile_quote(char *const *words, size_t count) __attribute__((returns_non
 /* ---- Exports ---- docs/reports.md has the formats. A failed write shows on the stream. */
 
 void profile_write_folded(const struct profile *profile, FILE *out);
+void profile_write_pprof(const struct profile *profile, FILE *out);
+void profile_write_json(const struct profile *profile, FILE *out);
 
 #endif

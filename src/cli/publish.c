@@ -5,7 +5,12 @@
 #include "report.h"
 
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+enum { FEWEST_COLUMNS = 80, USUAL_COLUMNS = 100, MOST_COLUMNS = 120 };
 
 bool publish_as(void (*format)(const struct profile *profile, FILE *out),
                 const struct profile *profile, const char *path, struct error *err)
@@ -21,13 +26,22 @@ bool publish_as(void (*format)(const struct profile *profile, FILE *out),
     return ok;
 }
 
+static size_t summary_columns(void)
+{
+    struct winsize window;
+
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0 || window.ws_col == 0)
+        return USUAL_COLUMNS;
+    return MIN(MAX(window.ws_col, FEWEST_COLUMNS), MOST_COLUMNS);
+}
+
 static bool print_summary(const struct profile *profile, const char *page_path, struct error *err)
 {
     struct output *output = output_open(NULL, err);
 
     if (!output)
         return false;
-    report_profile(profile, page_path, output_stream(output));
+    report_profile(profile, page_path, summary_columns(), output_stream(output));
 
     bool ok = output_commit(output, err);
     output_close(output);

@@ -6,18 +6,23 @@
 #include "publish.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct settings {
-    bool folded, help;
+    bool folded, pprof, json, help;
     const char *output;
 };
 
+#define SETS(member) .offset = offsetof(struct settings, member)
+
 static const struct flag flags[] = {
-    {0, "folded", NULL, "print stacks as root;child;leaf COUNT",
-     .offset = offsetof(struct settings, folded), .heading = "Options"},
-    {'o', "output", "FILE", "write the page or the export there",
-     .offset = offsetof(struct settings, output)},
-    {'h', "help", NULL, "show this help", .offset = offsetof(struct settings, help)},
+    {0, "folded", NULL, "print the stacks as root;child;leaf COUNT", SETS(folded), .heading = "Options"},
+    {0, "pprof", NULL, "write the samples for go tool pprof", SETS(pprof)},
+    {0, "json", NULL, "print every metric and sum as JSON", SETS(json)},
+    {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)},
+    {'h', "help", NULL, "show this help", SETS(help)},
 };
 
 static const struct flag_table table = {"fnstat report", flags, COUNT_OF(flags)};
@@ -48,6 +53,20 @@ static bool spares_the_profile(const char *directory, const char *output, struct
     return ok;
 }
 
+static bool is_our_terminal(const char *path)
+{
+    struct stat named, ours;
+
+    if (!path || strcmp(path, "-") == 0)
+        return isatty(STDOUT_FILENO);
+    if (stat(path, &named) != 0 || !S_ISCHR(named.st_mode))
+        return false;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (isatty(fd) && fstat(fd, &ours) == 0 && ours.st_rdev == named.st_rdev)
+            return true;
+    return strcmp(path, "/dev/tty") == 0;
+}
+
 static bool report(const struct settings *settings, const char *directory, struct error *err)
 {
     struct profile profile = {0};
@@ -56,6 +75,10 @@ static bool report(const struct settings *settings, const char *directory, struc
 
     if (ok && settings->folded)
         ok = publish_as(profile_write_folded, &profile, settings->output, err);
+    else if (ok && settings->pprof)
+        ok = publish_as(profile_write_pprof, &profile, settings->output, err);
+    else if (ok && settings->json)
+        ok = publish_as(profile_write_json, &profile, settings->output, err);
     else if (ok)
         ok = publish_profile(&profile, directory, settings->output, err);
     profile_free(&profile);
@@ -70,6 +93,10 @@ static bool run(const struct settings *settings, const operand_list *operands, s
         return error_set(err, "report needs the directory of a profile: fnstat report DIR");
     if (operands->items[1])
         return error_set(err, "report takes one DIR, but '%s' follows it", operands->items[1]);
+    if (settings->folded + settings->pprof + settings->json > 1)
+        return error_set(err, "choose one of --folded, --pprof and --json");
+    if (settings->pprof && is_our_terminal(settings->output))
+        return error_set(err, "will not write --pprof to a terminal, since it is binary; add -o FILE");
     return report(settings, operands->items[0], err);
 }
 

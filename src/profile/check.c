@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-/* Of all the different stacks in use together. Exports spell each of them out. */
-#define MOST_FRAMES_IN_USE ((uint64_t)1 << 30)
+enum { FRAMES_FOR_ANY_PROFILE = 1 << 28, FRAMES_FOR_EACH_ROW = 1024 };
 
 static bool refuse(const char *table, size_t row, const char *field, const char *why,
                    struct error *err)
@@ -146,34 +146,33 @@ static bool find_depths(const struct profile *profile, uint32_t *depths, struct 
     return true;
 }
 
-/* So that a stack counts once. */
-static uint32_t take_depth(uint32_t *depths, uint32_t stack)
+/* Exports spell a stack out once for each thread that has it, at most. */
+static uint64_t frames_to_spell(const struct profile *profile, const uint32_t *depths)
 {
-    if (stack == PROFILE_NONE)
-        return 0;
+    uint32_t *uses = must_alloc(profile->stacks.count, sizeof *uses);
+    uint64_t frames = 0;
 
-    uint32_t depth = depths[stack];
-    depths[stack] = 0;
-    return depth;
+    array_each (sample, &profile->samples)
+        uses[sample->stack]++;
+    array_each (span, &profile->states)
+        if (span->stack != PROFILE_NONE)
+            uses[span->stack]++;
+    for (size_t stack = 0; stack < profile->stacks.count; stack++)
+        frames += (uint64_t)depths[stack] * MIN(uses[stack], profile->threads.count);
+    free(uses);
+    return frames;
 }
 
 static bool check_stacks(const struct profile *profile, struct error *err)
 {
     uint32_t *depths = must_alloc(profile->stacks.count, sizeof *depths);
+    uint64_t rows = profile->samples.count + profile->states.count;
     bool ok = find_depths(profile, depths, err);
-    uint64_t in_use = 0;
 
-    array_each (sample, &profile->samples)
-        in_use += take_depth(depths, sample->stack);
-    array_each (span, &profile->states)
-        in_use += take_depth(depths, span->stack);
-    array_each (span, &profile->faults)
-        in_use += take_depth(depths, span->stack);
-    array_each (access, &profile->accesses)
-        in_use += take_depth(depths, access->stack);
+    if (ok && frames_to_spell(profile, depths) > FRAMES_FOR_ANY_PROFILE + FRAMES_FOR_EACH_ROW * rows)
+        ok = error_set(err, "it has too many different stacks that are very deep");
     free(depths);
-    return ok && (in_use <= MOST_FRAMES_IN_USE ||
-                  error_set(err, "its different stacks have more than the limit of 2^30 frames"));
+    return ok;
 }
 
 bool stored_check(const struct stored *stored, struct error *err)

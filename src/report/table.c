@@ -2,11 +2,9 @@
 #include "table.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <wchar.h>
 
 /* ---- Cells ---- */
 
@@ -108,40 +106,6 @@ static void write_csv(const struct table *table, const struct report_options *op
 
 /* ---- Borders ---- */
 
-/* Output is UTF-8 whatever the user's locale. Without C.UTF-8 each character is one column. */
-static size_t wide_character_width(const char *character)
-{
-    static locale_t utf8;
-    mbstate_t state = {0};
-    wchar_t wide = 0;
-
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    if (!utf8)
-        return 1;
-
-    locale_t before = uselocale(utf8);
-    bool decoded = (ssize_t)mbrtowc(&wide, character, strnlen(character, 4), &state) > 0;
-    int width = decoded ? wcwidth(wide) : -1;
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
-}
-
-/* Of valid UTF-8, in a terminal's columns. */
-static size_t text_width(const char *text)
-{
-    size_t width = 0;
-
-    for (; *text; text++) {
-        unsigned char byte = (unsigned char)*text;
-        if (byte < 0x80)
-            width++;
-        else if (byte >= 0xc0)
-            width += wide_character_width(text);
-    }
-    return width;
-}
-
 static void write_rule(const struct table *table, const size_t *widths, FILE *out)
 {
     for (size_t column = 0; column < table->column_count; column++) {
@@ -168,8 +132,11 @@ static void write_bordered(const struct table *table, const struct report_option
     write_rule(table, widths, out);
     for (size_t row = 0; row < table->row_count; row++) {
         for (size_t column = 0; column < table->column_count; column++) {
-            char *text = text_at(table, row, column, options);
-            fprintf(out, "| %s%*s ", text, (int)(widths[column] - text_width(text)), "");
+            struct cell cell = table->cell_at(table->source, row, column);
+            char *text = cell_text(cell, options);
+            int spare = (int)(widths[column] - text_width(text));
+            int before = cell.is_right_aligned ? spare : 0;
+            fprintf(out, "| %*s%s%*s ", before, "", text, spare - before, "");
             free(text);
         }
         fputs("|\n", out);

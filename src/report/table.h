@@ -10,6 +10,7 @@ enum unit { UNIT_COUNT, UNIT_EVENT_TIME, UNIT_WALL_TIME };
 struct cell {
     const char *text; /* any bytes; NULL for a number */
     unsigned indent;  /* spaces before the text, but not in CSV */
+    bool is_right_aligned;
     uint64_t number;
     enum unit unit;
     enum certainty certainty;

@@ -1,0 +1,155 @@
+/* `report --json`: functions with their hot lines, and the stacks of waits. */
+#include "export.h"
+
+#include <stdlib.h>
+
+void export_name(struct json *json, const struct profile *profile, uint32_t function)
+{
+    const struct profile_function *known =
+        function == PROFILE_NONE ? NULL : &profile->functions.items[function];
+    bool has_object = known && known->object != PROFILE_NONE;
+
+    json_put_text(json, "name", known ? known->name : NULL);
+    json_put_text(json, "object", has_object ? profile->objects.items[known->object].path : NULL);
+}
+
+static void put_position(struct json *json, const struct profile *profile, uint32_t file,
+                         uint32_t line)
+{
+    json_put_text(json, "file", file == PROFILE_NONE ? NULL : profile->files.items[file]);
+    json_put_if(json, "line", line > 0, line);
+}
+
+/* ---- Functions ---- */
+
+/* For each function, its own samples by file and line. */
+static struct sums *sum_lines(const struct profile *profile)
+{
+    struct sums *lines = must_alloc(profile->functions.count, sizeof *lines);
+
+    array_each (sample, &profile->samples) {
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->stacks.items[sample->stack].frame];
+        if (frame->file != PROFILE_NONE && frame->line > 0)
+            sums_add(&lines[frame->function], key_pair(frame->file, frame->line), 1);
+    }
+    return lines;
+}
+
+static void export_lines(struct json *json, const struct profile *profile, struct sums *lines,
+                         const struct map *sources)
+{
+    sums_rank(lines);
+    json_open(json, "lines", '[', JSON_LINES);
+    array_each (row, &lines->rows) {
+        json_open(json, NULL, '{', JSON_ONE_LINE);
+        put_position(json, profile, (uint32_t)(row->key >> 32), (uint32_t)row->key);
+        json_put_number(json, "self", row->amount);
+        json_put_text(json, "text", map_get(sources, row->key));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void export_functions(struct json *json, const struct profile *profile)
+{
+    struct function_cost *costs = profile_function_costs(profile);
+    struct sums *lines = sum_lines(profile);
+    function_list ranked = {0};
+    struct map sources = {0};
+
+    array_each (source, &profile->source_lines)
+        map_put(&sources, key_pair(source->file, source->line), source->text);
+    profile_rank_functions(profile, costs, &ranked);
+
+    json_open(json, "functions", '[', JSON_LINES);
+    array_each (index, &ranked) {
+        const struct profile_function *function = &profile->functions.items[*index];
+
+        json_open(json, NULL, '{', JSON_LINES);
+        export_name(json, profile, *index);
+        put_position(json, profile, function->file, function->line);
+        json_put_text(json, "region", function->region);
+        json_put_number(json, "self", costs[*index].self);
+        json_put_if(json, "total", !profile->why_missing[PART_STACKS], costs[*index].total);
+        export_lines(json, profile, &lines[*index], &sources);
+        json_close(json, '}');
+        sums_free(&lines[*index]);
+    }
+    json_close(json, ']');
+
+    map_free(&sources);
+    array_free(&ranked);
+    free(lines);
+    free(costs);
+}
+
+/* ---- Waits ---- */
+
+/* Stacks with their lines left out. A path's key is its parent path and its function. */
+struct paths {
+    struct sums known;
+    uint32_t *of_stack; /* one more than its path; 0 until it is needed */
+    function_list scratch;
+};
+
+static uint32_t path_of(struct paths *paths, const struct profile *profile, uint32_t stack)
+{
+    paths->scratch.count = 0;
+    for (; stack != PROFILE_NONE && !paths->of_stack[stack];
+         stack = profile->stacks.items[stack].parent)
+        array_push(&paths->scratch, stack);
+
+    uint32_t path = stack == PROFILE_NONE ? PROFILE_NONE : paths->of_stack[stack] - 1;
+    while (paths->scratch.count > 0) {
+        stack = paths->scratch.items[--paths->scratch.count];
+        path = (uint32_t)sums_add(&paths->known, key_pair(path, profile_leaf(profile, stack)), 0);
+        paths->of_stack[stack] = path + 1;
+    }
+    return path;
+}
+
+static void export_path(struct json *json, const struct profile *profile, struct paths *paths,
+                        uint32_t path)
+{
+    paths->scratch.count = 0;
+    for (; path != PROFILE_NONE; path = (uint32_t)(paths->known.rows.items[path].key >> 32))
+        array_push(&paths->scratch, (uint32_t)paths->known.rows.items[path].key);
+
+    json_open(json, "stack", '[', JSON_ONE_LINE);
+    for (size_t i = paths->scratch.count; i-- > 0;)
+        json_put_text(json, NULL, profile->functions.items[paths->scratch.items[i]].name);
+    json_close(json, ']');
+}
+
+void export_waits(struct json *json, const struct profile *profile)
+{
+    if (!export_has(json, profile, PART_WAIT_STACKS, "waits"))
+        return;
+
+    struct paths paths = {.of_stack = must_alloc(profile->stacks.count, sizeof *paths.of_stack)};
+    struct sums waits = {0};
+
+    /* A loaded profile has far fewer than 2^32 / THREAD_STATES threads. */
+    array_each (span, &profile->states)
+        if (span->kind != STATE_ON_CPU && span->kind != STATE_UNKNOWN)
+            sums_add(&waits, key_pair(path_of(&paths, profile, span->stack),
+                                      span->thread * THREAD_STATES + span->kind), span->amount);
+    sums_rank(&waits);
+
+    json_open(json, "waits", '[', JSON_LINES);
+    array_each (row, &waits.rows) {
+        json_open(json, NULL, '{', JSON_ONE_LINE);
+        json_put_number(json, "thread", (uint32_t)row->key / THREAD_STATES);
+        json_put_text(json, "state", profile_state_name((uint32_t)row->key % THREAD_STATES));
+        json_put_number(json, "ns", row->amount);
+        export_path(json, profile, &paths, (uint32_t)(row->key >> 32));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+
+    sums_free(&waits);
+    sums_free(&paths.known);
+    array_free(&paths.scratch);
+    free(paths.of_stack);
+}

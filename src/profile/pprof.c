@@ -1,0 +1,243 @@
+/* The profile.proto of pprof, gzipped. The entries of its tables may come in any order and between
+ * each other, so each is written when it is first needed. */
+#include "format.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum wire_type { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+
+/* The numbers of each message's fields. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_TIME = 9,
+    PROFILE_DURATION = 10,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_PERIOD = 12,
+    PROFILE_COMMENT = 13,
+};
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_INLINES = 10 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE };
+
+enum { FLUSH_SIZE = 1 << 16 };
+#define NS_A_SECOND 1000000000
+
+struct writer {
+    const struct profile *profile;
+    struct gzip *gzip;
+    struct bytes out;
+    struct sums strings; /* by the address of the text */
+    struct sums functions, locations;
+    uint32_t *location_of; /* for each stack */
+};
+
+static void put_number(struct bytes *message, unsigned field, uint64_t number)
+{
+    bytes_put_varint(message, field << 3 | WIRE_VARINT);
+    bytes_put_varint(message, number);
+}
+
+/* Frees `part`. */
+static void put_part(struct bytes *message, unsigned field, struct bytes part)
+{
+    bytes_put_varint(message, field << 3 | WIRE_BYTES);
+    bytes_put_varint(message, part.size);
+    bytes_put(message, part.at, part.size);
+    free(part.at);
+}
+
+static void emit(struct writer *writer, unsigned field, struct bytes part)
+{
+    put_part(&writer->out, field, part);
+    if (writer->out.size >= FLUSH_SIZE) {
+        gzip_write(writer->gzip, &writer->out);
+        writer->out.size = 0;
+    }
+}
+
+/* `text` must outlive the writer. The first that is asked for is NULL, which stands for "". */
+static uint64_t string_index(struct writer *writer, const char *text)
+{
+    size_t known = writer->strings.rows.count;
+    size_t index = sums_add(&writer->strings, (uintptr_t)text, 0);
+
+    if (index == known) {
+        char *shown = text_printable(text ? text : ""); /* protobuf's strings are UTF-8 */
+        emit(writer, PROFILE_STRING, (struct bytes){(uint8_t *)shown, .size = strlen(shown)});
+    }
+    return index;
+}
+
+static void emit_type(struct writer *writer, unsigned field, const char *name, const char *unit)
+{
+    struct bytes type = {0};
+
+    put_number(&type, TYPE_NAME, string_index(writer, name));
+    put_number(&type, TYPE_UNIT, string_index(writer, unit));
+    emit(writer, field, type);
+}
+
+static void emit_mapping(struct writer *writer, size_t index)
+{
+    const struct result_object *object = &writer->profile->objects.items[index];
+    struct bytes mapping = {0};
+
+    put_number(&mapping, MAPPING_ID, index + 1);
+    put_number(&mapping, MAPPING_FILE, string_index(writer, object->path));
+    put_number(&mapping, MAPPING_BUILD_ID, string_index(writer, object->build_id));
+    /* So that pprof does not go looking for the file. */
+    for (unsigned has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINES; has++)
+        put_number(&mapping, has, true);
+    emit(writer, PROFILE_MAPPING, mapping);
+}
+
+/* A line has no file of its own in pprof, so a function is there once for each of its files. */
+static uint64_t function_id(struct writer *writer, const struct profile_frame *frame)
+{
+    const struct profile *profile = writer->profile;
+    const struct profile_function *function = &profile->functions.items[frame->function];
+    uint32_t file = frame->file == PROFILE_NONE ? function->file : frame->file;
+    size_t known = writer->functions.rows.count;
+    size_t id = sums_add(&writer->functions, key_pair(frame->function, file), 0) + 1;
+    struct bytes entry = {0};
+
+    if (id <= known)
+        return id;
+    put_number(&entry, FUNCTION_ID, id);
+    put_number(&entry, FUNCTION_NAME, string_index(writer, function->name));
+    if (file != PROFILE_NONE)
+        put_number(&entry, FUNCTION_FILE, string_index(writer, profile->files.items[file]));
+    put_number(&entry, FUNCTION_LINE, file == function->file ? function->line : 0);
+    emit(writer, PROFILE_FUNCTION, entry);
+    return id;
+}
+
+/* The frame that this one is inlined in, or PROFILE_NONE. */
+static uint32_t host_of(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_stack *node = &profile->stacks.items[stack];
+
+    return profile->frames.items[node->frame].is_inline ? node->parent : PROFILE_NONE;
+}
+
+static void emit_location(struct writer *writer, uint32_t stack)
+{
+    const struct profile *profile = writer->profile;
+    struct bytes location = {0};
+    uint32_t object = PROFILE_NONE;
+
+    put_number(&location, LOCATION_ID, writer->location_of[stack]);
+    for (; stack != PROFILE_NONE; stack = host_of(profile, stack)) {
+        const struct profile_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        struct bytes line = {0};
+
+        put_number(&line, LINE_FUNCTION, function_id(writer, frame));
+        put_number(&line, LINE_NUMBER, frame->line);
+        put_part(&location, LOCATION_LINE, line);
+        object = profile->functions.items[frame->function].object;
+    }
+    if (object != PROFILE_NONE)
+        put_number(&location, LOCATION_MAPPING, object + 1);
+    emit(writer, PROFILE_LOCATION, location);
+}
+
+/* A location is a frame together with those that it is inlined in. */
+static void number_locations(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+
+    for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+        uint32_t host = host_of(profile, stack);
+        uint64_t key = key_pair(host == PROFILE_NONE ? 0 : writer->location_of[host],
+                                profile->stacks.items[stack].frame);
+        writer->location_of[stack] = (uint32_t)sums_add(&writer->locations, key, 0) + 1;
+    }
+}
+
+/* From the leaf up. A location's amount counts its uses. */
+static struct bytes list_locations(struct writer *writer, uint32_t stack)
+{
+    const struct profile *profile = writer->profile;
+    struct bytes ids = {0};
+
+    for (; stack != PROFILE_NONE; stack = profile->stacks.items[stack].parent) {
+        uint32_t id = writer->location_of[stack];
+
+        if (writer->locations.rows.items[id - 1].amount++ == 0)
+            emit_location(writer, stack);
+        bytes_put_varint(&ids, id);
+        while (host_of(profile, stack) != PROFILE_NONE)
+            stack = host_of(profile, stack);
+    }
+    return ids;
+}
+
+static void put_label(struct writer *writer, struct bytes *sample, const char *key, unsigned field,
+                      uint64_t value)
+{
+    struct bytes label = {0};
+
+    put_number(&label, LABEL_KEY, string_index(writer, key));
+    put_number(&label, field, value);
+    put_part(sample, SAMPLE_LABEL, label);
+}
+
+static void emit_samples(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct sums samples = {0};
+
+    array_each (sample, &profile->samples)
+        sums_add(&samples, key_pair(sample->thread, sample->stack), 1);
+    array_each (row, &samples.rows) {
+        const struct profile_thread *thread = &profile->threads.items[row->key >> 32];
+        struct bytes sample = {0};
+
+        put_part(&sample, SAMPLE_LOCATIONS, list_locations(writer, (uint32_t)row->key));
+        put_number(&sample, SAMPLE_VALUE, row->amount);
+        put_number(&sample, SAMPLE_VALUE, row->amount * profile->sample_ns);
+        put_label(writer, &sample, "thread", LABEL_TEXT, string_index(writer, thread->name));
+        put_label(writer, &sample, "pid", LABEL_NUMBER, (uint64_t)thread->pid);
+        put_label(writer, &sample, "tid", LABEL_NUMBER, (uint64_t)thread->tid);
+        emit(writer, PROFILE_SAMPLE, sample);
+    }
+    sums_free(&samples);
+}
+
+void profile_write_pprof(const struct profile *profile, FILE *out)
+{
+    struct writer writer = {profile, .gzip = gzip_new(out)};
+
+    writer.location_of = must_alloc(profile->stacks.count, sizeof *writer.location_of);
+    string_index(&writer, NULL);
+    emit_type(&writer, PROFILE_SAMPLE_TYPE, "samples", "count");
+    emit_type(&writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+    emit_type(&writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+    put_number(&writer.out, PROFILE_PERIOD, profile->sample_ns);
+    put_number(&writer.out, PROFILE_TIME, (uint64_t)profile->started_at * NS_A_SECOND);
+    put_number(&writer.out, PROFILE_DURATION, profile->duration_ns);
+    array_each (note, &profile->notes)
+        put_number(&writer.out, PROFILE_COMMENT, string_index(&writer, *note));
+    for (size_t object = 0; object < profile->objects.count; object++)
+        emit_mapping(&writer, object);
+    number_locations(&writer);
+    emit_samples(&writer);
+    gzip_write(writer.gzip, &writer.out);
+    gzip_finish(writer.gzip);
+
+    free(writer.out.at);
+    free(writer.location_of);
+    sums_free(&writer.strings);
+    sums_free(&writer.functions);
+    sums_free(&writer.locations);
+}
