@@ -1,5 +1,5 @@
 /* A profile's summary for the terminal. */
-#include "sheet.h"
+#include "screen.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,7 +30,8 @@ static void write_title(const struct profile *profile, const struct screen *scre
 {
     char *command = profile_quote(profile->command.items, profile->command.count);
     char *title = profile->attached_pid
-                      ? text_format("Profile of process %d%s%s", profile->attached_pid, *command ? ": " : "", command)
+                      ? text_format("Profile of process %d%s%s", profile->attached_pid,
+                                    *command ? ": " : "", command)
                       : text_format("Profile of %s", command);
     bool is_cut = text_width(title) > screen->columns;
 
@@ -44,7 +45,8 @@ static void write_sampling(const struct profile *profile, const struct screen *s
 {
     uint64_t kept = profile->samples.count, lost = profile->lost_samples;
     uint64_t taken = kept + profile->samples_outside + lost;
-    char *loss = lost ? text_format("%" PRIu64 " more were lost (%.1f%%)", lost, 100 * (double)lost / (double)taken)
+    char *loss = lost ? text_format("%" PRIu64 " more were lost (%.1f%%)", lost,
+                                    100 * (double)lost / (double)taken)
                       : text_copy("none lost");
 
     screen_paragraph(screen, "  ", "%" PRIu64 " sample%s of %s at %u Hz; %s.", kept, plural(kept),
@@ -57,46 +59,52 @@ static void write_sampling(const struct profile *profile, const struct screen *s
         free(regions);
     }
     if (profile->lost_records)
-        screen_paragraph(screen, "  ", "Records of other kinds that were lost: %" PRIu64 ".", profile->lost_records);
+        screen_paragraph(screen, "  ", "Records of other kinds that were lost: %" PRIu64 ".",
+                         profile->lost_records);
     if (profile->exit_status > 0)
         screen_paragraph(screen, "  ", "The program ended with status %d.", profile->exit_status);
 }
 
-static void add_hotspot(struct sheet *sheet, const struct profile *profile, uint32_t index,
+static void add_hotspot(struct panel *panel, const struct profile *profile, uint32_t index,
                         struct function_cost cost)
 {
     const struct profile_function *function = &profile->functions.items[index];
-    const char *path = function->object == PROFILE_NONE ? "" : profile->objects.items[function->object].path;
+    const char *path =
+        function->object == PROFILE_NONE ? "" : profile->objects.items[function->object].path;
 
-    sheet_add_percent(sheet, cost.self, profile->samples.count);
-    sheet_add_percent(sheet, cost.total, profile->why_missing[PART_STACKS] ? 0 : profile->samples.count);
-    sheet_add_time(sheet, cost.self * profile->sample_ns);
-    sheet_add_text(sheet, text_copy(function->name));
-    sheet_add_text(sheet, text_shortened(text_file_name(path), WIDEST_OBJECT));
+    panel_add_percent(panel, cost.self, profile->samples.count);
+    panel_add_percent(panel, cost.total,
+                      profile->why_missing[PART_STACKS] ? 0 : profile->samples.count);
+    panel_add_time(panel, cost.self * profile->sample_ns);
+    panel_add_text(panel, text_copy(function->name));
+    panel_add_text(panel, text_shortened(text_file_name(path), WIDEST_OBJECT));
 }
 
 static void write_hotspots(const struct profile *profile, const struct function_cost *costs,
                            const function_list *hottest, const struct screen *screen)
 {
-    struct sheet sheet = {5, .elastic_column = 3};
+    struct panel panel = {5, .elastic_column = 3};
 
     screen_heading(screen, "Hotspots");
     if (hottest->count == 0) {
-        screen_paragraph(screen, "  ", "None: %s.", profile->samples_outside
-                ? "no sample fell inside the regions" : profile->lost_samples ? "every sample was lost"
-                : "it was on a CPU too briefly to be sampled");
+        screen_paragraph(screen, "  ", "None: %s.",
+                         profile->samples_outside ? "no sample fell inside the regions"
+                         : profile->lost_samples  ? "every sample was lost"
+                                                  : "it was on a CPU too briefly to be sampled");
         return;
     }
-    sheet_add_number(&sheet, text_copy("self"));
-    sheet_add_number(&sheet, text_copy("total"));
-    sheet_add_number(&sheet, text_copy("time"));
-    sheet_add_text(&sheet, text_copy("function"));
-    sheet_add_text(&sheet, text_copy("object"));
+    panel_add_number(&panel, text_copy("self"));
+    panel_add_number(&panel, text_copy("total"));
+    panel_add_number(&panel, text_copy("time"));
+    panel_add_text(&panel, text_copy("function"));
+    panel_add_text(&panel, text_copy("object"));
     array_each (function, hottest)
-        add_hotspot(&sheet, profile, *function, costs[*function]);
-    sheet_write(&sheet, screen);
+        add_hotspot(&panel, profile, *function, costs[*function]);
+    panel_write(&panel, screen);
     if (profile->samples.count < FEW_SAMPLES)
-        screen_paragraph(screen, "  ", "With so few samples these shares are rough: run for longer, or raise -f.");
+        screen_paragraph(
+            screen, "  ",
+            "With so few samples these shares are rough: run for longer, or raise -f.");
 }
 
 static void write_observations(const struct profile *profile, const struct screen *screen)
@@ -150,7 +158,8 @@ static void write_notes(const struct profile *profile, const struct screen *scre
     for (size_t i = 0; i < shown; i++)
         screen_paragraph(screen, "  - ", "%s", profile->notes.items[i]);
     if (shown < profile->notes.count)
-        screen_paragraph(screen, "  - ", "%zu more are in the report.", profile->notes.count - shown);
+        screen_paragraph(screen, "  - ", "%zu more are in the report.",
+                         profile->notes.count - shown);
     for (size_t part = 0; part < PROFILE_PARTS; part++)
         if (profile->why_missing[part])
             write_missing(profile, part, screen);

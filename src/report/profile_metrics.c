@@ -1,5 +1,5 @@
 /* The overview of a profile's summary. Metrics that are missing take a line for each cause. */
-#include "sheet.h"
+#include "screen.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -65,9 +65,15 @@ static void write_grid(const struct profile *profile, const metric_values *value
     end_row(&grid);
 }
 
+/* Where no cause was recorded, each metric's reason only names its own input. */
+static const char *cause_of(const struct metric_value *value)
+{
+    return text_ends_with(value->reason, " was not counted") ? "not counted" : value->reason;
+}
+
 static bool share_a_cause(const struct metric_value *a, const struct metric_value *b)
 {
-    return a->certainty == b->certainty && strcmp(a->reason, b->reason) == 0;
+    return a->certainty == b->certainty && strcmp(cause_of(a), cause_of(b)) == 0;
 }
 
 /* Writes nothing unless `first` is the first with its cause. */
@@ -89,7 +95,7 @@ static void write_cause(const metric_values *values, const struct metric_value *
         fprintf(list, " and %zu more", count - MOST_NAMED);
     text_stream_close(list);
     screen_paragraph(screen, first->certainty == VALUE_MISSING ? "  n/a " : "  ~   ", "%s: %s",
-                     titles, first->reason);
+                     titles, cause_of(first));
     free(titles);
 }
 

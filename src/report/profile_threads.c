@@ -1,5 +1,5 @@
 /* Where the threads' time went. */
-#include "sheet.h"
+#include "screen.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -116,25 +116,27 @@ void summarise_threads(const struct profile *profile, const struct screen *scree
         return;
 
     group_list groups = make_groups(profile);
-    struct sheet sheet = {.elastic_column = 0};
+    struct panel panel = {.elastic_column = 0};
 
-    sheet_add_text(&sheet, text_copy("thread"));
-    sheet_add_number(&sheet, text_copy("samples"));
-    sheet_add_number(&sheet, text_copy("lifetime"));
+    panel_add_text(&panel, text_copy("thread"));
+    panel_add_number(&panel, text_copy("lifetime"));
+    if (profile->why_missing[PART_STATES])
+        panel_add_number(&panel, text_copy("samples"));
     for (enum thread_state state = 0; state < THREAD_STATES; state++)
         if (shows_state(profile, &groups, state))
-            sheet_add_number(&sheet, text_copy(state_titles[state]));
-    sheet.column_count = sheet.cells.count;
+            panel_add_number(&panel, text_copy(state_titles[state]));
+    panel.column_count = panel.cells.count;
 
     array_each (group, &groups) {
-        sheet_add_text(&sheet, group_title(group));
-        sheet_add_number(&sheet, text_format("%" PRIu64, group->samples));
-        sheet_add_time(&sheet, group->lifetime_ns);
+        panel_add_text(&panel, group_title(group));
+        panel_add_time(&panel, group->lifetime_ns);
+        if (profile->why_missing[PART_STATES])
+            panel_add_number(&panel, text_format("%" PRIu64, group->samples));
         for (enum thread_state state = 0; state < THREAD_STATES; state++)
             if (shows_state(profile, &groups, state))
-                sheet_add_percent(&sheet, group->times.ns[state], group->lifetime_ns);
+                panel_add_percent(&panel, group->times.ns[state], group->lifetime_ns);
     }
     screen_heading(screen, profile->regions.count ? "Threads (whole lifetimes)" : "Threads");
-    sheet_write(&sheet, screen);
+    panel_write(&panel, screen);
     array_free(&groups);
 }

@@ -1,5 +1,5 @@
 /* The longest waits, each under the call that the program made. */
-#include "sheet.h"
+#include "screen.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,7 +113,7 @@ static char *calls_text(const struct profile *profile, uint32_t stack, size_t ro
 void summarise_waits(const struct profile *profile, const struct screen *screen)
 {
     profile_spans waits = sum_waits(profile);
-    struct sheet sheet = {4, .elastic_column = 3};
+    struct panel panel = {4, .elastic_column = 3};
 
     waits.count = MIN(waits.count, (size_t)MOST_WAIT_ROWS);
     while (waits.count > 0 &&
@@ -124,24 +124,24 @@ void summarise_waits(const struct profile *profile, const struct screen *screen)
         return;
     }
 
-    sheet_add_number(&sheet, text_copy("time"));
-    sheet_add_text(&sheet, text_copy("state"));
-    sheet_add_text(&sheet, text_copy("threads"));
-    sheet_add_text(&sheet, text_copy("in < called from"));
+    panel_add_number(&panel, text_copy("time"));
+    panel_add_text(&panel, text_copy("state"));
+    panel_add_text(&panel, text_copy("threads"));
+    panel_add_text(&panel, text_copy("in < called from"));
     array_each (wait, &waits) {
-        sheet_add_time(&sheet, wait->amount);
-        sheet_add_text(&sheet, text_copy(profile_state_name(wait->kind)));
-        sheet_add_text(
-            &sheet, text_shortened(profile->threads.items[wait->thread].name, WIDEST_THREAD_NAME));
-        sheet_add_text(&sheet, text_copy(""));
+        panel_add_time(&panel, wait->amount);
+        panel_add_text(&panel, text_copy(profile_state_name(wait->kind)));
+        panel_add_text(
+            &panel, text_shortened(profile->threads.items[wait->thread].name, WIDEST_THREAD_NAME));
+        panel_add_text(&panel, text_copy(""));
     }
-    size_t room = sheet_room(&sheet, screen);
+    size_t room = panel_room(&panel, screen);
     for (size_t i = 0; i < waits.count; i++) {
-        char **calls = &sheet.cells.items[(i + 1) * sheet.column_count + sheet.elastic_column].text;
+        char **calls = &panel.cells.items[(i + 1) * panel.column_count + panel.elastic_column].text;
         free(*calls);
         *calls = calls_text(profile, waits.items[i].stack, room);
     }
     screen_heading(screen, "Longest waits (summed over threads)");
-    sheet_write(&sheet, screen);
+    panel_write(&panel, screen);
     array_free(&waits);
 }

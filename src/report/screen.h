@@ -1,6 +1,6 @@
 /* Text that must fit a terminal: small tables, and wrapped paragraphs. */
-#ifndef FNSTAT_REPORT_SHEET_H
-#define FNSTAT_REPORT_SHEET_H
+#ifndef FNSTAT_REPORT_SCREEN_H
+#define FNSTAT_REPORT_SCREEN_H
 
 #include "table.h"
 
@@ -9,28 +9,28 @@ struct screen {
     size_t columns;
 };
 
-struct sheet_cell {
+struct panel_cell {
     char *text;
     bool is_number;
 };
 
 /* Start with the first two members set. Cells are added row by row, the header's first. */
-struct sheet {
+struct panel {
     size_t column_count;
     size_t elastic_column; /* which is shortened until the table fits */
-    ARRAY(struct sheet_cell) cells;
+    ARRAY(struct panel_cell) cells;
 };
 
 /* Both take over `text`, which may hold any bytes. */
-void sheet_add_text(struct sheet *sheet, char *text);
-void sheet_add_number(struct sheet *sheet, char *text);
-void sheet_add_time(struct sheet *sheet, uint64_t ns);
+void panel_add_text(struct panel *panel, char *text);
+void panel_add_number(struct panel *panel, char *text);
+void panel_add_time(struct panel *panel, uint64_t ns);
 /* n/a if there is no whole. */
-void sheet_add_percent(struct sheet *sheet, uint64_t part, uint64_t whole);
+void panel_add_percent(struct panel *panel, uint64_t part, uint64_t whole);
 /* How wide the elastic column may be. */
-size_t sheet_room(const struct sheet *sheet, const struct screen *screen);
+size_t panel_room(const struct panel *panel, const struct screen *screen);
 /* Frees it too. */
-void sheet_write(struct sheet *sheet, const struct screen *screen);
+void panel_write(struct panel *panel, const struct screen *screen);
 
 /* A heading, after a blank line. */
 void screen_heading(const struct screen *screen, const char *heading);

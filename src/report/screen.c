@@ -1,4 +1,4 @@
-#include "sheet.h"
+#include "screen.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -7,45 +7,45 @@
 
 enum { NARROWEST_ELASTIC = 12, LONGEST_PARAGRAPH = 2000 };
 
-void sheet_add_text(struct sheet *sheet, char *text)
+void panel_add_text(struct panel *panel, char *text)
 {
-    array_push(&sheet->cells, (struct sheet_cell){text_printable(text), false});
+    array_push(&panel->cells, (struct panel_cell){text_printable(text), false});
     free(text);
 }
 
-void sheet_add_number(struct sheet *sheet, char *text)
+void panel_add_number(struct panel *panel, char *text)
 {
-    array_push(&sheet->cells, (struct sheet_cell){text, true});
+    array_push(&panel->cells, (struct panel_cell){text, true});
 }
 
-void sheet_add_time(struct sheet *sheet, uint64_t ns)
+void panel_add_time(struct panel *panel, uint64_t ns)
 {
     struct metric_value time = {metric_find("elapsed_s"), .value = (double)ns / 1e9};
 
-    sheet_add_number(sheet, metric_format(&time));
+    panel_add_number(panel, metric_format(&time));
 }
 
-void sheet_add_percent(struct sheet *sheet, uint64_t part, uint64_t whole)
+void panel_add_percent(struct panel *panel, uint64_t part, uint64_t whole)
 {
     double percent = whole ? 100 * (double)part / (double)whole : 0;
 
     if (whole == 0)
-        sheet_add_number(sheet, text_copy("n/a"));
+        panel_add_number(panel, text_copy("n/a"));
     else if (part > 0 && percent < 0.05)
-        sheet_add_number(sheet, text_copy("<0.1%"));
+        panel_add_number(panel, text_copy("<0.1%"));
     else
-        sheet_add_number(sheet, text_format("%.1f%%", percent));
+        panel_add_number(panel, text_format("%.1f%%", percent));
 }
 
-size_t sheet_room(const struct sheet *sheet, const struct screen *screen)
+size_t panel_room(const struct panel *panel, const struct screen *screen)
 {
-    size_t taken = strlen("|  ") * sheet->column_count + strlen("|");
+    size_t taken = strlen("|  ") * panel->column_count + strlen("|");
 
-    for (size_t column = 0; column < sheet->column_count; column++) {
+    for (size_t column = 0; column < panel->column_count; column++) {
         size_t widest = 0;
-        for (size_t i = column; i < sheet->cells.count; i += sheet->column_count)
-            widest = MAX(widest, text_width(sheet->cells.items[i].text));
-        if (column != sheet->elastic_column)
+        for (size_t i = column; i < panel->cells.count; i += panel->column_count)
+            widest = MAX(widest, text_width(panel->cells.items[i].text));
+        if (column != panel->elastic_column)
             taken += widest;
     }
     return MAX(screen->columns, taken + NARROWEST_ELASTIC) - taken;
@@ -53,26 +53,27 @@ size_t sheet_room(const struct sheet *sheet, const struct screen *screen)
 
 static struct cell cell_at(const void *source, size_t row, size_t column)
 {
-    const struct sheet *sheet = source;
-    const struct sheet_cell *cell = &sheet->cells.items[row * sheet->column_count + column];
+    const struct panel *panel = source;
+    const struct panel_cell *cell = &panel->cells.items[row * panel->column_count + column];
 
     return (struct cell){.text = cell->text, .is_right_aligned = cell->is_number};
 }
 
-void sheet_write(struct sheet *sheet, const struct screen *screen)
+void panel_write(struct panel *panel, const struct screen *screen)
 {
-    struct table table = {sheet->cells.count / sheet->column_count, sheet->column_count, cell_at, sheet};
-    size_t room = sheet_room(sheet, screen);
+    struct table table = {panel->cells.count / panel->column_count, panel->column_count, cell_at,
+                          panel};
+    size_t room = panel_room(panel, screen);
 
-    for (size_t i = sheet->elastic_column; i < sheet->cells.count; i += sheet->column_count) {
-        char *whole = sheet->cells.items[i].text;
-        sheet->cells.items[i].text = text_shortened(whole, room);
+    for (size_t i = panel->elastic_column; i < panel->cells.count; i += panel->column_count) {
+        char *whole = panel->cells.items[i].text;
+        panel->cells.items[i].text = text_shortened(whole, room);
         free(whole);
     }
     table_write(&table, &(struct report_options){0}, screen->out);
-    array_each (cell, &sheet->cells)
+    array_each (cell, &panel->cells)
         free(cell->text);
-    array_free(&sheet->cells);
+    array_free(&panel->cells);
 }
 
 void screen_heading(const struct screen *screen, const char *heading)
