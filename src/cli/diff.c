@@ -1,5 +1,6 @@
 /* fnstat diff: two saved results or profiles side by side, and the gate. */
 #include "commands.h"
+#include "counter.h"
 #include "destination.h"
 #include "flags.h"
 #include "page.h"
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 struct diff_settings {
     struct compare_options options;
@@ -29,62 +31,58 @@ static bool take_region(void *settings, const char *text, struct error *err)
     return *text || error_set(err, "the value of --region is empty");
 }
 
-/* A comma between slashes, as in cpu/event=1,umask=2/, is part of the name. */
 static bool take_events(void *context, const char *text, struct error *err)
 {
     struct diff_settings *settings = context;
-    bool is_in_terms = false;
 
-    if (!*text) /* time alone, as in counting */
-        text = RESULT_TIME_EVENT;
-    for (const char *start = text, *at = text;; at++) {
-        is_in_terms ^= *at == '/';
-        if (*at && (*at != ',' || is_in_terms))
-            continue;
-        if (at == start)
+    /* An empty list is time alone, as in counting. */
+    for (const char *at = *text ? text : RESULT_TIME_EVENT;; at++) {
+        at += strspn(at, " ");
+
+        size_t length = counter_name_length(at);
+        if (!length)
             return error_set(err, "the list of events '%.200s' has an empty name", text);
-        array_push(&settings->events, text_format("%.*s", (int)(at - start), start));
+        array_push(&settings->events, text_format("%.*s", (int)length, at));
+        at += length;
         if (!*at)
             return true;
-        start = at + 1;
     }
 }
 
 #define SETS(member) .offset = offsetof(struct diff_settings, member)
 
 static const struct flag flags[] = {
-    {0, "fail-above", "PCT", "Gate: fail if a cost rose by more than this, such as 2 or 2%.",
-     .take = take_limit, .heading = "What to compare"},
-    {'r', "region", "R", "Only this region, or those that match a glob. Repeatable.",
-     .take = take_region},
-    {'e', "events", "A,B", "Only these. By default the gate takes instructions, or else time.",
+    {0, "fail-above", "PCT", "fail if a cost rose by more than this: 2 or 2%", .take = take_limit,
+     .heading = "What to compare"},
+    {'r', "region", "R", "only this region or glob; repeatable", .take = take_region},
+    {'e', "events", "A,B", "only these; the gate's default is instructions, else time",
      .take = take_events},
-    {0, "self", NULL, "Self cost in place of total.", SETS(options.self)},
-    {0, "ignore-idle", NULL, "Do not gate the regions that neither side entered.",
+    {0, "self", NULL, "self cost in place of total", SETS(options.self)},
+    {0, "ignore-idle", NULL, "do not gate regions that neither side entered",
      SETS(options.ignores_idle)},
-    {0, "force", NULL, "Compare even if the engine, CPU model or libc differs.",
-     SETS(options.force)},
-    {0, "markdown", NULL, "Markdown, for a pull request.", SETS(markdown), .heading = "Output"},
-    {0, "json", NULL, "JSON, for a script.", SETS(json)},
-    {'o', "output", "FILE", "Write there. For profiles, FILE.html gets a differential flame graph.",
-     SETS(output)},
-    {'h', "help", NULL, "Show this.", SETS(help)},
+    {0, "force", NULL, "even if the engine, CPU model or libc differs", SETS(options.force)},
+    {0, "markdown", NULL, "for a pull request", SETS(markdown), .heading = "Output"},
+    {0, "json", NULL, "for a script", SETS(json)},
+    {'o', "output", "FILE", "write there; FILE.html is two profiles' flame graph", SETS(output)},
+    {'h', "help", NULL, "show this help", SETS(help)},
 };
 static const struct flag_table table = {"fnstat diff", flags, COUNT_OF(flags)};
 
-static void print_help(FILE *out)
+static bool print_help(struct error *err)
 {
     fputs("Usage: fnstat diff BASE NEW [OPTIONS]\n"
           "Compares two JSON results, cycle TSVs, summary CSVs or profile directories.\n\n"
           "  fnstat --exact --json -o new.json -r parse ./bench\n"
           "  fnstat diff base.json new.json --fail-above 1%\n",
-          out);
-    flags_print(&table, out);
+          stdout);
+    flags_print(&table, stdout);
     fputs("\nStatus with --fail-above: 0 within the limit; 1 a regression; 2 too noisy to tell, or "
           "not\n"
           "comparable; 125 if what is gated is missing, never ran or is n/a. Without it: 0, or "
           "125.\n",
-          out);
+          stdout);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           error_from_errno(err, "cannot write to standard output");
 }
 
 static bool is_directory(const char *path)
@@ -94,10 +92,19 @@ static bool is_directory(const char *path)
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
-static bool is_same_file(const char *output, const char *input)
+static bool would_replace(const char *output, const char *input)
 {
-    return output && strcmp(output, "-") != 0 && strcmp(input, "-") != 0 &&
-           destinations_collide(output, input);
+    static const char *const tails[] = {"", "/" PROFILE_HEAD_FILE, "/" PROFILE_DATA_FILE};
+    bool collides = false;
+
+    if (!output || strcmp(output, "-") == 0 || strcmp(input, "-") == 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(tails); i++) {
+        char *path = text_format("%s%s", input, tails[i]);
+        collides = collides || destinations_collide(output, path);
+        free(path);
+    }
+    return collides;
 }
 
 static bool wants_page(const struct diff_settings *settings)
@@ -118,8 +125,11 @@ static bool check_settings(const struct diff_settings *settings, struct error *e
         return error_set(err, "--markdown and --json do not go together");
     if (strcmp(paths[0], "-") == 0 && strcmp(paths[1], "-") == 0)
         return error_set(err, "only one of BASE and NEW can be standard input");
-    if (is_same_file(settings->output, paths[0]) || is_same_file(settings->output, paths[1]))
+    if (would_replace(settings->output, paths[0]) || would_replace(settings->output, paths[1]))
         return error_set(err, "-o %s would replace one of the files compared", settings->output);
+    for (size_t i = 0; i < 2; i++)
+        if (strcmp(paths[i], "-") != 0 && access(paths[i], F_OK) != 0)
+            return error_from_errno(err, "cannot open %s", paths[i]);
     if (is_directory(paths[0]) != is_directory(paths[1]))
         return error_set(err,
                          "%s is a directory and %s is not; a profile compares only with another",
@@ -203,22 +213,10 @@ static int diff_profiles(const struct diff_settings *settings, struct error *err
     return status;
 }
 
-static int show_help(struct error *err)
-{
-    struct output *output = output_open(NULL, err);
-
-    if (output)
-        print_help(output_stream(output));
-
-    bool ok = output && output_commit(output, err);
-    output_close(output);
-    return ok ? 0 : -1;
-}
-
 static int run_diff(struct diff_settings *settings, struct error *err)
 {
     if (settings->help)
-        return show_help(err);
+        return print_help(err) ? 0 : -1;
     if (!check_settings(settings, err))
         return -1;
     settings->options.regions = settings->regions.items;

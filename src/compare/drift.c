@@ -1,7 +1,7 @@
 /* Two series that were run one after the other differ by whatever the machine did meanwhile, and
- * more runs do not average that away. Each is taken as independent noise on a level that walks at
- * random. Its cosine components are then independent, and the slow ones are the larger the more
- * the level walks, so they tell how likely each amount of walking is. */
+ * more runs do not average that away. The level under the noise may walk at random, or climb at a
+ * steady rate. Either makes a series' slow cosine components larger than its fast ones, so they
+ * tell how likely each amount of drift is. The variance is averaged over those amounts. */
 #include "statistics.h"
 
 #include <math.h>
@@ -11,11 +11,19 @@
 enum { MOST_BATCHES = 32, FEWEST_RUNS = 4 };
 
 /* The variance of the walk over a whole series, over that of the mean's noise. */
-static const double walks[] = {10, 30, 100, 300, 1000, 3000, 1e5};
+static const double walks[] = {3, 10, 30, 100, 300, 1000, 1e4};
+/* The power of a ramp, over that of the noise in one component. */
+static const double ramps[] = {1, 3, 10, 30, 100};
+
+/* Until drift explains the runs this well, beside noise alone, none is allowed for. It is below 1
+ * because drift that is too slight to show still moves a mean. tests/compare_noise_test.c has what
+ * it does to false alarms and to the intervals' width. */
+#define LEAST_ODDS 0.35
 
 struct spectrum {
     size_t count; /* of components: one less than the batches */
     double runs;
+    double slope; /* the slowest component, with its sign */
     double power[MOST_BATCHES];
     double gain[MOST_BATCHES]; /* how much of the walk shows in each */
 };
@@ -43,6 +51,8 @@ static void spectrum_of(struct runs runs, struct spectrum *spectrum)
             before = wave;
             wave = next;
         }
+        if (j == 0)
+            spectrum->slope = sum * sqrt(2 / k);
         spectrum->power[j] = 2 * sum * sum / k;
         spectrum->gain[j] = 1 / (k * k * (2 - twice_cosine));
     }
@@ -76,23 +86,44 @@ static struct fit fit_both(const struct spectrum spectra[2], double walk)
                         first.variance + second.variance};
 }
 
-/* Returns 0 unless a walk explains the runs better than noise alone does. */
-static double variance_with_walk(const struct spectrum spectra[2])
+/* One ramp through both series. Its likelihood is relative to that of none. Between their middles
+ * it climbs by about 2.45 times its component, over the root of the runs. */
+static struct fit fit_ramp(const struct spectrum spectra[2], double ramp)
 {
-    const size_t kinds = COUNT_OF(walks);
+    double count = (double)(spectra[0].count + spectra[1].count);
+    double runs = 2 / (1 / spectra[0].runs + 1 / spectra[1].runs);
+    double shared = pow(spectra[0].slope + spectra[1].slope, 2) / 2, all = 0;
+
+    for (size_t side = 0; side < 2; side++)
+        for (size_t j = 0; j < spectra[side].count; j++)
+            all += spectra[side].power[j];
+
+    double part = ramp / (1 + ramp); /* of the shared power, which is the ramp's */
+    double noise = (all - part * shared) / count;
+    return (struct fit){-(log1p(ramp) + count * log(noise * count / all)) / 2,
+                        (2 * noise + 6 * part * (part * shared + noise)) / runs};
+}
+
+/* Of the difference of the means; 0 if the runs speak against drift. */
+static double variance_with_drift(const struct spectrum spectra[2])
+{
+    const size_t kinds = COUNT_OF(walks) + COUNT_OF(ramps);
     struct fit still = fit_both(spectra, 0);
     double odds = 0, variance = 0;
 
     for (size_t i = 0; i < kinds; i++) {
-        struct fit fit = fit_both(spectra, walks[i]);
-        double weight = exp(fit.log_likelihood - still.log_likelihood) / (double)kinds;
+        bool is_walk = i < COUNT_OF(walks);
+        struct fit fit =
+            is_walk ? fit_both(spectra, walks[i]) : fit_ramp(spectra, ramps[i - COUNT_OF(walks)]);
+        double weight =
+            exp(fit.log_likelihood - (is_walk ? still.log_likelihood : 0)) / (double)kinds;
 
         odds += weight;
         variance += weight * fit.variance;
     }
-    if (!(odds > 1))
+    if (!(odds > LEAST_ODDS))
         return 0;
-    return still.variance + (1 - 1 / odds) * (variance / odds - still.variance);
+    return still.variance + (1 - LEAST_ODDS / odds) * (variance / odds - still.variance);
 }
 
 struct contrast contrast_in_sequence(struct runs base, struct runs changed)
@@ -106,7 +137,7 @@ struct contrast contrast_in_sequence(struct runs base, struct runs changed)
     spectrum_of(changed, &spectra[1]);
 
     double independent = contrast.base_variance + contrast.changed_variance;
-    contrast.drift_factor = fmax(1, variance_with_walk(spectra) / independent);
+    contrast.drift_factor = fmax(1, variance_with_drift(spectra) / independent);
     contrast.base_variance *= contrast.drift_factor;
     contrast.changed_variance *= contrast.drift_factor;
     return contrast;

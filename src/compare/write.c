@@ -167,7 +167,8 @@ static void write_reason(const struct comparison *comparison, const struct chang
 
     if (!reason)
         reason = change->mean[BASE] > 0
-                     ? text_format("%+.4g%%", percent_change(change->mean[BASE], change->mean[NEW]))
+                     ? text_format("%+.4g%%, beyond the limit",
+                                   percent_change(change->mean[BASE], change->mean[NEW]))
                      : text_copy("up from zero");
     sheet_say(format, NULL, TONE_PLAIN,
               text_format("%s, %s: %s.", change->region, change->event, reason), out);
@@ -178,12 +179,15 @@ static void write_reasons(const struct comparison *comparison, enum comparison_f
                           FILE *out)
 {
     size_t count = 0;
-    bool has_idle = false;
+    bool has_idle = false, has_one_run = false;
 
     for (enum verdict verdict = VERDICTS; verdict-- > VERDICT_NONE;) {
         array_each (change, &comparison->changes) {
             if (change->verdict != verdict || !needs_reason(comparison, change))
                 continue;
+            if (change->doubt == DOUBT_ONE_RUN && has_one_run) /* the advice is the same */
+                continue;
+            has_one_run |= change->doubt == DOUBT_ONE_RUN;
             if (count++ < MOST_REASONS)
                 write_reason(comparison, change, format, out);
             has_idle |= change->is_gated && change->doubt == DOUBT_NEVER_ENTERED &&
