@@ -32,6 +32,17 @@ void guard_hold_news(bool hold);
 
 /* Sends the program those of the signals that it has not had as a member of the process group. */
 void guard_pass_on(uint64_t signals, pid_t program);
+/* A child that is not traced. Start with {.pid = pid}. */
+struct child {
+    pid_t pid;
+    bool is_suspended, has_ended;
+    int exit_status; /* 128 + the signal if one killed it */
+    struct rusage usage;
+};
+
+/* Passes signals on to it, stops and continues with it, and reaps it. With `waits`, it returns only
+ * when the child has ended. Fails if fnstat has been killed. */
+bool guard_mind_child(struct child *child, bool waits, struct error *err);
 /* Stops the user's process, so that the shell sees the job stop; or, with SIGCONT, continues it. */
 void guard_mirror(int signal);
 /* So that killing the user's whole job spares the worker. Only if it has no child in that job. */

@@ -16,6 +16,22 @@ struct address_range {
 };
 typedef ARRAY(struct address_range) address_ranges;
 
+static inline bool range_holds(struct address_range range, uint64_t address)
+{
+    return range.start <= address && address < range.end;
+}
+
+/* Sorts them, and joins those that touch. */
+void ranges_tidy(address_ranges *ranges);
+/* In an array sorted by the address that each item starts with, how many are at or below this. */
+size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address);
+#define array_count_up_to(array, address)                                                          \
+    count_up_to((array)->items, (array)->count, sizeof *(array)->items, address)
+/* For qsort, on items that start with an address. */
+int compare_addresses(const void *a, const void *b);
+/* They must be tidy. */
+bool ranges_hold(const address_ranges *ranges, uint64_t address);
+
 /* ---- The file ---- */
 
 /* Takes over `fd`, also on failure. `path` is the name that the target knows the file by; separate
@@ -26,6 +42,8 @@ struct image *image_open(const char *path, struct error *err);
 struct image *image_open_memory(const void *bytes, size_t size, const char *name,
                                 struct error *err);
 void image_close(struct image *image);
+/* `build_id` is in hex. The descriptor stays the caller's. */
+bool image_file_has_build_id(int fd, const char *build_id);
 
 struct image_facts {
     const char *path;
@@ -68,6 +86,37 @@ const char *image_callee_name(struct image *image, uint64_t address);
 bool image_extent_at(struct image *image, uint64_t address, struct address_range *out);
 /* The frame address (CFA) just before the instruction at `address` runs. */
 bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out);
+
+/* The registers of one frame. */
+enum { UNWIND_PC = X86_REGISTER_COUNT, UNWIND_REGISTERS };
+
+struct frame_registers {
+    uint64_t of[UNWIND_REGISTERS];
+    uint32_t known; /* a bit for each */
+};
+
+/* A copy of a thread's stack. */
+struct stack_copy {
+    uint64_t start;
+    size_t size;
+    const uint8_t *bytes;
+};
+
+bool stack_copy_word(const struct stack_copy *stack, uint64_t address, uint64_t *word);
+
+/* How to get from the registers at one instruction to the caller's. */
+struct unwinding;
+
+/* NULL if no unwind entry covers the address. The caller frees it, before the image is closed. */
+struct unwinding *image_unwinding_at(struct image *image, uint64_t address);
+/* Then the "caller" was interrupted by a signal, and its PC is no return address. */
+bool unwinding_is_of_signal(const struct unwinding *unwinding);
+
+enum unwound { UNWOUND_TO_CALLER, UNWOUND_TO_END, UNWOUND_NOWHERE };
+
+/* Changes the registers only if it finds the caller. */
+enum unwound unwinding_apply(const struct unwinding *unwinding, const struct stack_copy *stack,
+                             struct frame_registers *registers);
 
 /* An exception that passes through a call in `calls` lands at `pad`. */
 struct image_landing {
@@ -138,6 +187,9 @@ void image_offer_names(struct image *image, struct nearest *nearest);
 /* The out-of-line body that holds `address`, or NULL. In stripped code it is made up from the
  * unwind entry, and named by its address. */
 const struct body *image_body_at(struct image *image, uint64_t address);
+/* The innermost inline site of `host` that holds `address`, or else the host. */
+const struct body *image_innermost_at(struct image *image, const struct body *host,
+                                      uint64_t address);
 bool image_has_dwarf(struct image *image);
 
 /* ---- Lines ---- */
@@ -150,6 +202,9 @@ struct line_row {
 };
 typedef ARRAY(struct line_row) line_rows;
 
+/* The source of the instruction at an address of `host`. */
+struct source_position image_position_at(struct image *image, const struct body *host,
+                                         uint64_t address);
 /* Appends, by address and then in the table's order, the rows within an out-of-line body. */
 void image_rows_in(struct image *image, const struct body *body, line_rows *out);
 /* Appends the rows of every source file whose path ends in the components of `file`. */

@@ -71,6 +71,11 @@ struct region_plan {
     ARRAY(struct probe) probes;
     ARRAY(struct region_resolver) resolvers;
     uint32_t piece_count;
+
+    /* For sampling, which has only a stack to go by. */
+    body_list bodies;       /* of a name or glob */
+    address_ranges open_at; /* the instructions at which a range within one function may be open */
+    bool may_be_closed_there;
 };
 
 /* Fills an empty plan, which has no rows if the region is not in this image. Fails if the region

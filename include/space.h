@@ -10,6 +10,26 @@
 #include "tracee.h"
 #include "x86.h"
 
+/* ---- /proc/PID/maps ---- */
+
+struct mapping {
+    struct address_range range;
+    uint64_t offset, inode;
+    bool is_writable, is_executable, is_shared;
+    const char *name; /* may be empty */
+};
+
+struct maps {
+    char *text;
+    ARRAY(struct mapping) mappings; /* by address */
+};
+
+bool maps_read(pid_t tid, struct maps *maps, struct error *err);
+const struct mapping *maps_find(const struct maps *maps, uint64_t address);
+void maps_free(struct maps *maps);
+
+/* ---- Images ---- */
+
 /* The images of all spaces of a run, so that each file is read once. Starts zeroed. */
 struct shelf {
     ARRAY(struct shelved_image *) images;
@@ -17,6 +37,10 @@ struct shelf {
 
 typedef ARRAY(struct image *) image_list;
 
+/* The image of a file that a thread had mapped, though it may be gone by now or have another file
+ * there. The file must have `build_id`, or if that is NULL the mapping's inode. NULL on failure. */
+struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
+                                   const char *build_id, struct error *err);
 /* Appends them in the order that they were first seen. */
 void shelf_list(const struct shelf *shelf, image_list *out);
 void shelf_free(struct shelf *shelf);

@@ -165,6 +165,9 @@ bool proc_status_has(pid_t tid, const char *field, const char *word);
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
 typedef ARRAY(pid_t) tid_list;
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
+typedef ARRAY(char *) word_copies;
+/* Appends its arguments, or else its name. The caller frees them. */
+void proc_command_line(pid_t pid, word_copies *out);
 /* The caller frees it. Empty if the thread is gone. */
 char *proc_thread_name(pid_t tid);
 

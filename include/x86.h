@@ -180,6 +180,13 @@ uint32_t x86_flow_step_at(const struct x86_flow *flow, uint64_t address);
 uint32_t x86_flow_step_from(const struct x86_flow *flow, uint64_t address);
 /* The frame address before `step` runs: by the reader, or else by following rsp from the entry. */
 bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out);
+/* How far rsp and rbp are below the frame address before `step` runs, by following them from the
+ * entry. 0 for one that is not known, or that does not point into the frame. */
+struct x86_depths {
+    int32_t rsp, rbp;
+};
+
+struct x86_depths x86_flow_depths(struct x86_flow *flow, uint32_t step);
 /* Whether the return address is on top of the stack. */
 bool x86_frame_is_popped(struct x86_value frame);
 /* These two need a studied flow. */

@@ -1,6 +1,9 @@
 #include "flags.h"
 
+#include "values.h"
+
 #include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +22,19 @@ void flags_print(const struct flag_table *table, FILE *out)
         fprintf(out, "  %3s %-25s %s\n", flag->letter ? letter : "", usage, flag->help);
         free(usage);
     }
+}
+
+int flags_show_help(const struct flag_table *table, const char *before, const char *after)
+{
+    struct error err;
+
+    fputs(before, stdout);
+    flags_print(table, stdout);
+    fputs(after, stdout);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_SUCCESS;
+    error_from_errno(&err, "cannot write to standard output");
+    return say_failure(&err);
 }
 
 static char *getopt_letters(const struct flag_table *table)
@@ -143,4 +159,34 @@ bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct
     free(names);
     free(letters);
     return ok;
+}
+
+bool add_region_text(word_list *regions, const char *text, size_t most, struct error *err)
+{
+    array_each (region, regions)
+        if (strcmp(*region, text) == 0)
+            return true;
+    if (regions->count == most)
+        return error_set(err, "too many regions: at most %zu can be measured in one run", most);
+    array_push(regions, text);
+    return true;
+}
+
+bool parse_pid_option(const char *text, pid_t *pid, struct error *err)
+{
+    uint64_t number = 0;
+
+    if (!parse_whole_number(text, &number) || number == 0 || number > INT_MAX)
+        return error_set(err, "--pid takes one process id, not '%s'", text);
+    if (*pid && *pid != (pid_t)number)
+        return error_set(err, "--pid is given twice: attach to one process at a time");
+    *pid = (pid_t)number;
+    return true;
+}
+
+bool parse_duration_option(const char *text, uint64_t *ns, struct error *err)
+{
+    return (parse_duration(text, ns) && *ns > 0) ||
+           error_set(err, "--duration takes a time above zero, such as 10, 2s or 500ms, not '%s'",
+                     text);
 }

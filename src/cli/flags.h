@@ -4,6 +4,8 @@
 
 #include "base.h"
 
+#include <sys/types.h>
+
 typedef ARRAY(const char *) word_list;
 /* The words that are no options, borrowed from argv. It is empty, or ends with NULL. */
 typedef ARRAY(char *) operand_list;
@@ -35,5 +37,14 @@ struct flag_parser {
 
 bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct error *err);
 void flags_print(const struct flag_table *table, FILE *out);
+/* The same on standard output, between two texts. Returns the status to exit with. */
+int flags_show_help(const struct flag_table *table, const char *before, const char *after);
+
+/* ---- Options that several commands have ---- */
+
+/* Leaves out one that is there already. */
+bool add_region_text(word_list *regions, const char *text, size_t most, struct error *err);
+bool parse_pid_option(const char *text, pid_t *pid, struct error *err);
+bool parse_duration_option(const char *text, uint64_t *ns, struct error *err);
 
 #endif

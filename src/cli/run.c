@@ -1,22 +1,243 @@
-#include "base.h"
+/* `fnstat run` and `fnstat attach`: from options to a saved profile and its report. */
 #include "commands.h"
+
+#include "flags.h"
+#include "guard.h"
+#include "publish.h"
+#include "sample.h"
+#include "values.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { USUAL_FREQUENCY = 999, USUAL_ATTACH_SECONDS = 10, HIGHEST_FREQUENCY = 100000 };
+enum { NS_PER_MS = 1000000, ATTACH_FLAGS = 2 };
+
+struct settings {
+    bool attaches, verbose, help;
+    const char *directory;
+    word_list region_texts;
+    operand_list command;
+    struct sample_request request;
+};
+
+static bool take_number(const char *flag, const char *text, uint64_t most, uint64_t *number,
+                        struct error *err)
+{
+    return (parse_whole_number(text, number) && *number >= 1 && *number <= most) ||
+           error_set(err, "%s takes a whole number from 1 to %llu, not '%s'", flag,
+                     (unsigned long long)most, text);
+}
+
+static bool take_frequency(void *context, const char *text, struct error *err)
+{
+    uint64_t hertz = 0;
+    bool ok = take_number("--freq", text, HIGHEST_FREQUENCY, &hertz, err);
+
+    ((struct settings *)context)->request.frequency = (unsigned)hertz;
+    return ok;
+}
+
+static bool take_period(void *context, const char *text, struct error *err)
+{
+    return take_number("--mem-period", text, INT_MAX,
+                       &((struct settings *)context)->request.access_period, err);
+}
+
+static bool take_latency(void *context, const char *text, struct error *err)
+{
+    uint64_t cycles = 0;
+    bool ok = take_number("--ldlat", text, UINT16_MAX, &cycles, err);
+
+    ((struct settings *)context)->request.least_latency = (unsigned)cycles;
+    return ok;
+}
+
+static bool take_quantum(void *context, const char *text, struct error *err)
+{
+    uint64_t milliseconds = 0;
+    bool ok = take_number("--mem-time-quantum", text, INT_MAX, &milliseconds, err);
+
+    ((struct settings *)context)->request.access_quantum_ns = milliseconds * NS_PER_MS;
+    return ok;
+}
+
+static bool take_callgraph(void *context, const char *text, struct error *err)
+{
+    for (enum callgraph callgraph = 0; callgraph < CALLGRAPHS; callgraph++) {
+        if (strcmp(callgraph_name(callgraph), text) == 0) {
+            ((struct settings *)context)->request.callgraph = callgraph;
+            return true;
+        }
+    }
+    return error_set(err, "--callgraph takes auto, fp, dwarf or none, not '%s'", text);
+}
+
+static bool take_region(void *context, const char *text, struct error *err)
+{
+    return add_region_text(&((struct settings *)context)->region_texts, text, SAMPLE_MOST_REGIONS,
+                           err);
+}
+
+static bool take_pid(void *context, const char *text, struct error *err)
+{
+    return parse_pid_option(text, &((struct settings *)context)->request.pid, err);
+}
+
+static bool take_duration(void *context, const char *text, struct error *err)
+{
+    return parse_duration_option(text, &((struct settings *)context)->request.duration_ns, err);
+}
+
+#define SETS(member) .offset = offsetof(struct settings, member)
+
+/* `run` has all but the first ATTACH_FLAGS. */
+static const struct flag flags[] = {
+    {'p', "pid", "PID", "the process to sample", .take = take_pid, .heading = "Attaching"},
+    {0, "duration", "T", "for so long (10, 2s, 500ms); with CLIENT, at most",
+     .take = take_duration},
+
+    {'f', "freq", "HZ", "samples a second on each CPU, if not 999", .take = take_frequency,
+     .heading = "Samples"},
+    {0, "callgraph", "HOW", "find callers by auto, fp, dwarf or none", .take = take_callgraph},
+    {'r', "region", "R", "keep only samples inside it; repeatable", .take = take_region},
+    {0, "no-inline", NULL, "give inlined code to the function that holds it",
+     SETS(request.no_inline)},
+
+    {0, "no-stat", NULL, "do not count events for the metrics", SETS(request.no_stat),
+     .heading = "What else is collected"},
+    {0, "no-wait", NULL, "do not follow waits", SETS(request.no_wait)},
+    {0, "no-rss", NULL, "do not read resident memory", SETS(request.no_rss)},
+    {0, "no-faults", NULL, "do not place page faults", SETS(request.no_faults)},
+    {0, "mem-period", "N", "sample one memory access in N (IBS, PEBS)", .take = take_period},
+    {0, "ldlat", "N", "only loads that take N cycles or more", .take = take_latency},
+    {0, "mem-time-quantum", "MS", "the step of the accesses' timeline", .take = take_quantum},
+
+    {'o', "outdir", "DIR", "save there, not in .fnstat/run_DATE_TIME", SETS(directory),
+     .heading = "Other"},
+    {'u', "user", "NAME", "run the command as this user", SETS(request.user)},
+    {'V', "verbose", NULL, "say where debug data and regions are found", SETS(verbose)},
+    {'h', "help", NULL, "show this help", SETS(help)},
+};
+
+static const struct flag_table attach_table = {"fnstat attach", flags, COUNT_OF(flags)};
+static const struct flag_table run_table = {"fnstat run", flags + ATTACH_FLAGS,
+                                            COUNT_OF(flags) - ATTACH_FLAGS};
+
+static const char run_usage[] =
+    "Usage: fnstat run [OPTIONS] [--] COMMAND [ARG...]\n"
+    "Sample a command with all its threads and children, print a summary, and write\n"
+    "the profile and its report.html to a new directory.\n";
+static const char attach_usage[] =
+    "Usage: fnstat attach -p PID [--duration T] [OPTIONS] [-- CLIENT [ARG...]]\n"
+    "Sample a running process without stopping it: for 10 s, or while CLIENT runs.\n"
+    "Print a summary, and write the profile and its report.html to a new directory.\n";
+
+static bool check_frequency(struct sample_request *request, struct error *err)
+{
+    char *text = file_read_text("/proc/sys/kernel/perf_event_max_sample_rate");
+    unsigned long most = text ? strtoul(text, NULL, 10) : HIGHEST_FREQUENCY;
+
+    free(text);
+    if (!request->frequency)
+        request->frequency = most && most < USUAL_FREQUENCY ? (unsigned)most : USUAL_FREQUENCY;
+    return request->frequency <= most || error_set(err,
+                                                   "--freq %u is above this kernel's limit of %lu "
+                                                   "(sysctl kernel.perf_event_max_sample_rate)",
+                                                   request->frequency, most);
+}
+
+static bool settle(struct settings *settings, struct error *err)
+{
+    struct sample_request *request = &settings->request;
+
+    request->command = settings->command.count ? settings->command.items : NULL;
+    if (settings->attaches && !request->pid)
+        return error_set(err, "attach needs a process: fnstat attach -p PID");
+    if (!settings->attaches && !request->command)
+        return error_set(err, "run needs a command: fnstat run -- ./program");
+    if (request->user && !request->command)
+        return error_set(err, "--user is for a command that fnstat starts, and there is none");
+    if (settings->region_texts.count && request->callgraph == CALLGRAPH_FP)
+        say_note("with --callgraph fp, -r needs every function on the way to have a frame pointer");
+    if (settings->attaches && !request->command && !request->duration_ns)
+        request->duration_ns = (uint64_t)USUAL_ATTACH_SECONDS * 1000 * NS_PER_MS;
+    return check_frequency(request, err);
+}
+
+static int sample_into(const struct sample_request *request, struct profile_directory *directory)
+{
+    struct profile profile = {0};
+    struct error run_error, err;
+    int status = 0;
+    enum sample_outcome outcome = sample_run(request, &profile, &status, &run_error);
+
+    if (outcome != SAMPLE_FAILED &&
+        (!profile_save(&profile, directory, &err) ||
+         !publish_profile(&profile, profile_directory_path(directory), NULL, &err)))
+        status = say_failure(&err);
+    if (outcome != SAMPLE_DONE)
+        status = say_failure(&run_error);
+    profile_free(&profile);
+    return status;
+}
+
+static int sample_under_guard(void *context)
+{
+    struct settings *settings = context;
+    ARRAY(struct region *) regions = {0};
+    struct profile_directory *directory = NULL;
+    struct error err;
+    bool ok = true;
+
+    array_each (text, &settings->region_texts) {
+        struct region *region = ok ? region_parse(*text, &(struct region_options){0}, &err) : NULL;
+        if ((ok = region != NULL))
+            array_push(&regions, region);
+    }
+    settings->request.regions = regions.items;
+    settings->request.region_count = regions.count;
+    directory = ok ? profile_directory_new(settings->directory, &err) : NULL;
+
+    int status = directory ? sample_into(&settings->request, directory) : say_failure(&err);
+    profile_directory_close(directory);
+    array_each (region, &regions)
+        region_free(*region);
+    array_free(&regions);
+    return status;
+}
+
+static int follow_command_line(struct settings *settings, int argc, char **argv)
+{
+    const struct flag_table *table = settings->attaches ? &attach_table : &run_table;
+    struct flag_parser parser = {table, settings, &settings->command, .takes_files = false};
+    struct error err;
+
+    if (!flags_parse(&parser, argc, argv, &err))
+        return say_failure(&err);
+    if (settings->help)
+        return flags_show_help(table, settings->attaches ? attach_usage : run_usage, "");
+    say_set_verbose(settings->verbose);
+    return settle(settings, &err) ? monitor_guard(sample_under_guard, settings) : say_failure(&err);
+}
+
+static int sample_command(bool attaches, int argc, char **argv)
+{
+    struct settings settings = {.attaches = attaches};
+    int status = follow_command_line(&settings, argc, argv);
+
+    array_free(&settings.region_texts);
+    array_free(&settings.command);
+    return status;
+}
 
 int run_command(int argc, char **argv)
 {
-    struct error err;
-
-    (void)argc;
-    error_set(&err, "'%s' is reserved; to measure a program of that name, use fnstat -- %s",
-              argv[0], argv[0]);
-    return say_failure(&err);
+    return sample_command(false, argc, argv);
 }
 
 int attach_command(int argc, char **argv)
 {
-    struct error err;
-
-    (void)argc;
-    error_set(&err, "'%s' is reserved; to measure a program of that name, use fnstat -- %s",
-              argv[0], argv[0]);
-    return say_failure(&err);
+    return sample_command(true, argc, argv);
 }

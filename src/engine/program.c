@@ -83,31 +83,26 @@ struct site *program_add_site(struct program *program, uint64_t address)
     return site;
 }
 
-static bool holds(struct address_range range, uint64_t address)
-{
-    return range.start <= address && address < range.end;
-}
-
 void program_forget(struct program *program, struct address_range range)
 {
     ARRAY(uint64_t) addresses = {0};
     size_t kept = 0;
 
     map_each (entry, &program->sites)
-        if (holds(range, entry->key))
+        if (range_holds(range, entry->key))
             array_push(&addresses, entry->key);
     array_each (address, &addresses)
         site_free(map_remove(&program->sites, *address));
     array_free(&addresses);
 
     array_each (address, &program->hooked)
-        if (!holds(range, *address))
+        if (!range_holds(range, *address))
             program->hooked.items[kept++] = *address;
     program->hooked.count = kept;
 
     kept = 0;
     array_each (ifunc, &program->ifuncs)
-        if (!holds(range, ifunc->resolver))
+        if (!range_holds(range, ifunc->resolver))
             program->ifuncs.items[kept++] = *ifunc;
     program->ifuncs.count = kept;
     if (program->engine->forget)

@@ -147,11 +147,6 @@ static bool unit_end(struct unit *unit, bool ok, struct error *err)
     return ok;
 }
 
-static int compare_addresses(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* Room costs only addresses, and what is not used is left for the next unit. */
 static size_t room_needed(const struct unit *unit)
 {

@@ -230,6 +230,34 @@ void guard_mirror(int signal)
         (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal});
 }
 
+bool guard_mind_child(struct child *child, bool waits, struct error *err)
+{
+    while (!child->has_ended) {
+        struct guard_news news = {0};
+        int status = 0;
+
+        if (guard_take_news(&news))
+            guard_pass_on(news.signals, child->pid);
+        if (news.is_orphaned || news.internal_error)
+            return error_set(err, "fnstat was killed; the program runs on");
+
+        pid_t changed = wait4(child->pid, &status, WUNTRACED | WCONTINUED | (waits ? 0 : WNOHANG),
+                              &child->usage);
+        if (changed == 0)
+            break;
+        if (changed < 0 && errno != EINTR)
+            return error_from_errno(err, "cannot wait for the program");
+        if (changed < 0)
+            continue;
+        if (WIFSTOPPED(status) || child->is_suspended)
+            guard_mirror(WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+        child->is_suspended = WIFSTOPPED(status);
+        child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return true;
+}
+
 void guard_leave_process_group(void)
 {
     if (front && setpgid(0, 0) != 0)

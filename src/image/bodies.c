@@ -200,10 +200,7 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
 
 static bool body_holds(const struct body *body, uint64_t address)
 {
-    for (size_t i = 0; body && i < body->ranges.count; i++)
-        if (range_holds(body->ranges.items[i], address))
-            return true;
-    return false;
+    return body && ranges_hold(&body->ranges, address);
 }
 
 const struct body *image_body_at(struct image *image, uint64_t address)
@@ -228,4 +225,34 @@ const struct body *image_body_at(struct image *image, uint64_t address)
     else if (unwind_entry(image, address, &unwind))
         body = body_of_entry(image, unwind.range.start);
     return body_holds(body, address) ? body : NULL;
+}
+
+/* Making a site's body means working out its name, which most sites never need. */
+static bool site_holds(struct image *image, struct instance *site, uint64_t address)
+{
+    if (!site->has_ranges) {
+        die_ranges(image, &site->die, &site->ranges);
+        ranges_tidy(&site->ranges);
+        image_keep(image, site->ranges.items);
+        site->has_ranges = true;
+    }
+    return ranges_hold(&site->ranges, address);
+}
+
+const struct body *image_innermost_at(struct image *image, const struct body *host,
+                                      uint64_t address)
+{
+    struct instance *outer = instance_of_entry(image, host->entry), *innermost = NULL;
+
+    for (struct instance *site = outer ? outer->first_child : NULL; site;) {
+        if (site_holds(image, site, address)) {
+            innermost = site;
+            site = site->first_child;
+        } else {
+            site = site->sibling;
+        }
+    }
+
+    const struct body *body = innermost ? body_of_site(image->debug_info, innermost) : NULL;
+    return body ? body : host;
 }

@@ -24,7 +24,10 @@ struct instance {
     Dwarf_Die die;
     struct function *function;
     struct instance *parent; /* NULL if it is out of line */
-    struct instance *next;
+    struct instance *next;   /* of the same function */
+    struct instance *first_child, *sibling;
+    address_ranges ranges; /* of an inline site, on demand */
+    bool has_ranges;
     uint64_t entry;             /* out of line only */
     const struct body *body;    /* inline sites only; made on demand */
     const struct body *renamed; /* the same under the alias that was last asked for */

@@ -210,6 +210,17 @@ struct image *image_open(const char *path, struct error *err)
     return fd < 0 ? NULL : image_open_fd(fd, path, NULL, err);
 }
 
+bool image_file_has_build_id(int fd, const char *build_id)
+{
+    struct error ignored;
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    struct elf_file *file = copy < 0 ? NULL : elf_file_from_fd(copy, "", &ignored);
+    bool has_it = file && file->build_id && strcmp(file->build_id, build_id) == 0;
+
+    elf_file_close(file);
+    return has_it;
+}
+
 struct image *image_open_memory(const void *bytes, size_t size, const char *name, struct error *err)
 {
     int fd = memfd_create("image", MFD_CLOEXEC);

@@ -49,6 +49,8 @@ static struct instance *add_site(struct debug_info *info, const Dwarf_Die *die,
     struct function *function = site->function;
 
     site->parent = parent;
+    site->sibling = parent->first_child;
+    parent->first_child = site;
     if (function->last_site)
         function->last_site->next = site;
     else

@@ -37,22 +37,6 @@ uint64_t image_dynamic(const struct image *image, int64_t tag);
 /* False also for what a linker leaves of discarded code, which it places at 0 or -1. */
 bool image_holds_code(const struct image *image, struct address_range range);
 
-/* ---- ranges.c ---- */
-
-static inline bool range_holds(struct address_range range, uint64_t address)
-{
-    return range.start <= address && address < range.end;
-}
-
-/* Sorts them, and joins those that touch. */
-void ranges_tidy(address_ranges *ranges);
-/* In an array sorted by the address that each item starts with, how many are at or below this. */
-size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t address);
-#define array_count_up_to(array, address)                                                          \
-    count_up_to((array)->items, (array)->count, sizeof *(array)->items, address)
-/* For qsort, on items that start with an address. */
-int compare_addresses(const void *a, const void *b);
-
 /* ---- relocations.c ---- */
 
 /* One more than the highest symbol number that a relocation uses. */

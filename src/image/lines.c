@@ -59,6 +59,19 @@ struct source_position site_called_from(struct debug_info *info, struct instance
     };
 }
 
+struct source_position image_position_at(struct image *image, const struct body *host,
+                                         uint64_t address)
+{
+    struct debug_info *info = debug_info_of(image);
+    const struct unit *unit = info ? unit_at(info, address) : NULL;
+    const line_rows *rows = unit ? line_table_rows(info, unit) : NULL;
+    size_t before = rows ? array_count_up_to(rows, address) : 0;
+
+    if (before && ranges_hold(&host->ranges, rows->items[before - 1].address))
+        return rows->items[before - 1].position;
+    return (struct source_position){0};
+}
+
 void image_rows_in(struct image *image, const struct body *body, line_rows *out)
 {
     struct debug_info *info = debug_info_of(image);

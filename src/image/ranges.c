@@ -35,3 +35,10 @@ void ranges_tidy(address_ranges *ranges)
     }
     ranges->count = kept;
 }
+
+bool ranges_hold(const address_ranges *ranges, uint64_t address)
+{
+    size_t before = array_count_up_to(ranges, address);
+
+    return before && address < ranges->items[before - 1].end;
+}

@@ -100,6 +100,8 @@ static bool read_common(struct cursor at, struct unwind_entry *entry, struct lay
             entry->address_encoding = cursor_byte(&data);
         else if (letter == 'L')
             layout->exception_table_encoding = cursor_byte(&data);
+        else if (letter == 'S')
+            entry->is_of_signal = true;
         else if (letter == 'P')
             read_format(&data, cursor_byte(&data) & FORMAT_BITS);
     }

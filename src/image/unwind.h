@@ -9,6 +9,7 @@ struct unwind_entry {
     struct cursor common_program, program;
     uint64_t code_factor, data_factor;
     uint8_t address_encoding;
+    bool is_of_signal;
     uint64_t exception_table; /* the LSDA, or 0 */
 };
 

@@ -34,7 +34,9 @@ void region_plan_free(struct region_plan *plan)
     array_free(&plan->rows);
     array_free(&plan->probes);
     array_free(&plan->resolvers);
-    plan->piece_count = 0;
+    array_free(&plan->bodies);
+    array_free(&plan->open_at);
+    *plan = (struct region_plan){0};
 }
 
 struct piece piece_begin(struct region_plan *plan, uint32_t row, struct x86_flow *flow)

@@ -163,6 +163,17 @@ static void put_step(struct range *range, uint32_t step)
         piece_put_before(&range->piece, step, LEDGER_ABANDON);
 }
 
+static void list_open_steps(const struct range *range, struct region_plan *plan)
+{
+    for (uint32_t step = 0; step < range->flow->steps.count; step++) {
+        const struct x86_instruction *at = &range->flow->steps.items[step].instruction;
+        if (!range->may_be_open[step])
+            continue;
+        array_push(&plan->open_at, (struct address_range){at->address, at->address + at->length});
+        plan->may_be_closed_there |= range->may_be_closed[step];
+    }
+}
+
 void plan_range(const struct host *host, const range_points *points, const body_list *sites,
                 bool is_literal, uint32_t row, struct region_plan *plan)
 {
@@ -181,6 +192,7 @@ void plan_range(const struct host *host, const range_points *points, const body_
     if (sites->count)
         cut_at_end_of_call(&range, host, sites);
     follow_states(&range);
+    list_open_steps(&range, plan);
 
     for (uint32_t step = 0; step < host->flow->steps.count; step++) {
         if (host->flow->steps.items[step].reach != X86_UNREACHED)

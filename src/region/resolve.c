@@ -144,6 +144,7 @@ static void plan_rows(struct image *image, const body_list *found, const char *o
         if (starts_a_function(found, i))
             row = plan_add_row(plan, only_row ? only_row : body->name);
         say_site(body, object);
+        array_push(&plan->bodies, body);
 
         if (body->kind == BODY_INLINE)
             array_push(&sites, (struct match){body, row});

@@ -1,5 +1,5 @@
 /* Reading /proc/PID/maps. */
-#include "maps.h"
+#include "space.h"
 
 #include <errno.h>
 #include <stdlib.h>

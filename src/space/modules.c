@@ -1,5 +1,5 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
-#include "maps.h"
+#include "shelf.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* From a mapping to its image, though the file be deleted or in another mount namespace. */
-#include "maps.h"
+#include "shelf.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,29 +69,68 @@ static int open_regular(char *path, uint64_t inode, struct stat *status)
     return fd;
 }
 
+/* The first is only for root. The last is for overlay file systems, some of which show another
+ * inode in the map. */
+enum way { BY_MAPPING, BY_EXECUTABLE, BY_NAME, BY_NAME_ALONE, WAYS };
+
+static int open_by(enum way way, pid_t tid, const struct mapping *mapping, uint64_t inode,
+                   struct stat *status)
+{
+    if (way == BY_MAPPING)
+        return open_regular(text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                        mapping->range.start, mapping->range.end),
+                            inode, status);
+    if (way == BY_EXECUTABLE)
+        return open_regular(text_format("/proc/%d/exe", tid), inode, status);
+    if (way == BY_NAME)
+        return open_regular(text_copy(mapping->name), inode, status);
+    if (text_ends_with(mapping->name, DELETED))
+        return -1;
+    return open_regular(text_format("/proc/%d/root%s", tid, mapping->name), inode, status);
+}
+
 static int open_mapped_file(pid_t tid, const struct mapping *mapping, bool is_executable,
                             struct stat *status)
 {
-    /* The first way is only for root. */
-    int fd = open_regular(text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                                      mapping->range.start, mapping->range.end),
-                          0, status);
+    int fd = -1;
 
-    if (fd < 0 && is_executable)
-        fd = open_regular(text_format("/proc/%d/exe", tid), 0, status);
-    if (fd < 0)
-        fd = open_regular(text_copy(mapping->name), mapping->inode, status);
-    /* Some overlay file systems show another inode in the map, so this one goes by name alone. */
-    if (fd < 0 && !text_ends_with(mapping->name, DELETED))
-        fd = open_regular(text_format("/proc/%d/root%s", tid, mapping->name), 0, status);
+    for (enum way way = 0; way < WAYS && fd < 0; way++)
+        if (way != BY_EXECUTABLE || is_executable)
+            fd = open_by(way, tid, mapping, way == BY_NAME ? mapping->inode : 0, status);
     return fd;
+}
+
+static char *path_of(const struct mapping *mapping)
+{
+    char *path = text_copy(mapping->name);
+
+    if (text_ends_with(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+    return path;
+}
+
+/* Takes over `fd`. `err` is left alone if the file has failed before. */
+static struct image *image_of_file(struct shelf *shelf, int fd, const struct stat *status,
+                                   pid_t tid, const struct mapping *mapping, struct error *err)
+{
+    const struct shelved_image *shelved = find(shelf, status);
+    if (shelved) {
+        close(fd);
+        return shelved->image;
+    }
+
+    char *path = path_of(mapping), *root = text_format("/proc/%d/root", tid);
+    struct image *image = image_open_fd(fd, path, root, err);
+    free(path);
+    free(root);
+    return shelve(shelf, status, image);
 }
 
 struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t tid,
                           const struct mapping *mapping, bool is_executable)
 {
     struct stat status;
-    struct error err;
+    struct error err = {0};
 
     if (!mapping->inode)
         return vdso_image(shelf, space, mapping);
@@ -102,21 +141,30 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
                  strerror(errno), geteuid() ? "; with sudo it can" : "");
         return NULL;
     }
-    const struct shelved_image *shelved = find(shelf, &status);
-    if (shelved) {
-        close(fd);
-        return shelved->image;
-    }
 
-    char *path = text_copy(mapping->name), *root = text_format("/proc/%d/root", tid);
-    if (text_ends_with(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
-    struct image *image = image_open_fd(fd, path, root, &err);
-    if (!image)
+    struct image *image = image_of_file(shelf, fd, &status, tid, mapping, &err);
+    if (!image && *err.text)
         (is_executable ? say_note : say_verbose)("%s; it is not measured", err.text);
-    free(path);
-    free(root);
-    return shelve(shelf, &status, image);
+    return image;
+}
+
+struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
+                                   const char *build_id, struct error *err)
+{
+    struct image *found = NULL;
+
+    for (enum way way = 0; way < WAYS && !found; way++) {
+        struct stat status;
+        bool checks_inode = !build_id && way != BY_NAME_ALONE;
+        int fd = open_by(way, tid, mapping, checks_inode ? mapping->inode : 0, &status);
+        if (fd >= 0 && (!build_id || image_file_has_build_id(fd, build_id)))
+            found = image_of_file(shelf, fd, &status, tid, mapping, err);
+        else if (fd >= 0)
+            close(fd);
+    }
+    if (!found)
+        error_set(err, "%s is unreadable, gone, or no x86-64 ELF file", mapping->name);
+    return found;
 }
 
 void shelf_list(const struct shelf *shelf, image_list *out)

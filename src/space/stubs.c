@@ -1,5 +1,5 @@
 /* Stub areas: memory that we map within a 32-bit reach of the modules that have probes. */
-#include "maps.h"
+#include "space.h"
 
 #include <errno.h>
 #include <stdlib.h>

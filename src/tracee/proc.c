@@ -71,6 +71,25 @@ char *proc_thread_name(pid_t tid)
     return name;
 }
 
+void proc_command_line(pid_t pid, word_copies *out)
+{
+    char *path = text_format("/proc/%d/cmdline", pid), *word = NULL;
+    FILE *file = fopen(path, "re");
+    size_t room = 0, first = out->count;
+
+    while (file && getdelim(&word, &room, '\0', file) > 0)
+        array_push(out, text_copy(word));
+    /* A server that renames itself pads the rest with zeros. */
+    while (out->count > first && !*out->items[out->count - 1])
+        free(out->items[--out->count]);
+    if (out->count == first)
+        array_push(out, proc_thread_name(pid));
+    if (file)
+        (void)fclose(file);
+    free(word);
+    free(path);
+}
+
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)
 {
     char *text = file_read_text("/proc/%d/syscall", tid);

@@ -2,6 +2,7 @@
 #include "flow.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { WORD = 8, UNKNOWN = INT32_MIN, DEEPEST = 1 << 30 };
 
@@ -126,4 +127,15 @@ bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out)
     else
         *out = (struct x86_value){.base = X86_RBP, .offset = stack.rbp};
     return stack.is_seen && out->offset != UNKNOWN;
+}
+
+struct x86_depths x86_flow_depths(struct x86_flow *flow, uint32_t step)
+{
+    if (!flow->is_sound)
+        return (struct x86_depths){0};
+    if (!flow->stack)
+        follow_stack(flow);
+
+    struct x86_stack stack = flow->stack[step];
+    return (struct x86_depths){MAX(stack.rsp, 0), MAX(stack.rbp, 0)};
 }

@@ -1,0 +1,116 @@
+/* A program's code: the files that it is in, where each process has them, and what is known of
+ * each address that has been seen. */
+#ifndef FNSTAT_SAMPLE_CODE_H
+#define FNSTAT_SAMPLE_CODE_H
+
+#include "record.h"
+#include "sample.h"
+#include "space.h"
+#include "tables.h"
+
+/* A bit for each region of the request. */
+typedef uint64_t region_set;
+
+struct object {
+    struct image *image; /* NULL if it is unreadable, or made at run time */
+    uint32_t index;      /* in the profile */
+    bool is_executable;
+    struct map places; /* by address */
+    struct map flows;  /* by entry, of the bodies whose frames had to be worked out */
+    struct jit *jit;   /* for the code that one process makes */
+
+    region_set searched, found;
+    struct cover *covers; /* by region */
+};
+
+/* One address of an object. That of a caller is the last byte of its call. */
+struct place {
+    struct object *object;
+    uint64_t address;
+    const struct body *body; /* the out-of-line one, or NULL */
+    ARRAY(uint32_t) frames;  /* the outermost first */
+    bool ends_stack;         /* though no unwind entry says so */
+    region_set open, called; /* the regions that it is in, and that its call enters */
+
+    /* These two are worked out on demand. */
+    bool has_unwinding, has_depths;
+    struct unwinding *unwinding;
+    struct x86_depths depths;
+};
+
+struct area {
+    struct address_range range;
+    uint32_t name; /* a mapping of the profile */
+    bool is_code;
+    struct object *object; /* NULL for code that is made at run time */
+    uint64_t bias;
+};
+
+/* One process's memory. */
+struct layout {
+    pid_t pid;
+    ARRAY(struct area) areas; /* by address */
+    struct object *executable, *made_code;
+};
+
+struct code {
+    const struct sample_request *request;
+    struct tables *tables;
+    struct shelf shelf;
+    struct image *vdso;
+    ARRAY(struct object *) objects;
+    struct map objects_by_file;
+
+    region_set found;
+    bool has_flaw; /* a region is there, but cannot be used */
+    struct error flaw;
+};
+
+/* ---- layout.c ---- */
+
+/* `build_id` may be NULL. The first file whose code is added is the executable. */
+void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
+                const char *build_id);
+void layout_add_record(struct code *code, struct layout *layout, const struct record *record);
+/* From /proc, for a process that is already running. */
+bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err);
+void layout_fork(const struct layout *parent, struct layout *child);
+/* At an exec, or at the end. */
+void layout_clear(struct code *code, struct layout *layout);
+/* The mapping that data at the address is in. */
+uint32_t layout_mapping_at(struct code *code, const struct layout *layout, uint64_t address);
+/* NULL if no code is mapped there. */
+struct place *layout_place_at(struct code *code, struct layout *layout, uint64_t address);
+
+/* ---- objects.c ---- */
+
+/* NULL if the mapping is of code that is made at run time. */
+struct object *object_of_mapping(struct code *code, pid_t tid, const struct mapping *mapping,
+                                 const char *build_id);
+struct object *object_of_made_code(struct code *code, pid_t pid);
+struct place *object_place(struct code *code, struct object *object, uint64_t address);
+void code_free(struct code *code);
+
+/* ---- jit.c ---- Names from /tmp/perf-PID.map. */
+
+struct jit *jit_new(pid_t pid, int64_t not_before) __attribute__((returns_nonnull));
+/* Renames the frames of the object's places, and frees `object->jit`. */
+void jit_finish(struct tables *tables, struct object *object);
+
+/* ---- cover.c ---- Which addresses are inside the regions. */
+
+/* Refuses, before anything runs, a region that is in this program but cannot be used. */
+bool cover_check_program(const struct sample_request *request, const char *path, struct error *err);
+/* Looks for the regions that the layout's executable lacks. */
+void cover_search(struct code *code, const struct layout *layout, struct object *object);
+void cover_mark(const struct code *code, struct place *place);
+/* False, with the nearest names, if some region has not been found. */
+bool cover_check_found(const struct code *code, struct error *err);
+void cover_free(const struct code *code, struct object *object);
+
+/* ---- source_lines.c ---- */
+
+/* Keeps the text of the hottest lines, where their files are no newer than the code. */
+void source_lines_keep(struct profile *profile);
+
+#endif

@@ -1,0 +1,201 @@
+/* A sample is inside a region if one of its frames is at one of the region's instructions, or has
+ * just called it. The second finds a function whose own frame has gone in a tail call. */
+#include "code.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct cover {
+    address_ranges open_at, entries;
+    struct map symbols; /* by hash: what other objects call it */
+};
+
+static bool check_plan(const struct region *region, const struct region_plan *plan,
+                       struct error *err)
+{
+    array_each (probe, &plan->probes)
+        if (probe->action.op == LEDGER_OPEN_SPAN)
+            return error_set(
+                err,
+                "region %s has its ends in two functions, so a stack cannot show "
+                "whether a sample is inside it; give a function, or a range within one",
+                region_text(region));
+    return true;
+}
+
+static bool plan_region(const struct region *region, struct image *image, bool is_executable,
+                        struct region_plan *plan, struct error *err)
+{
+    return !region_may_be_in(region, image, is_executable) ||
+           (region_resolve(region, image, plan, err) && check_plan(region, plan, err));
+}
+
+bool cover_check_program(const struct sample_request *request, const char *path, struct error *err)
+{
+    struct error ignored; /* it may be a script */
+    struct image *image = request->region_count ? image_open(path, &ignored) : NULL;
+    bool ok = true;
+
+    for (size_t i = 0; image && ok && i < request->region_count; i++) {
+        struct region_plan plan = {0};
+        ok = plan_region(request->regions[i], image, true, &plan, err);
+        region_plan_free(&plan);
+    }
+    if (image)
+        image_close(image);
+    return ok;
+}
+
+static void add_body(struct cover *cover, const struct body *body)
+{
+    if (body->symbol && body->kind != BODY_INLINE)
+        map_put(&cover->symbols, text_hash(body->symbol), cover);
+    if (body->kind == BODY_IFUNC)
+        return;
+    array_each (range, &body->ranges)
+        array_push(&cover->open_at, *range);
+    if (body->kind != BODY_INLINE)
+        array_push(&cover->entries, (struct address_range){body->entry, body->entry + 1});
+}
+
+static void note_limits(struct code *code, const struct region *region,
+                        const struct region_plan *plan)
+{
+    bool loses_frame = plan->resolvers.count != 0;
+
+    array_each (probe, &plan->probes)
+        loses_frame |= probe->watch_return;
+    if (loses_frame)
+        tables_note(code->tables,
+                    "%s may end by jumping to another function, which takes it off the stack; "
+                    "samples after that are kept only where it was called directly, by its name",
+                    region_text(region));
+    if (plan->may_be_closed_there)
+        tables_note(code->tables,
+                    "some instructions of %s can also be reached without passing its start; all "
+                    "their samples are kept",
+                    region_text(region));
+}
+
+static void search_for(struct code *code, struct object *object, size_t index, bool is_executable)
+{
+    const struct region *region = code->request->regions[index];
+    struct cover *cover = &object->covers[index];
+    struct region_plan plan = {0};
+    struct error flaw;
+
+    if (!plan_region(region, object->image, is_executable, &plan, &flaw)) {
+        code->flaw = code->has_flaw ? code->flaw : flaw;
+        code->has_flaw = true;
+    } else if (plan.rows.count) {
+        object->found |= (region_set)1 << index;
+        array_each (body, &plan.bodies)
+            add_body(cover, *body);
+        array_each (range, &plan.open_at)
+            array_push(&cover->open_at, *range);
+        ranges_tidy(&cover->open_at);
+        ranges_tidy(&cover->entries);
+        note_limits(code, region, &plan);
+    }
+    region_plan_free(&plan);
+}
+
+void cover_search(struct code *code, const struct layout *layout, struct object *object)
+{
+    bool is_executable = object == layout->executable;
+    region_set needless = object->searched | (is_executable ? 0 : layout->executable->found);
+    region_set found_before = object->found;
+
+    if (!code->request->region_count || !object->image)
+        return;
+    if (!object->covers)
+        object->covers = must_alloc(code->request->region_count, sizeof *object->covers);
+    for (size_t i = 0; i < code->request->region_count; i++) {
+        if (!(needless >> i & 1)) {
+            object->searched |= (region_set)1 << i;
+            search_for(code, object, i, is_executable);
+        }
+    }
+    code->found |= object->found;
+    if (object->found == found_before)
+        return;
+    /* Calls that have been seen may lead to it. */
+    array_each (other, &code->objects)
+        map_each (entry, &(*other)->places)
+            cover_mark(code, entry->value);
+}
+
+/* The target of the call that ends at the place, or the slot that it calls through; else 0. */
+static uint64_t callee_of(const struct place *place)
+{
+    enum { CALL = 0xe8, INDIRECT = 0xff, CALL_THROUGH_RIP = 0x15, LONGEST = 6 };
+    uint64_t end = place->address + 1;
+    size_t size = 0;
+    const uint8_t *bytes = image_bytes(place->object->image, end - LONGEST, &size);
+    int32_t distance = 0;
+
+    if (size < LONGEST ||
+        (bytes[1] != CALL && (bytes[0] != INDIRECT || bytes[1] != CALL_THROUGH_RIP)))
+        return 0;
+    memcpy(&distance, bytes + LONGEST - sizeof distance, sizeof distance);
+    return end + (uint64_t)(int64_t)distance;
+}
+
+static region_set regions_named(const struct code *code, const char *symbol)
+{
+    uint64_t hash = text_hash(symbol);
+    region_set named = 0;
+
+    array_each (object, &code->objects)
+        for (size_t i = 0; (*object)->found && i < code->request->region_count; i++)
+            named |= (region_set)(map_get(&(*object)->covers[i].symbols, hash) != NULL) << i;
+    return named;
+}
+
+void cover_mark(const struct code *code, struct place *place)
+{
+    const struct object *object = place->object;
+    if (!object->covers)
+        return;
+
+    uint64_t callee = callee_of(place);
+    const char *symbol = callee ? image_callee_name(object->image, callee) : NULL;
+    bool is_elsewhere = symbol && (image_imports(object->image, symbol) || !object->is_executable);
+
+    place->called = is_elsewhere ? regions_named(code, symbol) : 0;
+    for (size_t i = 0; i < code->request->region_count; i++) {
+        place->open |= (region_set)ranges_hold(&object->covers[i].open_at, place->address) << i;
+        place->called |= (region_set)ranges_hold(&object->covers[i].entries, callee) << i;
+    }
+}
+
+bool cover_check_found(const struct code *code, struct error *err)
+{
+    image_list images = {0};
+    size_t missing = 0;
+
+    if (code->has_flaw) {
+        *err = code->flaw;
+        return false;
+    }
+    while (missing < code->request->region_count && code->found >> missing & 1)
+        missing++;
+    if (missing == code->request->region_count)
+        return true;
+    array_each (object, &code->objects)
+        if ((*object)->image)
+            array_push(&images, (*object)->image);
+    region_explain_missing(code->request->regions[missing], images.items, images.count, err);
+    array_free(&images);
+    return false;
+}
+
+void cover_free(const struct code *code, struct object *object)
+{
+    for (size_t i = 0; object->covers && i < code->request->region_count; i++) {
+        array_free(&object->covers[i].open_at);
+        array_free(&object->covers[i].entries);
+        map_free(&object->covers[i].symbols);
+    }
+    free(object->covers);
+}

@@ -1,0 +1,171 @@
+/* Putting the events on a child that is about to exec, or on each thread of a running process. */
+#include "session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { MOST_LISTINGS = 20, SPARE_DESCRIPTORS = 1024 };
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
+static bool follow_task(struct session *session, const struct task *task, bool from_exec,
+                        bool counts_on_each_cpu, struct error *err)
+{
+    const struct sources *sources = &session->sources;
+    ARRAY(struct family_ring) rings = {0};
+
+    for (size_t i = 0; counts_on_each_cpu && i < sources->cpus.count; i++)
+        array_push(&rings, (struct family_ring){sources->cpus.items[i],
+                                                rings_fd(sources->rings, CHANNEL_TASKS, i)});
+
+    bool ok = (!session->family || family_follow(session->family, task->tid, task->index, from_exec,
+                                                 rings.items, rings.count, err)) &&
+              sources_follow(&session->sources, task->tid, task->index, from_exec, err);
+    array_free(&rings);
+    return ok;
+}
+
+/* Counters for each CPU are what gives a thread that is yet to be born counts of its own. */
+static bool can_count_on_each_cpu(const struct session *session, size_t threads)
+{
+    size_t counters = session->family ? family_descriptors(session->family) : 0;
+    size_t for_each = session->sources.all.count + counters * session->sources.cpus.count;
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           threads * for_each + MIN(SPARE_DESCRIPTORS, limit.rlim_cur / 4) < limit.rlim_cur;
+}
+
+bool follow_child(struct session *session, pid_t child, struct error *err)
+{
+    const char *name = text_file_name(session->request->command[0]);
+
+    return follow_task(session, task_add_first(session, child, child, name), true,
+                       can_count_on_each_cpu(session, 1), err);
+}
+
+/* 0 if it is dead. */
+static char state_letter(pid_t pid, pid_t tid)
+{
+    char *facts = file_read_text("/proc/%d/task/%d/stat", pid, tid);
+    const char *name_end = facts ? strrchr(facts, ')') : NULL;
+    char letter = name_end && name_end[1] && !strchr("ZX", name_end[2]) ? name_end[2] : '\0';
+
+    free(facts);
+    return letter;
+}
+
+static void guess_state(struct session *session, struct task *task, char letter)
+{
+    struct stat namespace;
+
+    task->is_guess = true;
+    if (letter == 'R')
+        task->state = STATE_ON_CPU;
+    else if (!session->sources.has_scheduler)
+        task->state = STATE_WAITING;
+    else
+        task->state = letter == 'D' ? STATE_BLOCKED : STATE_ASLEEP;
+    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino == FIRST_PID_NAMESPACE)
+        state_know_outer_tid(session, task, task->tid);
+}
+
+static bool follow_thread(struct session *session, pid_t pid, pid_t tid, bool counts_on_each_cpu,
+                          struct error *err)
+{
+    char *name = proc_thread_name(tid);
+    struct task *task = task_add_first(session, pid, tid, name);
+    bool ok = follow_task(session, task, false, counts_on_each_cpu, err);
+    char letter = state_letter(pid, tid);
+
+    free(name);
+    task->since_ns = collect_time(session, record_clock_ns());
+    session->profile->threads.items[task->index].began_ns = task->since_ns;
+    if (ok && letter)
+        guess_state(session, task, letter);
+    else if (ok || err->number == ESRCH)
+        task_end(session, task);
+    return ok || err->number == ESRCH;
+}
+
+static bool is_known(const struct session *session, pid_t tid)
+{
+    array_each (record, &session->pending)
+        if (record->type == PERF_RECORD_FORK &&
+            ((const struct task_record *)record->bytes)->tid == (uint32_t)tid)
+            return true;
+    return map_get(&session->tasks, (uint64_t)tid) != NULL;
+}
+
+/* Until a thread has its events it can start another unseen, so the list is read again. */
+static bool follow_threads(struct session *session, pid_t pid, struct error *err)
+{
+    bool ok = true, has_new = true;
+
+    for (int listing = 0; ok && has_new && listing < MOST_LISTINGS; listing++) {
+        tid_list threads = {0};
+
+        ok = proc_threads(pid, &threads, err) || listing > 0;
+        rings_take(session->sources.rings, true, &session->pending);
+        has_new = false;
+        array_each (tid, &threads) {
+            if (!ok || is_known(session, *tid) || !state_letter(pid, *tid))
+                continue;
+            has_new = true;
+            ok = follow_thread(session, pid, *tid, can_count_on_each_cpu(session, threads.count),
+                               err);
+        }
+        array_free(&threads);
+    }
+    return ok;
+}
+
+static bool explain_refusal(pid_t pid, struct error *err)
+{
+    if (err->number == EMFILE)
+        return error_set(err,
+                         "cannot attach to process %d: its threads need more file descriptors "
+                         "than `ulimit -n` allows; raise it, or add --no-stat and --no-wait",
+                         pid);
+    if (err->number == EACCES || err->number == EPERM)
+        return error_set(err,
+                         "cannot attach to process %d: it is another user's, or is marked as not "
+                         "to be inspected; use sudo",
+                         pid);
+    return false;
+}
+
+static bool read_layout(struct session *session, pid_t pid, struct error *err)
+{
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (layout_read(&session->code, &task->process->layout, task->tid, err))
+            return true;
+        if (err->number != ESRCH)
+            return explain_refusal(pid, err);
+    }
+    return error_set(err, "process %d has ended, or is one of the kernel's", pid);
+}
+
+static void note_children(struct session *session, pid_t pid)
+{
+    char *children = file_read_text("/proc/%d/task/%d/children", pid, pid);
+
+    if (children && *children)
+        tables_note(&session->tables, "the children that process %d already had are not sampled",
+                    pid);
+    free(children);
+}
+
+bool follow_process(struct session *session, pid_t pid, struct error *err)
+{
+    session->has_started = true;
+    note_children(session, pid);
+    if (!follow_threads(session, pid, err))
+        return explain_refusal(pid, err);
+    gauges_watch(session->gauges, pid, 0);
+    return read_layout(session, pid, err) && cover_check_found(&session->code, err);
+}

@@ -1,0 +1,181 @@
+/* One process's mappings. The kernel reports no munmap, so an area lasts until another covers it.
+ */
+#include "code.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define STACK "[stack]"
+#define STACK_GROWS_BY_AT_MOST ((uint64_t)1 << 30)
+
+static bool is_anonymous(const char *name)
+{
+    return !*name || strcmp(name, "//anon") == 0;
+}
+
+static void replace_areas(struct layout *layout, size_t first, size_t end, const struct area *with,
+                          size_t count)
+{
+    size_t after = layout->areas.count - end;
+
+    while (layout->areas.count < first + count + after)
+        array_push(&layout->areas, (struct area){0});
+    if (first + count != end)
+        memmove(layout->areas.items + first + count, layout->areas.items + end,
+                after * sizeof *with);
+    memcpy(layout->areas.items + first, with, count * sizeof *with);
+    layout->areas.count = first + count + after;
+}
+
+static bool are_alike(const struct area *a, const struct area *b)
+{
+    return a->name == b->name && a->is_code == b->is_code && a->object == b->object &&
+           a->bias == b->bias;
+}
+
+/* Neighbours that are alike are joined, so that an allocator's many mappings stay few. */
+static void put_area(struct layout *layout, struct area area)
+{
+    const struct area *old = layout->areas.items;
+    size_t first = array_count_up_to(&layout->areas, area.range.start);
+    size_t end = array_count_up_to(&layout->areas, area.range.end), count = 0;
+    struct area pieces[3];
+
+    if (first && old[first - 1].range.end >= area.range.start)
+        first--;
+    if (first < end && are_alike(&old[first], &area) && old[first].range.start < area.range.start) {
+        area.range.start = old[first].range.start;
+    } else if (first < end && old[first].range.start < area.range.start) {
+        pieces[count] = old[first];
+        pieces[count++].range.end = area.range.start;
+    }
+    pieces[count++] = area;
+    if (first < end && old[end - 1].range.end > area.range.end) {
+        if (are_alike(&old[end - 1], &area)) {
+            pieces[count - 1].range.end = old[end - 1].range.end;
+        } else {
+            pieces[count] = old[end - 1];
+            pieces[count++].range.start = area.range.end;
+        }
+    }
+    replace_areas(layout, first, end, pieces, count);
+}
+
+void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
+                const char *build_id)
+{
+    struct area area = {
+        .range = mapping->range,
+        .name =
+            tables_mapping(code->tables, is_anonymous(mapping->name) ? "[anon]" : mapping->name),
+        .is_code = mapping->is_executable,
+    };
+    uint64_t linked_at = mapping->offset;
+
+    if (area.range.start >= area.range.end)
+        return;
+    if (area.is_code && !is_anonymous(mapping->name))
+        area.object = object_of_mapping(code, tid, mapping, build_id);
+    if (area.object && area.object->image &&
+        !image_address_of_code_offset(area.object->image, mapping->offset, &linked_at))
+        area.object = NULL; /* data that was made executable */
+    if (area.object) {
+        area.bias = area.range.start - linked_at;
+        if (!layout->executable) {
+            layout->executable = area.object;
+            area.object->is_executable = true;
+        }
+        cover_search(code, layout, area.object);
+    }
+    put_area(layout, area);
+}
+
+void layout_add_record(struct code *code, struct layout *layout, const struct record *record)
+{
+    const struct map_record *map = (const void *)record->bytes;
+    bool has_build_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+    char build_id[2 * LONGEST_BUILD_ID + 1] = "";
+    struct mapping mapping = {
+        .range = {map->start, map->start + map->size},
+        .offset = map->offset,
+        .inode = has_build_id ? 0 : map->inode,
+        .is_executable = map->protection & PROT_EXEC,
+        .name = map->name,
+    };
+
+    for (size_t i = 0; has_build_id && i < map->build_id_size && i < LONGEST_BUILD_ID; i++)
+        (void)snprintf(build_id + 2 * i, sizeof "00", "%02x", map->build_id[i]);
+    layout_add(code, layout, record->tid, &mapping, *build_id ? build_id : NULL);
+}
+
+bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err)
+{
+    char *link = text_format("/proc/%d/exe", tid), executable[4096] = "";
+    struct maps maps;
+
+    if (readlink(link, executable, sizeof executable - 1) < 0)
+        *executable = '\0';
+    free(link);
+    if (!maps_read(tid, &maps, err))
+        return false;
+    array_each (mapping, &maps.mappings)
+        if (strcmp(mapping->name, executable) == 0)
+            layout_add(code, layout, tid, mapping, NULL);
+    array_each (mapping, &maps.mappings)
+        layout_add(code, layout, tid, mapping, NULL);
+    maps_free(&maps);
+    return true;
+}
+
+void layout_fork(const struct layout *parent, struct layout *child)
+{
+    array_each (area, &parent->areas)
+        array_push(&child->areas, *area);
+    child->executable = parent->executable;
+}
+
+void layout_clear(struct code *code, struct layout *layout)
+{
+    if (layout->made_code)
+        jit_finish(code->tables, layout->made_code);
+    array_free(&layout->areas);
+    layout->executable = layout->made_code = NULL;
+}
+
+static const struct area *area_at(const struct layout *layout, uint64_t address)
+{
+    size_t before = array_count_up_to(&layout->areas, address);
+
+    return before && address < layout->areas.items[before - 1].range.end
+               ? &layout->areas.items[before - 1]
+               : NULL;
+}
+
+/* A stack's growth is reported after the fault that causes it, and mremap is not reported. */
+uint32_t layout_mapping_at(struct code *code, const struct layout *layout, uint64_t address)
+{
+    const struct area *area = area_at(layout, address);
+    if (area)
+        return area->name;
+
+    size_t next = array_count_up_to(&layout->areas, address);
+    area = next < layout->areas.count ? &layout->areas.items[next] : NULL;
+    bool is_stack = area && area->name == tables_mapping(code->tables, STACK) &&
+                    area->range.start - address < STACK_GROWS_BY_AT_MOST;
+    return tables_mapping(code->tables, is_stack ? STACK : "[other]");
+}
+
+struct place *layout_place_at(struct code *code, struct layout *layout, uint64_t address)
+{
+    const struct area *area = area_at(layout, address);
+
+    if (!area || !area->is_code)
+        return NULL;
+    if (area->object)
+        return object_place(code, area->object, address - area->bias);
+    if (!layout->made_code)
+        layout->made_code = object_of_made_code(code, layout->pid);
+    return object_place(code, layout->made_code, address);
+}

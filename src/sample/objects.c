@@ -1,0 +1,230 @@
+/* The files that code is in, and from an address in one to its frames. */
+#include "code.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define VDSO "[vdso]"
+#define MADE_CODE "[jit]"
+
+enum { STUB_SIZE = 16, LOADER_ENTRY_SIZE = 64 };
+
+static struct object *add_object(struct code *code, struct image *image, const char *path,
+                                 const char *build_id)
+{
+    struct profile *profile = code->tables->profile;
+    struct object *object = must_alloc(1, sizeof *object);
+
+    *object = (struct object){.image = image, .index = (uint32_t)profile->objects.count};
+    array_push(&profile->objects,
+               (struct result_object){text_copy(path), build_id ? text_copy(build_id) : NULL});
+    array_push(&code->objects, object);
+    return object;
+}
+
+/* Every 64-bit process has the same one as we have. A 32-bit one has its own, at a low address. */
+static struct image *vdso_image(struct code *code, const struct mapping *mapping, struct error *err)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives it. */
+    const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+    error_set(err, "the vDSO is not the same as fnstat's");
+    if (!code->vdso && own && mapping->range.start > UINT32_MAX)
+        code->vdso = image_open_memory(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
+                                       "linux-vdso.so.1", err);
+    return mapping->range.start > UINT32_MAX ? code->vdso : NULL;
+}
+
+static bool is_made_at_run_time(const char *name)
+{
+    return *name == '[' || text_starts_with(name, "/memfd:") || text_starts_with(name, "/dev/") ||
+           text_starts_with(name, "/SYSV") || text_starts_with(name, "/anon_hugepage");
+}
+
+struct object *object_of_mapping(struct code *code, pid_t tid, const struct mapping *mapping,
+                                 const char *build_id)
+{
+    bool is_vdso = strcmp(mapping->name, VDSO) == 0;
+    uint64_t identity = is_vdso ? mapping->range.start > UINT32_MAX : mapping->inode;
+    uint64_t key = hash_more(text_hash(mapping->name), build_id ? text_hash(build_id) : identity);
+    struct object *object = map_get(&code->objects_by_file, key);
+    struct image *image = NULL;
+    struct error ignored; /* a note is made if a sample lands in it */
+
+    /* With no build id, the same name and inode may be a new file. */
+    if (object && (build_id || is_vdso))
+        return object;
+    if (is_vdso)
+        image = vdso_image(code, mapping, &ignored);
+    else if (*mapping->name == '/')
+        image = shelf_image_that_was(&code->shelf, tid, mapping, build_id, &ignored);
+    if (!image && !is_vdso && is_made_at_run_time(mapping->name))
+        return NULL;
+    if (object && (!image || image == object->image))
+        return object;
+
+    object = image ? add_object(code, image, image_facts(image)->path, image_facts(image)->build_id)
+                   : add_object(code, NULL, mapping->name, build_id);
+    map_put(&code->objects_by_file, key, object);
+    return object;
+}
+
+struct object *object_of_made_code(struct code *code, pid_t pid)
+{
+    const struct profile *profile = code->tables->profile;
+    struct object *first = map_get(&code->objects_by_file, 0);
+    struct object *object =
+        first ? must_alloc(1, sizeof *object) : add_object(code, NULL, MADE_CODE, NULL);
+
+    if (first) {
+        object->index = first->index;
+        array_push(&code->objects, object);
+    } else {
+        map_put(&code->objects_by_file, 0, object);
+    }
+    object->jit = jit_new(pid, pid == profile->attached_pid ? 0 : profile->started_at);
+    return object;
+}
+
+static bool is_unnamed(const struct body *body)
+{
+    return !body->symbol && text_starts_with(body->name, "0x");
+}
+
+static uint32_t function_of(struct code *code, const struct object *object, const struct body *body)
+{
+    char *in_object =
+        text_format("%s:%s", text_file_name(image_facts(object->image)->path), body->name);
+    const char *name = is_unnamed(body) ? in_object : body->name;
+    const char *region = object->is_executable ? name : in_object;
+    uint32_t function =
+        tables_function(code->tables, name, object->image == code->vdso ? NULL : region,
+                        object->index, body->declared);
+
+    free(in_object);
+    return function;
+}
+
+static void add_frames(struct code *code, struct place *place, const struct body *body,
+                       struct source_position position)
+{
+    bool is_inline = body->kind == BODY_INLINE;
+
+    if (is_inline)
+        add_frames(code, place, body->parent, body->called_from);
+    if (!is_inline || !code->request->no_inline)
+        array_push(&place->frames,
+                   tables_frame(code->tables, function_of(code, place->object, body), position,
+                                is_inline));
+}
+
+static bool add_stub_frame(struct code *code, struct place *place)
+{
+    struct image *image = place->object->image;
+    const char *callee = image_callee_name(image, place->address / STUB_SIZE * STUB_SIZE);
+    size_t size = 0;
+    const uint8_t *bytes = image_bytes(image, place->address, &size);
+    struct x86_value operand;
+    uint64_t slot = 0;
+
+    /* The stubs of .plt.got are half the size. */
+    if (bytes && x86_find_jump_operand(bytes, size, place->address, &operand, &slot) && slot)
+        callee = image_callee_name(image, slot);
+    if (!callee)
+        return false;
+
+    char *name = text_format("%s@plt", callee);
+    array_push(&place->frames, tables_bare_frame(code->tables, name, place->object->index));
+    free(name);
+    return true;
+}
+
+/* Go's own stacks, and the dynamic loader's first instructions, have no mark at their ends. */
+static bool ends_stack(const struct place *place)
+{
+    static const char *const go_roots[] = {
+        "runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
+        "runtime.mcall",  "runtime.morestack", "runtime.systemstack",
+    };
+    const struct image_facts *facts = image_facts(place->object->image);
+
+    for (size_t i = 0; facts->is_go && place->body && i < COUNT_OF(go_roots); i++)
+        if (strcmp(place->body->name, go_roots[i]) == 0)
+            return true;
+    return facts->soname && text_starts_with(facts->soname, "ld-") &&
+           place->address - facts->entry < LOADER_ENTRY_SIZE;
+}
+
+static void name_place(struct code *code, struct place *place)
+{
+    struct image *image = place->object->image;
+    const struct body *body = place->body = image_body_at(image, place->address);
+
+    place->ends_stack = ends_stack(place);
+    if (body && (!is_unnamed(body) || !add_stub_frame(code, place)))
+        add_frames(code, place, image_innermost_at(image, body, place->address),
+                   image_position_at(image, body, place->address));
+}
+
+/* Made code gets a frame for each address, which jit_finish names. */
+static uint32_t frame_of_unknown(struct code *code, const struct object *object)
+{
+    struct profile *profile = code->tables->profile;
+    const char *path = profile->objects.items[object->index].path;
+    char *name = *path == '[' ? text_copy(path) : text_format("[%s]", text_file_name(path));
+    uint32_t frame = tables_bare_frame(code->tables, name, object->index);
+
+    free(name);
+    if (object->jit) {
+        array_push(&profile->frames, profile->frames.items[frame]);
+        return (uint32_t)profile->frames.count - 1;
+    }
+    if (!object->image)
+        tables_note(code->tables,
+                    "code in %s has no names: the file is unreadable, was replaced, or is not "
+                    "x86-64",
+                    path);
+    return frame;
+}
+
+struct place *object_place(struct code *code, struct object *object, uint64_t address)
+{
+    struct place *place = map_get(&object->places, address);
+    if (place)
+        return place;
+
+    place = must_alloc(1, sizeof *place);
+    *place = (struct place){.object = object, .address = address};
+    if (object->image)
+        name_place(code, place);
+    if (!place->frames.count)
+        array_push(&place->frames, frame_of_unknown(code, object));
+    cover_mark(code, place);
+    map_put(&object->places, address, place);
+    return place;
+}
+
+void code_free(struct code *code)
+{
+    array_each (each, &code->objects) {
+        struct object *object = *each;
+        map_each (entry, &object->places) {
+            struct place *place = entry->value;
+            array_free(&place->frames);
+            free(place->unwinding);
+            free(place);
+        }
+        map_each (entry, &object->flows)
+            x86_flow_free(entry->value);
+        map_free(&object->flows);
+        map_free(&object->places);
+        cover_free(code, object);
+        free(object);
+    }
+    array_free(&code->objects);
+    map_free(&code->objects_by_file);
+    shelf_free(&code->shelf);
+    if (code->vdso)
+        image_close(code->vdso);
+}

@@ -1,0 +1,236 @@
+#include "rings.h"
+
+#include "clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PAGE = 4096,
+    LARGEST_RING = 4 << 20,
+    SMALLEST_RING = 64 << 10,
+    MOST_IN_ALL_RINGS = 256 << 20,
+    MOST_QUEUED = 512 << 20,
+    ROUND_MS = 10,
+};
+
+struct ring {
+    int fd;
+    struct perf_event_mmap_page *control; /* the data follows this page */
+    size_t size;
+    enum channel channel;
+    uint16_t cpu;
+    uint64_t last_ns;
+};
+
+struct rings {
+    struct sample_layout layouts[CHANNELS];
+    size_t first_of[CHANNELS];
+    ARRAY(struct ring) all;
+    struct prompt_thread thread;
+
+    pthread_mutex_t lock; /* of the rings' tails, and the rest */
+    record_list queue;
+    size_t queued_bytes;
+    uint64_t sequence, last_round_ns, complete_ns;
+    uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
+};
+
+/* The ring belongs to an idle event of our own, so it outlives whichever threads write to it. */
+static bool map_ring(struct ring *ring, struct error *err)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attr,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = (uint32_t)(ring->size / 4),
+    };
+
+    ring->fd = counter_open(&attr, 0, ring->cpu, -1, err);
+    if (ring->fd < 0)
+        return false;
+    ring->control = mmap(NULL, PAGE + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    if (ring->control != MAP_FAILED)
+        return true;
+    error_from_errno(err, "cannot lock memory for the samples");
+    close(ring->fd);
+    return error_append(err, "; end other profilers, raise `ulimit -l`, or use sudo");
+}
+
+static void unmap_rings(struct rings *rings)
+{
+    array_each (ring, &rings->all) {
+        munmap(ring->control, PAGE + ring->size);
+        close(ring->fd);
+    }
+    array_free(&rings->all);
+}
+
+static bool map_rings(struct rings *rings, size_t size, const int *cpus, size_t cpu_count,
+                      struct error *err)
+{
+    for (enum channel channel = 0; channel < CHANNELS; channel++) {
+        rings->first_of[channel] = rings->all.count;
+        for (size_t i = 0; i < cpu_count && rings->layouts[channel].type; i++) {
+            struct ring ring = {.size = channel == CHANNEL_TICKS ? size : size / 4,
+                                .channel = channel,
+                                .cpu = (uint16_t)cpus[i]};
+            if (!map_ring(&ring, err)) {
+                unmap_rings(rings);
+                return false;
+            }
+            array_push(&rings->all, ring);
+        }
+    }
+    return true;
+}
+
+struct rings *rings_open(const struct sample_layout layouts[CHANNELS], const int *cpus,
+                         size_t cpu_count, struct error *err)
+{
+    struct rings *rings = must_alloc(1, sizeof *rings);
+    size_t size = LARGEST_RING;
+
+    memcpy(rings->layouts, layouts, sizeof rings->layouts);
+    rings->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    while (size > SMALLEST_RING && 2 * size * cpu_count > MOST_IN_ALL_RINGS)
+        size /= 2;
+    for (; !map_rings(rings, size, cpus, cpu_count, err); size /= 2) {
+        if (size == SMALLEST_RING || (err->number != EPERM && err->number != ENOMEM)) {
+            free(rings);
+            return NULL;
+        }
+    }
+    return rings;
+}
+
+size_t rings_size(const struct rings *rings, enum channel channel)
+{
+    return rings->all.items[rings->first_of[channel]].size;
+}
+
+int rings_fd(const struct rings *rings, enum channel channel, size_t cpu_index)
+{
+    return rings->all.items[rings->first_of[channel] + cpu_index].fd;
+}
+
+static const struct perf_event_header *record_at(struct rings *rings, const struct ring *ring,
+                                                 uint64_t tail)
+{
+    const uint8_t *data = (const uint8_t *)ring->control + PAGE;
+    size_t offset = tail & (ring->size - 1), to_end = ring->size - offset;
+    const struct perf_event_header *header = (const void *)(data + offset);
+
+    if (header->size <= to_end)
+        return header;
+    memcpy(rings->unwrapped, header, to_end);
+    memcpy((uint8_t *)rings->unwrapped + to_end, data, header->size - to_end);
+    return (const void *)rings->unwrapped;
+}
+
+static void drain(struct rings *rings, struct ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+
+    for (uint64_t tail = ring->control->data_tail; tail < head;) {
+        const struct perf_event_header *header = record_at(rings, ring, tail);
+        struct record record;
+
+        tail += MAX(header->size, sizeof *header);
+        if (!record_parse(header, rings->layouts[ring->channel], &record))
+            continue;
+        record.sequence = rings->sequence++;
+        record.channel = ring->channel;
+        record.cpu = ring->cpu;
+        record.since_ns = ring->last_ns;
+        ring->last_ns = record.time_ns;
+        rings->queued_bytes += record_footprint(&record);
+        array_push(&rings->queue, record);
+    }
+    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* The stacks of waits are taken only once a round. Their ring's size then limits what they cost a
+ * program that switches very often. A record is written a little after its time, so a round vouches
+ * only for the time before the last one. */
+static void drain_all(struct rings *rings, bool at_once)
+{
+    uint64_t now = record_clock_ns();
+    bool is_round = now - rings->last_round_ns >= MILLISECONDS(ROUND_MS) * 9 / 10;
+
+    array_each (ring, &rings->all)
+        if (is_round || at_once || ring->channel != CHANNEL_WAITS)
+            drain(rings, ring);
+    if (is_round) {
+        rings->complete_ns = rings->last_round_ns;
+        rings->last_round_ns = now;
+    }
+}
+
+static void keep_draining(void *context)
+{
+    struct rings *rings = context;
+    ARRAY(struct pollfd) watched = {0};
+
+    array_push(&watched, (struct pollfd){.fd = rings->thread.stop_fd, .events = POLLIN});
+    array_each (ring, &rings->all)
+        if (ring->channel != CHANNEL_WAITS)
+            array_push(&watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
+
+    while (!watched.items->revents) {
+        if (poll(watched.items, watched.count, ROUND_MS) < 0)
+            usleep(ROUND_MS * 1000);
+        pthread_mutex_lock(&rings->lock);
+        if (rings->queued_bytes < MOST_QUEUED)
+            drain_all(rings, false);
+        pthread_mutex_unlock(&rings->lock);
+    }
+    array_free(&watched);
+}
+
+bool rings_start(struct rings *rings, struct error *err)
+{
+    return prompt_thread_start(&rings->thread, keep_draining, rings, err);
+}
+
+uint64_t rings_take(struct rings *rings, bool at_once, record_list *out)
+{
+    pthread_mutex_lock(&rings->lock);
+    if (at_once)
+        drain_all(rings, true);
+
+    record_list taken = rings->queue;
+    uint64_t complete_ns = rings->complete_ns;
+    rings->queue = (record_list){0};
+    rings->queued_bytes = 0;
+    pthread_mutex_unlock(&rings->lock);
+
+    array_each (record, &taken)
+        array_push(out, *record);
+    array_free(&taken);
+    return complete_ns;
+}
+
+void rings_close(struct rings *rings)
+{
+    if (!rings)
+        return;
+    prompt_thread_stop(&rings->thread);
+    unmap_rings(rings);
+    array_each (record, &rings->queue)
+        record_free(record);
+    array_free(&rings->queue);
+    free(rings);
+}

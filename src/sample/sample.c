@@ -1,0 +1,283 @@
+/* A run from start to end: the command or the process, the loop that collects, and the profile. */
+#include "session.h"
+
+#include "guard.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ROUND_MS = 10, MISSING_REGION_NOTE_MS = 1000 };
+
+#define ENDING_SIGNALS                                                                             \
+    (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
+
+struct run {
+    struct session session;
+    struct launch launch;
+    struct child child; /* the command; its pid is 0 if there is none */
+    pid_t attached_pid;
+    struct cpu_times times_before;
+    bool is_flawed;
+};
+
+const char *callgraph_name(enum callgraph callgraph)
+{
+    static const char *const names[CALLGRAPHS] = {[CALLGRAPH_AUTO] = "auto",
+                                                  [CALLGRAPH_FP] = "fp",
+                                                  [CALLGRAPH_DWARF] = "dwarf",
+                                                  [CALLGRAPH_NONE] = "none"};
+
+    return names[callgraph];
+}
+
+static bool find_process(pid_t id, pid_t *pid, struct error *err)
+{
+    uint64_t leader = 0;
+
+    if (!proc_status_number(id, "Tgid", 0, 10, &leader))
+        return error_set(err, "there is no process %d", id);
+    *pid = (pid_t)leader;
+    if (*pid == getpid() || *pid == getppid())
+        return error_set(err, "process %d is fnstat itself", id);
+    if (*pid != id)
+        say_note("%d is a thread of process %d, so all of that is sampled", id, *pid);
+    return true;
+}
+
+static void describe(struct run *run)
+{
+    const struct sample_request *request = run->session.request;
+    struct profile *profile = run->session.profile;
+
+    profile->attached_pid = run->attached_pid;
+    profile->exit_status = -1;
+    profile->frequency = request->frequency;
+    profile->callgraph = text_copy(callgraph_name(request->callgraph));
+    result_describe_host(&profile->host);
+    metric_counts_init(&profile->counts);
+    for (size_t i = 0; i < request->region_count; i++)
+        array_push(&profile->regions, text_copy(region_text(request->regions[i])));
+
+    word_copies words = {0};
+    if (run->attached_pid)
+        proc_command_line(run->attached_pid, &words);
+    for (char *const *word = request->command; !run->attached_pid && *word; word++)
+        array_push(&words, text_copy(*word));
+    array_each (word, &words)
+        array_push(&profile->command, *word);
+    array_free(&words);
+}
+
+static bool prepare(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+    const struct sample_request *request = session->request;
+
+    if (request->pid && !find_process(request->pid, &run->attached_pid, err))
+        return false;
+    /* The child comes first, so that its peak of memory has as little of ours as can be. */
+    if (request->command &&
+        !launch_start(&run->launch, request->command, request->user, guard_restore, err))
+        return false;
+    run->child.pid = run->launch.pid;
+    if (!request->pid && !cover_check_program(request, run->launch.path, err))
+        return false;
+    describe(run);
+    record_clock_init();
+    if (!sources_prepare(&session->sources, request, session->profile, err))
+        return false;
+    session->family = request->no_stat ? NULL : family_new(true);
+    session->gauges = gauges_new(session->profile, request->no_rss);
+    return rings_start(session->sources.rings, err);
+}
+
+static bool start(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+
+    if (!run->attached_pid && !follow_child(session, run->child.pid, err))
+        return false;
+    session->profile->started_at = time(NULL);
+    session->origin_ns = record_clock_ns();
+    if (run->attached_pid) {
+        run->times_before = cpu_times_of_process(run->attached_pid);
+        if (!follow_process(session, run->attached_pid, err))
+            return false;
+        say_note("sampling process %d; Ctrl-C ends it", run->attached_pid);
+    }
+    return gauges_start(session->gauges, session->origin_ns, err) &&
+           (!run->child.pid || launch_go(&run->launch, err));
+}
+
+/* An error here leaves a profile worth having. */
+static bool is_over(struct run *run, struct error *err)
+{
+    struct guard_news news = {0};
+
+    if (run->child.pid) {
+        run->is_flawed = !guard_mind_child(&run->child, false, err);
+        if (run->is_flawed || run->child.has_ended)
+            return true;
+    } else if (guard_take_news(&news) &&
+               (news.signals & ENDING_SIGNALS || news.is_orphaned || news.internal_error)) {
+        return true;
+    }
+    return run->attached_pid && (!map_get(&run->session.processes, (uint64_t)run->attached_pid) ||
+                                 (kill(run->attached_pid, 0) != 0 && errno == ESRCH));
+}
+
+static void warn_of_missing_region(const struct session *session, bool *has_warned)
+{
+    struct error why;
+
+    if (*has_warned || session->now_ns < MILLISECONDS(MISSING_REGION_NOTE_MS))
+        return;
+    *has_warned = true;
+    if (!cover_check_found(&session->code, &why))
+        say_note("so far, %s", why.text);
+}
+
+static void collect_until_over(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+    uint64_t limit_ns = session->request->duration_ns, began_ns = record_clock_ns();
+    /* Without it, before Linux 5.3, the end is seen a round late. */
+    struct pollfd ending = {(int)syscall(SYS_pidfd_open, run->child.pid, 0), POLLIN, 0};
+    bool has_warned = false;
+
+    while (!is_over(run, err) && (!limit_ns || record_clock_ns() - began_ns < limit_ns)) {
+        if (poll(&ending, 1, ROUND_MS) != 0)
+            continue;
+        collect_records(session, false);
+        sleepers_poll(session);
+        warn_of_missing_region(session, &has_warned);
+    }
+    if (ending.fd >= 0)
+        close(ending.fd);
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * MILLISECONDS(1000) + (uint64_t)time.tv_usec * 1000;
+}
+
+static struct cpu_times times_used(const struct run *run)
+{
+    const struct rusage *usage = &run->child.usage;
+
+    if (!run->attached_pid)
+        return (struct cpu_times){run->child.has_ended, nanoseconds(usage->ru_utime),
+                                  nanoseconds(usage->ru_stime), (uint64_t)usage->ru_maxrss * 1024};
+
+    struct cpu_times times = cpu_times_of_process(run->attached_pid);
+    if (!times.are_known || !run->times_before.are_known)
+        return (struct cpu_times){0};
+    times.user_ns -= run->times_before.user_ns;
+    times.system_ns -= run->times_before.system_ns;
+    return times;
+}
+
+static bool finish(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+    struct profile *profile = session->profile;
+
+    session->end_ns = collect_time(session, record_clock_ns());
+    if ((session->family && !family_stop(session->family, err)) ||
+        !sources_stop(&session->sources, err))
+        return false;
+
+    struct cpu_times times = times_used(run);
+    collect_records(session, true);
+    /* We may have been busy when it ended; its last record knows better. */
+    if (session->tasks.count)
+        session->now_ns = session->end_ns;
+    profile->duration_ns = session->now_ns;
+    if (!run->attached_pid && run->child.has_ended) {
+        profile->exit_status = run->child.exit_status;
+        if (session->tasks.count && session->has_started)
+            tables_note(
+                &session->tables,
+                "the command left %zu of its processes running; the profile ends with the command",
+                session->processes.count);
+    }
+    tasks_end_all(session);
+    gauges_finish(session->gauges);
+    span_table_finish(&session->states);
+    span_table_finish(&session->faults);
+    totals_fill_in(session, times);
+    source_lines_keep(profile);
+    return true;
+}
+
+static enum sample_outcome profile_program(struct run *run, struct error *err)
+{
+    if (!prepare(run, err) || !start(run, err))
+        return SAMPLE_FAILED;
+    collect_until_over(run, err);
+
+    bool is_finished = finish(run, err);
+    /* A client is never cut short. */
+    if (run->child.pid && !run->is_flawed)
+        run->is_flawed = !guard_mind_child(&run->child, true, err);
+    if (!is_finished || (run->child.has_ended && launch_failed(&run->launch, err)))
+        return SAMPLE_FAILED;
+    if (!run->session.has_started) {
+        error_set(err,
+                  "%s ran, but the kernel lets nobody sample a setuid, setgid or unreadable "
+                  "program that another user starts; run fnstat with sudo",
+                  run->launch.path);
+        return SAMPLE_FAILED;
+    }
+    if (!run->is_flawed && !cover_check_found(&run->session.code, err))
+        return run->session.code.found ? SAMPLE_FLAWED : SAMPLE_FAILED;
+    return run->is_flawed ? SAMPLE_FLAWED : SAMPLE_DONE;
+}
+
+static void close_session(struct session *session)
+{
+    tasks_end_all(session);
+    gauges_free(session->gauges);
+    family_free(session->family);
+    sources_close(&session->sources);
+    array_each (record, &session->pending)
+        record_free(record);
+    array_free(&session->pending);
+    span_table_finish(&session->states);
+    span_table_finish(&session->faults);
+    walk_free(&session->walk);
+    code_free(&session->code);
+    tables_free(&session->tables);
+}
+
+enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
+                               int *command_status, struct error *err)
+{
+    struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}};
+    struct session *session = &run.session;
+
+    *session = (struct session){
+        .request = request,
+        .profile = profile,
+        .tables = {.profile = profile},
+        .code = {.request = request, .tables = &session->tables},
+        .walk = {.code = &session->code},
+        .states = {.spans = &profile->states},
+        .faults = {.spans = &profile->faults},
+        .end_ns = UINT64_MAX,
+    };
+    guard_begin_watch(NULL);
+
+    enum sample_outcome outcome = profile_program(&run, err);
+    guard_end_watch();
+    *command_status = run.child.exit_status;
+    launch_close(&run.launch);
+    close_session(session);
+    return outcome;
+}

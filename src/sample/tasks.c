@@ -1,0 +1,184 @@
+/* Threads and processes, from birth to death. */
+#include "session.h"
+
+#include "index_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct sampled_process *process_with(struct session *session, pid_t pid, pid_t parent)
+{
+    struct sampled_process *process = map_get(&session->processes, (uint64_t)pid);
+
+    if (!process) {
+        process = must_alloc(1, sizeof *process);
+        process->layout.pid = pid;
+        map_put(&session->processes, (uint64_t)pid, process);
+        if (parent)
+            gauges_watch(session->gauges, pid, parent);
+    }
+    return process;
+}
+
+static struct task *add_task(struct session *session, struct sampled_process *process, pid_t tid,
+                             const char *name)
+{
+    struct profile_thread thread = {process->layout.pid, tid, text_copy(name),
+                                    .began_ns = session->now_ns};
+    struct task task = {
+        .index = (uint32_t)session->profile->threads.count,
+        .first_thread = (uint32_t)session->profile->threads.count,
+        .tid = tid,
+        .process = process,
+        .state = STATE_RUNNABLE,
+        .since_ns = session->now_ns,
+        .cpu = -1,
+    };
+    struct task *kept = must_copy(&task, 1, sizeof task);
+
+    metric_counts_init(&thread.counts);
+    array_push(&session->profile->threads, thread);
+    process->task_count++;
+    map_put(&session->tasks, (uint64_t)tid, kept);
+    return kept;
+}
+
+struct task *task_add_first(struct session *session, pid_t pid, pid_t tid, const char *name)
+{
+    return add_task(session, process_with(session, pid, 0), tid, name);
+}
+
+static bool is_exec(const struct record *record)
+{
+    return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
+/* A thread that execs takes over its leader's id, once all the others have ended. */
+static struct task *take_leaders_id(struct session *session, pid_t pid)
+{
+    struct task *task = NULL;
+
+    map_each (entry, &session->tasks)
+        if (((struct task *)entry->value)->process->layout.pid == pid)
+            task = entry->value;
+    if (task) {
+        map_remove(&session->tasks, (uint64_t)task->tid);
+        task->tid = pid;
+        map_put(&session->tasks, (uint64_t)pid, task);
+    }
+    return task;
+}
+
+/* Its birth was among records that were lost. */
+static struct task *add_foundling(struct session *session, const struct record *record)
+{
+    char *name = proc_thread_name(record->tid);
+    struct sampled_process *process = process_with(session, record->pid, record->pid);
+    struct task *task = add_task(session, process, record->tid, name);
+    struct error ignored; /* then its samples are unknown */
+
+    free(name);
+    task->state = STATE_UNKNOWN;
+    task->first_thread = sources_first_thread(&session->sources, record);
+    if (!process->layout.areas.count)
+        layout_read(&session->code, &process->layout, record->tid, &ignored);
+    gauges_watch(session->gauges, record->pid, 0);
+    return task;
+}
+
+struct task *task_of_record(struct session *session, const struct record *record)
+{
+    struct task *task = map_get(&session->tasks, (uint64_t)record->tid);
+    uint32_t first_thread = sources_first_thread(&session->sources, record);
+
+    if (!task && is_exec(record))
+        task = take_leaders_id(session, record->pid);
+    if (!task && record->channel == CHANNEL_TICKS && record->tid > 0 &&
+        session->profile->lost_records)
+        task = add_foundling(session, record);
+    /* A thread that was born while we attached may have two sets of events. */
+    return task && first_thread != PROFILE_NONE && first_thread != task->first_thread ? NULL : task;
+}
+
+void task_take_fork(struct session *session, const struct task *parent, const struct record *record)
+{
+    const struct task_record *birth = (const void *)record->bytes;
+    struct task *namesake = map_get(&session->tasks, birth->tid);
+
+    if (namesake && session->profile->threads.items[namesake->index].began_ns >= session->now_ns)
+        return; /* we attached to it just after its birth */
+    if (namesake == parent)
+        return;
+    if (namesake)
+        task_end(session, namesake); /* its death was lost */
+
+    struct sampled_process *process =
+        process_with(session, (pid_t)birth->pid, parent->process->layout.pid);
+    if (!process->task_count)
+        layout_fork(&parent->process->layout, &process->layout);
+
+    struct task *child = add_task(session, process, (pid_t)birth->tid,
+                                  session->profile->threads.items[parent->index].name);
+    child->first_thread = parent->first_thread;
+    if (session->family)
+        family_add_child(session->family, parent->index, child->index);
+}
+
+void task_take_name(struct session *session, struct task *task, const struct record *record)
+{
+    const struct name_record *naming = (const void *)record->bytes;
+    const struct task *named = map_get(&session->tasks, naming->tid);
+
+    if (named) {
+        struct profile_thread *thread = &session->profile->threads.items[named->index];
+        free(thread->name);
+        thread->name = text_copy(naming->name);
+    }
+    if (!is_exec(record))
+        return;
+    layout_clear(&session->code, &task->process->layout);
+    gauges_watch(session->gauges, record->pid, 0);
+    if (!session->has_started) {
+        session->has_started = true;
+        task->state = STATE_ON_CPU;
+        task->since_ns = session->profile->threads.items[task->index].began_ns = session->now_ns;
+    }
+}
+
+void task_end(struct session *session, struct task *task)
+{
+    struct profile_thread *thread = &session->profile->threads.items[task->index];
+    struct sampled_process *process = task->process;
+
+    state_change(session, task, STATE_UNKNOWN);
+    thread->ended_ns = task->since_ns;
+    if (!session->request->no_wait) {
+        metric_counts_set(&thread->counts, INPUT_CONTEXT_SWITCHES, task->switches);
+        metric_counts_set(&thread->counts, INPUT_MIGRATIONS, task->migrations);
+    }
+    state_know_outer_tid(session, task, 0);
+    map_remove(&session->tasks, (uint64_t)task->tid);
+    index_put(&session->ended_threads, (uint64_t)task->tid, task->index);
+    free(task);
+    if (--process->task_count)
+        return;
+    layout_clear(&session->code, &process->layout);
+    gauges_forget(session->gauges, process->layout.pid);
+    map_remove(&session->processes, (uint64_t)process->layout.pid);
+    free(process);
+}
+
+void tasks_end_all(struct session *session)
+{
+    ARRAY(struct task *) left = {0};
+
+    map_each (entry, &session->tasks)
+        array_push(&left, entry->value);
+    array_each (task, &left)
+        task_end(session, *task);
+    array_free(&left);
+    map_free(&session->tasks);
+    map_free(&session->tasks_by_outer_tid);
+    map_free(&session->ended_threads);
+    map_free(&session->processes);
+}
