@@ -1,7 +1,7 @@
 # Builds build/fnstat. Honours CC, CPPFLAGS, CFLAGS, LDFLAGS, PREFIX and DESTDIR; installs no package.
 #
 #   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' end-to-end tests
-#   make lint      clang-format, clang-tidy, shellcheck and mandoc
+#   make lint      clang-format, clang-tidy, shellcheck, mandoc, and for the page prettier, eslint and tsc
 #   make sanitize  the tests under ASan and UBSan, but for SLOW_TESTS
 #   make soak      all of them under ASan and UBSan, then the fuzzers
 #   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
@@ -18,7 +18,8 @@ FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
 
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
-	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"'
+	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
+	-DPAGE_FOLDER='"$(BUILD)/page"'
 TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -lm -pthread
@@ -35,7 +36,7 @@ LIBRARY       := $(BUILD)/libfnstat.a
 EXAMPLES      := $(basename $(wildcard examples/*.c))
 TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
 
-.PHONY: all objects tests test lint tidy sanitize soak fuzz run-fuzzers bench install clean FORCE
+.PHONY: all objects tests test lint lint-page tidy sanitize soak fuzz run-fuzzers bench install clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
@@ -75,6 +76,24 @@ $(BUILD)/agent.bin: $(BUILD)/agent.elf
 	$(OBJCOPY) -O binary -j .text $< $@
 
 $(BUILD)/src/agent/code.o: $(BUILD)/agent.bin
+
+# A page has one script and one style sheet, and its security policy names their sums.
+PAGE_START   := src/page/script/main.js
+PAGE_SCRIPTS := $(filter-out $(PAGE_START),$(sort $(wildcard src/page/script/*.js))) $(PAGE_START)
+PAGE_STYLES  := $(sort $(wildcard src/page/style/*.css))
+
+$(BUILD)/page/all.js: $(PAGE_SCRIPTS) Makefile $(BUILD)/settings
+	@mkdir -p $(@D)
+	sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' $(PAGE_SCRIPTS) >$@
+
+$(BUILD)/page/all.css: $(PAGE_STYLES) Makefile $(BUILD)/settings
+	@mkdir -p $(@D)
+	cat $(PAGE_STYLES) >$@
+
+$(BUILD)/page/%.sha256: $(BUILD)/page/%
+	sha256sum <$< >$@
+
+$(BUILD)/src/page/document.o: $(BUILD)/page/all.js.sha256 $(BUILD)/page/all.css.sha256
 
 # Written again only when a setting has changed, which then rebuilds everything.
 SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
@@ -127,10 +146,17 @@ soak:
 
 # ---- Linters ----
 
-lint: tidy
+lint: tidy lint-page
 	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
-	shellcheck -x .ci/run scripts/*
+	shellcheck -x .ci/run scripts/* $(wildcard examples/*.sh examples/*/*.sh)
 	mandoc -Tlint man/*.1
+
+CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)
+
+lint-page:
+	node_modules/.bin/prettier --log-level warn --check $(CHECKED_SCRIPTS) $(PAGE_STYLES)
+	node_modules/.bin/eslint --max-warnings 0 $(CHECKED_SCRIPTS)
+	node_modules/.bin/tsc
 
 tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
 

@@ -1,0 +1,149 @@
+#include "facts.h"
+
+#include <string.h>
+
+static void put_host(struct json *json, const struct result_host *host)
+{
+    json_open(json, "host", '{', JSON_ONE_LINE);
+    json_put_text(json, "cpuModel", host->cpu_model);
+    json_put_text(json, "kernel", host->kernel);
+    json_put_text(json, "governor", host->governor);
+    json_put_number(json, "cpus", host->cpus);
+    json_put_bool(json, "isVirtual", host->is_virtual);
+    json_close(json, '}');
+}
+
+static void put_missing(struct json *json, const struct profile *profile)
+{
+    static const char *const keys[PROFILE_PARTS] = {
+        [PART_STACKS] = "stacks",          [PART_KERNEL] = "kernel",
+        [PART_STATES] = "states",          [PART_WAIT_KINDS] = "waitKinds",
+        [PART_WAIT_STACKS] = "waitStacks", [PART_THREAD_COUNTERS] = "threadCounters",
+        [PART_RESIDENT] = "resident",      [PART_FREQUENCY] = "frequency",
+        [PART_FAULTS] = "faults",          [PART_ACCESSES] = "accesses",
+    };
+
+    json_open(json, "whyMissing", '{', JSON_ONE_LINE);
+    for (size_t part = 0; part < PROFILE_PARTS; part++)
+        json_put_text(json, keys[part], profile->why_missing[part]);
+    json_close(json, '}');
+}
+
+void facts_put_run(struct json *json, const struct profile *profile)
+{
+    facts_put_each(json, "command", word, &profile->command, *word);
+    json_put_number(json, "attachedPid", profile->attached_pid);
+    json_put_if(json, "exitStatus", profile->exit_status >= 0, profile->exit_status);
+    json_put_real(json, "startedAt", (double)profile->started_at);
+    json_put_number(json, "durationNs", profile->duration_ns);
+    put_host(json, &profile->host);
+    json_put_text(json, "event", profile->event);
+    json_put_text(json, "callgraph", profile->callgraph);
+    json_put_number(json, "frequency", profile->frequency);
+    json_put_number(json, "sampleNs", profile->sample_ns);
+    json_put_number(json, "samples", profile->samples.count);
+    json_put_number(json, "lostSamples", profile->lost_samples);
+    json_put_number(json, "lostRecords", profile->lost_records);
+    facts_put_each(json, "regions", region, &profile->regions, *region);
+    json_put_number(json, "samplesOutside", profile->samples_outside);
+    put_missing(json, profile);
+    facts_put_each(json, "notes", note, &profile->notes, *note);
+}
+
+/* The commands all end with the program's own words, which may be long. Returns what they share,
+ * from a blank on, so that no character is split. The caller frees it. */
+static char *shared_ending(const struct profile *profile)
+{
+    char *first = NULL;
+    const char *ending = "";
+
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        char *command = profile_measure_command(profile, i);
+
+        if (command && !first) {
+            first = text_copy(command);
+            ending = strchrnul(first, ' ');
+        }
+        while (command && !text_ends_with(command, ending))
+            ending = strchrnul(ending + 1, ' ');
+        free(command);
+    }
+
+    char *shared = text_copy(ending);
+    free(first);
+    return shared;
+}
+
+static void put_commands(struct json *json, const struct profile *profile, const uint32_t *order)
+{
+    char *ending = shared_ending(profile);
+
+    json_put_text(json, "measureEnding", ending);
+    json_open(json, "measureBeginnings", '[', JSON_ONE_LINE);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        char *command = profile_measure_command(profile, order[i]);
+
+        if (command)
+            command[strlen(command) - strlen(ending)] = '\0';
+        json_put_text(json, NULL, command);
+        free(command);
+    }
+    json_close(json, ']');
+    free(ending);
+}
+
+void facts_put_code(struct json *json, const struct profile *profile, const uint32_t *order)
+{
+    json_open(json, "functions", '[', JSON_ONE_LINE);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        json_put_text(json, NULL, profile->functions.items[order[i]].name);
+    json_close(json, ']');
+    put_commands(json, profile, order);
+    facts_put_each(json, "objects", object, &profile->objects, object->path);
+    facts_put_each(json, "files", file, &profile->files, *file);
+    facts_put_each(json, "mappings", mapping, &profile->mappings, *mapping);
+
+    json_open(json, "sourceLines", '{', JSON_ONE_LINE);
+    array_each (source, &profile->source_lines) {
+        char *key = text_format("%u:%u", source->file, source->line);
+        json_put_text(json, key, source->text);
+        free(key);
+    }
+    json_close(json, '}');
+}
+
+static void put_titles(struct json *json, const char *key, const char *const *titles, size_t count)
+{
+    json_open(json, key, '[', JSON_ONE_LINE);
+    for (size_t i = 0; i < count; i++)
+        json_put_text(json, NULL, titles[i]);
+    json_close(json, ']');
+}
+
+void facts_put_accesses(struct json *json, const struct profile *profile)
+{
+    static const char *const levels[ACCESS_LEVELS] = {
+        [ACCESS_LEVEL_UNKNOWN] = "Unknown",
+        [ACCESS_L1] = "L1",
+        [ACCESS_FILL_BUFFER] = "Fill buffer",
+        [ACCESS_L2] = "L2",
+        [ACCESS_L3] = "L3",
+        [ACCESS_OTHER_CACHE] = "Another cache",
+        [ACCESS_DRAM] = "DRAM",
+        [ACCESS_REMOTE_DRAM] = "Remote DRAM",
+        [ACCESS_IO] = "I/O or uncached",
+        [ACCESS_MISSED] = "Beyond L1",
+    };
+    static const char *const tlbs[ACCESS_TLBS] = {
+        [ACCESS_TLB_UNKNOWN] = "Unknown",
+        [ACCESS_TLB_HIT] = "Hit",
+        [ACCESS_TLB_L2_HIT] = "Second-level hit",
+        [ACCESS_TLB_MISS] = "Miss",
+    };
+
+    json_put_text(json, "accessSource", profile->access_source);
+    json_put_number(json, "accessPeriod", profile->access_period);
+    json_put_number(json, "accessQuantumNs", profile->access_quantum_ns);
+    put_titles(json, "accessLevels", levels, COUNT_OF(levels));
+    put_titles(json, "accessTlbs", tlbs, COUNT_OF(tlbs));
+}

@@ -1,0 +1,28 @@
+/* Ways to give things small numbers, which is what keeps a page small. */
+#ifndef FNSTAT_PAGE_NUMBERING_H
+#define FNSTAT_PAGE_NUMBERING_H
+
+#include "document.h"
+
+typedef ARRAY(const char *) name_list;
+
+/* The names' indexes in alphabetical order; equal names keep their order. The caller frees them. */
+uint32_t *names_order(const name_list *names) __attribute__((returns_nonnull));
+/* Numbers the distinct names in alphabetical order, and appends them to `distinct`. Returns each
+ * name's number; the caller frees them. */
+uint32_t *names_number(const name_list *names, name_list *distinct)
+    __attribute__((returns_nonnull));
+
+/* A function has few callees and few hot lines. So a value is written as its place among those
+ * seen so far in its context, and spelled out only the first time. A zeroed one is empty. */
+struct picks {
+    column places;
+    struct map place_of, count_of;
+};
+
+/* Returns true if the value is new in this context, and so has to be spelled out. */
+bool picks_add(struct picks *picks, uint32_t context, uint32_t value);
+/* Writes the places, and frees everything. */
+void picks_put(FILE *out, const char *name, struct picks *picks);
+
+#endif

@@ -1,0 +1,226 @@
+// The Threads tab: where each thread's time went, and beside it one thread's waits and counts.
+import { ranked, sumOf } from "./amounts.js";
+import { samplesByCrew } from "./crews.js";
+import { button, codeName, el, factList, fill, legend, notAvailable } from "./dom.js";
+import { remark, section, shareBar } from "./dom.js";
+import { counted, formatCount, formatTime } from "./format.js";
+import { metricPanel } from "./metrics.js";
+import { isWait, STATE, STATE_TITLES, stateBar, stateSummary, stateTimes } from "./states.js";
+import { Table } from "./table.js";
+
+/**
+ * @typedef {import("./slice.js").Slice} Slice
+ * @typedef {import("./crews.js").Crew} Crew
+ */
+
+const MOST_WAIT_STACKS = 8;
+/** So many frames of a stack are shown before it is opened. */
+const FRAMES_IN_BRIEF = 4;
+
+/**
+ * @param {import("./tree.js").CallTree} tree
+ * @param {number} node
+ * @param {Node[]} figures
+ */
+function waitStack(tree, node, ...figures) {
+    const names = node === 0 ? ["[no stack]"] : tree.stackOf(node).map((one) => tree.nameOf(one));
+    const brief = el("span", "code brief", names.slice(0, FRAMES_IN_BRIEF).join(" ← "));
+    const frames = el("ol", "code");
+    const details = el("details", "", el("summary", "", ...figures, brief), frames);
+
+    details.addEventListener("toggle", () => {
+        if (!frames.firstChild) for (const name of names) frames.append(el("li", "", name));
+    });
+    return details;
+}
+
+/**
+ * @param {Slice} slice
+ * @param {(thread: number) => boolean} isMember
+ */
+function waitStacks(slice, isMember) {
+    const { states, tree, facts } = slice.profile;
+    const cause = facts.whyMissing.waitStacks ?? facts.whyMissing.states;
+    if (cause) return [notAvailable(cause)];
+
+    const times = new Float64Array(tree.size);
+    let sum = 0;
+    slice.eachSpan(states, (i, ns) => {
+        if (!isWait(states.kind[i]) || !isMember(states.thread[i])) return;
+        times[states.node[i]] += ns;
+        sum += ns;
+    });
+    const nodes = ranked(times);
+    const rest = nodes.length - MOST_WAIT_STACKS;
+    return [
+        ...nodes.slice(0, MOST_WAIT_STACKS).map((node) => {
+            const time = el("span", "time", formatTime(times[node]));
+            return waitStack(tree, node, shareBar(times[node], sum), time);
+        }),
+        nodes.length === 0 && remark("It did not wait."),
+        rest > 0 && remark(`And ${counted(rest, "shorter one")}: see Waits in the flame graph.`),
+    ];
+}
+
+/**
+ * @param {import("./profile.js").Profile} profile
+ * @param {import("./profile.js").Counts} counts
+ */
+function threadCounts({ facts }, { counters, metrics, estimated }) {
+    const cause = facts.whyMissing.threadCounters;
+    if (cause) return [notAvailable(cause)];
+
+    const own = facts.metrics.map((whole) => {
+        const text = metrics[whole.name] ?? null;
+        const isEstimated = estimated.includes(whole.name);
+        const isAlike = (text === null) === (whole.text === null);
+        const reason = isAlike ? whole.reason : text ? "" : "not known for this thread";
+        return { ...whole, text, isEstimated, reason };
+    });
+    const list = factList(
+        Object.entries(counters).map(([name, count]) => {
+            const text = /elapsed|-time$/.test(name) ? formatTime(count) : formatCount(count);
+            return [name, (estimated.includes(name) ? "~" : "") + text];
+        }),
+    );
+    return [metricPanel(own), el("div", "metrics", el("h3", "", "Counters"), list)];
+}
+
+export class ThreadsTab {
+    #slice;
+    #picker;
+    #table;
+    /** @type {Float64Array} */
+    #samples = new Float64Array(0);
+    /** @type {(crew: number) => Float64Array} */
+    #timesOf = () => new Float64Array(0);
+    #longest = 0;
+    #detail = el("aside", { "aria-label": "The thread" });
+
+    /**
+     * @param {Slice} slice
+     * @param {import("./thread_picker.js").ThreadPicker} picker
+     */
+    constructor(slice, picker) {
+        const { facts, states } = slice.profile;
+        const kinds = [...new Set(states.kind)].sort();
+        const key = facts.whyMissing.states
+            ? notAvailable(facts.whyMissing.states)
+            : legend(kinds.map((state) => [`var(--state-${state})`, STATE_TITLES[state]]));
+        const columns = this.#columns(!facts.whyMissing.states);
+
+        this.#slice = slice;
+        this.#picker = picker;
+        this.#table = new Table({
+            label: "Threads",
+            columns,
+            sortBy: 2,
+            follow: (crew) => fill(this.#detail, ...(crew ? this.#describe(crew) : [])),
+        });
+        const tools = el("div", "tools", picker.groupBox(), key);
+        this.element = el(
+            "div",
+            "split",
+            el("div", "stack", tools, this.#table.element),
+            this.#detail,
+        );
+    }
+
+    /**
+     * @param {boolean} hasStates
+     * @returns {import("./table.js").Column<Crew>[]}
+     */
+    #columns(hasStates) {
+        const samples = (/** @type {Crew} */ crew) => this.#samples[crew.index];
+        /** @type {(title: string, counts: (state: number) => boolean) => import("./table.js").Column<Crew>} */
+        const time = (title, counts) => {
+            const key = (/** @type {Crew} */ { index }) =>
+                this.#timesOf(index).reduce(
+                    (sum, ns, state) => (counts(state) ? sum + ns : sum),
+                    0,
+                );
+            return {
+                title,
+                width: 88,
+                key,
+                cell: (crew) => (hasStates ? formatTime(key(crew)) : "n/a"),
+            };
+        };
+        return [
+            {
+                title: "Name",
+                isText: true,
+                key: (crew) => crew.nameRank,
+                cell: (crew) => codeName(crew.name),
+            },
+            { title: "Thread", width: 100, cell: (crew) => crew.label },
+            {
+                title: "Samples",
+                width: 88,
+                key: samples,
+                cell: (crew) => formatCount(samples(crew)),
+            },
+            time("On CPU", (state) => state === STATE.onCpu),
+            time("Runnable", (state) => state === STATE.runnable),
+            time("Waiting", isWait),
+            {
+                title: "Where the time went",
+                isText: true,
+                cell: ({ index }) => stateBar(this.#timesOf(index), this.#longest),
+            },
+        ];
+    }
+
+    /** @param {Slice} slice */
+    show(slice) {
+        const { crews } = this.#picker;
+        const { threads } = slice.profile.facts;
+        const counts = (/** @type {number} */ thread) =>
+            slice.has(thread) &&
+            threads[thread].endedNs >= slice.from * 1000 &&
+            threads[thread].beganNs < slice.before * 1000;
+        const rows = crews.list.filter((crew) => crew.threads.some(counts));
+
+        this.#slice = slice;
+        this.#samples = samplesByCrew(crews, slice);
+        this.#timesOf = stateTimes(slice, crews.list.length, crews.indexOf);
+        this.#longest = rows.reduce(
+            (most, { index }) => Math.max(most, sumOf(this.#timesOf(index))),
+            0,
+        );
+        this.#table.setRows(rows);
+    }
+
+    /** @param {Crew} crew */
+    #describe(crew) {
+        const slice = this.#slice;
+        const { facts } = slice.profile;
+        const { indexOf, isGrouped } = this.#picker.crews;
+        const { pid, tid, beganNs, endedNs } = facts.threads[crew.threads[0]];
+        const life = `from ${formatTime(beganNs)} to ${formatTime(endedNs)}`;
+        const chosen = crew.threads.filter((thread) => slice.has(thread)).length;
+        const isPart = chosen < crew.threads.length;
+        const members = isPart ? `${formatCount(chosen)} of ${crew.label}` : crew.label;
+        const scope =
+            (slice.isTimed || isPart) && (isPart ? `whole run, all ${crew.label}` : "whole run");
+        const only = button(`Select only ${isGrouped ? "these threads" : "this thread"}`, () => {
+            this.#picker.only([crew]);
+            this.#table.element.focus();
+        });
+
+        return [
+            el("h2", "code name", crew.name),
+            remark(
+                isGrouped ? `${members} of this name` : `Thread ${tid} of process ${pid}, ${life}`,
+            ),
+            !facts.whyMissing.states && stateSummary(this.#timesOf(crew.index)),
+            section(
+                "Waited in",
+                false,
+                ...waitStacks(slice, (thread) => indexOf(thread) === crew.index),
+            ),
+            section("Its own counts", scope, ...threadCounts(slice.profile, crew.counts)),
+            only,
+        ];
+    }
+}
