@@ -9,16 +9,18 @@ build_packages=(
     libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h libpfm4-dev:perfmon/pfmlib.h
     libjansson-dev:jansson.h zlib1g-dev:zlib.h
 )
+page_packages=(nodejs:node npm:npm chromium:chromium fontconfig:fc-list fonts-dejavu-core:a-font)
 test_packages=(
     "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc g++:g++ clang:clang lld:ld.lld
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
-    ministat:ministat
+    ministat:ministat "${page_packages[@]}"
 )
 # shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
 bench_packages=(
     "${build_packages[@]}" uftrace:uftrace valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 zstd:zstd
+    "${page_packages[@]}"
 )
 # shellcheck disable=SC2034 # for .ci/run
 lint_packages=(
@@ -41,6 +43,7 @@ is_present() {
     *.h) "${compiler[@]}" -E -x c -include "$1" /dev/null ;;
     32-bit-libc) can_link gcc -m32 -include errno.h ;;
     clang-sanitizers) can_link clang -fsanitize=address,undefined ;;
+    a-font) [[ $(fc-list :spacing=mono) ]] ;;
     libpython) pkg-config --exists python3-embed ;;
     rustc) rustc --version ;; # rustup's stand-in may have no compiler behind it
     *) command -v "$1" ;;
@@ -72,4 +75,12 @@ install_missing() {
     "${as_root[@]}" apt-get update -qq || true
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs the page's linters and browser driver in node_modules, unless it is up to date.
+install_page_tools() {
+    cmp -s package-lock.json node_modules/.installed-lock.json && return 0
+    echo "Installing the page's tools with npm." >&2
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null &&
+        cp package-lock.json node_modules/.installed-lock.json
 }

@@ -100,17 +100,14 @@ void document_put_column(FILE *out, const char *name, column *numbers)
 void facts_open(struct facts *facts)
 {
     *facts = (struct facts){0};
-    facts->json.out = open_memstream(&facts->text, &facts->size);
-    if (!facts->json.out)
-        abort();
+    facts->json.out = text_stream(&facts->text, &facts->size);
     json_open(&facts->json, NULL, '{', JSON_ONE_LINE);
 }
 
 void document_put_facts(FILE *out, struct facts *facts)
 {
     json_close(&facts->json, '}');
-    if (ferror(facts->json.out) || fclose(facts->json.out) != 0)
-        abort();
+    text_stream_close(facts->json.out);
     put_block(out, "facts", 1, facts->text, facts->size);
     free(facts->text);
 }

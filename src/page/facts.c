@@ -15,23 +15,18 @@ static void put_host(struct json *json, const struct result_host *host)
 
 static void put_missing(struct json *json, const struct profile *profile)
 {
-    static const char *const keys[PROFILE_PARTS] = {
-        [PART_STACKS] = "stacks",          [PART_KERNEL] = "kernel",
-        [PART_STATES] = "states",          [PART_WAIT_KINDS] = "waitKinds",
-        [PART_WAIT_STACKS] = "waitStacks", [PART_THREAD_COUNTERS] = "threadCounters",
-        [PART_RESIDENT] = "resident",      [PART_FREQUENCY] = "frequency",
-        [PART_FAULTS] = "faults",          [PART_ACCESSES] = "accesses",
-    };
-
     json_open(json, "whyMissing", '{', JSON_ONE_LINE);
-    for (size_t part = 0; part < PROFILE_PARTS; part++)
-        json_put_text(json, keys[part], profile->why_missing[part]);
+    for (enum profile_part part = 0; part < PROFILE_PARTS; part++)
+        json_put_text(json, profile_part_name(part), profile->why_missing[part]);
     json_close(json, '}');
 }
 
 void facts_put_run(struct json *json, const struct profile *profile)
 {
-    facts_put_each(json, "command", word, &profile->command, *word);
+    char *command = profile_quote(profile->command.items, profile->command.count);
+
+    json_put_text(json, "command", command);
+    free(command);
     json_put_number(json, "attachedPid", profile->attached_pid);
     json_put_if(json, "exitStatus", profile->exit_status >= 0, profile->exit_status);
     json_put_real(json, "startedAt", (double)profile->started_at);

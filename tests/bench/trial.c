@@ -111,7 +111,7 @@ double trial_own_time(const struct trial *trial)
 bool trial_can_run(const char *program)
 {
     char *path = text_format("%s", getenv("PATH"));
-    bool found = false;
+    bool found = *program == '/' && access(program, X_OK) == 0;
 
     for (char *rest = path; rest && !found;) {
         char *candidate = text_format("%s/%s", strsep(&rest, ":"), program);

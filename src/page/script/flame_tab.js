@@ -42,7 +42,7 @@ function measuresOf({ facts, states, faults }) {
             title: "Waits",
             weigh: (slice) => slice.weigh(states, (i) => isWait(states.kind[i])),
             format: formatTime,
-            whyMissing: whyMissing.waitStacks ?? whyMissing.states,
+            whyMissing: whyMissing.wait_stacks ?? whyMissing.states,
             caveat: null,
         },
         {

@@ -17,7 +17,7 @@ function notesOf({ notes, whyMissing }) {
     const gaps = [
         ["No callers", whyMissing.stacks],
         ["No samples in the kernel", whyMissing.kernel],
-        ["Sleep is not told from I/O", !whyMissing.states && whyMissing.waitKinds],
+        ["Sleep is not told from I/O", !whyMissing.states && whyMissing.wait_kinds],
     ];
     return [...notes, ...gaps.filter(([, cause]) => cause).map((gap) => gap.join(": "))];
 }

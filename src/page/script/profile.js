@@ -3,11 +3,11 @@ import { Picks } from "./data.js";
 import { CallTree } from "./tree.js";
 
 /**
- * @typedef {"stacks" | "kernel" | "states" | "waitKinds" | "waitStacks" | "threadCounters"
+ * @typedef {"stacks" | "kernel" | "states" | "wait_kinds" | "wait_stacks" | "thread_counters"
  *     | "resident" | "frequency" | "faults" | "accesses"} Part
  *
  * @typedef {object} Run
- * @property {string[]} command
+ * @property {string} command
  * @property {number} attachedPid or 0
  * @property {number | null} exitStatus
  * @property {number} startedAt

@@ -7,10 +7,7 @@ import { themeButton } from "./theme.js";
 
 /** @param {Run} run */
 export function runTitle({ command, attachedPid }) {
-    const words = command.map((word) => (/^[^\s'"]+$/.test(word) ? word : `'${word}'`));
-    return attachedPid
-        ? [`process ${attachedPid}`, words.join(" ")].filter(Boolean).join(": ")
-        : words.join(" ");
+    return [attachedPid && `process ${attachedPid}`, command].filter(Boolean).join(": ");
 }
 
 /**

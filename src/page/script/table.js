@@ -45,7 +45,7 @@ export class Table {
 
     /** @param {TableOptions<Row>} options */
     constructor(options) {
-        const { label, columns, role = "grid", empty = "Nothing in this selection." } = options;
+        const { label, columns, role = "grid" } = options;
         const widths = columns.map(({ width }) => width ?? LEAST_COLUMN_WIDTH);
         const tracks = columns.map(({ width }) => (width ? `${width}px` : "minmax(0, 1fr)"));
 
@@ -56,7 +56,6 @@ export class Table {
         this.element.style.setProperty("--tracks", tracks.join(" "));
         this.element.style.setProperty("--least-width", `${widths.reduce((a, b) => a + b)}px`);
         this.element.style.setProperty("--row-height", `${ROW_HEIGHT}px`);
-        this.#body.dataset.empty = empty;
         this.#head.append(...columns.map((column, index) => this.#heading(column, index)));
         this.element.addEventListener("scroll", () => this.draw());
         new ResizeObserver(() => this.draw()).observe(this.element);
@@ -145,6 +144,8 @@ export class Table {
 
         this.#options.prepare?.(rows);
         fill(this.#body, ...rows.map((row, i) => this.#makeRow(row, first + i)));
+        if (this.rows.length === 0)
+            fill(this.#body, el("p", "", this.#options.empty ?? "Nothing in this selection."));
         this.element.setAttribute("aria-activedescendant", `${this.#id}-${this.cursor}`);
     }
 

@@ -40,7 +40,7 @@ function waitStack(tree, node, ...figures) {
  */
 function waitStacks(slice, isMember) {
     const { states, tree, facts } = slice.profile;
-    const cause = facts.whyMissing.waitStacks ?? facts.whyMissing.states;
+    const cause = facts.whyMissing.wait_stacks ?? facts.whyMissing.states;
     if (cause) return [notAvailable(cause)];
 
     const times = new Float64Array(tree.size);
@@ -67,7 +67,7 @@ function waitStacks(slice, isMember) {
  * @param {import("./profile.js").Counts} counts
  */
 function threadCounts({ facts }, { counters, metrics, estimated }) {
-    const cause = facts.whyMissing.threadCounters;
+    const cause = facts.whyMissing.thread_counters;
     if (cause) return [notAvailable(cause)];
 
     const own = facts.metrics.map((whole) => {
