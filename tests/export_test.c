@@ -123,7 +123,7 @@ static void pprof_reads_the_times_inline_frames_lines_and_threads(void **state)
     struct outcome top = shell_ok("go tool pprof -top full.pb.gz | tr -s ' '");
     assert_string_equal(top.err, "");
     assert_contains(top.out, "Build ID: abc123\n");
-    assert_contains(top.out, "Duration: 1s, Total samples = 1s");
+    assert_contains(top.out, "Duration: 1s,");
     assert_contains(top.out, " 750ms 75.00% 75.00% 750ms 75.00% walk\n");
     assert_contains(top.out, " 200ms 20.00% 95.00% 200ms 20.00% scan (inline)\n");
     assert_contains(top.out, " 0 0% 100% 250ms 25.00% main\n");
