@@ -3,6 +3,7 @@
 #define FNSTAT_RESULT_H
 
 #include "base.h"
+#include "json.h"
 
 #include <sys/types.h>
 
@@ -106,6 +107,8 @@ size_t *result_tree_order(const struct result *result,
                           const void *context) __attribute__((returns_nonnull));
 /* Writes the file format of docs/output.md. A failed write shows on the stream. */
 void result_write_json(const struct result *result, FILE *out);
+/* Writes only its key "host". */
+void result_write_host(struct json *json, const struct result_host *host);
 
 /* Frees what it holds, and leaves it zeroed. */
 void result_free(struct result *result);

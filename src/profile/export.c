@@ -23,18 +23,6 @@ static void put_texts(struct json *json, const char *key, char *const *texts, si
     json_close(json, ']');
 }
 
-static void export_host(struct json *json, const struct result_host *host)
-{
-    json_open(json, "host", '{', JSON_LINES);
-    json_put_text(json, "cpu_model", host->cpu_model);
-    json_put_if(json, "cpus", host->cpus > 0, host->cpus);
-    json_put_text(json, "governor", host->governor);
-    json_put_bool(json, "virtual", host->is_virtual);
-    json_put_text(json, "kernel", host->kernel);
-    json_put_text(json, "architecture", host->architecture);
-    json_close(json, '}');
-}
-
 static void export_run(struct json *json, const struct profile *profile)
 {
     json_put_number(json, "fnstat_report", EXPORT_VERSION);
@@ -44,7 +32,7 @@ static void export_run(struct json *json, const struct profile *profile)
     json_put_if(json, "exit_status", profile->exit_status >= 0, (uint64_t)profile->exit_status);
     json_put_if(json, "started_at", profile->started_at > 0, (uint64_t)profile->started_at);
     json_put_number(json, "duration_ns", profile->duration_ns);
-    export_host(json, &profile->host);
+    result_write_host(json, &profile->host);
     json_put_text(json, "cpu_vendor", metric_vendor_name(profile->counts.vendor));
     json_open(json, "objects", '[', JSON_LINES);
     array_each (object, &profile->objects) {

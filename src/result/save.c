@@ -39,7 +39,7 @@ static void save_run(struct json *json, const struct result *result)
     json_put_number(json, "skip", result->skipped_calls);
 }
 
-static void save_host(struct json *json, const struct result_host *host)
+void result_write_host(struct json *json, const struct result_host *host)
 {
     json_open(json, "host", '{', JSON_LINES);
     json_put_text(json, "cpu_model", host->cpu_model);
@@ -225,7 +225,7 @@ void result_write_json(const struct result *result, FILE *out)
 
     json_open(json, NULL, '{', JSON_LINES);
     save_run(json, result);
-    save_host(json, &result->host);
+    result_write_host(json, &result->host);
     save_objects(json, result);
     save_events(&saver);
     save_regions(&saver);
