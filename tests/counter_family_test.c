@@ -1,6 +1,6 @@
 /* A family's counters on the real kernel, with threads whose page faults are known. */
 #include "counter.h"
-#include "counter/host.h"
+#include "support/fake_pmu.h"
 #include "support/measure.h"
 
 #include <errno.h>
@@ -26,7 +26,6 @@ static int ready[2];
 static pid_t child;
 static struct family *family;
 static struct metric_counts counts;
-static struct perf_host real_host;
 static struct error err;
 
 /* Each thread makes more faults than its pages: on its stack, and on the code that it is first to
@@ -231,19 +230,10 @@ static void without_rings_a_parent_is_not_given_its_childs(void **state)
     assert_in_range(counts.of[INPUT_PAGE_FAULTS].value, 3000, 3000 + OTHER_FAULTS);
 }
 
-static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
-                               unsigned long flags)
-{
-    errno = EACCES;
-    return attr->exclude_kernel || flags != PERF_FLAG_FD_CLOEXEC
-               ? real_host.open(attr, tid, cpu, leader, flags)
-               : -1;
-}
-
 static void switches_are_missing_and_not_0_without_privilege(void **state)
 {
     (void)state;
-    perf_host.open = open_user_mode_only;
+    fake_ordinary_user();
     add_member(FIRST, 1000);
     run(true);
     assert_own_faults(FIRST);
@@ -286,7 +276,7 @@ static int tear_down(void **state)
     metric_counts_free(&counts);
     family = NULL;
     member_count = child = 0;
-    perf_host = real_host;
+    fake_machine_remove();
     return 0;
 }
 
@@ -307,7 +297,6 @@ int main(void)
                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (members == MAP_FAILED || pipe(ready) != 0)
         return 1;
-    real_host = perf_host;
     metric_counts_init(&counts);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

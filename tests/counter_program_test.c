@@ -1,26 +1,14 @@
 /* A whole program's counters, on the real kernel. */
 #include "counter.h"
-#include "counter/host.h"
+#include "support/fake_pmu.h"
 #include "support/measure.h"
 
-#include <errno.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static struct perf_host real_host;
 static struct counter_plan *plan;
 static struct error err;
-
-/* As perf_event_paranoid 2 does to an ordinary user. */
-static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
-                               unsigned long flags)
-{
-    if (attr->exclude_kernel || flags != PERF_FLAG_FD_CLOEXEC)
-        return real_host.open(attr, tid, cpu, leader, flags);
-    errno = EACCES;
-    return -1;
-}
 
 /* Runs known_counts as a grandchild and returns the first event, or -1 if nothing can be counted.
  */
@@ -67,7 +55,7 @@ static void children_are_counted(void **state)
 static void context_switches_need_no_kernel_permission(void **state)
 {
     (void)state;
-    perf_host.open = open_user_mode_only;
+    fake_ordinary_user();
     assert_in_range(count("cs,migrations", "nap 50"), 50, 200);
     assert_contains(plan->events.items[1].unavailable, "name a region");
     assert_int_equal(count("migrations", "nap 1"), -1);
@@ -79,7 +67,7 @@ static int tear_down(void **state)
     (void)state;
     counter_plan_free(plan);
     plan = NULL;
-    perf_host = real_host;
+    fake_machine_remove();
     return 0;
 }
 
@@ -90,6 +78,5 @@ int main(void)
         cmocka_unit_test_teardown(context_switches_need_no_kernel_permission, tear_down),
     };
 
-    real_host = perf_host;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

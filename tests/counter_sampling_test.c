@@ -65,7 +65,7 @@ static void a_refusal_has_its_remedy(void **state)
 
 static void each_kind_of_core_is_as_precise_as_it_can_be(void **state)
 {
-    struct perf_event_attr small;
+    struct perf_event_attr small = {0};
 
     (void)state;
     fake_hybrid();
@@ -165,7 +165,8 @@ static void pebs_that_cannot_be_had_has_its_cause(void **state)
 
 #define LOAD PERF_MEM_S(OP, LOAD)
 #define STORE PERF_MEM_S(OP, STORE)
-#define HIT(level) (PERF_MEM_S(LVL, HIT) | PERF_MEM_S(LVL, level))
+#define LEVEL(bit) PERF_MEM_S(LVL, bit)
+#define HIT(level) (LEVEL(HIT) | LEVEL(level))
 #define NUMBER(level) PERF_MEM_S(LVLNUM, level)
 #define REMOTE PERF_MEM_S(REMOTE, REMOTE)
 #define HOPS(count) ((uint64_t)((count) + 1) << 43)
@@ -190,21 +191,22 @@ static void levels_are_read_from_bits_and_from_numbers(void **state)
         {LOAD | HIT(LFB), ACCESS_FILL_BUFFER},
         {LOAD | HIT(L2), ACCESS_L2},
         {LOAD | HIT(L3) | NUMBER(L3), ACCESS_L3},
-        {LOAD | PERF_MEM_S(LVL, MISS) | NUMBER(L3), ACCESS_MISSED},
+        {LOAD | LEVEL(MISS) | NUMBER(L3), ACCESS_MISSED},
         {LOAD | HIT(REM_CCE1) | REMOTE | NUMBER(L3), ACCESS_OTHER_CACHE},
         {LOAD | HIT(REM_RAM1) | REMOTE | NUMBER(L3), ACCESS_REMOTE_DRAM},
-        {LOAD | HIT(HIT) | REMOTE | NUMBER(RAM), ACCESS_REMOTE_DRAM},
-        {LOAD | HIT(HIT) | REMOTE | NUMBER(ANY_CACHE), ACCESS_OTHER_CACHE},
+        {LOAD | LEVEL(HIT) | REMOTE | NUMBER(RAM), ACCESS_REMOTE_DRAM},
+        {LOAD | LEVEL(HIT) | REMOTE | NUMBER(ANY_CACHE), ACCESS_OTHER_CACHE},
         {LOAD | HIT(UNC) | NUMBER(NA), ACCESS_IO},
         {STORE | HIT(L1) | NUMBER(NA), ACCESS_L1},
-        {STORE | PERF_MEM_S(LVL, MISS) | PERF_MEM_S(LVL, L1), ACCESS_MISSED},
+        {STORE | LEVEL(MISS) | LEVEL(L1), ACCESS_MISSED},
         /* AMD */
-        {LOAD | HIT(L3) | HIT(REM_CCE1) | NUMBER(ANY_CACHE) | HOPS(0), ACCESS_L3},
+        {LOAD | HIT(L3) | LEVEL(REM_CCE1) | NUMBER(ANY_CACHE) | HOPS(0), ACCESS_L3},
         {LOAD | HIT(REM_CCE1) | NUMBER(ANY_CACHE) | REMOTE | HOPS(0), ACCESS_OTHER_CACHE},
         {LOAD | HIT(LOC_RAM) | NUMBER(RAM), ACCESS_DRAM},
-        {LOAD | HIT(LOC_RAM) | HIT(REM_RAM1) | NUMBER(RAM) | REMOTE | HOPS(1), ACCESS_REMOTE_DRAM},
+        {LOAD | HIT(LOC_RAM) | LEVEL(REM_RAM1) | NUMBER(RAM) | REMOTE | HOPS(1),
+         ACCESS_REMOTE_DRAM},
         {LOAD | NUMBER(PMEM), ACCESS_DRAM},
-        {STORE | PERF_MEM_S(LVL, NA) | NUMBER(NA), ACCESS_LEVEL_UNKNOWN},
+        {STORE | LEVEL(NA) | NUMBER(NA), ACCESS_LEVEL_UNKNOWN},
         /* The numbers alone, as the ABI prefers */
         {LOAD | NUMBER(L2), ACCESS_L2},
         {LOAD | NUMBER(L2) | REMOTE | HOPS(0), ACCESS_OTHER_CACHE},
@@ -220,11 +222,11 @@ static void levels_are_read_from_bits_and_from_numbers(void **state)
 static void only_amd_tells_the_tlbs_levels_apart(void **state)
 {
     (void)state;
-    assert_int_equal(decoded(LOAD | TLB(HIT, L1) | TLB(HIT, L2), 0).tlb, ACCESS_TLB_HIT);
+    assert_int_equal(decoded(LOAD | TLB(HIT, L1) | PERF_MEM_S(TLB, L2), 0).tlb, ACCESS_TLB_HIT);
     assert_int_equal(decoded(STORE | HIT(L1) | TLB(HIT, L2), 0).tlb, ACCESS_TLB_HIT);
     assert_int_equal(decoded(STORE | NUMBER(L1) | TLB(HIT, L2), 0).tlb, ACCESS_TLB_L2_HIT);
     assert_int_equal(decoded(LOAD | TLB(MISS, L2), 0).tlb, ACCESS_TLB_MISS);
-    assert_int_equal(decoded(LOAD | TLB(NA, NA), 0).tlb, ACCESS_TLB_UNKNOWN);
+    assert_int_equal(decoded(LOAD | PERF_MEM_S(TLB, NA), 0).tlb, ACCESS_TLB_UNKNOWN);
 }
 
 static void only_loads_have_a_latency(void **state)

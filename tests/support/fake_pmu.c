@@ -219,7 +219,23 @@ void fake_machine_install(void)
     shell_ok("rm -rf sys paranoid");
 }
 
+static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
+                               unsigned long flags)
+{
+    if (attr->exclude_kernel || flags != PERF_FLAG_FD_CLOEXEC)
+        return real_host.open(attr, tid, cpu, leader, flags);
+    errno = EACCES;
+    return -1;
+}
+
+void fake_ordinary_user(void)
+{
+    real_host = perf_host;
+    perf_host.open = open_user_mode_only;
+}
+
 void fake_machine_remove(void)
 {
-    perf_host = real_host;
+    if (real_host.open)
+        perf_host = real_host;
 }

@@ -25,6 +25,8 @@ extern struct fake_machine {
 
 /* It starts with four free counters, an empty sysfs and every permission. */
 void fake_machine_install(void);
+/* In place of that: the real kernel, but for events that include the kernel, which are refused. */
+void fake_ordinary_user(void);
 void fake_machine_remove(void);
 
 /* Writes a file under the folder of PMUs. Type 11 is a PMU like msr. */
