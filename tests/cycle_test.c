@@ -191,15 +191,12 @@ static void endless_input_is_refused(void **state)
 static void a_run_inherits_no_descriptor_or_signal_setting_of_ours(void **state)
 {
     (void)state;
-    static const char *const probes[] = {"ls /proc/self/fd", "grep ^Sig[BI] /proc/self/status"};
+    const char *signals = "grep ^Sig[BI] /proc/self/status";
 
-    for (size_t i = 0; i < COUNT_OF(probes); i++) {
-        const char *alone = shell_ok("%s", probes[i]).out;
-        const char *cycled =
-            shell_ok("fnstat cycle -n 2 -j 2 --no-pin --show-output %s", probes[i]).err;
-        assert_contains(cycled, keep(text_format("\n%s", alone)));
-        assert_lacks(cycled, keep(text_format("\n%s4\n", alone)));
-    }
+    shell_ok("true | fnstat cycle -n 2 -j 2 --no-pin --tsv rows.tsv sh -c 'ls -m /dev/fd/ >>fds'");
+    assert_string_equal(shell_ok("uniq fds").out, shell_ok("ls -m /dev/fd/").out);
+    assert_contains(shell_ok("trap '' HUP; fnstat cycle -n 1 --show-output %s", signals).err,
+                    shell_ok("trap '' HUP; %s", signals).out);
 }
 
 static void sleep_comes_between_runs(void **state)
