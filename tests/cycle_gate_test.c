@@ -107,7 +107,8 @@ static void the_ci_script_gates_two_programs(void **state)
     assert_int_equal(worse.status, 1);
     assert_contains(worse.out, "spin");
     assert_contains(worse.out, "+2.0");
-    shell_ok(GATE " -n 1 -r spin -l 3 work 'slower one'");
+    shell_ok(GATE " -n 1 -r 'step_*' -l 3 work 'slower one'");
+    assert_int_equal(shell(GATE " -n 1 -r spin -r step_idle work work").status, STATUS_FAILED);
     shell_ok(GATE " -n 1 -l 0 work 'slower one' 77"); /* the same instructions, by another name */
     assert_int_equal(shell(GATE " -n 1 work /bin/false").status, STATUS_FAILED);
     assert_int_equal(shell(GATE " work missing").status, STATUS_FAILED);

@@ -104,6 +104,17 @@ link=$work/bin/${new##*/}
 measure base "$base" "$@"
 measure new "$new" "$@"
 
+# A region that is named in full must be entered, but not each function that a glob matches.
+set -- --ignore-idle -r '*'
+while IFS= read -r region; do
+    case $region in
+    '' | *[*?[]*) ;;
+    *) set -- "$@" -r "$region" ;;
+    esac
+done <<END
+$regions
+END
+
 status=0
-(cd "$work" && "$fnstat" diff base new --fail-above "$limit" --markdown) || status=$?
+(cd "$work" && "$fnstat" diff base new --fail-above "$limit" --markdown "$@") || status=$?
 exit "$status"

@@ -45,24 +45,18 @@ static bool take_sleep(void *settings, const char *text, struct error *err)
            error_set(err, "--sleep takes a time, such as 1, 2s or 500ms, not '%s'", text);
 }
 
+/* `err` says why it is no event, which stands unless it is close to a metric's name. */
 static bool refuse_metric(const char *name, struct error *err)
 {
     struct nearest nearest = {.wanted = name};
-    const char *events = strstr(err->text, "; did you mean");
-    char *near_events = text_copy(events ? events : "");
 
     for (size_t i = 0; metric_at(i); i++)
         nearest_offer(&nearest, metric_at(i)->name);
-    if (nearest.best[0].name || text_starts_with(err->text, "unknown")) {
-        error_set(err, "unknown metric or event '%.100s'", name);
-        if (!nearest.best[0].name)
-            error_append(err, "%s", near_events);
-        else if (*near_events)
-            error_append(err, " (events%s)", near_events);
+    if (nearest.best[0].name) {
+        error_set(err, "unknown metric '%.100s'", name);
         nearest_suggest(&nearest, err);
     }
-    free(near_events);
-    return error_append(err, " (fnstat cycle --help lists the metrics)");
+    return error_append(err, " (--metrics takes events, and the metrics of fnstat cycle --help)");
 }
 
 static bool add_metric(struct cycle_options *options, const char *name, struct error *err)
