@@ -201,8 +201,9 @@ struct function_cost {
 struct function_cost *profile_function_costs(const struct profile *profile)
     __attribute__((returns_nonnull));
 
-/* Appends the functions that have samples, most self first, then most total, then by name. */
 typedef ARRAY(uint32_t) function_list;
+
+/* Appends the functions that have samples, most self first, then most total, then by name. */
 void profile_rank_functions(const struct profile *profile, const struct function_cost *costs,
                             function_list *out);
 
@@ -220,7 +221,7 @@ struct state_times {
 struct state_times *profile_thread_times(const struct profile *profile)
     __attribute__((returns_nonnull));
 
-/* False for asleep and blocked where the two could not be told apart. */
+/* False for asleep and blocked, where the two could not be told apart. */
 bool profile_tells_state(const struct profile *profile, enum thread_state state);
 /* Adds each fault to its innermost function, or to PROFILE_NONE. */
 void profile_sum_faults(const struct profile *profile, struct sums *by_function);

@@ -48,7 +48,8 @@ void report_say_never_entered(const struct result *result);
 
 /* The summary for a terminal at least 80 columns wide. `page_path` is where its page was written,
  * or NULL. */
-void report_profile(const struct profile *profile, const char *page_path, size_t columns, FILE *out);
+void report_profile(const struct profile *profile, const char *page_path, size_t columns,
+                    FILE *out);
 
 /* ---- Traces ---- Calls as Chrome trace events, written as they come, in constant memory. */
 

@@ -34,15 +34,15 @@ static const char *summary_of(struct made_profile *made)
 static void it_has_every_part(void **state)
 {
     static const char *const parts[] = {
-        "Profile of ./prog 'two words'\n 1000 samples of cpu-clock at 1000 Hz; 10 more were lost "
-        "(1.0%).\n",
+        "Profile of ./prog 'two words'\n",
+        " 1000 samples of cpu-clock at 1000 Hz; 10 more were lost (1.0%).\n",
         "ended with status 3",
         " CPU time 1.00 s\n",
         " IPC ~2.00 ",
         " Peak memory 9.0 MiB\n",
         " ~ Instructions, IPC, CPI: it took turns\n",
-        "| 75.0% | 75.0% | 750 ms | walk | prog |\n"
-        "| 20.0% | 20.0% | 200 ms | scan | prog |\n"
+        "| 75.0% | 75.0% | 750 ms | walk | prog |\n",
+        "| 20.0% | 20.0% | 200 ms | scan | prog |\n",
         "| 5.0% | 5.0% | 50.0 ms | [kernel] | |\n+",
         "| thread | lifetime | on CPU | runnable | asleep | blocked | unknown |\n",
         "| prog (100) | 1.00 s | 25.0% | 0.0% | 70.0% | 5.0% | 0.0% |\n",
@@ -135,7 +135,7 @@ static void a_wait_is_named_for_the_call_into_libc(void **state)
 static void long_and_hostile_names_fit_and_stay_text(void **state)
 {
     const char
-        *hostile = "\x1b[2J\n\xff\xe2\x80\xae",
+        *hostile = "\x1b[2J\n\xff\xc2\x9b",
         *wide =
             "漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字漢字";
     const char *long_word = keep(text_format("%05000d", 7));
@@ -159,7 +159,7 @@ static void long_and_hostile_names_fit_and_stay_text(void **state)
 
     const char *summary = summary_of(&made);
     assert_contains(summary, "| std::vector<…>::push_back |");
-    assert_contains(summary, "| \\x1b[2J\\x0a\\xff\\xe2\\x80\\xae |");
+    assert_contains(summary, "| \\x1b[2J\\x0a\\xff\\xc2\\x9b |");
 }
 
 static void a_name_loses_its_arguments_and_then_its_middle(void **state)
@@ -198,6 +198,26 @@ static void the_command_passes_over_the_kernel_and_attaches_if_the_profile_did(v
     assert_contains(summary, "\n fnstat -r 'T::operator()' -p 42\n");
 }
 
+static void the_command_that_a_real_run_suggests_counts_its_hotspot(void **state)
+{
+    (void)state;
+    scratch_write("hot.c", "__attribute__((noinline)) void hot(void)\n"
+                           "{ for (volatile int i = 0; i < 20000000; i++); }\n"
+                           "int main(int argc, char **argv) { while (argc--) hot(); }\n");
+    shell_ok("cc -O1 -o hot hot.c");
+
+    struct outcome run = shell("fnstat run -o hot-profile -- ./hot \"it's\" 'a b'");
+    if (run.status == STATUS_FAILED && strstr(run.err, "perf_event"))
+        skip_because("this machine does not allow sampling");
+    assert_int_equal(run.status, 0);
+    assert_string_equal(shell_ok("fnstat report hot-profile").out, run.out);
+
+    const char *command = strstr(run.out, "fnstat -r ");
+    assert_non_null(command);
+    const char *csv = shell_ok("fnstat --csv %s", command + strlen("fnstat ")).out;
+    assert_int_equal(csv_number(csv, "hot", "calls"), 3);
+}
+
 static void a_shell_reads_quoted_words_back(void **state)
 {
     char *words[] = {"plain-1.0", "",  "it's", "$(echo x) `y` *",
@@ -224,6 +244,7 @@ int main(void)
         cmocka_unit_test(long_and_hostile_names_fit_and_stay_text),
         cmocka_unit_test(a_name_loses_its_arguments_and_then_its_middle),
         cmocka_unit_test(the_command_passes_over_the_kernel_and_attaches_if_the_profile_did),
+        cmocka_unit_test(the_command_that_a_real_run_suggests_counts_its_hotspot),
         cmocka_unit_test(a_shell_reads_quoted_words_back),
     };
 

@@ -18,7 +18,8 @@ struct settings {
 #define SETS(member) .offset = offsetof(struct settings, member)
 
 static const struct flag flags[] = {
-    {0, "folded", NULL, "print the stacks as root;child;leaf COUNT", SETS(folded), .heading = "Options"},
+    {0, "folded", NULL, "print the stacks as root;child;leaf COUNT", SETS(folded),
+     .heading = "Options"},
     {0, "pprof", NULL, "write the samples for go tool pprof", SETS(pprof)},
     {0, "json", NULL, "print every metric and sum as JSON", SETS(json)},
     {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)},
@@ -96,7 +97,8 @@ static bool run(const struct settings *settings, const operand_list *operands, s
     if (settings->folded + settings->pprof + settings->json > 1)
         return error_set(err, "choose one of --folded, --pprof and --json");
     if (settings->pprof && is_our_terminal(settings->output))
-        return error_set(err, "will not write --pprof to a terminal, since it is binary; add -o FILE");
+        return error_set(err,
+                         "will not write --pprof to a terminal, since it is binary; add -o FILE");
     return report(settings, operands->items[0], err);
 }
 

@@ -169,7 +169,8 @@ static bool check_stacks(const struct profile *profile, struct error *err)
     uint64_t rows = profile->samples.count + profile->states.count;
     bool ok = find_depths(profile, depths, err);
 
-    if (ok && frames_to_spell(profile, depths) > FRAMES_FOR_ANY_PROFILE + FRAMES_FOR_EACH_ROW * rows)
+    if (ok &&
+        frames_to_spell(profile, depths) > FRAMES_FOR_ANY_PROFILE + FRAMES_FOR_EACH_ROW * rows)
         ok = error_set(err, "it has too many different stacks that are very deep");
     free(depths);
     return ok;

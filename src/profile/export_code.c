@@ -86,40 +86,44 @@ void export_functions(struct json *json, const struct profile *profile)
 
 /* ---- Waits ---- */
 
-/* Stacks with their lines left out. A path's key is its parent path and its function. */
+/* Stacks that differ only in their lines are one path, which the first of them stands for. */
 struct paths {
-    struct sums known;
-    uint32_t *of_stack; /* one more than its path; 0 until it is needed */
-    function_list scratch;
+    struct map known;   /* from a parent's stand-in and a function, to a place in the next */
+    uint32_t *stand_in; /* for each stack, one more than its index; 0 until it is needed */
+    ARRAY(uint32_t) scratch;
 };
 
-static uint32_t path_of(struct paths *paths, const struct profile *profile, uint32_t stack)
+static uint32_t stand_in_for(struct paths *paths, const struct profile *profile, uint32_t stack)
 {
     paths->scratch.count = 0;
-    for (; stack != PROFILE_NONE && !paths->of_stack[stack];
+    for (; stack != PROFILE_NONE && !paths->stand_in[stack];
          stack = profile->stacks.items[stack].parent)
         array_push(&paths->scratch, stack);
 
-    uint32_t path = stack == PROFILE_NONE ? PROFILE_NONE : paths->of_stack[stack] - 1;
+    uint32_t above = stack == PROFILE_NONE ? PROFILE_NONE : paths->stand_in[stack] - 1;
     while (paths->scratch.count > 0) {
         stack = paths->scratch.items[--paths->scratch.count];
-        path = (uint32_t)sums_add(&paths->known, key_pair(path, profile_leaf(profile, stack)), 0);
-        paths->of_stack[stack] = path + 1;
+
+        uint64_t key = key_pair(above, profile_leaf(profile, stack));
+        if (!map_get(&paths->known, key))
+            map_put(&paths->known, key, &paths->stand_in[stack]);
+        above = (uint32_t)((uint32_t *)map_get(&paths->known, key) - paths->stand_in);
+        paths->stand_in[stack] = above + 1;
     }
-    return path;
+    return above;
 }
 
-static void export_path(struct json *json, const struct profile *profile, struct paths *paths,
-                        uint32_t path)
+static void export_stack(struct json *json, const struct profile *profile, uint32_t stack)
 {
-    paths->scratch.count = 0;
-    for (; path != PROFILE_NONE; path = (uint32_t)(paths->known.rows.items[path].key >> 32))
-        array_push(&paths->scratch, (uint32_t)paths->known.rows.items[path].key);
+    function_list leaf_first = {0};
 
+    for (; stack != PROFILE_NONE; stack = profile->stacks.items[stack].parent)
+        array_push(&leaf_first, profile_leaf(profile, stack));
     json_open(json, "stack", '[', JSON_ONE_LINE);
-    for (size_t i = paths->scratch.count; i-- > 0;)
-        json_put_text(json, NULL, profile->functions.items[paths->scratch.items[i]].name);
+    for (size_t i = leaf_first.count; i-- > 0;)
+        json_put_text(json, NULL, profile->functions.items[leaf_first.items[i]].name);
     json_close(json, ']');
+    array_free(&leaf_first);
 }
 
 void export_waits(struct json *json, const struct profile *profile)
@@ -127,14 +131,16 @@ void export_waits(struct json *json, const struct profile *profile)
     if (!export_has(json, profile, PART_WAIT_STACKS, "waits"))
         return;
 
-    struct paths paths = {.of_stack = must_alloc(profile->stacks.count, sizeof *paths.of_stack)};
+    struct paths paths = {.stand_in = must_alloc(profile->stacks.count, sizeof *paths.stand_in)};
     struct sums waits = {0};
 
     /* A loaded profile has far fewer than 2^32 / THREAD_STATES threads. */
     array_each (span, &profile->states)
         if (span->kind != STATE_ON_CPU && span->kind != STATE_UNKNOWN)
-            sums_add(&waits, key_pair(path_of(&paths, profile, span->stack),
-                                      span->thread * THREAD_STATES + span->kind), span->amount);
+            sums_add(&waits,
+                     key_pair(stand_in_for(&paths, profile, span->stack),
+                              span->thread * THREAD_STATES + span->kind),
+                     span->amount);
     sums_rank(&waits);
 
     json_open(json, "waits", '[', JSON_LINES);
@@ -143,13 +149,13 @@ void export_waits(struct json *json, const struct profile *profile)
         json_put_number(json, "thread", (uint32_t)row->key / THREAD_STATES);
         json_put_text(json, "state", profile_state_name((uint32_t)row->key % THREAD_STATES));
         json_put_number(json, "ns", row->amount);
-        export_path(json, profile, &paths, (uint32_t)(row->key >> 32));
+        export_stack(json, profile, (uint32_t)(row->key >> 32));
         json_close(json, '}');
     }
     json_close(json, ']');
 
     sums_free(&waits);
-    sums_free(&paths.known);
+    map_free(&paths.known);
     array_free(&paths.scratch);
-    free(paths.of_stack);
+    free(paths.stand_in);
 }

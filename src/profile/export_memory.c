@@ -141,7 +141,8 @@ static uint32_t mapping_of(const struct profile *profile, const struct profile_a
 }
 
 static void export_accesses_by(struct json *json, const char *key, const struct profile *profile,
-                               uint32_t (*subject_of)(const struct profile *, const struct profile_access *),
+                               uint32_t (*subject_of)(const struct profile *,
+                                                      const struct profile_access *),
                                put_subject *put)
 {
     struct sums ranking = {0};

@@ -32,20 +32,20 @@ static const struct rate_rule {
     uint64_t fewest; /* of the count */
     const char *before, *after;
 } rate_rules[] = {
-    {INPUT_PAGE_FAULTS, INPUT_CPU_TIME, 1e9, 50000, 10000, "Heavy page faulting: ",
-     " faults for each second of CPU time"},
-    {INPUT_MAJOR_FAULTS, INPUT_ELAPSED, 1e9, 100, 100, "Paging from disk: ",
-     " major faults a second"},
-    {INPUT_CONTEXT_SWITCHES, INPUT_CPU_TIME, 1e9, 20000, 10000, "Frequent context switches: ",
-     " for each second of CPU time"},
-    {INPUT_BRANCH_MISSES, INPUT_BRANCHES, 100, 5, 1000000, "Many mispredicted branches: ",
-     "% of all branches"},
-    {INPUT_DTLB_MISSES, INPUT_LOADS, 100, 2, 1000000, "Many TLB misses: ",
-     " for every 100 loads; huge pages may help"},
-    {INPUT_FRONTEND_STALLS, INPUT_SLOTS, 100, 30, 30000000, "Frontend bound: the pipeline had no instruction to issue ",
-     "% of the time"},
-    {INPUT_BACKEND_STALLS, INPUT_SLOTS, 100, 60, 60000000, "Backend bound: the pipeline waited for memory or an execution unit ",
-     "% of the time"},
+    {INPUT_PAGE_FAULTS, INPUT_CPU_TIME, 1e9, 50000, 10000,
+     "Heavy page faulting: ", " faults for each second of CPU time"},
+    {INPUT_MAJOR_FAULTS, INPUT_ELAPSED, 1e9, 100, 100,
+     "Paging from disk: ", " major faults a second"},
+    {INPUT_CONTEXT_SWITCHES, INPUT_CPU_TIME, 1e9, 20000, 10000,
+     "Frequent context switches: ", " for each second of CPU time"},
+    {INPUT_BRANCH_MISSES, INPUT_BRANCHES, 100, 5, 1000000,
+     "Many mispredicted branches: ", "% of all branches"},
+    {INPUT_DTLB_MISSES, INPUT_LOADS, 100, 2, 1000000,
+     "Many TLB misses: ", " for every 100 loads; huge pages may help"},
+    {INPUT_FRONTEND_STALLS, INPUT_SLOTS, 100, 30, 30000000,
+     "Frontend bound: the pipeline had no instruction to issue ", "% of the time"},
+    {INPUT_BACKEND_STALLS, INPUT_SLOTS, 100, 60, 60000000,
+     "Backend bound: the pipeline waited for memory or an execution unit ", "% of the time"},
 };
 
 struct observer {
@@ -97,7 +97,8 @@ static uint32_t function_named(const struct profile *profile, const char *name)
 }
 
 /* ", most of them in NAME" if one function has most of the sums, else "". Frees the sums. */
-static char *name_the_most(const struct profile *profile, struct sums *by_function, const char *words)
+static char *name_the_most(const struct profile *profile, struct sums *by_function,
+                           const char *words)
 {
     char *clause = NULL;
     uint64_t all = 0;
@@ -160,13 +161,24 @@ static void observe_waiting(const struct observer *observer)
     double starved = percent(sum.ready, sum.ready + sum.running);
 
     if (blocked < MOSTLY && asleep > MOSTLY)
-        observe(observer, OF_PROGRAM, "Mostly asleep: for %.0f%% of the run every thread was waiting for a timer, a lock, a pipe, a socket or the like", asleep);
+        observe(observer, OF_PROGRAM,
+                "Mostly asleep: for %.0f%% of the run every thread was waiting for a timer, a "
+                "lock, a pipe, a socket or the like",
+                asleep);
     else if (blocked <= MOSTLY && idle > MOSTLY)
-        observe(observer, OF_PROGRAM, "Mostly waiting: for %.0f%% of the run every thread was asleep or blocked on I/O", idle);
+        observe(observer, OF_PROGRAM,
+                "Mostly waiting: for %.0f%% of the run every thread was asleep or blocked on I/O",
+                idle);
     if (blocked >= SOME_IO)
-        observe(observer, OF_PROGRAM, "%s waiting for I/O: for %.0f%% of the run a thread was blocked and none was running", blocked > MOSTLY ? "Mostly" : "Often", blocked);
+        observe(
+            observer, OF_PROGRAM,
+            "%s waiting for I/O: for %.0f%% of the run a thread was blocked and none was running",
+            blocked > MOSTLY ? "Mostly" : "Often", blocked);
     if (starved >= STARVED && sum.ready >= SHORTEST_NS)
-        observe(observer, OF_PROGRAM, "Short of CPUs: threads waited for one for %.0f%% of the time that they were ready to run", starved);
+        observe(observer, OF_PROGRAM,
+                "Short of CPUs: threads waited for one for %.0f%% of the time that they were ready "
+                "to run",
+                starved);
 }
 
 /* ---- Samples ---- */
@@ -189,7 +201,8 @@ static void observe_hotspot(const struct observer *observer)
         if (!(share > MOSTLY) || *name == '[') /* such as [kernel], which is many functions */
             continue;
         char *shown = text_shortened(name, WIDEST_NAME);
-        observe(observer, OF_SAMPLES, "One function dominates: %.0f%% of the %ssamples are in %s itself", share,
+        observe(observer, OF_SAMPLES,
+                "One function dominates: %.0f%% of the %ssamples are in %s itself", share,
                 profile->why_missing[PART_KERNEL] ? "user-mode " : "", shown);
         free(shown);
     }
@@ -205,7 +218,8 @@ static void observe_truncation(const struct observer *observer)
 
     double share = percent_of_samples(profile, observer->costs[root].total);
     if (share >= MANY_TRUNCATED)
-        observe(observer, OF_SAMPLES, "Outer functions' totals are too low: %.0f%% of the stacks are cut short", share);
+        observe(observer, OF_SAMPLES,
+                "Outer functions' totals are too low: %.0f%% of the stacks are cut short", share);
 }
 
 static char *name_kernel_caller(const struct profile *profile, uint32_t kernel)
@@ -227,15 +241,19 @@ static void observe_kernel(const struct observer *observer)
     double system = count_of(profile, INPUT_SYSTEM_TIME);
     double both = system + count_of(profile, INPUT_USER_TIME);
 
-    if (profile->why_missing[PART_KERNEL] && both >= SHORTEST_NS && percent(system, both) >= MUCH_KERNEL)
-        observe(observer, OF_PROGRAM, "Much time in the kernel, which the samples leave out: %.0f%% of the CPU time", percent(system, both));
+    if (profile->why_missing[PART_KERNEL] && both >= SHORTEST_NS &&
+        percent(system, both) >= MUCH_KERNEL)
+        observe(observer, OF_PROGRAM,
+                "Much time in the kernel, which the samples leave out: %.0f%% of the CPU time",
+                percent(system, both));
     if (profile->why_missing[PART_KERNEL] || kernel == PROFILE_NONE)
         return;
 
     double share = percent_of_samples(profile, observer->costs[kernel].self);
     if (share >= MUCH_KERNEL) {
         char *caller = name_kernel_caller(profile, kernel);
-        observe(observer, OF_SAMPLES, "Much time in the kernel: %.0f%% of the samples%s", share, caller);
+        observe(observer, OF_SAMPLES, "Much time in the kernel: %.0f%% of the samples%s", share,
+                caller);
         free(caller);
     }
 }
@@ -255,7 +273,8 @@ static void observe_rate(const struct observer *observer, const struct rate_rule
         profile_sum_faults(profile, &by_function);
 
     char *where = name_the_most(profile, &by_function, "most of them in");
-    char *number = metric_format(&(struct metric_value){&(struct metric){.unit = METRIC_COUNT}, .value = round(rate)});
+    char *number = metric_format(
+        &(struct metric_value){&(struct metric){.unit = METRIC_COUNT}, .value = round(rate)});
     observe(observer, OF_PROGRAM, "%s%s%s%s", rule->before, number, rule->after, where);
     free(number);
     free(where);
@@ -268,7 +287,10 @@ static void observe_memory(const struct observer *observer)
     double misses = 10 * percent(count_of(observer->profile, INPUT_LLC_MISSES), instructions);
 
     if (cycles >= FEWEST_CYCLES && instructions / cycles < LOW_IPC && misses >= MANY_LLC_MISSES)
-        observe(observer, OF_PROGRAM, "Probably waiting for memory: IPC is %.2f, with %.0f last-level cache misses in every 1000 instructions", instructions / cycles, misses);
+        observe(observer, OF_PROGRAM,
+                "Probably waiting for memory: IPC is %.2f, with %.0f last-level cache misses in "
+                "every 1000 instructions",
+                instructions / cycles, misses);
 }
 
 void profile_observe(const struct profile *profile, observation_list *out)

@@ -24,7 +24,13 @@ enum {
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUE, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS, MAPPING_HAS_INLINES = 10 };
+enum {
+    MAPPING_ID = 1,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID,
+    MAPPING_HAS_FUNCTIONS,
+    MAPPING_HAS_INLINES = 10
+};
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE };
@@ -138,7 +144,8 @@ static void emit_location(struct writer *writer, uint32_t stack)
 
     put_number(&location, LOCATION_ID, writer->location_of[stack]);
     for (; stack != PROFILE_NONE; stack = host_of(profile, stack)) {
-        const struct profile_frame *frame = &profile->frames.items[profile->stacks.items[stack].frame];
+        const struct profile_frame *frame =
+            &profile->frames.items[profile->stacks.items[stack].frame];
         struct bytes line = {0};
 
         put_number(&line, LINE_FUNCTION, function_id(writer, frame));

@@ -95,13 +95,16 @@ struct state_times *profile_thread_times(const struct profile *profile)
 
 bool profile_tells_state(const struct profile *profile, enum thread_state state)
 {
-    return !profile->why_missing[PART_WAIT_KINDS] || (state != STATE_ASLEEP && state != STATE_BLOCKED);
+    return !profile->why_missing[PART_WAIT_KINDS] ||
+           (state != STATE_ASLEEP && state != STATE_BLOCKED);
 }
 
 void profile_sum_faults(const struct profile *profile, struct sums *by_function)
 {
     array_each (span, &profile->faults)
-        sums_add(by_function, span->stack == PROFILE_NONE ? PROFILE_NONE : profile_leaf(profile, span->stack), span->amount);
+        sums_add(by_function,
+                 span->stack == PROFILE_NONE ? PROFILE_NONE : profile_leaf(profile, span->stack),
+                 span->amount);
 }
 
 static size_t slice_at(const struct profile_timeline *timeline, uint64_t time_ns)

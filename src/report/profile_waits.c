@@ -28,7 +28,7 @@ static const char *name_at(const struct profile *profile, uint32_t stack)
     return profile->functions.items[profile_leaf(profile, stack)].name;
 }
 
-/* The call that the program made, such as pthread_join, and not the futex that it came down to. */
+/* The call that the program made, such as sem_wait, and not the futex that it came down to. */
 static uint32_t waiting_call(const struct profile *profile, uint32_t stack)
 {
     const struct profile_stack *stacks = profile->stacks.items;
@@ -141,7 +141,9 @@ void summarise_waits(const struct profile *profile, const struct screen *screen)
         free(*calls);
         *calls = calls_text(profile, waits.items[i].stack, room);
     }
-    screen_heading(screen, "Longest waits (summed over threads)");
+    screen_heading(screen, profile->regions.count
+                               ? "Longest waits (inside the regions, summed over threads)"
+                               : "Longest waits (summed over threads)");
     panel_write(&panel, screen);
     array_free(&waits);
 }

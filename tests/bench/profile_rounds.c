@@ -14,7 +14,8 @@ static void add_code(struct profile *profile)
 {
     array_push(&profile->files, text_copy("large.c"));
     for (uint32_t i = 0; i < FUNCTIONS; i++)
-        array_push(&profile->functions, (struct profile_function){text_format("function_%u", i), NULL, PROFILE_NONE, 0, i});
+        array_push(&profile->functions, (struct profile_function){text_format("function_%u", i),
+                                                                  NULL, PROFILE_NONE, 0, i});
     for (uint32_t i = 0; i < FRAMES; i++)
         array_push(&profile->frames, (struct profile_frame){i % FUNCTIONS, 0, i + 1, false});
 }
@@ -30,24 +31,29 @@ static void add_samples(struct profile *profile, uint64_t count)
         uint64_t time_ns = (i * SAMPLE_NS + random_below(&seed, SAMPLE_NS)) / THREADS;
 
         for (int node = 0; node < NODES_A_SAMPLE; node++) {
-            array_push(&profile->stacks, (struct profile_stack){stack, (uint32_t)random_below(&seed, FRAMES)});
+            array_push(&profile->stacks,
+                       (struct profile_stack){stack, (uint32_t)random_below(&seed, FRAMES)});
             stack = (uint32_t)profile->stacks.count - 1;
         }
-        array_push(&profile->samples, (struct profile_sample){time_ns, (uint32_t)random_below(&seed, THREADS), stack});
+        array_push(&profile->samples,
+                   (struct profile_sample){time_ns, (uint32_t)random_below(&seed, THREADS), stack});
     }
 }
 
 static void save_large(uint64_t samples)
 {
-    struct profile profile = {.event = text_copy("cpu-clock"), .callgraph = text_copy("auto"),
-                              .sample_ns = SAMPLE_NS, .duration_ns = samples * SAMPLE_NS / THREADS};
+    struct profile profile = {.event = text_copy("cpu-clock"),
+                              .callgraph = text_copy("auto"),
+                              .sample_ns = SAMPLE_NS,
+                              .duration_ns = samples * SAMPLE_NS / THREADS};
     struct trial removal;
     struct error error;
 
     metric_counts_init(&profile.counts);
     profile.why_missing[PART_STATES] = text_copy("it is made up");
     for (pid_t tid = 1; tid <= THREADS; tid++)
-        array_push(&profile.threads, (struct profile_thread){1, tid, text_copy("thread"), 0, profile.duration_ns, profile.counts});
+        array_push(&profile.threads, (struct profile_thread){1, tid, text_copy("thread"), 0,
+                                                             profile.duration_ns, profile.counts});
     add_code(&profile);
     add_samples(&profile, samples);
 
