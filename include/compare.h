@@ -6,6 +6,8 @@
 #include "base.h"
 #include "result.h"
 
+#include <strings.h>
+
 /* ---- One series ---- A value for each run, in the order run. NAN is n/a. */
 
 struct spread {
@@ -74,6 +76,12 @@ const struct measured_region *measurements_find(const struct measurements *set, 
 const struct series *measured_series(const struct measured_region *region, const char *event);
 /* Frees what it holds, and leaves it zeroed. */
 void measurements_free(struct measurements *set);
+
+/* Letter case does not count. Most names differ in their first letter, which is quicker to see. */
+static inline bool same_name(const char *a, const char *b)
+{
+    return a == b || ((*a | ' ') == (*b | ' ') && strcasecmp(a, b) == 0);
+}
 
 /* Whether its values are nanoseconds. */
 bool event_is_time(const char *name);

@@ -13,4 +13,7 @@ bool saved_load(const char *path, struct measurements *set, struct error *err);
 bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
                  struct error *err);
 
+/* Two files at once, each as by saved_load. The first's error comes first. */
+bool saved_load_both(const char *const paths[2], struct measurements sets[2], struct error *err);
+
 #endif

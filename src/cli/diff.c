@@ -6,6 +6,7 @@
 #include "page.h"
 #include "saved.h"
 
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -153,7 +154,8 @@ static int publish(struct comparison *comparison, const struct diff_settings *se
         enum comparison_format format =
             path && strcmp(path, "-") != 0 ? COMPARISON_PLAIN : comparison_format_for(stdout);
 
-        comparison_write(comparison,
+        __fsetlocking(out, FSETLOCKING_BYCALLER); /* locks would take half the time */
+comparison_write(comparison,
                          settings->json       ? COMPARISON_JSON
                          : settings->markdown ? COMPARISON_MARKDOWN
                                               : format,
@@ -171,15 +173,13 @@ static int publish(struct comparison *comparison, const struct diff_settings *se
 
 static int diff_files(const struct diff_settings *settings, struct error *err)
 {
-    struct measurements base = {0}, changed = {0};
+    struct measurements sets[2] = {0};
     int status = -1;
 
-    if (saved_load(settings->paths.items[0], &base, err) &&
-        saved_load(settings->paths.items[1], &changed, err))
-        status = publish(compare(&base, &changed, &settings->options, err), settings,
-                         settings->output, err);
-    measurements_free(&base);
-    measurements_free(&changed);
+    if (saved_load_both((const char *const *)settings->paths.items, sets, err))
+        status = publish(compare(&sets[0], &sets[1], &settings->options, err), settings, settings->output, err);
+    measurements_free(&sets[0]);
+    measurements_free(&sets[1]);
     return status;
 }
 

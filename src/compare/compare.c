@@ -56,7 +56,7 @@ static void check_facts(struct comparison *comparison)
         const char *base = comparison->sets[BASE]->facts[fact];
         const char *changed = comparison->sets[NEW]->facts[fact];
 
-        if (base && changed && strcasecmp(base, changed) != 0)
+        if (base && changed && !same_name(base, changed))
             array_push(&comparison->differences, describe_difference(fact, base, changed));
         if ((base && changed) || !facts[fact].is_expected)
             continue;

@@ -22,7 +22,7 @@ static const struct metric *metric_named(const char *name)
 {
     const struct metric *metric;
 
-    for (size_t i = 0; (metric = metric_at(i)) && strcasecmp(metric->name, name) != 0; i++)
+    for (size_t i = 0; (metric = metric_at(i)) && !same_name(metric->name, name); i++)
         continue;
     return metric;
 }

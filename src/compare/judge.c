@@ -31,14 +31,14 @@ static const run_values *values_of(const struct comparison *comparison, const st
 {
     static const run_values none;
     const struct series *series = change->series[side];
-    bool is_program = strcasecmp(change->region, RESULT_WHOLE_PROGRAM) == 0;
+    bool is_program = same_name(change->region, RESULT_WHOLE_PROGRAM);
 
     if (!series)
         return &none;
     if (!comparison->options.self || series->selves.count)
         return comparison->options.self ? &series->selves : &series->totals;
     /* These have no self apart from their total. */
-    return is_program || strcasecmp(change->event, MEASURED_CALLS) == 0 ? &series->totals : &none;
+    return is_program || same_name(change->event, MEASURED_CALLS) ? &series->totals : &none;
 }
 
 static void doubt_side(struct change *change, enum doubt doubt, enum side side)

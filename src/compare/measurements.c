@@ -21,7 +21,7 @@ enum fact fact_named(const char *name)
 {
     enum fact fact = 0;
 
-    while (fact < FACTS && strcasecmp(fact_names[fact], name) != 0)
+    while (fact < FACTS && !same_name(fact_names[fact], name))
         fact++;
     return fact;
 }
@@ -65,7 +65,7 @@ struct measured_region *measurements_region(struct measurements *set, const char
 const char *measurements_event(struct measurements *set, const char *name)
 {
     array_each (event, &set->events)
-        if (*event == name || strcasecmp(*event, name) == 0)
+        if (same_name(*event, name))
             return *event;
     array_push(&set->events, text_copy(name));
     return set->events.items[set->events.count - 1];
@@ -90,7 +90,7 @@ struct series *measurements_series(struct measurements *set, const char *region,
 const struct series *measured_series(const struct measured_region *region, const char *event)
 {
     for (size_t i = 0; region && i < region->series.count; i++)
-        if (strcasecmp(region->series.items[i].event, event) == 0)
+        if (same_name(region->series.items[i].event, event))
             return &region->series.items[i];
     return NULL;
 }

@@ -46,7 +46,7 @@ static void match_new_regions(const struct comparison *comparison, match_list *m
             continue;
 
         size_t index = (size_t)map_remove(&unmatched, hash_without_case(name)) - 1;
-        if (index < matches->count && strcasecmp(matches->items[index].name, name) == 0)
+        if (index < matches->count && same_name(matches->items[index].name, name))
             matches->items[index].sides[NEW] = *region;
         else
             array_push(matches, (struct match){.sides[NEW] = *region, .name = name});
@@ -105,7 +105,7 @@ static bool check_event(const struct comparison *comparison, const char *name, s
 {
     for (enum side side = BASE; side < SIDES; side++)
         array_each (event, &comparison->sets[side]->events)
-            if (strcasecmp(*event, name) == 0)
+            if (same_name(*event, name))
                 return true;
     error_set(err, "the event '%.200s' is missing from both sides; the base has", name);
     array_each (event, &comparison->sets[BASE]->events)
@@ -189,7 +189,7 @@ static bool is_worth_showing(const struct change *change)
 {
     const struct series *base = change->series[BASE], *changed = change->series[NEW];
 
-    if (strcasecmp(change->event, MEASURED_CALLS) == 0)
+    if (same_name(change->event, MEASURED_CALLS))
         return has_values(base) && has_values(changed) && !have_same_mean(base, changed);
     return has_values(base) || has_values(changed);
 }
@@ -245,7 +245,7 @@ static bool match_has(const struct match *match, const char *event)
 static bool is_repeated(const struct compare_options *options, size_t event)
 {
     for (size_t earlier = 0; earlier < event; earlier++)
-        if (strcasecmp(options->events[earlier], options->events[event]) == 0)
+        if (same_name(options->events[earlier], options->events[event]))
             return true;
     return false;
 }
@@ -284,7 +284,7 @@ static const struct match *find_metrics(const struct comparison *comparison,
                                         const match_list *matches)
 {
     for (size_t i = 0; comparison->sets[BASE]->regions.count > 1 && i < matches->count; i++)
-        if (strcasecmp(matches->items[i].name, RESULT_WHOLE_PROGRAM) == 0)
+        if (same_name(matches->items[i].name, RESULT_WHOLE_PROGRAM))
             return &matches->items[i];
     return NULL;
 }

@@ -103,8 +103,9 @@ static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
             array_make_room(sheet->text.items, sheet->text.capacity, &sheet->text.capacity, 1);
     memcpy(sheet->text.items + sheet->text.count, text, length);
     sheet->text.count += length;
-    *widest = MAX(*widest, MIN(width, WIDEST_COLUMN));
-    array_push(&sheet->cells, (struct sheet_cell){(uint32_t)length, (uint32_t)width, tone});
+    width = MIN(width, WIDEST_COLUMN);
+*widest = MAX(*widest, width);
+    array_push(&sheet->cells, (struct sheet_cell){(uint32_t)length, (uint8_t)width, (uint8_t)tone});
 }
 
 void sheet_add(struct sheet *sheet, const char *text, enum tone tone)
@@ -264,7 +265,7 @@ static void write_table(struct sheet *sheet, FILE *out)
     if (has_borders)
         write_rule(sheet, out);
     for (size_t column = 0; column < sheet->column_count; column++) {
-        uint32_t length = (uint32_t)strlen(sheet->columns[column].title);
+        uint8_t length = (uint8_t)strlen(sheet->columns[column].title);
         write_cell(sheet, column, sheet->columns[column].title,
                    (struct sheet_cell){length, length, TONE_PLAIN}, out);
     }

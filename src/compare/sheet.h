@@ -13,8 +13,9 @@ struct sheet_column {
 };
 
 struct sheet_cell {
-    uint32_t length, width;
-    enum tone tone;
+    uint32_t length;
+uint8_t width; /* up to that of the widest column */
+uint8_t tone;
 };
 
 /* Start with the first three. */

@@ -91,7 +91,7 @@ static bool read_record(struct cursor *cursor, cell_list *cells)
 size_t grid_column(const struct grid *grid, const char *name)
 {
     for (size_t i = 0; i < grid->header.count; i++)
-        if (strcasecmp(grid->header.items[i], name) == 0)
+        if (same_name(grid->header.items[i], name))
             return i;
     return NO_COLUMN;
 }
@@ -203,7 +203,7 @@ static bool repeats_header(const struct grid *grid, char *const *cells, size_t c
     if (count < grid->header.count)
         return false;
     for (size_t i = 1; i < grid->header.count; i++)
-        if (strcasecmp(cells[i], grid->header.items[i]) != 0)
+        if (!same_name(cells[i], grid->header.items[i]))
             return false;
     return true;
 }

@@ -28,7 +28,7 @@ bool cell_is_missing(const char *cell)
     static const char *const words[] = {"", "n/a", "#n/a", "na", "nan", "null", "none", "-"};
 
     for (size_t i = 0; !is_digit(*cell) && i < COUNT_OF(words); i++)
-        if (strcasecmp(cell, words[i]) == 0)
+        if (same_name(cell, words[i]))
             return true;
     return false;
 }

@@ -24,16 +24,11 @@ struct reader {
     bool has_error; /* other than the scanner's */
 };
 
-static bool is_key(const char *key, const char *name)
-{
-    return (*key | ' ') == *name && strcasecmp(key, name) == 0;
-}
-
 static bool read_flag(struct scanner *scanner)
 {
     const char *text = scanner_text(scanner);
 
-    return text && strcasecmp(text, "false") != 0 && strcmp(text, "0") != 0;
+    return text && !same_name(text, "false") && strcmp(text, "0") != 0;
 }
 
 static void give_up(struct reader *reader)
@@ -51,14 +46,14 @@ static struct entry read_cell(struct scanner *scanner, const char *event)
     if (!scanner_open(scanner, '{'))
         return entry;
     for (const char *key; (key = scanner_key(scanner));) {
-        if (is_key(key, "total")) {
+        if (same_name(key, "total")) {
             entry.total = scanner_amount(scanner);
-        } else if (is_key(key, "self")) {
+        } else if (same_name(key, "self")) {
             entry.self = scanner_amount(scanner);
             entry.has_self = true;
-        } else if (is_key(key, "estimated")) {
+        } else if (same_name(key, "estimated")) {
             entry.is_estimated = read_flag(scanner);
-        } else if (is_key(key, "reason")) {
+        } else if (same_name(key, "reason")) {
             entry.reason = scanner_text(scanner);
         } else {
             scanner_skip(scanner);
@@ -110,13 +105,13 @@ static void read_region(struct reader *reader)
     size_t line = scanner->line;
     reader->entries.count = 0;
     for (const char *key; (key = scanner_key(scanner));) {
-        if (is_key(key, "name"))
+        if (same_name(key, "name"))
             name = scanner_text(scanner);
-        else if (is_key(key, "calls"))
+        else if (same_name(key, "calls"))
             calls.total = scanner_amount(scanner);
-        else if (is_key(key, "calls_estimated"))
+        else if (same_name(key, "calls_estimated"))
             calls.is_estimated = read_flag(scanner);
-        else if (!is_key(key, "events"))
+        else if (!same_name(key, "events"))
             scanner_skip(scanner);
         else if (scanner_open(scanner, '{'))
             while ((key = scanner_key(scanner)))
@@ -147,9 +142,9 @@ static void read_object(struct reader *reader)
     if (!scanner_open(scanner, '{'))
         return;
     for (const char *key; (key = scanner_key(scanner));) {
-        if (is_key(key, "path"))
+        if (same_name(key, "path"))
             path = scanner_text(scanner);
-        else if (is_key(key, "build_id"))
+        else if (same_name(key, "build_id"))
             build_id = scanner_text(scanner);
         else
             scanner_skip(scanner);
@@ -185,13 +180,13 @@ static void read_top(struct reader *reader)
 
     scanner_open(scanner, '{');
     for (const char *key; (key = scanner_key(scanner));) {
-        if (is_key(key, "fnstat"))
+        if (same_name(key, "fnstat"))
             read_version(reader);
-        else if (is_key(key, "regions"))
+        else if (same_name(key, "regions"))
             read_list(reader, read_region);
-        else if (is_key(key, "objects"))
+        else if (same_name(key, "objects"))
             read_list(reader, read_object);
-        else if (!is_key(key, "host"))
+        else if (!same_name(key, "host"))
             read_fact(reader, key);
         else if (scanner_open(scanner, '{'))
             while ((key = scanner_key(scanner)))

@@ -34,7 +34,7 @@ static void add_regions_with_calls(struct reader *reader)
     array_each (name, &reader->grid->header) {
         char *colon = strrchr(*name, ':');
 
-        if (colon && strcasecmp(colon + 1, MEASURED_CALLS) == 0) {
+        if (colon && same_name(colon + 1, MEASURED_CALLS)) {
             *colon = '\0';
             measurements_region(reader->set, *name);
             *colon = ':';
@@ -54,7 +54,7 @@ static char *colon_after_known_region(const struct measurements *set, char *name
 
     for (int i = 0; colon && i < MOST_COLONS_IN_EVENT; i++, colon = colon_before(name, colon)) {
         *colon = '\0';
-        bool is_known = measurements_find(set, name) || strcasecmp(name, RESULT_WHOLE_PROGRAM) == 0;
+        bool is_known = measurements_find(set, name) || same_name(name, RESULT_WHOLE_PROGRAM);
         *colon = ':';
         if (is_known)
             return colon;
@@ -91,7 +91,7 @@ static struct value_column split_column(struct reader *reader, size_t index)
     const char *event = colon + 1 + (is_self ? strlen(SELF_PREFIX) : 0);
     *colon = '\0';
     struct measured_region *region = measurements_region(
-        reader->set, strcasecmp(name, RESULT_WHOLE_PROGRAM) == 0 ? RESULT_WHOLE_PROGRAM : name);
+        reader->set, same_name(name, RESULT_WHOLE_PROGRAM) ? RESULT_WHOLE_PROGRAM : name);
     *colon = ':';
     return (struct value_column){index, region, measurements_event(reader->set, event), is_self,
                                  count_kind(event)};
@@ -107,7 +107,7 @@ static bool read_fact(struct reader *reader, size_t column, enum fact fact)
     for (size_t row = 0; row < grid->lines.count; row++) {
         const char *cell = grid_cell(grid, row, column);
 
-        if (value && strcasecmp(cell, value) == 0)
+        if (value && same_name(cell, value))
             continue;
         if (cell_is_missing(cell))
             continue;
@@ -126,7 +126,7 @@ static bool read_sides(struct reader *reader, size_t column)
     const struct grid *grid = reader->grid;
 
     for (size_t row = 1; row < grid->lines.count; row++)
-        if (strcasecmp(grid_cell(grid, row, column), grid_cell(grid, 0, column)) != 0)
+        if (!same_name(grid_cell(grid, row, column), grid_cell(grid, 0, column)))
             return source_fail(grid->source, grid->lines.items[row], reader->err,
                                "this has both sides of a cycle --vs; keep the rows of one `side`");
     return true;
@@ -137,13 +137,13 @@ static bool take_column(struct reader *reader, size_t column)
     struct grid *grid = reader->grid;
     const char *name = grid->header.items[column];
 
-    if (!*name || strcasecmp(name, "run") == 0 || strcasecmp(name, "cpu") == 0)
+    if (!*name || same_name(name, "run") || same_name(name, "cpu"))
         return true;
     if (fact_named(name) != FACTS)
         return read_fact(reader, column, fact_named(name));
-    if (strcasecmp(name, "side") == 0)
+    if (same_name(name, "side"))
         return read_sides(reader, column);
-    if (strcasecmp(name, "estimated") == 0) {
+    if (same_name(name, "estimated")) {
         for (size_t row = 0; row < grid->lines.count; row++)
             reader->is_estimated |= strchr("0nN", *grid_cell(grid, row, column)) == NULL;
     } else if (grid_survey(grid, column) || strchr(name, ':') || event_is_known(name)) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -114,4 +115,38 @@ bool saved_load(const char *path, struct measurements *set, struct error *err)
         close(fd);
     free(source.text);
     return ok;
+}
+
+struct load {
+    const char *path;
+    struct measurements *set;
+    struct error err;
+    bool ok;
+};
+
+static void *run_load(void *context)
+{
+    struct load *load = context;
+
+    load->ok = saved_load(load->path, load->set, &load->err);
+    return NULL;
+}
+
+/* Only a regular file is read aside: a pipe might never end after the first had failed. */
+bool saved_load_both(const char *const paths[2], struct measurements sets[2], struct error *err)
+{
+    struct load second = {.path = paths[1], .set = &sets[1]};
+    struct stat facts;
+    pthread_t thread;
+    bool is_aside = strcmp(paths[1], "-") != 0 && stat(paths[1], &facts) == 0 && S_ISREG(facts.st_mode) &&
+                    pthread_create(&thread, NULL, run_load, &second) == 0;
+    bool ok = saved_load(paths[0], &sets[0], err);
+
+    if (is_aside)
+        pthread_join(thread, NULL);
+    else if (ok)
+        run_load(&second);
+    if (ok && !second.ok)
+        *err = second.err;
+    return ok && second.ok;
 }

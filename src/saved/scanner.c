@@ -16,21 +16,20 @@ void scanner_fail(struct scanner *scanner, const char *problem)
 static void skip_blanks(struct scanner *scanner)
 {
     char *at = scanner->at;
+size_t line = scanner->line;
 
-    for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; at++)
-        scanner->line += *at == '\n';
-    scanner->at = at;
+for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; at++) line += *at == '\n'; scanner->at = at; scanner->line = line;
 }
 
-static char peek(struct scanner *scanner)
+static inline char peek(struct scanner *scanner)
 {
     if (scanner->problem)
         return '\0';
-    skip_blanks(scanner);
-    return *scanner->at;
+    if (*scanner->at <= ' ')
+skip_blanks(scanner); return *scanner->at;
 }
 
-static bool take(struct scanner *scanner, char wanted)
+static inline bool take(struct scanner *scanner, char wanted)
 {
     bool found = peek(scanner) == wanted;
 
@@ -118,10 +117,11 @@ static size_t word_length(const char *at)
 {
     size_t length = 0;
 
-    if (*at == 'n' || *at == 't' || *at == 'f')
-        return text_starts_with(at, "false")                                  ? 5
-               : text_starts_with(at, "null") || text_starts_with(at, "true") ? 4
-                                                                              : 0;
+    if (*at >= 'a') {
+ const char *word = *at == 'n' ? "null" : *at == 't' ? "true" : "false";
+ while (word[length] && word[length] == at[length]) length++;
+ return word[length] ? 0 : length;
+}
     while ((at[length] >= '0' && at[length] <= '9') || at[length] == '.' || at[length] == '-' ||
            at[length] == '+' || (length && (at[length] | ' ') == 'e'))
         length++;

@@ -31,7 +31,7 @@ static bool is_label(const char *name)
                                          "pid", "tid",    "thread", "ending"};
 
     for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (strcasecmp(name, labels[i]) == 0)
+        if (same_name(name, labels[i]))
             return true;
     return false;
 }
