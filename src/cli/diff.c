@@ -155,7 +155,7 @@ static int publish(struct comparison *comparison, const struct diff_settings *se
             path && strcmp(path, "-") != 0 ? COMPARISON_PLAIN : comparison_format_for(stdout);
 
         __fsetlocking(out, FSETLOCKING_BYCALLER); /* locks would take half the time */
-comparison_write(comparison,
+        comparison_write(comparison,
                          settings->json       ? COMPARISON_JSON
                          : settings->markdown ? COMPARISON_MARKDOWN
                                               : format,
@@ -177,7 +177,8 @@ static int diff_files(const struct diff_settings *settings, struct error *err)
     int status = -1;
 
     if (saved_load_both((const char *const *)settings->paths.items, sets, err))
-        status = publish(compare(&sets[0], &sets[1], &settings->options, err), settings, settings->output, err);
+        status = publish(compare(&sets[0], &sets[1], &settings->options, err), settings,
+                         settings->output, err);
     measurements_free(&sets[0]);
     measurements_free(&sets[1]);
     return status;

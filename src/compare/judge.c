@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #define SURE_TO_SETTLE 0.2 /* the chance that the runs advised still do not settle it */
-#define NOTABLE_DRIFT 4    /* it doubles the interval */
+#define NOTABLE_DRIFT 9    /* it triples the interval */
 
 enum { RUNS_TO_START_WITH = 30, MOST_RUNS_ADVISED = 1000000 };
 

@@ -29,15 +29,6 @@ static bool is_plain_ascii(const char *text)
     return !*text;
 }
 
-static size_t count_characters(const char *text)
-{
-    size_t count = 0;
-
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 /* Frees its argument. An empty comment stops a mention or a link to an issue, which a backslash
  * does not. */
 static char *escape_markdown(char *text)
@@ -95,7 +86,7 @@ void sheet_say(enum comparison_format format, const char *label, enum tone tone,
 
 static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
 {
-    size_t length = strlen(text), width = is_plain_ascii(text) ? length : count_characters(text);
+    size_t length = strlen(text), width = is_plain_ascii(text) ? length : text_width(text);
     size_t *widest = &sheet->widths[sheet->cells.count % sheet->column_count];
 
     while (!sheet->text.items || sheet->text.count + length > sheet->text.capacity)
@@ -104,7 +95,7 @@ static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
     memcpy(sheet->text.items + sheet->text.count, text, length);
     sheet->text.count += length;
     width = MIN(width, WIDEST_COLUMN);
-*widest = MAX(*widest, width);
+    *widest = MAX(*widest, width);
     array_push(&sheet->cells, (struct sheet_cell){(uint32_t)length, (uint8_t)width, (uint8_t)tone});
 }
 

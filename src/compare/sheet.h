@@ -14,8 +14,8 @@ struct sheet_column {
 
 struct sheet_cell {
     uint32_t length;
-uint8_t width; /* up to that of the widest column */
-uint8_t tone;
+    uint8_t width; /* up to that of the widest column */
+    uint8_t tone;
 };
 
 /* Start with the first three. */

@@ -59,9 +59,10 @@ char *change_reason(const struct comparison *comparison, const struct change *ch
                            " runs of each would settle it",
                            change->runs_needed);
     case DOUBT_DRIFT:
-        return text_format("the runs drift, which more of them will not cure; roughly %" PRIu32
-                           " pairs of fnstat cycle --vs would settle it",
-                           change->runs_needed);
+        return text_format(
+            "the runs seem to drift, which more of them will not cure; roughly %" PRIu32
+            " pairs of fnstat cycle --vs would settle it",
+            change->runs_needed);
     default:
         return NULL;
     }

@@ -182,8 +182,8 @@ static void write_reasons(const struct comparison *comparison, enum comparison_f
     bool has_idle = false, has_one_run = false;
 
     for (enum verdict verdict = VERDICTS; verdict-- > VERDICT_NONE;) {
- if (comparison->options.has_limit ? !comparison->counts[verdict] : verdict > VERDICT_HIGHER)
-   continue;
+        if (comparison->options.has_limit ? !comparison->counts[verdict] : verdict > VERDICT_HIGHER)
+            continue;
         array_each (change, &comparison->changes) {
             if (change->verdict != verdict || !needs_reason(comparison, change))
                 continue;

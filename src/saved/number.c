@@ -25,7 +25,7 @@ static bool is_digit(char c)
 
 bool cell_is_missing(const char *cell)
 {
-    static const char *const words[] = {"", "n/a", "#n/a", "na", "nan", "null", "none", "-"};
+    static const char *const words[] = {"", "n/a", "#n/a", "na", "nan", "null", "-"};
 
     for (size_t i = 0; !is_digit(*cell) && i < COUNT_OF(words); i++)
         if (same_name(cell, words[i]))

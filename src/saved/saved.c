@@ -138,8 +138,8 @@ bool saved_load_both(const char *const paths[2], struct measurements sets[2], st
     struct load second = {.path = paths[1], .set = &sets[1]};
     struct stat facts;
     pthread_t thread;
-    bool is_aside = strcmp(paths[1], "-") != 0 && stat(paths[1], &facts) == 0 && S_ISREG(facts.st_mode) &&
-                    pthread_create(&thread, NULL, run_load, &second) == 0;
+    bool is_aside = strcmp(paths[1], "-") != 0 && stat(paths[1], &facts) == 0 &&
+                    S_ISREG(facts.st_mode) && pthread_create(&thread, NULL, run_load, &second) == 0;
     bool ok = saved_load(paths[0], &sets[0], err);
 
     if (is_aside)

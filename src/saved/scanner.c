@@ -16,9 +16,12 @@ void scanner_fail(struct scanner *scanner, const char *problem)
 static void skip_blanks(struct scanner *scanner)
 {
     char *at = scanner->at;
-size_t line = scanner->line;
+    size_t line = scanner->line;
 
-for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; at++) line += *at == '\n'; scanner->at = at; scanner->line = line;
+    for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; at++)
+        line += *at == '\n';
+    scanner->at = at;
+    scanner->line = line;
 }
 
 static inline char peek(struct scanner *scanner)
@@ -26,7 +29,8 @@ static inline char peek(struct scanner *scanner)
     if (scanner->problem)
         return '\0';
     if (*scanner->at <= ' ')
-skip_blanks(scanner); return *scanner->at;
+        skip_blanks(scanner);
+    return *scanner->at;
 }
 
 static inline bool take(struct scanner *scanner, char wanted)
@@ -118,10 +122,11 @@ static size_t word_length(const char *at)
     size_t length = 0;
 
     if (*at >= 'a') {
- const char *word = *at == 'n' ? "null" : *at == 't' ? "true" : "false";
- while (word[length] && word[length] == at[length]) length++;
- return word[length] ? 0 : length;
-}
+        const char *word = *at == 'n' ? "null" : *at == 't' ? "true" : "false";
+        while (word[length] && word[length] == at[length])
+            length++;
+        return word[length] ? 0 : length;
+    }
     while ((at[length] >= '0' && at[length] <= '9') || at[length] == '.' || at[length] == '-' ||
            at[length] == '+' || (length && (at[length] | ' ') == 'e'))
         length++;
