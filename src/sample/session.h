@@ -28,7 +28,7 @@ struct task {
 
     /* Of the present wait; or, as tracepoints fire before the switch, of the one that is coming. */
     enum thread_state wait_kind; /* STATE_ON_CPU if none has fired */
-    bool has_wait_stack;
+    bool has_wait_stack, is_wait_stack_cut;
     uint32_t wait_stack;
     uint64_t polled_ns;
     /* A brief wait whose stack was seen. It stands for the brief ones that follow it closely. */
@@ -89,6 +89,12 @@ void states_lose(struct session *session, uint64_t since_ns);
 static inline bool state_is_wait(enum thread_state state)
 {
     return state == STATE_ASLEEP || state == STATE_BLOCKED || state == STATE_WAITING;
+}
+
+/* More of a sleeper's stack can be read than a tracepoint copies. */
+static inline bool state_needs_stack(const struct task *task)
+{
+    return state_is_wait(task->state) && (!task->has_wait_stack || task->is_wait_stack_cut);
 }
 
 /* ---- sleepers.c ---- */

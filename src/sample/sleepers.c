@@ -76,7 +76,7 @@ static void poll_task(struct session *session, struct task *task)
 static bool may_need_stack(const struct session *session, const struct task *task)
 {
     if (state_is_wait(task->state))
-        return !task->has_wait_stack;
+        return state_needs_stack(task);
     return !session->sources.has_scheduler && task->state != STATE_UNKNOWN;
 }
 

@@ -122,11 +122,12 @@ void state_take_wait_stack(struct session *session, struct task *task, const str
 
     /* What was read of a sleeper holds only if it slept all the while. */
     if (record->type == RECORD_SLEEPER &&
-        (!state_is_wait(task->state) || task->has_wait_stack ||
+        (!state_needs_stack(task) ||
          task->since_ns > collect_time(session, record->since_ns)))
         return;
     walk_record(&session->walk, layout, record);
     task->has_wait_stack = true;
+    task->is_wait_stack_cut = !session->walk.is_whole && record->type != RECORD_SLEEPER;
     task->wait_stack =
         session->walk.frames.count && walk_whereabouts(&session->walk, layout) == INSIDE_REGION
             ? walk_stack(&session->walk, false)
