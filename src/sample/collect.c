@@ -115,7 +115,7 @@ static void take_record_of_task(struct session *session, struct task *task,
     else if (record->type == PERF_RECORD_FORK)
         task_take_fork(session, task, record);
     else if (record->type == PERF_RECORD_EXIT)
-        task_end(session, task);
+        task_take_exit(session, task);
 }
 
 static void take_record(struct session *session, const struct record *record)

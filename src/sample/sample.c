@@ -228,56 +228,28 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
         run->is_flawed = !guard_mind_child(&run->child, true, err);
     if (!is_finished || (run->child.has_ended && launch_failed(&run->launch, err)))
         return SAMPLE_FAILED;
-    if (!run->session.has_started) {
-        error_set(err,
-                  "%s ran, but the kernel lets nobody sample a setuid, setgid or unreadable "
-                  "program that another user starts; run fnstat with sudo",
-                  run->launch.path);
-        return SAMPLE_FAILED;
+    if (!run->session.has_started || (run->session.has_lost_command && !run->attached_pid)) {
+        error_set(err, "%s ran, but could not be sampled: " NOT_TO_BE_WATCHED,
+                  run->session.profile->threads.items->name);
+        return run->session.profile->samples.count ? SAMPLE_FLAWED : SAMPLE_FAILED;
     }
     if (!run->is_flawed && !cover_check_found(&run->session.code, err))
         return run->session.code.found ? SAMPLE_FLAWED : SAMPLE_FAILED;
     return run->is_flawed ? SAMPLE_FLAWED : SAMPLE_DONE;
 }
 
-static void close_session(struct session *session)
-{
-    tasks_end_all(session);
-    gauges_free(session->gauges);
-    family_free(session->family);
-    sources_close(&session->sources);
-    array_each (record, &session->pending)
-        record_free(record);
-    array_free(&session->pending);
-    span_table_finish(&session->states);
-    span_table_finish(&session->faults);
-    walk_free(&session->walk);
-    code_free(&session->code);
-    tables_free(&session->tables);
-}
-
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err)
 {
     struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}};
-    struct session *session = &run.session;
 
-    *session = (struct session){
-        .request = request,
-        .profile = profile,
-        .tables = {.profile = profile},
-        .code = {.request = request, .tables = &session->tables},
-        .walk = {.code = &session->code},
-        .states = {.spans = &profile->states},
-        .faults = {.spans = &profile->faults},
-        .end_ns = UINT64_MAX,
-    };
+    session_init(&run.session, request, profile);
     guard_begin_watch(NULL);
 
     enum sample_outcome outcome = profile_program(&run, err);
     guard_end_watch();
     *command_status = run.child.exit_status;
     launch_close(&run.launch);
-    close_session(session);
+    session_close(&run.session);
     return outcome;
 }

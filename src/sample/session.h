@@ -7,6 +7,9 @@
 #include "sources.h"
 #include "walk.h"
 
+#define NOT_TO_BE_WATCHED                                                                          \
+    "the kernel hides a setuid, setgid or unreadable program; run fnstat with sudo"
+
 struct sampled_process {
     struct layout layout;
     unsigned task_count;
@@ -54,12 +57,18 @@ struct session {
     struct map tasks, tasks_by_outer_tid, processes;
     struct map ended_threads; /* indexes, by id: their counts may come after their deaths */
     bool has_started;         /* the command's exec has been seen */
+    bool has_lost_command;    /* the kernel took its events away at an exec */
     size_t next_to_poll;
 
     uint64_t undecided_samples, truncated_samples, lost_faults, lost_accesses;
     bool was_throttled, has_borrowed_stacks, has_read_sleeper;
     struct error why_no_sleepers;
 };
+
+void session_init(struct session *session, const struct sample_request *request,
+                  struct profile *profile);
+/* Leaves the profile. */
+void session_close(struct session *session);
 
 /* ---- tasks.c ---- */
 
@@ -70,7 +79,8 @@ struct task *task_of_record(struct session *session, const struct record *record
 void task_take_fork(struct session *session, const struct task *parent,
                     const struct record *record);
 void task_take_name(struct session *session, struct task *task, const struct record *record);
-/* Frees it. */
+/* These two free it. */
+void task_take_exit(struct session *session, struct task *task);
 void task_end(struct session *session, struct task *task);
 void tasks_end_all(struct session *session);
 

@@ -122,8 +122,7 @@ void state_take_wait_stack(struct session *session, struct task *task, const str
 
     /* What was read of a sleeper holds only if it slept all the while. */
     if (record->type == RECORD_SLEEPER &&
-        (!state_needs_stack(task) ||
-         task->since_ns > collect_time(session, record->since_ns)))
+        (!state_needs_stack(task) || task->since_ns > collect_time(session, record->since_ns)))
         return;
     walk_record(&session->walk, layout, record);
     task->has_wait_stack = true;

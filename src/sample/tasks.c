@@ -168,6 +168,17 @@ void task_end(struct session *session, struct task *task)
     free(process);
 }
 
+/* An exec that changes a thread's rights ends its events before anything is mapped. */
+void task_take_exit(struct session *session, struct task *task)
+{
+    if (!task->process->layout.areas.count && !session->profile->lost_records) {
+        tables_note(&session->tables, "%s and its children are not sampled: " NOT_TO_BE_WATCHED,
+                    session->profile->threads.items[task->index].name);
+        session->has_lost_command |= task->index == 0;
+    }
+    task_end(session, task);
+}
+
 void tasks_end_all(struct session *session)
 {
     ARRAY(struct task *) left = {0};

@@ -1,0 +1,34 @@
+#include "session.h"
+
+#include <stdlib.h>
+
+void session_init(struct session *session, const struct sample_request *request,
+                  struct profile *profile)
+{
+    *session = (struct session){
+        .request = request,
+        .profile = profile,
+        .tables = {.profile = profile},
+        .code = {.request = request, .tables = &session->tables},
+        .walk = {.code = &session->code},
+        .states = {.spans = &profile->states},
+        .faults = {.spans = &profile->faults},
+        .end_ns = UINT64_MAX,
+    };
+}
+
+void session_close(struct session *session)
+{
+    tasks_end_all(session);
+    gauges_free(session->gauges);
+    family_free(session->family);
+    sources_close(&session->sources);
+    array_each (record, &session->pending)
+        record_free(record);
+    array_free(&session->pending);
+    span_table_finish(&session->states);
+    span_table_finish(&session->faults);
+    walk_free(&session->walk);
+    code_free(&session->code);
+    tables_free(&session->tables);
+}

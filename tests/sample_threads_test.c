@@ -1,0 +1,235 @@
+/* Threads, their waits and their memory. Loading a profile checks that each thread's states add up
+ * to its lifetime. */
+#include "support/ordinary_user.h"
+#include "support/sampled.h"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#define MS ((uint64_t)1000000)
+#define MIB ((uint64_t)1 << 20)
+
+static void build_family(void)
+{
+    build_sampled("family", "family.c", "-O0");
+}
+
+static void need_scheduler(const struct profile *profile)
+{
+    if (profile->why_missing[PART_WAIT_KINDS])
+        skip_because(profile->why_missing[PART_WAIT_KINDS]);
+}
+
+static void assert_follows_kin(const char *fnstat)
+{
+    const struct profile *profile = sampled_by(fnstat, "./family kin");
+
+    assert_int_equal(profile->threads.count, 5);
+    assert_always_under(profile, "in_thread", ";*clone*;start_thread;toucher;in_thread;*");
+    assert_always_under(profile, "in_child", ";_start;*;main;in_child;*");
+    assert_always_under(profile, "after_exec", ";_start;*;main;after_exec;*");
+    assert_int_equal(amount_like(profile, &profile->faults, PROFILE_NONE, ";touch;"), 3000);
+    for (uint64_t pages = 1000; pages <= 2000; pages += 1000) {
+        const struct profile_thread *thread =
+            thread_named(profile, pages == 1000 ? "touch-1000" : "touch-2000");
+        assert_in_range(thread->counts.of[INPUT_PAGE_FAULTS].value, pages, pages + 30);
+        assert_true(thread->counts.of[INPUT_CPU_TIME].value >= 45 * MS);
+        assert_in_range(time_in_state(profile, thread, STATE_ON_CPU),
+                        thread->counts.of[INPUT_CPU_TIME].value / 10 * 9,
+                        thread->counts.of[INPUT_CPU_TIME].value / 10 * 11);
+    }
+}
+
+static void every_thread_and_child_has_its_own_counts(void **state)
+{
+    (void)state;
+    build_family();
+    assert_follows_kin("fnstat");
+}
+
+static void so_it_has_without_privilege(void **state)
+{
+    (void)state;
+    build_family();
+    assert_follows_kin(fnstat_as_ordinary_user());
+}
+
+static void a_thread_may_exec_or_outlive_its_leader(void **state)
+{
+    (void)state;
+    build_family();
+    assert_always_under(sampled("./family thread-execs"), "after_exec", ";_start;*;main;*");
+    assert_always_under(sampled("./family leader-leaves"), "in_thread", "*;outlives;in_thread;*");
+}
+
+static void five_hundred_threads_fit_in_the_usual_locked_memory(void **state)
+{
+    static const char *const limits[] = {"8192", "64"};
+
+    (void)state;
+    build_family();
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        const char *fnstat = keep(text_format("{ ulimit -l %s 2>/dev/null; true; } && %s",
+                                              limits[i], fnstat_as_ordinary_user()));
+        const struct profile *profile = sampled_by(fnstat, "./family crowd");
+
+        assert_int_equal(profile->threads.count, 501);
+        assert_true(profile->samples.count + profile->lost_samples >= 500);
+        assert_always_under(profile, "member", ";*clone*;start_thread;member;*");
+    }
+}
+
+/* It sleeps for 400 ms, in code with frame pointers that /proc does not show. */
+static void assert_dozes(const struct profile *profile, enum thread_state kind)
+{
+    uint64_t dozing = amount_like(profile, &profile->states, kind, ";_start;*;main;doze;usleep;*");
+
+    assert_in_range(dozing, 390 * MS, profile->duration_ns - 45 * MS);
+    assert_true(time_in_state(profile, profile->threads.items, STATE_ON_CPU) >= 45 * MS);
+}
+
+static void without_privilege_waits_are_found_with_their_stacks(void **state)
+{
+    (void)state;
+    build_family();
+    const struct profile *profile = sampled_by(fnstat_as_ordinary_user(), "./family doze");
+
+    assert_dozes(profile, STATE_WAITING);
+    assert_non_null(profile->why_missing[PART_WAIT_KINDS]);
+    assert_true(profile->counts.of[INPUT_CONTEXT_SWITCHES].value >= 1);
+}
+
+static void sleeping_blocking_and_contending_are_told_apart(void **state)
+{
+    struct statfs scratch;
+
+    (void)state;
+    need_sampling();
+    const struct profile *profile = sampled("$TESTS/../examples/waits 0.5");
+    const struct profile_thread *spinner = thread_named(profile, "spinner");
+
+    need_scheduler(profile);
+    assert_true(time_in_state(profile, spinner, STATE_ON_CPU) +
+                    time_in_state(profile, spinner, STATE_RUNNABLE) >
+                (spinner->ended_ns - spinner->began_ns) / 10 * 9);
+    assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;work;nap;*") > 100 * MS);
+    assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;take_lock;*") > 50 * MS);
+    assert_int_equal(amount_like(profile, &profile->states, STATE_BLOCKED, "*;nap;*"), 0);
+    assert_int_equal(statfs(scratch_folder(), &scratch), 0);
+    if (scratch.f_type == TMPFS_MAGIC)
+        skip_because("the scratch folder is not on a disk");
+    assert_true(amount_like(profile, &profile->states, STATE_BLOCKED, "*;write_through;*") > 0);
+}
+
+static void threads_that_share_a_cpu_are_runnable_in_turn(void **state)
+{
+    (void)state;
+    build_family();
+    need_tool("taskset");
+    const struct profile *profile =
+        sampled("taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') ./family kin");
+
+    /* Each needs 50 ms, so the later of the two waits for about as long. */
+    assert_true(time_in_state(profile, thread_named(profile, "touch-1000"), STATE_RUNNABLE) +
+                    time_in_state(profile, thread_named(profile, "touch-2000"), STATE_RUNNABLE) >
+                40 * MS);
+}
+
+static void assert_grows(const struct profile *profile)
+{
+    const profile_readings *readings = &profile->resident_bytes;
+    uint32_t anonymous = 0;
+    bool is_seen_while_dozing = false;
+
+    assert_in_range(profile->peak_resident_bytes, 64 * MIB, 128 * MIB);
+    assert_in_range(profile->duration_ns, 300 * MS, 60000 * MS);
+    while (strcmp(profile->mappings.items[anonymous], "[anon]") != 0)
+        anonymous++;
+    assert_int_equal(amount_like(profile, &profile->faults, anonymous, ";touch;"), 16384);
+    array_each (span, &profile->states)
+        array_each (reading, readings)
+            is_seen_while_dozing |= span->amount >= 290 * MS && reading->time_ns > span->began_ns &&
+                                    reading->time_ns < span->ended_ns &&
+                                    reading->value >= 64 * MIB && reading->value < 70 * MIB;
+    assert_true(is_seen_while_dozing);
+}
+
+static void memory_is_on_the_clock_of_the_samples(void **state)
+{
+    (void)state;
+    build_family();
+    assert_grows(sampled("./family grow"));
+}
+
+static void so_it_is_in_time_and_pid_namespaces(void **state)
+{
+    const char *unshare = "unshare --fork --pid --mount-proc --time --monotonic 86400";
+
+    (void)state;
+    need_root();
+    build_family();
+    if (shell("%s true", unshare).status != 0)
+        skip_because("time namespaces cannot be made here");
+
+    const struct profile *profile =
+        sampled_by(keep(text_format("%s fnstat", unshare)), "./family grow");
+    assert_grows(profile);
+    need_scheduler(profile);
+    assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;doze;*") > 290 * MS);
+}
+
+static void frequency_is_read_while_the_program_runs(void **state)
+{
+    (void)state;
+    need_root();
+    build_family();
+    if (shell("unshare --mount true").status != 0)
+        skip_because("mount namespaces cannot be made here");
+    scratch_write("with-cpufreq", "for cpu in /sys/devices/system/cpu/cpu[0-9]*; do\n"
+                                  "  mount -t tmpfs none $cpu && mkdir $cpu/cpufreq\n"
+                                  "  echo 2400000 >$cpu/cpufreq/scaling_cur_freq\n"
+                                  "done\nexec \"$@\"\n");
+    const struct profile *profile = sampled_by("unshare --mount sh -e with-cpufreq fnstat",
+                                               "sh -c './family kin; ./family doze'");
+
+    assert_true(profile->frequency_khz.count > 0);
+    assert_true(profile->frequency_khz.count < profile->resident_bytes.count);
+    array_each (reading, &profile->frequency_khz)
+        assert_int_equal(reading->value, 2400000);
+}
+
+static void what_is_switched_off_is_missing_and_not_zero(void **state)
+{
+    (void)state;
+    build_family();
+    const struct profile *profile =
+        sampled("--no-stat --no-wait --no-rss --no-faults ./family execed");
+
+    assert_contains(profile->why_missing[PART_STATES], "--no-wait");
+    assert_contains(profile->why_missing[PART_RESIDENT], "--no-rss");
+    assert_contains(profile->why_missing[PART_FAULTS], "--no-faults");
+    assert_int_equal(profile->counts.of[INPUT_PAGE_FAULTS].certainty, VALUE_MISSING);
+    assert_int_equal(profile->counts.of[INPUT_CONTEXT_SWITCHES].certainty, VALUE_MISSING);
+    assert_int_equal(profile->states.count + profile->faults.count + profile->resident_bytes.count,
+                     0);
+    assert_always_under(profile, "after_exec", ";_start;*");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_thread_and_child_has_its_own_counts),
+        cmocka_unit_test(so_it_has_without_privilege),
+        cmocka_unit_test(a_thread_may_exec_or_outlive_its_leader),
+        cmocka_unit_test(five_hundred_threads_fit_in_the_usual_locked_memory),
+        cmocka_unit_test(without_privilege_waits_are_found_with_their_stacks),
+        cmocka_unit_test(sleeping_blocking_and_contending_are_told_apart),
+        cmocka_unit_test(threads_that_share_a_cpu_are_runnable_in_turn),
+        cmocka_unit_test(memory_is_on_the_clock_of_the_samples),
+        cmocka_unit_test(so_it_is_in_time_and_pid_namespaces),
+        cmocka_unit_test(frequency_is_read_while_the_program_runs),
+        cmocka_unit_test(what_is_switched_off_is_missing_and_not_zero),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
