@@ -191,23 +191,12 @@ static int run(struct cycle_options *options)
     return status;
 }
 
-static int help(void)
-{
-    struct error err;
-
-    cycle_options_print_help(stdout);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return 0;
-    error_from_errno(&err, "cannot write standard output");
-    return say_failure(&err);
-}
-
 int cycle_command(int argc, char **argv)
 {
     struct cycle_options options = {0};
     struct error err;
     int status = !cycle_options_parse(argc, argv, &options, &err) ? say_failure(&err)
-                 : options.counting.help                          ? help()
+                 : options.counting.help                          ? cycle_options_show_help()
                                                                   : run(&options);
 
     cycle_options_free(&options);

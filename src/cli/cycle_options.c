@@ -167,22 +167,30 @@ static void print_metric_names(FILE *out)
     fputc('\n', out);
 }
 
-void cycle_options_print_help(FILE *out)
+int cycle_options_show_help(void)
 {
     struct flag flags[COUNT_OF(entries)];
     struct flag_table table = make_table(flags);
+    char *after = NULL;
+    size_t size = 0;
+    FILE *out = text_stream(&after, &size);
 
-    fputs("Usage: fnstat cycle [OPTIONS] [--] COMMAND [ARG...]\n"
-          "\n"
-          "Runs COMMAND many times, and prints a row of TSV for each run. With --vs, COMMAND\n"
-          "is the base, and the two commands run in shuffled pairs and are compared.\n",
-          out);
-    flags_print(&table, out);
     print_metric_names(out);
     fputs("\nExit status: 0, or that of the run that failed; 125 if fnstat fails. With\n"
           "--fail-above: 0 within the limit; 1 for a regression; 2 if it is too noisy to\n"
           "tell; 125 if a run fails, or what is gated is missing, never ran or is n/a.\n",
           out);
+    text_stream_close(out);
+
+    int status = flags_show_help(
+        &table,
+        "Usage: fnstat cycle [OPTIONS] [--] COMMAND [ARG...]\n"
+        "\n"
+        "Runs COMMAND many times, and prints a row of TSV for each run. With --vs, COMMAND\n"
+        "is the base, and the two commands run in shuffled pairs and are compared.\n",
+        after);
+    free(after);
+    return status;
 }
 
 /* ---- What they mean together ---- */

@@ -20,6 +20,7 @@ struct cycle_options {
 /* Fills zeroed options, and refuses those that contradict each other. Free them on failure too. */
 bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, struct error *err);
 void cycle_options_free(struct cycle_options *options);
-void cycle_options_print_help(FILE *out);
+/* Returns the status to exit with. */
+int cycle_options_show_help(void);
 
 #endif

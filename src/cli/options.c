@@ -3,7 +3,6 @@
 
 #include "values.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,14 +12,7 @@ static bool take_region(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    array_each (region, &options->regions)
-        if (strcmp(*region, text) == 0)
-            return true;
-    if (options->regions.count == MONITOR_MOST_REGIONS)
-        return error_set(err, "too many regions: at most %d can be measured in one run",
-                         MONITOR_MOST_REGIONS);
-    array_push(&options->regions, text);
-    return true;
+    return add_region_text(&options->regions, text, MONITOR_MOST_REGIONS, err);
 }
 
 static bool take_all(void *settings, const char *object, struct error *err)
@@ -79,24 +71,15 @@ static bool take_skip(void *settings, const char *text, struct error *err)
 static bool take_pid(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
-    uint64_t pid = 0;
 
-    if (!parse_whole_number(text, &pid) || pid == 0 || pid > INT_MAX)
-        return error_set(err, "--pid takes one process id, not '%s'", text);
-    if (options->monitor.pid && options->monitor.pid != (pid_t)pid)
-        return error_set(err, "--pid is given twice: attach to one process at a time");
-    options->monitor.pid = (pid_t)pid;
-    return true;
+    return parse_pid_option(text, &options->monitor.pid, err);
 }
 
 static bool take_duration(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
-    uint64_t *ns = &options->monitor.duration_ns;
 
-    return (parse_duration(text, ns) && *ns > 0) ||
-           error_set(err, "--duration takes a time above zero, such as 10, 2s or 500ms, not '%s'",
-                     text);
+    return parse_duration_option(text, &options->monitor.duration_ns, err);
 }
 
 static bool take_engine(void *settings, const char *text, struct error *err)

@@ -2,38 +2,9 @@
 
 #include "guard.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
-
-/* Leaves the program to be reaped. */
-static bool await_end(pid_t pid, struct error *err)
-{
-    for (bool is_suspended = false;;) {
-        struct guard_news news = {0};
-        siginfo_t info = {0}, taken = {0};
-
-        if (guard_take_news(&news))
-            guard_pass_on(news.signals, pid);
-        if (news.is_orphaned || news.internal_error)
-            return error_set(err, "fnstat was killed; the program runs on");
-        if (waitid(P_PID, (id_t)pid, &info, WEXITED | WSTOPPED | WCONTINUED | WNOWAIT) != 0) {
-            if (errno == EINTR)
-                continue;
-            return error_from_errno(err, "cannot wait for the program");
-        }
-        if (info.si_code != CLD_STOPPED && info.si_code != CLD_CONTINUED)
-            return true;
-        if (waitid(P_PID, (id_t)pid, &taken, WSTOPPED | WCONTINUED | WNOHANG) != 0 || !taken.si_pid)
-            continue; /* it has ended since */
-        if (taken.si_code == CLD_STOPPED || is_suspended)
-            guard_mirror(taken.si_code == CLD_STOPPED ? taken.si_status : SIGCONT);
-        is_suspended = taken.si_code == CLD_STOPPED;
-    }
-}
 
 /* Until it is reaped, a process has both its CPU time and its first thread's. */
 static bool used_threads(pid_t pid)
@@ -50,14 +21,23 @@ static bool used_threads(pid_t pid)
     return first_ns && (uint64_t)all.tv_sec * 1000000000 + (uint64_t)all.tv_nsec > first_ns;
 }
 
-static bool reap(pid_t pid, struct result *result, struct rusage *usage, struct error *err)
+/* Each change is looked at before the guard takes it, and so the end before the program is reaped.
+ */
+static bool await_end(struct child *child, struct result *result, uint64_t *ended_ns,
+                      struct error *err)
 {
-    int status = 0;
+    while (!child->has_ended) {
+        siginfo_t info = {0};
+        bool is_over = waitid(P_PID, (id_t)child->pid, &info,
+                              WEXITED | WSTOPPED | WCONTINUED | WNOWAIT) == 0 &&
+                       info.si_code != CLD_STOPPED && info.si_code != CLD_CONTINUED;
 
-    result->used_threads = used_threads(pid);
-    if (TEMP_FAILURE_RETRY(wait4(pid, &status, 0, usage)) < 0)
-        return error_from_errno(err, "cannot wait for the program");
-    result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        *ended_ns = clock_now_ns();
+        result->used_threads = is_over && used_threads(child->pid);
+        if (!guard_mind_child(child, false, err))
+            return false;
+    }
+    result->exit_status = child->exit_status;
     return true;
 }
 
@@ -65,19 +45,15 @@ static bool count_program(struct tally *tally, struct launch *launch,
                           struct program_counters *counters, struct error *err)
 {
     uint64_t columns[LEDGER_MOST_COLUMNS] = {0};
-    uint64_t began_ns = clock_now_ns();
-    struct rusage usage;
+    uint64_t began_ns = clock_now_ns(), ended_ns = 0;
+    struct child child = {.pid = launch->pid};
 
-    if (!launch_go(launch, err) || !await_end(launch->pid, err))
-        return false;
-
-    uint64_t elapsed_ns = clock_now_ns() - began_ns;
-    if (!reap(launch->pid, tally->result, &usage, err) || launch_failed(launch, err) ||
-        !program_counters_read(counters, &usage, columns, err))
+    if (!launch_go(launch, err) || !await_end(&child, tally->result, &ended_ns, err) ||
+        launch_failed(launch, err) || !program_counters_read(counters, &child.usage, columns, err))
         return false;
     tally->result->engine = "none";
     tally_set_program(tally, columns);
-    tally_finish(tally, launch->pid, elapsed_ns);
+    tally_finish(tally, launch->pid, ended_ns - began_ns);
     return true;
 }
 
