@@ -156,6 +156,13 @@ void nearest_offer(struct nearest *nearest, const char *name);
 /* Appends "; did you mean a, b or c?" if any name was close, and frees the names. */
 void nearest_suggest(struct nearest *nearest, struct error *err);
 
+/* ---- Numbers ---- Nothing before or after them, no sign, the same in any locale. */
+
+/* Decimal digits that fit in 64 bits. */
+bool parse_whole_number(const char *text, uint64_t *number);
+/* Such as 500ms, 1.5s or 1m30s. A number alone is seconds. */
+bool parse_duration(const char *text, uint64_t *ns);
+
 /* ---- Messages ---- One printable line each, on standard error. */
 
 void say_error(const struct error *err);

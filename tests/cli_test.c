@@ -1,5 +1,4 @@
 /* The command line, through the executable. The counts are those in programs/cli/pages.c. */
-#include "cli/values.h"
 #include "support/support.h"
 
 #include <jansson.h>

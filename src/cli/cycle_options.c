@@ -1,7 +1,6 @@
 #include "cycle_options.h"
 
 #include "destination.h"
-#include "values.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "flags.h"
 
-#include "values.h"
-
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 /* The table of options, which both the parser and --help read. */
 #include "options.h"
 
-#include "values.h"
-
 #include <stdlib.h>
 #include <string.h>
 

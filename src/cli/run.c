@@ -5,7 +5,6 @@
 #include "guard.h"
 #include "publish.h"
 #include "sample.h"
-#include "values.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Strict readers of numbers and durations. */
-#include "values.h"
+#include "base.h"
 
 #include <ctype.h>
 #include <string.h>
