@@ -91,6 +91,7 @@ static void a_table_may_be_laid_out_in_many_ways(void **state)
     static const char *const tables[] = {
         "\xef\xbb\xbfregion,instructions,calls\r\nf,1234567,1\r\n",
         "region,instructions,calls\rf,1234567,1",
+        "```\ncalls, region, instructions, Time elapsed\n1, f, 1234567, 5\n```\n",
         "sep=;\nregion;instructions;calls\nf;1.234.567;1\n",
         "CALLS\tInstructions\tRegion\n1\t1 234 567\tf\n",
         "Baseline, by region,,\n,,\nregion,instructions,calls,,\n\nf,\"1,234,567.00\",1,,\n,,,,\n",
@@ -139,8 +140,8 @@ static void a_mark_is_settled_by_the_other_numbers_or_refused(void **state)
     assert_true(total("(program)", "elapsed_s") == 1.234 && total("f", "instructions") == 5000);
     parse("run\tcs_per_sec\telapsed_s\n1\t1,234\t0.5\n");
     assert_true(total("(program)", "cs_per_sec") == 1234);
-    parse("region;instructions\nf;1.234\n"); /* a count is whole */
-    assert_true(total("f", "instructions") == 1234);
+    parse("region;instructions\ng;12.000\nf;1.234\n"); /* a count is whole */
+    assert_true(total("f", "instructions") == 1234 && total("g", "instructions") == 12000);
 
     assert_refused("run;elapsed_s\n\n1;1,234\n", "line 3: '1,234' under elapsed_s is ambiguous");
     assert_refused("region;instructions\nf;12.000\n",
@@ -201,7 +202,7 @@ static void regions_and_events_may_both_have_colons(void **state)
 static void sorted_runs_go_back_in_their_order(void **state)
 {
     (void)state;
-    parse("elapsed_s\trun\n0.1\t3\n0.2\t1\n0.3\t2\n");
+    parse("Elapsed s\t#run\tipc\n0.1\t3\t1\n0.2\t1\t1\n0.3\t2\t1\n");
     assert_memory_equal(series_of("(program)", "elapsed_s")->totals.items,
                         ((double[]){0.2, 0.3, 0.1}), 3 * sizeof(double));
 }
@@ -209,6 +210,8 @@ static void sorted_runs_go_back_in_their_order(void **state)
 static void json_may_be_edited_and_follow_the_programs_output(void **state)
 {
     (void)state;
+    parse("{\"fnstat\": 1.0, \"skip\": 0.0, \"regions\": [" REGION("f", "5.0") "]}");
+    assert_string_equal(set.facts[FACT_SKIP], "0");
     parse("{\"mine\": 1}\nsum {" RESULT(REGION("f", "18446744073709551615")) "\ndone\n");
     assert_true(total("f", "instructions") == 0x1p64);
     parse("{\"mine\": 1}\n{\"new\": [{}, [true, -1.5e3]], \"regions\": [" REGION(

@@ -1,5 +1,6 @@
 #include "sheet.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,15 @@ static bool is_plain_ascii(const char *text)
     return !*text;
 }
 
+static bool is_markup(const char *text, const char *at)
+{
+    if (*at == '_') /* inside a word it is not */
+        return at == text || !isalnum((unsigned char)at[-1]) || !isalnum((unsigned char)at[1]);
+    if (*at == '.')
+        return at - text >= 3 && text_starts_with(at - 3, "www");
+    return text_starts_with(at, "://") || strchr("\\`*[]<>|~&#!$", *at);
+}
+
 /* Frees its argument. An empty comment stops a mention or a link to an issue, which a backslash
  * does not. */
 static char *escape_markdown(char *text)
@@ -36,9 +46,7 @@ static char *escape_markdown(char *text)
     char *escaped = must_alloc(strlen(text) + 1, sizeof "\\#<!---->"), *end = escaped;
 
     for (const char *at = text; *at; at++) {
-        bool starts_link =
-            text_starts_with(at, "://") || (*at == '.' && at > text && at[-1] == 'w');
-        if (starts_link || strchr("\\`*_[]<>|~&#!$", *at))
+        if (is_markup(text, at))
             *end++ = '\\';
         *end++ = *at;
         if (*at == '@' || *at == '#')

@@ -170,8 +170,11 @@ static void write_reason(const struct comparison *comparison, const struct chang
                      ? text_format("%+.4g%%, beyond the limit",
                                    percent_change(change->mean[BASE], change->mean[NEW]))
                      : text_copy("up from zero");
+    /* At the start of a line, a name could begin a list. */
     sheet_say(format, NULL, TONE_PLAIN,
-              text_format("%s, %s: %s.", change->region, change->event, reason), out);
+              text_format("%s%s, %s: %s.", format == COMPARISON_MARKDOWN ? "In " : "",
+                          change->region, change->event, reason),
+              out);
     free(reason);
 }
 

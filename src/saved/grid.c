@@ -108,14 +108,34 @@ static bool names_a_measure(const char *name)
     return event_is_known(name) || (colon && event_is_known(colon + 1));
 }
 
+static void replace_all(char *text, char from, char to)
+{
+    while ((text = strchr(text, from)))
+        *text = to;
+}
+
+/* Drops the comment sign of "#run", and makes "Time elapsed" and "elapsed s" names again. */
+static char *mend_heading(char *name)
+{
+    char *hash = strrchr(name, '#'), *colon = strrchr(name, ':'), *event = colon ? colon : name;
+
+    if (hash && (hash == name || same_name(hash, "#run")))
+        return hash + 1 + strspn(hash + 1, " ");
+    if (strchr(event, ' ') && !strchr(event, '_')) {
+        replace_all(event, ' ', '_');
+        if (colon || (!event_is_known(name) && fact_named(name) == FACTS))
+            replace_all(event, '_', '-');
+    }
+    return name;
+}
+
 /* A title may well have the word "region" or "run", but hardly as a cell beside an event's. */
 static bool is_header(struct grid *grid)
 {
     bool has_measure = false;
 
     array_each (name, &grid->header) {
-        if (name == grid->header.items && **name == '#')
-            *name += 1 + strspn(*name + 1, " ");
+        *name = mend_heading(*name);
         has_measure = has_measure || names_a_measure(*name);
     }
     grid->has_runs = !has_column(grid, "region");
@@ -151,7 +171,7 @@ static const char *header_after_output(const char *line)
 
     if (!start)
         start = strstr(line, "region,");
-    return start && start > line && start[-1] != ',' ? start : NULL;
+    return start;
 }
 
 static bool may_be_header(const char *line)
@@ -170,7 +190,7 @@ bool grid_find_header(struct grid *grid)
 
         const char *start = header_after_output(line);
         bool found =
-            may_be_header(line) && ((start && try_header(grid, start)) || try_header(grid, line));
+            may_be_header(line) && (try_header(grid, line) || (start && try_header(grid, start)));
         *end = ending;
         if (found)
             return true;
@@ -187,13 +207,13 @@ static size_t count_filled(char *const *cells, size_t count)
     return count;
 }
 
-/* Blank, a comment, or a rule of a table with borders. */
+/* Blank, a comment, a fence of Markdown, or a rule of a table with borders. */
 static bool is_decoration(char *const *cells, size_t count)
 {
     if (count_filled(cells, count) == 1 && *cells[0] == '#')
         return true;
     for (size_t i = 0; i < count; i++)
-        if (*cells[i] && cells[i][strspn(cells[i], "+-:")])
+        if (*cells[i] && cells[i][strspn(cells[i], "+-:`")])
             return false;
     return true;
 }

@@ -23,6 +23,7 @@ struct grid {
 
     /* A line on which a number shows that decimals follow a point, or a comma; or 0. */
     size_t point_line, comma_line;
+    char count_mark; /* one that a count has, which is hardly a fraction; or 0 */
 };
 
 /* Leaves the source as it is. */
@@ -60,7 +61,7 @@ static inline enum number_kind count_kind(const char *event)
 bool cell_is_missing(const char *cell);
 /* Call for each column of numbers before any is read: it learns how the file writes decimals.
  * Returns false for one that holds only remarks. */
-bool grid_survey(struct grid *grid, size_t column);
+bool grid_survey(struct grid *grid, size_t column, bool holds_counts);
 bool grid_number(const struct grid *grid, size_t row, size_t column, enum number_kind kind,
                  struct number *number, struct error *err);
 

@@ -184,7 +184,7 @@ static bool read_plain(const char *cell, bool takes_point, double *value)
     return length > 0 && length <= MOST_PLAIN_DIGITS;
 }
 
-bool grid_survey(struct grid *grid, size_t column)
+bool grid_survey(struct grid *grid, size_t column, bool holds_counts)
 {
     bool has_number = false, has_remark = false;
 
@@ -200,6 +200,8 @@ bool grid_survey(struct grid *grid, size_t column)
             has_number = true;
             if (spelling.decimal_mark && !*line)
                 *line = grid->lines.items[row];
+            if (holds_counts && spelling.open_mark && !text_ends_with(spelling.text, "000"))
+                grid->count_mark = spelling.open_mark;
         } else {
             has_remark = has_remark || !cell_is_missing(cell);
         }
@@ -212,15 +214,14 @@ static char settle_decimal_mark(const struct grid *grid, const struct spelling *
                                 enum number_kind kind)
 {
     char mark = spelling->open_mark;
-    bool may_be_whole = text_ends_with(spelling->text, "000");
 
     if (grid->point_line || grid->comma_line)
         return grid->point_line ? '.' : ',';
     if (kind == NUMBER_REAL)
-        return mark == '.' ? '.' : '\0';
-    if (mark == ',' && grid->separator == ',')
-        return '.';
-    return may_be_whole ? '\0' : other_mark(mark); /* a count has no fraction */
+        return mark == '.' && mark != grid->count_mark ? '.' : '\0';
+    if (mark == grid->count_mark || (mark == ',' && grid->separator == ','))
+        return other_mark(mark);
+    return '\0';
 }
 
 bool grid_number(const struct grid *grid, size_t row, size_t column, enum number_kind kind,

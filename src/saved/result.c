@@ -128,10 +128,15 @@ static void read_fact(struct reader *reader, const char *key)
 {
     enum fact fact = fact_named(key);
 
-    if (fact == FACTS)
+    if (fact == FACTS) {
         scanner_skip(&reader->scanner);
-    else
+    } else if (fact == FACT_SKIP || fact == FACT_EXIT_STATUS) {
+        double number = scanner_amount(&reader->scanner);
+        if (number < 0x1p64)
+            measurements_set_number(reader->set, fact, (uint64_t)number);
+    } else {
         measurements_set_fact(reader->set, fact, scanner_text(&reader->scanner));
+    }
 }
 
 static void read_object(struct reader *reader)
@@ -166,6 +171,8 @@ static void read_version(struct reader *reader)
 {
     double version = scanner_amount(&reader->scanner);
 
+    if (isnan(version))
+        scanner_fail(&reader->scanner, "the format's version should be here");
     if (version == NEWEST_VERSION || reader->scanner.problem)
         return;
     source_fail(reader->source, reader->scanner.line, reader->err,

@@ -107,9 +107,7 @@ static bool read_fact(struct reader *reader, size_t column, enum fact fact)
     for (size_t row = 0; row < grid->lines.count; row++) {
         const char *cell = grid_cell(grid, row, column);
 
-        if (value && same_name(cell, value))
-            continue;
-        if (cell_is_missing(cell))
+        if ((value && same_name(cell, value)) || cell_is_missing(cell))
             continue;
         if (value)
             return source_fail(grid->source, grid->lines.items[row], reader->err,
@@ -146,7 +144,8 @@ static bool take_column(struct reader *reader, size_t column)
     if (same_name(name, "estimated")) {
         for (size_t row = 0; row < grid->lines.count; row++)
             reader->is_estimated |= strchr("0nN", *grid_cell(grid, row, column)) == NULL;
-    } else if (grid_survey(grid, column) || strchr(name, ':') || event_is_known(name)) {
+    } else if (grid_survey(grid, column, strchr(name, ':')) || strchr(name, ':') ||
+               event_is_known(name)) {
         array_push(&reader->columns, split_column(reader, column));
     }
     return source_check_size(grid->source, reader->set, reader->err);
@@ -171,6 +170,8 @@ static bool order_runs(struct reader *reader)
     const struct grid *grid = reader->grid;
     size_t column = grid_column(grid, "run");
 
+    if (column != NO_COLUMN)
+        grid_survey(reader->grid, column, true);
     for (size_t row = 0; row < grid->lines.count; row++) {
         struct number number = {.value = (double)row};
 

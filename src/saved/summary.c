@@ -53,7 +53,7 @@ static bool find_event_columns(struct reader *reader)
         bool is_self = strncasecmp(name, SELF_PREFIX, strlen(SELF_PREFIX)) == 0;
 
         name += is_self ? strlen(SELF_PREFIX) : 0;
-        if (is_label(name) || (!grid_survey(grid, i) && !event_is_known(name)))
+        if (is_label(name) || (!grid_survey(grid, i, true) && !event_is_known(name)))
             continue;
         add_column(reader, (struct event_column){i, measurements_event(reader->set, name), is_self,
                                                  count_kind(name)});
@@ -75,7 +75,7 @@ static bool find_stats_columns(struct reader *reader)
     if (self != NO_COLUMN)
         add_column(reader, (struct event_column){.index = self, .is_self = true});
     array_each (column, &reader->columns)
-        grid_survey(grid, column->index);
+        grid_survey(grid, column->index, true);
     return true;
 }
 
@@ -159,7 +159,7 @@ bool read_summary(struct grid *grid, struct measurements *set, struct error *err
     reader.has_parts = grid_column(grid, "tid") != NO_COLUMN ||
                        (reader.calls == NO_COLUMN && reader.event == NO_COLUMN);
     if (reader.calls != NO_COLUMN)
-        grid_survey(grid, reader.calls);
+        grid_survey(grid, reader.calls, true);
 
     bool ok = reader.event == NO_COLUMN ? find_event_columns(&reader) : find_stats_columns(&reader);
     reader.calls_event = measurements_event(set, MEASURED_CALLS);
