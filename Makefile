@@ -148,7 +148,7 @@ soak:
 
 lint: tidy lint-page
 	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
-	shellcheck -x .ci/run scripts/* $(wildcard examples/*.sh examples/*/*.sh)
+	shellcheck -x .ci/run scripts/* $(wildcard examples/sweep examples/*.sh examples/*/*.sh)
 	mandoc -Tlint man/*.1
 
 CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)

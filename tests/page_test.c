@@ -137,6 +137,7 @@ static void make_known(struct made_profile *made)
     set_counts(&profile->counts, 2000, 1000);
     metric_counts_lose(&profile->counts, INPUT_BRANCHES, "no such counter");
     metric_counts_lose(&profile->counts, INPUT_BRANCH_MISSES, "no such counter");
+    array_push(&profile->command, text_copy("two words"));
     array_push(&profile->notes, text_copy("A note."));
     array_push(&profile->source_lines,
                (struct profile_source_line){0, 20, text_copy("\twhile (*at < end)")});
@@ -265,6 +266,13 @@ static void twenty_thousand_threads_can_be_listed_and_chosen(void **state)
     check_profile(&made, "manyThreads");
 }
 
+static void a_real_run_shows_its_hotspots(void **state)
+{
+    (void)state;
+    shell_ok("fnstat run -o real -- " SOURCE_ROOT "/examples/split 0.3");
+    check("realProgram", "real/" PAGE_FILE_NAME);
+}
+
 static void check_difference(struct made_profile *base, struct made_profile *changed,
                              const char *name)
 {
@@ -323,6 +331,7 @@ int main(void)
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_stack_of_a_thousand_frames_can_be_followed),
         cmocka_unit_test(twenty_thousand_threads_can_be_listed_and_chosen),
+        cmocka_unit_test(a_real_run_shows_its_hotspots),
         cmocka_unit_test(a_difference_is_in_time_and_shows_what_is_gone),
     };
 

@@ -45,45 +45,27 @@ void facts_put_run(struct json *json, const struct profile *profile)
     facts_put_each(json, "notes", note, &profile->notes, *note);
 }
 
-/* The commands all end with the program's own words, which may be long. Returns what they share,
- * from a blank on, so that no character is split. The caller frees it. */
-static char *shared_ending(const struct profile *profile)
-{
-    char *first = NULL;
-    const char *ending = "";
-
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        char *command = profile_measure_command(profile, i);
-
-        if (command && !first) {
-            first = text_copy(command);
-            ending = strchrnul(first, ' ');
-        }
-        while (command && !text_ends_with(command, ending))
-            ending = strchrnul(ending + 1, ' ');
-        free(command);
-    }
-
-    char *shared = text_copy(ending);
-    free(first);
-    return shared;
-}
-
+/* The commands all end with the program's arguments, which may be long, and so are written once. */
 static void put_commands(struct json *json, const struct profile *profile, const uint32_t *order)
 {
-    char *ending = shared_ending(profile);
+    struct profile bare = *profile;
+    char *ending = NULL;
 
-    json_put_text(json, "measureEnding", ending);
+    bare.command.count = profile->command.count > 0;
     json_open(json, "measureBeginnings", '[', JSON_ONE_LINE);
     for (size_t i = 0; i < profile->functions.count; i++) {
-        char *command = profile_measure_command(profile, order[i]);
+        char *beginning = profile_measure_command(&bare, order[i]);
 
-        if (command)
-            command[strlen(command) - strlen(ending)] = '\0';
-        json_put_text(json, NULL, command);
-        free(command);
+        json_put_text(json, NULL, beginning);
+        if (beginning && !ending) {
+            char *whole = profile_measure_command(profile, order[i]);
+            ending = text_copy(whole + strlen(beginning));
+            free(whole);
+        }
+        free(beginning);
     }
     json_close(json, ']');
+    json_put_text(json, "measureEnding", ending ? ending : "");
     free(ending);
 }
 

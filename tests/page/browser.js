@@ -36,6 +36,7 @@ export class Reader {
 
     async open(path) {
         this.url = pathToFileURL(path).href;
+        await this.page.mouse.move(0, 0);
         await this.page.goto(this.url);
         await this.page.waitForFunction(() => !document.body.innerText.startsWith("Loading"));
     }

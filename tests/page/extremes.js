@@ -33,7 +33,7 @@ export async function oddNames(reader) {
 
     assert((await page.title()).includes("</script><!--"));
     await reader.eachTab(async (name) => {
-        if (name === "Flame graph") await reader.clickFlame(0.5, 1);
+        if (name === "Flame graph") await reader.clickFlame(0.25, 1);
         await reader.shows("main", ODD_NAME);
         assert.equal(await page.locator("img, script").count(), 0);
     });
@@ -73,6 +73,9 @@ export async function deepStacks(reader) {
     const { x, y, height } = await reader.flame.boundingBox();
     await reader.page.mouse.click(x + 50, y + height - 8);
     await reader.shows(".flame-status", "f999 100.0%");
+    await reader.press("Escape");
+    await reader.clickFlame(0.5, 1);
+    await reader.shows(".flame-status", "f0 100.0%");
 
     await reader.tab("Call tree");
     await reader.part("Call tree").focus();
@@ -98,10 +101,11 @@ export async function manyThreads(reader) {
     await reader.shows("header", "5,000 of 20,000 samples");
 }
 
-/** examples/split spends three quarters of its time in one function. */
+/** examples/split. */
 export async function realProgram(reader) {
     await reader.tab("Hotspots");
     const [first, second] = (await reader.rows("Hotspots")).map((row) => row.split("|"));
     assert.deepEqual([first[4], second[4]], ["heavy", "light"]);
+    await reader.shows("[aria-label='Hot lines']", "BURN(3 * length);");
     await reader.isSoundOnEachTab();
 }

@@ -37,6 +37,8 @@ export async function dragging(reader) {
         await reader.drawn();
     };
 
+    await drag(0.001, 0.45); // from where a handle would be
+    assert.match(await reader.text("header"), /59\d of 1,000 samples/);
     await drag(0.72, 0.45); // no sample is near either end
     await reader.shows("header", "150 of 1,000 samples");
     await drag(0.72, 1.01); // by its handle, and past the end
@@ -51,7 +53,7 @@ export async function threadSelection(reader) {
     await reader.click("button", "3 threads");
     await pick("102");
     await reader.hasRows("Top hotspots", ["100.0%|150 ms|100.0%|hash|prog"]);
-    await reader.shows(".timeline", "mean 0.15 cores", "all threads");
+    await reader.shows(".timeline", "mean ≥0.15 cores", "all threads");
     await reader.click("checkbox", "Group by name");
     await reader.hasRows("Threads to count", ["|prog|1 thread|650", "–|worker|2 threads|350"]);
     await pick("worker");

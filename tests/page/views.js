@@ -10,7 +10,7 @@ export async function overview(reader) {
         "10.0%|100 ms|10.0%|[kernel]|",
         "10.0%|100 ms|10.0%|peek|prog",
     ]);
-    await reader.shows(".command", "fnstat -r hash -s -- ./prog");
+    await reader.shows(".command", "fnstat -r hash -s -- ./prog 'two words'");
     await reader.shows(".metrics", "IPC 2.00", "n/a", "no such counter");
     await reader.shows(".state-summary", "On CPU 1.00 s (50.0%)", "Asleep 750 ms (37.5%)");
     await reader.shows("main", "A note.", "2023-11-14 22:13:20 UTC", "Test CPU, 4 CPUs");
@@ -134,7 +134,7 @@ export async function timeline(reader) {
 
     await reader.shows(
         ".timeline",
-        "mean 1.00 cores",
+        "mean ≥1.00 cores",
         "2 cores",
         "up to 100 MiB",
         "n/a: no cpufreq",

@@ -142,7 +142,9 @@ export class AccessPanel {
             mappings: tally("Mapping", facts.mappings, { more: latency("mappings") }),
             tlbs: tally("TLB", facts.accessTlbs),
         };
-        const tables = Object.values(this.#tallies).map(({ element }) => element);
+        const { levels, tlbs, bands, functions, mappings } = this.#tallies;
+        const served = el("div", "stack", levels.element, tlbs.element);
+        const tables = [el("div", "", served), bands.element, functions.element, mappings.element];
         this.element = el(
             "div",
             "",

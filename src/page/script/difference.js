@@ -1,5 +1,6 @@
 // The page of `fnstat diff`: a flame graph of what changed, and the functions that moved.
 // Everything is in time, so that a function whose share grew only because others shrank is grey.
+import { highestOf } from "./amounts.js";
 import { choice, codeName, el, fill, legend, remark, searchBox, section } from "./dom.js";
 import { Flame } from "./flame.js";
 import { formatShare, formatTime, matchNames } from "./format.js";
@@ -52,9 +53,11 @@ function changeModel({ before, after }, weights) {
             return (node) => {
                 const ns = after.total[node] - before.total[node];
                 const share = Math.min(1, Math.abs(ns) / weights.total[node]);
+                const colour = ns > 0 ? more : less;
+                const tint = `color-mix(in srgb, ${colour} ${Math.min(30, 150 * share)}%, ${same})`;
                 return [
-                    [same, 1],
-                    [ns > 0 ? more : less, share],
+                    [tint, 1],
+                    [colour, share],
                 ];
             };
         },
@@ -81,9 +84,7 @@ function changeFlame(change) {
         ["var(--less)", "less time"],
         ["var(--same)", "unchanged"],
     ]);
-    const hint = remark(
-        "The coloured part of a box is its change, callees included. All blue is gone.",
-    );
+    const hint = remark("The strong part of a box is its change, callees included.");
 
     flame.show(models[0]);
     return { flame, element: el("div", "stack", flame.element, el("div", "caption", key, hint)) };
@@ -98,11 +99,11 @@ function changeFlame(change) {
 function changeColumns(change, cost, title) {
     const before = change.before.byFunction[cost];
     const after = change.after.byFunction[cost];
-    const whole = Math.max(change.before.sum, change.after.sum);
     const size = (/** @type {number} */ fn) => Math.abs(after[fn] - before[fn]);
+    const largest = highestOf(after.map((_, fn) => size(fn))) || 1;
     const bar = (/** @type {number} */ fn) => {
         const cell = el("span", "share", signedTime(after[fn] - before[fn]));
-        cell.style.setProperty("--share", `${(100 * size(fn)) / whole}%`);
+        cell.style.setProperty("--share", `${(100 * size(fn)) / largest}%`);
         cell.style.setProperty("--bar", after[fn] > before[fn] ? "var(--more)" : "var(--less)");
         return cell;
     };

@@ -18,6 +18,7 @@ import { freshContext, repaintWith, styleValue } from "./theme.js";
 
 const BOX_HEIGHT = 19;
 const BOX_PADDING = 4;
+const ANCESTORS_IN_SIGHT = 3;
 const FLAME_KEYS = "Arrow keys move, Enter zooms in, Escape zooms out.";
 
 export class Flame {
@@ -59,7 +60,6 @@ export class Flame {
     /** Zooms out, and searches. @param {string} text */
     search(text) {
         this.#search.value = text;
-        this.#graph.scrollTop = 0;
         this.#zoomTo(0);
         this.#find();
     }
@@ -101,10 +101,7 @@ export class Flame {
             ArrowUp: up,
             Home: () => this.#moveTo(this.#rows[0]?.boxes[0]),
             Enter: () => this.#zoomTo(this.#cursor),
-            Escape: () => {
-                this.#zoomTo(0);
-                this.#moveTo(this.#cursorBox());
-            },
+            Escape: () => this.#zoomTo(0),
         });
     }
 
@@ -136,6 +133,9 @@ export class Flame {
         this.#zoom = this.#cursor = node;
         this.#tip.hidden = true;
         this.#layOut();
+        // Ancestors give way, so that there is room for what is below.
+        const top = ((this.#cursorBox()?.depth ?? 0) - ANCESTORS_IN_SIGHT) * BOX_HEIGHT;
+        this.#graph.scrollTop = Math.max(0, top);
     }
 
     #find() {

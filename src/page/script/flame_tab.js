@@ -1,7 +1,7 @@
 // The Flame graph tab: time on the CPU, waits or page faults, coloured by the file of the code.
 import { choice, el, fill, legend, remark } from "./dom.js";
 import { Flame } from "./flame.js";
-import { counted, fileName, formatShare, formatTime } from "./format.js";
+import { counted, objectName, formatShare, formatTime } from "./format.js";
 import { objectOf } from "./profile.js";
 import { Slice } from "./slice.js";
 import { isWait } from "./states.js";
@@ -19,8 +19,8 @@ import { ranked } from "./amounts.js";
  * @property {string | null} caveat
  */
 
-const OBJECT_HUES = [28, 205, 135, 285, 52, 175];
-const KERNEL_HUE = 355;
+const OBJECT_HUES = [55, 245, 145, 305, 100, 195];
+const KERNEL_HUE = 15;
 
 /**
  * @param {Profile} profile
@@ -61,10 +61,9 @@ function measuresOf({ facts, states, faults }) {
  * @param {boolean} isInline
  */
 function frameColour(hue, shade, isInline) {
-    const [saturation, lightness] = isDark()
-        ? [isInline ? 30 : 48, (isInline ? 23 : 31) + shade]
-        : [isInline ? 75 : 72, (isInline ? 86 : 71) + 1.5 * shade];
-    return `hsl(${hue ?? 220} ${hue === undefined ? 8 : saturation}% ${lightness}%)`;
+    const chroma = (isInline ? 0.055 : 0.1) * (hue === undefined ? 0.1 : 1);
+    const lightness = isDark() ? (isInline ? 39 : 49) : isInline ? 89 : 80;
+    return `oklch(${lightness + shade}% ${chroma} ${hue ?? 260})`;
 }
 
 /** The busiest files of the whole run get a hue each. @param {Profile} profile */
@@ -110,10 +109,12 @@ export class FlameTab {
         /** @type {[string, string][]} */
         const entries = [...this.#hues].map(([path, hue]) => [
             frameColour(hue, 2, false),
-            fileName(path),
+            objectName(path),
         ]);
         if (this.#slice.profile.facts.functions.includes("[kernel]"))
             entries.push([frameColour(KERNEL_HUE, 2, false), "kernel"]);
+        if (this.#slice.profile.facts.objects.length > this.#hues.size)
+            entries.push([frameColour(undefined, 2, false), "others"]);
         entries.push([frameColour(OBJECT_HUES[0], 2, true), "› inlined"]);
         fill(this.#key, legend(entries), this.#caveat);
     }
@@ -148,7 +149,7 @@ export class FlameTab {
                     amount(total[node]),
                     node > 0 && `self ${formatShare(self[node], sum)}`,
                     tree.isInline(node) && "inlined",
-                    fileName(objectOf(profile, tree.functionOf(node))),
+                    objectName(objectOf(profile, tree.functionOf(node))),
                 ]
                     .filter(Boolean)
                     .join(" · "),

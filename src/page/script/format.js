@@ -59,6 +59,11 @@ export function fileName(path) {
     return path.slice(path.lastIndexOf("/") + 1);
 }
 
+/** A library's name has no need of its version. @param {string} path */
+export function objectName(path) {
+    return fileName(path).replace(/\.so(\.\d+)*$/, "");
+}
+
 /**
  * @param {string} text
  * @param {number} length

@@ -1,7 +1,7 @@
 // The Hotspots tab: every function's samples, and beside them one function's lines and calls.
 import { button, codeName, commandBox, el, fill, remark } from "./dom.js";
 import { searchBox, section, shareBar } from "./dom.js";
-import { counted, fileName, formatCount, formatTime, matchNames } from "./format.js";
+import { counted, fileName, formatCount, formatTime, matchNames, objectName } from "./format.js";
 import { measureCommand, objectOf } from "./profile.js";
 import { Table } from "./table.js";
 import { present, ranked } from "./amounts.js";
@@ -37,7 +37,11 @@ export function hotspotColumns(current) {
     });
 
     return {
-        self: share("Self", self),
+        // Among equals, the one with more beneath it comes first.
+        self: {
+            ...share("Self", self),
+            key: (fn) => self(fn) + total(fn) / (current().samples.sum + 1),
+        },
         selfTime: time(self),
         total: share("Inclusive", total),
         totalTime: time(total),
@@ -54,7 +58,7 @@ export function hotspotColumns(current) {
             key: (fn) => profile.functions.object[fn],
             cell: (fn) => {
                 const path = objectOf(profile, fn);
-                return el("span", { class: "muted", title: path }, fileName(path));
+                return el("span", { class: "muted", title: path }, objectName(path));
             },
         },
     };

@@ -94,7 +94,7 @@ function coresSampled(slice, mostSteps) {
     const cores = new Float64Array(steps);
 
     slice.eachEvent(samples, (i) => {
-        const at = Math.min(steps - 1, Math.floor((samples.time[i] / duration) * steps));
+        const at = Math.min(steps - 1, Math.floor((samples.time[i] * steps) / duration));
         cores[at] += (sample * steps) / duration;
     });
     return cores;
@@ -168,13 +168,13 @@ export function utilisationLane(profile) {
                 ],
                 top,
             );
-            return `${top} ${top === 1 ? "core" : "cores"}${hasRegions ? "; strong: in the regions" : ""}`;
+            return `${top} ${top === 1 ? "core" : "cores"}${hasRegions ? "; pale is outside the regions" : ""}`;
         },
         summarise(slice) {
-            const ns = isSampled
-                ? slice.samples.sum * facts.sampleNs
-                : stateTimes(slice, 1, () => 0)(0)[STATE.onCpu];
-            return `mean ${formatCores(ns / 1000 / (slice.to - slice.from))}`;
+            const times = stateTimes(slice, 1, () => 0)(0);
+            const ns = isSampled ? slice.samples.sum * facts.sampleNs : times[STATE.onCpu];
+            const bound = times[STATE.unknown] > 0 ? "≥" : "";
+            return `mean ${bound}${formatCores(ns / 1000 / (slice.to - slice.from))}`;
         },
         valueAt: (moment) =>
             formatCores(

@@ -40,7 +40,7 @@ export class MemoryTab {
 
     /** @param {Slice} slice */
     constructor(slice) {
-        const { functions, mappings, whyMissing } = slice.profile.facts;
+        const { functions, mappings, whyMissing, accessSource } = slice.profile.facts;
         /** @type {(kind: string, names: string[]) => Tally} */
         const tally = (kind, names) =>
             new Tally({
@@ -52,13 +52,14 @@ export class MemoryTab {
 
         this.#byFunction = tally("Function", functions);
         this.#byMapping = tally("Mapping", mappings);
-        this.#accesses = whyMissing.accesses ? null : new AccessPanel(slice);
+        this.#accesses = whyMissing.accesses || !accessSource ? null : new AccessPanel(slice);
 
         const tables = el("div", "columns", this.#byFunction.element, this.#byMapping.element);
         const faults = whyMissing.faults
             ? [notAvailable(whyMissing.faults)]
             : [this.#faultSum, tables];
-        const accesses = this.#accesses?.element ?? notAvailable(whyMissing.accesses ?? "");
+        const accesses =
+            this.#accesses?.element ?? notAvailable(whyMissing.accesses ?? "none were sampled");
         this.element = el(
             "div",
             "cards",

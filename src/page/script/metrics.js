@@ -26,10 +26,8 @@ function metricValue({ text, isEstimated, help }) {
  */
 function metricCauses(mark, metrics) {
     return metricsBy(metrics, ({ reason }) => reason).map(([reason, alike]) => {
-        const line = remark(` ${alike.map(({ title }) => title).join(", ")}`);
-        line.prepend(el("b", "", mark));
-        if (reason) line.append(": ", el("span", "cause", reason));
-        return line;
+        const titles = remark(alike.map(({ title }) => title).join(", "));
+        return el("div", "cause", el("b", "", mark), reason && `: ${reason}`, titles);
     });
 }
 

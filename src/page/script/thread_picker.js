@@ -50,7 +50,7 @@ export class ThreadPicker {
         );
         this.#opener.className = "opener";
         this.#opener.ariaHasPopup = "dialog";
-        this.element = el("div", "picker-anchor", this.#opener, this.#panel);
+        this.element = el("div", "", this.#opener, this.#panel);
         this.#listen();
     }
 

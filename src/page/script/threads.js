@@ -13,7 +13,7 @@ import { Table } from "./table.js";
  * @typedef {import("./crews.js").Crew} Crew
  */
 
-const MOST_WAIT_STACKS = 8;
+const MOST_WAIT_STACKS = 6;
 /** So many frames of a stack are shown before it is opened. */
 const FRAMES_IN_BRIEF = 4;
 
@@ -24,9 +24,11 @@ const FRAMES_IN_BRIEF = 4;
  */
 function waitStack(tree, node, ...figures) {
     const names = node === 0 ? ["[no stack]"] : tree.stackOf(node).map((one) => tree.nameOf(one));
-    const brief = el("span", "code brief", names.slice(0, FRAMES_IN_BRIEF).join(" ← "));
+    const callers = names.slice(1, FRAMES_IN_BRIEF).map((name) => `← ${name}`);
+    const brief = el("span", "code muted brief", callers.join(" "));
     const frames = el("ol", "code");
-    const details = el("details", "", el("summary", "", ...figures, brief), frames);
+    const summary = el("summary", "", ...figures, codeName(names[0]), brief);
+    const details = el("details", "", summary, frames);
 
     details.addEventListener("toggle", () => {
         if (!frames.firstChild) for (const name of names) frames.append(el("li", "", name));
@@ -57,7 +59,7 @@ function waitStacks(slice, isMember) {
             const time = el("span", "time", formatTime(times[node]));
             return waitStack(tree, node, shareBar(times[node], sum), time);
         }),
-        nodes.length === 0 && remark("It did not wait."),
+        nodes.length === 0 && remark("It neither slept nor blocked."),
         rest > 0 && remark(`And ${counted(rest, "shorter one")}: see Waits in the flame graph.`),
     ];
 }
@@ -149,6 +151,7 @@ export class ThreadsTab {
         return [
             {
                 title: "Name",
+                width: 140,
                 isText: true,
                 key: (crew) => crew.nameRank,
                 cell: (crew) => codeName(crew.name),

@@ -160,7 +160,8 @@ export class Timeline {
 
         surface.addEventListener("pointerdown", (event) => {
             if (event.button !== 0) return;
-            const edge = this.#handles.findIndex((handle) => handle === event.target);
+            const handles = this.#slice.isTimed ? this.#handles : [];
+            const edge = handles.findIndex((handle) => handle === event.target);
             const anchor = edge < 0 ? this.#momentAt(event) : this.#edge(1 - edge);
             drag = { x: event.clientX, anchor, hasMoved: false, isHandle: edge >= 0 };
             surface.setPointerCapture(event.pointerId);
@@ -195,7 +196,11 @@ export class Timeline {
     #paint() {
         for (const { lane, canvas, scale } of this.#rows)
             scale.textContent = lane.paint(canvas, this.#slice);
-        fill(this.#axis, timeAxis(0, this.#duration, this.#surface.clientWidth));
+        fill(
+            this.#axis,
+            el("span", "muted", "Drag to select a time"),
+            timeAxis(0, this.#duration, this.#surface.clientWidth),
+        );
     }
 
     /** @param {Slice} slice */
