@@ -13,7 +13,7 @@ CFLAGS  ?= -O2 -g
 OBJCOPY ?= objcopy
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
-SLOW_TESTS   = all_real attach differential go inline jump_hot real_programs region
+SLOW_TESTS   = all_real attach differential go inline jump_hot page real_programs region
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
 
