@@ -3,6 +3,7 @@
 #define FNSTAT_GUARD_H
 
 #include "base.h"
+#include "tracee.h"
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -13,6 +14,9 @@
 int monitor_guard(int (*work)(void *context), void *context);
 
 /* ---- Inside `work` ---- */
+
+#define ENDING_SIGNALS                                                                             \
+    (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
 
 struct guard_news {
     uint64_t signals;   /* that the user's process has got */

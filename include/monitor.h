@@ -57,6 +57,10 @@ enum monitor_outcome {
 enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
                                  struct error *err);
 
+/* Loads a request's command as far as its libraries, and kills it before its own code runs. Fails
+ * only if a region is missing and cannot come later. It uses no counters. */
+bool monitor_rehearse(const struct monitor_request *request, struct error *err);
+
 /* Tries ptrace on a child. On failure `err` has the cause and the remedy. */
 bool monitor_can_trace(struct error *err);
 /* Tries ptrace on a process of ours that is no descendant, as -p needs. */

@@ -72,12 +72,17 @@ static void help_fits_a_terminal_and_the_manual_has_every_option(void **state)
 {
     (void)state;
     assert_contains(shell_ok("fnstat -h").out, "-r, --region R");
-    assert_string_equal(shell("fnstat --help | grep '.\\{81\\}'").out, "");
-    assert_string_equal(shell_ok("for name in $(fnstat -h | grep -o -e '--[a-z][a-z-]*'); do "
-                                 "grep -q -e \"^.It .*Fl ${name#-}\\( \\|$\\)\" "
-                                 "\"$TESTS/../man/fnstat.1\" || echo $name; done")
+    assert_string_equal(shell("for command in '' regions run attach report cycle diff doctor; do "
+                              "fnstat $command --help; done | grep '.\\{81\\}'")
                             .out,
                         "");
+    assert_string_equal(
+        shell_ok("for name in $(for command in '' regions run attach report cycle diff; do "
+                 "fnstat $command -h; done | grep -o -e '--[a-z][a-z-]*'); do "
+                 "grep -q -e \"^.It .*Fl ${name#-}\\( \\|$\\)\" "
+                 "\"$TESTS/../man/fnstat.1\" || echo $name; done")
+            .out,
+        "");
     assert_string_equal(shell_ok("fnstat -v").out, "fnstat " FNSTAT_VERSION "\n");
 }
 

@@ -208,6 +208,9 @@ static void a_region_that_cannot_be_used_is_refused(void **state)
 
     assert_int_equal(run.status, STATUS_FAILED);
     assert_contains(run.err, "did you mean benchmark");
+    build_sampled("stacks", "stacks.c", "-fomit-frame-pointer");
+    assert_string_equal(shell("fnstat run -o none -r absent ./stacks nameless").out, "");
+    assert_int_equal(shell("fnstat run -o none -r absent sh -c ./phases").status, STATUS_FAILED);
     run = shell("fnstat run -o none -r phases.c:6-phases.c:7 ./phases");
     assert_int_equal(run.status, STATUS_FAILED);
     assert_contains(run.err, "two functions");

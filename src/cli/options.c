@@ -168,6 +168,8 @@ void options_print_help(FILE *out)
     fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
           "       fnstat [OPTIONS] -p PID [--duration T]\n"
           "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
+          "       fnstat run | attach | report       sample a whole program; an HTML report\n"
+          "       fnstat cycle | diff                repeat, compare, gate regressions\n"
           "       fnstat doctor                      check what this machine can do\n"
           "\n"
           "Counts perf events in functions or line ranges of an unmodified program,\n"

@@ -20,7 +20,7 @@ static const char help[] =
     "file:line, and the number of places where each is inlined.\n"
     "\n"
     "BINARY is looked for on PATH if it has no slash and is not in this folder.\n"
-    "PATTERN is a name as -r takes it, any part of a name, or a glob such as 'json_*'.\n"
+    "PATTERN is a name as -r takes it, a part of a name, or a glob such as 'json_*'.\n"
     "\n"
     "  -V, --verbose  say where debug data was found, and list each copy of the code\n"
     "  -h, --help     show this help\n";

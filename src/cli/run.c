@@ -94,7 +94,7 @@ static bool take_duration(void *context, const char *text, struct error *err)
 /* `run` has all but the first ATTACH_FLAGS. */
 static const struct flag flags[] = {
     {'p', "pid", "PID", "the process to sample", .take = take_pid, .heading = "Attaching"},
-    {0, "duration", "T", "for so long (10, 2s, 500ms); with CLIENT, at most",
+    {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most",
      .take = take_duration},
 
     {'f', "freq", "HZ", "samples a second on each CPU, if not 999", .take = take_frequency,
@@ -109,8 +109,8 @@ static const struct flag flags[] = {
     {0, "no-wait", NULL, "do not follow waits", SETS(request.no_wait)},
     {0, "no-rss", NULL, "do not read resident memory", SETS(request.no_rss)},
     {0, "no-faults", NULL, "do not place page faults", SETS(request.no_faults)},
-    {0, "mem-period", "N", "sample one memory access in N (IBS, PEBS)", .take = take_period},
-    {0, "ldlat", "N", "only loads that take N cycles or more", .take = take_latency},
+    {0, "mem-period", "N", "the period of IBS or PEBS samples", .take = take_period},
+    {0, "ldlat", "N", "only loads that take N cycles or more (30)", .take = take_latency},
     {0, "mem-time-quantum", "MS", "the step of the accesses' timeline", .take = take_quantum},
 
     {'o', "outdir", "DIR", "save there, not in .fnstat/run_DATE_TIME", SETS(directory),

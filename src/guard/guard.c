@@ -2,8 +2,6 @@
  * does the tracing. So when the first is killed, the second is there to take the probes out. */
 #include "guard.h"
 
-#include "tracee.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

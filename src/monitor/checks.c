@@ -110,10 +110,15 @@ void session_check_start(struct session *session, const struct thread *thread)
     if (catalog->has_flaw) {
         session_fail(session, &catalog->flaw);
     } else if (program && program->has_started && !session->has_failed) {
-        session->is_under_way =
-            session_check(session, check_regions_at_start(session, program, &err), &err);
+        session->tally->lacks_region = !check_regions_at_start(session, program, &err);
+        session->is_under_way = session_check(session, !session->tally->lacks_region, &err);
     } else if (!program && session->has_execed && !session->has_failed) {
         session->is_under_way = true;
+    }
+    if (session->is_under_way && session->tally->is_rehearsal) {
+        session->is_under_way = false;
+        error_set(&err, "the rehearsal is over");
+        session_fail(session, &err);
     }
     /* Nothing of the program's own has run, so nothing is lost. */
     if (session->has_failed && !session->is_attached && kill(session->root, SIGKILL) != 0)

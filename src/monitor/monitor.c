@@ -13,9 +13,6 @@
 
 static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000, TICK_NS = 20000000;
 
-#define ENDING_SIGNALS                                                                             \
-    (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
-
 static struct session *current_session; /* for a crash */
 
 static uint64_t deadline_of(const struct session *session)
@@ -292,4 +289,28 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
     tally_free(tally);
     free(tally);
     return outcome;
+}
+
+bool monitor_rehearse(const struct monitor_request *request, struct error *err)
+{
+    struct monitor_request rehearsal = *request;
+    struct result result = {0};
+
+    rehearsal.engine = ENGINE_TRAP;
+    rehearsal.counters =
+        counter_plan_new(&(struct counter_request){.has_events = true, .events = ""}, err);
+    if (!rehearsal.counters)
+        return true;
+
+    struct tally *tally = must_alloc(1, sizeof *tally);
+    tally_init(tally, &rehearsal, &result);
+    tally->is_rehearsal = true;
+    run_traced(tally, err);
+
+    bool has_all = !tally->lacks_region;
+    tally_free(tally);
+    free(tally);
+    result_free(&result);
+    counter_plan_free(rehearsal.counters);
+    return has_all;
 }

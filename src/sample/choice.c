@@ -20,7 +20,6 @@ struct choice {
     struct sources *sources;
     const struct sample_request *request;
     struct profile *profile;
-    bool sees_kernel;
 };
 
 static void leave_out(struct choice *choice, enum profile_part part, const char *why)
@@ -78,12 +77,13 @@ static void add_on_each_cpu(struct sources *sources, struct source source)
         add_source(sources, source);
 }
 
-static struct perf_event_attr software_event(const struct choice *choice, uint64_t config)
+/* In user mode only, as the metrics' count of page faults is. */
+static struct perf_event_attr software_event(uint64_t config)
 {
     return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                     .config = config,
                                     .sample_period = 1,
-                                    .exclude_kernel = !choice->sees_kernel,
+                                    .exclude_kernel = 1,
                                     .exclude_hv = 1};
 }
 
@@ -139,9 +139,9 @@ static void choose_faults(struct choice *choice)
         leave_out(choice, PART_FAULTS, "--no-faults was given");
         return;
     }
-    choice->sources->layouts[CHANNEL_FAULTS] = without_stack(PERF_SAMPLE_ADDR);
+    choice->sources->layouts[CHANNEL_FAULTS].type = COUNTER_RECORD_ID | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
     add_on_each_cpu(choice->sources,
-                    (struct source){software_event(choice, PERF_COUNT_SW_PAGE_FAULTS),
+                    (struct source){software_event(PERF_COUNT_SW_PAGE_FAULTS),
                                     .channel = CHANNEL_FAULTS});
 }
 
@@ -230,7 +230,7 @@ static void choose_waits(struct choice *choice)
 /* It comes last, so that a child whose birth it reports has inherited all the others. */
 static void choose_tasks(struct choice *choice)
 {
-    struct perf_event_attr attr = software_event(choice, PERF_COUNT_SW_DUMMY);
+    struct perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
 
     attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = attr.build_id = 1;
     attr.mmap_data = !choice->request->no_faults || choice->profile->access_source;
@@ -256,15 +256,14 @@ static void size_stacks(struct sources *sources, unsigned frequency)
 bool sources_prepare(struct sources *sources, const struct sample_request *request,
                      struct profile *profile, struct error *err)
 {
-    struct choice choice = {sources, request, profile, false};
+    struct choice choice = {sources, request, profile};
     struct error why;
 
     list_cpus(sources);
     sources->layouts[CHANNEL_TASKS].type = COUNTER_RECORD_ID | PERF_SAMPLE_RAW;
     if (!choose_ticks(&choice, err))
         return false;
-    choice.sees_kernel = counter_can_see_kernel(&why);
-    if (!choice.sees_kernel)
+    if (!counter_can_see_kernel(&why))
         leave_out(&choice, PART_KERNEL, why.text);
     if (request->callgraph == CALLGRAPH_NONE)
         leave_out(&choice, PART_STACKS, "--callgraph none was given");

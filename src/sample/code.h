@@ -99,7 +99,7 @@ void jit_finish(struct tables *tables, struct object *object);
 
 /* ---- cover.c ---- Which addresses are inside the regions. */
 
-/* Refuses, before anything runs, a region that is in this program but cannot be used. */
+/* Refuses, before anything runs, a region that is missing from this program or cannot be used. */
 bool cover_check_program(const struct sample_request *request, const char *path, struct error *err);
 /* Looks for the regions that the layout's executable lacks. */
 void cover_search(struct code *code, const struct layout *layout, struct object *object);

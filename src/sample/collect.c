@@ -32,12 +32,6 @@ static void take_tick(struct session *session, struct task *task, const struct r
                                        walk_stack(walk, record_is_in_kernel(record))});
 }
 
-/* One that the kernel takes for a thread, as in read(), goes to the code that asked. */
-static uint32_t stack_of_memory_use(const struct walk *walk, const struct record *record)
-{
-    return walk_stack(walk, record_is_in_kernel(record) && !walk->frames.count);
-}
-
 static void take_fault(struct session *session, struct task *task, const struct record *record)
 {
     struct layout *layout = &task->process->layout;
@@ -46,7 +40,7 @@ static void take_fault(struct session *session, struct task *task, const struct 
     span_table_add(
         &session->faults,
         (struct profile_span){session->now_ns, session->now_ns, 1, task->index,
-                              stack_of_memory_use(&session->walk, record),
+                              walk_stack(&session->walk, false),
                               layout_mapping_at(&session->code, layout, record->address)});
 }
 

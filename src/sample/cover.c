@@ -2,6 +2,8 @@
  * just called it. The second finds a function whose own frame has gone in a tail call. */
 #include "code.h"
 
+#include "monitor.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,16 +36,22 @@ bool cover_check_program(const struct sample_request *request, const char *path,
 {
     struct error ignored; /* it may be a script */
     struct image *image = request->region_count ? image_open(path, &ignored) : NULL;
-    bool ok = true;
+    bool ok = true, has_all = true;
 
     for (size_t i = 0; image && ok && i < request->region_count; i++) {
         struct region_plan plan = {0};
         ok = plan_region(request->regions[i], image, true, &plan, err);
+        has_all &= plan.rows.count != 0;
         region_plan_free(&plan);
     }
     if (image)
         image_close(image);
-    return ok;
+    return ok && (has_all ||
+                  monitor_rehearse(&(struct monitor_request){.command = request->command,
+                                                             .user = request->user,
+                                                             .regions = request->regions,
+                                                             .region_count = request->region_count},
+                                   err));
 }
 
 static void add_body(struct cover *cover, const struct body *body)

@@ -14,9 +14,6 @@
 
 enum { ROUND_MS = 10, MISSING_REGION_NOTE_MS = 1000 };
 
-#define ENDING_SIGNALS                                                                             \
-    (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
-
 struct run {
     struct session session;
     struct launch launch;
@@ -88,6 +85,7 @@ static bool prepare(struct run *run, struct error *err)
     run->child.pid = run->launch.pid;
     if (!request->pid && !cover_check_program(request, run->launch.path, err))
         return false;
+    guard_begin_watch(NULL);
     describe(run);
     record_clock_init();
     if (!sources_prepare(&session->sources, request, session->profile, err))
@@ -244,7 +242,6 @@ enum sample_outcome sample_run(const struct sample_request *request, struct prof
     struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}};
 
     session_init(&run.session, request, profile);
-    guard_begin_watch(NULL);
 
     enum sample_outcome outcome = profile_program(&run, err);
     guard_end_watch();

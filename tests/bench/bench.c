@@ -4,7 +4,11 @@
  * Each round of a row measures fnstat and a baseline one after the other, so that both meet the
  * same noise, and the row is judged by its median round. To add one, write a round and list it in
  * `rows`. */
+#include "diff_rounds.h"
 #include "exact_rounds.h"
+#include "page_rounds.h"
+#include "profile_rounds.h"
+#include "sample_rounds.h"
 
 #include <err.h>
 #include <math.h>
@@ -202,6 +206,17 @@ static const struct row rows[] = {
     {"short-calls", "exact", exact_short_calls, 1000000, 5, false, NULL, "ms", BY_VALUE, 1000},
     {"exact-memory", "exact", exact_long_run_against_short, 30000000, 1, false, NULL, "MB",
      BY_RATIO, 1.05},
+    {"sampled", "-", sampled_against_native, 0, 7, false, "python3", "s", BY_RATIO, 1.15},
+    {"sampled-perf", "-", sampled_against_perf, 0, 3, false, "python3 perf", "s", BY_RATIO, 1},
+    {"stacks", "-", broken_stacks, 0, 3, false, "python3", "", BY_SHARE, 2},
+    {"bytes", "-", bytes_against_perf, 0, 1, false, "python3 perf", "MB", BY_RATIO, 0.1},
+    {"page-size", "-", page_size, 1000000, 1, false, NULL, "MB", BY_VALUE, 10},
+    {"page-open", "-", page_opening, 1000000, 3, false, PAGE_TOOLS, "ms", BY_VALUE, 2000},
+    {"page-select", "-", page_selection, 1000000, 3, false, PAGE_TOOLS, "ms", BY_VALUE, 200},
+    {"load", "-", profile_load_against_gzip, 1000000, 3, false, "gzip", "ms", BY_VALUE, 1000},
+    {"diff-runs", "-", diff_of_runs, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
+    {"diff-csv", "-", diff_of_regions, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
+    {"diff-json", "-", diff_of_results, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
 };
 
 static double score_of(const struct row *row, struct round round)
