@@ -185,8 +185,8 @@ int cycle_options_show_help(void)
         &table,
         "Usage: fnstat cycle [OPTIONS] [--] COMMAND [ARG...]\n"
         "\n"
-        "Runs COMMAND many times, and prints a row of TSV for each run. With --vs, COMMAND\n"
-        "is the base, and the two commands run in shuffled pairs and are compared.\n",
+        "Runs COMMAND many times, and prints a row of TSV for each run. With --vs,\n"
+        "COMMAND is the base, and the two run in shuffled pairs and are compared.\n",
         after);
     free(after);
     return status;

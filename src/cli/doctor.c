@@ -29,13 +29,14 @@ enum {
 static const char usage[] =
     "Usage: fnstat doctor\n"
     "\n"
-    "Tries each thing that fnstat needs from this machine, as this user. For each one\n"
-    "that fails, it gives the cause and the command that mends it. It changes nothing.\n"
+    "Tries each thing that fnstat needs from this machine, as this user. For each\n"
+    "one that fails, it gives the cause and the command that mends it. It changes\n"
+    "nothing.\n"
     "\n"
     "  -h, --help  show this help\n"
     "\n"
-    "The exit status is 0 if regions can be counted here, and 1 if not, whether or not\n"
-    "programs can be sampled.\n";
+    "The exit status is 0 if regions can be counted here, and 1 if not, whether or\n"
+    "not programs can be sampled.\n";
 
 /* ---- Work whose counts are known ---- */
 

@@ -32,7 +32,7 @@ static bool print_help(struct error *err)
 {
     fputs("Usage: fnstat report DIR [--folded | --pprof | --json] [-o FILE]\n"
           "Write DIR/report.html again and print the summary, or export the profile.\n"
-          "DIR is what fnstat run or fnstat attach saved; the program's files are not needed.\n",
+          "DIR is what fnstat run or attach saved; the program's files are not needed.\n",
           stdout);
     flags_print(&table, stdout);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||

@@ -213,7 +213,7 @@ static const struct row rows[] = {
     {"page-size", "-", page_size, 1000000, 1, false, NULL, "MB", BY_VALUE, 10},
     {"page-open", "-", page_opening, 1000000, 3, false, PAGE_TOOLS, "ms", BY_VALUE, 2000},
     {"page-select", "-", page_selection, 1000000, 3, false, PAGE_TOOLS, "ms", BY_VALUE, 200},
-    {"load", "-", profile_load_against_gzip, 1000000, 3, false, "gzip", "ms", BY_VALUE, 1000},
+    {"load", "-", profile_load_against_gzip, 1000000, 3, false, "gzip", "ms", BY_RATIO, 2},
     {"diff-runs", "-", diff_of_runs, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
     {"diff-csv", "-", diff_of_regions, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
     {"diff-json", "-", diff_of_results, 100000, 3, false, "awk", "ms", BY_VALUE, 1000},
