@@ -139,10 +139,10 @@ static void choose_faults(struct choice *choice)
         leave_out(choice, PART_FAULTS, "--no-faults was given");
         return;
     }
-    choice->sources->layouts[CHANNEL_FAULTS].type = COUNTER_RECORD_ID | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
-    add_on_each_cpu(choice->sources,
-                    (struct source){software_event(PERF_COUNT_SW_PAGE_FAULTS),
-                                    .channel = CHANNEL_FAULTS});
+    choice->sources->layouts[CHANNEL_FAULTS].type =
+        COUNTER_RECORD_ID | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
+    add_on_each_cpu(choice->sources, (struct source){software_event(PERF_COUNT_SW_PAGE_FAULTS),
+                                                     .channel = CHANNEL_FAULTS});
 }
 
 static bool add_accesses(struct choice *choice, struct error *why)

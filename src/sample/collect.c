@@ -17,7 +17,6 @@ static void take_tick(struct session *session, struct task *task, const struct r
     struct walk *walk = &session->walk;
     struct layout *layout = &task->process->layout;
 
-    gauges_note_cpu(session->gauges, record->cpu);
     walk_record(walk, layout, record);
 
     enum whereabouts where = walk_whereabouts(walk, layout);

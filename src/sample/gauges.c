@@ -185,10 +185,17 @@ void gauges_watch(struct gauges *gauges, pid_t pid, pid_t parent)
     pthread_mutex_unlock(&gauges->lock);
 }
 
-void gauges_note_cpu(struct gauges *gauges, unsigned cpu)
+void gauges_preview(void *context, const struct record *record)
 {
-    if (cpu < CPU_SETSIZE)
-        __atomic_store_n(&gauges->has_run_on[cpu], true, __ATOMIC_RELAXED);
+    struct gauges *gauges = context;
+    const struct task_record *birth = (const void *)record->bytes;
+
+    if (record->channel == CHANNEL_TICKS && record->cpu < CPU_SETSIZE)
+        __atomic_store_n(&gauges->has_run_on[record->cpu], true, __ATOMIC_RELAXED);
+    else if (record->type == PERF_RECORD_FORK && birth->pid != birth->parent_pid)
+        gauges_watch(gauges, (pid_t)birth->pid, (pid_t)birth->parent_pid);
+    else if (record_is_exec(record))
+        gauges_watch(gauges, record->pid, 0);
 }
 
 static void drop_later_than(profile_readings *readings, uint64_t end_ns)

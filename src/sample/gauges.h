@@ -3,6 +3,7 @@
 #define FNSTAT_SAMPLE_GAUGES_H
 
 #include "profile.h"
+#include "record.h"
 
 struct gauges;
 
@@ -12,8 +13,8 @@ bool gauges_start(struct gauges *gauges, uint64_t origin_ns, struct error *err);
 /* `parent` is 0 unless the two may share their memory. Watching again replaces it. */
 void gauges_watch(struct gauges *gauges, pid_t pid, pid_t parent);
 void gauges_forget(struct gauges *gauges, pid_t pid);
-/* The program has run on this CPU. */
-void gauges_note_cpu(struct gauges *gauges, unsigned cpu);
+/* Learns of new processes, and of the CPUs in use, without waiting for the records' turn. */
+void gauges_preview(void *context, const struct record *record);
 /* Stops the thread, and fills in the profile's readings up to its duration. */
 void gauges_finish(struct gauges *gauges);
 /* Takes NULL. */

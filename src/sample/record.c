@@ -212,3 +212,8 @@ bool record_is_in_kernel(const struct record *record)
 {
     return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
 }
+
+bool record_is_exec(const struct record *record)
+{
+    return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}

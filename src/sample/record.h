@@ -61,6 +61,7 @@ void record_free(struct record *record);
 /* The memory that it takes. */
 size_t record_footprint(const struct record *record);
 bool record_is_in_kernel(const struct record *record);
+bool record_is_exec(const struct record *record);
 
 struct snapshot *snapshot_new(size_t size) __attribute__((returns_nonnull));
 

@@ -34,6 +34,8 @@ struct rings {
     size_t first_of[CHANNELS];
     ARRAY(struct ring) all;
     struct prompt_thread thread;
+    void (*preview)(void *context, const struct record *record);
+    void *context;
 
     pthread_mutex_t lock; /* of the rings' tails, and the rest */
     record_list queue;
@@ -156,6 +158,7 @@ static void drain(struct rings *rings, struct ring *ring)
         record.cpu = ring->cpu;
         record.since_ns = ring->last_ns;
         ring->last_ns = record.time_ns;
+        rings->preview(rings->context, &record);
         rings->queued_bytes += record_footprint(&record);
         array_push(&rings->queue, record);
     }
@@ -200,8 +203,11 @@ static void keep_draining(void *context)
     array_free(&watched);
 }
 
-bool rings_start(struct rings *rings, struct error *err)
+bool rings_start(struct rings *rings, void (*preview)(void *context, const struct record *record),
+                 void *context, struct error *err)
 {
+    rings->preview = preview;
+    rings->context = context;
     return prompt_thread_start(&rings->thread, keep_draining, rings, err);
 }
 

@@ -13,7 +13,9 @@ size_t rings_size(const struct rings *rings, enum channel channel);
 /* What an event's output is to be set to. */
 int rings_fd(const struct rings *rings, enum channel channel, size_t cpu_index);
 
-bool rings_start(struct rings *rings, struct error *err);
+/* `preview` sees each record as it is collected, out of order and from any thread. */
+bool rings_start(struct rings *rings, void (*preview)(void *context, const struct record *record),
+                 void *context, struct error *err);
 /* Appends what has been collected; with `at_once`, all that the rings hold too. Returns the time
  * before which no more is to be expected. */
 uint64_t rings_take(struct rings *rings, bool at_once, record_list *out);

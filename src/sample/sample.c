@@ -92,7 +92,7 @@ static bool prepare(struct run *run, struct error *err)
         return false;
     session->family = request->no_stat ? NULL : family_new(true);
     session->gauges = gauges_new(session->profile, request->no_rss);
-    return rings_start(session->sources.rings, err);
+    return rings_start(session->sources.rings, gauges_preview, session->gauges, err);
 }
 
 static bool start(struct run *run, struct error *err)

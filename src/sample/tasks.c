@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct sampled_process *process_with(struct session *session, pid_t pid, pid_t parent)
+static struct sampled_process *process_with(struct session *session, pid_t pid)
 {
     struct sampled_process *process = map_get(&session->processes, (uint64_t)pid);
 
@@ -14,8 +14,6 @@ static struct sampled_process *process_with(struct session *session, pid_t pid, 
         process = must_alloc(1, sizeof *process);
         process->layout.pid = pid;
         map_put(&session->processes, (uint64_t)pid, process);
-        if (parent)
-            gauges_watch(session->gauges, pid, parent);
     }
     return process;
 }
@@ -45,12 +43,7 @@ static struct task *add_task(struct session *session, struct sampled_process *pr
 
 struct task *task_add_first(struct session *session, pid_t pid, pid_t tid, const char *name)
 {
-    return add_task(session, process_with(session, pid, 0), tid, name);
-}
-
-static bool is_exec(const struct record *record)
-{
-    return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+    return add_task(session, process_with(session, pid), tid, name);
 }
 
 /* A thread that execs takes over its leader's id, once all the others have ended. */
@@ -73,7 +66,7 @@ static struct task *take_leaders_id(struct session *session, pid_t pid)
 static struct task *add_foundling(struct session *session, const struct record *record)
 {
     char *name = proc_thread_name(record->tid);
-    struct sampled_process *process = process_with(session, record->pid, record->pid);
+    struct sampled_process *process = process_with(session, record->pid);
     struct task *task = add_task(session, process, record->tid, name);
     struct error ignored; /* then its samples are unknown */
 
@@ -91,7 +84,7 @@ struct task *task_of_record(struct session *session, const struct record *record
     struct task *task = map_get(&session->tasks, (uint64_t)record->tid);
     uint32_t first_thread = sources_first_thread(&session->sources, record);
 
-    if (!task && is_exec(record))
+    if (!task && record_is_exec(record))
         task = take_leaders_id(session, record->pid);
     if (!task && record->channel == CHANNEL_TICKS && record->tid > 0 &&
         session->profile->lost_records)
@@ -112,8 +105,7 @@ void task_take_fork(struct session *session, const struct task *parent, const st
     if (namesake)
         task_end(session, namesake); /* its death was lost */
 
-    struct sampled_process *process =
-        process_with(session, (pid_t)birth->pid, parent->process->layout.pid);
+    struct sampled_process *process = process_with(session, (pid_t)birth->pid);
     if (!process->task_count)
         layout_fork(&parent->process->layout, &process->layout);
 
@@ -134,10 +126,9 @@ void task_take_name(struct session *session, struct task *task, const struct rec
         free(thread->name);
         thread->name = text_copy(naming->name);
     }
-    if (!is_exec(record))
+    if (!record_is_exec(record))
         return;
     layout_clear(&session->code, &task->process->layout);
-    gauges_watch(session->gauges, record->pid, 0);
     if (!session->has_started) {
         session->has_started = true;
         task->state = STATE_ON_CPU;
