@@ -1,47 +1,32 @@
-# Builds build/fnstat. Honours CC, CPPFLAGS, CFLAGS, LDFLAGS, PREFIX and DESTDIR; installs no package.
+# Builds build/fnstat. Honours CC, CPPFLAGS, CFLAGS and LDFLAGS, and installs no package.
+# Each file in mk/ starts with the targets that it adds:
 #
-#   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' end-to-end tests
-#   make lint      clang-format, clang-tidy, shellcheck, mandoc, and for the page prettier, eslint and tsc
-#   make sanitize  the tests under ASan and UBSan, but for SLOW_TESTS
-#   make soak      all of them under ASan and UBSan, then the fuzzers
-#   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
-#   make bench     speed and memory against their targets; ROWS=memory picks rows
+#   mk/install.mk  install, install-perforator, uninstall, dist, deb
+#   mk/test.mk     test, sanitize, soak, fuzz
+#   mk/lint.mk     lint
+#   mk/bench.mk    bench
 VERSION := 0.1.0
 BUILD   ?= build
-PREFIX  ?= /usr/local
 CFLAGS  ?= -O2 -g
 OBJCOPY ?= objcopy
-
-TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
-SLOW_TESTS   = all_real attach differential go inline jump_hot page real_programs region
-FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
-FUZZ_SECONDS = 60
 
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
 	-DPAGE_FOLDER='"$(BUILD)/page"'
-TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
-SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -lm -pthread
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-# tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.
-CHECKED_FOLDERS := src/* include tests tests/support tests/sanitize tests/fuzz tests/bench examples
-CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c))
-CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
-
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
-MAIN          := $(BUILD)/src/cli/main.o
-LIBRARY       := $(BUILD)/libfnstat.a
-EXAMPLES      := $(basename $(wildcard examples/*.c))
-TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
+quote      = '$(subst ','\'',$(1))'
 
-.PHONY: all objects tests test lint lint-page tidy sanitize soak fuzz run-fuzzers bench install clean FORCE
+MAIN     := $(BUILD)/src/cli/main.o
+LIBRARY  := $(BUILD)/libfnstat.a
+EXAMPLES := $(basename $(wildcard examples/*.c))
+
+.PHONY: all clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-print-directory
-
-# ---- The product ----
 
 all: $(BUILD)/fnstat $(EXAMPLES)
 
@@ -102,104 +87,14 @@ $(BUILD)/settings: FORCE
 endif
 $(BUILD)/settings:
 	@mkdir -p $(@D)
-	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
+	@printf '%s\n' $(call quote,$(SETTINGS)) >$@
 
 # Not CFLAGS: the examples are about what -O2 makes of them.
 $(EXAMPLES): %: %.c $(wildcard examples/*.h)
 	$(CC) -O2 -g -pthread -o $@ $<
 
-install: $(BUILD)/fnstat
-	install -D -m 755 $(BUILD)/fnstat '$(DESTDIR)$(PREFIX)/bin/fnstat'
-	install -D -m 644 man/fnstat.1 '$(DESTDIR)$(PREFIX)/share/man/man1/fnstat.1'
-
 clean:
 	rm -rf $(BUILD) $(EXAMPLES)
 
-# ---- Tests ----
-
-$(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
-
-$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(call objects_of,tests/support/*.c) $(LINKED_IN) $(LIBRARY)
-	$(LINK) -lcmocka
-
-objects: $(call objects_of,$(CHECKED_SOURCES))
-
-tests: $(TEST_PROGRAMS)
-
-test: all tests
-	@scripts/run-tests $(TEST_PROGRAMS)
-
-sanitize:
-	+@scripts/run-sanitized $(MAKE) objects test BUILD=$(BUILD)/sanitize CC=clang \
-		CFLAGS='$(SANITIZE) -Werror' LINKED_IN=$(BUILD)/sanitize/tests/sanitize/options.o \
-		TESTS='$(filter-out $(SLOW_TESTS),$(TESTS))'
-
-# scripts/run-sanitized makes a new folder for each run's reports.
-ifdef SANITIZER_REPORTS
-$(LINKED_IN): PROJECT_FLAGS += -DSANITIZER_REPORTS='"$(SANITIZER_REPORTS)"'
-$(LINKED_IN): FORCE
-endif
-
-soak:
-	$(MAKE) sanitize SLOW_TESTS=
-	$(MAKE) fuzz
-
-# ---- Linters ----
-
-lint: tidy lint-page
-	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
-	shellcheck -x .ci/run scripts/* $(wildcard examples/sweep examples/*.sh examples/*/*.sh)
-	mandoc -Tlint man/*.1
-
-CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)
-
-lint-page:
-	node_modules/.bin/prettier --log-level warn --check $(CHECKED_SCRIPTS) $(PAGE_STYLES)
-	node_modules/.bin/eslint --max-warnings 0 $(CHECKED_SCRIPTS)
-	node_modules/.bin/tsc
-
-tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
-
-# A tenth of the default, which takes longer than all the tests do.
-ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
-
-# The object stands for the source and every header that it includes.
-$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics $(ANALYZER_BUDGET)
-	@touch $@
-
-# ---- Fuzzers ---- Seeds are in tests/fuzz/NAME_seeds; what fails is left in build/fuzz.
-
-fuzz:
-	$(MAKE) run-fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
-
-run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
-
-run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzz FORCE
-	@mkdir -p $(BUILD)/$*_corpus
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=3 -artifact_prefix=$(BUILD)/$*- \
-		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
-		$(BUILD)/$*_corpus $(wildcard tests/fuzz/$*_seeds)
-
-$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
-	$(LINK) -fsanitize=fuzzer
-
-# ---- Benchmarks ----
-
-bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload wide)
-	@$(BUILD)/tests/bench/bench $(ROWS)
-
-$(BUILD)/tests/bench/bench: $(call objects_of,$(addprefix tests/bench/,bench.c *_rounds.c trial.c)) $(LIBRARY)
-	$(LINK)
-
-$(addprefix $(BUILD)/tests/bench/,floor workload make_wide): %: %.o
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
-
-$(BUILD)/tests/bench/libwide.so: $(BUILD)/tests/bench/make_wide
-	$< >$(@D)/libwide.c
-	$(CC) -O2 -shared -fPIC -o $@ $(@D)/libwide.c
-
-$(BUILD)/tests/bench/wide: $(BUILD)/tests/bench/wide.o $(BUILD)/tests/bench/libwide.so
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -L$(@D) -lwide -Wl,-rpath,'$$ORIGIN'
-
+include mk/install.mk mk/test.mk mk/lint.mk mk/bench.mk
 -include $(CHECKED_SOURCES:%.c=$(BUILD)/%.d)

@@ -1,0 +1,31 @@
+#   make lint  clang-format, clang-tidy, shellcheck, mandoc, and for the page prettier, eslint and tsc
+.PHONY: objects lint lint-page tidy
+
+# tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.
+CHECKED_FOLDERS := src/* include tests $(addprefix tests/,support sanitize soak fuzz bench) examples
+CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c))
+CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
+
+objects: $(call objects_of,$(CHECKED_SOURCES))
+
+lint: tidy lint-page
+	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
+	shellcheck -x .ci/run scripts/* $(wildcard examples/sweep examples/*.sh examples/*/*.sh)
+	mandoc -Tlint man/*.1
+
+CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)
+
+lint-page:
+	node_modules/.bin/prettier --log-level warn --check $(CHECKED_SCRIPTS) $(PAGE_STYLES)
+	node_modules/.bin/eslint --max-warnings 0 $(CHECKED_SCRIPTS)
+	node_modules/.bin/tsc
+
+tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
+
+# A tenth of the default, which takes longer than all the tests do.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
+
+# The object stands for the source and every header that it includes.
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics $(ANALYZER_BUDGET)
+	@touch $@

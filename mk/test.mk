@@ -1,0 +1,68 @@
+#   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' end-to-end tests
+#   make sanitize  the tests under ASan and UBSan, but for SLOW_TESTS
+#   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
+#   make stress    the programs in tests/soak; SOAKS=attach picks, SOAK_PERCENT=10 scales the rounds,
+#                  and SOAK_SEED=7 seeds them
+#   make soak      what is too slow for CI: stress, every test under the sanitizers, and the fuzzers
+.PHONY: tests test sanitize fuzz run-fuzzers stress soak
+
+TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
+SLOW_TESTS   = all_real attach differential go inline jump_hot page real_programs region
+SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
+FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS = 60
+
+TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
+SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_SUPPORT  := $(call objects_of,tests/support/*.c)
+TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
+SOAK_SUPPORT  := $(filter-out %_soak.o,$(call objects_of,tests/soak/*.c))
+SOAK_PROGRAMS := $(SOAKS:%=$(BUILD)/tests/soak/%_soak)
+
+$(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+
+$(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(TEST_SUPPORT) $(LINKED_IN) $(LIBRARY)
+	$(LINK) -lcmocka
+
+tests: $(TEST_PROGRAMS)
+
+test: all tests
+	@scripts/run-tests $(TEST_PROGRAMS)
+
+sanitize:
+	+@scripts/run-sanitized $(MAKE) objects test BUILD=$(BUILD)/sanitize CC=clang \
+		CFLAGS='$(SANITIZE) -Werror' LINKED_IN=$(BUILD)/sanitize/tests/sanitize/options.o \
+		TESTS='$(filter-out $(SLOW_TESTS),$(TESTS))'
+
+# scripts/run-sanitized makes a new folder for each run's reports.
+ifdef SANITIZER_REPORTS
+$(LINKED_IN): PROJECT_FLAGS += -DSANITIZER_REPORTS='"$(SANITIZER_REPORTS)"'
+$(LINKED_IN): FORCE
+endif
+
+# Seeds are in tests/fuzz/NAME_seeds; what fails is left in build/fuzz.
+fuzz:
+	$(MAKE) run-fuzzers BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+
+run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
+
+run-fuzzer-%: $(BUILD)/tests/fuzz/%_fuzz FORCE
+	@mkdir -p $(BUILD)/$*_corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -close_fd_mask=3 -artifact_prefix=$(BUILD)/$*- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) \
+		$(BUILD)/$*_corpus $(wildcard tests/fuzz/$*_seeds)
+
+$(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(LIBRARY)
+	$(LINK) -fsanitize=fuzzer
+
+$(BUILD)/tests/soak/%_soak: $(BUILD)/tests/soak/%_soak.o $(SOAK_SUPPORT) $(TEST_SUPPORT) $(LINKED_IN) $(LIBRARY)
+	$(LINK) -lcmocka
+
+# One at a time, since each loads the machine as it sees fit.
+stress: all $(SOAK_PROGRAMS)
+	@TEST_JOBS=1 scripts/run-tests $(SOAK_PROGRAMS)
+
+soak:
+	$(MAKE) stress
+	$(MAKE) sanitize SLOW_TESTS=
+	$(MAKE) fuzz
