@@ -59,6 +59,7 @@ const [what, path, samples] = process.argv.slice(2);
 const browser = await launch();
 const reader = await Reader.start(browser);
 
+await reader.drawn(); // the browser has started
 const began = performance.now();
 await reader.open(path);
 await reader.drawn();

@@ -104,8 +104,11 @@ export async function manyThreads(reader) {
 /** examples/split. */
 export async function realProgram(reader) {
     await reader.tab("Hotspots");
-    const [first, second] = (await reader.rows("Hotspots")).map((row) => row.split("|"));
-    assert.deepEqual([first[4], second[4]], ["heavy", "light"]);
+    const own = (await reader.rows("Hotspots")).filter((row) => row.endsWith("|split"));
+    assert.deepEqual(
+        own.slice(0, 2).map((row) => row.split("|")[4]),
+        ["heavy", "light"],
+    );
     await reader.shows("[aria-label='Hot lines']", "BURN(3 * length);");
     await reader.isSoundOnEachTab();
 }

@@ -32,6 +32,12 @@ export async function hotspots(reader) {
     await reader.hasRows("Hotspots", ["30.0%|300 ms|40.0%|400 ms|parse|prog"]);
     await reader.shows("[aria-label='Hot lines']", "66.7% 20 while (*at < end) 33.3% prog.c:21");
     await reader.shows("aside", "Called from 100.0% main Calls 25.0% peek");
+    await reader.part("Filter functions").fill("walk"); // it calls itself twice over
+    await reader.shows(
+        "aside",
+        "Called from 100.0% main 60.0% walk Calls 60.0% walk 40.0% [kernel]",
+    );
+    await reader.part("Filter functions").fill("parse");
     await reader.click("button", "peek");
     await reader.shows("aside", "fnstat -r peek -s -- ./prog");
     await reader.click("button", "Find in the flame graph");

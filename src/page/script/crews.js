@@ -47,8 +47,7 @@ export function crewsOf({ facts: { threads, groups } }, isGrouped) {
  * @param {import("./slice.js").Slice} slice
  */
 export function samplesByCrew({ list, indexOf }, slice) {
-    const { samples } = slice.profile;
     const counts = new Float64Array(list.length);
-    slice.eachEvent(samples, (i) => counts[indexOf(samples.thread[i])]++);
+    slice.samplesByThread.forEach((count, thread) => (counts[indexOf(thread)] += count));
     return counts;
 }

@@ -72,20 +72,23 @@ export class Data {
     }
 }
 
-/** Undoes picks_add of numbering.c. */
+/** Undoes picks_add of numbering.c: a place becomes the index of a value that was spelled out. */
 export class Picks {
-    /** @type {Map<number, number[]>} */
-    #seen = new Map();
+    /** @type {(number[] | undefined)[]} */
+    #seen;
     #count = 0;
 
+    /** @param {number} contexts how many there are */
+    constructor(contexts) {
+        this.#seen = new Array(contexts).fill(undefined);
+    }
+
     /**
-     * Returns the value's index among those that were spelled out.
      * @param {number} context
      * @param {number} place
      */
     resolve(context, place) {
-        let seen = this.#seen.get(context);
-        if (!seen) this.#seen.set(context, (seen = []));
+        const seen = (this.#seen[context] ??= []);
         if (place === seen.length) seen.push(this.#count++);
         return seen[place];
     }

@@ -70,19 +70,21 @@ export function hotspotColumns(current) {
  * @param {number} fn
  */
 function linesOf(slice, fn) {
-    const { samples, spots, tree } = slice.profile;
-    const counts = new Float64Array(spots.line.length);
+    const { samples, spots } = slice.profile;
+    const [first, last] = slice.rangeOf(samples.time);
+    /** @type {Map<number, number>} */
+    const counts = new Map();
     /** @type {Map<string, {key: string, file: number, line: number, count: number}>} */
     const lines = new Map();
 
-    slice.eachEvent(samples, (i) => {
-        if (tree.functionOf(samples.node[i]) === fn) counts[samples.spot[i]]++;
-    });
-    for (const spot of present(counts)) {
+    for (let i = first; i < last; i++)
+        if (samples.fn[i] === fn && slice.has(samples.thread[i]))
+            counts.set(samples.spot[i], (counts.get(samples.spot[i]) ?? 0) + 1);
+    for (const [spot, count] of counts) {
         const line = spots.file[spot] < 0 ? 0 : spots.line[spot];
         const file = line === 0 ? -1 : spots.file[spot];
         const key = `${file}:${line}`;
-        lines.set(key, { key, file, line, count: counts[spot] + (lines.get(key)?.count ?? 0) });
+        lines.set(key, { key, file, line, count: count + (lines.get(key)?.count ?? 0) });
     }
     return [...lines.values()];
 }

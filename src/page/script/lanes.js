@@ -1,8 +1,8 @@
 // What the timeline draws: utilisation, readings and the axis.
-import { highestOf, sumOf } from "./amounts.js";
+import { firstFrom, highestOf, sumOf } from "./amounts.js";
 import { el } from "./dom.js";
 import { formatBytes, formatFrequency } from "./format.js";
-import { firstFrom, Slice } from "./slice.js";
+import { Slice } from "./slice.js";
 import { STATE, stateTimes } from "./states.js";
 import { freshContext, styleValue } from "./theme.js";
 
@@ -146,7 +146,8 @@ export function utilisationLane(profile) {
     const { facts, duration } = profile;
     const isSampled = facts.whyMissing.states !== null;
     /** @type {Float64Array} */
-    let shown = new Float64Array(1);
+    let all = new Float64Array(0);
+    let shown = all;
 
     return {
         title: isSampled ? "Sampled CPU" : "Utilisation",
@@ -154,7 +155,7 @@ export function utilisationLane(profile) {
         paint(canvas, { chosen }) {
             const steps = Math.ceil(canvas.clientWidth / PIXELS_A_STEP);
             const own = new Slice(profile, 0, duration, chosen);
-            const all = coresBusy(new Slice(profile), steps);
+            if (all.length !== steps) all = coresBusy(new Slice(profile), steps);
             const top = Math.max(1, Math.ceil(highestOf(all) - 0.1));
             const hasRegions = facts.regions.length > 0 && !isSampled;
 
@@ -172,7 +173,9 @@ export function utilisationLane(profile) {
         },
         summarise(slice) {
             const times = stateTimes(slice, 1, () => 0)(0);
-            const ns = isSampled ? slice.samples.sum * facts.sampleNs : times[STATE.onCpu];
+            const ns = isSampled
+                ? sumOf(slice.samplesByThread) * facts.sampleNs
+                : times[STATE.onCpu];
             const bound = times[STATE.unknown] > 0 ? "≥" : "";
             return `mean ${bound}${formatCores(ns / 1000 / (slice.to - slice.from))}`;
         },

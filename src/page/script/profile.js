@@ -80,13 +80,15 @@ function readSamples(data, tree, threadCount) {
     const node = data.indexes("sample.node");
     const spot = data.indexes("sample.spot");
     const last = new Float64Array(threadCount);
-    const spots = new Picks();
+    const spots = new Picks(tree.names.length);
+    const fn = new Int32Array(node.length);
 
+    for (let i = 0; i < node.length; i++) fn[i] = tree.functionOf(node[i]);
     for (let i = 0; i < time.length; i++) {
         time[i] = last[thread[i]] += time[i];
-        spot[i] = spots.resolve(tree.functionOf(node[i]), spot[i]);
+        spot[i] = spots.resolve(fn[i], spot[i]);
     }
-    return { time, thread, node, spot };
+    return { time, thread, node, fn, spot };
 }
 
 /**

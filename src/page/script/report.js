@@ -1,4 +1,5 @@
 // report.html: the timeline and the tabs, kept in step with the selection.
+import { sumOf } from "./amounts.js";
 import { CallTreeTab } from "./call_tree.js";
 import { button, el, fill } from "./dom.js";
 import { FlameTab } from "./flame_tab.js";
@@ -103,13 +104,11 @@ class Report {
         const slice = this.#slice;
         const { samples, durationNs } = slice.profile.facts;
         const isNarrowed = Boolean(slice.wholeRunScope);
-        let selected = 0;
 
-        slice.eachEvent(slice.profile.samples, () => selected++);
         fill(
             this.#summary,
             `${formatTime(durationNs)} · `,
-            isNarrowed && `${formatCount(selected)} of `,
+            isNarrowed && `${formatCount(sumOf(slice.samplesByThread))} of `,
             counted(samples, "sample"),
         );
         this.#clear.ariaDisabled = String(!isNarrowed);

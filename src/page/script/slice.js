@@ -1,4 +1,5 @@
 // A slice: the part of a profile that is selected. It never changes, so its sums are kept.
+import { firstFrom } from "./amounts.js";
 import { Weights } from "./tree.js";
 
 /**
@@ -8,21 +9,6 @@ import { Weights } from "./tree.js";
  * @property {HTMLElement} element
  * @property {(slice: Slice) => void} show
  */
-
-/**
- * The index of the first that is not before `moment`.
- * @param {Float64Array} times
- * @param {number} moment
- */
-export function firstFrom(times, moment) {
-    let low = 0;
-    for (let high = times.length; low < high;) {
-        const middle = (low + high) >>> 1;
-        if (times[middle] < moment) low = middle + 1;
-        else high = middle;
-    }
-    return low;
-}
 
 export class Slice {
     /** @type {Weights | undefined} */
@@ -82,12 +68,30 @@ export class Slice {
         }
     }
 
+    /**
+     * Counts its samples by one of their columns. This is most of what a selection costs.
+     * @param {Int32Array} column
+     * @param {number} size more than any number in the column
+     */
+    countSamples(column, size) {
+        const { time, thread } = this.profile.samples;
+        const [first, last] = this.rangeOf(time);
+        const { chosen } = this;
+        const counts = new Float64Array(size);
+
+        if (chosen) for (let i = first; i < last; i++) counts[column[i]] += chosen[thread[i]];
+        else for (let i = first; i < last; i++) counts[column[i]]++;
+        return counts;
+    }
+
     get samples() {
-        if (this.#samples) return this.#samples;
         const { tree, samples } = this.profile;
-        const self = new Float64Array(tree.size);
-        this.eachEvent(samples, (i) => self[samples.node[i]]++);
-        return (this.#samples = new Weights(tree, self));
+        return (this.#samples ??= new Weights(tree, this.countSamples(samples.node, tree.size)));
+    }
+
+    get samplesByThread() {
+        const { facts, samples } = this.profile;
+        return this.countSamples(samples.thread, facts.threads.length);
     }
 
     /**

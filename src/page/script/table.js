@@ -1,4 +1,5 @@
 // A table that sorts, follows the keyboard, and makes only the rows that are in sight.
+import { sortedBy } from "./amounts.js";
 import { button, el, fill, onKeys } from "./dom.js";
 
 /**
@@ -104,13 +105,9 @@ export class Table {
         if (!key) return rows;
 
         const sign = isText === this.#isReversed ? -1 : 1;
-        const keys = rows.map((row) => sign * key(row));
         for (const heading of this.#head.children) heading.removeAttribute("aria-sort");
         this.#head.children[this.#sortBy].ariaSort = sign < 0 ? "descending" : "ascending";
-        return rows
-            .map((_, index) => index)
-            .sort((a, b) => keys[a] - keys[b])
-            .map((index) => rows[index]);
+        return sortedBy(rows, (row) => sign * key(row));
     }
 
     /** @param {Row[]} rows */

@@ -15,7 +15,7 @@ export class CallTree {
         const parent = new Int32Array(size);
         const label = new Int32Array(size);
         const end = new Int32Array(size).fill(size);
-        const callees = new Picks();
+        const callees = new Picks(2 * names.length + 2);
 
         label[0] = -2;
         for (let node = 1; node < size; node++) {
@@ -23,7 +23,7 @@ export class CallTree {
             for (let rise = rises[node - 1]; rise > 0; rise--, above = parent[above])
                 end[above] = node;
             parent[node] = above;
-            label[node] = labels[callees.resolve(label[above], places[node - 1])];
+            label[node] = labels[callees.resolve(label[above] + 2, places[node - 1])];
         }
         this.names = names;
         this.size = size;
@@ -83,21 +83,18 @@ export class Weights {
     }
 
     #sumByFunction() {
-        const { tree } = this;
-        const self = new Float64Array(tree.names.length);
-        const total = new Float64Array(tree.names.length);
-        const countedUntil = new Int32Array(tree.names.length);
+        const { label, end, size, names } = this.tree;
+        const { self: nodeSelf, total: nodeTotal } = this;
+        const self = new Float64Array(names.length);
+        const total = new Float64Array(names.length);
+        const countedUntil = new Int32Array(names.length);
 
-        for (let node = 1; node < tree.size; node++) {
-            if (this.total[node] === 0) {
-                node = tree.end[node] - 1;
-                continue;
-            }
-            const fn = tree.functionOf(node);
-            self[fn] += this.self[node];
+        for (let node = 1; node < size; node++) {
+            const fn = label[node] >> 1;
+            self[fn] += nodeSelf[node];
             if (node < countedUntil[fn]) continue;
-            total[fn] += this.total[node];
-            countedUntil[fn] = tree.end[node];
+            total[fn] += nodeTotal[node];
+            countedUntil[fn] = end[node];
         }
         return { self, total };
     }
@@ -126,12 +123,14 @@ export class Weights {
     /** How much came through each caller of a function, and went to each callee. @param {number} fn */
     neighboursOf(fn) {
         const { tree, total } = this;
+        const { label } = tree;
         const side = () => ({
             sums: new Float64Array(tree.names.length),
             countedUntil: new Int32Array(tree.names.length),
         });
         const callers = side();
         const callees = side();
+        const calls = [];
         /** @type {(to: typeof callers, other: number, node: number) => void} */
         const add = (to, other, node) => {
             if (other < 0 || node < to.countedUntil[other]) return;
@@ -140,12 +139,12 @@ export class Weights {
         };
 
         for (let node = 1; node < tree.size; node++) {
-            if (total[node] === 0) continue;
-            const own = tree.functionOf(node);
-            const above = tree.functionOf(tree.parent[node]);
-            if (own === fn) add(callers, above, node);
-            if (above === fn) add(callees, own, node);
+            if (label[node] >> 1 !== fn) continue;
+            add(callers, tree.functionOf(tree.parent[node]), node);
+            for (const child of this.childrenOf(node)) calls.push(child);
         }
+        // In the tree's order, so that a call comes before those inside it.
+        for (const node of Int32Array.from(calls).sort()) add(callees, tree.functionOf(node), node);
         return { callers: callers.sums, callees: callees.sums };
     }
 }
