@@ -88,9 +88,12 @@ static void the_files_of_every_release_are_read(void **state)
 
 static void a_table_may_be_laid_out_in_many_ways(void **state)
 {
+    /* NOLINTBEGIN(bugprone-suspicious-missing-comma): long ones are wrapped. */
     static const char *const tables[] = {
         "\xef\xbb\xbfregion,instructions,calls\r\nf,1234567,1\r\n",
         "region,instructions,calls\rf,1234567,1",
+        "The time-elapsed of each region and the elapsed_s of a "
+        "run\nregion,instructions,calls\nf,1234567,1\n",
         "```\ncalls, region, instructions, Time elapsed\n1, f, 1234567, 5\n```\n",
         "sep=;\nregion;instructions;calls\nf;1.234.567;1\n",
         "CALLS\tInstructions\tRegion\n1\t1 234 567\tf\n",
@@ -106,6 +109,7 @@ static void a_table_may_be_laid_out_in_many_ways(void **state)
         "region,instructions,calls\nf,\"12,34,567\",1\n",
         "region,instructions,calls\nf,1.234567E+06,1\n",
     };
+    /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

@@ -132,19 +132,23 @@ static char *mend_heading(char *name)
 /* A title may well have the word "region" or "run", but hardly as a cell beside an event's. */
 static bool is_header(struct grid *grid)
 {
-    bool has_measure = false;
-
-    array_each (name, &grid->header) {
+    array_each (name, &grid->header)
         *name = mend_heading(*name);
-        has_measure = has_measure || names_a_measure(*name);
-    }
     grid->has_runs = !has_column(grid, "region");
-    if (grid->separator == ' ' && !has_column(grid, "elapsed_s") &&
-        !has_column(grid, RESULT_TIME_EVENT) && !has_column(grid, "total"))
+
+    bool has_time = has_column(grid, grid->has_runs ? "elapsed_s" : RESULT_TIME_EVENT) &&
+                    (grid->separator != ' ' ||
+                     same_name(grid->header.items[0], grid->has_runs ? "run" : "region"));
+    bool has_stats = !grid->has_runs && has_column(grid, "event") && has_column(grid, "total");
+    if (has_time || has_stats)
+        return true;
+    /* Any sentence has words that are parted by spaces. */
+    if (grid->separator == ' ' || (grid->has_runs && !has_column(grid, "run")))
         return false;
-    if (grid->has_runs)
-        return has_measure && (has_column(grid, "run") || has_column(grid, "elapsed_s"));
-    return has_measure || (has_column(grid, "event") && has_column(grid, "total"));
+    array_each (name, &grid->header)
+        if (names_a_measure(*name))
+            return true;
+    return false;
 }
 
 static bool try_header(struct grid *grid, const char *line)
