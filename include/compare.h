@@ -26,8 +26,6 @@ struct spread spread_of(const double *values, size_t count);
 
 typedef ARRAY(double) run_values;
 
-void run_values_add(run_values *values, double value);
-
 struct series {
     const char *event; /* or the name of a metric, such as "elapsed_s" */
     run_values totals;
@@ -49,8 +47,10 @@ struct measurements {
     char *name; /* as output calls it: a path, or a command */
     ARRAY(struct measured_region *) regions;
     struct map by_name;
-    ARRAY(char *) events; /* those of any region; letter case does not tell two apart */
-    char *facts[FACTS];   /* NULL where it is not known */
+    ARRAY(char *) events;  /* those of any region; letter case does not tell two apart */
+    char *facts[FACTS];    /* NULL where it is not known */
+    ARRAY(double *) pools; /* of the values of series that have only one */
+    size_t pool_room;
 };
 
 /* Finds the series, or adds it; it may move at the next call. A whole program's metrics belong to
@@ -64,6 +64,8 @@ struct measured_region *measurements_region(struct measurements *set, const char
     __attribute__((returns_nonnull));
 struct series *measured_series_for(struct measured_region *region, const char *event)
     __attribute__((returns_nonnull));
+/* Quicker than array_push for a million series of one run. Do not use both on one series. */
+void measurements_add_value(struct measurements *set, run_values *values, double value);
 /* Adds one run: each region's totals, selves and calls, and the facts. */
 void measurements_add_result(struct measurements *set, const struct result *result);
 /* Keeps a copy with `_` for each blank, so that it is one field to awk. NULL changes nothing. */

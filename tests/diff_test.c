@@ -200,6 +200,14 @@ static void long_markdown_keeps_what_failed(void **state)
     assert_diff("many more --markdown", 0, "400 more rows");
 }
 
+static void a_long_table_has_every_row_under_one_heading(void **state)
+{
+    (void)state;
+    shell_ok("(echo region,instructions; seq -f 'f%%g,100' 40000) > long; fnstat diff long long > "
+             "table");
+    assert_string_equal(shell_ok("grep -c ' same ' table; grep -c '^+' table").out, "40000\n3\n");
+}
+
 static void colour_is_for_terminals_that_want_it(void **state)
 {
     const char *on_terminal =
@@ -255,6 +263,7 @@ static void profiles_are_compared_in_time_and_not_only_in_share(void **state)
                 "  +400.0ms | higher");
     assert_diff("before after -r sort --markdown", 0,
                 "| sort | 300.0ms | 300.0ms | 0 | 0% | 75.0% | 37.5% | 0 | no clear change |");
+    assert_diff("before after -r main", 0, "| total higher |");
     assert_diff("before after --fail-above 1", 2, "too noisy to tell");
     assert_diff("before after --fail-above 1 -r sort", STATUS_FAILED, "cannot be gated");
     assert_diff("before after -r nothing", STATUS_FAILED, "neither profile has a sample");
@@ -284,6 +293,7 @@ int main(void)
         cmocka_unit_test(json_has_the_numbers_and_the_verdict),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(long_markdown_keeps_what_failed),
+        cmocka_unit_test(a_long_table_has_every_row_under_one_heading),
         cmocka_unit_test(colour_is_for_terminals_that_want_it),
         cmocka_unit_test(mistakes_are_refused_and_lose_nothing),
         cmocka_unit_test(profiles_are_compared_in_time_and_not_only_in_share),

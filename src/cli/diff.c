@@ -69,22 +69,15 @@ static const struct flag flags[] = {
 };
 static const struct flag_table table = {"fnstat diff", flags, COUNT_OF(flags)};
 
-static bool print_help(struct error *err)
-{
-    fputs("Usage: fnstat diff BASE NEW [OPTIONS]\n"
-          "Compares two JSON results, cycle TSVs, summary CSVs or profile directories.\n\n"
-          "  fnstat --exact --json -o new.json -r parse ./bench\n"
-          "  fnstat diff base.json new.json --fail-above 1%\n",
-          stdout);
-    flags_print(&table, stdout);
-    fputs("\nStatus with --fail-above: 0 within the limit; 1 a regression; 2 too noisy to tell, or "
-          "not\n"
-          "comparable; 125 if what is gated is missing, never ran or is n/a. Without it: 0, or "
-          "125.\n",
-          stdout);
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           error_from_errno(err, "cannot write to standard output");
-}
+static const char usage[] =
+    "Usage: fnstat diff BASE NEW [OPTIONS]\n"
+    "Compare two JSON results, cycle TSVs, summary CSVs or profile directories.\n\n"
+    "  fnstat --exact --json -o new.json -r parse ./bench\n"
+    "  fnstat diff base.json new.json --fail-above 1%\n";
+static const char statuses[] =
+    "\nWith --fail-above, the status is 0 within the limit, 1 for a regression, 2 if it\n"
+    "is too noisy to tell or not comparable, and 125 if what is gated is missing, never\n"
+    "ran or is n/a. Without it, the status is 0, or 125 if fnstat fails.\n";
 
 static bool is_directory(const char *path)
 {
@@ -217,7 +210,7 @@ static int diff_profiles(const struct diff_settings *settings, struct error *err
 static int run_diff(struct diff_settings *settings, struct error *err)
 {
     if (settings->help)
-        return print_help(err) ? 0 : -1;
+        return flags_show_help(&table, usage, statuses);
     if (!check_settings(settings, err))
         return -1;
     settings->options.regions = settings->regions.items;

@@ -61,9 +61,9 @@ struct change {
 struct mover {
     const char *name;
     double self_ns[SIDES], total_ns[SIDES];
-    double self_percent[SIDES]; /* of its profile's samples */
-    double variance;            /* of the change in self time */
-    enum verdict verdict;
+    double self_percent[SIDES];           /* of its profile's samples */
+    double self_variance, total_variance; /* of their changes */
+    enum verdict self_verdict, total_verdict;
 };
 
 struct comparison {

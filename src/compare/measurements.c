@@ -95,13 +95,25 @@ const struct series *measured_series(const struct measured_region *region, const
     return NULL;
 }
 
-void run_values_add(run_values *values, double value)
+/* A first value lies in a pool, and its array has no capacity of its own. */
+void measurements_add_value(struct measurements *set, run_values *values, double value)
 {
-    if (!values->items) { /* most have one run, and there may be a million */
-        values->items = must_resize(NULL, 1, sizeof value);
-        values->capacity = 1;
+    enum { POOL_SIZE = 256 };
+
+    if (values->count) {
+        if (!values->capacity) {
+            values->items = must_copy(values->items, 1, sizeof value);
+            values->capacity = 1;
+        }
+        array_push(values, value);
+        return;
     }
-    array_push(values, value);
+    if (!set->pool_room) {
+        array_push(&set->pools, must_resize(NULL, POOL_SIZE, sizeof value));
+        set->pool_room = POOL_SIZE;
+    }
+    *values = (run_values){&set->pools.items[set->pools.count - 1][--set->pool_room], .count = 1};
+    values->items[0] = value;
 }
 
 void measurements_set_fact(struct measurements *set, enum fact fact, const char *value)
@@ -139,8 +151,8 @@ static void add_cell(struct series *series, const struct result_cell *cell)
 {
     bool is_known = cell->certainty != VALUE_MISSING;
 
-    run_values_add(&series->totals, is_known ? (double)cell->total : NAN);
-    run_values_add(&series->selves, is_known ? (double)cell->self : NAN);
+    array_push(&series->totals, is_known ? (double)cell->total : NAN);
+    array_push(&series->selves, is_known ? (double)cell->self : NAN);
     series->is_estimated |= cell->certainty == VALUE_ESTIMATED;
     if (!is_known && cell->reason && !series->reason)
         series->reason = text_copy(cell->reason);
@@ -194,8 +206,10 @@ void measurements_add_result(struct measurements *set, const struct result *resu
 static void free_region(struct measured_region *region)
 {
     array_each (series, &region->series) {
-        array_free(&series->totals);
-        array_free(&series->selves);
+        if (series->totals.capacity)
+            free(series->totals.items);
+        if (series->selves.capacity)
+            free(series->selves.items);
         free(series->reason);
     }
     array_free(&region->series);
@@ -213,6 +227,9 @@ void measurements_free(struct measurements *set)
         free(set->facts[fact]);
     array_free(&set->regions);
     array_free(&set->events);
+    array_each (pool, &set->pools)
+        free(*pool);
+    array_free(&set->pools);
     map_free(&set->by_name);
     free(set->name);
     *set = (struct measurements){0};

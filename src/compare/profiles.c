@@ -33,7 +33,7 @@ static void measure_profile(struct measurements *set, const struct profile *prof
         struct series *series = measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name);
         bool is_missing = value->certainty == VALUE_MISSING;
 
-        run_values_add(&series->totals, is_missing ? NAN : value->value);
+        measurements_add_value(set, &series->totals, is_missing ? NAN : value->value);
         series->is_estimated = value->certainty == VALUE_ESTIMATED;
         series->reason = is_missing ? text_copy(value->reason) : NULL;
     }
@@ -83,7 +83,8 @@ static void add_functions(struct comparison *comparison, struct map *indexes,
         mover->total_ns[side] = (double)costs[i].total * sample_ns;
         mover->self_percent[side] =
             costs[i].self ? 100 * (double)costs[i].self / (double)profile->samples.count : 0;
-        mover->variance += mover->self_ns[side] * sample_ns; /* samples are a Poisson count */
+        mover->self_variance += mover->self_ns[side] * sample_ns; /* samples are a Poisson count */
+        mover->total_variance += mover->total_ns[side] * sample_ns;
     }
     free(costs);
     free(merged.frames.items);
@@ -121,21 +122,17 @@ static void pick_movers(struct comparison *comparison, const struct compare_opti
     array_sort(&comparison->movers, compare_moves);
 }
 
-static void judge_movers(struct comparison *comparison)
+/* Every function's self and total share the chance of a false alarm. */
+static enum verdict judge_move(const struct comparison *comparison, const double ns[SIDES],
+                               double variance)
 {
-    size_t sampled = 0;
+    double moved = ns[NEW] - ns[BASE], tests = 2 * (double)comparison->movers.count;
 
-    array_each (mover, &comparison->movers)
-        sampled += mover->variance > 0;
-    array_each (mover, &comparison->movers) {
-        double moved = mover->self_ns[NEW] - mover->self_ns[BASE];
-        bool is_clear = moved != 0 &&
-                        erfc(fabs(moved) / sqrt(2 * mover->variance)) < 2 * TAIL / (double)sampled;
-
-        mover->verdict = !is_clear ? VERDICT_UNCLEAR : moved > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
-        if (comparison->verdict == VERDICT_NOT_COMPARABLE)
-            mover->verdict = VERDICT_NOT_COMPARABLE;
-    }
+    if (comparison->verdict == VERDICT_NOT_COMPARABLE)
+        return VERDICT_NOT_COMPARABLE;
+    if (moved == 0 || erfc(fabs(moved) / sqrt(2 * variance)) >= 2 * TAIL / tests)
+        return VERDICT_UNCLEAR;
+    return moved > 0 ? VERDICT_HIGHER : VERDICT_LOWER;
 }
 
 static void add_notes(struct comparison *comparison, const struct profile *const profiles[SIDES])
@@ -175,7 +172,10 @@ static bool compare_functions(struct comparison *comparison,
     add_functions(comparison, &indexes, profiles[NEW], NEW);
     map_free(&indexes);
     pick_movers(comparison, options);
-    judge_movers(comparison);
+    array_each (mover, &comparison->movers) {
+        mover->self_verdict = judge_move(comparison, mover->self_ns, mover->self_variance);
+        mover->total_verdict = judge_move(comparison, mover->total_ns, mover->total_variance);
+    }
     add_notes(comparison, profiles);
     return comparison->movers.count || !options->region_count ||
            error_set(err, "neither profile has a sample in '%.200s'", options->regions[0]);

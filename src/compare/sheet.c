@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* One long name must not pad every row. */
-enum { WIDEST_COLUMN = 60, NUMBER_SIZE = 48 };
+enum { WIDEST_COLUMN = 60, NUMBER_SIZE = 48, BATCH_ROWS = 20000 };
 
 static const char *const colours[] = {
     [TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[1;31m", [TONE_WARNING] = "\033[33m"};
@@ -90,6 +90,87 @@ void sheet_say(enum comparison_format format, const char *label, enum tone tone,
     free(text);
 }
 
+/* ---- Layout ---- */
+
+static void repeat(char character, size_t count, FILE *out)
+{
+    while (count-- > 0)
+        putc_unlocked(character, out);
+}
+
+static void write_rule(const struct sheet *sheet, FILE *out)
+{
+    bool is_markdown = sheet->format == COMPARISON_MARKDOWN;
+
+    for (size_t column = 0; column < sheet->column_count; column++) {
+        if (is_markdown)
+            fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
+        else
+            fputs("+--", out);
+        repeat('-', is_markdown ? 0 : sheet->widths[column], out);
+    }
+    fputs(is_markdown ? "|\n" : "+\n", out);
+}
+
+static void write_cell(const struct sheet *sheet, size_t column, const char *text,
+                       struct sheet_cell cell, FILE *out)
+{
+    size_t width = sheet->format == COMPARISON_MARKDOWN ? 0 : sheet->widths[column];
+    size_t padding = width - MIN(width, cell.width);
+    size_t before = sheet->columns[column].is_number ? padding : 0;
+
+    putc_unlocked('|', out);
+    repeat(' ', 1 + before, out);
+    write_toned(sheet->format, text, cell.length, cell.tone, out);
+    repeat(' ', 1 + padding - before, out);
+    if (column + 1 == sheet->column_count)
+        fputs_unlocked("|\n", out);
+}
+
+static void write_heading(struct sheet *sheet)
+{
+    for (size_t column = 0; column < sheet->column_count; column++)
+        sheet->widths[column] = MAX(sheet->widths[column], strlen(sheet->columns[column].title));
+    if (sheet->format != COMPARISON_MARKDOWN)
+        write_rule(sheet, sheet->out);
+    for (size_t column = 0; column < sheet->column_count; column++) {
+        const char *title = sheet->columns[column].title;
+        uint8_t length = (uint8_t)strlen(title);
+        write_cell(sheet, column, title, (struct sheet_cell){length, length, TONE_PLAIN},
+                   sheet->out);
+    }
+    write_rule(sheet, sheet->out);
+    sheet->has_begun = true;
+}
+
+static void write_batch(struct sheet *sheet)
+{
+    const char *text = sheet->text.items;
+    size_t column = 0;
+
+    if (!sheet->has_begun)
+        write_heading(sheet);
+    array_each (cell, &sheet->cells) {
+        write_cell(sheet, column, text, *cell, sheet->out);
+        text += cell->length;
+        column = column + 1 < sheet->column_count ? column + 1 : 0;
+    }
+    sheet->cells.count = sheet->text.count = 0;
+}
+
+void sheet_finish(struct sheet *sheet)
+{
+    if (sheet->cells.count) {
+        write_batch(sheet);
+        if (sheet->format == COMPARISON_MARKDOWN)
+            fputc('\n', sheet->out);
+        else
+            write_rule(sheet, sheet->out);
+    }
+    array_free(&sheet->cells);
+    array_free(&sheet->text);
+}
+
 /* ---- Cells ---- */
 
 static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
@@ -97,6 +178,8 @@ static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
     size_t length = strlen(text), width = is_plain_ascii(text) ? length : text_width(text);
     size_t *widest = &sheet->widths[sheet->cells.count % sheet->column_count];
 
+    if (sheet->cells.count == BATCH_ROWS * sheet->column_count)
+        write_batch(sheet);
     while (!sheet->text.items || sheet->text.count + length > sheet->text.capacity)
         sheet->text.items =
             array_make_room(sheet->text.items, sheet->text.capacity, &sheet->text.capacity, 1);
@@ -215,74 +298,4 @@ void sheet_add_interval(struct sheet *sheet, double low_percent, double high_per
     if (!isnan(low_percent))
         put_percent(stpcpy(put_percent(text, low_percent), " to "), high_percent);
     add_safe(sheet, text, TONE_PLAIN);
-}
-
-/* ---- Layout ---- */
-
-static void repeat(char character, size_t count, FILE *out)
-{
-    while (count-- > 0)
-        putc_unlocked(character, out);
-}
-
-static void write_rule(const struct sheet *sheet, FILE *out)
-{
-    bool is_markdown = sheet->format == COMPARISON_MARKDOWN;
-
-    for (size_t column = 0; column < sheet->column_count; column++) {
-        if (is_markdown)
-            fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
-        else
-            fputs("+--", out);
-        repeat('-', is_markdown ? 0 : sheet->widths[column], out);
-    }
-    fputs(is_markdown ? "|\n" : "+\n", out);
-}
-
-static void write_cell(const struct sheet *sheet, size_t column, const char *text,
-                       struct sheet_cell cell, FILE *out)
-{
-    size_t width = sheet->format == COMPARISON_MARKDOWN ? 0 : sheet->widths[column];
-    size_t padding = width - MIN(width, cell.width);
-    size_t before = sheet->columns[column].is_number ? padding : 0;
-
-    putc_unlocked('|', out);
-    repeat(' ', 1 + before, out);
-    write_toned(sheet->format, text, cell.length, cell.tone, out);
-    repeat(' ', 1 + padding - before, out);
-    if (column + 1 == sheet->column_count)
-        fputs_unlocked("|\n", out);
-}
-
-static void write_table(struct sheet *sheet, FILE *out)
-{
-    bool has_borders = sheet->format != COMPARISON_MARKDOWN;
-    const char *text = sheet->text.items;
-
-    for (size_t column = 0; column < sheet->column_count; column++)
-        sheet->widths[column] = MAX(sheet->widths[column], strlen(sheet->columns[column].title));
-    if (has_borders)
-        write_rule(sheet, out);
-    for (size_t column = 0; column < sheet->column_count; column++) {
-        uint8_t length = (uint8_t)strlen(sheet->columns[column].title);
-        write_cell(sheet, column, sheet->columns[column].title,
-                   (struct sheet_cell){length, length, TONE_PLAIN}, out);
-    }
-    write_rule(sheet, out);
-    for (size_t i = 0; i < sheet->cells.count; i++) {
-        write_cell(sheet, i % sheet->column_count, text, sheet->cells.items[i], out);
-        text += sheet->cells.items[i].length;
-    }
-    if (has_borders)
-        write_rule(sheet, out);
-    else
-        fputc('\n', out);
-}
-
-void sheet_finish(struct sheet *sheet, FILE *out)
-{
-    if (sheet->cells.count && sheet->column_count)
-        write_table(sheet, out);
-    array_free(&sheet->cells);
-    array_free(&sheet->text);
 }

@@ -18,11 +18,13 @@ struct sheet_cell {
     uint8_t tone;
 };
 
-/* Start with the first three. */
+/* Start with the first four. A long table is written in batches, so its columns may widen. */
 struct sheet {
     enum comparison_format format;
     const struct sheet_column *columns;
     size_t column_count;
+    FILE *out;
+    bool has_begun;
     ARRAY(struct sheet_cell) cells; /* row by row */
     ARRAY(char) text;               /* theirs, end to end */
     size_t widths[SHEET_MOST_COLUMNS];
@@ -37,8 +39,8 @@ void sheet_add_time_change(struct sheet *sheet, double nanoseconds);
 void sheet_add_percent(struct sheet *sheet, double percent);
 void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent);
 void sheet_add_share(struct sheet *sheet, double percent);
-/* Writes the table, if it has rows, and frees it. */
-void sheet_finish(struct sheet *sheet, FILE *out);
+/* Writes the rest of the table, if it has rows, and frees it. */
+void sheet_finish(struct sheet *sheet);
 
 /* A paragraph: "LABEL: text", or the text alone if the label is NULL. Frees the text. */
 void sheet_say(enum comparison_format format, const char *label, enum tone tone, char *text,

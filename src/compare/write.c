@@ -89,7 +89,8 @@ static void write_table(const struct comparison *comparison, enum comparison_for
     struct sheet_column columns[] = {{"region", false}, {"event", false}, {"base", true},
                                      {"new", true},     {"change", true}, {"95% interval", true},
                                      {"verdict", false}};
-    struct sheet sheet = {.format = format, .columns = columns, .column_count = COUNT_OF(columns)};
+    struct sheet sheet = {
+        .format = format, .columns = columns, .column_count = COUNT_OF(columns), .out = out};
     size_t count = comparison->changes.count;
     const struct change **rows = must_alloc(count, sizeof *rows);
     bool has_intervals = false;
@@ -108,7 +109,7 @@ static void write_table(const struct comparison *comparison, enum comparison_for
     }
     for (size_t i = 0; i < count; i++)
         add_row(&sheet, rows[i], has_intervals);
-    sheet_finish(&sheet, out);
+    sheet_finish(&sheet);
     if (count < comparison->changes.count)
         sheet_say(format, NULL, TONE_PLAIN,
                   text_format("%zu more rows: the plain table and --json have all.",
@@ -124,7 +125,8 @@ static void write_movers(const struct comparison *comparison, enum comparison_fo
         {"function", false}, {"base self", true},   {"new self", true},
         {"moved", true},     {"change", true},      {"base share", true},
         {"new share", true}, {"total moved", true}, {"verdict", false}};
-    struct sheet sheet = {.format = format, .columns = columns, .column_count = COUNT_OF(columns)};
+    struct sheet sheet = {
+        .format = format, .columns = columns, .column_count = COUNT_OF(columns), .out = out};
     size_t count = MIN(comparison->movers.count, MOST_MOVERS);
 
     for (size_t i = 0; i < count; i++) {
@@ -138,9 +140,15 @@ static void write_movers(const struct comparison *comparison, enum comparison_fo
         sheet_add_share(&sheet, mover->self_percent[BASE]);
         sheet_add_share(&sheet, mover->self_percent[NEW]);
         sheet_add_time_change(&sheet, mover->total_ns[NEW] - mover->total_ns[BASE]);
-        sheet_add(&sheet, verdict_name(mover->verdict), verdict_tone(mover->verdict, false));
+        if (mover->self_verdict != VERDICT_UNCLEAR || mover->total_verdict == VERDICT_UNCLEAR)
+            sheet_add(&sheet, verdict_name(mover->self_verdict),
+                      verdict_tone(mover->self_verdict, false));
+        else
+            sheet_add(&sheet,
+                      mover->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower",
+                      TONE_PLAIN);
     }
-    sheet_finish(&sheet, out);
+    sheet_finish(&sheet);
     if (count < comparison->movers.count)
         sheet_say(format, NULL, TONE_PLAIN,
                   text_format("%zu more moved less: -r picks functions, and --json has all.",

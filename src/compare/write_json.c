@@ -65,7 +65,8 @@ static void put_mover(struct json *json, const struct mover *mover)
     put_amount(json, "new_total_ns", mover->total_ns[NEW]);
     put_amount(json, "base_share_pct", mover->self_percent[BASE]);
     put_amount(json, "new_share_pct", mover->self_percent[NEW]);
-    json_put_text(json, "verdict", verdict_name(mover->verdict));
+    json_put_text(json, "self_verdict", verdict_name(mover->self_verdict));
+    json_put_text(json, "total_verdict", verdict_name(mover->total_verdict));
     json_close(json, '}');
 }
 

@@ -70,9 +70,9 @@ static bool add_entry(struct measurements *set, struct measured_region *region,
 
     if (series->totals.count)
         return !islessgreater(series->totals.items[0], entry->total);
-    run_values_add(&series->totals, entry->total);
+    measurements_add_value(set, &series->totals, entry->total);
     if (entry->has_self)
-        run_values_add(&series->selves, entry->self);
+        measurements_add_value(set, &series->selves, entry->self);
     series->is_estimated = entry->is_estimated;
     if (isnan(entry->total) && entry->reason)
         series->reason = text_copy(entry->reason);

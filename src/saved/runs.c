@@ -206,7 +206,7 @@ static bool read_column(struct reader *reader, const struct value_column *column
 
         if (!grid_number(reader->grid, run->row, column->index, column->kind, &number, reader->err))
             return false;
-        run_values_add(values, number.value);
+        measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);
         series->is_estimated |= number.is_estimated;
     }

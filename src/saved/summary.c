@@ -88,7 +88,7 @@ static bool add_number(struct reader *reader, size_t row, struct series *series,
 
     series->is_estimated |= number.is_estimated;
     if (!values->count) {
-        run_values_add(values, number.value);
+        measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);
     } else if (reader->has_parts) {
         values->items[0] += number.value;

@@ -10,7 +10,7 @@ void add_runs(struct measurements *set, const char *region, const char *event, c
     struct series *series = measurements_series(set, region, event);
 
     for (size_t i = 0; i < count; i++)
-        run_values_add(&series->totals, values[i]);
+        measurements_add_value(set, &series->totals, values[i]);
 }
 
 json_t *compared(const struct measurements *base, const struct measurements *changed,
