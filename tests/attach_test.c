@@ -7,25 +7,6 @@
 
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
-static struct server start_server(const char *mode)
-{
-    const char *yama = keep(file_read_text("/proc/sys/kernel/yama/ptrace_scope"));
-
-    if (yama && yama[0] >= '2')
-        need_root();
-    build_program("server");
-    struct server server = server_greet(process_start("./server %s", mode));
-    server_ask(server);
-    return server;
-}
-
-static void assert_unharmed(struct server server, const char *fingerprint)
-{
-    server_ask(server);
-    assert_string_equal(server_fingerprint(server), fingerprint);
-    assert_int_equal(process_finish(server.process).status, SERVER_STATUS);
-}
-
 static struct measured detach(struct process *fnstat, int signal_number)
 {
     assert_int_equal(kill(fnstat->pid, signal_number), 0);
@@ -35,51 +16,51 @@ static struct measured detach(struct process *fnstat, int signal_number)
 static void only_calls_made_while_attached_count(void **state)
 {
     (void)state;
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "-r work");
 
     for (int i = 0; i < 5; i++)
         server_ask(server);
     assert_counted(detach(fnstat, SIGINT), "work", 5, 5 * SERVER_EVENTS_A_CALL);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void a_busy_process_survives_repeated_visits(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
 
     for (int i = 0; i < 10; i++) {
         measure(0, MEASURE "-r work -r libc:usleep -p %d --duration 20ms", server.pid);
         assert_string_equal(server_fingerprint(server), before);
     }
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 /* About one detach in a hundred stops a thread between its breakpoint and the report of it. */
 static void a_detach_can_race_with_a_probe(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
 
     shell_ok("for visit in $(seq 200); do "
              "fnstat --engine $ENGINE -e '' -r work -p %d --duration 2ms || exit; done",
              server.pid);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void check_detach_by(int signal_number)
 {
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "-r work");
 
     server_ask(server);
     assert_true(region_number(detach(fnstat, signal_number), "work", "calls") >= 1);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void sigint_detaches_and_reports(void **state)
@@ -103,33 +84,33 @@ static void sighup_detaches_and_reports(void **state)
 static void a_closed_pipe_leaves_the_process_running(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "-V -r work -o /dev/stdout");
 
     process_close_output(fnstat);
     assert_int_equal(kill(fnstat->pid, SIGINT), 0);
     assert_int_not_equal(process_finish(fnstat).status, 0);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void killing_fnstat_leaves_the_process_running(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "-r work -o /dev/null");
 
     assert_int_equal(kill(fnstat->pid, SIGKILL), 0);
     /* The output ends only when the child that does the tracing has gone too. */
     assert_int_equal(process_finish(fnstat).status, 128 + SIGKILL);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void a_crash_in_fnstat_leaves_the_process_running(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "-r work -o /dev/null");
     pid_t tracer = atoi(process_status(server.pid, "TracerPid"));
@@ -138,13 +119,13 @@ static void a_crash_in_fnstat_leaves_the_process_running(void **state)
     assert_int_equal(atoi(process_status(tracer, "PPid")), fnstat->pid);
     assert_int_equal(kill(tracer, SIGSEGV), 0);
     assert_int_equal(process_finish(fnstat).status, STATUS_FAILED);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void a_stopped_process_stays_stopped(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     siginfo_t all_stopped;
 
@@ -155,13 +136,13 @@ static void a_stopped_process_stays_stopped(void **state)
     assert_counted(run, "work", 0, 0);
     wait_until(process_status(server.pid, "State")[0] == 'T');
     assert_int_equal(kill(server.pid, SIGCONT), 0);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void a_stopped_process_is_measured_once_it_continues(void **state)
 {
     (void)state;
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
 
     assert_int_equal(kill(server.pid, SIGSTOP), 0);
     wait_until(process_is_stopped(server.pid));
@@ -181,7 +162,7 @@ static bool is_in_epoll_wait(pid_t pid)
 static void a_call_blocked_at_detach_is_unfinished(void **state)
 {
     (void)state;
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
     const char *before = server_fingerprint(server);
 
     wait_until(is_in_epoll_wait(server.pid));
@@ -194,13 +175,13 @@ static void a_call_blocked_at_detach_is_unfinished(void **state)
     /* The first of three calls began before the attach. */
     assert_counted(run, "next_line", 2, 0);
     assert_int_equal(region_number(run, "next_line", "unfinished"), 1);
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void the_end_of_the_process_ends_the_attach(void **state)
 {
     (void)state;
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
     struct process *fnstat = server_attach(server, "-r work");
 
     server_ask(server);
@@ -211,14 +192,14 @@ static void the_end_of_the_process_ends_the_attach(void **state)
 static void a_misspelt_region_leaves_the_process_alone(void **state)
 {
     (void)state;
-    struct server server = start_server("busy");
+    struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct outcome refused =
         shell("fnstat --engine $ENGINE -r work -r next_lime -p %d --duration 10ms", server.pid);
 
     assert_int_equal(refused.status, STATUS_FAILED);
     assert_contains(refused.err, "next_line");
-    assert_unharmed(server, before);
+    server_assert_unharmed(server, before);
 }
 
 static void assert_refused(const char *fnstat, pid_t pid, const char *cause)
@@ -234,7 +215,7 @@ static void assert_refused(const char *fnstat, pid_t pid, const char *cause)
 static void a_traced_process_is_refused(void **state)
 {
     (void)state;
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
     struct process *first = server_attach(server, "-r work");
 
     assert_refused("fnstat", server.pid, "already");
@@ -247,7 +228,7 @@ static void another_users_process_is_refused(void **state)
     (void)state;
     need_root();
     need_tool("setpriv");
-    struct server server = start_server("");
+    struct server server = server_start("server", "");
 
     build_once("fnstat", "cp \"$(command -v fnstat)\" .");
     assert_refused(AS_NOBODY "./fnstat", server.pid, "user");

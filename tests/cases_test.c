@@ -1,149 +1,24 @@
-/* Runs fnstat on the programs in tests/cases, whose right answers are known.
- *
- * A case is a folder with sources and a case.json: the tools that it `needs`, how to `build` and
- * `run` it, its `exit` status, and for each region its `calls`, the `getppid` system calls made
- * inside it, and optionally how many calls were `unwound` or `unfinished`. Each region is measured
- * alone, then all together, and the program must print and exit as it does without fnstat. */
-#include "support/measure.h"
-
-#include <dirent.h>
-#include <inttypes.h>
-
-#define CASES SOURCE_ROOT "/tests/cases"
-
-enum { CANNOT_RUN_HERE = 77 };
-
-struct test_case {
-    const char *name;
-    json_t *facts;
-};
-
-static const char *quoted(const char *word)
-{
-    assert_null(strchr(word, '\''));
-    return keep(text_format(" '%s'", word));
-}
-
-static const char *joined(const char *first, const char *second)
-{
-    return keep(text_format("%s%s", first, second));
-}
-
-static json_t *fact(json_t *object, const char *name)
-{
-    json_t *value = json_object_get(object, name);
-
-    if (!value)
-        fail_msg("case.json is malformed or lacks \"%s\"", name);
-    return value;
-}
-
-static void build(const struct test_case *test)
-{
-    json_t *tools = fact(test->facts, "needs");
-
-    for (size_t i = 0; i < json_array_size(tools); i++)
-        need_tool(json_string_value(json_array_get(tools, i)));
-    build_once(keep(text_format("%s/built", test->name)),
-               keep(text_format("name=%s && mkdir -p $name && cd $name && "
-                                "cp -L \"$TESTS/cases/event.h\" \"$TESTS/cases/$name\"/* . && "
-                                "%s && touch built",
-                                test->name, json_string_value(fact(test->facts, "build")))));
-}
-
-static const char *command_of(const struct test_case *test)
-{
-    json_t *words = fact(test->facts, "run");
-    const char *command = "";
-
-    for (size_t i = 0; i < json_array_size(words); i++)
-        command = joined(command, quoted(json_string_value(json_array_get(words, i))));
-    return command;
-}
-
-static void check_region(struct measured run, const char *region, json_t *truth)
-{
-    static const char *const endings[] = {"unwound", "unfinished"};
-
-    assert_counted(run, region, json_integer_value(fact(truth, "calls")),
-                   json_integer_value(fact(truth, "getppid")));
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        json_t *expected = json_object_get(truth, endings[i]);
-        uint64_t found = region_number(run, region, endings[i]);
-        if (expected && found != (uint64_t)json_integer_value(expected))
-            fail_msg("%s has %" PRIu64 " calls %s, not %lld", region, found, endings[i],
-                     json_integer_value(expected));
-    }
-}
-
-/* Measures the region called `only`, or with NULL all of them. */
-static void check_regions(const struct test_case *test, const char *only, struct outcome alone)
-{
-    json_t *regions = fact(test->facts, "regions");
-    const char *flags = "";
-    const char *region = NULL;
-    json_t *truth = NULL;
-
-    json_object_foreach (regions, region, truth)
-        if (!only || strcmp(region, only) == 0)
-            flags = joined(flags, joined(" -r", quoted(region)));
-
-    struct measured run = measure(alone.status,
-                                  "cd %s && fnstat --engine $ENGINE --json -o ../result.json "
-                                  "-e \"$EVENT\"%s --%s",
-                                  test->name, flags, command_of(test));
-    assert_string_equal(run.out, alone.out);
-    json_object_foreach (regions, region, truth)
-        if (!only || strcmp(region, only) == 0)
-            check_region(run, region, truth);
-}
+/* Runs fnstat on the programs in tests/cases: each region alone, then all together. */
+#include "support/cases.h"
 
 static void check_case(void **state)
 {
-    const struct test_case *test = *state;
-    json_t *regions = fact(test->facts, "regions");
-    const char *region = NULL;
-    json_t *truth = NULL;
+    struct test_case *test = *state;
 
-    build(test);
-    struct outcome alone = shell("cd %s &&%s", test->name, command_of(test));
-    if (alone.status == CANNOT_RUN_HERE)
-        skip_because("this processor or kernel cannot run it");
-    assert_int_equal(alone.status, json_integer_value(fact(test->facts, "exit")));
-
-    json_object_foreach (regions, region, truth)
-        check_regions(test, region, alone);
-    if (json_object_size(regions) > 1)
-        check_regions(test, NULL, alone);
-}
-
-static int is_case(const struct dirent *entry)
-{
-    return !strchr(entry->d_name, '.');
+    case_prepare(test);
+    for (size_t i = 0; i < case_region_count(test); i++)
+        case_check_one_region(test, i);
+    if (case_region_count(test) > 1)
+        case_check_all_regions(test);
 }
 
 int main(void)
 {
-    struct dirent **folders = NULL;
-    int count = scandir(CASES, &folders, is_case, alphasort);
+    struct test_cases all;
 
-    if (count <= 0) {
-        fputs("There are no cases in " CASES "\n", stderr);
+    if (!cases_load(&all, check_case))
         return EXIT_FAILURE;
-    }
-    keep(folders);
-    struct test_case *cases = keep(must_alloc(count, sizeof(*cases)));
-    struct CMUnitTest *tests = keep(must_alloc(count, sizeof(*tests)));
-    for (int i = 0; i < count; i++) {
-        const struct dirent *folder = keep(folders[i]);
-        const char *path = keep(text_format("%s/%s/case.json", CASES, folder->d_name));
-        cases[i] = (struct test_case){folder->d_name, json_load_file(path, 0, NULL)};
-        tests[i] = (struct CMUnitTest){
-            .name = folder->d_name, .test_func = check_case, .initial_state = &cases[i]};
-    }
-
-    int status = run_under_each_engine(tests, count);
-    for (int i = 0; i < count; i++)
-        json_decref(cases[i].facts);
+    int status = run_under_each_engine(all.tests, all.count);
+    cases_free(&all);
     return status;
 }

@@ -53,6 +53,11 @@ OPAQUE int next_line(int poller, char *line, size_t size)
     return count > 0;
 }
 
+OPAQUE void answer(void)
+{
+    EVENTS(1);
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -76,6 +81,7 @@ int main(int argc, char **argv)
     printf("pid=%d work=%p ready\n", getpid(), (void *)work);
     while (next_line(poller, line, sizeof(line))) {
         work(0);
+        answer();
         printf("got %s: foreground=%d interrupts=%d.\n", line, tcgetpgrp(STDIN_FILENO) == getpgrp(),
                interrupts);
     }

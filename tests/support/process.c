@@ -85,9 +85,20 @@ void process_send(struct process *process, const char *text)
         fail_msg("cannot send \"%s\" (%s) after:\n%s", text, strerror(errno), process->heard);
 }
 
+static void forget_what_was_matched(struct process *process)
+{
+    process->heard_count -= process->matched_count;
+    memmove(process->heard, process->heard + process->matched_count, process->heard_count);
+    memset(process->heard + process->heard_count, 0, process->matched_count);
+    process->matched_count = 0;
+}
+
 /* Returns false at the end of the output. */
 static bool hear_more(struct process *process, const char *for_what)
 {
+    if (process->heard_count == sizeof(process->heard) - 1)
+        forget_what_was_matched(process);
+
     struct pollfd readable = {.fd = process->output, .events = POLLIN};
     size_t room = sizeof(process->heard) - 1 - process->heard_count;
 
@@ -104,12 +115,11 @@ static bool hear_more(struct process *process, const char *for_what)
 
 const char *process_expect(struct process *process, const char *text)
 {
-    const char *unmatched = process->heard + process->matched_count;
-
-    while (!strstr(unmatched, text))
+    while (!strstr(process->heard + process->matched_count, text))
         if (!hear_more(process, text))
             fail_msg("the output ended without \"%s\":\n%s", text, process->heard);
 
+    const char *unmatched = process->heard + process->matched_count;
     size_t between = strstr(unmatched, text) - unmatched;
     process->matched_count += between + strlen(text);
     return keep(text_format("%.*s", (int)between, unmatched));

@@ -1,5 +1,7 @@
 #include "server.h"
 
+#include "tracee.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,6 +16,19 @@ struct server server_greet(struct process *process)
     assert_int_equal(sscanf(process_expect(process, " ready"), "%d work=%" SCNx64, &server.pid,
                             &server.work_address),
                      2);
+    return server;
+}
+
+struct server server_start(const char *name, const char *mode)
+{
+    const char *yama = keep(file_read_text("/proc/sys/kernel/yama/ptrace_scope"));
+
+    if (yama && yama[0] >= '2')
+        need_root();
+    build_program(name);
+    struct server server = server_greet(process_start("./%s %s", name, mode));
+    server.is_restless = strcmp(name, "mill") == 0;
+    server_ask(server);
     return server;
 }
 
@@ -65,9 +80,9 @@ struct process *server_attach(struct server server, const char *arguments)
     return fnstat;
 }
 
-static void describe_mappings(pid_t pid, FILE *text)
+static void describe_mappings(struct server server, FILE *text)
 {
-    char *maps = keep(file_read_text("/proc/%d/maps", pid));
+    char *maps = keep(file_read_text("/proc/%d/maps", server.pid));
 
     assert_non_null(maps);
     for (char *line = strsep(&maps, "\n"); maps; line = strsep(&maps, "\n")) {
@@ -75,9 +90,10 @@ static void describe_mappings(pid_t pid, FILE *text)
         uint64_t end = 0;
         char access[5] = "";
         assert_int_equal(sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s", &start, &end, access), 3);
-        fprintf(text, "%s\n", line);
+        if (!server.is_restless || access[2] == 'x' || access[3] == 's')
+            fprintf(text, "%s\n", line);
         if (strcmp(access, "r-xp") == 0)
-            fprintf(text, "  code %" PRIx64 "\n", hash_memory(pid, start, end));
+            fprintf(text, "  code %" PRIx64 "\n", hash_memory(server.pid, start, end));
     }
 }
 
@@ -91,19 +107,50 @@ static void describe_descriptors(pid_t pid, FILE *text)
     assert_int_equal(closedir(folder), 0);
 }
 
+static void describe_thread(pid_t tid, FILE *text)
+{
+    static const char *const fields[] = {"TracerPid", "SigPnd", "ShdPnd",      "SigBlk",
+                                         "SigIgn",    "SigCgt", "Cpus_allowed"};
+
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        fprintf(text, "thread %d %s %s\n", tid, fields[i], process_status(tid, fields[i]));
+}
+
 const char *server_fingerprint(struct server server)
 {
-    static const char *const fields[] = {"TracerPid", "Threads", "SigBlk",
-                                         "SigIgn",    "SigCgt",  "Cpus_allowed"};
     char *fingerprint = NULL;
     size_t size = 0;
-    FILE *text = open_memstream(&fingerprint, &size);
+    FILE *text = text_stream(&fingerprint, &size);
+    tid_list threads = {0};
+    struct error err;
 
-    assert_non_null(text);
-    describe_mappings(server.pid, text);
+    describe_mappings(server, text);
     describe_descriptors(server.pid, text);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        fprintf(text, "%s %s\n", fields[i], process_status(server.pid, fields[i]));
-    assert_int_equal(fclose(text), 0);
+    if (server.is_restless)
+        array_push(&threads, server.pid);
+    else
+        assert_true(proc_threads(server.pid, &threads, &err));
+    array_each (tid, &threads)
+        describe_thread(*tid, text);
+    array_free(&threads);
+    text_stream_close(text);
     return keep(fingerprint);
+}
+
+void server_assert_unchanged(struct server server, const char *fingerprint)
+{
+    server_ask(server);
+
+    const char *now = server_fingerprint(server);
+    size_t line = 0;
+    for (size_t at = 0; now[at] && now[at] == fingerprint[at]; at++)
+        line = now[at] == '\n' ? at + 1 : line;
+    if (strcmp(now, fingerprint) != 0)
+        fail_msg("the server had\n%.300s\nand now has\n%.300s", fingerprint + line, now + line);
+}
+
+void server_assert_unharmed(struct server server, const char *fingerprint)
+{
+    server_assert_unchanged(server, fingerprint);
+    assert_int_equal(process_finish(server.process).status, SERVER_STATUS);
 }

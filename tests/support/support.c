@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/fnstat-test-XXXXXX";
+#define FOLDER_PATTERN "/tmp/fnstat-test-XXXXXX"
+
+static char folder[] = FOLDER_PATTERN;
 static pid_t folder_owner;
 static ARRAY(void *) kept;
 
@@ -39,6 +41,15 @@ const char *scratch_folder(void)
         folder_owner = getpid();
     }
     return folder;
+}
+
+void scratch_branch(void)
+{
+    const char *parents = keep(text_copy(scratch_folder()));
+
+    memcpy(folder, FOLDER_PATTERN, sizeof(folder));
+    folder_owner = 0;
+    shell_ok("cp -al %s/* .", parents);
 }
 
 void scratch_write(const char *name, const char *text)

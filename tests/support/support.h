@@ -19,6 +19,8 @@ struct outcome {
 
 /* This test program's own folder, made on first use and removed at exit. Anyone may write in it. */
 const char *scratch_folder(void);
+/* Gives a forked child a folder of its own, with links to the files in its parent's. */
+void scratch_branch(void);
 void scratch_write(const char *name, const char *text);
 /* For a forked child: moves to the folder, which must exist, and sets what `shell` promises. */
 bool scratch_enter(void);
