@@ -109,7 +109,7 @@ static void describe_descriptors(pid_t pid, FILE *text)
 
 static void describe_thread(pid_t tid, FILE *text)
 {
-    static const char *const fields[] = {"TracerPid", "SigPnd", "ShdPnd",      "SigBlk",
+    static const char *const fields[] = {"TracerPid", "SigPnd", "SigBlk",
                                          "SigIgn",    "SigCgt", "Cpus_allowed"};
 
     for (size_t i = 0; i < COUNT_OF(fields); i++)
