@@ -179,6 +179,8 @@ static void calls_and_threads_add_up_to_one_run(void **state)
 static void names_lose_what_kept_them_text(void **state)
 {
     (void)state;
+    parse("Region,Page Faults\nf,3\n");
+    assert_true(total("f", "page-faults") == 3);
     parse(SUMMARY "'-minus,1,1,1\n'quoted',2,1,1\n\"f(int, \"\"a\"\")\",3,1,1\na\\x1bb,4,1,1\n");
     assert_true(total("-minus", "instructions") == 1 && total("'quoted'", "instructions") == 2);
     assert_true(total("f(int, \"a\")", "instructions") == 3 &&

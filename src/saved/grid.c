@@ -122,9 +122,12 @@ static char *mend_heading(char *name)
     if (hash && (hash == name || same_name(hash, "#run")))
         return hash + 1 + strspn(hash + 1, " ");
     if (strchr(event, ' ') && !strchr(event, '_')) {
-        replace_all(event, ' ', '_');
-        if (colon || (!event_is_known(name) && fact_named(name) == FACTS))
-            replace_all(event, '_', '-');
+        replace_all(event, ' ', '-');
+        if (colon || event_is_known(name))
+            return name;
+        replace_all(name, '-', '_');
+        if (!event_is_known(name) && fact_named(name) == FACTS)
+            replace_all(name, '_', '-');
     }
     return name;
 }
