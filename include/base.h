@@ -1,14 +1,19 @@
-/* What every module needs: errors, memory, arrays, maps, text, messages and files. */
+/* What every module needs: errors, memory, arrays, maps, text, messages, time and files. */
 #ifndef FNSTAT_BASE_H
 #define FNSTAT_BASE_H
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/time.h>
+#include <time.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+enum { MEMORY_PAGE = 4096 }; /* in bytes */
 
 /* How far a number can be trusted. */
 enum certainty { VALUE_MEASURED, VALUE_ESTIMATED, VALUE_MISSING };
@@ -100,6 +105,27 @@ struct map_entry *map_next(const struct map *map, struct map_entry *after);
 #define map_each(entry, map)                                                                       \
     for (struct map_entry * (entry) = map_next(map, NULL); entry; (entry) = map_next(map, entry))
 
+/* A map may hold indexes instead of pointers. */
+#define NO_INDEX UINT32_MAX
+
+static inline uint32_t map_get_index(const struct map *map, uint64_t key)
+{
+    return (uint32_t)((uintptr_t)map_get(map, key) - 1);
+}
+
+static inline void map_put_index(struct map *map, uint64_t key, size_t index)
+{
+    map_put(map, key, (void *)(index + 1)); /* NOLINT(performance-no-int-to-ptr): never followed */
+}
+
+/* A key that is new gets `next`, where the caller then appends its item. */
+uint32_t map_index_for(struct map *map, uint64_t key, size_t next);
+
+static inline uint64_t key_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
 /* ---- Sums ---- One for each key. Zeroed, there are none. */
 
 struct sum {
@@ -111,11 +137,6 @@ struct sums {
     struct map places;
 };
 
-static inline uint64_t key_pair(uint32_t high, uint32_t low)
-{
-    return (uint64_t)high << 32 | low;
-}
-
 /* Returns the index of the key's row. */
 size_t sums_add(struct sums *sums, uint64_t key, uint64_t amount);
 /* Sorts the rows largest first, and ties by key. Nothing can be added afterwards. */
@@ -125,14 +146,21 @@ void sums_free(struct sums *sums);
 /* ---- Text ---- The caller frees each string that is returned as `char *`. */
 
 char *text_copy(const char *text) __attribute__((returns_nonnull));
+/* At most its first `length` bytes. */
+char *text_copy_part(const char *text, size_t length) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_file_name(const char *path);
+/* The value of the first line "NAME: VALUE", as in /proc, without the blanks before it. NULL if
+ * there is none, or if `text` is NULL. */
+char *text_field(const char *text, const char *name);
 uint64_t text_hash(const char *text);
 /* Writes control characters and bytes that are not UTF-8 as \xNN, so that it is safe to show. */
 char *text_printable(const char *text) __attribute__((returns_nonnull));
+/* The words as a shell would take them, in printable text. */
+char *text_for_shell(char *const *words, size_t count) __attribute__((returns_nonnull));
 /* Of printable text, in a terminal's columns. */
 size_t text_width(const char *text);
 /* How many bytes at the start of printable text fit in that many columns. */
@@ -142,6 +170,11 @@ char *text_shortened(const char *name, size_t columns) __attribute__((returns_no
 /* A stream that builds a string, as open_memstream. Like the allocators, neither fails. */
 FILE *text_stream(char **text, size_t *size) __attribute__((returns_nonnull));
 void text_stream_close(FILE *stream);
+
+/* It owns its strings. */
+typedef ARRAY(char *) text_list;
+
+void text_list_free(text_list *list);
 
 /* Keeps the few names that are closest to a misspelt one. Start with {.wanted = name}. */
 struct nearest {
@@ -155,6 +188,8 @@ struct nearest {
 void nearest_offer(struct nearest *nearest, const char *name);
 /* Appends "; did you mean a, b or c?" if any name was close, and frees the names. */
 void nearest_suggest(struct nearest *nearest, struct error *err);
+/* Both steps, for the names of a list. */
+void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err);
 
 /* ---- Numbers ---- Nothing before or after them, no sign, the same in any locale. */
 
@@ -162,6 +197,10 @@ void nearest_suggest(struct nearest *nearest, struct error *err);
 bool parse_whole_number(const char *text, uint64_t *number);
 /* Such as 500ms, 1.5s or 1m30s. A number alone is seconds. */
 bool parse_duration(const char *text, uint64_t *ns);
+/* Steps through one of the kernel's lists, such as "0-7,12". False at its end, and for NULL. */
+bool parse_next_range(const char **at, uint64_t *first, uint64_t *last);
+/* Such a list of CPUs, as far as a set has room. NULL is none. */
+cpu_set_t parse_cpu_set(const char *list);
 
 /* ---- Messages ---- One printable line each, on standard error. */
 
@@ -174,12 +213,37 @@ void say_verbose(const char *format, ...) PRINTF_LIKE(1);
 void say_set_verbose(bool verbose);
 bool say_is_verbose(void);
 
-/* ---- Files and time ---- */
+/* ---- Time ---- In nanoseconds. */
+
+#define MICROSECONDS(count) ((uint64_t)(count)*1000)
+#define MILLISECONDS(count) ((uint64_t)(count)*1000000)
+#define SECONDS(count) ((uint64_t)(count)*1000000000)
+
+static inline uint64_t timespec_ns(struct timespec time)
+{
+    return SECONDS(time.tv_sec) + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t timeval_ns(struct timeval time)
+{
+    return SECONDS(time.tv_sec) + MICROSECONDS(time.tv_usec);
+}
+
+/* CLOCK_MONOTONIC. */
+uint64_t clock_now_ns(void);
+
+/* ---- Reading files ---- */
 
 /* The whole of a small file, such as one in /proc or /sys. NULL on failure, with errno set. */
 char *file_read_text(const char *path_format, ...) PRINTF_LIKE(1);
-/* CLOCK_MONOTONIC. */
-uint64_t clock_now_ns(void);
+/* The decimal number that such a file starts with, or `otherwise`. */
+int64_t file_read_number(int64_t otherwise, const char *path_format, ...) PRINTF_LIKE(2);
+/* Opens nothing but a regular file: a FIFO would hang us, and opening a device can act on it.
+ * -1 on failure, with errno set: EISDIR for a directory, and ENXIO for any other kind. */
+int file_open_regular(const char *path);
+/* Appends the names that start with no dot, in order. `path` is found as by openat. False, with
+ * errno set, if it cannot be read. */
+bool file_list_folder(int parent, const char *path, text_list *names);
 
 /* ---- Output ---- Where results go.
  * A regular file is written aside and changes only at the commit. Anything else (standard output,

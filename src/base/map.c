@@ -76,3 +76,13 @@ struct map_entry *map_next(const struct map *map, struct map_entry *after)
             return &map->entries[at];
     return NULL;
 }
+
+uint32_t map_index_for(struct map *map, uint64_t key, size_t next)
+{
+    uint32_t index = map_get_index(map, key);
+
+    if (index != NO_INDEX)
+        return index;
+    map_put_index(map, key, next);
+    return (uint32_t)next;
+}

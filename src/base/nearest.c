@@ -77,3 +77,12 @@ void nearest_suggest(struct nearest *nearest, struct error *err)
         nearest->best[i].name = NULL;
     }
 }
+
+void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err)
+{
+    struct nearest nearest = {.wanted = wanted};
+
+    array_each (name, names)
+        nearest_offer(&nearest, *name);
+    nearest_suggest(&nearest, err);
+}

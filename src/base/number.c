@@ -1,18 +1,16 @@
-/* Strict readers of numbers and durations. */
+/* Strict readers of numbers, durations and ranges. */
 #include "base.h"
 
 #include <ctype.h>
 #include <string.h>
-
-#define SECOND UINT64_C(1000000000)
 
 /* "ms" stands before "m", which begins it. */
 static const struct {
     const char *name;
     uint64_t ns;
 } units[] = {
-    {"ns", 1},     {"us", 1000},       {"µs", 1000},         {"ms", 1000000},
-    {"s", SECOND}, {"m", 60 * SECOND}, {"h", 3600 * SECOND},
+    {"ns", 1},         {"us", MICROSECONDS(1)}, {"µs", MICROSECONDS(1)}, {"ms", MILLISECONDS(1)},
+    {"s", SECONDS(1)}, {"m", SECONDS(60)},      {"h", SECONDS(3600)},
 };
 
 static bool read_digits(const char **at, uint64_t *number)
@@ -55,7 +53,7 @@ static bool add_amount(const char **at, bool is_first, uint64_t *ns)
     size_t places = strspn(fraction, "0123456789");
     *at = fraction + places;
 
-    uint64_t unit = is_first && !**at ? SECOND : read_unit(at);
+    uint64_t unit = is_first && !**at ? SECONDS(1) : read_unit(at);
     if (unit == 0 || (has_point && places == 0))
         return false;
 
@@ -76,4 +74,29 @@ bool parse_duration(const char *text, uint64_t *ns)
             return false;
     } while (*at);
     return *ns <= INT64_MAX; /* so that a deadline cannot overflow */
+}
+
+bool parse_next_range(const char **at, uint64_t *first, uint64_t *last)
+{
+    if (!*at || !read_digits(at, first))
+        return false;
+    *last = *first;
+    if (**at == '-') {
+        ++*at;
+        if (!read_digits(at, last))
+            return false;
+    }
+    *at += **at == ',';
+    return true;
+}
+
+cpu_set_t parse_cpu_set(const char *list)
+{
+    cpu_set_t set;
+
+    CPU_ZERO(&set);
+    for (uint64_t first, last; parse_next_range(&list, &first, &last);)
+        for (uint64_t cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, &set);
+    return set;
 }

@@ -4,15 +4,12 @@
 
 size_t sums_add(struct sums *sums, uint64_t key, uint64_t amount)
 {
-    uintptr_t place = (uintptr_t)map_get(&sums->places, key); /* from 1 */
+    size_t row = map_index_for(&sums->places, key, sums->rows.count);
 
-    if (!place) {
+    if (row == sums->rows.count)
         array_push(&sums->rows, (struct sum){key, 0});
-        place = sums->rows.count;
-        map_put(&sums->places, key, (void *)place);
-    }
-    sums->rows.items[place - 1].amount += amount;
-    return place - 1;
+    sums->rows.items[row].amount += amount;
+    return row;
 }
 
 static int compare_rows(const void *left, const void *right)

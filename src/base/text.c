@@ -2,11 +2,20 @@
 #include "base.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 char *text_copy(const char *text)
 {
     return must_copy(text, strlen(text) + 1, 1);
+}
+
+char *text_copy_part(const char *text, size_t length)
+{
+    length = length ? strnlen(text, length) : 0;
+
+    char *copy = must_alloc(length + 1, 1);
+    return length ? memcpy(copy, text, length) : copy;
 }
 
 char *text_format(const char *format, ...)
@@ -42,6 +51,26 @@ const char *text_file_name(const char *path)
     const char *slash = strrchr(path, '/');
 
     return slash ? slash + 1 : path;
+}
+
+char *text_field(const char *text, const char *name)
+{
+    for (const char *at = text; at && (at = strstr(at, name)); at++) {
+        const char *colon = at + strlen(name) + strspn(at + strlen(name), " \t");
+
+        if (*colon == ':' && (at == text || at[-1] == '\n')) {
+            const char *value = colon + 1 + strspn(colon + 1, " \t");
+            return text_copy_part(value, strcspn(value, "\n"));
+        }
+    }
+    return NULL;
+}
+
+void text_list_free(text_list *list)
+{
+    array_each (text, list)
+        free(*text);
+    array_free(list);
 }
 
 uint64_t text_hash(const char *text)

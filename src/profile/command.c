@@ -1,64 +1,7 @@
-/* Command lines that a shell reads back as the same words, and that are safe to show. */
+/* The command that takes a user from a hot function to its exact counts. */
 #include "profile.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static const char plain_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                       "0123456789_-+=.,/:@%";
-
-/* $'...' is not in every sh, but nothing else keeps control characters off the terminal. */
-static void write_escaped(const char *word, FILE *out)
-{
-    fputs("$'", out);
-    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
-        if (*at == '\n')
-            fputs("\\n", out);
-        else if (*at < ' ' || *at > '~')
-            fprintf(out, "\\%03o", *at);
-        else
-            fprintf(out, *at == '\\' || *at == '\'' ? "\\%c" : "%c", *at);
-    }
-    fputc('\'', out);
-}
-
-static void write_quoted(const char *word, FILE *out)
-{
-    fputc('\'', out);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\'", out);
-        fputc(*word, out);
-    }
-    fputc('\'', out);
-}
-
-static void write_word(const char *word, FILE *out)
-{
-    char *shown = text_printable(word);
-
-    if (strcmp(shown, word) != 0)
-        write_escaped(word, out);
-    else if (!*word || word[strspn(word, plain_characters)])
-        write_quoted(word, out);
-    else
-        fputs(word, out);
-    free(shown);
-}
-
-char *profile_quote(char *const *words, size_t count)
-{
-    char *line = NULL;
-    size_t size = 0;
-    FILE *out = text_stream(&line, &size);
-
-    for (size_t i = 0; i < count; i++) {
-        fputs(i ? " " : "", out);
-        write_word(words[i], out);
-    }
-    text_stream_close(out);
-    return line;
-}
 
 char *profile_measure_command(const struct profile *profile, uint32_t function)
 {
@@ -67,8 +10,8 @@ char *profile_measure_command(const struct profile *profile, uint32_t function)
     if (!*region || (!profile->attached_pid && !profile->command.count))
         return NULL;
 
-    char *name = profile_quote(region, 1);
-    char *program = profile_quote(profile->command.items, profile->command.count);
+    char *name = text_for_shell(region, 1);
+    char *program = text_for_shell(profile->command.items, profile->command.count);
     /* Without -s, a hot function would print a table for each of its calls. */
     char *command = profile->attached_pid
                         ? text_format("fnstat -r %s -p %d", name, profile->attached_pid)
@@ -76,4 +19,9 @@ char *profile_measure_command(const struct profile *profile, uint32_t function)
     free(program);
     free(name);
     return command;
+}
+
+char *profile_quote(char *const *words, size_t count)
+{
+    return text_for_shell(words, count);
 }
