@@ -12,6 +12,8 @@
 
 struct thread;
 
+typedef ARRAY(uint64_t) address_list;
+
 /* ---- The catalog: the run's rows, and each image's probes, worked out once ---- */
 
 enum { CATALOG_MOST_ROWS = 1 << 19 };
@@ -68,16 +70,6 @@ struct call_times {
     enum ledger_ending ending;
     uint64_t began_ns, ended_ns;
 };
-
-/* Memory that can be mapped in targets too. */
-struct shared_memory {
-    int fd;
-    void *bytes;
-    size_t size;
-};
-
-bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
-void shared_memory_close(struct shared_memory *memory);
 
 struct run {
     /* A program starts under the first. Once its libraries are there, the second takes it over,
@@ -184,7 +176,8 @@ struct ifunc {
 struct program {
     struct run *run;
     const struct engine *engine;
-    void *state; /* the engine's */
+    void *state;        /* the engine's */
+    void *translations; /* the exact engine's, which also has the jump engine's state */
     struct space *space;
     ARRAY(struct thread *) threads;
     struct map sites;           /* by address */
@@ -278,6 +271,9 @@ struct engine {
     void (*free_run)(struct run *run);
     /* Sets `signal` to 0 if the fault is in the engine's own code. */
     bool (*take_fault)(struct thread *thread, int *signal, struct error *err);
+    /* Puts a probe on the address that a tail call will return to, where that can be done. */
+    bool (*watch_return)(struct thread *thread, uint64_t address, bool *has_probe,
+                         struct error *err);
     /* If set, a thread in a region is stepped into each signal handler, and then given to this. */
     bool (*stepped)(struct thread *thread, struct error *err);
     /* Called many times a second, while the thread runs, if the run wants ticks. */
@@ -334,6 +330,8 @@ static inline bool program_wants_hook(const struct program *program, enum hook h
     return program->wanted_hooks & 1U << hook;
 }
 
+bool program_has_open_region(const struct program *program);
+
 /* Puts the site's breakpoint in or takes it out, as its probes and hook need. */
 bool site_update(struct thread *via, struct site *site, struct error *err);
 /* The most that site_copy appends. */
@@ -356,12 +354,16 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 bool site_is_replay(struct thread *thread, const struct site *site);
 /* What the system call that it is about to make will replace or make writable; may be empty. */
 struct address_range thread_range_being_rewritten(const struct thread *thread);
-/* Looks for modules that the loader has mapped and not yet announced. */
-bool thread_find_new_modules(struct thread *thread, struct error *err);
+/* Brings the sites up to date with what is mapped, which the loader may not have announced. */
+bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
 /* Does what the tracer must at a site's hook. */
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err);
 /* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */
 bool signals_at_system_call(struct thread *thread, struct error *err);
+
+/* Whether this machine can give a thread a CET shadow stack, and that a thread has none now. */
+bool shadow_stacks_are_possible(void);
+bool shadow_stack_check_absent(const struct thread *thread, struct error *why);
 
 /* A stack address as the ledger knows it. Go moves its stacks, so there it is made of the
  * goroutine and the distance from the top of its stack. */
@@ -370,8 +372,8 @@ bool frame_of(const struct thread *thread, const struct site *site, struct x86_v
               uint64_t *key, struct error *err);
 /* The keys of the goroutine that the thread runs; empty if it runs none. */
 struct address_range frame_keys_of_goroutine(const struct thread *thread);
-/* As a thread ends: calls of goroutines that it is not running may have gone on anywhere. */
-void frames_give_up_other_goroutines(const struct thread *thread, struct ledger *ledger);
+/* Ends the calls that are open as a thread ends. */
+void frames_finish(const struct thread *thread, struct ledger *ledger);
 /* At a landing hook: the frames that are being left, as ledger_unwind takes them. Either range may
  * be empty; two are needed to leave an alternate signal stack. */
 bool frames_left_at_landing(struct thread *thread, const struct site *site,

@@ -35,8 +35,13 @@ enum ledger_op {
     LEDGER_RETURNED_TO, /* the same as LEDGER_RETURN, at the return address and with rsp */
 };
 
+static inline bool ledger_op_has_region(enum ledger_op op)
+{
+    return op <= LEDGER_RESUME;
+}
+
 struct ledger_action {
-    uint32_t region; /* unused by LEDGER_TAIL and LEDGER_RETURN */
+    uint32_t region; /* if ledger_op_has_region */
     uint32_t piece;
     enum ledger_op op;
 };
@@ -152,6 +157,12 @@ struct ledger_frame {
     uint32_t piece;
     bool has_left; /* by a tail call */
 };
+
+/* A number that tells open frames apart. */
+static inline uint64_t ledger_frame_id(const struct ledger_frame *frame)
+{
+    return frame->address ^ (uintptr_t)frame->account;
+}
 
 enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP, LEDGER_TREE_TOO_LARGE };
 

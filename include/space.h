@@ -58,6 +58,18 @@ struct module {
     bool is_new;        /* until the engine clears it */
 };
 
+/* These take and give addresses in the program, but read the file. Each takes a NULL module. */
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
+bool module_decode(const struct module *module, uint64_t address, struct x86_instruction *out);
+/* The run of code around the address, as image_extent_at; empty if that is not known. */
+struct address_range module_function_at(const struct module *module, uint64_t address);
+
+static inline struct address_range module_range(const struct module *module,
+                                                struct address_range in_image)
+{
+    return (struct address_range){module->bias + in_image.start, module->bias + in_image.end};
+}
+
 enum { PATCH_LONGEST = 8 };
 
 struct patch {
@@ -119,6 +131,8 @@ bool space_rescan(struct space *space, const struct tracee *via, address_ranges 
                   struct error *err);
 /* The module that has code at the address, or NULL. Valid until the next rescan. */
 const struct module *space_module_at(const struct space *space, uint64_t address);
+/* The code that the module's file has for the address, or NULL. */
+const uint8_t *space_file_bytes(const struct space *space, uint64_t address, size_t *size);
 
 /* ---- Patches ---- */
 
@@ -126,12 +140,14 @@ const struct module *space_module_at(const struct space *space, uint64_t address
  * by a longer patch or the other way about. On failure nothing changed. */
 bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
                  const uint8_t *code, size_t size, struct error *err);
+bool space_put_breakpoint(struct space *space, const struct tracee *via, uint64_t address,
+                          struct error *err);
 /* Does nothing if there is no patch at the address. */
 bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
                    struct error *err);
 /* For bytes that have been put right some other way. */
 void space_forget_patches(struct space *space);
-/* By a look at a few of them. */
+/* By a look at a few of them, and at one in each page. */
 bool space_has_lost_patches(const struct space *space);
 /* Goes on after a failure, and reports the first. */
 bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err);
@@ -160,6 +176,23 @@ bool space_system_call_with(struct space *space, struct tracee *via, long number
                             unsigned index, void *bytes, size_t size, struct error *err);
 bool space_unmap(struct space *space, struct tracee *via, struct address_range range,
                  struct error *err);
+/* Calls a function that takes no arguments. The space must have room for stubs. */
+bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
+                struct error *err);
+/* Code that jumps, as a stub does at its end, to a breakpoint. 0 if there is no stub area yet. */
+uint64_t space_empty_trip(const struct space *space);
+
+/* ---- Sharing memory ---- */
+
+/* Memory that can be mapped in targets too. */
+struct shared_memory {
+    int fd;
+    void *bytes;
+    size_t size;
+};
+
+bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
+void shared_memory_close(struct shared_memory *memory);
 
 /* A file of ours, to be mapped shared. */
 struct space_file {
@@ -174,10 +207,5 @@ struct space_file {
  * its process is running. */
 bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
                      struct space_file *files, size_t count, struct error *err);
-/* Calls a function that takes no arguments. The space must have room for stubs. */
-bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
-                struct error *err);
-/* Code that jumps, as a stub does at its end, to a breakpoint. 0 if there is no stub area yet. */
-uint64_t space_empty_trip(const struct space *space);
 
 #endif

@@ -85,6 +85,8 @@ void tracee_set_pc(struct tracee *tracee, uint64_t pc);
 bool tracee_is_64_bit(const struct tracee *tracee);
 /* It was in a system call that the kernel will start again, unless a handler says otherwise. */
 bool tracee_may_restart(const struct tracee *tracee);
+/* Sets such a call up to run again, as the kernel would have on the way out of this stop. */
+void tracee_restart_now(struct tracee *tracee);
 /* Some system calls fail with EINTR at any wake-up, even one that only tracing caused. This makes
  * such a call start again; one with a timeout only if `with_timeout`, as that starts again too. */
 void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout);

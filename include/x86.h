@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-enum { X86_LONGEST = 15 };
+enum { X86_LONGEST = 15, X86_BREAKPOINT = 0xcc, X86_LONG_JUMP = 0xe9, X86_LONG_JUMP_BYTES = 5 };
 
 /* Numbered as DWARF numbers them. */
 enum x86_register {
@@ -54,6 +54,11 @@ struct x86_instruction {
     uint8_t length;
     bool is_padding; /* any nop, or int3 */
 };
+
+static inline bool x86_is_call(const struct x86_instruction *insn)
+{
+    return insn->kind == X86_CALL || insn->kind == X86_CALL_INDIRECT;
+}
 
 /* False if no valid instruction starts at `code`. */
 bool x86_decode(const uint8_t *code, size_t size, uint64_t address, struct x86_instruction *out);
@@ -229,6 +234,12 @@ struct x86_copy {
     uint64_t (*redirect)(const void *context, uint64_t address);
     const void *context;
 };
+
+/* The address of the next byte. */
+static inline uint64_t x86_here(const struct x86_copy *copy)
+{
+    return copy->address + copy->bytes.count;
+}
 
 /* Lets the caller put code on the edges out of a moved instruction. */
 struct x86_edges {

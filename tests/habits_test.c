@@ -7,13 +7,6 @@ static struct measured measure_habit(int status, const char *regions, const char
     return measure(status, MEASURE_EVENTS "%s ./habits %s", regions, habit);
 }
 
-static bool is_exact(void)
-{
-    const char *engine = getenv("ENGINE");
-
-    return engine && strcmp(engine, "exact") == 0;
-}
-
 static void a_child_keeps_its_trap_handler_though_another_thread_hits_probes(void **state)
 {
     (void)state;
@@ -38,19 +31,29 @@ static void probes_work_with_alignment_checks_on(void **state)
 static void a_program_may_rewrite_a_function_that_has_probes(void **state)
 {
     (void)state;
-    struct measured run = measure_habit(is_exact() ? 0 : STATUS_FAILED, "-r constant", "rewrite");
+    struct measured run = measure_habit(is_under_exact() ? 0 : STATUS_FAILED, "-r constant", "rewrite");
 
     assert_string_equal(run.out, "42\n");
-    assert_contains(run.err, is_exact() ? "rewrites the code" : "writable");
+    assert_contains(run.err, is_under_exact() ? "rewrites the code" : "writable");
 }
 
 static void probes_that_the_program_drops_are_reported(void **state)
 {
-    (void)state;
-    struct measured run = measure_habit(STATUS_FAILED, "-r constant", "drop-code");
+    struct measured run = measure_habit(STATUS_FAILED, "-r constant", *state);
 
     assert_string_equal(run.out, "80\n");
     assert_contains(run.err, "calls may be missing");
+}
+
+static void code_that_changes_behind_its_translation_voids_the_counts(void **state)
+{
+    build_program("habits");
+    if (shell("./habits poke-code").status != 0)
+        skip_because("this kernel does not let a program write to its code through /proc");
+    struct measured run = measure_habit(0, "-r work", *state);
+
+    assert_string_equal(run.out, "40\n");
+    assert_contains(run.err, "may have run what it used to be");
 }
 
 static void a_call_ends_though_its_tail_callee_pops_the_arguments(void **state)
@@ -69,9 +72,15 @@ int main(void)
         cmocka_unit_test(a_child_that_can_open_no_descriptor_runs_on),
         cmocka_unit_test(probes_work_with_alignment_checks_on),
         cmocka_unit_test(a_program_may_rewrite_a_function_that_has_probes),
-        cmocka_unit_test(probes_that_the_program_drops_are_reported),
+        TEST_WITH(probes_that_the_program_drops_are_reported, "drop-code"),
+        TEST_WITH(probes_that_the_program_drops_are_reported, "drop-code after-main"),
         cmocka_unit_test(a_call_ends_though_its_tail_callee_pops_the_arguments),
     };
+    const struct CMUnitTest translated[] = {
+        TEST_WITH(code_that_changes_behind_its_translation_voids_the_counts, "poke-code"),
+        TEST_WITH(code_that_changes_behind_its_translation_voids_the_counts, "poke-code after-main"),
+    };
 
-    return run_under_engines("trap jump exact", tests, COUNT_OF(tests));
+    return run_under_engines("trap jump exact", tests, COUNT_OF(tests)) |
+           run_under_engines("exact", translated, COUNT_OF(translated));
 }

@@ -109,7 +109,7 @@ static void adopt_rows(struct catalog *catalog, struct entry *entry, struct regi
             map_put(&entry->planners, rows[i], plan);
     }
     array_each (probe, &plan->probes) {
-        bool has_row = probe->action.op <= LEDGER_RESUME;
+        bool has_row = ledger_op_has_region(probe->action.op);
         probe->action.region = has_row ? rows[probe->action.region] : 0;
         if (!has_row || map_get(&entry->planners, probe->action.region) == plan)
             plan->probes.items[kept++] = *probe;
@@ -187,7 +187,7 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
         plan->probes.count = 0;
     }
     array_each (probe, &plan->probes)
-        probe->action.region = probe->action.op <= LEDGER_RESUME ? row : 0;
+        probe->action.region = ledger_op_has_region(probe->action.op) ? row : 0;
     return plan;
 }
 

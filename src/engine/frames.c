@@ -107,7 +107,8 @@ bool frames_left_at_landing(struct thread *thread, const struct site *site,
     return true;
 }
 
-void frames_give_up_other_goroutines(const struct thread *thread, struct ledger *ledger)
+/* Calls of goroutines that the thread is not running may have gone on anywhere. */
+static void give_up_other_goroutines(const struct thread *thread, struct ledger *ledger)
 {
     if (!program_of(thread)->is_go || !ledger_is_open(ledger))
         return;
@@ -117,4 +118,10 @@ void frames_give_up_other_goroutines(const struct thread *thread, struct ledger 
         ledger_unwind(ledger, 0, own.start, LEDGER_MOVED);
         ledger_unwind(ledger, own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
     }
+}
+
+void frames_finish(const struct thread *thread, struct ledger *ledger)
+{
+    give_up_other_goroutines(thread, ledger);
+    ledger_finish(ledger, LEDGER_UNFINISHED);
 }

@@ -136,14 +136,6 @@ void loading_say_fallback(const struct thread *thread, const struct error *why)
                 program_of(thread)->run->engine->name, why->text);
 }
 
-static bool is_anything_open(const struct program *program)
-{
-    array_each (thread, &program->threads)
-        if ((*thread)->is_started && program->engine->innermost(*thread))
-            return true;
-    return false;
-}
-
 /* The sites that have breakpoints by now are all armed again. */
 static bool choose_engine(struct thread *via, site_list *changed, struct error *err)
 {
@@ -154,8 +146,9 @@ static bool choose_engine(struct thread *via, site_list *changed, struct error *
     program->has_chosen_engine = true;
     if (!faster)
         return true;
-    if (is_anything_open(program) ? error_set(err, "a region is open before it has been loaded")
-                                  : faster->adopt(via, err)) {
+    if (program_has_open_region(program)
+            ? error_set(err, "a region is open before it has been loaded")
+            : faster->adopt(via, err)) {
         bool ok = thread_end(via, err);
         program->engine = faster;
         map_each (entry, &program->sites)
@@ -255,9 +248,4 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     /* Errands need to know the modules, and the loading needs errands. */
     return space_rescan(program->space, &thread->tracee, &gone, err) &&
            signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
-}
-
-bool thread_find_new_modules(struct thread *thread, struct error *err)
-{
-    return loading_refresh(thread, false, err);
 }

@@ -4,8 +4,6 @@
 
 #include "engine.h"
 
-enum { BREAKPOINT = 0xcc };
-
 /* ---- hooks.c ---- */
 
 struct hook_place {
@@ -33,15 +31,21 @@ const hook_places *catalog_hooks(struct catalog *catalog, const struct module *m
 struct program *program_new(struct run *run, struct space *space);
 struct program *program_fork(const struct program *parent, pid_t child, struct error *err);
 void program_free(struct program *program);
+/* Reports code that the program has changed in ways that we do not follow. */
+void program_check_code(const struct program *program);
 void program_forget(struct program *program, struct address_range range);
 
 /* ---- loading.c ---- */
 
-/* Brings the sites up to date with what is mapped. */
-bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
 void loading_say_fallback(const struct thread *thread, const struct error *why);
 bool loading_at_loader(struct thread *thread, struct error *err);
 bool loading_at_resolver(struct thread *thread, struct site *site, struct error *err);
+
+/* ---- thread.c, child.c ---- */
+
+void thread_join(struct thread *thread, struct program *program);
+/* At a forked child's first stop. */
+bool child_settle_fork(struct thread *thread, struct error *err);
 
 /* ---- site.c ---- */
 

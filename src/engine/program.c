@@ -124,6 +124,35 @@ bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct e
     return true;
 }
 
+/* A program can have the kernel read its code from the file again, with MADV_DONTNEED, or write to
+ * it through /proc/self/mem. */
+void program_check_code(const struct program *program)
+{
+    struct error flaw;
+
+    if (space_has_lost_patches(program->space)) {
+        error_set(&flaw, "the program has dropped or rewritten code that had probes, so calls may "
+                         "be missing");
+        catalog_note_flaw(&program->run->catalog, &flaw);
+    }
+    array_each (module, &program->space->modules)
+        array_each (code, &image_facts(module->image)->code)
+            if (module->is_translated &&
+                space_code_differs(program->space, module, module_range(module, *code)))
+                run_lose_counts(
+                    program->run,
+                    "the program has rewritten the code of %s, and may have run what it used to be",
+                    image_facts(module->image)->path);
+}
+
+bool program_has_open_region(const struct program *program)
+{
+    array_each (thread, &program->threads)
+        if ((*thread)->is_started && program->engine->innermost(*thread))
+            return true;
+    return false;
+}
+
 static bool loads_or_starts_code(struct image *image, bool is_static)
 {
     static const char *const ways[] = {

@@ -26,7 +26,7 @@ static int firing_order(const struct probe *a, const struct probe *b)
 static bool does_the_same(const struct probe *a, const struct probe *b)
 {
     bool is_whole = a->action.op == LEDGER_ENTER || a->action.op == LEDGER_ENTER_LOOP ||
-                    a->action.op > LEDGER_RESUME;
+                    !ledger_op_has_region(a->action.op);
 
     return is_whole && a->moment == b->moment && a->action.op == b->action.op &&
            a->action.region == b->action.region && a->watch_return == b->watch_return;
@@ -58,8 +58,7 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
     const struct module *module = space_module_at(program->space, address);
     uint8_t present = 0;
     size_t size = 1, file_size = 0;
-    const uint8_t *planned =
-        module ? image_bytes(module->image, address - module->bias, &file_size) : NULL;
+    const uint8_t *planned = module_bytes(module, address, &file_size);
 
     if (!planned)
         return error_set(err, "there is no code at %#" PRIx64 " to put a probe on", address);
@@ -75,7 +74,6 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 bool site_update(struct thread *via, struct site *site, struct error *err)
 {
     struct program *program = program_of(via);
-    const uint8_t breakpoint = BREAKPOINT;
     bool is_needed = site->probes.count || site->is_return_site ||
                      (site->hook && program_wants_hook(program, site->hook));
 
@@ -85,35 +83,27 @@ bool site_update(struct thread *via, struct site *site, struct error *err)
         return space_unpatch(program->space, &via->tracee, site->address, err);
     return map_get(&program->space->patches, site->address) ||
            (site_check_code(program, site->address, err) &&
-            space_patch(program->space, &via->tracee, site->address, &breakpoint, 1, err));
+            space_put_breakpoint(program->space, &via->tracee, site->address, err));
 }
 
 bool site_can_be_at(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct address_range function;
     struct x86_instruction insn;
     struct error ignored;
-    size_t size = 0;
 
-    if (!module || !site_check_code(program, address, &ignored))
+    if (!site_check_code(program, address, &ignored))
         return false;
-
-    uint64_t wanted = address - module->bias, at = wanted - DIRECT_CALL_LENGTH;
-    const uint8_t *code = image_bytes(module->image, at, &size);
-    if (code && x86_decode(code, size, at, &insn) && insn.kind == X86_CALL &&
-        at + insn.length == wanted)
+    if (module_decode(module, address - DIRECT_CALL_LENGTH, &insn) && insn.kind == X86_CALL &&
+        insn.length == DIRECT_CALL_LENGTH)
         return true;
 
+    struct address_range function = module_function_at(module, address);
+    uint64_t at = function.start;
+    while (function.end && at < address && module_decode(module, at, &insn))
+        at += insn.length;
     /* The unwind entry of a signal trampoline starts one byte early. */
-    if (!image_extent_at(module->image, wanted, &function))
-        return false;
-    for (at = function.start; at < wanted; at += insn.length) {
-        code = image_bytes(module->image, at, &size);
-        if (!code || !x86_decode(code, size, at, &insn))
-            break;
-    }
-    return at == wanted || function.start + 1 == wanted;
+    return at == address || function.start + 1 == address;
 }
 
 struct stub_maker {
@@ -129,15 +119,13 @@ static void emit_edge(struct x86_copy *copy, enum x86_stage edge, void *context)
                                         edge == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
 }
 
-/* A moved call is a push and a jump, which a shadow stack would take for an attack. */
 static bool check_shadow_stack(const struct thread *thread, const struct x86_instruction *moved,
                                struct error *err)
 {
-    if ((moved->kind != X86_CALL && moved->kind != X86_CALL_INDIRECT) ||
-        !proc_status_has(thread->tracee.tid, "x86_Thread_features", "shstk"))
-        return true;
-    return error_set(err, "cannot probe a call instruction in a program with a shadow stack; "
-                          "run it with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
+    struct error why;
+
+    return !x86_is_call(moved) || shadow_stack_check_absent(thread, &why) ||
+           error_set(err, "cannot probe a call instruction, as %s", why.text);
 }
 
 size_t site_copy_size(const struct program *program, uint64_t address)
@@ -164,9 +152,9 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
             edges.fell_through |= probe->moment == PROBE_AFTER;
             edges.taken |= probe->moment == PROBE_TAKEN;
         }
-        site->stub = copy->address + copy->bytes.count;
+        site->stub = x86_here(copy);
         program->engine->emit_probes(copy, program, site, PROBE_BEFORE);
-        site->resume = copy->address + copy->bytes.count;
+        site->resume = x86_here(copy);
     }
     return space_read_code(program->space, address, code, &size, err) &&
            x86_move(copy, code, size, address, &edges, moved, err);

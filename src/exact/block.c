@@ -70,7 +70,7 @@ static bool emit_body(struct unit *unit, const block *insns, const struct site *
     return ok;
 }
 
-bool block_write(struct unit *unit, uint64_t address, uint64_t next)
+bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next)
 {
     const struct site *site = unit_site(unit, address);
     struct translation *made = must_alloc(1, sizeof *made);
@@ -85,13 +85,13 @@ bool block_write(struct unit *unit, uint64_t address, uint64_t next)
     /* One that has a probe is entered through that, which is in the chain already. */
     if (map_get(&unit->is_return_address, address) && !map_get(&unit->state->returns, address))
         unit_join_chain(unit, address);
-    made->start = here(&unit->copy);
+    made->start = x86_here(&unit->copy);
     map_put(&unit->state->blocks, address, made);
     unit_mark_between_blocks(unit, address, address);
     if (needs_tracer(site))
         unit_add_door(unit, TRAPDOOR_HOOK, address, 0);
     step_probes(unit, site, PROBE_BEFORE, false);
-    made->past_probes = here(&unit->copy);
+    made->past_probes = x86_here(&unit->copy);
     if (site && site->probes.count && !ends_calls(site) && !has_probes_at(site, PROBE_AFTER) &&
         !has_probes_at(site, PROBE_TAKEN))
         step_leave_if_closed(unit, address, true);

@@ -34,14 +34,14 @@ uint64_t emit_open_jump(struct x86_copy *copy, int condition)
     size_t opcode_size = condition == X86_NO_CONDITION ? 1 : 2;
 
     /* It may be aimed again while other threads run it. */
-    while ((here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
+    while ((x86_here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
         EMIT(copy, "\x90");
     if (condition == X86_NO_CONDITION)
         EMIT(copy, "\xe9");
     else
         x86_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
     emit_32(copy, 0);
-    return here(copy) - sizeof(uint32_t);
+    return x86_here(copy) - sizeof(uint32_t);
 }
 
 bool emit_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
@@ -56,7 +56,7 @@ bool emit_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
 uint64_t emit_breakpoint(struct x86_copy *copy)
 {
     EMIT(copy, "\xcc\x90");
-    return here(copy) - 2;
+    return x86_here(copy) - 2;
 }
 
 static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool may_change_flags)
@@ -149,7 +149,7 @@ uint64_t emit_if_closed(struct x86_copy *copy)
 
 void emit_end_closed(struct x86_copy *copy, uint64_t field)
 {
-    emit_aim(copy, field, here(copy));
+    emit_aim(copy, field, x86_here(copy));
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 

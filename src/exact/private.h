@@ -3,11 +3,11 @@
 #define FNSTAT_EXACT_PRIVATE_H
 
 #include "exact.h"
-#include "jump_parts.h"
+#include "jump.h"
 
 /* An indirect jump goes by the low bits of its target to a chain of entries, each of which tests
  * for one address. The table lies low, so that an instruction can index it with no base. */
-enum { TABLE_SLOTS = 1 << 16 };
+enum { TABLE_SLOTS = 1 << 16, TABLE_BYTES = TABLE_SLOTS * sizeof(uint64_t) };
 
 /* A breakpoint in translated code. */
 enum trapdoor_kind {
@@ -41,16 +41,11 @@ struct exact_program {
 
 static inline struct exact_program *exact_program_of(const struct program *program)
 {
-    return jump_program_of(program)->translations;
+    return program->translations;
 }
 
 /* ---- emit.c: pieces of translated code. None changes a flag, unless it is told that it may ----
  */
-
-static inline uint64_t here(const struct x86_copy *copy)
-{
-    return copy->address + copy->bytes.count;
-}
 
 /* Returns the address of its 32-bit field, which lies within one cache line. `condition` may be
  * X86_NO_CONDITION. */
@@ -99,5 +94,26 @@ const struct translation *translate(struct thread *via, uint64_t address, struct
  * address's chain. */
 bool translate_approach(struct thread *via, uint64_t address, const struct agent_step *step,
                         bool is_entry, uint64_t *start, struct error *err);
+
+/* ---- route.c ---- */
+
+/* Sends the thread to the translation of an address. `found` is NULL if it was sent to the address
+ * itself instead. */
+bool route_to(struct thread *thread, uint64_t address, bool is_past_probes,
+              const struct translation **found, struct error *err);
+/* The program goes on by itself from an original address. */
+bool route_give_up(struct thread *thread, uint64_t address, const struct error *why,
+                   struct error *err);
+/* That the system call which the thread is about to make leaves the translations good. */
+bool route_check_protection(const struct thread *thread, struct error *why);
+/* Sends returns to the address through a probe. */
+bool route_watch_return(struct thread *thread, uint64_t address, struct error *err);
+/* After the loader's hook. */
+bool route_forget_unloaded(struct thread *thread, struct error *err);
+
+/* ---- doors.c ---- The engine's callbacks of the same names. */
+
+bool doors_owns_breakpoint(const struct thread *thread, uint64_t address);
+bool doors_hit_breakpoint(struct thread *thread, struct error *err);
 
 #endif

@@ -18,7 +18,7 @@ static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probe
             emit_dispatch_to(&unit->copy, unit->state->table, address);
             return;
         }
-        const uint8_t *code = unit_code(unit, address, &size);
+        const uint8_t *code = module_bytes(unit->module, address, &size);
         size_t bytes = unit->copy.bytes.count, landmarks = unit->copy.landmarks.count;
         if ((site && site->hook && site->hook != HOOK_LANDING) ||
             !unit_examine(unit, address, &insn) ||
@@ -52,14 +52,14 @@ void step_probes(struct unit *unit, const struct site *site, enum probe_moment m
     step_list all = {0}, chosen = {0};
 
     if (site)
-        patch_list_steps(unit->program, site, moment, &all);
+        jump_list_steps(unit->program, site, moment, &all);
     array_each (step, &all)
         if ((step->op == LEDGER_RETURN || (step->flags & AGENT_STEP_LANDING)) ==
                 those_that_end_calls ||
             moment != PROBE_BEFORE)
             array_push(&chosen, *step);
     if (chosen.count)
-        patch_emit_steps(&unit->copy, site->address, &chosen);
+        jump_emit_steps(&unit->copy, site->address, &chosen);
     array_free(&all);
     array_free(&chosen);
 }
@@ -94,14 +94,14 @@ static void emit_branch(struct unit *unit, const struct x86_examined *insn, uint
     } else {
         /* Taken, it skips the jump that skips the taken edge. loop and jrcxz have no long form. */
         if (insn->condition == X86_NO_CONDITION)
-            x86_emit(&unit->copy, unit_code(unit, insn->instruction.address, &size),
+            x86_emit(&unit->copy, module_bytes(unit->module, insn->instruction.address, &size),
                      insn->instruction.length - 1U);
         else
             x86_emit(&unit->copy, &(uint8_t){(uint8_t)(0x70 | insn->condition)}, 1);
         x86_emit(&unit->copy, "\x05\xe9\0\0\0\0", 6);
-        uint64_t field = here(&unit->copy) - sizeof(int32_t);
+        uint64_t field = x86_here(&unit->copy) - sizeof(int32_t);
         step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
-        emit_aim(&unit->copy, field, here(&unit->copy));
+        emit_aim(&unit->copy, field, x86_here(&unit->copy));
     }
     step_edge(unit, insn, PROBE_AFTER, end_of(insn), next);
 }
@@ -112,13 +112,13 @@ static void emit_call(struct unit *unit, const struct x86_examined *insn)
 
     x86_emit(&unit->copy, "\xff\x35\0\0\0\0", 6); /* push literal(%rip) */
 
-    uint64_t field = here(&unit->copy) - sizeof(int32_t);
+    uint64_t field = x86_here(&unit->copy) - sizeof(int32_t);
     if (insn->instruction.kind == X86_CALL)
         unit_link(unit, X86_NO_CONDITION, insn->instruction.target);
     else
         emit_dispatch(&unit->copy, unit->state->table);
     x86_align(&unit->copy, sizeof return_address);
-    emit_aim(&unit->copy, field, here(&unit->copy));
+    emit_aim(&unit->copy, field, x86_here(&unit->copy));
     x86_emit(&unit->copy, &return_address, sizeof return_address);
 }
 
@@ -126,7 +126,7 @@ static bool emit_indirect(struct unit *unit, const struct x86_examined *insn,
                           struct x86_landmark at)
 {
     size_t size = 0;
-    const uint8_t *code = unit_code(unit, insn->instruction.address, &size);
+    const uint8_t *code = module_bytes(unit->module, insn->instruction.address, &size);
 
     emit_borrow(&unit->copy);
     at.is_borrowing = true;
@@ -166,7 +166,7 @@ bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct
                       uint64_t next)
 {
     size_t size = 0, landmarks = 0;
-    const uint8_t *code = unit_code(unit, insn->instruction.address, &size);
+    const uint8_t *code = module_bytes(unit->module, insn->instruction.address, &size);
     struct x86_instruction moved;
     struct error ignored;
 

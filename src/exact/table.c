@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 
 /* As high as it may be, to keep out of the way of the heap and of programs that map low. */
-enum { TABLE_BYTES = TABLE_SLOTS * sizeof(uint64_t), PREFERRED_PLACE = 0x7fe00000 };
+enum { PREFERRED_PLACE = 0x7fe00000 };
 
 static bool map_table(struct thread *via, struct error *err)
 {

@@ -7,15 +7,10 @@
 
 enum { LONGEST_BLOCK = 1000, UNKNOWN_FUNCTION_REACH = 4096 };
 
-const uint8_t *unit_code(const struct unit *unit, uint64_t address, size_t *size)
-{
-    return image_bytes(unit->module->image, address - unit->module->bias, size);
-}
-
 bool unit_examine(const struct unit *unit, uint64_t address, struct x86_examined *out)
 {
     size_t size = 0;
-    const uint8_t *code = unit_code(unit, address, &size);
+    const uint8_t *code = module_bytes(unit->module, address, &size);
 
     return code && x86_examine(code, size, address, out) && !out->is_foreign;
 }
@@ -36,7 +31,7 @@ static bool is_start(const struct unit *unit, uint64_t address)
 
 static bool is_inside(const struct unit *unit, uint64_t address)
 {
-    return unit->function.start <= address && address < unit->function.end;
+    return range_holds(unit->function, address);
 }
 
 static void add_start(struct unit *unit, uint64_t address)
@@ -77,7 +72,7 @@ static void find_blocks(struct unit *unit, uint64_t first)
 
 void unit_mark(struct unit *unit, struct x86_landmark landmark)
 {
-    landmark.at = here(&unit->copy);
+    landmark.at = x86_here(&unit->copy);
     if (unit->copy.landmarks.count &&
         unit->copy.landmarks.items[unit->copy.landmarks.count - 1].at == landmark.at)
         unit->copy.landmarks.count--;
@@ -103,7 +98,7 @@ void unit_link(struct unit *unit, int condition, uint64_t target)
 
 void unit_join_chain(struct unit *unit, uint64_t address)
 {
-    uint64_t entry = here(&unit->copy);
+    uint64_t entry = x86_here(&unit->copy);
 
     emit_entry(&unit->copy, address, table_chain(unit->state, address));
     table_set_chain(unit->state, address, entry);
@@ -116,7 +111,7 @@ static void resolve_links(struct unit *unit)
         const struct translation *target = map_get(&unit->state->blocks, link->target);
         if (target && emit_aim(&unit->copy, link->field, target->start))
             continue;
-        emit_aim(&unit->copy, link->field, here(&unit->copy));
+        emit_aim(&unit->copy, link->field, x86_here(&unit->copy));
         unit_mark_between_blocks(unit, link->target, link->target);
         unit_add_door(unit, TRAPDOOR_LINK, link->target, link->field);
     }
@@ -169,9 +164,7 @@ const struct translation *translate(struct thread *via, uint64_t address, struct
 
     if (map_get(&unit.state->blocks, address))
         return map_get(&unit.state->blocks, address);
-    if (image_extent_at(unit.module->image, address - bias, &unit.function))
-        unit.function =
-            (struct address_range){unit.function.start + bias, unit.function.end + bias};
+    unit.function = module_function_at(unit.module, address);
     if (!is_inside(&unit, address))
         unit.function = (struct address_range){address, address + UNKNOWN_FUNCTION_REACH};
     if (space_code_differs(unit.program->space, unit.module, unit.function)) {
@@ -187,8 +180,8 @@ const struct translation *translate(struct thread *via, uint64_t address, struct
     bool ok = space_room_for_stub(unit.program->space, &via->tracee, unit.module,
                                   room_needed(&unit), &unit.copy.address, err);
     for (size_t i = 0; ok && i < unit.starts.count; i++)
-        ok = block_write(&unit, unit.starts.items[i],
-                         i + 1 < unit.starts.count ? unit.starts.items[i + 1] : 0) ||
+        ok = unit_write_block(&unit, unit.starts.items[i],
+                              i + 1 < unit.starts.count ? unit.starts.items[i + 1] : 0) ||
              error_set(err, "the code at %#" PRIx64 " in %s refers to an address out of reach",
                        unit.starts.items[i] - bias, image_facts(unit.module->image)->path);
     return unit_end(&unit, ok, err) ? map_get(&exact_program_of(program_of(via))->blocks, address)
@@ -212,7 +205,7 @@ bool translate_approach(struct thread *via, uint64_t address, const struct agent
     if (step) {
         step_list steps = {0};
         array_push(&steps, *step);
-        patch_emit_steps(&unit.copy, address, &steps);
+        jump_emit_steps(&unit.copy, address, &steps);
         array_free(&steps);
         uint64_t field = emit_if_closed(&unit.copy);
         x86_emit_jump(&unit.copy, address);

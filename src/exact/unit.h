@@ -50,7 +50,6 @@ static inline bool ends_calls(const struct site *site)
 
 /* ---- translate.c ---- */
 
-const uint8_t *unit_code(const struct unit *unit, uint64_t address, size_t *size);
 bool unit_examine(const struct unit *unit, uint64_t address, struct x86_examined *out);
 const struct site *unit_site(const struct unit *unit, uint64_t address);
 bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, size_t length);
@@ -72,6 +71,6 @@ bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct
 
 /* ---- block.c ---- */
 
-bool block_write(struct unit *unit, uint64_t address, uint64_t next);
+bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next);
 
 #endif

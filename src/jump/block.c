@@ -1,5 +1,5 @@
 /* A thread's block: filling it in, serving it, and reading the ledger out of it at the end. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -164,13 +164,18 @@ bool block_drain(struct thread *thread, struct error *err)
     return true;
 }
 
+void jump_restore_borrowed(struct thread *thread)
+{
+    const struct agent_block *block = jump_thread_of(thread)->block;
+
+    thread->tracee.regs.rax = block->saved_rax;
+    thread->tracee.regs.rcx = block->saved_rcx;
+    thread->tracee.regs_changed = true;
+}
+
 static bool read_frame(const struct thread *thread, const void *from, struct ledger_frame *frame)
 {
-    const void *bytes = pool_find(&jump_thread_of(thread)->chunks, (uintptr_t)from, sizeof *frame);
-
-    if (bytes)
-        memcpy(frame, bytes, sizeof *frame);
-    return bytes;
+    return pool_read(&jump_thread_of(thread)->chunks, (uintptr_t)from, frame, sizeof *frame);
 }
 
 uint64_t block_innermost(const struct thread *thread)
@@ -179,7 +184,7 @@ uint64_t block_innermost(const struct thread *thread)
 
     if (!read_frame(thread, jump_thread_of(thread)->block->ledger.top, &frame))
         return 0;
-    return frame.address ^ (uintptr_t)frame.account;
+    return ledger_frame_id(&frame);
 }
 
 bool block_may_return_to(const struct thread *thread, uint64_t address)
@@ -217,12 +222,7 @@ struct shared_ledger {
 
 static bool fetch(const struct ledger_source *source, const void *from, void *to, size_t size)
 {
-    const void *bytes =
-        pool_find(((const struct shared_ledger *)source)->chunks, (uintptr_t)from, size);
-
-    if (bytes)
-        memcpy(to, bytes, size);
-    return bytes;
+    return pool_read(((const struct shared_ledger *)source)->chunks, (uintptr_t)from, to, size);
 }
 
 static bool is_intact(const struct jump_thread *state)
@@ -251,8 +251,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
         heat_last_lap(thread, gains);
         ledger_advance(ledger, gains);
     }
-    frames_give_up_other_goroutines(thread, ledger);
-    ledger_finish(ledger, LEDGER_UNFINISHED);
+    frames_finish(thread, ledger);
 
     /* A thread that is killed in the agent leaves an action half done. */
     bool is_between_probes =
@@ -261,13 +260,25 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
            block_fail_as_scribbled(thread, err);
 }
 
+/* A thread that was killed in the midst of a translated block has not run the rest of it. */
+static void take_back_unrun(struct thread *thread)
+{
+    const struct x86_landmark *landmark =
+        space_landmark(program_of(thread)->space, thread->tracee.regs.rip);
+
+    if (landmark && thread->tracee.is_loaded)
+        heat_uncount(thread, landmark);
+}
+
 bool block_end(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
     struct ledger *ledger = run_new_ledger(run, thread);
     struct error later;
-    bool ok = read_ledger(thread, ledger, err);
 
+    take_back_unrun(thread);
+
+    bool ok = read_ledger(thread, ledger, err);
     if (ok)
         run->thread_ended(run, thread, ledger);
     else

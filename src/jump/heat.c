@@ -4,7 +4,7 @@
  * That costs nothing between probes. Once it probes more often than that is worth, it gets taps,
  * and reads them itself. Taps make each page fault or tracepoint dearer, so a thread that has many
  * of those and few probes is made cold again. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <errno.h>
 #include <stdlib.h>

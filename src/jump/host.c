@@ -1,5 +1,5 @@
 /* What the agent needs of this machine: a time stamp counter that can stand for the clock. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,12 +46,11 @@ bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
 {
     char *sources =
         file_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
-    char *cpu = file_read_text("/proc/cpuinfo");
+    char *cpu = sources ? NULL : file_read_text("/proc/cpuinfo");
     bool is_steady = file_has(sources, "tsc ") ||
-                     (!sources && file_has(cpu, " constant_tsc") && file_has(cpu, " nonstop_tsc"));
+                     (file_has(cpu, " constant_tsc") && file_has(cpu, " nonstop_tsc"));
     int mode = PR_TSC_ENABLE;
 
-    run->cpu_has_shadow_stacks = file_has(cpu, " user_shstk");
     free(sources);
     free(cpu);
     if ((needs_clock && !is_steady) || (prctl(PR_GET_TSC, &mode) == 0 && mode != PR_TSC_ENABLE))

@@ -1,20 +1,8 @@
-/* The jump engine's callbacks: taking a program over, arming its sites, and answering the agent. */
-#include "jump_parts.h"
+/* The jump engine: which runs and programs it can take over, and taking them. */
+#include "private.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    MOST_SITES_AT_ONCE = 1000,
-    HITS_BEFORE_PROMOTING = 4,
-    HITS_BEFORE_LIFTING = 8,
-    HITS_THAT_ARE_HOT = 1 << 13,
-    STACK_SEARCH_BYTES = 64 << 10,
-};
-
-/* ---- Programs ---- */
 
 static bool check_module(const struct program *program, const struct module *module,
                          struct error *why)
@@ -54,23 +42,6 @@ static bool add_agent(struct thread *via, struct error *err)
     return ok;
 }
 
-/* A thread that we have attached to may be in a signal handler, with the PC that it will go back
- * to somewhere on its stack. */
-static void note_resumptions(struct program *program, const struct tracee *tracee)
-{
-    uint64_t words[METER_PAGE / sizeof(uint64_t)];
-    uint64_t first = tracee->regs.rsp / METER_PAGE * METER_PAGE;
-    struct error ignored; /* the stack ends there */
-
-    patch_note_resumption(program, tracee->regs.rip);
-    for (uint64_t page = first; page < first + STACK_SEARCH_BYTES &&
-                                space_read(program->space, page, words, sizeof words, &ignored);
-         page += sizeof words)
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (page + i * sizeof words[0] >= tracee->regs.rsp)
-                patch_note_resumption(program, words[i]);
-}
-
 static void free_program(struct program *program)
 {
     pool_close(program);
@@ -96,7 +67,7 @@ static bool adopt(struct thread *thread, struct error *err)
     }
     array_each (each, &program->threads)
         if (!is_forked)
-            note_resumptions(program, &(*each)->tracee);
+            bystanders_search_stack(program, &(*each)->tracee);
     program->wanted_hooks |= 1U << HOOK_LANDING;
     return true;
 }
@@ -111,53 +82,6 @@ static void fork_program(const struct program *parent, struct program *child)
     map_each (entry, &from->resumptions)
         map_put(&state->resumptions, entry->key, state);
     child->state = state;
-}
-
-/* ---- Sites ---- */
-
-static const char *row_of(const struct program *program, const struct site *site)
-{
-    array_each (probe, &site->probes)
-        if (probe->action.op <= LEDGER_RESUME)
-            return program->run->catalog.rows.items[probe->action.region].name;
-    return NULL;
-}
-
-/* Such as "0x1139 in sum", which the caller frees. */
-static char *describe(const struct program *program, const struct site *site)
-{
-    const struct module *module = space_module_at(program->space, site->address);
-    const struct body *body = image_body_at(module->image, site->address - module->bias);
-    const char *name = row_of(program, site);
-
-    if (!name)
-        name = body ? body->name : image_facts(module->image)->path;
-    return text_format("%#" PRIx64 " in %s", site->address - module->bias, name);
-}
-
-static bool promote(struct thread *via, struct site *site, struct error *err)
-{
-    const char *why_not = NULL;
-
-    /* Most programs never unwind, and studying a landing would mean reading libc's debug data. */
-    bool can_wait = site->hook == HOOK_LANDING && !site->probes.count && !site->hits;
-    if (site->window.end || !window_suits(site) || can_wait)
-        return site_update(via, site, err);
-    if (!patch_promote(via, site, &why_not, err))
-        return false;
-    if (why_not && site->hits && site->hits < HITS_THAT_ARE_HOT && !patch_bypass(via, site, err))
-        return false;
-    if (why_not && (site->hits == HITS_THAT_ARE_HOT || (!site->hits && say_is_verbose()))) {
-        char *place = describe(program_of(via), site);
-        if (site->hits)
-            say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
-                     "program and blurs the times around it",
-                     place, why_not);
-        else
-            say_verbose("the probe at %s is a breakpoint: %s", place, why_not);
-        free(place);
-    }
-    return true;
 }
 
 /* There is no way back to the trap engine for threads that are running. */
@@ -180,170 +104,7 @@ static bool check_new_modules(struct program *program)
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    struct program *program = program_of(thread);
-
-    if (!check_new_modules(program))
-        return true;
-    array_each (site, sites) {
-        bool is_fresh = space_module_at(program->space, (*site)->address)->is_new;
-        if (!is_fresh && !patch_reset(thread, *site, err))
-            return false;
-        (*site)->stub = 0;
-        program->run->has_used_faster |= (*site)->probes.count > 0;
-    }
-    /* Of thousands of functions, most never run. So each waits for its first call. */
-    array_each (site, sites) {
-        (*site)->is_untried = sites->count > MOST_SITES_AT_ONCE;
-        if (!((*site)->is_untried ? site_update(thread, *site, err) : promote(thread, *site, err)))
-            return false;
-    }
-    return true;
-}
-
-static bool promote_function(struct thread *thread, struct site *first, struct error *err)
-{
-    struct program *program = program_of(thread);
-    struct address_range function = window_function_around(program, first);
-
-    for (uint64_t at = function.start; at < function.end; at++) {
-        struct site *site = program_site(program, at);
-        if (!site || !site->is_untried)
-            continue;
-        site->is_untried = false;
-        if (!promote(thread, site, err))
-            return false;
-    }
-    first->is_untried = false;
-    return true;
-}
-
-/* A return site that has to stay a breakpoint may lie on a hot path, and be needed only once.
- * Only a stopped thread's frames can be looked at. */
-static bool lift_if_idle(struct thread *thread, struct site *site, struct error *err)
-{
-    struct program *program = program_of(thread);
-
-    if (!site->is_return_site || site->probes.count || site->window.end ||
-        site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
-        block_may_return_to(thread, site->address))
-        return true;
-    pool_forget_watched(program, site->address);
-    site->is_return_site = false;
-    return site_update(thread, site, err);
-}
-
-/* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
-static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
-{
-    if (site->is_untried && !is_replay && !promote_function(thread, site, err))
-        return false;
-    if (window_suits(site)) {
-        jump_run_of(program_of(thread))->trapped_probes++;
-        site->hits++;
-        if (!is_replay && site->hits >= HITS_BEFORE_PROMOTING && !(site->hits & (site->hits - 1)) &&
-            !promote(thread, site, err))
-            return false;
-        if (!lift_if_idle(thread, site, err))
-            return false;
-    }
-    return site_step_over(thread, site, is_replay, err);
-}
-
-/* ---- The agent's requests ---- */
-
-static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool *has_probe,
-                  struct error *err)
-{
-    struct program *program = program_of(thread);
-    struct site *site = program_site(program, address);
-
-    if (patch_is_measured_entry(program, callee)) {
-        pool_note_watched(program, callee | AGENT_IS_TARGET, true);
-        return true;
-    }
-    if (jump_run_of(program)->watch_return) {
-        pool_note_watched(program, address, true);
-        return jump_run_of(program)->watch_return(thread, address, err);
-    }
-    *has_probe = site || site_can_be_at(program, address);
-    if (*has_probe && !(site && site->is_return_site)) {
-        site = program_add_site(program, address);
-        if (!patch_reset(thread, site, err))
-            return false;
-        site->is_return_site = true;
-        if (!(program->threads.count == 1 ? promote(thread, site, err)
-                                          : site_update(thread, site, err)))
-            return false;
-    }
-    pool_note_watched(program, address, *has_probe);
-    return true;
-}
-
-static bool find_frames_left(struct thread *thread, uint64_t from, uint64_t to, struct error *err)
-{
-    struct agent_block *block = jump_thread_of(thread)->block;
-    struct address_range left[2];
-
-    if (!frames_left_downwards(thread, from, to, left, err))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(left); i++) {
-        block->left[i][0] = left[i].start;
-        block->left[i][1] = left[i].end;
-    }
-    return true;
-}
-
-static bool answer(struct thread *thread, bool *is_granted, struct error *err)
-{
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-
-    *is_granted = true;
-    switch ((uint32_t)regs->rdi) {
-    case ASK_END_LAP:
-        jump_thread_of(thread)->is_ending_lap = true;
-        return true;
-    case ASK_BEGIN_LAP:
-        return heat_begin_lap(thread, err);
-    case ASK_MEMORY:
-        return block_give_memory(thread, regs->rsi, err);
-    case ASK_DRAIN:
-        return block_drain(thread, err);
-    case ASK_WATCH:
-        return watch(thread, regs->rsi, regs->rdx, is_granted, err);
-    case ASK_LANDING:
-        return find_frames_left(thread, regs->rsi, regs->rdx, err);
-    default:
-        return block_fail_as_scribbled(thread, err);
-    }
-}
-
-static bool owns_breakpoint(const struct thread *thread, uint64_t address)
-{
-    uint64_t offset = address - jump_program_of(program_of(thread))->agent;
-
-    return offset == agent_header()->ask || offset == agent_header()->stop_exit;
-}
-
-static bool hit_breakpoint(struct thread *thread, struct error *err)
-{
-    struct tracee *tracee = &thread->tracee;
-    uint64_t agent = jump_program_of(program_of(thread))->agent;
-    bool is_granted = false;
-
-    if (tracee->regs.rip == agent + agent_header()->stop_exit) {
-        struct jump_thread *state = jump_thread_of(thread);
-        tracee->regs.eflags |= state->checks_alignment ? ALIGNMENT_CHECK : 0;
-        tracee->regs.rip = state->block->exit = agent + agent_header()->exit;
-        tracee->regs_changed = true;
-        state->checks_alignment = false;
-        return true;
-    }
-
-    bool ok = answer(thread, &is_granted, err);
-    tracee->regs.rax = ok && is_granted;
-    tracee->regs.rip = agent + agent_header()->answered;
-    tracee->regs_changed = true;
-    return ok;
+    return !check_new_modules(program_of(thread)) || sites_arm(thread, sites, err);
 }
 
 static void free_run(struct run *run)
@@ -362,12 +123,12 @@ const struct engine jump_engine = {
     .start_thread = block_start,
     .end_thread = block_end,
     .arm = arm,
-    .emit_probes = patch_emit_probes,
+    .emit_probes = steps_emit_probes,
     .stopped = heat_stopped,
     .resuming = heat_resuming,
-    .hit_site = hit_site,
-    .owns_breakpoint = owns_breakpoint,
-    .hit_breakpoint = hit_breakpoint,
+    .hit_site = sites_hit,
+    .owns_breakpoint = requests_owns_breakpoint,
+    .hit_breakpoint = requests_hit_breakpoint,
     .surface = surface_thread,
     .innermost = block_innermost,
     .adopt = adopt,
@@ -377,6 +138,7 @@ const struct engine jump_engine = {
     .free_program = free_program,
     .free_run = free_run,
     .take_fault = surface_take_fault,
+    .watch_return = sites_watch_return,
     .tick = heat_tick,
 };
 

@@ -1,7 +1,7 @@
 /* The memory that a program shares with us. We hand it out in chunks, and keep the books here,
  * where the target cannot write. A forked child gets a pool of its own, so that it can do nothing
  * to its parent. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,13 +19,23 @@ static bool is_alone(const struct thread *thread)
     return thread->process->thread_count == 1 || is_being_adopted;
 }
 
+static bool unmap_stale(struct thread *via, struct error *err)
+{
+    address_ranges *stale = &jump_program_of(program_of(via))->stale;
+
+    for (; stale->count; stale->count--)
+        if (!space_unmap(program_of(via)->space, &via->tracee, stale->items[stale->count - 1], err))
+            return false;
+    return true;
+}
+
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err)
 {
     struct program *program = program_of(via);
 
     if (!tracee_allows_any_call(via->tracee.tid))
         return error_set(err, "it has a seccomp filter, which only root can suspend");
-    if (pool_unmap_stale(via, err) &&
+    if (unmap_stale(via, err) &&
         space_map_files(program->space, &via->tracee, is_alone(via), files, count, err))
         return true;
     for (size_t i = 0; i < count; i++)
@@ -104,14 +114,16 @@ void pool_give_back(struct program *program, chunk_list *chunks)
     array_free(chunks);
 }
 
-void *pool_find(const chunk_list *chunks, uint64_t address, size_t size)
+bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t size)
 {
     array_each (chunk, chunks) {
         uint64_t offset = address - chunk->address;
-        if (offset < chunk->size && size <= chunk->size - offset)
-            return (char *)chunk->bytes + offset;
+        if (offset < chunk->size && size <= chunk->size - offset) {
+            memcpy(bytes, (const char *)chunk->bytes + offset, size);
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
 bool pool_open(struct thread *via, struct error *err)
@@ -122,16 +134,6 @@ bool pool_open(struct thread *via, struct error *err)
                    err))
         return false;
     pool_rewrite_watched(program);
-    return true;
-}
-
-bool pool_unmap_stale(struct thread *via, struct error *err)
-{
-    address_ranges *stale = &jump_program_of(program_of(via))->stale;
-
-    for (; stale->count; stale->count--)
-        if (!space_unmap(program_of(via)->space, &via->tracee, stale->items[stale->count - 1], err))
-            return false;
     return true;
 }
 
@@ -148,7 +150,7 @@ bool pool_unmap_all(struct thread *via, struct error *err)
         array_push(&state->stale, {state->call_numbers,
                                    state->call_numbers + program_of(via)->run->call_numbers.size});
     state->call_numbers = 0;
-    return pool_unmap_stale(via, err);
+    return unmap_stale(via, err);
 }
 
 void pool_close(struct program *program)

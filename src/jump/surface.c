@@ -3,7 +3,7 @@
  *
  * The way out is forward, since the middle of a window holds no instructions while it has its jump.
  * Where an instruction cannot be stepped, the window is taken out instead. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <errno.h>
 #include <string.h>
@@ -140,7 +140,7 @@ static bool is_within_window(const struct program *program, const struct x86_lan
 static bool go_back_to_site(struct thread *thread, struct x86_landmark landmark, struct error *err)
 {
     site_leave_stub(thread, &landmark);
-    return patch_demote(thread, landmark.source, err) && patch_demote(thread, landmark.origin, err);
+    return jump_demote(thread, landmark.source, err) && jump_demote(thread, landmark.origin, err);
 }
 
 /* Where it is as good to go on a little, that spares a window or a replay. */
@@ -157,13 +157,9 @@ static bool should_leave_translation(const struct way_out *way, const struct x86
 static bool leave_translation(struct thread *thread, struct x86_landmark landmark,
                               struct error *err)
 {
-    const struct agent_block *block = jump_thread_of(thread)->block;
-
     heat_uncount(thread, &landmark);
-    if (landmark.is_borrowing) {
-        thread->tracee.regs.rax = block->saved_rax;
-        thread->tracee.regs.rcx = block->saved_rcx;
-    }
+    if (landmark.is_borrowing)
+        jump_restore_borrowed(thread);
     landmark.stage = landmark.has_fired ? X86_NOT_RUN : X86_DONE;
     if (landmark.has_fired || is_within_window(program_of(thread), &landmark))
         return go_back_to_site(thread, landmark, err);
@@ -217,7 +213,7 @@ bool surface_thread(struct thread *thread, bool has_faulted, struct error *err)
         return true;
     if (!find_way_out(&way, err))
         return false;
-    patch_note_resumption(program_of(thread), tracee->regs.rip);
+    bystanders_note_resumption(program_of(thread), tracee->regs.rip);
     for (int signal = 1; signal < NSIG; signal++)
         if ((way.dropped_signals & SIGNAL_BIT(signal)) &&
             syscall(SYS_tgkill, thread->process->pid, tracee->tid, signal) != 0)

@@ -1,5 +1,5 @@
 /* What must be known of an image before jumps can go in it. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <stdlib.h>
 #include <string.h>

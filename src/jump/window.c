@@ -2,10 +2,11 @@
  *
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. */
-#include "jump_parts.h"
+#include "private.h"
 
 #include <sys/param.h>
 
+/* Its addresses are the image's. */
 struct search {
     const struct program *program;
     const struct module *module;
@@ -28,6 +29,14 @@ static bool blocked(struct search *search, const char *obstacle)
     return false;
 }
 
+static bool decode(const struct search *search, uint64_t address, struct x86_instruction *out)
+{
+    bool is_valid = module_decode(search->module, search->module->bias + address, out);
+
+    out->address = address;
+    return is_valid;
+}
+
 static bool can_move(struct search *search, const struct x86_instruction *insn)
 {
     uint64_t address = insn->address + search->module->bias;
@@ -35,7 +44,7 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
 
     if (insn->kind == X86_SYSCALL || insn->kind == X86_HALT)
         return blocked(search, "a system call or a trap is too near");
-    if ((insn->kind == X86_CALL || insn->kind == X86_CALL_INDIRECT) && !search->may_move_calls)
+    if (x86_is_call(insn) && !search->may_move_calls)
         return blocked(search, "a call is too near, and there may be a shadow stack");
     if (site && site->hook != HOOK_NONE && site->hook != HOOK_LANDING)
         return blocked(search, "the tracer has a breakpoint too near");
@@ -95,10 +104,8 @@ static bool has_padding(struct search *search, const struct x86_instruction *las
     if (last->kind != X86_RETURN && last->kind != X86_JUMP && last->kind != X86_JUMP_INDIRECT)
         return false;
     for (uint64_t at = last->address + last->length; at < end; at += insn.length) {
-        size_t size = 0;
-        const uint8_t *code = image_bytes(search->module->image, at, &size);
-        if (!code || !x86_decode(code, size, at, &insn) || !insn.is_padding ||
-            !is_unused(search, at) || !can_be_covered(search, at))
+        if (!decode(search, at, &insn) || !insn.is_padding || !is_unused(search, at) ||
+            !can_be_covered(search, at))
             return false;
     }
     return true;
@@ -107,16 +114,9 @@ static bool has_padding(struct search *search, const struct x86_instruction *las
 static bool is_long_enough(struct search *search, uint32_t first, uint32_t last)
 {
     const struct x86_instruction *end = &search->flow->steps.items[last].instruction;
-    uint64_t needed = search->flow->steps.items[first].instruction.address + JUMP_BYTES;
+    uint64_t needed = search->flow->steps.items[first].instruction.address + X86_LONG_JUMP_BYTES;
 
     return end->address + end->length >= needed || has_padding(search, end, needed);
-}
-
-static bool is_call(const struct search *search, uint32_t index)
-{
-    enum x86_kind kind = search->flow->steps.items[index].instruction.kind;
-
-    return kind == X86_CALL || kind == X86_CALL_INDIRECT;
 }
 
 /* Forwards, then backwards. A moved call upsets the prediction of returns, so it comes last. */
@@ -124,7 +124,8 @@ static bool grow(struct search *search, uint32_t *first, uint32_t *last)
 {
     while (!is_long_enough(search, *first, *last)) {
         bool can_go_on = can_join(search, *last + 1);
-        if ((!can_go_on || is_call(search, *last + 1)) && can_join(search, *first))
+        if ((!can_go_on || x86_is_call(&search->flow->steps.items[*last + 1].instruction)) &&
+            can_join(search, *first))
             --*first;
         else if (can_go_on)
             ++*last;
@@ -155,11 +156,9 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                             NULL};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
-    size_t size = 0;
-    const uint8_t *code = image_bytes(module->image, address, &size);
     bool found = false;
 
-    if (code && x86_decode(code, size, address, &insn) && insn.length >= JUMP_BYTES) {
+    if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES) {
         *window = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
     } else {
@@ -189,14 +188,4 @@ void window_list_feeders(const struct program *program, const struct site *site,
         if (from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP)
             array_push(out, from->address + module->bias);
     }
-}
-
-struct address_range window_function_around(const struct program *program, const struct site *site)
-{
-    const struct module *module = space_module_at(program->space, site->address);
-    struct address_range extent;
-
-    if (!image_extent_at(module->image, site->address - module->bias, &extent))
-        return (struct address_range){0};
-    return (struct address_range){extent.start + module->bias, extent.end + module->bias};
 }

@@ -47,7 +47,7 @@ bool maps_read(pid_t tid, struct maps *maps, struct error *err)
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
     array_each (mapping, &maps->mappings)
-        if (mapping->range.start <= address && address < mapping->range.end)
+        if (range_holds(mapping->range, address))
             return mapping;
     return NULL;
 }

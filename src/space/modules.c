@@ -6,13 +6,40 @@
 #include <string.h>
 #include <unistd.h>
 
+const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size)
+{
+    return module ? image_bytes(module->image, address - module->bias, size) : NULL;
+}
+
+bool module_decode(const struct module *module, uint64_t address, struct x86_instruction *out)
+{
+    size_t size = 0;
+    const uint8_t *code = module_bytes(module, address, &size);
+
+    return code && x86_decode(code, size, address, out);
+}
+
+struct address_range module_function_at(const struct module *module, uint64_t address)
+{
+    struct address_range extent;
+
+    if (!module || !image_extent_at(module->image, address - module->bias, &extent))
+        return (struct address_range){0};
+    return module_range(module, extent);
+}
+
+const uint8_t *space_file_bytes(const struct space *space, uint64_t address, size_t *size)
+{
+    return module_bytes(space_module_at(space, address), address, size);
+}
+
 const struct module *space_module_at(const struct space *space, uint64_t address)
 {
     array_each (module, &space->modules) {
-        if (address < module->range.start || address >= module->range.end)
+        if (!range_holds(module->range, address))
             continue;
         array_each (code, &image_facts(module->image)->code)
-            if (code->start <= address - module->bias && address - module->bias < code->end)
+            if (range_holds(*code, address - module->bias))
                 return module;
     }
     return NULL;
@@ -34,7 +61,7 @@ static void forget_patches(struct space *space, struct address_range range)
     ARRAY(uint64_t) addresses = {0};
 
     map_each (entry, &space->patches)
-        if (range.start <= entry->key && entry->key < range.end)
+        if (range_holds(range, entry->key))
             array_push(&addresses, entry->key);
     array_each (address, &addresses)
         free(map_remove(&space->patches, *address));
@@ -92,7 +119,6 @@ static void add_module(struct space *space, pid_t tid, const struct maps *maps,
     if (!image || !image_address_of_code_offset(image, mapping->offset, &linked_at))
         return;
 
-    struct address_range extent = image_facts(image)->extent;
     struct module module = {
         .image = image,
         .bias = mapping->range.start - linked_at,
@@ -102,7 +128,7 @@ static void add_module(struct space *space, pid_t tid, const struct maps *maps,
         .is_writable = mapping->is_writable,
         .is_new = true,
     };
-    module.range = (struct address_range){extent.start + module.bias, extent.end + module.bias};
+    module.range = module_range(&module, image_facts(image)->extent);
     module.is_relocated = shows_relocation(&module, maps);
     array_push(&space->modules, module);
     space->changes++;

@@ -14,7 +14,7 @@ enum { ATTEMPTS = 8 };
 static const uint64_t REACH = 0x7ff00000;
 
 /* Each area begins with this: a jump to the next instruction, and a breakpoint. */
-static const uint8_t empty_trip[STUB_ALIGNMENT] = {0xe9, 0, 0, 0, 0, 0xcc};
+static const uint8_t empty_trip[STUB_ALIGNMENT] = {X86_LONG_JUMP, 0, 0, 0, 0, X86_BREAKPOINT};
 
 static bool reaches(struct address_range a, struct address_range b)
 {
@@ -98,7 +98,7 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
 static struct stub_area *area_at(const struct space *space, uint64_t address)
 {
     array_each (area, &space->areas)
-        if (area->range.start <= address && address < area->range.end)
+        if (range_holds(area->range, address))
             return area;
     return NULL;
 }
@@ -108,11 +108,11 @@ bool space_add_stub(struct space *space, const struct tracee *via, const struct 
 {
     struct stub_area *area = area_at(space, copy->address);
 
-    if (!area || copy->address + copy->bytes.count > area->range.end)
+    if (!area || x86_here(copy) > area->range.end)
         return error_set(err, "internal error: a stub is larger than the room asked for it");
     if (!space_write(space, via, copy->address, copy->bytes.items, copy->bytes.count, err))
         return false;
-    area->free = roundup(copy->address + copy->bytes.count, STUB_ALIGNMENT);
+    area->free = roundup(x86_here(copy), STUB_ALIGNMENT);
     array_each (landmark, &copy->landmarks)
         array_push(&area->landmarks, *landmark);
     space->changes++;

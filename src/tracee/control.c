@@ -56,6 +56,19 @@ bool tracee_may_restart(const struct tracee *tracee)
            result >= -RESTART_BLOCK;
 }
 
+void tracee_restart_now(struct tracee *tracee)
+{
+    enum { SYSCALL_BYTES = 2 };
+    struct user_regs_struct *regs = &tracee->regs;
+
+    if (!tracee_may_restart(tracee))
+        return;
+    regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs->orig_rax;
+    regs->orig_rax = UINT64_MAX;
+    regs->rip -= SYSCALL_BYTES;
+    tracee->regs_changed = true;
+}
+
 static bool is_safe_to_restart(const struct user_regs_struct *regs, bool with_timeout)
 {
     switch (regs->orig_rax) {

@@ -46,8 +46,7 @@ static bool end_thread(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    frames_give_up_other_goroutines(thread, ledger_of(thread));
-    ledger_finish(ledger_of(thread), LEDGER_UNFINISHED);
+    frames_finish(thread, ledger_of(thread));
     program->run->thread_ended(program->run, thread, ledger_of(thread));
 
     bool ok = run_check_ledger(ledger_of(thread), err);
@@ -149,14 +148,6 @@ static bool take_return(struct thread *thread, struct site *site, struct error *
     return site_update(thread, site, err);
 }
 
-static bool is_anything_open(const struct program *program)
-{
-    array_each (thread, &program->threads)
-        if (ledger_of(*thread) && ledger_is_open(ledger_of(*thread)))
-            return true;
-    return false;
-}
-
 static bool take_landing(struct thread *thread, struct site *site, struct error *err)
 {
     struct address_range left[2];
@@ -172,7 +163,7 @@ static bool take_landing(struct thread *thread, struct site *site, struct error 
     if (site->hook != HOOK_LANDING || ++site->hits < MOST_IDLE_HITS)
         return true;
     site->hits = 0;
-    return is_anything_open(program_of(thread)) ||
+    return program_has_open_region(program_of(thread)) ||
            program_want_hook(thread, HOOK_LANDING, false, err);
 }
 
@@ -236,7 +227,7 @@ static uint64_t innermost(const struct thread *thread)
 {
     const struct ledger_frame *top = ledger_of(thread)->top;
 
-    return top ? top->address ^ (uintptr_t)top->account : 0;
+    return top ? ledger_frame_id(top) : 0;
 }
 
 const struct engine trap_engine = {

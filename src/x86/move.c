@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODRM_REG = 0x38, MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84, JUMP_LENGTH = 5 };
+enum { MODRM_REG = 0x38, MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84 };
 
 struct move {
     struct x86_copy *copy;
@@ -15,11 +15,6 @@ struct move {
     uint64_t next;
 };
 
-static uint64_t here(const struct x86_copy *copy)
-{
-    return copy->address + copy->bytes.count;
-}
-
 void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -28,7 +23,7 @@ void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
 
 void x86_align(struct x86_copy *copy, size_t alignment)
 {
-    while (here(copy) % alignment)
+    while (x86_here(copy) % alignment)
         x86_emit(copy, "\x90", 1);
 }
 
@@ -44,7 +39,7 @@ static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t ta
 
 void x86_emit_jump(struct x86_copy *copy, uint64_t target)
 {
-    int64_t distance = (int64_t)(target - here(copy) - JUMP_LENGTH);
+    int64_t distance = (int64_t)(target - x86_here(copy) - X86_LONG_JUMP_BYTES);
 
     if (distance == (int32_t)distance) {
         x86_emit(copy, "\xe9", 1);
@@ -63,7 +58,7 @@ static void emit_jump_on(struct x86_copy *copy, uint64_t origin)
 static void mark(struct move *move, enum x86_stage stage, uint64_t origin, uint8_t pushed)
 {
     array_push(&move->copy->landmarks,
-               {here(move->copy), move->insn.brief.address, origin, stage, .pushed = pushed});
+               {x86_here(move->copy), move->insn.brief.address, origin, stage, .pushed = pushed});
 }
 
 static void emit_edge(struct move *move, enum x86_stage edge, uint64_t origin)
@@ -85,13 +80,14 @@ static void emit_taken(struct move *move)
 static bool copy_as_is(struct move *move)
 {
     const ZydisDecodedInstruction *detail = &move->insn.detail;
-    uint64_t start = here(move->copy);
+    uint64_t start = x86_here(move->copy);
     bool is_rip_relative = (detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) &&
                            (detail->attributes & ZYDIS_ATTRIB_HAS_MODRM);
 
     x86_emit(move->copy, move->code, detail->length);
-    return !is_rip_relative || aim(move->copy, start + detail->raw.disp.offset, here(move->copy),
-                                   move->next + (uint64_t)detail->raw.disp.value);
+    return !is_rip_relative ||
+           aim(move->copy, start + detail->raw.disp.offset, x86_here(move->copy),
+               move->next + (uint64_t)detail->raw.disp.value);
 }
 
 /* The branch is kept, whatever its kind, and aimed just past a jump that skips the taken edge. */
@@ -99,16 +95,16 @@ static bool move_branch(struct move *move)
 {
     const struct ZydisDecodedInstructionRawImm_ *field = &move->insn.detail.raw.imm[0];
     struct x86_copy *copy = move->copy;
-    uint32_t over_the_jump = JUMP_LENGTH;
+    uint32_t over_the_jump = X86_LONG_JUMP_BYTES;
 
     x86_emit(copy, move->code, field->offset);
     x86_emit(copy, &over_the_jump, field->size / 8);
     mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
-    x86_emit_jump(copy, here(copy));
+    x86_emit_jump(copy, x86_here(copy));
 
-    uint64_t jump_end = here(copy);
+    uint64_t jump_end = x86_here(copy);
     emit_taken(move);
-    return aim(copy, jump_end - sizeof(int32_t), jump_end, here(copy));
+    return aim(copy, jump_end - sizeof(int32_t), jump_end, x86_here(copy));
 }
 
 /* Turns `call *operand` into `jmp *operand`, now that rsp is one word lower. */
@@ -141,7 +137,7 @@ static bool move_call(struct move *move)
     struct x86_copy *copy = move->copy;
 
     x86_emit(copy, "\xff\x35\0\0\0\0", 6); /* push return_address(%rip) */
-    uint64_t push_end = here(copy);
+    uint64_t push_end = x86_here(copy);
     mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
     if (move->insn.brief.kind == X86_CALL)
         x86_emit_jump(copy, move->insn.brief.target);
@@ -150,7 +146,7 @@ static bool move_call(struct move *move)
 
     x86_align(copy, sizeof move->next);
 
-    uint64_t return_address_at = here(copy);
+    uint64_t return_address_at = x86_here(copy);
     x86_emit(copy, &move->next, sizeof move->next);
     return aim(copy, push_end - sizeof(int32_t), push_end, return_address_at);
 }
@@ -216,7 +212,7 @@ void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved)
 
     if (!falls_through(moved->kind))
         return;
-    array_push(&copy->landmarks, {here(copy), moved->address, next, X86_DONE, .pushed = 0});
+    array_push(&copy->landmarks, {x86_here(copy), moved->address, next, X86_DONE, .pushed = 0});
     emit_jump_on(copy, next);
 }
 

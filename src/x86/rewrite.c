@@ -71,8 +71,8 @@ bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, ui
     if (!(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE))
         return true;
 
-    int64_t distance = (int64_t)(address + detail->length - copy->address - copy->bytes.count) +
-                       detail->raw.disp.value;
+    int64_t distance =
+        (int64_t)(address + detail->length - x86_here(copy)) + detail->raw.disp.value;
     memcpy(copy->bytes.items + copy->bytes.count - sizeof(int32_t), &distance, sizeof(int32_t));
     return distance == (int32_t)distance;
 }

@@ -1,4 +1,5 @@
 /* Unusual but lawful things that a program may do. The argument picks one; each prints its result. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -11,13 +12,17 @@
 #include <unistd.h>
 #include "event.h"
 
-enum { PAGE = 4096, CHILDREN = 60 };
+enum { PAGE = 4096, CHILDREN = 60, CANNOT_RUN_HERE = 77 };
 
 /* The constant lies in the five bytes that a jump would take, on a page of its own. */
 __asm__(".text\n.balign 4096\n.globl constant\n.type constant, @function\nconstant:\n"
         ".cfi_startproc\nmov $40, %eax\nret\n.cfi_endproc\n.size constant, . - constant\n"
         ".balign 4096\n");
 int constant(void);
+
+__asm__(".text\n.type unprobed, @function\nunprobed:\n"
+        ".cfi_startproc\nmov $40, %eax\nret\n.cfi_endproc\n.size unprobed, . - unprobed\n");
+int unprobed(void);
 
 /* It pops its argument, and does so after a tail call. */
 __asm__(".text\n.globl popper\n.type popper, @function\npopper:\n.cfi_startproc\njmp popping\n"
@@ -105,6 +110,12 @@ OPAQUE int work(const char *habit)
         madvise(constant, PAGE, MADV_DONTNEED);
         result += constant();
     }
+    if (!strcmp(habit, "poke-code")) {
+        result = unprobed();
+        if (pwrite(open("/proc/thread-self/mem", O_WRONLY), "\2", 1, (off_t)unprobed + 1) != 1)
+            exit(CANNOT_RUN_HERE);
+        unprobed();
+    }
     if (!strcmp(habit, "pop-arguments")) {
         for (int i = 0; i < 5; i++) {
             call_popper();
@@ -114,8 +125,25 @@ OPAQUE int work(const char *habit)
     return result;
 }
 
+static pthread_t main_thread;
+
+static void *work_after_main(void *habit)
+{
+    pthread_join(main_thread, NULL);
+    printf("%d\n", work(habit));
+    return NULL;
+}
+
+/* With a second argument, the main thread exits first. */
 int main(int argc, char **argv)
 {
+    pthread_t thread;
+
+    if (argc > 2) {
+        main_thread = pthread_self();
+        pthread_create(&thread, NULL, work_after_main, argv[1]);
+        pthread_exit(NULL);
+    }
     printf("%d\n", argc > 1 ? work(argv[1]) : -1);
     return 0;
 }

@@ -1,20 +1,17 @@
-/* The parts of the jump engine: what its files share, and the exact engine is built from. */
-#ifndef FNSTAT_JUMP_PARTS_H
-#define FNSTAT_JUMP_PARTS_H
+/* What the jump engine's files share. */
+#ifndef FNSTAT_JUMP_PRIVATE_H
+#define FNSTAT_JUMP_PRIVATE_H
 
-#include "agent.h"
 #include "jump.h"
 
-enum { JUMP_BYTES = 5, ALIGNMENT_CHECK = 1 << 18 };
+enum { LONGEST_WINDOW = 64, ALIGNMENT_CHECK = 1 << 18 };
 
 struct jump_run {
     struct agent_clock clock;
     bool has_events; /* other than time */
-    bool can_tap, cpu_has_shadow_stacks;
+    bool can_tap;
     struct map images; /* what survey.c knows of each */
     uint64_t probes, trapped_probes;
-    /* If set, it puts the probe on a return address, in place of a site. */
-    bool (*watch_return)(struct thread *thread, uint64_t address, struct error *err);
 };
 
 /* Memory that both we and the target have mapped. */
@@ -38,8 +35,7 @@ struct jump_program {
     chunk_list spare;
     struct chunk watched; /* the agent's table of return addresses */
     size_t watched_count;
-    struct exact_program *translations; /* the exact engine's */
-    address_ranges stale;               /* the taps of threads that have gone */
+    address_ranges stale;   /* the taps of threads that have gone */
     struct map resumptions; /* PCs that a thread may come back to, so no jump may cover them */
 };
 
@@ -98,10 +94,9 @@ bool pool_open(struct thread *via, struct error *err);
 /* At least `size` zeroed bytes. */
 bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err);
 void pool_give_back(struct program *program, chunk_list *chunks);
-/* Our address for the target's, if all of it is in one of the chunks. */
-void *pool_find(const chunk_list *chunks, uint64_t address, size_t size);
+/* Copies from an address of the target's, if all of that is in one of the chunks. */
+bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t size);
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err);
-bool pool_unmap_stale(struct thread *via, struct error *err);
 bool pool_unmap_all(struct thread *via, struct error *err);
 void pool_close(struct program *program);
 void pool_note_watched(struct program *program, uint64_t address, bool has_probe);
@@ -159,44 +154,53 @@ bool window_suits(const struct site *site);
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  struct address_range *window, const char **why_not);
 
-typedef ARRAY(uint64_t) address_list;
-
 /* The instructions that fall or jump straight to the site. */
 void window_list_feeders(const struct program *program, const struct site *site, address_list *out);
-/* Empty if that is not known. */
-struct address_range window_function_around(const struct program *program, const struct site *site);
+
+/* ---- steps.c: the calls of the agent in stubs ---- */
+
+void steps_emit_probes(struct x86_copy *copy, const struct program *program,
+                       const struct site *site, enum probe_moment moment);
+bool steps_is_measured_entry(const struct program *program, uint64_t address);
+
+/* ---- bystanders.c: the threads that a new jump could harm ---- */
+
+/* No jump will cover this PC. */
+void bystanders_note_resumption(struct program *program, uint64_t pc);
+/* The same for wherever a thread that we have attached to may go back to. */
+void bystanders_search_stack(struct program *program, const struct tracee *tracee);
+/* Whether a thread is within the window, or in a stub that may jump back into it. */
+bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct address_range window);
+/* Whether no thread but `via` is. The window must start with a breakpoint. */
+bool bystanders_are_clear(struct thread *via, struct address_range window);
 
 /* ---- patch.c: turning breakpoints into jumps and back ---- */
 
-typedef ARRAY(struct agent_step) step_list;
-
-void patch_list_steps(const struct program *program, const struct site *site,
-                      enum probe_moment moment, step_list *steps);
-/* Appends a call of the agent, for the instruction at `source`. */
-void patch_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps);
-void patch_emit_probes(struct x86_copy *copy, const struct program *program,
-                       const struct site *site, enum probe_moment moment);
-bool patch_is_measured_entry(const struct program *program, uint64_t address);
 /* Empty if the address is in no window. */
 struct address_range patch_window_around(const struct program *program, uint64_t address);
 /* If it cannot be done now, the site has its breakpoint and `why_not` is set. */
 bool patch_promote(struct thread *via, struct site *site, const char **why_not, struct error *err);
-/* Gives every site in the window around this address a breakpoint, if there is such a window. */
-bool patch_demote(struct thread *via, uint64_t address, struct error *err);
 /* For a site that cannot have a jump: gives one to each of its feeders that can, and which then
  * goes straight to the site's stub. Its breakpoint stays, for any other way in. */
 bool patch_bypass(struct thread *via, struct site *site, struct error *err);
 /* Before a site's probes change: leaves it with a breakpoint, and no way to its old stub. */
 bool patch_reset(struct thread *via, struct site *site, struct error *err);
-void patch_note_resumption(struct program *program, uint64_t pc);
 
 /* ---- surface.c ---- */
 
 bool surface_thread(struct thread *thread, bool has_faulted, struct error *err);
 bool surface_take_fault(struct thread *thread, int *signal, struct error *err);
 
-/* ---- jump.c ---- */
+/* ---- sites.c: when a site gets its jump ---- The engine's callbacks of the same names. */
 
-extern const struct engine jump_engine;
+bool sites_arm(struct thread *thread, const site_list *sites, struct error *err);
+bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err);
+bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe,
+                        struct error *err);
+
+/* ---- requests.c: the agent's breakpoints ---- Likewise. */
+
+bool requests_owns_breakpoint(const struct thread *thread, uint64_t address);
+bool requests_hit_breakpoint(struct thread *thread, struct error *err);
 
 #endif

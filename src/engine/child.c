@@ -1,0 +1,107 @@
+/* What a new thread or process has from its parent. */
+#include "private.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+static uint64_t clone_flags(const struct thread *parent)
+{
+    const struct user_regs_struct *regs = &parent->tracee.regs;
+    struct error ignored; /* the kernel has just read them, so the parent is dying */
+    uint64_t flags = regs->orig_rax == SYS_vfork ? CLONE_VM : 0;
+
+    if (regs->orig_rax == SYS_clone)
+        flags = (uint32_t)regs->rdi;
+    if (regs->orig_rax == SYS_clone3)
+        space_read(program_of(parent)->space, regs->rdi, &flags, sizeof flags, &ignored);
+    return flags;
+}
+
+bool thread_was_forking(const struct thread *thread)
+{
+    uint64_t call = thread->tracee.regs.orig_rax;
+
+    return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
+}
+
+static bool is_in_process(pid_t tid, pid_t pid)
+{
+    uint64_t group = 0;
+
+    return proc_status_number(tid, "Tgid", 0, 10, &group) && group == (uint64_t)pid;
+}
+
+struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
+{
+    struct program *program = program_of(parent);
+    bool has_flags = program && tracee_is_64_bit(&parent->tracee);
+    uint64_t flags = has_flags ? clone_flags(parent) : 0;
+
+    if (has_flags ? flags & CLONE_THREAD : is_in_process(tid, parent->process->pid))
+        return thread_new(tid, parent->process);
+
+    struct thread *child = thread_new(tid, NULL);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (!(flags & CLONE_CLEAR_SIGHAND) || parent->process->actions[signal].handler == 1)
+            child->process->actions[signal] = parent->process->actions[signal];
+    if (program && !(flags & CLONE_VM)) {
+        child->is_forked = true;
+        child->may_lack_patches = program->space->changes != parent->changes_seen;
+        program = program_fork(program, tid, err);
+        if (!program && err->number != ESRCH && err->number != ENOENT) {
+            thread_free(child);
+            return NULL;
+        }
+    }
+    if (program)
+        thread_join(child, program);
+    return child;
+}
+
+/* Puts a forked child's code back as the files have it, and then gives every site a breakpoint. */
+static bool patch_afresh(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    space_forget_patches(program->space);
+    map_each (entry, &program->sites) {
+        struct site *site = entry->value;
+        size_t size = 0;
+        const uint8_t *code = space_file_bytes(program->space, site->address, &size);
+        site->stub = 0;
+        site->is_bypassed = false;
+        site->window = (struct address_range){0};
+        if (code &&
+            !space_write(program->space, &thread->tracee, site->address, code,
+                         MIN(size, PATCH_LONGEST), err) &&
+            err->number != EIO)
+            return false;
+    }
+    if (!loading_refresh(thread, false, err))
+        return false;
+    map_each (entry, &program->sites)
+        if (!site_update(thread, entry->value, err))
+            return false;
+    return true;
+}
+
+/* A forked child has none of the engine's shared memory. And between the fork and its report,
+ * another thread of the parent may have had us patch or unpatch. */
+bool child_settle_fork(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    thread->is_forked = false;
+    if (!signals_repair_after_fork(thread, err))
+        return false;
+    if (program->engine->adopt && !program->engine->adopt(thread, err)) {
+        if (err->number == ESRCH)
+            return false;
+        loading_say_fallback(thread, err);
+        program->engine = program->run->engine;
+        thread->may_lack_patches = true;
+    }
+    return !thread->may_lack_patches || patch_afresh(thread, err);
+}

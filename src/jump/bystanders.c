@@ -1,0 +1,86 @@
+/* Where threads are, or may come back to, so that no jump is written under one. */
+#include "private.h"
+
+#include <errno.h>
+#include <sched.h>
+
+enum { STACK_SEARCH_BYTES = 64 << 10 };
+
+static const uint64_t PAUSE_PATIENCE_NS = 50000000;
+
+void bystanders_note_resumption(struct program *program, uint64_t pc)
+{
+    if (space_module_at(program->space, pc))
+        map_put(&jump_program_of(program)->resumptions, pc, program);
+}
+
+/* A thread that we have attached to may be in a signal handler, with the PC that it will go back
+ * to somewhere on its stack. */
+void bystanders_search_stack(struct program *program, const struct tracee *tracee)
+{
+    uint64_t words[METER_PAGE / sizeof(uint64_t)];
+    uint64_t first = tracee->regs.rsp / METER_PAGE * METER_PAGE;
+    struct error ignored; /* the stack ends there */
+
+    bystanders_note_resumption(program, tracee->regs.rip);
+    for (uint64_t page = first; page < first + STACK_SEARCH_BYTES &&
+                                space_read(program->space, page, words, sizeof words, &ignored);
+         page += sizeof words)
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (page + i * sizeof words[0] >= tracee->regs.rsp)
+                bystanders_note_resumption(program, words[i]);
+}
+
+bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct address_range window)
+{
+    const struct program *program = program_of(thread);
+
+    if (window.start < pc && pc < window.end)
+        return true;
+    if (is_in_agent(program, pc) && thread->state)
+        pc = block_return_address(thread);
+
+    const struct x86_landmark *landmark = space_landmark(program->space, pc);
+    return landmark && landmark->stage != X86_TRANSLATED &&
+           window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
+}
+
+/* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */
+static bool find_thread(struct thread *thread, uint64_t *pc, struct error *err)
+{
+    uint64_t deadline = 0;
+
+    while (!proc_thread_pc(thread->tracee.tid, pc, err)) {
+        if (err->number != EAGAIN || (deadline && clock_now_ns() > deadline))
+            return false;
+        if (!deadline && !tracee_interrupt(&thread->tracee, err))
+            return false;
+        if (!deadline)
+            deadline = clock_now_ns() + PAUSE_PATIENCE_NS;
+        (void)sched_yield();
+    }
+    return true;
+}
+
+/* One that has hit the window's first breakpoint is a byte into it, but will be sent to its stub.
+ */
+bool bystanders_are_clear(struct thread *via, struct address_range window)
+{
+    const struct module *module = space_module_at(program_of(via)->space, window.start);
+    struct x86_instruction first;
+    struct error err;
+
+    if (!module_decode(module, window.start, &first))
+        return false;
+    array_each (other, &program_of(via)->threads) {
+        uint64_t pc = 0;
+        if (*other == via)
+            continue;
+        if (!find_thread(*other, &pc, &err) && err.number != ESRCH)
+            return false;
+        if (!(pc == window.start + 1 && first.length > 1) &&
+            bystander_is_in_the_way(*other, pc, window))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,143 @@
+/* When a site gets its jump: at once, when its function first runs, or once it is hit often. */
+#include "private.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    MOST_SITES_AT_ONCE = 1000,
+    HITS_BEFORE_PROMOTING = 4,
+    HITS_BEFORE_LIFTING = 8,
+    HITS_THAT_ARE_HOT = 1 << 13,
+};
+
+static const char *row_of(const struct program *program, const struct site *site)
+{
+    array_each (probe, &site->probes)
+        if (ledger_op_has_region(probe->action.op))
+            return program->run->catalog.rows.items[probe->action.region].name;
+    return NULL;
+}
+
+/* Such as "0x1139 in sum", which the caller frees. */
+static char *describe(const struct program *program, const struct site *site)
+{
+    const struct module *module = space_module_at(program->space, site->address);
+    const struct body *body = image_body_at(module->image, site->address - module->bias);
+    const char *name = row_of(program, site);
+
+    if (!name)
+        name = body ? body->name : image_facts(module->image)->path;
+    return text_format("%#" PRIx64 " in %s", site->address - module->bias, name);
+}
+
+static bool promote(struct thread *via, struct site *site, struct error *err)
+{
+    const char *why_not = NULL;
+
+    /* Most programs never unwind, and studying a landing would mean reading libc's debug data. */
+    bool can_wait = site->hook == HOOK_LANDING && !site->probes.count && !site->hits;
+    if (site->window.end || !window_suits(site) || can_wait)
+        return site_update(via, site, err);
+    if (!patch_promote(via, site, &why_not, err))
+        return false;
+    if (why_not && site->hits && site->hits < HITS_THAT_ARE_HOT && !patch_bypass(via, site, err))
+        return false;
+    if (why_not && (site->hits == HITS_THAT_ARE_HOT || (!site->hits && say_is_verbose()))) {
+        char *place = describe(program_of(via), site);
+        if (site->hits)
+            say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
+                     "program and blurs the times around it",
+                     place, why_not);
+        else
+            say_verbose("the probe at %s is a breakpoint: %s", place, why_not);
+        free(place);
+    }
+    return true;
+}
+
+bool sites_arm(struct thread *thread, const site_list *sites, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    array_each (site, sites) {
+        bool is_fresh = space_module_at(program->space, (*site)->address)->is_new;
+        if (!is_fresh && !patch_reset(thread, *site, err))
+            return false;
+        (*site)->stub = 0;
+        program->run->has_used_faster |= (*site)->probes.count > 0;
+    }
+    /* Of thousands of functions, most never run. So each waits for its first call. */
+    array_each (site, sites) {
+        (*site)->is_untried = sites->count > MOST_SITES_AT_ONCE;
+        if (!((*site)->is_untried ? site_update(thread, *site, err) : promote(thread, *site, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool promote_function(struct thread *thread, struct site *first, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct address_range function =
+        module_function_at(space_module_at(program->space, first->address), first->address);
+
+    for (uint64_t at = function.start; at < function.end; at++) {
+        struct site *site = program_site(program, at);
+        if (!site || !site->is_untried)
+            continue;
+        site->is_untried = false;
+        if (!promote(thread, site, err))
+            return false;
+    }
+    first->is_untried = false;
+    return true;
+}
+
+/* A return site that has to stay a breakpoint may lie on a hot path, and be needed only once.
+ * Only a stopped thread's frames can be looked at. */
+static bool lift_if_idle(struct thread *thread, struct site *site, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (!site->is_return_site || site->probes.count || site->window.end ||
+        site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
+        block_may_return_to(thread, site->address))
+        return true;
+    pool_forget_watched(program, site->address);
+    site->is_return_site = false;
+    return site_update(thread, site, err);
+}
+
+/* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
+bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err)
+{
+    if (site->is_untried && !is_replay && !promote_function(thread, site, err))
+        return false;
+    if (window_suits(site)) {
+        jump_run_of(program_of(thread))->trapped_probes++;
+        site->hits++;
+        if (!is_replay && site->hits >= HITS_BEFORE_PROMOTING && !(site->hits & (site->hits - 1)) &&
+            !promote(thread, site, err))
+            return false;
+        if (!lift_if_idle(thread, site, err))
+            return false;
+    }
+    return site_step_over(thread, site, is_replay, err);
+}
+
+bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct site *site = program_site(program, address);
+
+    *has_probe = site || site_can_be_at(program, address);
+    if (!*has_probe || (site && site->is_return_site))
+        return true;
+    site = program_add_site(program, address);
+    if (!patch_reset(thread, site, err))
+        return false;
+    site->is_return_site = true;
+    return program->threads.count == 1 ? promote(thread, site, err)
+                                       : site_update(thread, site, err);
+}

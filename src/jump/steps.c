@@ -1,0 +1,120 @@
+/* What a site has the agent do, and the code in a stub that calls it. */
+#include "private.h"
+
+#include <stdlib.h>
+
+static struct agent_step step_of(struct ledger_action action, struct x86_value value, uint8_t flags)
+{
+    return (struct agent_step){
+        .flags = flags | (value.in_memory ? AGENT_STEP_IN_MEMORY : 0),
+        .op = (uint8_t)action.op,
+        .base = (uint8_t)value.base,
+        .offset = value.offset,
+        .region = action.region,
+        .piece = action.piece,
+    };
+}
+
+bool steps_is_measured_entry(const struct program *program, uint64_t address)
+{
+    const struct site *site = program_site(program, address);
+
+    for (size_t i = 0; site && i < site->probes.count; i++) {
+        enum ledger_op op = site->probes.items[i].action.op;
+        if (op >= LEDGER_ENTER && op <= LEDGER_ENTER_PART)
+            return true;
+    }
+    return false;
+}
+
+/* The return from a tail call needs no watching if the callee is measured itself. Returns whether
+ * it may; where only running will tell, adds a step that finds the callee. */
+static bool add_callee_step(const struct program *program, const struct site *site,
+                            step_list *steps)
+{
+    size_t size = 0;
+    uint64_t jump = site->address, slot = 0;
+    const uint8_t *code = space_file_bytes(program->space, jump, &size);
+    struct x86_instruction insn;
+    struct x86_value value = {0};
+
+    if (code && x86_decode(code, size, jump, &insn) &&
+        (insn.kind == X86_JUMP || insn.kind == X86_BRANCH)) {
+        if (steps_is_measured_entry(program, insn.target))
+            return false;
+        jump = insn.target;
+        code = space_file_bytes(program->space, jump, &size);
+    }
+    if (!code || !x86_find_jump_operand(code, size, jump, &value, &slot))
+        return true;
+    if (slot)
+        array_push(steps, {AGENT_STEP_TARGET | AGENT_STEP_FIXED | AGENT_STEP_IN_MEMORY,
+                           .region = (uint32_t)slot, .piece = (uint32_t)(slot >> 32)});
+    else
+        array_push(steps, step_of((struct ledger_action){0}, value, AGENT_STEP_TARGET));
+    return true;
+}
+
+static void emit_marked(struct x86_copy *copy, uint64_t source, const void *bytes, size_t size)
+{
+    uint64_t here = x86_here(copy);
+
+    if (!copy->landmarks.count || copy->landmarks.items[copy->landmarks.count - 1].at != here)
+        array_push(&copy->landmarks, {here, source, source, X86_IN_PROBE, .pushed = 0});
+    x86_emit(copy, bytes, size);
+}
+
+/* The program's stack is not touched, so its red zone and its guard pages do not matter. */
+void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
+{
+    static const uint8_t save_sp[] = {0x65, 0x48, 0x89, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
+    static const uint8_t switch_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_STACK_TOP, 0, 0, 0};
+    static const uint8_t call_agent[] = {0x65, 0xff, 0x14, 0x25, AGENT_ENTRY, 0, 0, 0};
+    static const uint8_t restore_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
+    uint32_t steps_size = (uint32_t)(steps->count * sizeof steps->items[0]);
+
+    steps->items[steps->count - 1].flags |= AGENT_STEP_LAST;
+    emit_marked(copy, source, save_sp, sizeof save_sp);
+    emit_marked(copy, source, switch_sp, sizeof switch_sp);
+    emit_marked(copy, source, call_agent, sizeof call_agent);
+    emit_marked(copy, source, &(uint8_t){X86_LONG_JUMP}, 1);
+    size_t padding = -(x86_here(copy) + sizeof steps_size) % AGENT_STEP_ALIGNMENT;
+    x86_emit(copy, &(uint32_t){steps_size + (uint32_t)padding}, sizeof steps_size);
+    x86_align(copy, AGENT_STEP_ALIGNMENT);
+    x86_emit(copy, steps->items, steps_size);
+    emit_marked(copy, source, restore_sp, sizeof restore_sp);
+}
+
+void jump_list_steps(const struct program *program, const struct site *site,
+                     enum probe_moment moment, step_list *steps)
+{
+    if (moment == PROBE_BEFORE && site->is_return_site)
+        array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
+                                  (struct x86_value){.base = X86_RSP}, 0));
+    if (moment == PROBE_BEFORE && site_is_landing(site))
+        array_push(steps,
+                   step_of((struct ledger_action){.piece = site->hook == HOOK_GO_EXIT,
+                                                  .op = LEDGER_NOTHING},
+                           site->landing,
+                           AGENT_STEP_LANDING | (site->hook == HOOK_LANDING ? 0 : AGENT_STEP_GO)));
+    array_each (probe, &site->probes) {
+        if (probe->moment != moment)
+            continue;
+        bool watches = probe->watch_return &&
+                       (probe->action.op != LEDGER_TAIL || add_callee_step(program, site, steps));
+        array_push(steps,
+                   step_of(probe->action, probe->frame,
+                           (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));
+    }
+}
+
+void steps_emit_probes(struct x86_copy *copy, const struct program *program,
+                       const struct site *site, enum probe_moment moment)
+{
+    step_list steps = {0};
+
+    jump_list_steps(program, site, moment, &steps);
+    if (steps.count)
+        jump_emit_steps(copy, site->address, &steps);
+    array_free(&steps);
+}

@@ -1,0 +1,174 @@
+/* The bytes that we have changed, and the code as it is without them. */
+#include "transfer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
+                     struct error *err)
+{
+    ssize_t done = pread(space->memory_fd, code, *size, (off_t)address);
+
+    if (done <= 0)
+        return transfer_check(done, *size, "read", address, err);
+    *size = (size_t)done;
+    for (uint64_t at = address - PATCH_LONGEST + 1; at < address + *size; at++) {
+        const struct patch *patch = map_get(&space->patches, at);
+        for (size_t i = 0; patch && i < patch->size; i++)
+            if (at + i - address < *size)
+                code[at + i - address] = patch->original[i];
+    }
+    return true;
+}
+
+static bool is_patched(const struct space *space, uint64_t address)
+{
+    for (size_t back = 0; back < PATCH_LONGEST; back++) {
+        const struct patch *patch = map_get(&space->patches, address - back);
+        if (patch && back < patch->size)
+            return true;
+    }
+    return false;
+}
+
+bool space_code_differs(const struct space *space, const struct module *module,
+                        struct address_range range)
+{
+    uint8_t present[1 << 14];
+    size_t size = 0;
+    const uint8_t *file = module_bytes(module, range.start, &size);
+    struct error ignored; /* the process has gone, or is unloading that code */
+
+    size = file ? MIN(size, range.end - range.start) : 0;
+    for (size_t at = 0; at < size; at += sizeof present) {
+        size_t part = MIN(sizeof present, size - at);
+        if (!space_read(space, range.start + at, present, part, &ignored) ||
+            memcmp(present, file + at, part) == 0)
+            continue;
+        for (size_t i = 0; i < part; i++)
+            if (present[i] != file[at + i] && !is_patched(space, range.start + at + i))
+                return true;
+    }
+    return false;
+}
+
+/* The first byte is what a running thread acts on, and is a breakpoint while the rest changes. */
+static bool write_patch(struct space *space, const struct tracee *via, const struct patch *patch,
+                        const struct patch *earlier, struct error *err)
+{
+    uint64_t address = patch->address;
+
+    if (!earlier)
+        return space_write(space, via, address, patch->code, patch->size, err);
+    if (earlier->size > patch->size)
+        return space_write(space, via, address, patch->code, 1, err) &&
+               space_write(space, via, address + 1, earlier->original + 1, earlier->size - 1, err);
+    return (patch->size == 1 ||
+            space_write(space, via, address + 1, patch->code + 1, patch->size - 1, err)) &&
+           space_write(space, via, address, patch->code, 1, err);
+}
+
+bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
+                 const uint8_t *code, size_t size, struct error *err)
+{
+    struct patch patch = {.address = address, .size = size};
+
+    if (!space_read_code(space, address, patch.original, &patch.size, err) ||
+        !transfer_check((ssize_t)patch.size, size, "read", address, err))
+        return false;
+    memcpy(patch.code, code, size);
+
+    /* It is on record first, so that it is undone even if we crash next. */
+    struct patch *earlier = map_get(&space->patches, address);
+    map_put(&space->patches, address, must_copy(&patch, 1, sizeof patch));
+    space->changes++;
+    if (write_patch(space, via, &patch, earlier, err)) {
+        free(earlier);
+        return true;
+    }
+    free(map_remove(&space->patches, address));
+    if (earlier)
+        map_put(&space->patches, address, earlier);
+    return false;
+}
+
+bool space_put_breakpoint(struct space *space, const struct tracee *via, uint64_t address,
+                          struct error *err)
+{
+    return space_patch(space, via, address, &(uint8_t){X86_BREAKPOINT}, 1, err);
+}
+
+/* Bytes that are no longer ours have been rewritten by the program, and are left alone. */
+static bool undo(struct space *space, const struct tracee *via, const struct patch *patch,
+                 struct error *err)
+{
+    uint8_t present[PATCH_LONGEST];
+
+    if (!space_read(space, patch->address, present, patch->size, err))
+        return err->number == EIO; /* unmapped */
+    return memcmp(present, patch->code, patch->size) != 0 ||
+           space_write(space, via, patch->address, patch->original, patch->size, err);
+}
+
+bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
+                   struct error *err)
+{
+    const struct patch *patch = map_get(&space->patches, address);
+
+    if (!patch)
+        return true;
+    if (!undo(space, via, patch, err))
+        return false;
+    free(map_remove(&space->patches, address));
+    space->changes++;
+    return true;
+}
+
+static bool is_lost(const struct space *space, const struct patch *patch)
+{
+    uint8_t present[PATCH_LONGEST];
+    struct error ignored; /* the process has gone, or is unloading that code */
+
+    return space_read(space, patch->address, present, patch->size, &ignored) &&
+           memcmp(present, patch->original, patch->size) == 0 &&
+           memcmp(patch->code, patch->original, patch->size) != 0;
+}
+
+bool space_has_lost_patches(const struct space *space)
+{
+    enum { FIRST_LOOKS = 64, PAGE = 4096 };
+    struct map pages = {0};
+    size_t seen = 0;
+    bool has_lost = false;
+
+    map_each (entry, &space->patches) {
+        if (seen++ >= FIRST_LOOKS && map_get(&pages, entry->key / PAGE))
+            continue;
+        map_put(&pages, entry->key / PAGE, entry->value);
+        has_lost = has_lost || is_lost(space, entry->value);
+    }
+    map_free(&pages);
+    return has_lost;
+}
+
+void space_forget_patches(struct space *space)
+{
+    map_each (entry, &space->patches)
+        free(entry->value);
+    map_free(&space->patches);
+    space->changes++;
+}
+
+bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err)
+{
+    struct error later;
+    bool ok = true;
+
+    map_each (entry, &space->patches)
+        ok &= undo(space, via, entry->value, ok ? err : &later);
+    space_forget_patches(space);
+    return ok;
+}

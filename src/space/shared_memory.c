@@ -1,0 +1,34 @@
+/* Memory of ours that can be mapped in programs too. */
+#include "space.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* It is sealed, so that no target can shrink it under us. */
+bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err)
+{
+    int fd = memfd_create("fnstat", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    void *bytes = MAP_FAILED;
+
+    if (fd >= 0 && ftruncate(fd, (off_t)size) == 0 &&
+        fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+        bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED) {
+        error_from_errno(err, "cannot make shared memory");
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
+    *memory = (struct shared_memory){fd, bytes, size};
+    return true;
+}
+
+void shared_memory_close(struct shared_memory *memory)
+{
+    if (memory->bytes) {
+        (void)munmap(memory->bytes, memory->size); /* fails only for a bad address */
+        close(memory->fd);
+    }
+    *memory = (struct shared_memory){0};
+}
