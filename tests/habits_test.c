@@ -31,7 +31,8 @@ static void probes_work_with_alignment_checks_on(void **state)
 static void a_program_may_rewrite_a_function_that_has_probes(void **state)
 {
     (void)state;
-    struct measured run = measure_habit(is_under_exact() ? 0 : STATUS_FAILED, "-r constant", "rewrite");
+    struct measured run =
+        measure_habit(is_under_exact() ? 0 : STATUS_FAILED, "-r constant", "rewrite");
 
     assert_string_equal(run.out, "42\n");
     assert_contains(run.err, is_under_exact() ? "rewrites the code" : "writable");
@@ -78,7 +79,8 @@ int main(void)
     };
     const struct CMUnitTest translated[] = {
         TEST_WITH(code_that_changes_behind_its_translation_voids_the_counts, "poke-code"),
-        TEST_WITH(code_that_changes_behind_its_translation_voids_the_counts, "poke-code after-main"),
+        TEST_WITH(code_that_changes_behind_its_translation_voids_the_counts,
+                  "poke-code after-main"),
     };
 
     return run_under_engines("trap jump exact", tests, COUNT_OF(tests)) |
