@@ -35,7 +35,8 @@
 
 #include <linux/perf_event.h>
 
-/* One probe. Its frame address is a register plus an offset, or the word stored there. */
+/* One probe. Its frame address is a register plus an offset, or the word stored there. A landing's
+ * `piece` is 1 if the goroutine ends, or outside Go if it may be a switch of fibers. */
 struct agent_step {
     uint8_t flags, op, base, unused;
     int32_t offset;
@@ -130,7 +131,7 @@ enum agent_request {
     ASK_MEMORY,    /* of at least a size: sets `free` and `free_end` */
     ASK_DRAIN,     /* the records are full */
     ASK_WATCH,     /* whether a return address has a probe now, or needs none for this target */
-    ASK_LANDING,   /* which frames a jump between two stacks leaves: sets `left` */
+    ASK_LANDING,   /* which frames a jump that may change stacks leaves: sets `left` */
 };
 
 /* Return addresses and tail calls' targets that have been asked about, by linear probing; 0 ends a

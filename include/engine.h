@@ -140,6 +140,7 @@ struct site {
     ARRAY(struct probe) probes; /* in the order that they fire */
     enum hook hook;
     struct x86_value landing;
+    bool may_switch; /* the landing is setcontext's, which may as well be going to another fiber */
     bool is_go;
     bool is_return_site;
     ARRAY(uint64_t) awaited; /* the frames that are to return here */
@@ -378,10 +379,10 @@ void frames_finish(const struct thread *thread, struct ledger *ledger);
  * be empty; two are needed to leave an alternate signal stack. */
 bool frames_left_at_landing(struct thread *thread, const struct site *site,
                             struct address_range left[2], struct error *err);
-
-/* The same for a jump to a lower address. */
-bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
-                           struct address_range left[2], struct error *err);
+/* The same for HOOK_LANDING, from the registers that the program had there. */
+bool frames_left_by_jump(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
+                         uint64_t to, bool may_switch, struct address_range left[2],
+                         struct error *err);
 
 /* Switches the thread's counters on, if need be, and starts a lap. Now and then, at a breakpoint,
  * it first runs an empty one to see what a stop costs. */

@@ -191,6 +191,8 @@ struct shared_memory {
     size_t size;
 };
 
+/* False if sharing any might get us or the program killed. Call it before tracing anything. */
+bool shared_memory_is_allowed(struct error *why);
 bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
 void shared_memory_close(struct shared_memory *memory);
 

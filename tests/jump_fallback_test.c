@@ -83,6 +83,26 @@ static void a_users_new_program_under_a_filter_gets_breakpoints(void **state)
     assert_fell_back(run_sandboxed(fnstat_as_ordinary_user(), *state), "seccomp");
 }
 
+static void a_filter_that_fnstat_is_under_too_kills_neither(void **state)
+{
+    build_jump_program("sandbox");
+    build_program("refuse_call");
+    struct measured run =
+        measure(0, "./refuse_call %s " MEASURE "-e '' -r work ./sandbox", (const char *)*state);
+
+    assert_string_equal(run.out, "done\n");
+    assert_string_equal(json_string_value(json_object_get(run.result, "engine")), "trap");
+    assert_int_equal(region_number(run, "work", "calls"), 1000);
+}
+
+static void a_filter_that_allows_sharing_memory_keeps_the_jumps(void **state)
+{
+    (void)state;
+    build_jump_program("sandbox");
+    build_program("refuse_call");
+    assert_jumped(measure(0, "./refuse_call perf error " MEASURE "-V -e '' -r work ./sandbox"), 90);
+}
+
 static void an_event_that_needs_a_system_call_gets_breakpoints(void **state)
 {
     (void)state;
@@ -123,6 +143,10 @@ int main(void)
         TEST_WITH(a_users_thread_under_seccomp_stops_at_each_probe, "filter"),
         TEST_WITH(a_users_new_program_under_a_filter_gets_breakpoints, "fork"),
         TEST_WITH(a_users_new_program_under_a_filter_gets_breakpoints, "exec"),
+        TEST_WITH(a_filter_that_fnstat_is_under_too_kills_neither, "socket kill"),
+        TEST_WITH(a_filter_that_fnstat_is_under_too_kills_neither, "recvmsg kill"),
+        TEST_WITH(a_filter_that_fnstat_is_under_too_kills_neither, "recvmsg error"),
+        cmocka_unit_test(a_filter_that_allows_sharing_memory_keeps_the_jumps),
         cmocka_unit_test(an_event_that_needs_a_system_call_gets_breakpoints),
         cmocka_unit_test(a_breakpoint_is_noted_only_when_it_is_hot),
     };

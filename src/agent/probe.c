@@ -244,11 +244,12 @@ static __attribute__((noinline)) void watch_return(struct agent_block *block, ui
         ledger_unwind(&block->ledger, frame - 1, frame, LEDGER_MISSED);
 }
 
-static __attribute__((noinline)) void land(struct agent_block *block, uint64_t from, uint64_t to)
+static __attribute__((noinline)) void land(struct agent_block *block, uint64_t from, uint64_t to,
+                                           bool may_switch)
 {
-    if (from <= to)
-        ledger_unwind(&block->ledger, from, to, LEDGER_UNWOUND);
-    else if (block->has_run_handler && agent_ask(ASK_LANDING, from, to))
+    if (!may_switch && from <= to + LEDGER_LANDING_SLACK)
+        ledger_unwind(&block->ledger, from, to + LEDGER_LANDING_SLACK, LEDGER_UNWOUND);
+    else if ((may_switch || block->has_run_handler) && agent_ask(ASK_LANDING, to, may_switch))
         for (unsigned i = 0; i < 2; i++)
             ledger_unwind(&block->ledger, block->left[i][0], block->left[i][1], LEDGER_UNWOUND);
 }
@@ -299,7 +300,7 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
         if ((step->flags & AGENT_STEP_LANDING) && (step->flags & AGENT_STEP_GO))
             land_in_go(block, registers, value + LEDGER_LANDING_SLACK, step->piece);
         else if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
-            land(block, registers[SAVED_RSP], value + LEDGER_LANDING_SLACK);
+            land(block, registers[SAVED_RSP], value, step->piece);
         if (step->flags & AGENT_STEP_LAST)
             return;
     }

@@ -1,5 +1,5 @@
 /* Telling activations apart, and which of them a landing abandons. */
-#include "engine.h"
+#include "private.h"
 
 #include <sys/syscall.h>
 
@@ -64,13 +64,12 @@ struct address_range frame_keys_of_goroutine(const struct thread *thread)
 
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
  * both; otherwise it is a switch of fibers, which abandons none. */
-bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
-                           struct address_range left[2], struct error *err)
+static bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
+                                  struct address_range left[2], struct error *err)
 {
     uint64_t args[6] = {0};
     stack_t alternate = {0};
 
-    left[0] = left[1] = (struct address_range){0};
     if (!program_of(thread)->has_run_handler || !tracee_allows_any_call(thread->tracee.tid))
         return true;
     if (!space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_sigaltstack, args,
@@ -85,26 +84,39 @@ bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
     return true;
 }
 
-bool frames_left_at_landing(struct thread *thread, const struct site *site,
-                            struct address_range left[2], struct error *err)
+bool frames_left_by_jump(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
+                         uint64_t to, bool may_switch, struct address_range left[2],
+                         struct error *err)
 {
-    uint64_t from = thread->tracee.regs.rsp, to = 0;
+    uint64_t from = registers[X86_RSP];
 
     left[0] = left[1] = (struct address_range){0};
-    if (!space_value(program_of(thread)->space, &thread->tracee, site->landing, &to, err))
-        return false;
-    to += LEDGER_LANDING_SLACK;
-
-    if (site->hook != HOOK_LANDING) {
-        left[0] = frame_keys_of_goroutine(thread);
-        if (site->hook == HOOK_GO_LANDING && left[0].end)
-            left[0].end = frame_key(thread, site, to);
+    if (may_switch && !callers_include(program_of(thread)->space, registers, to))
         return true;
-    }
+    to += may_switch ? 0 : LEDGER_LANDING_SLACK;
     if (to < from)
         return frames_left_downwards(thread, from, to, left, err);
     left[0] = (struct address_range){from, to};
     return true;
+}
+
+bool frames_left_at_landing(struct thread *thread, const struct site *site,
+                            struct address_range left[2], struct error *err)
+{
+    uint64_t registers[X86_REGISTER_COUNT], to = 0;
+
+    if (!space_value(program_of(thread)->space, &thread->tracee, site->landing, &to, err))
+        return false;
+    if (site->hook != HOOK_LANDING) {
+        left[0] = frame_keys_of_goroutine(thread);
+        left[1] = (struct address_range){0};
+        if (site->hook == HOOK_GO_LANDING && left[0].end)
+            left[0].end = frame_key(thread, site, to + LEDGER_LANDING_SLACK);
+        return true;
+    }
+    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+        registers[name] = tracee_register(&thread->tracee, name);
+    return frames_left_by_jump(thread, registers, to, site->may_switch, left, err);
 }
 
 /* Calls of goroutines that the thread is not running may have gone on anywhere. */

@@ -66,8 +66,17 @@ static void find_landings(const uint8_t *code, size_t size, uint64_t address, ho
 
     x86_find_stack_switches(code, size, address, &switches);
     array_each (found, &switches)
-        array_push(out, {found->address, HOOK_LANDING, found->value});
+        array_push(out, {found->address, HOOK_LANDING, found->value, .may_switch = false});
     array_free(&switches);
+}
+
+static void find_switches(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+{
+    size_t first = out->count;
+
+    find_landings(code, size, address, out);
+    for (size_t i = first; i < out->count; i++)
+        out->items[i].may_switch = true;
 }
 
 static const struct clue libc_clues[] = {
@@ -189,9 +198,11 @@ void hooks_find(struct image *image, bool is_executable, hook_places *out)
         for (size_t i = 0; i < COUNT_OF(landing_functions); i++)
             if (image_symbol(image, landing_functions[i], &range))
                 inspect_range(image, range, find_landings, out);
+        if (image_symbol(image, "setcontext", &range))
+            inspect_range(image, range, find_switches, out);
         for (size_t i = 0; i < COUNT_OF(named_hooks); i++)
             if (image_symbol(image, named_hooks[i].symbol, &range))
-                array_push(out, {range.start, named_hooks[i].hook, {.base = X86_RSP}});
+                array_push(out, {range.start, named_hooks[i].hook, .landing.base = X86_RSP});
     }
     /* Any image may have been linked with an unwinder of its own. */
     if (is_runtime || !image_imports(image, "_Unwind_Resume"))

@@ -37,6 +37,7 @@ static void add_hooks(struct program *program, const struct module *module, site
             continue;
         site->hook = place->hook;
         site->landing = place->landing;
+        site->may_switch = place->may_switch;
         array_push(changed, site);
         if (is_on_demand(site->hook))
             array_push(&program->hooked, site->address);

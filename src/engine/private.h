@@ -10,6 +10,7 @@ struct hook_place {
     uint64_t address;
     enum hook hook;
     struct x86_value landing;
+    bool may_switch;
 };
 typedef ARRAY(struct hook_place) hook_places;
 
@@ -25,6 +26,12 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
                                                 const struct module *module, uint64_t address,
                                                 uint32_t row);
 const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module);
+
+/* ---- callers.c ---- */
+
+/* The registers are of a function that has its return address on top of the stack. */
+bool callers_include(const struct space *space, const uint64_t registers[X86_REGISTER_COUNT],
+                     uint64_t sp);
 
 /* ---- program.c ---- */
 

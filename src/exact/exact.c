@@ -29,10 +29,21 @@ static void free_program(struct program *program)
     jump_engine.free_program(program);
 }
 
+static bool clear_program(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    uint64_t table = exact_program_of(program)->table;
+
+    return jump_engine.clear_program(thread, err) &&
+           (!table || space_unmap(program->space, &thread->tracee,
+                                  (struct address_range){table, table + TABLE_BYTES}, err));
+}
+
 static bool adopt(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     bool is_forked = program->state;
+    struct error ignored; /* the first failure is the one to tell */
 
     leave_birthplace(thread);
     if (!jump_engine.adopt(thread, err)) {
@@ -44,6 +55,7 @@ static bool adopt(struct thread *thread, struct error *err)
     program->wanted_hooks &= ~(1U << HOOK_LANDING); /* only translated code has open frames */
     if ((is_forked || table_open(thread, err)) && table_reset(thread, err))
         return true;
+    clear_program(thread, &ignored);
     free_program(program);
     return false;
 }
@@ -62,16 +74,6 @@ static void forget(struct program *program)
 {
     exact_program_of(program)->has_unloaded = true;
     jump_engine.forget(program);
-}
-
-static bool clear_program(struct thread *thread, struct error *err)
-{
-    struct program *program = program_of(thread);
-    uint64_t table = exact_program_of(program)->table;
-
-    return jump_engine.clear_program(thread, err) &&
-           space_unmap(program->space, &thread->tracee,
-                       (struct address_range){table, table + TABLE_BYTES}, err);
 }
 
 static bool watch_return(struct thread *thread, uint64_t address, bool *has_probe,
@@ -151,9 +153,10 @@ static bool stepped(struct thread *thread, struct error *err)
 bool exact_offer(struct run *run, struct error *err)
 {
     static struct engine exact_engine;
+    struct error why;
 
-    if (!jump_offer(run, err))
-        return false;
+    if (!jump_offer(run, &why))
+        return error_set(err, "instructions cannot be counted in software: %s", why.text);
     exact_engine = jump_engine;
     exact_engine.name = "exact";
     exact_engine.adopt = adopt;

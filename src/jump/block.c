@@ -215,6 +215,16 @@ uint64_t block_return_address(const struct thread *thread)
     return address;
 }
 
+/* They lie just below that. */
+void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT])
+{
+    const size_t size = X86_REGISTER_COUNT * sizeof *registers;
+
+    memcpy(registers,
+           jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - size,
+           size);
+}
+
 struct shared_ledger {
     struct ledger_source source;
     const chunk_list *chunks;

@@ -50,6 +50,18 @@ static void free_program(struct program *program)
     program->state = NULL;
 }
 
+/* Leaves nothing of an adoption that has failed. */
+static void give_back(struct thread *thread)
+{
+    struct error ignored; /* the first failure is the one to tell */
+
+    thread->tracee.regs.gs_base = 0; /* a child has its parent's */
+    thread->tracee.regs_changed = true;
+    if (tracee_allows_any_call(thread->tracee.tid))
+        pool_unmap_all(thread, &ignored);
+    free_program(program_of(thread));
+}
+
 static bool adopt(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -60,9 +72,7 @@ static bool adopt(struct thread *thread, struct error *err)
     if (!is_forked)
         program->state = must_alloc(1, sizeof(struct jump_program));
     if (!pool_open(thread, err) || (!is_forked && !add_agent(thread, err))) {
-        thread->tracee.regs.gs_base = 0; /* a child has its parent's */
-        thread->tracee.regs_changed = true;
-        free_program(program);
+        give_back(thread);
         return false;
     }
     array_each (each, &program->threads)
@@ -155,7 +165,7 @@ bool jump_offer(struct run *run, struct error *why)
         return error_set(why, "there are more than %d clocks", AGENT_MOST_CLOCKS);
     /* The exact engine has no other to fall back on, so its threads stay cold instead. */
     state.can_tap = counter_plan_can_tap(run->counters, why);
-    if ((!state.can_tap && !run->counters->is_exact) ||
+    if ((!state.can_tap && !run->counters->is_exact) || !shared_memory_is_allowed(why) ||
         !host_survey(&state, !run->counters->is_exact, why))
         return false;
     run->faster_engine = &jump_engine;

@@ -115,6 +115,8 @@ uint64_t block_innermost(const struct thread *thread);
 bool block_may_return_to(const struct thread *thread, uint64_t address);
 /* The address in a stub that the agent will return to. */
 uint64_t block_return_address(const struct thread *thread);
+/* The program's registers, while the thread is in the agent. */
+void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT]);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
 
 /* ---- heat.c: where a thread's readings come from, and taking our stops out of them ---- */

@@ -16,12 +16,14 @@ static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool
     return true;
 }
 
-static bool find_frames_left(struct thread *thread, uint64_t from, uint64_t to, struct error *err)
+static bool find_frames_left(struct thread *thread, uint64_t to, bool may_switch, struct error *err)
 {
     struct agent_block *block = jump_thread_of(thread)->block;
+    uint64_t registers[X86_REGISTER_COUNT];
     struct address_range left[2];
 
-    if (!frames_left_downwards(thread, from, to, left, err))
+    block_saved_registers(thread, registers);
+    if (!frames_left_by_jump(thread, registers, to, may_switch, left, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(left); i++) {
         block->left[i][0] = left[i].start;

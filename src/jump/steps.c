@@ -92,11 +92,12 @@ void jump_list_steps(const struct program *program, const struct site *site,
         array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
                                   (struct x86_value){.base = X86_RSP}, 0));
     if (moment == PROBE_BEFORE && site_is_landing(site))
-        array_push(steps,
-                   step_of((struct ledger_action){.piece = site->hook == HOOK_GO_EXIT,
-                                                  .op = LEDGER_NOTHING},
-                           site->landing,
-                           AGENT_STEP_LANDING | (site->hook == HOOK_LANDING ? 0 : AGENT_STEP_GO)));
+        array_push(
+            steps,
+            step_of((struct ledger_action){.piece = site->hook == HOOK_GO_EXIT || site->may_switch,
+                                           .op = LEDGER_NOTHING},
+                    site->landing,
+                    AGENT_STEP_LANDING | (site->hook == HOOK_LANDING ? 0 : AGENT_STEP_GO)));
     array_each (probe, &site->probes) {
         if (probe->moment != moment)
             continue;

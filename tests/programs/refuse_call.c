@@ -1,5 +1,5 @@
 /* Runs a command under a seccomp filter that refuses one system call, as containers do.
- * Usage: refuse_call perf|ptrace error|kill COMMAND... */
+ * Usage: refuse_call perf|ptrace|socket|recvmsg error|kill COMMAND... */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -14,7 +14,10 @@ int main(int argc, char **argv)
 {
     if (argc < 4)
         return 2;
-    unsigned call = strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace : SYS_perf_event_open;
+    unsigned call = strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace
+                    : strcmp(argv[1], "socket") == 0  ? SYS_socket
+                    : strcmp(argv[1], "recvmsg") == 0 ? SYS_recvmsg
+                                                      : SYS_perf_event_open;
     unsigned answer =
         strcmp(argv[2], "kill") == 0 ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM;
     struct sock_filter rules[] = {
