@@ -200,6 +200,7 @@ enum { FAMILY_MOST_RINGS = 512 };
 
 /* Tries the events on this process. Those that cannot be had will be missing, with their causes. */
 struct family *family_new(bool with_hardware) __attribute__((returns_nonnull));
+bool family_has_hardware(const struct family *family);
 /* How many descriptors a followed thread takes without rings, and at most on each CPU with them. */
 size_t family_descriptors(const struct family *family);
 /* Counts from now, or from the next exec of the thread or of a child. Given every CPU, the kernel

@@ -3,7 +3,6 @@
 
 #include "options.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,27 +111,11 @@ static int measure(struct count *count)
     return count->result.exit_status < 0 ? 0 : count->result.exit_status;
 }
 
-static void do_nothing(int signal_number)
-{
-    (void)signal_number;
-}
-
-/* Makes `ulimit -f` a failed write. Unlike SIG_IGN, a handler does not pass to the program. */
-static bool survive_file_size_limit(struct error *err)
-{
-    struct sigaction before, handler = {.sa_handler = do_nothing};
-
-    return (sigaction(SIGXFSZ, NULL, &before) == 0 &&
-            (before.sa_handler != SIG_DFL || sigaction(SIGXFSZ, &handler, NULL) == 0)) ||
-           error_from_errno(err, "cannot handle SIGXFSZ");
-}
-
 static int count_under_guard(void *options)
 {
     struct count count = {.options = options};
     struct error err;
-    int status = survive_file_size_limit(&err) && prepare(&count, &err) ? measure(&count)
-                                                                        : say_failure(&err);
+    int status = prepare(&count, &err) ? measure(&count) : say_failure(&err);
 
     result_free(&count.result);
     trace_free(count.trace);

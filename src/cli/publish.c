@@ -74,3 +74,14 @@ bool publish_profile(const struct profile *profile, const char *directory, const
     free(usual);
     return ok;
 }
+
+bool publish_new_profile(const struct profile *profile, struct profile_directory *directory,
+                         struct error *err)
+{
+    struct error second;
+
+    if (profile_save(profile, directory, err))
+        return publish_profile(profile, profile_directory_path(directory), NULL, err);
+    (void)print_summary(profile, NULL, &second);
+    return false;
+}

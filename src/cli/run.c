@@ -94,8 +94,7 @@ static bool take_duration(void *context, const char *text, struct error *err)
 /* `run` has all but the first ATTACH_FLAGS. */
 static const struct flag flags[] = {
     {'p', "pid", "PID", "the process to sample", .take = take_pid, .heading = "Attaching"},
-    {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most",
-     .take = take_duration},
+    {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most", .take = take_duration},
 
     {'f', "freq", "HZ", "samples a second on each CPU, if not 999", .take = take_frequency,
      .heading = "Samples"},
@@ -156,6 +155,9 @@ static bool settle(struct settings *settings, struct error *err)
         return error_set(err, "attach needs a process: fnstat attach -p PID");
     if (!settings->attaches && !request->command)
         return error_set(err, "run needs a command: fnstat run -- ./program");
+    if (settings->directory && strcmp(settings->directory, "-") == 0)
+        return error_set(err, "-o names a directory, so - is not standard output; "
+                              "`fnstat report DIR` prints the page or an export");
     if (request->user && !request->command)
         return error_set(err, "--user is for a command that fnstat starts, and there is none");
     if (settings->region_texts.count && request->callgraph == CALLGRAPH_FP)
@@ -172,9 +174,7 @@ static int sample_into(const struct sample_request *request, struct profile_dire
     int status = 0;
     enum sample_outcome outcome = sample_run(request, &profile, &status, &run_error);
 
-    if (outcome != SAMPLE_FAILED &&
-        (!profile_save(&profile, directory, &err) ||
-         !publish_profile(&profile, profile_directory_path(directory), NULL, &err)))
+    if (outcome != SAMPLE_FAILED && !publish_new_profile(&profile, directory, &err))
         status = say_failure(&err);
     if (outcome != SAMPLE_DONE)
         status = say_failure(&run_error);

@@ -50,6 +50,11 @@ struct family *family_new(bool with_hardware)
     return family;
 }
 
+bool family_has_hardware(const struct family *family)
+{
+    return family->plan.counted >> FIRST_HARDWARE_INPUT != 0;
+}
+
 size_t family_descriptors(const struct family *family)
 {
     return family->plan.events.count;

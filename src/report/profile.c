@@ -165,15 +165,32 @@ static void write_notes(const struct profile *profile, const struct screen *scre
             write_missing(profile, part, screen);
 }
 
-/* The path and the command are for copying, so they are never wrapped or cut. */
-static void write_next_steps(const struct profile *profile, const function_list *hottest,
-                             const char *page_path, FILE *out)
+/* Beside a far hotter function that cannot be measured, such as a JIT's, one is no hotspot. */
+static char *suggest_command(const struct profile *profile, const struct function_cost *costs,
+                             const function_list *hottest)
 {
-    char *command = NULL;
+    enum { FAR_HOTTER = 4 };
+    uint64_t passed_over = 0;
 
-    array_each (function, hottest)
-        if (!command)
-            command = profile_measure_command(profile, *function);
+    array_each (function, hottest) {
+        if (costs[*function].self * FAR_HOTTER < passed_over)
+            break;
+
+        char *command = profile_measure_command(profile, *function);
+        if (command)
+            return command;
+        if (strcmp(profile->functions.items[*function].name, PROFILE_KERNEL) != 0)
+            passed_over = MAX(passed_over, costs[*function].self);
+    }
+    return NULL;
+}
+
+/* The path and the command are for copying, so they are never wrapped or cut. */
+static void write_next_steps(const struct profile *profile, const struct function_cost *costs,
+                             const function_list *hottest, const char *page_path, FILE *out)
+{
+    char *command = suggest_command(profile, costs, hottest);
+
     if (page_path || command)
         fputc('\n', out);
     if (page_path) {
@@ -205,7 +222,7 @@ void report_profile(const struct profile *profile, const char *page_path, size_t
     summarise_waits(profile, &screen);
     write_observations(profile, &screen);
     write_notes(profile, &screen);
-    write_next_steps(profile, &hottest, page_path, out);
+    write_next_steps(profile, costs, &hottest, page_path, out);
     array_free(&hottest);
     free(costs);
 }

@@ -68,6 +68,7 @@ static void add_source(struct sources *sources, struct source source)
     attr->exclude_callchain_kernel = (layout.type & PERF_SAMPLE_CALLCHAIN) != 0;
     attr->sample_id_all = attr->inherit = attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
+    attr->read_format = PERF_FORMAT_LOST;
     array_push(&sources->all, source);
 }
 
@@ -99,6 +100,7 @@ static bool try_sources(struct sources *sources, size_t first, struct error *err
         if (source->cpu_index != sources->all.items[first].cpu_index)
             continue;
         attr.disabled = leader < 0;
+        attr.read_format = 0; /* older kernels lack it */
 
         int fd = counter_open(&attr, 0, sources->cpus.items[source->cpu_index], leader, err);
         ok = fd >= 0;
@@ -124,7 +126,6 @@ static bool choose_ticks(struct choice *choice, struct error *err)
         if (!counter_tick_event(sources->cpus.items[source.cpu_index], choice->request->frequency,
                                 &source.attr, err))
             return false;
-        source.attr.read_format = PERF_FORMAT_LOST;
         add_source(sources, source);
     }
     if (source.attr.type == PERF_TYPE_SOFTWARE)
@@ -142,6 +143,8 @@ static void choose_faults(struct choice *choice)
     choice->sources->layouts[CHANNEL_FAULTS].type =
         COUNTER_RECORD_ID | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR;
     add_on_each_cpu(choice->sources, (struct source){software_event(PERF_COUNT_SW_PAGE_FAULTS),
+                                                     .channel = CHANNEL_FAULTS});
+    add_on_each_cpu(choice->sources, (struct source){software_event(PERF_COUNT_SW_PAGE_FAULTS_MAJ),
                                                      .channel = CHANNEL_FAULTS});
 }
 
@@ -181,7 +184,8 @@ static void choose_accesses(struct choice *choice)
         return;
     choice->sources->layouts[CHANNEL_ACCESSES].type = 0;
     leave_out(choice, PART_ACCESSES, why.text);
-    if (choice->request->access_period || choice->request->least_latency)
+    if (choice->request->access_period || choice->request->least_latency ||
+        choice->request->access_quantum_ns)
         say_note("memory accesses are not sampled: %s", why.text);
 }
 

@@ -35,6 +35,11 @@ static void take_fault(struct session *session, struct task *task, const struct 
 {
     struct layout *layout = &task->process->layout;
 
+    if (sources_is_major_fault(&session->sources, record)) {
+        task->major_faults++;
+        return;
+    }
+    task->faults++;
     walk_record(&session->walk, layout, record);
     span_table_add(
         &session->faults,
@@ -172,4 +177,18 @@ void collect_records(struct session *session, bool all)
     array_free(&due);
     array_free(&session->pending);
     session->pending = later;
+}
+
+void collect_last_losses(struct session *session)
+{
+    const struct sources *sources = &session->sources;
+    struct profile *profile = session->profile;
+    uint64_t lost_records = sources_lost(sources, CHANNEL_TASKS);
+
+    profile->lost_samples = MAX(profile->lost_samples, sources_lost(sources, CHANNEL_TICKS));
+    session->lost_faults = MAX(session->lost_faults, sources_lost(sources, CHANNEL_FAULTS));
+    session->lost_accesses = MAX(session->lost_accesses, sources_lost(sources, CHANNEL_ACCESSES));
+    if (lost_records > profile->lost_records)
+        take_loss(session, &(struct record){.channel = CHANNEL_TASKS,
+                                            .lost = lost_records - profile->lost_records});
 }

@@ -28,10 +28,23 @@ static bool follow_task(struct session *session, const struct task *task, bool f
     return ok;
 }
 
-/* Counters for each CPU are what gives a thread that is yet to be born counts of its own. */
+/* Counters for each CPU are what gives a thread that is yet to be born counts of its own. They also
+ * make the kernel stop and start every event at a switch between two of the program's threads. So
+ * they are left out where records tell as much, or --no-wait asks for cheap switches. */
+static bool needs_counts_on_each_cpu(const struct session *session)
+{
+    const struct sample_request *request = session->request;
+
+    return session->family &&
+           (family_has_hardware(session->family) || (request->no_faults && !request->no_wait));
+}
+
 static bool can_count_on_each_cpu(const struct session *session, size_t threads)
 {
-    size_t counters = session->family ? family_descriptors(session->family) : 0;
+    if (!needs_counts_on_each_cpu(session))
+        return false;
+
+    size_t counters = family_descriptors(session->family);
     size_t for_each = session->sources.all.count + counters * session->sources.cpus.count;
     struct rlimit limit;
 
@@ -150,20 +163,9 @@ static bool read_layout(struct session *session, pid_t pid, struct error *err)
     return error_set(err, "process %d has ended, or is one of the kernel's", pid);
 }
 
-static void note_children(struct session *session, pid_t pid)
-{
-    char *children = file_read_text("/proc/%d/task/%d/children", pid, pid);
-
-    if (children && *children)
-        tables_note(&session->tables, "the children that process %d already had are not sampled",
-                    pid);
-    free(children);
-}
-
 bool follow_process(struct session *session, pid_t pid, struct error *err)
 {
     session->has_started = true;
-    note_children(session, pid);
     if (!follow_threads(session, pid, err))
         return explain_refusal(pid, err);
     gauges_watch(session->gauges, pid, 0);

@@ -3,11 +3,14 @@
 #include "clock.h"
 #include "tracee.h"
 
+#include <inttypes.h>
+#include <linux/kcmp.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FREQUENCY_FILE "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq"
@@ -23,6 +26,7 @@ struct gauges {
     struct profile *profile; /* the thread has its readings, interval and peak to itself */
     bool reads_memory, reads_frequency;
     uint64_t origin_ns;
+    uint64_t largest_bytes; /* that one process has had; the thread's too */
     struct prompt_thread thread;
     bool has_run_on[CPU_SETSIZE]; /* atomic */
 
@@ -68,11 +72,13 @@ static char *memory_facts(pid_t pid)
     return facts;
 }
 
-/* A vfork child shows its parent's memory, to the page. */
+/* A vfork child shows its parent's memory. Where the kernel will not say so, equal sizes must do.
+ */
 static uint64_t resident_bytes(struct watched process)
 {
-    char *own = memory_facts(process.pid);
-    char *parents = own && process.parent ? memory_facts(process.parent) : NULL;
+    long order = process.parent ? syscall(SYS_kcmp, process.pid, process.parent, KCMP_VM, 0, 0) : 1;
+    char *own = order != 0 ? memory_facts(process.pid) : NULL;
+    char *parents = own && order < 0 ? memory_facts(process.parent) : NULL;
     const char *resident = own && (!parents || strcmp(own, parents) != 0) ? strchr(own, ' ') : NULL;
     uint64_t bytes = resident ? strtoull(resident, NULL, 10) * PAGE : 0;
 
@@ -90,8 +96,11 @@ static uint64_t sum_resident_bytes(struct gauges *gauges)
     array_each (process, &gauges->processes)
         array_push(&processes, *process);
     pthread_mutex_unlock(&gauges->lock);
-    array_each (process, &processes)
-        sum += resident_bytes(*process);
+    array_each (process, &processes) {
+        uint64_t bytes = resident_bytes(*process);
+        gauges->largest_bytes = MAX(gauges->largest_bytes, bytes);
+        sum += bytes;
+    }
     array_free(&processes);
     return sum;
 }
@@ -204,11 +213,30 @@ static void drop_later_than(profile_readings *readings, uint64_t end_ns)
         readings->count--;
 }
 
-void gauges_finish(struct gauges *gauges)
+static void settle_peak(const struct gauges *gauges, uint64_t kernels_peak, struct tables *notes)
+{
+    enum { MIB = 1 << 20, WORTH_A_NOTE = 16 * MIB };
+    struct profile *profile = gauges->profile;
+    uint64_t largest = MAX(gauges->largest_bytes, kernels_peak);
+
+    profile->peak_resident_bytes = MAX(profile->peak_resident_bytes, largest);
+    if (profile->peak_resident_bytes > largest + MAX(largest / 4, WORTH_A_NOTE))
+        tables_note(notes,
+                    "peak memory is a sum over processes, so pages that they share count in each; "
+                    "the largest had %" PRIu64 " MiB",
+                    largest / MIB);
+    if (!profile->peak_resident_bytes)
+        profile->why_missing[PART_RESIDENT] =
+            text_copy("the program ended before the first reading");
+}
+
+void gauges_finish(struct gauges *gauges, uint64_t kernels_peak, struct tables *notes)
 {
     prompt_thread_stop(&gauges->thread);
     drop_later_than(&gauges->profile->resident_bytes, gauges->profile->duration_ns);
     drop_later_than(&gauges->profile->frequency_khz, gauges->profile->duration_ns);
+    if (gauges->reads_memory)
+        settle_peak(gauges, kernels_peak, notes);
 }
 
 void gauges_free(struct gauges *gauges)

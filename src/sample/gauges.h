@@ -4,6 +4,7 @@
 
 #include "profile.h"
 #include "record.h"
+#include "tables.h"
 
 struct gauges;
 
@@ -16,7 +17,7 @@ void gauges_forget(struct gauges *gauges, pid_t pid);
 /* Learns of new processes, and of the CPUs in use, without waiting for the records' turn. */
 void gauges_preview(void *context, const struct record *record);
 /* Stops the thread, and fills in the profile's readings up to its duration. */
-void gauges_finish(struct gauges *gauges);
+void gauges_finish(struct gauges *gauges, uint64_t kernels_peak, struct tables *notes);
 /* Takes NULL. */
 void gauges_free(struct gauges *gauges);
 

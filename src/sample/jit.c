@@ -53,26 +53,35 @@ static const char *fault_of(const struct jit *jit, const struct stat *status)
     return status->st_size > LARGEST_MAP_FILE ? "it is larger than 1 GiB" : NULL;
 }
 
+/* What is checked is what was opened, since the name may be given to another file at any time. */
+static const char *open_checked(const struct jit *jit, int path_fd, FILE **file)
+{
+    struct stat status;
+    const char *fault = fstat(path_fd, &status) == 0 ? fault_of(jit, &status) : strerror(errno);
+    char *path = text_format("/proc/self/fd/%d", path_fd);
+
+    if (!fault && !(*file = fopen(path, "re")))
+        fault = strerror(errno);
+    free(path);
+    return fault;
+}
+
 static FILE *open_map_file(struct tables *tables, const struct jit *jit)
 {
     char *name = text_format("perf-%" PRIu64 ".map", jit->inner_pid);
-    const char *fault = NULL;
-    struct stat status;
+    int path_fd = openat(jit->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     FILE *file = NULL;
 
-    if (fstatat(jit->folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+    if (path_fd < 0) {
         tables_note(tables, "code that was made at run time has no names, as the program wrote no "
                             "/tmp/perf-PID.map (node has --perf-basic-prof, Python -X perf, and "
                             "Java -XX:+DumpPerfMapAtExit)");
-    } else if (!(fault = fault_of(jit, &status))) {
-        int fd = openat(jit->folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-        file = fd < 0 ? NULL : fdopen(fd, "r");
-        fault = file ? NULL : strerror(errno);
-        if (!file && fd >= 0)
-            close(fd);
+    } else {
+        const char *fault = open_checked(jit, path_fd, &file);
+        if (fault)
+            tables_note(tables, "/tmp/%s is not used for names: %s", name, fault);
+        close(path_fd);
     }
-    if (fault)
-        tables_note(tables, "/tmp/%s is not used for names: %s", name, fault);
     free(name);
     return file;
 }

@@ -19,7 +19,7 @@ struct run {
     struct launch launch;
     struct child child; /* the command; its pid is 0 if there is none */
     pid_t attached_pid;
-    struct cpu_times times_before;
+    struct usage_start before;
     bool is_flawed;
 };
 
@@ -95,6 +95,26 @@ static bool prepare(struct run *run, struct error *err)
     return rings_start(session->sources.rings, gauges_preview, session->gauges, err);
 }
 
+static bool attach(struct run *run, struct error *err)
+{
+    struct session *session = &run->session;
+
+    if (run->before.has_children)
+        tables_note(&session->tables, "the children that process %d already had are not sampled",
+                    run->attached_pid);
+    if (!follow_process(session, run->attached_pid, err))
+        return false;
+    if (run->child.pid) {
+        say_note("sampling process %d while %s runs", run->attached_pid,
+                 session->request->command[0]);
+    } else {
+        guard_leave_process_group(); /* so Ctrl-Z gives the prompt back */
+        say_note("sampling process %d for %g s; Ctrl-C ends it sooner", run->attached_pid,
+                 (double)session->request->duration_ns / (double)SECONDS(1));
+    }
+    return true;
+}
+
 static bool start(struct run *run, struct error *err)
 {
     struct session *session = &run->session;
@@ -102,13 +122,10 @@ static bool start(struct run *run, struct error *err)
     if (!run->attached_pid && !follow_child(session, run->child.pid, err))
         return false;
     session->profile->started_at = time(NULL);
+    run->before = usage_begin(run->attached_pid ? run->attached_pid : run->child.pid);
     session->origin_ns = record_clock_ns();
-    if (run->attached_pid) {
-        run->times_before = cpu_times_of_process(run->attached_pid);
-        if (!follow_process(session, run->attached_pid, err))
-            return false;
-        say_note("sampling process %d; Ctrl-C ends it", run->attached_pid);
-    }
+    if (run->attached_pid && !attach(run, err))
+        return false;
     return gauges_start(session->gauges, session->origin_ns, err) &&
            (!run->child.pid || launch_go(&run->launch, err));
 }
@@ -160,27 +177,6 @@ static void collect_until_over(struct run *run, struct error *err)
         close(ending.fd);
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * MILLISECONDS(1000) + (uint64_t)time.tv_usec * 1000;
-}
-
-static struct cpu_times times_used(const struct run *run)
-{
-    const struct rusage *usage = &run->child.usage;
-
-    if (!run->attached_pid)
-        return (struct cpu_times){run->child.has_ended, nanoseconds(usage->ru_utime),
-                                  nanoseconds(usage->ru_stime), (uint64_t)usage->ru_maxrss * 1024};
-
-    struct cpu_times times = cpu_times_of_process(run->attached_pid);
-    if (!times.are_known || !run->times_before.are_known)
-        return (struct cpu_times){0};
-    times.user_ns -= run->times_before.user_ns;
-    times.system_ns -= run->times_before.system_ns;
-    return times;
-}
-
 static bool finish(struct run *run, struct error *err)
 {
     struct session *session = &run->session;
@@ -191,25 +187,27 @@ static bool finish(struct run *run, struct error *err)
         !sources_stop(&session->sources, err))
         return false;
 
-    struct cpu_times times = times_used(run);
+    struct usage usage = run->attached_pid ? usage_of_running(&run->before, run->attached_pid)
+                                           : usage_of_child(&run->before, &run->child);
     collect_records(session, true);
     /* We may have been busy when it ended; its last record knows better. */
     if (session->tasks.count)
         session->now_ns = session->end_ns;
     profile->duration_ns = session->now_ns;
+    collect_last_losses(session);
     if (!run->attached_pid && run->child.has_ended) {
         profile->exit_status = run->child.exit_status;
-        if (session->tasks.count && session->has_started)
+        if (session->tasks.count && session->has_started && !profile->lost_records)
             tables_note(
                 &session->tables,
                 "the command left %zu of its processes running; the profile ends with the command",
                 session->processes.count);
     }
     tasks_end_all(session);
-    gauges_finish(session->gauges);
+    gauges_finish(session->gauges, usage.peak_resident_bytes, &session->tables);
     span_table_finish(&session->states);
     span_table_finish(&session->faults);
-    totals_fill_in(session, times);
+    totals_fill_in(session, usage);
     source_lines_keep(profile);
     return true;
 }

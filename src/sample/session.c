@@ -20,9 +20,9 @@ void session_init(struct session *session, const struct sample_request *request,
 void session_close(struct session *session)
 {
     tasks_end_all(session);
+    sources_close(&session->sources); /* first, as its thread uses the gauges */
     gauges_free(session->gauges);
     family_free(session->family);
-    sources_close(&session->sources);
     array_each (record, &session->pending)
         record_free(record);
     array_free(&session->pending);

@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "gauges.h"
 #include "sources.h"
+#include "usage.h"
 #include "walk.h"
 
 #define NOT_TO_BE_WATCHED                                                                          \
@@ -26,7 +27,7 @@ struct task {
     enum thread_state state;
     uint64_t since_ns;
     bool is_guess; /* it is from /proc, which does not tell running from runnable */
-    uint64_t switches, migrations;
+    uint64_t switches, migrations, faults, major_faults;
     int cpu; /* the last, or -1 */
 
     /* Of the present wait; or, as tracepoints fire before the switch, of the one that is coming. */
@@ -116,6 +117,8 @@ void sleepers_poll(struct session *session);
 
 /* Adds to the profile the records that no other can precede; with `all`, every one. */
 void collect_records(struct session *session, bool all);
+/* A loss is told of by the next record that fits, so at the end some may be untold. */
+void collect_last_losses(struct session *session);
 /* A time of the records' clock as one of the profile. */
 uint64_t collect_time(const struct session *session, uint64_t record_ns);
 
@@ -127,15 +130,7 @@ bool follow_process(struct session *session, pid_t pid, struct error *err);
 
 /* ---- totals.c ---- */
 
-struct cpu_times {
-    bool are_known;
-    uint64_t user_ns, system_ns;
-    uint64_t peak_resident_bytes;
-};
-
-/* With the children that it has waited for. */
-struct cpu_times cpu_times_of_process(pid_t pid);
 /* Once every record has been taken and every task has ended. */
-void totals_fill_in(struct session *session, struct cpu_times times);
+void totals_fill_in(struct session *session, struct usage usage);
 
 #endif

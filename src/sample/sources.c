@@ -30,15 +30,15 @@ static bool connect_source(struct sources *sources, const struct source *source,
         (source->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter) != 0))
         return error_from_errno(err, "cannot connect an event to its ring buffer");
     index_put(&sources->first_threads, id, thread);
-    if (source->channel == CHANNEL_TICKS)
-        array_push(&sources->tick_fds, fd);
+    if (source->channel == CHANNEL_FAULTS && source->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ)
+        map_put(&sources->major_faults, id, sources);
     return true;
 }
 
 bool sources_follow(struct sources *sources, pid_t tid, uint32_t thread, bool from_exec,
                     struct error *err)
 {
-    size_t first = sources->fds.count;
+    size_t first = sources->open.count;
     int leader = -1;
 
     array_each (source, &sources->all) {
@@ -48,13 +48,13 @@ bool sources_follow(struct sources *sources, pid_t tid, uint32_t thread, bool fr
         int fd = open_source(source, tid, sources->cpus.items[source->cpu_index], leader, err);
         if (fd < 0)
             return false;
-        array_push(&sources->fds, fd);
+        array_push(&sources->open, (struct open_source){fd, source->channel});
         leader = source->is_only_leader ? fd : -1;
         if (!source->is_only_leader && !connect_source(sources, source, fd, thread, err))
             return false;
     }
-    for (size_t i = first; !from_exec && i < sources->fds.count; i++)
-        if (ioctl(sources->fds.items[i], PERF_EVENT_IOC_ENABLE, 0) != 0)
+    for (size_t i = first; !from_exec && i < sources->open.count; i++)
+        if (ioctl(sources->open.items[i].fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
             return error_from_errno(err, "cannot start sampling thread %d", tid);
     return true;
 }
@@ -64,23 +64,29 @@ uint32_t sources_first_thread(const struct sources *sources, const struct record
     return index_get(&sources->first_threads, record->event_id);
 }
 
+bool sources_is_major_fault(const struct sources *sources, const struct record *record)
+{
+    return map_get(&sources->major_faults, record->event_id) != NULL;
+}
+
 bool sources_stop(struct sources *sources, struct error *err)
 {
-    array_each (fd, &sources->fds)
-        if (ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0) != 0)
+    array_each (source, &sources->open)
+        if (ioctl(source->fd, PERF_EVENT_IOC_DISABLE, 0) != 0)
             return error_from_errno(err, "cannot stop sampling");
     return true;
 }
 
-uint64_t sources_lost_ticks(const struct sources *sources)
+uint64_t sources_lost(const struct sources *sources, enum channel channel)
 {
     uint64_t lost = 0;
 
-    array_each (fd, &sources->tick_fds) {
+    array_each (source, &sources->open) {
         struct {
             uint64_t count, lost;
         } reading;
-        if (read(*fd, &reading, sizeof reading) == sizeof reading)
+        if (source->channel == channel &&
+            read(source->fd, &reading, sizeof reading) == sizeof reading)
             lost += reading.lost;
     }
     return lost;
@@ -88,12 +94,12 @@ uint64_t sources_lost_ticks(const struct sources *sources)
 
 void sources_close(struct sources *sources)
 {
-    array_each (fd, &sources->fds)
-        close(*fd);
+    array_each (source, &sources->open)
+        close(source->fd);
     rings_close(sources->rings);
     map_free(&sources->first_threads);
-    array_free(&sources->fds);
-    array_free(&sources->tick_fds);
+    map_free(&sources->major_faults);
+    array_free(&sources->open);
     array_free(&sources->all);
     array_free(&sources->cpus);
 }

@@ -19,6 +19,11 @@ struct source {
     bool is_only_leader; /* of the next source's group */
 };
 
+struct open_source {
+    int fd;
+    enum channel channel;
+};
+
 struct sources {
     ARRAY(int) cpus;
     ARRAY(struct source) all;
@@ -28,7 +33,8 @@ struct sources {
     uint64_t tick_ns; /* 0 for cycles */
     struct rings *rings;
 
-    ARRAY(int) fds, tick_fds;
+    ARRAY(struct open_source) open;
+    struct map major_faults;  /* the ids of those events */
     struct map first_threads; /* by event id: the thread that it was opened on */
 };
 
@@ -40,9 +46,11 @@ bool sources_follow(struct sources *sources, pid_t tid, uint32_t thread, bool fr
                     struct error *err);
 /* The thread that the record's event was opened on; PROFILE_NONE if it is not one of these. */
 uint32_t sources_first_thread(const struct sources *sources, const struct record *record);
+/* Such a record follows that of the fault itself. */
+bool sources_is_major_fault(const struct sources *sources, const struct record *record);
 bool sources_stop(struct sources *sources, struct error *err);
 /* With those that no record has told of yet; 0 if the kernel does not say. */
-uint64_t sources_lost_ticks(const struct sources *sources);
+uint64_t sources_lost(const struct sources *sources, enum channel channel);
 void sources_close(struct sources *sources);
 
 #endif

@@ -143,10 +143,11 @@ void task_end(struct session *session, struct task *task)
 
     state_change(session, task, STATE_UNKNOWN);
     thread->ended_ns = task->since_ns;
-    if (!session->request->no_wait) {
-        metric_counts_set(&thread->counts, INPUT_CONTEXT_SWITCHES, task->switches);
-        metric_counts_set(&thread->counts, INPUT_MIGRATIONS, task->migrations);
-    }
+    /* totals_fill_in decides which of these stand. */
+    metric_counts_set(&thread->counts, INPUT_CONTEXT_SWITCHES, task->switches);
+    metric_counts_set(&thread->counts, INPUT_MIGRATIONS, task->migrations);
+    metric_counts_set(&thread->counts, INPUT_PAGE_FAULTS, task->faults);
+    metric_counts_set(&thread->counts, INPUT_MAJOR_FAULTS, task->major_faults);
     state_know_outer_tid(session, task, 0);
     map_remove(&session->tasks, (uint64_t)task->tid);
     index_put(&session->ended_threads, (uint64_t)task->tid, task->index);

@@ -3,43 +3,30 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
-#include <unistd.h>
 
-enum { FIRST_TIME_FIELD = 14, LEAST_MISSED_SAMPLES = 20 };
+enum { LEAST_MISSED_SAMPLES = 20, LEAST_MISSED_MS = 30 };
 
 #define NO_STAT "--no-stat was given"
 #define LOST_SWITCHES "some records of context switches were lost"
 
-struct cpu_times cpu_times_of_process(pid_t pid)
-{
-    char *facts = file_read_text("/proc/%d/stat", pid);
-    char *at = facts ? strrchr(facts, ')') : NULL;
-    uint64_t tick_ns = MILLISECONDS(1000) / (uint64_t)sysconf(_SC_CLK_TCK);
-    struct cpu_times times = {0};
-
-    for (int field = 2; at && field < FIRST_TIME_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    for (int is_of_children = 0; at && is_of_children < 2; is_of_children++) {
-        times.user_ns += strtoull(at, &at, 10) * tick_ns;
-        times.system_ns += strtoull(at, &at, 10) * tick_ns;
-        times.are_known = true;
-    }
-    free(facts);
-    return times;
-}
+/* Records show these too, and stand in for counters that could not be had. */
+static const enum metric_input recorded[] = {INPUT_CPU_TIME, INPUT_CONTEXT_SWITCHES,
+                                             INPUT_MIGRATIONS, INPUT_PAGE_FAULTS,
+                                             INPUT_MAJOR_FAULTS};
 
 static bool is_missing(const struct metric_counts *counts, enum metric_input input)
 {
     return counts->of[input].certainty == VALUE_MISSING;
 }
 
-/* What the switch records show stands in for counters that could not be had. */
-static void fill_from_switches(const struct session *session, struct metric_counts *counts,
-                               enum metric_input input, uint64_t value)
+static void fill_from_records(const struct session *session, struct metric_counts *counts,
+                              enum metric_input input, uint64_t value)
 {
-    if (session->request->no_wait || !is_missing(counts, input))
+    bool is_of_faults = input == INPUT_PAGE_FAULTS || input == INPUT_MAJOR_FAULTS;
+    bool is_unseen = is_of_faults ? session->request->no_faults || session->lost_faults
+                                  : session->request->no_wait;
+
+    if (is_unseen || !is_missing(counts, input))
         return;
     if (session->profile->lost_records)
         metric_counts_estimate(counts, input, value, LOST_SWITCHES);
@@ -49,22 +36,21 @@ static void fill_from_switches(const struct session *session, struct metric_coun
 
 static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INPUTS])
 {
-    static const enum metric_input seen[] = {INPUT_CPU_TIME, INPUT_CONTEXT_SWITCHES,
-                                             INPUT_MIGRATIONS};
     struct profile *profile = session->profile;
     struct state_times *times = profile_thread_times(profile);
 
     for (uint32_t index = 0; index < profile->threads.count; index++) {
         struct profile_thread *thread = &profile->threads.items[index];
-        struct metric_counts of_switches = thread->counts;
+        struct metric_counts of_records = thread->counts;
 
         metric_counts_init(&thread->counts);
         if (session->family)
             family_thread_counts(session->family, index, &thread->counts);
-        of_switches.of[INPUT_CPU_TIME].value = times[index].ns[STATE_ON_CPU];
-        for (size_t i = 0; i < COUNT_OF(seen); i++) {
-            fill_from_switches(session, &thread->counts, seen[i], of_switches.of[seen[i]].value);
-            sums[seen[i]] += of_switches.of[seen[i]].value;
+        of_records.of[INPUT_CPU_TIME].value = times[index].ns[STATE_ON_CPU];
+        for (size_t i = 0; i < COUNT_OF(recorded); i++) {
+            uint64_t value = of_records.of[recorded[i]].value;
+            fill_from_records(session, &thread->counts, recorded[i], value);
+            sums[recorded[i]] += value;
         }
         metric_counts_set(&thread->counts, INPUT_ELAPSED, thread->ended_ns - thread->began_ns);
         for (enum metric_input input = 0; input < METRIC_INPUTS; input++) {
@@ -75,9 +61,45 @@ static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INP
     free(times);
 }
 
-static void fill_counts(struct session *session, struct cpu_times times)
+static bool has_several_processes(const struct profile *profile)
 {
-    static const enum metric_input split[] = {INPUT_USER_TIME, INPUT_SYSTEM_TIME};
+    array_each (thread, &profile->threads)
+        if (thread->pid != profile->threads.items->pid)
+            return true;
+    return false;
+}
+
+/* NULL if user and system time cover the whole program. */
+static const char *why_no_split(const struct profile *profile, struct usage usage)
+{
+    const struct metric_counts *counts = &profile->counts;
+    uint64_t covered_ns = usage.user_ns + usage.system_ns + MILLISECONDS(LEAST_MISSED_MS);
+
+    if (!usage.has_times)
+        return "the kernel gives it only for a process that is there to ask, or that fnstat "
+               "waited for";
+    if (has_several_processes(profile) && !is_missing(counts, INPUT_CPU_TIME) &&
+        covered_ns < counts->of[INPUT_CPU_TIME].value / 5 * 4)
+        return "the kernel gives it only for children that were waited for, and much of the CPU "
+               "time is not theirs";
+    return NULL;
+}
+
+static void fill_split(struct profile *profile, struct usage usage)
+{
+    const char *why_not = why_no_split(profile, usage);
+
+    if (why_not) {
+        metric_counts_lose(&profile->counts, INPUT_USER_TIME, why_not);
+        metric_counts_lose(&profile->counts, INPUT_SYSTEM_TIME, why_not);
+    } else {
+        metric_counts_set(&profile->counts, INPUT_USER_TIME, usage.user_ns);
+        metric_counts_set(&profile->counts, INPUT_SYSTEM_TIME, usage.system_ns);
+    }
+}
+
+static void fill_counts(struct session *session)
+{
     struct metric_counts *counts = &session->profile->counts;
     uint64_t sums[METRIC_INPUTS] = {0};
 
@@ -88,18 +110,11 @@ static void fill_counts(struct session *session, struct cpu_times times)
         metric_counts_lose(counts, input, NO_STAT);
     if (!session->family)
         session->profile->why_missing[PART_THREAD_COUNTERS] = text_copy(NO_STAT);
-    fill_from_switches(session, counts, INPUT_CPU_TIME, sums[INPUT_CPU_TIME]);
-    fill_from_switches(session, counts, INPUT_CONTEXT_SWITCHES, sums[INPUT_CONTEXT_SWITCHES]);
-    fill_from_switches(session, counts, INPUT_MIGRATIONS, sums[INPUT_MIGRATIONS]);
-    metric_counts_set(counts, INPUT_ELAPSED, session->profile->duration_ns);
-    for (size_t i = 0; i < COUNT_OF(split); i++) {
-        if (times.are_known)
-            metric_counts_set(counts, split[i], i == 0 ? times.user_ns : times.system_ns);
-        else
-            metric_counts_lose(counts, split[i],
-                               "the kernel gives it only for a process that is there to ask, or "
-                               "that fnstat waited for");
-    }
+    for (size_t i = 0; i < COUNT_OF(recorded); i++)
+        fill_from_records(session, counts, recorded[i], sums[recorded[i]]);
+    /* A command's time starts at its exec, a little after the profile's. */
+    metric_counts_set(counts, INPUT_ELAPSED,
+                      session->profile->duration_ns - session->profile->threads.items->began_ns);
 }
 
 /* The CPU time that samples can fall in; 0 if it is not known. */
@@ -171,14 +186,10 @@ static void note_losses(struct session *session)
             text_format("%s; use sudo", session->why_no_sleepers.text);
 }
 
-void totals_fill_in(struct session *session, struct cpu_times times)
+void totals_fill_in(struct session *session, struct usage usage)
 {
-    struct profile *profile = session->profile;
-
-    profile->lost_samples = MAX(profile->lost_samples, sources_lost_ticks(&session->sources));
-    if (!session->request->no_rss)
-        profile->peak_resident_bytes = MAX(profile->peak_resident_bytes, times.peak_resident_bytes);
-    fill_counts(session, times);
+    fill_counts(session);
+    fill_split(session->profile, usage);
     weigh_samples(session);
     note_losses(session);
 }
