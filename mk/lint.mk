@@ -6,11 +6,17 @@ CHECKED_FOLDERS := src/* include tests $(addprefix tests/,support sanitize soak 
 CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c))
 CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
 
+# Found by how they start, so that a new one cannot be missed.
+SHELL_SCRIPTS = $(shell grep -rIlE '^.(!.*[/ ](ba)?sh$$| shellcheck shell=)' \
+	.ci completions examples packaging scripts tests --exclude='*.[ch]' --exclude='*.md')
+
 objects: $(call objects_of,$(CHECKED_SOURCES))
 
 lint: tidy lint-page
 	clang-format --dry-run -Werror $(CHECKED_SOURCES) $(CHECKED_HEADERS)
-	shellcheck -x .ci/run scripts/* $(wildcard examples/sweep examples/*.sh examples/*/*.sh)
+	shellcheck -x $(SHELL_SCRIPTS)
+	zsh -f -n completions/*.zsh
+	fish --no-config --no-execute completions/*.fish
 	mandoc -Tlint man/*.1
 
 CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)

@@ -3,7 +3,8 @@
 #   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
 #   make stress    the programs in tests/soak; SOAKS=attach picks, SOAK_PERCENT=10 scales the rounds,
 #                  and SOAK_SEED=7 seeds them
-#   make soak      what is too slow for CI: stress, every test under the sanitizers, and the fuzzers
+#   make soak      what is too slow for CI: stress, every test under the sanitizers, the
+#                  packages built and used, and the fuzzers
 .PHONY: tests test sanitize fuzz run-fuzzers stress soak
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
@@ -65,4 +66,5 @@ stress: all $(SOAK_PROGRAMS)
 soak:
 	$(MAKE) stress
 	$(MAKE) sanitize SLOW_TESTS=
+	scripts/check-packages
 	$(MAKE) fuzz

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # What fnstat needs, and how to get it. Sourced by scripts/demo, scripts/test and .ci/run.
 #
-# Each entry is DEBIAN_PACKAGE:PROOF, where the proof that it is there is a command, a header or a
-# name from the list in is_present. So a tool from elsewhere, such as rustup's rustc, will do.
+# Each entry is DEBIAN_PACKAGE:PROOF, where the proof that it is there is a command, a header, a path
+# or a name from the list in is_present. So a tool from elsewhere, such as rustup's rustc, will do.
 
 build_packages=(
     gcc:cc make:make libc6-dev:stdio.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
@@ -15,7 +15,8 @@ test_packages=(
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
-    ministat:ministat "${page_packages[@]}"
+    ministat:ministat libc6-dbg:libc-debug-data man-db:man zsh:zsh fish:fish
+    bash-completion:/usr/share/bash-completion/bash_completion "${page_packages[@]}"
 )
 # shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
 bench_packages=(
@@ -41,6 +42,8 @@ is_present() {
     read -ra compiler <<<"${CC:-cc} ${CPPFLAGS:-}"
     case $1 in
     *.h) "${compiler[@]}" -E -x c -include "$1" /dev/null ;;
+    /*) [[ -e $1 ]] ;;
+    libc-debug-data) dpkg-query --status libc6-dbg || ! command -v dpkg-query ;;
     32-bit-libc) can_link gcc -m32 -include errno.h ;;
     clang-sanitizers) can_link clang -fsanitize=address,undefined ;;
     a-font) [[ $(fc-list :spacing=mono) ]] ;;
