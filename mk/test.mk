@@ -28,7 +28,7 @@ $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(TEST_SUPPORT) $(LINKED_IN) $(LI
 tests: $(TEST_PROGRAMS)
 
 test: all tests
-	@scripts/run-tests $(TEST_PROGRAMS)
+	@$(RUN_TESTS_WITH) scripts/run-tests $(TEST_PROGRAMS)
 
 sanitize:
 	+@scripts/run-sanitized $(MAKE) objects test BUILD=$(BUILD)/sanitize CC=clang \

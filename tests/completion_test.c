@@ -40,7 +40,8 @@ static void start_shell(void **state)
     process_expect(terminal, "<prompt>");
 }
 
-/* What the last word of `line` may become: sorted, a line each, without the marks that shells add. */
+/* What the last word of `line` may become: sorted, a line each, without the marks that shells add.
+ */
 static const char *offered(const char *line)
 {
     const char *tidy = "sed 's|[,=/]$||; /^$/d' | LC_ALL=C sort -u";
@@ -56,7 +57,8 @@ static const char *offered(const char *line)
     }
     process_send(terminal, keep(text_format("%s\024", line)));
     process_expect(terminal, "<handed over>");
-    return shell_ok("cut -c %td- line | tr ' ' '\\n' | %s", strrchr(line, ' ') + 2 - line, tidy).out;
+    return shell_ok("cut -c %td- line | tr ' ' '\\n' | %s", strrchr(line, ' ') + 2 - line, tidy)
+        .out;
 }
 
 static void assert_offers(const char *line, const char *words)
@@ -148,7 +150,10 @@ static void the_measured_command_is_completed_as_itself(void **state)
     assert_offers("fnstat cycle -n 3 -- fnstat-tool -s --t", "--tools-own");
 }
 
-#define TEST_IN(shell, test) {#shell ": " #test, test, NULL, process_end_all, &(shell)}
+#define TEST_IN(shell, test)                                                                       \
+    {                                                                                              \
+#shell ": " #test, test, NULL, process_end_all, &(shell)                                   \
+    }
 #define TESTS_IN(shell)                                                                            \
     TEST_IN(shell, every_subcommand_and_option_is_offered), TEST_IN(shell, values_are_offered),    \
         TEST_IN(shell, events_are_offered),                                                        \

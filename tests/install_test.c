@@ -79,10 +79,11 @@ static void the_installed_documents_link_to_files_that_are_there(void **state)
     (void)state;
     project_make_ok("install PREFIX=\"$PWD/read\"");
     const char *links =
-        shell_ok("cd read/share/doc/fnstat && grep -r -o --include='*.md' ']([^)#:]*[)#]' . | "
-                 "while IFS='(' read -r page link; do link=${link%%?}; "
-                 "if [ -e \"${page%%/*}/$link\" ]; then echo good; else echo broken $page $link; fi; "
-                 "done | sort -u")
+        shell_ok(
+            "cd read/share/doc/fnstat && grep -r -o --include='*.md' ']([^)#:]*[)#]' . | "
+            "while IFS='(' read -r page link; do link=${link%%?}; "
+            "if [ -e \"${page%%/*}/$link\" ]; then echo good; else echo broken $page $link; fi; "
+            "done | sort -u")
             .out;
 
     assert_string_equal(links, "good\n");

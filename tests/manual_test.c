@@ -103,9 +103,10 @@ static void read_manual(char *text)
 static int make_folders(void **state)
 {
     (void)state;
-    shell_ok("for folder in README fnstat.1; do mkdir $folder && (cd \"$TESTS/..\" && "
-             "cp -r examples man scripts \"$OLDPWD/$folder\") && echo 'all:;@:' >$folder/Makefile && "
-             "ln -s '" BUILD_ROOT "' $folder/build || exit; done");
+    shell_ok(
+        "for folder in README fnstat.1; do mkdir $folder && (cd \"$TESTS/..\" && "
+        "cp -r examples man scripts \"$OLDPWD/$folder\") && echo 'all:;@:' >$folder/Makefile && "
+        "ln -s '" BUILD_ROOT "' $folder/build || exit; done");
     return 0;
 }
 

@@ -20,12 +20,22 @@ static void need_scheduler(const struct profile *profile)
         skip_because(profile->why_missing[PART_WAIT_KINDS]);
 }
 
+/* libc's two frames have names only where its debug data is installed. */
+static const char *under_thread_start(const char *frames)
+{
+    const char *names = shell("fnstat regions /lib/x86_64-linux-gnu/libc.so.6 start_thread").out;
+    const char *start =
+        strstr(names, " start_thread ") ? "*clone*;start_thread" : "libc.so.6:0x*;libc.so.6:0x*";
+
+    return keep(text_format(";%s;%s;*", start, frames));
+}
+
 static void assert_follows_kin(const char *fnstat)
 {
     const struct profile *profile = sampled_by(fnstat, "./family kin");
 
     assert_int_equal(profile->threads.count, 5);
-    assert_always_under(profile, "in_thread", ";*clone*;start_thread;toucher;in_thread;*");
+    assert_always_under(profile, "in_thread", under_thread_start("toucher;in_thread"));
     assert_always_under(profile, "in_child", ";_start;*;main;in_child;*");
     assert_always_under(profile, "after_exec", ";_start;*;main;after_exec;*");
     assert_int_equal(amount_like(profile, &profile->faults, PROFILE_NONE, ";touch;"), 3000);
@@ -75,7 +85,7 @@ static void five_hundred_threads_fit_in_the_usual_locked_memory(void **state)
 
         assert_int_equal(profile->threads.count, 501);
         assert_true(profile->samples.count + profile->lost_samples >= 500);
-        assert_always_under(profile, "member", ";*clone*;start_thread;member;*");
+        assert_always_under(profile, "member", under_thread_start("member"));
     }
 }
 
