@@ -4,6 +4,7 @@
 #define FNSTAT_COMPARE_H
 
 #include "base.h"
+#include "metric.h"
 #include "result.h"
 
 #include <strings.h>
@@ -24,6 +25,7 @@ struct spread spread_of(const double *values, size_t count);
 /* In place of an event: how often the region was entered. */
 #define MEASURED_CALLS "calls"
 
+/* A set's own grow only by measurements_add_value, since they may lie in its pools. */
 typedef ARRAY(double) run_values;
 
 struct series {
@@ -47,7 +49,7 @@ struct measurements {
     char *name; /* as output calls it: a path, or a command */
     ARRAY(struct measured_region *) regions;
     struct map by_name;
-    ARRAY(char *) events;  /* those of any region; letter case does not tell two apart */
+    text_list events;      /* those of any region; letter case does not tell two apart */
     char *facts[FACTS];    /* NULL where it is not known */
     ARRAY(double *) pools; /* of the values of series that have only one */
     size_t pool_room;
@@ -68,8 +70,11 @@ struct series *measured_series_for(struct measured_region *region, const char *e
 void measurements_add_value(struct measurements *set, run_values *values, double value);
 /* Adds one run: each region's totals, selves and calls, and the facts. */
 void measurements_add_result(struct measurements *set, const struct result *result);
+/* Adds one run of one of the whole program's metrics. */
+void measurements_add_metric(struct measurements *set, const struct metric_value *value);
 /* Keeps a copy with `_` for each blank, so that it is one field to awk. NULL changes nothing. */
 void measurements_set_fact(struct measurements *set, enum fact fact, const char *value);
+/* Likewise for a number. */
 void measurements_set_number(struct measurements *set, enum fact fact, uint64_t number);
 /* Sets FACT_LIBC to the build-id, if the path is the C library's. */
 void measurements_note_object(struct measurements *set, const char *path, const char *build_id);

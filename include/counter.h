@@ -190,24 +190,19 @@ bool counter_decode_access(uint64_t data_source, uint64_t weight, struct memory_
 
 struct family;
 
-/* A CPU that the caller watches. Its ring is not written to. */
-struct family_ring {
-    int cpu, fd;
-};
-
-/* With rings, the family takes at most so many more descriptors, over all its threads. */
+/* Given CPUs, the family takes at most so many more descriptors, over all its threads. */
 enum { FAMILY_MOST_RINGS = 512 };
 
 /* Tries the events on this process. Those that cannot be had will be missing, with their causes. */
 struct family *family_new(bool with_hardware) __attribute__((returns_nonnull));
 bool family_has_hardware(const struct family *family);
-/* How many descriptors a followed thread takes without rings, and at most on each CPU with them. */
+/* How many descriptors a followed thread takes if no CPU is given, and else at most on each. */
 size_t family_descriptors(const struct family *family);
 /* Counts from now, or from the next exec of the thread or of a child. Given every CPU, the kernel
  * records each new thread's own counts as it ends, as far as locked memory goes. ESRCH means that
  * the thread is gone; after any other failure the totals are missing, unless a new try succeeds. */
 bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
-                   const struct family_ring *rings, size_t ring_count, struct error *err);
+                   const int *cpus, size_t cpu_count, struct error *err);
 void family_add_child(struct family *family, uint32_t parent, uint32_t child);
 /* There may be children that were never added, so no thread is given what the others leave. */
 void family_lose_track(struct family *family);

@@ -152,8 +152,8 @@ struct body {
     const char *signature; /* the same with template arguments and parameters, if it has any */
     const char *symbol;    /* the linker's name, or NULL */
     uint64_t entry;        /* for an inline site, DW_AT_entry_pc, or 0 if it has none */
-    address_ranges
-        ranges; /* sorted, none empty, .cold pieces included; an inline site may have none */
+    /* Sorted, none empty, .cold pieces included. An inline site may have none. */
+    address_ranges ranges;
     struct source_position declared;
 
     /* Inline sites only. */
@@ -183,6 +183,8 @@ struct image_query {
  * left out. */
 bool image_find(struct image *image, const struct image_query *query, body_list *out,
                 struct error *err);
+/* As image_find tries a glob or a substring on a body. A name must be whole, and as spelt. */
+bool body_fits(const struct body *body, const struct image_query *query);
 void image_offer_names(struct image *image, struct nearest *nearest);
 /* The out-of-line body that holds `address`, or NULL. In stripped code it is made up from the
  * unwind entry, and named by its address. */

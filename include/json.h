@@ -21,6 +21,8 @@ void json_close(struct json *json, char bracket);
 
 /* Takes any bytes. NULL is null. */
 void json_put_text(struct json *json, const char *key, const char *text);
+void json_put_texts(struct json *json, const char *key, const text_list *texts,
+                    enum json_shape shape);
 void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_number(struct json *json, const char *key, uint64_t value);
 /* Null unless it is finite. */

@@ -11,7 +11,7 @@
 #include "result.h"
 
 /* In place of an index. */
-#define PROFILE_NONE UINT32_MAX
+#define PROFILE_NONE NO_INDEX
 
 enum {
     PROFILE_DEEPEST_STACK = 1 << 16, /* in frames */
@@ -54,6 +54,7 @@ struct profile_source_line {
 
 /* ---- What happened ---- */
 
+/* Saved profiles and pages hold these numbers. */
 enum thread_state {
     STATE_ON_CPU,
     STATE_RUNNABLE,
@@ -114,7 +115,7 @@ enum profile_part {
 };
 
 struct profile {
-    ARRAY(char *) command;
+    text_list command;
     pid_t attached_pid; /* or 0 */
     int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
     int64_t started_at; /* in seconds since 1970 */
@@ -128,15 +129,15 @@ struct profile {
     uint64_t lost_samples, lost_records; /* the second: of every other kind */
     /* With regions, samples, accesses and the stacks of waits are only those inside them.
      * Counts, states, faults and readings stay the whole program's. */
-    ARRAY(char *) regions;
+    text_list regions;
     uint64_t samples_outside;
     char *why_missing[PROFILE_PARTS]; /* NULL for a part that was collected */
-    ARRAY(char *) notes;              /* what else a reader must know to trust it */
+    text_list notes;                  /* what else a reader must know to trust it */
     struct metric_counts counts;
 
-    ARRAY(struct result_object) objects;
-    ARRAY(char *) files;
-    ARRAY(char *) mappings; /* "[heap]", "[stack]", "[anon]", a path */
+    result_objects objects;
+    text_list files;
+    text_list mappings; /* "[heap]", "[stack]", "[anon]", a path */
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_frame) frames;
     ARRAY(struct profile_stack) stacks;
@@ -241,15 +242,11 @@ struct profile_timeline {
 uint64_t profile_slice_ns(const struct profile *profile);
 void profile_slice_up(const struct profile *profile, struct profile_timeline *timeline);
 
-typedef ARRAY(char *) observation_list;
-
 /* Appends a few plain sentences, such as that it mostly waited for I/O. The caller frees them. */
-void profile_observe(const struct profile *profile, observation_list *out);
+void profile_observe(const struct profile *profile, text_list *out);
 /* The `fnstat -r` command that measures a function exactly, quoted for a shell; NULL if there is
  * none. The caller frees it. */
 char *profile_measure_command(const struct profile *profile, uint32_t function);
-/* The words as a shell would take them, in printable text. The caller frees it. */
-char *profile_quote(char *const *words, size_t count) __attribute__((returns_nonnull));
 
 /* ---- Exports ---- docs/reports.md has the formats. A failed write shows on the stream. */
 

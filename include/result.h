@@ -30,10 +30,10 @@ struct result_row {
     uint64_t calls, unwound, unfinished;
     char *calls_doubt; /* why `calls` is only an estimate, or NULL */
     bool is_missing;   /* the region was never found: `calls` and every cell are n/a */
-    uint64_t
-        finish_rank;   /* lower for a row whose first call ended earlier; UINT64_MAX if none did */
-    pid_t pid, tid;    /* in a thread's row */
-    char *thread_name; /* likewise */
+    /* Lower for a row whose first call ended earlier; UINT64_MAX if none did. */
+    uint64_t finish_rank;
+    pid_t pid, tid;            /* in a thread's row */
+    char *thread_name;         /* likewise */
     struct result_cell *cells; /* one for each event */
 };
 typedef ARRAY(struct result_row) result_rows;
@@ -69,6 +69,7 @@ struct result_object {
     char *path;
     char *build_id; /* or NULL */
 };
+typedef ARRAY(struct result_object) result_objects;
 
 /* The machine that ran it. What could not be learnt is NULL or 0. */
 struct result_host {
@@ -79,7 +80,7 @@ struct result_host {
 };
 
 struct result {
-    ARRAY(char *) command;
+    text_list command;
     pid_t attached_pid; /* or 0 */
     int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
     const char *engine; /* static text */
@@ -91,12 +92,14 @@ struct result {
     result_rows threads;               /* a row for each region and thread, if asked for */
     ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
     ARRAY(struct result_node) tree;    /* parents first, siblings as first entered, if asked for */
-    ARRAY(struct result_object) objects;
+    result_objects objects;
     struct result_host host;
 };
 
 /* Fills in a zeroed `host` from this machine. */
 void result_describe_host(struct result_host *host);
+/* Also of a row that is missing, and then says so. */
+const struct result_cell *result_row_cell(const struct result_row *row, size_t event);
 /* "returned", "unwound" or "unfinished". */
 const char *result_ending_name(enum call_ending ending);
 /* The tree in another order: parents first, and siblings by `compare`, whose ties keep their order.
@@ -107,8 +110,11 @@ size_t *result_tree_order(const struct result *result,
                           const void *context) __attribute__((returns_nonnull));
 /* Writes the file format of docs/output.md. A failed write shows on the stream. */
 void result_write_json(const struct result *result, FILE *out);
-/* Writes only its key "host". */
+/* The keys that a profile's export has too: those that start the file, and "host" and "objects". */
+void result_write_command(struct json *json, const text_list *command, pid_t attached_pid,
+                          int exit_status);
 void result_write_host(struct json *json, const struct result_host *host);
+void result_write_objects(struct json *json, const result_objects *objects);
 
 /* Frees what it holds, and leaves it zeroed. */
 void result_free(struct result *result);

@@ -163,13 +163,15 @@ void tracee_abandon_errand(void);
 bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value);
 /* Whether that line contains `word`. */
 bool proc_status_has(pid_t tid, const char *field, const char *word);
+/* A thread's stat file, or with `tid` 0 its process's, from one of the fields after the name on.
+ * They are numbered as in proc(5). The caller frees it; NULL if there is none. */
+char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
 /* Where a thread is. The error is EAGAIN while it is running. */
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
 typedef ARRAY(pid_t) tid_list;
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
-typedef ARRAY(char *) word_copies;
 /* Appends its arguments, or else its name. The caller frees them. */
-void proc_command_line(pid_t pid, word_copies *out);
+void proc_command_line(pid_t pid, text_list *out);
 /* The caller frees it. Empty if the thread is gone. */
 char *proc_thread_name(pid_t tid);
 

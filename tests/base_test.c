@@ -1,6 +1,9 @@
-/* Maps, printable text, and suggestions for misspelt names. */
+/* Maps, printable text, suggestions for misspelt names, and reading the kernel's files. */
 #include "support/random.h"
 #include "support/support.h"
+
+#include <errno.h>
+#include <unistd.h>
 
 enum { KEYS = 96, SEEDS = 40, STEPS = 2000 };
 
@@ -124,6 +127,72 @@ static void nothing_is_suggested_when_nothing_is_near(void **state)
                         "");
 }
 
+static void a_key_keeps_the_index_that_it_first_got(void **state)
+{
+    struct map map = {0};
+
+    (void)state;
+    assert_int_equal(map_get_index(&map, 70), NO_INDEX);
+    assert_int_equal(map_index_for(&map, 70, 0), 0);
+    assert_int_equal(map_index_for(&map, 0, 1), 1);
+    assert_int_equal(map_index_for(&map, 70, 2), 0);
+    assert_int_equal(map_get_index(&map, 0), 1);
+    map_free(&map);
+}
+
+static void a_field_is_found_only_under_its_whole_name(void **state)
+{
+    static const char text[] = "model\t\t: 85\nmodel name\t: A: B\nvmx flags\t: vnmi\n"
+                               "flags\t\t:\nVmRSS:\t  12 kB";
+
+    (void)state;
+    assert_string_equal(keep(text_field(text, "model")), "85");
+    assert_string_equal(keep(text_field(text, "model name")), "A: B");
+    assert_string_equal(keep(text_field(text, "flags")), "");
+    assert_string_equal(keep(text_field(text, "VmRSS")), "12 kB");
+    assert_null(text_field(text, "name"));
+    assert_null(text_field(text, "Vm"));
+    assert_null(text_field(NULL, "model"));
+}
+
+static void a_list_of_cpus_is_read_as_far_as_a_set_has_room(void **state)
+{
+    cpu_set_t some = parse_cpu_set("0-2,8,1022-99999999999\n"), none = parse_cpu_set(NULL);
+
+    (void)state;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        assert_int_equal(CPU_ISSET(cpu, &some) != 0, cpu <= 2 || cpu == 8 || cpu >= 1022);
+    assert_int_equal(CPU_COUNT(&none), 0);
+}
+
+static void a_file_without_a_number_gives_the_fallback(void **state)
+{
+    (void)state;
+    scratch_write("negative", "-1\n");
+    scratch_write("words", "<unknown>\n");
+    assert_int_equal(file_read_number(7, "%s/negative", scratch_folder()), -1);
+    assert_int_equal(file_read_number(7, "%s/words", scratch_folder()), 7);
+    assert_int_equal(file_read_number(7, "%s/absent", scratch_folder()), 7);
+}
+
+/* 0 if it opens. */
+static int why_not_opened(const char *name)
+{
+    int fd = file_open_regular(keep(text_format("%s/%s", scratch_folder(), name)));
+
+    return fd < 0 ? errno : close(fd);
+}
+
+static void only_a_regular_file_is_opened(void **state)
+{
+    (void)state;
+    shell_ok("touch plain && mkfifo pipe && mkdir folder");
+    assert_int_equal(why_not_opened("plain"), 0);
+    assert_int_equal(why_not_opened("pipe"), ENXIO);
+    assert_int_equal(why_not_opened("folder"), EISDIR);
+    assert_int_equal(why_not_opened("absent"), ENOENT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +204,11 @@ int main(void)
         cmocka_unit_test(the_three_nearest_are_named_once_each),
         cmocka_unit_test(a_name_that_contains_the_wanted_one_comes_last),
         cmocka_unit_test(nothing_is_suggested_when_nothing_is_near),
+        cmocka_unit_test(a_key_keeps_the_index_that_it_first_got),
+        cmocka_unit_test(a_field_is_found_only_under_its_whole_name),
+        cmocka_unit_test(a_list_of_cpus_is_read_as_far_as_a_set_has_room),
+        cmocka_unit_test(a_file_without_a_number_gives_the_fallback),
+        cmocka_unit_test(only_a_regular_file_is_opened),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

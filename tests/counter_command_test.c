@@ -54,6 +54,20 @@ static void tracepoints_are_exact_and_leave_the_mounts_alone(void **state)
     assert_string_equal(keep(file_read_text("/proc/self/mountinfo")), mounts);
 }
 
+/* The descriptors run out at one step or another of reaching a tracepoint. */
+static void tracefs_is_not_blamed_for_a_want_of_descriptors(void **state)
+{
+    (void)state;
+    need_tracepoints();
+    for (int limit = 4; limit <= 6; limit++) {
+        const char *err =
+            shell("prlimit --nofile=%d fnstat -e syscalls:sys_enter_getppid true", limit).err;
+        assert_lacks(err, "mount");
+        assert_lacks(err, "sudo");
+        assert_lacks(err, "unknown event");
+    }
+}
+
 static void a_whole_program_includes_its_children(void **state)
 {
     (void)state;
@@ -158,6 +172,7 @@ int main(void)
         cmocka_unit_test(page_faults_are_exact_under_any_spelling),
         cmocka_unit_test(the_kernels_faults_count_only_when_asked_for),
         cmocka_unit_test(tracepoints_are_exact_and_leave_the_mounts_alone),
+        cmocka_unit_test(tracefs_is_not_blamed_for_a_want_of_descriptors),
         cmocka_unit_test(a_whole_program_includes_its_children),
         cmocka_unit_test(an_ordinary_user_gets_all_but_kernel_counting),
         cmocka_unit_test(calls_and_time_remain_under_a_seccomp_filter),

@@ -74,7 +74,7 @@ static void add_member(uint32_t parent, size_t pages)
 
 static void start(bool with_rings)
 {
-    struct family_ring cpus[CPU_SETSIZE];
+    int cpus[CPU_SETSIZE];
     size_t cpu_count = 0;
     cpu_set_t allowed;
     int status = 0;
@@ -93,7 +93,7 @@ static void start(bool with_rings)
         if (cpu_count == 4)
             CPU_CLR(cpu, &allowed);
         if (CPU_ISSET(cpu, &allowed))
-            cpus[cpu_count++] = (struct family_ring){.cpu = cpu};
+            cpus[cpu_count++] = cpu;
     }
     assert_int_equal(sched_setaffinity(child, sizeof allowed, &allowed), 0);
     family = family_new(false);

@@ -35,10 +35,10 @@ static int lacks_stalls_and_llc(const struct perf_event_attr *attr)
 
 static void follow(struct processor processor, size_t cpu_count)
 {
-    struct family_ring cpus[128];
+    int cpus[128];
 
     for (size_t i = 0; i < cpu_count; i++)
-        cpus[i] = (struct family_ring){.cpu = (int)i};
+        cpus[i] = (int)i;
     fake_machine.processor = processor;
     family = family_new(true);
     assert_true(family_follow(family, FAKE_THREAD, FIRST, false, cpus, cpu_count, &err));

@@ -13,14 +13,14 @@ static void words_are_split_as_sh_splits_them(void **state)
     };
 
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        owned_words words = {0};
+        text_list words = {0};
         struct error err;
         const char *ours = "";
 
         assert_true(words_split(lines[i], &words, &err));
         for (char **word = words.items; *word; word++)
             ours = keep(text_format("%s[%s]", ours, *word));
-        words_free(&words);
+        text_list_free(&words);
         scratch_write("split", keep(text_format("printf '[%%s]' %s", lines[i])));
         assert_string_equal(ours, shell_ok("sh split").out);
     }

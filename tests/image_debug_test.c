@@ -194,6 +194,17 @@ static void what_dwz_moved_is_found(void **state)
     check_build(SHARE " && " LINK);
 }
 
+/* As Debian's programs are. */
+static void a_link_that_outlived_its_dwarf_is_not_followed(void **state)
+{
+    (void)state;
+    need_tool("dwz");
+    build(SHARE " && rm common && cp prog whole && objcopy -R '.debug_*' prog && "
+                "readelf -SW prog | grep -q gnu_debugaltlink");
+    assert_contains(shell("fnstat -r absent ./whole").err, "cannot find common");
+    assert_lacks(shell("fnstat -r absent ./prog").err, "cannot find common");
+}
+
 /* Opening one of these FIFOs would block until the test runner gives up. */
 static void a_planted_fifo_is_not_opened(void **state)
 {
@@ -292,6 +303,7 @@ int main(void)
         cmocka_unit_test(debug_data_of_another_build_is_ignored),
         cmocka_unit_test(a_build_id_is_looked_up_under_the_targets_root),
         cmocka_unit_test(what_dwz_moved_is_found),
+        cmocka_unit_test(a_link_that_outlived_its_dwarf_is_not_followed),
         cmocka_unit_test(a_planted_fifo_is_not_opened),
         cmocka_unit_test(a_string_table_without_an_end_leaves_only_the_symbols),
         cmocka_unit_test(scopes_nested_past_the_limit_are_passed_over),

@@ -8,7 +8,7 @@
 /* One a line. Frees the profile. */
 static const char *observed(struct made_profile *made)
 {
-    observation_list sentences = {0};
+    text_list sentences = {0};
     const char *all = "";
 
     profile_observe(made_finish(made), &sentences);

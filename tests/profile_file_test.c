@@ -319,6 +319,13 @@ static void runs_in_one_second_get_different_names(void **state)
         "4\n");
 }
 
+static void where_no_directory_can_be_made_the_remedy_is_named(void **state)
+{
+    (void)state;
+    assert_contains(shell("mkdir blocked && cd blocked && touch .fnstat && fnstat run true").err,
+                    "Not a directory; choose another with -o DIR");
+}
+
 static void a_directory_that_the_program_removed_is_made_again(void **state)
 {
     struct profile_directory *directory = claim(in_scratch("cleaned/out"));
@@ -378,6 +385,7 @@ int main(void)
         cmocka_unit_test(a_directory_with_files_or_in_use_is_refused),
         cmocka_unit_test(what_was_made_for_nothing_is_removed),
         cmocka_unit_test(runs_in_one_second_get_different_names),
+        cmocka_unit_test(where_no_directory_can_be_made_the_remedy_is_named),
         cmocka_unit_test(a_directory_that_the_program_removed_is_made_again),
         cmocka_unit_test(a_directory_that_another_took_the_place_of_is_left_alone),
         cmocka_unit_test(under_sudo_all_that_is_made_is_the_users),

@@ -229,7 +229,7 @@ static void a_shell_reads_quoted_words_back(void **state)
     for (size_t i = 0; i < COUNT_OF(words); i++)
         expected = keep(text_format("%s[%s]", expected, words[i]));
     scratch_write("line", keep(text_format("printf '[%%s]' %s",
-                                           (char *)keep(profile_quote(words, COUNT_OF(words))))));
+                                           (char *)keep(text_for_shell(words, COUNT_OF(words))))));
     assert_string_equal(shell_ok("bash line").out, expected);
 }
 

@@ -270,6 +270,15 @@ static void input_past_the_limits_is_refused(void **state)
                    "limit of 256 events");
     assert_refused(shell_ok("printf '{\"fnstat\": 1, \"a\": '; yes [ | head -n 9999").out,
                    "too deeply");
+    assert_contains(shell("{ echo region,task-clock,calls; seq -f f%%.0f,1,1 1000001; } >long; "
+                          "fnstat diff long /dev/null")
+                        .err,
+                    "limit of 1000000 regions");
+    assert_contains(
+        shell("{ echo region,task-clock; head -c 16000001 /dev/zero | tr '\\0' ,; } >wide; "
+              "fnstat diff wide /dev/null")
+            .err,
+        "limit of 16000000 cells");
 }
 
 static int forget(void **state)

@@ -68,7 +68,7 @@ static struct counter_plan *plan_whole_program(const struct cycle_options *optio
     return plan;
 }
 
-static void list_named_events(const struct cycle_options *options, owned_words *names)
+static void list_named_events(const struct cycle_options *options, text_list *names)
 {
     if (options->counting.events)
         words_split_events(options->counting.events, names);
@@ -76,13 +76,13 @@ static void list_named_events(const struct cycle_options *options, owned_words *
 
 static bool names_time(const struct cycle_options *options)
 {
-    owned_words names = {0};
+    text_list names = {0};
     bool found = false;
 
     list_named_events(options, &names);
     array_each (name, &names)
         found |= strcmp(*name, RESULT_TIME_EVENT) == 0;
-    words_free(&names);
+    text_list_free(&names);
     return found;
 }
 
@@ -107,7 +107,7 @@ static bool complete_request(struct cycle_options *options, region_list *regions
 /* ---- Comparing ---- */
 
 /* What the user named is what is gated. */
-static void list_gated_events(const struct cycle_options *options, owned_words *gated)
+static void list_gated_events(const struct cycle_options *options, text_list *gated)
 {
     list_named_events(options, gated);
     for (size_t i = 0; !options->request.monitor.region_count && i < options->metrics.count; i++)
@@ -147,7 +147,7 @@ static bool print_comparison(const struct cycle_options *options,
 static int compare_sides(const struct cycle_options *options, const struct measurements *sets)
 {
     struct compare_options gate = options->gate;
-    owned_words events = {0};
+    text_list events = {0};
     word_list regions = {0};
     struct error err;
 
@@ -165,7 +165,7 @@ static int compare_sides(const struct cycle_options *options, const struct measu
                      : say_failure(&err);
     comparison_free(comparison);
     array_free(&regions);
-    words_free(&events);
+    text_list_free(&events);
     return status;
 }
 

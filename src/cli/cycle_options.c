@@ -72,7 +72,7 @@ static bool add_metric(struct cycle_options *options, const char *name, struct e
 
 static bool take_metrics(void *settings, const char *text, struct error *err)
 {
-    owned_words names = {0};
+    text_list names = {0};
     bool ok = true;
 
     words_split_events(text, &names);
@@ -80,13 +80,13 @@ static bool take_metrics(void *settings, const char *text, struct error *err)
         return error_set(err, "--metrics names nothing (fnstat cycle --help lists the metrics)");
     array_each (name, &names)
         ok = ok && add_metric(settings, *name, err);
-    words_free(&names);
+    text_list_free(&names);
     return ok;
 }
 
 static bool take_other_command(void *settings, const char *text, struct error *err)
 {
-    owned_words *words = &((struct cycle_options *)settings)->other_command;
+    text_list *words = &((struct cycle_options *)settings)->other_command;
     struct error cause;
 
     if (words->count)
@@ -255,6 +255,6 @@ bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, s
 void cycle_options_free(struct cycle_options *options)
 {
     options_free(&options->counting);
-    words_free(&options->other_command);
-    words_free(&options->metrics);
+    text_list_free(&options->other_command);
+    text_list_free(&options->metrics);
 }

@@ -8,8 +8,8 @@
 
 struct cycle_options {
     struct options counting; /* first, for options_flag */
-    owned_words other_command;
-    owned_words metrics; /* no two the same */
+    text_list other_command;
+    text_list metrics; /* no two the same */
     bool markdown, json;
 
     /* As far as the options alone decide them. */

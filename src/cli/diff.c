@@ -15,7 +15,7 @@
 struct diff_settings {
     struct compare_options options;
     word_list regions;
-    ARRAY(char *) events;
+    text_list events;
     const char *output;
     bool markdown, json, help;
     operand_list paths;
@@ -43,7 +43,7 @@ static bool take_events(void *context, const char *text, struct error *err)
         size_t length = counter_name_length(at);
         if (!length)
             return error_set(err, "the list of events '%.200s' has an empty name", text);
-        array_push(&settings->events, text_format("%.*s", (int)length, at));
+        array_push(&settings->events, text_copy_part(at, length));
         at += length;
         if (!*at)
             return true;
@@ -228,9 +228,7 @@ int diff_command(int argc, char **argv)
     struct error err;
     int status = flags_parse(&parser, argc, argv, &err) ? run_diff(&settings, &err) : -1;
 
-    array_each (event, &settings.events)
-        free(*event);
-    array_free(&settings.events);
+    text_list_free(&settings.events);
     array_free(&settings.regions);
     array_free(&settings.paths);
     return status < 0 ? say_failure(&err) : status;

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    PAGE_BYTES = 4096,
     TRIAL_PAGES = 64,
     TRIAL_CALLS = 100,
     LOOP_TURNS = 10 * 1000 * 1000,
@@ -43,13 +42,13 @@ static const char usage[] =
 static void touch_pages(void *pages)
 {
     for (size_t i = 0; i < TRIAL_PAGES; i++)
-        ((volatile char *)pages)[i * PAGE_BYTES] = 1;
+        ((volatile char *)pages)[i * MEMORY_PAGE] = 1;
 }
 
 static void have_kernel_touch_pages(void *pages)
 {
     for (size_t i = 0; i < TRIAL_PAGES; i++)
-        if (getrandom((char *)pages + i * PAGE_BYTES, 1, 0) != 1)
+        if (getrandom((char *)pages + i * MEMORY_PAGE, 1, 0) != 1)
             return; /* the count will be short, and reported so */
 }
 
@@ -86,7 +85,7 @@ static bool counts_about(const char *event, void (*work)(void *), void *context,
 
 static bool counts_faults(const char *event, void (*work)(void *), struct error *finding)
 {
-    size_t size = TRIAL_PAGES * PAGE_BYTES;
+    size_t size = TRIAL_PAGES * MEMORY_PAGE;
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
     if (pages == MAP_FAILED)
@@ -162,11 +161,8 @@ static bool check_locked_memory(struct error *finding)
         return doctor_found(finding, "no limit");
 
     /* The kernel gives each user this much for each CPU before it looks at the limit. */
-    char *allowance_kb = file_read_text("/proc/sys/kernel/perf_event_mlock_kb");
-    uint64_t bytes = limit.rlim_max;
-    if (allowance_kb)
-        bytes += strtoull(allowance_kb, NULL, 10) * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
-    free(allowance_kb);
+    uint64_t allowance_kb = file_read_number(0, "/proc/sys/kernel/perf_event_mlock_kb");
+    uint64_t bytes = limit.rlim_max + allowance_kb * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
     error_set(finding, "%" PRIu64 " KiB allowed, enough for about %" PRIu64 " live threads",
               bytes / 1024, bytes / COUNTER_LOCKED_BYTES);
     return bytes / COUNTER_LOCKED_BYTES >= WANTED_THREADS ||

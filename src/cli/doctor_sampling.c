@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-    PAGE_BYTES = 4096,
     TRIAL_FREQUENCY = 999,
     TRIAL_MS = 40, /* long enough for each group of counters to have a turn */
     WANTED_RING_BYTES = 512 * 1024,
@@ -36,7 +35,7 @@ static struct perf_event_mmap_page *open_ring(const struct perf_event_attr *attr
 
     if (fd < 0)
         return NULL;
-    void *ring = mmap(NULL, PAGE_BYTES + data_bytes, PROT_READ, MAP_SHARED, fd, 0);
+    void *ring = mmap(NULL, MEMORY_PAGE + data_bytes, PROT_READ, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED) {
         error_from_errno(err, "cannot lock memory for samples");
         error_append(err, "; end other profilers, raise `ulimit -l`, or run `sudo sysctl "
@@ -52,13 +51,13 @@ static bool check_ticks(struct error *finding)
 
     if (!counter_tick_event(sched_getcpu(), TRIAL_FREQUENCY, &attr, finding))
         return false;
-    struct perf_event_mmap_page *ring = open_ring(&attr, PAGE_BYTES, finding);
+    struct perf_event_mmap_page *ring = open_ring(&attr, MEMORY_PAGE, finding);
     if (!ring)
         return false;
     spin();
     /* Each sample is a bare header. */
     size_t samples = ring->data_head / sizeof(struct perf_event_header);
-    (void)munmap(ring, PAGE_BYTES + PAGE_BYTES);
+    (void)munmap(ring, MEMORY_PAGE + MEMORY_PAGE);
 
     const char *name = attr.type == PERF_TYPE_SOFTWARE ? "cpu-clock"
                        : attr.precise_ip               ? "precise cycles"
@@ -87,7 +86,7 @@ static bool check_rings(struct error *finding)
             array_push(&rings, ring);
     }
     array_each (ring, &rings)
-        (void)munmap(*ring, PAGE_BYTES + WANTED_RING_BYTES);
+        (void)munmap(*ring, MEMORY_PAGE + WANTED_RING_BYTES);
     array_free(&rings);
     if (ok)
         error_set(finding, "%d KiB could be locked for each of %ld CPUs", WANTED_RING_BYTES / 1024,
@@ -163,7 +162,7 @@ static void take_childs_record(void *family, const struct perf_event_header *rec
 
 static bool run_child(struct family *family, struct error *err)
 {
-    ARRAY(struct family_ring) cpus = {0};
+    ARRAY(int) cpus = {0};
     cpu_set_t allowed;
     pthread_t child;
 
@@ -171,7 +170,7 @@ static bool run_child(struct family *family, struct error *err)
         return error_from_errno(err, "cannot list the CPUs");
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &allowed))
-            array_push(&cpus, (struct family_ring){.cpu = cpu});
+            array_push(&cpus, cpu);
     bool ok = family_follow(family, 0, PARENT, false, cpus.items, cpus.count, err);
     array_free(&cpus);
     if (!ok)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { USUAL_FREQUENCY = 999, USUAL_ATTACH_SECONDS = 10, HIGHEST_FREQUENCY = 100000 };
-enum { NS_PER_MS = 1000000, ATTACH_FLAGS = 2 };
+enum { ATTACH_FLAGS = 2 };
 
 struct settings {
     bool attaches, verbose, help;
@@ -58,7 +58,7 @@ static bool take_quantum(void *context, const char *text, struct error *err)
     uint64_t milliseconds = 0;
     bool ok = take_number("--mem-time-quantum", text, INT_MAX, &milliseconds, err);
 
-    ((struct settings *)context)->request.access_quantum_ns = milliseconds * NS_PER_MS;
+    ((struct settings *)context)->request.access_quantum_ns = MILLISECONDS(milliseconds);
     return ok;
 }
 
@@ -134,10 +134,9 @@ static const char attach_usage[] =
 
 static bool check_frequency(struct sample_request *request, struct error *err)
 {
-    char *text = file_read_text("/proc/sys/kernel/perf_event_max_sample_rate");
-    unsigned long most = text ? strtoul(text, NULL, 10) : HIGHEST_FREQUENCY;
+    unsigned long most =
+        file_read_number(HIGHEST_FREQUENCY, "/proc/sys/kernel/perf_event_max_sample_rate");
 
-    free(text);
     if (!request->frequency)
         request->frequency = most && most < USUAL_FREQUENCY ? (unsigned)most : USUAL_FREQUENCY;
     return request->frequency <= most || error_set(err,
@@ -163,7 +162,7 @@ static bool settle(struct settings *settings, struct error *err)
     if (settings->region_texts.count && request->callgraph == CALLGRAPH_FP)
         say_note("with --callgraph fp, -r needs every function on the way to have a frame pointer");
     if (settings->attaches && !request->command && !request->duration_ns)
-        request->duration_ns = (uint64_t)USUAL_ATTACH_SECONDS * 1000 * NS_PER_MS;
+        request->duration_ns = SECONDS(USUAL_ATTACH_SECONDS);
     return check_frequency(request, err);
 }
 

@@ -46,7 +46,7 @@ static const char *read_word(const char *at, char *word, struct error *err)
     return NULL;
 }
 
-bool words_split(const char *line, owned_words *words, struct error *err)
+bool words_split(const char *line, text_list *words, struct error *err)
 {
     for (const char *at = skip_blanks(line); *at && *at != '#'; at = skip_blanks(at)) {
         char *word = must_alloc(strlen(at) + 1, 1);
@@ -63,7 +63,7 @@ bool words_split(const char *line, owned_words *words, struct error *err)
     return true;
 }
 
-void words_split_events(const char *list, owned_words *names)
+void words_split_events(const char *list, text_list *names)
 {
     for (const char *at = list; at;) {
         const char *name = at + strspn(at, " \t");
@@ -75,11 +75,4 @@ void words_split_events(const char *list, owned_words *names)
         if (length)
             array_push(names, text_format("%.*s", (int)length, name));
     }
-}
-
-void words_free(owned_words *words)
-{
-    array_each (word, words)
-        free(*word);
-    array_free(words);
 }

@@ -4,14 +4,11 @@
 
 #include "base.h"
 
-typedef ARRAY(char *) owned_words;
-
 /* Splits as sh does, by blanks, quotes and backslashes, and expands nothing. Fails on an open
  * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it
  * on failure too. */
-bool words_split(const char *line, owned_words *words, struct error *err);
+bool words_split(const char *line, text_list *words, struct error *err);
 /* As -e splits them. */
-void words_split_events(const char *list, owned_words *names);
-void words_free(owned_words *words);
+void words_split_events(const char *list, text_list *names);
 
 #endif

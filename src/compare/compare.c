@@ -116,17 +116,13 @@ void comparison_free(struct comparison *comparison)
         return;
     map_each (entry, &comparison->traits)
         free(entry->value);
-    array_each (difference, &comparison->differences)
-        free(*difference);
-    array_each (note, &comparison->notes)
-        free(*note);
     for (enum side side = BASE; comparison->own_sets && side < SIDES; side++)
         measurements_free(&comparison->own_sets[side]);
     free(comparison->own_sets);
     array_free(&comparison->movers);
     map_free(&comparison->traits);
     array_free(&comparison->changes);
-    array_free(&comparison->differences);
-    array_free(&comparison->notes);
+    text_list_free(&comparison->differences);
+    text_list_free(&comparison->notes);
     free(comparison);
 }

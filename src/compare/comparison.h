@@ -71,9 +71,9 @@ struct comparison {
     struct compare_options options; /* its lists are not used once the rows are picked */
     struct map traits;              /* by the address of an event's name */
     ARRAY(struct change) changes;
-    size_t idle_count; /* of the regions that are left out, since neither set entered them */
-    ARRAY(char *) differences; /* between the facts */
-    ARRAY(char *) notes;
+    size_t idle_count;     /* of the regions that are left out, since neither set entered them */
+    text_list differences; /* between the facts */
+    text_list notes;
     enum verdict verdict;                 /* the gate's, or VERDICT_NOT_COMPARABLE, or none */
     size_t gated_count, counts[VERDICTS]; /* the second: of the gated rows */
     uint32_t runs_needed;

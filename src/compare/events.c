@@ -1,7 +1,5 @@
 #include "events.h"
 
-#include "metric.h"
-
 #include <string.h>
 
 static const char *const metric_units[] = {
@@ -57,7 +55,7 @@ struct event_traits event_traits(const char *name)
         traits.nanoseconds = 1;
     } else if (metric) {
         traits.unit = metric_units[metric->unit];
-        traits.nanoseconds = metric->unit == METRIC_SECONDS ? 1e9 : 0;
+        traits.nanoseconds = metric->unit == METRIC_SECONDS ? SECONDS(1) : 0;
         traits.higher_is_better = metric->higher_is_better;
     }
     return traits;

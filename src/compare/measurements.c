@@ -147,22 +147,32 @@ void measurements_set_number(struct measurements *set, enum fact fact, uint64_t 
     free(text);
 }
 
-static void add_cell(struct series *series, const struct result_cell *cell)
+static void add_total(struct measurements *set, struct series *series, enum certainty certainty,
+                      double total, const char *reason)
 {
-    bool is_known = cell->certainty != VALUE_MISSING;
+    measurements_add_value(set, &series->totals, certainty == VALUE_MISSING ? NAN : total);
+    series->is_estimated |= certainty == VALUE_ESTIMATED;
+    if (certainty == VALUE_MISSING && reason && !series->reason)
+        series->reason = text_copy(reason);
+}
 
-    array_push(&series->totals, is_known ? (double)cell->total : NAN);
-    array_push(&series->selves, is_known ? (double)cell->self : NAN);
-    series->is_estimated |= cell->certainty == VALUE_ESTIMATED;
-    if (!is_known && cell->reason && !series->reason)
-        series->reason = text_copy(cell->reason);
+void measurements_add_metric(struct measurements *set, const struct metric_value *value)
+{
+    add_total(set, measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name),
+              value->certainty, value->value, value->reason);
+}
+
+static void add_cell(struct measurements *set, struct series *series,
+                     const struct result_cell *cell)
+{
+    add_total(set, series, cell->certainty, (double)cell->total, cell->reason);
+    measurements_add_value(set, &series->selves,
+                           cell->certainty == VALUE_MISSING ? NAN : (double)cell->self);
 }
 
 static void add_row(struct measurements *set, const struct result *result,
                     const struct result_row *row)
 {
-    char never_found[] = "the region was never found";
-    const struct result_cell missing = {.certainty = VALUE_MISSING, .reason = never_found};
     const struct result_cell calls = {.certainty =
                                           row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED,
                                       .total = row->calls,
@@ -176,10 +186,10 @@ static void add_row(struct measurements *set, const struct result *result,
             measurements_series(set, row->name, result->events.items[event].name);
         /* An event that is counted twice is still one run. */
         if (series->totals.count <= runs)
-            add_cell(series, row->is_missing ? &missing : &row->cells[event]);
+            add_cell(set, series, result_row_cell(row, event));
     }
-    add_cell(measurements_series(set, row->name, MEASURED_CALLS),
-             row->is_missing ? &missing : &calls);
+    add_cell(set, measurements_series(set, row->name, MEASURED_CALLS),
+             row->is_missing ? result_row_cell(row, 0) : &calls);
 }
 
 void measurements_add_result(struct measurements *set, const struct result *result)
@@ -221,12 +231,10 @@ void measurements_free(struct measurements *set)
 {
     array_each (region, &set->regions)
         free_region(*region);
-    array_each (event, &set->events)
-        free(*event);
     for (enum fact fact = 0; fact < FACTS; fact++)
         free(set->facts[fact]);
     array_free(&set->regions);
-    array_free(&set->events);
+    text_list_free(&set->events);
     array_each (pool, &set->pools)
         free(*pool);
     array_free(&set->pools);

@@ -13,7 +13,7 @@
 /* Samples of another event, or of only some regions, are another kind of number. */
 static void note_engine(struct measurements *set, const struct profile *profile)
 {
-    char *regions = profile_quote(profile->regions.items, profile->regions.count);
+    char *regions = text_for_shell(profile->regions.items, profile->regions.count);
     char *engine = text_format("sampling on %s%s%s", profile->event,
                                profile->regions.count ? " inside " : "", regions);
 
@@ -29,14 +29,8 @@ static void measure_profile(struct measurements *set, const struct profile *prof
 
     set->name = text_copy(name);
     metric_compute_all(&profile->counts, &values);
-    array_each (value, &values) {
-        struct series *series = measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name);
-        bool is_missing = value->certainty == VALUE_MISSING;
-
-        measurements_add_value(set, &series->totals, is_missing ? NAN : value->value);
-        series->is_estimated = value->certainty == VALUE_ESTIMATED;
-        series->reason = is_missing ? text_copy(value->reason) : NULL;
-    }
+    array_each (value, &values)
+        measurements_add_metric(set, value);
     array_free(&values);
     note_engine(set, profile);
     measurements_set_fact(set, FACT_CPU_MODEL, profile->host.cpu_model);
@@ -48,17 +42,17 @@ static void measure_profile(struct measurements *set, const struct profile *prof
 
 /* ---- Functions ---- */
 
-/* `indexes` has each mover's, from 1, by the hash of its name. */
+/* `indexes` has each mover's, by the hash of its name, or the first free key after that. */
 static uint32_t mover_for(struct comparison *comparison, struct map *indexes, const char *name)
 {
-    uint64_t key = text_hash(name);
+    for (uint64_t key = text_hash(name);; key++) {
+        uint32_t index = map_index_for(indexes, key, comparison->movers.count);
 
-    for (size_t place; (place = (size_t)map_get(indexes, key)); key++)
-        if (strcmp(comparison->movers.items[place - 1].name, name) == 0)
-            return (uint32_t)(place - 1);
-    array_push(&comparison->movers, (struct mover){.name = name});
-    map_put(indexes, key, (void *)comparison->movers.count);
-    return (uint32_t)(comparison->movers.count - 1);
+        if (index == comparison->movers.count)
+            array_push(&comparison->movers, (struct mover){.name = name});
+        if (strcmp(comparison->movers.items[index].name, name) == 0)
+            return index;
+    }
 }
 
 /* Functions of one name are made one before they are summed, since one may call another. */

@@ -32,20 +32,22 @@ static uint64_t hash_without_case(const char *name)
 /* A region that only the new set has may be one of the base's, in another letter case. */
 static void match_new_regions(const struct comparison *comparison, match_list *matches)
 {
-    struct map unmatched = {0}; /* indexes, from 1 */
+    struct map unmatched = {0}; /* indexes; NO_INDEX - 1 where several differ only in case */
 
     for (size_t i = 0; i < matches->count; i++) {
         if (matches->items[i].sides[NEW])
             continue;
         uint64_t key = hash_without_case(matches->items[i].name);
-        map_put(&unmatched, key, (void *)(map_get(&unmatched, key) ? SIZE_MAX : i + 1));
+        map_put_index(&unmatched, key, map_get(&unmatched, key) ? NO_INDEX - 1 : i);
     }
     array_each (region, &comparison->sets[NEW]->regions) {
         const char *name = (*region)->name;
         if (measurements_find(comparison->sets[BASE], name))
             continue;
 
-        size_t index = (size_t)map_remove(&unmatched, hash_without_case(name)) - 1;
+        uint64_t key = hash_without_case(name);
+        uint32_t index = map_get_index(&unmatched, key);
+        map_remove(&unmatched, key);
         if (index < matches->count && same_name(matches->items[index].name, name))
             matches->items[index].sides[NEW] = *region;
         else

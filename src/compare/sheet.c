@@ -5,21 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 /* One long name must not pad every row. */
 enum { WIDEST_COLUMN = 60, NUMBER_SIZE = 48, BATCH_ROWS = 20000 };
 
 static const char *const colours[] = {
     [TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[1;31m", [TONE_WARNING] = "\033[33m"};
-
-enum comparison_format comparison_format_for(FILE *out)
-{
-    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    bool is_refused = (no_colour && *no_colour) || (terminal && strcmp(terminal, "dumb") == 0);
-
-    return !is_refused && isatty(fileno(out)) ? COMPARISON_COLOUR : COMPARISON_PLAIN;
-}
 
 /* ---- Text ---- */
 

@@ -34,7 +34,7 @@ struct sheet {
 void sheet_add(struct sheet *sheet, const char *text, enum tone tone);
 /* `nanoseconds` are those in the value's unit, or 0 if it is not a time. */
 void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated);
-/* These three have signs. */
+/* The next three have signs. */
 void sheet_add_time_change(struct sheet *sheet, double nanoseconds);
 void sheet_add_percent(struct sheet *sheet, double percent);
 void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent);

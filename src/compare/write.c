@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* A comment on a pull request has room for only so much. */
 enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10, MOST_MOVERS = 20 };
@@ -238,6 +239,14 @@ static void write_conclusion(const struct comparison *comparison, enum compariso
     if (conclusion)
         sheet_say(format, verdict_title(comparison->verdict),
                   verdict_tone(comparison->verdict, false), conclusion, out);
+}
+
+enum comparison_format comparison_format_for(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    bool is_refused = (no_colour && *no_colour) || (terminal && strcmp(terminal, "dumb") == 0);
+
+    return !is_refused && isatty(fileno(out)) ? COMPARISON_COLOUR : COMPARISON_PLAIN;
 }
 
 void comparison_write(const struct comparison *comparison, enum comparison_format format, FILE *out)

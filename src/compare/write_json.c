@@ -13,14 +13,6 @@ static void put_amount(struct json *json, const char *key, double value)
         json_put_real(json, key, value);
 }
 
-static void put_texts(struct json *json, const char *key, char *const *texts, size_t count)
-{
-    json_open(json, key, '[', JSON_LINES);
-    for (size_t i = 0; i < count; i++)
-        json_put_text(json, NULL, texts[i]);
-    json_close(json, ']');
-}
-
 static void put_side(struct json *json, const char *key, const struct measurements *set)
 {
     json_open(json, key, '{', JSON_ONE_LINE);
@@ -86,8 +78,8 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
     json_put_text(&json, "verdict", verdict_name(comparison->verdict));
     json_put_number(&json, "status", (uint64_t)comparison_status(comparison));
     json_put_if(&json, "runs_needed", comparison->runs_needed > 0, comparison->runs_needed);
-    put_texts(&json, "differences", comparison->differences.items, comparison->differences.count);
-    put_texts(&json, "notes", comparison->notes.items, comparison->notes.count);
+    json_put_texts(&json, "differences", &comparison->differences, JSON_LINES);
+    json_put_texts(&json, "notes", &comparison->notes, JSON_LINES);
     json_put_number(&json, "idle_regions", comparison->idle_count);
     json_open(&json, "rows", '[', JSON_LINES);
     array_each (change, &comparison->changes)

@@ -87,10 +87,10 @@ static struct followed *followed_for(struct family *family, uint32_t thread)
 }
 
 bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
-                   const struct family_ring *rings, size_t ring_count, struct error *err)
+                   const int *cpus, size_t cpu_count, struct error *err)
 {
     struct followed *followed = followed_for(family, thread);
-    bool ok = lineage_open(&followed->lineage, &family->plan, tid, from_exec, rings, ring_count,
+    bool ok = lineage_open(&followed->lineage, &family->plan, tid, from_exec, cpus, cpu_count,
                            &family->budget, err);
 
     free(followed->refusal);

@@ -1,4 +1,4 @@
-/* perf_event_open, and the causes behind its few error numbers. */
+/* This machine's perf_event_open, and its processor. */
 #include "host.h"
 
 #include "counter.h"
@@ -8,17 +8,13 @@
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PARANOID_USER_ONLY = 2 };
-
-static bool under_seccomp(void)
+bool perf_host_is_filtered(void)
 {
     return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
@@ -28,7 +24,7 @@ static bool filter_is_fatal(void)
 {
     int status = 0;
 
-    if (!under_seccomp())
+    if (!perf_host_is_filtered())
         return false;
     pid_t child = fork();
     if (child == 0) {
@@ -103,138 +99,17 @@ int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int lea
     return fd;
 }
 
-static bool opens_in_user_mode(uint32_t type, uint64_t config)
-{
-    struct perf_event_attr attr = {
-        .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
-    int fd = perf_host_open(&attr, 0, -1);
-
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
-}
-
-bool perf_host_has_pmu(void)
-{
-    return opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ||
-           opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
-}
-
-bool perf_host_explain_no_pmu(struct error *err)
-{
-    return error_set(err, "this machine has no hardware counters (no PMU); in a virtual machine, "
-                          "have the host expose them (QEMU: -cpu host,pmu=on)");
-}
-
-/* The kernel rejects unknown flags before it looks at permissions, so any other answer to them
- * comes from something in front of it. */
-static bool call_reaches_kernel(void)
-{
-    struct perf_event_attr attr = {0};
-
-    return perf_host.open(&attr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
-}
-
-static long paranoid_level(void)
-{
-    char *text = file_read_text("%s", perf_host.paranoid_file);
-    long level = text ? strtol(text, NULL, 10) : PARANOID_USER_ONLY;
-
-    free(text);
-    return level;
-}
-
-static bool explain_denial(const struct perf_event_attr *attr, int number, struct error *err)
-{
-    if (!call_reaches_kernel()) {
-        if (number == ENOSYS && !under_seccomp())
-            return error_set(err, "this kernel has no perf_event_open; use one that was built "
-                                  "with CONFIG_PERF_EVENTS");
-        return error_set(err, "a seccomp filter refuses perf_event_open; in Docker, start the "
-                              "container with --cap-add PERFMON");
-    }
-
-    long level = paranoid_level();
-    if (level > PARANOID_USER_ONLY && !opens_in_user_mode(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY))
-        return error_set(err,
-                         "perf_event_paranoid is %ld, which keeps every event for root; run "
-                         "`sudo sysctl kernel.perf_event_paranoid=2`",
-                         level);
-    if (level >= PARANOID_USER_ONLY && !attr->exclude_kernel && number == EACCES)
-        return error_set(err,
-                         "perf_event_paranoid is %ld, which keeps counting in the kernel for "
-                         "root; use sudo, or run `sudo sysctl kernel.perf_event_paranoid=1`",
-                         level);
-    return error_set(err,
-                     "the kernel denies it (%s): the process is not ours to inspect, or a "
-                     "security policy forbids the event; try sudo",
-                     strerror(number));
-}
-
-static bool explain_descriptors(struct error *err)
-{
-    struct rlimit limit = {0};
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return error_from_errno(err, "out of file descriptors, and cannot read their limit");
-    return error_set(err,
-                     "the limit of %llu file descriptors is used up, at one for each event in "
-                     "each thread; raise it with `ulimit -n`, or count fewer events",
-                     (unsigned long long)limit.rlim_cur);
-}
-
-static bool explain(const struct perf_event_attr *attr, int number, struct error *err)
-{
-    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-
-    switch (number) {
-    case EACCES:
-    case EPERM:
-    case ENOSYS:
-        return explain_denial(attr, number, err);
-    case EMFILE:
-        return explain_descriptors(err);
-    case ENFILE:
-        return error_set(err, "the system's table of open files is full; raise fs.file-max with "
-                              "sysctl");
-    case EBUSY:
-        return error_set(err, "another profiler has the counters to itself; wait for it to end");
-    case ENOENT:
-    case ENODEV:
-    case EOPNOTSUPP:
-    case EINVAL:
-        if ((is_generic || attr->type == PERF_TYPE_RAW) && !perf_host_has_pmu())
-            return perf_host_explain_no_pmu(err);
-        return error_set(err, "this processor or kernel does not offer it; `fnstat --list TYPE` "
-                              "shows what can be counted");
-    default:
-        return error_set(err, "perf_event_open failed: %s", strerror(number));
-    }
-}
-
-bool perf_host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
-{
-    explain(attr, number, err);
-    err->number = number;
-    return false;
-}
-
 bool perf_host_thread_switches(pid_t tid, uint64_t *switches)
 {
-    static const char *const labels[] = {"\nvoluntary_ctxt_switches:",
-                                         "\nnonvoluntary_ctxt_switches:"};
     char *status = file_read_text("/proc/%d/task/%d/status", tid, tid);
-    uint64_t sum = 0;
-    bool found = status != NULL;
+    char *willing = text_field(status, "voluntary_ctxt_switches");
+    char *forced = text_field(status, "nonvoluntary_ctxt_switches");
+    bool found = willing && forced;
 
-    for (size_t i = 0; found && i < COUNT_OF(labels); i++) {
-        const char *line = strstr(status, labels[i]);
-        found = line != NULL;
-        if (found)
-            sum += strtoull(line + strlen(labels[i]), NULL, 10);
-    }
-    free(status);
     if (found)
-        *switches = sum;
+        *switches = strtoull(willing, NULL, 10) + strtoull(forced, NULL, 10);
+    free(forced);
+    free(willing);
+    free(status);
     return found;
 }

@@ -37,6 +37,9 @@ bool perf_host_explain_no_pmu(struct error *err);
 /* Whether the processor's own counters can be had at all. */
 bool perf_host_has_pmu(void);
 
+/* Whether a seccomp filter stands between us and the kernel. */
+bool perf_host_is_filtered(void);
+
 /* How often a thread has left its CPU, from /proc. */
 bool perf_host_thread_switches(pid_t tid, uint64_t *switches);
 

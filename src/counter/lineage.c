@@ -5,12 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
-    PAGE_BYTES = 4096,
     BUDGET_PAGES = 1536,  /* three quarters of the usual limit on locked memory */
     LEAST_RING_PAGES = 2, /* a page holds the records of 64 threads */
     MOST_RING_PAGES = 16,
@@ -48,7 +46,7 @@ struct opening {
     struct lineage *lineage;
     pid_t tid;
     bool from_exec;
-    const struct family_ring *cpus;
+    const int *cpus;
     unsigned *kind_of; /* each of `cpus` */
     size_t cpu_count;
     struct ring_budget budget;
@@ -73,8 +71,8 @@ static bool read_event(int fd, struct lineage_reading *reading, struct error *er
 static void map_ring(struct opening *opening, struct lineage_event *event, input_set inputs)
 {
     for (; opening->ring_pages > 0; opening->ring_pages /= 2) {
-        event->data_bytes = opening->ring_pages * PAGE_BYTES;
-        void *ring = mmap(NULL, PAGE_BYTES + event->data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+        event->data_bytes = opening->ring_pages * MEMORY_PAGE;
+        void *ring = mmap(NULL, MEMORY_PAGE + event->data_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                           event->fd, 0);
         if (ring != MAP_FAILED) {
             event->ring = ring;
@@ -147,7 +145,7 @@ static bool place_group(struct opening *opening, const struct input_event *leade
     }
     for (size_t i = 0; i < opening->cpu_count; i++)
         if (leader->kinds & 1U << opening->kind_of[i] &&
-            !open_group(opening, leader, size, opening->cpus[i].cpu))
+            !open_group(opening, leader, size, opening->cpus[i]))
             return false;
     return true;
 }
@@ -179,8 +177,7 @@ static bool place_groups(struct opening *opening, const struct input_plan *plan)
 }
 
 bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t tid, bool from_exec,
-                  const struct family_ring *cpus, size_t cpu_count, struct ring_budget *budget,
-                  struct error *err)
+                  const int *cpus, size_t cpu_count, struct ring_budget *budget, struct error *err)
 {
     struct opening opening = {.lineage = lineage,
                               .tid = tid,
@@ -191,9 +188,9 @@ bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t 
                               .err = err};
     bool is_hybrid = opening.cpu_count && pmu_core_kinds() != 1;
 
-    opening.kind_of = must_alloc(MAX(1, opening.cpu_count), sizeof *opening.kind_of);
+    opening.kind_of = must_alloc(opening.cpu_count, sizeof *opening.kind_of);
     for (size_t i = 0; is_hybrid && i < opening.cpu_count; i++)
-        opening.kind_of[i] = pmu_core_kind_of(cpus[i].cpu);
+        opening.kind_of[i] = pmu_core_kind_of(cpus[i]);
     bool ok = place_groups(&opening, plan) && (from_exec || lineage_switch(lineage, true, err));
     free(opening.kind_of);
     if (!ok) {
@@ -209,7 +206,7 @@ void lineage_close(struct lineage *lineage)
 {
     array_each (event, &lineage->events) {
         if (event->ring)
-            (void)munmap(event->ring, PAGE_BYTES + event->data_bytes);
+            (void)munmap(event->ring, MEMORY_PAGE + event->data_bytes);
         close(event->fd);
     }
     array_free(&lineage->events);
@@ -243,7 +240,7 @@ static void drain_ring(struct perf_event_mmap_page *ring, size_t data_bytes,
                        void (*take)(void *context, const struct perf_event_header *record),
                        void *context)
 {
-    const uint64_t *words = (const uint64_t *)((const char *)ring + PAGE_BYTES);
+    const uint64_t *words = (const uint64_t *)((const char *)ring + MEMORY_PAGE);
     uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), at = ring->data_tail;
     union {
         struct perf_event_header header;

@@ -39,8 +39,7 @@ struct lineage {
 struct ring_budget lineage_budget(void);
 /* Fills a zeroed lineage. On failure it is closed again, and the budget is as it was. */
 bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t tid, bool from_exec,
-                  const struct family_ring *cpus, size_t cpu_count, struct ring_budget *budget,
-                  struct error *err);
+                  const int *cpus, size_t cpu_count, struct ring_budget *budget, struct error *err);
 bool lineage_switch(const struct lineage *lineage, bool on, struct error *err);
 /* Adds the counts of all its threads, ended or not. */
 bool lineage_read(const struct lineage *lineage, struct input_tally *tally, struct error *err);

@@ -18,7 +18,7 @@ static void add_trimmed(const char *start, const char *end, struct name_list *na
     while (start < end && isspace((unsigned char)end[-1]))
         end--;
     if (start < end)
-        name_list_add(names, text_format("%.*s", (int)(end - start), start));
+        name_list_add(names, text_copy_part(start, (size_t)(end - start)));
 }
 
 size_t counter_name_length(const char *list)

@@ -53,20 +53,6 @@ static void add_entries(const char *pmu, const char *folder, struct name_list *n
     free(path);
 }
 
-/* Steps through a list such as "0-7,12". */
-static bool next_range(const char **at, unsigned long *first, unsigned long *last)
-{
-    char *end = NULL;
-
-    if (!isdigit((unsigned char)**at))
-        return false;
-    *first = *last = strtoul(*at, &end, 10);
-    if (*end == '-')
-        *last = strtoul(end + 1, &end, 10);
-    *at = end + (*end == ',');
-    return true;
-}
-
 /* ---- Kinds of core ---- */
 
 static bool is_hybrid(void)
@@ -87,14 +73,10 @@ unsigned pmu_core_kinds(void)
 bool pmu_core_cpus(unsigned kind, cpu_set_t *cpus)
 {
     char *text = pmu_read(hybrid_pmus[kind], "", "cpus");
-    unsigned long first = 0, last = 0;
 
     if (!text)
         return false;
-    CPU_ZERO(cpus);
-    for (const char *at = text; next_range(&at, &first, &last);)
-        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
+    *cpus = parse_cpu_set(text);
     free(text);
     return true;
 }
@@ -170,17 +152,18 @@ static bool fill_bits(const char *term, char *format, uint64_t value, struct per
                       struct error *err)
 {
     __u64 *word = config_word(attr, strsep(&format, ":"));
-    unsigned long first = 0, last = 0, width = 0;
+    uint64_t first = 0, last = 0;
+    unsigned width = 0;
 
     if (!word || !format)
         return error_set(err, "the term %s needs an attribute that fnstat cannot set", term);
-    for (const char *at = format; next_range(&at, &first, &last);) {
-        for (unsigned long bit = first; bit <= last && bit < CONFIG_BITS; bit++, width++) {
+    for (const char *at = format; parse_next_range(&at, &first, &last);) {
+        for (uint64_t bit = first; bit <= last && bit < CONFIG_BITS; bit++, width++) {
             *word = (*word & ~(1ULL << bit)) | (value & 1) << bit;
             value >>= 1;
         }
     }
-    return value == 0 || error_set(err, "the value of %s does not fit in %lu bits", term, width);
+    return value == 0 || error_set(err, "the value of %s does not fit in %u bits", term, width);
 }
 
 static bool unknown_term(const char *pmu, const char *term, struct error *err)

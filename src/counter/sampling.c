@@ -3,14 +3,12 @@
 #include "event.h"
 #include "host.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
 
 enum {
-    NS_A_SECOND = 1000 * 1000 * 1000,
     MOST_PRECISION = 2, /* no skid; 3 would also need one particular counter */
-    CALIBRATION_NS = 2 * 1000 * 1000,
+    CALIBRATION_NS = MILLISECONDS(2),
     LEAST_CYCLES_A_SECOND = 50 * 1000 * 1000,
 };
 
@@ -26,7 +24,7 @@ static uint64_t thread_time_ns(void)
     struct timespec now = {0};
 
     (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now); /* this clock always exists */
-    return (uint64_t)now.tv_sec * NS_A_SECOND + (uint64_t)now.tv_nsec;
+    return timespec_ns(now);
 }
 
 /* Mostly in user mode, where cycles are counted. */
@@ -49,13 +47,11 @@ static uint64_t cycles_a_second(void)
 
     if (!counter_measure("cpu-cycles", spin, &spent_ns, &cycles, &absent) || spent_ns == 0)
         return 0;
-    uint64_t measured = cycles * NS_A_SECOND / spent_ns;
+    uint64_t measured = cycles * SECONDS(1) / spent_ns;
     if (measured < LEAST_CYCLES_A_SECOND)
         return 0;
-    char *top_khz = file_read_text("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
-    uint64_t top = top_khz ? strtoull(top_khz, NULL, 10) * 1000 : 0;
-    free(top_khz);
-    return MAX(measured, top);
+    int64_t top_khz = file_read_number(0, "/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq");
+    return MAX(measured, (uint64_t)top_khz * 1000);
 }
 
 /* AMD would turn a precise event into IBS, whose address need not be of the stack's moment. */
@@ -100,7 +96,7 @@ static bool choose_tick(unsigned frequency, struct event *tick, struct error *er
     unsigned levels = counter_can_see_kernel(err) ? LEVEL_USER | LEVEL_KERNEL : LEVEL_USER;
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
-                                    .sample_period = NS_A_SECOND / frequency};
+                                    .sample_period = SECONDS(1) / frequency};
 
     if (choose_cycles(frequency, levels, tick))
         return true;
@@ -116,7 +112,7 @@ bool counter_tick_event(int cpu, unsigned frequency, struct perf_event_attr *att
     static struct event tick;
     static unsigned chosen_for, chosen_on;
 
-    if (frequency == 0 || frequency > NS_A_SECOND)
+    if (frequency == 0 || frequency > SECONDS(1))
         return error_set(err, "cannot sample %u times a second", frequency);
     if (chosen_for != frequency || chosen_on != perf_host.serial) {
         chosen_for = 0;

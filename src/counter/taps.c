@@ -10,8 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE_BYTES = 4096 };
-
 static const struct perf_event_attr switches_attr = {
     .type = PERF_TYPE_SOFTWARE,
     .config = PERF_COUNT_SW_TASK_CLOCK,
@@ -26,7 +24,7 @@ static const struct perf_event_attr switches_attr = {
 static int add_tap(tap_list *taps, struct tap tap, const struct perf_event_attr *attr, pid_t tid,
                    int leader, struct error *err)
 {
-    tap.size = tap.kind == TAP_HARDWARE ? PAGE_BYTES : 2 * PAGE_BYTES;
+    tap.size = tap.kind == TAP_HARDWARE ? MEMORY_PAGE : 2 * MEMORY_PAGE;
     tap.fd = perf_host_open(attr, tid, leader);
     if (tap.fd < 0) {
         perf_host_explain_refusal(attr, errno, err);

@@ -43,10 +43,21 @@ static int mount_detached(void)
     return root;
 }
 
+static void explain_unreadable(struct error *err)
+{
+    error_from_errno(err, "cannot read the tracepoints in tracefs");
+    if (err->number == EMFILE)
+        error_append(err, "; raise the limit with `ulimit -n`");
+    else if (err->number != ENFILE)
+        error_append(err, "; use sudo");
+}
+
 static void explain_no_mount(struct error *err)
 {
     if (errno == ENODEV)
         error_set(err, "this kernel has no tracefs; use one built with CONFIG_EVENT_TRACING");
+    else if (errno == EMFILE || errno == ENFILE)
+        explain_unreadable(err);
     else if (geteuid() != 0)
         error_set(err, "tracefs is not mounted, and only root can read tracepoints without it; "
                        "use sudo");
@@ -55,12 +66,6 @@ static void explain_no_mount(struct error *err)
                   "tracefs is not mounted and cannot be (%s); run `mount -t tracefs nodev "
                   "/sys/kernel/tracing` on the host, and give a container that folder",
                   strerror(errno));
-}
-
-static void explain_unreadable(struct error *err)
-{
-    error_from_errno(err, "cannot read the tracepoints in tracefs");
-    error_append(err, "; use sudo");
 }
 
 /* The events folder. It stays open, since undoing a mount takes the kernel milliseconds. */
@@ -107,7 +112,7 @@ enum lookup tracepoint_lookup(const char *name, struct perf_event_attr *attr, st
 
     char *id = read_file(events, name, "id");
     enum lookup found = id ? LOOKUP_FOUND : LOOKUP_UNKNOWN;
-    if (found == LOOKUP_UNKNOWN && errno == EACCES) {
+    if (!id && (errno == EACCES || errno == EMFILE || errno == ENFILE)) {
         explain_unreadable(err);
         found = LOOKUP_UNAVAILABLE;
     }

@@ -9,7 +9,7 @@
 
 #define NOTE_PREFIX "fnstat: note: "
 
-static const uint64_t SECOND_NS = 1000000000, REWRITE_NS = 100000000, NEW_LINE_NS = 5000000000;
+static const uint64_t REWRITE_NS = MILLISECONDS(100), NEW_LINE_NS = SECONDS(5);
 
 void console_open(struct console *console, bool is_shared)
 {
@@ -39,7 +39,7 @@ void console_progress(struct console *console, const char *what, uint64_t done, 
         return;
     if (done && done < all)
         snprintf(left, sizeof left, ", about %" PRIu64 " s left",
-                 (now - began_ns) / done * (all - done) / SECOND_NS + 1);
+                 (now - began_ns) / done * (all - done) / SECONDS(1) + 1);
     console_clear(console);
     fprintf(stderr, "fnstat: %" PRIu64 " of %" PRIu64 " %s done%s%s", done, all, what, left,
             console->rewrites_line ? "" : "\n");

@@ -1,22 +1,13 @@
 /* Physical cores. Two hardware threads of one core slow each other, so a job gets a core. */
 #include "cycle.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 /* Takes a list such as "0-3,8", or NULL, and frees it. */
 static cpu_set_t cpus_in(char *list)
 {
-    cpu_set_t set;
+    cpu_set_t set = parse_cpu_set(list);
 
-    CPU_ZERO(&set);
-    for (char *at = list; at && isdigit((unsigned char)*at); at += *at == ',') {
-        unsigned long first = strtoul(at, &at, 10);
-        unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-
-        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, &set);
-    }
     free(list);
     return set;
 }

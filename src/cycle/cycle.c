@@ -1,6 +1,5 @@
 /* Setting a cycle up, and winding it down. */
 #include "descriptors.h"
-#include "profile.h"
 #include "state.h"
 
 #include <inttypes.h>
@@ -49,7 +48,7 @@ static char *command_text(char *const *command)
 
     while (command[count])
         count++;
-    return profile_quote(command, count);
+    return text_for_shell(command, count);
 }
 
 static void announce(const struct cycle *cycle)

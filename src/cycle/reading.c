@@ -56,11 +56,6 @@ static struct family *follow_program(const struct cycle_request *request)
     return family;
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
-}
-
 static void fill_gap(struct metric_counts *counts, enum metric_input input, uint64_t value)
 {
     if (counts->of[input].certainty == VALUE_MISSING)
@@ -77,7 +72,7 @@ static bool gather_inputs(struct family *family, const struct result *result,
     if (getrusage(RUSAGE_CHILDREN, &usage) != 0)
         return error_from_errno(err, "cannot learn what the program used");
 
-    uint64_t user = nanoseconds(usage.ru_utime), system = nanoseconds(usage.ru_stime);
+    uint64_t user = timeval_ns(usage.ru_utime), system = timeval_ns(usage.ru_stime);
     family_total(family, counts);
     metric_counts_set(counts, INPUT_ELAPSED,
                       result->regions.items[0].cells[result->events.count - 1].total);
@@ -115,16 +110,6 @@ static void say_cause(const metric_values *values, const struct metric_value *fi
              first->certainty == VALUE_MISSING ? "n/a" : estimated, first->reason);
 }
 
-static void add_metric(struct measurements *set, const struct metric_value *value)
-{
-    struct series *series = measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name);
-    bool is_missing = value->certainty == VALUE_MISSING;
-
-    array_push(&series->totals, is_missing ? NAN : value->value);
-    series->is_estimated = value->certainty == VALUE_ESTIMATED;
-    series->reason = is_missing ? text_copy(value->reason) : NULL;
-}
-
 static void add_metrics(const struct cycle_request *request, const struct metric_counts *counts,
                         struct measurements *set)
 {
@@ -141,7 +126,7 @@ static void add_metrics(const struct cycle_request *request, const struct metric
         array_push(&values, value);
     }
     array_each (value, &values) {
-        add_metric(set, value);
+        measurements_add_metric(set, value);
         if (value->certainty != VALUE_MEASURED && *value->reason)
             say_cause(&values, value);
     }

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-static const uint64_t SECOND_NS = 1000000000, NEVER = UINT64_MAX;
+static const uint64_t NEVER = UINT64_MAX;
 /* How long a pipe on standard input has to start, before the runs go ahead without it. */
 static const uint64_t INPUT_PATIENCE_NS = 50000000;
 
@@ -233,7 +233,7 @@ static bool handle_events(struct phase *phase, uint64_t until_ns)
     struct pollfd watched[WATCH_JOBS + CYCLE_MOST_JOBS];
     bool awaits_input = cycle->input.is_awaited && !cycle->is_stopping;
     uint64_t now = clock_now_ns(), wait_ns = MAX(until_ns, now) - now;
-    struct timespec timeout = {(time_t)(wait_ns / SECOND_NS), (long)(wait_ns % SECOND_NS)};
+    struct timespec timeout = {(time_t)(wait_ns / SECONDS(1)), (long)(wait_ns % SECONDS(1))};
     struct error err;
 
     watched[WATCH_SIGNALS] = (struct pollfd){cycle->signals.fd, POLLIN, 0};
@@ -280,7 +280,7 @@ static void show_progress(struct phase *phase)
 
 static void wait_for_input(struct phase *phase)
 {
-    if (handle_events(phase, clock_now_ns() + SECOND_NS))
+    if (handle_events(phase, clock_now_ns() + SECONDS(1)))
         return;
     console_clear(&phase->cycle->console);
     say_note("waiting for standard input to end, so that every run gets all of it; "

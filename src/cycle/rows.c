@@ -136,10 +136,8 @@ static void keep_value(struct measurements *set, const struct reading *reading,
     const struct series *found = series_in(reading, column);
     struct series *kept = measurements_series(set, column->region, column->event);
 
-    if (column->kind == COLUMN_SELF)
-        array_push(&kept->selves, value_in(reading, column));
-    else
-        array_push(&kept->totals, value_in(reading, column));
+    measurements_add_value(set, column->kind == COLUMN_SELF ? &kept->selves : &kept->totals,
+                           value_in(reading, column));
     kept->is_estimated |= found && found->is_estimated;
     if (!kept->reason && (!found || found->reason))
         kept->reason = text_copy(found ? found->reason : "the region was not found");

@@ -94,9 +94,9 @@ static bool get_series(struct measurements *set, FILE *in)
 
     char *region = get_text(in), *event = get_text(in);
     struct series *series = measurements_series(set, region ? region : "", event ? event : "");
-    array_push(&series->totals, saved.total);
+    measurements_add_value(set, &series->totals, saved.total);
     if (saved.has_self)
-        array_push(&series->selves, saved.self);
+        measurements_add_value(set, &series->selves, saved.self);
     series->is_estimated = saved.is_estimated;
     free(series->reason);
     series->reason = get_text(in);

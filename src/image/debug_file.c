@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -16,23 +17,17 @@ struct wanted {
 
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
-    uint32_t table[256], sum = UINT32_MAX;
     uint8_t block[1 << 16];
+    uLong sum = 0;
 
-    for (uint32_t i = 0; i < COUNT_OF(table); i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            table[i] = (table[i] >> 1) ^ (table[i] & 1 ? 0xedb88320 : 0); /* CRC-32 */
-    }
     for (size_t done = 0; done < file->size;) {
         ssize_t got = pread(file->fd, block, sizeof block, (off_t)done);
         if (got <= 0)
             return false;
-        for (ssize_t i = 0; i < got; i++)
-            sum = table[(sum ^ block[i]) & 0xff] ^ (sum >> 8);
+        sum = crc32(sum, block, (uInt)got);
         done += (size_t)got;
     }
-    return ~sum == expected;
+    return sum == expected;
 }
 
 static bool is_wanted(const struct wanted *wanted, const struct elf_file *file)
@@ -97,7 +92,7 @@ static char *folder_of(const char *path)
     const char *whole = real ? real : path;
     const char *name = text_file_name(whole);
     char *folder =
-        name == whole ? text_copy(".") : text_format("%.*s", (int)(name - whole - 1), whole);
+        name == whole ? text_copy(".") : text_copy_part(whole, (size_t)(name - whole - 1));
 
     free(real);
     return folder;
@@ -150,7 +145,8 @@ static struct elf_file *find_shared(const struct image *image, const struct elf_
 {
     struct cursor link = cursor_in(elf_file_read(holder, ".gnu_debugaltlink"), 0);
     const char *name = cursor_string(&link);
-    if (link.left < 2)
+    /* Debian strips the DWARF from its programs, and leaves the link. */
+    if (link.left < 2 || !elf_file_section(holder, ".debug_info"))
         return NULL;
 
     char *build_id = hex_of((struct bytes){link.at, link.left});

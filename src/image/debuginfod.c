@@ -40,11 +40,10 @@ static bool load_client(struct client_calls *calls)
     return calls->begin && calls->end && calls->set_progress && calls->find;
 }
 
-/* Takes over `fd`. */
-static struct elf_file *accept_download(int fd, const char *path, const char *build_id)
+static struct elf_file *accept_download(const char *path, const char *build_id)
 {
     struct error err;
-    struct elf_file *file = elf_file_from_fd(fd, path, &err);
+    struct elf_file *file = elf_file_open(path, &err);
 
     if (file && file->build_id && strcmp(file->build_id, build_id) == 0) {
         say_verbose("debug data from debuginfod: %s", path);
@@ -82,9 +81,7 @@ struct elf_file *debuginfod_fetch(const char *build_id, const char *for_path)
     }
 
     /* The client's descriptor would pass to the target; ours does not. */
-    struct error err;
-    int own_fd = open_regular_file(cached, &err);
-    struct elf_file *file = own_fd < 0 ? NULL : accept_download(own_fd, cached, build_id);
+    struct elf_file *file = accept_download(cached, build_id);
     (void)close(fd);
     free(cached);
     return file;

@@ -1,7 +1,7 @@
 /* Opening an ELF file, refusing those that are not ours to read, and finding sections. */
 #include "elf_file.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -9,40 +9,30 @@
 
 enum { LONGEST_BUILD_ID = 64, LARGEST_NOTES = 1 << 16 };
 
-static bool check_regular(int fd, const char *path, size_t *size, struct error *err)
+static bool refuse_kind(const char *path, bool is_directory, struct error *err)
+{
+    return error_set(err, "%s is %s; name a program or a library", path,
+                     is_directory ? "a directory" : "not a regular file");
+}
+
+static bool read_size(struct elf_file *file, struct error *err)
 {
     struct stat status;
 
-    if (fstat(fd, &status) != 0)
-        return error_from_errno(err, "cannot read %s", path);
-    if (S_ISDIR(status.st_mode))
-        return error_set(err, "%s is a directory; name a program or a library", path);
-    if (!S_ISREG(status.st_mode))
-        return error_set(err, "%s is not a regular file; name a program or a library", path);
-    *size = (size_t)status.st_size;
-    return true;
+    if (fstat(file->fd, &status) != 0)
+        return error_from_errno(err, "cannot read %s", file->path);
+    file->size = (size_t)status.st_size;
+    return S_ISREG(status.st_mode) || refuse_kind(file->path, S_ISDIR(status.st_mode), err);
 }
 
-int open_regular_file(const char *path, struct error *err)
+int elf_file_open_path(const char *path, struct error *err)
 {
-    int handle = open(path, O_PATH | O_CLOEXEC);
-    int fd = -1;
-    size_t size;
+    int fd = file_open_regular(path);
 
-    if (handle < 0) {
+    if (fd < 0 && (errno == EISDIR || errno == ENXIO))
+        refuse_kind(path, errno == EISDIR, err);
+    else if (fd < 0)
         error_from_errno(err, "cannot open %s", path);
-        return -1;
-    }
-    if (check_regular(handle, path, &size, err)) {
-        /* Going through the handle opens the very file that was checked. */
-        char *checked = text_format("/proc/self/fd/%d", handle);
-        const char *way = access(checked, F_OK) == 0 ? checked : path;
-        fd = open(way, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        if (fd < 0)
-            error_from_errno(err, "cannot open %s", path);
-        free(checked);
-    }
-    (void)close(handle);
     return fd;
 }
 
@@ -153,7 +143,7 @@ struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err)
 
     file->fd = fd;
     file->path = text_copy(path);
-    if (check_regular(fd, path, &file->size, err) && read_header(file, err) && begin(file, err))
+    if (read_size(file, err) && read_header(file, err) && begin(file, err))
         return file;
     elf_file_close(file);
     return NULL;
@@ -161,7 +151,7 @@ struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err)
 
 struct elf_file *elf_file_open(const char *path, struct error *err)
 {
-    int fd = open_regular_file(path, err);
+    int fd = elf_file_open_path(path, err);
 
     return fd < 0 ? NULL : elf_file_from_fd(fd, path, err);
 }

@@ -16,8 +16,8 @@ struct elf_file {
     char *build_id; /* in hex, or NULL */
 };
 
-/* Opens nothing but a regular file: a FIFO would hang us, and opening a device can act on it. */
-int open_regular_file(const char *path, struct error *err);
+/* Returns a descriptor, or -1. `err->number` is 0 if what is there is no regular file. */
+int elf_file_open_path(const char *path, struct error *err);
 /* Takes over `fd`, also on failure. */
 struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err);
 struct elf_file *elf_file_open(const char *path, struct error *err);

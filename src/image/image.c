@@ -8,8 +8,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { PAGE = 4096 };
-
 void *image_keep(struct image *image, void *memory)
 {
     if (memory)
@@ -47,7 +45,7 @@ bool image_address_of_code_offset(const struct image *image, uint64_t offset, ui
 {
     array_each (segment, &image->segments) {
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            offset >= segment->p_offset - segment->p_offset % PAGE &&
+            offset >= segment->p_offset - segment->p_offset % MEMORY_PAGE &&
             offset < segment->p_offset + segment->p_filesz) {
             *address = segment->p_vaddr + offset - segment->p_offset;
             return true;
@@ -205,7 +203,7 @@ struct image *image_open_fd(int fd, const char *path, const char *root, struct e
 
 struct image *image_open(const char *path, struct error *err)
 {
-    int fd = open_regular_file(path, err);
+    int fd = elf_file_open_path(path, err);
 
     return fd < 0 ? NULL : image_open_fd(fd, path, NULL, err);
 }

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096 };
-
 struct mapping {
     uint8_t *start;
     size_t size;
@@ -19,7 +17,7 @@ static struct sigaction earlier_action;
 static bool fill_with_zeros(uintptr_t address)
 {
     array_each (mapping, &mappings) {
-        size_t offset = (address - (uintptr_t)mapping->start) & ~(size_t)(PAGE - 1);
+        size_t offset = (address - (uintptr_t)mapping->start) & ~(size_t)(MEMORY_PAGE - 1);
         if (offset < mapping->size)
             return mmap(mapping->start + offset, mapping->size - offset, PROT_READ,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED;

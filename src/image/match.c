@@ -18,7 +18,7 @@ static const char made_up_words[] =
 
 static char *copy_of(struct slice slice)
 {
-    return text_format("%.*s", (int)slice.length, slice.text);
+    return text_copy_part(slice.text, slice.length);
 }
 
 static size_t word_length(const char *text, const char *end)
@@ -288,11 +288,27 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
     return fit_of_scoped(matcher, names);
 }
 
-static bool fits_pattern(const struct image_query *query, const char *text)
+static bool fits_text(const struct image_query *query, const char *text)
 {
     if (query->match == MATCH_GLOB)
         return fnmatch(query->text, text, 0) == 0;
-    return strstr(text, query->text) != NULL;
+    if (query->match == MATCH_SUBSTRING)
+        return strstr(text, query->text) != NULL;
+    return strcmp(text, query->text) == 0;
+}
+
+/* Only a pattern that looks like a signature or a symbol is tried on those, or `*Shape*` would find
+ * every function that takes one. */
+static bool fits_pattern(const struct image_query *query, const char *name, const char *signature,
+                         const char *symbol)
+{
+    return fits_text(query, name) || (strpbrk(query->text, "(<") && fits_text(query, signature)) ||
+           (symbol && name_is_mangled(query->text) && fits_text(query, symbol));
+}
+
+bool body_fits(const struct body *body, const struct image_query *query)
+{
+    return fits_pattern(query, body->name, body->signature, body->symbol);
 }
 
 enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,
@@ -302,10 +318,5 @@ enum fit matcher_fit(const struct matcher *matcher, const struct names *names, c
 
     if (query->match == MATCH_NAME)
         return fit_of_name(matcher, names, symbol, is_inline);
-    /* Only a pattern that looks like a signature or a symbol is tried on those, or `*Shape*` would
-     * find every function that takes one. */
-    bool fits = fits_pattern(query, names->name) ||
-                (strpbrk(query->text, "(<") && fits_pattern(query, names->signature)) ||
-                (symbol && name_is_mangled(query->text) && fits_pattern(query, symbol));
-    return fits ? FIT_WHOLE : FIT_NONE;
+    return fits_pattern(query, names->name, names->signature, symbol) ? FIT_WHOLE : FIT_NONE;
 }

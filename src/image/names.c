@@ -157,7 +157,7 @@ static struct names *names_of_rust(const char *stem)
 static struct names *names_of_cxx(const char *stem)
 {
     const char *ending = strchrnul(stem, '.');
-    char *mangled = text_format("%.*s", (int)(ending - stem), stem);
+    char *mangled = text_copy_part(stem, (size_t)(ending - stem));
     char *signature =
         demangle_with(cplus_demangle_v3_callback, mangled,
                       DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
@@ -206,9 +206,8 @@ struct names *names_of_symbol(const char *symbol, bool is_go)
         if (kind != BODY_PART && suffix->kind != BODY_FUNCTION)
             kind = suffix->kind;
 
-    char *stem = must_copy(symbol, length + 1, 1);
+    char *stem = text_copy_part(symbol, length);
     struct names *names = NULL;
-    stem[length] = '\0';
     if (name_is_mangled(stem)) {
         names = names_of_rust(stem); /* first, since its older scheme is valid C++ too */
         if (!names)

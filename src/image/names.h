@@ -79,8 +79,8 @@ struct matcher {
     /* A word that the linker name of every match contains, so that few need demangling; or NULL. */
     char *key;
     bool key_is_in_last; /* it is in the function's own name, not in a scope's */
-    const char
-        *operator_codes; /* the two-letter codes, one of which a mangled match has; or NULL */
+    /* The two-letter codes, one of which a mangled match has; or NULL. */
+    const char *operator_codes;
 };
 
 struct matcher matcher_new(const struct image_query *query);

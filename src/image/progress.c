@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-enum { PATIENCE_NS = 1000000000, REFRESH_NS = 100000000 };
+enum { PATIENCE_NS = SECONDS(1), REFRESH_NS = MILLISECONDS(100) };
 
 #define CLEAR_LINE "\r\033[K"
 

@@ -96,7 +96,7 @@ static size_t write_next(struct writer *writer, const char *text, size_t at)
 
 static char *usual_spelling(struct slice types)
 {
-    char *text = text_format("%.*s", (int)types.length, types.length ? types.text : "");
+    char *text = text_copy_part(types.text, types.length);
     struct writer writer = {0};
 
     for (size_t at = 0; text[at];)

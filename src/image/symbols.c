@@ -32,7 +32,7 @@ static const char *without_version(struct image *image, const char *text)
 {
     const char *version = image->facts.is_go ? NULL : strchr(text, '@');
 
-    return version ? image_keep(image, text_format("%.*s", (int)(version - text), text)) : text;
+    return version ? image_keep(image, text_copy_part(text, (size_t)(version - text))) : text;
 }
 
 /* Among aliases, `malloc` comes before `__libc_malloc`. */

@@ -35,19 +35,22 @@ static char *format_large(double value, const char *unit)
     return three_digits(value, prefixes[prefix], unit);
 }
 
-char *metric_format(const struct metric_value *value)
+char *metric_format_amount(enum metric_unit unit, double amount)
 {
-    enum metric_unit unit = value->metric->unit;
     const char *suffix = unit == METRIC_PERCENT ? "%" : unit == METRIC_PER_SECOND ? "/s" : "";
-    double number = value->value;
 
-    if (value->certainty == VALUE_MISSING)
-        return text_copy("n/a");
     if (unit == METRIC_SECONDS)
-        return format_seconds(number);
-    if (number > 0 && number < 0.01)
+        return format_seconds(amount);
+    if (amount > 0 && amount < 0.01)
         return text_format("<0.01%s", suffix);
     if (unit == METRIC_PERCENT)
-        return text_format("%.*f%%", number > 0 && number < 1 ? 2 : 1, number);
-    return unit == METRIC_RATIO ? text_format("%.2f", number) : format_large(number, suffix);
+        return text_format("%.*f%%", amount > 0 && amount < 1 ? 2 : 1, amount);
+    return unit == METRIC_RATIO ? text_format("%.2f", amount) : format_large(amount, suffix);
+}
+
+char *metric_format(const struct metric_value *value)
+{
+    if (value->certainty == VALUE_MISSING)
+        return text_copy("n/a");
+    return metric_format_amount(value->metric->unit, value->value);
 }

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define NS_A_SECOND 1e9
-
 struct definition {
     struct metric metric; /* first, so that a metric leads back to its definition */
     void (*compute)(const struct definition *, const struct metric_counts *, struct metric_value *);
@@ -44,14 +42,14 @@ static void plain(const struct definition *definition, const struct metric_count
 {
     result->value = use(counts, definition->count, result);
     if (definition->metric.unit == METRIC_SECONDS)
-        result->value /= NS_A_SECOND;
+        result->value /= SECONDS(1);
 }
 
 static void ratio(const struct definition *definition, const struct metric_counts *counts,
                   struct metric_value *result)
 {
     enum metric_unit unit = definition->metric.unit;
-    double factor = unit == METRIC_PERCENT ? 100 : unit == METRIC_PER_SECOND ? NS_A_SECOND : 1;
+    double factor = unit == METRIC_PERCENT ? 100 : unit == METRIC_PER_SECOND ? SECONDS(1) : 1;
     double count = use(counts, definition->count, result);
     double divisor = use(counts, definition->divisor, result);
 
@@ -86,8 +84,7 @@ static void bad_speculation(const struct definition *definition, const struct me
     ratio(definition, counts, result);
     if (!penalty)
         doubt(result, VALUE_MISSING,
-              "the cost of a mispredicted branch is known only for Intel "
-              "and AMD processors");
+              "the cost of a mispredicted branch is known only for Intel and AMD processors");
     result->value = MIN(100, result->value * penalty);
 }
 

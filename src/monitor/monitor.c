@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <sys/personality.h>
 
-static const uint64_t STRAGGLER_PATIENCE_NS = 1000000000, TICK_NS = 20000000;
+static const uint64_t STRAGGLER_PATIENCE_NS = SECONDS(1), TICK_NS = MILLISECONDS(20);
 
 static struct session *current_session; /* for a crash */
 

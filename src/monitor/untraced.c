@@ -15,10 +15,8 @@ static bool used_threads(pid_t pid)
     if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &all) != 0)
         return false;
 
-    char *statistics = file_read_text("/proc/%d/schedstat", pid);
-    uint64_t first_ns = statistics ? strtoull(statistics, NULL, 10) : 0;
-    free(statistics);
-    return first_ns && (uint64_t)all.tv_sec * 1000000000 + (uint64_t)all.tv_nsec > first_ns;
+    uint64_t first_ns = file_read_number(0, "/proc/%d/schedstat", pid);
+    return first_ns && timespec_ns(all) > first_ns;
 }
 
 /* Each change is looked at before the guard takes it, and so the end before the program is reaped.

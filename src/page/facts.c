@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+void facts_put_names(struct json *json, const char *key, const char *const *names, size_t count)
+{
+    json_open(json, key, '[', JSON_ONE_LINE);
+    for (size_t i = 0; i < count; i++)
+        json_put_text(json, NULL, names[i]);
+    json_close(json, ']');
+}
+
 static void put_host(struct json *json, const struct result_host *host)
 {
     json_open(json, "host", '{', JSON_ONE_LINE);
@@ -23,7 +31,7 @@ static void put_missing(struct json *json, const struct profile *profile)
 
 void facts_put_run(struct json *json, const struct profile *profile)
 {
-    char *command = profile_quote(profile->command.items, profile->command.count);
+    char *command = text_for_shell(profile->command.items, profile->command.count);
 
     json_put_text(json, "command", command);
     free(command);
@@ -39,10 +47,10 @@ void facts_put_run(struct json *json, const struct profile *profile)
     json_put_number(json, "samples", profile->samples.count);
     json_put_number(json, "lostSamples", profile->lost_samples);
     json_put_number(json, "lostRecords", profile->lost_records);
-    facts_put_each(json, "regions", region, &profile->regions, *region);
+    json_put_texts(json, "regions", &profile->regions, JSON_ONE_LINE);
     json_put_number(json, "samplesOutside", profile->samples_outside);
     put_missing(json, profile);
-    facts_put_each(json, "notes", note, &profile->notes, *note);
+    json_put_texts(json, "notes", &profile->notes, JSON_ONE_LINE);
 }
 
 /* The commands all end with the program's arguments, which may be long, and so are written once. */
@@ -76,9 +84,12 @@ void facts_put_code(struct json *json, const struct profile *profile, const uint
         json_put_text(json, NULL, profile->functions.items[order[i]].name);
     json_close(json, ']');
     put_commands(json, profile, order);
-    facts_put_each(json, "objects", object, &profile->objects, object->path);
-    facts_put_each(json, "files", file, &profile->files, *file);
-    facts_put_each(json, "mappings", mapping, &profile->mappings, *mapping);
+    json_open(json, "objects", '[', JSON_ONE_LINE);
+    array_each (object, &profile->objects)
+        json_put_text(json, NULL, object->path);
+    json_close(json, ']');
+    json_put_texts(json, "files", &profile->files, JSON_ONE_LINE);
+    json_put_texts(json, "mappings", &profile->mappings, JSON_ONE_LINE);
 
     json_open(json, "sourceLines", '{', JSON_ONE_LINE);
     array_each (source, &profile->source_lines) {
@@ -87,14 +98,6 @@ void facts_put_code(struct json *json, const struct profile *profile, const uint
         free(key);
     }
     json_close(json, '}');
-}
-
-static void put_titles(struct json *json, const char *key, const char *const *titles, size_t count)
-{
-    json_open(json, key, '[', JSON_ONE_LINE);
-    for (size_t i = 0; i < count; i++)
-        json_put_text(json, NULL, titles[i]);
-    json_close(json, ']');
 }
 
 void facts_put_accesses(struct json *json, const struct profile *profile)
@@ -121,6 +124,6 @@ void facts_put_accesses(struct json *json, const struct profile *profile)
     json_put_text(json, "accessSource", profile->access_source);
     json_put_number(json, "accessPeriod", profile->access_period);
     json_put_number(json, "accessQuantumNs", profile->access_quantum_ns);
-    put_titles(json, "accessLevels", levels, COUNT_OF(levels));
-    put_titles(json, "accessTlbs", tlbs, COUNT_OF(tlbs));
+    facts_put_names(json, "accessLevels", levels, COUNT_OF(levels));
+    facts_put_names(json, "accessTlbs", tlbs, COUNT_OF(tlbs));
 }

@@ -5,15 +5,7 @@
 #include "numbering.h"
 #include "profile.h"
 
-/* Writes an array with a `text` for each `item` of an array. */
-#define facts_put_each(json, key, item, array, text)                                               \
-    do {                                                                                           \
-        json_open(json, key, '[', JSON_ONE_LINE);                                                  \
-        array_each (item, array)                                                                   \
-            json_put_text(json, NULL, text);                                                       \
-        json_close(json, ']');                                                                     \
-    } while (0)
-
+void facts_put_names(struct json *json, const char *key, const char *const *names, size_t count);
 /* What was run, where and how. */
 void facts_put_run(struct json *json, const struct profile *profile);
 /* `order` lists the functions as the page numbers them. */

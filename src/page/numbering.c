@@ -38,16 +38,13 @@ uint32_t *names_number(const name_list *names, name_list *distinct)
 
 bool picks_add(struct picks *picks, uint32_t context, uint32_t value)
 {
-    uint64_t key = (uint64_t)context << 32 | value;
-    uintptr_t place = (uintptr_t)map_get(&picks->place_of, key); /* from 1 */
-    bool is_new = place == 0;
+    size_t row = sums_add(&picks->seen, context, 0);
+    uint64_t *seen = &picks->seen.rows.items[row].amount;
+    uint32_t place = map_index_for(&picks->place_of, key_pair(context, value), *seen);
+    bool is_new = place == *seen;
 
-    if (is_new) {
-        place = (uintptr_t)map_get(&picks->count_of, context) + 1;
-        map_put(&picks->count_of, context, (void *)place);
-        map_put(&picks->place_of, key, (void *)place);
-    }
-    array_push(&picks->places, place - 1);
+    *seen += is_new;
+    array_push(&picks->places, place);
     return is_new;
 }
 
@@ -55,5 +52,5 @@ void picks_put(FILE *out, const char *name, struct picks *picks)
 {
     document_put_column(out, name, &picks->places);
     map_free(&picks->place_of);
-    map_free(&picks->count_of);
+    sums_free(&picks->seen);
 }

@@ -17,7 +17,8 @@ uint32_t *names_number(const name_list *names, name_list *distinct)
  * seen so far in its context, and spelled out only the first time. A zeroed one is empty. */
 struct picks {
     column places;
-    struct map place_of, count_of;
+    struct map place_of; /* by context and value */
+    struct sums seen;    /* how many values each context has had */
 };
 
 /* Returns true if the value is new in this context, and so has to be spelled out. */

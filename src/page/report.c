@@ -41,7 +41,7 @@ static uint32_t node_of(const struct report *report, uint32_t stack)
 static void put_facts(const struct report *report)
 {
     const struct profile *profile = report->profile;
-    observation_list observations = {0};
+    text_list observations = {0};
     struct facts facts;
 
     profile_observe(profile, &observations);
@@ -50,14 +50,11 @@ static void put_facts(const struct report *report)
     facts_put_code(&facts.json, profile, report->order);
     facts_put_metrics(&facts.json, profile);
     facts_put_accesses(&facts.json, profile);
-    facts_put_each(&facts.json, "observations", sentence, &observations, *sentence);
+    json_put_texts(&facts.json, "observations", &observations, JSON_ONE_LINE);
     json_put_number(&facts.json, "readingIntervalNs", profile->reading_interval_ns);
     json_put_number(&facts.json, "peakResidentBytes", profile->peak_resident_bytes);
     document_put_facts(report->out, &facts);
-
-    array_each (sentence, &observations)
-        free(*sentence);
-    array_free(&observations);
+    text_list_free(&observations);
 }
 
 static void put_functions(struct report *report)

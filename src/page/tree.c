@@ -4,14 +4,11 @@
 
 static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t label)
 {
-    uint64_t key = (uint64_t)parent << 32 | label;
-    uintptr_t node = (uintptr_t)map_get(&tree->by_parent_and_label, key);
+    uint32_t node =
+        map_index_for(&tree->by_parent_and_label, key_pair(parent, label), tree->nodes.count);
 
-    if (node == 0) {
-        node = tree->nodes.count;
+    if (node == tree->nodes.count)
         array_push(&tree->nodes, (struct tree_node){parent, label});
-        map_put(&tree->by_parent_and_label, key, (void *)node);
-    }
     return node;
 }
 
@@ -50,7 +47,7 @@ static uint32_t *find_places(const struct tree *tree)
 
     for (size_t node = count - 1; node > 0; node--) {
         descendants[nodes[node].parent] += 1 + descendants[node];
-        array_push(&by_label, (uint64_t)nodes[node].label << 32 | node);
+        array_push(&by_label, key_pair(nodes[node].label, node));
     }
     array_sort(&by_label, compare_numbers);
     array_each (entry, &by_label) {

@@ -1,4 +1,4 @@
-/* What profile.h promises, checked in time linear in the profile's size. */
+/* What profile.h promises, checked in time linear in the profile's size; and a file's limits. */
 #include "format.h"
 
 #include <inttypes.h>
@@ -7,6 +7,10 @@
 #include <sys/param.h>
 
 enum { FRAMES_FOR_ANY_PROFILE = 1 << 28, FRAMES_FOR_EACH_ROW = 1024 };
+
+/* A small file may not unpack to a huge one. Real profiles grow about tenfold. */
+enum { MEMORY_FOR_ANY_FILE = 256 << 20, MEMORY_FOR_EACH_BYTE = 200 };
+#define MOST_BYTES ((uint64_t)1 << 31)
 
 static bool refuse(const char *table, size_t row, const char *field, const char *why,
                    struct error *err)
@@ -194,4 +198,18 @@ bool stored_check(const struct stored *stored, struct error *err)
 bool profile_check(const struct profile *profile, struct error *err)
 {
     return stored_check(&(struct stored){.profile = *profile}, err);
+}
+
+uint64_t sizes_allow_memory(const struct gzip_totals *totals)
+{
+    return MEMORY_FOR_ANY_FILE + MEMORY_FOR_EACH_BYTE * totals->packed_bytes;
+}
+
+bool sizes_check(const struct gzip_totals *totals, struct error *err)
+{
+    if (totals->packed_bytes > MOST_BYTES || totals->unpacked_bytes > MOST_BYTES)
+        return error_set(err, "its data is past the limit of 2 GiB");
+    if (totals->unpacked_bytes > sizes_allow_memory(totals))
+        return error_set(err, "its data would unpack to too much for a file of its size");
+    return true;
 }

@@ -20,8 +20,3 @@ char *profile_measure_command(const struct profile *profile, uint32_t function)
     free(name);
     return command;
 }
-
-char *profile_quote(char *const *words, size_t count)
-{
-    return text_for_shell(words, count);
-}

@@ -80,7 +80,7 @@ static void take_texts(struct cursor *values, char *field, size_t count, size_t 
 
         struct cursor text = take_bytes(values, size - 1);
         values->failed |= memchr(text.at, '\0', size_left(text)) != NULL;
-        *(char **)field = memcpy(must_alloc(size_left(text) + 1, 1), text.at, size_left(text));
+        *(char **)field = text_copy_part((const char *)text.at, size_left(text));
     }
 }
 

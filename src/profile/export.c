@@ -14,34 +14,15 @@ bool export_has(struct json *json, const struct profile *profile, enum profile_p
     return !profile->why_missing[part];
 }
 
-static void put_texts(struct json *json, const char *key, char *const *texts, size_t count,
-                      enum json_shape shape)
-{
-    json_open(json, key, '[', shape);
-    for (size_t i = 0; i < count; i++)
-        json_put_text(json, NULL, texts[i]);
-    json_close(json, ']');
-}
-
 static void export_run(struct json *json, const struct profile *profile)
 {
     json_put_number(json, "fnstat_report", EXPORT_VERSION);
-    json_put_text(json, "fnstat_version", FNSTAT_VERSION);
-    put_texts(json, "command", profile->command.items, profile->command.count, JSON_ONE_LINE);
-    json_put_if(json, "attached_pid", profile->attached_pid > 0, (uint64_t)profile->attached_pid);
-    json_put_if(json, "exit_status", profile->exit_status >= 0, (uint64_t)profile->exit_status);
+    result_write_command(json, &profile->command, profile->attached_pid, profile->exit_status);
     json_put_if(json, "started_at", profile->started_at > 0, (uint64_t)profile->started_at);
     json_put_number(json, "duration_ns", profile->duration_ns);
     result_write_host(json, &profile->host);
     json_put_text(json, "cpu_vendor", metric_vendor_name(profile->counts.vendor));
-    json_open(json, "objects", '[', JSON_LINES);
-    array_each (object, &profile->objects) {
-        json_open(json, NULL, '{', JSON_ONE_LINE);
-        json_put_text(json, "path", object->path);
-        json_put_text(json, "build_id", object->build_id);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    result_write_objects(json, &profile->objects);
 }
 
 static void export_sampling(struct json *json, const struct profile *profile)
@@ -53,21 +34,19 @@ static void export_sampling(struct json *json, const struct profile *profile)
     json_put_number(json, "samples", profile->samples.count);
     json_put_number(json, "lost_samples", profile->lost_samples);
     json_put_number(json, "lost_records", profile->lost_records);
-    put_texts(json, "regions", profile->regions.items, profile->regions.count, JSON_ONE_LINE);
+    json_put_texts(json, "regions", &profile->regions, JSON_ONE_LINE);
     json_put_number(json, "samples_outside", profile->samples_outside);
 }
 
 static void export_words(struct json *json, const struct profile *profile)
 {
-    observation_list observations = {0};
+    text_list observations = {0};
 
     profile_observe(profile, &observations);
-    put_texts(json, "observations", observations.items, observations.count, JSON_LINES);
-    array_each (sentence, &observations)
-        free(*sentence);
-    array_free(&observations);
+    json_put_texts(json, "observations", &observations, JSON_LINES);
+    text_list_free(&observations);
 
-    put_texts(json, "notes", profile->notes.items, profile->notes.count, JSON_LINES);
+    json_put_texts(json, "notes", &profile->notes, JSON_LINES);
     json_open(json, "missing", '{', JSON_LINES);
     for (enum profile_part part = 0; part < PROFILE_PARTS; part++)
         if (profile->why_missing[part])

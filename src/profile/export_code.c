@@ -88,7 +88,7 @@ void export_functions(struct json *json, const struct profile *profile)
 
 /* Stacks that differ only in their lines are one path, which the first of them stands for. */
 struct paths {
-    struct map known;   /* from a parent's stand-in and a function, to a place in the next */
+    struct map known;   /* stand-ins, by the parent's and the function */
     uint32_t *stand_in; /* for each stack, one more than its index; 0 until it is needed */
     ARRAY(uint32_t) scratch;
 };
@@ -103,11 +103,7 @@ static uint32_t stand_in_for(struct paths *paths, const struct profile *profile,
     uint32_t above = stack == PROFILE_NONE ? PROFILE_NONE : paths->stand_in[stack] - 1;
     while (paths->scratch.count > 0) {
         stack = paths->scratch.items[--paths->scratch.count];
-
-        uint64_t key = key_pair(above, profile_leaf(profile, stack));
-        if (!map_get(&paths->known, key))
-            map_put(&paths->known, key, &paths->stand_in[stack]);
-        above = (uint32_t)((uint32_t *)map_get(&paths->known, key) - paths->stand_in);
+        above = map_index_for(&paths->known, key_pair(above, profile_leaf(profile, stack)), stack);
         paths->stand_in[stack] = above + 1;
     }
     return above;

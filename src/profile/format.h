@@ -39,6 +39,8 @@ bool columns_read(const uint8_t *bytes, size_t size, uint64_t most_memory, struc
                   struct error *err);
 
 bool stored_check(const struct stored *stored, struct error *err);
+/* How much memory loading may take. */
+uint64_t sizes_allow_memory(const struct gzip_totals *totals);
 /* Whether data of these sizes is within the limits. */
 bool sizes_check(const struct gzip_totals *totals, struct error *err);
 

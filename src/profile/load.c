@@ -2,52 +2,27 @@
 #include "format.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    LONGEST_HEAD = 8 << 20,
-    /* A small file may not unpack to a huge one. Real profiles grow about tenfold. */
-    MEMORY_FOR_ANY_FILE = 256 << 20,
-    MEMORY_FOR_EACH_BYTE = 200,
-};
-#define MOST_BYTES ((uint64_t)1 << 31)
+enum { LONGEST_HEAD = 8 << 20 };
 
-static uint64_t memory_for(const struct gzip_totals *totals)
-{
-    return MEMORY_FOR_ANY_FILE + MEMORY_FOR_EACH_BYTE * totals->packed_bytes;
-}
-
-bool sizes_check(const struct gzip_totals *totals, struct error *err)
-{
-    if (totals->packed_bytes > MOST_BYTES || totals->unpacked_bytes > MOST_BYTES)
-        return error_set(err, "its data is past the limit of 2 GiB");
-    if (totals->unpacked_bytes > memory_for(totals))
-        return error_set(err, "its data would unpack to too much for a file of its size");
-    return true;
-}
-
-/* Only a regular file: a pipe or a device could hold us for ever. */
 static FILE *open_file(const char *directory, const char *name, uint64_t *size, struct error *err)
 {
     char *path = text_format("%s/%s", directory, name);
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int fd = file_open_regular(path);
     struct stat status = {0};
     FILE *file = fd >= 0 && fstat(fd, &status) == 0 ? fdopen(fd, "r") : NULL;
 
-    if (!file) {
-        error_from_errno(err, "cannot read %s", path);
-        if (fd >= 0)
-            close(fd);
-    } else if (!S_ISREG(status.st_mode)) {
+    if (!file && (errno == EISDIR || errno == ENXIO))
         error_set(err, "cannot read %s: it is not a regular file", path);
-        fclose(file);
-        file = NULL;
-    }
+    else if (!file)
+        error_from_errno(err, "cannot read %s", path);
+    if (!file && fd >= 0)
+        close(fd);
     *size = (uint64_t)status.st_size;
     free(path);
     return file;
@@ -165,7 +140,8 @@ bool profile_load(const char *path, struct profile *profile, struct error *err)
 
     uint8_t *unpacked = must_alloc(totals.unpacked_bytes, 1);
     bool ok = unpack_data(path, &totals, unpacked, err);
-    if (ok && !columns_read(unpacked, totals.unpacked_bytes, memory_for(&totals), profile, err))
+    if (ok &&
+        !columns_read(unpacked, totals.unpacked_bytes, sizes_allow_memory(&totals), profile, err))
         ok = err->number == E2BIG
                  ? error_set(err, "will not load the profile %s: %s", path, err->text)
                  : error_set(err, "the profile %s is damaged: %s", path, err->text);

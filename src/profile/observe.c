@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 /* Below these, there is too little to go by. */
-enum { FEWEST_SAMPLES = 50, SHORTEST_NS = 50000000, FEWEST_CYCLES = 100000000 };
+enum { FEWEST_SAMPLES = 50, SHORTEST_NS = MILLISECONDS(50), FEWEST_CYCLES = 100000000 };
 
 /* In percent. */
 enum {
@@ -32,11 +32,11 @@ static const struct rate_rule {
     uint64_t fewest; /* of the count */
     const char *before, *after;
 } rate_rules[] = {
-    {INPUT_PAGE_FAULTS, INPUT_CPU_TIME, 1e9, 50000, 10000,
+    {INPUT_PAGE_FAULTS, INPUT_CPU_TIME, SECONDS(1), 50000, 10000,
      "Heavy page faulting: ", " faults for each second of CPU time"},
-    {INPUT_MAJOR_FAULTS, INPUT_ELAPSED, 1e9, 100, 100,
+    {INPUT_MAJOR_FAULTS, INPUT_ELAPSED, SECONDS(1), 100, 100,
      "Paging from disk: ", " major faults a second"},
-    {INPUT_CONTEXT_SWITCHES, INPUT_CPU_TIME, 1e9, 20000, 10000,
+    {INPUT_CONTEXT_SWITCHES, INPUT_CPU_TIME, SECONDS(1), 20000, 10000,
      "Frequent context switches: ", " for each second of CPU time"},
     {INPUT_BRANCH_MISSES, INPUT_BRANCHES, 100, 5, 1000000,
      "Many mispredicted branches: ", "% of all branches"},
@@ -51,7 +51,7 @@ static const struct rate_rule {
 struct observer {
     const struct profile *profile;
     const struct function_cost *costs;
-    observation_list *out;
+    text_list *out;
 };
 
 enum scope { OF_SAMPLES, OF_PROGRAM };
@@ -273,8 +273,7 @@ static void observe_rate(const struct observer *observer, const struct rate_rule
         profile_sum_faults(profile, &by_function);
 
     char *where = name_the_most(profile, &by_function, "most of them in");
-    char *number = metric_format(
-        &(struct metric_value){&(struct metric){.unit = METRIC_COUNT}, .value = round(rate)});
+    char *number = metric_format_amount(METRIC_COUNT, round(rate));
     observe(observer, OF_PROGRAM, "%s%s%s%s", rule->before, number, rule->after, where);
     free(number);
     free(where);
@@ -293,7 +292,7 @@ static void observe_memory(const struct observer *observer)
                 instructions / cycles, misses);
 }
 
-void profile_observe(const struct profile *profile, observation_list *out)
+void profile_observe(const struct profile *profile, text_list *out)
 {
     struct function_cost *costs = profile_function_costs(profile);
     struct observer observer = {profile, costs, out};

@@ -36,14 +36,14 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_LINE };
 
 enum { FLUSH_SIZE = 1 << 16 };
-#define NS_A_SECOND 1000000000
 
 struct writer {
     const struct profile *profile;
     struct gzip *gzip;
     struct bytes out;
-    struct sums strings; /* by the address of the text */
-    struct sums functions, locations;
+    struct map strings;   /* indexes, by the address of the text */
+    struct map functions; /* likewise, by function and file */
+    struct sums locations;
     uint32_t *location_of; /* for each stack */
 };
 
@@ -74,8 +74,8 @@ static void emit(struct writer *writer, unsigned field, struct bytes part)
 /* `text` must outlive the writer. The first that is asked for is NULL, which stands for "". */
 static uint64_t string_index(struct writer *writer, const char *text)
 {
-    size_t known = writer->strings.rows.count;
-    size_t index = sums_add(&writer->strings, (uintptr_t)text, 0);
+    size_t known = writer->strings.count;
+    size_t index = map_index_for(&writer->strings, (uintptr_t)text, known);
 
     if (index == known) {
         char *shown = text_printable(text ? text : ""); /* protobuf's strings are UTF-8 */
@@ -113,8 +113,8 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
     const struct profile *profile = writer->profile;
     const struct profile_function *function = &profile->functions.items[frame->function];
     uint32_t file = frame->file == PROFILE_NONE ? function->file : frame->file;
-    size_t known = writer->functions.rows.count;
-    size_t id = sums_add(&writer->functions, key_pair(frame->function, file), 0) + 1;
+    size_t known = writer->functions.count;
+    size_t id = map_index_for(&writer->functions, key_pair(frame->function, file), known) + 1;
     struct bytes entry = {0};
 
     if (id <= known)
@@ -231,7 +231,7 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
     emit_type(&writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
     emit_type(&writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
     put_number(&writer.out, PROFILE_PERIOD, profile->sample_ns);
-    put_number(&writer.out, PROFILE_TIME, (uint64_t)profile->started_at * NS_A_SECOND);
+    put_number(&writer.out, PROFILE_TIME, SECONDS(profile->started_at));
     put_number(&writer.out, PROFILE_DURATION, profile->duration_ns);
     array_each (note, &profile->notes)
         put_number(&writer.out, PROFILE_COMMENT, string_index(&writer, *note));
@@ -244,7 +244,7 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
 
     free(writer.out.at);
     free(writer.location_of);
-    sums_free(&writer.strings);
-    sums_free(&writer.functions);
+    map_free(&writer.strings);
+    map_free(&writer.functions);
     sums_free(&writer.locations);
 }

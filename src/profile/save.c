@@ -67,6 +67,8 @@ struct profile_directory *profile_directory_new(const char *path, struct error *
             return directory;
         }
     }
+    if (!path && err->number)
+        error_append(err, "; choose another with -o DIR");
     profile_directory_close(directory);
     return NULL;
 }

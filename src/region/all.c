@@ -1,49 +1,11 @@
-/* --all and --exclude: a row for every out-of-line function of an image, less those left out. */
+/* --all: a row for every out-of-line function of an image, less those left out. */
 #include "plan.h"
 #include "text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* ---- Excluding ---- */
-
-bool region_exclude(struct region *region, const char *pattern, struct error *err)
-{
-    struct region *excluded = region_parse(pattern, &(struct region_options){0}, err);
-
-    if (!excluded || excluded->form == FORM_RANGE) {
-        region_free(excluded);
-        return error_set(err, "--exclude takes a function's name or a glob, not '%.200s'", pattern);
-    }
-    array_push(&region->excluded, excluded);
-    return true;
-}
-
-static bool fits(const struct region *pattern, const char *text)
-{
-    return text && (strcmp(pattern->name, text) == 0 ||
-                    (pattern->form == FORM_GLOB && fnmatch(pattern->name, text, 0) == 0));
-}
-
-/* As in a region's glob, only a pattern that looks like a signature or a symbol is tried on one. */
-bool is_excluded(const struct region *region, const struct image *image, const struct body *body)
-{
-    array_each (each, &region->excluded) {
-        const struct region *pattern = *each;
-        if (region_may_be_in(pattern, image, true) &&
-            (fits(pattern, body->name) ||
-             (strpbrk(pattern->name, "(<") && fits(pattern, body->signature)) ||
-             ((text_starts_with(pattern->name, "_Z") || text_starts_with(pattern->name, "_R")) &&
-              fits(pattern, body->symbol))))
-            return true;
-    }
-    return false;
-}
-
-/* ---- Every function ---- */
 
 struct region *region_of_all(const char *object, const struct region_options *options)
 {
@@ -141,15 +103,10 @@ static bool is_wanted(const struct region *region, struct image *image, const st
 /* Probes take the word on top of the stack for the return address, and thunks replace it. */
 static bool is_entered_by_call(struct image *image, const struct body *body)
 {
-    static const char *const thunks[] = {"__x86_return_thunk", "__x86_indirect_thunk",
-                                         "__llvm_retpoline_"};
     struct x86_value frame;
     size_t size = 0;
 
-    for (size_t i = 0; i < COUNT_OF(thunks); i++)
-        if (text_starts_with(body->name, thunks[i]))
-            return false;
-    return image_bytes(image, body->entry, &size) &&
+    return thunk_named(body->name) == X86_CALLEE_PLAIN && image_bytes(image, body->entry, &size) &&
            (!image_frame_at(image, body->entry, &frame) || x86_frame_is_popped(frame));
 }
 
@@ -213,12 +170,4 @@ bool resolve_all(const struct region *region, struct image *image, struct region
     array_free(&left_out);
     array_free(&found);
     return true;
-}
-
-void explain_missing_all(const struct region *region, const struct image *image, struct error *err)
-{
-    error_set(err, "%s finds no function in %s: %s", region->text,
-              text_file_name(image_facts(image)->path),
-              region->excluded.count ? "--exclude leaves none"
-                                     : "it has neither symbols nor unwind tables");
 }

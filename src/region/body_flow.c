@@ -7,7 +7,7 @@
 
 enum { MOST_COLD_PIECES = 16, LONGEST_DEAD_END = 1024 };
 
-/* A final star matches any ending. */
+/* Globs, which start with a plain letter. */
 static const char *const never_return[] = {
     "abort",
     "exit",
@@ -81,6 +81,16 @@ static bool is_dead_end(struct image *image, uint64_t entry)
     return ends_dead;
 }
 
+enum x86_callee thunk_named(const char *name)
+{
+    if (strcmp(name, "__x86_return_thunk") == 0)
+        return X86_CALLEE_RETURN_THUNK;
+    if (text_starts_with(name, "__x86_indirect_thunk") ||
+        text_starts_with(name, "__llvm_retpoline_"))
+        return X86_CALLEE_INDIRECT_THUNK;
+    return X86_CALLEE_PLAIN;
+}
+
 static enum x86_callee study_callee(struct image *image, uint64_t address)
 {
     const char *name = image_callee_name(image, address);
@@ -89,26 +99,20 @@ static enum x86_callee study_callee(struct image *image, uint64_t address)
         return X86_CALLEE_NEVER_RETURNS;
     if (name && is_listed(name, return_twice, COUNT_OF(return_twice)))
         return X86_CALLEE_RETURNS_TWICE;
-    if (name && strcmp(name, "__x86_return_thunk") == 0)
-        return X86_CALLEE_RETURN_THUNK;
-    if (name && (text_starts_with(name, "__x86_indirect_thunk") ||
-                 text_starts_with(name, "__llvm_retpoline_")))
-        return X86_CALLEE_INDIRECT_THUNK;
+    if (name && thunk_named(name) != X86_CALLEE_PLAIN)
+        return thunk_named(name);
     return is_dead_end(image, address) ? X86_CALLEE_NEVER_RETURNS : X86_CALLEE_PLAIN;
 }
 
 static enum x86_callee read_callee(void *image, uint64_t address)
 {
-    static enum x86_callee kinds[] = {X86_CALLEE_PLAIN, X86_CALLEE_NEVER_RETURNS,
-                                      X86_CALLEE_RETURNS_TWICE, X86_CALLEE_RETURN_THUNK,
-                                      X86_CALLEE_INDIRECT_THUNK};
-    enum x86_callee *known = map_get(image_remarks(image), address);
+    uint32_t kind = map_get_index(image_remarks(image), address);
 
-    if (!known) {
-        known = &kinds[study_callee(image, address)];
-        map_put(image_remarks(image), address, known);
+    if (kind == NO_INDEX) {
+        kind = study_callee(image, address);
+        map_put_index(image_remarks(image), address, kind);
     }
-    return *known;
+    return (enum x86_callee)kind;
 }
 
 static const uint8_t *read_bytes(void *image, uint64_t address, size_t *size)

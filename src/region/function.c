@@ -98,7 +98,7 @@ bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
     bool is_code = false;
 
     array_each (range, &facts->code)
-        is_code |= entry >= range->start && entry < range->end;
+        is_code |= range_holds(*range, entry);
     if (!is_code)
         return error_set(err, "0x%" PRIx64 " is not in the code of %s", entry, facts->path);
 

@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *copy_part(const char *text, size_t length)
-{
-    return text_format("%.*s", (int)length, text);
-}
-
 static bool is_hex(const char *text)
 {
     return text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
@@ -30,11 +25,11 @@ static bool parse_number(const char *text, bool allow_hex, uint64_t *number)
 
 static bool parse_end(const char *text, size_t length, struct range_end *end)
 {
-    char *copy = copy_part(text, length);
+    char *copy = text_copy_part(text, length);
     const char *colon = strrchr(copy, ':');
     bool is_end = colon != copy && parse_number(colon ? colon + 1 : copy, !colon, &end->number);
 
-    end->file = is_end && colon ? copy_part(copy, (size_t)(colon - copy)) : NULL;
+    end->file = is_end && colon ? text_copy_part(copy, (size_t)(colon - copy)) : NULL;
     free(copy);
     return is_end;
 }
@@ -89,7 +84,7 @@ static bool is_source_name(const char *file)
 
 static void take_object(struct region *region, size_t length)
 {
-    region->object = copy_part(region->text, length);
+    region->object = text_copy_part(region->text, length);
     region->name = region->text + length + 1;
 }
 
@@ -160,7 +155,7 @@ static bool has_wildcard(const char *name)
 static bool parse_forms(struct region *region, const char *delimiter, struct error *err)
 {
     size_t length = object_length(region->text);
-    char *object = copy_part(region->text, length);
+    char *object = text_copy_part(region->text, length);
     bool may_have_object = length && !is_source_name(object);
     struct range_end lone = {0};
 

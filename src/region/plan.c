@@ -25,6 +25,11 @@ void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...)
     plan->rows.items[row].doubt = text_copy(text);
 }
 
+void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host)
+{
+    plan_doubt(plan, row, "its copy in %s is left out, as that cannot be decoded", host->name);
+}
+
 void region_plan_free(struct region_plan *plan)
 {
     array_each (row, &plan->rows) {

@@ -28,6 +28,9 @@ struct source_position host_position(const struct host *host, uint32_t step);
 bool same_file(const char *a, const char *b);
 bool same_position(struct source_position a, struct source_position b);
 
+/* X86_CALLEE_PLAIN unless it is one of the thunks that stand for a jump or a return. */
+enum x86_callee thunk_named(const char *name);
+
 /* ---- Sets of steps ---- One bool for each. */
 
 enum direction { FORWARDS, BACKWARDS };
@@ -48,6 +51,7 @@ static inline size_t edge_index(const struct x86_flow *flow, const struct x86_ed
 uint32_t plan_add_row(struct region_plan *plan, const char *name);
 /* A row keeps its first doubt. */
 void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...) PRINTF_LIKE(3);
+void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host);
 
 /* The probes of one body, range or inlined function in one flow, while they are being added. */
 struct piece {

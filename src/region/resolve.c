@@ -123,8 +123,7 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
         if (is_usable)
             plan_inlined(&host, &group, &parts[site->row], site->row, plan);
         else
-            plan_doubt(plan, site->row, "its copy in %s is left out, as that cannot be decoded",
-                       site->body->host->name);
+            plan_doubt_undecoded(plan, site->row, site->body->host);
         group.count = 0;
     }
     host_release(&host);
@@ -179,8 +178,8 @@ static void find_by_address(const struct region *region, struct image *image, bo
         array_push(found, body);
 }
 
-bool resolve_name(const struct region *region, struct image *image, struct region_plan *plan,
-                  struct error *err)
+static bool resolve_name(const struct region *region, struct image *image, struct region_plan *plan,
+                         struct error *err)
 {
     bool is_glob = region->form == FORM_GLOB;
     body_list found = {0};
@@ -208,65 +207,4 @@ bool region_resolve(const struct region *region, struct image *image, struct reg
     if (region->form == FORM_ALL)
         return resolve_all(region, image, plan, err);
     return resolve_name(region, image, plan, err);
-}
-
-static void explain_missing_object(const struct region *region, struct image *const *images,
-                                   size_t count, struct error *err)
-{
-    struct nearest nearest = {.wanted = region->object};
-
-    if (region->form == FORM_ALL)
-        error_set(err, "%s: the program has no object named %s", region->text, region->object);
-    else
-        error_set(err, "region %s: the program has no object whose name begins with %s",
-                  region->text, region->object);
-    for (size_t i = 0; i < count; i++) {
-        char *stem = text_copy(text_file_name(image_facts(images[i])->path));
-        stem[strcspn(stem, ".")] = '\0';
-        nearest_offer(&nearest, stem);
-        free(stem);
-    }
-    nearest_suggest(&nearest, err);
-    if (region->form == FORM_ALL)
-        error_append(err, " (a library that is linked statically is measured by --all alone)");
-}
-
-static void explain_missing_name(const struct region *region, struct image *const *images,
-                                 size_t count, struct error *err)
-{
-    struct nearest nearest = {.wanted = region->name};
-    const char *object = text_file_name(image_facts(images[0])->path);
-
-    error_set(err, "no function %s %s in %s%s", region->form == FORM_GLOB ? "matches" : "named",
-              region->name, object, count > 1 && !region->object ? " or its libraries" : "");
-    if (region->excluded.count)
-        error_append(err, ", other than what --exclude leaves out");
-    if (!image_has_dwarf(images[0]))
-        error_append(err, " (%s has no debug data, so inlined functions are hidden: build with -g)",
-                     object);
-    for (size_t i = 0; i < count; i++)
-        image_offer_names(images[i], &nearest);
-    nearest_suggest(&nearest, err);
-}
-
-void region_explain_missing(const struct region *region, struct image *const *images, size_t count,
-                            struct error *err)
-{
-    ARRAY(struct image *) searched = {0};
-
-    for (size_t i = 0; i < count; i++)
-        if (region_may_be_in(region, images[i], i == 0))
-            array_push(&searched, images[i]);
-
-    if (!searched.count && region->object)
-        explain_missing_object(region, images, count, err);
-    else if (!searched.count)
-        error_set(err, "region %s was not found", region->text);
-    else if (region->form == FORM_RANGE)
-        explain_missing_range(region, searched.items, searched.count, err);
-    else if (region->form == FORM_ALL)
-        explain_missing_all(region, searched.items[0], err);
-    else
-        explain_missing_name(region, searched.items, searched.count, err);
-    array_free(&searched);
 }

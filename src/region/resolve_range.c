@@ -123,8 +123,7 @@ static bool open_host(const struct resolution *range, const struct body *body, s
 {
     if (host_study(host, range->image, body))
         return true;
-    plan_doubt(range->plan, range->row, "its copy in %s is left out, as that cannot be decoded",
-               body->name);
+    plan_doubt_undecoded(range->plan, range->row, body);
     return false;
 }
 
@@ -251,36 +250,4 @@ bool resolve_range(const struct region *region, struct image *image, struct regi
     end_free(&range.end);
     array_free(&range.sites);
     return ok;
-}
-
-static bool has_file(struct image *const *images, size_t count, const char *file)
-{
-    line_rows rows = {0};
-
-    for (size_t i = 0; i < count && file && !rows.count; i++)
-        image_rows_of_file(images[i], file, &rows);
-
-    bool found = !file || rows.count;
-    array_free(&rows);
-    return found;
-}
-
-void explain_missing_range(const struct region *region, struct image *const *images, size_t count,
-                           struct error *err)
-{
-    const char *object = text_file_name(image_facts(images[0])->path);
-    bool has_start = has_file(images, count, region->start.file);
-    struct nearest nearest = {.wanted = has_start ? region->end.file : region->start.file};
-
-    if (has_start && has_file(images, count, region->end.file)) {
-        error_set(err, "region %s: both ends must be in the code of one executable or library",
-                  region->text);
-        return;
-    }
-    error_set(err, "region %s: no code comes from a file named %s", region->text, nearest.wanted);
-    if (!image_has_dwarf(images[0]))
-        error_append(err, " (%s has no debug data: build it with -g)", object);
-    for (size_t i = 0; i < count; i++)
-        image_offer_files(images[i], &nearest);
-    nearest_suggest(&nearest, err);
 }

@@ -21,16 +21,11 @@ struct region {
     ARRAY(struct region *) excluded;
 };
 
-/* Each adds its rows and their probes, or nothing if the region is not in the image. */
-bool resolve_name(const struct region *region, struct image *image, struct region_plan *plan,
-                  struct error *err);
+/* Both add their rows and probes, or nothing if the region is not in the image. */
 bool resolve_range(const struct region *region, struct image *image, struct region_plan *plan,
                    struct error *err);
 bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
                  struct error *err);
-void explain_missing_all(const struct region *region, const struct image *image, struct error *err);
-void explain_missing_range(const struct region *region, struct image *const *images, size_t count,
-                           struct error *err);
 
 bool all_is_of_object(const struct region *region, const struct image_facts *facts);
 bool is_excluded(const struct region *region, const struct image *image, const struct body *body);

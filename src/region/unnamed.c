@@ -74,16 +74,10 @@ static bool list_extents(struct image *image, extent_list *extents)
     return has_candidate;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const struct extent *)a)->range.start,
-                   ((const struct extent *)b)->range.start);
-}
-
 static struct extent *extent_that_starts_at(const extent_list *extents, uint64_t address)
 {
     return bsearch(&(struct extent){.range.start = address}, extents->items, extents->count,
-                   sizeof *extents->items, compare_starts);
+                   sizeof *extents->items, compare_addresses);
 }
 
 /* `offset` holds the four bytes that end an instruction at `end`. */
@@ -203,7 +197,7 @@ void find_unnamed_functions(struct image *image, body_list *out)
     extent_list extents = {0};
 
     if (list_extents(image, &extents)) {
-        array_sort(&extents, compare_starts);
+        array_sort(&extents, compare_addresses);
         array_each (extent, &extents)
             note_transfers(image, &extents, extent);
         array_each (extent, &extents)

@@ -28,7 +28,7 @@ static const char *plural(uint64_t count)
 
 static void write_title(const struct profile *profile, const struct screen *screen)
 {
-    char *command = profile_quote(profile->command.items, profile->command.count);
+    char *command = text_for_shell(profile->command.items, profile->command.count);
     char *title = profile->attached_pid
                       ? text_format("Profile of process %d%s%s", profile->attached_pid,
                                     *command ? ": " : "", command)
@@ -53,7 +53,7 @@ static void write_sampling(const struct profile *profile, const struct screen *s
                      profile->event, profile->frequency, loss);
     free(loss);
     if (profile->regions.count) {
-        char *regions = profile_quote(profile->regions.items, profile->regions.count);
+        char *regions = text_for_shell(profile->regions.items, profile->regions.count);
         screen_paragraph(screen, "  ", "Only those inside %s were kept; %" PRIu64 " fell outside.",
                          regions, profile->samples_outside);
         free(regions);
@@ -109,16 +109,14 @@ static void write_hotspots(const struct profile *profile, const struct function_
 
 static void write_observations(const struct profile *profile, const struct screen *screen)
 {
-    observation_list observations = {0};
+    text_list observations = {0};
 
     profile_observe(profile, &observations);
     if (observations.count)
         screen_heading(screen, "Observations");
-    array_each (sentence, &observations) {
+    array_each (sentence, &observations)
         screen_paragraph(screen, "  - ", "%s", *sentence);
-        free(*sentence);
-    }
-    array_free(&observations);
+    text_list_free(&observations);
 }
 
 static bool is_missing_because(const struct profile *profile, size_t part, const char *why)

@@ -20,9 +20,7 @@ void panel_add_number(struct panel *panel, char *text)
 
 void panel_add_time(struct panel *panel, uint64_t ns)
 {
-    struct metric_value time = {metric_find("elapsed_s"), .value = (double)ns / 1e9};
-
-    panel_add_number(panel, metric_format(&time));
+    panel_add_number(panel, metric_format_amount(METRIC_SECONDS, (double)ns / SECONDS(1)));
 }
 
 void panel_add_percent(struct panel *panel, uint64_t part, uint64_t whole)

@@ -14,6 +14,14 @@ const char *result_ending_name(enum call_ending ending)
     return names[ending];
 }
 
+const struct result_cell *result_row_cell(const struct result_row *row, size_t event)
+{
+    static char never_found[] = "the region was never found";
+    static const struct result_cell missing = {.certainty = VALUE_MISSING, .reason = never_found};
+
+    return row->is_missing ? &missing : &row->cells[event];
+}
+
 static void free_rows(result_rows *rows, size_t event_count)
 {
     array_each (row, rows) {
@@ -31,9 +39,7 @@ void result_free(struct result *result)
 {
     free_rows(&result->regions, result->events.count);
     free_rows(&result->threads, result->events.count);
-    array_each (word, &result->command)
-        free(*word);
-    array_free(&result->command);
+    text_list_free(&result->command);
     array_each (event, &result->events)
         free(event->name);
     array_free(&result->events);

@@ -10,7 +10,7 @@ enum { FORMAT_VERSION = 1 };
 struct saver {
     struct json json;
     const struct result *result;
-    char **event_keys;
+    text_list event_keys;
 };
 
 /* An event may be counted twice, as in two groups, but an object's keys must differ. */
@@ -24,16 +24,19 @@ static char *event_key(const struct result *result, size_t event)
     return copy == 1 ? text_copy(name) : text_format("%s#%u", name, copy);
 }
 
+void result_write_command(struct json *json, const text_list *command, pid_t attached_pid,
+                          int exit_status)
+{
+    json_put_text(json, "fnstat_version", FNSTAT_VERSION);
+    json_put_texts(json, "command", command, JSON_ONE_LINE);
+    json_put_if(json, "attached_pid", attached_pid > 0, (uint64_t)attached_pid);
+    json_put_if(json, "exit_status", exit_status >= 0, (uint64_t)exit_status);
+}
+
 static void save_run(struct json *json, const struct result *result)
 {
     json_put_number(json, "fnstat", FORMAT_VERSION);
-    json_put_text(json, "fnstat_version", FNSTAT_VERSION);
-    json_open(json, "command", '[', JSON_ONE_LINE);
-    for (size_t i = 0; i < result->command.count; i++)
-        json_put_text(json, NULL, result->command.items[i]);
-    json_close(json, ']');
-    json_put_if(json, "attached_pid", result->attached_pid > 0, (uint64_t)result->attached_pid);
-    json_put_if(json, "exit_status", result->exit_status >= 0, (uint64_t)result->exit_status);
+    result_write_command(json, &result->command, result->attached_pid, result->exit_status);
     json_put_text(json, "engine", result->engine);
     json_put_bool(json, "raw", result->is_raw);
     json_put_number(json, "skip", result->skipped_calls);
@@ -51,10 +54,10 @@ void result_write_host(struct json *json, const struct result_host *host)
     json_close(json, '}');
 }
 
-static void save_objects(struct json *json, const struct result *result)
+void result_write_objects(struct json *json, const result_objects *objects)
 {
     json_open(json, "objects", '[', JSON_LINES);
-    array_each (object, &result->objects) {
+    array_each (object, objects) {
         json_open(json, NULL, '{', JSON_ONE_LINE);
         json_put_text(json, "path", object->path);
         json_put_text(json, "build_id", object->build_id);
@@ -70,7 +73,7 @@ static void save_events(struct saver *saver)
     json_open(json, "events", '[', JSON_LINES);
     for (size_t event = 0; event < saver->result->events.count; event++) {
         json_open(json, NULL, '{', JSON_ONE_LINE);
-        json_put_text(json, "name", saver->event_keys[event]);
+        json_put_text(json, "name", saver->event_keys.items[event]);
         json_put_text(json, "unit", saver->result->events.items[event].is_time ? "ns" : "count");
         json_close(json, '}');
     }
@@ -100,17 +103,16 @@ static void save_cell(struct json *json, const char *key, const struct result_ce
 static void save_counts(struct saver *saver, const struct result_row *row)
 {
     struct json *json = &saver->json;
-    char never_found[] = "the region was never found";
-    const struct result_cell missing = {.certainty = VALUE_MISSING, .reason = never_found};
+    const char *doubt = row->is_missing ? result_row_cell(row, 0)->reason : row->calls_doubt;
 
     json_put_if(json, "calls", !row->is_missing, row->calls);
     json_put_bool(json, "calls_estimated", !row->is_missing && row->calls_doubt);
-    json_put_text(json, "calls_reason", row->is_missing ? never_found : row->calls_doubt);
+    json_put_text(json, "calls_reason", doubt);
     json_put_if(json, "unwound", !row->is_missing, row->unwound);
     json_put_if(json, "unfinished", !row->is_missing, row->unfinished);
     json_open(json, "events", '{', JSON_LINES);
     for (size_t event = 0; event < saver->result->events.count; event++)
-        save_cell(json, saver->event_keys[event], row->is_missing ? &missing : &row->cells[event]);
+        save_cell(json, saver->event_keys.items[event], result_row_cell(row, event));
     json_close(json, '}');
 }
 
@@ -157,7 +159,7 @@ static void save_call(struct saver *saver, const struct result_call *call)
     json_open(json, "events", '{', JSON_ONE_LINE);
     for (size_t event = 0; event < saver->result->events.count; event++) {
         const struct call_value *value = &call->values[event];
-        json_open(json, saver->event_keys[event], '{', JSON_ONE_LINE);
+        json_open(json, saver->event_keys.items[event], '{', JSON_ONE_LINE);
         json_put_if(json, "total", value->certainty != VALUE_MISSING, value->count);
         json_put_bool(json, "estimated", value->certainty == VALUE_ESTIMATED);
         json_close(json, '}');
@@ -178,7 +180,7 @@ static void save_node(struct saver *saver, const struct result_node *node, const
     json_open(json, "events", '{', JSON_ONE_LINE);
     for (size_t event = 0; event < saver->result->events.count; event++) {
         const struct result_cell *cell = &node->cells[event];
-        json_open(json, saver->event_keys[event], '{', JSON_ONE_LINE);
+        json_open(json, saver->event_keys.items[event], '{', JSON_ONE_LINE);
         json_put_if(json, "total", cell->certainty != VALUE_MISSING, cell->total);
         json_put_if(json, "self", cell->certainty != VALUE_MISSING, cell->self);
         json_put_bool(json, "estimated", cell->certainty == VALUE_ESTIMATED);
@@ -219,14 +221,13 @@ void result_write_json(const struct result *result, FILE *out)
     struct saver saver = {.json = {.out = out}, .result = result};
     struct json *json = &saver.json;
 
-    saver.event_keys = must_alloc(result->events.count, sizeof *saver.event_keys);
     for (size_t event = 0; event < result->events.count; event++)
-        saver.event_keys[event] = event_key(result, event);
+        array_push(&saver.event_keys, event_key(result, event));
 
     json_open(json, NULL, '{', JSON_LINES);
     save_run(json, result);
     result_write_host(json, &result->host);
-    save_objects(json, result);
+    result_write_objects(json, &result->objects);
     save_events(&saver);
     save_regions(&saver);
     save_threads(&saver);
@@ -236,8 +237,5 @@ void result_write_json(const struct result *result, FILE *out)
     json_close(json, ']');
     save_tree(&saver);
     json_close(json, '}');
-
-    for (size_t event = 0; event < result->events.count; event++)
-        free(saver.event_keys[event]);
-    free(saver.event_keys);
+    text_list_free(&saver.event_keys);
 }

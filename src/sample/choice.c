@@ -30,12 +30,11 @@ static void leave_out(struct choice *choice, enum profile_part part, const char 
 static void list_cpus(struct sources *sources)
 {
     char *online = file_read_text("/sys/devices/system/cpu/online");
+    const char *at = online;
 
-    for (char *at = online; at && *at >= '0' && *at <= '9'; at += *at == ',') {
-        long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
-        for (long cpu = first; cpu <= last; cpu++)
+    for (uint64_t first, last; parse_next_range(&at, &first, &last);)
+        for (uint64_t cpu = first; cpu <= last; cpu++)
             array_push(&sources->cpus, (int)cpu);
-    }
     for (long cpu = 0; !online && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
         array_push(&sources->cpus, (int)cpu);
     free(online);

@@ -6,8 +6,6 @@
 
 #include <pthread.h>
 
-#define MILLISECONDS(count) ((uint64_t)(count)*1000000)
-
 /* Call once, before any thread asks for the time. */
 void record_clock_init(void);
 uint64_t record_clock_ns(void);

@@ -1,8 +1,6 @@
 /* Records from all CPUs, put in order of time and added to the profile. */
 #include "session.h"
 
-#include "index_map.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -85,7 +83,7 @@ static void take_counts(struct session *session, const struct record *record)
 {
     const struct task *task = map_get(&session->tasks, (uint64_t)record->tid);
     uint32_t thread =
-        task ? task->index : index_get(&session->ended_threads, (uint64_t)record->tid);
+        task ? task->index : map_get_index(&session->ended_threads, (uint64_t)record->tid);
 
     if (session->family && thread != PROFILE_NONE)
         family_take_record(session->family, thread, (const void *)record->bytes);

@@ -15,17 +15,11 @@ static bool follow_task(struct session *session, const struct task *task, bool f
                         bool counts_on_each_cpu, struct error *err)
 {
     const struct sources *sources = &session->sources;
-    ARRAY(struct family_ring) rings = {0};
+    size_t cpu_count = counts_on_each_cpu ? sources->cpus.count : 0;
 
-    for (size_t i = 0; counts_on_each_cpu && i < sources->cpus.count; i++)
-        array_push(&rings, (struct family_ring){sources->cpus.items[i],
-                                                rings_fd(sources->rings, CHANNEL_TASKS, i)});
-
-    bool ok = (!session->family || family_follow(session->family, task->tid, task->index, from_exec,
-                                                 rings.items, rings.count, err)) &&
-              sources_follow(&session->sources, task->tid, task->index, from_exec, err);
-    array_free(&rings);
-    return ok;
+    return (!session->family || family_follow(session->family, task->tid, task->index, from_exec,
+                                              sources->cpus.items, cpu_count, err)) &&
+           sources_follow(&session->sources, task->tid, task->index, from_exec, err);
 }
 
 /* Counters for each CPU are what gives a thread that is yet to be born counts of its own. They also
@@ -63,9 +57,9 @@ bool follow_child(struct session *session, pid_t child, struct error *err)
 /* 0 if it is dead. */
 static char state_letter(pid_t pid, pid_t tid)
 {
-    char *facts = file_read_text("/proc/%d/task/%d/stat", pid, tid);
-    const char *name_end = facts ? strrchr(facts, ')') : NULL;
-    char letter = name_end && name_end[1] && !strchr("ZX", name_end[2]) ? name_end[2] : '\0';
+    enum { STATE_FIELD = 3 };
+    char *facts = proc_stat_from(pid, tid, STATE_FIELD);
+    char letter = facts && !strchr("ZX", *facts) ? *facts : '\0';
 
     free(facts);
     return letter;

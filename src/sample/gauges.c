@@ -15,7 +15,7 @@
 
 #define FREQUENCY_FILE "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq"
 
-enum { FIRST_INTERVAL_MS = 20, MOST_READINGS = 8192, PAGE = 4096 };
+enum { FIRST_INTERVAL_MS = 20, MOST_READINGS = 8192 };
 
 struct watched {
     pid_t pid, parent;
@@ -36,11 +36,7 @@ struct gauges {
 
 static uint64_t frequency_of(int cpu)
 {
-    char *text = file_read_text(FREQUENCY_FILE, cpu);
-    uint64_t khz = text ? strtoull(text, NULL, 10) : 0;
-
-    free(text);
-    return khz;
+    return (uint64_t)file_read_number(0, FREQUENCY_FILE, cpu);
 }
 
 struct gauges *gauges_new(struct profile *profile, bool no_rss)
@@ -80,7 +76,7 @@ static uint64_t resident_bytes(struct watched process)
     char *own = order != 0 ? memory_facts(process.pid) : NULL;
     char *parents = own && order < 0 ? memory_facts(process.parent) : NULL;
     const char *resident = own && (!parents || strcmp(own, parents) != 0) ? strchr(own, ' ') : NULL;
-    uint64_t bytes = resident ? strtoull(resident, NULL, 10) * PAGE : 0;
+    uint64_t bytes = resident ? strtoull(resident, NULL, 10) * MEMORY_PAGE : 0;
 
     free(parents);
     free(own);

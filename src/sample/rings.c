@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    PAGE = 4096,
     LARGEST_RING = 4 << 20,
     SMALLEST_RING = 64 << 10,
     MOST_IN_ALL_RINGS = 256 << 20,
@@ -63,7 +62,8 @@ static bool map_ring(struct ring *ring, struct error *err)
     ring->fd = counter_open(&attr, 0, ring->cpu, -1, err);
     if (ring->fd < 0)
         return false;
-    ring->control = mmap(NULL, PAGE + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+    ring->control =
+        mmap(NULL, MEMORY_PAGE + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
     if (ring->control != MAP_FAILED)
         return true;
     error_from_errno(err, "cannot lock memory for the samples");
@@ -74,7 +74,7 @@ static bool map_ring(struct ring *ring, struct error *err)
 static void unmap_rings(struct rings *rings)
 {
     array_each (ring, &rings->all) {
-        munmap(ring->control, PAGE + ring->size);
+        munmap(ring->control, MEMORY_PAGE + ring->size);
         close(ring->fd);
     }
     array_free(&rings->all);
@@ -131,7 +131,7 @@ int rings_fd(const struct rings *rings, enum channel channel, size_t cpu_index)
 static const struct perf_event_header *record_at(struct rings *rings, const struct ring *ring,
                                                  uint64_t tail)
 {
-    const uint8_t *data = (const uint8_t *)ring->control + PAGE;
+    const uint8_t *data = (const uint8_t *)ring->control + MEMORY_PAGE;
     size_t offset = tail & (ring->size - 1), to_end = ring->size - offset;
     const struct perf_event_header *header = (const void *)(data + offset);
 

@@ -61,14 +61,10 @@ static void describe(struct run *run)
     for (size_t i = 0; i < request->region_count; i++)
         array_push(&profile->regions, text_copy(region_text(request->regions[i])));
 
-    word_copies words = {0};
     if (run->attached_pid)
-        proc_command_line(run->attached_pid, &words);
+        proc_command_line(run->attached_pid, &profile->command);
     for (char *const *word = request->command; !run->attached_pid && *word; word++)
-        array_push(&words, text_copy(*word));
-    array_each (word, &words)
-        array_push(&profile->command, *word);
-    array_free(&words);
+        array_push(&profile->command, text_copy(*word));
 }
 
 static bool prepare(struct run *run, struct error *err)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-enum { MOST_IN_A_ROUND = 64, PAGE = 4096, STACK_PAGES = 16, RETRY_MS = 5 };
+enum { MOST_IN_A_ROUND = 64, STACK_PAGES = 16, RETRY_MS = 5 };
 
 /* The line is "running", or ends in the stack pointer and the PC. */
 static bool find_sleeper(struct session *session, const struct task *task,
@@ -34,7 +34,7 @@ static bool find_sleeper(struct session *session, const struct task *task,
 static struct snapshot *read_stack(struct session *session, const struct task *task,
                                    const struct frame_registers *registers)
 {
-    struct snapshot *snapshot = snapshot_new((size_t)STACK_PAGES * PAGE);
+    struct snapshot *snapshot = snapshot_new((size_t)STACK_PAGES * MEMORY_PAGE);
     struct iovec ours = {snapshot->storage, snapshot->stack.size};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the other process's. */
     struct iovec theirs = {(void *)registers->of[X86_RSP], snapshot->stack.size};

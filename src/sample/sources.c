@@ -1,8 +1,6 @@
 /* Opening the chosen events on a thread, and closing them. */
 #include "sources.h"
 
-#include "index_map.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -29,7 +27,7 @@ static bool connect_source(struct sources *sources, const struct source *source,
     if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
         (source->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, source->filter) != 0))
         return error_from_errno(err, "cannot connect an event to its ring buffer");
-    index_put(&sources->first_threads, id, thread);
+    map_put_index(&sources->first_threads, id, thread);
     if (source->channel == CHANNEL_FAULTS && source->attr.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ)
         map_put(&sources->major_faults, id, sources);
     return true;
@@ -61,7 +59,7 @@ bool sources_follow(struct sources *sources, pid_t tid, uint32_t thread, bool fr
 
 uint32_t sources_first_thread(const struct sources *sources, const struct record *record)
 {
-    return index_get(&sources->first_threads, record->event_id);
+    return map_get_index(&sources->first_threads, record->event_id);
 }
 
 bool sources_is_major_fault(const struct sources *sources, const struct record *record)

@@ -2,8 +2,6 @@
  * program that switches a million times a second takes no more memory than a quiet one. */
 #include "tables.h"
 
-#include "index_map.h"
-
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -21,9 +19,9 @@ static void merge_or_append(struct span_table *table, struct profile_span span)
     uint64_t key =
         hash_more(hash_more(hash_more(0, (uint64_t)span.thread << 32 | span.stack), span.kind),
                   span.began_ns >> bits);
-    uint32_t index = index_get(&table->brief, key);
+    uint32_t index = map_get_index(&table->brief, key);
     if (index == PROFILE_NONE) {
-        index_put(&table->brief, key, table->spans->count);
+        map_put_index(&table->brief, key, table->spans->count);
         array_push(table->spans, span);
         return;
     }

@@ -1,27 +1,14 @@
 #include "tables.h"
 
-#include "index_map.h"
-
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 65536, MOST_NOTES = 50 };
 
-/* If the key is new, it gets `count` as its index, and the caller appends the thing. */
-static uint32_t index_for(struct map *map, uint64_t key, size_t count)
-{
-    uint32_t index = index_get(map, key);
-
-    if (index != PROFILE_NONE)
-        return index;
-    index_put(map, key, count);
-    return (uint32_t)count;
-}
-
 static char *copy_name(const char *name)
 {
-    return text_format("%.*s", LONGEST_NAME, name);
+    return text_copy_part(name, LONGEST_NAME);
 }
 
 uint32_t tables_file(struct tables *tables, const char *path)
@@ -29,7 +16,7 @@ uint32_t tables_file(struct tables *tables, const char *path)
     if (!path)
         return PROFILE_NONE;
 
-    uint32_t index = index_for(&tables->files, text_hash(path), tables->profile->files.count);
+    uint32_t index = map_index_for(&tables->files, text_hash(path), tables->profile->files.count);
     if (index == tables->profile->files.count)
         array_push(&tables->profile->files, copy_name(path));
     return index;
@@ -37,7 +24,8 @@ uint32_t tables_file(struct tables *tables, const char *path)
 
 uint32_t tables_mapping(struct tables *tables, const char *name)
 {
-    uint32_t index = index_for(&tables->mappings, text_hash(name), tables->profile->mappings.count);
+    uint32_t index =
+        map_index_for(&tables->mappings, text_hash(name), tables->profile->mappings.count);
 
     if (index == tables->profile->mappings.count)
         array_push(&tables->profile->mappings, copy_name(name));
@@ -50,7 +38,7 @@ uint32_t tables_function(struct tables *tables, const char *name, const char *re
     struct profile *profile = tables->profile;
     uint32_t file = tables_file(tables, declared.file);
     uint64_t key = hash_more(hash_more(text_hash(name), object), file);
-    uint32_t index = index_for(&tables->functions, key, profile->functions.count);
+    uint32_t index = map_index_for(&tables->functions, key, profile->functions.count);
 
     if (index == profile->functions.count)
         array_push(&profile->functions,
@@ -65,9 +53,9 @@ uint32_t tables_frame(struct tables *tables, uint32_t function, struct source_po
     uint32_t file = position.line ? tables_file(tables, position.file) : PROFILE_NONE;
     struct profile_frame frame = {function, file, file == PROFILE_NONE ? 0 : position.line,
                                   is_inline};
-    uint64_t key = hash_more(hash_more(0, (uint64_t)function << 32 | file),
-                             (uint64_t)frame.line << 1 | is_inline);
-    uint32_t index = index_for(&tables->frames, key, tables->profile->frames.count);
+    uint64_t key =
+        hash_more(hash_more(0, key_pair(function, file)), (uint64_t)frame.line << 1 | is_inline);
+    uint32_t index = map_index_for(&tables->frames, key, tables->profile->frames.count);
 
     if (index == tables->profile->frames.count)
         array_push(&tables->profile->frames, frame);
@@ -84,8 +72,8 @@ uint32_t tables_bare_frame(struct tables *tables, const char *name, uint32_t obj
 
 uint32_t tables_stack(struct tables *tables, uint32_t parent, uint32_t frame)
 {
-    uint64_t key = hash_more(0, (uint64_t)parent << 32 | frame); /* one to one */
-    uint32_t index = index_for(&tables->stacks, key, tables->profile->stacks.count);
+    uint64_t key = hash_more(0, key_pair(parent, frame)); /* one to one */
+    uint32_t index = map_index_for(&tables->stacks, key, tables->profile->stacks.count);
 
     if (index == tables->profile->stacks.count)
         array_push(&tables->profile->stacks, (struct profile_stack){parent, frame});

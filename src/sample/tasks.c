@@ -1,8 +1,6 @@
 /* Threads and processes, from birth to death. */
 #include "session.h"
 
-#include "index_map.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -150,7 +148,7 @@ void task_end(struct session *session, struct task *task)
     metric_counts_set(&thread->counts, INPUT_MAJOR_FAULTS, task->major_faults);
     state_know_outer_tid(session, task, 0);
     map_remove(&session->tasks, (uint64_t)task->tid);
-    index_put(&session->ended_threads, (uint64_t)task->tid, task->index);
+    map_put_index(&session->ended_threads, (uint64_t)task->tid, task->index);
     free(task);
     if (--process->task_count)
         return;

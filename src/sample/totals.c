@@ -141,7 +141,7 @@ static void weigh_samples(struct session *session)
     if (!profile->sample_ns)
         profile->sample_ns = taken >= LEAST_MISSED_SAMPLES && sampled_ns >= taken
                                  ? sampled_ns / taken
-                                 : MILLISECONDS(1000) / profile->frequency;
+                                 : SECONDS(1) / profile->frequency;
 
     uint64_t expected = sampled_ns / profile->sample_ns;
     if (session->was_throttled)

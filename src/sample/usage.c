@@ -1,7 +1,6 @@
 #include "usage.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { FIRST_TIME_FIELD = 14, KIB = 1024, TOUCHED_BEFORE_EXEC = 2 << 20 };
@@ -21,13 +20,10 @@ static bool has_children(pid_t pid)
 
 static struct usage read_times(pid_t pid, bool with_children)
 {
-    char *facts = file_read_text("/proc/%d/stat", pid);
-    char *at = facts ? strrchr(facts, ')') : NULL;
+    char *facts = proc_stat_from(pid, 0, FIRST_TIME_FIELD), *at = facts;
     uint64_t tick_ns = SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK);
     struct usage usage = {0};
 
-    for (int field = 2; at && field < FIRST_TIME_FIELD; field++)
-        at = strchr(at + 1, ' ');
     for (int pair = 0; at && pair <= with_children; pair++) {
         usage.user_ns += strtoull(at, &at, 10) * tick_ns;
         usage.system_ns += strtoull(at, &at, 10) * tick_ns;

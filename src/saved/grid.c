@@ -305,3 +305,12 @@ char *grid_restore_name(char *cell)
     *to = '\0';
     return cell;
 }
+
+bool grid_take_self(const char **heading)
+{
+    static const char prefix[] = "self-";
+    bool is_self = strncasecmp(*heading, prefix, strlen(prefix)) == 0;
+
+    *heading += is_self ? strlen(prefix) : 0;
+    return is_self;
+}

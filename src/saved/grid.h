@@ -5,7 +5,6 @@
 #include "private.h"
 
 #define NO_COLUMN SIZE_MAX
-#define SELF_PREFIX "self-"
 
 typedef ARRAY(char *) cell_list;
 
@@ -42,6 +41,9 @@ static inline char *grid_cell(const struct grid *grid, size_t row, size_t column
 
 /* Undoes, in place, what keeps a name from being a formula or a control character. */
 char *grid_restore_name(char *cell);
+
+/* Moves past the "self-" that an event's heading may start with, and says whether it did. */
+bool grid_take_self(const char **heading);
 
 /* ---- Numbers ---- */
 

@@ -87,8 +87,8 @@ static struct value_column split_column(struct reader *reader, size_t index)
         return (struct value_column){index, measurements_region(reader->set, RESULT_WHOLE_PROGRAM),
                                      measurements_event(reader->set, name), false, NUMBER_REAL};
 
-    bool is_self = strncasecmp(colon + 1, SELF_PREFIX, strlen(SELF_PREFIX)) == 0;
-    const char *event = colon + 1 + (is_self ? strlen(SELF_PREFIX) : 0);
+    const char *event = colon + 1;
+    bool is_self = grid_take_self(&event);
     *colon = '\0';
     struct measured_region *region = measurements_region(
         reader->set, same_name(name, RESULT_WHOLE_PROGRAM) ? RESULT_WHOLE_PROGRAM : name);

@@ -50,9 +50,8 @@ static bool find_event_columns(struct reader *reader)
 
     for (size_t i = 0; i < grid->header.count; i++) {
         const char *name = grid_restore_name(grid->header.items[i]);
-        bool is_self = strncasecmp(name, SELF_PREFIX, strlen(SELF_PREFIX)) == 0;
+        bool is_self = grid_take_self(&name);
 
-        name += is_self ? strlen(SELF_PREFIX) : 0;
         if (is_label(name) || (!grid_survey(grid, i, true) && !event_is_known(name)))
             continue;
         add_column(reader, (struct event_column){i, measurements_event(reader->set, name), is_self,

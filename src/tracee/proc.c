@@ -10,14 +10,8 @@
 static char *status_line(pid_t tid, const char *field)
 {
     char *status = file_read_text("/proc/%d/status", tid);
-    char *label = text_format("\n%s:", field);
-    char *line = status ? strstr(status, label) : NULL;
+    char *line = text_field(status, field);
 
-    if (line) {
-        line += strlen(label);
-        line = text_format("%.*s", (int)strcspn(line, "\n"), line);
-    }
-    free(label);
     free(status);
     return line;
 }
@@ -43,6 +37,21 @@ bool proc_status_has(pid_t tid, const char *field, const char *word)
 
     free(line);
     return has;
+}
+
+char *proc_stat_from(pid_t pid, pid_t tid, unsigned field)
+{
+    char *facts = tid ? file_read_text("/proc/%d/task/%d/stat", pid, tid)
+                      : file_read_text("/proc/%d/stat", pid);
+    const char *at =
+        facts ? strrchr(facts, ')') : NULL; /* ends the second: a name, with any bytes */
+
+    for (unsigned passed = 2; at && passed < field; passed++)
+        at = strchr(at + 1, ' ');
+
+    char *rest = at ? text_copy(at + 1) : NULL;
+    free(facts);
+    return rest;
 }
 
 bool proc_threads(pid_t pid, tid_list *out, struct error *err)
@@ -71,7 +80,7 @@ char *proc_thread_name(pid_t tid)
     return name;
 }
 
-void proc_command_line(pid_t pid, word_copies *out)
+void proc_command_line(pid_t pid, text_list *out)
 {
     char *path = text_format("/proc/%d/cmdline", pid), *word = NULL;
     FILE *file = fopen(path, "re");

@@ -13,15 +13,6 @@ static const long OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_
 
 enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN = 2, YAMA_NOBODY = 3 };
 
-static long yama_scope(void)
-{
-    char *text = file_read_text("/proc/sys/kernel/yama/ptrace_scope");
-    long scope = text ? strtol(text, NULL, 10) : 0;
-
-    free(text);
-    return scope;
-}
-
 static bool status_is(pid_t tid, const char *field, uint64_t expected)
 {
     uint64_t value = 0;
@@ -33,7 +24,7 @@ static void explain_refusal(pid_t tid, struct error *err)
 {
     uint64_t tracer = 0, owner = 0;
     bool is_root = geteuid() == 0, is_child = status_is(tid, "PPid", (uint64_t)getpid());
-    long scope = yama_scope();
+    long scope = file_read_number(0, "/proc/sys/kernel/yama/ptrace_scope");
 
     error_set(err, "cannot trace process %d: ", tid);
     if (proc_status_number(tid, "TracerPid", 0, 10, &tracer) && tracer) {

@@ -9,9 +9,45 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BODIES = 200 };
+enum { MOST_BODIES = 200, MOST_PLACES = 4, STACK_WORDS = 32, STACK_START = 0x7000 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Every register and word points into the stack, so that rules which load from them get far. */
+static void unwind_from(struct image *image, uint64_t address)
+{
+    struct unwinding *unwinding = image_unwinding_at(image, address);
+    struct frame_registers registers = {.known = (1U << UNWIND_REGISTERS) - 1};
+    uint64_t words[STACK_WORDS];
+    const struct stack_copy stack = {STACK_START, sizeof words, (const uint8_t *)words};
+
+    if (!unwinding)
+        return;
+    for (size_t i = 0; i < STACK_WORDS; i++)
+        words[i] = STACK_START + (i * 5 + 3) % STACK_WORDS * sizeof *words;
+    memcpy(registers.of, words, sizeof registers.of);
+    registers.of[X86_RSP] = STACK_START;
+
+    struct frame_registers before = registers;
+    if (unwinding_apply(unwinding, &stack, &registers) != UNWOUND_TO_CALLER &&
+        (registers.known != before.known || memcmp(registers.of, before.of, sizeof before.of) != 0))
+        abort(); /* the sampler goes on from them by other means */
+    unwinding_apply(unwinding, &(struct stack_copy){0}, &registers);
+    free(unwinding);
+}
+
+static void ask_about_source(struct image *image, uint64_t address)
+{
+    const struct body *host = image_body_at(image, address);
+
+    if (!host)
+        return;
+    image_position_at(image, host, address);
+    for (const struct body *site = image_innermost_at(image, host, address);
+         site->kind == BODY_INLINE; site = site->parent)
+        if (site->depth != site->parent->depth + 1)
+            abort(); /* a walk outwards must come to the host */
+}
 
 static void ask_about_address(struct image *image, uint64_t address)
 {
@@ -25,7 +61,8 @@ static void ask_about_address(struct image *image, uint64_t address)
     image_landings_at(image, address, &landings);
     image_pointer(image, address, &value);
     image_callee_name(image, address);
-    image_body_at(image, address);
+    unwind_from(image, address);
+    ask_about_source(image, address);
     array_free(&landings);
 }
 
@@ -40,7 +77,9 @@ static void ask_about_body(struct image *image, const struct body *body)
         if (range->start < reached || range->end <= range->start)
             abort(); /* callers rely on sorted ranges with none empty */
         reached = range->end;
-        ask_about_address(image, range->end - 1);
+        uint64_t length = range->end - range->start;
+        for (uint64_t back = 0; back < length; back += length / MOST_PLACES + 1)
+            ask_about_address(image, range->end - 1 - back);
     }
     image_rows_in(image, body->host ? body->host : body, &rows);
     image_find(image, &(struct image_query){.text = body->signature}, &again, &err);
