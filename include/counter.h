@@ -61,6 +61,8 @@ void counter_plan_free(struct counter_plan *plan);
 
 /* The length of a list's first name. The commas of cpu/a=1,b=2/ do not end it. */
 size_t counter_name_length(const char *list);
+/* Appends its names, without the blanks around them, and no empty one. */
+void counter_split_names(const char *list, text_list *names);
 /* False only if it is unknown or malformed. It says and tries nothing. */
 bool counter_check_name(const char *name, struct error *err);
 

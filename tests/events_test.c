@@ -69,7 +69,7 @@ static void plain_names_agree_with_perf(void **state)
 {
     static const char *const others[] = {"r01c2",    "r1a8:u",    "cycles:u",   "cycles:k",
                                          "cycles:h", "faults:uk", "LLC-loads:k"};
-    struct name_list names = {0};
+    text_list names = {0};
 
     (void)state;
     need_perf();
@@ -80,13 +80,13 @@ static void plain_names_agree_with_perf(void **state)
         assert_agrees(*name, perfs_attributes(*name));
     for (size_t i = 0; i < COUNT_OF(others); i++)
         assert_agrees(others[i], perfs_attributes(others[i]));
-    name_list_free(&names);
+    text_list_free(&names);
 }
 
 /* perf has no name for ten that no processor counts, such as writes to the instruction TLB. */
 static void both_spellings_of_cache_events_agree_with_perf(void **state)
 {
-    struct name_list names = {0};
+    text_list names = {0};
     size_t compared = 0;
 
     (void)state;
@@ -101,7 +101,7 @@ static void both_spellings_of_cache_events_agree_with_perf(void **state)
         compared++;
     }
     assert_in_range(compared, 7 * 6 - 10, 7 * 6);
-    name_list_free(&names);
+    text_list_free(&names);
 }
 
 static void perforators_cache_names_mean_what_they_say(void **state)
@@ -191,15 +191,15 @@ static void no_choice_of_levels_gives_a_false_zero(void **state)
 
 static void commas_between_slashes_do_not_split(void **state)
 {
-    struct name_list names = {0};
+    text_list names = {0};
 
     (void)state;
-    event_split("cs, cpu/event=1,umask=2/u,,msr/tsc/,", &names);
+    counter_split_names("cs, cpu/event=1,umask=2/u,,msr/tsc/,", &names);
     assert_int_equal(names.count, 3);
     assert_string_equal(names.items[0], "cs");
     assert_string_equal(names.items[1], "cpu/event=1,umask=2/u");
     assert_string_equal(names.items[2], "msr/tsc/");
-    name_list_free(&names);
+    text_list_free(&names);
 }
 
 static void bad_names_are_refused_with_a_way_out(void **state)

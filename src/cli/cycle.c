@@ -71,7 +71,7 @@ static struct counter_plan *plan_whole_program(const struct cycle_options *optio
 static void list_named_events(const struct cycle_options *options, text_list *names)
 {
     if (options->counting.events)
-        words_split_events(options->counting.events, names);
+        counter_split_names(options->counting.events, names);
 }
 
 static bool names_time(const struct cycle_options *options)

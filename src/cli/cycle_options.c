@@ -75,7 +75,7 @@ static bool take_metrics(void *settings, const char *text, struct error *err)
     text_list names = {0};
     bool ok = true;
 
-    words_split_events(text, &names);
+    counter_split_names(text, &names);
     if (!names.count)
         return error_set(err, "--metrics names nothing (fnstat cycle --help lists the metrics)");
     array_each (name, &names)

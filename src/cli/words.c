@@ -1,7 +1,5 @@
 #include "words.h"
 
-#include "counter.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,18 +59,4 @@ bool words_split(const char *line, text_list *words, struct error *err)
         return error_set(err, "it names no command");
     array_push(words, NULL);
     return true;
-}
-
-void words_split_events(const char *list, text_list *names)
-{
-    for (const char *at = list; at;) {
-        const char *name = at + strspn(at, " \t");
-        size_t length = counter_name_length(name);
-
-        at = name[length] ? name + length + 1 : NULL;
-        while (length && strchr(" \t", name[length - 1]))
-            length--;
-        if (length)
-            array_push(names, text_format("%.*s", (int)length, name));
-    }
 }

@@ -1,4 +1,4 @@
-/* Lists that are given as one argument: a command, or names of events. */
+/* A command that is given as one argument. */
 #ifndef FNSTAT_CLI_WORDS_H
 #define FNSTAT_CLI_WORDS_H
 
@@ -8,7 +8,5 @@
  * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it
  * on failure too. */
 bool words_split(const char *line, text_list *words, struct error *err);
-/* As -e splits them. */
-void words_split_events(const char *list, text_list *names);
 
 #endif

@@ -3,7 +3,6 @@
 #define FNSTAT_COUNTER_EVENT_H
 
 #include "base.h"
-#include "name_list.h"
 
 #include <linux/perf_event.h>
 #include <sched.h>
@@ -38,8 +37,6 @@ enum lookup {
 
 /* ---- parse.c ---- */
 
-/* Splits at the commas that are not between a PMU's slashes. */
-void event_split(const char *text, struct name_list *names);
 /* `levels` apply unless the name has its own. Never returns LOOKUP_UNKNOWN. */
 enum lookup event_parse(const char *name, unsigned levels, struct event *event, struct error *err);
 void event_set_levels(struct event *event, unsigned levels);
@@ -52,7 +49,7 @@ bool event_is_clock(const struct event *event);
 
 bool generic_lookup(const char *name, struct perf_event_attr *attr);
 /* Adds those of one PERF_TYPE, with perf's spellings too if asked. */
-void generic_names(uint32_t type, bool with_aliases, struct name_list *names);
+void generic_names(uint32_t type, bool with_aliases, text_list *names);
 
 /* ---- pmu.c: what sysfs describes ---- */
 
@@ -63,7 +60,7 @@ void pmu_place(const struct perf_event_attr *attr, bool for_each_kind, struct ev
 enum lookup pmu_lookup(const char *pmu, const char *terms, struct event *event, struct error *err);
 /* An alias, such as `slots`, without its PMU's name. */
 enum lookup pmu_lookup_alias(const char *alias, struct event *event, struct error *err);
-void pmu_names(struct name_list *names);
+void pmu_names(text_list *names);
 /* A bit for each kind of core in this machine. */
 unsigned pmu_core_kinds(void);
 /* False unless the processor is hybrid. */
@@ -79,11 +76,11 @@ bool pmu_has(const char *pmu, const char *folder, const char *file);
 /* ---- tracepoint.c ---- */
 
 enum lookup tracepoint_lookup(const char *name, struct perf_event_attr *attr, struct error *err);
-bool tracepoint_names(struct name_list *names, struct error *err);
+bool tracepoint_names(text_list *names, struct error *err);
 
 /* ---- vendor.c: libpfm4 ---- */
 
 enum lookup vendor_lookup(const char *name, struct perf_event_attr *attr, struct error *err);
-void vendor_names(struct name_list *names);
+void vendor_names(text_list *names);
 
 #endif

@@ -96,27 +96,27 @@ bool generic_lookup(const char *name, struct perf_event_attr *attr)
     return cache_lookup(name, attr);
 }
 
-static void cache_names(bool with_aliases, struct name_list *names)
+static void cache_names(bool with_aliases, text_list *names)
 {
     for (size_t cache = 0; cache < COUNT_OF(caches); cache++) {
         for (size_t i = 0; i < COUNT_OF(cache_outcomes); i++) {
-            name_list_add(names, text_format("%s-%s", caches[cache].name, cache_outcomes[i].name));
+            array_push(names, text_format("%s-%s", caches[cache].name, cache_outcomes[i].name));
             if (with_aliases)
-                name_list_add(names,
-                              text_format("%s-%s", caches[cache].alias, cache_outcomes[i].alias));
+                array_push(names,
+                           text_format("%s-%s", caches[cache].alias, cache_outcomes[i].alias));
         }
     }
 }
 
-void generic_names(uint32_t type, bool with_aliases, struct name_list *names)
+void generic_names(uint32_t type, bool with_aliases, text_list *names)
 {
     if (type == PERF_TYPE_HW_CACHE)
         cache_names(with_aliases, names);
     for (size_t i = 0; i < COUNT_OF(plain_events); i++) {
         if (plain_events[i].type != type)
             continue;
-        name_list_add(names, text_copy(plain_events[i].name));
+        array_push(names, text_copy(plain_events[i].name));
         if (with_aliases && plain_events[i].alias)
-            name_list_add(names, text_copy(plain_events[i].alias));
+            array_push(names, text_copy(plain_events[i].alias));
     }
 }

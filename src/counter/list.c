@@ -24,17 +24,17 @@ static bool is_usable(const char *name, struct error *cause)
 }
 
 /* Empties `all`. */
-static void keep_usable(struct name_list *all, struct name_list *usable, struct error *cause)
+static void keep_usable(text_list *all, text_list *usable, struct error *cause)
 {
     array_each (name, all)
         if (is_usable(*name, cause))
-            name_list_add(usable, text_copy(*name));
-    name_list_free(all);
+            array_push(usable, text_copy(*name));
+    text_list_free(all);
 }
 
-static void list_generic(uint32_t type, struct name_list *usable, struct error *cause)
+static void list_generic(uint32_t type, text_list *usable, struct error *cause)
 {
-    struct name_list all = {0};
+    text_list all = {0};
 
     generic_names(type, false, &all);
     keep_usable(&all, usable, cause);
@@ -42,24 +42,24 @@ static void list_generic(uint32_t type, struct name_list *usable, struct error *
 
 /* Trying thousands of tracepoints would take minutes, so one event that needs the same permission
  * stands for them. */
-static void list_tracepoints(uint32_t type, struct name_list *usable, struct error *cause)
+static void list_tracepoints(uint32_t type, text_list *usable, struct error *cause)
 {
     bool counts_kernel = is_usable("page-faults:k", cause);
     bool counts_user = counts_kernel || is_usable("page-faults:u", cause);
-    struct name_list all = {0};
+    text_list all = {0};
 
     (void)type;
     if (!tracepoint_names(&all, cause))
         return;
     array_each (name, &all)
         if (counts_kernel || (counts_user && text_starts_with(*name, "syscalls:")))
-            name_list_add(usable, text_copy(*name));
-    name_list_free(&all);
+            array_push(usable, text_copy(*name));
+    text_list_free(&all);
 }
 
-static void list_pmus(uint32_t type, struct name_list *usable, struct error *cause)
+static void list_pmus(uint32_t type, text_list *usable, struct error *cause)
 {
-    struct name_list all = {0};
+    text_list all = {0};
 
     (void)type;
     perf_host_explain_no_pmu(cause); /* unless there is a name to try */
@@ -71,7 +71,7 @@ static void list_pmus(uint32_t type, struct name_list *usable, struct error *cau
 
 static const struct {
     const char *name;
-    void (*list)(uint32_t type, struct name_list *usable, struct error *cause);
+    void (*list)(uint32_t type, text_list *usable, struct error *cause);
     uint32_t type;
 } event_types[] = {
     {"hardware", list_generic, PERF_TYPE_HARDWARE},
@@ -91,7 +91,7 @@ bool counter_list(const char *type, FILE *out, struct error *err)
         return error_set(
             err, "unknown event type '%s'; use hardware, software, cache, trace or pmu", type);
 
-    struct name_list usable = {0};
+    text_list usable = {0};
     struct error cause;
     bool ok = true;
     error_set(&cause, "the kernel has none");
@@ -101,6 +101,6 @@ bool counter_list(const char *type, FILE *out, struct error *err)
     array_each (name, &usable)
         if (ok && fprintf(out, "[%s event]: %s\n", type, *name) < 0)
             ok = error_from_errno(err, "cannot write the list of events");
-    name_list_free(&usable);
+    text_list_free(&usable);
     return ok;
 }

@@ -2,6 +2,7 @@
  *
  *     NAME[:LEVELS]    rHEX[:LEVELS]    SUBSYSTEM:EVENT[:LEVELS]    PMU/TERMS/[:][LEVELS]
  */
+#include "counter.h"
 #include "event.h"
 
 #include <ctype.h>
@@ -11,14 +12,14 @@
 
 enum { LONGEST_RAW_CODE = 16 };
 
-static void add_trimmed(const char *start, const char *end, struct name_list *names)
+static void add_trimmed(const char *start, const char *end, text_list *names)
 {
     while (start < end && isspace((unsigned char)*start))
         start++;
     while (start < end && isspace((unsigned char)end[-1]))
         end--;
     if (start < end)
-        name_list_add(names, text_copy_part(start, (size_t)(end - start)));
+        array_push(names, text_copy_part(start, (size_t)(end - start)));
 }
 
 size_t counter_name_length(const char *list)
@@ -30,9 +31,9 @@ size_t counter_name_length(const char *list)
     return length;
 }
 
-void event_split(const char *text, struct name_list *names)
+void counter_split_names(const char *list, text_list *names)
 {
-    for (const char *start = text; start;) {
+    for (const char *start = list; start;) {
         const char *end = start + counter_name_length(start);
 
         add_trimmed(start, end, names);
@@ -164,25 +165,25 @@ static enum lookup parse_terms(char *name, unsigned *levels, struct event *event
 
 static void suggest(const char *wanted, struct error *err)
 {
-    struct name_list known = {0};
+    text_list known = {0};
     struct error unreadable;
     size_t before = strlen(err->text);
 
     generic_names(PERF_TYPE_HARDWARE, true, &known);
     generic_names(PERF_TYPE_SOFTWARE, true, &known);
     generic_names(PERF_TYPE_HW_CACHE, true, &known);
-    name_list_suggest(&known, wanted, err);
+    nearest_suggest_from(&known, wanted, err);
     if (strlen(err->text) == before) {
         pmu_names(&known);
         vendor_names(&known);
         if (strpbrk(wanted, ":_"))
             (void)tracepoint_names(&known, &unreadable); /* then there are fewer to offer */
-        name_list_suggest(&known, wanted, err);
+        nearest_suggest_from(&known, wanted, err);
     }
     if (strlen(err->text) == before)
         error_append(err, "; `fnstat --list TYPE` shows the hardware, software, cache, trace and "
                           "pmu events");
-    name_list_free(&known);
+    text_list_free(&known);
 }
 
 static enum lookup parse_name(const char *name, unsigned *levels, struct event *event,

@@ -49,14 +49,14 @@ static bool add_wish(struct wishes *wishes, const char *name, size_t group_numbe
 static bool add_wishes(struct wishes *wishes, const char *list, size_t group_number,
                        struct error *err)
 {
-    struct name_list names = {0};
+    text_list names = {0};
     bool ok = true;
 
-    event_split(list, &names);
+    counter_split_names(list, &names);
     array_each (name, &names)
         if (ok && strcmp(*name, "time-elapsed") != 0) /* which is always shown */
             ok = add_wish(wishes, *name, group_number, err);
-    name_list_free(&names);
+    text_list_free(&names);
     return ok;
 }
 

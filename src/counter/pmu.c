@@ -45,11 +45,11 @@ bool pmu_type(const char *pmu, uint32_t *type)
 }
 
 /* A folder that is absent has no names. */
-static void add_entries(const char *pmu, const char *folder, struct name_list *names)
+static void add_entries(const char *pmu, const char *folder, text_list *names)
 {
     char *path = text_format("%s/%s/%s", perf_host.pmu_folder, pmu, folder);
 
-    (void)name_list_add_folder(names, AT_FDCWD, path);
+    (void)file_list_folder(AT_FDCWD, path, names);
     free(path);
 }
 
@@ -168,13 +168,13 @@ static bool fill_bits(const char *term, char *format, uint64_t value, struct per
 
 static bool unknown_term(const char *pmu, const char *term, struct error *err)
 {
-    struct name_list known = {0};
+    text_list known = {0};
 
     add_entries(pmu, "format", &known);
     add_entries(pmu, "events", &known);
     error_set(err, "the PMU %s has no term or event '%s'", pmu, term);
-    name_list_suggest(&known, term, err);
-    name_list_free(&known);
+    nearest_suggest_from(&known, term, err);
+    text_list_free(&known);
     return false;
 }
 
@@ -255,7 +255,7 @@ static enum lookup hybrid_lookup(const char *terms, struct event *event, struct 
 
 static enum lookup absent_pmu(const char *pmu, struct error *err)
 {
-    struct name_list known = {0};
+    text_list known = {0};
 
     if (strcmp(pmu, "cpu") == 0) {
         perf_host_explain_no_pmu(err);
@@ -269,8 +269,8 @@ static enum lookup absent_pmu(const char *pmu, struct error *err)
     }
     add_entries("", "", &known);
     error_set(err, "there is no PMU '%s' in %s", pmu, perf_host.pmu_folder);
-    name_list_suggest(&known, pmu, err);
-    name_list_free(&known);
+    nearest_suggest_from(&known, pmu, err);
+    text_list_free(&known);
     return LOOKUP_MALFORMED;
 }
 
@@ -295,29 +295,29 @@ enum lookup pmu_lookup(const char *pmu, const char *terms, struct event *event, 
 
 enum lookup pmu_lookup_alias(const char *alias, struct event *event, struct error *err)
 {
-    struct name_list pmus = {0};
+    text_list pmus = {0};
     enum lookup found = LOOKUP_UNKNOWN;
 
     add_entries("", "", &pmus);
     array_each (pmu, &pmus)
         if (found == LOOKUP_UNKNOWN && !strchr(alias, '.') && pmu_has(*pmu, "events/", alias))
             found = pmu_lookup(text_starts_with(*pmu, "cpu_") ? "cpu" : *pmu, alias, event, err);
-    name_list_free(&pmus);
+    text_list_free(&pmus);
     return found;
 }
 
-void pmu_names(struct name_list *names)
+void pmu_names(text_list *names)
 {
-    struct name_list pmus = {0};
+    text_list pmus = {0};
 
     add_entries("", "", &pmus);
     array_each (pmu, &pmus) {
-        struct name_list aliases = {0};
+        text_list aliases = {0};
         add_entries(*pmu, "events", &aliases);
         array_each (alias, &aliases)
             if (!strchr(*alias, '.')) /* ALIAS.unit and ALIAS.scale are no events */
-                name_list_add(names, text_format("%s/%s/", *pmu, *alias));
-        name_list_free(&aliases);
+                array_push(names, text_format("%s/%s/", *pmu, *alias));
+        text_list_free(&aliases);
     }
-    name_list_free(&pmus);
+    text_list_free(&pmus);
 }

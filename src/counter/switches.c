@@ -17,14 +17,14 @@ struct switch_record {
     uint32_t cpu, reserved;
 };
 
-enum { PAGE_BYTES = 4096, RING_RECORDS = PAGE_BYTES / sizeof(struct switch_record) };
+enum { RING_RECORDS = MEMORY_PAGE / sizeof(struct switch_record) };
 
 /* Mapped read-only, which tells the kernel to overwrite old records instead of dropping new ones.
  */
 struct ring {
     union {
         struct perf_event_mmap_page control;
-        char control_page[PAGE_BYTES];
+        char control_page[MEMORY_PAGE];
     };
     struct switch_record records[RING_RECORDS];
 };

@@ -165,27 +165,27 @@ static bool is_control_file(const char *name)
     return strcmp(name, "enable") == 0 || strcmp(name, "filter") == 0;
 }
 
-bool tracepoint_names(struct name_list *names, struct error *err)
+bool tracepoint_names(text_list *names, struct error *err)
 {
-    struct name_list subsystems = {0};
+    text_list subsystems = {0};
     int events = events_folder(err);
 
     if (events < 0)
         return false;
-    if (!name_list_add_folder(&subsystems, events, ".")) {
+    if (!file_list_folder(events, ".", &subsystems)) {
         explain_unreadable(err);
         return false;
     }
     array_each (subsystem, &subsystems) {
-        struct name_list points = {0};
+        text_list points = {0};
         /* ftrace's entries are the tracer's own record formats. */
-        if (strcmp(*subsystem, "ftrace") == 0 || !name_list_add_folder(&points, events, *subsystem))
+        if (strcmp(*subsystem, "ftrace") == 0 || !file_list_folder(events, *subsystem, &points))
             continue;
         array_each (point, &points)
             if (!is_control_file(*point))
-                name_list_add(names, text_format("%s:%s", *subsystem, *point));
-        name_list_free(&points);
+                array_push(names, text_format("%s:%s", *subsystem, *point));
+        text_list_free(&points);
     }
-    name_list_free(&subsystems);
+    text_list_free(&subsystems);
     return true;
 }

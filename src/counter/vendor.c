@@ -57,7 +57,7 @@ enum lookup vendor_lookup(const char *name, struct perf_event_attr *attr, struct
 }
 
 /* Adds EVENT:MASK for each unit mask, or EVENT if it has none. */
-static void add_event(int index, struct name_list *names)
+static void add_event(int index, text_list *names)
 {
     pfm_event_info_t event = {.size = sizeof event};
     size_t before = names->count;
@@ -68,13 +68,13 @@ static void add_event(int index, struct name_list *names)
         pfm_event_attr_info_t mask = {.size = sizeof mask};
         if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
             mask.type == PFM_ATTR_UMASK)
-            name_list_add(names, text_format("%s:%s", event.name, mask.name));
+            array_push(names, text_format("%s:%s", event.name, mask.name));
     }
     if (names->count == before)
-        name_list_add(names, text_copy(event.name));
+        array_push(names, text_copy(event.name));
 }
 
-void vendor_names(struct name_list *names)
+void vendor_names(text_list *names)
 {
     if (!library_ready())
         return;

@@ -182,8 +182,7 @@ void window_list_feeders(const struct program *program, const struct site *site,
 
     if (index == X86_NO_STEP)
         return;
-    x86_each_in(edge, flow, index)
-    {
+    x86_each_in (edge, flow, index) {
         const struct x86_instruction *from = &flow->steps.items[edge->from].instruction;
         if (from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP)
             array_push(out, from->address + module->bias);

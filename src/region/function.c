@@ -39,8 +39,9 @@ static uint32_t step_after_stack_check(struct image *image, const struct x86_flo
 
 static bool is_jumped_to(const struct x86_flow *flow, uint32_t first)
 {
-    x86_each_in(edge, flow,
-                first) if (edge->kind != X86_EDGE_FALL || first == flow->entry) return true;
+    x86_each_in (edge, flow, first)
+        if (edge->kind != X86_EDGE_FALL || first == flow->entry)
+            return true;
     return false;
 }
 

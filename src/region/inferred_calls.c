@@ -217,7 +217,8 @@ static void split_unrolled(struct inference *inference)
             inlined_doubt(inference->inlined,
                           "a loop was unrolled, which may be its own or its caller's");
         if (passed_host_code && repeats_whole)
-            x86_each_in(edge, flow, step) inlined_add_starts(inference->inlined, edge, 1);
+            x86_each_in (edge, flow, step)
+                inlined_add_starts(inference->inlined, edge, 1);
         passed_host_code = false;
     }
 }

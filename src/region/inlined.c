@@ -117,9 +117,9 @@ static void absorb_strays(struct inlined *inlined)
         if (steps[step].loop == X86_NO_STEP)
             continue;
         struct loop_tally *loop = &loops[steps[step].loop];
-        x86_each_out(edge, flow, step) loop->has_call_start |=
-            inlined->starts[edge_index(flow, edge)] &&
-            x86_flow_in_loop(flow, steps[step].loop, edge->to);
+        x86_each_out (edge, flow, step)
+            loop->has_call_start |= inlined->starts[edge_index(flow, edge)] &&
+                                    x86_flow_in_loop(flow, steps[step].loop, edge->to);
         loop->own += inlined->own[step];
         if (!inlined->own[step] && !steps[step].instruction.is_padding) {
             loop->foreign++;
@@ -182,7 +182,7 @@ static struct arrivals arrivals_at(const struct inlined *inlined, uint32_t step)
 
     if (step == flow->entry)
         tally_arrival(&arrivals, false, inlined->starts[flow->edges.count]);
-    x86_each_in(edge, flow, step)
+    x86_each_in (edge, flow, step)
         tally_arrival(&arrivals, inlined->own[edge->from], inlined->starts[edge_index(flow, edge)]);
     return arrivals;
 }
@@ -254,8 +254,7 @@ static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
     if (step == flow->entry && !opens_here &&
         inlined->starts[flow->edges.count] > arrivals->fewest_starts)
         inlined_doubt(placer->inlined, "its start is also the head of a loop");
-    x86_each_in(edge, flow, step)
-    {
+    x86_each_in (edge, flow, step) {
         unsigned extra = inlined->starts[edge_index(flow, edge)] - arrivals->fewest_starts;
         if (extra && !opens_here && put_edge_starts(placer, edge, extra))
             continue;

@@ -18,8 +18,7 @@ static void check_loops(struct inlined *inlined)
             continue;
         has_own[loop] |= inlined->own[step];
         is_packed[loop] |= steps[step].is_packed;
-        x86_each_in(edge, flow, step)
-        {
+        x86_each_in (edge, flow, step) {
             if (!inlined->starts[edge_index(flow, edge)] ||
                 !x86_flow_in_loop(flow, loop, edge->from))
                 continue;

@@ -58,8 +58,7 @@ static enum side last_side_at(const struct marks *marks, uint32_t step)
 {
     enum side last = SIDE_NEITHER;
 
-    host_each_row(row, marks->host, step)
-    {
+    host_each_row (row, marks->host, step) {
         enum side side = side_of(marks, row);
         last = side ? side : last;
     }
@@ -90,8 +89,7 @@ static struct history history_of(const struct marks *marks, const struct x86_edg
             history.site = marks->inlined->site_of[step];
         if (side)
             continue;
-        x86_each_in(earlier, marks->flow, step)
-        {
+        x86_each_in (earlier, marks->flow, step) {
             if (!seen[earlier->from])
                 array_push(&pending, earlier->from);
             seen[earlier->from] = true;
@@ -123,8 +121,7 @@ static bool block_ends_after_call(const struct marks *marks, uint32_t step)
     unsigned column_before = 0;
     bool is_past = false;
 
-    host_each_row(row, marks->host, step)
-    {
+    host_each_row (row, marks->host, step) {
         is_past |= is_mark(marks, row);
         if (side_of(marks, row) != SIDE_CALLER)
             continue;
@@ -139,7 +136,8 @@ static const struct line_row *last_statement_at(const struct marks *marks, uint3
 {
     const struct line_row *last = NULL;
 
-    host_each_row(row, marks->host, step) last = row->is_statement ? row : last;
+    host_each_row (row, marks->host, step)
+        last = row->is_statement ? row : last;
     return last;
 }
 
@@ -164,8 +162,8 @@ static bool has_room_for_loop(const struct marks *marks, uint32_t step)
 {
     unsigned since_mark = 0;
 
-    host_each_row(row, marks->host, step) since_mark =
-        is_mark(marks, row) ? 0 : since_mark + row->is_statement;
+    host_each_row (row, marks->host, step)
+        since_mark = is_mark(marks, row) ? 0 : since_mark + row->is_statement;
     return since_mark >= 2;
 }
 
@@ -245,9 +243,9 @@ static void start_calls_at(struct marks *marks, uint32_t step)
         inlined_doubt(marks->inlined, "a call left no code, so a loop around it may be gone too");
     if (has_start)
         inlined_add_starts(marks->inlined, NULL, marks->count[step]);
-    x86_each_in(edge, flow, step) fall = edge->kind == X86_EDGE_FALL ? edge : fall;
-    x86_each_in(edge, flow, step)
-    {
+    x86_each_in (edge, flow, step)
+        fall = edge->kind == X86_EDGE_FALL ? edge : fall;
+    x86_each_in (edge, flow, step) {
         bool is_alone = step != flow->entry && flow->first_in[step + 1] == flow->first_in[step] + 1;
         if (is_alone || edge == fall || jump_passes_mark(marks, edge, fall)) {
             inlined_add_starts(marks->inlined, edge == fall ? earliest_start(marks, fall) : edge,
@@ -279,8 +277,7 @@ static bool is_place_shared(const struct marks *marks)
         unsigned entered =
             sites_entered_at(marks, step, false) + sites_entered_at(marks, step, true);
         bool follows_mark = false;
-        host_each_row(row, marks->host, step)
-        {
+        host_each_row (row, marks->host, step) {
             if (follows_mark && is_mark(marks, row) && entered && marks->count[step] > entered)
                 return true;
             follows_mark = is_mark(marks, row);
@@ -312,7 +309,8 @@ static bool count_marks(struct marks *marks)
     bool is_marked = false, has_copies = false;
 
     for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
-        host_each_row(row, marks->host, step) marks->count[step] += is_mark(marks, row);
+        host_each_row (row, marks->host, step)
+            marks->count[step] += is_mark(marks, row);
         if (!marks->count[step])
             continue;
         unsigned calls = sites_entered_at(marks, step, false);

@@ -92,8 +92,8 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
         bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1];
-        x86_each_in(edge, range->flow, step) always_starts_call &=
-            inlined.starts[edge_index(range->flow, edge)] != 0;
+        x86_each_in (edge, range->flow, step)
+            always_starts_call &= inlined.starts[edge_index(range->flow, edge)] != 0;
         range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
     }
     free(host_calls);
@@ -123,9 +123,9 @@ static void put_arrivals(struct range *range, uint32_t step, const bool *needy, 
     bool is_needed_here = step == range->flow->entry && op == LEDGER_OPEN;
     bool all_need_it = true;
 
-    x86_each_in(edge, range->flow, step) all_need_it &= needy[edge->from];
-    x86_each_in(edge, range->flow, step)
-    {
+    x86_each_in (edge, range->flow, step)
+        all_need_it &= needy[edge->from];
+    x86_each_in (edge, range->flow, step) {
         if (!needy[edge->from])
             continue;
         if (!all_need_it && edge_is_cheaper_at_source(range->flow, edge))
@@ -143,7 +143,8 @@ static void put_step(struct range *range, uint32_t step)
     bool closes = range->ends[step] || range->cuts[step];
     bool arrives_open = false;
 
-    x86_each_in(edge, range->flow, step) arrives_open |= range->may_be_open[edge->from];
+    x86_each_in (edge, range->flow, step)
+        arrives_open |= range->may_be_open[edge->from];
 
     if (range->starts[step] && closes && (arrives_open || range->ends[step])) {
         if (arrives_open)

@@ -186,7 +186,8 @@ static void add_call_points(const struct host *host, const struct body *site, bo
     inlined_open_unmarked(&inlined, host, &sites);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         bool begins = step == flow->entry && inlined.starts[flow->edges.count];
-        x86_each_in(edge, flow, step) begins |= inlined.starts[edge_index(flow, edge)] != 0;
+        x86_each_in (edge, flow, step)
+            begins |= inlined.starts[edge_index(flow, edge)] != 0;
         if (begins)
             array_push(points, (struct range_point){step, RANK_OF_CALL, is_start});
     }
@@ -202,8 +203,7 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
             continue;
         if (!end->typed->file)
             array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
-        host_each_row(row, host, step)
-        {
+        host_each_row (row, host, step) {
             if (row->is_statement == wanted->is_statement &&
                 same_position(row->position, wanted->position))
                 array_push(points, (struct range_point){step, rank, is_start});

@@ -106,8 +106,9 @@ static void follow_stack(struct x86_flow *flow)
         if (!flow_decode(flow, step, &decoded))
             continue;
         struct x86_stack after = stack_after(flow->stack[step], &decoded);
-        x86_each_out(edge, flow, step) if (merge(&flow->stack[edge->to], after))
-            array_push(&pending, edge->to);
+        x86_each_out (edge, flow, step)
+            if (merge(&flow->stack[edge->to], after))
+                array_push(&pending, edge->to);
     }
     array_free(&pending);
 }

@@ -120,9 +120,10 @@ static void find_dominators(struct x86_flow *flow, const uint32_t *sorted, uint3
         changed = false;
         for (uint32_t i = 1; i < count; i++) {
             uint32_t best = X86_NO_STEP;
-            x86_each_in(edge, flow, sorted[i]) if (edge->from == flow->entry ||
-                                                   steps[edge->from].dominator != X86_NO_STEP)
-                best = best == X86_NO_STEP ? edge->from : common_dominator(steps, best, edge->from);
+            x86_each_in (edge, flow, sorted[i])
+                if (edge->from == flow->entry || steps[edge->from].dominator != X86_NO_STEP)
+                    best = best == X86_NO_STEP ? edge->from
+                                               : common_dominator(steps, best, edge->from);
             changed |= steps[sorted[i]].dominator != best;
             steps[sorted[i]].dominator = best;
         }
@@ -138,8 +139,7 @@ static void claim_loop(struct x86_flow *flow, uint32_t head)
     ARRAY(uint32_t) pending = {0};
 
     for (uint32_t step = head;; step = pending.items[--pending.count]) {
-        x86_each_in(edge, flow, step)
-        {
+        x86_each_in (edge, flow, step) {
             struct x86_step *from = &steps[edge->from];
             if (from->loop == outer && from->order >= steps[head].order) {
                 from->loop = head;

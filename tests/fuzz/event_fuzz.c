@@ -1,4 +1,5 @@
 /* Any text as a list of events. It is parsed, and nothing is opened. */
+#include "counter.h"
 #include "counter/event.h"
 
 #include <stdlib.h>
@@ -16,11 +17,11 @@ static bool counts_something(const struct event *event)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = must_alloc(size + 1, 1);
-    struct name_list names = {0};
+    text_list names = {0};
     bool is_refused = false; /* a run ends at its first bad name */
 
     memcpy(text, data, size);
-    event_split(text, &names);
+    counter_split_names(text, &names);
     for (size_t i = 0; !is_refused && i < names.count; i++) {
         struct event event;
         struct error err = {0};
@@ -29,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             abort();
         is_refused = found == LOOKUP_MALFORMED;
     }
-    name_list_free(&names);
+    text_list_free(&names);
     free(text);
     return 0;
 }
