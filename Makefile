@@ -26,7 +26,7 @@ EXAMPLES := $(basename $(wildcard examples/*.c))
 .PHONY: all clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
-MAKEFLAGS += --no-print-directory
+MAKEFLAGS += --no-print-directory --no-builtin-rules
 
 all: $(BUILD)/fnstat $(EXAMPLES)
 
