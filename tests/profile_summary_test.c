@@ -198,6 +198,22 @@ static void the_command_passes_over_the_kernel_and_attaches_if_the_profile_did(v
     assert_contains(summary, "\n fnstat -r 'T::operator()' -p 42\n");
 }
 
+static void a_minor_function_is_not_offered_as_the_hotspot(void **state)
+{
+    static const char *const hottest[] = {"[jit]", PROFILE_KERNEL};
+    struct made_profile made;
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(hottest); i++) {
+        made_begin(&made, 100 * MS);
+        uint32_t thread = made_thread(&made, "prog", 0, 100 * MS);
+        made_samples(&made, thread, hottest[i], 90, 0);
+        made_samples(&made, thread, "minor", 10, 90 * MS);
+        /* The kernel's time is that of the functions that enter it. */
+        assert_int_equal(strstr(summary_of(&made), "fnstat -r minor") != NULL, i == 1);
+    }
+}
+
 static void the_command_that_a_real_run_suggests_counts_its_hotspot(void **state)
 {
     (void)state;
@@ -244,6 +260,7 @@ int main(void)
         cmocka_unit_test(long_and_hostile_names_fit_and_stay_text),
         cmocka_unit_test(a_name_loses_its_arguments_and_then_its_middle),
         cmocka_unit_test(the_command_passes_over_the_kernel_and_attaches_if_the_profile_did),
+        cmocka_unit_test(a_minor_function_is_not_offered_as_the_hotspot),
         cmocka_unit_test(the_command_that_a_real_run_suggests_counts_its_hotspot),
         cmocka_unit_test(a_shell_reads_quoted_words_back),
     };

@@ -113,6 +113,7 @@ static void bad_command_lines_are_refused(void **state)
     assert_refused("run --callgraph lbr true", STATUS_FAILED, "auto, fp, dwarf or none");
     assert_refused("run --no-wiat true", STATUS_FAILED, "did you mean --no-wait");
     assert_refused("run --duration 1 true", STATUS_FAILED, "unknown option");
+    assert_refused("run -o - true", STATUS_FAILED, "names a directory");
     assert_refused("attach", STATUS_FAILED, "-p PID");
     assert_refused("attach -p 2000000000", STATUS_FAILED, "no process 2000000000");
 }
@@ -212,6 +213,44 @@ static void attaching_ends_with_the_process(void **state)
     assert_always_under(load_profile("ended"), "in_thread", "*;toucher;*");
 }
 
+static void an_older_childs_time_is_no_part_of_an_attach(void **state)
+{
+    (void)state;
+    build_sampled("family", "family.c", "-O0");
+    struct process *server = process_start("./family reaper");
+    struct process *attach = process_start("fnstat attach -p %d -o reaped cat", pid_of(server));
+
+    process_expect(attach, "sampling process");
+    ask(server);
+    assert_int_equal(process_finish(attach).status, 0);
+
+    const struct profile *profile = load_profile("reaped");
+    assert_int_equal(profile->counts.of[INPUT_USER_TIME].certainty, VALUE_MEASURED);
+    assert_true(profile->counts.of[INPUT_USER_TIME].value < MILLISECONDS(50));
+    assert_true(has_note(profile, "already had"));
+}
+
+static void a_profile_that_cannot_be_saved_is_still_summarised(void **state)
+{
+    (void)state;
+    need_sampling();
+    struct outcome run =
+        shell("(ulimit -f 0; fnstat run -o unsaved true; echo status $?) 2>&1 | cat");
+
+    assert_contains(run.out, "Overview");
+    assert_contains(run.out, "cannot write unsaved/");
+    assert_contains(run.out, "status 125");
+    assert_lacks(run.out, "Report:");
+}
+
+static void a_misplaced_subcommand_gets_a_hint(void **state)
+{
+    (void)state;
+    need_sampling();
+    assert_refused("-V attach", STATUS_NOT_FOUND, "put it before the options");
+    assert_refused("profile-it true", STATUS_NOT_FOUND, "fnstat --help");
+}
+
 static void another_users_process_is_refused_with_the_remedy(void **state)
 {
     (void)state;
@@ -256,6 +295,9 @@ int main(void)
         cmocka_unit_test_teardown(a_thread_that_never_wakes_has_its_stack, process_end_all),
         cmocka_unit_test_teardown(attaching_lasts_as_long_as_the_client, process_end_all),
         cmocka_unit_test_teardown(attaching_ends_with_the_process, process_end_all),
+        cmocka_unit_test_teardown(an_older_childs_time_is_no_part_of_an_attach, process_end_all),
+        cmocka_unit_test(a_profile_that_cannot_be_saved_is_still_summarised),
+        cmocka_unit_test(a_misplaced_subcommand_gets_a_hint),
         cmocka_unit_test_teardown(another_users_process_is_refused_with_the_remedy,
                                   process_end_all),
         cmocka_unit_test(lost_samples_are_counted),

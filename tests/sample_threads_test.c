@@ -64,6 +64,64 @@ static void so_it_has_without_privilege(void **state)
     assert_follows_kin(fnstat_as_ordinary_user());
 }
 
+/* Without hardware counters, threads' counts come from records, unless there are none of faults. */
+static void threads_counts_add_up_to_the_kernels_totals(void **state)
+{
+    static const enum metric_input inputs[] = {INPUT_PAGE_FAULTS, INPUT_MAJOR_FAULTS};
+    static const char *const lines[] = {"./family kin", "--no-faults ./family kin"};
+
+    (void)state;
+    build_family();
+    for (size_t line = 0; line < COUNT_OF(lines); line++) {
+        const struct profile *profile = sampled(lines[line]);
+        for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+            uint64_t sum = 0;
+            array_each (thread, &profile->threads) {
+                if (line == 1 && thread->counts.of[inputs[i]].certainty == VALUE_MISSING)
+                    skip_because("this kernel keeps no counts for each thread");
+                assert_int_equal(thread->counts.of[inputs[i]].certainty, VALUE_MEASURED);
+                sum += thread->counts.of[inputs[i]].value;
+            }
+            assert_int_equal(sum, profile->counts.of[inputs[i]].value);
+        }
+    }
+}
+
+static void user_time_that_lacks_a_child_is_missing(void **state)
+{
+    (void)state;
+    build_family();
+    const struct metric_counts *counts = &sampled("./family unwaited")->counts;
+
+    assert_true(counts->of[INPUT_CPU_TIME].value >= 95 * MS);
+    assert_int_equal(counts->of[INPUT_USER_TIME].certainty, VALUE_MISSING);
+    assert_int_equal(counts->of[INPUT_SYSTEM_TIME].certainty, VALUE_MISSING);
+}
+
+static void a_small_program_gets_none_of_our_memory_or_time(void **state)
+{
+    (void)state;
+    need_sampling();
+    scratch_write("tiny.c", "void _start(void) { __asm__(\"syscall\" : : \"a\"(60), \"D\"(0)); }");
+    shell_ok("gcc -static -nostdlib tiny.c -o tiny");
+
+    const struct profile *profile = sampled("./tiny");
+    assert_true(profile->peak_resident_bytes < MIB);
+    assert_true(profile->peak_resident_bytes || profile->why_missing[PART_RESIDENT]);
+    assert_int_equal(profile->counts.of[INPUT_ELAPSED].value,
+                     profile->threads.items->ended_ns - profile->threads.items->began_ns);
+}
+
+static void a_peak_that_counts_shared_pages_twice_says_so(void **state)
+{
+    (void)state;
+    build_family();
+    const struct profile *profile = sampled("./family sharing");
+
+    assert_in_range(profile->peak_resident_bytes, 64 * MIB, 70 * MIB);
+    assert_true(has_note(profile, "the largest had 3"));
+}
+
 static void a_thread_may_exec_or_outlive_its_leader(void **state)
 {
     (void)state;
@@ -230,6 +288,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_thread_and_child_has_its_own_counts),
         cmocka_unit_test(so_it_has_without_privilege),
+        cmocka_unit_test(threads_counts_add_up_to_the_kernels_totals),
+        cmocka_unit_test(user_time_that_lacks_a_child_is_missing),
+        cmocka_unit_test(a_small_program_gets_none_of_our_memory_or_time),
+        cmocka_unit_test(a_peak_that_counts_shared_pages_twice_says_so),
         cmocka_unit_test(a_thread_may_exec_or_outlive_its_leader),
         cmocka_unit_test(five_hundred_threads_fit_in_the_usual_locked_memory),
         cmocka_unit_test(without_privilege_waits_are_found_with_their_stacks),

@@ -2,6 +2,14 @@
 #ifndef FNSTAT_CLI_COMMANDS_H
 #define FNSTAT_CLI_COMMANDS_H
 
+struct subcommand {
+    const char *name;
+    int (*run)(int argc, char **argv);
+};
+
+/* NULL if there is none of that name. */
+const struct subcommand *subcommand_find(const char *name);
+
 int regions_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int run_command(int argc, char **argv);

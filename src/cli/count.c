@@ -1,6 +1,7 @@
 /* From options to a request, and from its result to the output. */
 #include "count.h"
 
+#include "commands.h"
 #include "options.h"
 
 #include <stdlib.h>
@@ -80,6 +81,19 @@ static void say_unless_same(const struct error *err, const struct error *run_err
         say_error(err);
 }
 
+/* What was not found on the PATH may have been meant for fnstat. */
+static void hint_at_subcommand(const struct options *options, struct error *err)
+{
+    if (err->status != STATUS_NOT_FOUND || !options->command.count || options->report.as_perforator)
+        return;
+
+    const char *name = options->command.items[0];
+    if (subcommand_find(name))
+        error_append(err, "; for fnstat's own %s, put it before the options", name);
+    else if (!options->regions.count && !strchr(name, '/'))
+        error_append(err, " (fnstat --help lists fnstat's own commands)");
+}
+
 static int measure(struct count *count)
 {
     struct monitor_request request = count->options->monitor;
@@ -93,8 +107,10 @@ static int measure(struct count *count)
     request.context = count;
 
     enum monitor_outcome outcome = monitor_run(&request, &count->result, &run_error);
-    if (outcome == MONITOR_FAILED)
+    if (outcome == MONITOR_FAILED) {
+        hint_at_subcommand(count->options, &run_error);
         return say_failure(&run_error);
+    }
 
     if (outcome == MONITOR_DONE)
         run_error = (struct error){0};

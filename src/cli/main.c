@@ -7,17 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-struct subcommand {
-    const char *name;
-    int (*run)(int argc, char **argv);
-};
-
-static const struct subcommand subcommands[] = {
-    {"regions", regions_command}, {"doctor", doctor_command}, {"run", run_command},
-    {"attach", attach_command},   {"report", report_command}, {"cycle", cycle_command},
-    {"diff", diff_command},
-};
-
 /* A file that we open must not become a standard stream that was closed, and take our messages.
  * The stand-ins cannot be written, and the program still finds those streams closed. */
 static bool hold_standard_descriptors(struct error *err)
@@ -38,8 +27,8 @@ int main(int argc, char **argv)
     }
 
     bool as_perforator = argc > 0 && strcmp(text_file_name(argv[0]), "perforator") == 0;
-    for (size_t i = 0; argc > 1 && !as_perforator && i < COUNT_OF(subcommands); i++)
-        if (strcmp(argv[1], subcommands[i].name) == 0)
-            return subcommands[i].run(argc - 1, argv + 1);
-    return count_command(argc, argv, as_perforator);
+    const struct subcommand *subcommand =
+        argc > 1 && !as_perforator ? subcommand_find(argv[1]) : NULL;
+    return subcommand ? subcommand->run(argc - 1, argv + 1)
+                      : count_command(argc, argv, as_perforator);
 }

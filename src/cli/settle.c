@@ -109,6 +109,19 @@ static bool settle_engine(struct options *options, struct error *err)
                           "translated code");
 }
 
+/* These do no harm, so a script may always give them. */
+static void note_idle_options(const struct options *options)
+{
+    const struct monitor_request *monitor = &options->monitor;
+
+    if (monitor->raw && monitor->engine == ENGINE_EXACT)
+        say_note("--raw changes nothing under --exact, whose counts hold none of the probes' cost");
+    else if (monitor->raw && !has_regions(options))
+        say_note("--raw changes nothing without a region, since there are no probes");
+    if ((monitor->engine == ENGINE_TRAP || monitor->engine == ENGINE_JUMP) && !has_regions(options))
+        say_note("--engine changes nothing without a region, since there are no probes");
+}
+
 static void settle_report(struct options *options)
 {
     struct report_options *report = &options->report;
@@ -139,6 +152,7 @@ bool options_settle(struct options *options, struct error *err)
                         options->all_objects.count || options->tree || options->trace_path ||
                         options->json || options->monitor.pid || !has_regions(options);
     settle_report(options);
+    note_idle_options(options);
 
     options->region.match_substrings = report->as_perforator;
     options->counters.has_events = options->events != NULL;

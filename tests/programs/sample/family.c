@@ -1,6 +1,7 @@
 /* Threads and processes that do known things; the argument picks which. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,6 +108,31 @@ int main(int argc, char **argv)
     } else if (!strcmp(mode, "doze")) {
         in_thread();
         doze(400);
+    } else if (!strcmp(mode, "unwaited")) {
+        signal(SIGCHLD, SIG_IGN);
+        if (fork() == 0)
+            BURN(100);
+        else
+            wait(NULL); /* it fails, once the child has ended */
+    } else if (!strcmp(mode, "sharing")) {
+        touch(8192);
+        fork();
+        doze(200);
+        wait(NULL);
+    } else if (!strcmp(mode, "reaper")) {
+        if ((child = fork()) == 0) {
+            BURN(100);
+            _exit(0);
+        }
+        waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT);
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+        printf("pid=%d ready\n", getpid());
+        fflush(stdout);
+        while (getchar() != EOF) {
+            wait(NULL);
+            printf("done\n");
+            fflush(stdout);
+        }
     } else if (!strcmp(mode, "grow")) {
         touch(16384);
         doze(300);
