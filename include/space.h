@@ -94,8 +94,9 @@ struct space {
     ARRAY(struct module) modules; /* the executable first */
     struct map patches;           /* by address */
     ARRAY(struct stub_area) areas;
-    uint64_t files_mapped; /* in bytes, ever */
-    uint64_t changes;      /* goes up with each change to the above */
+    struct page_copy *batch; /* private */
+    uint64_t files_mapped;   /* in bytes, ever */
+    uint64_t changes;        /* goes up with each change to the above */
 };
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);
@@ -135,6 +136,10 @@ const struct module *space_module_at(const struct space *space, uint64_t address
 const uint8_t *space_file_bytes(const struct space *space, uint64_t address, size_t *size);
 
 /* ---- Patches ---- */
+
+/* Between these, each page of code is read once, so what the program writes there is not seen. */
+void space_begin_batch(struct space *space);
+void space_end_batch(struct space *space);
 
 /* While other threads run, one byte can be patched or unpatched, and a breakpoint can be replaced
  * by a longer patch or the other way about. On failure nothing changed. */

@@ -175,8 +175,10 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
         if (kept == 0 || changed->items[kept - 1] != *site)
             changed->items[kept++] = *site;
     changed->count = kept;
-    ok = ok && program->engine->arm(via, changed, err) &&
-         (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err));
+    space_begin_batch(program->space);
+    ok = ok && program->engine->arm(via, changed, err);
+    space_end_batch(program->space);
+    ok = ok && (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err));
     array_free(changed);
     return ok;
 }

@@ -46,6 +46,7 @@ static void free_program(struct program *program)
 {
     pool_close(program);
     map_free(&jump_program_of(program)->resumptions);
+    sums_free(&jump_program_of(program)->first_calls);
     free(program->state);
     program->state = NULL;
 }

@@ -152,7 +152,7 @@ bool patch_promote(struct thread *via, struct site *site, const char **why_not, 
     bool is_quiet =
         program->threads.count == 1 || space_module_at(program->space, window.start)->is_new;
     each_site_in (member, program, window)
-        if (!jump_demote(via, member->address, err))
+        if (member->window.end && !jump_demote(via, member->address, err))
             return false;
     program_add_site(program, window.start);
     if (!site_check_code(program, window.start, err) ||

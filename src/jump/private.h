@@ -35,8 +35,9 @@ struct jump_program {
     chunk_list spare;
     struct chunk watched; /* the agent's table of return addresses */
     size_t watched_count;
-    address_ranges stale;   /* the taps of threads that have gone */
-    struct map resumptions; /* PCs that a thread may come back to, so no jump may cover them */
+    address_ranges stale;    /* the taps of threads that have gone */
+    struct sums first_calls; /* of functions that were waiting for one, by page */
+    struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
 };
 
 struct jump_thread {

@@ -6,6 +6,8 @@
 
 enum {
     MOST_SITES_AT_ONCE = 1000,
+    PAGE = 4096,
+    FIRST_CALLS_OF_A_BUSY_PAGE = 6,
     HITS_BEFORE_PROMOTING = 4,
     HITS_BEFORE_LIFTING = 8,
     HITS_THAT_ARE_HOT = 1 << 13,
@@ -76,22 +78,59 @@ bool sites_arm(struct thread *thread, const site_list *sites, struct error *err)
     return true;
 }
 
-static bool promote_function(struct thread *thread, struct site *first, struct error *err)
+static void list_untried(const struct program *program, struct address_range range, site_list *out)
+{
+    for (uint64_t at = range.start; at < range.end; at++) {
+        struct site *site = program_site(program, at);
+        if (site && site->is_untried) {
+            site->is_untried = false;
+            array_push(out, site);
+        }
+    }
+}
+
+/* Counts a first call in the site's page. With other threads to look out for, a jump costs too much
+ * to be made on a guess. */
+static bool is_page_busy(struct program *program, const struct site *site)
+{
+    struct sums *calls = &jump_program_of(program)->first_calls;
+    size_t row = sums_add(calls, site->address / PAGE, 1);
+
+    return calls->rows.items[row].amount >= FIRST_CALLS_OF_A_BUSY_PAGE &&
+           program->threads.count == 1;
+}
+
+static bool is_lone_return(const struct module *module, const struct site *site)
+{
+    struct x86_instruction insn;
+
+    return !site->window.end && window_suits(site) && module_decode(module, site->address, &insn) &&
+           insn.kind == X86_RETURN;
+}
+
+/* A stop costs as much as the jumps of several small functions. So where many have had their first
+ * call, the rest of the page does not wait for theirs, nor for hits before it is bypassed. */
+static bool take_first_call(struct thread *thread, struct site *first, struct error *err)
 {
     struct program *program = program_of(thread);
-    struct address_range function =
-        module_function_at(space_module_at(program->space, first->address), first->address);
+    const struct module *module = space_module_at(program->space, first->address);
+    uint64_t page = first->address / PAGE * PAGE;
+    bool is_busy = is_page_busy(program, first), ok = true;
+    site_list sites = {0};
 
-    for (uint64_t at = function.start; at < function.end; at++) {
-        struct site *site = program_site(program, at);
-        if (!site || !site->is_untried)
-            continue;
-        site->is_untried = false;
-        if (!promote(thread, site, err))
-            return false;
-    }
+    list_untried(program, module_function_at(module, first->address), &sites);
+    if (is_busy)
+        list_untried(program, (struct address_range){page, page + PAGE}, &sites);
     first->is_untried = false;
-    return true;
+    space_begin_batch(program->space);
+    array_each (site, &sites)
+        ok = ok && promote(thread, *site, err);
+    array_each (site, &sites)
+        if (is_busy && is_lone_return(module, *site))
+            ok = ok && patch_bypass(thread, *site, err);
+    space_end_batch(program->space);
+    array_free(&sites);
+    return ok;
 }
 
 /* A return site that has to stay a breakpoint may lie on a hot path, and be needed only once.
@@ -112,7 +151,7 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
 /* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
 bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    if (site->is_untried && !is_replay && !promote_function(thread, site, err))
+    if (site->is_untried && !is_replay && !take_first_call(thread, site, err))
         return false;
     if (window_suits(site)) {
         jump_run_of(program_of(thread))->trapped_probes++;

@@ -5,12 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
                      struct error *err)
 {
-    ssize_t done = pread(space->memory_fd, code, *size, (off_t)address);
+    ssize_t done = transfer_read_code(space, address, code, *size);
 
     if (done <= 0)
         return transfer_check(done, *size, "read", address, err);
@@ -107,7 +106,8 @@ static bool undo(struct space *space, const struct tracee *via, const struct pat
 {
     uint8_t present[PATCH_LONGEST];
 
-    if (!space_read(space, patch->address, present, patch->size, err))
+    if (!transfer_check(transfer_read_code(space, patch->address, present, patch->size),
+                        patch->size, "read", patch->address, err))
         return err->number == EIO; /* unmapped */
     return memcmp(present, patch->code, patch->size) != 0 ||
            space_write(space, via, patch->address, patch->original, patch->size, err);

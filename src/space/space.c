@@ -5,7 +5,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
+
+enum { PAGE = 4096 };
+
+struct page_copy {
+    uint64_t address;
+    bool is_valid;
+    uint8_t bytes[PAGE];
+};
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
 {
@@ -71,14 +80,56 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
                           address, err);
 }
 
+void space_begin_batch(struct space *space)
+{
+    space->batch = must_alloc(1, sizeof *space->batch);
+}
+
+void space_end_batch(struct space *space)
+{
+    free(space->batch);
+    space->batch = NULL;
+}
+
+ssize_t transfer_read_code(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    struct page_copy *page = space->batch;
+    uint64_t offset = address % PAGE;
+
+    if (page && offset + size <= PAGE) {
+        if (!page->is_valid || page->address != address - offset) {
+            page->address = address - offset;
+            page->is_valid =
+                pread(space->memory_fd, page->bytes, PAGE, (off_t)page->address) == PAGE;
+        }
+        if (page->is_valid) {
+            memcpy(bytes, page->bytes + offset, size);
+            return (ssize_t)size;
+        }
+    }
+    return pread(space->memory_fd, bytes, size, (off_t)address);
+}
+
+static void follow_write(struct page_copy *page, uint64_t address, const void *bytes, size_t size,
+                         bool is_written)
+{
+    if (!page || address >= page->address + PAGE || address + size <= page->address)
+        return;
+    if (is_written && address >= page->address && address + size <= page->address + PAGE)
+        memcpy(page->bytes + (address - page->address), bytes, size);
+    else
+        page->is_valid = false;
+}
+
 bool space_write(struct space *space, const struct tracee *via, uint64_t address, const void *bytes,
                  size_t size, struct error *err)
 {
     ssize_t done = pwrite(space->memory_fd, bytes, size, (off_t)address);
+    bool ok = (done < 0 && tracee_poke(via->tid, address, bytes, size)) ||
+              transfer_check(done, size, "write", address, err);
 
-    if (done < 0 && tracee_poke(via->tid, address, bytes, size))
-        return true;
-    return transfer_check(done, size, "write", address, err);
+    follow_write(space->batch, address, bytes, size, ok);
+    return ok;
 }
 
 bool space_value(const struct space *space, const struct tracee *tracee, struct x86_value value,

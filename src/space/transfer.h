@@ -1,9 +1,11 @@
-/* The outcome of a read or write of a program's memory. */
+/* Reads and writes of a program's memory, as the system calls see them. */
 #ifndef FNSTAT_SPACE_TRANSFER_H
 #define FNSTAT_SPACE_TRANSFER_H
 
 #include "space.h"
 
+/* As pread, but in a batch it is served from a copy of the page. */
+ssize_t transfer_read_code(const struct space *space, uint64_t address, void *bytes, size_t size);
 /* `done` is what pread or pwrite returned, and `verb` is "read" or "write". */
 bool transfer_check(ssize_t done, size_t size, const char *verb, uint64_t address,
                     struct error *err);
