@@ -191,12 +191,12 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
     return plan;
 }
 
-const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module)
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module, unsigned hooks)
 {
     struct entry *entry = entry_of(catalog, module->image);
 
     if (!entry->has_hooks && !module->is_vdso)
-        hooks_find(module->image, module->is_executable, &entry->hooks);
+        hooks_find(module->image, module->is_executable, hooks, &entry->hooks);
     entry->has_hooks = true;
     return &entry->hooks;
 }

@@ -9,7 +9,15 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-typedef void inspector(const uint8_t *code, size_t size, uint64_t address, hook_places *out);
+#define SYSCALL "\x0f\x05"
+
+struct hunt {
+    struct image *image;
+    unsigned hooks; /* that are wanted, as a set of bits */
+    hook_places *out;
+};
+
+typedef void inspector(const struct hunt *hunt, const uint8_t *code, size_t size, uint64_t address);
 
 struct clue {
     const char *bytes;
@@ -32,55 +40,68 @@ static const struct {
     {SYS_clone, HOOK_CLONE},
 };
 
-/* A `mov` of the number to a register, which spares most functions the decoding. */
-static bool mentions_hooked_call(const uint8_t *code, size_t size)
+static enum hook hook_of_call(const struct hunt *hunt, int64_t number)
 {
-    for (size_t at = 0; at + 1 + sizeof(uint32_t) <= size; at++) {
+    for (size_t i = 0; number <= SYS_pkey_mprotect && i < COUNT_OF(hooked_calls); i++)
+        if (hooked_calls[i].number == number && (hunt->hooks & 1U << hooked_calls[i].hook))
+            return hooked_calls[i].hook;
+    return HOOK_NONE;
+}
+
+/* A `mov` of the number to a register, which spares most functions the decoding. */
+static bool mentions_hooked_call(const struct hunt *hunt, const uint8_t *code, size_t size)
+{
+    for (size_t at = 1; at + sizeof(uint32_t) <= size; at++) {
         uint32_t number = 0;
-        if ((code[at] & 0xf8) != 0xb8 && (code[at] & 0xf8) != 0xc0)
+        if ((code[at - 1] & 0xf8) != 0xb8 &&
+            !(at > 1 && code[at - 2] == 0xc7 && (code[at - 1] & 0xf8) == 0xc0))
             continue;
-        memcpy(&number, code + at + 1, sizeof number);
-        for (size_t i = 0; number <= SYS_pkey_mprotect && i < COUNT_OF(hooked_calls); i++)
-            if (hooked_calls[i].number == number)
-                return true;
+        memcpy(&number, code + at, sizeof number);
+        if (hook_of_call(hunt, number))
+            return true;
     }
     return false;
 }
 
-static void find_system_calls(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size_t size,
+                              uint64_t address)
 {
     x86_findings calls = {0};
 
-    if (mentions_hooked_call(code, size))
+    /* Nothing after the last of them matters. */
+    while (size >= 2 && memcmp(code + size - 2, SYSCALL, 2) != 0)
+        size--;
+    if (mentions_hooked_call(hunt, code, size))
         x86_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
-        for (size_t i = 0; i < COUNT_OF(hooked_calls); i++)
-            if (call->number == hooked_calls[i].number)
-                array_push(out, {.address = call->address, .hook = hooked_calls[i].hook});
+        if (hook_of_call(hunt, call->number))
+            array_push(hunt->out, {.address = call->address, .hook = hook_of_call(hunt, call->number)});
     array_free(&calls);
 }
 
-static void find_landings(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+static void find_landings(const struct hunt *hunt, const uint8_t *code, size_t size,
+                          uint64_t address)
 {
     x86_findings switches = {0};
 
     x86_find_stack_switches(code, size, address, &switches);
     array_each (found, &switches)
-        array_push(out, {found->address, HOOK_LANDING, found->value, .may_switch = false});
+        array_push(hunt->out, {found->address, HOOK_LANDING, found->value, .may_switch = false});
     array_free(&switches);
 }
 
-static void find_switches(const uint8_t *code, size_t size, uint64_t address, hook_places *out)
+static void find_switches(const struct hunt *hunt, const uint8_t *code, size_t size,
+                          uint64_t address)
 {
-    size_t first = out->count;
+    size_t first = hunt->out->count;
 
-    find_landings(code, size, address, out);
-    for (size_t i = first; i < out->count; i++)
-        out->items[i].may_switch = true;
+    find_landings(hunt, code, size, address);
+    for (size_t i = first; i < hunt->out->count; i++)
+        hunt->out->items[i].may_switch = true;
 }
 
 static const struct clue libc_clues[] = {
-    {"\x0f\x05", 2, 1, find_system_calls},
+    {SYSCALL, 2, 1, find_system_calls},
     /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
     {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings},
 };
@@ -110,14 +131,13 @@ static const struct {
 static const char *const runtime_libraries[] = {"libc.",      "libc-",    "ld-",
                                                 "libpthread", "libgcc_s", "libunwind"};
 
-static void inspect_range(struct image *image, struct address_range range, inspector *inspect,
-                          hook_places *out)
+static void inspect_range(const struct hunt *hunt, struct address_range range, inspector *inspect)
 {
     size_t size = 0;
-    const uint8_t *code = image_bytes(image, range.start, &size);
+    const uint8_t *code = image_bytes(hunt->image, range.start, &size);
 
     if (code && range.start < range.end && range.end - range.start <= size)
-        inspect(code, range.end - range.start, range.start, out);
+        inspect(hunt, code, range.end - range.start, range.start);
 }
 
 /* The unwind entry of a signal trampoline starts a byte early, in the midst of padding. */
@@ -144,11 +164,10 @@ static const uint8_t *search(const uint8_t *from, const uint8_t *end, const stru
     return NULL;
 }
 
-static void follow_clue(struct image *image, struct address_range segment, const struct clue *clue,
-                        hook_places *out)
+static void follow_clue(const struct hunt *hunt, struct address_range segment, const struct clue *clue)
 {
     size_t size = 0;
-    const uint8_t *code = image_bytes(image, segment.start, &size);
+    const uint8_t *code = image_bytes(hunt->image, segment.start, &size);
 
     for (size_t at = 0; code && at < size;) {
         const uint8_t *found = search(code + at, code + size, clue);
@@ -159,20 +178,19 @@ static void follow_clue(struct image *image, struct address_range segment, const
         uint64_t address = segment.start + (uint64_t)(found - code);
         at = (size_t)(found - code) + 1;
         if (clue->inspect == find_system_calls && is_sigreturn(code, found)) {
-            array_push(out, {.address = address, .hook = HOOK_SIGRETURN});
-        } else if (image_extent_at(image, address, &function) && function.end > address) {
-            inspect_range(image, function, clue->inspect, out);
+            array_push(hunt->out, {.address = address, .hook = HOOK_SIGRETURN});
+        } else if (image_extent_at(hunt->image, address, &function) && function.end > address) {
+            inspect_range(hunt, function, clue->inspect);
             at = function.end - segment.start;
         }
     }
 }
 
-static void follow_clues(struct image *image, const struct clue *clues, size_t count,
-                         hook_places *out)
+static void follow_clues(const struct hunt *hunt, const struct clue *clues, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        array_each (segment, &image_facts(image)->code)
-            follow_clue(image, *segment, &clues[i], out);
+        array_each (segment, &image_facts(hunt->image)->code)
+            follow_clue(hunt, *segment, &clues[i]);
 }
 
 static bool is_runtime_library(const struct image_facts *facts)
@@ -185,33 +203,28 @@ static bool is_runtime_library(const struct image_facts *facts)
     return false;
 }
 
-void hooks_find(struct image *image, bool is_executable, hook_places *out)
+void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out)
 {
     const struct image_facts *facts = image_facts(image);
     struct address_range range;
     bool is_sanitizer = image_symbol(image, "__sanitizer_set_report_path", &range);
     bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
                       (is_executable && !facts->interpreter);
+    /* Only a sanitizer starts tasks that cannot be traced. */
+    struct hunt hunt = {image, hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE), out};
 
     if (is_runtime) {
-        follow_clues(image, libc_clues, COUNT_OF(libc_clues), out);
+        follow_clues(&hunt, libc_clues, COUNT_OF(libc_clues));
         for (size_t i = 0; i < COUNT_OF(landing_functions); i++)
             if (image_symbol(image, landing_functions[i], &range))
-                inspect_range(image, range, find_landings, out);
+                inspect_range(&hunt, range, find_landings);
         if (image_symbol(image, "setcontext", &range))
-            inspect_range(image, range, find_switches, out);
+            inspect_range(&hunt, range, find_switches);
         for (size_t i = 0; i < COUNT_OF(named_hooks); i++)
             if (image_symbol(image, named_hooks[i].symbol, &range))
                 array_push(out, {range.start, named_hooks[i].hook, .landing.base = X86_RSP});
     }
     /* Any image may have been linked with an unwinder of its own. */
     if (is_runtime || !image_imports(image, "_Unwind_Resume"))
-        follow_clues(image, unwinder_clues, COUNT_OF(unwinder_clues), out);
-
-    /* Only a sanitizer starts tasks that cannot be traced. */
-    size_t kept = 0;
-    array_each (place, out)
-        if (place->hook != HOOK_CLONE || is_sanitizer)
-            out->items[kept++] = *place;
-    out->count = kept;
+        follow_clues(&hunt, unwinder_clues, COUNT_OF(unwinder_clues));
 }

@@ -29,9 +29,12 @@ static void add_plan(struct program *program, const struct module *module,
 
 static void add_hooks(struct program *program, const struct module *module, site_list *changed)
 {
+    /* Only translations suffer when code is mapped over. */
+    unsigned hooks = ~(program->run->counters->is_exact ? 0 : 1U << HOOK_MAP);
+    const hook_places *places = catalog_hooks(&program->run->catalog, module, hooks);
     struct address_range debug;
 
-    array_each (place, catalog_hooks(&program->run->catalog, module)) {
+    array_each (place, places) {
         struct site *site = program_add_site(program, module->bias + place->address);
         if (site->hook)
             continue;

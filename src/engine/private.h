@@ -14,7 +14,8 @@ struct hook_place {
 };
 typedef ARRAY(struct hook_place) hook_places;
 
-void hooks_find(struct image *image, bool is_executable, hook_places *out);
+/* Of the system calls, it looks only for those of `hooks`, a set of bits. */
+void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out);
 
 /* ---- catalog.c ---- Plans and places belong to the catalog; their rows are the catalog's. */
 
@@ -25,7 +26,8 @@ const struct region_plan *catalog_plan(struct catalog *catalog, const struct mod
 const struct region_plan *catalog_plan_function(struct catalog *catalog,
                                                 const struct module *module, uint64_t address,
                                                 uint32_t row);
-const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module);
+/* As hooks_find, with the same `hooks` throughout a run. */
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module, unsigned hooks);
 
 /* ---- callers.c ---- */
 
