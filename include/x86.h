@@ -151,10 +151,9 @@ struct x86_flow {
     /* Following the jumps and sweeping the bytes found the same instructions. If not, no address
      * in the function but its entry is known to be safe to patch. */
     bool is_sound;
-    /* Every indirect jump's targets are known and no code is unreached, so `is_target` is whole. */
-    bool is_complete;
-    /* It is complete, or its other jumps can only go to labels in tables that it refers to, as
-     * computed gotos do. So `is_target` may be set too often, but not too seldom. */
+    /* No code is unreached, and each indirect jump's targets are known, or can only be labels in
+     * tables that it refers to, as with computed gotos. So `is_target` may be set too often, but
+     * not too seldom. */
     bool has_every_target;
 
     uint32_t *first_out, *first_in; /* by step, and one more: where its edges begin */
@@ -261,6 +260,14 @@ void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
 /* For data among the code, as a program may have turned alignment checks on. */
 void x86_align(struct x86_copy *copy, size_t alignment);
 void x86_emit_jump(struct x86_copy *copy, uint64_t target);
+/* Points a 32-bit field that ends its instruction at `target`. False if that is out of reach. */
+bool x86_aim(struct x86_copy *copy, uint64_t field, uint64_t target);
+/* A push of a word that is kept among the code. Give what the first returns to the second, where
+ * control does not reach. */
+uint64_t x86_emit_open_push(struct x86_copy *copy);
+void x86_emit_pushed(struct x86_copy *copy, uint64_t field, uint64_t word);
+/* Sets rcx as a `syscall` that ends at `next` would have. */
+void x86_emit_after_system_call(struct x86_copy *copy, uint64_t next);
 void x86_copy_free(struct x86_copy *copy);
 
 /* ---- Translating instructions ---- */

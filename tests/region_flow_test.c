@@ -146,14 +146,16 @@ static void a_table_ends_at_its_bounds_check(void **state)
     uint32_t jump = step_of(flow, "switches_jump");
 
     (void)state;
-    assert_true(flow->is_complete);
+    assert_true(flow->has_every_target);
+    assert_int_equal(flow->steps.items[jump + 1].reach, X86_REACHED);
     assert_int_equal(flow->first_out[jump + 1] - flow->first_out[jump], 2);
     assert_true(flow->steps.items[jump + 1].is_target);
     assert_false(flow->steps.items[step_of(flow, "switches_beyond")].is_target);
     x86_flow_free(flow);
 
     flow = flow_of("points_at_data");
-    assert_false(flow->is_complete);
+    assert_int_equal(flow->steps.items[step_of(flow, "points_at_data_jump") + 1].reach,
+                     X86_GUESSED);
     x86_flow_free(flow);
 }
 

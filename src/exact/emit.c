@@ -44,14 +44,6 @@ uint64_t emit_open_jump(struct x86_copy *copy, int condition)
     return x86_here(copy) - sizeof(uint32_t);
 }
 
-bool emit_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
-{
-    int64_t distance = (int64_t)(target - field - sizeof(int32_t));
-
-    memcpy(copy->bytes.items + (field - copy->address), &distance, sizeof(int32_t));
-    return distance == (int32_t)distance;
-}
-
 /* A PC between the two has hit the breakpoint, and can have got there in no other way. */
 uint64_t emit_breakpoint(struct x86_copy *copy)
 {
@@ -149,7 +141,7 @@ uint64_t emit_if_closed(struct x86_copy *copy)
 
 void emit_end_closed(struct x86_copy *copy, uint64_t field)
 {
-    emit_aim(copy, field, x86_here(copy));
+    x86_aim(copy, field, x86_here(copy));
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 

@@ -44,13 +44,11 @@ static inline struct exact_program *exact_program_of(const struct program *progr
     return program->translations;
 }
 
-/* ---- emit.c: pieces of translated code. None changes a flag, unless it is told that it may ----
- */
+/* ---- emit.c: pieces of translated code ---- None changes a flag, unless it is told it may. */
 
 /* Returns the address of its 32-bit field, which lies within one cache line. `condition` may be
  * X86_NO_CONDITION. */
 uint64_t emit_open_jump(struct x86_copy *copy, int condition);
-bool emit_aim(struct x86_copy *copy, uint64_t field, uint64_t target);
 /* Returns its address. */
 uint64_t emit_breakpoint(struct x86_copy *copy);
 void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branch,

@@ -101,25 +101,20 @@ static void emit_branch(struct unit *unit, const struct x86_examined *insn, uint
         x86_emit(&unit->copy, "\x05\xe9\0\0\0\0", 6);
         uint64_t field = x86_here(&unit->copy) - sizeof(int32_t);
         step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
-        emit_aim(&unit->copy, field, x86_here(&unit->copy));
+        x86_aim(&unit->copy, field, x86_here(&unit->copy));
     }
     step_edge(unit, insn, PROBE_AFTER, end_of(insn), next);
 }
 
 static void emit_call(struct unit *unit, const struct x86_examined *insn)
 {
-    uint64_t return_address = end_of(insn);
+    uint64_t field = x86_emit_open_push(&unit->copy);
 
-    x86_emit(&unit->copy, "\xff\x35\0\0\0\0", 6); /* push literal(%rip) */
-
-    uint64_t field = x86_here(&unit->copy) - sizeof(int32_t);
     if (insn->instruction.kind == X86_CALL)
         unit_link(unit, X86_NO_CONDITION, insn->instruction.target);
     else
         emit_dispatch(&unit->copy, unit->state->table);
-    x86_align(&unit->copy, sizeof return_address);
-    emit_aim(&unit->copy, field, x86_here(&unit->copy));
-    x86_emit(&unit->copy, &return_address, sizeof return_address);
+    x86_emit_pushed(&unit->copy, field, end_of(insn));
 }
 
 static bool emit_indirect(struct unit *unit, const struct x86_examined *insn,
@@ -158,8 +153,7 @@ static void emit_system_call(struct unit *unit, const struct x86_examined *insn,
     unit_mark(unit, at);
     x86_emit(&unit->copy, "\x0f\x05", 2);
     unit_mark_between_blocks(unit, at.source, after);
-    x86_emit(&unit->copy, "\x48\xb9", 2); /* movabs $after,%rcx, as `syscall` leaves it */
-    x86_emit(&unit->copy, &after, sizeof after);
+    x86_emit_after_system_call(&unit->copy, after);
 }
 
 bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct x86_landmark at,

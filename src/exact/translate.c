@@ -63,7 +63,7 @@ static void find_blocks(struct unit *unit, uint64_t first)
         enum x86_kind kind = is_valid ? insn.instruction.kind : X86_RETURN;
         if (kind == X86_JUMP || kind == X86_BRANCH)
             add_start(unit, insn.instruction.target);
-        if (kind == X86_CALL || kind == X86_CALL_INDIRECT)
+        if (is_valid && x86_is_call(&insn.instruction))
             map_put(&unit->is_return_address, end_of(&insn), unit);
         if (kind != X86_JUMP && kind != X86_JUMP_INDIRECT && kind != X86_RETURN)
             add_start(unit, end_of(&insn));
@@ -109,9 +109,9 @@ static void resolve_links(struct unit *unit)
 {
     array_each (link, &unit->links) {
         const struct translation *target = map_get(&unit->state->blocks, link->target);
-        if (target && emit_aim(&unit->copy, link->field, target->start))
+        if (target && x86_aim(&unit->copy, link->field, target->start))
             continue;
-        emit_aim(&unit->copy, link->field, x86_here(&unit->copy));
+        x86_aim(&unit->copy, link->field, x86_here(&unit->copy));
         unit_mark_between_blocks(unit, link->target, link->target);
         unit_add_door(unit, TRAPDOOR_LINK, link->target, link->field);
     }

@@ -90,7 +90,7 @@ bool block_start(struct thread *thread, struct error *err)
         free_state(thread);
         return false;
     }
-    heat_start(thread);
+    readings_start(thread);
     thread->tracee.regs.gs_base = chunk.address;
     thread->tracee.regs_changed = true;
     return true;
@@ -258,7 +258,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
         return false;
     ledger->stamp = state->stopped_ns ? state->stopped_ns : clock_now_ns();
     if (*(const volatile uint8_t *)&state->block->in_lap) {
-        heat_last_lap(thread, gains);
+        readings_last_lap(thread, gains);
         ledger_advance(ledger, gains);
     }
     frames_finish(thread, ledger);
@@ -277,7 +277,7 @@ static void take_back_unrun(struct thread *thread)
         space_landmark(program_of(thread)->space, thread->tracee.regs.rip);
 
     if (landmark && thread->tracee.is_loaded)
-        heat_uncount(thread, landmark);
+        readings_uncount(thread, landmark);
 }
 
 bool block_end(struct thread *thread, struct error *err)

@@ -120,20 +120,25 @@ uint64_t block_return_address(const struct thread *thread);
 void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT]);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
 
-/* ---- heat.c: where a thread's readings come from, and taking our stops out of them ---- */
+/* ---- heat.c: where a thread's readings come from ---- */
 
-void heat_start(struct thread *thread);
-bool heat_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
-bool heat_resuming(struct thread *thread, struct error *err);
 /* At ASK_BEGIN_LAP. */
 bool heat_begin_lap(struct thread *thread, struct error *err);
-bool heat_lose_clock(struct thread *thread, struct error *err);
+void heat_note_cold_lap(struct thread *thread, const uint64_t *gains);
+bool heat_make_cold(struct thread *thread, struct error *err);
 bool heat_tick(struct thread *thread, struct error *err);
-/* What the thread has gained since the agent last marked the meter. */
-void heat_last_lap(struct thread *thread, uint64_t *gains);
-/* Takes back what was counted ahead of a thread that leaves translated code here. */
-void heat_uncount(struct thread *thread, const struct x86_landmark *landmark);
 bool heat_end(struct thread *thread, struct error *err);
+
+/* ---- readings.c: keeping our stops out of them ---- */
+
+void readings_start(struct thread *thread);
+bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
+bool readings_resuming(struct thread *thread, struct error *err);
+bool readings_lose_clock(struct thread *thread, struct error *err);
+/* What the thread has gained since the agent last marked the meter. */
+void readings_last_lap(struct thread *thread, uint64_t *gains);
+/* Takes back what was counted ahead of a thread that leaves translated code here. */
+void readings_uncount(struct thread *thread, const struct x86_landmark *landmark);
 
 /* ---- host.c ---- */
 

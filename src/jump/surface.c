@@ -54,7 +54,7 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
         regs->rax = (uint32_t)ticks;
         regs->rdx = ticks >> 32;
         regs->rip += 2;
-        return heat_lose_clock(thread, err);
+        return readings_lose_clock(thread, err);
     }
     /* The probe is abandoned, and the program gets its registers back. */
     state->is_scribbled = true;
@@ -81,11 +81,11 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
     siginfo_t info;
 
     thread->at_breakpoint = false; /* so that no empty lap is run */
-    if (!keep_going(way, heat_resuming(thread, err), err) ||
+    if (!keep_going(way, readings_resuming(thread, err), err) ||
         !tracee_advance(tracee, single_step, &info, &way->dropped_signals, err))
         return false;
     thread->at_breakpoint = true;
-    if (!keep_going(way, heat_stopped(thread, clock_now_ns(), err), err))
+    if (!keep_going(way, readings_stopped(thread, clock_now_ns(), err), err))
         return false;
     thread->at_breakpoint = false;
     tracee->ran_errand = false;
@@ -157,7 +157,7 @@ static bool should_leave_translation(const struct way_out *way, const struct x86
 static bool leave_translation(struct thread *thread, struct x86_landmark landmark,
                               struct error *err)
 {
-    heat_uncount(thread, &landmark);
+    readings_uncount(thread, &landmark);
     if (landmark.is_borrowing)
         jump_restore_borrowed(thread);
     landmark.stage = landmark.has_fired ? X86_NOT_RUN : X86_DONE;

@@ -175,17 +175,12 @@ static void link_call(struct builder *builder, uint32_t from)
     flow->steps.items[from + 1].is_resumption = callee == X86_CALLEE_RETURNS_TWICE;
 }
 
-static bool is_call(const struct x86_step *step)
-{
-    return step->instruction.kind == X86_CALL || step->instruction.kind == X86_CALL_INDIRECT;
-}
-
 /* Compilers put a nop after a last call, to keep its return address within the function. */
 static bool pads_a_call(const struct x86_flow *flow, uint32_t step)
 {
     while (step > 0 && flow->steps.items[step].instruction.is_padding)
         step--;
-    return is_call(&flow->steps.items[step]);
+    return x86_is_call(&flow->steps.items[step].instruction);
 }
 
 static void link_step(struct builder *builder, uint32_t from)
@@ -198,7 +193,7 @@ static void link_step(struct builder *builder, uint32_t from)
         link_jump(builder, from);
     else if (kind == X86_JUMP_INDIRECT)
         array_push(&builder->indirect_jumps, from);
-    else if (is_call(step))
+    else if (x86_is_call(&step->instruction))
         link_call(builder, from);
     else if (kind == X86_RETURN)
         step->returns = true;
@@ -216,7 +211,7 @@ static void link_landing(struct builder *builder, const struct x86_landing *land
     bool has_call = false;
 
     for (uint32_t step = first; step < end; step++) {
-        if (is_call(&flow->steps.items[step])) {
+        if (x86_is_call(&flow->steps.items[step].instruction)) {
             link_to(builder, step, landing->pad, X86_EDGE_UNWIND);
             has_call = true;
         }
@@ -305,8 +300,8 @@ static void link_all(struct builder *builder)
     array_each (landing, &builder->function->landings)
         link_landing(builder, landing);
     flow->has_every_target = true;
-    flow->is_complete = flow_link_tables(flow, builder->indirect_jumps.items,
-                                         builder->indirect_jumps.count, &builder->links);
+    flow_link_tables(flow, builder->indirect_jumps.items, builder->indirect_jumps.count,
+                     &builder->links);
     array_sort(&builder->links, compare_links);
     descend(builder, X86_GUESSED);
     descend(builder, X86_REACHED);
@@ -314,11 +309,9 @@ static void link_all(struct builder *builder)
     flow->is_sound = true;
     array_each (misfit, &builder->misfits)
         flow->is_sound &= flow->steps.items[*misfit].reach == X86_UNREACHED;
-    flow->is_complete &= flow->is_sound;
     flow->has_every_target &= flow->is_sound;
     array_each (step, &flow->steps) {
         bool is_filler = step->instruction.is_padding || step->instruction.kind == X86_HALT;
-        flow->is_complete &= step->reach == X86_REACHED || is_filler;
         flow->has_every_target &= step->reach != X86_UNREACHED || is_filler;
     }
 }

@@ -19,8 +19,8 @@ bool flow_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand
 bool flow_has_next(const struct x86_flow *flow, uint32_t step);
 
 /* Links each of the indirect `jumps` to its targets, or marks it as leaving. `links` holds all the
- * direct edges. Returns false if some targets are guesses. */
-bool flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count,
+ * direct edges. */
+void flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count,
                       flow_links *links);
 
 #endif

@@ -305,7 +305,7 @@ static void link_orphans(struct tables *tables, uint32_t jump)
     }
 }
 
-static bool link_indirect(struct tables *tables, uint32_t jump)
+static void link_indirect(struct tables *tables, uint32_t jump)
 {
     struct x86_flow *flow = tables->flow;
     struct x86_step *step = &flow->steps.items[jump];
@@ -313,41 +313,38 @@ static bool link_indirect(struct tables *tables, uint32_t jump)
     struct x86_value frame;
 
     if (link_traced(tables, jump, &trace, false))
-        return true;
+        return;
 
     bool holds_frame =
         flow->reader.frame(flow->reader.context, step->instruction.address, &frame) &&
         !x86_frame_is_popped(frame);
     if ((trace.adds || (trace.indexes && holds_frame)) && link_traced(tables, jump, &trace, true))
-        return true;
+        return;
 
     bool has_guesses = link_guesses(tables, jump, trace.adds || holds_frame);
     if (!has_guesses && !trace.adds && !holds_frame) {
         step->jumps_out = true;
-        return true;
+        return;
     }
     flow->has_every_target &= has_guesses && !trace.adds;
     if (!has_guesses)
         link_orphans(tables, jump);
     step->may_jump_out = !holds_frame;
-    return false;
 }
 
-bool flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count, flow_links *links)
+void flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count, flow_links *links)
 {
     struct tables tables = {.flow = flow, .links = links};
     size_t direct_count = links->count;
-    bool all_known = true;
 
     if (count)
         find_mentions(&tables);
     for (size_t i = 0; i < count; i++)
-        all_known &= link_indirect(&tables, jumps[i]);
+        link_indirect(&tables, jumps[i]);
     for (size_t i = direct_count; i < links->count; i++)
         flow->steps.items[links->items[i].edge.to].is_target = true;
     array_each (mention, &tables.mentions)
         if (mention->form == FORM_LABEL)
             flow->steps.items[x86_flow_step_at(flow, mention->address)].is_target = true;
     array_free(&tables.mentions);
-    return all_known;
 }

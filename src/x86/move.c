@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODRM_REG = 0x38, MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84 };
+enum { MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84 };
 
 struct move {
     struct x86_copy *copy;
@@ -35,6 +35,30 @@ static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t ta
 
     memcpy(copy->bytes.items + (field - copy->address), &narrow, sizeof narrow);
     return narrow == distance;
+}
+
+bool x86_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
+{
+    return aim(copy, field, field + sizeof(int32_t), target);
+}
+
+uint64_t x86_emit_open_push(struct x86_copy *copy)
+{
+    x86_emit(copy, "\xff\x35\0\0\0\0", 6); /* push word(%rip) */
+    return x86_here(copy) - sizeof(int32_t);
+}
+
+void x86_emit_pushed(struct x86_copy *copy, uint64_t field, uint64_t word)
+{
+    x86_align(copy, sizeof word);
+    x86_aim(copy, field, x86_here(copy));
+    x86_emit(copy, &word, sizeof word);
+}
+
+void x86_emit_after_system_call(struct x86_copy *copy, uint64_t next)
+{
+    x86_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx */
+    x86_emit(copy, &next, sizeof next);
 }
 
 void x86_emit_jump(struct x86_copy *copy, uint64_t target)
@@ -102,9 +126,9 @@ static bool move_branch(struct move *move)
     mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
     x86_emit_jump(copy, x86_here(copy));
 
-    uint64_t jump_end = x86_here(copy);
+    uint64_t skip = x86_here(copy) - sizeof(int32_t);
     emit_taken(move);
-    return aim(copy, jump_end - sizeof(int32_t), jump_end, x86_here(copy));
+    return x86_aim(copy, skip, x86_here(copy));
 }
 
 /* Turns `call *operand` into `jmp *operand`, now that rsp is one word lower. */
@@ -135,20 +159,15 @@ static bool jump_instead_of_call(struct move *move)
 static bool move_call(struct move *move)
 {
     struct x86_copy *copy = move->copy;
+    uint64_t field = x86_emit_open_push(copy);
 
-    x86_emit(copy, "\xff\x35\0\0\0\0", 6); /* push return_address(%rip) */
-    uint64_t push_end = x86_here(copy);
     mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
     if (move->insn.brief.kind == X86_CALL)
         x86_emit_jump(copy, move->insn.brief.target);
     else if (!jump_instead_of_call(move))
         return false;
-
-    x86_align(copy, sizeof move->next);
-
-    uint64_t return_address_at = x86_here(copy);
-    x86_emit(copy, &move->next, sizeof move->next);
-    return aim(copy, push_end - sizeof(int32_t), push_end, return_address_at);
+    x86_emit_pushed(copy, field, move->next);
+    return true;
 }
 
 static bool move_system_call(struct move *move)
@@ -157,8 +176,7 @@ static bool move_system_call(struct move *move)
 
     x86_emit(copy, move->code, move->insn.brief.length);
     mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
-    x86_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx, as `syscall` leaves it */
-    x86_emit(copy, &move->next, sizeof move->next);
+    x86_emit_after_system_call(copy, move->next);
     return true;
 }
 

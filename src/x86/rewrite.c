@@ -2,9 +2,7 @@
  * control taken apart into its target and its jump. */
 #include "zydis.h"
 
-#include <string.h>
-
-enum { REX_W = 0x48, REX_INDEX_AND_BASE = 0x03, MOV_LOAD = 0x8b, MODRM_REG = 0x38 };
+enum { REX_W = 0x48, REX_INDEX_AND_BASE = 0x03, MOV_LOAD = 0x8b };
 
 /* Only those that define every status flag whatever their operands are. */
 static bool sets_all_flags(ZydisMnemonic mnemonic)
@@ -68,11 +66,7 @@ bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, ui
             x86_emit(copy, &code[i], 1);
     x86_emit(copy, head, sizeof head);
     x86_emit(copy, code + modrm + 1, detail->length - modrm - 1);
-    if (!(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE))
-        return true;
-
-    int64_t distance =
-        (int64_t)(address + detail->length - x86_here(copy)) + detail->raw.disp.value;
-    memcpy(copy->bytes.items + copy->bytes.count - sizeof(int32_t), &distance, sizeof(int32_t));
-    return distance == (int32_t)distance;
+    return !(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) ||
+           x86_aim(copy, x86_here(copy) - sizeof(int32_t),
+                   address + detail->length + (uint64_t)detail->raw.disp.value);
 }

@@ -6,6 +6,8 @@
 
 #include <Zydis/Zydis.h>
 
+enum { MODRM_REG = 0x38 };
+
 struct decoded {
     struct x86_instruction brief;
     ZydisDecodedInstruction detail;

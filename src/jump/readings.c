@@ -1,0 +1,211 @@
+/* Keeping our stops out of a thread's readings, by the adjustments of its meter. */
+#include "private.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    COLD_LAP_NOISE_NS = 500, /* the caches and predictors that a stop leaves cold */
+    CLOCKS_DISAGREE_NS = 2000,
+    UNMEASURED_STOP_NS = 5000,
+};
+
+/* Only while the thread is stopped. */
+static void publish(struct jump_thread *state)
+{
+    struct agent_block *block = state->block;
+
+    for (unsigned column = 0; column < state->meter.columns; column++)
+        block->meter.adjustments[column] = state->meter.adjustments[column];
+    for (unsigned i = 0; i < state->meter.source_count && !block->meter.source_count; i++) {
+        block->meter.sources[i] = state->meter.sources[i];
+        block->meter.sources[i].page = (const void *)state->tap_addresses[i];
+    }
+    block->meter.source_count = state->meter.source_count;
+    block->meter.ring_count = state->meter.ring_count;
+    /* The signature must not come back to what it was when rings are taken out of it. */
+    block->meter.changes = state->meter.changes += (uint64_t)1 << 32 | 1;
+    block->is_cold = state->is_cold;
+    block->has_no_clock = state->has_no_clock;
+    block->is_simple = !state->is_cold && !state->meter.counts_blocks &&
+                       state->meter.source_count == state->meter.ring_count;
+}
+
+void readings_start(struct thread *thread)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    struct agent_block *block = state->block;
+
+    state->meter.columns = block->meter.columns = run->rules.columns;
+    state->meter.kinds[0] = METER_CLOCK;
+    array_each (event, &run->counters->events) {
+        if (event->exact)
+            state->meter.kinds[event->column] =
+                event->exact == EXACT_BRANCHES ? METER_BRANCHES : METER_INSTRUCTIONS;
+        if (!event->unavailable && event->is_switches)
+            state->meter.kinds[event->column] = METER_SWITCH_COUNT;
+        if (!event->unavailable && event->is_time) {
+            state->meter.kinds[event->column] = METER_CLOCK;
+            block->clock_columns[block->clock_count++] = (uint8_t)event->column;
+        }
+    }
+    memcpy(block->meter.kinds, state->meter.kinds, sizeof block->meter.kinds);
+    state->meter.counts_blocks = block->meter.counts_blocks = run->counters->is_exact;
+    state->must_stay_cold = !jump_run_of(program_of(thread))->can_tap;
+    state->is_cold = jump_run_of(program_of(thread))->has_events;
+    publish(state);
+}
+
+/* The agent times the lap itself. A clock needs only the part of it that was spent off the CPU. */
+static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    if (!lap_end(thread, seen_ns, gains, err))
+        return false;
+    heat_note_cold_lap(thread, gains);
+    if (!state->has_no_clock)
+        gains[meter->columns - 1] = program_of(thread)->run->raw ? 0 : COLD_LAP_NOISE_NS;
+    for (unsigned column = 0; column < meter->columns; column++) {
+        if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
+            meter->adjustments[column] += gains[column];
+        else if (gains[0] > gains[column] + CLOCKS_DISAGREE_NS)
+            meter->adjustments[column] -= gains[0] - gains[column];
+    }
+    return true;
+}
+
+static void take_out_stop(struct thread *thread, uint64_t stops)
+{
+    struct meter *meter = &jump_thread_of(thread)->meter;
+
+    for (unsigned column = 1; column + 1 < meter->columns; column++)
+        if (!program_of(thread)->run->is_group_time[column])
+            meter->adjustments[column] -= stops * lap_stop_cost(thread, column);
+}
+
+bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (state->stopped_ns)
+        return true;
+    state->stopped_ns = seen_ns;
+    state->is_ending_lap = false;
+    if (state->is_cold)
+        return !thread->is_in_lap || add_cold_lap(thread, seen_ns, err);
+    take_out_stop(thread, 1);
+    meter_read_sources(&state->meter, NULL, state->at_stop);
+    return !state->should_cool || heat_make_cold(thread, err);
+}
+
+/* What the thread has done in this stop, it has done for us. */
+static void take_out_errands(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    uint64_t now[LEDGER_MOST_COLUMNS];
+
+    meter_read_sources(meter, NULL, now);
+    for (unsigned column = 1; column < meter->columns; column++)
+        if (meter->kinds[column] != METER_CLOCK)
+            meter->adjustments[column] -= now[column] - state->at_stop[column];
+}
+
+/* With taps, a clock leaves out the time off the CPU by itself. */
+static void take_out_wall_time(struct thread *thread)
+{
+    const struct run *run = program_of(thread)->run;
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    unsigned last = meter->columns - 1;
+    uint64_t stop_ns = clock_now_ns() - state->stopped_ns + run->cost.median[last];
+
+    if (state->is_ending_lap || state->has_no_clock || run->raw)
+        return;
+    for (unsigned column = 0; column < last; column++)
+        if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
+            meter->adjustments[column] -= stop_ns;
+    meter->adjustments[last] += MAX(run->cost.median[last], UNMEASURED_STOP_NS);
+}
+
+static void settle(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (!state->stopped_ns)
+        return;
+    if (!state->is_cold)
+        take_out_errands(thread);
+    take_out_wall_time(thread);
+    state->stopped_ns = 0;
+}
+
+/* With time alone there are no cold laps, from which the cost of a stop would be known. */
+static bool learn_cost(struct thread *thread, struct error *err)
+{
+    if (!thread->at_breakpoint || jump_thread_of(thread)->meter.counts_blocks ||
+        lap_knows_cost(program_of(thread)->run) || !block_innermost(thread))
+        return true;
+
+    bool ok = lap_begin(thread, err);
+    lap_close(thread);
+    return ok;
+}
+
+bool readings_resuming(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    if (!(state->is_cold ? !state->wants_laps || lap_begin(thread, err) : learn_cost(thread, err)))
+        return false;
+    settle(thread);
+    publish(state);
+    state->block->has_run_handler = program_of(thread)->has_run_handler;
+    return true;
+}
+
+bool readings_lose_clock(struct thread *thread, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    say_note("a thread may not read the time stamp counter, so it stops at each probe");
+    take_out_wall_time(thread);
+    state->has_no_clock = state->must_stay_cold = state->wants_laps = true;
+    return state->is_cold || heat_make_cold(thread, err);
+}
+
+void readings_last_lap(struct thread *thread, uint64_t *gains)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    const struct agent_block *block = state->block;
+    struct meter *meter = &state->meter;
+    uint64_t began = block->lap_began;
+
+    state->is_ending_lap = false;
+    settle(thread);
+
+    uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+    memcpy(meter->blocks, block->meter.blocks, sizeof meter->blocks);
+    memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
+    for (unsigned i = 0; i < meter->source_count; i++) {
+        meter->sources[i].enabled = block->meter.sources[i].enabled;
+        meter->sources[i].running = block->meter.sources[i].running;
+    }
+    meter_gains(meter, NULL, state->has_no_clock || began > now ? 0 : now - began, gains);
+}
+
+void readings_uncount(struct thread *thread, const struct x86_landmark *landmark)
+{
+    struct meter *meter = &jump_thread_of(thread)->meter;
+
+    for (unsigned column = 1; column < meter->columns; column++) {
+        if (meter->kinds[column] == METER_INSTRUCTIONS)
+            meter->adjustments[column] -= (uint64_t)(int64_t)landmark->instructions_ahead;
+        else if (meter->kinds[column] == METER_BRANCHES)
+            meter->adjustments[column] -= (uint64_t)(int64_t)landmark->branches_ahead;
+    }
+}
