@@ -150,6 +150,9 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
                          struct error *err);
 bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
                        struct error *err);
+/* A thread that dies as it starts a helper never reports it, and the helper would run on into the
+ * program's code. So call this at the first stop of each new thread. */
+bool tracee_kill_if_helper(pid_t tid);
 /* Puts the signal that it is about to get back in its queue, with its siginfo. */
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err);
 /* From TRACEE_EXECED to the end of that system call, so that errands can be run. */

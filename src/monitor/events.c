@@ -288,6 +288,9 @@ void session_handle(struct session *session, const struct tracee_event *event)
         on_death(session, task, event);
         return;
     }
+    if ((!task || task->state == TASK_NEWBORN) && event->kind != TRACEE_EXITING &&
+        tracee_kill_if_helper(event->tid))
+        return;
     if (!task) {
         on_stray(session, event);
         return;

@@ -200,8 +200,9 @@ static void forget_tasks(struct session *session)
 static enum monitor_outcome conclude(struct session *session, struct error *err)
 {
     struct tally *tally = session->tally;
+    bool has_died_loading = session->has_execed && session->root_has_ended && !session->has_failed;
 
-    if (!session->is_under_way && (session->has_failed || !session->has_execed)) {
+    if (!session->is_under_way && !has_died_loading) {
         if (session->has_failed)
             *err = session->failure;
         else

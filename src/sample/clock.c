@@ -58,24 +58,40 @@ static void *run_thread(void *context)
     return NULL;
 }
 
+/* Returns 0 or the cause. The usual 8 MiB of stack would count against `ulimit -v`. */
+static int create_without_signals(struct prompt_thread *thread)
+{
+    enum { STACK_BYTES = 256 << 10 };
+    pthread_attr_t attributes;
+    sigset_t every, before;
+
+    /* These fail only on bad arguments. */
+    (void)pthread_attr_init(&attributes);
+    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigfillset(&every);
+    (void)pthread_sigmask(SIG_BLOCK, &every, &before);
+    int cause = pthread_create(&thread->thread, &attributes, run_thread, thread);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    (void)pthread_attr_destroy(&attributes);
+    return cause;
+}
+
 bool prompt_thread_start(struct prompt_thread *thread, void (*work)(void *context), void *context,
                          struct error *err)
 {
-    sigset_t every, before;
-
     *thread = (struct prompt_thread){.stop_fd = eventfd(0, EFD_CLOEXEC), work, context};
     if (thread->stop_fd >= 0) {
-        sigfillset(&every);
-        (void)pthread_sigmask(SIG_BLOCK, &every, &before); /* fails only on bad arguments */
-        int cause = pthread_create(&thread->thread, NULL, run_thread, thread);
-        (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+        int cause = create_without_signals(thread);
         if (cause == 0)
             return true;
         close(thread->stop_fd);
         errno = cause;
     }
     thread->work = NULL;
-    return error_from_errno(err, "cannot start a thread to collect samples");
+    error_from_errno(err, "cannot start a thread to collect samples");
+    if (err->number == EAGAIN)
+        error_append(err, "; raise the limit on processes (ulimit -u) or memory (ulimit -v)");
+    return false;
 }
 
 void prompt_thread_stop(struct prompt_thread *thread)

@@ -229,13 +229,17 @@ bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, ui
     return errand_end(ok, err);
 }
 
+/* In an argument that clone does not read, and so in the helper's registers. */
+static const uint64_t HELPER_MARK = 0x7265706c65686e66;
+
 /* It has no exit signal, so the program's own wait does not see it. */
 bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
                          struct error *err)
 {
     struct tracee_event event;
     int64_t result = 0;
-    bool ok = tracee_system_call(tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM}, &result, err);
+    bool ok = tracee_system_call(tracee, gadget, SYS_clone,
+                                 (uint64_t[6]){CLONE_VM, [5] = HELPER_MARK}, &result, err);
 
     *helper = (struct tracee_helper){.tracee.tid = errand.child, .inner_pid = (uint64_t)result};
     if (ok && !errand.child) {
@@ -244,6 +248,15 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
     }
     return ok && wait_for_first_stop(helper->tracee.tid, &event, err) &&
            tracee_load(&helper->tracee, err);
+}
+
+bool tracee_kill_if_helper(pid_t tid)
+{
+    struct tracee tracee = {.tid = tid};
+    struct error ignored; /* it is dying already */
+
+    return tracee_load(&tracee, &ignored) && tracee.regs.orig_rax == SYS_clone &&
+           tracee.regs.rdi == CLONE_VM && tracee.regs.r9 == HELPER_MARK && kill(tid, SIGKILL) == 0;
 }
 
 bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,

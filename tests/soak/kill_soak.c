@@ -125,7 +125,7 @@ static bool take_profile(void)
 /* A signal may come before the target has begun, or has its handlers. */
 static void check_started_target(struct trial *trial, struct outcome outcome)
 {
-    if (trial->signals && !strstr(outcome.out, "mill "))
+    if (trial->signals && !strstr(outcome.out, "mill begins"))
         trial->rounds_without_target++;
     else
         assert_int_equal(mill_calls(outcome.out), TURNS * MILL_CALLS_A_TURN);

@@ -87,7 +87,7 @@ static bool check_mill(const struct step *step, struct outcome outcome)
 {
     bool is_refused = is_refusal(step, outcome, SERVER_STATUS);
 
-    if (!is_refused || strstr(outcome.out, "mill "))
+    if (!is_refused || strstr(outcome.out, "mill begins"))
         assert_int_equal(mill_calls(outcome.out), TURNS * MILL_CALLS_A_TURN);
     return !is_refused;
 }
