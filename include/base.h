@@ -36,9 +36,10 @@ bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2)
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* ---- Memory ----
- * These never return NULL. When memory runs out they abort, and the monitor's handler for fatal
- * signals frees the program of its probes. */
+ * These never return NULL. When memory runs out they say so and exit, and on the way the guard frees
+ * the program of its probes. */
 
+void memory_run_out(void) __attribute__((noreturn));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_copy(const void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -11,7 +11,7 @@
 /* Runs `work` in a second process and returns its status, so that the program is freed of its
  * probes even if this process is killed. Call it before anything else changes the signal
  * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored. */
-int monitor_guard(int (*work)(void *context), void *context);
+int guard_run(int (*work)(void *context), void *context);
 
 /* ---- Inside `work` ---- */
 
@@ -25,7 +25,7 @@ struct guard_news {
 };
 
 /* Between these two, a signal is news, and ends a wait with EINTR; outside them it ends the worker.
- * `rescue` may be NULL; it is called from the handler of a crash. */
+ * `rescue` may be NULL; it is called from the handler of a crash, or when memory runs out. */
 void guard_begin_watch(void (*rescue)(void));
 void guard_end_watch(void);
 bool guard_take_news(struct guard_news *news);

@@ -53,7 +53,7 @@ enum monitor_outcome {
 };
 
 /* Fills a zeroed result, which the caller frees whatever the outcome. No outcome leaves a probe in
- * a running program. Call it under monitor_guard. */
+ * a running program. Call it under guard_run. */
 enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
                                  struct error *err);
 

@@ -40,7 +40,7 @@ enum sample_outcome {
 };
 
 /* Fills a zeroed profile, which the caller frees whatever the outcome. `command_status` is 0 if
- * there is no command. Call it under monitor_guard. */
+ * there is no command. Call it under guard_run. */
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err);
 

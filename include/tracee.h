@@ -157,7 +157,7 @@ bool tracee_kill_if_helper(pid_t tid);
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err);
 /* From TRACEE_EXECED to the end of that system call, so that errands can be run. */
 bool tracee_finish_exec(struct tracee *tracee, struct error *err);
-/* For a handler of fatal signals: puts back the thread of an errand that is under way. */
+/* For a rescue: puts back the thread of an errand that is under way, and ends any helper. */
 void tracee_abandon_errand(void);
 
 /* ---- /proc ---- */

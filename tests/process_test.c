@@ -77,6 +77,37 @@ static void sigkill_from_outside_keeps_the_counts(void **state)
     assert_counted(run, "work", 1, SERVER_EVENTS_A_CALL);
 }
 
+static bool is_stopped_with_a_child(pid_t pid)
+{
+    const char *children = keep(file_read_text("/proc/%1$d/task/%1$d/children", pid));
+
+    if (!children)
+        skip_because("this kernel does not list a thread's children");
+    return *children && process_is_stopped(pid);
+}
+
+/* The tracer is held still meanwhile, so the fork is never reported to it. */
+static void the_child_of_a_parent_killed_in_mid_fork_is_measured(void **state)
+{
+    (void)state;
+    build_program("forker");
+    struct server parent = server_greet(process_start(MEASURE_EVENTS "-r work ./forker"));
+    pid_t tracer = atoi(process_status(parent.pid, "TracerPid"));
+
+    assert_int_equal(kill(tracer, SIGSTOP), 0);
+    wait_until(process_is_stopped(tracer));
+    process_send(parent.process, "fork\n");
+    wait_until(is_stopped_with_a_child(parent.pid));
+    assert_int_equal(kill(parent.pid, SIGKILL), 0);
+    wait_until(process_is_stopped(parent.pid));
+    assert_int_equal(kill(tracer, SIGCONT), 0);
+
+    struct measured run = measured_by(process_finish(parent.process));
+    assert_int_equal(run.status, 128 + SIGKILL);
+    assert_contains(run.out, "the child made 5 calls");
+    assert_counted(run, "work", 5, 10);
+}
+
 static void sigstop_holds_the_program_until_sigcont(void **state)
 {
     (void)state;
@@ -110,6 +141,7 @@ int main(void)
         cmocka_unit_test(standard_input_is_left_to_the_program),
         cmocka_unit_test(a_thousand_live_threads_outgrow_the_programs_descriptor_limit),
         cmocka_unit_test(sigkill_from_outside_keeps_the_counts),
+        cmocka_unit_test(the_child_of_a_parent_killed_in_mid_fork_is_measured),
         cmocka_unit_test(sigstop_holds_the_program_until_sigcont),
         cmocka_unit_test(a_region_that_no_child_had_fails_at_the_end),
     };

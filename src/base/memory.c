@@ -4,12 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+void memory_run_out(void)
+{
+    (void)fputs("fnstat: out of memory; see whether `ulimit -v` limits it\n", stderr);
+    exit(STATUS_FAILED);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        (void)fputs("fnstat: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        memory_run_out();
     return memory;
 }
 
@@ -48,5 +52,5 @@ void text_stream_close(FILE *stream)
     bool failed = ferror(stream);
 
     if (fclose(stream) != 0 || failed)
-        checked(NULL);
+        memory_run_out();
 }

@@ -11,7 +11,7 @@ struct reading {
     struct measurements set; /* each series has one value */
 };
 
-/* Runs the command once, and fills a zeroed reading. Call it under monitor_guard, in a process that
+/* Runs the command once, and fills a zeroed reading. Call it under guard_run, in a process that
  * has had no child. */
 void reading_take(const struct cycle_request *request, enum side side, struct reading *reading);
 /* Whether the program runs as it would without fnstat, so that the metrics are its own. */

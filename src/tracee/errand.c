@@ -26,6 +26,8 @@ static struct errand {
     bool passed_a_pause; /* which may have been job control, or one that the monitor asked for */
 } errand;
 
+static pid_t live_helper;
+
 static bool errand_begin(struct tracee *tracee, uint64_t held, struct error *err)
 {
     errand = (struct errand){0};
@@ -59,6 +61,8 @@ void tracee_abandon_errand(void)
     struct error ignored; /* there is nothing else to try */
 
     errand_end(true, &ignored);
+    if (live_helper)
+        wait_for_killed(live_helper, &ignored);
 }
 
 static bool step(int how, int signal, struct tracee_event *event, struct error *err)
@@ -242,6 +246,7 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
                                  (uint64_t[6]){CLONE_VM, [5] = HELPER_MARK}, &result, err);
 
     *helper = (struct tracee_helper){.tracee.tid = errand.child, .inner_pid = (uint64_t)result};
+    live_helper = errand.child;
     if (ok && !errand.child) {
         errno = (int)-result;
         return error_from_errno(err, "thread %d cannot start a process", tracee->tid);
@@ -265,6 +270,7 @@ bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_hel
     uint64_t args[6] = {helper->inner_pid, 0, (uint32_t)__WCLONE | WNOHANG};
     int64_t result = 0;
 
+    live_helper = 0;
     if (!helper->tracee.tid)
         return true;
     /* If the program has reaped it with __WALL, there is nothing left to do. */

@@ -173,7 +173,7 @@ int main(int argc, char **argv)
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, SMALL_STACK);
     if (atol(argv[1]) > 0) {
-        dprintf(STDOUT_FILENO, "mill begins\n");
+        dprintf(STDOUT_FILENO, "mill begins as %d\n", getpid());
         start_callers(atol(argv[1]));
         join_callers();
     } else {

@@ -96,7 +96,8 @@ int main(void)
     }
     if (failed == 0 && ready.count > 0) {
         failed = count_failed_rounds(&ready, rounds);
-        print_message("%zu rounds of %zu cases, of which %zu failed\n", rounds, ready.count, failed);
+        print_message("%zu rounds of %zu cases, of which %zu failed\n", rounds, ready.count,
+                      failed);
     }
     array_free(&chosen);
     array_free(&ready);

@@ -57,19 +57,19 @@ static void interrupt(struct trial *trial, pid_t fnstat)
     }
 }
 
-static void check_orphan(const struct trial *trial, const siginfo_t *end)
+static void check_orphan(const struct trial *trial, const siginfo_t *end, int mill_status)
 {
     const char *name = keep(proc_thread_name(end->si_pid));
     bool is_target = strcmp(name, "mill") == 0;
 
-    if (end->si_code == CLD_EXITED ? is_target && end->si_status != SERVER_STATUS
+    if (end->si_code == CLD_EXITED ? is_target && end->si_status != mill_status
                                    : !(trial->signals & SIGNAL_BIT(end->si_status)))
         fail_msg("%s ended with %s %d", name, end->si_code == CLD_EXITED ? "status" : "signal",
                  end->si_status);
 }
 
 /* Reaps those that have ended. */
-static bool has_orphans(const struct trial *trial)
+static bool has_orphans(const struct trial *trial, int mill_status)
 {
     char *children = keep(file_read_text("/proc/self/task/%d/children", getpid()));
     bool has_any = false;
@@ -82,7 +82,7 @@ static bool has_orphans(const struct trial *trial)
         has_any = true;
         assert_int_equal(waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT), 0);
         if (end.si_pid) {
-            check_orphan(trial, &end);
+            check_orphan(trial, &end, mill_status);
             assert_int_equal(waitpid(child, NULL, 0), child);
         }
     }
@@ -142,7 +142,7 @@ static void run_round(struct trial *trial, bool is_left_alone)
     struct outcome outcome = process_finish(fnstat);
     if (is_left_alone)
         trial->life_ns = clock_now_ns() - began_ns;
-    wait_until(!has_orphans(trial));
+    wait_until(!has_orphans(trial, SERVER_STATUS));
 
     bool has_ended_well = outcome.status == (trial->server.pid ? 0 : SERVER_STATUS);
     bool has_result = trial->is_sampling ? take_profile() : take_counts(outcome);
@@ -203,6 +203,32 @@ static void run_attached(const char *fnstat, bool is_sampling)
     });
 }
 
+/* Its threads die wherever they are: forking, in an errand, or being welcomed. */
+static void the_target_is_killed(void **state)
+{
+    (void)state;
+    enum { MANY_TURNS = 1000000, LONGEST_LIFE_NS = 100000000 };
+    struct trial trial = {.random = soak_seed(), .signals = SIGNAL_BIT(SIGKILL)};
+
+    forget_orphans();
+    build_program("mill");
+    for (size_t round = 0; round < soak_rounds(ROUNDS); round++) {
+        struct process *fnstat =
+            process_start(MEASURE_EVENTS MILL_REGIONS " ./mill %d", MANY_TURNS);
+        process_expect(fnstat, "mill begins as ");
+        pid_t target = atoi(process_expect(fnstat, "\n"));
+        pause_within(&trial, LONGEST_LIFE_NS);
+        assert_int_equal(kill(target, SIGKILL), 0);
+
+        struct measured run = measured_by(process_finish(fnstat));
+        if (run.status != 128 + SIGKILL || strstr(run.out, "harmed"))
+            fail_msg("status %d after:\n%s", run.status, run.err);
+        assert_events_fit_calls(run, "work", SERVER_EVENTS_A_CALL);
+        wait_until(!has_orphans(&trial, MILL_CHILD_STATUS));
+    }
+    print_message("%zu rounds\n", soak_rounds(ROUNDS));
+}
+
 static void counting_in_a_command(void **state)
 {
     (void)state;
@@ -234,6 +260,7 @@ int main(void)
     const struct CMUnitTest counting[] = {
         cmocka_unit_test(counting_in_a_command),
         cmocka_unit_test(counting_in_a_running_process),
+        cmocka_unit_test(the_target_is_killed),
     };
     const struct CMUnitTest sampling[] = {
         cmocka_unit_test(sampling_a_command),

@@ -100,8 +100,7 @@ static struct outcome run_to_the_end(const char *fnstat, const char *target)
 
 static bool count_command(const struct step *step)
 {
-    struct outcome outcome =
-        run_to_the_end(step->limited, MEASURE_EVENTS MILL_REGIONS " ./mill 3");
+    struct outcome outcome = run_to_the_end(step->limited, MEASURE_EVENTS MILL_REGIONS " ./mill 3");
     uint64_t calls = TURNS * MILL_CALLS_A_TURN;
 
     if (!check_mill(step, outcome))
@@ -125,10 +124,9 @@ static bool visit(const struct step *step, struct server server, const char *lim
                   bool is_sampling)
 {
     const char *before = server_fingerprint(server);
-    struct outcome outcome = shell("%s %s -p %d --duration 20ms", limited,
-                                   is_sampling ? "fnstat attach -o profile"
-                                               : MEASURE_EVENTS "-r work",
-                                   server.pid);
+    struct outcome outcome =
+        shell("%s %s -p %d --duration 20ms", limited,
+              is_sampling ? "fnstat attach -o profile" : MEASURE_EVENTS "-r work", server.pid);
 
     server_assert_unharmed(server, before);
     if (is_refusal(step, outcome, 0))
@@ -202,7 +200,12 @@ static void follow_plan(void **state)
 }
 
 #define SWEEP(sweep, action)                                                                       \
-    {#sweep ": " #action, follow_plan, NULL, NULL, &(struct plan){&(sweep), action}}
+    {                                                                                              \
+#sweep ": " #action, follow_plan, NULL, NULL, &(struct plan)                               \
+        {                                                                                          \
+            &(sweep), action                                                                       \
+        }                                                                                          \
+    }
 
 int main(void)
 {
@@ -216,10 +219,8 @@ int main(void)
         SWEEP(locked_memory, count_crowd_as_user),
     };
     const struct CMUnitTest sampling[] = {
-        SWEEP(descriptors, sample_command),
-        SWEEP(descriptors, sample_running),
-        SWEEP(address_space, sample_command),
-        SWEEP(address_space, sample_running),
+        SWEEP(descriptors, sample_command),           SWEEP(descriptors, sample_running),
+        SWEEP(address_space, sample_command),         SWEEP(address_space, sample_running),
         SWEEP(locked_memory, sample_command_as_user),
     };
 

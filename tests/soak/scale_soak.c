@@ -72,7 +72,8 @@ static void check_functions(struct measured run, size_t count)
     size_t i = 0;
 
     assert_int_equal(json_array_size(regions), count);
-    json_array_foreach (regions, i, region) {
+    json_array_foreach(regions, i, region)
+    {
         const char *name = json_string_value(json_object_get(region, "name"));
         uint64_t calls = strtoull(name + 1, NULL, 10) % 3 + 1;
         run.result = json_pack("{s[O]}", "regions", region);

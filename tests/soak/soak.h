@@ -18,12 +18,13 @@ uint64_t soak_seed(void);
 /* Runs tests that use no engine. Like run_under_each_engine, it heeds $ONLY. */
 int soak_run_once(const struct CMUnitTest *tests, size_t count);
 
-/* Each of the region's calls fired $EVENT `each` times, though one cut short may have fired less. */
+/* Each of the region's calls fired $EVENT `each` times, though one cut short may have fired less.
+ */
 void assert_events_fit_calls(struct measured run, const char *region, uint64_t each);
 /* What tests/programs/mill.c says that it made. Fails the test if it did not get that far. */
 uint64_t mill_calls(const char *output);
 
 #define MILL_REGIONS "-r work -r relay -r answer"
-enum { MILL_CALLS_A_TURN = 5 * 40 };
+enum { MILL_CALLS_A_TURN = 5 * 40, MILL_CHILD_STATUS = 7 };
 
 #endif

@@ -1,0 +1,49 @@
+/* Standing in for the user's process towards the program: its signals, its stops and its end. */
+#include "private.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void guard_pass_on(uint64_t signals, pid_t program)
+{
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (!signal_is_in(signals & RELAYED_SIGNALS, signal))
+            continue;
+        /* The worker keeps these blocked, so it has a copy of one that went to the whole group.
+         * But `pkill -f fnstat` reaches it too, so for SIGTERM that proves nothing. */
+        bool has_it =
+            signal_take_if_pending(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
+        if (!has_it && kill(program, signal) != 0 && errno != ESRCH)
+            say_note("cannot pass signal %d on to the program: %s", signal, strerror(errno));
+    }
+}
+
+bool guard_mind_child(struct child *child, bool waits, struct error *err)
+{
+    while (!child->has_ended) {
+        struct guard_news news = {0};
+        int status = 0;
+
+        if (guard_take_news(&news))
+            guard_pass_on(news.signals, child->pid);
+        if (news.is_orphaned || news.internal_error)
+            return error_set(err, "fnstat was killed; the program runs on");
+
+        pid_t changed = wait4(child->pid, &status, WUNTRACED | WCONTINUED | (waits ? 0 : WNOHANG),
+                              &child->usage);
+        if (changed == 0)
+            break;
+        if (changed < 0 && errno != EINTR)
+            return error_from_errno(err, "cannot wait for the program");
+        if (changed < 0)
+            continue;
+        if (WIFSTOPPED(status) || child->is_suspended)
+            guard_mirror(WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+        child->is_suspended = WIFSTOPPED(status);
+        child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
+        child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    }
+    return true;
+}

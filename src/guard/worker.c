@@ -1,0 +1,221 @@
+/* The process that does the work: the news that it gets, and its last resort. */
+#include "private.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+enum { REMINDER_US = 10000, RESCUE_SECONDS = 10 };
+enum { CRASH_STACK_BYTES = 256 << 10, RESCUE_ROOM_BYTES = 2 << 20 };
+enum stage { BEFORE_WATCH, WATCHING, AFTER_WATCH, TOLD_AFTER_WATCH };
+
+#define NEWS_SIGNALS (SIGNAL_BIT(RELAY) | SIGNAL_BIT(SIGALRM))
+
+static pid_t front;
+static volatile sig_atomic_t stage, has_news;
+static volatile struct guard_news pending;
+static uint64_t wake_at_ns;
+static void (*rescue_program)(void);
+/* Address space that is held back, so that there is some for a rescue when all else is taken. */
+static void *rescue_room = MAP_FAILED;
+
+/* ---- News ---- */
+
+/* A signal can come just before a wait begins, so it is repeated until the news is taken. */
+static void set_timer(uint64_t delay_us)
+{
+    struct itimerval timer = {
+        .it_interval = {0, delay_us ? REMINDER_US : 0},
+        .it_value = {(time_t)(delay_us / 1000000), (suseconds_t)(delay_us % 1000000)},
+    };
+
+    (void)setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static void announce(void)
+{
+    int saved = errno;
+
+    has_news = true;
+    set_timer(REMINDER_US);
+    errno = saved;
+}
+
+static void on_relay(int relay, siginfo_t *info, void *context)
+{
+    int signal = info->si_code == SI_QUEUE ? info->si_value.sival_int : 0;
+
+    (void)relay, (void)context;
+    if (signal < 0 || signal >= NSIG)
+        return;
+    if (stage == WATCHING) {
+        pending.signals |= signal ? SIGNAL_BIT(signal) : 0;
+        pending.is_orphaned |= !signal;
+        announce();
+    } else if (signal_is_in(JOB_CONTROL_SIGNALS, signal)) {
+        return;
+    } else if (stage == AFTER_WATCH) {
+        stage = TOLD_AFTER_WATCH; /* it may be the very signal that ended the program */
+    } else {
+        signal_suffer(signal ? signal : SIGKILL);
+    }
+}
+
+static void on_alarm(int signal, siginfo_t *info, void *context)
+{
+    (void)signal, (void)info, (void)context;
+    has_news = true;
+}
+
+void guard_hold_news(bool hold)
+{
+    signal_mask(hold ? SIG_BLOCK : SIG_UNBLOCK, NEWS_SIGNALS);
+}
+
+void guard_wake_at(uint64_t when_ns)
+{
+    uint64_t now = clock_now_ns();
+
+    wake_at_ns = when_ns;
+    set_timer(when_ns > now ? (when_ns - now) / 1000 + 1 : 1);
+    if (has_news)
+        announce();
+}
+
+bool guard_take_news(struct guard_news *news)
+{
+    if (!has_news)
+        return false;
+
+    sigset_t before = signal_mask(SIG_BLOCK, NEWS_SIGNALS);
+    has_news = false;
+    *news = pending;
+    pending.signals = 0;
+    if (wake_at_ns > clock_now_ns())
+        guard_wake_at(wake_at_ns);
+    else
+        set_timer(0);
+    (void)sigprocmask(SIG_SETMASK, &before, NULL);
+    return true;
+}
+
+/* ---- The watch ---- */
+
+static void free_rescue_room(void)
+{
+    if (rescue_room != MAP_FAILED)
+        (void)munmap(rescue_room, RESCUE_ROOM_BYTES); /* a whole mapping, so it cannot fail */
+    rescue_room = MAP_FAILED;
+}
+
+static void rescue_once(void)
+{
+    void (*rescue)(void) = rescue_program;
+
+    rescue_program = NULL;
+    if (!rescue)
+        return;
+    free_rescue_room();
+    set_timer(0);
+    signal_set_disposition(SIGALRM, SIG_DFL);
+    signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGALRM));
+    alarm(RESCUE_SECONDS);
+    rescue();
+}
+
+static void on_crash(int signal, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (stage == WATCHING && info->si_code <= 0 && info->si_pid != getpid()) {
+        pending.internal_error = signal; /* nothing is broken, so leave in good order */
+        announce();
+        return;
+    }
+    rescue_once();
+    signal_suffer(signal);
+}
+
+/* Our allocators exit when memory runs out, and so do libdw's and libiberty's. */
+static void on_untimely_exit(void)
+{
+    if (stage != WATCHING)
+        return;
+    rescue_once();
+    _exit(STATUS_FAILED);
+}
+
+void guard_begin_watch(void (*rescue)(void))
+{
+    static char crash_stack[CRASH_STACK_BYTES];
+    stack_t present = {0};
+
+    if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
+        sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL) != 0)
+        say_verbose("no alternate signal stack: %s", strerror(errno));
+    if (rescue) {
+        rescue_room = mmap(NULL, RESCUE_ROOM_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (rescue_room == MAP_FAILED)
+            memory_run_out();
+    }
+    rescue_program = rescue;
+    for (int signal = 1; signal < NSIG; signal++)
+        if (signal_is_in(CRASH_SIGNALS, signal))
+            signal_handle(signal, on_crash);
+    stage = WATCHING;
+}
+
+void guard_end_watch(void)
+{
+    stage = AFTER_WATCH;
+    rescue_program = NULL;
+    free_rescue_room();
+    wake_at_ns = 0;
+    set_timer(0);
+}
+
+/* ---- The front ---- */
+
+void guard_mirror(int signal)
+{
+    if (!front || getppid() != front)
+        return;
+    /* Either fails only if the process has just died, which comes as news. */
+    if (signal == SIGCONT)
+        (void)kill(front, SIGCONT);
+    else
+        (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal});
+}
+
+void guard_leave_process_group(void)
+{
+    if (front && setpgid(0, 0) != 0)
+        say_verbose("cannot leave the process group: %s", strerror(errno));
+    guard_mirror(0);
+}
+
+int worker_run(pid_t its_front, int (*work)(void *context), void *context)
+{
+    struct error err;
+
+    front = its_front;
+    signal_handle(RELAY, on_relay);
+    signal_handle(SIGALRM, on_alarm);
+    signal_set_disposition(SIGPIPE, SIG_IGN);
+    signal_set_disposition(SIGXFSZ, SIG_IGN);
+    /* The name is not "fnstat", so that `pkill -9 fnstat` leaves it to clean up. */
+    if (prctl(PR_SET_NAME, "fn-tracer") != 0 || prctl(PR_SET_PDEATHSIG, RELAY) != 0 ||
+        atexit(on_untimely_exit) != 0) {
+        error_from_errno(&err, "cannot set up the tracing process");
+        return say_failure(&err);
+    }
+    if (getppid() != front)
+        return STATUS_FAILED;
+    inheritance_raise_limits();
+    guard_hold_news(false);
+    return work(context);
+}
