@@ -34,10 +34,12 @@ bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Appends ": " and the text of errno. */
 bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Whether it says that we have run out of descriptors or memory. */
+bool errno_is_shortage(int number);
 
 /* ---- Memory ----
- * These never return NULL. When memory runs out they say so and exit, and on the way the guard frees
- * the program of its probes. */
+ * These never return NULL. When memory runs out they say so and exit, and on the way the guard
+ * frees the program of its probes. */
 
 void memory_run_out(void) __attribute__((noreturn));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */

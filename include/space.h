@@ -33,6 +33,7 @@ void maps_free(struct maps *maps);
 /* The images of all spaces of a run, so that each file is read once. Starts zeroed. */
 struct shelf {
     ARRAY(struct shelved_image *) images;
+    int shortage; /* errno, once a file has gone unread for want of descriptors or memory */
 };
 
 typedef ARRAY(struct image *) image_list;
@@ -90,7 +91,8 @@ struct stub_area {
 
 struct space {
     struct shelf *shelf;
-    int memory_fd;
+    pid_t pid;
+    int memory_fd;                /* -1 if none could be had */
     ARRAY(struct module) modules; /* the executable first */
     struct map patches;           /* by address */
     ARRAY(struct stub_area) areas;

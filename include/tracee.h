@@ -162,6 +162,17 @@ void tracee_abandon_errand(void);
 
 /* ---- /proc ---- */
 
+/* Keeps a descriptor back, so that what follows never takes our lack of one for a thread's end.
+ * tracee_seize and proc_find_target do this. */
+bool proc_hold_spare(struct error *err);
+/* The process of a thread or process that the user has named. */
+bool proc_find_target(pid_t id, pid_t *pid, struct error *err);
+/* Each is 0 if there is none, or the thread is gone. */
+pid_t proc_process_of(pid_t tid);
+pid_t proc_parent_of(pid_t tid);
+pid_t proc_tracer_of(pid_t tid);
+/* Whether or not it has been reaped. */
+bool proc_has_ended(pid_t tid);
 /* The number in column `column` of a line of /proc/TID/status, such as "Tgid". */
 bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value);
 /* Whether that line contains `word`. */

@@ -109,6 +109,7 @@ static void only_a_helper_is_killed_as_one(void **state)
     siginfo_t stop;
 
     assert_true(tracee_start_helper(&victim, GADGET, &helper, &err));
+    assert_true(tracee_flush(&victim, &err));
     assert_false(tracee_kill_if_helper(victim.tid));
     assert_true(tracee_kill_if_helper(helper.tracee.tid));
     assert_int_equal(waitid(P_PID, helper.tracee.tid, &stop, WEXITED | WNOWAIT | __WALL), 0);

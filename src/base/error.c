@@ -47,3 +47,8 @@ bool error_append(struct error *err, const char *format, ...)
     va_end(args);
     return false;
 }
+
+bool errno_is_shortage(int number)
+{
+    return number == EMFILE || number == ENFILE || number == ENOMEM;
+}

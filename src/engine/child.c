@@ -26,20 +26,13 @@ bool thread_was_forking(const struct thread *thread)
     return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
 }
 
-static bool is_in_process(pid_t tid, pid_t pid)
-{
-    uint64_t group = 0;
-
-    return proc_status_number(tid, "Tgid", 0, 10, &group) && group == (uint64_t)pid;
-}
-
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
 {
     struct program *program = program_of(parent);
     bool has_flags = program && tracee_is_64_bit(&parent->tracee);
     uint64_t flags = has_flags ? clone_flags(parent) : 0;
 
-    if (has_flags ? flags & CLONE_THREAD : is_in_process(tid, parent->process->pid))
+    if (has_flags ? flags & CLONE_THREAD : proc_process_of(tid) == parent->process->pid)
         return thread_new(tid, parent->process);
 
     struct thread *child = thread_new(tid, NULL);

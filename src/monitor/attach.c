@@ -31,11 +31,7 @@ static void interrupt_all(struct session *session, const struct program *program
 /* A thread is ours already if one that we had seized started it; that one will report it. */
 static bool is_excused(pid_t tid, const struct error *err)
 {
-    uint64_t tracer = 0;
-
-    return err->number == ESRCH || !proc_status_number(tid, "TracerPid", 0, 10, &tracer) ||
-           tracer == (uint64_t)getpid() || proc_status_has(tid, "State", "zombie") ||
-           proc_status_has(tid, "State", "dead");
+    return err->number == ESRCH || proc_tracer_of(tid) == getpid() || proc_has_ended(tid);
 }
 
 static bool seize_threads(struct session *session, struct process **process, struct error *err)
@@ -64,15 +60,13 @@ static bool seize_threads(struct session *session, struct process **process, str
 bool session_attach(struct session *session, pid_t pid, struct error *err)
 {
     struct process *process = NULL;
-    uint64_t group = 0;
+    pid_t group = 0;
     size_t seized = 0;
 
-    if (!proc_status_number(pid, "Tgid", 0, 10, &group))
-        return error_set(err, "there is no process %d", pid);
-    if (group != (uint64_t)pid)
-        return error_set(err, "%d is a thread of process %d; attach to that", pid, (pid_t)group);
-    if (pid == getpid() || pid == getppid())
-        return error_set(err, "process %d is fnstat itself", pid);
+    if (!proc_find_target(pid, &group, err))
+        return false;
+    if (group != pid)
+        return error_set(err, "%d is a thread of process %d; attach to that", pid, group);
     session->root = pid;
     session->is_attached = true;
     session->phase = PHASE_GATHERING;

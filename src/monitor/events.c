@@ -106,16 +106,12 @@ static void adopt_strays(struct session *session, struct task *dying)
         return;
     /* The fork's result names a child that has not stopped yet, unless it is in a pid namespace. */
     pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
-    uint64_t tracer = 0;
     if (returned > 0 && !map_get(&session->tasks, (uint64_t)returned) &&
-        !map_get(&session->strays, (uint64_t)returned) &&
-        proc_status_number(returned, "TracerPid", 0, 10, &tracer) && tracer == (uint64_t)getpid())
+        !map_get(&session->strays, (uint64_t)returned) && proc_tracer_of(returned) == getpid())
         array_push(&children, returned);
     map_each (stray, &session->strays) {
-        uint64_t parent = 0, group = 0;
         pid_t tid = (pid_t)stray->key;
-        if (proc_status_number(tid, "PPid", 0, 10, &parent) && parent == (uint64_t)pid &&
-            proc_status_number(tid, "Tgid", 0, 10, &group) && group == stray->key)
+        if (proc_parent_of(tid) == pid && proc_process_of(tid) == tid)
             array_push(&children, tid);
     }
     array_each (tid, &children) {

@@ -35,13 +35,8 @@ const char *callgraph_name(enum callgraph callgraph)
 
 static bool find_process(pid_t id, pid_t *pid, struct error *err)
 {
-    uint64_t leader = 0;
-
-    if (!proc_status_number(id, "Tgid", 0, 10, &leader))
-        return error_set(err, "there is no process %d", id);
-    *pid = (pid_t)leader;
-    if (*pid == getpid() || *pid == getppid())
-        return error_set(err, "process %d is fnstat itself", id);
+    if (!proc_find_target(id, pid, err))
+        return false;
     if (*pid != id)
         say_note("%d is a thread of process %d, so all of that is sampled", id, *pid);
     return true;

@@ -45,10 +45,9 @@ static bool is_from(int socket, pid_t tid)
 {
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
-    uint64_t pid = 0;
 
-    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           proc_status_number(tid, "Tgid", 0, 10, &pid) && pid == (uint64_t)peer.pid;
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid &&
+           peer.pid == proc_process_of(tid);
 }
 
 /* The target connects to a name that the kernel has made up for us. */
@@ -82,7 +81,6 @@ static bool connect_by_name(struct courier *courier, int listener, struct error 
 /* For a target in another network namespace: it makes both ends, and we take one. */
 static bool connect_by_pair(struct courier *courier, struct error *err)
 {
-    uint64_t pid = 0;
     int pair[2];
 
     if (!INJECT(courier->space, courier->via, socketpair, NULL, err, AF_UNIX,
@@ -93,9 +91,7 @@ static bool connect_by_pair(struct courier *courier, struct error *err)
     array_push(&courier->their_fds, (uint32_t)pair[1]);
     courier->their_end = (uint32_t)pair[0];
 
-    int process = proc_status_number(courier->via->tid, "Tgid", 0, 10, &pid)
-                      ? (int)syscall(SYS_pidfd_open, pid, 0)
-                      : NO_FD;
+    int process = (int)syscall(SYS_pidfd_open, proc_process_of(courier->via->tid), 0);
     courier->our_end = process < 0 ? NO_FD : (int)syscall(SYS_pidfd_getfd, process, pair[1], 0);
     if (courier->our_end < 0)
         error_from_errno(err, "cannot pass a descriptor to thread %d", courier->via->tid);

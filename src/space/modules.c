@@ -1,6 +1,7 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
 #include "shelf.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -168,5 +169,6 @@ bool space_rescan(struct space *space, const struct tracee *via, address_ranges 
         if (holds_an_image(mapping) && !is_known(space, mapping))
             add_module(space, via->tid, &maps, mapping, false);
     maps_free(&maps);
-    return true;
+    errno = space->shelf->shortage;
+    return !errno || error_from_errno(err, "cannot read the files of thread %d", via->tid);
 }

@@ -94,7 +94,8 @@ static int open_mapped_file(pid_t tid, const struct mapping *mapping, bool is_ex
 {
     int fd = -1;
 
-    for (enum way way = 0; way < WAYS && fd < 0; way++)
+    errno = 0;
+    for (enum way way = 0; way < WAYS && fd < 0 && !errno_is_shortage(errno); way++)
         if (way != BY_EXECUTABLE || is_executable)
             fd = open_by(way, tid, mapping, way == BY_NAME ? mapping->inode : 0, status);
     return fd;
@@ -136,6 +137,10 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
         return vdso_image(shelf, space, mapping);
 
     int fd = open_mapped_file(tid, mapping, is_executable, &status);
+    if (fd < 0 && errno_is_shortage(errno)) {
+        shelf->shortage = errno;
+        return NULL;
+    }
     if (fd < 0) {
         say_note("regions in %s are not measured, as it cannot be read: %s%s", mapping->name,
                  strerror(errno), geteuid() ? "; with sudo it can" : "");
@@ -143,7 +148,9 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
     }
 
     struct image *image = image_of_file(shelf, fd, &status, tid, mapping, &err);
-    if (!image && *err.text)
+    if (!image && errno_is_shortage(err.number))
+        shelf->shortage = err.number;
+    else if (!image && *err.text)
         (is_executable ? say_note : say_verbose)("%s; it is not measured", err.text);
     return image;
 }

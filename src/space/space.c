@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { PAGE = 4096 };
@@ -16,22 +17,29 @@ struct page_copy {
     uint8_t bytes[PAGE];
 };
 
-struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
+static struct space *open_space(pid_t tid, struct shelf *shelf, bool needs_descriptor,
+                                struct error *err)
 {
     char *path = text_format("/proc/%d/mem", tid);
-    struct space space = {.shelf = shelf, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
+    struct space space = {.shelf = shelf, .pid = tid, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
 
     free(path);
-    if (space.memory_fd < 0) {
+    if (space.memory_fd < 0 && (needs_descriptor || !errno_is_shortage(errno))) {
         error_from_errno(err, "cannot open the memory of process %d", tid);
         return NULL;
     }
     return must_copy(&space, 1, sizeof space);
 }
 
+struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
+{
+    return open_space(tid, shelf, true, err);
+}
+
+/* The child has its parent's probes, which must come out again even if we have no descriptor. */
 struct space *space_fork(const struct space *parent, pid_t child, struct error *err)
 {
-    struct space *space = space_open(child, parent->shelf, err);
+    struct space *space = open_space(child, parent->shelf, false, err);
 
     if (!space)
         return NULL;
@@ -59,8 +67,18 @@ void space_close(struct space *space)
         array_free(&area->landmarks);
     array_free(&space->areas);
     array_free(&space->modules);
-    close(space->memory_fd);
+    if (space->memory_fd >= 0)
+        close(space->memory_fd);
     free(space);
+}
+
+/* As pread. */
+static ssize_t read_memory(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    if (space->memory_fd >= 0)
+        return pread(space->memory_fd, bytes, size, (off_t)address);
+    return process_vm_readv(space->pid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0);
 }
 
 bool transfer_check(ssize_t done, size_t size, const char *verb, uint64_t address,
@@ -76,8 +94,7 @@ bool transfer_check(ssize_t done, size_t size, const char *verb, uint64_t addres
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size,
                 struct error *err)
 {
-    return transfer_check(pread(space->memory_fd, bytes, size, (off_t)address), size, "read",
-                          address, err);
+    return transfer_check(read_memory(space, address, bytes, size), size, "read", address, err);
 }
 
 void space_begin_batch(struct space *space)
@@ -99,15 +116,14 @@ ssize_t transfer_read_code(const struct space *space, uint64_t address, void *by
     if (page && offset + size <= PAGE) {
         if (!page->is_valid || page->address != address - offset) {
             page->address = address - offset;
-            page->is_valid =
-                pread(space->memory_fd, page->bytes, PAGE, (off_t)page->address) == PAGE;
+            page->is_valid = read_memory(space, page->address, page->bytes, PAGE) == PAGE;
         }
         if (page->is_valid) {
             memcpy(bytes, page->bytes + offset, size);
             return (ssize_t)size;
         }
     }
-    return pread(space->memory_fd, bytes, size, (off_t)address);
+    return read_memory(space, address, bytes, size);
 }
 
 static void follow_write(struct page_copy *page, uint64_t address, const void *bytes, size_t size,

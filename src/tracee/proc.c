@@ -3,13 +3,45 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static int spare = -1;
+
+bool proc_hold_spare(struct error *err)
+{
+    if (spare < 0)
+        spare = open("/", O_PATH | O_CLOEXEC);
+    return spare >= 0 || error_from_errno(err, "cannot read /proc");
+}
+
+/* Takes over `path`. */
+static char *read_with_spare(char *path)
+{
+    char *text = file_read_text("%s", path);
+    struct error ignored; /* its place has just been given back */
+
+    if (!text && errno == EMFILE && spare >= 0) {
+        close(spare);
+        spare = -1;
+        text = file_read_text("%s", path);
+
+        int cause = errno;
+        proc_hold_spare(&ignored);
+        errno = cause;
+    }
+    free(path);
+    return text;
+}
+
+#define read_proc(...) read_with_spare(text_format("/proc/" __VA_ARGS__))
 
 /* What follows the field's colon, which the caller frees; or NULL. */
 static char *status_line(pid_t tid, const char *field)
 {
-    char *status = file_read_text("/proc/%d/status", tid);
+    char *status = read_proc("%d/status", tid);
     char *line = text_field(status, field);
 
     free(status);
@@ -39,10 +71,51 @@ bool proc_status_has(pid_t tid, const char *field, const char *word)
     return has;
 }
 
+static pid_t status_id(pid_t tid, const char *field)
+{
+    uint64_t id = 0;
+
+    return proc_status_number(tid, field, 0, 10, &id) ? (pid_t)id : 0;
+}
+
+pid_t proc_process_of(pid_t tid)
+{
+    return status_id(tid, "Tgid");
+}
+
+pid_t proc_parent_of(pid_t tid)
+{
+    return status_id(tid, "PPid");
+}
+
+pid_t proc_tracer_of(pid_t tid)
+{
+    return status_id(tid, "TracerPid");
+}
+
+bool proc_has_ended(pid_t tid)
+{
+    char *state = status_line(tid, "State");
+    bool has_ended = !state || strstr(state, "zombie") || strstr(state, "dead");
+
+    free(state);
+    return has_ended;
+}
+
+bool proc_find_target(pid_t id, pid_t *pid, struct error *err)
+{
+    if (!proc_hold_spare(err))
+        return false;
+    *pid = proc_process_of(id);
+    if (!*pid)
+        return error_set(err, "there is no process %d", id);
+    return (*pid != getpid() && *pid != getppid()) ||
+           error_set(err, "process %d is fnstat itself", id);
+}
+
 char *proc_stat_from(pid_t pid, pid_t tid, unsigned field)
 {
-    char *facts = tid ? file_read_text("/proc/%d/task/%d/stat", pid, tid)
-                      : file_read_text("/proc/%d/stat", pid);
+    char *facts = tid ? read_proc("%d/task/%d/stat", pid, tid) : read_proc("%d/stat", pid);
     const char *at =
         facts ? strrchr(facts, ')') : NULL; /* ends the second: a name, with any bytes */
 
@@ -71,7 +144,7 @@ bool proc_threads(pid_t pid, tid_list *out, struct error *err)
 
 char *proc_thread_name(pid_t tid)
 {
-    char *name = file_read_text("/proc/%d/comm", tid);
+    char *name = read_proc("%d/comm", tid);
 
     if (!name)
         return text_copy("");
@@ -101,7 +174,7 @@ void proc_command_line(pid_t pid, text_list *out)
 
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)
 {
-    char *text = file_read_text("/proc/%d/syscall", tid);
+    char *text = read_proc("%d/syscall", tid);
     const char *last = text ? strrchr(text, ' ') : NULL;
     int cause = text ? EAGAIN : errno == ENOENT ? ESRCH : errno;
 

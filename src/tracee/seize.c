@@ -22,17 +22,17 @@ static bool status_is(pid_t tid, const char *field, uint64_t expected)
 
 static void explain_refusal(pid_t tid, struct error *err)
 {
-    uint64_t tracer = 0, owner = 0;
-    bool is_root = geteuid() == 0, is_child = status_is(tid, "PPid", (uint64_t)getpid());
+    pid_t tracer = proc_tracer_of(tid);
+    uint64_t owner = 0;
+    bool is_root = geteuid() == 0, is_child = proc_parent_of(tid) == getpid();
     long scope = file_read_number(0, "/proc/sys/kernel/yama/ptrace_scope");
 
     error_set(err, "cannot trace process %d: ", tid);
-    if (proc_status_number(tid, "TracerPid", 0, 10, &tracer) && tracer) {
-        char *name = proc_thread_name((pid_t)tracer);
-        error_append(err, "it is already traced by %s (%" PRIu64 "); detach that first", name,
-                     tracer);
+    if (tracer) {
+        char *name = proc_thread_name(tracer);
+        error_append(err, "it is already traced by %s (%d); detach that first", name, tracer);
         free(name);
-    } else if (proc_status_has(tid, "State", "zombie")) {
+    } else if (proc_has_ended(tid)) {
         error_append(err, "it has already ended");
     } else if (!is_root && proc_status_number(tid, "Uid", 1, 10, &owner) && owner != geteuid()) {
         error_append(err, "it belongs to another user (uid %" PRIu64 "); run fnstat with sudo",
@@ -55,6 +55,8 @@ static void explain_refusal(pid_t tid, struct error *err)
 
 bool tracee_seize(pid_t tid, struct error *err)
 {
+    if (!proc_hold_spare(err))
+        return false;
     if (ptrace(PTRACE_SEIZE, tid, NULL, OPTIONS) == 0)
         return true;
 

@@ -140,8 +140,7 @@ bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
     for (unsigned polls = 1;; polls++) {
         if (!ask_kernel(event, is_anyone_exiting() ? WNOHANG : 0, err))
             return false;
-        if (event->tid == 0 && polls % POLLS_BETWEEN_LOOKS == 0 &&
-            proc_status_has(tid, "State", "zombie"))
+        if (event->tid == 0 && polls % POLLS_BETWEEN_LOOKS == 0 && proc_has_ended(tid))
             return has_gone(tid, err);
         if (event->tid == 0)
             (void)sched_yield();

@@ -1,6 +1,7 @@
 /* Forks when it gets a line. The child calls work() five times, and says so. */
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include "event.h"
 
@@ -20,7 +21,7 @@ int main(void)
         return 1;
     /* libc's fork may change the signal mask first, which would be a stop. */
     if (syscall(SYS_fork) != 0)
-        return pause();
+        return wait(NULL) < 0;
     while (calls < 5)
         calls = work(calls);
     dprintf(STDOUT_FILENO, "the child made %ld calls\n", calls);

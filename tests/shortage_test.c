@@ -1,0 +1,77 @@
+/* Descriptors or memory run out while the probes are in. tests/soak sweeps the same limits. */
+#include "support/server.h"
+
+static pid_t tracer_of(struct server server)
+{
+    return atoi(process_status(server.pid, "TracerPid"));
+}
+
+static void leave_room(pid_t pid, uint64_t kib)
+{
+    uint64_t taken_kib = strtoull(process_status(pid, "VmSize"), NULL, 10);
+
+    shell_ok("prlimit --pid %d --as=%ju", pid, (taken_kib + kib) * 1024);
+}
+
+static void a_child_forked_with_no_descriptor_left_runs_on(void **state)
+{
+    (void)state;
+    need_tool("prlimit");
+    need_perf_events();
+    build_program("forker");
+    struct server parent =
+        server_greet(process_start("fnstat --engine $ENGINE -s -e page-faults -r work ./forker"));
+
+    shell_ok("prlimit --pid %d --nofile=3", tracer_of(parent));
+    process_send(parent.process, "fork\n");
+
+    struct outcome run = process_finish(parent.process);
+    assert_contains(run.out, "the child made 5 calls");
+    assert_int_equal(run.status, STATUS_FAILED);
+    if (!strstr(run.err, "descriptors"))
+        assert_contains(run.err, "open files");
+}
+
+static void running_out_of_memory_frees_the_process(void **state)
+{
+    (void)state;
+    need_tool("prlimit");
+    if (strstr(BUILD_ROOT, "sanitize"))
+        skip_because("the sanitizer's allocator has its address space from the start");
+    struct server server = server_start("server", "busy");
+    const char *before = server_fingerprint(server);
+    struct process *fnstat = server_attach(server, "--per-call -r work");
+
+    server_ask(server);
+    leave_room(tracer_of(server), 0);
+
+    struct outcome run = process_finish(fnstat);
+    assert_int_equal(run.status, STATUS_FAILED);
+    assert_contains(run.err, "memory");
+    assert_lacks(run.err, "internal error");
+    server_assert_unharmed(server, before);
+}
+
+/* There is room for the first shared memory, but not for the stubs as well. */
+static void a_process_with_little_room_keeps_no_mapping(void **state)
+{
+    (void)state;
+    need_tool("prlimit");
+    struct server server = server_start("server", "");
+    const char *before = server_fingerprint(server);
+
+    leave_room(server.pid, 4608);
+    measure(0, MEASURE "-r work -p %d --duration 1ms", server.pid);
+    server_assert_unharmed(server, before);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_child_forked_with_no_descriptor_left_runs_on),
+        cmocka_unit_test(running_out_of_memory_frees_the_process),
+        cmocka_unit_test(a_process_with_little_room_keeps_no_mapping),
+    };
+
+    return run_under_each_engine(tests, COUNT_OF(tests));
+}
