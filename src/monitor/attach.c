@@ -154,6 +154,20 @@ static bool is_whole_program_parked(const struct session *session, const struct 
     return true;
 }
 
+/* Ending a thread may crash again, so in a rescue its probes go first. It is still worth trying, for
+ * the thread's gs base and its counters' mappings. */
+static void make_safe_to_end(struct session *session, const task_list *parked)
+{
+    struct error err;
+
+    array_each (task, parked) {
+        struct thread *thread = (*task)->thread;
+        session_check(session, thread_clear_program(thread, false, &err), &err);
+        session_check(session, tracee_flush(&thread->tracee, &err), &err);
+        thread->is_started = thread->state != NULL;
+    }
+}
+
 static void release(struct session *session, const task_list *parked)
 {
     bool all_surfaced = true;
@@ -162,9 +176,10 @@ static void release(struct session *session, const task_list *parked)
     array_each (task, parked)
         all_surfaced &= session_check(session, thread_surface((*task)->thread, &err), &err) ||
                         err.number == ESRCH;
+    if (session->is_crashing)
+        make_safe_to_end(session, parked);
     array_each (task, parked)
-        if (!session->is_crashing)
-            session_check(session, thread_end((*task)->thread, &err), &err);
+        session_check(session, thread_end((*task)->thread, &err), &err);
     array_each (task, parked) {
         struct thread *thread = (*task)->thread;
         bool unmap = all_surfaced && program_of(thread) &&

@@ -141,12 +141,22 @@ static void run_loop(struct session *session)
     }
 }
 
-/* Runs in the handler of a fatal signal. It is a best effort: whatever crashed may crash again. */
+static void drop_ledger(struct run *run, const struct thread *thread, const struct ledger *ledger)
+{
+    (void)run, (void)thread, (void)ledger;
+}
+
+/* Runs in the handler of a fatal signal, or when memory has run out. There will be no result. It is
+ * a best effort: whatever crashed may crash again. */
 static void rescue(void)
 {
     struct session *session = current_session;
+    struct run *run = &session->tally->run;
 
     tracee_abandon_errand();
+    run->thread_ended = drop_ledger;
+    run->call_ended = NULL;
+    run->call_timed = NULL;
     session->is_crashing = session->has_failed = true;
     map_each (entry, &session->tasks)
         ((struct task *)entry->value)->thread->is_started = false;
