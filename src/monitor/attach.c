@@ -154,8 +154,8 @@ static bool is_whole_program_parked(const struct session *session, const struct 
     return true;
 }
 
-/* Ending a thread may crash again, so in a rescue its probes go first. It is still worth trying, for
- * the thread's gs base and its counters' mappings. */
+/* Ending a thread may crash again, so in a rescue its probes go first. It is still worth trying,
+ * for the thread's gs base and its counters' mappings. */
 static void make_safe_to_end(struct session *session, const task_list *parked)
 {
     struct error err;

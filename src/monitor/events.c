@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 void session_fail(struct session *session, const struct error *err)
 {
@@ -68,58 +67,6 @@ void session_let_go(struct session *session, struct task *task)
         (task->thread->is_stepping ? tracee_step : tracee_resume)(tracee, task->signal, &err),
         &err);
     task->signal = 0;
-}
-
-static void welcome(struct session *session, struct thread *child)
-{
-    struct tracee_event *early = map_remove(&session->strays, (uint64_t)child->tracee.tid);
-
-    session_add(session, child, TASK_NEWBORN);
-    if (early)
-        tracee_put_back(early);
-    free(early);
-}
-
-static bool on_clone(struct session *session, struct task *parent, struct error *err)
-{
-    pid_t tid = 0;
-
-    if (!tracee_other_tid(parent->thread->tracee.tid, &tid, err))
-        return false;
-    if (map_get(&session->tasks, (uint64_t)tid))
-        return true; /* adopted already */
-
-    struct thread *child = thread_new_child(parent->thread, tid, err);
-    if (child)
-        welcome(session, child);
-    return child;
-}
-
-/* A thread that is killed in the midst of a fork never reports its child. */
-static void adopt_strays(struct session *session, struct task *dying)
-{
-    pid_t pid = dying->thread->process->pid;
-    tid_list children = {0};
-    struct error err;
-
-    if (!thread_was_forking(dying->thread))
-        return;
-    /* The fork's result names a child that has not stopped yet, unless it is in a pid namespace. */
-    pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
-    if (returned > 0 && !map_get(&session->tasks, (uint64_t)returned) &&
-        !map_get(&session->strays, (uint64_t)returned) && proc_tracer_of(returned) == getpid())
-        array_push(&children, returned);
-    map_each (stray, &session->strays) {
-        pid_t tid = (pid_t)stray->key;
-        if (proc_parent_of(tid) == pid && proc_process_of(tid) == tid)
-            array_push(&children, tid);
-    }
-    array_each (tid, &children) {
-        struct thread *child = thread_new_child(dying->thread, *tid, &err);
-        if (session_check(session, child, &err))
-            welcome(session, child);
-    }
-    array_free(&children);
 }
 
 static bool load_new_program(struct session *session, struct thread *thread, struct error *err)
@@ -231,11 +178,12 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
     case TRACEE_CLONED:
     case TRACEE_VFORKED:
         task->state = event->kind == TRACEE_VFORKED ? TASK_IN_VFORK : TASK_STOPPED;
-        return on_clone(session, task, err) && thread_stopped(thread, event->seen_ns, err);
+        return session_adopt_child(session, task, err) &&
+               thread_stopped(thread, event->seen_ns, err);
     case TRACEE_EXITING:
         task->state = TASK_EXITING;
         task->is_suspended = false;
-        adopt_strays(session, task);
+        session_adopt_strays(session, task);
         return thread_stopped(thread, event->seen_ns, err) && thread_end(thread, err);
     default:
         return thread_stopped(thread, event->seen_ns, err);
@@ -260,19 +208,6 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
-/* Nobody waits for a dying thread's parent to report it. */
-static void on_stray(struct session *session, const struct tracee_event *event)
-{
-    struct tracee tracee = {.tid = event->tid};
-    struct error err;
-
-    free(map_remove(&session->strays, (uint64_t)event->tid));
-    if (event->kind == TRACEE_EXITING)
-        session_check(session, tracee_resume(&tracee, 0, &err), &err);
-    else
-        map_put(&session->strays, (uint64_t)event->tid, must_copy(event, 1, sizeof *event));
-}
-
 void session_handle(struct session *session, const struct tracee_event *event)
 {
     struct task *task = event->kind == TRACEE_EXECED
@@ -288,7 +223,7 @@ void session_handle(struct session *session, const struct tracee_event *event)
         tracee_kill_if_helper(event->tid))
         return;
     if (!task) {
-        on_stray(session, event);
+        session_keep_stray(session, event);
         return;
     }
 

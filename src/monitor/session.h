@@ -47,6 +47,14 @@ struct session {
     struct error failure;
 };
 
+/* ---- loop.c ---- */
+
+/* Returns when every thread has ended or been let go. */
+void session_run(struct session *session);
+/* Lets them all go, from the handler of a fatal signal or when memory has run out. There will be no
+ * result. It is a best effort: whatever crashed may crash again. */
+void session_rescue(struct session *session);
+
 /* ---- events.c ---- */
 
 struct task *session_add(struct session *session, struct thread *thread, enum task_state state);
@@ -59,6 +67,15 @@ void session_let_go(struct session *session, struct task *task);
 void session_fail(struct session *session, const struct error *err);
 /* Passes `ok` through, and fails the session unless a thread has merely died. */
 bool session_check(struct session *session, bool ok, const struct error *err);
+
+/* ---- children.c ---- */
+
+/* At the parent's TRACEE_CLONED or TRACEE_VFORKED. */
+bool session_adopt_child(struct session *session, struct task *parent, struct error *err);
+/* At TRACEE_EXITING: a thread that is killed in the midst of a fork never reports its child. */
+void session_adopt_strays(struct session *session, struct task *dying);
+/* For an event of a thread that has no task yet. */
+void session_keep_stray(struct session *session, const struct tracee_event *event);
 
 /* ---- attach.c ---- */
 

@@ -76,6 +76,28 @@ static void thread_ended(struct run *run, const struct thread *thread, const str
     ledger_merge(sum->ledger, ledger);
 }
 
+static void drop_times(struct run *run, const struct call_times *times)
+{
+    (void)run, (void)times;
+}
+
+static void drop_call(struct run *run, const struct finished_call *finished)
+{
+    (void)run, (void)finished;
+}
+
+static void drop_thread(struct run *run, const struct thread *thread, const struct ledger *ledger)
+{
+    (void)run, (void)thread, (void)ledger;
+}
+
+void tally_abandon(struct tally *tally)
+{
+    tally->run.call_timed = drop_times;
+    tally->run.call_ended = drop_call;
+    tally->run.thread_ended = drop_thread;
+}
+
 void tally_init(struct tally *tally, const struct monitor_request *request, struct result *result)
 {
     struct run *run = &tally->run;

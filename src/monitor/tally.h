@@ -23,6 +23,8 @@ void tally_init(struct tally *tally, const struct monitor_request *request, stru
 void tally_set_program(struct tally *tally, const uint64_t *gains);
 /* With no regions, the one row is a single call by `pid` that took `elapsed_ns`. */
 void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns);
+/* From now on it drops what it is told. */
+void tally_abandon(struct tally *tally);
 void tally_free(struct tally *tally);
 
 #endif
