@@ -6,6 +6,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { KIB = 1024, MIB = KIB * KIB, TURNS = 3, CROWD = 300 };
 
@@ -15,14 +16,17 @@ struct sweep {
     const char *option; /* of prlimit */
     uint64_t lowest, highest, steps;
     const char *cause; /* a pattern that an error must match */
+    bool is_per_cpu;   /* the highest is */
 };
 
-static const struct sweep descriptors = {"nofile", 4, 67, 64, DESCRIPTORS};
-static const struct sweep address_space = {"as", 8 * MIB, 72 * MIB, 129, "*memory*"};
-static const struct sweep locked_memory = {"memlock", 0, 4 * MIB, 17, "*locked*"};
+static const struct sweep descriptors = {"nofile", 4, 67, 64, DESCRIPTORS, false};
+static const struct sweep address_space = {"as", 8 * MIB, 48 * MIB, 81, "*memory*", false};
+static const struct sweep locked_memory = {"memlock", 0, 4 * MIB, 17, "*locked*", false};
+static const struct sweep sampling_descriptors = {"nofile", 4, 80, 157, DESCRIPTORS, true};
+static const struct sweep sampling_space = {"as", 8 * MIB, 24 * MIB, 81, "*memory*", true};
 /* Added to what a running target has. */
-static const struct sweep targets_descriptors = {"nofile", 4, 11, 8, DESCRIPTORS};
-static const struct sweep targets_room = {"as", 0, 32 * MIB, 129, "*memory*"};
+static const struct sweep targets_descriptors = {"nofile", 4, 11, 8, DESCRIPTORS, false};
+static const struct sweep targets_room = {"as", 0, 32 * MIB, 129, "*memory*", false};
 
 /* One step of a sweep. */
 struct step {
@@ -67,12 +71,13 @@ static bool can_start(const struct step *step)
 static void run_sweep(const struct sweep *sweep, bool (*succeeds)(const struct step *))
 {
     size_t steps = soak_rounds(sweep->steps - 1), results = 0;
+    uint64_t highest = sweep->highest * (sweep->is_per_cpu ? sysconf(_SC_NPROCESSORS_CONF) : 1);
     bool has_result = false;
 
     need_tool("prlimit");
     for (size_t i = 0; i <= steps; i++) {
         struct step step = {.sweep = sweep};
-        step.limit = sweep->lowest + (sweep->highest - sweep->lowest) * i / steps;
+        step.limit = sweep->lowest + (highest - sweep->lowest) * i / steps;
         step.limited = keep(text_format("prlimit --%s=%" PRIu64, sweep->option, step.limit));
         shell_ok("rm -rf result.json profile");
         has_result = can_start(&step) && succeeds(&step);
@@ -219,8 +224,8 @@ int main(void)
         SWEEP(locked_memory, count_crowd_as_user),
     };
     const struct CMUnitTest sampling[] = {
-        SWEEP(descriptors, sample_command),           SWEEP(descriptors, sample_running),
-        SWEEP(address_space, sample_command),         SWEEP(address_space, sample_running),
+        SWEEP(sampling_descriptors, sample_command),  SWEEP(sampling_descriptors, sample_running),
+        SWEEP(sampling_space, sample_command),        SWEEP(sampling_space, sample_running),
         SWEEP(locked_memory, sample_command_as_user),
     };
 
