@@ -122,6 +122,18 @@ static void a_peak_that_counts_shared_pages_twice_says_so(void **state)
     assert_true(has_note(profile, "the largest had 3"));
 }
 
+static void a_note_says_when_following_waits_disturbs_the_program(void **state)
+{
+    (void)state;
+    build_family();
+    const struct profile *profile = sampled("./family brief-lives");
+
+    need_scheduler(profile);
+    assert_int_equal(profile->threads.count, 501);
+    assert_true(has_note(profile, "--no-wait"));
+    assert_false(has_note(sampled("./family execed"), "--no-wait"));
+}
+
 static void a_thread_may_exec_or_outlive_its_leader(void **state)
 {
     (void)state;
@@ -292,6 +304,7 @@ int main(void)
         cmocka_unit_test(user_time_that_lacks_a_child_is_missing),
         cmocka_unit_test(a_small_program_gets_none_of_our_memory_or_time),
         cmocka_unit_test(a_peak_that_counts_shared_pages_twice_says_so),
+        cmocka_unit_test(a_note_says_when_following_waits_disturbs_the_program),
         cmocka_unit_test(a_thread_may_exec_or_outlive_its_leader),
         cmocka_unit_test(five_hundred_threads_fit_in_the_usual_locked_memory),
         cmocka_unit_test(without_privilege_waits_are_found_with_their_stacks),

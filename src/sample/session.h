@@ -61,7 +61,7 @@ struct session {
     bool has_lost_command;    /* the kernel took its events away at an exec */
     size_t next_to_poll;
 
-    uint64_t undecided_samples, truncated_samples, lost_faults, lost_accesses;
+    uint64_t births, undecided_samples, truncated_samples, lost_faults, lost_accesses;
     bool was_throttled, has_borrowed_stacks, has_read_sleeper;
     struct error why_no_sleepers;
 };

@@ -110,6 +110,7 @@ void task_take_fork(struct session *session, const struct task *parent, const st
     struct task *child = add_task(session, process, (pid_t)birth->tid,
                                   session->profile->threads.items[parent->index].name);
     child->first_thread = parent->first_thread;
+    session->births++;
     if (session->family)
         family_add_child(session->family, parent->index, child->index);
 }

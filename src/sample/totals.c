@@ -186,10 +186,27 @@ static void note_losses(struct session *session)
             text_format("%s; use sudo", session->why_no_sleepers.text);
 }
 
+/* The costs are those of a virtual machine. A new thread gets tracepoints of its own on each CPU.
+ */
+static void note_disturbance(struct session *session)
+{
+    enum { SWITCH_NS = 4000, BIRTH_NS_ON_A_CPU = 120000, LEAST_MS = 50 };
+    const struct profile *profile = session->profile;
+    uint64_t cost_ns = profile->counts.of[INPUT_CONTEXT_SWITCHES].value * SWITCH_NS +
+                       session->births * session->sources.cpus.count * BIRTH_NS_ON_A_CPU;
+
+    if (session->sources.has_scheduler && cost_ns > MILLISECONDS(LEAST_MS) &&
+        cost_ns > profile->counts.of[INPUT_CPU_TIME].value / 5)
+        tables_note(&session->tables,
+                    "the program switches or starts threads so often that following its waits "
+                    "adds much to its time in the kernel; --no-wait leaves that out");
+}
+
 void totals_fill_in(struct session *session, struct usage usage)
 {
     fill_counts(session);
     fill_split(session->profile, usage);
     weigh_samples(session);
     note_losses(session);
+    note_disturbance(session);
 }

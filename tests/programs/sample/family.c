@@ -47,6 +47,11 @@ static void *member(void *unused)
     return unused;
 }
 
+static void *rests(void *unused)
+{
+    return unused;
+}
+
 static void *execs(void *unused)
 {
     execl(self, self, "execed", NULL);
@@ -108,6 +113,9 @@ int main(int argc, char **argv)
     } else if (!strcmp(mode, "doze")) {
         in_thread();
         doze(400);
+    } else if (!strcmp(mode, "brief-lives")) {
+        for (int i = 0; i < CROWD; i++)
+            start_and_join(rests, 1, 0);
     } else if (!strcmp(mode, "unwaited")) {
         signal(SIGCHLD, SIG_IGN);
         if (fork() == 0)
