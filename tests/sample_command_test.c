@@ -4,6 +4,8 @@
 #include "support/sampled.h"
 
 #include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 static pid_t pid_of(struct process *process)
 {
@@ -199,6 +201,29 @@ static void attaching_lasts_as_long_as_the_client(void **state)
     assert_int_equal(load_profile("served")->threads.count, 2);
 }
 
+/* The thread that collects is held still, as if it were reading debug data. */
+static void the_end_does_not_wait_for_the_collector(void **state)
+{
+    (void)state;
+    struct process *server = start_server();
+    struct process *attach = process_start(
+        "fnstat attach -p %d -o timely -- sh -c 'echo worker=$PPID begun; read x'", pid_of(server));
+
+    process_expect(attach, "worker=");
+    pid_t worker = (pid_t)strtol(process_expect(attach, " begun"), NULL, 10);
+    const char *threads = process_status(worker, "Threads");
+    if (ptrace(PTRACE_SEIZE, worker, NULL, NULL) != 0)
+        skip_because("fnstat cannot be traced here");
+    assert_int_equal(ptrace(PTRACE_INTERRUPT, worker, NULL, NULL), 0);
+    assert_int_equal(waitpid(worker, NULL, __WALL), worker);
+    process_send(attach, "\n");
+    wait_until(strcmp(process_status(worker, "Threads"), threads) != 0);
+    ask(server);
+    assert_int_equal(ptrace(PTRACE_DETACH, worker, NULL, NULL), 0);
+    assert_int_equal(process_finish(attach).status, 0);
+    assert_int_equal(load_profile("timely")->threads.count, 1);
+}
+
 static void attaching_ends_with_the_process(void **state)
 {
     (void)state;
@@ -294,6 +319,7 @@ int main(void)
         cmocka_unit_test_teardown(attaching_follows_new_threads_and_stops_nothing, process_end_all),
         cmocka_unit_test_teardown(a_thread_that_never_wakes_has_its_stack, process_end_all),
         cmocka_unit_test_teardown(attaching_lasts_as_long_as_the_client, process_end_all),
+        cmocka_unit_test_teardown(the_end_does_not_wait_for_the_collector, process_end_all),
         cmocka_unit_test_teardown(attaching_ends_with_the_process, process_end_all),
         cmocka_unit_test_teardown(an_older_childs_time_is_no_part_of_an_attach, process_end_all),
         cmocka_unit_test(a_profile_that_cannot_be_saved_is_still_summarised),

@@ -1,5 +1,5 @@
 /* A run from start to end: the command or the process, the loop that collects, and the profile. */
-#include "session.h"
+#include "ending.h"
 
 #include "guard.h"
 
@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +20,7 @@ struct run {
     struct child child; /* the command; its pid is 0 if there is none */
     pid_t attached_pid;
     struct usage_start before;
+    struct ending ending;
     bool is_flawed;
 };
 
@@ -118,6 +119,7 @@ static bool start(struct run *run, struct error *err)
     if (run->attached_pid && !attach(run, err))
         return false;
     return gauges_start(session->gauges, session->origin_ns, err) &&
+           ending_start(&run->ending, session, &run->before, run->child.pid, err) &&
            (!run->child.pid || launch_go(&run->launch, err));
 }
 
@@ -152,20 +154,18 @@ static void warn_of_missing_region(const struct session *session, bool *has_warn
 static void collect_until_over(struct run *run, struct error *err)
 {
     struct session *session = &run->session;
-    uint64_t limit_ns = session->request->duration_ns, began_ns = record_clock_ns();
-    /* Without it, before Linux 5.3, the end is seen a round late. */
-    struct pollfd ending = {(int)syscall(SYS_pidfd_open, run->child.pid, 0), POLLIN, 0};
+    struct pollfd child = {run->ending.child_fd, POLLIN, 0};
     bool has_warned = false;
 
-    while (!is_over(run, err) && (!limit_ns || record_clock_ns() - began_ns < limit_ns)) {
-        if (poll(&ending, 1, ROUND_MS) != 0)
+    while (!is_over(run, err) && !ending_has_come(&run->ending)) {
+        if (poll(&child, 1, ROUND_MS) != 0)
             continue;
         collect_records(session, false);
-        sleepers_poll(session);
+        /* Without switch records, nothing shows that a sleeper's stack is still the same. */
+        if (!ending_has_come(&run->ending))
+            sleepers_poll(session);
         warn_of_missing_region(session, &has_warned);
     }
-    if (ending.fd >= 0)
-        close(ending.fd);
 }
 
 static bool finish(struct run *run, struct error *err)
@@ -173,15 +173,17 @@ static bool finish(struct run *run, struct error *err)
     struct session *session = &run->session;
     struct profile *profile = session->profile;
 
-    session->end_ns = collect_time(session, record_clock_ns());
-    if ((session->family && !family_stop(session->family, err)) ||
-        !sources_stop(&session->sources, err))
+    if (!ending_finish(&run->ending, err))
         return false;
+    /* Its end may have come since we last looked. */
+    if (!run->attached_pid && !run->is_flawed)
+        run->is_flawed = !guard_mind_child(&run->child, true, err);
+    session->end_ns = MAX(session->now_ns, collect_time(session, run->ending.time_ns));
 
-    struct usage usage = run->attached_pid ? usage_of_running(&run->before, run->attached_pid)
-                                           : usage_of_child(&run->before, &run->child);
+    struct usage usage =
+        run->attached_pid ? run->ending.usage : usage_of_child(&run->before, &run->child);
     collect_records(session, true);
-    /* We may have been busy when it ended; its last record knows better. */
+    /* If all its threads have ended, the last record knows better. */
     if (session->tasks.count)
         session->now_ns = session->end_ns;
     profile->duration_ns = session->now_ns;
@@ -228,13 +230,14 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err)
 {
-    struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}};
+    struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}, .ending.child_fd = -1};
 
     session_init(&run.session, request, profile);
 
     enum sample_outcome outcome = profile_program(&run, err);
     guard_end_watch();
     *command_status = run.child.exit_status;
+    ending_close(&run.ending);
     launch_close(&run.launch);
     session_close(&run.session);
     return outcome;
