@@ -25,7 +25,7 @@ static const char *under_thread_start(const char *frames)
 {
     const char *names = shell("fnstat regions /lib/x86_64-linux-gnu/libc.so.6 start_thread").out;
     const char *start =
-        strstr(names, " start_thread ") ? "*clone*;start_thread" : "libc.so.6:0x*;libc.so.6:0x*";
+        strstr(names, "\nstart_thread ") ? "*clone*;start_thread" : "libc.so.6:0x*;libc.so.6:0x*";
 
     return keep(text_format(";%s;%s;*", start, frames));
 }
