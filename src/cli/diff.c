@@ -56,15 +56,14 @@ static const struct flag flags[] = {
     {0, "fail-above", "PCT", "fail if a cost rose by more than this: 2 or 2%", .take = take_limit,
      .heading = "What to compare"},
     {'r', "region", "R", "only this region or glob; repeatable", .take = take_region},
-    {'e', "events", "A,B", "only these; the gate's default is instructions, else time",
-     .take = take_events},
+    {'e', "events", "A,B", "only these; a gate takes instructions, else time", .take = take_events},
     {0, "self", NULL, "self cost in place of total", SETS(options.self)},
     {0, "ignore-idle", NULL, "do not gate regions that neither side entered",
      SETS(options.ignores_idle)},
     {0, "force", NULL, "even if the engine, CPU model or libc differs", SETS(options.force)},
     {0, "markdown", NULL, "for a pull request", SETS(markdown), .heading = "Output"},
     {0, "json", NULL, "for a script", SETS(json)},
-    {'o', "output", "FILE", "write there; FILE.html is two profiles' flame graph", SETS(output)},
+    {'o', "output", "FILE", "write there; FILE.html is profiles' flame graph", SETS(output)},
     {'h', "help", NULL, "show this help", SETS(help)},
 };
 static const struct flag_table table = {"fnstat diff", flags, COUNT_OF(flags)};
@@ -75,9 +74,9 @@ static const char usage[] =
     "  fnstat --exact --json -o new.json -r parse ./bench\n"
     "  fnstat diff base.json new.json --fail-above 1%\n";
 static const char statuses[] =
-    "\nWith --fail-above, the status is 0 within the limit, 1 for a regression, 2 if it\n"
-    "is too noisy to tell or not comparable, and 125 if what is gated is missing, never\n"
-    "ran or is n/a. Without it, the status is 0, or 125 if fnstat fails.\n";
+    "\nWith --fail-above, the status is 0 within the limit, 1 for a regression, 2 if\n"
+    "it is too noisy to tell or not comparable, and 125 if what is gated is missing,\n"
+    "never ran or is n/a. Without it, the status is 0, or 125 if fnstat fails.\n";
 
 static bool is_directory(const char *path)
 {

@@ -59,7 +59,7 @@ static void describe(struct run *run)
 
     if (run->attached_pid)
         proc_command_line(run->attached_pid, &profile->command);
-    for (char *const *word = request->command; !run->attached_pid && *word; word++)
+    for (char *const *word = request->command; !run->attached_pid && word && *word; word++)
         array_push(&profile->command, text_copy(*word));
 }
 
