@@ -196,6 +196,7 @@ int main(void)
         cmocka_unit_test(sampling_holds_no_descriptor_for_tasks_that_have_ended),
     };
 
+    shell_set_patience("15m"); /* each stop in a crowd takes the kernel a look at every thread */
     return run_under_each_engine(counting, COUNT_OF(counting)) |
            soak_run_once(sampling, COUNT_OF(sampling));
 }

@@ -10,6 +10,7 @@
 
 static char folder[] = FOLDER_PATTERN;
 static pid_t folder_owner;
+static const char *patience = "2m";
 static ARRAY(void *) kept;
 
 void *keep(void *memory)
@@ -73,6 +74,11 @@ bool scratch_enter(void)
            setenv("PATH", keep(text_format(BUILD_ROOT ":%s", getenv("PATH"))), 1) == 0;
 }
 
+void shell_set_patience(const char *duration)
+{
+    patience = duration;
+}
+
 static struct outcome run_line(const char *format, va_list args, bool must_succeed)
 {
     enum { TIMED_OUT = 124 };
@@ -87,7 +93,7 @@ static struct outcome run_line(const char *format, va_list args, bool must_succe
     if (child == 0) {
         if (scratch_enter() && freopen("/dev/null", "r", stdin) && freopen(".out", "w", stdout) &&
             freopen(".err", "w", stderr))
-            execlp("timeout", "timeout", "-k", "5", "120", "sh", "-c", line, NULL);
+            execlp("timeout", "timeout", "-k", "5", patience, "sh", "-c", line, NULL);
         _exit(STATUS_CANNOT_RUN);
     }
     assert_int_equal(waitpid(child, &status, 0), child);

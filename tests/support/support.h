@@ -30,6 +30,8 @@ bool scratch_enter(void);
 struct outcome shell(const char *format, ...) PRINTF_LIKE(1);
 /* The same, and fails the test unless the status is 0. */
 struct outcome shell_ok(const char *format, ...) PRINTF_LIKE(1);
+/* In place of the two minutes, such as "15m". */
+void shell_set_patience(const char *duration);
 
 /* Frees `memory` when the test program ends, and returns it. */
 void *keep(void *memory);
