@@ -8,7 +8,8 @@
 .PHONY: tests test sanitize fuzz run-fuzzers stress soak
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
-SLOW_TESTS   = all_real attach differential go inline jump_hot page real_programs region
+SLOW_TESTS   = all_real attach completion differential go inline install jump_hot manual page \
+	real_programs region
 SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
@@ -16,7 +17,9 @@ FUZZ_SECONDS = 60
 TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_SUPPORT  := $(call objects_of,tests/support/*.c)
-TEST_PROGRAMS := $(TESTS:%=$(BUILD)/tests/%_test)
+# The longest start first, so that no core waits for them at the end.
+LONGEST_TESTS := $(filter cases exact jump sample_stacks $(SLOW_TESTS),$(TESTS))
+TEST_PROGRAMS := $(patsubst %,$(BUILD)/tests/%_test,$(LONGEST_TESTS) $(filter-out $(LONGEST_TESTS),$(TESTS)))
 SOAK_SUPPORT  := $(filter-out %_soak.o,$(call objects_of,tests/soak/*.c))
 SOAK_PROGRAMS := $(SOAKS:%=$(BUILD)/tests/soak/%_soak)
 
@@ -39,6 +42,8 @@ sanitize:
 ifdef SANITIZER_REPORTS
 $(LINKED_IN): PROJECT_FLAGS += -DSANITIZER_REPORTS='"$(SANITIZER_REPORTS)"'
 $(LINKED_IN): FORCE
+# So everything is linked again each time, which lld does in a third of the time.
+LIBS += $(if $(shell command -v ld.lld),-fuse-ld=lld)
 endif
 
 # Seeds are in tests/fuzz/NAME_seeds; what fails is left in build/fuzz.

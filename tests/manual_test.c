@@ -19,7 +19,7 @@ static ARRAY(struct example) examples;
 
 static const char *after(const char *text, const char *start)
 {
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+    return text_starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
 static void add_example(const char *folder, const char *command)

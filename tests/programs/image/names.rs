@@ -30,7 +30,7 @@ impl fmt::Debug for Point {
 }
 
 #[inline(never)]
-fn widen<T: Into<u64>>(x: T) -> u64 {
+fn widen<T: Copy + Into<u64>>(x: T) -> u64 {
     opaque(x).into() + 1
 }
 
