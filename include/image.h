@@ -199,7 +199,6 @@ bool image_has_dwarf(struct image *image);
 struct line_row {
     uint64_t address;
     struct source_position position;
-    unsigned discriminator;
     bool is_statement;
 };
 typedef ARRAY(struct line_row) line_rows;

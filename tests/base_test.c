@@ -178,7 +178,7 @@ static void a_file_without_a_number_gives_the_fallback(void **state)
 /* 0 if it opens. */
 static int why_not_opened(const char *name)
 {
-    int fd = file_open_regular(keep(text_format("%s/%s", scratch_folder(), name)));
+    int fd = file_open_regular(scratch_path(name));
 
     return fd < 0 ? errno : close(fd);
 }

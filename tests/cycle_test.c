@@ -219,7 +219,7 @@ static const char *cores_among(const char *folder, unsigned allowed_bits)
     for (int cpu = 0; cpu < 32; cpu++)
         if (allowed_bits >> cpu & 1)
             CPU_SET(cpu, &allowed);
-    cycle_find_cores(keep(text_format("%s/%s", scratch_folder(), folder)), &allowed, &cores);
+    cycle_find_cores(scratch_path(folder), &allowed, &cores);
     array_each (core, &cores)
         text = keep(text_format("%s%d%s ", text, core->cpu, core->is_small ? "e" : ""));
     array_free(&cores);

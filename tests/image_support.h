@@ -11,11 +11,6 @@
     "-Wl,-soname,libkinds.so.1 "                                                                   \
     "-Wl,--version-script=" PROGRAMS "library.map " PROGRAMS "library.c"
 
-static inline const char *scratch_path(const char *name)
-{
-    return keep(text_format("%s/%s", scratch_folder(), name));
-}
-
 static inline struct image *open_scratch(const char *name)
 {
     struct error err;

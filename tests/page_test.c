@@ -53,7 +53,7 @@ static void check(const char *name, const char *page)
 
 static FILE *new_page(const char *name)
 {
-    FILE *out = fopen(keep(text_format("%s/%s", scratch_folder(), name)), "we");
+    FILE *out = fopen(scratch_path(name), "we");
 
     assert_non_null(out);
     return out;
@@ -200,6 +200,20 @@ static void an_empty_profile_has_every_tab(void **state)
     check_profile(&made, "nothing");
 }
 
+static void the_frequency_has_a_lane(void **state)
+{
+    struct made_profile made;
+
+    (void)state;
+    made_begin(&made, 1000 * MS);
+    made_samples(&made, made_thread(&made, "prog", 0, 1000 * MS), "main", 1000, 0);
+    for (uint64_t ms = 10; ms <= 400; ms += 10)
+        array_push(&made.profile.frequency_khz, (struct profile_reading){ms * MS, 1200000});
+    for (uint64_t ms = 610; ms <= 1000; ms += 10)
+        array_push(&made.profile.frequency_khz, (struct profile_reading){ms * MS, 3600000});
+    check_profile(&made, "frequencyLane");
+}
+
 static void what_is_missing_has_its_cause(void **state)
 {
     struct made_profile made;
@@ -327,6 +341,7 @@ int main(void)
         cmocka_unit_test(a_damaged_page_says_so),
         cmocka_unit_test(regions_and_lost_samples_are_named_above_every_tab),
         cmocka_unit_test(an_empty_profile_has_every_tab),
+        cmocka_unit_test(the_frequency_has_a_lane),
         cmocka_unit_test(what_is_missing_has_its_cause),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_stack_of_a_thousand_frames_can_be_followed),

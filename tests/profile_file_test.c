@@ -8,11 +8,6 @@
 
 #define SAVED SOURCE_ROOT "/tests/saved/profile-1"
 
-static const char *in_scratch(const char *name)
-{
-    return keep(text_format("%s/%s", scratch_folder(), name));
-}
-
 static void load(const char *path, struct profile *profile)
 {
     struct error err;
@@ -27,7 +22,7 @@ static void assert_refused(const char *name, const char *message)
     struct profile profile = {0};
     struct error err;
 
-    if (profile_load(in_scratch(name), &profile, &err))
+    if (profile_load(scratch_path(name), &profile, &err))
         fail_msg("%s loaded, though it should say: %s", name, message);
     profile_free(&profile);
     assert_contains(err.text, message);
@@ -56,7 +51,7 @@ static void every_byte_of_a_name_and_every_bit_of_a_number_comes_back(void **sta
     array_push(&made.profile.regions, text_copy("f"));
     made_save(&made, "extremes");
 
-    load(in_scratch("extremes"), &loaded);
+    load(scratch_path("extremes"), &loaded);
     assert_string_equal(loaded.threads.items[0].name, name);
     assert_int_equal(loaded.threads.items[0].ended_ns, INT64_MAX);
     assert_string_equal(loaded.command.items[1], "");
@@ -201,7 +196,7 @@ static struct bytes saved_columns(void)
     uint8_t chunk[4096];
 
     shell_ok("gzip -dc <'%s/profile.data' >columns", SAVED);
-    FILE *file = fopen(in_scratch("columns"), "re");
+    FILE *file = fopen(scratch_path("columns"), "re");
     assert_non_null(file);
     for (size_t got; (got = fread(chunk, 1, sizeof chunk, file)) > 0;)
         bytes_put(&columns, chunk, got);
@@ -263,7 +258,7 @@ static void assert_not_claimed(const char *name, const char *message)
 {
     struct error err;
 
-    assert_null(profile_directory_new(in_scratch(name), &err));
+    assert_null(profile_directory_new(scratch_path(name), &err));
     assert_contains(err.text, message);
 }
 
@@ -286,8 +281,8 @@ static void a_directory_with_files_or_in_use_is_refused(void **state)
     assert_not_claimed("plain", "Not a directory");
     assert_not_claimed("plain/below", "Not a directory");
 
-    struct profile_directory *first = claim(in_scratch("empty//"));
-    assert_string_equal(profile_directory_path(first), in_scratch("empty"));
+    struct profile_directory *first = claim(scratch_path("empty//"));
+    assert_string_equal(profile_directory_path(first), scratch_path("empty"));
     assert_not_claimed("empty", "another process is writing there");
     profile_directory_close(first);
     shell_ok("test -d empty");
@@ -295,7 +290,7 @@ static void a_directory_with_files_or_in_use_is_refused(void **state)
 
 static void what_was_made_for_nothing_is_removed(void **state)
 {
-    struct profile_directory *directory = claim(in_scratch("new/and/deep"));
+    struct profile_directory *directory = claim(scratch_path("new/and/deep"));
 
     (void)state;
     shell_ok("test -d new/and/deep");
@@ -328,7 +323,7 @@ static void where_no_directory_can_be_made_the_remedy_is_named(void **state)
 
 static void a_directory_that_the_program_removed_is_made_again(void **state)
 {
-    struct profile_directory *directory = claim(in_scratch("cleaned/out"));
+    struct profile_directory *directory = claim(scratch_path("cleaned/out"));
     struct error err;
 
     (void)state;
@@ -339,7 +334,7 @@ static void a_directory_that_the_program_removed_is_made_again(void **state)
 
 static void a_directory_that_another_took_the_place_of_is_left_alone(void **state)
 {
-    struct profile_directory *directory = claim(in_scratch("replaced"));
+    struct profile_directory *directory = claim(scratch_path("replaced"));
     struct error err;
 
     (void)state;
@@ -355,7 +350,7 @@ static void under_sudo_all_that_is_made_is_the_users(void **state)
     (void)state;
     need_root();
     assert_int_equal(setenv("SUDO_UID", "4321", 1) | setenv("SUDO_GID", "8765", 1), 0);
-    bool saved = save_into(claim(in_scratch("theirs/run")), &err);
+    bool saved = save_into(claim(scratch_path("theirs/run")), &err);
     assert_int_equal(unsetenv("SUDO_UID") | unsetenv("SUDO_GID"), 0);
     assert_true(saved);
     assert_string_equal(shell_ok("find theirs -user 4321 -group 8765 | wc -l").out, "4\n");

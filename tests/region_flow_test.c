@@ -11,7 +11,7 @@ static int open_shapes(void **state)
 
     (void)state;
     shell_ok("cc -fPIE -pie $TESTS/programs/region/shapes.S -o shapes");
-    image = image_open(keep(text_format("%s/shapes", scratch_folder())), &err);
+    image = image_open(scratch_path("shapes"), &err);
     return image ? 0 : -1;
 }
 

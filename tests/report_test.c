@@ -118,7 +118,7 @@ static json_t *parsed_json(void)
 
 static const char *notes(const struct counter_plan *plan)
 {
-    const char *path = keep(text_format("%s/notes", scratch_folder()));
+    const char *path = scratch_path("notes");
     int saved = dup(STDERR_FILENO), file = creat(path, 0600);
 
     assert_int_equal(dup2(file, STDERR_FILENO), STDERR_FILENO);
@@ -522,7 +522,7 @@ static void a_trace_has_microseconds_endings_and_any_name(void **state)
 {
     (void)state;
     enum { CALLS = 10000 }; /* several buffers */
-    const char *path = keep(text_format("%s/trace.json", scratch_folder()));
+    const char *path = scratch_path("trace.json");
     struct timed_call call = {"say \"é\"\\\n\xff", 7, 8, 1234572, 1234577, CALL_UNWOUND};
     struct error err;
     struct output *output = output_open(path, &err);

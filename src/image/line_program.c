@@ -35,7 +35,6 @@ static void add_row(struct machine *machine)
     machine->row.position.file =
         machine->file < table->files.count ? table->files.items[machine->file] : NULL;
     array_push(&machine->rows, machine->row);
-    machine->row.discriminator = 0;
 }
 
 static void end_sequence(struct machine *machine)
@@ -64,8 +63,6 @@ static void run_extended(struct machine *machine)
         end_sequence(machine);
     else if (operation == DW_LNE_set_address)
         machine->row.address = cursor_unsigned(&operands, operands.left);
-    else if (operation == DW_LNE_set_discriminator)
-        machine->row.discriminator = (unsigned)cursor_uleb(&operands);
 }
 
 static uint64_t advance_of(const struct line_table *table, unsigned special)

@@ -2,7 +2,7 @@
  * tried as a symbol and as a query.
  *
  * The ELF seeds are tests/programs/image's plain.c, library.c and unwind.cpp, built by gcc and
- * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro. */
+ * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro; and rules.s likewise. */
 #include "image.h"
 #include "image/names.h"
 

@@ -134,9 +134,13 @@ export async function threads(reader) {
     await reader.shows("aside", "IPC 1.50", "On CPU 350 ms (35.0%)", "250 ms [no stack]");
 }
 
-export async function timeline(reader) {
-    const isPainted = async (lane, share, y) =>
+function paintFinder(reader) {
+    return async (lane, share, y) =>
         (await reader.pixel(reader.part(lane).locator("canvas"), share, y))[3] > 0;
+}
+
+export async function timeline(reader) {
+    const isPainted = paintFinder(reader);
 
     await reader.shows(
         ".timeline",
@@ -151,6 +155,17 @@ export async function timeline(reader) {
     assert(!(await isPainted("Utilisation", 0.95, 51)), "lost records are blank");
     assert((await isPainted("Resident", 0.35, 30)) && (await isPainted("Resident", 0.65, 30)));
     assert(!(await isPainted("Resident", 0.5, 30)), "no reading is blank");
+}
+
+export async function frequencyLane(reader) {
+    const isPainted = paintFinder(reader);
+
+    await reader.shows(".timeline", "mean 2.40 GHz", "3.60 GHz");
+    assert((await isPainted("Frequency", 0.2, 30)) && !(await isPainted("Frequency", 0.2, 10)));
+    assert(await isPainted("Frequency", 0.8, 10), "three times as high");
+    assert(!(await isPainted("Frequency", 0.5, 30)), "no reading is blank");
+    await reader.selectSeconds(0.1, 0.3);
+    await reader.shows(".timeline", "mean 1.20 GHz");
 }
 
 export async function themesAndWidths(reader) {

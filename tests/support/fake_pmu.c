@@ -209,13 +209,9 @@ void fake_machine_install(void)
     fake_machine = (struct fake_machine){.counters = 4, .free_counters = 4};
     memset(events, 0, sizeof events);
     real_host = perf_host;
-    perf_host = (struct perf_host){fake_open,
-                                   fake_control,
-                                   fake_read,
-                                   keep(text_format("%s/sys", scratch_folder())),
-                                   keep(text_format("%s/paranoid", scratch_folder())),
-                                   fake_processor,
-                                   ++machines};
+    perf_host = (struct perf_host){
+        fake_open,      fake_control, fake_read, scratch_path("sys"), scratch_path("paranoid"),
+        fake_processor, ++machines};
     shell_ok("rm -rf sys paranoid");
 }
 

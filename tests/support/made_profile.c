@@ -201,8 +201,7 @@ struct profile *made_finish(struct made_profile *made)
 void made_write(const struct profile *profile, const char *name)
 {
     struct error err;
-    struct profile_directory *directory =
-        profile_directory_new(keep(text_format("%s/%s", scratch_folder(), name)), &err);
+    struct profile_directory *directory = profile_directory_new(scratch_path(name), &err);
 
     if (!directory || !profile_save(profile, directory, &err))
         fail_msg("%s", err.text);

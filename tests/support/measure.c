@@ -56,7 +56,7 @@ static int free_results(void **state)
 
 static const char *result_path(void)
 {
-    return keep(text_format("%s/result.json", scratch_folder()));
+    return scratch_path("result.json");
 }
 
 struct engine_test {
@@ -112,7 +112,7 @@ int run_under_each_engine(const struct CMUnitTest *tests, size_t count)
 
 void build_once(const char *product, const char *line)
 {
-    if (access(keep(text_format("%s/%s", scratch_folder(), product)), F_OK) != 0)
+    if (access(scratch_path(product), F_OK) != 0)
         shell_ok("umask 022 && %s", line);
 }
 

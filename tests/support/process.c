@@ -166,16 +166,11 @@ int process_end_all(void **state)
 
 const char *process_status(pid_t pid, const char *field)
 {
-    const char *status = keep(file_read_text("/proc/%d/status", pid));
-    const char *label = keep(text_format("\n%s:\t", field));
-    const char *line = status ? strstr(status, label) : NULL;
+    const char *value = keep(text_field(keep(file_read_text("/proc/%d/status", pid)), field));
 
-    if (!line) {
+    if (!value)
         fail_msg("process %d has no %s; is it gone?", pid, field);
-        return "";
-    }
-    line += strlen(label);
-    return keep(text_format("%.*s", (int)strcspn(line, "\n"), line));
+    return value ? value : "";
 }
 
 bool process_is_stopped(pid_t pid)

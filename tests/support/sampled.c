@@ -29,7 +29,7 @@ const struct profile *load_profile(const char *directory)
     struct error err;
 
     profile_free(&loaded);
-    if (!profile_load(keep(text_format("%s/%s", scratch_folder(), directory)), &loaded, &err))
+    if (!profile_load(scratch_path(directory), &loaded, &err))
         fail_msg("%s", err.text);
     return &loaded;
 }

@@ -53,9 +53,14 @@ void scratch_branch(void)
     shell_ok("cp -al %s/* .", parents);
 }
 
+const char *scratch_path(const char *name)
+{
+    return keep(text_format("%s/%s", scratch_folder(), name));
+}
+
 void scratch_write(const char *name, const char *text)
 {
-    FILE *file = fopen(keep(text_format("%s/%s", scratch_folder(), name)), "we");
+    FILE *file = fopen(scratch_path(name), "we");
 
     assert_non_null(file);
     assert_true(fputs(text, file) >= 0);

@@ -21,6 +21,7 @@ struct outcome {
 const char *scratch_folder(void);
 /* Gives a forked child a folder of its own, with links to the files in its parent's. */
 void scratch_branch(void);
+const char *scratch_path(const char *name);
 void scratch_write(const char *name, const char *text);
 /* For a forked child: moves to the folder, which must exist, and sets what `shell` promises. */
 bool scratch_enter(void);
