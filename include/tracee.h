@@ -76,9 +76,11 @@ struct tracee {
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
     bool is_interrupted;           /* by us, and has not paused since */
     bool ran_errand;               /* in this stop; its counters have seen that */
+    bool holds_errands_regs;       /* in the kernel, until `regs` are written back */
 };
 
-/* Call at each stop, before anything that uses the registers. */
+/* Call at each stop, before anything that uses the registers. A thread that was killed in an errand
+ * keeps those that it had before. */
 bool tracee_load(struct tracee *tracee, struct error *err);
 uint64_t tracee_register(const struct tracee *tracee, enum x86_register name);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
@@ -184,6 +186,8 @@ char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
 typedef ARRAY(pid_t) tid_list;
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
+/* Appends those that this one thread has, if the kernel lists them. */
+void proc_children(pid_t tid, tid_list *out);
 /* Appends its arguments, or else its name. The caller frees them. */
 void proc_command_line(pid_t pid, text_list *out);
 /* The caller frees it. Empty if the thread is gone. */

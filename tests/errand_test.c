@@ -100,6 +100,22 @@ static void killed_just_before_it_is_resumed(void **state)
     assert_errand_finds_it_gone(&victim, SYS_getpid, 0);
 }
 
+/* Where it died decides whether its ledger may be half written. */
+static void its_exit_stop_shows_its_own_registers(void **state)
+{
+    (void)state;
+    struct tracee victim = start_victim();
+    uint64_t own_pc = victim.regs.rip;
+    struct error err;
+    int64_t result = 0;
+
+    assert_false(tracee_system_call(&victim, GADGET, SYS_kill, (uint64_t[6]){victim.tid, SIGKILL},
+                                    &result, &err));
+    assert_true(tracee_load(&victim, &err));
+    assert_int_equal(victim.regs.rip, own_pc);
+    assert_death_is_reported(victim.tid);
+}
+
 static void only_a_helper_is_killed_as_one(void **state)
 {
     (void)state;
@@ -123,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(killed_inside_the_system_call),
         cmocka_unit_test(killed_just_before_it_is_resumed),
+        cmocka_unit_test(its_exit_stop_shows_its_own_registers),
         cmocka_unit_test(only_a_helper_is_killed_as_one),
     };
 

@@ -89,9 +89,8 @@ static bool is_stopped_with_a_child(pid_t pid)
 /* The tracer is held still meanwhile, so the fork is never reported to it. */
 static void the_child_of_a_parent_killed_in_mid_fork_is_measured(void **state)
 {
-    (void)state;
     build_program("forker");
-    struct server parent = server_greet(process_start(MEASURE_EVENTS "-r work ./forker"));
+    struct server parent = server_greet(process_start(MEASURE_EVENTS "-r work %s", (char *)*state));
     pid_t tracer = atoi(process_status(parent.pid, "TracerPid"));
 
     assert_int_equal(kill(tracer, SIGSTOP), 0);
@@ -99,7 +98,7 @@ static void the_child_of_a_parent_killed_in_mid_fork_is_measured(void **state)
     process_send(parent.process, "fork\n");
     wait_until(is_stopped_with_a_child(parent.pid));
     assert_int_equal(kill(parent.pid, SIGKILL), 0);
-    wait_until(process_is_stopped(parent.pid));
+    wait_until(shell("grep -L '^State:.t' /proc/%d/task/*/status", parent.pid).out[0] == '\0');
     assert_int_equal(kill(tracer, SIGCONT), 0);
 
     struct measured run = measured_by(process_finish(parent.process));
@@ -141,7 +140,8 @@ int main(void)
         cmocka_unit_test(standard_input_is_left_to_the_program),
         cmocka_unit_test(a_thousand_live_threads_outgrow_the_programs_descriptor_limit),
         cmocka_unit_test(sigkill_from_outside_keeps_the_counts),
-        cmocka_unit_test(the_child_of_a_parent_killed_in_mid_fork_is_measured),
+        TEST_WITH(the_child_of_a_parent_killed_in_mid_fork_is_measured, "./forker"),
+        TEST_WITH(the_child_of_a_parent_killed_in_mid_fork_is_measured, "./forker beside-vfork"),
         cmocka_unit_test(sigstop_holds_the_program_until_sigcont),
         cmocka_unit_test(a_region_that_no_child_had_fails_at_the_end),
     };

@@ -30,25 +30,23 @@ bool session_adopt_child(struct session *session, struct task *parent, struct er
     return child;
 }
 
+/* Only its own children: its registers say what kind they are, and another thread may have been
+ * making another kind. */
 void session_adopt_strays(struct session *session, struct task *dying)
 {
-    pid_t pid = dying->thread->process->pid;
+    pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
     tid_list children = {0};
     struct error err;
 
-    if (!thread_was_forking(dying->thread))
+    if (!thread_was_forking(dying->thread) || returned <= 0)
         return;
-    /* The fork's result names a child that has not stopped yet, unless it is in a pid namespace. */
-    pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
-    if (returned > 0 && !map_get(&session->tasks, (uint64_t)returned) &&
-        !map_get(&session->strays, (uint64_t)returned) && proc_tracer_of(returned) == getpid())
-        array_push(&children, returned);
-    map_each (stray, &session->strays) {
-        pid_t tid = (pid_t)stray->key;
-        if (proc_parent_of(tid) == pid && proc_process_of(tid) == tid)
-            array_push(&children, tid);
-    }
+    /* The call's result is of no use in a pid namespace, and not every kernel has the list. */
+    array_push(&children, returned);
+    proc_children(dying->thread->tracee.tid, &children);
     array_each (tid, &children) {
+        if (map_get(&session->tasks, (uint64_t)*tid) || proc_tracer_of(*tid) != getpid())
+            continue;
+
         struct thread *child = thread_new_child(dying->thread, *tid, &err);
         if (session_check(session, child, &err))
             welcome(session, child);

@@ -22,6 +22,7 @@ bool tracee_load(struct tracee *tracee, struct error *err)
 {
     tracee->pc_changed = tracee->regs_changed = tracee->ran_errand = false;
     tracee->is_loaded =
+        tracee->holds_errands_regs ||
         request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
     return tracee->is_loaded;
 }
@@ -176,6 +177,8 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
     else if (tracee->pc_changed)
         result =
             ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip), tracee->regs.rip);
+    if (tracee->regs_changed && result == 0)
+        tracee->holds_errands_regs = false;
     tracee->pc_changed = tracee->regs_changed = false;
     return result == 0 ||
            error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);

@@ -90,6 +90,7 @@ static bool advance(int how, struct tracee_event *event, struct error *err)
 static bool exchange_registers(int how, struct user_regs_struct *regs, struct error *err)
 {
     if (how == PTRACE_SETREGS) {
+        errand.tracee->holds_errands_regs = true;
         regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
         regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
     }

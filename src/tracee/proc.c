@@ -142,6 +142,16 @@ bool proc_threads(pid_t pid, tid_list *out, struct error *err)
     return true;
 }
 
+void proc_children(pid_t tid, tid_list *out)
+{
+    char *list = read_proc("%d/task/%d/children", tid, tid);
+    pid_t child = 0;
+
+    for (char *at = list; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
+        array_push(out, child);
+    free(list);
+}
+
 char *proc_thread_name(pid_t tid)
 {
     char *name = read_proc("%d/comm", tid);

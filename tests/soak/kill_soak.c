@@ -71,11 +71,13 @@ static void check_orphan(const struct trial *trial, const siginfo_t *end, int mi
 /* Reaps those that have ended. */
 static bool has_orphans(const struct trial *trial, int mill_status)
 {
-    char *children = keep(file_read_text("/proc/self/task/%d/children", getpid()));
+    tid_list children = {0};
     bool has_any = false;
 
-    assert_non_null(children);
-    for (pid_t child; (child = (pid_t)strtol(children, &children, 10));) {
+    proc_children(getpid(), &children);
+    keep(children.items);
+    for (size_t i = 0; i < children.count; i++) {
+        pid_t child = children.items[i];
         siginfo_t end = {0};
         if (child == trial->server.pid)
             continue;
@@ -267,8 +269,8 @@ int main(void)
         cmocka_unit_test(sampling_a_running_process),
     };
 
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
-        perror("cannot adopt orphans");
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || access("/proc/thread-self/children", R_OK) != 0) {
+        perror("cannot adopt and list orphans");
         return EXIT_FAILURE;
     }
     return run_under_each_engine(counting, COUNT_OF(counting)) |
