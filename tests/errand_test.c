@@ -27,7 +27,7 @@ static void *idle(void *unused)
 static struct tracee start_victim(void)
 {
     struct tracee leader = {.tid = fork()};
-    struct tracee_event event;
+    struct tracee_event event = {0};
     struct error err;
     tid_list threads = {0};
     pthread_t second;

@@ -83,7 +83,7 @@ static bool is_stopped_with_a_child(pid_t pid)
 
     if (!children)
         skip_because("this kernel does not list a thread's children");
-    return *children && process_is_stopped(pid);
+    return children && *children && process_is_stopped(pid);
 }
 
 /* The tracer is held still meanwhile, so the fork is never reported to it. */
