@@ -105,6 +105,12 @@ bool guard_take_news(struct guard_news *news)
 
 /* ---- The watch ---- */
 
+static void *map_room(void)
+{
+    return mmap(NULL, RESCUE_ROOM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+                0);
+}
+
 static void free_rescue_room(void)
 {
     if (rescue_room != MAP_FAILED)
@@ -135,6 +141,9 @@ static void on_crash(int signal, siginfo_t *info, void *context)
         announce();
         return;
     }
+    /* Libraries abort or fault where they do not expect an allocation to fail. */
+    if (map_room() == MAP_FAILED)
+        memory_run_out();
     rescue_once();
     signal_suffer(signal);
 }
@@ -156,12 +165,8 @@ void guard_begin_watch(void (*rescue)(void))
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
         sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL) != 0)
         say_verbose("no alternate signal stack: %s", strerror(errno));
-    if (rescue) {
-        rescue_room = mmap(NULL, RESCUE_ROOM_BYTES, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (rescue_room == MAP_FAILED)
-            memory_run_out();
-    }
+    if (rescue && (rescue_room = map_room()) == MAP_FAILED)
+        memory_run_out();
     rescue_program = rescue;
     for (int signal = 1; signal < NSIG; signal++)
         if (signal_is_in(CRASH_SIGNALS, signal))

@@ -23,7 +23,7 @@ static const struct sweep descriptors = {"nofile", 4, 67, 64, DESCRIPTORS, false
 static const struct sweep address_space = {"as", 8 * MIB, 48 * MIB, 81, "*memory*", false};
 static const struct sweep locked_memory = {"memlock", 0, 4 * MIB, 17, "*locked*", false};
 static const struct sweep sampling_descriptors = {"nofile", 4, 120, 119, DESCRIPTORS, true};
-static const struct sweep sampling_space = {"as", 8 * MIB, 24 * MIB, 81, "*memory*", true};
+static const struct sweep sampling_space = {"as", 8 * MIB, 64 * MIB, 81, "*memory*", true};
 /* Added to what a running target has. */
 static const struct sweep targets_descriptors = {"nofile", 4, 11, 8, DESCRIPTORS, false};
 static const struct sweep targets_room = {"as", 0, 32 * MIB, 129, "*memory*", false};
