@@ -72,10 +72,9 @@ static void assert_offers(const char *line, const char *words)
 
 static char *subcommands(void)
 {
-    const char *names =
-        shell_ok("grep -o '{\"[a-z]*\", [a-z]*_command}' \"$TESTS/../src/cli/main.c\""
-                 " | cut -d '\"' -f 2")
-            .out;
+    const char *names = shell_ok("grep -ho '{\"[a-z]*\", [a-z]*_command}' \"$TESTS\"/../src/cli/*.c"
+                                 " | cut -d '\"' -f 2")
+                            .out;
 
     assert_contains(names, "doctor\n");
     return keep(text_format("%s", names));
