@@ -66,10 +66,12 @@ static void each_sampling_of_such_a_server_gives_a_profile(void **state)
     need_sampling();
     struct server server = server_start("mill", "busy");
     const char *before = server_fingerprint(server);
-    size_t rounds = soak_rounds(SAMPLING_ROUNDS);
+    size_t rounds = 0;
     uint64_t random = soak_seed(), samples = 0;
 
-    for (size_t round = 0; round < rounds; round++) {
+    /* A shortened soak goes on until a sample has fallen in work(). */
+    for (; rounds < soak_rounds(SAMPLING_ROUNDS) || (!samples && rounds < SAMPLING_ROUNDS);
+         rounds++) {
         shell_ok("rm -rf profile && fnstat attach -o profile -p %d --duration %dms", server.pid,
                  1 + (int)random_below(&random, 100));
         samples += samples_like(load_profile("profile"), "*;work;*");
