@@ -171,9 +171,8 @@ static void assert_dozes(const struct profile *profile, enum thread_state kind)
 static void without_privilege_waits_are_found_with_their_stacks(void **state)
 {
     (void)state;
-    /* On a busy machine, reading the debug data of libc.so could outlast the wait. */
-    build_sampled("static-family", "family.c", "-O0 -static");
-    const struct profile *profile = sampled_by(fnstat_as_ordinary_user(), "./static-family doze");
+    build_family();
+    const struct profile *profile = sampled_by(fnstat_as_ordinary_user(), "./family doze");
 
     assert_dozes(profile, STATE_WAITING);
     assert_non_null(profile->why_missing[PART_WAIT_KINDS]);

@@ -159,6 +159,7 @@ void collect_records(struct session *session, bool all)
     ARRAY(struct turn) due = {0};
     record_list later = {0};
 
+    sleepers_take(session->sleepers, &session->pending);
     if (session->family)
         family_drain(session->family, queue_counts, session);
     array_each (record, &session->pending) {

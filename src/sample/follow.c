@@ -70,6 +70,7 @@ static void guess_state(struct session *session, struct task *task, char letter)
     struct stat namespace;
 
     task->is_guess = true;
+    sleepers_watch(session->sleepers, task->process->layout.pid, task->tid);
     if (letter == 'R')
         task->state = STATE_ON_CPU;
     else if (!session->sources.has_scheduler)

@@ -190,9 +190,8 @@ void gauges_watch(struct gauges *gauges, pid_t pid, pid_t parent)
     pthread_mutex_unlock(&gauges->lock);
 }
 
-void gauges_preview(void *context, const struct record *record)
+void gauges_preview(struct gauges *gauges, const struct record *record)
 {
-    struct gauges *gauges = context;
     const struct task_record *birth = (const void *)record->bytes;
 
     if (record->channel == CHANNEL_TICKS && record->cpu < CPU_SETSIZE)

@@ -15,7 +15,7 @@ bool gauges_start(struct gauges *gauges, uint64_t origin_ns, struct error *err);
 void gauges_watch(struct gauges *gauges, pid_t pid, pid_t parent);
 void gauges_forget(struct gauges *gauges, pid_t pid);
 /* Learns of new processes, and of the CPUs in use, without waiting for the records' turn. */
-void gauges_preview(void *context, const struct record *record);
+void gauges_preview(struct gauges *gauges, const struct record *record);
 /* Stops the thread, and fills in the profile's readings up to its duration. */
 void gauges_finish(struct gauges *gauges, uint64_t kernels_peak, struct tables *notes);
 /* Takes NULL. */

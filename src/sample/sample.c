@@ -63,6 +63,14 @@ static void describe(struct run *run)
         array_push(&profile->command, text_copy(*word));
 }
 
+static void preview(void *context, const struct record *record)
+{
+    struct session *session = context;
+
+    gauges_preview(session->gauges, record);
+    sleepers_preview(session->sleepers, record);
+}
+
 static bool prepare(struct run *run, struct error *err)
 {
     struct session *session = &run->session;
@@ -84,7 +92,8 @@ static bool prepare(struct run *run, struct error *err)
         return false;
     session->family = request->no_stat ? NULL : family_new(true);
     session->gauges = gauges_new(session->profile, request->no_rss);
-    return rings_start(session->sources.rings, gauges_preview, session->gauges, err);
+    session->sleepers = sleepers_new(session->sources.has_scheduler);
+    return rings_start(session->sources.rings, preview, session, err);
 }
 
 static bool attach(struct run *run, struct error *err)
@@ -119,6 +128,7 @@ static bool start(struct run *run, struct error *err)
     if (run->attached_pid && !attach(run, err))
         return false;
     return gauges_start(session->gauges, session->origin_ns, err) &&
+           (session->request->no_wait || sleepers_start(session->sleepers, err)) &&
            ending_start(&run->ending, session, &run->before, run->child.pid, err) &&
            (!run->child.pid || launch_go(&run->launch, err));
 }
@@ -161,9 +171,6 @@ static void collect_until_over(struct run *run, struct error *err)
         if (poll(&child, 1, ROUND_MS) != 0)
             continue;
         collect_records(session, false);
-        /* Without switch records, nothing shows that a sleeper's stack is still the same. */
-        if (!ending_has_come(&run->ending))
-            sleepers_poll(session);
         warn_of_missing_region(session, &has_warned);
     }
 }

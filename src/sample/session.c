@@ -20,7 +20,8 @@ void session_init(struct session *session, const struct sample_request *request,
 void session_close(struct session *session)
 {
     tasks_end_all(session);
-    sources_close(&session->sources); /* first, as its thread uses the gauges */
+    sources_close(&session->sources); /* first, as its thread uses the next two */
+    sleepers_free(session->sleepers);
     gauges_free(session->gauges);
     family_free(session->family);
     array_each (record, &session->pending)

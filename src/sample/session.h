@@ -4,6 +4,7 @@
 
 #include "clock.h"
 #include "gauges.h"
+#include "sleepers.h"
 #include "sources.h"
 #include "usage.h"
 #include "walk.h"
@@ -34,7 +35,6 @@ struct task {
     enum thread_state wait_kind; /* STATE_ON_CPU if none has fired */
     bool has_wait_stack, is_wait_stack_cut;
     uint32_t wait_stack;
-    uint64_t polled_ns;
     /* A brief wait whose stack was seen. It stands for the brief ones that follow it closely. */
     uint32_t seen_stack;
     uint64_t seen_ns;
@@ -46,6 +46,7 @@ struct session {
     struct sources sources;
     struct family *family; /* NULL with --no-stat */
     struct gauges *gauges;
+    struct sleepers *sleepers;
     struct tables tables;
     struct code code;
     struct walk walk;
@@ -59,11 +60,9 @@ struct session {
     struct map ended_threads; /* indexes, by id: their counts may come after their deaths */
     bool has_started;         /* the command's exec has been seen */
     bool has_lost_command;    /* the kernel took its events away at an exec */
-    size_t next_to_poll;
 
     uint64_t births, undecided_samples, truncated_samples, lost_faults, lost_accesses;
-    bool was_throttled, has_borrowed_stacks, has_read_sleeper;
-    struct error why_no_sleepers;
+    bool was_throttled, has_borrowed_stacks;
 };
 
 void session_init(struct session *session, const struct sample_request *request,
@@ -101,17 +100,6 @@ static inline bool state_is_wait(enum thread_state state)
 {
     return state == STATE_ASLEEP || state == STATE_BLOCKED || state == STATE_WAITING;
 }
-
-/* More of a sleeper's stack can be read than a tracepoint copies. */
-static inline bool state_needs_stack(const struct task *task)
-{
-    return state_is_wait(task->state) && (!task->has_wait_stack || task->is_wait_stack_cut);
-}
-
-/* ---- sleepers.c ---- */
-
-/* Reads the stacks of some threads that wait with none, and adds them to the pending records. */
-void sleepers_poll(struct session *session);
 
 /* ---- collect.c ---- */
 

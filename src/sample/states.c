@@ -116,13 +116,19 @@ void state_take_tracepoint(struct session *session, const struct record *record)
     }
 }
 
+/* More of a sleeper's stack can be read than a tracepoint copies. */
+static bool needs_stack(const struct task *task)
+{
+    return state_is_wait(task->state) && (!task->has_wait_stack || task->is_wait_stack_cut);
+}
+
 void state_take_wait_stack(struct session *session, struct task *task, const struct record *record)
 {
     struct layout *layout = &task->process->layout;
 
     /* What was read of a sleeper holds only if it slept all the while. */
     if (record->type == RECORD_SLEEPER &&
-        (!state_needs_stack(task) || task->since_ns > collect_time(session, record->since_ns)))
+        (!needs_stack(task) || task->since_ns > collect_time(session, record->since_ns)))
         return;
     walk_record(&session->walk, layout, record);
     task->has_wait_stack = true;

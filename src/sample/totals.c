@@ -180,10 +180,9 @@ static void note_losses(struct session *session)
                     session->lost_accesses);
     if (session->has_borrowed_stacks)
         tables_note(tables, "the stacks of brief waits are sampled, so their shares are estimates");
-    if (!session->sources.has_scheduler && !session->has_read_sleeper &&
-        *session->why_no_sleepers.text)
+    if (!session->sources.has_scheduler && sleepers_refusal(session->sleepers))
         profile->why_missing[PART_WAIT_STACKS] =
-            text_format("%s; use sudo", session->why_no_sleepers.text);
+            text_format("%s; use sudo", sleepers_refusal(session->sleepers));
 }
 
 /* The costs are those of a virtual machine. A new thread gets tracepoints of its own on each CPU.
