@@ -13,10 +13,17 @@ static void leave_room(pid_t pid, uint64_t kib)
     shell_ok("prlimit --pid %d --as=%ju", pid, (taken_kib + kib) * 1024);
 }
 
+static void skip_if_sanitized(const char *reason)
+{
+    if (text_ends_with(BUILD_ROOT, "/sanitize"))
+        skip_because(reason);
+}
+
 static void a_child_forked_with_no_descriptor_left_runs_on(void **state)
 {
     (void)state;
     need_tool("prlimit");
+    skip_if_sanitized("the leak check needs descriptors");
     need_perf_events();
     build_program("forker");
     struct server parent =
@@ -36,8 +43,7 @@ static void running_out_of_memory_frees_the_process(void **state)
 {
     (void)state;
     need_tool("prlimit");
-    if (strstr(BUILD_ROOT, "sanitize"))
-        skip_because("the sanitizer's allocator has its address space from the start");
+    skip_if_sanitized("the sanitizer's allocator has its address space from the start");
     struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
     struct process *fnstat = server_attach(server, "--per-call -r work");
