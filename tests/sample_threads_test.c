@@ -101,7 +101,7 @@ static void user_time_that_lacks_a_child_is_missing(void **state)
 static void a_small_program_gets_none_of_our_memory_or_time(void **state)
 {
     (void)state;
-    need_sampling();
+    need_events();
     scratch_write("tiny.c", "void _start(void) { __asm__(\"syscall\" : : \"a\"(60), \"D\"(0)); }");
     shell_ok("gcc -static -nostdlib tiny.c -o tiny");
 
@@ -184,7 +184,7 @@ static void sleeping_blocking_and_contending_are_told_apart(void **state)
     struct statfs scratch;
 
     (void)state;
-    need_sampling();
+    need_events();
     const struct profile *profile = sampled("$TESTS/../examples/waits 0.5");
     const struct profile_thread *spinner = thread_named(profile, "spinner");
 

@@ -198,7 +198,7 @@ static void follow_plan(void **state)
 {
     const struct plan *plan = *state;
 
-    need_sampling();
+    need_events();
     build_program("mill");
     build_program("crowd");
     run_sweep(plan->sweep, plan->succeeds);

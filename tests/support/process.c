@@ -116,8 +116,10 @@ static bool hear_more(struct process *process, const char *for_what)
 const char *process_expect(struct process *process, const char *text)
 {
     while (!strstr(process->heard + process->matched_count, text))
-        if (!hear_more(process, text))
+        if (!hear_more(process, text)) {
+            skip_if_events_were_refused(process->heard);
             fail_msg("the output ended without \"%s\":\n%s", text, process->heard);
+        }
 
     const char *unmatched = process->heard + process->matched_count;
     size_t between = strstr(unmatched, text) - unmatched;

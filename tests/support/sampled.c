@@ -1,7 +1,5 @@
 #include "sampled.h"
 
-#include "counter.h"
-
 #include <fnmatch.h>
 
 static struct profile loaded;
@@ -10,18 +8,10 @@ void build_sampled(const char *name, const char *source, const char *flags)
 {
     const char *compiler = text_ends_with(source, ".cc") ? "g++" : "gcc";
 
-    need_sampling();
+    need_events();
     need_tool(compiler);
     shell_ok("test -e %s || %s -O2 -g -pthread -o %s \"$TESTS/programs/sample/%s\" %s", name,
              compiler, name, source, flags);
-}
-
-void need_sampling(void)
-{
-    struct error why;
-
-    if (!counter_can_record_switches(&why))
-        skip_because(keep(text_copy(why.text)));
 }
 
 const struct profile *load_profile(const char *directory)

@@ -7,7 +7,6 @@
 
 /* Builds tests/programs/sample/SOURCE in the scratch folder, unless `name` is there already. */
 void build_sampled(const char *name, const char *source, const char *flags);
-void need_sampling(void);
 
 /* A directory of the scratch folder. Valid until the next is loaded. */
 const struct profile *load_profile(const char *directory);

@@ -1,5 +1,7 @@
 #include "support.h"
 
+#include "counter.h"
+
 #include <ftw.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -84,6 +86,41 @@ void shell_set_patience(const char *duration)
     patience = duration;
 }
 
+/* Why no event at all can be opened here, or NULL. */
+static const char *refusal_of_events(void)
+{
+    static struct error why;
+    static bool is_known;
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = sizeof attr,
+                                   .config = PERF_COUNT_SW_DUMMY,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+
+    if (!is_known) {
+        int fd = counter_open(&attr, 0, -1, -1, &why);
+        if (fd >= 0) {
+            close(fd);
+            why.text[0] = '\0';
+        }
+        is_known = true;
+    }
+    return *why.text ? why.text : NULL;
+}
+
+void need_events(void)
+{
+    if (refusal_of_events())
+        skip_because(refusal_of_events());
+}
+
+void skip_if_events_were_refused(const char *messages)
+{
+    if (messages && strstr(messages, "perf_event_") && refusal_of_events() &&
+        strstr(messages, refusal_of_events()))
+        need_events();
+}
+
 static struct outcome run_line(const char *format, va_list args, bool must_succeed)
 {
     enum { TIMED_OUT = 124 };
@@ -108,6 +145,7 @@ static struct outcome run_line(const char *format, va_list args, bool must_succe
         .out = keep(file_read_text("%s/.out", where)),
         .err = keep(file_read_text("%s/.err", where)),
     };
+    skip_if_events_were_refused(outcome.err);
     if (outcome.status == TIMED_OUT || (must_succeed && outcome.status != 0))
         fail_msg("status %d from: %s\n%s", outcome.status, line, outcome.err);
     return outcome;

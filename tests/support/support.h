@@ -47,5 +47,9 @@ void assert_lacks(const char *text, const char *part);
 void skip_because(const char *reason);
 void need_tool(const char *name);
 void need_root(void);
+/* On a machine that refuses perf_event_open altogether, as Debian does to ordinary users. `shell`
+ * calls the second itself, with what a command said. */
+void need_events(void);
+void skip_if_events_were_refused(const char *messages);
 
 #endif
