@@ -274,6 +274,7 @@ static void system_calls_count_without_kernel_permission(void **state)
 
 static void the_tracers_delay_is_not_in_wall_time(void **state)
 {
+    need_events();
     start_as(*state != NULL, "", spin);
     assert_true(counters_switch(run.counters, true, &err));
     counters_begin_lap(run.counters);

@@ -171,11 +171,12 @@ static void run_example(const struct example *example)
 static void the_example_works(void **state)
 {
     const struct example *example = *state;
-    const char *targets = after(after(example->command, "sudo ") ?: example->command, "make ");
+    size_t sudo = text_starts_with(example->command, "sudo ") ? strlen("sudo ") : 0;
+    const char *line = example->command + sudo;
 
-    if (targets) /* install_test.c runs them, under a prefix of its own */
-        project_make_ok(keep(text_format("--dry-run %s", targets)));
-    else if (after(example->command, "scripts/test")) /* which is what runs this */
+    if (text_starts_with(line, "make ")) /* install_test.c runs them, under a prefix of its own */
+        project_make_ok(keep(text_format("--dry-run %s", line + strlen("make "))));
+    else if (text_starts_with(example->command, "scripts/test")) /* which is what runs this */
         shell_ok("test -x README/scripts/test");
     else
         run_example(example);
