@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,15 @@
 static bool refuse_size(const char *name, struct error *err)
 {
     return error_set(err, "%s is larger than the limit of %d MiB", name, SAVED_MOST_BYTES >> 20);
+}
+
+/* Page faults are otherwise much of what reading a large file costs. It is only advice. */
+static void ask_for_huge_pages(char *memory, size_t size)
+{
+    size_t to_page = -(uintptr_t)memory % MEMORY_PAGE;
+
+    if (size > to_page)
+        (void)madvise(memory + to_page, size - to_page, MADV_HUGEPAGE);
 }
 
 static bool read_all(int fd, struct source *source, struct error *err)
@@ -27,6 +37,7 @@ static bool read_all(int fd, struct source *source, struct error *err)
         if (source->size == room) {
             room = MIN(MAX(2 * room, (size_t)facts.st_size + BUFSIZ), (size_t)SAVED_MOST_BYTES + 1);
             source->text = must_resize(source->text, room + 1, 1);
+            ask_for_huge_pages(source->text, room);
         }
 
         ssize_t got = read(fd, source->text + source->size, room - source->size);
