@@ -191,7 +191,8 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
     return plan;
 }
 
-const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module, unsigned hooks)
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module,
+                                 unsigned hooks)
 {
     struct entry *entry = entry_of(catalog, module->image);
 

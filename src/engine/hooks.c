@@ -75,7 +75,8 @@ static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size
         x86_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
         if (hook_of_call(hunt, call->number))
-            array_push(hunt->out, {.address = call->address, .hook = hook_of_call(hunt, call->number)});
+            array_push(hunt->out,
+                       {.address = call->address, .hook = hook_of_call(hunt, call->number)});
     array_free(&calls);
 }
 
@@ -164,7 +165,8 @@ static const uint8_t *search(const uint8_t *from, const uint8_t *end, const stru
     return NULL;
 }
 
-static void follow_clue(const struct hunt *hunt, struct address_range segment, const struct clue *clue)
+static void follow_clue(const struct hunt *hunt, struct address_range segment,
+                        const struct clue *clue)
 {
     size_t size = 0;
     const uint8_t *code = image_bytes(hunt->image, segment.start, &size);

@@ -27,7 +27,8 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
                                                 const struct module *module, uint64_t address,
                                                 uint32_t row);
 /* As hooks_find, with the same `hooks` throughout a run. */
-const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module, unsigned hooks);
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module,
+                                 unsigned hooks);
 
 /* ---- callers.c ---- */
 
