@@ -224,6 +224,11 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
         run->is_flawed = !guard_mind_child(&run->child, true, err);
     if (!is_finished || (run->child.has_ended && launch_failed(&run->launch, err)))
         return SAMPLE_FAILED;
+    if (!run->session.has_started && run->child.exit_status > 128) {
+        error_set(err, "the sampling ended before it had begun: signal %d killed the command",
+                  run->child.exit_status - 128);
+        return SAMPLE_FAILED;
+    }
     if (!run->session.has_started || (run->session.has_lost_command && !run->attached_pid)) {
         error_set(err, "%s ran, but could not be sampled: " NOT_TO_BE_WATCHED,
                   run->session.profile->threads.items->name);
