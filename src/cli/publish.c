@@ -1,6 +1,7 @@
 #include "publish.h"
 
 #include "destination.h"
+#include "guard.h"
 #include "page.h"
 #include "report.h"
 
@@ -75,12 +76,23 @@ bool publish_profile(const struct profile *profile, const char *directory, const
     return ok;
 }
 
+/* A second signal would otherwise leave the data without its head. */
+static bool save_whole(const struct profile *profile, struct profile_directory *directory,
+                       struct error *err)
+{
+    guard_hold_news(true);
+
+    bool is_saved = profile_save(profile, directory, err);
+    guard_hold_news(false);
+    return is_saved;
+}
+
 bool publish_new_profile(const struct profile *profile, struct profile_directory *directory,
                          struct error *err)
 {
     struct error second;
 
-    if (profile_save(profile, directory, err))
+    if (save_whole(profile, directory, err))
         return publish_profile(profile, profile_directory_path(directory), NULL, err);
     (void)print_summary(profile, NULL, &second);
     return false;
