@@ -155,6 +155,12 @@ static void one_damaged_word_gives_an_error_or_the_right_counts(void **state)
     assert_int_equal(wrong, 0);
 }
 
+static void a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program(void **state)
+{
+    (void)state;
+    assert_true(is_reported(scribble("entry", 1)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +181,7 @@ int main(void)
         TEST_WITH(wiped_counts_are_an_error, "random"),
         cmocka_unit_test(one_damaged_word_never_stops_fnstat),
         cmocka_unit_test(one_damaged_word_gives_an_error_or_the_right_counts),
+        cmocka_unit_test(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program),
     };
 
     return run_under_jump(tests, COUNT_OF(tests));

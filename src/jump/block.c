@@ -241,6 +241,27 @@ static bool is_intact(const struct jump_thread *state)
            (uintptr_t)state->block->self == state->block_address;
 }
 
+static bool is_agents_or_null(const struct program *program, uintptr_t function)
+{
+    return !function || is_in_agent(program, function);
+}
+
+/* A probe that follows a damaged one crashes outside the agent, as if the program were at fault. */
+static bool has_sound_pointers(const struct program *program, const struct jump_thread *state)
+{
+    const struct agent_block *block = state->block;
+    const struct ledger_host *host = &block->host;
+
+    return block->stack_top ==
+               state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
+           is_in_agent(program, block->entry) && is_in_agent(program, block->exit) &&
+           (!*(const volatile uint8_t *)&block->is_ready ||
+            is_in_agent(program, (uintptr_t)host->allocate)) &&
+           is_agents_or_null(program, (uintptr_t)host->next_number) &&
+           is_agents_or_null(program, (uintptr_t)host->call_ended) &&
+           is_agents_or_null(program, (uintptr_t)host->call_timed);
+}
+
 static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -252,7 +273,8 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     };
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
-    if (state->is_scribbled || !is_intact(state) || !ledger_import(ledger, &shared.source))
+    if (state->is_scribbled || !is_intact(state) || !has_sound_pointers(program, state) ||
+        !ledger_import(ledger, &shared.source))
         return block_fail_as_scribbled(thread, err);
     if (!block_drain(thread, err))
         return false;

@@ -1,4 +1,4 @@
-/* scribble zeros|random|word SEED: damages the memory that it shares with fnstat, in the midst of
+/* scribble zeros|random|word|entry SEED: damages the memory that it shares with fnstat, in the midst of
  * 2,000 calls of work() and inside the one call of outer(). */
 #include "check.h"
 
@@ -34,7 +34,11 @@ static void damage(char how, uint64_t *words, size_t count)
 {
     if (how == 'w')
         damage_a_word(words, count);
-    for (size_t i = 0; how != 'w' && i < count; i++)
+    /* A thread's block has its own address two words after that of the agent's entry. */
+    for (size_t i = 4; how == 'e' && i < count; i++)
+        if (words[i] == (uintptr_t)&words[i - 4])
+            words[i - 2] = 0;
+    for (size_t i = 0; how != 'w' && how != 'e' && i < count; i++)
         words[i] = how == 'z' ? 0 : random_word();
 }
 
