@@ -89,7 +89,8 @@ struct ledger_spread {
 struct ledger_sums {
     uint64_t total, self;
     uint64_t total_before_call;
-    uint64_t opened_at; /* the reading when the region last became open */
+    uint64_t
+        outside; /* the reading less the total, which stays the same while the region is open */
 };
 
 struct ledger_account {
@@ -154,6 +155,7 @@ struct ledger_frame {
     uint64_t address;
     uint64_t lowest; /* no frame from here down has a lower address, which ends searches early */
     uint64_t calls;  /* that end with it: several after a ring of tail calls */
+    uint64_t tally;  /* the account's calls, once this frame's is counted */
     uint32_t piece;
     bool has_left; /* by a tail call */
 };
@@ -219,8 +221,8 @@ struct ledger_source {
     uint32_t regions; /* that there are */
 };
 
-/* Copies it into an empty ledger with the same rules. False if it makes no sense. It may have been
- * stopped in the midst of an action. */
+/* Copies it into an empty ledger with the same rules. False if it makes no sense. If it was stopped
+ * in the midst of an action, its calls, open frames and totals are those of before or of after. */
 bool ledger_import(struct ledger *into, const struct ledger_source *source);
 /* Whether a finished ledger's numbers agree with each other, as they do unless it was damaged or
  * stopped in the midst of an action. */

@@ -1,14 +1,17 @@
 /* Copying a ledger out of memory that may be damaged. `make sanitize` makes these tests sharper. */
-#include "ledger.h"
+#include "ledger/quick.h"
 #include "support/random.h"
 #include "support/support.h"
 
+#include <signal.h>
 #include <sys/param.h>
+#include <x86intrin.h>
 
 enum { REGIONS = 5, COLUMNS = 3, ARENA_BYTES = 1 << 20, TOP_OF_STACK = 0x9000, FRAME_BYTES = 0x40 };
 
-static const struct ledger_rules rules = {
+static const struct ledger_rules full_rules = {
     .columns = COLUMNS, .keep_spreads = true, .keep_tree = true};
+static const struct ledger_rules quick_rules = {.columns = COLUMNS}, *rules = &full_rules;
 
 /* A ledger, and all the memory that it uses. */
 struct arena {
@@ -35,7 +38,7 @@ static void empty(struct arena *arena)
 {
     static const struct ledger_host host = {.allocate = allocate};
 
-    arena->ledger = (struct ledger){.rules = &rules, .host = &host};
+    arena->ledger = (struct ledger){.rules = rules, .host = &host};
     arena->used = 0;
 }
 
@@ -180,12 +183,117 @@ static void damaged_memory_is_refused_or_safe_to_use(void **state)
     assert_in_range(accepted, SEEDS / 20, SEEDS - SEEDS / 20); /* both ways were tried */
 }
 
+/* ---- A kill at every instruction ---- */
+
+/* What the result would say if the thread ended now. */
+struct verdict {
+    uint64_t calls[REGIONS], unfinished[REGIONS], totals[REGIONS][COLUMNS];
+    uint64_t is_sound;
+};
+
+enum { MOST_STEPS = 1 << 14, TRAP_FLAG = 0x100 };
+static struct verdict verdicts[MOST_STEPS];
+static volatile size_t step_count;
+
+static struct verdict verdict_now(void)
+{
+    target_size = offsetof(struct arena, bytes) + target.used;
+
+    struct verdict verdict = {.is_sound = import()};
+    if (!verdict.is_sound)
+        return verdict;
+    ledger_finish(&copy.ledger, LEDGER_UNFINISHED);
+    for (uint32_t region = 0; region < REGIONS; region++) {
+        const struct ledger_account *account = account_find(&copy.ledger, region);
+        if (!account)
+            continue;
+        verdict.calls[region] = account->calls;
+        verdict.unfinished[region] = account->endings[LEDGER_UNFINISHED];
+        for (unsigned column = 0; column < COLUMNS; column++)
+            verdict.totals[region][column] = account->sums[column].total;
+        verdict.is_sound &=
+            account->outermost_calls <= account->calls &&
+            (!account->spreads || account->spreads[0].samples <= account->outermost_calls);
+    }
+    return verdict;
+}
+
+static void on_step(int signal)
+{
+    (void)signal;
+    if (step_count < MOST_STEPS)
+        verdicts[step_count++] = verdict_now();
+}
+
+/* Not inlined, so that nothing of the action is moved past it. */
+static __attribute__((noinline)) void set_stepping(bool is_on)
+{
+    __writeeflags(is_on ? __readeflags() | TRAP_FLAG : __readeflags() & ~(uint64_t)TRAP_FLAG);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+static void apply_in_steps(struct ledger_action action, uint64_t frame)
+{
+    struct verdict before = verdict_now();
+
+    step_count = 0;
+    set_stepping(true);
+    if (rules != &quick_rules ||
+        !quick_apply(&target.ledger, (struct quick_columns){1, COLUMNS - 1}, action, frame))
+        ledger_apply(&target.ledger, action, frame);
+    set_stepping(false);
+
+    struct verdict after = verdict_now();
+    assert_true(after.is_sound);
+    assert_in_range(step_count, 10, MOST_STEPS - 1);
+    for (size_t step = 0; step < step_count; step++)
+        if (memcmp(&verdicts[step], &before, sizeof before) != 0 &&
+            memcmp(&verdicts[step], &after, sizeof after) != 0)
+            fail_msg("action %d is half done after %zu of %zu steps", action.op, step, step_count);
+}
+
+static void kill_everywhere(const struct ledger_rules *with)
+{
+    enum { ACTIONS = 40, REGIONS_USED = 2, DEEPEST = 3 };
+    uint64_t random = 1, depth = 0;
+
+    rules = with;
+    empty(&target);
+    assert_true(signal(SIGTRAP, on_step) != SIG_ERR);
+    for (int i = 0; i < ACTIONS; i++) {
+        bool enters = depth == 0 || (depth < DEEPEST && random_below(&random, 2));
+        apply_in_steps((struct ledger_action){.region = random_below(&random, REGIONS_USED),
+                                              .op = enters ? LEDGER_ENTER : LEDGER_RETURN},
+                       TOP_OF_STACK - FRAME_BYTES * (enters ? ++depth : depth--));
+        if (depth && with == &quick_rules)
+            quick_advance(&target.ledger, (struct quick_columns){1, COLUMNS - 1}, 100, 1);
+        else
+            ledger_advance(&target.ledger, (uint64_t[COLUMNS]){100, 100, 1});
+    }
+    assert_true(signal(SIGTRAP, SIG_DFL) != SIG_ERR);
+    rules = &full_rules;
+}
+
+static void a_kill_leaves_an_action_undone_or_done(void **state)
+{
+    (void)state;
+    kill_everywhere(&full_rules);
+}
+
+static void a_kill_leaves_a_short_cut_undone_or_done(void **state)
+{
+    (void)state;
+    kill_everywhere(&quick_rules);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_copy_finishes_as_the_original_does),
         cmocka_unit_test(rings_and_wild_pointers_are_refused),
         cmocka_unit_test(damaged_memory_is_refused_or_safe_to_use),
+        cmocka_unit_test(a_kill_leaves_an_action_undone_or_done),
+        cmocka_unit_test(a_kill_leaves_a_short_cut_undone_or_done),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

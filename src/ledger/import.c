@@ -137,6 +137,13 @@ static bool import_frames(const struct import *import, const void *from)
     return true;
 }
 
+/* The thread may have been killed between linking a frame and counting its call. */
+static void count_top_call(struct ledger_frame *top)
+{
+    if (top && top->tally == top->account->calls + 1)
+        top->account->calls++;
+}
+
 bool ledger_import(struct ledger *into, const struct ledger_source *source)
 {
     struct import import = {into, source, NULL, 0};
@@ -146,6 +153,7 @@ bool ledger_import(struct ledger *into, const struct ledger_source *source)
         (unsigned)ledger.fault > LEDGER_TREE_TOO_LARGE || !import_accounts(&import, &ledger) ||
         !import_nodes(&import, ledger.first_node) || !import_frames(&import, ledger.top))
         return false;
+    count_top_call(into->top);
     for (unsigned column = 0; column < into->rules->columns; column++)
         into->now[column] = ledger.now[column];
     if (ledger.fault)

@@ -8,10 +8,10 @@
 static void end_call(struct ledger *ledger, struct ledger_account *account,
                      enum ledger_ending ending)
 {
-    account->in_call = false;
+    PUBLISH(account->in_call, false);
     if (account->skipping)
         return;
-    account->outermost_calls++;
+    PUBLISH(account->outermost_calls, account->outermost_calls + 1);
     account->short_calls += ledger_is_too_short(
         ledger_call_value(account, 0), ledger_call_value(account, ledger->rules->columns - 1));
     if (!account->first_ended)
@@ -33,8 +33,8 @@ static void time_call(struct ledger *ledger, const struct ledger_account *accoun
 
 static void end_paused_call(struct ledger *ledger, struct ledger_account *account)
 {
-    time_call(ledger, account, account->began, account->paused, LEDGER_RETURNED);
     end_call(ledger, account, LEDGER_RETURNED);
+    time_call(ledger, account, account->began, account->paused, LEDGER_RETURNED);
 }
 
 static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_account *account)
@@ -52,27 +52,28 @@ static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_a
     return tree_node(ledger, inside, account->region);
 }
 
-static void begin_call(struct ledger *ledger, struct ledger_account *account,
-                       struct ledger_node *node)
+static void number_call(struct ledger *ledger, struct ledger_account *account)
 {
-    if (account->depth == 0) {
-        if (account->in_call)
-            end_paused_call(ledger, account);
-        account->in_call = true;
-        account->began = account->paused = ledger->stamp;
-        account->number = ledger->host->next_number
-                              ? ledger->host->next_number(ledger, account->region)
-                              : account->number + 1;
-        account->skipping = account->number <= ledger->rules->skip;
-    }
-    account->calls += !account->skipping;
+    if (account->in_call)
+        end_paused_call(ledger, account);
+    account->began = account->paused = ledger->stamp;
+    account->number = ledger->host->next_number ? ledger->host->next_number(ledger, account->region)
+                                                : account->number + 1;
+    account->skipping = account->number <= ledger->rules->skip;
+}
+
+static void count_call(struct ledger_account *account, struct ledger_node *node, bool is_outermost)
+{
+    PUBLISH(account->calls, account->calls + !account->skipping);
+    account->in_call |= is_outermost;
     if (node)
         node->calls += !account->skipping;
 }
 
-static void push(struct ledger *ledger, struct ledger_account *account, struct ledger_node *node,
-                 uint32_t piece, uint64_t address, bool is_call)
+/* Takes the frame's account, node, piece, address, calls and tally from `wanted`. */
+static void push(struct ledger *ledger, const struct ledger_frame *wanted)
 {
+    struct ledger_account *account = wanted->account;
     struct ledger_frame *below = ledger->top, *frame = ledger->spare;
 
     if (account->depth >= LEDGER_MOST_DEPTH) {
@@ -85,50 +86,47 @@ static void push(struct ledger *ledger, struct ledger_account *account, struct l
         frame = ledger_allocate(ledger, sizeof *frame);
     if (!frame)
         return;
+    *frame = *wanted;
     frame->below = below;
-    frame->account = account;
-    frame->node = node;
     frame->began = account->depth ? ledger->stamp : account->began;
-    frame->address = address;
-    frame->lowest = below && below->lowest < address ? below->lowest : address;
-    frame->calls = is_call;
-    frame->piece = piece;
-    frame->has_left = false;
+    frame->lowest = below && below->lowest < frame->address ? below->lowest : frame->address;
     if (account->depth++ == 0) {
         account->epoch = ledger->epoch;
         for (unsigned column = 0; column < ledger->rules->columns; column++)
-            account->sums[column].opened_at = ledger->now[column];
+            account_open_column(ledger, account, column);
     }
     PUBLISH(ledger->top, frame);
 }
 
-/* Takes the frame that `link` points to off the stack, without ending its call. */
+/* Takes the frame that `link` points to off the stack, without ending its call. It can still be
+ * read until the next push. */
 static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
 {
     struct ledger_frame *frame = *link;
     struct ledger_account *account = frame->account;
 
-    *link = frame->below;
-    PUBLISH(frame->below, ledger->spare);
-    ledger->spare = frame;
     account->paused = ledger->stamp;
     if (--account->depth == 0 && !account->skipping)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
-            account->sums[column].total += ledger->now[column] - account->sums[column].opened_at;
+            account_close_column(ledger, account, column);
+    PUBLISH(*link, frame->below);
+    frame->below = ledger->spare;
+    ledger->spare = frame;
 }
 
 static void close_frame(struct ledger *ledger, struct ledger_frame **link,
                         enum ledger_ending ending)
 {
-    struct ledger_account *account = (*link)->account;
+    const struct ledger_frame *frame = *link;
+    struct ledger_account *account = frame->account;
 
-    if (!account->skipping)
-        account->endings[ending] += (*link)->calls;
-    if ((*link)->calls)
-        time_call(ledger, account, (*link)->began, ledger->stamp, ending);
     pause_frame(ledger, link);
+    if (!account->skipping)
+        account->endings[ending] += frame->calls;
     if (account->depth == 0 && account->in_call)
         end_call(ledger, account, ending);
+    if (frame->calls)
+        time_call(ledger, account, frame->began, ledger->stamp, ending);
 }
 
 /* The link to a piece's frame in one activation, or NULL. */
@@ -169,13 +167,15 @@ static void leave_by_tail_call(struct ledger *ledger, uint64_t address)
         frame->has_left = true;
         struct ledger_frame **earlier =
             find_frame(&frame->below, frame->account, frame->piece, address, true);
-        if (earlier) {
-            if (frame->calls)
-                time_call(ledger, frame->account, frame->began, ledger->stamp, LEDGER_RETURNED);
-            frame->began = (*earlier)->began;
-            frame->calls += (*earlier)->calls;
-            pause_frame(ledger, earlier);
-        }
+        if (!earlier)
+            continue;
+        const struct ledger_frame *folded = *earlier;
+        uint64_t began = frame->began, calls = frame->calls;
+        pause_frame(ledger, earlier);
+        frame->began = folded->began;
+        frame->calls += folded->calls;
+        if (calls)
+            time_call(ledger, frame->account, began, ledger->stamp, LEDGER_RETURNED);
     }
 }
 
@@ -214,11 +214,20 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
     bool continues =
         action.op == LEDGER_RESUME || (action.op == LEDGER_ENTER_PART && account->depth > 0);
     struct ledger_node *node = node_for(ledger, account);
-    if (!continues)
-        begin_call(ledger, account, node);
+    bool is_outermost = !continues && account->depth == 0;
+    if (is_outermost)
+        number_call(ledger, account);
     if (action.op != LEDGER_COUNT || open)
-        push(ledger, account, node, action.piece, frame,
-             !continues || (action.op == LEDGER_RESUME && account->in_call));
+        push(ledger, &(struct ledger_frame){
+                         .account = account,
+                         .node = node,
+                         .piece = action.piece,
+                         .address = frame,
+                         .calls = !continues || (action.op == LEDGER_RESUME && account->in_call),
+                         .tally = account->calls + (!continues && !account->skipping),
+                     });
+    if (!continues)
+        count_call(account, node, is_outermost);
 }
 
 void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame)

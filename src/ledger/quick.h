@@ -49,62 +49,71 @@ QUICK bool quick_enter(struct ledger *ledger, struct quick_columns columns, uint
 
     if (!account || !frame)
         return false;
-    if (account->depth == 0) {
+
+    bool is_outermost = account->depth == 0;
+    if (is_outermost) {
         if (account->in_call || account->epoch != ledger->epoch)
             return false;
-        account->in_call = true;
         account->number++;
-        account->sums[0].opened_at = ledger->now[0];
-        account->sums[columns.clock].opened_at = ledger->now[columns.clock];
-        account->sums[columns.cost].opened_at = ledger->now[columns.cost];
+        account_open_column(ledger, account, 0);
+        account_open_column(ledger, account, columns.clock);
+        account_open_column(ledger, account, columns.cost);
     } else if (!is_lowest || account->depth >= LEDGER_MOST_DEPTH) {
         return false;
     }
+
+    uint64_t tally = account->calls + 1;
     account->depth++;
-    account->calls++;
     ledger->spare = frame->below;
     frame->below = below;
     frame->account = account;
     frame->address = address;
     frame->lowest = is_lowest ? address : below->lowest;
     frame->calls = 1;
+    frame->tally = tally;
     frame->piece = piece;
     frame->has_left = false;
     PUBLISH(ledger->top, frame);
+    PUBLISH(account->calls, tally);
+    if (is_outermost)
+        account->in_call = true;
     return true;
 }
 
-QUICK uint64_t quick_close_column(const struct ledger *ledger, struct ledger_sums *sums,
-                                  uint32_t column)
+/* Returns what the call added. */
+QUICK uint64_t quick_end_column(struct ledger_account *account, uint32_t column)
 {
-    uint64_t total = sums[column].total + ledger->now[column] - sums[column].opened_at;
-    uint64_t of_call = total - sums[column].total_before_call;
+    uint64_t of_call = ledger_call_value(account, column);
 
-    sums[column].total = sums[column].total_before_call = total;
+    account->sums[column].total_before_call = account->sums[column].total;
     return of_call;
 }
 
 QUICK bool quick_close_top(struct ledger *ledger, struct quick_columns columns)
 {
-    struct ledger_frame *frame = ledger->top, *below = frame->below;
+    struct ledger_frame *frame = ledger->top;
     struct ledger_account *account = frame->account;
+    bool is_outermost = account->depth == 1;
 
-    if (account->depth == 1) {
+    if (is_outermost) {
         if (account->epoch != ledger->epoch || !account->in_call || !account->first_ended)
             return false;
-        account->in_call = false;
-        account->outermost_calls++;
-        account->short_calls +=
-            ledger_is_too_short(quick_close_column(ledger, account->sums, 0),
-                                quick_close_column(ledger, account->sums, columns.cost));
-        if (columns.clock)
-            quick_close_column(ledger, account->sums, columns.clock);
+        account_close_column(ledger, account, 0);
+        account_close_column(ledger, account, columns.clock);
+        account_close_column(ledger, account, columns.cost);
     }
+    PUBLISH(ledger->top, frame->below);
+    frame->below = ledger->spare;
+    ledger->spare = frame;
     account->depth--;
     account->endings[LEDGER_RETURNED] += frame->calls;
-    ledger->top = below;
-    PUBLISH(frame->below, ledger->spare);
-    ledger->spare = frame;
+    if (is_outermost) {
+        PUBLISH(account->in_call, false);
+        account->outermost_calls++;
+        account->short_calls += ledger_is_too_short(quick_end_column(account, 0),
+                                                    quick_end_column(account, columns.cost));
+        quick_end_column(account, columns.clock);
+    }
     return true;
 }
 
