@@ -126,8 +126,8 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
  * rdx, and the answer goes in rax. */
 
 enum agent_request {
-    ASK_END_LAP,   /* a cold thread wants its adjustments brought up to date */
-    ASK_BEGIN_LAP, /* the same */
+    ASK_END_LAP,   /* of a length: a cold thread wants its adjustments brought up to date */
+    ASK_BEGIN_LAP, /* the same, with no length */
     ASK_MEMORY,    /* of at least a size: sets `free` and `free_end` */
     ASK_DRAIN,     /* the records are full */
     ASK_WATCH,     /* whether a return address has a probe now, or needs none for this target */

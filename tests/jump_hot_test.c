@@ -53,6 +53,18 @@ static void a_hot_thread_counts_exactly(void **state)
     assert_all_exact(measure(0, MEASURE_HOT "./hot %s", (char *)*state));
 }
 
+/* Thousands of switches, of which some come between the agent's reading of the clock and of the
+ * meter. The first calls, which stop, are left out. */
+static void a_switch_in_a_probe_takes_no_time_off_the_call(void **state)
+{
+    (void)state;
+    need_perf_events();
+    build_program("delays");
+    struct measured run = measure(0, MEASURE "-e task-clock --skip 100 -r spin ./delays rival");
+
+    assert_true(event_number(run, "spin", "task-clock", "min") > 0);
+}
+
 static void a_hot_thread_needs_no_privilege(void **state)
 {
     build_hot();
@@ -214,6 +226,7 @@ static void the_trace_has_every_threads_calls(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_switch_in_a_probe_takes_no_time_off_the_call),
         TEST_WITH(a_hot_thread_counts_exactly, "plain"),
         TEST_WITH(a_hot_thread_counts_exactly, "thread"),
         TEST_WITH(a_hot_thread_counts_exactly, "fork"),

@@ -125,14 +125,33 @@ static void learn_own_counts(struct agent_block *block, uint64_t wall)
     block->samples[at] = wall;
 }
 
+/* The thread was off its CPU, perhaps only after the clock was read: the meter would then take off
+ * time that the lap never had. The other columns keep their first reading, which has less of us. */
+static __attribute__((noinline)) void time_again(const struct agent_block *block, uint64_t *gains)
+{
+    const struct meter *meter = &block->meter;
+    uint64_t again[LEDGER_MOST_COLUMNS], signature = 0;
+
+    do {
+        signature = meter_signature(meter);
+        meter_gains(meter, NULL, less(read_clock(block), block->lap_began + block->lap_cost),
+                    again);
+    } while (meter_signature(meter) != signature);
+    for (unsigned column = 0; column < meter->columns; column++)
+        if (meter->kinds[column] == METER_CLOCK || meter->kinds[column] == METER_SWITCH_COUNT)
+            gains[column] = again[column];
+}
+
 static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block, uint64_t wall)
 {
-    uint64_t gains[LEDGER_MOST_COLUMNS];
+    uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, block->lap_cost);
     unsigned last = block->rules.columns - 1;
 
     if (block->is_cold)
-        agent_ask(ASK_END_LAP, 0, 0);
-    meter_gains(&block->meter, read_counter, less(wall, block->lap_cost), gains);
+        agent_ask(ASK_END_LAP, net, 0);
+    meter_gains(&block->meter, read_counter, net, gains);
+    if (!block->is_cold && gains[block->clock_columns[0]] < net)
+        time_again(block, gains);
     for (unsigned column = 1; !block->is_cold && column < last; column++)
         gains[column] = less(gains[column], block->own_counts[column]);
     gains[last] += block->lap_cost;
@@ -171,26 +190,24 @@ static void end_lap(struct agent_block *block, const struct agent_step *steps, u
     }
 }
 
-QUICK void start_clock(struct agent_block *block)
-{
-    block->lap_began = read_clock(block);
-    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
-}
-
-static __attribute__((noinline)) void begin_eventful_lap(struct agent_block *block)
+static __attribute__((noinline)) void mark_and_start_clock(struct agent_block *block)
 {
     if (block->is_cold && !block->is_calibrating)
         agent_ask(ASK_BEGIN_LAP, 0, 0);
-    meter_mark(&block->meter, read_counter);
-    start_clock(block);
+    do {
+        meter_mark(&block->meter, read_counter);
+        block->lap_began = read_clock(block);
+    } while (meter_signature(&block->meter) != block->meter.marked_signature);
 }
 
+/* The mark is checked after the clock is read, so that no switch can come between the two. */
 QUICK void begin_lap(struct agent_block *block)
 {
-    if (is_uneventful(block))
-        start_clock(block);
-    else
-        begin_eventful_lap(block);
+    if (LIKELY(block->is_simple))
+        block->lap_began = read_clock(block);
+    if (!is_uneventful(block))
+        mark_and_start_clock(block);
+    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
 }
 
 /* A lap between two probes that do nothing is all our own cost. The first of them ends no lap. */

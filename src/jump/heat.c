@@ -107,7 +107,7 @@ static bool make_hot(struct thread *thread, struct error *err)
         meter->ring_count += tap->kind != TAP_HARDWARE;
         run->wants_ticks |= tap->kind == TAP_RING;
     }
-    state->is_cold = false;
+    state->is_cold = state->cold_lap.is_open = false;
     meter_read_sources(meter, NULL, state->at_stop);
     state->sampled_events = sampled_in(run, state->at_stop);
     state->probes_at_tick = state->block->probes;
@@ -119,6 +119,7 @@ bool heat_begin_lap(struct thread *thread, struct error *err)
     struct jump_thread *state = jump_thread_of(thread);
 
     state->wants_laps = true;
+    readings_begin_lap(thread);
     if (!state->is_cold || state->must_stay_cold || ++state->cold_laps < LAPS_BEFORE_TAPPING)
         return true;
 

@@ -62,6 +62,13 @@ struct jump_thread {
     uint64_t stopped_ns; /* 0 while it runs */
     bool is_ending_lap;  /* in this stop, having read the clock */
     uint64_t at_stop[LEDGER_MOST_COLUMNS];
+
+    /* The agent's lap as we have read it, if it began cold: a part ends at each stop. */
+    struct {
+        bool is_open;
+        unsigned parts;
+        uint64_t gains[LEDGER_MOST_COLUMNS];
+    } cold_lap;
 };
 
 static inline struct jump_run *jump_run_of(const struct program *program)
@@ -135,6 +142,9 @@ void readings_start(struct thread *thread);
 bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
 bool readings_resuming(struct thread *thread, struct error *err);
 bool readings_lose_clock(struct thread *thread, struct error *err);
+/* For a cold thread's agent, which has timed the lap itself by its end. */
+void readings_begin_lap(struct thread *thread);
+void readings_end_lap(struct thread *thread, uint64_t wall_ns);
 /* What the thread has gained since the agent last marked the meter. */
 void readings_last_lap(struct thread *thread, uint64_t *gains);
 /* Takes back what was counted ahead of a thread that leaves translated code here. */

@@ -69,13 +69,51 @@ static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *
     heat_note_cold_lap(thread, gains);
     if (!state->has_no_clock)
         gains[meter->columns - 1] = program_of(thread)->run->raw ? 0 : COLD_LAP_NOISE_NS;
+    state->cold_lap.parts++;
     for (unsigned column = 0; column < meter->columns; column++) {
+        state->cold_lap.gains[column] += gains[column];
         if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
             meter->adjustments[column] += gains[column];
         else if (gains[0] > gains[column] + CLOCKS_DISAGREE_NS)
             meter->adjustments[column] -= gains[0] - gains[column];
     }
     return true;
+}
+
+void readings_begin_lap(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    memset(&state->cold_lap, 0, sizeof state->cold_lap);
+    state->cold_lap.is_open = state->is_cold;
+}
+
+/* On a busy machine we and the thread wait for a CPU around each stop. The agent's clock has those
+ * waits where the stop was inside its lap, and our parts have one that came just outside it. So
+ * each is a ceiling for the other. */
+static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns)
+{
+    struct meter *meter = &state->meter;
+    const uint64_t *marked = state->block->meter.marked, *parts = state->cold_lap.gains;
+    uint64_t elapsed = (uint64_t)MAX((int64_t)(meter->adjustments[0] - marked[0] + wall_ns), 0);
+
+    if (!state->cold_lap.is_open || state->has_no_clock)
+        return;
+    state->cold_lap.is_open = false;
+    if (state->cold_lap.parts > 1)
+        elapsed = MIN(elapsed, parts[0]);
+    for (unsigned column = 0; column < meter->columns; column++) {
+        bool was_off_cpu = parts[0] > parts[column] + CLOCKS_DISAGREE_NS;
+        if (meter->kinds[column] == METER_CLOCK)
+            meter->adjustments[column] =
+                marked[column] + (was_off_cpu ? MIN(elapsed, parts[column]) : elapsed) - wall_ns;
+    }
+}
+
+void readings_end_lap(struct thread *thread, uint64_t wall_ns)
+{
+    jump_thread_of(thread)->is_ending_lap = true;
+    fit_clocks_to_parts(jump_thread_of(thread), wall_ns);
 }
 
 static void take_out_stop(struct thread *thread, uint64_t stops)
@@ -189,13 +227,15 @@ void readings_last_lap(struct thread *thread, uint64_t *gains)
     settle(thread);
 
     uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+    uint64_t wall_ns = state->has_no_clock || began > now ? 0 : now - began;
+    fit_clocks_to_parts(state, wall_ns);
     memcpy(meter->blocks, block->meter.blocks, sizeof meter->blocks);
     memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
     for (unsigned i = 0; i < meter->source_count; i++) {
         meter->sources[i].enabled = block->meter.sources[i].enabled;
         meter->sources[i].running = block->meter.sources[i].running;
     }
-    meter_gains(meter, NULL, state->has_no_clock || began > now ? 0 : now - began, gains);
+    meter_gains(meter, NULL, wall_ns, gains);
 }
 
 void readings_uncount(struct thread *thread, const struct x86_landmark *landmark)

@@ -39,7 +39,7 @@ static bool answer(struct thread *thread, bool *is_granted, struct error *err)
     *is_granted = true;
     switch ((uint32_t)regs->rdi) {
     case ASK_END_LAP:
-        jump_thread_of(thread)->is_ending_lap = true;
+        readings_end_lap(thread, regs->rsi);
         return true;
     case ASK_BEGIN_LAP:
         return heat_begin_lap(thread, err);
