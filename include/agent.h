@@ -106,6 +106,17 @@ void meter_mark(struct meter *meter, meter_counter_reader *reader);
 void meter_gains(const struct meter *meter, meter_counter_reader *reader, uint64_t wall_ns,
                  uint64_t *gains);
 
+/* A switch record, by its number, and a time on the records' clock. */
+struct meter_switch {
+    uint64_t number, time_ns;
+};
+
+/* For a thread that is off its CPU: the record that it will get next, and when it left. Zeros if
+ * there are no records. */
+struct meter_switch meter_next_switch(const struct meter *meter);
+/* How much later than `due` that record came, if it can still be read. Clears `due`. */
+uint64_t meter_take_delay(const struct meter *meter, volatile struct meter_switch *due);
+
 /* So that a tick may be longer than a nanosecond, and a product's high word is still the answer. */
 enum { AGENT_CLOCK_SHIFT = 3 };
 
@@ -182,6 +193,9 @@ struct agent_block {
     volatile uint64_t free, free_end;
     volatile uint64_t records, records_size, records_used;
     volatile uint64_t left[2][2];
+    /* When the tracer reckoned a hot thread to be back from a stop in this lap. It is the tracer's
+     * to change while `in_lap` is set, and otherwise the agent's. */
+    volatile struct meter_switch back_at;
 
     bool is_ready;
     bool is_quick; /* the ledger's short cuts apply */

@@ -80,14 +80,15 @@ static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 
-/* The call waits for 200 ms, at a stop, and does next to nothing. */
+/* The call waits for 200 ms, at a stop, and does next to nothing. The calls before it decide
+ * whether the jump engine's thread is hot. */
 static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
 {
-    (void)state;
     need_times();
     need_perf_events();
     build_program("delays");
-    struct measured run = measure(0, MEASURE "-e task-clock -r held ./delays tracer");
+    struct measured run =
+        measure(0, MEASURE "-e task-clock -r held -r spin ./delays tracer %s", (char *)*state);
 
     assert_in_range(event_number(run, "held", "task-clock", "total"), 1, MILLISECONDS(100));
     assert_in_range(event_number(run, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
@@ -102,7 +103,8 @@ int main(void)
         cmocka_unit_test(an_outer_region_is_never_smaller_than_one_inside_it),
         cmocka_unit_test(only_a_region_too_short_to_resolve_gets_a_note),
         cmocka_unit_test(a_time_of_zero_does_not_pass_for_a_measurement),
-        cmocka_unit_test(waiting_for_a_slow_tracer_is_in_no_time),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "0"),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "100"),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));

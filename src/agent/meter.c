@@ -37,18 +37,61 @@ static struct hardware_reading read_hardware(const volatile struct perf_event_mm
     return reading;
 }
 
-/* The records go in, out, in, and so on. The page has task-clock as of the latest switch in, and
+/* The records go in, out, in, and so on. */
+static uint64_t switch_count(const volatile struct perf_event_mmap_page *page)
+{
+    uint64_t count = page->data_head / sizeof(struct switch_record);
+
+    BARRIER();
+    return count;
+}
+
+static uint64_t switch_time(const volatile struct perf_event_mmap_page *page, uint64_t number)
+{
+    const volatile struct switch_record *records =
+        (const volatile void *)((const volatile char *)page + METER_PAGE);
+
+    return records[number % SWITCH_RECORDS].time_ns;
+}
+
+/* They are the first source, if any. */
+static const volatile struct perf_event_mmap_page *switch_page(const struct meter *meter)
+{
+    return meter->source_count && meter->sources[0].kind == METER_SWITCHES ? meter->sources[0].page
+                                                                           : NULL;
+}
+
+struct meter_switch meter_next_switch(const struct meter *meter)
+{
+    const volatile struct perf_event_mmap_page *page = switch_page(meter);
+    uint64_t count = page ? switch_count(page) : 0;
+
+    if (count == 0 || count % 2)
+        return (struct meter_switch){0};
+    return (struct meter_switch){count, switch_time(page, count - 1)};
+}
+
+uint64_t meter_take_delay(const struct meter *meter, volatile struct meter_switch *due)
+{
+    const volatile struct perf_event_mmap_page *page = switch_page(meter);
+    uint64_t number = due->number, due_ns = due->time_ns;
+
+    due->number = 0;
+    if (!page || !number || switch_count(page) <= number)
+        return 0;
+
+    uint64_t came_ns = switch_time(page, number);
+    return switch_count(page) - number <= SWITCH_RECORDS && came_ns > due_ns ? came_ns - due_ns : 0;
+}
+
+/* The page has task-clock as of the latest switch in, and
  * that record has the time then: so their difference falls by just the time spent off the CPU. */
 static void read_switches(const struct meter *meter,
                           const volatile struct perf_event_mmap_page *page, uint64_t *values)
 {
-    const volatile struct switch_record *records =
-        (const volatile void *)((const volatile char *)page + METER_PAGE);
-    uint64_t count = page->data_head / sizeof(struct switch_record), lead = 0;
+    uint64_t count = switch_count(page);
+    uint64_t lead = count ? (uint64_t)page->offset - switch_time(page, (count - 1) & ~1UL) : 0;
 
-    BARRIER();
-    if (count)
-        lead = (uint64_t)page->offset - records[((count - 1) & ~1UL) % SWITCH_RECORDS].time_ns;
     for (unsigned column = 1; column < meter->columns; column++) {
         if (meter->kinds[column] == METER_CLOCK)
             values[column] = lead;

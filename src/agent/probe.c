@@ -142,6 +142,13 @@ static __attribute__((noinline)) void time_again(const struct agent_block *block
             gains[column] = again[column];
 }
 
+static RARE void take_out_delay(struct agent_block *block, uint64_t *gains)
+{
+    uint64_t on_cpu = block->clock_count ? gains[block->clock_columns[0]] : 0;
+
+    gains[0] = on_cpu + less(gains[0], on_cpu + meter_take_delay(&block->meter, &block->back_at));
+}
+
 static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block, uint64_t wall)
 {
     uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, block->lap_cost);
@@ -152,6 +159,8 @@ static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block
     meter_gains(&block->meter, read_counter, net, gains);
     if (!block->is_cold && gains[block->clock_columns[0]] < net)
         time_again(block, gains);
+    if (block->back_at.number)
+        take_out_delay(block, gains);
     for (unsigned column = 1; !block->is_cold && column < last; column++)
         gains[column] = less(gains[column], block->own_counts[column]);
     gains[last] += block->lap_cost;

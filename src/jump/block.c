@@ -279,7 +279,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     if (!block_drain(thread, err))
         return false;
     ledger->stamp = state->stopped_ns ? state->stopped_ns : clock_now_ns();
-    if (*(const volatile uint8_t *)&state->block->in_lap) {
+    if (agent_is_in_lap(state)) {
         readings_last_lap(thread, gains);
         ledger_advance(ledger, gains);
     }

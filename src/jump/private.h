@@ -59,8 +59,9 @@ struct jump_thread {
     uint64_t sampled_events; /* likewise; or, while it is hot, as of the last tick */
     uint64_t probes_at_tick;
 
-    uint64_t stopped_ns; /* 0 while it runs */
-    bool is_ending_lap;  /* in this stop, having read the clock */
+    uint64_t stopped_ns;  /* 0 while it runs */
+    uint64_t left_cpu_ns; /* for this stop, by its switch records; or 0 */
+    bool is_ending_lap;   /* in this stop, having read the clock */
     uint64_t at_stop[LEDGER_MOST_COLUMNS];
 
     /* The agent's lap as we have read it, if it began cold: a part ends at each stop. */
@@ -84,6 +85,12 @@ static inline struct jump_program *jump_program_of(const struct program *program
 static inline struct jump_thread *jump_thread_of(const struct thread *thread)
 {
     return thread->state;
+}
+
+/* Read as a byte, since the target may have left any value there. */
+static inline bool agent_is_in_lap(const struct jump_thread *state)
+{
+    return *(const volatile uint8_t *)&state->block->in_lap;
 }
 
 static inline const struct agent_header *agent_header(void)

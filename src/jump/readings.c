@@ -133,6 +133,9 @@ bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err
         return true;
     state->stopped_ns = seen_ns;
     state->is_ending_lap = false;
+    state->left_cpu_ns = meter_next_switch(&state->meter).time_ns;
+    if (agent_is_in_lap(state))
+        state->meter.adjustments[0] -= meter_take_delay(&state->meter, &state->block->back_at);
     if (state->is_cold)
         return !thread->is_in_lap || add_cold_lap(thread, seen_ns, err);
     take_out_stop(thread, 1);
@@ -153,7 +156,8 @@ static void take_out_errands(struct thread *thread)
             meter->adjustments[column] -= now[column] - state->at_stop[column];
 }
 
-/* With taps, a clock leaves out the time off the CPU by itself. */
+/* With taps, a clock leaves out the time off the CPU by itself. We cannot know how long we took to
+ * see the stop, or the thread will take to get a CPU again; its switch records will show both. */
 static void take_out_wall_time(struct thread *thread)
 {
     const struct run *run = program_of(thread)->run;
@@ -168,6 +172,9 @@ static void take_out_wall_time(struct thread *thread)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
             meter->adjustments[column] -= stop_ns;
     meter->adjustments[last] += MAX(run->cost.median[last], UNMEASURED_STOP_NS);
+    if (state->left_cpu_ns && agent_is_in_lap(state))
+        state->block->back_at = (struct meter_switch){
+            meter_next_switch(meter).number, state->left_cpu_ns + stop_ns - run->cost.median[0]};
 }
 
 static void settle(struct thread *thread)

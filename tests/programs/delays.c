@@ -1,6 +1,7 @@
 /* Time that a thread spends off the CPU while fnstat is at work.
- *   delays tracer   held() raises a signal while its tracer is stopped, for a fifth of a second
- *   delays rival    spin() is called over and over, on one CPU with a thread that keeps waking */
+ *   delays tracer N  spin() is called N times, and then held() raises a signal while its tracer is
+ *                    stopped, for a fifth of a second
+ *   delays rival     spin() is called over and over, on one CPU with a thread that keeps waking */
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -57,6 +58,8 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, has_rival ? keep_waking : free_tracer, NULL) ||
         sem_wait(&is_ready))
         return EXIT_FAILURE;
+    for (int i = 0; argc == 3 && i < atoi(argv[2]); i++)
+        spin();
     if (!has_rival)
         held();
     for (int i = 0; has_rival && i < SPINS; i++)
