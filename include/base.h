@@ -194,6 +194,17 @@ void nearest_suggest(struct nearest *nearest, struct error *err);
 /* Both steps, for the names of a list. */
 void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err);
 
+/* ---- Borders ---- Of the tables that people read. A cell's text goes between its two calls. */
+
+struct border_cell {
+    size_t padding; /* the column's width less the text's */
+    bool is_right_aligned, is_last;
+};
+
+void border_rule(const size_t *widths, size_t column_count, FILE *out);
+void border_begin_cell(struct border_cell cell, FILE *out);
+void border_end_cell(struct border_cell cell, FILE *out);
+
 /* ---- Numbers ---- Nothing before or after them, no sign, the same in any locale. */
 
 /* Decimal digits that fit in 64 bits. */

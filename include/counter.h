@@ -153,6 +153,11 @@ void program_counters_close(struct program_counters *counters);
 /* `leader` -1 starts a group. The descriptor closes on exec. -1 on failure, with `err->number`. */
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                  struct error *err);
+/* The record lasts only until this returns. */
+typedef void counter_record_taker(void *context, const struct perf_event_header *record);
+/* Passes on each record that the ring holds, and gives their room back to the kernel. */
+void counter_drain_ring(struct perf_event_mmap_page *control, size_t data_bytes,
+                        counter_record_taker *take, void *context);
 /* Whether the kernel takes these attributes for the calling thread. */
 bool counter_try(const struct perf_event_attr *attr, struct error *err);
 /* Whether events may include the kernel. */
@@ -211,9 +216,7 @@ void family_lose_track(struct family *family);
 /* Hands over each new PERF_RECORD_READ, valid during the call, for the caller to find its thread.
  * Call it every few milliseconds and after family_stop: a thread whose records do not fit in the
  * meantime has missing counts. */
-void family_drain(struct family *family,
-                  void (*take)(void *context, const struct perf_event_header *record),
-                  void *context);
+void family_drain(struct family *family, counter_record_taker *take, void *context);
 void family_take_record(struct family *family, uint32_t thread,
                         const struct perf_event_header *record);
 /* Stops the counters and reads them. Records may still be taken after it. */

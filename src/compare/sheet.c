@@ -1,13 +1,12 @@
 #include "sheet.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 /* One long name must not pad every row. */
-enum { WIDEST_COLUMN = 60, NUMBER_SIZE = 48, BATCH_ROWS = 20000 };
+enum { WIDEST_COLUMN = 60, BATCH_ROWS = 20000 };
 
 static const char *const colours[] = {
     [TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[1;31m", [TONE_WARNING] = "\033[33m"};
@@ -83,39 +82,27 @@ void sheet_say(enum comparison_format format, const char *label, enum tone tone,
 
 /* ---- Layout ---- */
 
-static void repeat(char character, size_t count, FILE *out)
-{
-    while (count-- > 0)
-        putc_unlocked(character, out);
-}
-
 static void write_rule(const struct sheet *sheet, FILE *out)
 {
-    bool is_markdown = sheet->format == COMPARISON_MARKDOWN;
-
-    for (size_t column = 0; column < sheet->column_count; column++) {
-        if (is_markdown)
-            fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
-        else
-            fputs("+--", out);
-        repeat('-', is_markdown ? 0 : sheet->widths[column], out);
+    if (sheet->format != COMPARISON_MARKDOWN) {
+        border_rule(sheet->widths, sheet->column_count, out);
+        return;
     }
-    fputs(is_markdown ? "|\n" : "+\n", out);
+    for (size_t column = 0; column < sheet->column_count; column++)
+        fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
+    fputs("|\n", out);
 }
 
 static void write_cell(const struct sheet *sheet, size_t column, const char *text,
                        struct sheet_cell cell, FILE *out)
 {
     size_t width = sheet->format == COMPARISON_MARKDOWN ? 0 : sheet->widths[column];
-    size_t padding = width - MIN(width, cell.width);
-    size_t before = sheet->columns[column].is_number ? padding : 0;
+    struct border_cell border = {width - MIN(width, cell.width), sheet->columns[column].is_number,
+                                 column + 1 == sheet->column_count};
 
-    putc_unlocked('|', out);
-    repeat(' ', 1 + before, out);
+    border_begin_cell(border, out);
     write_toned(sheet->format, text, cell.length, cell.tone, out);
-    repeat(' ', 1 + padding - before, out);
-    if (column + 1 == sheet->column_count)
-        fputs_unlocked("|\n", out);
+    border_end_cell(border, out);
 }
 
 static void write_heading(struct sheet *sheet)
@@ -164,7 +151,7 @@ void sheet_finish(struct sheet *sheet)
 
 /* ---- Cells ---- */
 
-static void add_safe(struct sheet *sheet, const char *text, enum tone tone)
+void sheet_add_safe(struct sheet *sheet, const char *text, enum tone tone)
 {
     size_t length = strlen(text), width = is_plain_ascii(text) ? length : text_width(text);
     size_t *widest = &sheet->widths[sheet->cells.count % sheet->column_count];
@@ -186,107 +173,6 @@ void sheet_add(struct sheet *sheet, const char *text, enum tone tone)
     bool needs_care = sheet->format == COMPARISON_MARKDOWN || !is_plain_ascii(text);
     char *shown = needs_care ? safe_text(sheet->format, text) : NULL;
 
-    add_safe(sheet, shown ? shown : text, tone);
+    sheet_add_safe(sheet, shown ? shown : text, tone);
     free(shown);
-}
-
-/* As %.*f would, which takes several times as long. Returns the end. */
-static char *put_fixed(char *at, double value, int places)
-{
-    static const double scales[] = {1, 10, 100, 1e3, 1e4, 1e5, 1e6};
-    char digits[NUMBER_SIZE];
-    int count = 0;
-
-    if (value * scales[places] >= 1e19)
-        return at + snprintf(at, NUMBER_SIZE / 2, "%.4g", value);
-    for (uint64_t left = (uint64_t)round(value * scales[places]); left || count <= places;
-         left /= 10)
-        digits[count++] = (char)('0' + left % 10);
-    while (count > 0) {
-        if (count == places)
-            *at++ = '.';
-        *at++ = digits[--count];
-    }
-    *at = '\0';
-    return at;
-}
-
-static int places_for_four_digits(double value)
-{
-    int places = 0;
-
-    for (; value > 0 && value < 1000 && places < 6; places++)
-        value *= 10;
-    return places;
-}
-
-static void add_amount(struct sheet *sheet, const char *prefix, double value, double nanoseconds)
-{
-    static const char *const units[] = {"ns", "µs", "ms", "s"};
-    char text[NUMBER_SIZE];
-    size_t unit = 0;
-
-    if (nanoseconds > 0)
-        for (value *= nanoseconds; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
-            value /= 1000;
-
-    bool is_whole = unit == 0 && value == floor(value);
-    char *end =
-        put_fixed(stpcpy(text, prefix), value, is_whole ? 0 : places_for_four_digits(value));
-    stpcpy(end, nanoseconds > 0 && value > 0 ? units[unit] : "");
-    add_safe(sheet, text, TONE_PLAIN);
-}
-
-void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated)
-{
-    const char *mark = sheet->format == COMPARISON_MARKDOWN ? "\\~" : "~";
-
-    if (isnan(value))
-        add_safe(sheet, "n/a", TONE_PLAIN);
-    else
-        add_amount(sheet, is_estimated ? mark : "", value, nanoseconds);
-}
-
-void sheet_add_time_change(struct sheet *sheet, double nanoseconds)
-{
-    add_amount(sheet, nanoseconds > 0 ? "+" : nanoseconds < 0 ? "-" : "", fabs(nanoseconds), 1);
-}
-
-void sheet_add_share(struct sheet *sheet, double percent)
-{
-    char text[NUMBER_SIZE];
-
-    stpcpy(put_fixed(text, percent, 1), "%");
-    add_safe(sheet, text, TONE_PLAIN);
-}
-
-/* A change that is not zero keeps its sign, and more places if it needs them. */
-static char *put_percent(char *at, double percent)
-{
-    double size = fabs(percent);
-
-    if (percent == 0)
-        return stpcpy(at, "0%");
-    *at++ = percent < 0 ? '-' : '+';
-    if (isinf(percent))
-        return stpcpy(at, "inf");
-    return stpcpy(put_fixed(at, size, size >= 100 ? 0 : size >= 0.01 ? 2 : 4), "%");
-}
-
-void sheet_add_percent(struct sheet *sheet, double percent)
-{
-    char text[NUMBER_SIZE] = "n/a";
-
-    if (!isnan(percent))
-        put_percent(text, percent);
-    add_safe(sheet, text, TONE_PLAIN);
-}
-
-void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent)
-{
-    char text[2 * NUMBER_SIZE] = "n/a";
-
-    if (!isnan(low_percent))
-        put_percent(stpcpy(put_percent(text, low_percent), " to "), high_percent);
-    add_safe(sheet, text, TONE_PLAIN);
 }

@@ -32,6 +32,8 @@ struct sheet {
 
 /* Each adds the next cell. NAN is n/a. */
 void sheet_add(struct sheet *sheet, const char *text, enum tone tone);
+/* The text is printable, and needs no escapes in the sheet's format. */
+void sheet_add_safe(struct sheet *sheet, const char *text, enum tone tone);
 /* `nanoseconds` are those in the value's unit, or 0 if it is not a time. */
 void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated);
 /* The next three have signs. */

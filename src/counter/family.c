@@ -122,9 +122,7 @@ void family_lose_track(struct family *family)
     family->has_lost_track = true;
 }
 
-void family_drain(struct family *family,
-                  void (*take)(void *context, const struct perf_event_header *record),
-                  void *context)
+void family_drain(struct family *family, counter_record_taker *take, void *context)
 {
     array_each (followed, &family->followed)
         lineage_drain(&(*followed)->lineage, take, context);

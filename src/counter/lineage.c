@@ -12,7 +12,6 @@ enum {
     BUDGET_PAGES = 1536,  /* three quarters of the usual limit on locked memory */
     LEAST_RING_PAGES = 2, /* a page holds the records of 64 threads */
     MOST_RING_PAGES = 16,
-    LONGEST_RECORD = 128,
 };
 
 /* ---- Opening ---- */
@@ -235,37 +234,26 @@ bool lineage_read(const struct lineage *lineage, struct input_tally *tally, stru
     return true;
 }
 
-/* A record of loss needs no answer: the threads that it is about will lack some of theirs. */
-static void drain_ring(struct perf_event_mmap_page *ring, size_t data_bytes,
-                       void (*take)(void *context, const struct perf_event_header *record),
-                       void *context)
-{
-    const uint64_t *words = (const uint64_t *)((const char *)ring + MEMORY_PAGE);
-    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), at = ring->data_tail;
-    union {
-        struct perf_event_header header;
-        uint64_t words[LONGEST_RECORD / sizeof *words];
-    } record;
+struct taker {
+    counter_record_taker *take;
+    void *context;
+};
 
-    for (; at < head; at += record.header.size) {
-        record.words[0] = words[at % data_bytes / sizeof *words];
-        if (record.header.size < sizeof *words || record.header.size > sizeof record)
-            break;
-        for (size_t i = 1; i < record.header.size / sizeof *words; i++)
-            record.words[i] = words[(at + i * sizeof *words) % data_bytes / sizeof *words];
-        if (record.header.type == PERF_RECORD_READ)
-            take(context, &record.header);
-    }
-    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+/* A record of loss needs no answer: the threads that it is about will lack some of theirs. */
+static void take_if_counts(void *context, const struct perf_event_header *record)
+{
+    const struct taker *taker = context;
+
+    if (record->type == PERF_RECORD_READ)
+        taker->take(taker->context, record);
 }
 
-void lineage_drain(const struct lineage *lineage,
-                   void (*take)(void *context, const struct perf_event_header *record),
-                   void *context)
+void lineage_drain(const struct lineage *lineage, counter_record_taker *take, void *context)
 {
     if (lineage->ring_count == 0)
         return;
     array_each (event, &lineage->events)
         if (event->ring)
-            drain_ring(event->ring, event->data_bytes, take, context);
+            counter_drain_ring(event->ring, event->data_bytes, take_if_counts,
+                               &(struct taker){take, context});
 }

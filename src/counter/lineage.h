@@ -43,9 +43,7 @@ bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t 
 bool lineage_switch(const struct lineage *lineage, bool on, struct error *err);
 /* Adds the counts of all its threads, ended or not. */
 bool lineage_read(const struct lineage *lineage, struct input_tally *tally, struct error *err);
-void lineage_drain(const struct lineage *lineage,
-                   void (*take)(void *context, const struct perf_event_header *record),
-                   void *context);
+void lineage_drain(const struct lineage *lineage, counter_record_taker *take, void *context);
 void lineage_close(struct lineage *lineage);
 
 #endif

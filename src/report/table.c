@@ -106,16 +106,6 @@ static void write_csv(const struct table *table, const struct report_options *op
 
 /* ---- Borders ---- */
 
-static void write_rule(const struct table *table, const size_t *widths, FILE *out)
-{
-    for (size_t column = 0; column < table->column_count; column++) {
-        fputs("+--", out);
-        for (size_t i = 0; i < widths[column]; i++)
-            fputc('-', out);
-    }
-    fputs("+\n", out);
-}
-
 static void write_bordered(const struct table *table, const struct report_options *options,
                            FILE *out)
 {
@@ -129,19 +119,20 @@ static void write_bordered(const struct table *table, const struct report_option
             free(text);
         }
     }
-    write_rule(table, widths, out);
+    border_rule(widths, table->column_count, out);
     for (size_t row = 0; row < table->row_count; row++) {
         for (size_t column = 0; column < table->column_count; column++) {
             struct cell cell = table->cell_at(table->source, row, column);
             char *text = cell_text(cell, options);
-            int spare = (int)(widths[column] - text_width(text));
-            int before = cell.is_right_aligned ? spare : 0;
-            fprintf(out, "| %*s%s%*s ", before, "", text, spare - before, "");
+            struct border_cell border = {widths[column] - text_width(text), cell.is_right_aligned,
+                                         column + 1 == table->column_count};
+            border_begin_cell(border, out);
+            fputs(text, out);
+            border_end_cell(border, out);
             free(text);
         }
-        fputs("|\n", out);
         if (row == 0 || row + 1 == table->row_count)
-            write_rule(table, widths, out);
+            border_rule(widths, table->column_count, out);
     }
     free(widths);
 }

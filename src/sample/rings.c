@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,7 +39,6 @@ struct rings {
     record_list queue;
     size_t queued_bytes;
     uint64_t sequence, last_round_ns, complete_ns;
-    uint64_t unwrapped[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
 /* The ring belongs to an idle event of our own, so it outlives whichever threads write to it. */
@@ -128,41 +126,27 @@ int rings_fd(const struct rings *rings, enum channel channel, size_t cpu_index)
     return rings->all.items[rings->first_of[channel] + cpu_index].fd;
 }
 
-static const struct perf_event_header *record_at(struct rings *rings, const struct ring *ring,
-                                                 uint64_t tail)
+struct draining {
+    struct rings *rings;
+    struct ring *ring;
+};
+
+static void queue_record(void *context, const struct perf_event_header *header)
 {
-    const uint8_t *data = (const uint8_t *)ring->control + MEMORY_PAGE;
-    size_t offset = tail & (ring->size - 1), to_end = ring->size - offset;
-    const struct perf_event_header *header = (const void *)(data + offset);
+    struct rings *rings = ((struct draining *)context)->rings;
+    struct ring *ring = ((struct draining *)context)->ring;
+    struct record record;
 
-    if (header->size <= to_end)
-        return header;
-    memcpy(rings->unwrapped, header, to_end);
-    memcpy((uint8_t *)rings->unwrapped + to_end, data, header->size - to_end);
-    return (const void *)rings->unwrapped;
-}
-
-static void drain(struct rings *rings, struct ring *ring)
-{
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-
-    for (uint64_t tail = ring->control->data_tail; tail < head;) {
-        const struct perf_event_header *header = record_at(rings, ring, tail);
-        struct record record;
-
-        tail += MAX(header->size, sizeof *header);
-        if (!record_parse(header, rings->layouts[ring->channel], &record))
-            continue;
-        record.sequence = rings->sequence++;
-        record.channel = ring->channel;
-        record.cpu = ring->cpu;
-        record.since_ns = ring->last_ns;
-        ring->last_ns = record.time_ns;
-        rings->preview(rings->context, &record);
-        rings->queued_bytes += record_footprint(&record);
-        array_push(&rings->queue, record);
-    }
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    if (!record_parse(header, rings->layouts[ring->channel], &record))
+        return;
+    record.sequence = rings->sequence++;
+    record.channel = ring->channel;
+    record.cpu = ring->cpu;
+    record.since_ns = ring->last_ns;
+    ring->last_ns = record.time_ns;
+    rings->preview(rings->context, &record);
+    rings->queued_bytes += record_footprint(&record);
+    array_push(&rings->queue, record);
 }
 
 /* The stacks of waits are taken only once a round. Their ring's size then limits what they cost a
@@ -175,7 +159,8 @@ static void drain_all(struct rings *rings, bool at_once)
 
     array_each (ring, &rings->all)
         if (is_round || at_once || ring->channel != CHANNEL_WAITS)
-            drain(rings, ring);
+            counter_drain_ring(ring->control, ring->size, queue_record,
+                               &(struct draining){rings, ring});
     if (is_round) {
         rings->complete_ns = rings->last_round_ns;
         rings->last_round_ns = now;
