@@ -1,5 +1,6 @@
 /* fnstat cycle: its rows, and what each run is given. */
 #include "cycle.h"
+#include "support/measure.h"
 #include "support/tsv.h"
 
 #define CONTRACT                                                                                   \
@@ -42,6 +43,19 @@ static void there_is_a_row_for_each_run_but_the_warm_ups(void **state)
     assert_lacks(run.err, "chatter");
     assert_contains(shell_ok("fnstat cycle -n 1 --show-output ./work").err, "own output");
     assert_string_equal(shell_ok("fnstat cycle true | wc -l").out, "31\n");
+}
+
+static void each_run_is_the_named_users_and_is_still_counted(void **state)
+{
+    (void)state;
+    need_root();
+    need_perf_events();
+    struct outcome run = shell_ok("fnstat cycle -n 2 --warmup 0 --user nobody --show-output "
+                                  "--metrics page_faults id -un");
+
+    assert_int_equal(times_in(run.err, "nobody\n"), 2);
+    assert_true(first_number(run.out, "page_faults") > 0);
+    assert_contains(shell("fnstat cycle --user no-such-user true").err, "no-such-user");
 }
 
 static void ministat_and_awk_read_the_rows_and_agree_with_the_summary(void **state)
@@ -336,6 +350,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(there_is_a_row_for_each_run_but_the_warm_ups),
+        cmocka_unit_test(each_run_is_the_named_users_and_is_still_counted),
         cmocka_unit_test(ministat_and_awk_read_the_rows_and_agree_with_the_summary),
         cmocka_unit_test(the_whole_program_is_counted_without_fnstat),
         cmocka_unit_test(time_is_left_where_perf_events_are_refused),

@@ -111,6 +111,7 @@ static const struct flag entries[] = {
     {'j', "jobs", "N", "runs at once, each on a physical core (1)", .take = take_jobs},
     {0, "sleep", "T", "rest for T (1, 2s, 500ms) between runs", .take = take_sleep},
     {0, "no-pin", NULL, "let a run use every allowed CPU", SETS(request.no_pin)},
+    {.name = "user"},
 
     {0, "metrics", "A,B", "the whole program's columns: metrics or events", .take = take_metrics,
      .heading = "Measuring"},
