@@ -151,7 +151,7 @@ static size_t count_of(const char *text, const char *part)
 
 static void detaching_from_hot_threads_leaves_nothing(void **state)
 {
-    enum { BUSY_THREADS = 3 };
+    enum { BUSY_THREADS = 3, TAPS_EACH = 2 }; /* the faults, and the switch records */
 
     (void)state;
     need_jump_engine();
@@ -164,7 +164,7 @@ static void detaching_from_hot_threads_leaves_nothing(void **state)
     for (int visit = 0; visit < 3; visit++) {
         struct process *fnstat = process_start(MEASURE "-e page-faults -r work -p %d", server.pid);
         wait_until(count_of(keep(file_read_text("/proc/%d/maps", server.pid)), "[perf_event]") ==
-                   BUSY_THREADS);
+                   (size_t)BUSY_THREADS * TAPS_EACH);
         assert_int_equal(kill(fnstat->pid, SIGINT), 0);
         assert_true(region_number(measured_by(process_finish(fnstat)), "work", "calls") > 0);
         assert_string_equal(server_fingerprint(server), fingerprint);

@@ -87,11 +87,13 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
     need_times();
     need_perf_events();
     build_program("delays");
-    struct measured run =
-        measure(0, MEASURE "-e task-clock -r held -r spin ./delays tracer %s", (char *)*state);
+    const char *command = keep(text_format("-r held -r spin ./delays tracer %s", (char *)*state));
+    struct measured timed = measure(0, MEASURE "-e task-clock %s", command);
+    struct measured counted = measure(0, MEASURE "-e page-faults %s", command);
 
-    assert_in_range(event_number(run, "held", "task-clock", "total"), 1, MILLISECONDS(100));
-    assert_in_range(event_number(run, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
+    assert_in_range(event_number(timed, "held", "task-clock", "total"), 1, MILLISECONDS(100));
+    assert_in_range(event_number(timed, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
+    assert_in_range(event_number(counted, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
 }
 
 int main(void)

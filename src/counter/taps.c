@@ -88,7 +88,8 @@ static bool add_hardware(const struct group_layout *group, pid_t tid, tap_list *
 
 bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struct error *err)
 {
-    bool wants_switches = false, ok = true;
+    /* Wall time needs the records too, to leave out the waits for a CPU around a stop. */
+    bool wants_switches = plan->setup->has_switch_records && !plan->is_exact, ok = true;
 
     array_each (event, &plan->events)
         wants_switches |= !event->unavailable && (event->is_time || event->is_switches);
