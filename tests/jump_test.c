@@ -157,8 +157,7 @@ static void one_damaged_word_gives_an_error_or_the_right_counts(void **state)
 
 static void a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program(void **state)
 {
-    (void)state;
-    assert_true(is_reported(scribble("entry", 1)));
+    assert_true(is_reported(scribble(*state, 1)));
 }
 
 int main(void)
@@ -181,7 +180,8 @@ int main(void)
         TEST_WITH(wiped_counts_are_an_error, "random"),
         cmocka_unit_test(one_damaged_word_never_stops_fnstat),
         cmocka_unit_test(one_damaged_word_gives_an_error_or_the_right_counts),
-        cmocka_unit_test(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program),
+        TEST_WITH(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program, "entry"),
+        TEST_WITH(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program, "host"),
     };
 
     return run_under_jump(tests, COUNT_OF(tests));

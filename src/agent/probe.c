@@ -244,7 +244,7 @@ static RARE void get_ready(struct agent_block *block)
     block->ledger.host = &block->host;
     block->ledger.rules = &block->rules;
     block->is_quick = quick_is_allowed(&block->ledger) && block->clock_count <= 1;
-    block->is_ready = true;
+    PUBLISH(block->is_ready, true);
 }
 
 /* ---- Steps ---- */

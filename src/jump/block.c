@@ -235,31 +235,39 @@ static bool fetch(const struct ledger_source *source, const void *from, void *to
     return pool_read(((const struct shared_ledger *)source)->chunks, (uintptr_t)from, to, size);
 }
 
-static bool is_intact(const struct jump_thread *state)
-{
-    return state->block->magic == AGENT_MAGIC &&
-           (uintptr_t)state->block->self == state->block_address;
-}
-
 static bool is_agents_or_null(const struct program *program, uintptr_t function)
 {
     return !function || is_in_agent(program, function);
 }
 
-/* A probe that follows a damaged one crashes outside the agent, as if the program were at fault. */
-static bool has_sound_pointers(const struct program *program, const struct jump_thread *state)
+/* What the agent has filled in, if it has run. */
+static bool has_sound_host(const struct program *program, const struct jump_thread *state)
 {
     const struct agent_block *block = state->block;
     const struct ledger_host *host = &block->host;
+    uintptr_t at = state->block_address;
 
-    return block->stack_top ==
-               state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
-           is_in_agent(program, block->entry) && is_in_agent(program, block->exit) &&
-           (!*(const volatile uint8_t *)&block->is_ready ||
-            is_in_agent(program, (uintptr_t)host->allocate)) &&
+    return (!*(const volatile uint8_t *)&block->is_ready ||
+            ((uintptr_t)block->ledger.host == at + offsetof(struct agent_block, host) &&
+             (uintptr_t)block->ledger.rules == at + offsetof(struct agent_block, rules) &&
+             is_in_agent(program, (uintptr_t)host->allocate))) &&
            is_agents_or_null(program, (uintptr_t)host->next_number) &&
            is_agents_or_null(program, (uintptr_t)host->call_ended) &&
            is_agents_or_null(program, (uintptr_t)host->call_timed);
+}
+
+/* A probe that follows a damaged pointer may crash outside the agent, as if the program were at
+ * fault. */
+static bool is_intact(const struct program *program, const struct jump_thread *state)
+{
+    const struct agent_block *block = state->block;
+
+    return block->magic == AGENT_MAGIC && (uintptr_t)block->self == state->block_address &&
+           block->stack_top ==
+               state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
+           block->entry == jump_program_of(program)->agent + agent_header()->entry &&
+           is_in_agent(program, block->exit) && block->records == state->records.address &&
+           has_sound_host(program, state);
 }
 
 static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
@@ -273,8 +281,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     };
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
-    if (state->is_scribbled || !is_intact(state) || !has_sound_pointers(program, state) ||
-        !ledger_import(ledger, &shared.source))
+    if (state->is_scribbled || !is_intact(program, state) || !ledger_import(ledger, &shared.source))
         return block_fail_as_scribbled(thread, err);
     if (!block_drain(thread, err))
         return false;

@@ -1,5 +1,5 @@
-/* scribble zeros|random|word|entry SEED: damages the memory that it shares with fnstat, in the midst of
- * 2,000 calls of work() and inside the one call of outer(). */
+/* scribble zeros|random|word|entry|host SEED: damages the memory that it shares with fnstat, in the
+ * midst of 2,000 calls of work() and inside the one call of outer(). */
 #include "check.h"
 
 enum { CALLS = 1000, USED_BYTES = 1 << 20 };
@@ -38,7 +38,12 @@ static void damage(char how, uint64_t *words, size_t count)
     for (size_t i = 4; how == 'e' && i < count; i++)
         if (words[i] == (uintptr_t)&words[i - 4])
             words[i - 2] = 0;
-    for (size_t i = 0; how != 'w' && how != 'e' && i < count; i++)
+    /* The ledger points to its host's functions, which lie five words before. */
+    static const uint64_t wild_functions[] = {8, 8, 8, 8};
+    for (size_t i = 5; how == 'h' && i < count; i++)
+        if (words[i] == (uintptr_t)&words[i - 5])
+            words[i] = (uintptr_t)wild_functions;
+    for (size_t i = 0; (how == 'z' || how == 'r') && i < count; i++)
         words[i] = how == 'z' ? 0 : random_word();
 }
 
