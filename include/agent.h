@@ -202,7 +202,7 @@ struct agent_block {
     bool in_lap;   /* the meter is marked, and a region is open */
     bool is_calibrating;
     uint32_t sample_count;
-    uint64_t probes, lap_began, lap_cost;
+    uint64_t probes, calibrate_at, lap_began, lap_cost;
     struct ledger_host host;
     struct ledger ledger;
     struct ledger_rules rules; /* the tracer fills in these two as well */

@@ -128,6 +128,8 @@ bool taps_switch(const tap_list *taps, bool on, struct error *err);
 /* That each ring has a record for each event that the kernel counted. */
 bool taps_check(const tap_list *taps, struct error *err);
 void taps_close(tap_list *taps);
+/* How far the clock of their switch records is ahead of CLOCK_MONOTONIC, modulo 2^64. */
+bool taps_clock_lead(uint64_t *lead_ns);
 
 /* ---- A whole program's counters, without ptrace ---- */
 

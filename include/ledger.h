@@ -89,8 +89,7 @@ struct ledger_spread {
 struct ledger_sums {
     uint64_t total, self;
     uint64_t total_before_call;
-    uint64_t
-        outside; /* the reading less the total, which stays the same while the region is open */
+    uint64_t outside; /* the reading less the total: constant while the region is open */
 };
 
 struct ledger_account {

@@ -87,13 +87,28 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
     need_times();
     need_perf_events();
     build_program("delays");
-    const char *command = keep(text_format("-r held -r spin ./delays tracer %s", (char *)*state));
+    const char *command = keep(text_format("-r held -r spin ./delays %s", (char *)*state));
     struct measured timed = measure(0, MEASURE "-e task-clock %s", command);
     struct measured counted = measure(0, MEASURE "-e page-faults %s", command);
 
     assert_in_range(event_number(timed, "held", "task-clock", "total"), 1, MILLISECONDS(100));
     assert_in_range(event_number(timed, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
     assert_in_range(event_number(counted, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
+}
+
+/* A call takes 200 µs of CPU time, of which a signal's stop may be part. The signals sweep across
+ * the call and its probes, of which the first also learns their cost. */
+static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
+{
+    (void)state;
+    need_times();
+    need_perf_events();
+    build_program("delays");
+    for (int first_us = 1; first_us <= 20; first_us += 2) {
+        struct measured run =
+            measure(0, MEASURE "-e task-clock -r burn ./delays timer %d", first_us);
+        assert_true(event_number(run, "burn", "task-clock", "min") >= MICROSECONDS(50));
+    }
 }
 
 int main(void)
@@ -105,8 +120,11 @@ int main(void)
         cmocka_unit_test(an_outer_region_is_never_smaller_than_one_inside_it),
         cmocka_unit_test(only_a_region_too_short_to_resolve_gets_a_note),
         cmocka_unit_test(a_time_of_zero_does_not_pass_for_a_measurement),
-        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "0"),
-        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "100"),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "signal 0"),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "exit 0"),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "signal 100"),
+        TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "exit 100"),
+        cmocka_unit_test(a_signal_in_a_probe_takes_no_time_off_the_call),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));

@@ -142,21 +142,28 @@ static void a_thread_may_exec_or_outlive_its_leader(void **state)
     assert_always_under(sampled("./family leader-leaves"), "in_thread", "*;outlives;in_thread;*");
 }
 
+static void assert_crowd_fits(int locked_kib, const char *fnstat)
+{
+    build_family();
+    const struct profile *profile = sampled_by(
+        keep(text_format("{ ulimit -l %d 2>/dev/null; true; } && %s", locked_kib, fnstat)),
+        "./family crowd");
+
+    assert_int_equal(profile->threads.count, 501);
+    assert_true(profile->samples.count + profile->lost_samples >= 500);
+    assert_always_under(profile, "member", under_thread_start("member"));
+}
+
 static void five_hundred_threads_fit_in_the_usual_locked_memory(void **state)
 {
-    static const char *const limits[] = {"8192", "64"};
-
     (void)state;
-    build_family();
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        const char *fnstat = keep(text_format("{ ulimit -l %s 2>/dev/null; true; } && %s",
-                                              limits[i], fnstat_as_ordinary_user()));
-        const struct profile *profile = sampled_by(fnstat, "./family crowd");
+    assert_crowd_fits(8192, fnstat_as_ordinary_user());
+}
 
-        assert_int_equal(profile->threads.count, 501);
-        assert_true(profile->samples.count + profile->lost_samples >= 500);
-        assert_always_under(profile, "member", under_thread_start("member"));
-    }
+static void they_also_fit_in_little_more_than_the_kernels_allowance(void **state)
+{
+    (void)state;
+    assert_crowd_fits(64, fnstat_as_lone_user());
 }
 
 /* It sleeps for 400 ms, in code with frame pointers that /proc does not show. */
@@ -307,6 +314,7 @@ int main(void)
         cmocka_unit_test(a_note_says_when_following_waits_disturbs_the_program),
         cmocka_unit_test(a_thread_may_exec_or_outlive_its_leader),
         cmocka_unit_test(five_hundred_threads_fit_in_the_usual_locked_memory),
+        cmocka_unit_test(they_also_fit_in_little_more_than_the_kernels_allowance),
         cmocka_unit_test(without_privilege_waits_are_found_with_their_stacks),
         cmocka_unit_test(sleeping_blocking_and_contending_are_told_apart),
         cmocka_unit_test(threads_that_share_a_cpu_are_runnable_in_turn),

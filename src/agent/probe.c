@@ -203,6 +203,7 @@ static __attribute__((noinline)) void mark_and_start_clock(struct agent_block *b
 {
     if (block->is_cold && !block->is_calibrating)
         agent_ask(ASK_BEGIN_LAP, 0, 0);
+    block->back_at.number = 0; /* an empty lap does not take it */
     do {
         meter_mark(&block->meter, read_counter);
         block->lap_began = read_clock(block);
@@ -219,17 +220,23 @@ QUICK void begin_lap(struct agent_block *block)
     __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
 }
 
-/* A lap between two probes that do nothing is all our own cost. The first of them ends no lap. */
+/* A lap between two probes that do nothing is all our own cost. The first of them ends no lap.
+ * After a signal the tracer steps us through them all, so then the next probe tries again. */
 static RARE void calibrate(struct agent_block *block)
 {
-    if (block->is_raw || block->has_no_clock)
-        return;
-    block->is_calibrating = true;
-    block->sample_count = 0;
-    for (unsigned i = 0; i <= AGENT_COST_SAMPLES; i++)
-        agent_empty_probe();
-    block->in_lap = block->is_calibrating = false;
-    block->lap_cost = block->samples[AGENT_COST_SAMPLES / 2];
+    uint64_t changes = block->meter.changes;
+
+    if (!block->is_raw && !block->has_no_clock) {
+        block->is_calibrating = true;
+        block->sample_count = 0;
+        for (unsigned i = 0; i <= AGENT_COST_SAMPLES && block->meter.changes == changes; i++)
+            agent_empty_probe();
+        block->in_lap = block->is_calibrating = false;
+        if (block->meter.changes != changes)
+            return;
+        block->lap_cost = block->samples[AGENT_COST_SAMPLES / 2];
+    }
+    block->calibrate_at = block->probes + PROBES_BETWEEN_CALIBRATIONS;
 }
 
 /* Every page of the block is touched now, so that none faults within a lap. */
@@ -346,7 +353,7 @@ static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
         if (block->wants_times && !ends_lap)
             block->ledger.stamp = read_clock(block);
         take_steps(block, registers, steps);
-        if (block->probes++ % PROBES_BETWEEN_CALIBRATIONS == 0)
+        if (block->probes++ >= block->calibrate_at)
             calibrate(block);
         if (!ledger_is_open(&block->ledger))
             return;
@@ -363,8 +370,7 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
 
     block->in_lap = false;
     if (!LIKELY(block->is_quick && steps->flags == AGENT_STEP_LAST &&
-                block->probes % PROBES_BETWEEN_CALIBRATIONS &&
-                (!ends_lap || is_uneventful(block)))) {
+                block->probes < block->calibrate_at && (!ends_lap || is_uneventful(block)))) {
         probe_in_full(block, registers, steps, ends_lap, now);
         return;
     }

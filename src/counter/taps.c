@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const struct perf_event_attr switches_attr = {
@@ -135,6 +136,55 @@ void taps_close(tap_list *taps)
         close(tap->fd);
     }
     array_free(taps);
+}
+
+/* Taking our own name again leaves a record, which ends with the time. */
+static bool stamp_a_record(const struct perf_event_mmap_page *page, uint64_t *lead_ns)
+{
+    enum { LONGEST_NAME = 16, MOST_TRIES = 4, PROMPT_NS = 20000 };
+    char name[LONGEST_NAME];
+    uint64_t began_ns = 0, ended_ns = UINT64_MAX;
+
+    if (prctl(PR_GET_NAME, name) != 0)
+        return false;
+    for (int tries = 0; tries < MOST_TRIES && ended_ns - began_ns > PROMPT_NS; tries++) {
+        began_ns = clock_now_ns();
+        if (prctl(PR_SET_NAME, name) != 0)
+            return false;
+        ended_ns = clock_now_ns();
+    }
+
+    const uint64_t *words = (const void *)((const char *)page + MEMORY_PAGE);
+    uint64_t count = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE) / sizeof *words;
+    if (count)
+        *lead_ns = words[count - 1] - ended_ns;
+    return count;
+}
+
+/* The records cannot be on CLOCK_MONOTONIC: it drifts from task-clock, from which they are taken.
+ * For the same reason an answer is good only for a moment. */
+bool taps_clock_lead(uint64_t *lead_ns)
+{
+    static const struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_TIME,
+        .sample_id_all = 1,
+        .comm = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    static uint64_t known_ns, known_until_ns;
+    tap_list own = {0};
+    struct error ignored;
+
+    if (clock_now_ns() >= known_until_ns &&
+        add_tap(&own, (struct tap){.kind = TAP_RING}, &attr, 0, -1, &ignored) >= 0 &&
+        stamp_a_record(own.items->page, &known_ns))
+        known_until_ns = clock_now_ns() + MILLISECONDS(10);
+    taps_close(&own);
+    *lead_ns = known_ns;
+    return clock_now_ns() < known_until_ns;
 }
 
 static bool allows_rdpmc(const struct group_layout *group, struct error *why)

@@ -74,7 +74,7 @@ static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *
         state->cold_lap.gains[column] += gains[column];
         if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
             meter->adjustments[column] += gains[column];
-        else if (gains[0] > gains[column] + CLOCKS_DISAGREE_NS)
+        else if (!state->is_ending_lap && gains[0] > gains[column] + CLOCKS_DISAGREE_NS)
             meter->adjustments[column] -= gains[0] - gains[column];
     }
     return true;
@@ -89,19 +89,17 @@ void readings_begin_lap(struct thread *thread)
 }
 
 /* On a busy machine we and the thread wait for a CPU around each stop. The agent's clock has those
- * waits where the stop was inside its lap, and our parts have one that came just outside it. So
- * each is a ceiling for the other. */
-static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns)
+ * waits where a stop was inside its lap, and our parts have one that came just outside it. So each
+ * is a ceiling for the other. */
+static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns, bool has_stop)
 {
     struct meter *meter = &state->meter;
     const uint64_t *marked = state->block->meter.marked, *parts = state->cold_lap.gains;
-    uint64_t elapsed = (uint64_t)MAX((int64_t)(meter->adjustments[0] - marked[0] + wall_ns), 0);
+    uint64_t elapsed = has_stop ? MIN(wall_ns, parts[0]) : wall_ns;
 
     if (!state->cold_lap.is_open || state->has_no_clock)
         return;
     state->cold_lap.is_open = false;
-    if (state->cold_lap.parts > 1)
-        elapsed = MIN(elapsed, parts[0]);
     for (unsigned column = 0; column < meter->columns; column++) {
         bool was_off_cpu = parts[0] > parts[column] + CLOCKS_DISAGREE_NS;
         if (meter->kinds[column] == METER_CLOCK)
@@ -112,8 +110,10 @@ static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns)
 
 void readings_end_lap(struct thread *thread, uint64_t wall_ns)
 {
-    jump_thread_of(thread)->is_ending_lap = true;
-    fit_clocks_to_parts(jump_thread_of(thread), wall_ns);
+    struct jump_thread *state = jump_thread_of(thread);
+
+    state->is_ending_lap = true;
+    fit_clocks_to_parts(state, wall_ns, state->cold_lap.parts > 1);
 }
 
 static void take_out_stop(struct thread *thread, uint64_t stops)
@@ -132,7 +132,8 @@ bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err
     if (state->stopped_ns)
         return true;
     state->stopped_ns = seen_ns;
-    state->is_ending_lap = false;
+    /* A signal can stop it again before the agent has taken the reading that it asked for. */
+    state->is_ending_lap = state->is_cold && !state->cold_lap.is_open && !agent_is_in_lap(state);
     state->left_cpu_ns = meter_next_switch(&state->meter).time_ns;
     if (agent_is_in_lap(state))
         state->meter.adjustments[0] -= meter_take_delay(&state->meter, &state->block->back_at);
@@ -223,19 +224,35 @@ bool readings_lose_clock(struct thread *thread, struct error *err)
     return state->is_cold || heat_make_cold(thread, err);
 }
 
+/* A hot thread's clocks learn of its time off the CPU only when it is back, which it will not be.
+ * So its lap ends where it left, and not now. Returns that moment, or 0 if it is not known. */
+static uint64_t end_at_last_switch(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    uint64_t left_ns = meter_next_switch(&state->meter).time_ns, lead_ns = 0;
+
+    if (!state->stopped_ns || !state->left_cpu_ns || !left_ns || !taps_clock_lead(&lead_ns))
+        return 0;
+    state->meter.adjustments[0] -= left_ns - state->left_cpu_ns + lap_stop_cost(thread, 0);
+    state->meter.adjustments[state->meter.columns - 1] += UNMEASURED_STOP_NS;
+    return left_ns - lead_ns;
+}
+
 void readings_last_lap(struct thread *thread, uint64_t *gains)
 {
     struct jump_thread *state = jump_thread_of(thread);
     const struct agent_block *block = state->block;
     struct meter *meter = &state->meter;
-    uint64_t began = block->lap_began;
+    uint64_t began = block->lap_began, left_ns = end_at_last_switch(thread);
 
-    state->is_ending_lap = false;
+    state->is_ending_lap = left_ns;
     settle(thread);
 
-    uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+    /* The agent's clock drifts from the kernel's in a long run. */
+    uint64_t since_ns = left_ns ? clock_now_ns() - left_ns : 0;
+    uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock) - since_ns;
     uint64_t wall_ns = state->has_no_clock || began > now ? 0 : now - began;
-    fit_clocks_to_parts(state, wall_ns);
+    fit_clocks_to_parts(state, wall_ns, true);
     memcpy(meter->blocks, block->meter.blocks, sizeof meter->blocks);
     memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
     for (unsigned i = 0; i < meter->source_count; i++) {

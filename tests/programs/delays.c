@@ -1,68 +1,115 @@
 /* Time that a thread spends off the CPU while fnstat is at work.
- *   delays tracer N  spin() is called N times, and then held() raises a signal while its tracer is
- *                    stopped, for a fifth of a second
- *   delays rival     spin() is called over and over, on one CPU with a thread that keeps waking */
+ *   delays signal N  spin() is called N times. Then held() stops its tracer for a fifth of a
+ *                    second, and raises a signal.
+ *   delays exit N    the same, but held() ends the process
+ *   delays rival     spin() is called over and over, on one CPU with a thread that keeps waking
+ *   delays timer N   each of a few calls of burn() gets a signal, the first after N microseconds */
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 #include "event.h"
 
-enum { HELD_US = 200000, SPINS = 200000, TURNS = 1000 };
+enum { HELD_US = 200000, SPINS = 200000, TURNS = 1000, COLD_CALLS = 15, BURN_NS = 200000 };
 
-static sem_t is_ready, has_stopped_tracer;
+#define CHECK(condition) ((condition) ? (void)0 : abort())
 
-static void *free_tracer(void *arg)
+OPAQUE void spin(int turns)
 {
-    sem_post(&is_ready);
-    sem_wait(&has_stopped_tracer);
-    usleep(HELD_US);
-    kill(getppid(), SIGCONT);
-    return arg;
+    for (volatile int i = 0; i < turns; i++)
+        continue;
 }
 
-OPAQUE void held(void)
+OPAQUE void held(int to_waker, int exits)
 {
-    if (kill(getppid(), SIGSTOP) || sem_post(&has_stopped_tracer) || kill(getpid(), SIGURG))
-        abort();
+    CHECK(kill(getppid(), SIGSTOP) == 0 && write(to_waker, "", 1) == 1);
+    if (exits)
+        _exit(0);
+    CHECK(kill(getpid(), SIGURG) == 0);
+}
+
+static void hold_tracer(int spins, int exits)
+{
+    int ready[2], stopped[2];
+    pid_t tracer = getppid();
+    char byte = 0;
+
+    CHECK(pipe(ready) == 0 && pipe(stopped) == 0);
+    pid_t waker = fork();
+    if (waker == 0) {
+        CHECK(write(ready[1], "", 1) == 1 && read(stopped[0], &byte, 1) == 1);
+        usleep(HELD_US);
+        _exit(kill(tracer, SIGCONT));
+    }
+    CHECK(waker > 0 && read(ready[0], &byte, 1) == 1);
+    for (int i = 0; i < spins; i++)
+        spin(TURNS);
+    held(stopped[1], exits);
 }
 
 static void *keep_waking(void *arg)
 {
     prctl(PR_SET_TIMERSLACK, 1);
-    sem_post(&is_ready);
     for (;;)
         usleep(20);
     return arg;
 }
 
-OPAQUE void spin(void)
+static void spin_beside_rival(void)
 {
-    for (volatile int i = 0; i < TURNS; i++)
-        continue;
-}
-
-int main(int argc, char **argv)
-{
-    int has_rival = argc == 2 && strcmp(argv[1], "rival") == 0;
     pthread_t thread;
     cpu_set_t one = {0};
 
     CPU_SET(sched_getcpu(), &one);
-    if (sem_init(&is_ready, 0, 0) || sem_init(&has_stopped_tracer, 0, 0) ||
-        (has_rival && sched_setaffinity(0, sizeof one, &one)) ||
-        pthread_create(&thread, NULL, has_rival ? keep_waking : free_tracer, NULL) ||
-        sem_wait(&is_ready))
-        return EXIT_FAILURE;
-    for (int i = 0; argc == 3 && i < atoi(argv[2]); i++)
-        spin();
-    if (!has_rival)
-        held();
-    for (int i = 0; has_rival && i < SPINS; i++)
-        spin();
+    CHECK(!sched_setaffinity(0, sizeof one, &one) && !pthread_create(&thread, NULL, keep_waking, NULL));
+    for (int i = 0; i < SPINS; i++)
+        spin(TURNS);
+}
+
+static long cpu_ns(void)
+{
+    struct timespec now;
+
+    CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+OPAQUE void burn(void)
+{
+    for (long began = cpu_ns(); cpu_ns() - began < BURN_NS;)
+        continue;
+}
+
+static void on_alarm(int signal)
+{
+    (void)signal;
+}
+
+/* One signal for each call, each time a little later, so that none can starve the program. */
+static void burn_under_signals(int first_us)
+{
+    CHECK(signal(SIGALRM, on_alarm) != SIG_ERR);
+    for (int i = 0; i < COLD_CALLS; i++) {
+        struct itimerval once = {.it_value.tv_usec = first_us + i * 25};
+        CHECK(setitimer(ITIMER_REAL, &once, NULL) == 0);
+        burn();
+    }
+}
+
+int main(int argc, char **argv)
+{
+    int number = argc == 3 ? atoi(argv[2]) : 0;
+
+    if (strcmp(argv[1], "rival") == 0)
+        spin_beside_rival();
+    else if (strcmp(argv[1], "timer") == 0)
+        burn_under_signals(number);
+    else
+        hold_tracer(number, strcmp(argv[1], "exit") == 0);
     return 0;
 }
