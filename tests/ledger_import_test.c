@@ -218,6 +218,7 @@ static struct verdict verdict_now(void)
     return verdict;
 }
 
+/* It interrupts nothing but the ledger, which has no state outside its arena. */
 static void on_step(int signal)
 {
     (void)signal;
@@ -256,10 +257,11 @@ static void kill_everywhere(const struct ledger_rules *with)
 {
     enum { ACTIONS = 40, REGIONS_USED = 2, DEEPEST = 3 };
     uint64_t random = 1, depth = 0;
+    struct sigaction former;
 
     rules = with;
     empty(&target);
-    assert_true(signal(SIGTRAP, on_step) != SIG_ERR);
+    assert_int_equal(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_step}, &former), 0);
     for (int i = 0; i < ACTIONS; i++) {
         bool enters = depth == 0 || (depth < DEEPEST && random_below(&random, 2));
         apply_in_steps((struct ledger_action){.region = random_below(&random, REGIONS_USED),
@@ -270,7 +272,7 @@ static void kill_everywhere(const struct ledger_rules *with)
         else
             ledger_advance(&target.ledger, (uint64_t[COLUMNS]){100, 100, 1});
     }
-    assert_true(signal(SIGTRAP, SIG_DFL) != SIG_ERR);
+    assert_int_equal(sigaction(SIGTRAP, &former, NULL), 0);
     rules = &full_rules;
 }
 
