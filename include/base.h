@@ -38,9 +38,13 @@ bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool errno_is_shortage(int number);
 
 /* ---- Memory ----
- * These never return NULL. When memory runs out they say so and exit, and on the way the guard
- * frees the program of its probes. */
+ * These never return NULL. When memory runs out they draw on the reserve. Without one they say so
+ * and exit, and on the way the guard frees the program of its probes. */
 
+#define MEMORY_RUN_OUT "out of memory; see whether `ulimit -v` limits it"
+
+/* `release` gives memory back, or returns false if it has none left. */
+void memory_set_reserve(bool (*release)(void));
 void memory_run_out(void) __attribute__((noreturn));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

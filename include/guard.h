@@ -19,13 +19,15 @@ int guard_run(int (*work)(void *context), void *context);
     (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
 
 struct guard_news {
-    uint64_t signals;   /* that the user's process has got */
-    bool is_orphaned;   /* that process has been killed */
-    int internal_error; /* a fatal signal that was sent to the worker, or 0 */
+    uint64_t signals;      /* that the user's process has got */
+    bool is_orphaned;      /* that process has been killed */
+    int internal_error;    /* a fatal signal that was sent to the worker, or 0 */
+    bool is_out_of_memory; /* what is left will do only to take the probes out */
 };
 
 /* Between these two, a signal is news, and ends a wait with EINTR; outside them it ends the worker.
- * `rescue` may be NULL; it is called from the handler of a crash, or when memory runs out. */
+ * `rescue` may be NULL; it is called from the handler of a crash, or when even the reserve of
+ * memory runs out. */
 void guard_begin_watch(void (*rescue)(void));
 void guard_end_watch(void);
 bool guard_take_news(struct guard_news *news);

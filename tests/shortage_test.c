@@ -58,6 +58,31 @@ static void running_out_of_memory_frees_the_process(void **state)
     server_assert_unharmed(server, before);
 }
 
+/* It forks, spawns and starts threads. The soak tries every way. */
+static void running_out_of_memory_in_the_midst_of_a_stop_harms_nothing(void **state)
+{
+    enum { FIRST_WAY = 180, STRIDE = 13, MILL_STATUS = 3 };
+    unsigned cut_short = 0;
+
+    (void)state;
+    skip_if_sanitized("the sanitizer has an allocator of its own");
+    build_program("mill");
+    for (uint64_t way = FIRST_WAY;; way += STRIDE) {
+        shell_ok("rm -f starved");
+        struct outcome run =
+            process_finish(process_start("%s " MEASURE_EVENTS "-r work ./mill 3", starved_at(way)));
+        assert_lacks(run.err, "internal error");
+        if (strstr(run.out, "mill begins"))
+            assert_contains(run.out, "mill made 600 calls");
+        if (shell("test -e starved").status != 0) {
+            assert_int_equal(run.status, MILL_STATUS);
+            break;
+        }
+        cut_short += run.status == STATUS_FAILED && strstr(run.err, "out of memory");
+    }
+    assert_true(cut_short > 0);
+}
+
 /* There is room for the first shared memory, but not for the stubs as well. */
 static void a_process_with_little_room_keeps_no_mapping(void **state)
 {
@@ -76,6 +101,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_forked_with_no_descriptor_left_runs_on),
         cmocka_unit_test(running_out_of_memory_frees_the_process),
+        cmocka_unit_test(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing),
         cmocka_unit_test(a_process_with_little_room_keeps_no_mapping),
     };
 

@@ -4,27 +4,42 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool (*free_reserve)(void);
+
+void memory_set_reserve(bool (*release)(void))
+{
+    free_reserve = release;
+}
+
 void memory_run_out(void)
 {
-    (void)fputs("fnstat: out of memory; see whether `ulimit -v` limits it\n", stderr);
+    (void)fputs("fnstat: " MEMORY_RUN_OUT "\n", stderr);
     exit(STATUS_FAILED);
 }
 
-static void *checked(void *memory)
+/* Returns only if it is worth trying again. */
+static void find_memory(void)
 {
-    if (!memory)
+    if (!free_reserve || !free_reserve())
         memory_run_out();
-    return memory;
 }
 
 void *must_alloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    void *memory = NULL;
+
+    while (!(memory = calloc(count ? count : 1, size ? size : 1)))
+        find_memory();
+    return memory;
 }
 
 void *must_resize(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+    void *resized = NULL;
+
+    while (!(resized = reallocarray(memory, count ? count : 1, size ? size : 1)))
+        find_memory();
+    return resized;
 }
 
 void *must_copy(const void *memory, size_t count, size_t size)
@@ -44,7 +59,11 @@ void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_s
 
 FILE *text_stream(char **text, size_t *size)
 {
-    return checked(open_memstream(text, size));
+    FILE *stream = NULL;
+
+    while (!(stream = open_memstream(text, size)))
+        find_memory();
+    return stream;
 }
 
 void text_stream_close(FILE *stream)

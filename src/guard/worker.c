@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { REMINDER_US = 10000, RESCUE_SECONDS = 10 };
-enum { CRASH_STACK_BYTES = 256 << 10, RESCUE_ROOM_BYTES = 2 << 20 };
+enum { CRASH_STACK_BYTES = 256 << 10, RESCUE_ROOM_BYTES = 2 << 20, RESERVE_BYTES = 4 << 20 };
 enum stage { BEFORE_WATCH, WATCHING, AFTER_WATCH, TOLD_AFTER_WATCH };
 
 #define NEWS_SIGNALS (SIGNAL_BIT(RELAY) | SIGNAL_BIT(SIGALRM))
@@ -20,8 +20,9 @@ static volatile sig_atomic_t stage, has_news;
 static volatile struct guard_news pending;
 static uint64_t wake_at_ns;
 static void (*rescue_program)(void);
-/* Address space that is held back, so that there is some for a rescue when all else is taken. */
-static void *rescue_room = MAP_FAILED;
+/* Address space that is held back. A rescue starts from work that is half done, and may fail. So
+ * the reserve goes first, to finish that work and leave in good order. */
+static void *reserve = MAP_FAILED, *rescue_room = MAP_FAILED;
 
 /* ---- News ---- */
 
@@ -95,6 +96,7 @@ bool guard_take_news(struct guard_news *news)
     has_news = false;
     *news = pending;
     pending.signals = 0;
+    pending.is_out_of_memory = false;
     if (wake_at_ns > clock_now_ns())
         guard_wake_at(wake_at_ns);
     else
@@ -105,17 +107,32 @@ bool guard_take_news(struct guard_news *news)
 
 /* ---- The watch ---- */
 
-static void *map_room(void)
+static void *map_room(size_t bytes)
 {
-    return mmap(NULL, RESCUE_ROOM_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-                0);
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
-static void free_rescue_room(void)
+static bool free_room(void **room, size_t bytes)
 {
-    if (rescue_room != MAP_FAILED)
-        (void)munmap(rescue_room, RESCUE_ROOM_BYTES); /* a whole mapping, so it cannot fail */
-    rescue_room = MAP_FAILED;
+    bool was_held = *room != MAP_FAILED && munmap(*room, bytes) == 0;
+
+    *room = MAP_FAILED;
+    return was_held;
+}
+
+static void free_all_room(void)
+{
+    free_room(&reserve, RESERVE_BYTES);
+    free_room(&rescue_room, RESCUE_ROOM_BYTES);
+}
+
+static bool draw_on_reserve(void)
+{
+    if (!free_room(&reserve, RESERVE_BYTES))
+        return false;
+    pending.is_out_of_memory = true;
+    announce();
+    return true;
 }
 
 static void rescue_once(void)
@@ -125,7 +142,7 @@ static void rescue_once(void)
     rescue_program = NULL;
     if (!rescue)
         return;
-    free_rescue_room();
+    free_all_room();
     set_timer(0);
     signal_set_disposition(SIGALRM, SIG_DFL);
     signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGALRM));
@@ -142,7 +159,7 @@ static void on_crash(int signal, siginfo_t *info, void *context)
         return;
     }
     /* Libraries abort or fault where they do not expect an allocation to fail. */
-    if (map_room() == MAP_FAILED)
+    if (map_room(RESCUE_ROOM_BYTES) == MAP_FAILED)
         memory_run_out();
     rescue_once();
     signal_suffer(signal);
@@ -165,8 +182,13 @@ void guard_begin_watch(void (*rescue)(void))
     if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE) &&
         sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL) != 0)
         say_verbose("no alternate signal stack: %s", strerror(errno));
-    if (rescue && (rescue_room = map_room()) == MAP_FAILED)
-        memory_run_out();
+    if (rescue) {
+        reserve = map_room(RESERVE_BYTES);
+        rescue_room = map_room(RESCUE_ROOM_BYTES);
+        if (reserve == MAP_FAILED || rescue_room == MAP_FAILED)
+            memory_run_out();
+        memory_set_reserve(draw_on_reserve);
+    }
     rescue_program = rescue;
     for (int signal = 1; signal < NSIG; signal++)
         if (signal_is_in(CRASH_SIGNALS, signal))
@@ -178,7 +200,8 @@ void guard_end_watch(void)
 {
     stage = AFTER_WATCH;
     rescue_program = NULL;
-    free_rescue_room();
+    free_all_room();
+    memory_set_reserve(NULL);
     wake_at_ns = 0;
     set_timer(0);
 }

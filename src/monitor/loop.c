@@ -63,6 +63,10 @@ static void take_news(struct session *session, const struct guard_news *news)
         error_set(&err, "internal error (%s)", strsignal(news->internal_error));
         session_fail(session, &err);
     }
+    if (news->is_out_of_memory) {
+        error_set(&err, MEMORY_RUN_OUT);
+        session_fail(session, &err);
+    }
     if (!session->is_attached && !session->root_has_ended)
         guard_pass_on(news->signals, session->root);
     if (deadline && now >= deadline)

@@ -123,6 +123,13 @@ void build_program(const char *name)
                                       name, name)));
 }
 
+const char *starved_at(uint64_t way)
+{
+    build_once("starve.so", "gcc -O2 -D_GNU_SOURCE -shared -fPIC \"$TESTS/programs/starve.c\" "
+                            "-o starve.so");
+    return keep(text_format("env LD_PRELOAD=./starve.so STARVE=%ju", way));
+}
+
 struct measured measured_by(struct outcome outcome)
 {
     const char *path = result_path();
