@@ -279,6 +279,41 @@ static bool has_its_programs(const struct row *row)
     return has_all;
 }
 
+/* Since boot, on all processors. */
+struct ticks {
+    double wanted, stolen;
+};
+
+static struct ticks read_ticks(void)
+{
+    enum { IDLE = 3, WAITING_FOR_DISK, STOLEN = 7 };
+    char *stat = file_read_text("/proc/stat");
+    struct ticks ticks = {0};
+
+    if (!stat)
+        err(EXIT_FAILURE, "/proc/stat");
+    char *at = stat + strcspn(stat, " ");
+    for (int column = 0; column <= STOLEN; column++) {
+        double count = strtod(at, &at);
+        ticks.wanted += column == IDLE || column == WAITING_FOR_DISK ? 0 : count;
+        ticks.stolen = count;
+    }
+    free(stat);
+    return ticks;
+}
+
+/* A guest can be idle while its host is not, and only the kernel's steal time shows it. */
+static void warn_of_busy_host(const struct row *row, struct ticks before)
+{
+    enum { TOLERABLE_PERCENT = 5 };
+    struct ticks after = read_ticks();
+    double percent = 100 * (after.stolen - before.stolen) / fmax(after.wanted - before.wanted, 1);
+
+    if (percent > TOLERABLE_PERCENT)
+        printf("# %s: the hypervisor withheld %.0f%% of the processor time; run it again later\n",
+               row->name, percent);
+}
+
 /* Returns false if the target was missed. */
 static bool report_row(const struct row *row)
 {
@@ -290,6 +325,7 @@ static bool report_row(const struct row *row)
 
     if (!has_its_programs(row))
         return true;
+    struct ticks before = read_ticks();
     struct round *rounds = run_rounds(row);
     struct round median = rounds[row->rounds / 2];
     double score = score_of(row, median);
@@ -299,6 +335,7 @@ static bool report_row(const struct row *row)
            row->engine, median.measured, row->unit, median.baseline, row->unit, score, unit,
            score_of(row, rounds[0]), score_of(row, rounds[row->rounds - 1]), row->at_most, unit,
            score <= row->at_most ? "met" : "MISSED");
+    warn_of_busy_host(row, before);
     free(rounds);
     return score <= row->at_most;
 }
