@@ -45,6 +45,8 @@ bool errno_is_shortage(int number);
 
 /* `release` gives memory back, or returns false if it has none left. */
 void memory_set_reserve(bool (*release)(void));
+/* True once the reserve has been drawn on. What is left of it is not for anything large. */
+bool memory_is_short(void);
 void memory_run_out(void) __attribute__((noreturn));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 void *must_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

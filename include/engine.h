@@ -177,7 +177,7 @@ struct ifunc {
 struct program {
     struct run *run;
     const struct engine *engine;
-    void *state;        /* the engine's */
+    void *state;        /* the faster engine's */
     void *translations; /* the exact engine's, which also has the jump engine's state */
     struct space *space;
     ARRAY(struct thread *) threads;

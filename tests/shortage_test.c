@@ -83,6 +83,28 @@ static void running_out_of_memory_in_the_midst_of_a_stop_harms_nothing(void **st
     assert_true(cut_short > 0);
 }
 
+/* These ways include those by which an engine takes the process over. */
+static void running_out_of_memory_while_attaching_leaves_nothing_behind(void **state)
+{
+    enum { FIRST_WAY = 150, LAST_WAY = 230, STRIDE = 7 };
+
+    (void)state;
+    skip_if_sanitized("the sanitizer has an allocator of its own");
+    struct server server = server_start("server", "busy");
+    const char *before = server_fingerprint(server);
+    unsigned cut_short = 0;
+
+    for (uint64_t way = FIRST_WAY; way <= LAST_WAY; way += STRIDE) {
+        struct outcome run = shell("%s " MEASURE_EVENTS "-r work -p %d --duration 20ms",
+                                   starved_at(way), server.pid);
+        assert_lacks(run.err, "internal error");
+        assert_string_equal(server_fingerprint(server), before);
+        cut_short += run.status == STATUS_FAILED && strstr(run.err, "out of memory");
+    }
+    assert_true(cut_short > 0);
+    server_assert_unharmed(server, before);
+}
+
 /* There is room for the first shared memory, but not for the stubs as well. */
 static void a_process_with_little_room_keeps_no_mapping(void **state)
 {
@@ -102,6 +124,7 @@ int main(void)
         cmocka_unit_test(a_child_forked_with_no_descriptor_left_runs_on),
         cmocka_unit_test(running_out_of_memory_frees_the_process),
         cmocka_unit_test(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing),
+        cmocka_unit_test(running_out_of_memory_while_attaching_leaves_nothing_behind),
         cmocka_unit_test(a_process_with_little_room_keeps_no_mapping),
     };
 

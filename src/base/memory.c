@@ -5,10 +5,17 @@
 #include <string.h>
 
 static bool (*free_reserve)(void);
+static bool is_short;
 
 void memory_set_reserve(bool (*release)(void))
 {
     free_reserve = release;
+    is_short = false;
+}
+
+bool memory_is_short(void)
+{
+    return is_short;
 }
 
 void memory_run_out(void)
@@ -22,6 +29,7 @@ static void find_memory(void)
 {
     if (!free_reserve || !free_reserve())
         memory_run_out();
+    is_short = true;
 }
 
 void *must_alloc(size_t count, size_t size)

@@ -56,7 +56,7 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
 void program_free(struct program *program)
 {
     if (program->state)
-        program->engine->free_program(program);
+        program->run->faster_engine->free_program(program);
     map_each (entry, &program->sites)
         site_free(entry->value);
     map_free(&program->sites);

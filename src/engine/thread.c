@@ -75,9 +75,8 @@ bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
         return false;
     if (!unmap || !program->space->areas.count || !tracee_allows_any_call(thread->tracee.tid))
         return true;
-    /* In a rescue, an engine may be half way through taking the program over. */
-    return (!program->state || !program->engine->clear_program ||
-            program->engine->clear_program(thread, err)) &&
+    /* In a rescue, the faster engine may be half way through taking over. */
+    return (!program->state || program->run->faster_engine->clear_program(thread, err)) &&
            space_unmap_stubs(program->space, &thread->tracee, err);
 }
 

@@ -32,7 +32,7 @@ static void free_program(struct program *program)
 static bool clear_program(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    uint64_t table = exact_program_of(program)->table;
+    uint64_t table = program->translations ? exact_program_of(program)->table : 0;
 
     return jump_engine.clear_program(thread, err) &&
            (!table || space_unmap(program->space, &thread->tracee,

@@ -8,6 +8,9 @@
 /* It is sealed, so that no target can shrink it under us. */
 bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err)
 {
+    if (memory_is_short())
+        return error_set(err, MEMORY_RUN_OUT);
+
     int fd = memfd_create("fnstat", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     void *bytes = MAP_FAILED;
 

@@ -1,5 +1,6 @@
 /* A library to preload in fnstat. It tells the tracer's own allocations apart by their callers, and
- * fails the first that comes by way number $STARVE. Then it makes the file "starved". */
+ * fails the first that comes by way number $STARVE. From then on the address space cannot grow, and
+ * there is a file "starved". */
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { CALLERS = 6, SLOTS = 1 << 16 };
@@ -35,6 +37,19 @@ static int is_fnstats(void *caller)
            dladdr(caller, &info) && !strstr(info.dli_fname, ".so");
 }
 
+static void limit_to_present_size(void)
+{
+    char pages[32] = "";
+    int statm = open("/proc/self/statm", O_RDONLY);
+    struct rlimit limit;
+
+    if (read(statm, pages, sizeof pages - 1) <= 0 || getrlimit(RLIMIT_AS, &limit) != 0)
+        abort();
+    limit.rlim_cur = atol(pages) * getpagesize();
+    if (setrlimit(RLIMIT_AS, &limit) != 0 || close(statm) != 0)
+        abort();
+}
+
 static int must_fail(void *caller)
 {
     void *callers[CALLERS] = {0};
@@ -55,6 +70,7 @@ static int must_fail(void *caller)
     if (!is_fnstats(caller) || --ways_left)
         return 0;
     close(creat("starved", 0600));
+    limit_to_present_size();
     return 1;
 }
 
