@@ -65,6 +65,19 @@ static void a_switch_in_a_probe_takes_no_time_off_the_call(void **state)
     assert_true(event_number(run, "spin", "task-clock", "min") > 0);
 }
 
+/* The signals sweep across the probe at which a thread learns the agent's cost. A cost that had a
+ * stop in it would come off each of the 200 laps in a call of 1 ms, and leave nothing. */
+static void a_signal_does_not_become_part_of_the_agents_cost(void **state)
+{
+    (void)state;
+    need_perf_events();
+    build_program("delays");
+    struct measured run = measure(0, MEASURE "-e task-clock -r stroll -r step ./delays newcomers");
+
+    assert_in_range(event_number(run, "stroll", "task-clock", "min"), MICROSECONDS(500),
+                    SECONDS(1));
+}
+
 static void a_hot_thread_needs_no_privilege(void **state)
 {
     build_hot();
@@ -227,6 +240,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_switch_in_a_probe_takes_no_time_off_the_call),
+        cmocka_unit_test(a_signal_does_not_become_part_of_the_agents_cost),
         TEST_WITH(a_hot_thread_counts_exactly, "plain"),
         TEST_WITH(a_hot_thread_counts_exactly, "thread"),
         TEST_WITH(a_hot_thread_counts_exactly, "fork"),

@@ -80,7 +80,7 @@ static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 
-/* The call waits for 200 ms, at a stop, and does next to nothing. The calls before it decide
+/* The call waits for 200 ms, at a stop, and works for 10 ms. The calls before it decide
  * whether the jump engine's thread is hot. */
 static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
 {
@@ -90,14 +90,16 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
     const char *command = keep(text_format("-r held -r spin ./delays %s", (char *)*state));
     struct measured timed = measure(0, MEASURE "-e task-clock %s", command);
     struct measured counted = measure(0, MEASURE "-e page-faults %s", command);
+    uint64_t least = MILLISECONDS(5), most = MILLISECONDS(100);
 
-    assert_in_range(event_number(timed, "held", "task-clock", "total"), 1, MILLISECONDS(100));
-    assert_in_range(event_number(timed, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
-    assert_in_range(event_number(counted, "held", "time-elapsed", "total"), 1, MILLISECONDS(100));
+    assert_in_range(event_number(timed, "held", "task-clock", "total"), least, most);
+    assert_in_range(event_number(timed, "held", "time-elapsed", "total"), least, most);
+    assert_in_range(event_number(counted, "held", "time-elapsed", "total"), least, most);
 }
 
-/* A call takes 200 µs of CPU time, of which a signal's stop may be part. The signals sweep across
- * the call and its probes, of which the first also learns their cost. */
+/* A call takes 1 ms of CPU time, of which a signal's stop may be part; on a busy host that can be
+ * 150 µs. The signals sweep across the opening probes, of which the first also learns their cost.
+ */
 static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
 {
     (void)state;
@@ -107,7 +109,8 @@ static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
     for (int first_us = 1; first_us <= 20; first_us += 2) {
         struct measured run =
             measure(0, MEASURE "-e task-clock -r burn ./delays timer %d", first_us);
-        assert_true(event_number(run, "burn", "task-clock", "min") >= MICROSECONDS(50));
+        assert_in_range(event_number(run, "burn", "task-clock", "min"), MICROSECONDS(500),
+                        SECONDS(1));
     }
 }
 

@@ -1,9 +1,11 @@
 /* Time that a thread spends off the CPU while fnstat is at work.
- *   delays signal N  spin() is called N times. Then held() stops its tracer for a fifth of a
- *                    second, and raises a signal.
+ *   delays signal N  spin() is called N times. Then held() works for 10 ms, stops its tracer for a
+ *                    fifth of a second, and raises a signal.
  *   delays exit N    the same, but held() ends the process
  *   delays rival     spin() is called over and over, on one CPU with a thread that keeps waking
- *   delays timer N   each of a few calls of burn() gets a signal, the first after N microseconds */
+ *   delays timer N   each of a few calls of burn() gets a signal, the first after N microseconds
+ *   delays newcomers each of many threads gets a signal about its first call of step(), and then
+ *                    calls stroll(), which takes a hundred steps of 10 microseconds */
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,9 +17,25 @@
 #include <unistd.h>
 #include "event.h"
 
-enum { HELD_US = 200000, SPINS = 200000, TURNS = 1000, COLD_CALLS = 15, BURN_NS = 200000 };
+enum { HELD_US = 200000, HELD_WORK_NS = 10000000 };
+enum { SPINS = 200000, TURNS = 1000, COLD_CALLS = 15, BURN_NS = 1000000 };
+enum { NEWCOMERS = 200, NEWCOMERS_APART_NS = 200, STEPS = 100, STEP_NS = 10000 };
 
 #define CHECK(condition) ((condition) ? (void)0 : abort())
+
+static long cpu_ns(void)
+{
+    struct timespec now;
+
+    CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void work_for(long ns)
+{
+    for (long began = cpu_ns(); cpu_ns() - began < ns;)
+        continue;
+}
 
 OPAQUE void spin(int turns)
 {
@@ -27,6 +45,7 @@ OPAQUE void spin(int turns)
 
 OPAQUE void held(int to_waker, int exits)
 {
+    work_for(HELD_WORK_NS);
     CHECK(kill(getppid(), SIGSTOP) == 0 && write(to_waker, "", 1) == 1);
     if (exits)
         _exit(0);
@@ -71,18 +90,9 @@ static void spin_beside_rival(void)
         spin(TURNS);
 }
 
-static long cpu_ns(void)
-{
-    struct timespec now;
-
-    CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 OPAQUE void burn(void)
 {
-    for (long began = cpu_ns(); cpu_ns() - began < BURN_NS;)
-        continue;
+    work_for(BURN_NS);
 }
 
 static void on_alarm(int signal)
@@ -101,12 +111,49 @@ static void burn_under_signals(int first_us)
     }
 }
 
+OPAQUE void step(void)
+{
+    work_for(STEP_NS);
+}
+
+OPAQUE void stroll(void)
+{
+    for (int i = 0; i < STEPS; i++)
+        step();
+}
+
+static void *arrive(void *delay_ns)
+{
+    struct sigevent to_us = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
+    struct itimerspec once = {.it_value.tv_nsec = (long)delay_ns};
+    timer_t timer;
+
+    to_us._sigev_un._tid = gettid();
+    CHECK(!timer_create(CLOCK_MONOTONIC, &to_us, &timer) && !timer_settime(timer, 0, &once, NULL));
+    step();
+    stroll();
+    CHECK(!timer_delete(timer));
+    return NULL;
+}
+
+static void signal_newcomers(void)
+{
+    pthread_t thread;
+
+    CHECK(signal(SIGALRM, on_alarm) != SIG_ERR);
+    for (long i = 1; i <= NEWCOMERS; i++)
+        CHECK(!pthread_create(&thread, NULL, arrive, (void *)(i * NEWCOMERS_APART_NS)) &&
+              !pthread_join(thread, NULL));
+}
+
 int main(int argc, char **argv)
 {
     int number = argc == 3 ? atoi(argv[2]) : 0;
 
     if (strcmp(argv[1], "rival") == 0)
         spin_beside_rival();
+    else if (strcmp(argv[1], "newcomers") == 0)
+        signal_newcomers();
     else if (strcmp(argv[1], "timer") == 0)
         burn_under_signals(number);
     else
