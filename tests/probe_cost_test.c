@@ -109,8 +109,9 @@ static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
     for (int first_us = 1; first_us <= 20; first_us += 2) {
         struct measured run =
             measure(0, MEASURE "-e task-clock -r burn ./delays timer %d", first_us);
-        assert_in_range(event_number(run, "burn", "task-clock", "min"), MICROSECONDS(500),
-                        SECONDS(1));
+        uint64_t shortest = event_number(run, "burn", "task-clock", "min");
+        if (shortest < MICROSECONDS(500) || shortest > SECONDS(1))
+            fail_msg("a call's time is wrong: %s", (char *)keep(json_dumps(run.result, 0)));
     }
 }
 

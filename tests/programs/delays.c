@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <time.h>
@@ -20,6 +21,7 @@
 enum { HELD_US = 200000, HELD_WORK_NS = 10000000 };
 enum { SPINS = 200000, TURNS = 1000, COLD_CALLS = 15, BURN_NS = 1000000 };
 enum { NEWCOMERS = 200, NEWCOMERS_APART_NS = 200, STEPS = 100, STEP_NS = 10000 };
+enum { LONGEST_TICK_NS = 20000 };
 
 #define CHECK(condition) ((condition) ? (void)0 : abort())
 
@@ -31,10 +33,13 @@ static long cpu_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* A leap of the clock is not work: a virtual machine may charge a thread for its host's delays. */
 static void work_for(long ns)
 {
-    for (long began = cpu_ns(); cpu_ns() - began < ns;)
-        continue;
+    for (long before = cpu_ns(), now; ns > 0; before = now) {
+        now = cpu_ns();
+        ns -= MIN(now - before, LONGEST_TICK_NS);
+    }
 }
 
 OPAQUE void spin(int turns)
@@ -85,7 +90,8 @@ static void spin_beside_rival(void)
     cpu_set_t one = {0};
 
     CPU_SET(sched_getcpu(), &one);
-    CHECK(!sched_setaffinity(0, sizeof one, &one) && !pthread_create(&thread, NULL, keep_waking, NULL));
+    CHECK(!sched_setaffinity(0, sizeof one, &one) &&
+          !pthread_create(&thread, NULL, keep_waking, NULL));
     for (int i = 0; i < SPINS; i++)
         spin(TURNS);
 }
