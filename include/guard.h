@@ -49,8 +49,9 @@ struct child {
 /* Passes signals on to it, stops and continues with it, and reaps it. With `waits`, it returns only
  * when the child has ended. Fails if fnstat has been killed. */
 bool guard_mind_child(struct child *child, bool waits, struct error *err);
-/* Stops the user's process, so that the shell sees the job stop; or, with SIGCONT, continues it. */
-void guard_mirror(int signal);
+/* Stops the user's process by the signal that stopped the program, so that the shell sees the job
+ * stop; or, with SIGCONT, continues it. */
+void guard_mirror(pid_t program, int signal);
 /* So that killing the user's whole job spares the worker. Only if it has no child in that job. */
 void guard_leave_process_group(void);
 /* In a child: puts back the signals and limits that fnstat was started with. */

@@ -8,14 +8,19 @@
 #define CONTROL_D "\004"
 #define CONTROL_Z "\032"
 
-static struct server type_fnstat(const char *mode)
+static struct server type_command(const char *command)
 {
     build_program("server");
     struct process *terminal = process_start_on_terminal("env ENV= PS1='" PROMPT "' sh -i");
 
     process_expect(terminal, PROMPT);
-    process_send(terminal, keep(text_format(MEASURE_EVENTS "-r work ./server %s\n", mode)));
+    process_send(terminal, command);
     return server_greet(terminal);
+}
+
+static struct server type_fnstat(const char *mode)
+{
+    return type_command(keep(text_format(MEASURE_EVENTS "-r work ./server %s\n", mode)));
 }
 
 /* Presses the key that ends the server, and asks the shell for fnstat's status. */
@@ -99,6 +104,31 @@ static void control_z_stops_threads_that_are_hitting_probes(void **state)
     assert_int_equal(end_with(server, CONTROL_D).status, SERVER_STATUS);
 }
 
+static void stop_the_job_before_the_tracer_asks(const char *command)
+{
+    build_once("late_stop.so", "gcc -O2 -D_GNU_SOURCE -shared -fPIC "
+                               "\"$TESTS/programs/late_stop.c\" -o late_stop.so");
+    struct server server =
+        type_command(keep(text_format("LD_PRELOAD=./late_stop.so %s ./server\n", command)));
+
+    server_ask(server);
+    suspend_and_resume(server);
+    assert_int_equal(end_with(server, CONTROL_D).status, SERVER_STATUS);
+}
+
+/* On a busy machine, a second Ctrl-Z and fg can both come before the tracer has had a turn. */
+static void a_stop_that_is_over_does_not_stop_the_job_again(void **state)
+{
+    (void)state;
+    stop_the_job_before_the_tracer_asks(MEASURE_EVENTS "-r work");
+}
+
+static void nor_does_it_when_the_program_is_not_traced(void **state)
+{
+    (void)state;
+    stop_the_job_before_the_tracer_asks("fnstat --json -o result.json -e page-faults");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +137,8 @@ int main(void)
         cmocka_unit_test(a_program_that_catches_control_c_gets_it_once_and_is_still_measured),
         cmocka_unit_test(control_z_stops_the_job_and_fg_resumes_it),
         cmocka_unit_test(control_z_stops_threads_that_are_hitting_probes),
+        cmocka_unit_test(a_stop_that_is_over_does_not_stop_the_job_again),
+        cmocka_unit_test(nor_does_it_when_the_program_is_not_traced),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));

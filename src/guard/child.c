@@ -40,7 +40,7 @@ bool guard_mind_child(struct child *child, bool waits, struct error *err)
         if (changed < 0)
             continue;
         if (WIFSTOPPED(status) || child->is_suspended)
-            guard_mirror(WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+            guard_mirror(child->pid, WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
         child->is_suspended = WIFSTOPPED(status);
         child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
         child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

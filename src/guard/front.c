@@ -25,8 +25,7 @@ static void obey_worker(int signal, sigset_t *awaited)
     uint64_t stops = JOB_CONTROL_SIGNALS & ~SIGNAL_BIT(SIGCONT);
 
     if (signal) {
-        signal_suffer(signal);
-        signal_mask(SIG_BLOCK, SIGNAL_BIT(signal));
+        job_stop_with_program(signal);
     } else {
         *awaited = signal_set(AWAITED_SIGNALS & ~stops);
         signal_mask(SIG_UNBLOCK, stops);
@@ -66,7 +65,7 @@ int guard_run(int (*work)(void *context), void *context)
     pid_t front = getpid();
     struct error err;
 
-    if (!inheritance_remember(&err))
+    if (!inheritance_remember(&err) || !job_share(&err))
         return say_failure(&err);
     signal_mask(SIG_BLOCK, AWAITED_SIGNALS);
     signal_set_disposition(SIGCHLD, SIG_DFL);

@@ -40,6 +40,15 @@ bool inheritance_remember(struct error *err);
 bool inheritance_ignores(int signal);
 void inheritance_raise_limits(void);
 
+/* ---- job.c ---- */
+
+/* Before the worker is forked. */
+bool job_share(struct error *err);
+/* In the worker; 0 when the program has been continued. */
+void job_set_stopped(pid_t program);
+/* In the front. Returns when it is continued, or at once if the program has been. */
+void job_stop_with_program(int signal);
+
 /* ---- worker.c ---- */
 
 int worker_run(pid_t front, int (*work)(void *context), void *context);

@@ -208,13 +208,15 @@ void guard_end_watch(void)
 
 /* ---- The front ---- */
 
-void guard_mirror(int signal)
+void guard_mirror(pid_t program, int signal)
 {
     if (!front || getppid() != front)
         return;
-    /* Either fails only if the process has just died, which comes as news. */
-    if (signal == SIGCONT)
-        (void)kill(front, SIGCONT);
+    job_set_stopped(signal == SIGCONT ? 0 : program);
+    /* The front could not take a SIGSTOP back, so that goes in order with SIGCONT. Either call
+     * fails only if the process has just died, which comes as news. */
+    if (signal == SIGCONT || signal == SIGSTOP)
+        (void)kill(front, signal);
     else
         (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal});
 }
@@ -223,7 +225,7 @@ void guard_leave_process_group(void)
 {
     if (front && setpgid(0, 0) != 0)
         say_verbose("cannot leave the process group: %s", strerror(errno));
-    guard_mirror(0);
+    guard_mirror(0, 0);
 }
 
 int worker_run(pid_t its_front, int (*work)(void *context), void *context)

@@ -135,7 +135,7 @@ static void mirror_job_control(struct session *session, const struct task *task,
         (task->is_suspended && !is_root_all_suspended(session)))
         return;
     session->root_is_suspended = task->is_suspended;
-    guard_mirror(task->is_suspended ? signal : SIGCONT);
+    guard_mirror(session->root, task->is_suspended ? signal : SIGCONT);
 }
 
 static bool on_pause(struct session *session, struct task *task, const struct tracee_event *event,
@@ -199,7 +199,7 @@ static void on_death(struct session *session, struct task *task, const struct tr
         session->exit_status = event->exit_status;
         session->ended_ns = event->seen_ns;
         if (session->root_is_suspended)
-            guard_mirror(SIGCONT);
+            guard_mirror(session->root, SIGCONT);
     }
     if (task) {
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);

@@ -79,10 +79,18 @@ struct process *process_start_on_terminal(const char *command)
     return process;
 }
 
+/* cmocka cuts a message short, and the end of the output tells the most. */
+static const char *last_heard(const struct process *process)
+{
+    enum { SHOWN = 800 };
+
+    return process->heard + (process->heard_count > SHOWN ? process->heard_count - SHOWN : 0);
+}
+
 void process_send(struct process *process, const char *text)
 {
     if (write(process->input, text, strlen(text)) != (ssize_t)strlen(text))
-        fail_msg("cannot send \"%s\" (%s) after:\n%s", text, strerror(errno), process->heard);
+        fail_msg("cannot send \"%s\" (%s) after:\n%s", text, strerror(errno), last_heard(process));
 }
 
 static void forget_what_was_matched(struct process *process)
@@ -103,7 +111,7 @@ static bool hear_more(struct process *process, const char *for_what)
     size_t room = sizeof(process->heard) - 1 - process->heard_count;
 
     if (room == 0 || poll(&readable, 1, PATIENCE_MS) != 1)
-        fail_msg("gave up waiting for \"%s\" after:\n%s", for_what, process->heard);
+        fail_msg("gave up waiting for \"%s\" after:\n%s", for_what, last_heard(process));
     ssize_t count = read(process->output, process->heard + process->heard_count, room);
     if (count < 0) {
         assert_int_equal(errno, EIO); /* a terminal's end of file */
@@ -118,7 +126,7 @@ const char *process_expect(struct process *process, const char *text)
     while (!strstr(process->heard + process->matched_count, text))
         if (!hear_more(process, text)) {
             skip_if_events_were_refused(process->heard);
-            fail_msg("the output ended without \"%s\":\n%s", text, process->heard);
+            fail_msg("the output ended without \"%s\":\n%s", text, last_heard(process));
         }
 
     const char *unmatched = process->heard + process->matched_count;
