@@ -143,7 +143,7 @@ static void a_multiplexed_count_is_scaled_and_marked(void **state)
     (void)state;
     need_perf_events();
     build_program("known_counts");
-    build_once("shared_pmu.so", "cc -shared -fPIC -o shared_pmu.so $TESTS/programs/shared_pmu.c");
+    build_preload("shared_pmu");
     struct measured run =
         measure(0, "LD_PRELOAD=./shared_pmu.so fnstat --json -o result.json "
                    "-e cycles,faults --skip 1 -r touch ./known_counts touch 2000");

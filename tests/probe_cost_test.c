@@ -98,21 +98,34 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
 }
 
 /* A call takes 1 ms of CPU time, of which a signal's stop may be part; on a busy host that can be
- * 150 µs. The signals sweep across the opening probes, of which the first also learns their cost.
- */
+ * 150 µs. */
+static void assert_no_burn_is_cut_short(struct measured run, const char *event)
+{
+    assert_in_range(event_number(run, "burn", event, "min"), MICROSECONDS(500), SECONDS(1));
+}
+
+/* The signals sweep across the opening probes, of which the first also learns their cost. */
 static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
 {
     (void)state;
     need_times();
     need_perf_events();
     build_program("delays");
-    for (int first_us = 1; first_us <= 20; first_us += 2) {
-        struct measured run =
-            measure(0, MEASURE "-e task-clock -r burn ./delays timer %d", first_us);
-        uint64_t shortest = event_number(run, "burn", "task-clock", "min");
-        if (shortest < MICROSECONDS(500) || shortest > SECONDS(1))
-            fail_msg("a call's time is wrong: %s", (char *)keep(json_dumps(run.result, 0)));
-    }
+    for (int first_us = 1; first_us <= 20; first_us += 2)
+        assert_no_burn_is_cut_short(
+            measure(0, MEASURE "-e task-clock -r burn ./delays timer %d", first_us), "task-clock");
+}
+
+static void a_busy_start_takes_no_time_off_later_calls(void **state)
+{
+    need_times();
+    need_perf_events();
+    build_program("delays");
+    build_preload("slow_start");
+    assert_no_burn_is_cut_short(
+        measure(0, "LD_PRELOAD=./slow_start.so " MEASURE "-e '%s' -r burn ./delays timer 500",
+                (char *)*state),
+        "time-elapsed");
 }
 
 int main(void)
@@ -129,6 +142,9 @@ int main(void)
         TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "signal 100"),
         TEST_WITH(waiting_for_a_slow_tracer_is_in_no_time, "exit 100"),
         cmocka_unit_test(a_signal_in_a_probe_takes_no_time_off_the_call),
+        TEST_WITH(a_busy_start_takes_no_time_off_later_calls, "task-clock"),
+        TEST_WITH(a_busy_start_takes_no_time_off_later_calls, "page-faults"),
+        TEST_WITH(a_busy_start_takes_no_time_off_later_calls, ""),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests));

@@ -106,8 +106,7 @@ static void control_z_stops_threads_that_are_hitting_probes(void **state)
 
 static void stop_the_job_before_the_tracer_asks(const char *command)
 {
-    build_once("late_stop.so", "gcc -O2 -D_GNU_SOURCE -shared -fPIC "
-                               "\"$TESTS/programs/late_stop.c\" -o late_stop.so");
+    build_preload("late_stop");
     struct server server =
         type_command(keep(text_format("LD_PRELOAD=./late_stop.so %s ./server\n", command)));
 

@@ -8,6 +8,7 @@ enum {
     COLD_LAP_NOISE_NS = 500, /* the caches and predictors that a stop leaves cold */
     CLOCKS_DISAGREE_NS = 2000,
     UNMEASURED_STOP_NS = 5000,
+    LONGEST_TRIP_NS = 50000, /* longer ones waited for a CPU, which says nothing of later stops */
 };
 
 /* Only while the thread is stopped. */
@@ -165,17 +166,20 @@ static void take_out_wall_time(struct thread *thread)
     struct jump_thread *state = jump_thread_of(thread);
     struct meter *meter = &state->meter;
     unsigned last = meter->columns - 1;
-    uint64_t stop_ns = clock_now_ns() - state->stopped_ns + run->cost.median[last];
+    bool has_records = state->left_cpu_ns && agent_is_in_lap(state);
+    uint64_t held_ns = clock_now_ns() - state->stopped_ns;
+    uint64_t trip_ns = MIN(run->cost.median[last], (uint64_t)LONGEST_TRIP_NS);
+    uint64_t stop_ns = held_ns + (has_records ? run->cost.median[0] : trip_ns);
 
     if (state->is_ending_lap || state->has_no_clock || run->raw)
         return;
     for (unsigned column = 0; column < last; column++)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
             meter->adjustments[column] -= stop_ns;
-    meter->adjustments[last] += MAX(run->cost.median[last], UNMEASURED_STOP_NS);
-    if (state->left_cpu_ns && agent_is_in_lap(state))
-        state->block->back_at = (struct meter_switch){
-            meter_next_switch(meter).number, state->left_cpu_ns + stop_ns - run->cost.median[0]};
+    meter->adjustments[last] += MAX(trip_ns, UNMEASURED_STOP_NS);
+    if (has_records)
+        state->block->back_at =
+            (struct meter_switch){meter_next_switch(meter).number, state->left_cpu_ns + held_ns};
 }
 
 static void settle(struct thread *thread)

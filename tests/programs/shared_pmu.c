@@ -1,6 +1,5 @@
 /* Preloaded into fnstat, this makes any machine seem to have a PMU that is multiplexed. Hardware
  * events count page faults, and their groups are on the hardware for half of the time. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>

@@ -123,10 +123,18 @@ void build_program(const char *name)
                                       name, name)));
 }
 
+void build_preload(const char *name)
+{
+    const char *library = keep(text_format("%s.so", name));
+
+    build_once(library, keep(text_format("gcc -O2 -D_GNU_SOURCE -shared -fPIC "
+                                         "\"$TESTS/programs/%s.c\" -o %s",
+                                         name, library)));
+}
+
 const char *starved_at(uint64_t way)
 {
-    build_once("starve.so", "gcc -O2 -D_GNU_SOURCE -shared -fPIC \"$TESTS/programs/starve.c\" "
-                            "-o starve.so");
+    build_preload("starve");
     return keep(text_format("env LD_PRELOAD=./starve.so STARVE=%ju", way));
 }
 

@@ -17,6 +17,8 @@ int run_under_engines(const char *names, const struct CMUnitTest *tests, size_t 
 
 /* Compiles tests/programs/NAME.c to ./NAME, unless that is done already. */
 void build_program(const char *name);
+/* The same to ./NAME.so, for LD_PRELOAD. */
+void build_preload(const char *name);
 /* What to put before `fnstat` for its allocation number `way` to fail; see programs/starve.c. */
 const char *starved_at(uint64_t way);
 /* Runs `line` in the scratch folder, unless `product` is there already. */
