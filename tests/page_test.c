@@ -267,17 +267,28 @@ static void a_stack_of_a_thousand_frames_can_be_followed(void **state)
     check_profile(&made, "deepStacks");
 }
 
-static void twenty_thousand_threads_can_be_listed_and_chosen(void **state)
+static void check_threads(uint64_t count, const char *check_name)
 {
     struct made_profile made;
 
-    (void)state;
-    made_begin(&made, 20000 * MS);
-    for (uint64_t i = 0; i < 20000; i++) {
+    made_begin(&made, count * MS);
+    for (uint64_t i = 0; i < count; i++) {
         const char *name = keep(text_format("pool-%d", (int)i % 4));
         made_samples(&made, made_thread(&made, name, i * MS, (i + 1) * MS), "work", 1, i * MS);
     }
-    check_profile(&made, "manyThreads");
+    check_profile(&made, check_name);
+}
+
+static void twenty_thousand_threads_can_be_listed_and_chosen(void **state)
+{
+    (void)state;
+    check_threads(20000, "manyThreads");
+}
+
+static void rows_are_made_again_only_when_others_come_into_sight(void **state)
+{
+    (void)state;
+    check_threads(100, "steadyRows");
 }
 
 static void a_real_run_shows_its_hotspots(void **state)
@@ -346,6 +357,7 @@ int main(void)
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(a_stack_of_a_thousand_frames_can_be_followed),
         cmocka_unit_test(twenty_thousand_threads_can_be_listed_and_chosen),
+        cmocka_unit_test(rows_are_made_again_only_when_others_come_into_sight),
         cmocka_unit_test(a_real_run_shows_its_hotspots),
         cmocka_unit_test(a_difference_is_in_time_and_shows_what_is_gone),
     };

@@ -62,7 +62,6 @@ const reader = await Reader.start(browser);
 await reader.drawn(); // the browser has started
 const began = performance.now();
 await reader.open(path);
-await reader.drawn();
 const opening = performance.now() - began;
 
 await reader.tab("Hotspots");

@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 const BOX_HEIGHT = 19;
+const WINDOW = { width: 1280, height: 800 };
 
 export function launch() {
     const found = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" });
@@ -20,7 +21,7 @@ export class Reader {
 
     static async start(browser) {
         const reader = new Reader();
-        const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+        const page = await browser.newPage({ viewport: WINDOW });
 
         page.on("pageerror", (error) => reader.problems.push(error.stack));
         page.on("dialog", (dialog) => reader.problems.push(dialog.message()) && dialog.dismiss());
@@ -39,9 +40,13 @@ export class Reader {
         await this.page.mouse.move(0, 0);
         await this.page.goto(this.url);
         await this.page.waitForFunction(() => !document.body.innerText.startsWith("Loading"));
+        await this.drawn();
     }
 
-    /** Waits until what has changed is drawn. */
+    /**
+     * Waits until what has changed is drawn. Playwright finds an element and uses it in two steps,
+     * so whatever may scroll or resize a table must wait here: the next frame replaces its rows.
+     */
     drawn() {
         return this.page.evaluate(
             () => new Promise((done) => requestAnimationFrame(() => setTimeout(done))),
@@ -50,11 +55,13 @@ export class Reader {
 
     async press(...keys) {
         for (const key of keys) await this.page.keyboard.press(key);
+        await this.drawn();
     }
 
     /** Clicks what has this role and name. Playwright's own click spends frames on waiting. */
     async click(role, name) {
         await this.page.getByRole(role, { name, exact: true }).click({ force: true });
+        await this.drawn();
     }
 
     tab(name) {
@@ -75,6 +82,7 @@ export class Reader {
 
     /** What is in sight, with single blanks. */
     async text(selector) {
+        await this.drawn();
         const found = this.page.locator(`${selector}:visible`);
         return (await found.allInnerTexts()).join(" ").replace(/\s+/g, " ").trim();
     }
@@ -122,11 +130,20 @@ export class Reader {
         await this.page.mouse.click(x + share * width, y + (depth + 0.5) * BOX_HEIGHT);
     }
 
+    /** Calls `look` while the window has this size. */
+    async inWindow(width, height, look) {
+        await this.page.setViewportSize({ width, height });
+        try {
+            await look();
+        } finally {
+            await this.page.setViewportSize(WINDOW);
+        }
+    }
+
     /** Calls `look` on each tab. */
     async eachTab(look) {
         for (const name of await this.page.getByRole("tab").allInnerTexts()) {
             await this.tab(name);
-            await this.drawn();
             await look(name);
         }
     }

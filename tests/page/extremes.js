@@ -101,6 +101,27 @@ export async function manyThreads(reader) {
     await reader.shows("header", "5,000 of 20,000 samples");
 }
 
+export async function steadyRows(reader) {
+    const table = reader.part("Threads");
+    const firstRow = async () => (await reader.rows("Threads"))[0];
+
+    await reader.tab("Threads");
+    const top = await firstRow();
+    const cursor = await table.evaluateHandle((element) => {
+        element.dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
+        return element.querySelector(".cursor");
+    });
+    assert.notEqual(await firstRow(), top);
+    assert(await cursor.evaluate((row) => row.isConnected), "the row was made twice");
+
+    await table.evaluate((element) => (element.scrollTop = 0));
+    assert.equal(await firstRow(), top);
+    const { length } = await reader.rows("Threads");
+    await reader.inWindow(1280, 1060, async () =>
+        assert.equal((await reader.rows("Threads")).length, length + 10),
+    );
+}
+
 /** examples/split. */
 export async function realProgram(reader) {
     await reader.tab("Hotspots");

@@ -177,10 +177,5 @@ export async function themesAndWidths(reader) {
     await reader.click("button", "Dark theme");
     assert.notEqual(await ground(), light[0]);
     assert((await reader.flamePixel(0.5, 1))[0] < light[1][0]);
-    await page.setViewportSize({ width: 420, height: 800 });
-    try {
-        await reader.isSoundOnEachTab();
-    } finally {
-        await page.setViewportSize({ width: 1280, height: 800 });
-    }
+    await reader.inWindow(420, 800, () => reader.isSoundOnEachTab());
 }

@@ -43,6 +43,7 @@ export class Table {
     #isReversed = false;
     /** The row that the user went to, which new rows keep the cursor on. @type {Row | undefined} */
     #wanted;
+    #drawnView = "";
 
     /** @param {TableOptions<Row>} options */
     constructor(options) {
@@ -58,8 +59,8 @@ export class Table {
         this.element.style.setProperty("--least-width", `${widths.reduce((a, b) => a + b)}px`);
         this.element.style.setProperty("--row-height", `${ROW_HEIGHT}px`);
         this.#head.append(...columns.map((column, index) => this.#heading(column, index)));
-        this.element.addEventListener("scroll", () => this.draw());
-        new ResizeObserver(() => this.draw()).observe(this.element);
+        this.element.addEventListener("scroll", () => this.#drawIfMoved());
+        new ResizeObserver(() => this.#drawIfMoved()).observe(this.element);
         this.#listen();
     }
 
@@ -116,7 +117,7 @@ export class Table {
         this.cursor = this.#wanted === undefined ? 0 : Math.max(0, this.rows.indexOf(this.#wanted));
         this.#body.style.height = `${Math.max(1, rows.length) * ROW_HEIGHT}px`;
         this.element.ariaRowCount = String(rows.length + 1);
-        this.draw();
+        this.#draw();
         this.#options.follow?.(this.rows[this.cursor]);
     }
 
@@ -130,15 +131,27 @@ export class Table {
         const top = this.cursor * ROW_HEIGHT;
         const lowest = top + ROW_HEIGHT + this.#head.offsetHeight - element.clientHeight;
         element.scrollTop = Math.min(top, Math.max(element.scrollTop, lowest));
-        this.draw();
+        this.#draw();
         this.#options.follow?.(this.#wanted);
     }
 
-    draw() {
+    /** All that the drawn rows depend on, of where the table is scrolled to and how large it is. */
+    #view() {
+        const { scrollTop, clientWidth, clientHeight } = this.element;
+        return `${Math.floor(scrollTop / ROW_HEIGHT)} ${clientWidth} ${clientHeight}`;
+    }
+
+    /** The table's own scrolling is reported a frame late, when its rows may already be in use. */
+    #drawIfMoved() {
+        if (this.#view() !== this.#drawnView) this.#draw();
+    }
+
+    #draw() {
         const { scrollTop, clientHeight } = this.element;
         const first = Math.floor(scrollTop / ROW_HEIGHT);
         const rows = this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1);
 
+        this.#drawnView = this.#view();
         this.#options.prepare?.(rows);
         fill(this.#body, ...rows.map((row, i) => this.#makeRow(row, first + i)));
         if (this.rows.length === 0)
