@@ -39,9 +39,11 @@ static void a_child_forked_with_no_descriptor_left_runs_on(void **state)
         assert_contains(run.err, "open files");
 }
 
+/* The state is the limit, or nothing for what the tracer has. */
 static void running_out_of_memory_frees_the_process(void **state)
 {
-    (void)state;
+    const char *limit = *state;
+
     need_tool("prlimit");
     skip_if_sanitized("the sanitizer's allocator has its address space from the start");
     struct server server = server_start("server", "busy");
@@ -49,7 +51,10 @@ static void running_out_of_memory_frees_the_process(void **state)
     struct process *fnstat = server_attach(server, "--per-call -r work");
 
     server_ask(server);
-    leave_room(tracer_of(server), 0);
+    if (limit)
+        shell_ok("prlimit --pid %d %s", tracer_of(server), limit);
+    else
+        leave_room(tracer_of(server), 0);
 
     struct outcome run = process_finish(fnstat);
     assert_int_equal(run.status, STATUS_FAILED);
@@ -62,15 +67,15 @@ static void running_out_of_memory_frees_the_process(void **state)
 static void running_out_of_memory_in_the_midst_of_a_stop_harms_nothing(void **state)
 {
     enum { FIRST_WAY = 180, STRIDE = 13, MILL_STATUS = 3 };
+    bool is_for_good = *state;
     unsigned cut_short = 0;
 
-    (void)state;
     skip_if_sanitized("the sanitizer has an allocator of its own");
     build_program("mill");
     for (uint64_t way = FIRST_WAY;; way += STRIDE) {
         shell_ok("rm -f starved");
-        struct outcome run =
-            process_finish(process_start("%s " MEASURE_EVENTS "-r work ./mill 3", starved_at(way)));
+        struct outcome run = process_finish(
+            process_start("%s " MEASURE_EVENTS "-r work ./mill 3", starved_at(way, is_for_good)));
         assert_lacks(run.err, "internal error");
         if (strstr(run.out, "mill begins"))
             assert_contains(run.out, "mill made 600 calls");
@@ -87,8 +92,8 @@ static void running_out_of_memory_in_the_midst_of_a_stop_harms_nothing(void **st
 static void running_out_of_memory_while_attaching_leaves_nothing_behind(void **state)
 {
     enum { FIRST_WAY = 150, LAST_WAY = 230, STRIDE = 7 };
+    bool is_for_good = *state;
 
-    (void)state;
     skip_if_sanitized("the sanitizer has an allocator of its own");
     struct server server = server_start("server", "busy");
     const char *before = server_fingerprint(server);
@@ -96,7 +101,7 @@ static void running_out_of_memory_while_attaching_leaves_nothing_behind(void **s
 
     for (uint64_t way = FIRST_WAY; way <= LAST_WAY; way += STRIDE) {
         struct outcome run = shell("%s " MEASURE_EVENTS "-r work -p %d --duration 20ms",
-                                   starved_at(way), server.pid);
+                                   starved_at(way, is_for_good), server.pid);
         assert_lacks(run.err, "internal error");
         assert_string_equal(server_fingerprint(server), before);
         cut_short += run.status == STATUS_FAILED && strstr(run.err, "out of memory");
@@ -123,8 +128,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_forked_with_no_descriptor_left_runs_on),
         cmocka_unit_test(running_out_of_memory_frees_the_process),
+        TEST_WITH(running_out_of_memory_frees_the_process, "--as=0"),
         cmocka_unit_test(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing),
+        TEST_WITH(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing, "for good"),
         cmocka_unit_test(running_out_of_memory_while_attaching_leaves_nothing_behind),
+        TEST_WITH(running_out_of_memory_while_attaching_leaves_nothing_behind, "for good"),
         cmocka_unit_test(a_process_with_little_room_keeps_no_mapping),
     };
 

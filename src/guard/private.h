@@ -49,6 +49,24 @@ void job_set_stopped(pid_t program);
 /* In the front. Returns when it is continued, or at once if the program has been. */
 void job_stop_with_program(int signal);
 
+/* ---- room.c ---- */
+
+enum { ROOM_BLOCKS = 32 }; /* 2 MiB */
+
+struct room {
+    void *mapping;
+    size_t mapped_bytes;
+    void *blocks[ROOM_BLOCKS];
+};
+
+bool room_can_be_mapped(size_t bytes);
+void room_hold(struct room *room, size_t mapped_bytes);
+/* Leaves the heap alone, which after a crash may be damaged. */
+void room_unmap(struct room *room);
+void room_free(struct room *room);
+/* Frees it for a shortage. False if it is not held. */
+bool room_draw_on(struct room *room);
+
 /* ---- worker.c ---- */
 
 int worker_run(pid_t front, int (*work)(void *context), void *context);

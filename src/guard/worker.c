@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -20,9 +19,9 @@ static volatile sig_atomic_t stage, has_news;
 static volatile struct guard_news pending;
 static uint64_t wake_at_ns;
 static void (*rescue_program)(void);
-/* Address space that is held back. A rescue starts from work that is half done, and may fail. So
- * the reserve goes first, to finish that work and leave in good order. */
-static void *reserve = MAP_FAILED, *rescue_room = MAP_FAILED;
+/* A rescue starts from work that is half done, and may fail. So the reserve goes first, to finish
+ * that work and leave in good order. */
+static struct room reserve, rescue_room;
 
 /* ---- News ---- */
 
@@ -107,28 +106,9 @@ bool guard_take_news(struct guard_news *news)
 
 /* ---- The watch ---- */
 
-static void *map_room(size_t bytes)
-{
-    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
-static bool free_room(void **room, size_t bytes)
-{
-    bool was_held = *room != MAP_FAILED && munmap(*room, bytes) == 0;
-
-    *room = MAP_FAILED;
-    return was_held;
-}
-
-static void free_all_room(void)
-{
-    free_room(&reserve, RESERVE_BYTES);
-    free_room(&rescue_room, RESCUE_ROOM_BYTES);
-}
-
 static bool draw_on_reserve(void)
 {
-    if (!free_room(&reserve, RESERVE_BYTES))
+    if (!room_draw_on(&reserve))
         return false;
     pending.is_out_of_memory = true;
     announce();
@@ -142,7 +122,8 @@ static void rescue_once(void)
     rescue_program = NULL;
     if (!rescue)
         return;
-    free_all_room();
+    room_unmap(&reserve);
+    room_unmap(&rescue_room);
     set_timer(0);
     signal_set_disposition(SIGALRM, SIG_DFL);
     signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGALRM));
@@ -159,7 +140,7 @@ static void on_crash(int signal, siginfo_t *info, void *context)
         return;
     }
     /* Libraries abort or fault where they do not expect an allocation to fail. */
-    if (map_room(RESCUE_ROOM_BYTES) == MAP_FAILED)
+    if (!room_can_be_mapped(RESCUE_ROOM_BYTES))
         memory_run_out();
     rescue_once();
     signal_suffer(signal);
@@ -170,6 +151,8 @@ static void on_untimely_exit(void)
 {
     if (stage != WATCHING)
         return;
+    room_draw_on(&reserve);
+    room_draw_on(&rescue_room);
     rescue_once();
     _exit(STATUS_FAILED);
 }
@@ -183,10 +166,8 @@ void guard_begin_watch(void (*rescue)(void))
         sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL) != 0)
         say_verbose("no alternate signal stack: %s", strerror(errno));
     if (rescue) {
-        reserve = map_room(RESERVE_BYTES);
-        rescue_room = map_room(RESCUE_ROOM_BYTES);
-        if (reserve == MAP_FAILED || rescue_room == MAP_FAILED)
-            memory_run_out();
+        room_hold(&reserve, RESERVE_BYTES);
+        room_hold(&rescue_room, RESCUE_ROOM_BYTES);
         memory_set_reserve(draw_on_reserve);
     }
     rescue_program = rescue;
@@ -200,7 +181,8 @@ void guard_end_watch(void)
 {
     stage = AFTER_WATCH;
     rescue_program = NULL;
-    free_all_room();
+    room_free(&reserve);
+    room_free(&rescue_room);
     memory_set_reserve(NULL);
     wake_at_ns = 0;
     set_timer(0);

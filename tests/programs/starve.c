@@ -1,6 +1,6 @@
 /* A library to preload in fnstat. It tells the tracer's own allocations apart by their callers, and
  * fails the first that comes by way number $STARVE. From then on the address space cannot grow, and
- * there is a file "starved". */
+ * there is a file "starved". With $STARVE_FOR_GOOD at 1, not even what is unmapped comes back. */
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -18,6 +18,7 @@ void *__libc_realloc(void *memory, size_t size);
 
 static uintptr_t ways[SLOTS];
 static long ways_left;
+static int is_for_good;
 
 static __attribute__((constructor)) void begin(void)
 {
@@ -25,6 +26,7 @@ static __attribute__((constructor)) void begin(void)
 
     backtrace(callers, 1); /* the first loads a library */
     ways_left = atol(getenv("STARVE"));
+    is_for_good = atoi(getenv("STARVE_FOR_GOOD"));
     unsetenv("LD_PRELOAD");
 }
 
@@ -37,7 +39,7 @@ static int is_fnstats(void *caller)
            dladdr(caller, &info) && !strstr(info.dli_fname, ".so");
 }
 
-static void limit_to_present_size(void)
+static void limit_address_space(void)
 {
     char pages[32] = "";
     int statm = open("/proc/self/statm", O_RDONLY);
@@ -45,7 +47,7 @@ static void limit_to_present_size(void)
 
     if (read(statm, pages, sizeof pages - 1) <= 0 || getrlimit(RLIMIT_AS, &limit) != 0)
         abort();
-    limit.rlim_cur = atol(pages) * getpagesize();
+    limit.rlim_cur = is_for_good ? 0 : atol(pages) * getpagesize();
     if (setrlimit(RLIMIT_AS, &limit) != 0 || close(statm) != 0)
         abort();
 }
@@ -70,7 +72,7 @@ static int must_fail(void *caller)
     if (!is_fnstats(caller) || --ways_left)
         return 0;
     close(creat("starved", 0600));
-    limit_to_present_size();
+    limit_address_space();
     return 1;
 }
 

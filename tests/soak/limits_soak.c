@@ -13,7 +13,7 @@ enum { KIB = 1024, MIB = KIB * KIB, TURNS = 3, CROWD = 300 };
 #define DESCRIPTORS "*@(descriptor|open files)*"
 
 struct sweep {
-    const char *option; /* of prlimit, but for `allocations` */
+    const char *option; /* of prlimit, but for the two of allocations */
     uint64_t lowest, highest, steps;
     const char *cause; /* a pattern that an error must match */
     bool is_per_cpu;   /* the highest is */
@@ -25,6 +25,7 @@ static const struct sweep locked_memory = {"memlock", 0, 4 * MIB, 17, "*locked*"
 static const struct sweep sampling_descriptors = {"nofile", 4, 120, 119, DESCRIPTORS, true};
 static const struct sweep sampling_space = {"as", 8 * MIB, 64 * MIB, 81, "*memory*", true};
 static const struct sweep allocations = {"STARVE", 1, 500, 500, "*memory*", false};
+static const struct sweep allocations_for_good = {"STARVE", 1, 500, 500, "*memory*", false};
 /* Added to what a running target has. */
 static const struct sweep targets_descriptors = {"nofile", 4, 11, 8, DESCRIPTORS, false};
 static const struct sweep targets_room = {"as", 0, 32 * MIB, 129, "*memory*", false};
@@ -79,8 +80,8 @@ static void run_sweep(const struct sweep *sweep, bool (*succeeds)(const struct s
     for (size_t i = 0; i <= steps; i++) {
         struct step step = {.sweep = sweep};
         step.limit = sweep->lowest + (highest - sweep->lowest) * i / steps;
-        step.limited = sweep == &allocations
-                           ? starved_at(step.limit)
+        step.limited = sweep == &allocations || sweep == &allocations_for_good
+                           ? starved_at(step.limit, sweep == &allocations_for_good)
                            : keep(text_format("prlimit --%s=%" PRIu64, sweep->option, step.limit));
         shell_ok("rm -rf result.json profile");
         has_result = can_start(&step) && succeeds(&step);
@@ -225,6 +226,8 @@ int main(void)
         SWEEP(address_space, count_running),
         SWEEP(allocations, count_command),
         SWEEP(allocations, count_running),
+        SWEEP(allocations_for_good, count_command),
+        SWEEP(allocations_for_good, count_running),
         SWEEP(targets_room, count_limited_target),
         SWEEP(locked_memory, count_crowd_as_user),
     };

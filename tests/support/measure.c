@@ -132,10 +132,11 @@ void build_preload(const char *name)
                                          name, library)));
 }
 
-const char *starved_at(uint64_t way)
+const char *starved_at(uint64_t way, bool is_for_good)
 {
     build_preload("starve");
-    return keep(text_format("env LD_PRELOAD=./starve.so STARVE=%ju", way));
+    return keep(
+        text_format("env LD_PRELOAD=./starve.so STARVE=%ju STARVE_FOR_GOOD=%d", way, is_for_good));
 }
 
 struct measured measured_by(struct outcome outcome)

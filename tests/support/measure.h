@@ -20,7 +20,7 @@ void build_program(const char *name);
 /* The same to ./NAME.so, for LD_PRELOAD. */
 void build_preload(const char *name);
 /* What to put before `fnstat` for its allocation number `way` to fail; see programs/starve.c. */
-const char *starved_at(uint64_t way);
+const char *starved_at(uint64_t way, bool is_for_good);
 /* Runs `line` in the scratch folder, unless `product` is there already. */
 void build_once(const char *product, const char *line);
 
