@@ -63,6 +63,21 @@ static void running_out_of_memory_frees_the_process(void **state)
     server_assert_unharmed(server, before);
 }
 
+static void no_room_to_read_the_command_is_not_blamed_on_it(void **state)
+{
+    enum { LAST_WAY = 150 };
+    struct outcome run = {.err = ""};
+
+    (void)state;
+    skip_if_sanitized("the sanitizer has an allocator of its own");
+    build_program("mill");
+    for (uint64_t way = 1; !strstr(run.err, "cannot map ./mill"); way++) {
+        assert_in_range(way, 1, LAST_WAY);
+        run = shell("%s " MEASURE_EVENTS "-r work ./mill 3", starved_at(way, true));
+    }
+    assert_int_equal(run.status, STATUS_FAILED);
+}
+
 /* It forks, spawns and starts threads. The soak tries every way. */
 static void running_out_of_memory_in_the_midst_of_a_stop_harms_nothing(void **state)
 {
@@ -129,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_child_forked_with_no_descriptor_left_runs_on),
         cmocka_unit_test(running_out_of_memory_frees_the_process),
         TEST_WITH(running_out_of_memory_frees_the_process, "--as=0"),
+        cmocka_unit_test(no_room_to_read_the_command_is_not_blamed_on_it),
         cmocka_unit_test(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing),
         TEST_WITH(running_out_of_memory_in_the_midst_of_a_stop_harms_nothing, "for good"),
         cmocka_unit_test(running_out_of_memory_while_attaching_leaves_nothing_behind),

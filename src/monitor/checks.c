@@ -27,7 +27,7 @@ bool check_command(const char *path, bool *is_script, struct error *err)
     struct image *image = image_open_fd(fd, path, NULL, err);
     if (image)
         image_close(image);
-    else if (header.e_machine != EM_386)
+    else if (header.e_machine != EM_386 && !errno_is_shortage(err->number))
         err->status = STATUS_CANNOT_RUN;
     return image;
 }
