@@ -38,10 +38,14 @@ struct shelf {
 
 typedef ARRAY(struct image *) image_list;
 
+/* Keeps within reach the file that a thread has just mapped, or else what has taken its name. It
+ * reads nothing. Returns an O_PATH descriptor, or -1. */
+int shelf_hold(pid_t tid, const struct mapping *mapping);
 /* The image of a file that a thread had mapped, though it may be gone by now or have another file
- * there. The file must have `build_id`, or if that is NULL the mapping's inode. NULL on failure. */
+ * there. The file must have `build_id`, or if that is NULL the mapping's inode. `held_fd` is what
+ * shelf_hold gave, or -1. NULL on failure. */
 struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
-                                   const char *build_id, struct error *err);
+                                   const char *build_id, int held_fd, struct error *err);
 /* Appends them in the order that they were first seen. */
 void shelf_list(const struct shelf *shelf, image_list *out);
 void shelf_free(struct shelf *shelf);

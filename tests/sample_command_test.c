@@ -1,11 +1,10 @@
 /* `fnstat run` and `attach` as commands: how they start, end and fail. */
+#include "support/collector.h"
 #include "support/ordinary_user.h"
 #include "support/process.h"
 #include "support/sampled.h"
 
 #include <signal.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
 
 static pid_t pid_of(struct process *process)
 {
@@ -201,7 +200,6 @@ static void attaching_lasts_as_long_as_the_client(void **state)
     assert_int_equal(load_profile("served")->threads.count, 2);
 }
 
-/* The thread that collects is held still, as if it were reading debug data. */
 static void the_end_does_not_wait_for_the_collector(void **state)
 {
     (void)state;
@@ -209,17 +207,12 @@ static void the_end_does_not_wait_for_the_collector(void **state)
     struct process *attach = process_start(
         "fnstat attach -p %d -o timely -- sh -c 'echo worker=$PPID begun; read x'", pid_of(server));
 
-    process_expect(attach, "worker=");
-    pid_t worker = (pid_t)strtol(process_expect(attach, " begun"), NULL, 10);
+    pid_t worker = collector_hold(attach);
     const char *threads = process_status(worker, "Threads");
-    if (ptrace(PTRACE_SEIZE, worker, NULL, NULL) != 0)
-        skip_because("fnstat cannot be traced here");
-    assert_int_equal(ptrace(PTRACE_INTERRUPT, worker, NULL, NULL), 0);
-    assert_int_equal(waitpid(worker, NULL, __WALL), worker);
     process_send(attach, "\n");
     wait_until(strcmp(process_status(worker, "Threads"), threads) != 0);
     ask(server);
-    assert_int_equal(ptrace(PTRACE_DETACH, worker, NULL, NULL), 0);
+    collector_release(worker);
     assert_int_equal(process_finish(attach).status, 0);
     assert_int_equal(load_profile("timely")->threads.count, 1);
 }

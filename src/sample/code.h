@@ -56,6 +56,7 @@ struct layout {
 struct code {
     const struct sample_request *request;
     struct tables *tables;
+    struct holds *holds;
     struct shelf shelf;
     struct image *vdso;
     ARRAY(struct object *) objects;
@@ -68,6 +69,13 @@ struct code {
 
 /* ---- layout.c ---- */
 
+enum { BUILD_ID_TEXT_SIZE = 2 * LONGEST_BUILD_ID + 1 };
+
+/* Of a PERF_RECORD_MMAP2, in which the name stays. */
+struct mapping layout_mapping_of(const struct record *record);
+/* Returns `room`, or NULL if the record has none. */
+const char *layout_build_id_of(const struct record *record, char room[BUILD_ID_TEXT_SIZE]);
+bool layout_is_file(const struct mapping *mapping);
 /* `build_id` may be NULL. The first file whose code is added is the executable. */
 void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
                 const char *build_id);
@@ -84,6 +92,10 @@ struct place *layout_place_at(struct code *code, struct layout *layout, uint64_t
 
 /* ---- objects.c ---- */
 
+/* The same for all mappings of one file. */
+uint64_t object_key(const struct mapping *mapping, const char *build_id);
+/* It is of no file, or of the kind in which programs make code. */
+bool object_may_be_made_code(const struct mapping *mapping);
 /* NULL if the mapping is of code that is made at run time. */
 struct object *object_of_mapping(struct code *code, pid_t tid, const struct mapping *mapping,
                                  const char *build_id);
@@ -93,9 +105,27 @@ void code_free(struct code *code);
 
 /* ---- jit.c ---- Names from /tmp/perf-PID.map. */
 
-struct jit *jit_new(pid_t pid, int64_t not_before) __attribute__((returns_nonnull));
-/* Renames the frames of the object's places, and frees `object->jit`. */
-void jit_finish(struct tables *tables, struct object *object);
+/* Where the process keeps that file. NULL if it is gone, or closed to us. */
+struct jit *jit_of_process(pid_t pid);
+/* For want of that: in our own /tmp. */
+struct jit *jit_guess(pid_t pid) __attribute__((returns_nonnull));
+/* Renames the frames of `layout->made_code`, and frees its `jit`. */
+void jit_finish(struct tables *tables, const struct layout *layout);
+/* Takes NULL. */
+void jit_free(struct jit *jit);
+
+/* ---- holds.c ---- What names will need, opened while the process is still there. */
+
+struct holds *holds_new(void) __attribute__((returns_nonnull));
+/* From any thread. */
+void holds_preview(struct holds *holds, const struct record *record);
+/* What shelf_hold gave, or -1. The caller closes it. */
+int holds_take_file(struct holds *holds, uint64_t key);
+/* It need not be held again. */
+void holds_settle_file(struct holds *holds, uint64_t key);
+/* NULL if none is held. */
+struct jit *holds_take_jit(struct holds *holds, pid_t pid);
+void holds_free(struct holds *holds);
 
 /* ---- cover.c ---- Which addresses are inside the regions. */
 

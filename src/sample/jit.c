@@ -24,21 +24,42 @@ struct sampled {
 };
 typedef ARRAY(struct sampled) sampled_list;
 
-struct jit *jit_new(pid_t pid, int64_t not_before)
+static struct jit *jit_in(const char *folder, pid_t pid)
 {
-    struct jit jit = {.inner_pid = (uint64_t)pid, .owner = geteuid(), .not_before = not_before};
-    char *folder = text_format("/proc/%d/root/tmp", pid);
+    struct jit jit = {.inner_pid = (uint64_t)pid, .owner = geteuid()};
     uint64_t number = 0;
 
-    jit.folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (jit.folder_fd < 0)
-        jit.folder_fd = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    free(folder);
     for (unsigned level = 0; proc_status_number(pid, "NSpid", level, 10, &number); level++)
         jit.inner_pid = number;
     if (proc_status_number(pid, "Uid", 1, 10, &number))
         jit.owner = number;
+    /* Last, so that success shows that the process was there for all of the above. */
+    jit.folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return must_copy(&jit, 1, sizeof jit);
+}
+
+struct jit *jit_of_process(pid_t pid)
+{
+    char *folder = text_format("/proc/%d/root/tmp", pid);
+    struct jit *jit = jit_in(folder, pid);
+
+    free(folder);
+    if (jit->folder_fd >= 0)
+        return jit;
+    jit_free(jit);
+    return NULL;
+}
+
+struct jit *jit_guess(pid_t pid)
+{
+    return jit_in("/tmp", pid);
+}
+
+void jit_free(struct jit *jit)
+{
+    if (jit && jit->folder_fd >= 0)
+        close(jit->folder_fd);
+    free(jit);
 }
 
 /* Anyone can leave a file in /tmp, and one from an earlier process may have the same number. */
@@ -131,16 +152,18 @@ static void read_names(struct tables *tables, const struct object *object, FILE 
     array_free(&sampled);
 }
 
-void jit_finish(struct tables *tables, struct object *object)
+void jit_finish(struct tables *tables, const struct layout *layout)
 {
-    FILE *file = open_map_file(tables, object->jit);
+    const struct profile *profile = tables->profile;
+    struct object *object = layout->made_code;
 
+    object->jit->not_before = layout->pid == profile->attached_pid ? 0 : profile->started_at;
+
+    FILE *file = open_map_file(tables, object->jit);
     if (file) {
         read_names(tables, object, file);
         (void)fclose(file);
     }
-    if (object->jit->folder_fd >= 0)
-        close(object->jit->folder_fd);
-    free(object->jit);
+    jit_free(object->jit);
     object->jit = NULL;
 }

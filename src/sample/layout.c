@@ -15,6 +15,11 @@ static bool is_anonymous(const char *name)
     return !*name || strcmp(name, "//anon") == 0;
 }
 
+bool layout_is_file(const struct mapping *mapping)
+{
+    return *mapping->name == '/' && !is_anonymous(mapping->name);
+}
+
 static void replace_areas(struct layout *layout, size_t first, size_t end, const struct area *with,
                           size_t count)
 {
@@ -92,22 +97,36 @@ void layout_add(struct code *code, struct layout *layout, pid_t tid, const struc
     put_area(layout, area);
 }
 
-void layout_add_record(struct code *code, struct layout *layout, const struct record *record)
+struct mapping layout_mapping_of(const struct record *record)
 {
     const struct map_record *map = (const void *)record->bytes;
-    bool has_build_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
-    char build_id[2 * LONGEST_BUILD_ID + 1] = "";
-    struct mapping mapping = {
+
+    return (struct mapping){
         .range = {map->start, map->start + map->size},
         .offset = map->offset,
-        .inode = has_build_id ? 0 : map->inode,
+        .inode = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID ? 0 : map->inode,
         .is_executable = map->protection & PROT_EXEC,
         .name = map->name,
     };
+}
 
-    for (size_t i = 0; has_build_id && i < map->build_id_size && i < LONGEST_BUILD_ID; i++)
-        (void)snprintf(build_id + 2 * i, sizeof "00", "%02x", map->build_id[i]);
-    layout_add(code, layout, record->tid, &mapping, *build_id ? build_id : NULL);
+const char *layout_build_id_of(const struct record *record, char room[BUILD_ID_TEXT_SIZE])
+{
+    const struct map_record *map = (const void *)record->bytes;
+
+    if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !map->build_id_size)
+        return NULL;
+    for (size_t i = 0; i < map->build_id_size && i < LONGEST_BUILD_ID; i++)
+        (void)snprintf(room + 2 * i, sizeof "00", "%02x", map->build_id[i]);
+    return room;
+}
+
+void layout_add_record(struct code *code, struct layout *layout, const struct record *record)
+{
+    struct mapping mapping = layout_mapping_of(record);
+    char room[BUILD_ID_TEXT_SIZE];
+
+    layout_add(code, layout, record->tid, &mapping, layout_build_id_of(record, room));
 }
 
 bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err)
@@ -139,7 +158,7 @@ void layout_fork(const struct layout *parent, struct layout *child)
 void layout_clear(struct code *code, struct layout *layout)
 {
     if (layout->made_code)
-        jit_finish(code->tables, layout->made_code);
+        jit_finish(code->tables, layout);
     array_free(&layout->areas);
     layout->executable = layout->made_code = NULL;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #define VDSO "[vdso]"
 #define MADE_CODE "[jit]"
@@ -42,23 +43,51 @@ static bool is_made_at_run_time(const char *name)
            text_starts_with(name, "/SYSV") || text_starts_with(name, "/anon_hugepage");
 }
 
+bool object_may_be_made_code(const struct mapping *mapping)
+{
+    return layout_is_file(mapping) ? is_made_at_run_time(mapping->name)
+                                   : strcmp(mapping->name, VDSO) != 0;
+}
+
+uint64_t object_key(const struct mapping *mapping, const char *build_id)
+{
+    uint64_t identity =
+        strcmp(mapping->name, VDSO) == 0 ? mapping->range.start > UINT32_MAX : mapping->inode;
+
+    return hash_more(text_hash(mapping->name), build_id ? text_hash(build_id) : identity);
+}
+
+static struct image *file_image(struct code *code, pid_t tid, const struct mapping *mapping,
+                                const char *build_id, struct error *err)
+{
+    uint64_t key = object_key(mapping, build_id);
+    int held_fd = holds_take_file(code->holds, key);
+    struct image *image = shelf_image_that_was(&code->shelf, tid, mapping, build_id, held_fd, err);
+
+    if (held_fd >= 0)
+        close(held_fd);
+    if (image && build_id)
+        holds_settle_file(code->holds, key);
+    return image;
+}
+
 struct object *object_of_mapping(struct code *code, pid_t tid, const struct mapping *mapping,
                                  const char *build_id)
 {
     bool is_vdso = strcmp(mapping->name, VDSO) == 0;
-    uint64_t identity = is_vdso ? mapping->range.start > UINT32_MAX : mapping->inode;
-    uint64_t key = hash_more(text_hash(mapping->name), build_id ? text_hash(build_id) : identity);
+    uint64_t key = object_key(mapping, build_id);
     struct object *object = map_get(&code->objects_by_file, key);
     struct image *image = NULL;
     struct error ignored; /* a note is made if a sample lands in it */
 
-    /* With no build id, the same name and inode may be a new file. */
-    if (object && (build_id || is_vdso))
+    /* With no build id, the same name and inode may be a new file. One that was missed in a process
+     * that had gone may be found in this one. */
+    if (object && (is_vdso || (build_id && object->image)))
         return object;
     if (is_vdso)
         image = vdso_image(code, mapping, &ignored);
-    else if (*mapping->name == '/')
-        image = shelf_image_that_was(&code->shelf, tid, mapping, build_id, &ignored);
+    else if (layout_is_file(mapping))
+        image = file_image(code, tid, mapping, build_id, &ignored);
     if (!image && !is_vdso && is_made_at_run_time(mapping->name))
         return NULL;
     if (object && (!image || image == object->image))
@@ -72,7 +101,6 @@ struct object *object_of_mapping(struct code *code, pid_t tid, const struct mapp
 
 struct object *object_of_made_code(struct code *code, pid_t pid)
 {
-    const struct profile *profile = code->tables->profile;
     struct object *first = map_get(&code->objects_by_file, 0);
     struct object *object =
         first ? must_alloc(1, sizeof *object) : add_object(code, NULL, MADE_CODE, NULL);
@@ -83,7 +111,12 @@ struct object *object_of_made_code(struct code *code, pid_t pid)
     } else {
         map_put(&code->objects_by_file, 0, object);
     }
-    object->jit = jit_new(pid, pid == profile->attached_pid ? 0 : profile->started_at);
+    /* What was held comes second, as the process may have changed its user since. */
+    object->jit = jit_of_process(pid);
+    if (!object->jit)
+        object->jit = holds_take_jit(code->holds, pid);
+    if (!object->jit)
+        object->jit = jit_guess(pid);
     return object;
 }
 

@@ -67,6 +67,7 @@ static void preview(void *context, const struct record *record)
 {
     struct session *session = context;
 
+    holds_preview(session->code.holds, record);
     gauges_preview(session->gauges, record);
     sleepers_preview(session->sleepers, record);
 }

@@ -9,7 +9,7 @@ void session_init(struct session *session, const struct sample_request *request,
         .request = request,
         .profile = profile,
         .tables = {.profile = profile},
-        .code = {.request = request, .tables = &session->tables},
+        .code = {.request = request, .tables = &session->tables, .holds = holds_new()},
         .walk = {.code = &session->code},
         .states = {.spans = &profile->states},
         .faults = {.spans = &profile->faults},
@@ -20,7 +20,8 @@ void session_init(struct session *session, const struct sample_request *request,
 void session_close(struct session *session)
 {
     tasks_end_all(session);
-    sources_close(&session->sources); /* first, as its thread uses the next two */
+    sources_close(&session->sources); /* first, as its thread uses the next three */
+    holds_free(session->code.holds);
     sleepers_free(session->sleepers);
     gauges_free(session->gauges);
     family_free(session->family);

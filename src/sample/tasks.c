@@ -154,6 +154,7 @@ void task_end(struct session *session, struct task *task)
     if (--process->task_count)
         return;
     layout_clear(&session->code, &process->layout);
+    jit_free(holds_take_jit(session->code.holds, process->layout.pid));
     gauges_forget(session->gauges, process->layout.pid);
     map_remove(&session->processes, (uint64_t)process->layout.pid);
     free(process);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -55,15 +56,18 @@ static struct image *vdso_image(struct shelf *shelf, const struct space *space,
     return image ? shelve(shelf, &none, image) : NULL;
 }
 
-/* Frees `path`. A name can be given to another file, so `inode`, unless 0, must match. */
-static int open_regular(char *path, uint64_t inode, struct stat *status)
+enum { TO_READ = O_RDONLY | O_NONBLOCK | O_NOCTTY };
+
+/* Frees `path`, which may be NULL. A name can be given to another file, so `inode`, unless 0, must
+ * match. */
+static int open_regular(char *path, int flags, uint64_t inode, struct stat *status)
 {
     int fd = -1;
 
-    if (stat(path, status) == 0) {
+    if (path && stat(path, status) == 0) {
         errno = ENOENT;
         if (S_ISREG(status->st_mode) && (!inode || status->st_ino == inode))
-            fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+            fd = open(path, flags | O_CLOEXEC);
     }
     free(path);
     return fd;
@@ -73,20 +77,19 @@ static int open_regular(char *path, uint64_t inode, struct stat *status)
  * inode in the map. */
 enum way { BY_MAPPING, BY_EXECUTABLE, BY_NAME, BY_NAME_ALONE, WAYS };
 
-static int open_by(enum way way, pid_t tid, const struct mapping *mapping, uint64_t inode,
-                   struct stat *status)
+/* NULL if there is no such way. */
+static char *path_by(enum way way, pid_t tid, const struct mapping *mapping)
 {
     if (way == BY_MAPPING)
-        return open_regular(text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                                        mapping->range.start, mapping->range.end),
-                            inode, status);
+        return text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->range.start,
+                           mapping->range.end);
     if (way == BY_EXECUTABLE)
-        return open_regular(text_format("/proc/%d/exe", tid), inode, status);
+        return text_format("/proc/%d/exe", tid);
     if (way == BY_NAME)
-        return open_regular(text_copy(mapping->name), inode, status);
+        return text_copy(mapping->name);
     if (text_ends_with(mapping->name, DELETED))
-        return -1;
-    return open_regular(text_format("/proc/%d/root%s", tid, mapping->name), inode, status);
+        return NULL;
+    return text_format("/proc/%d/root%s", tid, mapping->name);
 }
 
 static int open_mapped_file(pid_t tid, const struct mapping *mapping, bool is_executable,
@@ -97,7 +100,8 @@ static int open_mapped_file(pid_t tid, const struct mapping *mapping, bool is_ex
     errno = 0;
     for (enum way way = 0; way < WAYS && fd < 0 && !errno_is_shortage(errno); way++)
         if (way != BY_EXECUTABLE || is_executable)
-            fd = open_by(way, tid, mapping, way == BY_NAME ? mapping->inode : 0, status);
+            fd = open_regular(path_by(way, tid, mapping), TO_READ,
+                              way == BY_NAME ? mapping->inode : 0, status);
     return fd;
 }
 
@@ -155,20 +159,64 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
     return image;
 }
 
-struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
-                                   const char *build_id, struct error *err)
+static bool is_executable_of(pid_t tid, const struct mapping *mapping)
 {
-    struct image *found = NULL;
+    char *link = path_by(BY_EXECUTABLE, tid, mapping), *path = path_of(mapping);
+    char target[PATH_MAX] = "";
+    bool is_it = readlink(link, target, sizeof target - 1) > 0 && text_starts_with(target, path) &&
+                 (!target[strlen(path)] || strcmp(target + strlen(path), DELETED) == 0);
 
-    for (enum way way = 0; way < WAYS && !found; way++) {
-        struct stat status;
-        bool checks_inode = !build_id && way != BY_NAME_ALONE;
-        int fd = open_by(way, tid, mapping, checks_inode ? mapping->inode : 0, &status);
-        if (fd >= 0 && (!build_id || image_file_has_build_id(fd, build_id)))
-            found = image_of_file(shelf, fd, &status, tid, mapping, err);
-        else if (fd >= 0)
-            close(fd);
-    }
+    free(link);
+    free(path);
+    return is_it;
+}
+
+/* There may be no inode to tell files apart by, so the thread's own root comes before ours. */
+int shelf_hold(pid_t tid, const struct mapping *mapping)
+{
+    static const enum way surest_first[] = {BY_MAPPING, BY_EXECUTABLE, BY_NAME_ALONE, BY_NAME};
+    struct stat status;
+    int fd = -1;
+
+    for (size_t i = 0; i < COUNT_OF(surest_first) && fd < 0; i++)
+        if (surest_first[i] != BY_EXECUTABLE || is_executable_of(tid, mapping))
+            fd = open_regular(path_by(surest_first[i], tid, mapping), O_PATH, mapping->inode,
+                              &status);
+    return fd;
+}
+
+struct sought_file {
+    struct shelf *shelf;
+    pid_t tid;
+    const struct mapping *mapping;
+    const char *build_id;
+};
+
+/* Frees `path`. The inode counts only where there is no build id. */
+static struct image *image_if_at(const struct sought_file *sought, char *path, uint64_t inode,
+                                 struct error *err)
+{
+    struct stat status;
+    int fd = open_regular(path, TO_READ, sought->build_id ? 0 : inode, &status);
+
+    if (fd < 0)
+        return NULL;
+    if (!sought->build_id || image_file_has_build_id(fd, sought->build_id))
+        return image_of_file(sought->shelf, fd, &status, sought->tid, sought->mapping, err);
+    close(fd);
+    return NULL;
+}
+
+struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
+                                   const char *build_id, int held_fd, struct error *err)
+{
+    const struct sought_file sought = {shelf, tid, mapping, build_id};
+    char *held = held_fd < 0 ? NULL : text_format("/proc/self/fd/%d", held_fd);
+    struct image *found = image_if_at(&sought, held, mapping->inode, err);
+
+    for (enum way way = 0; way < WAYS && !found; way++)
+        found = image_if_at(&sought, path_by(way, tid, mapping),
+                            way == BY_NAME_ALONE ? 0 : mapping->inode, err);
     if (!found)
         error_set(err, "%s is unreadable, gone, or no x86-64 ELF file", mapping->name);
     return found;

@@ -75,6 +75,7 @@ int main(int argc, char **argv)
         if (!strcmp(*word, "made")) made(1);
         if (!strcmp(*word, "nameless")) made(0);
         if (!strcmp(*word, "kernel")) in_kernel();
+        if (!strcmp(*word, "wait")) puts("waiting"), fflush(NULL), getchar();
         if (!strcmp(*word, "crash")) abort();
     }
     return 0;
