@@ -1,6 +1,8 @@
 /* fnstat's own stops and faults are in no count. tests/programs/costs.c has the true figures. */
 #include "support/measure.h"
 
+#include <stdlib.h>
+
 enum { ROUNDS = 100, INNER_CALLS = 10, PAGES_A_CALL = 5 };
 
 static struct measured measure_costs(const char *arguments)
@@ -80,6 +82,16 @@ static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 
+/* The program prints how long its work took, which is more where it had to share its CPU. */
+static void assert_only_the_work_elapsed(struct measured run)
+{
+    uint64_t work = strtoull(run.out, NULL, 10);
+
+    assert_true(work >= MILLISECONDS(10));
+    assert_in_range(event_number(run, "held", "time-elapsed", "total"), MILLISECONDS(5),
+                    work + MILLISECONDS(90));
+}
+
 /* The call waits for 200 ms, at a stop, and works for 10 ms. The calls before it decide
  * whether the jump engine's thread is hot. */
 static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
@@ -90,11 +102,11 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
     const char *command = keep(text_format("-r held -r spin ./delays %s", (char *)*state));
     struct measured timed = measure(0, MEASURE "-e task-clock %s", command);
     struct measured counted = measure(0, MEASURE "-e page-faults %s", command);
-    uint64_t least = MILLISECONDS(5), most = MILLISECONDS(100);
 
-    assert_in_range(event_number(timed, "held", "task-clock", "total"), least, most);
-    assert_in_range(event_number(timed, "held", "time-elapsed", "total"), least, most);
-    assert_in_range(event_number(counted, "held", "time-elapsed", "total"), least, most);
+    assert_in_range(event_number(timed, "held", "task-clock", "total"), MILLISECONDS(5),
+                    MILLISECONDS(100));
+    assert_only_the_work_elapsed(timed);
+    assert_only_the_work_elapsed(counted);
 }
 
 /* A call takes 1 ms of CPU time, of which a signal's stop may be part; on a busy host that can be

@@ -1,6 +1,6 @@
 /* Time that a thread spends off the CPU while fnstat is at work.
  *   delays signal N  spin() is called N times. Then held() works for 10 ms, stops its tracer for a
- *                    fifth of a second, and raises a signal.
+ *                    fifth of a second, prints the nanoseconds it has taken, and raises a signal.
  *   delays exit N    the same, but held() ends the process
  *   delays rival     spin() is called over and over, on one CPU with a thread that keeps waking
  *   delays timer N   each of a few calls of burn() gets a signal, the first after N microseconds
@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -25,19 +26,19 @@ enum { LONGEST_TICK_NS = 20000 };
 
 #define CHECK(condition) ((condition) ? (void)0 : abort())
 
-static long cpu_ns(void)
+static long now_ns(clockid_t clock)
 {
     struct timespec now;
 
-    CHECK(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now) == 0);
+    CHECK(clock_gettime(clock, &now) == 0);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 /* A leap of the clock is not work: a virtual machine may charge a thread for its host's delays. */
 static void work_for(long ns)
 {
-    for (long before = cpu_ns(), now; ns > 0; before = now) {
-        now = cpu_ns();
+    for (long before = now_ns(CLOCK_THREAD_CPUTIME_ID), now; ns > 0; before = now) {
+        now = now_ns(CLOCK_THREAD_CPUTIME_ID);
         ns -= MIN(now - before, LONGEST_TICK_NS);
     }
 }
@@ -50,8 +51,11 @@ OPAQUE void spin(int turns)
 
 OPAQUE void held(int to_waker, int exits)
 {
+    long start = now_ns(CLOCK_MONOTONIC);
+
     work_for(HELD_WORK_NS);
     CHECK(kill(getppid(), SIGSTOP) == 0 && write(to_waker, "", 1) == 1);
+    CHECK(dprintf(STDOUT_FILENO, "%ld\n", now_ns(CLOCK_MONOTONIC) - start) > 0);
     if (exits)
         _exit(0);
     CHECK(kill(getpid(), SIGURG) == 0);
