@@ -175,6 +175,8 @@ pid_t proc_parent_of(pid_t tid);
 pid_t proc_tracer_of(pid_t tid);
 /* Whether or not it has been reaped. */
 bool proc_has_ended(pid_t tid);
+/* Its program's path as its mappings have it, or "" if that cannot be read. The caller frees it. */
+char *proc_executable(pid_t tid) __attribute__((returns_nonnull));
 /* The number in column `column` of a line of /proc/TID/status, such as "Tgid". */
 bool proc_status_number(pid_t tid, const char *field, unsigned column, int base, uint64_t *value);
 /* Whether that line contains `word`. */

@@ -34,6 +34,15 @@ char *text_format(const char *format, ...)
     return text;
 }
 
+char *text_hex(const uint8_t *bytes, size_t size)
+{
+    char *hex = must_alloc(size + 1, 2);
+
+    for (size_t i = 0; i < size; i++)
+        (void)snprintf(hex + 2 * i, sizeof "ff", "%02x", bytes[i]);
+    return hex;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -149,7 +149,7 @@ static struct elf_file *find_shared(const struct image *image, const struct elf_
     if (link.left < 2 || !elf_file_section(holder, ".debug_info"))
         return NULL;
 
-    char *build_id = hex_of((struct bytes){link.at, link.left});
+    char *build_id = text_hex(link.at, link.left);
     char *folder = folder_of(holder->path);
     struct wanted wanted = {.image = image, .build_id = build_id};
     struct elf_file *file = try_both_roots(

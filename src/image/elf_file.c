@@ -89,15 +89,6 @@ static bool read_header(struct elf_file *file, struct error *err)
     return true;
 }
 
-char *hex_of(struct bytes bytes)
-{
-    char *hex = must_alloc(bytes.size + 1, 2);
-
-    for (size_t i = 0; i < bytes.size; i++)
-        (void)snprintf(hex + 2 * i, sizeof "ff", "%02x", bytes.data[i]);
-    return hex;
-}
-
 static char *build_id_in(Elf_Data *notes)
 {
     GElf_Nhdr note;
@@ -108,7 +99,7 @@ static char *build_id_in(Elf_Data *notes)
         if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
             memcmp(data + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0 && note.n_descsz >= 2 &&
             note.n_descsz <= LONGEST_BUILD_ID)
-            return hex_of((struct bytes){data + value, note.n_descsz});
+            return text_hex(data + value, note.n_descsz);
     }
     return NULL;
 }

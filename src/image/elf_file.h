@@ -30,8 +30,6 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 struct bytes elf_file_contents(const struct elf_file *file, Elf_Scn *section);
 struct bytes elf_file_read(const struct elf_file *file, const char *name);
 
-char *hex_of(struct bytes bytes);
-
 /* Maps a whole file. If it is then cut short, the lost part reads as zeros and raises no SIGBUS. */
 const uint8_t *mapping_open(int fd, size_t size);
 void mapping_close(const uint8_t *start);

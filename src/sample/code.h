@@ -69,12 +69,10 @@ struct code {
 
 /* ---- layout.c ---- */
 
-enum { BUILD_ID_TEXT_SIZE = 2 * LONGEST_BUILD_ID + 1 };
-
 /* Of a PERF_RECORD_MMAP2, in which the name stays. */
 struct mapping layout_mapping_of(const struct record *record);
-/* Returns `room`, or NULL if the record has none. */
-const char *layout_build_id_of(const struct record *record, char room[BUILD_ID_TEXT_SIZE]);
+/* In hex, or NULL if the record has none. The caller frees it. */
+char *layout_build_id_of(const struct record *record);
 bool layout_is_file(const struct mapping *mapping);
 /* `build_id` may be NULL. The first file whose code is added is the executable. */
 void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,

@@ -56,36 +56,27 @@ void holds_preview(struct holds *holds, const struct record *record)
     if (record->type != PERF_RECORD_MMAP2)
         return;
 
-    char room[BUILD_ID_TEXT_SIZE];
     struct mapping mapping = layout_mapping_of(record);
     if (!mapping.is_executable)
         return;
 
+    char *build_id = layout_build_id_of(record);
     pthread_mutex_lock(&holds->lock);
     if (layout_is_file(&mapping))
-        hold_file(holds, record->tid, &mapping,
-                  object_key(&mapping, layout_build_id_of(record, room)));
+        hold_file(holds, record->tid, &mapping, object_key(&mapping, build_id));
     if (object_may_be_made_code(&mapping))
         hold_jit(holds, record->pid);
     pthread_mutex_unlock(&holds->lock);
-}
-
-static void *take(struct holds *holds, struct map *map, uint64_t key)
-{
-    pthread_mutex_lock(&holds->lock);
-    void *held = map_remove(map, key);
-    pthread_mutex_unlock(&holds->lock);
-    return held;
-}
-
-static int descriptor_in(const void *value)
-{
-    return (int)((intptr_t)value - 1);
+    free(build_id);
 }
 
 int holds_take_file(struct holds *holds, uint64_t key)
 {
-    return descriptor_in(take(holds, &holds->files, key));
+    pthread_mutex_lock(&holds->lock);
+    uint32_t fd = map_get_index(&holds->files, key);
+    map_remove(&holds->files, key);
+    pthread_mutex_unlock(&holds->lock);
+    return fd == NO_INDEX ? -1 : (int)fd;
 }
 
 void holds_settle_file(struct holds *holds, uint64_t key)
@@ -101,13 +92,16 @@ void holds_settle_file(struct holds *holds, uint64_t key)
 
 struct jit *holds_take_jit(struct holds *holds, pid_t pid)
 {
-    return take(holds, &holds->jits, (uint64_t)pid);
+    pthread_mutex_lock(&holds->lock);
+    struct jit *jit = map_remove(&holds->jits, (uint64_t)pid);
+    pthread_mutex_unlock(&holds->lock);
+    return jit;
 }
 
 void holds_free(struct holds *holds)
 {
     map_each (entry, &holds->files)
-        close(descriptor_in(entry->value));
+        close((int)map_get_index(&holds->files, entry->key));
     map_each (entry, &holds->jits)
         jit_free(entry->value);
     map_free(&holds->files);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #define STACK "[stack]"
 #define STACK_GROWS_BY_AT_MOST ((uint64_t)1 << 30)
@@ -110,40 +110,38 @@ struct mapping layout_mapping_of(const struct record *record)
     };
 }
 
-const char *layout_build_id_of(const struct record *record, char room[BUILD_ID_TEXT_SIZE])
+char *layout_build_id_of(const struct record *record)
 {
     const struct map_record *map = (const void *)record->bytes;
 
     if (!(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !map->build_id_size)
         return NULL;
-    for (size_t i = 0; i < map->build_id_size && i < LONGEST_BUILD_ID; i++)
-        (void)snprintf(room + 2 * i, sizeof "00", "%02x", map->build_id[i]);
-    return room;
+    return text_hex(map->build_id, MIN(map->build_id_size, sizeof map->build_id));
 }
 
 void layout_add_record(struct code *code, struct layout *layout, const struct record *record)
 {
     struct mapping mapping = layout_mapping_of(record);
-    char room[BUILD_ID_TEXT_SIZE];
+    char *build_id = layout_build_id_of(record);
 
-    layout_add(code, layout, record->tid, &mapping, layout_build_id_of(record, room));
+    layout_add(code, layout, record->tid, &mapping, build_id);
+    free(build_id);
 }
 
 bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err)
 {
-    char *link = text_format("/proc/%d/exe", tid), executable[4096] = "";
     struct maps maps;
 
-    if (readlink(link, executable, sizeof executable - 1) < 0)
-        *executable = '\0';
-    free(link);
     if (!maps_read(tid, &maps, err))
         return false;
+
+    char *executable = proc_executable(tid);
     array_each (mapping, &maps.mappings)
         if (strcmp(mapping->name, executable) == 0)
             layout_add(code, layout, tid, mapping, NULL);
     array_each (mapping, &maps.mappings)
         layout_add(code, layout, tid, mapping, NULL);
+    free(executable);
     maps_free(&maps);
     return true;
 }

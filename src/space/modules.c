@@ -2,10 +2,8 @@
 #include "shelf.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size)
 {
@@ -144,15 +142,12 @@ static bool holds_an_image(const struct mapping *mapping)
 
 static void add_executable(struct space *space, pid_t tid, const struct maps *maps)
 {
-    char *link = text_format("/proc/%d/exe", tid);
-    char path[PATH_MAX + 1] = "";
-    bool has_path = readlink(link, path, PATH_MAX) > 0;
+    char *path = proc_executable(tid);
 
-    free(link);
     array_each (mapping, &maps->mappings)
-        if (has_path && !space->modules.count && holds_an_image(mapping) &&
-            strcmp(mapping->name, path) == 0)
+        if (!space->modules.count && holds_an_image(mapping) && strcmp(mapping->name, path) == 0)
             add_module(space, tid, maps, mapping, true);
+    free(path);
 }
 
 bool space_rescan(struct space *space, const struct tracee *via, address_ranges *gone,

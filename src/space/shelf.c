@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -161,12 +160,11 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
 
 static bool is_executable_of(pid_t tid, const struct mapping *mapping)
 {
-    char *link = path_by(BY_EXECUTABLE, tid, mapping), *path = path_of(mapping);
-    char target[PATH_MAX] = "";
-    bool is_it = readlink(link, target, sizeof target - 1) > 0 && text_starts_with(target, path) &&
+    char *target = proc_executable(tid), *path = path_of(mapping);
+    bool is_it = text_starts_with(target, path) &&
                  (!target[strlen(path)] || strcmp(target + strlen(path), DELETED) == 0);
 
-    free(link);
+    free(target);
     free(path);
     return is_it;
 }

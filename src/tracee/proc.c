@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -60,6 +61,15 @@ bool proc_status_number(pid_t tid, const char *field, unsigned column, int base,
     }
     free(line);
     return found;
+}
+
+char *proc_executable(pid_t tid)
+{
+    char *link = text_format("/proc/%d/exe", tid), path[PATH_MAX];
+    ssize_t length = readlink(link, path, sizeof path);
+
+    free(link);
+    return text_copy_part(path, length > 0 ? (size_t)length : 0);
 }
 
 bool proc_status_has(pid_t tid, const char *field, const char *word)
