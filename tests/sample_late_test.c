@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define UNDER_RECURSE ";_start;*;main;recurse;*"
+/* Seen from a chroot, a folder in another mount namespace has the chroot's path in front. */
+#define ITS_TMP "*/tmp"
 #define DELETING "sh -c 'exec 3<doomed; rm doomed; cp /bin/true doomed; exec /proc/self/fd/3 "
 
 static bool has_open(pid_t pid, const char *pattern)
@@ -101,7 +103,7 @@ static void a_container_keeps_its_names(void **state)
         sampled_late("fnstat",
                      "unshare --mount --pid --fork sh -c 'exec 3<framed; mount -t tmpfs none /tmp; "
                      "cat <&3 >/tmp/inner; chmod +x /tmp/inner; exec /tmp/inner made wait'",
-                     "/tmp");
+                     ITS_TMP);
     assert_always_under(profile, "leaf", ";_start;*;main;made;script::main (hot);leaf;*");
 }
 
@@ -113,7 +115,7 @@ static void another_users_made_code_keeps_its_names(void **state)
     build_sampled("framed", "stacks.c", "-O0");
 
     const struct profile *profile =
-        sampled_late("fnstat", "setpriv --reuid 65534 ./framed made wait | tee map-name", "/tmp");
+        sampled_late("fnstat", "setpriv --reuid 65534 ./framed made wait | tee map-name", ITS_TMP);
     shell_ok("rm $(grep '^/tmp/perf-' map-name)");
     assert_always_under(profile, "leaf", ";_start;*;main;made;script::main (hot);leaf;*");
 }
