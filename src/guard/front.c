@@ -19,13 +19,12 @@ static int status_of_worker(int status)
     return say_failure(&err);
 }
 
-/* The worker asks for a stop by its signal, or with none says that it has left the job. */
-static void obey_worker(int signal, sigset_t *awaited)
+static void obey_worker(int signal_or_news, sigset_t *awaited)
 {
     uint64_t stops = JOB_CONTROL_SIGNALS & ~SIGNAL_BIT(SIGCONT);
 
-    if (signal) {
-        job_stop_with_program(signal);
+    if (signal_or_news != WORKER_LEFT_JOB) {
+        job_stop_with_program(signal_or_news);
     } else {
         *awaited = signal_set(AWAITED_SIGNALS & ~stops);
         signal_mask(SIG_UNBLOCK, stops);

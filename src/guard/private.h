@@ -8,6 +8,8 @@
 
 /* Between the two processes; its value is another signal. Without one, the front has died. */
 #define RELAY SIGRTMIN
+/* The value of a RELAY to the front that asks for no stop. */
+enum { WORKER_LEFT_JOB = 0 };
 
 #define JOB_CONTROL_SIGNALS                                                                        \
     (SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) | SIGNAL_BIT(SIGCONT))

@@ -190,24 +190,29 @@ void guard_end_watch(void)
 
 /* ---- The front ---- */
 
-void guard_mirror(pid_t program, int signal)
+static void tell_front(int signal_or_news, pid_t stopped_program)
 {
     if (!front || getppid() != front)
         return;
-    job_set_stopped(signal == SIGCONT ? 0 : program);
+    job_set_stopped(stopped_program);
     /* The front could not take a SIGSTOP back, so that goes in order with SIGCONT. Either call
      * fails only if the process has just died, which comes as news. */
-    if (signal == SIGCONT || signal == SIGSTOP)
-        (void)kill(front, signal);
+    if (signal_or_news == SIGCONT || signal_or_news == SIGSTOP)
+        (void)kill(front, signal_or_news);
     else
-        (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal});
+        (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal_or_news});
+}
+
+void guard_mirror(pid_t program, int signal)
+{
+    tell_front(signal, signal == SIGCONT ? 0 : program);
 }
 
 void guard_leave_process_group(void)
 {
     if (front && setpgid(0, 0) != 0)
         say_verbose("cannot leave the process group: %s", strerror(errno));
-    guard_mirror(0, 0);
+    tell_front(WORKER_LEFT_JOB, 0);
 }
 
 int worker_run(pid_t its_front, int (*work)(void *context), void *context)

@@ -15,7 +15,6 @@ enum { LARGEST_MAP_FILE = 1 << 30 };
 struct jit {
     int folder_fd; /* the process's /tmp, which stays open once it has gone */
     uint64_t inner_pid, owner;
-    int64_t not_before;
 };
 
 struct sampled {
@@ -63,22 +62,23 @@ void jit_free(struct jit *jit)
 }
 
 /* Anyone can leave a file in /tmp, and one from an earlier process may have the same number. */
-static const char *fault_of(const struct jit *jit, const struct stat *status)
+static const char *fault_of(const struct jit *jit, const struct stat *status, int64_t not_before)
 {
     if (!S_ISREG(status->st_mode))
         return "it is not a regular file";
     if (status->st_uid != jit->owner && status->st_uid != 0)
         return "it belongs to another user";
-    if (status->st_mtime < jit->not_before - 1)
+    if (status->st_mtime < not_before - 1)
         return "it is older than the process";
     return status->st_size > LARGEST_MAP_FILE ? "it is larger than 1 GiB" : NULL;
 }
 
 /* What is checked is what was opened, since the name may be given to another file at any time. */
-static const char *open_checked(const struct jit *jit, int path_fd, FILE **file)
+static const char *open_checked(const struct jit *jit, int path_fd, int64_t not_before, FILE **file)
 {
     struct stat status;
-    const char *fault = fstat(path_fd, &status) == 0 ? fault_of(jit, &status) : strerror(errno);
+    const char *fault =
+        fstat(path_fd, &status) == 0 ? fault_of(jit, &status, not_before) : strerror(errno);
     char *path = text_format("/proc/self/fd/%d", path_fd);
 
     if (!fault && !(*file = fopen(path, "re")))
@@ -87,7 +87,7 @@ static const char *open_checked(const struct jit *jit, int path_fd, FILE **file)
     return fault;
 }
 
-static FILE *open_map_file(struct tables *tables, const struct jit *jit)
+static FILE *open_map_file(struct tables *tables, const struct jit *jit, int64_t not_before)
 {
     char *name = text_format("perf-%" PRIu64 ".map", jit->inner_pid);
     int path_fd = openat(jit->folder_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -98,7 +98,7 @@ static FILE *open_map_file(struct tables *tables, const struct jit *jit)
                             "/tmp/perf-PID.map (node has --perf-basic-prof, Python -X perf, and "
                             "Java -XX:+DumpPerfMapAtExit)");
     } else {
-        const char *fault = open_checked(jit, path_fd, &file);
+        const char *fault = open_checked(jit, path_fd, not_before, &file);
         if (fault)
             tables_note(tables, "/tmp/%s is not used for names: %s", name, fault);
         close(path_fd);
@@ -156,10 +156,9 @@ void jit_finish(struct tables *tables, const struct layout *layout)
 {
     const struct profile *profile = tables->profile;
     struct object *object = layout->made_code;
+    int64_t not_before = layout->pid == profile->attached_pid ? 0 : profile->started_at;
+    FILE *file = open_map_file(tables, object->jit, not_before);
 
-    object->jit->not_before = layout->pid == profile->attached_pid ? 0 : profile->started_at;
-
-    FILE *file = open_map_file(tables, object->jit);
     if (file) {
         read_names(tables, object, file);
         (void)fclose(file);
