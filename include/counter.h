@@ -85,6 +85,10 @@ enum { COUNTER_LOCKED_BYTES = 8192 };
 
 struct counters;
 
+/* A stop that takes longer was held up, by a wait for a CPU or by a virtual machine's host. That
+ * comes in spells and says nothing of later stops, so no more than this is taken off on a guess. */
+enum { COUNTER_LONGEST_STOP_NS = 100000 };
+
 /* They start switched off. If the thread is gone, `err->number` is ESRCH. */
 struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err);
 void counters_close(struct counters *counters);

@@ -47,12 +47,14 @@ void catalog_free(struct catalog *catalog);
 
 enum { COST_SAMPLES = 31 };
 
-/* What one breakpoint stop adds to each column: the median of the latest empty laps. */
+/* What one breakpoint stop adds to each column, by the latest empty laps. */
 struct stop_cost {
     /* After the counters' columns comes the time from resuming a thread to seeing it stop. */
     uint64_t samples[COUNTER_MOST_COLUMNS + 1][COST_SAMPLES];
-    uint64_t median[COUNTER_MOST_COLUMNS + 1];
+    uint64_t usual[COUNTER_MOST_COLUMNS + 1];
     uint64_t sample_count, laps_since_sample;
+    bool is_held_up;     /* most of the samples were */
+    uint64_t hold_up_ns; /* what the newest suggests that a lap has, beyond the usual cost */
 };
 
 struct finished_call {
@@ -81,10 +83,12 @@ struct run {
     char *why_lost; /* some counts are not in the sums, so none can be given; or NULL */
     bool has_go;
     const struct counter_plan *counters;
-    /* The counters' columns, and a last one for the wall time that was taken off as our own. */
+    /* The counters' columns; then one for the time that held-up stops are thought to have added,
+     * and a last one for the wall time that was our own. */
     struct ledger_rules rules;
+    unsigned hold_up_column;
     bool is_clock[COUNTER_MOST_COLUMNS], counts_stops[COUNTER_MOST_COLUMNS];
-    bool is_group_time[COUNTER_MOST_COLUMNS];
+    bool is_group_time[LEDGER_MOST_COLUMNS];
     bool raw;
     struct catalog catalog;
     struct shelf shelf;

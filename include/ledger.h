@@ -109,7 +109,7 @@ struct ledger_account {
 };
 
 /* What is the same for all threads of a run. The first column is wall time, and the last is the
- * wall time that was taken off as the probes' own. */
+ * wall time that was the probes' own. */
 struct ledger_rules {
     uint32_t columns;
     uint64_t skip;

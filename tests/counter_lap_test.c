@@ -60,6 +60,13 @@ static void spin(long ns)
         continue;
 }
 
+static void spin_and_die(long ns)
+{
+    spin(ns);
+    if (ns)
+        kill(getpid(), SIGKILL);
+}
+
 static void pin(pid_t pid, int cpu)
 {
     cpu_set_t set;
@@ -287,6 +294,25 @@ static void the_tracers_delay_is_not_in_wall_time(void **state)
     assert_in_range(run.columns[0], 2L * MILLISECOND, stopped - resumed);
 }
 
+/* A thread that dies leaves no record of when, so the tracer's usual delay is taken off. */
+static void earlier_delays_of_the_tracer_do_not_shorten_a_last_lap(void **state)
+{
+    enum { SLOW_LAPS = 200 };
+
+    (void)state;
+    need_events();
+    start("", spin_and_die);
+    assert_true(counters_switch(run.counters, true, &err));
+    for (int i = 0; i < SLOW_LAPS; i++) {
+        counters_begin_lap(run.counters);
+        resume(0);
+        assert_true(
+            counters_end_lap(run.counters, clock_now_ns() + 50L * MILLISECOND, run.columns, &err));
+    }
+    lap(20L * MILLISECOND);
+    assert_in_range(run.columns[0], 19L * MILLISECOND, run.outside_ns);
+}
+
 /* The kernel's own tally is the oracle, since a busy machine adds switches of its own. */
 static uint64_t switches_so_far(void)
 {
@@ -400,6 +426,7 @@ int main(void)
         TEST(system_calls_count_without_kernel_permission),
         TEST(the_tracers_delay_is_not_in_wall_time),
         UNPRIVILEGED(the_tracers_delay_is_not_in_wall_time),
+        TEST(earlier_delays_of_the_tracer_do_not_shorten_a_last_lap),
         TEST(context_switches_are_exact_past_the_rings_size),
         UNPRIVILEGED(context_switches_are_exact_past_the_rings_size),
         TEST(a_migration_at_our_stop_is_left_out),

@@ -140,6 +140,44 @@ static void a_busy_start_takes_no_time_off_later_calls(void **state)
         "time-elapsed");
 }
 
+/* With no switch records, the tracer's waits for a CPU are in what it takes for a stop's cost. */
+static void a_busy_start_takes_no_time_off_later_calls_without_perf_events(void **state)
+{
+    (void)state;
+    need_times();
+    build_program("delays");
+    build_program("refuse_call");
+    build_preload("slow_start");
+    assert_no_burn_is_cut_short(
+        measure(0, "./refuse_call perf error env LD_PRELOAD=./slow_start.so " MEASURE
+                   "-e '' -r burn ./delays timer 500"),
+        "time-elapsed");
+}
+
+static struct measured measure_on_a_slow_host(const char *arguments)
+{
+    need_times();
+    need_perf_events();
+    build_program("delays");
+    build_preload("slow_host");
+    return measure(0, "LD_PRELOAD=./slow_host.so " MEASURE "-e task-clock %s", arguments);
+}
+
+static void a_spell_of_slow_stops_takes_no_time_off_later_calls(void **state)
+{
+    (void)state;
+    assert_no_burn_is_cut_short(measure_on_a_slow_host("-r burn ./delays timer 500"), "task-clock");
+}
+
+/* The program has no alarm, so the spell lasts. */
+static void a_time_that_slow_stops_may_have_swollen_is_an_estimate(void **state)
+{
+    (void)state;
+    struct measured run = measure_on_a_slow_host("-r libc:nanosleep sleep 0.3");
+
+    assert_contains(run.err, "estimates in libc:nanosleep: the machine held the thread up");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,7 +195,13 @@ int main(void)
         TEST_WITH(a_busy_start_takes_no_time_off_later_calls, "task-clock"),
         TEST_WITH(a_busy_start_takes_no_time_off_later_calls, "page-faults"),
         TEST_WITH(a_busy_start_takes_no_time_off_later_calls, ""),
+        cmocka_unit_test(a_busy_start_takes_no_time_off_later_calls_without_perf_events),
+        cmocka_unit_test(a_spell_of_slow_stops_takes_no_time_off_later_calls),
+    };
+    const struct CMUnitTest timed_by_the_tracer[] = {
+        cmocka_unit_test(a_time_that_slow_stops_may_have_swollen_is_an_estimate),
     };
 
-    return run_under_each_engine(tests, COUNT_OF(tests));
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap", timed_by_the_tracer, COUNT_OF(timed_by_the_tracer));
 }

@@ -116,6 +116,7 @@ static void follow(uint64_t *usual_ns, uint64_t delay_ns)
         *usual_ns += MIN(step, delay_ns - *usual_ns);
     else
         *usual_ns -= MIN(step, *usual_ns - delay_ns);
+    *usual_ns = MIN(*usual_ns, (uint64_t)COUNTER_LONGEST_STOP_NS);
 }
 
 /* An end that has no record is the tracer's time less its usual delay, so that laps with and

@@ -25,7 +25,25 @@ static void add_sample(struct stop_cost *cost, const uint64_t *gains, unsigned c
                 sorted[at] = sorted[at - 1];
             sorted[at] = cost->samples[column][i];
         }
-        cost->median[column] = sorted[(count - 1) / 2];
+        cost->usual[column] = sorted[(count - 1) / 2];
+    }
+}
+
+/* The next lap may not be held up, and would then lose time that it has really spent. So a hold-up
+ * stays in the times and puts them in doubt, until a new sample shows that the spell is over. */
+static void set_hold_ups_aside(struct run *run, const uint64_t *newest)
+{
+    struct stop_cost *cost = &run->cost;
+
+    cost->is_held_up = false;
+    cost->hold_up_ns = 0;
+    for (unsigned column = 0; column < run->counters->column_count; column++) {
+        if (!run->is_clock[column] || cost->usual[column] <= COUNTER_LONGEST_STOP_NS)
+            continue;
+        uint64_t lately_ns = MIN(cost->usual[column], newest[column]);
+        cost->usual[column] = MIN(lately_ns, (uint64_t)COUNTER_LONGEST_STOP_NS);
+        cost->is_held_up = true;
+        cost->hold_up_ns = MAX(cost->hold_up_ns, lately_ns - cost->usual[column]);
     }
 }
 
@@ -68,8 +86,10 @@ static bool run_empty_lap(struct thread *thread, struct error *err)
         return false;
     thread->tracee.ran_errand = false;
     gains[columns] = trip.seen_ns - lap.began_ns;
-    if (trip.arrived)
+    if (trip.arrived) {
         add_sample(&program->run->cost, gains, columns + 1);
+        set_hold_ups_aside(program->run, gains);
+    }
     return signals_repair_after_trip(thread, err);
 }
 
@@ -79,7 +99,7 @@ static unsigned empty_laps_due(struct run *run)
 
     if (cost->sample_count < FIRST_SAMPLES)
         return FIRST_SAMPLES - (unsigned)cost->sample_count;
-    if (++cost->laps_since_sample < LAPS_BETWEEN_SAMPLES)
+    if (++cost->laps_since_sample < LAPS_BETWEEN_SAMPLES && !cost->is_held_up)
         return 0;
     cost->laps_since_sample = 0;
     return 1;
@@ -120,7 +140,7 @@ uint64_t lap_stop_cost(const struct thread *thread, unsigned column)
     if (!run->cost.sample_count)
         return run->counts_stops[column] && !run->is_clock[column];
     if (thread->at_breakpoint || run->is_clock[column] || run->counts_stops[column])
-        return run->cost.median[column];
+        return run->cost.usual[column];
     return 0;
 }
 
@@ -133,7 +153,8 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
     memset(gains, 0, columns * sizeof *gains); /* for those that the exact engine counts */
     if (!counters_end_lap(thread->counters, seen_ns, gains, err))
         return false;
-    gains[columns] = lap_stop_cost(thread, 0);
+    gains[run->hold_up_column] = run->cost.hold_up_ns;
+    gains[run->rules.columns - 1] = lap_stop_cost(thread, 0) + run->cost.hold_up_ns;
     for (unsigned column = 0; column < columns; column++) {
         if (run->is_group_time[column])
             continue;

@@ -4,11 +4,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-_Static_assert((int)COUNTER_MOST_COLUMNS < (int)LEDGER_MOST_COLUMNS, "one more is for our cost");
+_Static_assert(COUNTER_MOST_COLUMNS + 2 <= LEDGER_MOST_COLUMNS, "for hold-ups and our cost");
 
 void run_lay_out_columns(struct run *run)
 {
-    run->rules.columns = run->counters->column_count + 1;
+    run->hold_up_column = run->counters->column_count;
+    run->rules.columns = run->counters->column_count + 2;
     run->is_clock[0] = true;
     array_each (event, &run->counters->events) {
         if (event->unavailable)

@@ -61,6 +61,7 @@ void readings_start(struct thread *thread)
 /* The agent times the lap itself. A clock needs only the part of it that was spent off the CPU. */
 static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
+    const struct run *run = program_of(thread)->run;
     struct jump_thread *state = jump_thread_of(thread);
     struct meter *meter = &state->meter;
     uint64_t gains[LEDGER_MOST_COLUMNS];
@@ -68,8 +69,11 @@ static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *
     if (!lap_end(thread, seen_ns, gains, err))
         return false;
     heat_note_cold_lap(thread, gains);
-    if (!state->has_no_clock)
-        gains[meter->columns - 1] = program_of(thread)->run->raw ? 0 : COLD_LAP_NOISE_NS;
+    if (!state->has_no_clock) {
+        gains[meter->columns - 1] = run->raw ? 0 : COLD_LAP_NOISE_NS;
+        if (!agent_is_in_lap(state))
+            gains[run->hold_up_column] = 0;
+    }
     state->cold_lap.parts++;
     for (unsigned column = 0; column < meter->columns; column++) {
         state->cold_lap.gains[column] += gains[column];
@@ -119,10 +123,11 @@ void readings_end_lap(struct thread *thread, uint64_t wall_ns)
 
 static void take_out_stop(struct thread *thread, uint64_t stops)
 {
+    const struct run *run = program_of(thread)->run;
     struct meter *meter = &jump_thread_of(thread)->meter;
 
-    for (unsigned column = 1; column + 1 < meter->columns; column++)
-        if (!program_of(thread)->run->is_group_time[column])
+    for (unsigned column = 1; column < run->counters->column_count; column++)
+        if (!run->is_group_time[column])
             meter->adjustments[column] -= stops * lap_stop_cost(thread, column);
 }
 
@@ -168,8 +173,8 @@ static void take_out_wall_time(struct thread *thread)
     unsigned last = meter->columns - 1;
     bool has_records = state->left_cpu_ns && agent_is_in_lap(state);
     uint64_t held_ns = clock_now_ns() - state->stopped_ns;
-    uint64_t trip_ns = MIN(run->cost.median[last], (uint64_t)LONGEST_TRIP_NS);
-    uint64_t stop_ns = held_ns + (has_records ? run->cost.median[0] : trip_ns);
+    uint64_t trip_ns = MIN(run->cost.usual[run->counters->column_count], (uint64_t)LONGEST_TRIP_NS);
+    uint64_t stop_ns = held_ns + (has_records ? run->cost.usual[0] : trip_ns);
 
     if (state->is_ending_lap || state->has_no_clock || run->raw)
         return;

@@ -26,6 +26,14 @@ static bool is_too_short(const struct tally *tally, const uint64_t *columns)
     return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
 }
 
+static bool was_held_up(const struct evidence *evidence)
+{
+    enum { TOLERATED_FRACTION = 20 }; /* 5%, as in ledger_is_too_short */
+
+    return evidence->columns[evidence->run->hold_up_column] >
+           evidence->columns[0] / TOLERATED_FRACTION;
+}
+
 static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
 {
     const uint64_t *times = &columns[event->enabled_column];
@@ -65,6 +73,9 @@ static enum certainty judge(const struct counter_event *event, const struct evid
                   "and is scaled up";
     else if (event->is_time && evidence->is_too_short)
         *reason = "the region, or those inside it, are too short for the probes to resolve";
+    else if (event->is_time && was_held_up(evidence))
+        *reason = "the machine held the thread up at fnstat's stops, as a busy host does, so the "
+                  "time may read high; run it again";
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
 }
 
