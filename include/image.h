@@ -54,7 +54,7 @@ struct image_facts {
     struct address_range extent; /* of all loaded segments */
     struct address_range relro;  /* empty if there is none */
     address_ranges code;         /* the executable segments */
-    bool is_go;
+    bool is_go, is_loader;
     bool has_text_relocations;
     bool has_restartable_sequences; /* which the kernel knows by their addresses */
 };

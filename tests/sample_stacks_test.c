@@ -200,6 +200,19 @@ static void a_region_that_ends_in_a_tail_call_keeps_its_callee(void **state)
     assert_keeps("-r jumps", FROM_MAIN "[hj][eu]*", 1);
 }
 
+/* It is a part of the call that needs it, which here is jumps(). */
+static void binding_a_name_is_not_inside_its_function(void **state)
+{
+    (void)state;
+    build_sampled("libbound.so", "bound_late.c", "-DLIBRARY -shared -fPIC");
+    build_sampled("bound_late", "bound_late.c", "-Wl,-z,lazy,-rpath,. -L. -lbound");
+    const struct profile *profile = sampled("-r chosen ./bound_late");
+
+    assert_true(samples_like(profile, FROM_MAIN "work;*") > 20);
+    assert_int_equal(samples_like(profile, "*;choose;*"), 0);
+    assert_true(samples_like(sampled("-r jumps ./bound_late jumps"), "*;choose;*") > 20);
+}
+
 static void a_region_that_cannot_be_used_is_refused(void **state)
 {
     (void)state;
@@ -234,6 +247,7 @@ int main(void)
         cmocka_unit_test(without_privilege_kernel_time_is_not_passed_off_as_none),
         cmocka_unit_test(a_region_keeps_only_its_own_samples),
         cmocka_unit_test(a_region_that_ends_in_a_tail_call_keeps_its_callee),
+        cmocka_unit_test(binding_a_name_is_not_inside_its_function),
         cmocka_unit_test(a_region_that_cannot_be_used_is_refused),
     };
 

@@ -194,7 +194,7 @@ static bool waits_for_loader(const struct program *program)
         return false;
 
     const struct image_facts *facts = image_facts(first->image);
-    return facts->interpreter || (facts->soname && text_starts_with(facts->soname, "ld-"));
+    return facts->interpreter || facts->is_loader;
 }
 
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)

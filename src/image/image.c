@@ -163,6 +163,7 @@ static void read_facts(struct image *image)
         facts->relro = (struct address_range){relro->p_vaddr, relro->p_vaddr + relro->p_memsz};
     if (find_dynamic(image, DT_SONAME, &value))
         facts->soname = path_at(image, image_dynamic(image, DT_STRTAB) + value);
+    facts->is_loader = facts->soname && text_starts_with(facts->soname, "ld-");
     facts->has_text_relocations =
         find_dynamic(image, DT_TEXTREL, &value) || (image_dynamic(image, DT_FLAGS) & DF_TEXTREL);
     facts->has_restartable_sequences = elf_file_section(image->file, "__rseq_cs");

@@ -31,6 +31,7 @@ struct place {
     ARRAY(uint32_t) frames;  /* the outermost first */
     bool ends_stack;         /* though no unwind entry says so */
     region_set open, called; /* the regions that it is in, and that its call enters */
+    bool calls_by_name;      /* which the loader may first have to bind */
 
     /* These two are worked out on demand. */
     bool has_unwinding, has_depths;

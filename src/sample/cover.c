@@ -168,9 +168,10 @@ void cover_mark(const struct code *code, struct place *place)
 
     uint64_t callee = callee_of(place);
     const char *symbol = callee ? image_callee_name(object->image, callee) : NULL;
-    bool is_elsewhere = symbol && (image_imports(object->image, symbol) || !object->is_executable);
 
-    place->called = is_elsewhere ? regions_named(code, symbol) : 0;
+    place->calls_by_name =
+        symbol && (image_imports(object->image, symbol) || !object->is_executable);
+    place->called = place->calls_by_name ? regions_named(code, symbol) : 0;
     for (size_t i = 0; i < code->request->region_count; i++) {
         place->open |= (region_set)ranges_hold(&object->covers[i].open_at, place->address) << i;
         place->called |= (region_set)ranges_hold(&object->covers[i].entries, callee) << i;

@@ -185,8 +185,7 @@ static bool ends_stack(const struct place *place)
     for (size_t i = 0; facts->is_go && place->body && i < COUNT_OF(go_roots); i++)
         if (strcmp(place->body->name, go_roots[i]) == 0)
             return true;
-    return facts->soname && text_starts_with(facts->soname, "ld-") &&
-           place->address - facts->entry < LOADER_ENTRY_SIZE;
+    return facts->is_loader && place->address - facts->entry < LOADER_ENTRY_SIZE;
 }
 
 static void name_place(struct code *code, struct place *place)

@@ -195,12 +195,17 @@ void walk_record(struct walk *walk, struct layout *layout, const struct record *
 
 enum whereabouts walk_whereabouts(const struct walk *walk, const struct layout *layout)
 {
+    bool callee_is_loader = false;
+
     if (!walk->code->request->region_count)
         return INSIDE_REGION;
     array_each (frame, &walk->frames) {
         const struct place *place = frame->place;
-        region_set regions = place->open | (frame->is_caller ? place->called : 0);
+        /* A call has not begun while the loader is still looking for its function. */
+        bool has_called = frame->is_caller && !(place->calls_by_name && callee_is_loader);
+        region_set regions = place->open | (has_called ? place->called : 0);
 
+        callee_is_loader = place->object->image && image_facts(place->object->image)->is_loader;
         /* A name that the executable has does not mean a library's function. */
         if (place->object != layout->executable && layout->executable)
             regions &= ~layout->executable->found;
