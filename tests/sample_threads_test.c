@@ -166,6 +166,24 @@ static void they_also_fit_in_little_more_than_the_kernels_allowance(void **state
     assert_crowd_fits(64, fnstat_as_lone_user());
 }
 
+static void a_thread_whose_birth_was_lost_is_found_without_a_sample(void **state)
+{
+    static const char *const lines[] = {"./unseen_births", "--no-wait ./unseen_births"};
+
+    (void)state;
+    if (shell("test $(nproc) -gt 1").status != 0)
+        skip_because("it needs two CPUs");
+    build_sampled("unseen_births", "unseen_births.c", "");
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        const struct profile *profile = sampled(lines[i]);
+
+        assert_true(profile->lost_records >= 20);
+        assert_int_equal(profile->threads.count, 21);
+        assert_int_equal(profile->threads.items[20].counts.of[INPUT_ELAPSED].certainty,
+                         VALUE_ESTIMATED);
+    }
+}
+
 /* It sleeps for 400 ms, in code with frame pointers that /proc does not show. */
 static void assert_dozes(const struct profile *profile, enum thread_state kind)
 {
@@ -315,6 +333,7 @@ int main(void)
         cmocka_unit_test(a_thread_may_exec_or_outlive_its_leader),
         cmocka_unit_test(five_hundred_threads_fit_in_the_usual_locked_memory),
         cmocka_unit_test(they_also_fit_in_little_more_than_the_kernels_allowance),
+        cmocka_unit_test(a_thread_whose_birth_was_lost_is_found_without_a_sample),
         cmocka_unit_test(without_privilege_waits_are_found_with_their_stacks),
         cmocka_unit_test(sleeping_blocking_and_contending_are_told_apart),
         cmocka_unit_test(threads_that_share_a_cpu_are_runnable_in_turn),

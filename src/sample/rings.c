@@ -12,6 +12,7 @@
 
 enum {
     LARGEST_RING = 4 << 20,
+    SMALL_RING = 256 << 10,
     SMALLEST_RING = 64 << 10,
     MOST_IN_ALL_RINGS = 256 << 20,
     MOST_QUEUED = 512 << 20,
@@ -78,15 +79,22 @@ static void unmap_rings(struct rings *rings)
     array_free(&rings->all);
 }
 
+/* A lost birth or mapping costs more than a lost sample, so the ring for those shrinks last. */
+static size_t size_for(enum channel channel, size_t ticks_size)
+{
+    if (channel == CHANNEL_TICKS)
+        return ticks_size;
+    return ticks_size / (channel == CHANNEL_TASKS && ticks_size <= SMALL_RING ? 2 : 4);
+}
+
 static bool map_rings(struct rings *rings, size_t size, const int *cpus, size_t cpu_count,
                       struct error *err)
 {
     for (enum channel channel = 0; channel < CHANNELS; channel++) {
         rings->first_of[channel] = rings->all.count;
         for (size_t i = 0; i < cpu_count && rings->layouts[channel].type; i++) {
-            struct ring ring = {.size = channel == CHANNEL_TICKS ? size : size / 4,
-                                .channel = channel,
-                                .cpu = (uint16_t)cpus[i]};
+            struct ring ring = {
+                .size = size_for(channel, size), .channel = channel, .cpu = (uint16_t)cpus[i]};
             if (!map_ring(&ring, err)) {
                 unmap_rings(rings);
                 return false;

@@ -60,12 +60,26 @@ static struct task *take_leaders_id(struct session *session, pid_t pid)
     return task;
 }
 
-/* Its birth was among records that were lost. */
+/* Whether a record of an unknown thread shows that its birth was lost. The kernel tells of a loss
+ * only once there is room again, so a thread may come and go on another CPU before we hear of it.
+ */
+static bool is_of_foundling(const struct session *session, const struct record *record)
+{
+    if (record->tid <= 0)
+        return false;
+    if (record->channel == CHANNEL_TICKS && session->profile->lost_records)
+        return true;
+    /* A thread that execs has its leader's id before the exec is recorded. */
+    return (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_EXIT) &&
+           record->tid != record->pid &&
+           map_get_index(&session->ended_threads, (uint64_t)record->tid) == PROFILE_NONE;
+}
+
 static struct task *add_foundling(struct session *session, const struct record *record)
 {
     char *name = proc_thread_name(record->tid);
     struct sampled_process *process = process_with(session, record->pid);
-    struct task *task = add_task(session, process, record->tid, name);
+    struct task *task = add_task(session, process, record->tid, *name ? name : PROFILE_UNKNOWN);
     struct error ignored; /* then its samples are unknown */
 
     free(name);
@@ -73,7 +87,8 @@ static struct task *add_foundling(struct session *session, const struct record *
     task->first_thread = sources_first_thread(&session->sources, record);
     if (!process->layout.areas.count)
         layout_read(&session->code, &process->layout, record->tid, &ignored);
-    gauges_watch(session->gauges, record->pid, 0);
+    if (process->task_count == 1)
+        gauges_watch(session->gauges, record->pid, 0);
     return task;
 }
 
@@ -84,8 +99,7 @@ struct task *task_of_record(struct session *session, const struct record *record
 
     if (!task && record_is_exec(record))
         task = take_leaders_id(session, record->pid);
-    if (!task && record->channel == CHANNEL_TICKS && record->tid > 0 &&
-        session->profile->lost_records)
+    if (!task && is_of_foundling(session, record))
         task = add_foundling(session, record);
     /* A thread that was born while we attached may have two sets of events. */
     return task && first_thread != PROFILE_NONE && first_thread != task->first_thread ? NULL : task;

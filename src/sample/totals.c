@@ -19,6 +19,15 @@ static bool is_missing(const struct metric_counts *counts, enum metric_input inp
     return counts->of[input].certainty == VALUE_MISSING;
 }
 
+static void set_from_records(const struct session *session, struct metric_counts *counts,
+                             enum metric_input input, uint64_t value)
+{
+    if (session->profile->lost_records)
+        metric_counts_estimate(counts, input, value, LOST_SWITCHES);
+    else
+        metric_counts_set(counts, input, value);
+}
+
 static void fill_from_records(const struct session *session, struct metric_counts *counts,
                               enum metric_input input, uint64_t value)
 {
@@ -26,12 +35,8 @@ static void fill_from_records(const struct session *session, struct metric_count
     bool is_unseen = is_of_faults ? session->request->no_faults || session->lost_faults
                                   : session->request->no_wait;
 
-    if (is_unseen || !is_missing(counts, input))
-        return;
-    if (session->profile->lost_records)
-        metric_counts_estimate(counts, input, value, LOST_SWITCHES);
-    else
-        metric_counts_set(counts, input, value);
+    if (!is_unseen && is_missing(counts, input))
+        set_from_records(session, counts, input, value);
 }
 
 static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INPUTS])
@@ -52,7 +57,8 @@ static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INP
             fill_from_records(session, &thread->counts, recorded[i], value);
             sums[recorded[i]] += value;
         }
-        metric_counts_set(&thread->counts, INPUT_ELAPSED, thread->ended_ns - thread->began_ns);
+        set_from_records(session, &thread->counts, INPUT_ELAPSED,
+                         thread->ended_ns - thread->began_ns);
         for (enum metric_input input = 0; input < METRIC_INPUTS; input++) {
             free(thread->counts.of[input].reason);
             thread->counts.of[input].reason = NULL;
