@@ -177,22 +177,9 @@ static void start_as(bool unprivileged, const char *events, void (*work)(long))
     start(events, work);
 }
 
-static void need_two_cpus(void)
-{
-    cpu_set_t allowed;
-    size_t found = 0;
-
-    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
-    for (int cpu = 0; cpu < CPU_SETSIZE && found < COUNT_OF(run.cpus); cpu++)
-        if (CPU_ISSET(cpu, &allowed))
-            run.cpus[found++] = cpu;
-    if (found < COUNT_OF(run.cpus))
-        skip_because("it needs two CPUs");
-}
-
 static void start_hopping(void **state, const char *events)
 {
-    need_two_cpus();
+    need_two_cpus(run.cpus);
     start_as(*state != NULL, events, hop);
     pin(run.child, run.cpus[0]);
 }
@@ -373,7 +360,7 @@ static void switches_are_still_counted_when_locked_memory_runs_out(void **state)
     ARRAY(struct counters *) hoard = {0};
 
     (void)state;
-    need_two_cpus();
+    need_two_cpus(run.cpus);
     become_unprivileged();
     start_child("context-switches,cpu-migrations", hop);
     assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){PAGE, run.locked_memory.rlim_max}),

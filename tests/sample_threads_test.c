@@ -169,10 +169,10 @@ static void they_also_fit_in_little_more_than_the_kernels_allowance(void **state
 static void a_thread_whose_birth_was_lost_is_found_without_a_sample(void **state)
 {
     static const char *const lines[] = {"./unseen_births", "--no-wait ./unseen_births"};
+    int cpus[2];
 
     (void)state;
-    if (shell("test $(nproc) -gt 1").status != 0)
-        skip_because("it needs two CPUs");
+    need_two_cpus(cpus);
     build_sampled("unseen_births", "unseen_births.c", "");
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         const struct profile *profile = sampled(lines[i]);

@@ -3,6 +3,7 @@
 #include "counter.h"
 
 #include <ftw.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -251,4 +252,17 @@ void need_root(void)
 {
     if (geteuid() != 0)
         skip_because("it needs root");
+}
+
+void need_two_cpus(int cpus[2])
+{
+    cpu_set_t allowed;
+    size_t found = 0;
+
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    for (int cpu = 0; cpu < CPU_SETSIZE && found < 2; cpu++)
+        if (CPU_ISSET(cpu, &allowed))
+            cpus[found++] = cpu;
+    if (found < 2)
+        skip_because("it needs two CPUs");
 }

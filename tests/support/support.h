@@ -47,6 +47,8 @@ void assert_lacks(const char *text, const char *part);
 void skip_because(const char *reason);
 void need_tool(const char *name);
 void need_root(void);
+/* Gives the first two that this process may use. */
+void need_two_cpus(int cpus[2]);
 /* On a machine that refuses perf_event_open altogether, as Debian does to ordinary users. `shell`
  * calls the second itself, with what a command said. */
 void need_events(void);
