@@ -36,6 +36,7 @@ static void *toucher(void *pages)
     sprintf(name, "touch-%ld", (long)pages);
     pthread_setname_np(pthread_self(), name);
     touch((long)pages);
+    pthread_barrier_wait(&barrier); /* or one might end before the next has been started */
     in_thread();
     return NULL;
 }
@@ -68,6 +69,7 @@ static void *outlives(void *main_thread)
 static void start_and_join(void *(*work)(void *), long count, long step)
 {
     static pthread_t threads[CROWD];
+    pthread_barrier_init(&barrier, NULL, count);
     for (long i = 0; i < count; i++)
         if (pthread_create(&threads[i], NULL, work, (void *)((i + 1) * step)))
             abort();
@@ -108,7 +110,6 @@ int main(int argc, char **argv)
         pthread_create(&other, NULL, outlives, &main_thread);
         pthread_exit(NULL);
     } else if (!strcmp(mode, "crowd")) {
-        pthread_barrier_init(&barrier, NULL, CROWD);
         start_and_join(member, CROWD, 0);
     } else if (!strcmp(mode, "doze")) {
         in_thread();
