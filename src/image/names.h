@@ -3,6 +3,7 @@
 #define FNSTAT_IMAGE_NAMES_H
 
 #include "image.h"
+#include "suffixes.h"
 
 /* ---- path.c ---- A C++ or Rust name, split at its top-level `::`. */
 
@@ -58,8 +59,6 @@ struct names {
 struct names *names_of_symbol(const char *symbol, bool is_go);
 struct names *names_of_signature(const char *signature);
 bool name_is_mangled(const char *symbol);
-/* For the symbol of a cold piece, the length of its owner's; else 0. */
-size_t name_cold_owner_length(const char *symbol, bool is_go);
 
 /* ---- match.c ---- */
 
