@@ -43,7 +43,16 @@ struct measured_region {
 };
 
 /* What must be alike for two sets to be comparable. */
-enum fact { FACT_ENGINE, FACT_CPU_MODEL, FACT_LIBC, FACT_RAW, FACT_SKIP, FACT_EXIT_STATUS, FACTS };
+enum fact {
+    FACT_ENGINE,
+    FACT_CPU_MODEL,
+    FACT_LIBC,
+    FACT_RAW,
+    FACT_SKIP,
+    FACT_INHERIT,
+    FACT_EXIT_STATUS,
+    FACTS
+};
 
 struct measurements {
     char *name; /* as output calls it: a path, or a command */

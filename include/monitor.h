@@ -33,6 +33,7 @@ struct monitor_request {
 
     enum engine_choice engine;
     bool raw;
+    bool inherit; /* threads and processes that a call starts count in it too, until it ends */
     uint64_t skip;
     bool keep_distributions, keep_threads, keep_calls, keep_tree;
 

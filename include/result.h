@@ -85,6 +85,7 @@ struct result {
     int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
     const char *engine; /* static text */
     bool is_raw;        /* the probes' cost was left in */
+    bool is_inherited;  /* calls hold the threads and processes that they started */
     bool used_threads;  /* it is known to have run more than one in a process */
     uint64_t skipped_calls;
     ARRAY(struct result_event) events; /* the last is RESULT_TIME_EVENT */

@@ -111,6 +111,7 @@ static const struct flag entries[] = {
      .value_is_optional = true},
     {0, "exclude", "GLOB", "leave these out of --all and globs; repeatable", .take = take_exclude},
     {0, "skip", "N", "leave out each region's first N calls", .take = take_skip},
+    {0, "inherit", NULL, "count threads and processes that a call starts", SETS(monitor.inherit)},
     {0, "exclude-clones", NULL, "leave out .constprop and .isra clones",
      SETS(region.exclude_clones)},
     {0, "ignore-missing-regions", NULL, "make a region that is never found a note",

@@ -118,6 +118,8 @@ static void note_idle_options(const struct options *options)
         say_note("--raw changes nothing under --exact, whose counts hold none of the probes' cost");
     else if (monitor->raw && !has_regions(options))
         say_note("--raw changes nothing without a region, since there are no probes");
+    if (monitor->inherit && !has_regions(options))
+        say_note("--inherit changes nothing without a region, since all of the program is counted");
     if ((monitor->engine == ENGINE_TRAP || monitor->engine == ENGINE_JUMP) && !has_regions(options))
         say_note("--engine changes nothing without a region, since there are no probes");
 }

@@ -8,9 +8,13 @@ static const struct {
     const char *title;
     bool is_expected; /* so that its absence is worth a note */
 } facts[FACTS] = {
-    [FACT_ENGINE] = {"engine", true},   [FACT_CPU_MODEL] = {"CPU model", true},
-    [FACT_LIBC] = {"libc build", true}, [FACT_RAW] = {"--raw", false},
-    [FACT_SKIP] = {"--skip", false},    [FACT_EXIT_STATUS] = {"program's exit status", false},
+    [FACT_ENGINE] = {"engine", true},
+    [FACT_CPU_MODEL] = {"CPU model", true},
+    [FACT_LIBC] = {"libc build", true},
+    [FACT_RAW] = {"--raw", false},
+    [FACT_SKIP] = {"--skip", false},
+    [FACT_INHERIT] = {"--inherit", false},
+    [FACT_EXIT_STATUS] = {"program's exit status", false},
 };
 
 bool compare_parse_limit(const char *text, struct compare_options *options, struct error *err)

@@ -8,8 +8,13 @@
 #include <string.h>
 
 static const char *const fact_names[FACTS] = {
-    [FACT_ENGINE] = "engine", [FACT_CPU_MODEL] = "cpu_model", [FACT_LIBC] = "libc",
-    [FACT_RAW] = "raw",       [FACT_SKIP] = "skip",           [FACT_EXIT_STATUS] = "exit_status",
+    [FACT_ENGINE] = "engine",
+    [FACT_CPU_MODEL] = "cpu_model",
+    [FACT_LIBC] = "libc",
+    [FACT_RAW] = "raw",
+    [FACT_SKIP] = "skip",
+    [FACT_INHERIT] = "inherit",
+    [FACT_EXIT_STATUS] = "exit_status",
 };
 
 const char *fact_name(enum fact fact)
@@ -206,6 +211,7 @@ void measurements_add_result(struct measurements *set, const struct result *resu
     measurements_set_fact(set, FACT_ENGINE, result->engine);
     measurements_set_fact(set, FACT_CPU_MODEL, result->host.cpu_model);
     measurements_set_fact(set, FACT_RAW, result->is_raw ? "true" : "false");
+    measurements_set_fact(set, FACT_INHERIT, result->is_inherited ? "true" : "false");
     measurements_set_number(set, FACT_SKIP, result->skipped_calls);
     if (result->exit_status >= 0)
         measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);

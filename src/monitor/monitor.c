@@ -139,6 +139,7 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
     for (char *const *word = request->command; word && *word; word++)
         array_push(&result->command, text_copy(*word));
     result->attached_pid = request->command ? 0 : request->pid;
+    result->is_inherited = request->inherit && request->region_count;
     tally_init(tally, request, result);
 
     enum monitor_outcome outcome =

@@ -40,6 +40,7 @@ static void save_run(struct json *json, const struct result *result)
     json_put_text(json, "engine", result->engine);
     json_put_bool(json, "raw", result->is_raw);
     json_put_number(json, "skip", result->skipped_calls);
+    json_put_bool(json, "inherit", result->is_inherited);
 }
 
 void result_write_host(struct json *json, const struct result_host *host)

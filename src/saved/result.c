@@ -237,6 +237,7 @@ bool read_result(struct source *source, char *start, struct measurements *set, s
 
     for (const char *at = source->text; at < start; at++)
         scanner->line += *at == '\n';
+    measurements_set_fact(set, FACT_INHERIT, "false"); /* if the key is not there */
     read_top(&reader);
     array_free(&reader.entries);
     if (find_version_key(scanner->at) && !scanner->problem)
