@@ -17,6 +17,10 @@ typedef ARRAY(struct hook_place) hook_places;
 /* Of the system calls, it looks only for those of `hooks`, a set of bits. */
 void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out);
 
+/* ---- hook_sites.c ---- */
+
+void program_add_hooks(struct program *program, const struct module *module, site_list *changed);
+
 /* ---- catalog.c ---- Plans and places belong to the catalog; their rows are the catalog's. */
 
 /* NULL if the region is not in the module. */
