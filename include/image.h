@@ -155,6 +155,8 @@ struct body {
     /* Sorted, none empty, .cold pieces included. An inline site may have none. */
     address_ranges ranges;
     struct source_position declared;
+    /* Entering it is no call: it goes on with a coroutine or an async fn that was called before. */
+    bool is_resumption;
 
     /* Inline sites only. */
     struct source_position called_from;

@@ -56,7 +56,9 @@ struct probe {
 
 struct region_row {
     char *name;
-    char *doubt; /* why `calls` is only an estimate, or NULL */
+    char *doubt;        /* why `calls` is only an estimate, or NULL */
+    bool doubts_events; /* it is a reason for the events too */
+    bool is_resumed;    /* a coroutine: its resumptions do not say which call they belong to */
 };
 
 /* An ifunc: the engine learns what the resolver returns, and passes it to region_plan_function. */

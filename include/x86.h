@@ -294,6 +294,7 @@ struct x86_finding {
     uint64_t address;
     int64_t number;         /* of a system call */
     struct x86_value value; /* that is loaded into rsp */
+    bool saves_sp;          /* the old rsp is kept, so control may come back */
 };
 typedef ARRAY(struct x86_finding) x86_findings;
 
@@ -306,5 +307,11 @@ bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
 void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
 /* Each `mov` to rsp, other than an epilogue's from rbp. */
 void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
+/* The offset of the next bytes that may be a load of rsp which control leaves the function with, or
+ * `size`. */
+size_t x86_search_stack_jump(const uint8_t *code, size_t size);
+/* Each such load in one function: a longjmp or a switch of fibers, written in assembly or inline.
+ */
+void x86_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
 
 #endif

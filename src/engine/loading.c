@@ -9,12 +9,6 @@
 /* Reserved at load time, when the program is sure to allow mmap, for stubs made later. */
 enum { SPARE_STUB_ROOM = 4096 };
 
-static bool is_on_demand(enum hook hook)
-{
-    return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_MAP ||
-           hook == HOOK_LANDING || hook == HOOK_GO_LANDING || hook == HOOK_GO_EXIT;
-}
-
 static void add_plan(struct program *program, const struct module *module,
                      const struct region_plan *plan, site_list *changed)
 {
@@ -27,31 +21,6 @@ static void add_plan(struct program *program, const struct module *module,
         array_push(&program->ifuncs, {module->bias + resolver->address, resolver->row});
 }
 
-static void add_hooks(struct program *program, const struct module *module, site_list *changed)
-{
-    /* Only translations suffer when code is mapped over. */
-    unsigned hooks = ~(program->run->counters->is_exact ? 0 : 1U << HOOK_MAP);
-    const hook_places *places = catalog_hooks(&program->run->catalog, module, hooks);
-    struct address_range debug;
-
-    array_each (place, places) {
-        struct site *site = program_add_site(program, module->bias + place->address);
-        if (site->hook)
-            continue;
-        site->hook = place->hook;
-        site->landing = place->landing;
-        site->may_switch = place->may_switch;
-        array_push(changed, site);
-        if (is_on_demand(site->hook))
-            array_push(&program->hooked, site->address);
-        else
-            program->wanted_hooks |= 1U << site->hook;
-        if (site->hook == HOOK_LOADER && !program->loader_state &&
-            image_symbol(module->image, "_r_debug", &debug))
-            program->loader_state = module->bias + debug.start + offsetof(struct r_debug, r_state);
-    }
-}
-
 static bool add_module(struct thread *via, const struct module *module, site_list *changed,
                        struct error *err)
 {
@@ -61,7 +30,6 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     uint64_t room = 0;
 
     program->is_go |= image_facts(module->image)->is_go;
-    program->run->has_go |= program->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
         const struct region_plan *plan =
             program->is_in_executable[region] ? NULL : catalog_plan(catalog, module, region);
@@ -72,7 +40,7 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     program->may_protect_code |=
         changed->count + program->ifuncs.count > before && image_imports(module->image, "mprotect");
     if (run_has_probes(program->run))
-        add_hooks(program, module, changed);
+        program_add_hooks(program, module, changed);
     return changed->count + program->ifuncs.count == before ||
            space_room_for_stub(program->space, &via->tracee, module, SPARE_STUB_ROOM, &room, err);
 }

@@ -12,22 +12,42 @@ uint32_t plan_add_row(struct region_plan *plan, const char *name)
     return (uint32_t)plan->rows.count - 1;
 }
 
+static void set_doubt(struct region_plan *plan, uint32_t index, bool is_of_events,
+                      const char *format, va_list args)
+{
+    struct region_row *row = index < plan->rows.count ? &plan->rows.items[index] : NULL;
+    char text[512];
+
+    if (!row || (row->doubt && is_of_events <= row->doubts_events))
+        return;
+    vsnprintf(text, sizeof text, format, args);
+    free(row->doubt);
+    row->doubt = text_copy(text);
+    row->doubts_events = is_of_events;
+}
+
 void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...)
 {
-    char text[512];
     va_list args;
 
-    if (row >= plan->rows.count || plan->rows.items[row].doubt)
-        return;
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    set_doubt(plan, row, false, format, args);
     va_end(args);
-    plan->rows.items[row].doubt = text_copy(text);
+}
+
+void plan_doubt_events(struct region_plan *plan, uint32_t row, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    set_doubt(plan, row, true, format, args);
+    va_end(args);
 }
 
 void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host)
 {
-    plan_doubt(plan, row, "its copy in %s is left out, as that cannot be decoded", host->name);
+    plan_doubt_events(plan, row, "its copy in %s is left out, as that cannot be decoded",
+                      host->name);
 }
 
 void region_plan_free(struct region_plan *plan)
@@ -58,9 +78,10 @@ void piece_end(struct piece *piece, const struct body *host)
     if (!piece->is_lost)
         return;
     piece->plan->probes.count = piece->first_probe;
-    plan_doubt(piece->plan, piece->row,
-               "its code in %s is left out, as that function's stack frame cannot be followed",
-               host->name);
+    plan_doubt_events(
+        piece->plan, piece->row,
+        "its code in %s is left out, as that function's stack frame cannot be followed",
+        host->name);
 }
 
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,

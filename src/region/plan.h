@@ -51,6 +51,9 @@ static inline size_t edge_index(const struct x86_flow *flow, const struct x86_ed
 uint32_t plan_add_row(struct region_plan *plan, const char *name);
 /* A row keeps its first doubt. */
 void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...) PRINTF_LIKE(3);
+/* Makes the events estimates as well as the calls, and replaces a doubt of the calls alone. */
+void plan_doubt_events(struct region_plan *plan, uint32_t row, const char *format, ...)
+    PRINTF_LIKE(3);
 void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host);
 
 /* The probes of one body, range or inlined function in one flow, while they are being added. */
