@@ -23,6 +23,8 @@ struct row {
     char *doubt;   /* why `calls` is only an estimate, or NULL */
     size_t region; /* that asked for it */
     bool is_found;
+    bool doubts_events; /* the doubt is about the events too */
+    bool is_resumed;    /* a coroutine, whose resumptions do not say which call they belong to */
 };
 
 struct catalog {

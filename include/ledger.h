@@ -27,6 +27,7 @@ enum ledger_op {
     LEDGER_COUNT,     /* a call starts, though control is not in the piece yet */
     LEDGER_OPEN,      /* control enters the piece: a call, unless it is open in this activation */
     LEDGER_REOPEN,    /* a call in any case: it ends the one that is open in this activation */
+    LEDGER_CONTINUE,  /* a coroutine goes on: more of some call that has ended as far as we see */
     LEDGER_RESUME,    /* control enters the piece, and that is no call */
 
     LEDGER_TAIL,   /* the activation jumps to another function; what is open stays open */
@@ -157,6 +158,7 @@ struct ledger_frame {
     uint64_t tally;  /* the account's calls, once this frame's is counted */
     uint32_t piece;
     bool has_left; /* by a tail call */
+    bool is_continuation;
 };
 
 /* A number that tells open frames apart. */

@@ -307,7 +307,7 @@ struct visit {
 struct model_region {
     uint64_t number, calls, total, self, call_time;
     uint64_t endings[LEDGER_ENDINGS];
-    bool in_call;
+    bool in_call, is_continued;
     number_list call_times;
 };
 
@@ -327,7 +327,8 @@ static bool model_is_open(const struct model *model, uint32_t region)
 
 static bool model_counts(const struct model *model, uint32_t region)
 {
-    return !model->skip || model->regions[region].number > model->skip;
+    return !model->skip || model->regions[region].is_continued ||
+           model->regions[region].number > model->skip;
 }
 
 static void model_spend(struct model *model, uint64_t time)
@@ -346,9 +347,9 @@ static void model_end_call_unless_open(struct model *model, uint32_t region)
 {
     struct model_region *sums = &model->regions[region];
 
-    if (!sums->in_call || model_is_open(model, region))
+    if (model_is_open(model, region))
         return;
-    if (model_counts(model, region))
+    if (sums->in_call && model_counts(model, region))
         array_push(&sums->call_times, sums->call_time);
     sums->in_call = false;
     sums->call_time = 0;
@@ -360,6 +361,7 @@ static void model_count_call(struct model *model, uint32_t region)
     if (!model_is_open(model, region)) {
         model->regions[region].number++;
         model->regions[region].in_call = true;
+        model->regions[region].is_continued = false;
     }
     model->regions[region].calls += model_counts(model, region);
 }
@@ -422,6 +424,10 @@ static void model_apply_to_closed(struct model *model, enum ledger_op op, struct
 {
     if (op == LEDGER_COUNT) {
         model_count_call(model, visit.region);
+    } else if (op == LEDGER_CONTINUE) {
+        model_end_call_unless_open(model, visit.region);
+        model->regions[visit.region].is_continued |= !model_is_open(model, visit.region);
+        array_push(&model->visits, visit);
     } else if (op == LEDGER_RESUME) {
         visit.is_call = model->regions[visit.region].in_call;
         array_push(&model->visits, visit);
@@ -485,6 +491,7 @@ static void run_random_thread(struct book *sum, struct model *model, uint64_t *r
     for (uint32_t region = 0; region < REGIONS; region++) {
         model_end_call_unless_open(model, region);
         model->regions[region].number = model->regions[region].call_time = 0;
+        model->regions[region].is_continued = false;
         array_each (time, &book->call_times[region])
             array_push(&sum->call_times[region], *time);
     }

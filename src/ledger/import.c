@@ -114,7 +114,8 @@ static bool relink_frame(const struct import *import, struct ledger_frame *frame
         (frame->node && !fetch(import, frame->node, &node, sizeof node)))
         return false;
     frame->account = account_find(import->into, account.region);
-    if (!frame->account || node.number > import->node_count || !is_boolean(&frame->has_left))
+    if (!frame->account || node.number > import->node_count || !is_boolean(&frame->has_left) ||
+        !is_boolean(&frame->is_continuation))
         return false;
     frame->node = node.number ? import->nodes[node.number] : NULL;
     frame->account->depth++;

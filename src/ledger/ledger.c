@@ -5,6 +5,12 @@
  * self cost; a region earns total cost while any frame of it is open. */
 #include "account.h"
 
+static void start_next_value(const struct ledger *ledger, struct ledger_account *account)
+{
+    for (unsigned column = 0; column < ledger->rules->columns; column++)
+        account->sums[column].total_before_call = account->sums[column].total;
+}
+
 static void end_call(struct ledger *ledger, struct ledger_account *account,
                      enum ledger_ending ending)
 {
@@ -20,8 +26,7 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
         account_sample(ledger, account);
     if (ledger->host->call_ended)
         ledger->host->call_ended(ledger, account, ending);
-    for (unsigned column = 0; column < ledger->rules->columns; column++)
-        account->sums[column].total_before_call = account->sums[column].total;
+    start_next_value(ledger, account);
 }
 
 static void time_call(struct ledger *ledger, const struct ledger_account *account, uint64_t began,
@@ -60,6 +65,15 @@ static void number_call(struct ledger *ledger, struct ledger_account *account)
     account->number = ledger->host->next_number ? ledger->host->next_number(ledger, account->region)
                                                 : account->number + 1;
     account->skipping = account->number <= ledger->rules->skip;
+}
+
+/* Which call it belongs to is not known, so it is in the totals and in no call's value. */
+static void continue_coroutine(struct ledger *ledger, struct ledger_account *account)
+{
+    if (account->in_call)
+        end_paused_call(ledger, account);
+    account->began = ledger->stamp;
+    account->skipping = false;
 }
 
 static void count_call(struct ledger_account *account, struct ledger_node *node, bool is_outermost)
@@ -109,6 +123,8 @@ static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
     if (--account->depth == 0 && !account->skipping)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account_close_column(ledger, account, column);
+    if (account->depth == 0 && !account->in_call)
+        start_next_value(ledger, account);
     PUBLISH(*link, frame->below);
     frame->below = ledger->spare;
     ledger->spare = frame;
@@ -125,7 +141,7 @@ static void close_frame(struct ledger *ledger, struct ledger_frame **link,
         account->endings[ending] += frame->calls;
     if (account->depth == 0 && account->in_call)
         end_call(ledger, account, ending);
-    if (frame->calls)
+    if (frame->calls || frame->is_continuation)
         time_call(ledger, account, frame->began, ledger->stamp, ending);
 }
 
@@ -212,11 +228,13 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
         return;
 
     bool continues =
-        action.op == LEDGER_RESUME || (action.op == LEDGER_ENTER_PART && account->depth > 0);
+        action.op >= LEDGER_CONTINUE || (action.op == LEDGER_ENTER_PART && account->depth > 0);
     struct ledger_node *node = node_for(ledger, account);
     bool is_outermost = !continues && account->depth == 0;
     if (is_outermost)
         number_call(ledger, account);
+    else if (action.op == LEDGER_CONTINUE && account->depth == 0)
+        continue_coroutine(ledger, account);
     if (action.op != LEDGER_COUNT || open)
         push(ledger, &(struct ledger_frame){
                          .account = account,
@@ -225,6 +243,7 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
                          .address = frame,
                          .calls = !continues || (action.op == LEDGER_RESUME && account->in_call),
                          .tally = account->calls + (!continues && !account->skipping),
+                         .is_continuation = action.op == LEDGER_CONTINUE,
                      });
     if (!continues)
         count_call(account, node, is_outermost);

@@ -9,6 +9,8 @@
 struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
     const struct run *run;
+    const struct row *row;
+    bool is_one_call;
     bool has_moved, has_missed, is_too_short;
 };
 
@@ -57,12 +59,18 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     if (!*reason && evidence->has_moved)
         *reason = "a goroutine changed threads inside the region, and counters follow threads; "
                   "call runtime.LockOSThread before it";
+    if (!*reason && evidence->is_one_call && evidence->row->is_resumed)
+        *reason = "a coroutine's resumptions do not say which call they belong to";
     if (!*reason && was_shared && times[1] == 0)
         *reason = "it was never on a counter during the region; ask for fewer events at once";
     if (*reason)
         return VALUE_MISSING;
 
-    if (evidence->has_missed)
+    if (evidence->row->doubts_events && evidence->row->doubt)
+        *reason = evidence->row->doubt;
+    else if (evidence->row->is_resumed && evidence->run->rules.skip)
+        *reason = "it is a coroutine, so what the skipped calls did once resumed is still in it";
+    else if (evidence->has_missed)
         *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
                   "does not know, or tail-called on behalf of code made at run time";
     else if (event->exact && evidence->run->has_go)
@@ -86,6 +94,8 @@ struct call_value *cells_of_call(const struct tally *tally, const struct finishe
     struct call_value *values = must_alloc(event_count, sizeof *values);
     struct evidence evidence = {
         .run = run,
+        .row = &run->catalog.rows.items[finished->row],
+        .is_one_call = true,
         .has_moved = finished->ending == LEDGER_MOVED,
         .has_missed = finished->ending == LEDGER_MISSED,
         .is_too_short = is_too_short(tally, finished->columns),
@@ -115,11 +125,12 @@ static void fill_distribution(struct result_cell *cell, const struct ledger_spre
     cell->max_call = spread->max_call;
 }
 
-struct result_cell *cells_of_sums(const struct tally *tally, const struct ledger_sums *sums,
-                                  const struct ledger_account *account, bool is_missing)
+struct result_cell *cells_of_sums(const struct tally *tally, const struct row *row,
+                                  const struct ledger_sums *sums,
+                                  const struct ledger_account *account)
 {
     struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
-    struct evidence totals = {.run = &tally->run};
+    struct evidence totals = {.run = &tally->run, .row = row};
     uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
 
     for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
@@ -139,13 +150,13 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct ledger
         const struct counter_event *event = event_at(tally, i);
         struct result_cell *cell = &cells[i];
         const char *reason = "the region was not found";
-        cell->certainty = is_missing ? VALUE_MISSING : judge(event, &totals, &reason);
+        cell->certainty = row->is_found ? judge(event, &totals, &reason) : VALUE_MISSING;
         cell->reason = reason && (account || !sums) ? text_copy(reason) : NULL;
         if (cell->certainty == VALUE_MISSING)
             continue;
         cell->total = scaled(event, totals.columns);
         cell->self = MIN(scaled(event, selves), cell->total);
-        if (account && account->spreads)
+        if (account && account->spreads && !row->is_resumed)
             fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
     }
     return cells;

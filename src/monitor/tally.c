@@ -145,7 +145,7 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
     }
     if (tally->run.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
         row.calls_doubt = text_copy(tally->run.why_lost);
-    row.cells = cells_of_sums(tally, account ? account->sums : NULL, account, row.is_missing);
+    row.cells = cells_of_sums(tally, known, account ? account->sums : NULL, account);
     return row;
 }
 

@@ -45,7 +45,8 @@ void tree_add_to_result(struct tally *tally, const uint32_t *places)
         if (node->calls || node->child || node->self[0])
             array_push(&tally->result->tree,
                        {places[node->region], depth, node->calls,
-                        cells_of_sums(tally, &sums[(size_t)node->number * columns], NULL, false)});
+                        cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],
+                                      &sums[(size_t)node->number * columns], NULL)});
         if (node->child) {
             node = node->child;
             depth++;
