@@ -1,15 +1,22 @@
-/* generate SEED: prints a random C program whose functions f0, f1... are always inlined.
+/* generate SEED [c|cpp|rs|go]: prints a random program whose functions f0, f1... call each other.
+ * The first few are to be inlined, and some have a line range. An event is a getppid system call.
  *
- * Built with -DTRUTH, the program counts for itself and prints `region,calls,events` for each of
- * them and for a line range in some functions. An event is a getppid system call. */
+ * Another build of the program counts for itself, and prints `region,calls,events` for each. In C
+ * that is the one with -DTRUTH. In the other languages it is the one from which the comment marks
+ * around TRUTH are taken out, and they also use the small functions in support.LANGUAGE. */
+#include "syntax.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { INLINED = 4, HOSTS = 3, FUNCTIONS = INLINED + HOSTS, DEEPEST = 2, WORKERS = 24 };
+enum { SHARED_WORKERS = 4 };
 
+static const struct syntax *syntax = syntaxes;
 static uint64_t state;
 static unsigned line = 1, events, workers;
 static struct {
@@ -23,10 +30,12 @@ static unsigned below(unsigned limit)
 }
 
 /* Arguments are evaluated in no fixed order, so a call may hold at most one `below`. */
-__attribute__((format(printf, 2, 3))) static void emit(int depth, const char *format, ...)
+static void emit(int depth, const char *format, ...)
 {
     va_list args;
 
+    if (!format)
+        return;
     va_start(args, format);
     printf("%*s", 4 * depth, "");
     vprintf(format, args);
@@ -35,63 +44,63 @@ __attribute__((format(printf, 2, 3))) static void emit(int depth, const char *fo
     line++;
 }
 
+static bool is_c(void)
+{
+    return syntax == syntaxes;
+}
+
 static void emit_block(int function, int depth, bool in_loop);
 
-/* Each event is different code. Identical ones would be merged, and then belong to no function. */
+/* In C each event is different code. Elsewhere some are alike, and the optimiser may merge them. */
 static void emit_event(int depth)
 {
     if (workers < WORKERS && below(3) == 0)
-        emit(depth, "x = work%u(x);", workers++);
+        emit(depth, syntax->work, is_c() ? workers++ : below(SHARED_WORKERS));
     else
-        emit(depth, "EVENT(%u);", events++);
+        emit(depth, syntax->event, events++);
 }
 
 static void emit_call(int function, int depth)
 {
     unsigned callee = below(function < INLINED ? (unsigned)function : INLINED);
 
-    if (below(4)) {
+    if (!is_c() && below(6) == 0) {
+        emit(depth, "x += f%u(%u);", callee, below(9));
+    } else if (below(4)) {
         emit(depth, "x += f%u(x + %u);", callee, below(5));
-        return;
+    } else {
+        emit(depth, syntax->test_call, callee, 1U << below(3));
+        emit_event(depth + 1);
+        emit(depth, is_c() ? NULL : "}");
     }
-    emit(depth, "if (f%u(x) & %u)", callee, 1U << below(3));
-    emit_event(depth + 1);
 }
 
 static void emit_loop(int function, int depth)
 {
     unsigned kind = below(4);
 
-    if (kind == 0)
-        emit(depth, "for (unsigned i = 0; i < %u; i++) {", 2 + below(3));
-    else if (kind == 1)
-        emit(depth, "for (unsigned i = x & 3; i > 0; i--) {");
-    else if (kind == 2)
-        emit(depth, "for (unsigned i = 0, n = turns; i < n; i++) {");
-    else
-        emit(depth, "do {");
+    emit(depth, syntax->loops[kind], kind == 0 ? 2 + below(3) : 0);
     emit_block(function, depth + 1, true);
-    emit(depth, kind == 3 ? "} while (++ticks[%u] %% 3);" : "}", line);
+    emit(depth, kind == 3 ? syntax->end_of_do : "}", line);
 }
 
 static void emit_switch(int function, int depth)
 {
-    emit(depth, "switch (x %% 7) {");
+    emit(depth, syntax->open_switch);
     for (unsigned label = 0, count = 2 + below(5); label < count; label++) {
-        emit(depth, "case %u:", label);
+        emit(depth, syntax->open_case, label);
         emit_event(depth + 1);
         if (function > 0 && below(4) == 0)
             emit_call(function, depth + 1);
-        if (below(4))
-            emit(depth + 1, "break;");
+        if (below(4) || !syntax->falls_through)
+            emit(depth + 1, syntax->close_case);
     }
-    emit(depth, "}");
+    emit(depth, syntax->close_switch);
 }
 
 static void emit_if(int function, int depth, bool in_loop)
 {
-    emit(depth, below(4) ? "if (x %% %u == 1) {" : "if (__builtin_expect(x %% %u == 1, 0)) {",
-         2 + line % 3);
+    emit(depth, below(4) ? syntax->open_if : syntax->open_unlikely_if, 2 + line % 3);
     emit_block(function, depth + 1, in_loop);
     if (below(3) == 0) {
         emit(depth + 1, in_loop && below(2) ? "break;" : "return x + %u;", line);
@@ -102,11 +111,22 @@ static void emit_if(int function, int depth, bool in_loop)
     emit(depth, "}");
 }
 
+static void emit_idiom(int depth)
+{
+    unsigned count = 0;
+
+    while (syntax->idioms[count])
+        count++;
+    emit(depth, "%s", syntax->idioms[below(count)]);
+}
+
 static void emit_statement(int function, int depth, bool in_loop)
 {
     unsigned kind = below(depth > DEEPEST ? 6 : 12);
 
-    if (kind < 2)
+    if (!is_c() && below(4) == 0)
+        emit_idiom(depth);
+    else if (kind < 2)
         emit(depth, "x = x * %u + (x >> 3);", 3 + 2 * below(20));
     else if (kind < 4 || (kind < 6 && function == 0))
         emit_event(depth);
@@ -126,28 +146,38 @@ static void emit_block(int function, int depth, bool in_loop)
         emit_statement(function, depth, in_loop);
 }
 
+static void emit_range(int function)
+{
+    ranges[function].start = line;
+    emit(1, syntax->starts, function, events++);
+    emit_block(function, 1, false);
+    ranges[function].end = line;
+    emit(1, syntax->ends, function, events++);
+}
+
 static void emit_function(int function)
 {
-    emit(0, "%s unsigned f%d(unsigned x)", function < INLINED ? "INLINED" : "OPAQUE", function);
-    emit(0, "{");
-    emit(1, "CALLED(%d)", function);
-    if (below(2))
+    emit(0, function >= INLINED ? syntax->opaque : syntax->inlined[function % 2], function);
+    emit(0, is_c() ? "{" : NULL);
+    emit(1, syntax->called, function);
+    if (function < INLINED && syntax->inlines_little) {
+        emit_statement(function, DEEPEST, false);
+    } else {
+        if (below(2))
+            emit_block(function, 1, false);
+        if (below(3) == 0)
+            emit_range(function);
+        if (function >= INLINED)
+            emit_call(function, 1);
+        for (int i = 0; function >= INLINED && !is_c() && i < 2; i++)
+            emit_idiom(1);
         emit_block(function, 1, false);
-    if (below(3) == 0) {
-        ranges[function].start = line;
-        emit(1, "STARTS(%d) EVENT(%u);", function, events++);
-        emit_block(function, 1, false);
-        ranges[function].end = line;
-        emit(1, "ENDS(%d) EVENT(%u);", function, events++);
     }
-    if (function >= INLINED)
-        emit_call(function, 1);
-    emit_block(function, 1, false);
     emit(1, "return x ^ %u;", 1 + below(99));
     emit(0, "}");
 }
 
-static void emit_macros(void)
+static void emit_c_macros(void)
 {
     emit(0, "#include <stdio.h>");
     emit(0, "#define INLINED static inline __attribute__((always_inline))");
@@ -173,7 +203,7 @@ static void emit_macros(void)
         emit(0, "OPAQUE unsigned work%u(unsigned x) { EVENT(w%u); return x + turns; }", i, i);
 }
 
-static void emit_main(void)
+static void emit_c_main(void)
 {
     emit(0, "int main(void)");
     emit(0, "{");
@@ -195,16 +225,34 @@ static void emit_main(void)
     emit(0, "}");
 }
 
+/* A range's lines are not known until it has been written, so its name comes last. */
+static void emit_range_names(void)
+{
+    emit(0, syntax->open_names);
+    for (int f = 0; f < FUNCTIONS; f++)
+        emit(1, "\"p.%s:%u-%u\",", syntax->language, ranges[f].start, ranges[f].end);
+    emit(0, syntax->close_names);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fputs("usage: generate SEED\n", stderr);
+    while (argc == 3 && syntax->language && strcmp(syntax->language, argv[2]) != 0)
+        syntax++;
+    if (argc < 2 || argc > 3 || !syntax->language) {
+        fputs("usage: generate SEED [c|cpp|rs|go]\n", stderr);
         return 2;
     }
     state = strtoull(argv[1], NULL, 10) * 0x9e3779b97f4a7c15U;
-    emit_macros();
-    for (int function = 0; function < FUNCTIONS; function++)
+    if (is_c())
+        emit_c_macros();
+    emit(0, syntax->first_line);
+    for (int function = 0; function < FUNCTIONS; function++) {
+        emit(0, function >= INLINED ? syntax->before_opaque : NULL);
         emit_function(function);
-    emit_main();
+    }
+    if (is_c())
+        emit_c_main();
+    else
+        emit_range_names();
     return 0;
 }
