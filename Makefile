@@ -43,7 +43,7 @@ $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 
 # The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
 # the ledger, so that the ledger's actions are inlined in a probe.
-AGENT_PARTS := src/ledger/ledger.c src/ledger/account.c src/ledger/tree.c \
+AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/ledger/*.c)) \
 	src/agent/meter.c src/agent/host.c src/agent/laps.c
 AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
@@ -54,8 +54,8 @@ AGENT_FLAGS += $(shell $(CC) $(AGENT_UNSAVED) -E -x c /dev/null >/dev/null 2>&1 
 AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/agent/agent.ld
 
 $(BUILD)/agent.elf: src/agent/entry.S src/agent/probe.c src/agent/agent.ld $(AGENT_PARTS) \
-		include/agent.h include/ledger.h src/agent/private.h src/ledger/account.h \
-		src/ledger/quick.h Makefile $(BUILD)/settings
+		include/agent.h include/ledger.h src/agent/private.h $(wildcard src/ledger/*.h) \
+		Makefile $(BUILD)/settings
 	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/agent/probe.c
 	$(CC) -Iinclude $(AGENT_LINK) -o $@ src/agent/entry.S $(BUILD)/agent.s
 

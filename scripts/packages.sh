@@ -15,6 +15,7 @@ test_packages=(
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
+    libboost-context-dev:/usr/include/boost/context/fiber.hpp
     ministat:ministat libc6-dbg:libc-debug-data man-db:man zsh:zsh fish:fish
     bash-completion:/usr/share/bash-completion/bash_completion "${page_packages[@]}"
 )
