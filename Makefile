@@ -9,14 +9,19 @@ VERSION := 0.1.0
 BUILD   ?= build
 CFLAGS  ?= -O2 -g
 OBJCOPY ?= objcopy
+# Of LLVM 22 or later, for its demangler.
+LLVM_CONFIG ?= llvm-config-22
 
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
 	-DPAGE_FOLDER='"$(BUILD)/page"'
-LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -lm -pthread
+LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -llzma -lzstd -lm -pthread \
+	$(shell $(LLVM_CONFIG) --libdir)/libLLVMDemangle.a -lsupc++ -static-libgcc
+CXX_FLAGS      = -std=c++17 -Wall -Wextra -fno-exceptions -fno-rtti -Iinclude \
+	-isystem $(shell $(LLVM_CONFIG) --includedir)
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-objects_of = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
 quote      = '$(subst ','\'',$(1))'
 
 MAIN     := $(BUILD)/src/cli/main.o
@@ -33,13 +38,17 @@ all: $(BUILD)/fnstat $(EXAMPLES)
 $(BUILD)/fnstat: $(MAIN) $(LINKED_IN) $(LIBRARY)
 	$(LINK)
 
-$(LIBRARY): $(filter-out $(MAIN),$(call objects_of,src/*/*.c))
+$(LIBRARY): $(filter-out $(MAIN),$(call objects_of,src/*/*.c src/*/*.cc))
 	rm -f $@
 	$(AR) qcs $@ $^
 
 $(BUILD)/%.o: %.c Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%.o: %.cc Makefile $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(CC) $(CXX_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
 # the ledger, so that the ledger's actions are inlined in a probe.
@@ -83,7 +92,7 @@ $(BUILD)/page/%.sha256: $(BUILD)/page/%
 $(BUILD)/src/page/document.o: $(BUILD)/page/all.js.sha256 $(BUILD)/page/all.css.sha256
 
 # Written again only when a setting has changed, which then rebuilds everything.
-SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LLVM_CONFIG))
 ifneq ($(SETTINGS),$(file <$(BUILD)/settings))
 $(BUILD)/settings: FORCE
 endif
@@ -99,4 +108,4 @@ clean:
 	rm -rf $(BUILD) $(EXAMPLES)
 
 include mk/install.mk mk/test.mk mk/lint.mk mk/bench.mk
--include $(CHECKED_SOURCES:%.c=$(BUILD)/%.d)
+-include $(patsubst %.o,%.d,$(call objects_of,$(CHECKED_SOURCES)))

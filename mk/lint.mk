@@ -3,7 +3,7 @@
 
 # tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.
 CHECKED_FOLDERS := src/* include tests $(addprefix tests/,support sanitize soak fuzz bench) examples
-CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c))
+CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c) src/*/*.cc)
 CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
 
 # Found by how they start, so that a new one cannot be missed.
@@ -26,7 +26,7 @@ lint-page:
 	node_modules/.bin/eslint --max-warnings 0 $(CHECKED_SCRIPTS)
 	node_modules/.bin/tsc
 
-tidy: $(CHECKED_SOURCES:%.c=$(BUILD)/%.tidy)
+tidy: $(patsubst %.o,%.tidy,$(call objects_of,$(CHECKED_SOURCES)))
 
 # A tenth of the default, which takes longer than all the tests do.
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
@@ -34,4 +34,8 @@ ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=22500
 # The object stands for the source and every header that it includes.
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	clang-tidy --quiet $< -- $(PROJECT_FLAGS) $(TEST_FLAGS) -fno-caret-diagnostics $(ANALYZER_BUDGET)
+	@touch $@
+
+$(BUILD)/%.tidy: %.cc $(BUILD)/%.o .clang-tidy
+	clang-tidy --quiet $< -- $(CXX_FLAGS) -fno-caret-diagnostics $(ANALYZER_BUDGET)
 	@touch $@

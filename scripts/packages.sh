@@ -7,16 +7,18 @@
 build_packages=(
     gcc:cc make:make libc6-dev:stdio.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
     libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h libpfm4-dev:perfmon/pfmlib.h
-    libjansson-dev:jansson.h zlib1g-dev:zlib.h
+    libjansson-dev:jansson.h zlib1g-dev:zlib.h liblzma-dev:lzma.h libzstd-dev:zstd.h g++:g++
+    llvm-22-dev:llvm-demangler
 )
 page_packages=(nodejs:node npm:npm chromium:chromium fontconfig:fc-list fonts-dejavu-core:a-font)
 test_packages=(
-    "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc g++:g++ clang:clang lld:ld.lld
+    "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc clang:clang lld:ld.lld
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
     libboost-context-dev:/usr/include/boost/context/fiber.hpp
     ministat:ministat libc6-dbg:libc-debug-data man-db:man zsh:zsh fish:fish
+    gfortran:gfortran gnat:gnatmake gdc:gdc llvm:llvm-dwp
     bash-completion:/usr/share/bash-completion/bash_completion "${page_packages[@]}"
 )
 # shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
@@ -27,7 +29,7 @@ bench_packages=(
 # shellcheck disable=SC2034 # for .ci/run
 lint_packages=(
     "${test_packages[@]}" clang-format:clang-format clang-tidy:clang-tidy shellcheck:shellcheck
-    mandoc:mandoc llvm:llvm-symbolizer
+    mandoc:mandoc
 )
 
 can_link() {
@@ -47,6 +49,7 @@ is_present() {
     libc-debug-data) dpkg-query --status libc6-dbg || ! command -v dpkg-query ;;
     32-bit-libc) can_link gcc -m32 -include errno.h ;;
     clang-sanitizers) can_link clang -fsanitize=address,undefined ;;
+    llvm-demangler) [[ -d $("${LLVM_CONFIG:-llvm-config-22}" --includedir)/llvm/Demangle ]] ;;
     a-font) [[ $(fc-list :spacing=mono) ]] ;;
     libpython) pkg-config --exists python3-embed ;;
     rustc) rustc --version ;; # rustup's stand-in may have no compiler behind it

@@ -22,6 +22,7 @@ struct image {
     struct elf_file *debug_file, *shared_file;
     bool looked_for_debug_file, looked_for_shared_file;
     struct debug_info *debug_info;
+    struct runtimes *runtimes;
     struct map remarks;
     struct map bodies; /* out-of-line ones, by entry */
 };

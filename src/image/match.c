@@ -8,7 +8,7 @@
 /* Words that a demangler can print in a name although the symbol does not spell them. */
 static const char abbreviated_words[] =
     " std allocator basic_string string basic_istream istream basic_ostream ostream "
-    "basic_iostream iostream ";
+    "basic_iostream iostream this ";
 static const char made_up_words[] =
     " operator new delete co_await lambda unnamed type closure shim vtable reify default arg "
     "non virtual covariant return thunk to TLS init wrapper function for transaction clone "
@@ -55,7 +55,8 @@ static char *key_of_component(struct slice base)
     if (!base.length || !is_ascii(base) || *base.text == '{' || *base.text == '(' ||
         is_operator(base))
         return NULL;
-    for (const char *at = start; at < end; at += word_length(at, end) + 1)
+    for (const char *at = start; at < end && (at == start || at[-1] != '!');
+         at += word_length(at, end) + 1)
         if (word_length(at, end) > longest.length)
             longest = (struct slice){at, word_length(at, end)};
 
@@ -95,12 +96,16 @@ static void choose_key_of_name(struct matcher *matcher)
         matcher->key = key_of_component(matcher->path.items[i - 1].base);
         matcher->key_is_in_last = i == matcher->path.count;
     }
+
+    const char *dot = strrchr(matcher->query.text, '.');
+    if (matcher->key && dot && !strstr(dot, matcher->key))
+        matcher->key_is_in_last = false;
 }
 
 /* The longest word before the first bracket or escape. */
 static void choose_key_of_pattern(struct matcher *matcher)
 {
-    const char *text = matcher->query.text, *end = text + strcspn(text, "[\\<({");
+    const char *text = matcher->query.text, *end = text + strcspn(text, "[\\<({!");
 
     if (!is_ascii(slice_of(text)))
         return;
@@ -120,23 +125,28 @@ struct matcher matcher_new(const struct image_query *query)
 {
     struct matcher matcher = {.query = *query};
 
-    if (query->match != MATCH_NAME) {
+    if (query->match == MATCH_NAME) {
+        if (name_is_mangled(query->text))
+            matcher.demangled = names_of_symbol(query->text, false);
+        matcher.path =
+            path_parse(slice_of(matcher.demangled ? matcher.demangled->signature : query->text));
+        matcher.dotted_path = path_parse_dotted(slice_of(query->text));
+        choose_key_of_name(&matcher);
+    } else {
         choose_key_of_pattern(&matcher);
-        return matcher;
     }
-    if (name_is_mangled(query->text))
-        matcher.demangled = names_of_symbol(query->text, false);
-    matcher.path =
-        path_parse(slice_of(matcher.demangled ? matcher.demangled->signature : query->text));
-    choose_key_of_name(&matcher);
+    if (matcher.key && strpbrk(matcher.key, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        matcher.lower_key = name_in_case(matcher.key, false);
     return matcher;
 }
 
 void matcher_free(struct matcher *matcher)
 {
     array_free(&matcher->path);
+    array_free(&matcher->dotted_path);
     free(matcher->demangled);
     free(matcher->key);
+    free(matcher->lower_key);
 }
 
 static bool has_operator(const char *symbol, const char *codes)
@@ -151,10 +161,36 @@ static bool has_operator(const char *symbol, const char *codes)
 
 bool matcher_admits(const struct matcher *matcher, const char *linker_name)
 {
-    if (matcher->key && !strstr(linker_name, matcher->key))
+    if (matcher->key && !strstr(linker_name, matcher->key) &&
+        (!matcher->lower_key || name_is_mangled(linker_name) ||
+         !strstr(linker_name, matcher->lower_key)))
         return false;
     return !matcher->operator_codes || !name_is_mangled(linker_name) ||
            has_operator(linker_name, matcher->operator_codes);
+}
+
+/* Every scheme writes an identifier after its length. */
+static bool spells(const char *symbol, struct slice base)
+{
+    char *word = key_of_component(base);
+    char *counted = word ? text_format("%zu%s", strlen(word), word) : NULL;
+    bool is_spelt = !word || strstr(symbol, strlen(word) == base.length ? counted : word);
+
+    free(counted);
+    free(word);
+    return is_spelt;
+}
+
+bool matcher_suspects(const struct matcher *matcher, const struct names *names)
+{
+    const char *symbol = names->unread_symbol;
+
+    if (!symbol || matcher->demangled || !matcher_admits(matcher, symbol))
+        return false;
+    array_each (component, name_is_of_d(symbol) ? &matcher->dotted_path : &matcher->path)
+        if (!spells(symbol, component->base))
+            return false;
+    return true;
 }
 
 static enum fit fit_of(bool is_whole, bool is_loose)
@@ -171,9 +207,7 @@ static bool agrees_if_given(struct slice wanted, struct slice actual)
 
 static bool bases_agree(struct slice wanted, struct slice actual)
 {
-    if (wanted.length == actual.length && memcmp(wanted.text, actual.text, wanted.length) == 0)
-        return true;
-    return is_operator(wanted) && spelt_alike(wanted, actual);
+    return slices_equal(wanted, actual) || (is_operator(wanted) && spelt_alike(wanted, actual));
 }
 
 static bool components_agree(const struct component *wanted, const struct component *actual)
@@ -228,6 +262,34 @@ static enum fit fit_of_scoped(const struct matcher *matcher, const struct names 
 
     array_free(&actual);
     return needs_whole && fit < FIT_LOOSE ? FIT_NONE : fit;
+}
+
+static enum fit fit_of_d(const struct matcher *matcher, const struct names *names)
+{
+    name_path actual = path_parse_dotted(slice_of(names->signature));
+    enum fit fit = fit_of_paths(&matcher->dotted_path, &actual);
+
+    array_free(&actual);
+    return fit;
+}
+
+/* The fit is loose, so that a C function which is spelt exactly so comes first. */
+static enum fit fit_in_any_case(const char *wanted, const struct names *names)
+{
+    char *lower = name_in_case(wanted, false), *upper = name_in_case(wanted, true);
+    char *name = name_in_case(names->name, false);
+    char *ending = text_format("%s%s", names_separator(names), lower);
+    enum fit fit = FIT_NONE;
+
+    if (strcmp(name, lower) == 0 && (!names->is_guessed || strcmp(wanted, upper) == 0))
+        fit = FIT_LOOSE;
+    else if (text_ends_with(name, ending))
+        fit = FIT_SUFFIX;
+    free(lower);
+    free(upper);
+    free(name);
+    free(ending);
+    return fit;
 }
 
 static enum fit fit_of_go_text(const char *wanted, const char *name, bool is_loose)
@@ -285,30 +347,36 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
         return is_inline && is_inlined_copy(matcher, names) ? FIT_WHOLE : FIT_NONE;
     if (names->style == STYLE_GO)
         return fit_of_go(text, names->name);
-    return fit_of_scoped(matcher, names);
+    if (names->style == STYLE_D)
+        return fit_of_d(matcher, names);
+    return names_ignore_case(names) ? fit_in_any_case(text, names) : fit_of_scoped(matcher, names);
 }
 
-static bool fits_text(const struct image_query *query, const char *text)
+static bool fits_text(const struct image_query *query, const char *text, bool ignores_case)
 {
     if (query->match == MATCH_GLOB)
-        return fnmatch(query->text, text, 0) == 0;
+        return fnmatch(query->text, text, ignores_case ? FNM_CASEFOLD : 0) == 0;
     if (query->match == MATCH_SUBSTRING)
-        return strstr(text, query->text) != NULL;
-    return strcmp(text, query->text) == 0;
+        return (ignores_case ? strcasestr : strstr)(text, query->text) != NULL;
+    return (ignores_case ? strcasecmp : strcmp)(text, query->text) == 0;
 }
 
-/* Only a pattern that looks like a signature or a symbol is tried on those, or `*Shape*` would find
- * every function that takes one. */
-static bool fits_pattern(const struct image_query *query, const char *name, const char *signature,
+/* Only a pattern that looks like a signature or a mangled symbol is tried on those, or `*Shape*`
+ * would find every function that takes one. Other symbols say no more than their names do. */
+static bool fits_pattern(const struct image_query *query, const struct names *names,
                          const char *symbol)
 {
-    return fits_text(query, name) || (strpbrk(query->text, "(<") && fits_text(query, signature)) ||
-           (symbol && name_is_mangled(query->text) && fits_text(query, symbol));
+    bool is_tried_on_symbol = names_ignore_case(names) || name_is_mangled(query->text);
+
+    return fits_text(query, names->name, names_ignore_case(names) && !names->is_guessed) ||
+           (strpbrk(query->text, "(<") && fits_text(query, names->signature, false)) ||
+           (symbol && is_tried_on_symbol && fits_text(query, symbol, false));
 }
 
 bool body_fits(const struct body *body, const struct image_query *query)
 {
-    return fits_pattern(query, body->name, body->signature, body->symbol);
+    return fits_pattern(query, &(struct names){.name = body->name, .signature = body->signature},
+                        body->symbol);
 }
 
 enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,
@@ -318,5 +386,5 @@ enum fit matcher_fit(const struct matcher *matcher, const struct names *names, c
 
     if (query->match == MATCH_NAME)
         return fit_of_name(matcher, names, symbol, is_inline);
-    return fits_pattern(query, names->name, names->signature, symbol) ? FIT_WHOLE : FIT_NONE;
+    return fits_pattern(query, names, symbol) ? FIT_WHOLE : FIT_NONE;
 }

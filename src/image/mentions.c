@@ -29,10 +29,28 @@ static bool file_mentions(const struct image *image, const struct elf_file *file
     return section_has(file, ".debug_info", word);
 }
 
-bool dwarf_mentions(struct image *image, const char *word)
+static bool image_mentions(struct image *image, const char *word)
 {
     const struct elf_file *shared = debug_file_shared(image);
 
     return file_mentions(image, debug_file_or_own(image), word) ||
            (shared && file_mentions(image, shared, word));
+}
+
+/* By the names that the compilers of Fortran and Ada give themselves. */
+static bool may_ignore_case(struct image *image)
+{
+    return image_mentions(image, "GNU Fortran") || image_mentions(image, "GNU Ada ") ||
+           image_mentions(image, "flang version");
+}
+
+bool dwarf_mentions(struct image *image, const char *word)
+{
+    char *lower = name_in_case(word, false);
+    bool is_mentioned =
+        image_mentions(image, word) ||
+        (strcmp(lower, word) != 0 && may_ignore_case(image) && image_mentions(image, lower));
+
+    free(lower);
+    return is_mentioned;
 }

@@ -1,53 +1,35 @@
 /* From a linker's symbol to a name and a signature. */
 #include "names.h"
 
-#include <setjmp.h>
+#include "demangle.h"
+
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
-#include <libiberty/demangle.h>
-
-/* The demangler works on the stack, in proportion to the symbol's length. And back references let
- * a short symbol stand for gigabytes of text. Past either limit a name stays mangled. */
-enum { LONGEST_MANGLED = 8192, LONGEST_READABLE = 1 << 16 };
-
 bool name_is_mangled(const char *symbol)
 {
-    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || name_is_of_d(symbol));
 }
 
-struct readable {
-    char text[LONGEST_READABLE + 1];
-    size_t length;
-    jmp_buf too_long;
-};
-
-static void collect(const char *text, size_t length, void *context)
+bool name_is_of_d(const char *symbol)
 {
-    struct readable *readable = context;
-
-    if (length > LONGEST_READABLE - readable->length)
-        longjmp(readable->too_long, 1);
-    memcpy(readable->text + readable->length, text, length);
-    readable->length += length;
+    return text_starts_with(symbol, "_D") &&
+           (isdigit((unsigned char)symbol[2]) || strcmp(symbol, "_Dmain") == 0);
 }
 
-static char *demangle_with(int (*demangler)(const char *, int, demangle_callbackref, void *),
-                           const char *symbol, int options)
+const char *names_separator(const struct names *names)
 {
-    struct readable readable;
-
-    readable.length = 0;
-    if (setjmp(readable.too_long))
-        return NULL;
-    if (strlen(symbol) > LONGEST_MANGLED || !demangler(symbol, options, collect, &readable))
-        return NULL;
-    readable.text[readable.length] = '\0';
-    return text_copy(readable.text);
+    return names->style == STYLE_GO || names->style == STYLE_ADA || names->style == STYLE_D ? "."
+                                                                                            : "::";
 }
 
-static struct names *names_new(const char *name, const char *signature, enum name_style style)
+bool names_ignore_case(const struct names *names)
+{
+    return names->style == STYLE_FORTRAN || names->style == STYLE_ADA;
+}
+
+struct names *names_new(const char *name, const char *signature, enum name_style style)
 {
     struct names *names = must_alloc(1, sizeof *names + strlen(name) + strlen(signature) + 2);
     char *own_name = (char *)(names + 1), *own_signature = stpcpy(own_name, name) + 1;
@@ -68,67 +50,139 @@ struct names *names_of_signature(const char *signature)
     return names;
 }
 
-/* In Rust's v0 scheme, G and a number after F or D declares that many lifetimes, and libiberty
- * counts through them even where it prints nothing, for hours. The same letters may be part of a
- * hash or an identifier. Only there can the G be changed and leave the symbol valid. */
-static bool declares_endless_lifetimes(const char *stem)
+/* An instance of the template twice has the function twice as its one member. */
+static void drop_eponymous_templates(name_path *path)
 {
-    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    char *changed = text_copy(stem);
+    size_t kept = 0;
 
-    for (size_t at = 1; stem[at]; at++)
-        if (stem[at] == 'G' && strchr("FD", stem[at - 1]) && strspn(stem + at + 1, digits) > 2 &&
-            stem[at + 1 + strspn(stem + at + 1, digits)] == '_')
-            changed[at] = 'g';
+    array_each (component, path) {
+        struct component *last = kept ? &path->items[kept - 1] : NULL;
+        if (last && last->arguments.length && !last->parameters.length &&
+            slices_equal(last->base, component->base)) {
+            component->arguments = last->arguments;
+            kept--;
+        }
+        path->items[kept++] = *component;
+    }
+    path->count = kept;
+}
 
-    bool is_suspect = strcmp(changed, stem) != 0;
-    char *readable =
-        is_suspect ? demangle_with(rust_demangle_callback, changed, DMGL_NO_OPTS) : NULL;
-    bool is_endless = is_suspect && !readable;
-    free(readable);
-    free(changed);
-    return is_endless;
+struct names *names_of_d_signature(const char *signature)
+{
+    name_path path = path_parse_dotted(slice_of(signature));
+    char *name, *whole;
+    size_t name_size, whole_size;
+    FILE *names_out = text_stream(&name, &name_size), *whole_out = text_stream(&whole, &whole_size);
+
+    drop_eponymous_templates(&path);
+    array_each (part, &path) {
+        const char *dot = part == path.items ? "" : ".";
+        (void)fprintf(names_out, "%s%.*s", dot, SLICE_ARGUMENTS(part->base));
+        (void)fprintf(whole_out, "%s%.*s%s%.*s%s%.*s%s%.*s", dot, SLICE_ARGUMENTS(part->base),
+                      part->arguments.length ? "!(" : "", SLICE_ARGUMENTS(part->arguments),
+                      part->arguments.length ? ")" : "", SLICE_ARGUMENTS(part->parameters),
+                      part->qualifiers.length ? " " : "", SLICE_ARGUMENTS(part->qualifiers));
+    }
+    text_stream_close(names_out);
+    text_stream_close(whole_out);
+
+    struct names *names = names_new(*name ? name : signature, whole, STYLE_D);
+    free(name);
+    free(whole);
+    array_free(&path);
+    return names;
 }
 
 static struct names *names_of_rust(const char *stem)
 {
-    if (stem[1] == 'R' && declares_endless_lifetimes(stem))
-        return NULL;
-
-    char *signature = demangle_with(rust_demangle_callback, stem, DMGL_NO_OPTS);
+    char *signature = demangle_rust(stem);
     struct names *names = signature ? names_of_signature(signature) : NULL;
 
     free(signature);
     return names;
 }
 
-static struct names *names_of_cxx(const char *stem)
+/* libiberty prints the module that a name is attached to, as in restock@shop.stock:shelves. */
+static void drop_modules(char *signature)
 {
+    char *end = signature;
+
+    for (const char *at = signature; *at;) {
+        if (*at != '@') {
+            *end++ = *at++;
+            continue;
+        }
+        for (at++; is_word_letter(*at) || (*at & 0x80) ||
+                   ((*at == '.' || *at == ':') && is_word_letter(at[1]));)
+            at++;
+    }
+    *end = '\0';
+}
+
+static struct names *names_of_cxx(const char *mangled)
+{
+    char *signature = demangle_cxx(mangled);
+    if (!signature)
+        return NULL;
+
+    drop_modules(signature);
+    struct names *names = names_of_signature(signature);
+    if (mangled[2] == 'T' || mangled[2] == 'G')
+        names->style = STYLE_SPECIAL;
+    free(signature);
+    return names;
+}
+
+static struct names *names_of_d(const char *mangled)
+{
+    char *signature = demangle_d(mangled);
+    struct names *names = signature ? names_of_d_signature(signature) : NULL;
+
+    free(signature);
+    return names;
+}
+
+static struct names *names_of_mangled(const char *stem)
+{
+    /* Rust comes first, since its older scheme is valid C++ too. */
+    struct names *names = name_is_of_d(stem) ? NULL : names_of_rust(stem);
+    if (names)
+        return names;
+
     const char *ending = strchrnul(stem, '.');
     char *mangled = text_copy_part(stem, (size_t)(ending - stem));
-    char *signature =
-        demangle_with(cplus_demangle_v3_callback, mangled,
-                      DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
-    struct names *names = signature ? names_of_signature(signature) : NULL;
-
+    names = name_is_of_d(stem) ? names_of_d(mangled) : names_of_cxx(mangled);
     if (names && *ending) { /* made from the function, as an OpenMP loop is, but not it */
         char *name = text_format("%s%s", names->name, ending);
         free(names);
         names = names_new(name, name, STYLE_SPECIAL);
         free(name);
-    } else if (names && (stem[2] == 'T' || stem[2] == 'G')) {
-        names->style = STYLE_SPECIAL;
     }
-    free(signature);
     free(mangled);
     return names;
+}
+
+/* In an import path, Go's linker writes the dots after the last slash, and bytes that are not
+ * plain ASCII, as %2e and so on. */
+static char *go_unescaped(const char *symbol)
+{
+    char *text = text_copy(symbol), *end = text;
+
+    for (const char *at = symbol; *at; at++) {
+        bool is_escape = *at == '%' && isxdigit((unsigned char)at[1]) && at[1] >= '2' &&
+                         isxdigit((unsigned char)at[2]);
+        *end++ = (char)(is_escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += is_escape ? 2 : 0;
+    }
+    *end = '\0';
+    return text;
 }
 
 /* A generic function's code is in its instances for shapes. One for a real type only calls those,
  * so it keeps its brackets and is another function. */
 static struct names *names_of_go(const char *stem)
 {
-    char *signature = text_copy(stem);
+    char *signature = go_unescaped(stem);
 
     if (text_ends_with(signature, ".abi0"))
         signature[strlen(signature) - strlen(".abi0")] = '\0';
@@ -149,14 +203,12 @@ struct names *names_of_symbol(const char *symbol, bool is_go)
 {
     struct stem cut = stem_of_symbol(symbol, is_go);
     char *stem = text_copy_part(symbol, cut.length);
-    struct names *names = NULL;
-    if (name_is_mangled(stem)) {
-        names = names_of_rust(stem); /* first, since its older scheme is valid C++ too */
-        if (!names)
-            names = names_of_cxx(stem);
-    }
-    if (!names)
+    struct names *names = name_is_mangled(stem) ? names_of_mangled(stem) : names_of_fortran(stem);
+
+    if (!names) {
         names = is_go ? names_of_go(stem) : names_new(stem, stem, STYLE_PLAIN);
+        names->unread_symbol = name_is_mangled(stem) ? names->name : NULL;
+    }
     names->kind = cut.kind;
     names->stem_length = cut.length;
     free(stem);

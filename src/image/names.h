@@ -5,7 +5,7 @@
 #include "image.h"
 #include "suffixes.h"
 
-/* ---- path.c ---- A C++ or Rust name, split at its top-level `::`. */
+/* ---- path.c ---- A name, split into its scopes. */
 
 #define ANONYMOUS_NAMESPACE "(anonymous namespace)"
 
@@ -13,6 +13,9 @@ struct slice {
     const char *text;
     size_t length;
 };
+
+#define SLICE_ARGUMENTS(slice)                                                                     \
+    (int)(slice).length, (slice).length ? (slice).text : "" /* for %.*s */
 
 /* In `twice<int>(int) const`: twice, <int>, (int), const. Any but the base may be empty. */
 struct component {
@@ -23,6 +26,8 @@ typedef ARRAY(struct component) name_path;
 
 /* The slices point into `text`. The caller frees the array. */
 name_path path_parse(struct slice text);
+/* The same for D and Ada. In `shop.twice!(int)(int)`, the arguments are `int`. */
+name_path path_parse_dotted(struct slice text);
 /* A scope that source code never spells, and that is left out of names. */
 bool component_is_implied(const struct component *component);
 /* The path with its bases alone. */
@@ -30,7 +35,10 @@ char *path_name(const name_path *path);
 
 struct slice slice_of(const char *text);
 bool slice_is(struct slice slice, const char *text);
+bool slices_equal(struct slice a, struct slice b);
 bool is_word_letter(char letter);
+/* Changes ASCII letters only, whatever the locale. The caller frees the copy. */
+char *name_in_case(const char *name, bool is_upper);
 
 /* ---- spelling.c ---- */
 
@@ -46,6 +54,9 @@ enum name_style {
     STYLE_SCOPED,  /* C++ and Rust */
     STYLE_SPECIAL, /* a thunk or the like: named after a function that it is not */
     STYLE_GO,
+    STYLE_FORTRAN,
+    STYLE_ADA,
+    STYLE_D,
 };
 
 /* One allocation. */
@@ -54,11 +65,35 @@ struct names {
     enum name_style style;
     enum body_kind kind;
     size_t stem_length; /* of the symbol, without the suffixes of clones */
+    /* If no demangler could read it, so that the name may be wrong. See matcher_suspects. */
+    const char *unread_symbol;
+    /* It may as well be C's, as mpi_send_ is, which passes its calls on to MPI_Send. */
+    bool is_guessed;
 };
 
+struct names *names_new(const char *name, const char *signature, enum name_style style);
+/* By the symbol alone. names_of_code knows more. */
 struct names *names_of_symbol(const char *symbol, bool is_go);
 struct names *names_of_signature(const char *signature);
+struct names *names_of_d_signature(const char *signature);
+/* What stands between its scopes. */
+const char *names_separator(const struct names *names);
+bool names_ignore_case(const struct names *names);
+/* As C++, Rust or D. */
 bool name_is_mangled(const char *symbol);
+bool name_is_of_d(const char *symbol);
+
+/* ---- fortran_names.c, ada_names.c ---- They take a symbol without its suffixes. */
+
+/* NULL unless it has the form that a Fortran compiler gives to a procedure inside another unit. */
+struct names *names_of_fortran(const char *stem);
+/* NULL if GNAT would not have made it. */
+struct names *names_of_ada(const char *stem);
+
+/* ---- languages.c ---- */
+
+/* For the symbol of the code at `address`, by all that the image says of it. */
+struct names *names_of_code(struct image *image, const char *symbol, uint64_t address);
 
 /* ---- match.c ---- */
 
@@ -73,10 +108,11 @@ enum fit {
 
 struct matcher {
     struct image_query query;
-    name_path path;
+    name_path path, dotted_path;
     struct names *demangled; /* if the query is a mangled name */
     /* A word that the linker name of every match contains, so that few need demangling; or NULL. */
     char *key;
+    char *lower_key;     /* as Fortran and Ada have it; NULL if that is the same */
     bool key_is_in_last; /* it is in the function's own name, not in a scope's */
     /* The two-letter codes, one of which a mangled match has; or NULL. */
     const char *operator_codes;
@@ -85,6 +121,8 @@ struct matcher {
 struct matcher matcher_new(const struct image_query *query);
 void matcher_free(struct matcher *matcher);
 bool matcher_admits(const struct matcher *matcher, const char *linker_name);
+/* Whether a symbol that could not be demangled has the query's identifiers, and may be a match. */
+bool matcher_suspects(const struct matcher *matcher, const struct names *names);
 /* `symbol` may be NULL. */
 enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,
                      bool is_inline);

@@ -1,4 +1,4 @@
-/* Splitting a readable C++ or Rust name. Any text gives some path: it may be the user's typing. */
+/* Splitting a readable name. Any text gives some path: it may be the user's typing. */
 #include "names.h"
 
 #include <stdlib.h>
@@ -11,16 +11,30 @@ struct slice slice_of(const char *text)
     return (struct slice){text, strlen(text)};
 }
 
+bool slices_equal(struct slice a, struct slice b)
+{
+    return a.length == b.length && (!a.length || !memcmp(a.text, b.text, a.length));
+}
+
 bool slice_is(struct slice slice, const char *text)
 {
-    return slice.length == strlen(text) &&
-           (!slice.length || !memcmp(slice.text, text, slice.length));
+    return slices_equal(slice, slice_of(text));
 }
 
 bool is_word_letter(char letter)
 {
     return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
            (letter >= '0' && letter <= '9') || letter == '_';
+}
+
+char *name_in_case(const char *name, bool is_upper)
+{
+    char *copy = text_copy(name);
+
+    for (char *at = copy; *at; at++)
+        if (is_upper ? *at >= 'a' && *at <= 'z' : *at >= 'A' && *at <= 'Z')
+            *at ^= 'a' ^ 'A';
+    return copy;
 }
 
 static struct slice after(struct slice text, size_t length)
@@ -207,6 +221,56 @@ name_path path_parse(struct slice text)
     name_path path = {0};
 
     parse_into(&path, text, 0);
+    return path;
+}
+
+/* Up to the first of `marks` outside round brackets and quotes. */
+static struct slice take_until(struct slice *text, const char *marks)
+{
+    size_t at = 0, depth = 0;
+
+    for (bool is_quoted = false; at < text->length; at++) {
+        char letter = text->text[at];
+        if (!depth && !is_quoted && strchr(marks, letter))
+            break;
+        is_quoted ^= letter == '"';
+        if (!is_quoted && letter == '(')
+            depth++;
+        else if (!is_quoted && letter == ')' && depth)
+            depth--;
+    }
+    return take(text, at);
+}
+
+/* What is inside the round brackets that start `text`. */
+static struct slice take_bracketed(struct slice *text)
+{
+    take(text, 1);
+
+    struct slice inside = take_until(text, ")");
+    take(text, starts(*text, ")"));
+    return inside;
+}
+
+name_path path_parse_dotted(struct slice text)
+{
+    name_path path = {0};
+
+    for (; text.length; take(&text, starts(text, "."))) {
+        struct component component = {.base = trimmed(take_until(&text, ".!("))};
+        if (starts(text, "!")) {
+            take(&text, 1);
+            component.arguments =
+                starts(text, "(") ? take_bracketed(&text) : take_until(&text, ".(");
+        }
+        if (starts(text, "(")) {
+            component.parameters = text;
+            take_bracketed(&text);
+            component.parameters.length -= text.length;
+        }
+        component.qualifiers = trimmed(take_until(&text, "."));
+        array_push(&path, component);
+    }
     return path;
 }
 

@@ -1,6 +1,6 @@
 /* Naming a function from DWARF. gcc gives no linker name to what is local to a file, so then the
  * signature is put together from scopes and types, as the demangler would have written it. */
-#include "debug_info.h"
+#include "languages.h"
 #include "symbols.h"
 
 /* Bounds the work for one signature, since hostile DIEs may refer to each other in circles. */
@@ -253,9 +253,12 @@ static struct names *names_of_copy(struct image *image, struct function *functio
     struct symbol *symbol =
         function->out_of_line ? symbol_at(index, function->out_of_line->entry) : NULL;
 
-    for (; symbol; symbol = symbol_alias(index, symbol))
-        if (strcmp(symbol_names(image, symbol)->name, name) == 0)
-            return names_of_symbol(symbol->text, false);
+    for (; symbol; symbol = symbol_alias(index, symbol)) {
+        struct names *names = names_of_symbol(symbol->text, false);
+        if (strcmp(names->name, name) == 0)
+            return names;
+        free(names);
+    }
     return NULL;
 }
 
@@ -275,19 +278,39 @@ static struct names *names_from_scopes(struct debug_info *info, struct function 
     return of_copy;
 }
 
+static struct names *names_of_linker_name(struct debug_info *info, struct function *function)
+{
+    struct names *names = names_of_symbol(function->linker_name, info->image->facts.is_go);
+    Dwarf_Die declaration = die_declaration(function->die), scope;
+
+    if (!names->unread_symbol || !function->own_name)
+        return names;
+
+    struct names *by_die = names_in_language(info, function);
+    if (!by_die)
+        by_die = names_from_scopes(info, function);
+    by_die->stem_length = names->stem_length;
+    /* Debug data that has only lines leaves the scopes out. */
+    if (!die_scope(info, &declaration, &scope))
+        by_die->unread_symbol = function->linker_name;
+    free(names);
+    return by_die;
+}
+
 static struct names *make_names(struct debug_info *info, struct function *function)
 {
     const char *linker_name = function->linker_name;
-    bool is_go = info->image->facts.is_go;
 
     if (linker_name && (name_is_mangled(linker_name) || !function->own_name))
-        return names_of_symbol(linker_name, is_go);
+        return names_of_linker_name(info, function);
     if (!function->own_name)
         return NULL;
 
-    struct names *names = die_is_c(&function->die) || linker_name
-                              ? names_of_symbol(function->own_name, is_go)
-                              : names_from_scopes(info, function);
+    struct names *names = names_in_language(info, function);
+    if (!names)
+        names = die_is_c(&function->die) || linker_name
+                    ? names_of_symbol(function->own_name, info->image->facts.is_go)
+                    : names_from_scopes(info, function);
     names->stem_length = linker_name ? strlen(linker_name) : 0;
     return names;
 }

@@ -109,7 +109,7 @@ static char *usual_spelling(struct slice types)
 
 bool spelt_alike(struct slice a, struct slice b)
 {
-    if (a.length == b.length && (!a.length || memcmp(a.text, b.text, a.length) == 0))
+    if (slices_equal(a, b))
         return true;
 
     char *usual_a = usual_spelling(a), *usual_b = usual_spelling(b);
