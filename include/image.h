@@ -150,6 +150,7 @@ struct body {
     enum body_kind kind;
     const char *name;      /* with scopes; no parameters, template arguments, hash or suffix */
     const char *signature; /* the same with template arguments and parameters, if it has any */
+    bool ignores_case;     /* as its language does */
     const char *symbol;    /* the linker's name, or NULL */
     uint64_t entry;        /* for an inline site, DW_AT_entry_pc, or 0 if it has none */
     /* Sorted, none empty, .cold pieces included. An inline site may have none. */
@@ -213,5 +214,22 @@ void image_rows_in(struct image *image, const struct body *body, line_rows *out)
 /* Appends the rows of every source file whose path ends in the components of `file`. */
 void image_rows_of_file(struct image *image, const char *file, line_rows *out);
 void image_offer_files(struct image *image, struct nearest *nearest);
+
+/* ---- Source text ---- Read from where the debug data says, so it may be absent or outdated. */
+
+/* A name that is written as a call: before a round or an angle bracket. */
+struct written_call {
+    struct source_position position;
+    const char *caller;   /* the unscoped name of the function around it; NULL if that has none */
+    unsigned caller_line; /* where that function's text begins */
+};
+typedef ARRAY(struct written_call) written_calls;
+
+/* Appends those of an unscoped name, in all files of the units that use `file`. False if `file`
+ * itself cannot be read. */
+bool image_written_calls(struct image *image, const char *file, const char *name,
+                         written_calls *out);
+/* Whether these lines, both included, hold an `if` or the like. False if they cannot be read. */
+bool image_text_has_condition(struct image *image, const char *file, unsigned first, unsigned last);
 
 #endif

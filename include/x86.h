@@ -293,8 +293,9 @@ bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, ui
 struct x86_finding {
     uint64_t address;
     int64_t number;         /* of a system call */
-    struct x86_value value; /* that is loaded into rsp */
+    struct x86_value value; /* that is loaded into rsp; a base of X86_REGISTER_COUNT is `address` */
     bool saves_sp;          /* the old rsp is kept, so control may come back */
+    bool loads_context;     /* nearly all callee-saved registers are loaded around it */
 };
 typedef ARRAY(struct x86_finding) x86_findings;
 

@@ -24,6 +24,7 @@ static void name_body(struct image *image, struct body *body, const struct names
 {
     body->name = names ? names->name : image_keep(image, text_format("0x%" PRIx64, address));
     body->signature = names ? names->signature : body->name;
+    body->ignores_case = names && names_ignore_case(names);
 }
 
 static void add_symbol_ranges(struct image *image, struct symbol *first, address_ranges *ranges)
