@@ -24,6 +24,8 @@ struct spread spread_of(const double *values, size_t count);
 
 /* In place of an event: how often the region was entered. */
 #define MEASURED_CALLS "calls"
+/* And how many of those calls were unwound or unfinished. A region that has none lacks it. */
+#define MEASURED_CUT_SHORT "calls-cut-short"
 
 /* A set's own grow only by measurements_add_value, since they may lie in its pools. */
 typedef ARRAY(double) run_values;
@@ -42,7 +44,7 @@ struct measured_region {
     ARRAY(struct series) series;
 };
 
-/* What must be alike for two sets to be comparable. */
+/* How a set was measured, and how its runs ended. */
 enum fact {
     FACT_ENGINE,
     FACT_CPU_MODEL,
@@ -50,9 +52,23 @@ enum fact {
     FACT_RAW,
     FACT_SKIP,
     FACT_INHERIT,
+    FACT_ATTACHED,
+    FACT_PINNED,
+    /* Lists of words. */
+    FACT_ENVIRONMENT,
+    FACT_ARGUMENTS,
+    FACT_OPTIONS,
+    FACT_GLOBS,
+    /* The ending. */
     FACT_EXIT_STATUS,
+    FACT_CRASHED_CHILDREN,
+    FACT_INTERRUPTED,
+    FACT_INCOMPLETE,
     FACTS
 };
+
+/* An empty list, in a fact or a cell. */
+#define NO_WORDS "(none)"
 
 struct measurements {
     char *name; /* as output calls it: a path, or a command */
@@ -60,6 +76,7 @@ struct measurements {
     struct map by_name;
     text_list events;      /* those of any region; letter case does not tell two apart */
     char *facts[FACTS];    /* NULL where it is not known */
+    bool knows_cut_short;  /* so a region that lacks MEASURED_CUT_SHORT had no such call */
     ARRAY(double *) pools; /* of the values of series that have only one */
     size_t pool_room;
 };
@@ -81,15 +98,25 @@ void measurements_add_value(struct measurements *set, run_values *values, double
 void measurements_add_result(struct measurements *set, const struct result *result);
 /* Adds one run of one of the whole program's metrics. */
 void measurements_add_metric(struct measurements *set, const struct metric_value *value);
-/* Keeps a copy with `_` for each blank, so that it is one field to awk. NULL changes nothing. */
+/* Keeps a copy; but for a list of words, with `_` for each blank. NULL changes nothing. */
 void measurements_set_fact(struct measurements *set, enum fact fact, const char *value);
-/* Likewise for a number. */
 void measurements_set_number(struct measurements *set, enum fact fact, uint64_t number);
+void measurements_set_flag(struct measurements *set, enum fact fact, bool flag);
+void measurements_set_words(struct measurements *set, enum fact fact, char *const *words,
+                            size_t count);
+/* Whether it is known, and not 0, false or an empty list. */
+bool measurements_fact_holds(const struct measurements *set, enum fact fact);
+/* Sets FACT_ARGUMENTS, unless the command is empty. */
+void measurements_note_command(struct measurements *set, const text_list *command);
 /* Sets FACT_LIBC to the build-id, if the path is the C library's. */
 void measurements_note_object(struct measurements *set, const char *path, const char *build_id);
+/* Sets the facts of a command's run. */
+void measurements_note_result(struct measurements *set, const struct result *result);
 /* These two return NULL if there is none, and the second takes NULL. */
 const struct measured_region *measurements_find(const struct measurements *set, const char *region);
 const struct series *measured_series(const struct measured_region *region, const char *event);
+/* Whether any total is other than n/a. Takes NULL. */
+bool series_has_values(const struct series *series);
 /* Frees what it holds, and leaves it zeroed. */
 void measurements_free(struct measurements *set);
 
@@ -98,6 +125,9 @@ static inline bool same_name(const char *a, const char *b)
 {
     return a == b || ((*a | ' ') == (*b | ' ') && strcasecmp(a, b) == 0);
 }
+
+/* The same for two such names. */
+uint64_t name_hash(const char *name);
 
 /* Whether its values are nanoseconds. */
 bool event_is_time(const char *name);
@@ -108,44 +138,52 @@ bool event_is_known(const char *name);
 const char *fact_name(enum fact fact);
 /* FACTS if there is none. */
 enum fact fact_named(const char *name);
-
-/* A cycle's TSV has the columns of metrics, then REGION:EVENT, and then these, which are optional:
- *
- *   REGION:self-EVENT        for each pair
- *   REGION:calls             for each region; they also tell where a region's name ends
- *   estimated                1 if any of the row's values is an estimate, else 0
- *   engine, cpu_model, libc  as `facts` holds them, or n/a */
+bool fact_is_words(enum fact fact);
+/* Stands for a list of words in a TSV, where arguments would be long and might be secret. That of a
+ * digest is itself. The caller frees it. */
+char *fact_digest(const char *words) __attribute__((returns_nonnull));
 
 /* ---- A comparison ---- */
 
+struct event_limit {
+    char *event;
+    double percent;
+};
+
 struct compare_options {
-    bool has_limit;
-    double limit_percent;
+    bool has_limit;       /* of either kind, so that this is a gate */
+    double limit_percent; /* NAN if there are only the next */
+    ARRAY(struct event_limit) event_limits;
     const char *const *regions; /* names or globs; none means all */
     size_t region_count;
     const char *const *events; /* none shows all, and gates instructions or else time */
     size_t event_count;
+    bool per_call, total; /* with neither, a total passes only if the cost of a call does too */
     bool self;
-    bool force;        /* compare even if the facts differ */
+    bool force;        /* compare even if the facts differ; a run that failed still cannot pass */
     bool ignores_idle; /* leave out the regions that neither set entered */
     bool is_paired;    /* the two sets' nth runs were made together, in random order */
 };
 
-/* PCT: "2" or "2%". Sets the limit. */
+/* Adds a limit: "2", "2%" or "EVENT=2". Of two for the same thing, the lower holds. */
 bool compare_parse_limit(const char *text, struct compare_options *options, struct error *err);
+/* Refuses those that contradict each other. */
+bool compare_check_options(const struct compare_options *options, struct error *err);
+/* Frees the limits. */
+void compare_options_free(struct compare_options *options);
 
 struct comparison;
 struct profile;
 
-/* Borrows the sets, which must outlive it. Fails if -r or -e names what neither set has. */
+/* Borrows the sets and the limits. Fails if -r or -e names what neither set has. */
 struct comparison *compare(const struct measurements *base, const struct measurements *changed,
                            const struct compare_options *options, struct error *err);
 /* Their metrics, which are what is gated, and their functions. Borrows the profiles. */
 struct comparison *compare_profiles(const struct profile *base, const char *base_name,
                                     const struct profile *changed, const char *changed_name,
                                     const struct compare_options *options, struct error *err);
-/* 0 without a limit or within it; 1 for a regression; 2 if it is too noisy or not comparable;
- * STATUS_FAILED if what is gated is missing, never ran or is n/a. */
+/* 0 without a limit or within it; 1 for a regression; 2 if it is too noisy, not comparable or of
+ * unlike work; STATUS_FAILED if what is gated is missing, never ran or is n/a. */
 int comparison_status(const struct comparison *comparison);
 
 enum comparison_format {
@@ -160,7 +198,7 @@ enum comparison_format comparison_format_for(FILE *out);
 /* The table, its notes and the gate's verdict. A failed write shows on the stream. */
 void comparison_write(const struct comparison *comparison, enum comparison_format format,
                       FILE *out);
-/* The gate's verdict alone, as a note. */
+/* What a log should show if the table went elsewhere, as notes: warnings, and why a gate failed. */
 void comparison_say_verdict(const struct comparison *comparison);
 /* Takes NULL. */
 void comparison_free(struct comparison *comparison);

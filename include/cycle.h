@@ -23,7 +23,8 @@ struct cycle_request {
 
     uint64_t runs, warmups; /* of each command */
     uint64_t jobs, sleep_ns;
-    bool no_pin, show_output;
+    bool pin, no_pin; /* with neither, a program is pinned once it has been seen to be serial */
+    bool show_output;
     bool hides_run_status; /* a failed run is STATUS_FAILED, as a gate gives 1 and 2 other meanings
                             */
     bool writes_tsv;

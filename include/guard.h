@@ -42,7 +42,8 @@ void guard_pass_on(uint64_t signals, pid_t program);
 struct child {
     pid_t pid;
     bool is_suspended, has_ended;
-    int exit_status; /* 128 + the signal if one killed it */
+    bool was_told_to_end; /* by one of the ENDING_SIGNALS to fnstat */
+    int exit_status;      /* 128 + the signal if one killed it */
     struct rusage usage;
 };
 

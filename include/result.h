@@ -81,12 +81,20 @@ struct result_host {
 
 struct result {
     text_list command;
-    pid_t attached_pid; /* or 0 */
-    int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
+    pid_t attached_pid;        /* or 0 */
+    int exit_status;           /* 128 + the signal if one killed it; -1 if it was left running */
+    uint64_t crashed_children; /* traced processes, other than the first, that died of a fault */
+    bool was_interrupted;      /* fnstat was told to end while its command ran */
+    bool is_incomplete;        /* fnstat failed on the way, so calls may be missing */
+    text_list environment;     /* NAME=VALUE of the few variables that change a program's work */
+    bool knows_environment;
+    text_list globs;    /* the regions that were asked for as a glob, or by --all */
+    text_list options;  /* others that change what is counted, such as --kernel */
     const char *engine; /* static text */
     bool is_raw;        /* the probes' cost was left in */
     bool is_inherited;  /* calls hold the threads and processes that they started */
     bool used_threads;  /* it is known to have run more than one in a process */
+    bool used_children; /* or to have started another process */
     uint64_t skipped_calls;
     ARRAY(struct result_event) events; /* the last is RESULT_TIME_EVENT */
     result_rows regions;               /* in the order asked for */
@@ -99,6 +107,8 @@ struct result {
 
 /* Fills in a zeroed `host` from this machine. */
 void result_describe_host(struct result_host *host);
+/* Fills in the environment from all of the program's variables, which end with NULL. */
+void result_keep_environment(struct result *result, char *const *variables);
 /* Also of a row that is missing, and then says so. */
 const struct result_cell *result_row_cell(const struct result_row *row, size_t event);
 /* "returned", "unwound" or "unfinished". */

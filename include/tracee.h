@@ -192,6 +192,8 @@ bool proc_threads(pid_t pid, tid_list *out, struct error *err);
 void proc_children(pid_t tid, tid_list *out);
 /* Appends its arguments, or else its name. The caller frees them. */
 void proc_command_line(pid_t pid, text_list *out);
+/* Likewise the variables that it was started with. False if they cannot be read. */
+bool proc_environment(pid_t pid, text_list *out);
 /* The caller frees it. Empty if the thread is gone. */
 char *proc_thread_name(pid_t tid);
 

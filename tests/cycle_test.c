@@ -295,21 +295,41 @@ static void jobs_run_at_once_on_cores_of_their_own(void **state)
     scratch_write("meet", "grep -q \"list:.$1\\$\" /proc/self/status || exec touch second\n"
                           "until [ -e second ]; do sleep 0.01; done; sleep 0.05");
     const char *tsv =
-        shell_ok("fnstat cycle -n 2 -j 2 --warmup 0 sh meet %d", cores.items[0].cpu).out;
+        shell_ok("fnstat cycle -n 2 -j 2 --pin --warmup 0 sh meet %d", cores.items[0].cpu).out;
     assert_string_equal(tsv_column(tsv, "#run"), "1 2");
     assert_string_equal(tsv_column(tsv, "cpu"),
                         keep(text_format("%d %d", cores.items[0].cpu, cores.items[1].cpu)));
 }
 
-static void threads_on_one_cpu_get_a_note(void **state)
+static void a_parallel_program_keeps_every_cpu(void **state)
 {
-    (void)state;
+    static const char *const parallel[] = {
+        "./work 9 0 thread",
+        "--warmup 0 -j 2 ./work 9 0 thread",
+        "-r spin ./work 9 0 thread",
+        "sh -c './work & ./work; wait'",
+        "-r spin sh -c './work & ./work; wait'",
+        "./pool",
+    };
     const char *note = "several threads";
+    int cpus[2];
 
-    assert_int_equal(times_in(shell_ok("fnstat cycle -n 2 ./work 9 0 thread").err, note), 1);
-    assert_contains(shell_ok("fnstat cycle -n 1 -r spin ./work 9 0 thread").err, note);
+    (void)state;
+    need_two_cpus(cpus);
+    shell_ok("gcc -pthread -o pool $TESTS/programs/cycle/pool.c");
+    for (size_t i = 0; i < COUNT_OF(parallel); i++) {
+        struct outcome run = shell_ok("fnstat cycle -n 2 %s", parallel[i]);
+        assert_string_equal(tsv_column(run.out, "cpu"), "n/a n/a");
+        assert_int_equal(times_in(run.err, note), 1);
+    }
+    assert_string_equal(tsv_column(shell_ok("fnstat cycle -n 1 --vs ./work ./pool").out, "cpu"),
+                        "n/a n/a");
+    assert_lacks(tsv_column(shell_ok("fnstat cycle -n 2 --pin ./pool").out, "cpu"), "n/a");
     assert_lacks(shell_ok("fnstat cycle -n 1 --no-pin ./work 9 0 thread").err, note);
-    assert_lacks(shell_ok("fnstat cycle -n 20 ./work 9").err, note);
+
+    struct outcome serial = shell_ok("fnstat cycle -n 20 ./work 9");
+    assert_lacks(tsv_column(serial.out, "cpu"), "n/a");
+    assert_lacks(serial.err, note);
 }
 
 /* ---- Refusals ---- */
@@ -366,7 +386,7 @@ int main(void)
         cmocka_unit_test(one_thread_of_each_allowed_core_is_picked),
         cmocka_unit_test(runs_stay_within_the_allowed_cpus),
         cmocka_unit_test(jobs_run_at_once_on_cores_of_their_own),
-        cmocka_unit_test(threads_on_one_cpu_get_a_note),
+        cmocka_unit_test(a_parallel_program_keeps_every_cpu),
         cmocka_unit_test(bad_options_are_refused_before_anything_runs),
     };
 

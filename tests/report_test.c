@@ -238,7 +238,8 @@ static void estimates_are_marked_and_what_is_missing_is_not_zero(void **state)
     add_region("absent", 0, 0)->is_missing = true;
 
     assert_contains(summary(), "| f      | ~12    | n/a        | 9ns          | ~1    |");
-    assert_contains(summary(.csv = true), "\nf,12,n/a,9,1\nabsent,n/a,n/a,n/a,n/a\n");
+    assert_contains(summary(.csv = true),
+                    ",calls,estimates\nf,12,n/a,9,1,calls faults\nabsent,n/a,n/a,n/a,n/a,\n");
     assert_contains(json_text(), "\"estimated\": true, \"reason\": \"multiplexed\"");
     assert_contains(json_text(), "\"task-clock\": {\"total\": null, \"self\": null,");
     assert_contains(json_text(), "\"estimated\": false, \"reason\": \"refused\"");

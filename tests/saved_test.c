@@ -245,7 +245,7 @@ static void what_cannot_be_read_is_refused_with_its_line(void **state)
         {SUMMARY "f,1,1,1\nf,2,1,1\n", "line 3: the region 'f' comes again"},
         {SUMMARY "f,1,1,1\n" SUMMARY, "line 3: the header comes again"},
         {"region,time-elapsed,depth\nf,1,0\n", "without --tree"},
-        {"run\telapsed_s\n1\t1\nmean\t1\n", "line 3: 'mean' under run"},
+        {"run\telapsed_s\n1\t1\nagain\t1\n", "line 3: 'again' under run"},
         {"run\telapsed_s\tside\n1\t1\tbase\n1\t1\tnew\n", "line 3: this has both sides"},
         {"run\telapsed_s\tengine\n1\t1\ttrap\n2\t1\tjump\n", "line 3: engine changes"},
         {"{\"fnstat\": 2}", "version is 2"},

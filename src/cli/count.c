@@ -55,11 +55,27 @@ static bool write_timed_call(void *context, const struct timed_call *call, struc
     return trace_add(((struct count *)context)->trace, call, err);
 }
 
+static void list_counting_options(const struct options *options, text_list *names)
+{
+    const struct {
+        bool is_given;
+        const char *name;
+    } known[] = {{options->counters.kernel, "--kernel"},
+                 {options->counters.hypervisor, "--hypervisor"},
+                 {options->counters.exclude_user, "--exclude-user"},
+                 {options->region.exclude_clones, "--exclude-clones"}};
+
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i].is_given)
+            array_push(names, text_copy(known[i].name));
+}
+
 static bool write_result(struct count *count, struct error *err)
 {
     const struct options *options = count->options;
 
     if (options->json) {
+        list_counting_options(options, &count->result.options);
         result_describe_host(&count->result.host);
         result_write_json(&count->result, output_stream(count->output));
     } else if (options->summary) {

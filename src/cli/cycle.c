@@ -86,6 +86,30 @@ static bool names_time(const struct cycle_options *options)
     return found;
 }
 
+static bool is_measured(const struct cycle_request *request, const char *name)
+{
+    array_each (event, &request->monitor.counters->events)
+        if (same_name(event->name, name))
+            return true;
+    if (request->monitor.region_count)
+        return same_name(name, RESULT_TIME_EVENT) || same_name(name, MEASURED_CALLS);
+    for (size_t i = 0; i < request->metric_count; i++)
+        if (same_name(request->metrics[i], name))
+            return true;
+    return request->shows_program_time && same_name(name, RESULT_TIME_EVENT);
+}
+
+/* Before the runs, which may take long. */
+static bool check_limits(const struct cycle_options *options, struct error *err)
+{
+    array_each (limit, &options->gate.event_limits)
+        if (!is_measured(&options->request, limit->event))
+            return error_set(err, "--fail-above names %.100s, which is not measured: add it to %s",
+                             limit->event,
+                             options->request.monitor.region_count ? "-e" : "-e or --metrics");
+    return true;
+}
+
 static bool complete_request(struct cycle_options *options, region_list *regions, struct error *err)
 {
     struct cycle_request *request = &options->request;
@@ -101,7 +125,7 @@ static bool complete_request(struct cycle_options *options, region_list *regions
     request->monitor.region_count = regions->count;
     request->monitor.counters = regions->count ? counter_plan_new(&options->counting.counters, err)
                                                : plan_whole_program(options, err);
-    return request->monitor.counters != NULL;
+    return request->monitor.counters && check_limits(options, err);
 }
 
 /* ---- Comparing ---- */

@@ -110,7 +110,8 @@ static const struct flag entries[] = {
     {0, "warmup", "N", "runs that come first and give no row (1)", .take = take_warmup},
     {'j', "jobs", "N", "runs at once, each on a physical core (1)", .take = take_jobs},
     {0, "sleep", "T", "rest for T (1, 2s, 500ms) between runs", .take = take_sleep},
-    {0, "no-pin", NULL, "let a run use every allowed CPU", SETS(request.no_pin)},
+    {0, "pin", NULL, "give a run one CPU, even if it has threads", SETS(request.pin)},
+    {0, "no-pin", NULL, "give a run every CPU, even if it is serial", SETS(request.no_pin)},
     {.name = "user"},
 
     {0, "metrics", "A,B", "the whole program's columns: metrics or events", .take = take_metrics,
@@ -119,6 +120,7 @@ static const struct flag entries[] = {
     {.name = "all"},
     {.name = "exclude"},
     {.name = "skip"},
+    {.name = "inherit"},
     {.name = "ignore-missing-regions"},
     {.name = "events"},
     {.name = "exact"},
@@ -126,9 +128,11 @@ static const struct flag entries[] = {
 
     {0, "vs", "'COMMAND'", "the new command, to compare with the base", .take = take_other_command,
      .heading = "Comparing"},
-    {0, "fail-above", "PCT", "fail if the new one costs over PCT% more", .take = take_limit},
+    {0, "fail-above", "PCT", "fail above this rise; or EVENT=PCT; repeatable", .take = take_limit},
     {0, "self", NULL, "compare regions' self costs, not totals", SETS(gate.self)},
-    {0, "force", NULL, "compare even if engines or libc builds differ", SETS(gate.force)},
+    {0, "per-call", NULL, "the cost of each call, however many there are", SETS(gate.per_call)},
+    {0, "total", NULL, "totals alone, even if each call got dearer", SETS(gate.total)},
+    {0, "force", NULL, "even if the two were not measured alike", SETS(gate.force)},
 
     {'o', "tsv", "FILE", "write the rows to FILE, not to standard output", SETS(request.tsv_path),
      .heading = "Output"},
@@ -178,7 +182,8 @@ int cycle_options_show_help(void)
     print_metric_names(out);
     fputs("\nExit status: 0, or that of the run that failed; 125 if fnstat fails. With\n"
           "--fail-above: 0 within the limit; 1 for a regression; 2 if it is too noisy to\n"
-          "tell; 125 if a run fails, or what is gated is missing, never ran or is n/a.\n",
+          "tell, not comparable or of unlike work; 125 if a run fails, or what is gated\n"
+          "is missing, never ran or is n/a.\n",
           out);
     text_stream_close(out);
 
@@ -197,12 +202,14 @@ int cycle_options_show_help(void)
 
 static const char *comparing_option(const struct cycle_options *options)
 {
-    return options->gate.has_limit ? "--fail-above"
-           : options->gate.self    ? "--self"
-           : options->gate.force   ? "--force"
-           : options->markdown     ? "--markdown"
-           : options->json         ? "--json"
-                                   : NULL;
+    return options->gate.has_limit  ? "--fail-above"
+           : options->gate.self     ? "--self"
+           : options->gate.per_call ? "--per-call"
+           : options->gate.total    ? "--total"
+           : options->gate.force    ? "--force"
+           : options->markdown      ? "--markdown"
+           : options->json          ? "--json"
+                                    : NULL;
 }
 
 static bool check_comparing(const struct cycle_options *options, struct error *err)
@@ -215,13 +222,15 @@ static bool check_comparing(const struct cycle_options *options, struct error *e
                          "%s needs a second command: add --vs 'NEW COMMAND', or save two cycles "
                          "with --tsv and compare them with fnstat diff",
                          comparing_option(options));
-    if (options->gate.self && !counting->regions.count && !counting->all_objects.count)
-        return error_set(err, "--self needs a region (-r or --all)");
+    if ((options->gate.self || options->gate.per_call) && !counting->regions.count &&
+        !counting->all_objects.count)
+        return error_set(err, "%s needs a region (-r or --all)",
+                         options->gate.self ? "--self" : "--per-call");
     if (options->markdown && options->json)
         return error_set(err, "--markdown and --json are two formats: choose one");
     if ((options->markdown || options->json) && path && destinations_collide(path, NULL))
         return error_set(err, "--tsv %s is where the comparison goes: give it another file", path);
-    return true;
+    return compare_check_options(&options->gate, err);
 }
 
 static bool settle(struct cycle_options *options, struct error *err)
@@ -230,6 +239,8 @@ static bool settle(struct cycle_options *options, struct error *err)
 
     if (!options->counting.command.count)
         return error_set(err, "nothing to run: give a command (see fnstat cycle --help)");
+    if (request->pin && request->no_pin)
+        return error_set(err, "--pin and --no-pin contradict each other: choose one");
     if (!check_comparing(options, err) || !options_settle(&options->counting, err))
         return false;
     request->commands[SIDE_BASE] = options->counting.command.items;
@@ -256,6 +267,7 @@ bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, s
 void cycle_options_free(struct cycle_options *options)
 {
     options_free(&options->counting);
+    compare_options_free(&options->gate);
     text_list_free(&options->other_command);
     text_list_free(&options->metrics);
 }

@@ -53,14 +53,16 @@ static bool take_events(void *context, const char *text, struct error *err)
 #define SETS(member) .offset = offsetof(struct diff_settings, member)
 
 static const struct flag flags[] = {
-    {0, "fail-above", "PCT", "fail if a cost rose by more than this: 2 or 2%", .take = take_limit,
+    {0, "fail-above", "PCT", "fail above this rise; or EVENT=PCT; repeatable", .take = take_limit,
      .heading = "What to compare"},
     {'r', "region", "R", "only this region or glob; repeatable", .take = take_region},
     {'e', "events", "A,B", "only these; a gate takes instructions, else time", .take = take_events},
     {0, "self", NULL, "self cost in place of total", SETS(options.self)},
+    {0, "per-call", NULL, "the cost of each call, however many there are", SETS(options.per_call)},
+    {0, "total", NULL, "totals alone, even if each call got dearer", SETS(options.total)},
     {0, "ignore-idle", NULL, "do not gate regions that neither side entered",
      SETS(options.ignores_idle)},
-    {0, "force", NULL, "even if the engine, CPU model or libc differs", SETS(options.force)},
+    {0, "force", NULL, "even if the two were not measured alike", SETS(options.force)},
     {0, "markdown", NULL, "for a pull request", SETS(markdown), .heading = "Output"},
     {0, "json", NULL, "for a script", SETS(json)},
     {'o', "output", "FILE", "write there; FILE.html is profiles' flame graph", SETS(output)},
@@ -75,8 +77,9 @@ static const char usage[] =
     "  fnstat diff base.json new.json --fail-above 1%\n";
 static const char statuses[] =
     "\nWith --fail-above, the status is 0 within the limit, 1 for a regression, 2 if\n"
-    "it is too noisy to tell or not comparable, and 125 if what is gated is missing,\n"
-    "never ran or is n/a. Without it, the status is 0, or 125 if fnstat fails.\n";
+    "it is too noisy to tell, not comparable or of unlike work, and 125 if what is\n"
+    "gated is missing, never ran or is n/a. Without it, the status is 0, or 125 if\n"
+    "fnstat fails.\n";
 
 static bool is_directory(const char *path)
 {
@@ -156,7 +159,7 @@ static int publish(struct comparison *comparison, const struct diff_settings *se
             status = comparison_status(comparison);
     }
     /* A log should show why the step failed, wherever the table went. */
-    if (status > 0 && (path || settings->json))
+    if (status >= 0 && settings->options.has_limit && (path || settings->json))
         comparison_say_verdict(comparison);
     output_close(output);
     comparison_free(comparison);
@@ -210,7 +213,7 @@ static int run_diff(struct diff_settings *settings, struct error *err)
 {
     if (settings->help)
         return flags_show_help(&table, usage, statuses);
-    if (!check_settings(settings, err))
+    if (!check_settings(settings, err) || !compare_check_options(&settings->options, err))
         return -1;
     settings->options.regions = settings->regions.items;
     settings->options.region_count = settings->regions.count;
@@ -227,6 +230,7 @@ int diff_command(int argc, char **argv)
     struct error err;
     int status = flags_parse(&parser, argc, argv, &err) ? run_diff(&settings, &err) : -1;
 
+    compare_options_free(&settings.options);
     text_list_free(&settings.events);
     array_free(&settings.regions);
     array_free(&settings.paths);

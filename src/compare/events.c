@@ -49,7 +49,8 @@ struct event_traits event_traits(const char *name)
 
     traits.is_steady =
         !counts_kernel && (traits.is_instructions || is_named(name, "branch-instructions") ||
-                           is_named(name, "branches") || is_named(name, MEASURED_CALLS));
+                           is_named(name, "branches") || is_named(name, MEASURED_CALLS) ||
+                           is_named(name, MEASURED_CUT_SHORT));
     if (event_is_time(name)) {
         traits.unit = "ns";
         traits.nanoseconds = 1;

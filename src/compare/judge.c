@@ -26,6 +26,11 @@ double percent_change(double base, double changed)
 
 /* ---- Values ---- */
 
+static bool counts_calls(const struct change *change)
+{
+    return same_name(change->event, MEASURED_CALLS) || same_name(change->event, MEASURED_CUT_SHORT);
+}
+
 static const run_values *values_of(const struct comparison *comparison, const struct change *change,
                                    enum side side)
 {
@@ -38,7 +43,28 @@ static const run_values *values_of(const struct comparison *comparison, const st
     if (!comparison->options.self || series->selves.count)
         return comparison->options.self ? &series->selves : &series->totals;
     /* These have no self apart from their total. */
-    return is_program || same_name(change->event, MEASURED_CALLS) ? &series->totals : &none;
+    return is_program || counts_calls(change) ? &series->totals : &none;
+}
+
+/* The whole program and a sum of regions have no calls of their own. */
+static bool can_be_per_call(const struct change *change)
+{
+    return !counts_calls(change) && !same_name(change->region, RESULT_WHOLE_PROGRAM) &&
+           !same_name(change->region, SUM_OF_REGIONS);
+}
+
+static double value_in_run(const struct comparison *comparison, const struct change *change,
+                           enum side side, size_t run)
+{
+    double value = values_of(comparison, change, side)->items[run];
+    const struct series *calls =
+        change->is_per_call ? measured_series(change->sides[side], MEASURED_CALLS) : NULL;
+
+    if (!change->is_per_call)
+        return value;
+    return calls && run < calls->totals.count && calls->totals.items[run] > 0
+               ? value / calls->totals.items[run]
+               : NAN;
 }
 
 static void doubt_side(struct change *change, enum doubt doubt, enum side side)
@@ -53,16 +79,18 @@ static void doubt_side(struct change *change, enum doubt doubt, enum side side)
 static void gather(struct judge *judge, struct change *change, enum side side, bool in_pairs)
 {
     const run_values *values = values_of(judge->comparison, change, side);
-    const run_values *partners = values_of(judge->comparison, change, side == BASE ? NEW : BASE);
+    const run_values *partners = values_of(judge->comparison, change, other_side(side));
     run_values *known = &judge->known[side];
     size_t count = in_pairs ? MIN(values->count, partners->count) : values->count;
 
     known->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (isnan(values->items[i]))
-            doubt_side(change, DOUBT_NOT_COUNTED, side);
-        else if (!in_pairs || !isnan(partners->items[i]))
-            array_push(known, values->items[i]);
+        double value = value_in_run(judge->comparison, change, side, i);
+
+        if (isnan(value))
+            doubt_side(change, isnan(values->items[i]) ? DOUBT_NOT_COUNTED : DOUBT_NO_CALLS, side);
+        else if (!in_pairs || !isnan(value_in_run(judge->comparison, change, other_side(side), i)))
+            array_push(known, value);
     }
     if (!values->count && change->series[side])
         doubt_side(change, change->series[side]->totals.count ? DOUBT_NO_SELF : DOUBT_NOT_COUNTED,
@@ -89,6 +117,17 @@ struct excess {
     double amount, error, rounding, freedom;
 };
 
+/* How far a spreadsheet may have moved a side's mean. */
+static double rounding_of(const struct change *change, enum side side)
+{
+    double rounding = change->series[side]->rounding;
+
+    if (!change->is_per_call)
+        return rounding;
+    rounding += change->mean[side] * measured_series(change->sides[side], MEASURED_CALLS)->rounding;
+    return rounding / mean_calls(change, side);
+}
+
 static struct excess excess_over(const struct change *change, const struct contrast *contrast,
                                  double percent)
 {
@@ -97,8 +136,7 @@ static struct excess excess_over(const struct change *change, const struct contr
     bool is_at_limit = fabs(hundredths) <= 1e-12 * fabs(percent * contrast->base);
 
     return (struct excess){is_at_limit ? 0 : hundredths / 100, contrast_error(contrast, ratio),
-                           change->series[NEW]->rounding +
-                               fabs(ratio) * change->series[BASE]->rounding,
+                           rounding_of(change, NEW) + fabs(ratio) * rounding_of(change, BASE),
                            contrast->freedom};
 }
 
@@ -134,7 +172,7 @@ static uint32_t runs_to_settle(const struct judge *judge, const struct change *c
                                const struct contrast *contrast, struct excess excess)
 {
     double runs = MIN(change->runs[BASE], change->runs[NEW]);
-    double half_limit = judge->comparison->options.limit_percent / 200 * contrast->base;
+    double half_limit = change->limit / 200 * contrast->base;
     double distance = fmax(fabs(excess.amount), half_limit);
     double freedom = fmax(excess.freedom, RUNS_TO_START_WITH);
     double errors = student_quantile(excess.amount > 0 ? judge->gate_tail : TAIL, freedom) +
@@ -149,7 +187,7 @@ static uint32_t runs_to_settle(const struct judge *judge, const struct change *c
 static enum verdict judge_gate(const struct judge *judge, struct change *change,
                                const struct contrast *contrast)
 {
-    double limit = judge->comparison->options.limit_percent;
+    double limit = change->limit;
     struct excess excess = change->traits->higher_is_better
                                ? negated(excess_over(change, contrast, -limit))
                                : excess_over(change, contrast, limit);
@@ -206,6 +244,25 @@ static void judge_change(struct judge *judge, struct change *change)
                                        : judge_trend(judge, change, &contrast);
 }
 
+/* What stands between a row that is within its limit and a pass. */
+static void check_pass(struct judge *judge, struct change *change)
+{
+    const struct compare_options *options = &judge->comparison->options;
+
+    if (!options->per_call && !options->total && can_be_per_call(change) && calls_differ(change)) {
+        struct change each = *change;
+
+        each.is_per_call = true;
+        judge_change(judge, &each);
+        if (each.verdict != VERDICT_PASS)
+            change->doubt = DOUBT_DEARER_CALLS;
+    }
+    if (!change->doubt)
+        change->doubt = doubt_of_work(judge->comparison, change);
+    if (change->doubt)
+        change->verdict = VERDICT_UNLIKE_WORK;
+}
+
 static bool varies(const run_values *values)
 {
     for (size_t i = 1; i < values->count; i++)
@@ -234,12 +291,17 @@ static void share_false_alarms(struct judge *judge)
 void comparison_judge(struct comparison *comparison)
 {
     struct judge judge = {.comparison = comparison};
-    bool is_comparable = !comparison->differences.count || comparison->options.force;
+    const struct compare_options *options = &comparison->options;
+    bool is_comparable =
+        options->force || !(comparison->differences.count + comparison->faults.count);
 
     share_false_alarms(&judge);
     array_each (change, &comparison->changes) {
+        change->is_per_call = options->per_call && can_be_per_call(change);
         judge_change(&judge, change);
-        if (!is_comparable) {
+        if (change->verdict == VERDICT_PASS)
+            check_pass(&judge, change);
+        if (!is_comparable || (comparison->faults.count && change->verdict == VERDICT_PASS)) {
             change->verdict = VERDICT_NOT_COMPARABLE;
             change->runs_needed = 0;
         }
@@ -254,6 +316,9 @@ void comparison_judge(struct comparison *comparison)
         comparison->verdict = VERDICT_MISSING;
     if (!is_comparable)
         comparison->verdict = VERDICT_NOT_COMPARABLE;
+    else if (comparison->verdict == VERDICT_NOT_COMPARABLE &&
+             comparison->counts[VERDICT_REGRESSION])
+        comparison->verdict = VERDICT_REGRESSION; /* it is dearer even though it failed */
     array_free(&judge.known[BASE]);
     array_free(&judge.known[NEW]);
 }

@@ -2,33 +2,20 @@
 #include "compare.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const fact_names[FACTS] = {
-    [FACT_ENGINE] = "engine",
-    [FACT_CPU_MODEL] = "cpu_model",
-    [FACT_LIBC] = "libc",
-    [FACT_RAW] = "raw",
-    [FACT_SKIP] = "skip",
-    [FACT_INHERIT] = "inherit",
-    [FACT_EXIT_STATUS] = "exit_status",
-};
-
-const char *fact_name(enum fact fact)
+uint64_t name_hash(const char *name)
 {
-    return fact_names[fact];
-}
+    char *lower = text_copy(name);
 
-enum fact fact_named(const char *name)
-{
-    enum fact fact = 0;
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
 
-    while (fact < FACTS && !same_name(fact_names[fact], name))
-        fact++;
-    return fact;
+    uint64_t hash = text_hash(lower);
+    free(lower);
+    return hash;
 }
 
 /* Leaves `key` at the region's place in the map, or at a free one. */
@@ -100,6 +87,14 @@ const struct series *measured_series(const struct measured_region *region, const
     return NULL;
 }
 
+bool series_has_values(const struct series *series)
+{
+    for (size_t i = 0; series && i < series->totals.count; i++)
+        if (!isnan(series->totals.items[i]))
+            return true;
+    return false;
+}
+
 /* A first value lies in a pool, and its array has no capacity of its own. */
 void measurements_add_value(struct measurements *set, run_values *values, double value)
 {
@@ -119,37 +114,6 @@ void measurements_add_value(struct measurements *set, run_values *values, double
     }
     *values = (run_values){&set->pools.items[set->pools.count - 1][--set->pool_room], .count = 1};
     values->items[0] = value;
-}
-
-void measurements_set_fact(struct measurements *set, enum fact fact, const char *value)
-{
-    if (!value)
-        return;
-
-    char *kept = text_copy(value);
-    for (char *at = kept; *at; at++)
-        if (isspace((unsigned char)*at))
-            *at = '_';
-    free(set->facts[fact]);
-    set->facts[fact] = kept;
-}
-
-void measurements_note_object(struct measurements *set, const char *path, const char *build_id)
-{
-    const char *name = text_file_name(path);
-    bool is_libc = text_starts_with(name, "libc.so") || text_starts_with(name, "libc-2.") ||
-                   text_starts_with(name, "ld-musl-");
-
-    if (is_libc && !set->facts[FACT_LIBC])
-        measurements_set_fact(set, FACT_LIBC, build_id);
-}
-
-void measurements_set_number(struct measurements *set, enum fact fact, uint64_t number)
-{
-    char *text = text_format("%" PRIu64, number);
-
-    measurements_set_fact(set, fact, text);
-    free(text);
 }
 
 static void add_total(struct measurements *set, struct series *series, enum certainty certainty,
@@ -195,6 +159,10 @@ static void add_row(struct measurements *set, const struct result *result,
     }
     add_cell(set, measurements_series(set, row->name, MEASURED_CALLS),
              row->is_missing ? result_row_cell(row, 0) : &calls);
+    if (row->unwound || row->unfinished)
+        measurements_add_value(set,
+                               &measurements_series(set, row->name, MEASURED_CUT_SHORT)->totals,
+                               (double)(row->unwound + row->unfinished));
 }
 
 void measurements_add_result(struct measurements *set, const struct result *result)
@@ -208,15 +176,8 @@ void measurements_add_result(struct measurements *set, const struct result *resu
         map_put(&added, (uintptr_t)region, region);
     }
     map_free(&added);
-    measurements_set_fact(set, FACT_ENGINE, result->engine);
-    measurements_set_fact(set, FACT_CPU_MODEL, result->host.cpu_model);
-    measurements_set_fact(set, FACT_RAW, result->is_raw ? "true" : "false");
-    measurements_set_fact(set, FACT_INHERIT, result->is_inherited ? "true" : "false");
-    measurements_set_number(set, FACT_SKIP, result->skipped_calls);
-    if (result->exit_status >= 0)
-        measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);
-    array_each (object, &result->objects)
-        measurements_note_object(set, object->path, object->build_id);
+    set->knows_cut_short = true;
+    measurements_note_result(set, result);
 }
 
 static void free_region(struct measured_region *region)

@@ -34,6 +34,8 @@ static void measure_profile(struct measurements *set, const struct profile *prof
     array_free(&values);
     note_engine(set, profile);
     measurements_set_fact(set, FACT_CPU_MODEL, profile->host.cpu_model);
+    measurements_set_flag(set, FACT_ATTACHED, profile->attached_pid != 0);
+    measurements_note_command(set, &profile->command);
     if (profile->exit_status >= 0)
         measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)profile->exit_status);
     array_each (object, &profile->objects)
@@ -132,8 +134,7 @@ static enum verdict judge_move(const struct comparison *comparison, const double
 static void add_notes(struct comparison *comparison, const struct profile *const profiles[SIDES])
 {
     for (enum side side = BASE; side < SIDES; side++) {
-        const struct profile *profile = profiles[side],
-                             *other = profiles[side == BASE ? NEW : BASE];
+        const struct profile *profile = profiles[side], *other = profiles[other_side(side)];
         const char *name = comparison->sets[side]->name;
 
         if (profile->lost_samples)

@@ -1,105 +1,9 @@
 /* Which regions and events a comparison has, and which of them are gated. */
-#include "comparison.h"
+#include "match.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* One region in both sets. Either may be NULL. */
-struct match {
-    const struct measured_region *sides[SIDES];
-    const char *name;
-    bool is_wanted, is_named; /* by -r at all, and in full */
-};
-typedef ARRAY(struct match) match_list;
-
-/* ---- Regions ---- */
-
-static uint64_t hash_without_case(const char *name)
-{
-    char *lower = text_copy(name);
-
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-
-    uint64_t hash = text_hash(lower);
-    free(lower);
-    return hash;
-}
-
-/* A region that only the new set has may be one of the base's, in another letter case. */
-static void match_new_regions(const struct comparison *comparison, match_list *matches)
-{
-    struct map unmatched = {0}; /* indexes; NO_INDEX - 1 where several differ only in case */
-
-    for (size_t i = 0; i < matches->count; i++) {
-        if (matches->items[i].sides[NEW])
-            continue;
-        uint64_t key = hash_without_case(matches->items[i].name);
-        map_put_index(&unmatched, key, map_get(&unmatched, key) ? NO_INDEX - 1 : i);
-    }
-    array_each (region, &comparison->sets[NEW]->regions) {
-        const char *name = (*region)->name;
-        if (measurements_find(comparison->sets[BASE], name))
-            continue;
-
-        uint64_t key = hash_without_case(name);
-        uint32_t index = map_get_index(&unmatched, key);
-        map_remove(&unmatched, key);
-        if (index < matches->count && same_name(matches->items[index].name, name))
-            matches->items[index].sides[NEW] = *region;
-        else
-            array_push(matches, (struct match){.sides[NEW] = *region, .name = name});
-    }
-    map_free(&unmatched);
-}
-
-static match_list match_regions(const struct comparison *comparison)
-{
-    match_list matches = {0};
-
-    array_each (region, &comparison->sets[BASE]->regions) {
-        const char *name = (*region)->name;
-        array_push(&matches, (struct match){
-                                 .sides = {*region, measurements_find(comparison->sets[NEW], name)},
-                                 .name = name,
-                             });
-    }
-    match_new_regions(comparison, &matches);
-    return matches;
-}
-
-static bool want_named(match_list *matches, const char *name,
-                       int (*compare_names)(const char *a, const char *b))
-{
-    bool found = false;
-
-    array_each (match, matches)
-        if (compare_names(match->name, name) == 0)
-            found = match->is_wanted = match->is_named = true;
-    return found;
-}
-
-static bool want_region(match_list *matches, const char *pattern, struct error *err)
-{
-    struct nearest nearest = {.wanted = pattern};
-    bool found = false;
-
-    if (want_named(matches, pattern, strcmp) || want_named(matches, pattern, strcasecmp))
-        return true;
-    array_each (match, matches)
-        if (fnmatch(pattern, match->name, 0) == 0)
-            found = match->is_wanted = true;
-    if (found)
-        return true;
-    error_set(err, "the region '%.200s' is missing from both sides", pattern);
-    array_each (match, matches)
-        nearest_offer(&nearest, match->name);
-    nearest_suggest(&nearest, err);
-    return false;
-}
 
 /* ---- Events ---- */
 
@@ -128,14 +32,6 @@ static const struct event_traits *traits_of(struct comparison *comparison, const
     return traits;
 }
 
-static bool has_values(const struct series *series)
-{
-    for (size_t i = 0; series && i < series->totals.count; i++)
-        if (!isnan(series->totals.items[i]))
-            return true;
-    return false;
-}
-
 static bool is_all_zero(const struct series *series)
 {
     array_each (value, &series->totals)
@@ -152,12 +48,12 @@ static const char *default_event(struct comparison *comparison,
 
     array_each (series, &region->series) {
         const struct event_traits *traits = traits_of(comparison, series->event);
-        if (traits->is_instructions && !has_values(instructions))
+        if (traits->is_instructions && !series_has_values(instructions))
             instructions = series;
-        if (traits->is_wall_time && !has_values(time))
+        if (traits->is_wall_time && !series_has_values(time))
             time = series;
     }
-    if (instructions && (has_values(instructions) || !has_values(time)))
+    if (instructions && (series_has_values(instructions) || !series_has_values(time)))
         return instructions->event;
     return time ? time->event : RESULT_TIME_EVENT;
 }
@@ -167,7 +63,7 @@ static bool is_idle(struct comparison *comparison, const struct measured_region 
 {
     const struct series *sign = measured_series(region, MEASURED_CALLS);
 
-    if (region && !has_values(sign))
+    if (region && !series_has_values(sign))
         sign = measured_series(region, default_event(comparison, region));
     return sign && is_all_zero(sign);
 }
@@ -178,6 +74,7 @@ struct picker {
     struct comparison *comparison;
     const struct match *match;
     bool idle[SIDES];
+    bool is_gated;
 };
 
 static bool have_same_mean(const struct series *a, const struct series *b)
@@ -191,15 +88,27 @@ static bool is_worth_showing(const struct change *change)
 {
     const struct series *base = change->series[BASE], *changed = change->series[NEW];
 
+    if (same_name(change->event, MEASURED_CUT_SHORT))
+        return false;
     if (same_name(change->event, MEASURED_CALLS))
-        return has_values(base) && has_values(changed) && !have_same_mean(base, changed);
-    return has_values(base) || has_values(changed);
+        return series_has_values(base) && series_has_values(changed) &&
+               !have_same_mean(base, changed);
+    return series_has_values(base) || series_has_values(changed);
 }
 
-static void add_change(const struct picker *picker, const char *event, bool is_gated)
+/* The limit that is for any event holds only for one that is chosen, by -e or by default. */
+static void add_change(const struct picker *picker, const char *event, bool is_chosen)
 {
     struct comparison *comparison = picker->comparison;
-    struct change change = {.region = picker->match->name, .event = event, .is_gated = is_gated};
+    const struct match *match = picker->match;
+    double limit = own_limit(&comparison->options, event);
+    struct change change = {.region = match->name,
+                            .event = event,
+                            .sides = {match->sides[BASE], match->sides[NEW]},
+                            .limit = isnan(limit) && is_chosen ? comparison->options.limit_percent
+                                                               : limit};
+
+    change.is_gated = picker->is_gated && !isnan(change.limit);
 
     for (enum side side = SIDES; side-- > BASE;) {
         const struct measured_region *region = picker->match->sides[side];
@@ -217,26 +126,28 @@ static void add_change(const struct picker *picker, const char *event, bool is_g
             change.doubted_side = side;
         }
     }
-    if (!is_gated && !comparison->options.event_count && !is_worth_showing(&change))
+    if (!change.is_gated && !comparison->options.event_count && !is_worth_showing(&change))
         return;
     change.traits = traits_of(comparison, change.event);
     array_push(&comparison->changes, change);
 }
 
-static void add_every_event(const struct picker *picker, bool is_gated)
+static void add_every_event(const struct picker *picker, bool has_default)
 {
     const struct measured_region *base = picker->match->sides[BASE];
     const struct measured_region *changed = picker->match->sides[NEW];
-    const char *gated = is_gated ? default_event(picker->comparison, base ? base : changed) : NULL;
+    const char *chosen = has_default && picker->is_gated
+                             ? default_event(picker->comparison, base ? base : changed)
+                             : NULL;
 
     for (size_t i = 0; base && i < base->series.count; i++)
-        add_change(picker, base->series.items[i].event, base->series.items[i].event == gated);
+        add_change(picker, base->series.items[i].event, base->series.items[i].event == chosen);
     for (size_t i = 0; changed && i < changed->series.count; i++)
         if (!measured_series(base, changed->series.items[i].event))
             add_change(picker, changed->series.items[i].event,
-                       changed->series.items[i].event == gated);
-    if (gated && !measured_series(base ? base : changed, gated))
-        add_change(picker, gated, true);
+                       changed->series.items[i].event == chosen);
+    if (chosen && !measured_series(base ? base : changed, chosen))
+        add_change(picker, chosen, true);
 }
 
 static bool match_has(const struct match *match, const char *event)
@@ -244,16 +155,21 @@ static bool match_has(const struct match *match, const char *event)
     return measured_series(match->sides[BASE], event) || measured_series(match->sides[NEW], event);
 }
 
-static bool is_repeated(const struct compare_options *options, size_t event)
+/* `metrics` is the whole program's row in a cycle that has regions too, or NULL. An event belongs
+ * to it or to them, and is not missing from the other. The region's rows begin at `first`. */
+static void add_named_event(const struct picker *picker, const struct match *metrics, size_t first,
+                            const char *event)
 {
-    for (size_t earlier = 0; earlier < event; earlier++)
-        if (same_name(options->events[earlier], options->events[event]))
-            return true;
-    return false;
+    const struct comparison *comparison = picker->comparison;
+    bool is_metric = metrics && match_has(metrics, event);
+
+    for (size_t i = first; i < comparison->changes.count; i++)
+        if (same_name(comparison->changes.items[i].event, event))
+            return;
+    if (match_has(picker->match, event) || (picker->match != metrics && !is_metric))
+        add_change(picker, event, true);
 }
 
-/* `metrics` is the whole program's row in a cycle that has regions too, or NULL. An event belongs
- * to it or to them, and is not missing from the other. */
 static void add_region(struct comparison *comparison, const struct match *match,
                        const struct match *metrics)
 {
@@ -261,25 +177,23 @@ static void add_region(struct comparison *comparison, const struct match *match,
     struct picker picker = {
         comparison,
         match,
-        {is_idle(comparison, match->sides[BASE]), is_idle(comparison, match->sides[NEW])}};
-    bool is_wanted = match->is_wanted || !options->region_count;
-    bool is_gated = options->has_limit && (match->sides[BASE] || match->is_named);
+        {is_idle(comparison, match->sides[BASE]), is_idle(comparison, match->sides[NEW])},
+        options->has_limit && (match->is_named || (match->sides[BASE] && !match->is_removed))};
+    size_t first = comparison->changes.count;
 
-    if (!is_wanted && match != metrics)
+    if (!match->is_wanted && match != metrics)
         return;
     if (picker.idle[BASE] && (picker.idle[NEW] || !match->sides[NEW]) && !match->is_named &&
-        (!is_gated || options->ignores_idle)) {
+        (!picker.is_gated || options->ignores_idle)) {
         comparison->idle_count++;
         return;
     }
-    if (!options->event_count && is_wanted)
-        add_every_event(&picker, is_gated && (match != metrics || match->is_named));
-    for (size_t i = 0; i < options->event_count; i++) {
-        bool is_metric = metrics && match_has(metrics, options->events[i]);
-        bool belongs = match_has(match, options->events[i]) || (match != metrics && !is_metric);
-        if (belongs && !is_repeated(options, i))
-            add_change(&picker, options->events[i], is_gated);
-    }
+    if (!options->event_count && match->is_wanted)
+        add_every_event(&picker, match != metrics || match->is_named);
+    for (size_t i = 0; i < options->event_count; i++)
+        add_named_event(&picker, metrics, first, options->events[i]);
+    array_each (limit, &options->event_limits)
+        add_named_event(&picker, metrics, first, limit->event);
 }
 
 static const struct match *find_metrics(const struct comparison *comparison,
@@ -294,14 +208,17 @@ static const struct match *find_metrics(const struct comparison *comparison,
 bool comparison_select(struct comparison *comparison, struct error *err)
 {
     const struct compare_options *options = &comparison->options;
-    match_list matches = match_regions(comparison);
-    const struct match *metrics = find_metrics(comparison, &matches);
-    bool ok = true;
+    match_list matches = {0};
+    bool ok = match_regions(comparison, &matches, err);
 
-    for (size_t i = 0; ok && i < options->region_count; i++)
-        ok = want_region(&matches, options->regions[i], err);
     for (size_t i = 0; ok && i < options->event_count; i++)
         ok = check_event(comparison, options->events[i], err);
+    array_each (limit, &options->event_limits)
+        ok = ok && check_event(comparison, limit->event, err);
+    if (ok && options->has_limit)
+        match_turnover(comparison, &matches);
+
+    const struct match *metrics = find_metrics(comparison, &matches);
     for (size_t i = 0; ok && i < matches.count; i++)
         add_region(comparison, &matches.items[i], metrics);
     array_free(&matches);

@@ -23,6 +23,7 @@ static enum tone verdict_tone(enum verdict verdict, bool higher_is_better)
     case VERDICT_MISSING:
         return TONE_BAD;
     case VERDICT_TOO_NOISY:
+    case VERDICT_UNLIKE_WORK:
     case VERDICT_NOT_COMPARABLE:
         return TONE_WARNING;
     default:
@@ -40,9 +41,11 @@ static void write_sides(const struct comparison *comparison, enum comparison_for
         array_each (change, &comparison->changes)
             runs = MAX(runs, change->runs[side]);
         sheet_say(format, side == BASE ? "base" : "new", TONE_PLAIN,
-                  text_format("%s (%u %s%s%s)", name ? name : "", runs, runs == 1 ? "run" : "runs",
+                  text_format("%s (%u %s%s%s%s)", name ? name : "", runs,
+                              runs == 1 ? "run" : "runs",
                               comparison->options.is_paired ? ", paired" : "",
-                              comparison->options.self ? ", self cost" : ""),
+                              comparison->options.self ? ", self cost" : "",
+                              comparison->options.per_call ? ", per call" : ""),
                   out);
     }
 }
@@ -165,7 +168,8 @@ static bool needs_reason(const struct comparison *comparison, const struct chang
     if (comparison->verdict == VERDICT_NOT_COMPARABLE)
         return false;
     if (comparison->options.has_limit)
-        return change->is_gated && change->verdict > VERDICT_PASS;
+        return change->is_gated && change->verdict > VERDICT_PASS &&
+               change->verdict != VERDICT_NOT_COMPARABLE;
     return change->doubt && change->doubt < DOUBT_ONE_RUN;
 }
 
@@ -218,6 +222,13 @@ static void write_reasons(const struct comparison *comparison, enum comparison_f
                   out);
 }
 
+static void write_warnings(const text_list *sentences, const char *label,
+                           enum comparison_format format, FILE *out)
+{
+    array_each (sentence, sentences)
+        sheet_say(format, label, TONE_WARNING, text_format("%s.", *sentence), out);
+}
+
 static void write_notes(const struct comparison *comparison, enum comparison_format format,
                         FILE *out)
 {
@@ -226,9 +237,10 @@ static void write_notes(const struct comparison *comparison, enum comparison_for
                   text_format("Left out: %zu never entered.", comparison->idle_count), out);
     array_each (note, &comparison->notes)
         sheet_say(format, NULL, TONE_PLAIN, text_copy(*note), out);
-    array_each (difference, &comparison->differences)
-        sheet_say(format, comparison->options.force ? "forced" : "unlike", TONE_WARNING,
-                  text_format("%s.", *difference), out);
+    write_warnings(&comparison->warnings, "warning", format, out);
+    write_warnings(&comparison->differences, comparison->options.force ? "forced" : "unlike",
+                   format, out);
+    write_warnings(&comparison->faults, "failed", format, out);
 }
 
 static void write_conclusion(const struct comparison *comparison, enum comparison_format format,

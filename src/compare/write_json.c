@@ -43,6 +43,8 @@ static void put_change(struct json *json, const struct comparison *comparison,
     json_put_text(json, "verdict", verdict_name(change->verdict));
     json_put_text(json, "reason", reason);
     json_put_if(json, "runs_needed", change->runs_needed > 0, change->runs_needed);
+    json_put_real(json, "limit_pct", change->is_gated ? change->limit : NAN);
+    json_put_bool(json, "per_call", change->is_per_call);
     json_close(json, '}');
     free(reason);
 }
@@ -78,7 +80,13 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
     json_put_text(&json, "verdict", verdict_name(comparison->verdict));
     json_put_number(&json, "status", (uint64_t)comparison_status(comparison));
     json_put_if(&json, "runs_needed", comparison->runs_needed > 0, comparison->runs_needed);
-    json_put_texts(&json, "differences", &comparison->differences, JSON_LINES);
+    json_open(&json, "differences", '[', JSON_LINES);
+    array_each (sentence, &comparison->differences)
+        json_put_text(&json, NULL, *sentence);
+    array_each (sentence, &comparison->faults)
+        json_put_text(&json, NULL, *sentence);
+    json_close(&json, ']');
+    json_put_texts(&json, "warnings", &comparison->warnings, JSON_LINES);
     json_put_texts(&json, "notes", &comparison->notes, JSON_LINES);
     json_put_number(&json, "idle_regions", comparison->idle_count);
     json_open(&json, "rows", '[', JSON_LINES);

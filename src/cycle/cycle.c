@@ -5,42 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
-
-static bool make_pinned_jobs(struct cycle *cycle, size_t wanted, struct error *err)
-{
-    core_list cores = {0};
-    cpu_set_t allowed;
-
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return error_from_errno(err, "cannot learn which CPUs are allowed (--no-pin does without)");
-    cycle_find_cores("/sys/devices", &allowed, &cores);
-    if (wanted > cores.count)
-        say_note("%zu jobs would disturb each other on %zu physical %s, so there %s only %zu; "
-                 "--no-pin runs them all",
-                 wanted, cores.count, cores.count == 1 ? "core" : "cores",
-                 cores.count == 1 ? "is" : "are", cores.count);
-    for (size_t i = 0; i < MIN(wanted, cores.count); i++) {
-        array_push(&cycle->jobs, {.cpu = cores.items[i].cpu});
-        if (cores.items[i].is_small != cores.items[0].is_small)
-            say_note("the jobs are on two kinds of core, which differ in speed; see the column "
-                     "`cpu`, or use fewer");
-    }
-    array_free(&cores);
-    return true;
-}
-
-static bool make_jobs(struct cycle *cycle, struct error *err)
-{
-    const struct cycle_request *request = cycle->request;
-    size_t wanted = MIN(request->jobs, request->runs);
-
-    if (!request->no_pin)
-        return make_pinned_jobs(cycle, wanted, err);
-    while (cycle->jobs.count < wanted)
-        array_push(&cycle->jobs, {.cpu = NO_CPU});
-    return true;
-}
 
 static char *command_text(char *const *command)
 {
@@ -64,6 +28,8 @@ static void announce(const struct cycle *cycle)
         fputs(cycle->jobs.count > 1 ? "on CPUs " : "on CPU ", stderr);
         array_each (job, &cycle->jobs)
             fprintf(stderr, "%s%d", job == cycle->jobs.items ? "" : ", ", job->cpu);
+        if (cycle->pinning == PINNING_UNDECIDED)
+            fputs(" if the program is serial", stderr);
     }
     fputc('\n', stderr);
 
@@ -85,7 +51,7 @@ static bool prepare(struct cycle *cycle, struct error *err)
             return false;
         cycle->rows.out = output_stream(cycle->tsv);
     }
-    return make_jobs(cycle, err) && input_open(&cycle->input, err) &&
+    return pinning_make_jobs(cycle, err) && input_open(&cycle->input, err) &&
            signals_catch(&cycle->signals, err);
 }
 
@@ -102,6 +68,8 @@ static void tell_what_was_kept(const struct cycle *cycle, struct error *err)
 
 static bool conclude(struct cycle *cycle, struct error *err)
 {
+    rows_finish(&cycle->rows);
+
     bool is_saved = !cycle->tsv || !cycle->rows.rounds || output_commit(cycle->tsv, err);
 
     rows_summarise(&cycle->rows, stderr);

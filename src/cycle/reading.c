@@ -148,15 +148,6 @@ static bool read_metrics(const struct cycle_request *request, struct family *fam
 
 /* ---- The run ---- */
 
-static void say_notes(const struct cycle_request *request, const struct result *result)
-{
-    report_say_notes(result, request->monitor.counters);
-    report_say_never_entered(result);
-    if (result->used_threads && !request->no_pin && !request->monitor.counters->is_exact)
-        say_note("the program has several threads, and pinning makes them take turns on one CPU; "
-                 "--no-pin lets them run side by side");
-}
-
 static bool measure(const struct cycle_request *request, enum side side, struct family *family,
                     struct result *result, struct reading *reading)
 {
@@ -173,7 +164,9 @@ static bool measure(const struct cycle_request *request, enum side side, struct 
 
     result_describe_host(&result->host);
     measurements_add_result(&reading->set, result);
-    say_notes(request, result);
+    reading->may_be_parallel = result->used_threads || result->used_children;
+    report_say_notes(result, request->monitor.counters);
+    report_say_never_entered(result);
     return !family || read_metrics(request, family, result, &reading->set, &reading->failure);
 }
 

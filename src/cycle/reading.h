@@ -8,6 +8,7 @@ struct reading {
     bool has_failed; /* fnstat has, and `failure` says why */
     struct error failure;
     int exit_status;
+    bool may_be_parallel;    /* it ran several threads or processes */
     struct measurements set; /* each series has one value */
 };
 

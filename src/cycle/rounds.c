@@ -77,12 +77,12 @@ static void start_run(struct phase *phase, struct job *job)
         job->round->first = draw_first(phase);
         job->round->number = ++phase->started;
         job->round->is_warmup = phase->is_warmup;
-        job->round->cpu = job->cpu;
+        job->round->cpu = pinning_cpu(cycle, job);
     }
     job->inbox.run = ++cycle->runs_started;
 
     struct run_order order = {cycle->request, round_side(job->round, job->round->finished),
-                              job->cpu, &cycle->input, &cycle->signals};
+                              job->round->cpu, &cycle->input, &cycle->signals};
     if (!runner_start(&job->runner, &order, &err))
         stop(cycle, &err, SIGTERM);
 }
@@ -106,7 +106,8 @@ static uint64_t start_what_is_due(struct phase *phase)
     uint64_t next_ns = NEVER;
 
     array_each (job, &cycle->jobs) {
-        if (cycle->is_stopping || job->runner.pid || (!job->round && phase->started == phase->all))
+        if (cycle->is_stopping || job->runner.pid ||
+            (!job->round && (phase->started == phase->all || !pinning_lets_start(cycle, job))))
             continue;
         uint64_t due_ns = MAX(job->rests_until_ns, input_ready_ns(phase));
         if (due_ns <= clock_now_ns())
@@ -190,6 +191,7 @@ static bool judge_run(struct cycle *cycle, const struct job *job, enum side side
         return true;
     console_clear(&cycle->console);
     runner_show_output(&job->runner, stderr);
+    rows_note_failure(&cycle->rows, side, reading);
     explain_failure(cycle, job->round, side, &err);
     stop(cycle, &err, SIGTERM);
     return false;
@@ -207,6 +209,7 @@ static void finish_run(struct phase *phase, struct job *job)
     job->rests_until_ns = clock_now_ns() + cycle->request->sleep_ns;
     if (!counts || ++round->finished < side_count(cycle->request))
         return;
+    pinning_learn(cycle, round);
     map_put(&phase->waiting, round->number, round);
     job->round = NULL;
     phase->finished++;

@@ -37,6 +37,20 @@ static char *cell_text(const char *text)
     return escaped;
 }
 
+/* Takes over `text`, and writes each of those characters as \xNN. */
+static char *escape(char *text, const char *characters)
+{
+    char *escaped = NULL;
+    size_t size = 0;
+    FILE *out = text_stream(&escaped, &size);
+
+    for (const char *at = text; *at; at++)
+        fprintf(out, strchr(characters, *at) ? "\\x%02x" : "%c", *at);
+    text_stream_close(out);
+    free(text);
+    return escaped;
+}
+
 static struct column *add_column(struct rows *rows, enum column_kind kind, const char *region,
                                  const char *event)
 {
@@ -71,12 +85,24 @@ static bool is_among_metrics(const struct cycle_request *request, const char *ev
     return false;
 }
 
-static void add_region_columns(struct rows *rows, enum column_kind kind, const char *region)
+static bool has_cut_short(const struct round *round, const char *region)
 {
-    if (kind == COLUMN_CALLS) {
+    for (enum side side = 0; side < SIDES; side++)
+        if (measured_series(measurements_find(&round->readings[side].set, region),
+                            MEASURED_CUT_SHORT))
+            return true;
+    return false;
+}
+
+static void add_region_columns(struct rows *rows, enum column_kind kind, const struct round *round,
+                               const char *region)
+{
+    if (kind == COLUMN_CALLS)
         add_column(rows, kind, region, MEASURED_CALLS);
+    if (kind == COLUMN_CUT_SHORT && has_cut_short(round, region))
+        add_column(rows, kind, region, MEASURED_CUT_SHORT);
+    if (kind >= COLUMN_CALLS)
         return;
-    }
     array_each (event, &rows->request->monitor.counters->events)
         add_column(rows, kind, region, event->name);
     add_column(rows, kind, region, RESULT_TIME_EVENT);
@@ -88,10 +114,10 @@ static void add_columns_of_kind(struct rows *rows, enum column_kind kind, const 
     const struct measurements *base = &round->readings[SIDE_BASE].set;
 
     array_each (region, &base->regions)
-        add_region_columns(rows, kind, (*region)->name);
+        add_region_columns(rows, kind, round, (*region)->name);
     array_each (region, &round->readings[SIDE_NEW].set.regions)
         if (!measurements_find(base, (*region)->name))
-            add_region_columns(rows, kind, (*region)->name);
+            add_region_columns(rows, kind, round, (*region)->name);
 }
 
 static void lay_out(struct rows *rows, const struct round *round)
@@ -101,7 +127,7 @@ static void lay_out(struct rows *rows, const struct round *round)
     for (size_t i = 0; i < request->metric_count; i++)
         add_metric_column(rows, request->metrics[i]);
     if (request->monitor.region_count) {
-        for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CALLS; kind++)
+        for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CUT_SHORT; kind++)
             add_columns_of_kind(rows, kind, round);
         return;
     }
@@ -123,6 +149,9 @@ static double value_in(const struct reading *reading, const struct column *colum
 {
     const struct series *series = series_in(reading, column);
 
+    if (!series && column->kind == COLUMN_CUT_SHORT &&
+        measurements_find(&reading->set, column->region))
+        return 0;
     if (!series || column->is_void)
         return NAN;
     if (column->kind == COLUMN_SELF)
@@ -152,8 +181,9 @@ static void keep_facts(struct measurements *set, const struct measurements *run)
                  "costs differ; see the column `engine`",
                  before, now);
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (!set->facts[fact])
+        if (!set->facts[fact] || (fact >= FACT_EXIT_STATUS && measurements_fact_holds(run, fact)))
             measurements_set_fact(set, fact, run->facts[fact]);
+    set->knows_cut_short = true;
 }
 
 static void keep(const struct rows *rows, enum side side, const struct reading *reading)
@@ -173,25 +203,42 @@ static void keep(const struct rows *rows, enum side side, const struct reading *
 
 static bool shows_fact(const struct rows *rows, enum fact fact)
 {
+    const struct monitor_request *monitor = &rows->request->monitor;
+
     return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
-           (fact == FACT_SKIP && rows->request->monitor.skip);
+           (fact == FACT_SKIP && monitor->skip) || (fact == FACT_INHERIT && monitor->inherit) ||
+           fact == FACT_ENVIRONMENT || fact == FACT_ARGUMENTS || fact == FACT_GLOBS;
+}
+
+/* The columns from here on come after the facts. */
+static size_t first_cut_short(const struct rows *rows)
+{
+    size_t first = rows->columns.count;
+
+    while (first && rows->columns.items[first - 1].kind == COLUMN_CUT_SHORT)
+        first--;
+    return first;
+}
+
+static void write_labels(const struct rows *rows, size_t from, size_t to)
+{
+    for (size_t i = from; i < to; i++)
+        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
 }
 
 /* ministat stops at a header unless it is a comment. */
 static void write_header(const struct rows *rows)
 {
-    size_t metric_count = rows->request->metric_count;
-
     fputs("#run", rows->out);
-    for (size_t i = 0; i < metric_count; i++)
-        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
+    write_labels(rows, 0, rows->request->metric_count);
     fputs("\tcpu", rows->out);
-    for (size_t i = metric_count; i < rows->columns.count; i++)
-        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
+    write_labels(rows, rows->request->metric_count, first_cut_short(rows));
     fputs("\testimated", rows->out);
     for (enum fact fact = 0; fact < FACTS; fact++)
         if (shows_fact(rows, fact))
             fprintf(rows->out, "\t%s", fact_name(fact));
+    fputs("\testimates", rows->out);
+    write_labels(rows, first_cut_short(rows), rows->columns.count);
     fputs(side_count(rows->request) > 1 ? "\tside\n" : "\n", rows->out);
 }
 
@@ -203,9 +250,11 @@ static void write_number(double value, int decimals, FILE *out)
         fputs("\tn/a", out);
 }
 
-static void write_text(const char *text, FILE *out)
+static void write_fact(enum fact fact, const char *value, FILE *out)
 {
-    char *cell = cell_text(text ? text : "n/a");
+    char *cell = !value                   ? text_copy("n/a")
+                 : fact == FACT_ARGUMENTS ? fact_digest(value)
+                                          : escape(cell_text(value), " ");
 
     fprintf(out, "\t%s", cell);
     free(cell);
@@ -220,31 +269,46 @@ static void write_values(const struct rows *rows, const struct reading *reading,
     }
 }
 
-static bool has_estimate(const struct rows *rows, const struct reading *reading)
+/* The labels of the reading's estimates, parted by commas. */
+static char *list_estimates(const struct rows *rows, const struct reading *reading)
 {
+    char *list = NULL;
+    size_t size = 0;
+    FILE *out = text_stream(&list, &size);
+    const char *comma = "";
+
     array_each (column, &rows->columns) {
         const struct series *series = series_in(reading, column);
-        if (series && series->is_estimated)
-            return true;
+        if (!series || !series->is_estimated)
+            continue;
+        char *label = escape(text_copy(column->label), ", ");
+        fprintf(out, "%s%s", comma, label);
+        comma = ",";
+        free(label);
     }
-    return false;
+    text_stream_close(out);
+    return list;
 }
 
 static void write_row(const struct rows *rows, const struct round *round, enum side side)
 {
     const struct reading *reading = &round->readings[side];
+    char *estimates = list_estimates(rows, reading);
 
     fprintf(rows->out, "%" PRIu64, round->number);
     write_values(rows, reading, 0, rows->request->metric_count);
     write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, rows->out);
-    write_values(rows, reading, rows->request->metric_count, rows->columns.count);
-    fprintf(rows->out, "\t%d", has_estimate(rows, reading));
+    write_values(rows, reading, rows->request->metric_count, first_cut_short(rows));
+    fprintf(rows->out, "\t%d", *estimates != '\0');
     for (enum fact fact = 0; fact < FACTS; fact++)
         if (shows_fact(rows, fact))
-            write_text(reading->set.facts[fact], rows->out);
+            write_fact(fact, reading->set.facts[fact], rows->out);
+    fprintf(rows->out, "\t%s", *estimates ? estimates : NO_WORDS);
+    write_values(rows, reading, first_cut_short(rows), rows->columns.count);
     if (side_count(rows->request) > 1)
         fprintf(rows->out, "\t%s", side_name(side));
     fputc('\n', rows->out);
+    free(estimates);
 }
 
 void rows_add(struct rows *rows, const struct round *round)
@@ -260,6 +324,23 @@ void rows_add(struct rows *rows, const struct round *round)
         if (rows->out)
             write_row(rows, round, side);
     }
+}
+
+void rows_note_failure(struct rows *rows, enum side side, const struct reading *reading)
+{
+    if (reading->has_failed)
+        measurements_set_flag(&rows->sets[side], FACT_INCOMPLETE, true);
+    else
+        measurements_set_number(&rows->sets[side], FACT_EXIT_STATUS,
+                                (uint64_t)reading->exit_status);
+}
+
+void rows_finish(const struct rows *rows)
+{
+    for (enum side side = 0; rows->out && rows->rounds && side < SIDES; side++)
+        for (enum fact fact = FACT_EXIT_STATUS; fact < FACTS; fact++)
+            if (measurements_fact_holds(&rows->sets[side], fact))
+                fprintf(rows->out, "#%s=%s\n", fact_name(fact), rows->sets[side].facts[fact]);
 }
 
 void rows_free(struct rows *rows)

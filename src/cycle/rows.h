@@ -4,7 +4,7 @@
 
 #include "reading.h"
 
-enum column_kind { COLUMN_METRIC, COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS };
+enum column_kind { COLUMN_METRIC, COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS, COLUMN_CUT_SHORT };
 
 struct column {
     enum column_kind kind;
@@ -41,6 +41,10 @@ enum side round_side(const struct round *round, unsigned turn);
 
 /* The first round decides the columns, since only a run tells what a glob matches. */
 void rows_add(struct rows *rows, const struct round *round);
+/* For a run that gives no row, and ends the cycle. */
+void rows_note_failure(struct rows *rows, enum side side, const struct reading *reading);
+/* Comments below the rows tell of what went wrong, so that the file cannot pass a gate. */
+void rows_finish(const struct rows *rows);
 /* A table for each side. */
 void rows_summarise(const struct rows *rows, FILE *out);
 void rows_free(struct rows *rows);

@@ -15,6 +15,13 @@ struct job {
     uint64_t rests_until_ns;
 };
 
+enum pinning {
+    PINNING_AS_ASKED, /* each job's `cpu` holds, whatever the program does */
+    PINNING_UNDECIDED,
+    PINNING_SERIAL,
+    PINNING_PARALLEL,
+};
+
 struct cycle {
     const struct cycle_request *request;
     struct signals signals;
@@ -23,11 +30,18 @@ struct cycle {
     struct output *tsv; /* or NULL */
     struct rows rows;
     ARRAY(struct job) jobs;
+    enum pinning pinning;
     uint64_t runs_started;
 
     bool is_stopping;
     struct error failure; /* the first */
 };
+
+bool pinning_make_jobs(struct cycle *cycle, struct error *err);
+/* For a job that is between rounds: whether it may start one now, and on which CPU. */
+bool pinning_lets_start(const struct cycle *cycle, const struct job *job);
+int pinning_cpu(const struct cycle *cycle, const struct job *job);
+void pinning_learn(struct cycle *cycle, const struct round *round);
 
 /* The warm-up rounds, or those that count. Every run has ended when it returns. */
 void cycle_make_rounds(struct cycle *cycle, bool is_warmup);

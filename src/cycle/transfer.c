@@ -9,7 +9,7 @@
 
 /* Then come the facts, and the series. */
 struct saved_reading {
-    bool has_failed;
+    bool has_failed, may_be_parallel;
     struct error failure;
     int exit_status;
     size_t series_count;
@@ -55,7 +55,8 @@ static void put_series(const char *region, const struct series *series, FILE *ou
 
 bool reading_save(const struct reading *reading, int fd)
 {
-    struct saved_reading saved = {reading->has_failed, reading->failure, reading->exit_status, 0};
+    struct saved_reading saved = {reading->has_failed, reading->may_be_parallel, reading->failure,
+                                  reading->exit_status, 0};
     FILE *out = stream_on(fd, "w");
 
     if (!out)
@@ -115,6 +116,7 @@ bool reading_load(struct reading *reading, int fd)
 
     bool ok = fread(&saved, sizeof saved, 1, in) == 1;
     reading->has_failed = saved.has_failed;
+    reading->may_be_parallel = saved.may_be_parallel;
     reading->failure = saved.failure;
     reading->exit_status = saved.exit_status;
     for (enum fact fact = 0; ok && fact < FACTS; fact++)

@@ -28,6 +28,7 @@ bool guard_mind_child(struct child *child, bool waits, struct error *err)
 
         if (guard_take_news(&news))
             guard_pass_on(news.signals, child->pid);
+        child->was_told_to_end |= (news.signals & ENDING_SIGNALS) != 0;
         if (news.is_orphaned || news.internal_error)
             return error_set(err, "fnstat was killed; the program runs on");
 

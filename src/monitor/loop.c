@@ -101,6 +101,28 @@ static void hold_news(const struct session *session, bool hold)
         guard_hold_news(hold);
 }
 
+static bool is_crash(int exit_status)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        if (exit_status == 128 + faults[i])
+            return true;
+    return false;
+}
+
+/* A script may well go on, and end with 0, after the program that it ran has crashed. */
+static void note_child(const struct session *session, const struct tracee_event *event)
+{
+    const struct task *task = map_get(&session->tasks, (uint64_t)event->tid);
+    struct result *result = session->tally->result;
+
+    if (!task || task->thread->process->pid != event->tid || event->tid == session->root)
+        return;
+    result->used_children = true;
+    result->crashed_children += is_crash(event->exit_status);
+}
+
 static void handle_next_event(struct session *session, bool *all_gone)
 {
     struct tracee_event event;
@@ -111,6 +133,8 @@ static void handle_next_event(struct session *session, bool *all_gone)
         !session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
         event.kind == TRACEE_ALL_GONE;
     hold_news(session, true);
+    if (!*all_gone && event.kind == TRACEE_GONE)
+        note_child(session, &event);
     if (!*all_gone && event.kind != TRACEE_NOTHING)
         session_handle(session, &event);
     if (session->tally->on_call_failed)

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <sys/personality.h>
+#include <unistd.h>
 
 static struct session *current_session;
 
@@ -70,8 +71,10 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
                                                                      : tally->run.engine)
             ->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
+    tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
     if (session->has_failed || tally->run.catalog.has_flaw) {
+        tally->result->is_incomplete = true;
         *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
         return MONITOR_FLAWED;
     }
@@ -129,6 +132,32 @@ static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
     return conclude(&session, err);
 }
 
+static void describe_target(pid_t pid, struct result *result)
+{
+    text_list variables = {0};
+
+    result->attached_pid = pid;
+    if (proc_environment(pid, &variables)) {
+        array_push(&variables, NULL);
+        result_keep_environment(result, variables.items);
+    }
+    text_list_free(&variables);
+}
+
+static void describe_request(const struct monitor_request *request, struct result *result)
+{
+    for (char *const *word = request->command; word && *word; word++)
+        array_push(&result->command, text_copy(*word));
+    if (request->command)
+        result_keep_environment(result, environ);
+    else
+        describe_target(request->pid, result);
+    for (size_t i = 0; i < request->region_count; i++)
+        if (region_is_glob(request->regions[i]))
+            array_push(&result->globs, text_copy(region_text(request->regions[i])));
+    result->is_inherited = request->inherit && request->region_count;
+}
+
 enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
                                  struct error *err)
 {
@@ -136,10 +165,7 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
     bool needs_tracing = request->counters->is_exact || request->region_count ||
                          request->keep_threads || !request->command;
 
-    for (char *const *word = request->command; word && *word; word++)
-        array_push(&result->command, text_copy(*word));
-    result->attached_pid = request->command ? 0 : request->pid;
-    result->is_inherited = request->inherit && request->region_count;
+    describe_request(request, result);
     tally_init(tally, request, result);
 
     enum monitor_outcome outcome =

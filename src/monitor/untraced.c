@@ -19,6 +19,17 @@ static bool used_threads(pid_t pid)
     return first_ns && timespec_ns(all) > first_ns;
 }
 
+/* Every child that it has waited for has had a page fault. */
+static bool used_children(pid_t pid)
+{
+    enum { CHILDREN_FAULTS_FIELD = 11 };
+    char *facts = proc_stat_from(pid, 0, CHILDREN_FAULTS_FIELD);
+    bool has_faults = facts && *facts != '0';
+
+    free(facts);
+    return has_faults;
+}
+
 /* Each change is looked at before the guard takes it, and so the end before the program is reaped.
  */
 static bool await_end(struct child *child, struct result *result, uint64_t *ended_ns,
@@ -32,10 +43,12 @@ static bool await_end(struct child *child, struct result *result, uint64_t *ende
 
         *ended_ns = clock_now_ns();
         result->used_threads = is_over && used_threads(child->pid);
+        result->used_children = is_over && used_children(child->pid);
         if (!guard_mind_child(child, false, err))
             return false;
     }
     result->exit_status = child->exit_status;
+    result->was_interrupted = child->was_told_to_end;
     return true;
 }
 

@@ -9,12 +9,28 @@
 enum { DEEPEST_INDENT = 24, INDENT_WIDTH = 2 };
 
 static const char *const field_names[] = {
-    [FIELD_REGION] = "region", [FIELD_CALLS] = "calls",       [FIELD_EVENT] = "event",
-    [FIELD_TOTAL] = "total",   [FIELD_SELF] = "self",         [FIELD_MEAN] = "mean",
-    [FIELD_MIN] = "min",       [FIELD_P50] = "p50",           [FIELD_P99] = "p99",
-    [FIELD_MAX] = "max",       [FIELD_MAX_CALL] = "max-call", [FIELD_PID] = "pid",
-    [FIELD_TID] = "tid",       [FIELD_THREAD] = "thread",     [FIELD_CALL] = "call",
-    [FIELD_ENDING] = "ending", [FIELD_DEPTH] = "depth",
+    [FIELD_REGION] = "region",
+    [FIELD_CALLS] = "calls",
+    [FIELD_EVENT] = "event",
+    [FIELD_TOTAL] = "total",
+    [FIELD_SELF] = "self",
+    [FIELD_MEAN] = "mean",
+    [FIELD_MIN] = "min",
+    [FIELD_P50] = "p50",
+    [FIELD_P99] = "p99",
+    [FIELD_MAX] = "max",
+    [FIELD_MAX_CALL] = "max-call",
+    [FIELD_PID] = "pid",
+    [FIELD_TID] = "tid",
+    [FIELD_THREAD] = "thread",
+    [FIELD_CALL] = "call",
+    [FIELD_ENDING] = "ending",
+    [FIELD_DEPTH] = "depth",
+    [FIELD_ESTIMATES] = "estimates",
+    [FIELD_EXIT_STATUS] = "exit_status",
+    [FIELD_CRASHED_CHILDREN] = "crashed_children",
+    [FIELD_INTERRUPTED] = "interrupted",
+    [FIELD_INCOMPLETE] = "incomplete",
 };
 
 static void add_field(column_list *columns, enum field field)
@@ -67,6 +83,56 @@ column_list columns_shown(const struct result *result, const struct report_optio
     if (options->rows == REPORT_TREE)
         add_field(&columns, FIELD_DEPTH);
     return columns;
+}
+
+/* Times are left out: a busy machine makes estimates of them, and the header would come and go. */
+static bool is_estimated_count(const struct result *result, const struct result_row *row,
+                               size_t event)
+{
+    return !result->events.items[event].is_time &&
+           result_row_cell(row, event)->certainty == VALUE_ESTIMATED;
+}
+
+static bool has_estimated_count(const struct result *result)
+{
+    array_each (row, &result->regions) {
+        if (row->calls_doubt)
+            return true;
+        for (size_t event = 0; event < result->events.count; event++)
+            if (is_estimated_count(result, row, event))
+                return true;
+    }
+    return false;
+}
+
+void columns_add_caveats(column_list *columns, const struct result *result,
+                         const struct report_options *options)
+{
+    if (options->csv && !options->as_perforator && has_estimated_count(result))
+        add_field(columns, FIELD_ESTIMATES);
+    if (result->exit_status > 0)
+        add_field(columns, FIELD_EXIT_STATUS);
+    if (result->crashed_children)
+        add_field(columns, FIELD_CRASHED_CHILDREN);
+    if (result->was_interrupted)
+        add_field(columns, FIELD_INTERRUPTED);
+    if (result->is_incomplete)
+        add_field(columns, FIELD_INCOMPLETE);
+}
+
+char *line_estimates(const struct result *result, const struct line *line)
+{
+    char *names = text_copy(line->row->calls_doubt ? field_names[FIELD_CALLS] : "");
+
+    for (size_t event = 0; event < result->events.count; event++) {
+        if (!is_estimated_count(result, line->row, event))
+            continue;
+        char *longer =
+            text_format("%s%s%s", names, *names ? " " : "", result->events.items[event].name);
+        free(names);
+        names = longer;
+    }
+    return names;
 }
 
 column_list columns_to_sort_by(const struct result *result, const struct report_options *options)
@@ -193,6 +259,15 @@ struct cell column_cell(const struct result *result, const struct column *column
         return (struct cell){.text = result_ending_name(line->call->ending)};
     case FIELD_DEPTH:
         return (struct cell){.number = depth};
+    case FIELD_ESTIMATES:
+        return (struct cell){.text = line->estimates};
+    case FIELD_EXIT_STATUS:
+        return (struct cell){.number = (uint64_t)result->exit_status};
+    case FIELD_CRASHED_CHILDREN:
+        return (struct cell){.number = result->crashed_children};
+    case FIELD_INTERRUPTED:
+    case FIELD_INCOMPLETE:
+        return (struct cell){.text = "true"};
     default:
         return statistic_cell(result, line, line->event, column->field);
     }

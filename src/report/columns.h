@@ -24,6 +24,12 @@ enum field {
     FIELD_CALL,
     FIELD_ENDING,
     FIELD_DEPTH,
+    /* These are there only if they have something to tell. */
+    FIELD_ESTIMATES,
+    FIELD_EXIT_STATUS,
+    FIELD_CRASHED_CHILDREN,
+    FIELD_INTERRUPTED,
+    FIELD_INCOMPLETE,
 };
 
 struct column {
@@ -39,10 +45,17 @@ struct line {
     const struct result_call *call; /* with REPORT_CALLS */
     const struct result_node *node; /* with REPORT_TREE */
     size_t event;                   /* with stats */
+    char *estimates;                /* with FIELD_ESTIMATES */
 };
+
+/* The names of those of its row's counts that are estimates. The caller frees it. */
+char *line_estimates(const struct result *result, const struct line *line);
 
 /* Of the result, these two use only the events. */
 column_list columns_shown(const struct result *result, const struct report_options *options);
+/* Appends those without which a saved table would look better than its run was. */
+void columns_add_caveats(column_list *columns, const struct result *result,
+                         const struct report_options *options);
 /* Those shown, and with stats each event too, which keeps a region's lines together. */
 column_list columns_to_sort_by(const struct result *result, const struct report_options *options);
 void columns_free(column_list *columns);

@@ -110,20 +110,31 @@ static int compare_nodes(const struct result_node *a, const struct result_node *
     return compare_keys(summary, &left, &right);
 }
 
-static const struct column *first_counted_event(const struct summary *summary)
+static bool was_counted(const struct summary *summary, const struct column *column)
 {
-    array_each (column, &summary->keys) {
-        if (column->field != FIELD_COUNT)
-            continue;
-        array_each (line, &summary->lines)
-            if (column_cell(summary->result, column, line).certainty != VALUE_MISSING)
-                return column;
-    }
+    array_each (line, &summary->lines)
+        if (column && column_cell(summary->result, column, line).certainty != VALUE_MISSING)
+            return true;
+    return false;
+}
+
+/* Its time, or where there is none, as under --exact, the first event that was counted. */
+static const struct column *time_or_event(const struct summary *summary, const char *time,
+                                          enum field field)
+{
+    const struct column *key = time ? column_named(&summary->keys, time) : NULL;
+
+    if (was_counted(summary, key))
+        return key;
+    array_each (column, &summary->keys)
+        if (column->field == field && was_counted(summary, column))
+            return column;
     return NULL;
 }
 
 static const struct column *choose_sort_key(const struct summary *summary)
 {
+    static const char self_time[] = "self-" RESULT_TIME_EVENT;
     const struct report_options *options = summary->options;
 
     if (options->no_sort)
@@ -131,10 +142,10 @@ static const struct column *choose_sort_key(const struct summary *summary)
     if (options->sort_key)
         return column_named(&summary->keys, options->sort_key);
     if (options->rows == REPORT_TREE)
-        return column_named(&summary->keys, RESULT_TIME_EVENT);
-
-    const struct column *self_time = column_named(&summary->keys, "self-" RESULT_TIME_EVENT);
-    return self_time ? self_time : first_counted_event(summary);
+        return time_or_event(summary, RESULT_TIME_EVENT, FIELD_COUNT);
+    if (column_named(&summary->keys, self_time))
+        return time_or_event(summary, self_time, FIELD_SELF_COUNT);
+    return time_or_event(summary, NULL, FIELD_COUNT);
 }
 
 static void sort_lines(struct summary *summary)
@@ -246,10 +257,16 @@ void report_summary(const struct result *result, const struct report_options *op
     list_lines(&summary);
     sort_lines(&summary);
     cut_lines(&summary);
+    columns_add_caveats(&summary.columns, result, options);
+    if (column_named(&summary.columns, "estimates"))
+        array_each (line, &summary.lines)
+            line->estimates = line_estimates(result, line);
 
     struct table table = {1 + summary.lines.count, summary.columns.count, cell_at, &summary};
     table_write(&table, options, out);
     write_what_is_left_out(&summary, out);
+    array_each (line, &summary.lines)
+        free(line->estimates);
     array_free(&summary.lines);
     columns_free(&summary.keys);
     columns_free(&summary.columns);

@@ -40,6 +40,9 @@ void result_free(struct result *result)
     free_rows(&result->regions, result->events.count);
     free_rows(&result->threads, result->events.count);
     text_list_free(&result->command);
+    text_list_free(&result->environment);
+    text_list_free(&result->globs);
+    text_list_free(&result->options);
     array_each (event, &result->events)
         free(event->name);
     array_free(&result->events);

@@ -41,6 +41,15 @@ static void save_run(struct json *json, const struct result *result)
     json_put_bool(json, "raw", result->is_raw);
     json_put_number(json, "skip", result->skipped_calls);
     json_put_bool(json, "inherit", result->is_inherited);
+    json_put_texts(json, "options", &result->options, JSON_ONE_LINE);
+    json_put_texts(json, "globs", &result->globs, JSON_ONE_LINE);
+    if (result->knows_environment)
+        json_put_texts(json, "environment", &result->environment, JSON_ONE_LINE);
+    else
+        json_put_text(json, "environment", NULL);
+    json_put_number(json, "crashed_children", result->crashed_children);
+    json_put_bool(json, "interrupted", result->was_interrupted);
+    json_put_bool(json, "incomplete", result->is_incomplete);
 }
 
 void result_write_host(struct json *json, const struct result_host *host)
@@ -191,19 +200,21 @@ static void save_node(struct saver *saver, const struct result_node *node, const
     json_close(json, '}');
 }
 
-static int compare_times(const struct result_node *a, const struct result_node *b,
+/* By time, or where there is none, by the first event. */
+static int compare_costs(const struct result_node *a, const struct result_node *b,
                          const void *context)
 {
     size_t time = ((const struct result *)context)->events.count - 1;
+    size_t event = a->cells[time].certainty == VALUE_MISSING ? 0 : time;
 
-    return COMPARE(b->cells[time].total, a->cells[time].total);
+    return COMPARE(b->cells[event].total, a->cells[event].total);
 }
 
 /* A list, since JSON parsers limit how deeply values may nest. */
 static void save_tree(struct saver *saver)
 {
     const struct result *result = saver->result;
-    size_t *order = result_tree_order(result, compare_times, result);
+    size_t *order = result_tree_order(result, compare_costs, result);
     size_t *last_at_depth = must_alloc(result->tree.count, sizeof *last_at_depth);
 
     json_open(&saver->json, "tree", '[', JSON_LINES);

@@ -214,10 +214,10 @@ static size_t count_filled(char *const *cells, size_t count)
     return count;
 }
 
-/* Blank, a comment, a fence of Markdown, or a rule of a table with borders. */
+/* Blank, a fence of Markdown, a rule of a table with borders, or the line below that of --all. */
 static bool is_decoration(char *const *cells, size_t count)
 {
-    if (count_filled(cells, count) == 1 && *cells[0] == '#')
+    if (count_filled(cells, count) == 1 && strstr(cells[0], " never entered: "))
         return true;
     for (size_t i = 0; i < count; i++)
         if (*cells[i] && cells[i][strspn(cells[i], "+-:`")])
@@ -245,6 +245,10 @@ static bool add_row(struct grid *grid, size_t first, size_t line, struct error *
     if (first + count > MOST_CELLS)
         return source_fail(grid->source, line, err, "the table has more than the limit of %d cells",
                            MOST_CELLS);
+    if (count_filled(cells, count) == 1 && *cells[0] == '#') {
+        array_push(&grid->comments, cells[0]);
+        return true;
+    }
     if (is_decoration(cells, count))
         return true;
     if (repeats_header(grid, cells, count))
@@ -279,8 +283,19 @@ bool grid_read_rows(struct grid *grid, struct error *err)
            source_fail(grid->source, grid->header_line, err, "no rows follow the header");
 }
 
+void grid_drop_row(struct grid *grid, size_t row)
+{
+    size_t width = grid->header.count, below = --grid->lines.count - row;
+    char **cells = grid->cells.items + row * width;
+
+    memmove(cells, cells + width, below * width * sizeof *cells);
+    memmove(grid->lines.items + row, grid->lines.items + row + 1, below * sizeof(size_t));
+    grid->cells.count -= width;
+}
+
 void grid_free(struct grid *grid)
 {
+    array_free(&grid->comments);
     free(grid->header_text);
     array_free(&grid->header);
     array_free(&grid->cells);

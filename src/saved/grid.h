@@ -19,6 +19,7 @@ struct grid {
     char *rest;          /* of the source, below the header */
     cell_list cells;     /* row by row */
     ARRAY(size_t) lines; /* one for each row */
+    cell_list comments;  /* those below the header, each with its # */
 
     /* A line on which a number shows that decimals follow a point, or a comma; or 0. */
     size_t point_line, comma_line;
@@ -29,6 +30,12 @@ struct grid {
 bool grid_find_header(struct grid *grid);
 /* Fails unless there is at least one. */
 bool grid_read_rows(struct grid *grid, struct error *err);
+void grid_drop_row(struct grid *grid, size_t row);
+/* Drops a first or last row that sums the others. Call it after the surveys. */
+void grid_drop_totals(struct grid *grid, size_t name_column);
+/* Whether it is empty, or a spreadsheet's word for a sum. */
+bool cell_means_total(const char *cell);
+bool grid_read_facts(const struct grid *grid, struct measurements *set, struct error *err);
 void grid_free(struct grid *grid);
 
 /* The first of that name, in any letter case, or NO_COLUMN. */

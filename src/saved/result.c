@@ -97,6 +97,7 @@ static void read_region(struct reader *reader)
 {
     struct scanner *scanner = &reader->scanner;
     struct entry calls = {.event = MEASURED_CALLS, .total = NAN};
+    struct entry cut_short = {.event = MEASURED_CUT_SHORT};
     const char *name = NULL;
 
     if (!scanner_open(scanner, '{'))
@@ -111,6 +112,8 @@ static void read_region(struct reader *reader)
             calls.total = scanner_amount(scanner);
         else if (same_name(key, "calls_estimated"))
             calls.is_estimated = read_flag(scanner);
+        else if (same_name(key, "unwound") || same_name(key, "unfinished"))
+            cut_short.total += scanner_amount(scanner);
         else if (!same_name(key, "events"))
             scanner_skip(scanner);
         else if (scanner_open(scanner, '{'))
@@ -118,18 +121,42 @@ static void read_region(struct reader *reader)
                 array_push(&reader->entries, read_cell(scanner, key));
     }
     array_push(&reader->entries, calls);
+    if (cut_short.total > 0)
+        array_push(&reader->entries, cut_short);
     if (!scanner->problem)
         add_region(reader, name, line);
 }
 
 /* ---- Facts ---- */
 
+/* FACT_ARGUMENTS stands for the whole command. */
+static void read_words(struct reader *reader, enum fact fact)
+{
+    text_list words = {0};
+
+    if (!scanner_open(&reader->scanner, '['))
+        return;
+    while (scanner_item(&reader->scanner)) {
+        const char *word = scanner_text(&reader->scanner);
+        array_push(&words, text_copy(word ? word : ""));
+    }
+    if (fact == FACT_ARGUMENTS)
+        measurements_note_command(reader->set, &words);
+    else
+        measurements_set_words(reader->set, fact, words.items, words.count);
+    text_list_free(&words);
+}
+
 static void read_fact(struct reader *reader, const char *key)
 {
-    enum fact fact = fact_named(key);
+    enum fact fact = same_name(key, "command") ? FACT_ARGUMENTS : fact_named(key);
 
-    if (fact == FACTS) {
+    if (same_name(key, "attached_pid")) {
+        measurements_set_flag(reader->set, FACT_ATTACHED, scanner_amount(&reader->scanner) > 0);
+    } else if (fact == FACTS) {
         scanner_skip(&reader->scanner);
+    } else if (fact_is_words(fact)) {
+        read_words(reader, fact);
     } else if (fact == FACT_SKIP || fact == FACT_EXIT_STATUS) {
         double number = scanner_amount(&reader->scanner);
         if (number < 0x1p64)
@@ -238,6 +265,7 @@ bool read_result(struct source *source, char *start, struct measurements *set, s
     for (const char *at = source->text; at < start; at++)
         scanner->line += *at == '\n';
     measurements_set_fact(set, FACT_INHERIT, "false"); /* if the key is not there */
+    set->knows_cut_short = true;
     read_top(&reader);
     array_free(&reader.entries);
     if (find_version_key(scanner->at) && !scanner->problem)

@@ -24,6 +24,8 @@ struct reader {
     struct error *err;
     ARRAY(struct value_column) columns;
     ARRAY(struct run) runs;
+    size_t estimates;     /* that column; without it, `is_estimated` must stand for every other */
+    struct map estimated; /* headings, by their hashes */
     bool is_estimated;
 };
 
@@ -99,24 +101,40 @@ static struct value_column split_column(struct reader *reader, size_t index)
 
 /* ---- Columns ---- */
 
-static bool read_fact(struct reader *reader, size_t column, enum fact fact)
+/* A cycle leaves out the columns of options that were not given. */
+static bool read_facts(struct reader *reader)
 {
     const struct grid *grid = reader->grid;
-    const char *value = NULL;
+    struct measurements *set = reader->set;
+    size_t cpu = grid_column(grid, "cpu");
+
+    if (grid_column(grid, fact_name(FACT_ENGINE)) != NO_COLUMN) {
+        measurements_set_flag(set, FACT_RAW, false);
+        measurements_set_number(set, FACT_SKIP, 0);
+        measurements_set_flag(set, FACT_INHERIT, false);
+        measurements_set_flag(set, FACT_ATTACHED, false);
+        measurements_set_fact(set, FACT_OPTIONS, NO_WORDS);
+    }
+    if (cpu != NO_COLUMN && reader->runs.count > 1)
+        measurements_set_flag(
+            set, FACT_PINNED,
+            !cell_is_missing(grid_cell(grid, reader->runs.items[reader->runs.count - 1].row, cpu)));
+    set->knows_cut_short =
+        reader->estimates != NO_COLUMN; /* the two came into the format together */
+    return grid_read_facts(grid, set, reader->err);
+}
+
+/* Each cell lists the headings of its row's estimates, parted by commas. */
+static void read_estimates(struct reader *reader)
+{
+    const struct grid *grid = reader->grid;
 
     for (size_t row = 0; row < grid->lines.count; row++) {
-        const char *cell = grid_cell(grid, row, column);
-
-        if ((value && same_name(cell, value)) || cell_is_missing(cell))
-            continue;
-        if (value)
-            return source_fail(grid->source, grid->lines.items[row], reader->err,
-                               "%s changes from %.200s to %.200s; these are not runs of one cycle",
-                               fact_name(fact), value, cell);
-        value = cell;
+        for (char *rest = grid_cell(grid, row, reader->estimates); rest;) {
+            char *heading = grid_restore_name(strsep(&rest, ","));
+            map_put(&reader->estimated, name_hash(heading), heading);
+        }
     }
-    measurements_set_fact(reader->set, fact, value);
-    return true;
 }
 
 static bool read_sides(struct reader *reader, size_t column)
@@ -135,10 +153,9 @@ static bool take_column(struct reader *reader, size_t column)
     struct grid *grid = reader->grid;
     const char *name = grid->header.items[column];
 
-    if (!*name || same_name(name, "run") || same_name(name, "cpu"))
+    if (!*name || same_name(name, "run") || same_name(name, "cpu") || column == reader->estimates ||
+        fact_named(name) != FACTS)
         return true;
-    if (fact_named(name) != FACTS)
-        return read_fact(reader, column, fact_named(name));
     if (same_name(name, "side"))
         return read_sides(reader, column);
     if (same_name(name, "estimated")) {
@@ -152,6 +169,21 @@ static bool take_column(struct reader *reader, size_t column)
 }
 
 /* ---- Rows ---- */
+
+/* Rows that a spreadsheet has added at the end, with a word in place of the run's number. */
+static void drop_statistics(struct grid *grid)
+{
+    size_t column = grid_column(grid, "run");
+
+    while (column != NO_COLUMN && grid->lines.count > 1) {
+        const char *cell = grid_cell(grid, grid->lines.count - 1, column);
+
+        if (!*cell || !(cell_means_total(cell) || same_name(cell, "average") ||
+                        same_name(cell, "mean") || same_name(cell, "median")))
+            return;
+        grid_drop_row(grid, grid->lines.count - 1);
+    }
+}
 
 static int compare_numbers(const void *a, const void *b)
 {
@@ -197,10 +229,13 @@ static bool read_column(struct reader *reader, const struct value_column *column
 {
     struct series *series = measured_series_for(column->region, column->event);
     run_values *values = column->is_self ? &series->selves : &series->totals;
+    const char *heading = reader->grid->header.items[column->index];
 
     if (values->count) /* an event that is in two groups */
         return true;
-    series->is_estimated |= reader->is_estimated;
+    series->is_estimated |= reader->estimates == NO_COLUMN
+                                ? reader->is_estimated
+                                : map_get(&reader->estimated, name_hash(heading)) != NULL;
     array_each (run, &reader->runs) {
         struct number number;
 
@@ -215,18 +250,23 @@ static bool read_column(struct reader *reader, const struct value_column *column
 
 bool read_runs(struct grid *grid, struct measurements *set, struct error *err)
 {
-    struct reader reader = {.grid = grid, .set = set, .err = err};
+    struct reader reader = {
+        .grid = grid, .set = set, .err = err, .estimates = grid_column(grid, "estimates")};
     bool ok = true;
 
     array_each (name, &grid->header)
         *name = grid_restore_name(*name);
+    drop_statistics(grid);
     add_regions_with_calls(&reader);
     for (size_t i = 0; ok && i < grid->header.count; i++)
         ok = take_column(&reader, i);
-    ok = ok && order_runs(&reader);
+    ok = ok && order_runs(&reader) && read_facts(&reader);
+    if (reader.estimates != NO_COLUMN)
+        read_estimates(&reader);
     for (size_t i = 0; ok && i < reader.columns.count; i++)
         ok = read_column(&reader, &reader.columns.items[i]);
     array_free(&reader.columns);
     array_free(&reader.runs);
+    map_free(&reader.estimated);
     return ok;
 }

@@ -18,7 +18,7 @@ struct reader {
     struct measurements *set;
     struct error *err;
     ARRAY(struct event_column) columns;
-    size_t region, event, calls; /* columns, of which the last two are optional */
+    size_t region, event, calls, ending, estimates; /* columns; only the first must be there */
     bool has_parts;
     const char *calls_event;
 };
@@ -27,13 +27,13 @@ struct reader {
 
 static bool is_label(const char *name)
 {
-    static const char *const labels[] = {"",    "region", "calls",  "call",
-                                         "pid", "tid",    "thread", "ending"};
+    static const char *const labels[] = {"",    "region", "calls",  "call",     "pid",
+                                         "tid", "thread", "ending", "estimates"};
 
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         if (same_name(name, labels[i]))
             return true;
-    return false;
+    return fact_named(name) != FACTS;
 }
 
 static void add_column(struct reader *reader, struct event_column column)
@@ -80,12 +80,25 @@ static bool find_stats_columns(struct reader *reader)
 
 /* ---- Rows ---- */
 
+static bool is_listed_estimate(const struct reader *reader, size_t row, const char *event)
+{
+    const char *at =
+        reader->estimates == NO_COLUMN ? "" : grid_cell(reader->grid, row, reader->estimates);
+
+    for (size_t length = 0; *(at += strspn(at, " ")); at += length) {
+        length = strcspn(at, " ");
+        if (length == strlen(event) && strncasecmp(at, event, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool add_number(struct reader *reader, size_t row, struct series *series, bool is_self,
                        struct number number)
 {
     run_values *values = is_self ? &series->selves : &series->totals;
 
-    series->is_estimated |= number.is_estimated;
+    series->is_estimated |= number.is_estimated || is_listed_estimate(reader, row, series->event);
     if (!values->count) {
         measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);
@@ -138,6 +151,11 @@ static bool read_row(struct reader *reader, size_t row)
     /* Under --stats, each event's row repeats the calls. */
     if (event && event != region->series.items[0].event)
         return true;
+    if (reader->ending != NO_COLUMN &&
+        !same_name(grid_cell(grid, row, reader->ending), result_ending_name(CALL_RETURNED)) &&
+        !add_number(reader, row, measurements_series(reader->set, name, MEASURED_CUT_SHORT), false,
+                    (struct number){.value = 1}))
+        return false;
     return add_calls(reader, row, region, has_cost);
 }
 
@@ -148,7 +166,9 @@ bool read_summary(struct grid *grid, struct measurements *set, struct error *err
                             .err = err,
                             .region = grid_column(grid, "region"),
                             .event = grid_column(grid, "event"),
-                            .calls = grid_column(grid, MEASURED_CALLS)};
+                            .calls = grid_column(grid, MEASURED_CALLS),
+                            .ending = grid_column(grid, "ending"),
+                            .estimates = grid_column(grid, "estimates")};
 
     /* A function that is called through another appears below itself, so its nodes do not add up.
      */
@@ -161,6 +181,12 @@ bool read_summary(struct grid *grid, struct measurements *set, struct error *err
         grid_survey(grid, reader.calls, true);
 
     bool ok = reader.event == NO_COLUMN ? find_event_columns(&reader) : find_stats_columns(&reader);
+    grid_drop_totals(grid, reader.region);
+    array_each (column, &reader.columns)
+        if (column->is_self && column->event) /* only --all has such columns */
+            measurements_set_fact(set, FACT_GLOBS, "--all");
+    set->knows_cut_short = reader.ending != NO_COLUMN;
+    ok = ok && grid_read_facts(grid, set, err);
     reader.calls_event = measurements_event(set, MEASURED_CALLS);
     for (size_t row = 0; ok && row < grid->lines.count; row++)
         ok = read_row(&reader, row) && source_check_size(grid->source, set, err);

@@ -173,23 +173,35 @@ char *proc_thread_name(pid_t tid)
     return name;
 }
 
-void proc_command_line(pid_t pid, text_list *out)
+/* Appends the strings of a file in which each ends with a NUL. */
+static bool read_strings(pid_t pid, const char *name, text_list *out)
 {
-    char *path = text_format("/proc/%d/cmdline", pid), *word = NULL;
+    char *path = text_format("/proc/%d/%s", pid, name), *word = NULL;
     FILE *file = fopen(path, "re");
-    size_t room = 0, first = out->count;
+    size_t room = 0;
 
     while (file && getdelim(&word, &room, '\0', file) > 0)
         array_push(out, text_copy(word));
+    free(word);
+    free(path);
+    return file && fclose(file) == 0;
+}
+
+void proc_command_line(pid_t pid, text_list *out)
+{
+    size_t first = out->count;
+
+    read_strings(pid, "cmdline", out);
     /* A server that renames itself pads the rest with zeros. */
     while (out->count > first && !*out->items[out->count - 1])
         free(out->items[--out->count]);
     if (out->count == first)
         array_push(out, proc_thread_name(pid));
-    if (file)
-        (void)fclose(file);
-    free(word);
-    free(path);
+}
+
+bool proc_environment(pid_t pid, text_list *out)
+{
+    return read_strings(pid, "environ", out);
 }
 
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)

@@ -12,7 +12,7 @@ const char *tsv_column(const char *tsv, const char *name)
         fail_msg("no column %s in:\n%s", name, tsv);
 
     FILE *out = text_stream(&cells, &size);
-    for (size_t rows = 0; rest && *rest; rows++) {
+    for (size_t rows = 0; rest && *rest && *rest != '#'; rows++) {
         char *row = strsep(&rest, "\n");
         size_t count = 0;
         for (; row; count++) {

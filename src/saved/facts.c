@@ -1,0 +1,50 @@
+/* The facts that a table carries: in columns, or in comments below its rows. */
+#include "grid.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_fact_column(const struct grid *grid, size_t column, enum fact fact,
+                             struct measurements *set, struct error *err)
+{
+    const char *value = NULL;
+
+    for (size_t row = 0; row < grid->lines.count; row++) {
+        const char *cell = grid_restore_name(grid_cell(grid, row, column));
+
+        if (cell_is_missing(cell) || (value && (same_name(cell, value) || fact == FACT_ARGUMENTS)))
+            continue;
+        if (value)
+            return source_fail(grid->source, grid->lines.items[row], err,
+                               "%s changes from %.200s to %.200s; these are not %s",
+                               fact_name(fact), value, cell,
+                               grid->has_runs ? "runs of one cycle" : "rows of one run");
+        value = cell;
+    }
+    measurements_set_fact(set, fact, value);
+    return true;
+}
+
+/* As in "#exit_status=134". */
+static void read_fact_comment(const char *comment, struct measurements *set)
+{
+    const char *equals = strchr(comment, '=');
+    char *name = equals ? text_copy_part(comment + 1, (size_t)(equals - comment) - 1) : NULL;
+
+    if (name && fact_named(name) != FACTS)
+        measurements_set_fact(set, fact_named(name), equals + 1);
+    free(name);
+}
+
+bool grid_read_facts(const struct grid *grid, struct measurements *set, struct error *err)
+{
+    for (size_t column = 0; column < grid->header.count; column++) {
+        enum fact fact = fact_named(grid->header.items[column]);
+
+        if (fact != FACTS && !read_fact_column(grid, column, fact, set, err))
+            return false;
+    }
+    array_each (comment, &grid->comments)
+        read_fact_comment(*comment, set);
+    return true;
+}
