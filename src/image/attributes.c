@@ -4,7 +4,7 @@
 
 bool string_tables_end(const struct elf_file *file)
 {
-    static const char *const tables[] = {".debug_str", ".debug_line_str", ".debug_str.dwo"};
+    static const char *const tables[] = {".debug_str", ".debug_line_str"};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         struct bytes table = elf_file_read(file, tables[i]);

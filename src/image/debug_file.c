@@ -1,6 +1,7 @@
 /* Finding the separate files that hold an image's debug data, and checking that they are its own.
  */
-#include "internal.h"
+#include "decompress.h"
+#include "go_table.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -60,19 +61,24 @@ static struct elf_file *try_path(const struct wanted *wanted, const char *path)
     return NULL;
 }
 
-/* Tries the target's view of the file system, then ours. Frees `path`. */
+/* The target's view of the file system, then ours. Takes over `path`. */
+static void add_in_both_roots(const struct image *image, char *path, text_list *paths)
+{
+    if (image->root && path[0] == '/')
+        array_push(paths, text_format("%s%s", image->root, path));
+    array_push(paths, path);
+}
+
+/* Frees `path`. */
 static struct elf_file *try_both_roots(const struct wanted *wanted, char *path)
 {
     struct elf_file *file = NULL;
+    text_list paths = {0};
 
-    if (wanted->image->root && path[0] == '/') {
-        char *rooted = text_format("%s%s", wanted->image->root, path);
-        file = try_path(wanted, rooted);
-        free(rooted);
-    }
-    if (!file)
-        file = try_path(wanted, path);
-    free(path);
+    add_in_both_roots(wanted->image, path, &paths);
+    for (size_t i = 0; !file && i < paths.count; i++)
+        file = try_path(wanted, paths.items[i]);
+    text_list_free(&paths);
     return file;
 }
 
@@ -121,6 +127,25 @@ static struct elf_file *find_by_link(const struct image *image)
     return file;
 }
 
+/* MiniDebugInfo: a file with the symbols that are not in .dynsym, compressed into a section. */
+static struct elf_file *unpack_symbols(const struct image *image)
+{
+    struct bytes packed = elf_file_read(image->file, ".gnu_debugdata");
+    if (!packed.size)
+        return NULL;
+
+    struct bytes whole = decompress_xz(packed);
+    struct error err = {0};
+    struct elf_file *file = elf_file_from_memory(whole, image->facts.path, &err);
+    if (file)
+        say_verbose("debug data for %s: its .gnu_debugdata", image->facts.path);
+    else
+        say_note("cannot read the symbols in .gnu_debugdata of %s: %s", image->facts.path,
+                 err.number ? strerror(err.number) : "the section is damaged");
+    free((void *)whole.data);
+    return file;
+}
+
 struct elf_file *debug_file_of(struct image *image)
 {
     struct wanted wanted = {.image = image, .build_id = image->facts.build_id};
@@ -133,6 +158,10 @@ struct elf_file *debug_file_of(struct image *image)
         image->debug_file = find_by_link(image);
     if (!image->debug_file && wanted.build_id)
         image->debug_file = debuginfod_fetch(wanted.build_id, image->facts.path);
+    if (!image->debug_file)
+        image->debug_file = go_debug_file(image);
+    if (!image->debug_file)
+        image->debug_file = unpack_symbols(image);
     return image->debug_file;
 }
 
@@ -173,4 +202,40 @@ const struct elf_file *debug_file_shared(struct image *image)
         image->shared_file = find_shared(image, debug_file_or_own(image));
     image->looked_for_shared_file = true;
     return image->shared_file;
+}
+
+text_list debug_file_package_paths(struct image *image)
+{
+    char *real = realpath(image->facts.path, NULL);
+    const char *program = real ? real : image->facts.path;
+    text_list paths = {0};
+
+    add_in_both_roots(image, text_format("%s.dwp", program), &paths);
+    add_in_both_roots(image, text_format(DEBUG_FOLDER "%s.dwp", program), &paths);
+    if (debug_file_of(image)) {
+        char *folder = folder_of(image->debug_file->path);
+        array_push(&paths, text_format("%s.dwp", image->debug_file->path));
+        array_push(&paths, text_format("%s/%s.dwp", folder, text_file_name(program)));
+        free(folder);
+    }
+    free(real);
+    return paths;
+}
+
+text_list debug_file_dwo_paths(struct image *image, const char *built_in, const char *name)
+{
+    char *folder = folder_of(debug_file_or_own(image)->path);
+    text_list paths = {0};
+
+    add_in_both_roots(image, *name == '/' ? text_copy(name) : text_format("%s/%s", folder, name),
+                      &paths);
+    if (built_in && *name != '/')
+        add_in_both_roots(image,
+                          *built_in == '/' ? text_format("%s/%s", built_in, name)
+                                           : text_format("%s/%s/%s", folder, built_in, name),
+                          &paths);
+    if (strchr(name, '/'))
+        add_in_both_roots(image, text_format("%s/%s", folder, text_file_name(name)), &paths);
+    free(folder);
+    return paths;
 }

@@ -1,12 +1,10 @@
 /* Opening and closing an image, and what its program headers say. */
-#include "debug_info.h"
+#include "split_units.h"
 
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 void *image_keep(struct image *image, void *memory)
 {
@@ -186,9 +184,9 @@ static bool load(struct image *image, struct error *err)
     return true;
 }
 
-struct image *image_open_fd(int fd, const char *path, const char *root, struct error *err)
+/* Takes over `file`, which may be NULL. */
+static struct image *image_of_file(struct elf_file *file, const char *root, struct error *err)
 {
-    struct elf_file *file = elf_file_from_fd(fd, path, err);
     if (!file)
         return NULL;
 
@@ -200,6 +198,11 @@ struct image *image_open_fd(int fd, const char *path, const char *root, struct e
         return image;
     image_close(image);
     return NULL;
+}
+
+struct image *image_open_fd(int fd, const char *path, const char *root, struct error *err)
+{
+    return image_of_file(elf_file_from_fd(fd, path, err), root, err);
 }
 
 struct image *image_open(const char *path, struct error *err)
@@ -222,14 +225,7 @@ bool image_file_has_build_id(int fd, const char *build_id)
 
 struct image *image_open_memory(const void *bytes, size_t size, const char *name, struct error *err)
 {
-    int fd = memfd_create("image", MFD_CLOEXEC);
-
-    if (fd >= 0 && write(fd, bytes, size) == (ssize_t)size)
-        return image_open_fd(fd, name, NULL, err);
-    error_from_errno(err, "cannot copy %s", name);
-    if (fd >= 0)
-        (void)close(fd);
-    return NULL;
+    return image_of_file(elf_file_from_memory((struct bytes){bytes, size}, name, err), NULL, err);
 }
 
 void image_close(struct image *image)
@@ -237,6 +233,10 @@ void image_close(struct image *image)
     if (!image)
         return;
     debug_info_close(image->debug_info);
+    split_units_close(image);
+    array_each (view, &image->dwarf_views)
+        elf_file_close(*view);
+    array_free(&image->dwarf_views);
     elf_file_close(image->shared_file);
     elf_file_close(image->debug_file);
     elf_file_close(image->file);

@@ -22,6 +22,9 @@ struct image {
     struct elf_file *debug_file, *shared_file;
     bool looked_for_debug_file, looked_for_shared_file;
     struct debug_info *debug_info;
+    ARRAY(struct elf_file *) dwarf_views; /* see dwarf_of_sections */
+    struct split_units *split_units;
+    struct go_table *go_table;
     struct runtimes *runtimes;
     struct map remarks;
     struct map bodies; /* out-of-line ones, by entry */
@@ -45,11 +48,15 @@ size_t relocations_symbol_count(struct image *image);
 
 /* ---- debug_file.c, debuginfod.c ---- */
 
-/* The separate file with the image's debug data, or NULL. */
+/* The separate file with the image's debug data, or NULL. Failing a real one, it is made from
+ * Go's table or from MiniDebugInfo. */
 struct elf_file *debug_file_of(struct image *image);
 const struct elf_file *debug_file_or_own(struct image *image);
 /* The file to which dwz moved the debug data that it shares with other images, or NULL. */
 const struct elf_file *debug_file_shared(struct image *image);
+/* Where split DWARF may be, best first. `built_in` is the compiler's folder, or NULL. */
+text_list debug_file_package_paths(struct image *image);
+text_list debug_file_dwo_paths(struct image *image, const char *built_in, const char *name);
 /* Asks the servers in DEBUGINFOD_URLS, if that is set. The caller closes the file. */
 struct elf_file *debuginfod_fetch(const char *build_id, const char *for_path);
 

@@ -375,8 +375,11 @@ static bool fits_pattern(const struct image_query *query, const struct names *na
 
 bool body_fits(const struct body *body, const struct image_query *query)
 {
-    return fits_pattern(query, &(struct names){.name = body->name, .signature = body->signature},
-                        body->symbol);
+    /* A pattern treats every language that ignores case alike. */
+    struct names names = {body->name, body->signature,
+                          .style = body->ignores_case ? STYLE_FORTRAN : STYLE_PLAIN};
+
+    return fits_pattern(query, &names, body->symbol);
 }
 
 enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,

@@ -1,5 +1,5 @@
 /* The file's symbol tables, and questions that one pass over them answers. */
-#include "symbols.h"
+#include "go_table.h"
 
 #include <sys/param.h>
 
@@ -113,6 +113,8 @@ const struct tables *tables_of(struct image *image)
     if (!image->tables) {
         struct tables *tables = image_keep(image, must_alloc(1, sizeof *tables));
         tables->full = table_read(image->file, SHT_SYMTAB);
+        if (!tables->full.count)
+            tables->full = go_symbols(image);
         tables->dynamic = table_read(image->file, SHT_DYNSYM);
         if (!tables->dynamic.count)
             tables->dynamic = read_without_sections(image);

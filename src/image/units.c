@@ -1,35 +1,42 @@
-/* Opening an image's DWARF, listing its units, and finding the .dwo part of a split one. */
-#include "debug_info.h"
+/* Opening an image's DWARF, and listing its units. */
+#include "split_units.h"
 
-/* libdw reads and uncompresses every section that it knows, though we have no use for these. And
- * it would follow dwz's link by itself, to whatever was planted there. */
-static void hide_sections(const struct elf_file *file)
+Dwarf *dwarf_of_sections(struct image *image, const struct section *sections, size_t count)
 {
-    static const char *const unused[] = {
-        ".debug_loc",     ".debug_loclists", ".debug_macro",      ".debug_macinfo",
-        ".debug_aranges", ".debug_pubnames", ".gnu_debugaltlink",
-    };
+    struct elf_file *view = elf_file_of_sections(image->facts.path, sections, count);
 
-    for (size_t i = 0; i < COUNT_OF(unused); i++) {
-        for (Elf_Scn *section; (section = elf_file_section(file, unused[i]));)
-            elf64_getshdr(section)->sh_type = SHT_NOBITS;
-    }
+    array_push(&image->dwarf_views, view);
+    return string_tables_end(view) ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
 }
 
-static struct dwarf_file begin(const struct elf_file *file)
+/* Given the file, libdw would uncompress sections that we have no use for, and follow dwz's link by
+ * itself, to whatever was planted there. */
+static struct dwarf_file begin(struct image *image, const struct elf_file *file)
 {
-    hide_sections(file);
-    return (struct dwarf_file){
-        file, string_tables_end(file) ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL};
+    static const char *const used[] = {
+        ".debug_info",   ".debug_types",    ".debug_abbrev",      ".debug_line",
+        ".debug_str",    ".debug_line_str", ".debug_str_offsets", ".debug_addr",
+        ".debug_ranges", ".debug_rnglists",
+    };
+    struct section sections[COUNT_OF(used)];
+
+    for (size_t i = 0; i < COUNT_OF(used); i++)
+        sections[i] = (struct section){used[i], elf_file_read(file, used[i])};
+    return (struct dwarf_file){file, dwarf_of_sections(image, sections, COUNT_OF(sections))};
 }
 
 void die_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out)
 {
     Dwarf_Addr base, start, end;
+    size_t kept = out->count;
 
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
-        if (image_holds_code(image, (struct address_range){start, end}))
+    if (!split_unit_ranges(image, die, out))
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
             array_push(out, (struct address_range){start, end});
+    for (size_t i = kept; i < out->count; i++)
+        if (image_holds_code(image, out->items[i]))
+            out->items[kept++] = out->items[i];
+    out->count = kept;
 }
 
 bool die_is_c(Dwarf_Die *die)
@@ -88,20 +95,16 @@ static void list_units(struct debug_info *info)
 
 static void open_dwarf(struct debug_info *info, const struct elf_file *file)
 {
-    if (!elf_file_read(file, ".debug_info").size) {
-        say_note("cannot read the debug data in %s, so only its symbols are used; if it is "
-                 "compressed with zstd, run objcopy --decompress-debug-sections on it",
-                 file->path);
-        return;
-    }
-    const struct elf_file *shared = debug_file_shared(info->image); /* before its link is hidden */
-    info->main = begin(file);
+    if (elf_file_read(file, ".debug_info").size)
+        info->main = begin(info->image, file);
     if (!info->main.dwarf) {
         say_note("the debug data in %s is damaged, so only its symbols are used", file->path);
         return;
     }
+
+    const struct elf_file *shared = debug_file_shared(info->image);
     if (shared)
-        info->shared = begin(shared);
+        info->shared = begin(info->image, shared);
     if (info->shared.dwarf)
         dwarf_setalt(info->main.dwarf, info->shared.dwarf);
     list_units(info);
@@ -170,56 +173,18 @@ bool unit_lost_code(const struct debug_info *info, const struct unit *unit, uint
     return span && span->range.start == start && span->owner != unit;
 }
 
-/* Whether libdw may be let open `path`: it is absent, or a sound ELF file that links no further. */
-static bool is_harmless(char *path)
-{
-    struct error err;
-    struct elf_file *file = elf_file_open(path, &err);
-    bool harmless = file ? string_tables_end(file) && !elf_file_section(file, ".gnu_debugaltlink")
-                         : err.number != 0;
-
-    elf_file_close(file);
-    free(path);
-    return harmless;
-}
-
-/* libdw offers no way to hand it a .dwo file, so look first wherever it will. */
-static bool may_look_for_dwo(const struct debug_info *info, struct unit *unit, const char *name)
-{
-    char *link = text_format("/proc/self/fd/%d", info->main.file->fd);
-    char *real = realpath(link, NULL);
-    const char *holder = real ? real : "";
-    int folder_length = (int)(text_file_name(holder) - holder);
-    const char *built_in = die_string(&unit->die, DW_AT_comp_dir);
-    bool may = is_harmless(text_format("%s.dwp", holder)) &&
-               is_harmless(text_format("%.*s%s", *name == '/' ? 0 : folder_length, holder, name));
-
-    if (may && built_in && *name != '/')
-        may = is_harmless(
-            text_format("%.*s%s/%s", *built_in == '/' ? 0 : folder_length, holder, built_in, name));
-    free(real);
-    free(link);
-    return may;
-}
-
 Dwarf_Die unit_contents(struct debug_info *info, struct unit *unit)
 {
     if (!unit->is_skeleton)
         return unit->die;
 
-    const char *name = die_string(&unit->die, DW_AT_dwo_name);
-    Dwarf_Die split = {0};
-    if (!name)
-        name = die_string(&unit->die, DW_AT_GNU_dwo_name);
-    if (name && may_look_for_dwo(info, unit, name) &&
-        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-        split.addr) {
+    Dwarf_Die split;
+    if (split_unit_open(info, &unit->die, &split)) {
         map_put(&info->skeletons, (uintptr_t)split.cu, unit);
         return split;
     }
     say_note("some .dwo files of %s are missing or from another build, so inlined calls may be "
              "missed; -V names them",
              info->image->facts.path);
-    say_verbose("cannot use %s", name ? name : "a .dwo file that has no name");
     return unit->die;
 }
