@@ -133,7 +133,7 @@ void image_landings_at(struct image *image, uint64_t address, image_landings *ou
 enum body_kind {
     BODY_FUNCTION,
     BODY_CLONE, /* .constprop, .isra and the like: called in place of the function */
-    BODY_PART,  /* .part: the rest of a function whose head is elsewhere */
+    BODY_PART,  /* the rest of a function whose head is elsewhere: a call only if none is open */
     BODY_IFUNC, /* the code is a resolver, which returns the implementation's address */
     BODY_INLINE,
 };
@@ -158,6 +158,9 @@ struct body {
     struct source_position declared;
     /* Entering it is no call: it goes on with a coroutine or an async fn that was called before. */
     bool is_resumption;
+    bool is_polled; /* it is a resumption of Rust's */
+    /* An inline site that checks the arguments and passes the call on, as _FORTIFY_SOURCE's do. */
+    bool is_artificial;
 
     /* Inline sites only. */
     struct source_position called_from;
@@ -186,6 +189,31 @@ struct image_query {
  * left out. */
 bool image_find(struct image *image, const struct image_query *query, body_list *out,
                 struct error *err);
+
+/* What the answer to a query leaves open. Starts zeroed. */
+struct findings {
+    body_list bodies; /* as from image_find */
+    text_list doubts;
+    struct map first_doubts; /* indexes, by the hash of the name */
+    /* A body of each function that libraries may define as well, as the image imports it or has
+     * only copies of it. */
+    body_list also_in_libraries;
+};
+
+bool image_investigate(struct image *image, const struct image_query *query, struct findings *out,
+                       struct error *err);
+/* Why the bodies that were found for a function may not be all of it, or not only it; or NULL. */
+const char *findings_doubt(const struct findings *findings, const char *name);
+void findings_free(struct findings *findings);
+/* Whether the file's own symbols have a match that is not static, and has one of the names in
+ * `names`, which is keyed by text_hash. It reads no debug data. */
+bool image_defines(struct image *image, const struct image_query *query, const struct map *names);
+/* The names of the other ifuncs that may pick the implementation at `entry`, as a phrase; or NULL.
+ * The caller frees it. */
+char *image_ifuncs_sharing(struct image *image, uint64_t resolver, uint64_t entry);
+/* Whether debug data says what is inlined in an out-of-line body, and so where it is inlined. */
+bool image_describes(struct image *image, const struct body *body);
+
 /* As image_find tries a glob or a substring on a body. A name must be whole, and as spelt. */
 bool body_fits(const struct body *body, const struct image_query *query);
 void image_offer_names(struct image *image, struct nearest *nearest);

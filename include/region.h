@@ -30,6 +30,8 @@ void region_free(struct region *region);
 const char *region_text(const struct region *region);
 /* The OBJECT of OBJECT:NAME, or NULL. */
 const char *region_object(const struct region *region);
+/* Whether it can mean the vDSO's functions, which are second copies that libc's call. */
+bool region_asks_for_vdso(const struct region *region);
 /* False if the region names another object, or can only mean the executable and this is not it. */
 bool region_may_be_in(const struct region *region, const struct image *image, bool is_executable);
 /* A glob has a row for each function that it finds; any other region has one row. */
@@ -54,17 +56,28 @@ struct probe {
     bool watch_return;
 };
 
+/* What stands for one call in the source. */
+enum call_counting {
+    COUNT_ENTRIES,
+    COUNT_OUTERMOST,   /* an entry while no call is open, as some bodies pass theirs on to others */
+    COUNT_POLLS,       /* an async fn's first poll, or the nearest thing that can be seen */
+    COUNT_RESUMPTIONS, /* for want of the code that starts the coroutine */
+};
+
 struct region_row {
     char *name;
-    char *doubt;        /* why `calls` is only an estimate, or NULL */
-    bool doubts_events; /* it is a reason for the events too */
-    bool is_resumed;    /* a coroutine: its resumptions do not say which call they belong to */
+    char *doubt;           /* why `calls` is only an estimate, or NULL */
+    bool doubts_events;    /* it is a reason for the events too */
+    bool is_resumed;       /* a coroutine: its resumptions do not say which call they belong to */
+    bool lacks_debug_data; /* for some body, so that it may be inlined where that cannot be seen */
+    enum call_counting counting;
 };
 
 /* An ifunc: the engine learns what the resolver returns, and passes it to region_plan_function. */
 struct region_resolver {
     uint64_t address;
     uint32_t row;
+    enum call_counting counting;
 };
 
 /* Starts zeroed. */
@@ -73,6 +86,7 @@ struct region_plan {
     ARRAY(struct probe) probes;
     ARRAY(struct region_resolver) resolvers;
     uint32_t piece_count;
+    struct map also_in_libraries; /* bodies, by the hash of their names; see struct findings */
 
     /* For sampling, which has only a stack to go by. */
     body_list bodies;       /* of a name or glob */
@@ -85,6 +99,11 @@ struct region_plan {
  * It says its own notes, such as that a line was moved. */
 bool region_resolve(const struct region *region, struct image *image, struct region_plan *plan,
                     struct error *err);
+/* The same in a library, for a region that is in the executable too, with this plan there. The
+ * executable's functions hide the library's, unless they are the same functions. */
+bool region_resolve_beside(const struct region *region, struct image *library,
+                           const struct region_plan *of_executable, struct region_plan *plan,
+                           struct error *err);
 /* Adds the probes of the out-of-line function that starts at `entry`, for `row`. */
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err);

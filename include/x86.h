@@ -193,6 +193,9 @@ struct x86_depths {
 struct x86_depths x86_flow_depths(struct x86_flow *flow, uint32_t step);
 /* Whether the return address is on top of the stack. */
 bool x86_frame_is_popped(struct x86_value frame);
+/* For a sound flow that begins by choosing a way by a byte in memory: the edge that only 0 takes.
+ * NULL if it does not begin so. */
+const struct x86_edge *x86_flow_edge_of_state_zero(const struct x86_flow *flow);
 /* These two need a studied flow. */
 bool x86_flow_dominates(const struct x86_flow *flow, uint32_t above, uint32_t step);
 bool x86_flow_in_loop(const struct x86_flow *flow, uint32_t head, uint32_t step);

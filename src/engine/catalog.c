@@ -6,9 +6,10 @@
 
 /* What is known of one image. */
 struct entry {
-    struct map plans;     /* by region */
+    struct map plans;     /* by region, and by the executable's plan if they add to one */
     struct map functions; /* plans, by row and address */
-    struct map planners;  /* by row: the plan that has its probes */
+    struct map planners;  /* by row: the index of the region that has its probes */
+    struct map resolvers; /* by row: one of its ifuncs */
     bool has_hooks;
     hook_places hooks;
 };
@@ -56,6 +57,7 @@ void catalog_free(struct catalog *catalog)
         free_plans(&entry->plans);
         free_plans(&entry->functions);
         map_free(&entry->planners);
+        map_free(&entry->resolvers);
         array_free(&entry->hooks);
         free(entry);
     }
@@ -89,10 +91,33 @@ static struct entry *entry_of(struct catalog *catalog, const struct image *image
     return entry;
 }
 
-/* A glob may find a function that was also asked for by name. The first plan keeps the row. */
-static void adopt_rows(struct catalog *catalog, struct entry *entry, struct region_plan *plan,
-                       size_t region)
+/* A row keeps its first doubt, unless a later one is about the events too. */
+static void doubt_row(struct row *row, const char *doubt, bool is_of_events)
 {
+    if (!doubt || (row->doubt && is_of_events <= row->doubts_events))
+        return;
+    free(row->doubt);
+    row->doubt = text_copy(doubt);
+    row->doubts_events = is_of_events;
+}
+
+/* A library's function can be inlined only within the library, whose callers are another matter. */
+static void adopt_row(struct row *row, const struct region_row *found, const struct module *module)
+{
+    row->is_found = true;
+    row->is_resumed |= found->is_resumed;
+    doubt_row(row, found->doubt, found->doubts_events);
+    if (found->lacks_debug_data && module->is_executable)
+        doubt_row(row,
+                  "it is a lower bound: without debug data (-g), inlined copies cannot be seen",
+                  false);
+}
+
+/* A glob may find a function that was also asked for by name. The first region keeps the row. */
+static void adopt_rows(struct catalog *catalog, const struct module *module,
+                       struct region_plan *plan, size_t region)
+{
+    struct entry *entry = entry_of(catalog, module->image);
     const struct region *asked = catalog->regions[region];
     uint32_t *rows = must_alloc(plan->rows.count, sizeof *rows);
     size_t kept = 0;
@@ -101,22 +126,20 @@ static void adopt_rows(struct catalog *catalog, struct entry *entry, struct regi
         const struct region_row *found = &plan->rows.items[i];
         rows[i] =
             row_named(catalog, region_is_glob(asked) ? found->name : region_text(asked), region);
-        struct row *row = &catalog->rows.items[rows[i]];
-        row->is_found = true;
-        if (found->doubt && !row->doubt)
-            row->doubt = text_copy(found->doubt);
-        if (!map_get(&entry->planners, rows[i]))
-            map_put(&entry->planners, rows[i], plan);
+        adopt_row(&catalog->rows.items[rows[i]], found, module);
+        map_index_for(&entry->planners, rows[i], region);
     }
     array_each (probe, &plan->probes) {
         bool has_row = ledger_op_has_region(probe->action.op);
         probe->action.region = has_row ? rows[probe->action.region] : 0;
-        if (!has_row || map_get(&entry->planners, probe->action.region) == plan)
+        if (!has_row || map_get_index(&entry->planners, probe->action.region) == region)
             plan->probes.items[kept++] = *probe;
     }
     plan->probes.count = kept;
-    array_each (resolver, &plan->resolvers)
+    array_each (resolver, &plan->resolvers) {
         resolver->row = rows[resolver->row];
+        map_put(&entry->resolvers, resolver->row, resolver);
+    }
     free(rows);
 }
 
@@ -130,8 +153,7 @@ static bool check_room(const struct catalog *catalog, const struct region_plan *
 static bool is_worth_a_look(const struct catalog *catalog, const struct module *module,
                             const struct region *region)
 {
-    /* The vDSO has second copies of functions, which libc's of the same names call. */
-    if (module->is_vdso && !region_object(region))
+    if (module->is_vdso && !region_asks_for_vdso(region))
         return false;
     /* Addresses are of the program that the user named, not of whatever it starts. */
     bool may_mean_this = module->image == catalog->first_executable || region_is_glob(region);
@@ -139,31 +161,47 @@ static bool is_worth_a_look(const struct catalog *catalog, const struct module *
 }
 
 const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
-                                       size_t region)
+                                       size_t region, const struct region_plan *of_executable)
 {
     struct entry *entry = entry_of(catalog, module->image);
-    struct region_plan *plan = map_get(&entry->plans, region);
+    const struct region *asked = catalog->regions[region];
+    uint64_t key = of_executable ? (uintptr_t)of_executable : region;
+    struct region_plan *plan = map_get(&entry->plans, key);
     struct error err;
 
     if (module->is_executable && !catalog->first_executable)
         catalog->first_executable = module->image;
-    if (!is_worth_a_look(catalog, module, catalog->regions[region]))
+    if (!is_worth_a_look(catalog, module, asked))
         return NULL;
     if (!plan) {
         plan = must_alloc(1, sizeof *plan);
-        map_put(&entry->plans, region, plan);
-        if (!region_resolve(catalog->regions[region], module->image, plan, &err) ||
-            !check_room(catalog, plan, &err)) {
+        map_put(&entry->plans, key, plan);
+        bool ok = of_executable
+                      ? region_resolve_beside(asked, module->image, of_executable, plan, &err)
+                      : region_resolve(asked, module->image, plan, &err);
+        if (!ok || !check_room(catalog, plan, &err)) {
             catalog_note_flaw(catalog, &err);
             region_plan_free(plan);
             *plan = (struct region_plan){0};
         }
-        adopt_rows(catalog, entry, plan, region);
+        adopt_rows(catalog, module, plan, region);
     }
     if (!plan->rows.count)
         return NULL;
     catalog->is_found[region] = true;
     return plan;
+}
+
+static void doubt_shared_implementation(struct row *row, struct image *image, uint64_t resolver,
+                                        uint64_t address)
+{
+    char *others = image_ifuncs_sharing(image, resolver, address);
+    char *doubt =
+        others ? text_format("its implementation also takes the calls of %s", others) : NULL;
+
+    doubt_row(row, doubt, true);
+    free(doubt);
+    free(others);
 }
 
 const struct region_plan *catalog_plan_function(struct catalog *catalog,
@@ -174,13 +212,18 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
     struct entry *entry = entry_of(catalog, module->image);
     uint64_t key = (uint64_t)row << 40 ^ address;
     struct region_plan *plan = map_get(&entry->functions, key);
+    const struct region_resolver *resolver = map_get(&entry->resolvers, row);
     struct error err;
 
     if (plan)
         return plan;
     plan = must_alloc(1, sizeof *plan);
     plan->piece_count = FIRST_PIECE + (uint32_t)entry->functions.count;
-    array_push(&plan->rows, {.name = text_copy(catalog->rows.items[row].name)});
+    array_push(&plan->rows, {.name = text_copy(catalog->rows.items[row].name),
+                             .counting = resolver ? resolver->counting : COUNT_ENTRIES});
+    if (resolver)
+        doubt_shared_implementation(&catalog->rows.items[row], module->image, resolver->address,
+                                    address);
     map_put(&entry->functions, key, plan);
     if (!region_plan_function(module->image, address, 0, plan, &err)) {
         catalog_note_flaw(catalog, &err);

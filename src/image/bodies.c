@@ -85,6 +85,9 @@ const struct body *body_of_entry(struct image *image, uint64_t entry)
         names = symbol_names(image, symbol);
         body.kind = names->kind;
         body.symbol = symbol->text;
+        body.is_resumption = stem_of_symbol(symbol->text, image->facts.is_go).is_resumption;
+        if (is_shared_by_variants(symbol->text, names))
+            body.kind = BODY_PART;
     } else if (instance) {
         names = function_names(image->debug_info, instance->function);
         body.symbol = instance->function->linker_name;
@@ -113,12 +116,25 @@ const struct body *body_of_symbol(struct image *image, struct symbol *symbol)
     if (symbol->is_ifunc || strcmp(body->signature, names->signature) != 0) {
         struct body *alias = keep_body(image, *body);
         name_body(image, alias, names, symbol->address);
+        alias->is_resumption = stem_of_symbol(symbol->text, image->facts.is_go).is_resumption;
         alias->kind = symbol->is_ifunc ? BODY_IFUNC : names->kind;
         alias->symbol = symbol->text;
         body = alias;
     }
     symbol->body = body;
     return body;
+}
+
+const struct body *body_resumed(struct image *image, const struct body *body,
+                                const struct names *names, const struct body **copy)
+{
+    if (!*copy) {
+        struct body *resumed = keep_body(image, *body);
+        name_body(image, resumed, names, body->entry);
+        resumed->is_resumption = resumed->is_polled = true;
+        *copy = resumed;
+    }
+    return *copy;
 }
 
 const struct body *body_renamed(struct image *image, const struct body *body,
@@ -171,6 +187,52 @@ static address_ranges ranges_of_site(struct image *image, Dwarf_Die *die, const 
     return inside;
 }
 
+/* gcc's actor has no linker name in DWARF, but it always has a copy with a symbol. */
+static struct symbol *actor_symbol(struct image *image, const struct function *function)
+{
+    struct symbol *symbol = function->out_of_line && !function->linker_name
+                                ? symbol_at(symbols_of(image), function->out_of_line->entry)
+                                : NULL;
+
+    return symbol && strstr(symbol->text, ".actor") && symbol->named_as != symbol->text ? symbol
+                                                                                        : NULL;
+}
+
+const struct names *names_of_function(struct debug_info *info, struct function *function)
+{
+    if (function->names || !function->out_of_line || function->linker_name)
+        return function_names(info, function);
+
+    struct symbol *symbol = die_lacks_scopes(info, &function->die)
+                                ? symbol_at(symbols_of(info->image), function->out_of_line->entry)
+                                : actor_symbol(info->image, function);
+    const struct names *names = symbol ? symbol_names(info->image, symbol) : NULL;
+    if (names && names->style == STYLE_SCOPED && !symbol_is_folded(info->image, symbol))
+        function->names = names;
+    return function_names(info, function);
+}
+
+/* Older clangs describe a coroutine's body as they do the function that starts it. But only the
+ * body is inlined into a member of coroutine_handle. */
+static bool site_is_resumption(struct debug_info *info, const struct instance *site)
+{
+    const char *linker_name = site->function->linker_name;
+    const char *caller = site->parent->function->linker_name;
+
+    if (actor_symbol(info->image, site->function) ||
+        (linker_name && stem_of_symbol(linker_name, info->image->facts.is_go).is_resumption))
+        return true;
+    return caller && strstr(caller, "16coroutine_handleI") &&
+           (text_ends_with(caller, "6resumeEv") || text_ends_with(caller, "7destroyEv")) &&
+           !(linker_name && strstr(linker_name, "16coroutine_handleI"));
+}
+
+static bool is_fortified(struct function *function)
+{
+    return dwarf_hasattr(&function->die, DW_AT_artificial) &&
+           !(function->linker_name && name_is_mangled(function->linker_name));
+}
+
 const struct body *body_of_site(struct debug_info *info, struct instance *site)
 {
     if (site->body)
@@ -187,13 +249,15 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
         .symbol = site->function->linker_name,
         .entry = entry_of_site(&site->die),
         .declared = function_declared(info, site->function),
+        .is_resumption = site_is_resumption(info, site),
+        .is_artificial = is_fortified(site->function),
         .called_from = site_called_from(info, site),
         .host = parent->host ? parent->host : parent,
         .parent = parent,
         .depth = parent->depth + 1,
     };
     body.ranges = ranges_of_site(image, &site->die, body.host);
-    name_body(image, &body, function_names(info, site->function),
+    name_body(image, &body, names_of_function(info, site->function),
               body.ranges.count ? body.ranges.items[0].start : body.entry);
     site->body = keep_body(image, body);
     return site->body;
@@ -256,4 +320,12 @@ const struct body *image_innermost_at(struct image *image, const struct body *ho
 
     const struct body *body = innermost ? body_of_site(image->debug_info, innermost) : NULL;
     return body ? body : host;
+}
+
+bool image_describes(struct image *image, const struct body *body)
+{
+    struct debug_info *info = debug_info_of(image);
+    struct unit *unit = info ? unit_at(info, body->entry) : NULL;
+
+    return unit && (!unit->is_skeleton || unit_contents(info, unit).addr != unit->die.addr);
 }

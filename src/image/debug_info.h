@@ -17,6 +17,7 @@ struct function {
     const struct names *names; /* and `declared`: see function_names and function_declared */
     struct source_position declared;
     bool has_declared;
+    const struct names *async_names; /* see async_fn_names */
 };
 
 /* A copy of a function's code. */
@@ -31,6 +32,7 @@ struct instance {
     uint64_t entry;             /* out of line only */
     const struct body *body;    /* inline sites only; made on demand */
     const struct body *renamed; /* the same under the alias that was last asked for */
+    const struct body *resumed; /* the same under the name of its async fn */
 };
 
 struct unit {
@@ -64,6 +66,8 @@ struct debug_info {
     struct map functions_by_die;
     struct map instances_by_entry;
     struct map defined_names; /* of functions that have no code of their own, by hash */
+    struct map folded_names;  /* of those, the ones that were compiled out of line */
+    struct map unit_styles;   /* by Dwarf_CU; see die_lacks_scopes */
     struct map children;      /* of scopes, by DIE */
     struct map line_tables;   /* by Dwarf_CU */
 };
@@ -110,6 +114,9 @@ bool dwarf_mentions(struct image *image, const char *word);
 struct debug_info *instances_load(struct image *image, const char *word);
 /* The out-of-line one that holds `address`, or NULL. */
 struct instance *instance_around(struct debug_info *info, uint64_t address);
+
+/* Whether its unit has the least debug data, in which nothing stands in a namespace or type. */
+bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
 
 /* ---- scopes.c ---- */
 

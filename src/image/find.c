@@ -1,22 +1,7 @@
 /* Answering a query: first the symbols, then what only DWARF knows. */
-#include "bodies.h"
+#include "search.h"
 
-/* A function that matched, by one of its symbols or by its DIE. */
-struct match {
-    struct symbol *symbol;
-    struct function *function;
-};
-
-struct search {
-    struct image *image;
-    struct matcher matcher;
-    enum fit best;
-    ARRAY(struct match) matches; /* those that fit best so far */
-    struct map taken;            /* entries and functions that are in `found` */
-    body_list found;
-};
-
-static void consider(struct search *search, enum fit fit, struct match match)
+void search_consider(struct search *search, enum fit fit, struct match match)
 {
     if (fit == FIT_NONE || fit < search->best)
         return;
@@ -26,16 +11,33 @@ static void consider(struct search *search, enum fit fit, struct match match)
     array_push(&search->matches, match);
 }
 
+static enum fit fit_of_names(struct search *search, const struct names *names, const char *symbol,
+                             bool is_inline)
+{
+    enum fit fit = matcher_fit(&search->matcher, names, symbol, is_inline);
+
+    if (!fit && matcher_suspects(&search->matcher, names))
+        search->unread_symbol = names->unread_symbol;
+    return fit;
+}
+
+static enum fit fit_of_symbol(struct search *search, struct symbol *symbol)
+{
+    const struct names *names = symbol_names(search->image, symbol);
+    enum fit fit = fit_of_names(search, names, symbol->named_as, false);
+
+    return symbol->named_as != symbol->text && strcmp(search->matcher.query.text, symbol->text) == 0
+               ? FIT_WHOLE
+               : fit;
+}
+
 static void match_symbols(struct search *search)
 {
-    const struct matcher *matcher = &search->matcher;
-
     array_each (symbol, symbols_of(search->image)) {
-        if (symbol->is_cold || !matcher_admits(matcher, symbol->text))
+        if (symbol->is_cold || !matcher_admits(&search->matcher, symbol->text))
             continue;
-        consider(search,
-                 matcher_fit(matcher, symbol_names(search->image, symbol), symbol->text, false),
-                 (struct match){.symbol = symbol});
+        array_push(&search->admitted, symbol);
+        search_consider(search, fit_of_symbol(search, symbol), (struct match){.symbol = symbol});
     }
 }
 
@@ -49,21 +51,56 @@ static bool may_match(const struct matcher *matcher, const struct function *func
            (!function->linker_name && !matcher->key_is_in_last);
 }
 
-static void match_functions(struct search *search)
+bool function_is_async(const struct function *function)
+{
+    return function->own_name && text_starts_with(function->own_name, "{async_fn#");
+}
+
+/* The body of a Rust async fn is a closure in the function that has the name. */
+static const struct names *async_fn_names(struct debug_info *info, struct function *function)
+{
+    const struct names *own = names_of_function(info, function);
+    const char *closure = NULL;
+
+    for (const char *at = own->signature; !function->async_names && (at = strstr(at, "::{")); at++)
+        closure = at;
+    if (closure) {
+        char *signature = text_copy_part(own->signature, (size_t)(closure - own->signature));
+        function->async_names = image_keep(info->image, names_of_signature(signature));
+        free(signature);
+    }
+    return function->async_names;
+}
+
+static void match_function(struct search *search, struct function *function)
 {
     const struct matcher *matcher = &search->matcher;
-    struct debug_info *info = instances_load(search->image, matcher->key);
-    if (!info)
+    struct debug_info *info = search->image->debug_info;
+    bool is_async = function_is_async(function);
+
+    if (!may_match(matcher, function) && !(is_async && !function->linker_name))
         return;
 
-    array_each (each, &info->functions) {
-        struct function *function = *each;
-        const struct names *names =
-            may_match(matcher, function) ? function_names(info, function) : NULL;
-        if (names)
-            consider(search, matcher_fit(matcher, names, function->linker_name, true),
-                     (struct match){.function = function});
-    }
+    const struct names *names = names_of_function(info, function);
+    if (!names || bare_names_take(search, function))
+        return;
+    search_consider(search, fit_of_names(search, names, function->linker_name, true),
+                    (struct match){.function = function, .names = names});
+    names = is_async ? async_fn_names(info, function) : NULL;
+    if (names)
+        search_consider(search, matcher_fit(matcher, names, NULL, true),
+                        (struct match){.function = function, .names = names, .is_async = true});
+}
+
+static void match_functions(struct search *search)
+{
+    struct debug_info *info =
+        instances_load(search->image, bare_names_are_likely(search) ? NULL : search->matcher.key);
+
+    /* Naming a function may walk another unit, which moves the list. */
+    for (size_t i = 0; info && i < info->functions.count; i++)
+        match_function(search, info->functions.items[i]);
+    bare_names_match(search);
 }
 
 static bool take_once(struct search *search, uint64_t key)
@@ -80,14 +117,24 @@ static uint64_t key_of(const struct function *function)
     return ~(uint64_t)(uintptr_t)function;
 }
 
-static void add_sites(struct search *search, struct function *function, const struct names *names)
+static void add_copy(struct search *search, const struct body *body, struct instance *copy,
+                     const struct match *match)
 {
-    if (search->matcher.query.out_of_line_only || !take_once(search, key_of(function)))
+    array_push(&search->found,
+               match->is_async ? body_resumed(search->image, body, match->names, &copy->resumed)
+                               : body_renamed(search->image, body, match->names, &copy->renamed));
+}
+
+static void add_sites(struct search *search, const struct match *match)
+{
+    struct debug_info *info = search->image->debug_info;
+
+    if (search->matcher.query.out_of_line_only || !take_once(search, key_of(match->function)))
         return;
-    for (struct instance *site = function->first_site; site; site = site->next) {
-        const struct body *body = body_of_site(search->image->debug_info, site);
+    for (struct instance *site = match->function->first_site; site; site = site->next) {
+        const struct body *body = site_is_passed_call(info, site) ? NULL : body_of_site(info, site);
         if (body)
-            array_push(&search->found, body_renamed(search->image, body, names, &site->renamed));
+            add_copy(search, body, site, match);
     }
 }
 
@@ -107,7 +154,7 @@ static void add_copies_of_alias(struct search *search, struct symbol *symbol)
         if (body && body->kind != BODY_FUNCTION && take_once(search, copy->entry))
             array_push(&search->found, body_renamed(search->image, body, names, &copy->renamed));
     }
-    add_sites(search, instance->function, names);
+    add_sites(search, &(struct match){.function = instance->function, .names = names});
 }
 
 static void add_symbol(struct search *search, struct symbol *symbol)
@@ -119,30 +166,41 @@ static void add_symbol(struct search *search, struct symbol *symbol)
 }
 
 /* Symbols speak for the code that has them, unless asm("name") gave it another. */
-static bool is_named_by_dwarf(struct image *image, const struct instance *instance)
+static bool is_named_by_dwarf(struct image *image, const struct instance *instance,
+                              const struct names *names)
 {
     const char *linker_name = instance->function->linker_name;
-    const struct symbol *symbol = symbol_at(symbols_of(image), instance->entry);
+    struct symbol *symbol = symbol_at(symbols_of(image), instance->entry);
 
+    /* A symbol of the same name may lack the query's key, as Fortran's do. */
+    if (symbol && !symbol->is_cold &&
+        strcmp(symbol_names(image, symbol)->signature, names->signature) == 0 &&
+        symbol->names->style != STYLE_SCOPED)
+        return true;
     return !symbol || (linker_name && !name_is_mangled(linker_name) && !strchr(symbol->text, '.'));
 }
 
-static void add_function(struct search *search, struct function *function)
+static void add_function(struct search *search, const struct match *match)
 {
     struct image *image = search->image;
 
-    for (struct instance *copy = function->out_of_line; copy; copy = copy->next) {
-        const struct body *body =
-            is_named_by_dwarf(image, copy) ? body_of_entry(image, copy->entry) : NULL;
+    for (struct instance *copy = match->function->out_of_line; copy; copy = copy->next) {
+        const struct body *body = match->is_async || is_named_by_dwarf(image, copy, match->names)
+                                      ? body_of_entry(image, copy->entry)
+                                      : NULL;
         if (body && take_once(search, copy->entry))
-            array_push(&search->found, body_renamed(image, body, function->names, &copy->renamed));
+            add_copy(search, body, copy, match);
     }
-    add_sites(search, function, function->names);
+    add_sites(search, match);
 }
 
-/* Whole functions go first, since they pass the name that matched on to their other copies. */
+/* Code goes to the first name that takes it. So an async fn goes before its closure, and whole
+ * functions before their other copies, to which they pass on the name that matched. */
 static void add_matches(struct search *search)
 {
+    array_each (match, &search->matches)
+        if (match->is_async)
+            add_function(search, match);
     array_each (match, &search->matches)
         if (match->symbol && match->symbol->names->kind == BODY_FUNCTION)
             add_symbol(search, match->symbol);
@@ -150,34 +208,86 @@ static void add_matches(struct search *search)
         if (match->symbol)
             add_symbol(search, match->symbol);
         else
-            add_function(search, match->function);
+            add_function(search, match);
     }
 }
 
-bool image_find(struct image *image, const struct image_query *query, body_list *out,
-                struct error *err)
+void search_doubt(struct search *search, const char *name, char *reason)
+{
+    struct findings *findings = search->findings;
+
+    if (map_index_for(&findings->first_doubts, text_hash(name ? name : ""),
+                      findings->doubts.count) == findings->doubts.count)
+        array_push(&findings->doubts, reason);
+    else
+        free(reason);
+}
+
+const char *findings_doubt(const struct findings *findings, const char *name)
+{
+    uint32_t index = map_get_index(&findings->first_doubts, text_hash(name));
+
+    if (index == NO_INDEX)
+        index = map_get_index(&findings->first_doubts, text_hash(""));
+    return index == NO_INDEX ? NULL : findings->doubts.items[index];
+}
+
+static bool search_image(struct image *image, const struct image_query *query, bool investigates,
+                         struct findings *out, struct error *err)
 {
     if (!*query->text)
         return error_set(err, "a function's name cannot be empty");
 
-    struct search search = {.image = image, .matcher = matcher_new(query)};
+    struct search search = {.image = image, .matcher = matcher_new(query), .findings = out};
     match_symbols(&search);
     match_functions(&search);
     add_matches(&search);
     wrappers_drop(image, &search.found);
+    if (investigates) {
+        doubt_twins(&search);
+        doubt_unplaced(&search);
+        doubt_bare_names(&search);
+        list_also_in_libraries(&search);
+    }
     array_each (body, &search.found)
-        array_push(out, *body);
+        array_push(&out->bodies, *body);
     array_free(&search.found);
     array_free(&search.matches);
+    array_free(&search.admitted);
+    array_free(&search.bare);
     map_free(&search.taken);
     matcher_free(&search.matcher);
     return true;
 }
 
+bool image_find(struct image *image, const struct image_query *query, body_list *out,
+                struct error *err)
+{
+    struct findings findings = {.bodies = *out};
+    bool ok = search_image(image, query, false, &findings, err);
+
+    *out = findings.bodies;
+    return ok;
+}
+
+bool image_investigate(struct image *image, const struct image_query *query, struct findings *out,
+                       struct error *err)
+{
+    return search_image(image, query, true, out, err);
+}
+
+void findings_free(struct findings *findings)
+{
+    text_list_free(&findings->doubts);
+    map_free(&findings->first_doubts);
+    array_free(&findings->bodies);
+    array_free(&findings->also_in_libraries);
+}
+
 /* Also without leading scopes, as many as the user seems to have dropped. */
 static void offer(struct nearest *nearest, const struct names *names, size_t scopes_given)
 {
-    const char *separator = names->style == STYLE_GO ? "." : "::";
+    const char *separator = names_separator(names);
     const char *tail = names->name + strlen(names->name);
     size_t scopes = 0;
 

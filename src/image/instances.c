@@ -1,5 +1,6 @@
 /* Walking a unit's DIEs, once, to list its functions and the copies of their code. */
 #include "debug_info.h"
+#include "symbols.h"
 
 enum { DEEPEST_DIE = 1000 };
 
@@ -59,7 +60,33 @@ static struct instance *add_site(struct debug_info *info, const Dwarf_Die *die,
     return site;
 }
 
-/* NULL if the DIE has no code, or none that is its own. Compilers list the entry's range first. */
+/* gcc lists the entry's range first, and clang lists the ranges as they lie in the object file. */
+static uint64_t entry_among(struct image *image, const address_ranges *ranges)
+{
+    for (size_t i = 0; ranges->count > 1 && i < ranges->count; i++) {
+        const struct symbol *symbol = symbol_at(symbols_of(image), ranges->items[i].start);
+        if (symbol && !symbol->is_cold)
+            return symbol->address;
+    }
+    return ranges->count ? ranges->items[0].start : 0;
+}
+
+/* A definition with no code of its own is inline, discarded, or folded into another function. */
+static void note_definition(struct debug_info *info, Dwarf_Die *die)
+{
+    if (die_string(die, DW_AT_name))
+        map_put(&info->defined_names, text_hash(die_string(die, DW_AT_name)), info);
+    if (dwarf_hasattr(die, DW_AT_inline))
+        return;
+
+    const char *name = die_inherited_string(*die, DW_AT_linkage_name);
+    if (!name)
+        name = die_inherited_string(*die, DW_AT_name);
+    if (name)
+        map_put(&info->folded_names, text_hash(name), info);
+}
+
+/* NULL if the DIE has no code, or none that is its own. */
 static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
 {
     struct debug_info *info = walk->info;
@@ -67,7 +94,7 @@ static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
     address_ranges ranges = {0};
 
     die_ranges(info->image, die, &ranges);
-    uint64_t entry = ranges.count ? ranges.items[0].start : 0;
+    uint64_t entry = entry_among(info->image, &ranges);
     if (entry && !unit_lost_code(info, walk->unit, entry) &&
         !map_get(&info->instances_by_entry, entry)) {
         instance = new_instance(info, die);
@@ -77,8 +104,8 @@ static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
         map_put(&info->instances_by_entry, entry, instance);
         array_each (range, &ranges)
             array_push(walk->spans, (struct span){*range, instance});
-    } else if (die_string(die, DW_AT_name)) {
-        map_put(&info->defined_names, text_hash(die_string(die, DW_AT_name)), info);
+    } else {
+        note_definition(info, die);
     }
     array_free(&ranges);
     return instance;
@@ -173,4 +200,27 @@ struct instance *instance_around(struct debug_info *info, uint64_t address)
         return NULL;
     walk_unit(info, unit);
     return span_owner(map_get(&info->instance_spans, (uintptr_t)unit), address);
+}
+
+static bool has_only_definitions(Dwarf_Die *unit)
+{
+    Dwarf_Die die;
+
+    for (int end = dwarf_child(unit, &die); !end; end = dwarf_siblingof(&die, &die))
+        if (dwarf_tag(&die) != DW_TAG_subprogram && dwarf_tag(&die) != DW_TAG_variable)
+            return false;
+    return true;
+}
+
+bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die)
+{
+    uint32_t lacks = map_get_index(&info->unit_styles, (uintptr_t)die->cu);
+    Dwarf_Die unit;
+
+    if (lacks == NO_INDEX) {
+        lacks =
+            !die_is_c(die) && dwarf_diecu(die, &unit, NULL, NULL) && has_only_definitions(&unit);
+        map_put_index(&info->unit_styles, (uintptr_t)die->cu, lacks);
+    }
+    return lacks;
 }

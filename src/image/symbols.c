@@ -17,15 +17,17 @@ static uint64_t section_end(const struct symbol_table *table, const Elf64_Sym *e
     return header && (header->sh_flags & SHF_EXECINSTR) ? header->sh_addr + header->sh_size : 0;
 }
 
-static bool may_be_function(const Elf64_Sym *entry)
+static bool may_be_function(const Elf64_Sym *entry, const char *text)
 {
     unsigned type = ELF64_ST_TYPE(entry->st_info);
 
     if (entry->st_shndx == SHN_UNDEF)
         return false;
-    /* Assembly often omits .type; a label that it exports is still a function. */
+    /* Assembly often omits .type; a label that it exports is still a function. And clang
+     * gives no type to the pieces that it splits off. */
     return type == STT_FUNC || type == STT_GNU_IFUNC ||
-           (type == STT_NOTYPE && ELF64_ST_BIND(entry->st_info) != STB_LOCAL);
+           (type == STT_NOTYPE && (ELF64_ST_BIND(entry->st_info) != STB_LOCAL ||
+                                   (entry->st_size && name_cold_owner_length(text, false))));
 }
 
 static const char *without_version(struct image *image, const char *text)
@@ -71,9 +73,9 @@ static void add_table(struct image *image, const struct symbol_table *table, sym
         const Elf64_Sym *entry = &table->entries[i];
         unsigned type = ELF64_ST_TYPE(entry->st_info);
         source_file += type == STT_FILE;
-        if (!may_be_function(entry) ||
-            is_listed(&(struct symbol_index){symbols->items, earlier_count}, entry->st_value,
-                      table_name(table, i)))
+        if (!may_be_function(entry, table_name(table, i)) ||
+            is_listed(&(struct symbol_index){.items = symbols->items, .count = earlier_count},
+                      entry->st_value, table_name(table, i)))
             continue;
 
         struct symbol symbol = {
@@ -84,7 +86,9 @@ static void add_table(struct image *image, const struct symbol_table *table, sym
             .is_ifunc = type == STT_GNU_IFUNC,
             .is_sized = entry->st_size != 0,
             .is_typed = type != STT_NOTYPE,
+            .is_weak = ELF64_ST_BIND(entry->st_info) == STB_WEAK,
         };
+        symbol.named_as = symbol.text;
         if (*symbol.text && (symbol.is_typed || section_end(table, entry)) &&
             image_holds_code(image, (struct address_range){symbol.address, symbol.end}))
             array_push(symbols, symbol);
@@ -211,6 +215,48 @@ static void find_cold_owners(const struct image *image, symbol_array *symbols)
     }
 }
 
+struct symbol *symbol_derived_from(const struct symbol_index *index, const char *linker_name)
+{
+    return map_get(&index->derived, hash_of(linker_name, symbol_base_length(linker_name)));
+}
+
+/* Compilers name each version of a target_clones function after its processor, and their
+ * resolver after the function. */
+static void name_versions(struct image *image, struct symbol *derived)
+{
+    const struct symbol *resolver = derived;
+
+    while (resolver && !text_ends_with(resolver->text, ".resolver"))
+        resolver = resolver->next_derived;
+    for (struct symbol *each = derived; resolver && each; each = each->next_derived) {
+        size_t base = symbol_base_length(each->text);
+        if (suffix_meaning(each->text + base) == SUFFIX_UNKNOWN)
+            each->named_as = image_keep(
+                image, text_format("%.*s%s", (int)base, each->text,
+                                   each->text + stem_of_symbol(each->text, false).length));
+    }
+}
+
+static void find_derived(struct image *image, struct symbol_index *index)
+{
+    array_each (symbol, index) {
+        size_t base = symbol_base_length(symbol->text);
+        if (!symbol->text[base] || symbol->is_cold)
+            continue;
+
+        char *actor = symbol_of_actor(symbol->text);
+        if (actor) {
+            symbol->named_as = image_keep(image, actor);
+        } else if (stem_of_symbol(symbol->text, false).length > base) {
+            symbol->next_derived = symbol_derived_from(index, symbol->text);
+            map_put(&index->derived, hash_of(symbol->text, base), symbol);
+        }
+    }
+    image_keep(image, index->derived.entries);
+    map_each (entry, &index->derived)
+        name_versions(image, entry->value);
+}
+
 static struct symbol_index *build_index(struct image *image, const struct symbol_table *full)
 {
     struct symbol_index *index = image_keep(image, must_alloc(1, sizeof *index));
@@ -222,7 +268,10 @@ static struct symbol_index *build_index(struct image *image, const struct symbol
     drop_repeats(&symbols);
     settle_extents(&symbols);
     find_cold_owners(image, &symbols);
-    *index = (struct symbol_index){image_keep(image, symbols.items), symbols.count};
+    *index =
+        (struct symbol_index){.items = image_keep(image, symbols.items), .count = symbols.count};
+    if (!image->facts.is_go)
+        find_derived(image, index);
     return index;
 }
 
@@ -273,6 +322,6 @@ struct symbol *symbol_alias(const struct symbol_index *index, struct symbol *sym
 const struct names *symbol_names(struct image *image, struct symbol *symbol)
 {
     if (!symbol->names)
-        symbol->names = image_keep(image, names_of_symbol(symbol->text, image->facts.is_go));
+        symbol->names = image_keep(image, names_of_code(image, symbol->named_as, symbol->address));
     return symbol->names;
 }

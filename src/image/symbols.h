@@ -29,11 +29,13 @@ const char *table_name(const struct symbol_table *table, size_t index);
 struct symbol {
     uint64_t address, end;
     const char *text;        /* without its @VERSION */
+    const char *named_as;    /* `text`, or a symbol that says more plainly whose code it is */
     uint32_t source_file;    /* numbers the file of a local symbol; 0 for any other */
     bool is_ifunc, is_sized; /* without a size, `end` is only where something else starts */
-    bool is_typed, is_cold;
-    struct symbol *owner;     /* of a cold piece, if it was found */
-    struct symbol *next_cold; /* chains an owner's pieces */
+    bool is_typed, is_cold, is_weak;
+    struct symbol *owner;        /* of a cold piece, if it was found */
+    struct symbol *next_cold;    /* chains an owner's pieces */
+    struct symbol *next_derived; /* see symbol_derived_from */
     const struct names *names;
     const struct body *body; /* under this symbol's name */
 };
@@ -42,6 +44,7 @@ struct symbol {
 struct symbol_index {
     struct symbol *items;
     size_t count;
+    struct map derived; /* see symbol_derived_from */
 };
 
 struct symbol_index *symbols_of_file(struct image *image);
@@ -53,13 +56,15 @@ struct symbol *symbol_around(const struct symbol_index *index, uint64_t address)
 /* The next that starts at the same address, or NULL. */
 struct symbol *symbol_alias(const struct symbol_index *index, struct symbol *symbol);
 const struct names *symbol_names(struct image *image, struct symbol *symbol);
+/* Lists those that are `linker_name` with a suffix that is no clone's or part's. */
+struct symbol *symbol_derived_from(const struct symbol_index *index, const char *linker_name);
 
 /* ---- wrappers.c ---- */
 
 /* Whether the code in `range` has a direct call, or a jump if that is allowed, to `target`. */
 bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
                    bool or_jumps);
-/* Removes bodies that only pass a call on to another in the list, which would count it twice. */
-void wrappers_drop(struct image *image, body_list *bodies);
+/* The target of code that is nothing but a jump, or 0. */
+uint64_t code_only_jumps_to(const struct image *image, uint64_t address);
 
 #endif

@@ -1,6 +1,7 @@
 /* Bodies that bear a function's name but only pass its calls on: Go's adapters between its two
- * calling conventions, and the C++ destructors that run the real one and then free the object. */
-#include "symbols.h"
+ * calling conventions, the slots of clang's CFI jump tables, and the variants of a C++ constructor
+ * or destructor that run another. */
+#include "bodies.h"
 
 bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
                    bool or_jumps)
@@ -16,6 +17,20 @@ bool code_leads_to(const struct image *image, struct address_range range, uint64
         cursor_skip(&code, instruction.length);
     }
     return false;
+}
+
+uint64_t code_only_jumps_to(const struct image *image, uint64_t address)
+{
+    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
+    struct cursor code = image_cursor(image, address);
+    struct x86_instruction first;
+
+    if (code.left > sizeof endbr64 && memcmp(code.at, endbr64, sizeof endbr64) == 0)
+        cursor_skip(&code, sizeof endbr64);
+    return code.left && x86_decode(code.at, code.left, code.address, &first) &&
+                   first.kind == X86_JUMP
+               ? first.target
+               : 0;
 }
 
 static bool passes_to(const struct image *image, const struct body *from, const struct body *to)
@@ -45,41 +60,122 @@ static bool is_go_adapter(const struct image *image, const struct body *body,
     return is_abi0_twin(body, other) && !passes_to(image, other, body);
 }
 
-/* If two symbols differ only as D0, D1 and D2 do, the digit of `a`, when it is the lower. */
-static char outer_destructor_digit(const char *a, const char *b)
+static bool is_destructor(const char *name)
+{
+    return strstr(name, "::~") != NULL;
+}
+
+/* A name that ends in Type::Type or Type::~Type. */
+static bool has_variants(const char *name)
+{
+    const char *last = strrchr(name, ':');
+    size_t length = last ? strlen(last + 1) : 0;
+
+    return is_destructor(name) || (length && (size_t)(last - name) > length &&
+                                   memcmp(last - 1 - length, last + 1, length) == 0);
+}
+
+/* Whether the symbol has C or D, one of these digits, and the end of a name. */
+static bool spells_variant(const char *symbol, const char *digits)
+{
+    for (const char *at = symbol; (at = strpbrk(at, "CD")); at++)
+        if (at[1] && strchr(digits, at[1]) && at[2] && strchr("EIB", at[2]))
+            return true;
+    return false;
+}
+
+bool is_shared_by_variants(const char *symbol, const struct names *names)
+{
+    return has_variants(names->name) && spells_variant(symbol, "4") &&
+           !spells_variant(symbol, "012");
+}
+
+static bool is_deleting_destructor(const char *symbol, const char *name)
+{
+    return symbol && is_destructor(name) && spells_variant(symbol, "0");
+}
+
+static const char *symbol_of_instance(struct image *image, const struct instance *instance)
+{
+    const struct symbol *symbol =
+        instance->parent ? NULL : symbol_at(symbols_of(image), instance->entry);
+
+    return symbol ? symbol->text : instance->function->linker_name;
+}
+
+static bool is_other_variant(struct debug_info *info, struct function *one, struct function *other)
+{
+    const struct names *names = names_of_function(info, one),
+                       *others = names_of_function(info, other);
+
+    return names && others && one != other && strcmp(names->signature, others->signature) == 0 &&
+           !(one->linker_name && other->linker_name &&
+             strcmp(one->linker_name, other->linker_name) == 0);
+}
+
+/* Only recursion goes from a variant that was passed the call to yet another. */
+bool site_is_passed_call(struct debug_info *info, struct instance *site)
+{
+    struct instance *parent = site->parent;
+    const struct names *names = parent ? names_of_function(info, site->function) : NULL;
+
+    if (!names || !has_variants(names->name) ||
+        !is_other_variant(info, site->function, parent->function))
+        return false;
+
+    const char *outer = symbol_of_instance(info->image, parent);
+    return !is_deleting_destructor(outer, names->name) &&
+           !(outer && is_shared_by_variants(outer, names)) && !site_is_passed_call(info, parent);
+}
+
+/* Whether two symbols differ only as D0, D1 and D2 do, or C1 and C2, and `a` is the lower. */
+static bool is_lower_variant(const char *a, const char *b)
 {
     size_t at = 0;
 
     while (a[at] && a[at] == b[at])
         at++;
-    if (at == 0 || a[at - 1] != 'D' || a[at] < '0' || a[at] >= b[at] || b[at] > '4' ||
-        strcmp(a + at + 1, b + at + 1) != 0)
-        return '\0';
-    return a[at];
+    return at && strchr("CD", a[at - 1]) && a[at] >= '0' && a[at] < b[at] && b[at] <= '2' &&
+           strcmp(a + at + 1, b + at + 1) == 0;
 }
 
-static bool is_outer_destructor(const struct image *image, const struct body *body,
-                                const struct body *other)
+static bool is_outer_variant(const struct image *image, const struct body *body,
+                             const struct body *other)
 {
-    if (!other->symbol)
+    if (!is_deleting_destructor(body->symbol, body->name))
+        return other->kind != BODY_INLINE && other->symbol &&
+               is_lower_variant(body->symbol, other->symbol) && passes_to(image, body, other);
+    if (is_deleting_destructor(other->symbol, other->name))
         return false;
-
-    char digit = outer_destructor_digit(body->symbol, other->symbol);
-
     if (other->kind == BODY_INLINE)
-        return digit == '0' && other->parent == body;
-    return digit && passes_to(image, body, other);
+        return other->parent && other->parent->ranges.items == body->ranges.items;
+    return other->kind != BODY_PART && passes_to(image, body, other);
 }
 
 static bool may_have_wrapper(const struct image *image, const struct body *body)
 {
-    return image->facts.is_go || strstr(body->name, "::~");
+    return image->facts.is_go || has_variants(body->name);
 }
 
 static bool wraps(const struct image *image, const struct body *body, const struct body *other)
 {
-    return body != other && (is_outer_destructor(image, body, other) ||
-                             (image->facts.is_go && is_go_adapter(image, body, other)));
+    return body != other && (image->facts.is_go ? is_go_adapter(image, body, other)
+                                                : is_outer_variant(image, body, other));
+}
+
+/* The function's symbol goes to the slot, and direct calls go past it. */
+static bool is_jump_table_slot(struct image *image, const struct body *body)
+{
+    uint64_t target = body->kind == BODY_FUNCTION ? code_only_jumps_to(image, body->entry) : 0;
+    const struct symbol_index *index = symbols_of(image);
+    size_t length = strlen(body->symbol);
+
+    for (struct symbol *symbol = target ? symbol_at(index, target) : NULL; symbol;
+         symbol = symbol_alias(index, symbol))
+        if (text_starts_with(symbol->text, body->symbol) &&
+            strcmp(symbol->text + length, ".cfi") == 0)
+            return true;
+    return false;
 }
 
 /* Only a body with the same signature can be the one wrapped, so pairs are tried within those. */
@@ -102,11 +198,13 @@ static struct map group_by_signature(const struct image *image, const body_list 
     return groups;
 }
 
-static bool is_wrapper(const struct image *image, const struct body *body, const struct map *groups)
+static bool is_wrapper(struct image *image, const struct body *body, const struct map *groups)
 {
+    if (body->symbol && is_jump_table_slot(image, body))
+        return true;
     if (!body->symbol || !may_have_wrapper(image, body))
         return false;
-    if (body->kind == BODY_INLINE && !strstr(body->symbol, "D0E"))
+    if (body->kind == BODY_INLINE && (image->facts.is_go || !spells_variant(body->symbol, "01")))
         return false; /* spares trying each pair among thousands of sites */
 
     const body_list *group = map_get(groups, text_hash(body->signature));

@@ -124,50 +124,58 @@ static void say_left_out(const body_list *bodies, const char *object)
 }
 
 /* A function with no name is written as the region that would measure it alone. */
-static uint32_t add_row(struct region_plan *plan, const struct image *image,
-                        const struct body *body)
+static char *name_of_row(const struct image *image, const struct body *body)
 {
     const struct image_facts *facts = image_facts(image);
 
     if (!body_is_unnamed(body))
-        return plan_add_row(plan, body->name);
+        return text_copy(body->name);
+    return text_format("%s:%s", facts->soname ? facts->soname : text_file_name(facts->path),
+                       body->name);
+}
 
-    char *name = text_format("%s:%s", facts->soname ? facts->soname : text_file_name(facts->path),
-                             body->name);
-    uint32_t row = plan_add_row(plan, name);
-    free(name);
-    return row;
+static void keep_wanted(const struct region *region, struct image *image, body_list *found)
+{
+    body_list left_out = {0};
+    size_t kept = 0;
+
+    array_each (body, found) {
+        if (!is_wanted(region, image, *body))
+            continue;
+        if (is_entered_by_call(image, *body))
+            found->items[kept++] = *body;
+        else
+            array_push(&left_out, *body);
+    }
+    found->count = kept;
+    say_left_out(&left_out, text_file_name(image_facts(image)->path));
+    array_free(&left_out);
 }
 
 bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
                  struct error *err)
 {
     const struct image_query everything = {"*", MATCH_GLOB, .out_of_line_only = true};
-    const char *object = text_file_name(image_facts(image)->path), *row_name = NULL;
-    body_list found = {0}, left_out = {0};
-    uint32_t row = 0;
+    struct findings findings = {0};
+    body_list *found = &findings.bodies;
 
-    if (!image_find(image, &everything, &found, err))
+    if (!image_investigate(image, &everything, &findings, err))
         return false;
-    drop_resolvers(image, &found);
-    find_unnamed_functions(image, &found);
-    array_sort(&found, compare_body_names);
-    array_each (each, &found) {
-        const struct body *body = *each;
-        if (!is_wanted(region, image, body))
-            continue;
-        if (!is_entered_by_call(image, body)) {
-            array_push(&left_out, body);
-            continue;
+    drop_resolvers(image, found);
+    find_unnamed_functions(image, found);
+    array_sort(found, compare_body_names);
+    keep_wanted(region, image, found);
+    for (size_t first = 0; first < found->count;) {
+        body_list bodies = bodies_of_function(found, first);
+        char *name = name_of_row(image, bodies.items[0]);
+        uint32_t row = plan_add_function(plan, name, &bodies, &findings);
+        array_each (body, &bodies) {
+            say_site(*body, text_file_name(image_facts(image)->path));
+            plan_body(image, *body, row, plan);
         }
-        if (!row_name || strcmp(row_name, body->name) != 0)
-            row = add_row(plan, image, body);
-        row_name = body->name;
-        say_site(body, object);
-        plan_body(image, body, row, plan);
+        free(name);
+        first += bodies.count;
     }
-    say_left_out(&left_out, object);
-    array_free(&left_out);
-    array_free(&found);
+    findings_free(&findings);
     return true;
 }

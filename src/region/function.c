@@ -56,7 +56,7 @@ static bool returns_to_pushed_address(struct image *image, const struct x86_step
            (*byte & ~REGISTER_BITS) == PUSH_REGISTER;
 }
 
-static bool put_exits(struct image *image, struct piece *piece)
+static bool put_exits(struct image *image, const struct body *body, struct piece *piece)
 {
     bool all_seen = true;
 
@@ -64,19 +64,37 @@ static bool put_exits(struct image *image, struct piece *piece)
         const struct x86_step *at = &piece->flow->steps.items[step];
         if (at->instruction.is_padding && at->reach == X86_UNREACHED)
             continue;
+        if (coroutine_transfers_at(image, body, piece->flow, step)) {
+            piece_put_before(piece, step, LEDGER_CLOSE);
+            continue;
+        }
         all_seen &= piece_put_exit(piece, step);
         all_seen &= step == 0 || !returns_to_pushed_address(image, at);
     }
     return all_seen;
 }
 
+/* An ifunc's implementation may be planned apart from its row. */
+static enum call_counting counting_of(const struct region_plan *plan, uint32_t row)
+{
+    return row < plan->rows.count ? plan->rows.items[row].counting : COUNT_ENTRIES;
+}
+
+static enum ledger_op op_of_entry(enum call_counting counting, const struct body *body)
+{
+    if (body->is_resumption && counting != COUNT_RESUMPTIONS)
+        return LEDGER_CONTINUE;
+    return body->kind == BODY_PART || counting == COUNT_OUTERMOST ? LEDGER_ENTER_PART
+                                                                  : LEDGER_ENTER;
+}
+
 void plan_body(struct image *image, const struct body *body, uint32_t row, struct region_plan *plan)
 {
     struct x86_flow *flow = region_flow(image, body);
     struct piece piece = piece_begin(plan, row, flow);
-    enum ledger_op op = body->kind == BODY_PART ? LEDGER_ENTER_PART : LEDGER_ENTER;
+    enum ledger_op op = op_of_entry(counting_of(plan, row), body);
     uint64_t address = body->entry;
-    bool sees_every_exit = flow->is_sound && put_exits(image, &piece);
+    bool sees_every_exit = flow->is_sound && put_exits(image, body, &piece);
 
     if (flow->is_sound) {
         uint32_t first =
@@ -88,6 +106,8 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
         say_verbose("%s cannot be decoded for sure, so only its entry is probed", body->name);
     }
     piece_put(&piece, address, PROBE_BEFORE, op, popped_frame)->watch_return = !sees_every_exit;
+    if (body->is_polled && counting_of(plan, row) == COUNT_POLLS)
+        coroutine_count_first_poll(plan, row, flow, body);
     x86_flow_free(flow);
 }
 
@@ -107,7 +127,9 @@ bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
         plan_body(image, body, row, plan);
     } else {
         struct piece piece = piece_begin(plan, row, NULL);
-        piece_put(&piece, entry, PROBE_BEFORE, LEDGER_ENTER, popped_frame)->watch_return = true;
+        piece_put(&piece, entry, PROBE_BEFORE,
+                  op_of_entry(counting_of(plan, row), &(struct body){0}), popped_frame)
+            ->watch_return = true;
     }
     return true;
 }

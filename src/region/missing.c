@@ -84,13 +84,21 @@ static void explain_missing_all(const struct region *region, const struct image 
                                      : "it has neither symbols nor unwind tables");
 }
 
+static bool is_vdso(const struct image *image)
+{
+    const char *soname = image_facts(image)->soname;
+
+    return soname && text_starts_with(soname, "linux-vdso.");
+}
+
 void region_explain_missing(const struct region *region, struct image *const *images, size_t count,
                             struct error *err)
 {
     ARRAY(struct image *) searched = {0};
 
     for (size_t i = 0; i < count; i++)
-        if (region_may_be_in(region, images[i], i == 0))
+        if (region_may_be_in(region, images[i], i == 0) &&
+            (region_asks_for_vdso(region) || !is_vdso(images[i])))
             array_push(&searched, images[i]);
 
     if (!searched.count && region->object)

@@ -240,6 +240,11 @@ const char *region_object(const struct region *region)
     return region->object;
 }
 
+bool region_asks_for_vdso(const struct region *region)
+{
+    return region->object || (region->name && text_starts_with(region->name, "__vdso_"));
+}
+
 bool region_is_glob(const struct region *region)
 {
     return region->form == FORM_GLOB || region->form == FORM_ALL;

@@ -59,6 +59,7 @@ void region_plan_free(struct region_plan *plan)
     array_free(&plan->rows);
     array_free(&plan->probes);
     array_free(&plan->resolvers);
+    map_free(&plan->also_in_libraries);
     array_free(&plan->bodies);
     array_free(&plan->open_at);
     *plan = (struct region_plan){0};

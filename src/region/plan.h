@@ -96,6 +96,22 @@ void plan_body(struct image *image, const struct body *body, uint32_t row,
 void plan_inlined(const struct host *host, const body_list *sites, const body_list *parts,
                   uint32_t row, struct region_plan *plan);
 
+/* ---- coroutine.c ---- */
+
+/* From all the bodies of a row, before any is planned. */
+void coroutine_choose_counting(struct region_plan *plan, uint32_t index, const body_list *bodies);
+bool coroutine_leaves_out(const struct region_row *row, const struct body *body);
+/* Whether a coroutine that has suspended itself resumes another at this step. */
+bool coroutine_transfers_at(struct image *image, const struct body *body, struct x86_flow *flow,
+                            uint32_t step);
+void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct x86_flow *flow,
+                                const struct body *body);
+/* As plan_inlined, for resumptions. */
+void coroutine_plan_inlined(const struct host *host, const body_list *sites, uint32_t row,
+                            struct region_plan *plan);
+
+/* ---- Ranges ---- */
+
 /* A line or an address, at one of the steps where it begins. */
 struct range_point {
     uint32_t step;

@@ -24,18 +24,22 @@ int compare_body_names(const void *a, const void *b)
 }
 
 static bool find(const struct region *region, struct image *image, enum name_match match,
-                 body_list *found, struct error *err)
+                 const struct map *only, struct findings *findings, struct error *err)
 {
     struct image_query query = {.text = region->name, .match = match};
+    body_list *found = &findings->bodies;
     size_t kept = 0;
 
-    if (!image_find(image, &query, found, err))
+    if (only && !image_defines(image, &query, only))
+        return true;
+    if (!image_investigate(image, &query, findings, err))
         return false;
     array_each (body, found)
         if ((!region->exclude_clones || (*body)->kind != BODY_CLONE) &&
-            !is_excluded(region, image, *body))
+            !is_excluded(region, image, *body) &&
+            (!only || map_get(only, text_hash((*body)->name))))
             found->items[kept++] = *body;
-    if (found->count && !kept && match == MATCH_NAME && !region->excluded.count)
+    if (found->count && !kept && match == MATCH_NAME && !region->excluded.count && !only)
         return error_set(err, "%s exists only as compiler-made clones; leave out --exclude-clones",
                          region->text);
     found->count = kept;
@@ -96,6 +100,10 @@ static int compare_sites(const void *a, const void *b)
         return COMPARE(left->body->host->entry, right->body->host->entry);
     if (left->row != right->row)
         return COMPARE(left->row, right->row);
+    if (left->body->is_resumption != right->body->is_resumption)
+        return COMPARE(left->body->is_resumption, right->body->is_resumption);
+    if (!one.line && !other.line)
+        return strcmp(left->body->signature, right->body->signature);
     if (one.line != other.line)
         return COMPARE(one.line, other.line);
     if (one.column != other.column)
@@ -120,7 +128,9 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
             host_release(&host);
             is_usable = host_study(&host, image, site->body->host);
         }
-        if (is_usable)
+        if (is_usable && site->body->is_resumption)
+            coroutine_plan_inlined(&host, &group, site->row, plan);
+        else if (is_usable)
             plan_inlined(&host, &group, &parts[site->row], site->row, plan);
         else
             plan_doubt_undecoded(plan, site->row, site->body->host);
@@ -130,36 +140,104 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
     array_free(&group);
 }
 
-static void plan_rows(struct image *image, const body_list *found, const char *only_row,
-                      struct region_plan *plan)
+/* The standard has their overloads call each other. */
+static bool is_allocation_operator(const char *name)
 {
-    const char *object = text_file_name(image_facts(image)->path);
-    body_list *parts = must_alloc(found->count, sizeof *parts);
-    matches sites = {0};
-    uint32_t row = 0;
+    return strcmp(name, "operator new") == 0 || strcmp(name, "operator new[]") == 0 ||
+           strcmp(name, "operator delete") == 0 || strcmp(name, "operator delete[]") == 0;
+}
 
-    for (size_t i = 0; i < found->count; i++) {
-        const struct body *body = found->items[i];
-        if (starts_a_function(found, i))
-            row = plan_add_row(plan, only_row ? only_row : body->name);
-        say_site(body, object);
-        array_push(&plan->bodies, body);
+body_list bodies_of_function(const body_list *found, size_t first)
+{
+    size_t end = first + 1;
 
-        if (body->kind == BODY_INLINE)
-            array_push(&sites, (struct match){body, row});
-        else if (body->kind == BODY_IFUNC)
-            array_push(&plan->resolvers, (struct region_resolver){body->entry, row});
-        else
-            plan_body(image, body, row, plan);
+    while (end < found->count && !starts_a_function(found, end))
+        end++;
+    return (body_list){.items = found->items + first, .count = end - first};
+}
 
-        if (body->kind == BODY_PART)
-            array_push(&parts[row], body);
-        if (body->kind == BODY_PART && !image_has_dwarf(image))
+uint32_t plan_add_function(struct region_plan *plan, const char *name, const body_list *bodies,
+                           const struct findings *findings)
+{
+    const char *function = bodies->items[0]->name;
+    const char *doubt = findings_doubt(findings, function);
+    uint32_t row = plan_add_row(plan, name);
+
+    if (doubt)
+        plan_doubt_events(plan, row, "%s", doubt);
+    if (is_allocation_operator(function))
+        plan->rows.items[row].counting = COUNT_OUTERMOST;
+    coroutine_choose_counting(plan, row, bodies);
+    return row;
+}
+
+static bool is_passed_call(const struct region_row *row, const struct body *body)
+{
+    return row->counting == COUNT_OUTERMOST && body->parent &&
+           strcmp(body->parent->name, body->name) == 0;
+}
+
+static void check_debug_data(struct image *image, const body_list *bodies, uint32_t row,
+                             struct region_plan *plan)
+{
+    array_each (each, bodies) {
+        const struct body *body = *each;
+        if (body->kind == BODY_INLINE || (body->kind == BODY_IFUNC && bodies->count > 1) ||
+            body_is_unnamed(body) || image_describes(image, body))
+            continue;
+        plan->rows.items[row].lacks_debug_data = true;
+        if (body->kind == BODY_PART && !body->is_resumption)
             plan_doubt(plan, row,
                        "its first lines may be inlined in its callers, which only "
                        "debug data (-g) would show");
     }
+}
+
+/* Inline sites are only listed, to be planned host by host. */
+static void plan_bodies(struct image *image, const body_list *bodies, uint32_t index,
+                        matches *sites, body_list *parts, struct region_plan *plan)
+{
+    array_each (each, bodies) {
+        const struct region_row *row = &plan->rows.items[index];
+        const struct body *body = *each;
+        say_site(body, text_file_name(image_facts(image)->path));
+        array_push(&plan->bodies, body);
+        if (coroutine_leaves_out(row, body) || is_passed_call(row, body))
+            continue;
+
+        if (body->kind == BODY_INLINE)
+            array_push(sites, (struct match){body, index});
+        else if (body->kind == BODY_IFUNC)
+            array_push(&plan->resolvers,
+                       (struct region_resolver){body->entry, index, row->counting});
+        else
+            plan_body(image, body, index, plan);
+        if (body->kind == BODY_PART && !body->is_resumption)
+            array_push(parts, body);
+    }
+}
+
+static void plan_rows(struct image *image, const struct findings *findings, const char *only_row,
+                      const struct map *in_executable, struct region_plan *plan)
+{
+    const body_list *found = &findings->bodies;
+    body_list *parts = must_alloc(found->count, sizeof *parts);
+    matches sites = {0};
+
+    for (size_t first = 0; first < found->count;) {
+        body_list bodies = bodies_of_function(found, first);
+        const char *name = bodies.items[0]->name;
+        const struct body *caller = in_executable ? map_get(in_executable, text_hash(name)) : NULL;
+        uint32_t row = plan_add_function(plan, only_row ? only_row : name, &bodies, findings);
+        if (caller && caller->is_artificial)
+            plan->rows.items[row].counting = COUNT_OUTERMOST;
+        check_debug_data(image, &bodies, row, plan);
+        plan_bodies(image, &bodies, row, &sites, &parts[row], plan);
+        first += bodies.count;
+    }
     plan_sites(image, &sites, parts, plan);
+    array_each (body, &findings->also_in_libraries)
+        map_put(&plan->also_in_libraries, text_hash((*body)->name), (void *)*body);
 
     for (size_t i = 0; i < found->count; i++)
         array_free(&parts[i]);
@@ -178,24 +256,25 @@ static void find_by_address(const struct region *region, struct image *image, bo
         array_push(found, body);
 }
 
-static bool resolve_name(const struct region *region, struct image *image, struct region_plan *plan,
-                         struct error *err)
+/* `only` has the names that may be found, or is NULL. */
+static bool resolve_name(const struct region *region, struct image *image, const struct map *only,
+                         struct region_plan *plan, struct error *err)
 {
     bool is_glob = region->form == FORM_GLOB;
-    body_list found = {0};
+    struct findings findings = {0};
     bool ok = true;
 
     if (!is_glob && text_starts_with(region->name, "0x"))
-        find_by_address(region, image, &found);
+        find_by_address(region, image, &findings.bodies);
     /* Brackets may be part of a name, as in Go's generics. */
     else if (!is_glob || !strpbrk(region->name, "*?"))
-        ok = find(region, image, MATCH_NAME, &found, err);
-    if (ok && !found.count && (is_glob || region->match_substrings))
-        ok = find(region, image, is_glob ? MATCH_GLOB : MATCH_SUBSTRING, &found, err);
-    ok = ok && (is_glob || check_one_function(region, &found, err));
+        ok = find(region, image, MATCH_NAME, only, &findings, err);
+    if (ok && !findings.bodies.count && (is_glob || region->match_substrings))
+        ok = find(region, image, is_glob ? MATCH_GLOB : MATCH_SUBSTRING, only, &findings, err);
+    ok = ok && (is_glob || check_one_function(region, &findings.bodies, err));
     if (ok)
-        plan_rows(image, &found, is_glob ? NULL : region->text, plan);
-    array_free(&found);
+        plan_rows(image, &findings, is_glob ? NULL : region->text, only, plan);
+    findings_free(&findings);
     return ok;
 }
 
@@ -206,5 +285,13 @@ bool region_resolve(const struct region *region, struct image *image, struct reg
         return resolve_range(region, image, plan, err);
     if (region->form == FORM_ALL)
         return resolve_all(region, image, plan, err);
-    return resolve_name(region, image, plan, err);
+    return resolve_name(region, image, NULL, plan, err);
+}
+
+bool region_resolve_beside(const struct region *region, struct image *library,
+                           const struct region_plan *of_executable, struct region_plan *plan,
+                           struct error *err)
+{
+    return !of_executable->also_in_libraries.count ||
+           resolve_name(region, library, &of_executable->also_in_libraries, plan, err);
 }

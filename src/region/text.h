@@ -35,6 +35,11 @@ bool body_is_unnamed(const struct body *body);
 void find_unnamed_functions(struct image *image, body_list *out);
 /* For qsort, on a body_list: it brings each function's bodies together. */
 int compare_body_names(const void *a, const void *b);
+/* Those of the function that starts at `first` in a sorted list. They stay that list's. */
+body_list bodies_of_function(const body_list *found, size_t first);
+/* Adds a function's row, with its doubts and the way that its calls are counted. */
+uint32_t plan_add_function(struct region_plan *plan, const char *name, const body_list *bodies,
+                           const struct findings *findings);
 /* Shows a body under -V. */
 void say_site(const struct body *body, const char *object);
 

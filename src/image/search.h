@@ -1,0 +1,51 @@
+/* One query, while it is being answered. find.c places code under names, and the files after it
+ * look for what that may have got wrong. */
+#ifndef FNSTAT_IMAGE_SEARCH_H
+#define FNSTAT_IMAGE_SEARCH_H
+
+#include "bodies.h"
+
+/* A function that matched, by one of its symbols or by its DIE. */
+struct match {
+    struct symbol *symbol;
+    struct function *function;
+    const struct names *names; /* that the DIE matched under */
+    bool is_async;             /* they are those of the async fn whose body it is */
+};
+
+struct search {
+    struct image *image;
+    struct matcher matcher;
+    enum fit best;
+    ARRAY(struct match) matches;     /* those that fit best so far */
+    ARRAY(struct symbol *) admitted; /* those that spell the query's key, whether or not they fit */
+    ARRAY(struct function *) bare;   /* those whose scopes are not known */
+    struct map taken;                /* entries and functions that are in `found` */
+    const char *unread_symbol;       /* one that may be a match, though it cannot be read */
+    body_list found;
+    struct findings *findings;
+};
+
+/* ---- find.c ---- */
+
+void search_consider(struct search *search, enum fit fit, struct match match);
+/* Takes over `reason`. With no name it is about every function that is found. */
+void search_doubt(struct search *search, const char *name, char *reason);
+bool function_is_async(const struct function *function);
+
+/* ---- bare_names.c ---- */
+
+/* Whether a symbol that has matched lies in a unit whose DWARF has no scopes. */
+bool bare_names_are_likely(struct search *search);
+/* Sets a function aside for bare_names_match, if its scopes are not known. */
+bool bare_names_take(struct search *search, struct function *function);
+void bare_names_match(struct search *search);
+void doubt_bare_names(struct search *search);
+
+/* ---- twins.c, unplaced.c, linkage.c ---- */
+
+void doubt_twins(struct search *search);
+void doubt_unplaced(struct search *search);
+void list_also_in_libraries(struct search *search);
+
+#endif

@@ -1,0 +1,260 @@
+/* One body for several functions. Linkers and compilers fold functions whose code is the same, and
+ * ifuncs may pick one implementation. An alias is no twin: it is another name for one function. */
+#include "search.h"
+
+enum { MOST_NAMED = 3, LONGEST_THUNK = 16 };
+
+typedef ARRAY(const char *) name_list;
+
+static void add_name(name_list *names, const char *name)
+{
+    array_each (present, names)
+        if (strcmp(*present, name) == 0)
+            return;
+    if (names->count <= MOST_NAMED)
+        array_push(names, name);
+}
+
+/* Frees the list. NULL if it is empty. */
+static char *phrase_of(name_list *names)
+{
+    char *phrase = NULL;
+
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = i == MOST_NAMED ? "others" : names->items[i];
+        char *longer = text_format("%s%s%.100s", phrase ? phrase : "",
+                                   !phrase                 ? ""
+                                   : i + 1 == names->count ? " and "
+                                                           : ", ",
+                                   name);
+        free(phrase);
+        phrase = longer;
+    }
+    array_free(names);
+    return phrase;
+}
+
+/* The languages that mangle have no aliases, but for the variants of a constructor. */
+static bool mangled_names_differ(struct image *image, struct symbol *one, struct symbol *other)
+{
+    const struct names *a = symbol_names(image, one), *b = symbol_names(image, other);
+
+    return a->style == STYLE_SCOPED && b->style == STYLE_SCOPED &&
+           strcmp(a->signature, b->signature) != 0;
+}
+
+bool symbol_is_folded(struct image *image, struct symbol *symbol)
+{
+    for (struct symbol *alias = symbol; (alias = symbol_alias(symbols_of(image), alias));)
+        if (mangled_names_differ(image, symbol, alias))
+            return true;
+    return false;
+}
+
+static bool is_named_in(const struct function *function, const char *name)
+{
+    return (function->own_name && strcmp(function->own_name, name) == 0) ||
+           (function->linker_name && strcmp(function->linker_name, name) == 0);
+}
+
+/* Assemblers describe each label as a function, so their DWARF shows nothing. */
+static const struct function *compiled_at(struct image *image, uint64_t entry)
+{
+    struct instance *instance = instance_of_entry(image, entry);
+    Dwarf_Die unit;
+
+    return instance && dwarf_diecu(&instance->die, &unit, NULL, NULL) &&
+                   dwarf_srclang(&unit) != DW_LANG_Mips_Assembler
+               ? instance->function
+               : NULL;
+}
+
+/* Whether the source has a definition for the symbol, other than that of the code at it. */
+static bool lost_its_code(struct image *image, struct symbol *symbol, const struct function *there)
+{
+    const struct debug_info *info = image->debug_info;
+    const struct names *names = symbol_names(image, symbol);
+    const char *name = names->style == STYLE_PLAIN ? names->name : symbol->text;
+
+    return !is_named_in(there, name) &&
+           (map_get(&info->folded_names, text_hash(name)) ||
+            (symbol->source_file && map_get(&info->defined_names, text_hash(name))));
+}
+
+static bool are_twins(struct image *image, struct symbol *one, struct symbol *other)
+{
+    const struct names *a = symbol_names(image, one), *b = symbol_names(image, other);
+
+    if (one->is_ifunc || other->is_ifunc || strcmp(a->signature, b->signature) == 0)
+        return false;
+    if (a->style == STYLE_SCOPED && b->style == STYLE_SCOPED)
+        return true;
+
+    const struct function *there = compiled_at(image, one->address);
+    return there && (lost_its_code(image, one, there) || lost_its_code(image, other, there));
+}
+
+/* LLVM leaves a jump with no debug data, at the end of the unit. gcc leaves a DIE with no code. */
+static bool is_merged_into(struct image *image, struct symbol *thunk, uint64_t target)
+{
+    const struct symbol_index *index = symbols_of(image);
+    const struct function *there = compiled_at(image, target);
+
+    if (!there || instance_of_entry(image, thunk->address) ||
+        symbol_names(image, thunk)->style == STYLE_SPECIAL)
+        return false;
+    if (lost_its_code(image, thunk, there))
+        return true;
+
+    const struct symbol *before = thunk;
+    while (before > index->items && !unit_at(image->debug_info, before->address) &&
+           before->end - before->address <= LONGEST_THUNK &&
+           code_only_jumps_to(image, before->address))
+        before--;
+    return before != thunk && !strchr(thunk->text, '.') &&
+           unit_at(image->debug_info, before->address) == unit_at(image->debug_info, target);
+}
+
+struct twin_search {
+    struct search *search;
+    struct map matched; /* symbols */
+    struct map thunks;  /* by target, a list of symbols */
+};
+typedef ARRAY(struct symbol *) symbol_list;
+
+static void list_thunks(struct image *image, struct map *thunks)
+{
+    array_each (symbol, symbols_of(image)) {
+        uint64_t target = !symbol->is_cold && symbol->end - symbol->address <= LONGEST_THUNK
+                              ? code_only_jumps_to(image, symbol->address)
+                              : 0;
+        symbol_list *list = target ? map_get(thunks, target) : NULL;
+        if (target && !list) {
+            list = must_alloc(1, sizeof *list);
+            map_put(thunks, target, list);
+        }
+        if (list)
+            array_push(list, symbol);
+    }
+}
+
+/* Instances of a template that are folded together are still in one row, unless one was picked. */
+static void add_twin(struct twin_search *twins, const struct body *body, struct symbol *twin,
+                     name_list *others)
+{
+    const struct names *names = symbol_names(twins->search->image, twin);
+
+    if (strcmp(names->name, body->name) != 0)
+        add_name(others, names->name);
+    else if (!map_get(&twins->matched, (uintptr_t)twin))
+        add_name(others, names->signature);
+}
+
+static struct symbol *symbol_of_body(struct image *image, const struct body *body)
+{
+    const struct symbol_index *index = symbols_of(image);
+    struct symbol *symbol = body->symbol ? symbol_at(index, body->entry) : NULL;
+
+    while (symbol && symbol->text != body->symbol)
+        symbol = symbol_alias(index, symbol);
+    return symbol;
+}
+
+static void doubt_body(struct twin_search *twins, const struct body *body)
+{
+    struct image *image = twins->search->image;
+    const struct symbol_index *index = symbols_of(image);
+    struct symbol *own = symbol_of_body(image, body);
+    name_list others = {0};
+
+    if (!own)
+        return;
+    for (struct symbol *alias = symbol_at(index, body->entry); alias;
+         alias = symbol_alias(index, alias))
+        if (alias != own && are_twins(image, own, alias))
+            add_twin(twins, body, alias, &others);
+
+    const symbol_list *thunks = map_get(&twins->thunks, body->entry);
+    for (size_t i = 0; thunks && i < thunks->count; i++)
+        if (is_merged_into(image, thunks->items[i], body->entry))
+            add_twin(twins, body, thunks->items[i], &others);
+
+    uint64_t target = code_only_jumps_to(image, body->entry);
+    struct symbol *kept = target ? symbol_at(index, target) : NULL;
+    if (kept && is_merged_into(image, own, target))
+        add_twin(twins, body, kept, &others);
+
+    char *phrase = phrase_of(&others);
+    if (phrase)
+        search_doubt(twins->search, body->name,
+                     text_format("it has the same code as %s, and the build kept one copy for all "
+                                 "their calls",
+                                 phrase));
+    free(phrase);
+}
+
+void doubt_twins(struct search *search)
+{
+    struct twin_search twins = {.search = search};
+
+    if (!search->found.count || search->image->facts.is_go)
+        return;
+    array_each (match, &search->matches)
+        if (match->symbol)
+            map_put(&twins.matched, (uintptr_t)match->symbol, search);
+    list_thunks(search->image, &twins.thunks);
+    array_each (body, &search->found)
+        if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
+            doubt_body(&twins, *body);
+    map_each (entry, &twins.thunks) {
+        symbol_list *list = entry->value;
+        array_free(list);
+        free(list);
+    }
+    map_free(&twins.thunks);
+    map_free(&twins.matched);
+}
+
+/* A resolver loads the address of each implementation with an instruction that ends in its offset.
+ */
+static bool resolver_may_pick(const struct image *image, const struct symbol *resolver,
+                              uint64_t entry)
+{
+    struct cursor code = image_cursor(image, resolver->address);
+
+    code = cursor_take(&code, resolver->end - resolver->address);
+    for (int32_t offset; code.left >= sizeof offset; cursor_skip(&code, 1)) {
+        memcpy(&offset, code.at, sizeof offset);
+        if (code.address + sizeof offset + (uint64_t)(int64_t)offset == entry ||
+            (uint32_t)offset == entry)
+            return true;
+    }
+    return false;
+}
+
+static bool has_ifunc_named(struct image *image, uint64_t resolver, const char *name)
+{
+    const struct symbol_index *index = symbols_of(image);
+
+    for (struct symbol *alias = symbol_at(index, resolver); alias;
+         alias = symbol_alias(index, alias))
+        if (strcmp(symbol_names(image, alias)->name, name) == 0)
+            return true;
+    return false;
+}
+
+char *image_ifuncs_sharing(struct image *image, uint64_t resolver, uint64_t entry)
+{
+    name_list others = {0};
+    uint64_t last = 0;
+
+    array_each (symbol, symbols_of(image)) {
+        if (!symbol->is_ifunc || symbol->address == last)
+            continue;
+        last = symbol->address;
+        if (resolver_may_pick(image, symbol, entry) &&
+            !has_ifunc_named(image, resolver, symbol_names(image, symbol)->name))
+            add_name(&others, symbol->names->name);
+    }
+    return phrase_of(&others);
+}

@@ -1,0 +1,182 @@
+/* C++ coroutines and Rust's async fn. The code under the name only makes a frame or a future; the
+ * body runs in resumptions, which add to the events and are no calls. */
+#include "plan.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+void coroutine_choose_counting(struct region_plan *plan, uint32_t index, const body_list *bodies)
+{
+    struct region_row *row = &plan->rows.items[index];
+    bool is_polled = false, has_copy = false, has_site = false;
+
+    array_each (each, bodies) {
+        const struct body *body = *each;
+        row->is_resumed |= body->is_resumption;
+        is_polled |= body->is_polled;
+        has_copy |= !body->is_resumption && body->kind != BODY_INLINE;
+        has_site |= !body->is_resumption && body->kind == BODY_INLINE;
+    }
+    /* Making a future takes a few moves, which mostly leave no trace once they are inlined. */
+    if (is_polled && (has_site || !has_copy)) {
+        row->counting = COUNT_POLLS;
+    } else if (row->is_resumed && !has_copy && !has_site) {
+        row->counting = COUNT_RESUMPTIONS;
+        row->is_resumed = false;
+        plan_doubt(
+            plan, index,
+            "it is a coroutine whose start was inlined, so each resumption counts as a call");
+    }
+}
+
+bool coroutine_leaves_out(const struct region_row *row, const struct body *body)
+{
+    if (!body->is_resumption)
+        return row->counting == COUNT_POLLS;
+    /* Then what it is inlined in is open already. */
+    return body->parent && !body->is_polled && strcmp(body->parent->name, body->name) == 0;
+}
+
+/* Whether nothing but an epilogue follows. */
+static bool is_last_action(const struct x86_flow *flow, uint32_t step)
+{
+    for (size_t left = flow->steps.count; left; left--) {
+        const struct x86_edge *next = NULL;
+        x86_each_out (edge, flow, step)
+            next = edge->kind == X86_EDGE_UNWIND ? next : edge;
+        if (!next)
+            return false;
+        step = next->to;
+
+        const struct x86_step *at = &flow->steps.items[step];
+        if (at->returns)
+            return true;
+        if (at->effect > X86_LOADS || at->instruction.kind == X86_BRANCH)
+            return false;
+    }
+    return false;
+}
+
+bool coroutine_transfers_at(struct image *image, const struct body *body, struct x86_flow *flow,
+                            uint32_t step)
+{
+    enum { THROUGH_RIP_BYTES = 6, MODRM_BASE = 0xc7, MODRM_RIP = 0x05 };
+    const struct x86_step *at = &flow->steps.items[step];
+    const struct x86_instruction *insn = &at->instruction;
+    size_t size = 0;
+
+    if (!body->is_resumption || body->is_polled || at->reach != X86_REACHED ||
+        !(at->jumps_out || x86_is_call(insn)) || insn->kind == X86_BRANCH)
+        return false;
+    if (insn->kind == X86_JUMP || insn->kind == X86_CALL) {
+        const struct body *callee = image_body_at(image, insn->target);
+        if (!callee || !callee->is_resumption || strcmp(callee->name, body->name) == 0)
+            return false;
+    } else if (insn->length == THROUGH_RIP_BYTES &&
+               (image_bytes(image, insn->address, &size)[1] & MODRM_BASE) == MODRM_RIP) {
+        return false; /* to a library, by the GOT */
+    }
+    x86_flow_study(flow);
+    return at->jumps_out || is_last_action(flow, step);
+}
+
+/* An async fn's state is 0 until it is first polled. */
+void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct x86_flow *flow,
+                                const struct body *body)
+{
+    const struct x86_edge *first = flow->is_sound ? x86_flow_edge_of_state_zero(flow) : NULL;
+    struct piece piece = piece_begin(plan, row, flow);
+
+    if (first && edge_has_own_probe(flow, first)) {
+        piece_put_on_edge(&piece, first, LEDGER_COUNT);
+    } else if (first && flow->first_in[first->to + 1] == flow->first_in[first->to] + 1) {
+        piece_put_before(&piece, first->to, LEDGER_COUNT);
+    } else {
+        piece_put(&piece, body->entry, PROBE_BEFORE, LEDGER_COUNT, popped_frame);
+        plan_doubt(plan, row,
+                   "its first poll cannot be told from later ones, so each counts as a call");
+    }
+    piece_end(&piece, body);
+}
+
+/* movb $1, MEMORY: an async fn's state is 1 once it has returned. */
+static bool stores_one(const struct host *host, uint32_t step)
+{
+    enum { REX = 0x40, REX_BITS = 0x0f, MOVE_BYTE = 0xc6 };
+    const struct x86_instruction *insn = &host->flow->steps.items[step].instruction;
+    size_t size = 0;
+    const uint8_t *code = image_bytes(host->image, insn->address, &size);
+
+    return insn->length > 2 && code[(code[0] & ~REX_BITS) == REX] == MOVE_BYTE &&
+           code[insn->length - 1] == 1;
+}
+
+/* The line of a step that is the async fn's own, and no inlined callee's; else 0. */
+static unsigned own_line(const struct host *host, const body_list *sites, uint32_t step)
+{
+    uint64_t address = host->flow->steps.items[step].instruction.address;
+    const struct body *innermost = image_innermost_at(host->image, host->body, address);
+
+    array_each (site, sites)
+        if ((*site)->ranges.items == innermost->ranges.items)
+            return host_position(host, step).line;
+    return 0;
+}
+
+/* Inlining spreads a first poll over its caller, but the return is still one store, which has the
+ * line of the closing brace. False if there is none. */
+static bool count_returns(const struct host *host, const body_list *sites, uint32_t row,
+                          struct region_plan *plan)
+{
+    struct piece piece = piece_begin(plan, row, host->flow);
+    unsigned last_line = 0;
+
+    for (uint32_t step = 0; step < host->flow->steps.count; step++)
+        last_line = MAX(last_line, own_line(host, sites, step));
+    for (uint32_t step = 0; last_line && step < host->flow->steps.count; step++)
+        if (host->flow->steps.items[step].reach == X86_REACHED && stores_one(host, step) &&
+            own_line(host, sites, step) == last_line)
+            piece_put_before(&piece, step, LEDGER_COUNT);
+    piece_end(&piece, host->body);
+    return plan->probes.count > piece.first_probe;
+}
+
+static void plan_as_calls(const struct host *host, const body_list *sites, uint32_t row,
+                          struct region_plan *plan)
+{
+    struct body *copies = must_alloc(sites->count, sizeof *copies);
+    body_list called = {0};
+
+    for (size_t i = 0; i < sites->count; i++) {
+        copies[i] = *sites->items[i];
+        copies[i].is_resumption = false;
+        array_push(&called, &copies[i]);
+    }
+    plan_inlined(host, &called, &(body_list){0}, row, plan);
+    array_free(&called);
+    free(copies);
+}
+
+void coroutine_plan_inlined(const struct host *host, const body_list *sites, uint32_t row,
+                            struct region_plan *plan)
+{
+    enum call_counting counting = plan->rows.items[row].counting;
+    bool counts_returns = counting == COUNT_POLLS && count_returns(host, sites, row, plan);
+
+    if (counting == COUNT_POLLS)
+        plan_doubt(plan, row, "where it is inlined in %s, %s", host->body->name,
+                   counts_returns ? "only the calls that run to their end can be seen"
+                                  : "each poll counts as a call");
+    if (counting != COUNT_ENTRIES && !counts_returns) {
+        plan_as_calls(host, sites, row, plan);
+        return;
+    }
+
+    size_t first = plan->probes.count;
+    plan_inlined(host, sites, &(body_list){0}, row, plan);
+    for (size_t i = first; i < plan->probes.count; i++) {
+        enum ledger_op *op = &plan->probes.items[i].action.op;
+        *op = *op == LEDGER_RESUME ? LEDGER_CONTINUE : *op == LEDGER_PAUSE ? LEDGER_CLOSE : *op;
+    }
+}
