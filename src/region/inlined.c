@@ -65,7 +65,7 @@ static void infer_all_calls(struct inlined *inlined)
 void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites)
 {
     find_own_steps(inlined, host, sites);
-    if (!find_marked_calls(inlined))
+    if (!sites->items[0]->is_resumption && !find_marked_calls(inlined))
         infer_all_calls(inlined);
 }
 
