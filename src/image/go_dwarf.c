@@ -6,7 +6,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
-enum { DEEPEST_INLINING = 500 };
+enum { DEEPEST_INLINING = 500, NO_FILE = INT32_MAX };
 enum { DWARF_RSP = 7, DWARF_RETURN_ADDRESS = 16 };
 enum { UNIT_DIE = 1, ORIGIN_DIE, FUNCTION_DIE, SITE_DIE };
 
@@ -140,7 +140,7 @@ static void write_declaration(struct translation *work, unsigned kind, uint32_t 
 {
     buffer_byte(&work->info, kind);
     buffer_unsigned(&work->info, name, 4);
-    buffer_uleb(&work->info, file_at(work, own_code));
+    buffer_uleb(&work->info, line ? file_at(work, own_code) : NO_FILE);
     buffer_uleb(&work->info, line);
 }
 
@@ -256,8 +256,7 @@ static void write_function(struct translation *work, const struct go_function *f
 
     find_sites(work);
     write_origins(work);
-    write_declaration(work, FUNCTION_DIE, function->name, range.start,
-                      function->line ? function->line : line_at(work, range.start));
+    write_declaration(work, FUNCTION_DIE, function->name, range.start, function->line);
     buffer_unsigned(&work->info, range.start, 8);
     buffer_uleb(&work->info, range.end - range.start);
     write_sites_in(work, &work->root);

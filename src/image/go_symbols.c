@@ -2,9 +2,6 @@
 #include "buffer.h"
 #include "go_table.h"
 
-/* Bounds what a hostile table can make us copy for each function. */
-enum { LONGEST_WRAPPER_NAME = 1024 };
-
 static const char *name_of(const struct go_table *table, uint32_t name)
 {
     return (const char *)table->names.data + name;
@@ -39,7 +36,7 @@ static void rename_adapters(const struct image *image, const struct go_table *ta
 
     array_each (function, &table->functions) {
         const char *name = name_of(table, function->name);
-        if (strnlen(name, LONGEST_WRAPPER_NAME) == LONGEST_WRAPPER_NAME)
+        if (strnlen(name, GO_LONGEST_NAME) == GO_LONGEST_NAME)
             continue;
         if (is_generated(table, function, &runs))
             array_push(&generated, function);

@@ -134,20 +134,37 @@ static bool starts_a_name(const struct go_table *table, uint32_t name)
            (!name || !table->names.data[name - 1]);
 }
 
+/* Up to Go 1.20 the table has [...] for all type arguments. So the instance for a shape, which has
+ * the code, would share its name with the wrappers for real types, which call it. Only a wrapper
+ * can be both generic and of a special kind. */
+static void name_generic_wrapper(const struct go_table *table, uint32_t name, uint8_t kind)
+{
+    char *text = (char *)table->names.data + name; /* our own copy */
+    char *brackets = kind ? memmem(text, strnlen(text, GO_LONGEST_NAME), "[...]", 5) : NULL;
+
+    if (brackets)
+        memcpy(brackets + 1, (char[]){'a', 'n', 'y'}, 3);
+}
+
 bool go_inlined_call(const struct image *image, const struct go_table *table,
                      const struct go_function *function, uint32_t index,
                      struct go_inlined_call *out)
 {
-    uint64_t size = table->has_start_lines ? 16 : 20, before_name = table->has_start_lines ? 4 : 12;
+    uint64_t size = table->has_start_lines ? 16 : 20;
     struct cursor call =
         image_cursor(image, table->function_data + function->inline_tree + index * size);
 
-    cursor_skip(&call, before_name);
+    cursor_skip(&call, table->has_start_lines ? 0 : 2);
+    uint8_t kind = cursor_byte(&call);
+    cursor_skip(&call, table->has_start_lines ? 3 : 9);
     out->name = read_word(&call);
     out->mark = function->range.start + read_word(&call);
     out->line = table->has_start_lines ? read_word(&call) : 0;
-    return function->inline_tree != GO_NO_DATA && !call.failed && starts_a_name(table, out->name) &&
-           range_holds(function->range, out->mark);
+    if (function->inline_tree == GO_NO_DATA || call.failed || !starts_a_name(table, out->name) ||
+        !range_holds(function->range, out->mark))
+        return false;
+    name_generic_wrapper(table, out->name, kind);
+    return true;
 }
 
 static uint32_t word_of(struct cursor words, size_t index, uint32_t otherwise)
@@ -170,7 +187,7 @@ static bool read_function(const struct go_table *table, struct cursor record,
     uint64_t table_count = read_word(&record);
     function->unit = read_word(&record);
     function->line = table->has_start_lines ? read_word(&record) : 0;
-    cursor_byte(&record); /* which of the runtime's special functions it is */
+    uint8_t kind = cursor_byte(&record);
     function->is_outermost = cursor_byte(&record) & FLAG_TOP_FRAME;
     cursor_byte(&record);
 
@@ -179,7 +196,10 @@ static bool read_function(const struct go_table *table, struct cursor record,
         word_of(cursor_take(&record, table_count * sizeof(uint32_t)), PCDATA_INLINE_INDEX, 0);
     function->inline_tree = word_of(cursor_take(&record, data_count * sizeof(uint32_t)),
                                     FUNCDATA_INLINE_TREE, GO_NO_DATA);
-    return !record.failed && starts_a_name(table, function->name);
+    if (record.failed || !starts_a_name(table, function->name))
+        return false;
+    name_generic_wrapper(table, function->name, kind);
+    return true;
 }
 
 static void read_functions(struct image *image, uint64_t module, struct go_table *table)

@@ -5,6 +5,9 @@
 
 #include "symbols.h"
 
+/* Bounds the work that a hostile table can cause for each function. */
+enum { GO_LONGEST_NAME = 1024 };
+
 struct go_function {
     struct address_range range;
     uint32_t name; /* an offset in `names` */
