@@ -204,6 +204,17 @@ const struct elf_file *debug_file_shared(struct image *image)
     return image->shared_file;
 }
 
+const struct elf_file *debug_file_of_go_wrappers(struct image *image)
+{
+    const struct elf_file *file = debug_file_or_own(image);
+    bool has_real_dwarf = file->fd >= 0 && elf_file_section(file, ".debug_info");
+
+    if (!image->looked_for_go_wrappers && has_real_dwarf)
+        image->go_wrappers = go_wrappers_file(image);
+    image->looked_for_go_wrappers = true;
+    return image->go_wrappers;
+}
+
 text_list debug_file_package_paths(struct image *image)
 {
     char *real = realpath(image->facts.path, NULL);

@@ -60,7 +60,7 @@ struct translation {
     const struct go_table *table;
     byte_buffer info, ranges, lines, frames;
     struct map origins; /* their offsets in `info`, by name */
-    bool is_damaged;
+    bool is_of_wrappers, is_damaged;
 
     /* Of the unit. */
     uint64_t unit_start;
@@ -307,9 +307,10 @@ static void write_unit(struct translation *work, const struct go_function *first
 }
 
 /* The table also lists C functions, of which it knows nothing but their names. */
-static bool is_described(const struct go_function *function)
+static bool is_described(const struct translation *work, const struct go_function *function)
 {
-    return function->frame_sizes && function->lines;
+    return function->frame_sizes && function->lines &&
+           (!work->is_of_wrappers || (function->is_generated && function->inline_indexes));
 }
 
 static void translate(struct translation *work)
@@ -319,12 +320,15 @@ static void translate(struct translation *work)
 
     buffer_append(&work->frames, common_frame_entry, sizeof common_frame_entry);
     buffer_end_record(&work->frames, common);
-    for (size_t first = 0, next; first < count; first = MAX(next, first + 1)) {
-        for (next = first; next < count && is_described(&functions[next]) &&
-                           functions[next].unit == functions[first].unit;)
+    for (size_t first = 0, next; first < count; first = next) {
+        next = first + 1;
+        if (!is_described(work, &functions[first]))
+            continue;
+        /* A wrapper has a unit to itself: see unit_lost_code. */
+        while (!work->is_of_wrappers && next < count && is_described(work, &functions[next]) &&
+               functions[next].unit == functions[first].unit)
             next++;
-        if (next > first)
-            write_unit(work, &functions[first], next - first);
+        write_unit(work, &functions[first], next - first);
     }
     array_free(&work->files);
     array_free(&work->line_numbers);
@@ -339,9 +343,9 @@ static struct bytes kept(struct image *image, const byte_buffer *buffer)
     return buffer_bytes(buffer);
 }
 
-struct elf_file *go_debug_file(struct image *image)
+static struct elf_file *translated(struct image *image, bool is_of_wrappers)
 {
-    struct translation work = {.image = image, .table = go_table_of(image)};
+    struct translation work = {image, go_table_of(image), .is_of_wrappers = is_of_wrappers};
 
     if (!work.table || !work.table->function_data)
         return NULL;
@@ -361,6 +365,19 @@ struct elf_file *go_debug_file(struct image *image)
                  image->facts.path);
         return NULL;
     }
-    say_verbose("debug data for %s: Go's function table", image->facts.path);
+    say_verbose("debug data for %s%s: Go's function table", is_of_wrappers ? "wrappers in " : "",
+                image->facts.path);
     return elf_file_of_sections(image->facts.path, sections, COUNT_OF(sections));
+}
+
+struct elf_file *go_debug_file(struct image *image)
+{
+    return translated(image, false);
+}
+
+struct elf_file *go_wrappers_file(struct image *image)
+{
+    const struct go_table *table = go_table_of(image);
+
+    return table && !table->has_start_lines ? translated(image, true) : NULL;
 }

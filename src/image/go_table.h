@@ -16,6 +16,7 @@ struct go_function {
     /* Offsets in `values`, or 0. */
     uint32_t frame_sizes, files, lines, inline_indexes;
     uint32_t inline_tree; /* an offset from `function_data`, or GO_NO_DATA */
+    bool is_generated;    /* the compiler wrote it, as it does a wrapper */
     bool is_outermost;    /* a traceback ends at it */
 };
 #define GO_NO_DATA UINT32_MAX
@@ -63,5 +64,8 @@ struct symbol_table go_symbols(struct image *image);
 
 /* A debug file with the functions, their inlined calls, lines and frames; or NULL. */
 struct elf_file *go_debug_file(struct image *image);
+/* Before Go 1.20, DWARF leaves out the calls that were inlined in wrappers, such as the one through
+ * which an interface calls a method. This file describes those wrappers alone; or it is NULL. */
+struct elf_file *go_wrappers_file(struct image *image);
 
 #endif

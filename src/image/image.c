@@ -234,9 +234,13 @@ void image_close(struct image *image)
         return;
     debug_info_close(image->debug_info);
     split_units_close(image);
-    array_each (view, &image->dwarf_views)
-        elf_file_close(*view);
-    array_free(&image->dwarf_views);
+    map_each (entry, &image->dwarf_views) {
+        struct dwarf_view *view = entry->value;
+        (void)dwarf_end(view->dwarf);
+        elf_file_close(view->sections);
+    }
+    map_free(&image->dwarf_views);
+    elf_file_close(image->go_wrappers);
     elf_file_close(image->shared_file);
     elf_file_close(image->debug_file);
     elf_file_close(image->file);

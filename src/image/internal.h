@@ -7,6 +7,12 @@
 
 #include <stdlib.h>
 
+/* See dwarf_of_sections. */
+struct dwarf_view {
+    struct elf_file *sections;
+    struct Dwarf *dwarf;
+};
+
 struct image {
     struct image_facts facts;
     char *root; /* or NULL */
@@ -19,10 +25,10 @@ struct image {
     struct relocations *relocations;
     struct symbol_index *own_symbols, *debug_symbols;
     struct unwind_index *eh_frame, *debug_frame;
-    struct elf_file *debug_file, *shared_file;
-    bool looked_for_debug_file, looked_for_shared_file;
+    struct elf_file *debug_file, *shared_file, *go_wrappers;
+    bool looked_for_debug_file, looked_for_shared_file, looked_for_go_wrappers;
     struct debug_info *debug_info;
-    ARRAY(struct elf_file *) dwarf_views; /* see dwarf_of_sections */
+    struct map dwarf_views; /* by their Dwarf */
     struct split_units *split_units;
     struct go_table *go_table;
     struct runtimes *runtimes;
@@ -41,6 +47,13 @@ uint64_t image_dynamic(const struct image *image, int64_t tag);
 /* False also for what a linker leaves of discarded code, which it places at 0 or -1. */
 bool image_holds_code(const struct image *image, struct address_range range);
 
+/* ---- units.c ---- */
+
+/* libdw's view of these sections, or NULL. It lasts as long as the image, and so must the bytes. */
+struct Dwarf *dwarf_of_sections(struct image *image, const struct section *sections, size_t count);
+/* The sections that such a view was made of. */
+const struct elf_file *dwarf_sections(const struct image *image, const struct Dwarf *dwarf);
+
 /* ---- relocations.c ---- */
 
 /* One more than the highest symbol number that a relocation uses. */
@@ -54,6 +67,8 @@ struct elf_file *debug_file_of(struct image *image);
 const struct elf_file *debug_file_or_own(struct image *image);
 /* The file to which dwz moved the debug data that it shares with other images, or NULL. */
 const struct elf_file *debug_file_shared(struct image *image);
+/* What Go's own DWARF lacks, or NULL. See go_wrappers_file. */
+const struct elf_file *debug_file_of_go_wrappers(struct image *image);
 /* Where split DWARF may be, best first. `built_in` is the compiler's folder, or NULL. */
 text_list debug_file_package_paths(struct image *image);
 text_list debug_file_dwo_paths(struct image *image, const char *built_in, const char *name);

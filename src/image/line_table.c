@@ -196,7 +196,7 @@ struct line_table *line_table_of(struct debug_info *info, Dwarf_CU *cu)
 
     struct header header = {
         .image = info->image,
-        .file = dwarf_cu_getdwarf(cu) == info->shared.dwarf ? info->shared.file : info->main.file,
+        .file = dwarf_sections(info->image, dwarf_cu_getdwarf(cu)),
         .built_in = die_string(&die, DW_AT_comp_dir),
     };
     table = image_keep(info->image, must_alloc(1, sizeof *table));

@@ -32,9 +32,11 @@ static bool file_mentions(const struct image *image, const struct elf_file *file
 static bool image_mentions(struct image *image, const char *word)
 {
     const struct elf_file *shared = debug_file_shared(image);
+    const struct elf_file *wrappers = debug_file_of_go_wrappers(image);
 
     return file_mentions(image, debug_file_or_own(image), word) ||
-           (shared && file_mentions(image, shared, word));
+           (shared && file_mentions(image, shared, word)) ||
+           (wrappers && file_mentions(image, wrappers, word));
 }
 
 /* By the names that the compilers of Fortran and Ada give themselves. */

@@ -58,7 +58,6 @@ static bool open_parts(struct split_unit *unit, const struct bytes contents[PART
             return true;
         }
     }
-    (void)dwarf_end(unit->dwarf);
     return false;
 }
 
@@ -220,7 +219,6 @@ void split_units_close(struct image *image)
 
     map_each (entry, &units->by_dwarf) {
         struct split_unit *unit = entry->value;
-        (void)dwarf_end(unit->dwarf);
         elf_file_close(unit->dwo);
         free(unit);
     }

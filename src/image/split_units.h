@@ -12,9 +12,4 @@ bool split_unit_open(struct debug_info *info, Dwarf_Die *skeleton, Dwarf_Die *ou
 bool split_unit_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out);
 void split_units_close(struct image *image);
 
-/* ---- units.c ---- */
-
-/* libdw's view of these sections, or NULL. Their bytes must outlast it. */
-Dwarf *dwarf_of_sections(struct image *image, const struct section *sections, size_t count);
-
 #endif

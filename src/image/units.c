@@ -1,12 +1,27 @@
 /* Opening an image's DWARF, and listing its units. */
 #include "split_units.h"
 
+#include <sys/param.h>
+
 Dwarf *dwarf_of_sections(struct image *image, const struct section *sections, size_t count)
 {
-    struct elf_file *view = elf_file_of_sections(image->facts.path, sections, count);
+    struct dwarf_view view = {elf_file_of_sections(image->facts.path, sections, count), NULL};
 
-    array_push(&image->dwarf_views, view);
-    return string_tables_end(view) ? dwarf_begin_elf(view->elf, DWARF_C_READ, NULL) : NULL;
+    if (string_tables_end(view.sections))
+        view.dwarf = dwarf_begin_elf(view.sections->elf, DWARF_C_READ, NULL);
+    if (view.dwarf)
+        map_put(&image->dwarf_views, (uintptr_t)view.dwarf,
+                image_keep(image, must_copy(&view, 1, sizeof view)));
+    else
+        elf_file_close(view.sections);
+    return view.dwarf;
+}
+
+const struct elf_file *dwarf_sections(const struct image *image, const Dwarf *dwarf)
+{
+    const struct dwarf_view *view = map_get(&image->dwarf_views, (uintptr_t)dwarf);
+
+    return view->sections;
 }
 
 /* Given the file, libdw would uncompress sections that we have no use for, and follow dwz's link by
@@ -58,12 +73,12 @@ static int compare_unit_spans(const void *left, const void *right)
 
 /* From each unit's own ranges, since clang writes no .debug_aranges. Of units that claim the same
  * code the first is right, as the linker keeps the first copy. */
-static void index_units(struct debug_info *info)
+static void index_units(struct debug_info *info, size_t count)
 {
     span_array *spans = &info->unit_spans;
     size_t kept = 0;
 
-    array_each (unit, &info->units) {
+    for (struct unit *unit = info->units.items; count--; unit++) {
         address_ranges ranges = {0};
         die_ranges(info->image, &unit->die, &ranges);
         array_each (range, &ranges)
@@ -77,20 +92,48 @@ static void index_units(struct debug_info *info)
     spans->count = kept;
 }
 
-static void list_units(struct debug_info *info)
+/* The units from `first` on take their code from the earlier ones. They are in order. */
+static void index_overriding_units(struct debug_info *info, size_t first)
+{
+    span_array spans = {0};
+    address_ranges taken = {0};
+    size_t next = 0;
+
+    for (size_t i = first; i < info->units.count; i++) {
+        die_ranges(info->image, &info->units.items[i].die, &taken);
+        if (taken.count > spans.count)
+            array_push(&spans, (struct span){taken.items[taken.count - 1], &info->units.items[i]});
+    }
+    array_each (span, &info->unit_spans) {
+        struct span rest = *span;
+        for (; next < taken.count && taken.items[next].end <= rest.range.end; next++) {
+            if (rest.range.start < taken.items[next].start)
+                array_push(&spans,
+                           (struct span){{rest.range.start, taken.items[next].start}, rest.owner});
+            rest.range.start = MAX(rest.range.start, taken.items[next].end);
+        }
+        if (rest.range.start < rest.range.end)
+            array_push(&spans, rest);
+    }
+    array_sort(&spans, compare_unit_spans);
+    array_free(&taken);
+    array_free(&info->unit_spans);
+    info->unit_spans = spans;
+}
+
+static void list_units(struct debug_info *info, Dwarf *dwarf)
 {
     Dwarf_CU *cu = NULL;
     Dwarf_Die die;
     uint8_t type;
     int status;
 
-    while ((status = dwarf_get_units(info->main.dwarf, cu, &cu, NULL, &type, &die, NULL)) == 0)
+    while ((status = dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL)) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             array_push(&info->units, (struct unit){die, .is_skeleton = type == DW_UT_skeleton});
     if (status < 0)
         say_note("cannot read all the debug data in %s (%s); inlined calls and lines may be missed",
                  info->main.file->path, dwarf_errmsg(-1));
-    index_units(info);
 }
 
 static void open_dwarf(struct debug_info *info, const struct elf_file *file)
@@ -107,7 +150,16 @@ static void open_dwarf(struct debug_info *info, const struct elf_file *file)
         info->shared = begin(info->image, shared);
     if (info->shared.dwarf)
         dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-    list_units(info);
+    list_units(info, info->main.dwarf);
+
+    const struct elf_file *wrappers = debug_file_of_go_wrappers(info->image);
+    Dwarf *of_wrappers = wrappers ? begin(info->image, wrappers).dwarf : NULL;
+    size_t own_count = info->units.count;
+    if (of_wrappers)
+        list_units(info, of_wrappers);
+    index_units(info, own_count);
+    if (of_wrappers)
+        index_overriding_units(info, own_count);
 }
 
 struct debug_info *debug_info_of(struct image *image)
@@ -131,9 +183,6 @@ void debug_info_close(struct debug_info *info)
 {
     if (!info)
         return;
-    (void)dwarf_end(info->main.dwarf);
-    (void)dwarf_end(info->shared.dwarf);
-
     array_free(&info->units);
     array_free(&info->unit_spans);
     array_free(&info->functions);
@@ -142,6 +191,8 @@ void debug_info_close(struct debug_info *info)
     map_free(&info->functions_by_die);
     map_free(&info->instances_by_entry);
     map_free(&info->defined_names);
+    map_free(&info->folded_names);
+    map_free(&info->unit_styles);
     map_free(&info->children);
     map_free(&info->line_tables);
     free(info);
