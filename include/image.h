@@ -159,6 +159,9 @@ struct body {
     /* Entering it is no call: it goes on with a coroutine or an async fn that was called before. */
     bool is_resumption;
     bool is_polled; /* it is a resumption of Rust's */
+    /* An inline site that is no call: it passes one on to another variant of a destructor, or is
+     * passed one. */
+    bool is_no_call;
     /* An inline site that checks the arguments and passes the call on, as _FORTIFY_SOURCE's do. */
     bool is_artificial;
 

@@ -151,7 +151,7 @@ const struct body *body_renamed(struct image *image, const struct body *body,
 }
 
 /* DWARF 5 lets it be an offset from the first range. */
-static uint64_t entry_of_site(Dwarf_Die *die)
+uint64_t entry_of_site(Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
     Dwarf_Addr address, base, end;
@@ -259,6 +259,7 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
     body.ranges = ranges_of_site(image, &site->die, body.host);
     name_body(image, &body, names_of_function(info, site->function),
               body.ranges.count ? body.ranges.items[0].start : body.entry);
+    wrappers_study_site(info, site, &body);
     site->body = keep_body(image, body);
     return site->body;
 }

@@ -17,6 +17,8 @@ const struct body *body_resumed(struct image *image, const struct body *body,
                                 const struct names *names, const struct body **copy);
 /* As function_names, but from the symbol of a copy where DWARF does not tell the whole name. */
 const struct names *names_of_function(struct debug_info *info, struct function *function);
+/* DW_AT_entry_pc, or 0. */
+uint64_t entry_of_site(Dwarf_Die *die);
 /* What DWARF says of the out-of-line code that starts at `entry`, or NULL. */
 struct instance *instance_of_entry(struct image *image, uint64_t entry);
 
@@ -24,13 +26,15 @@ struct instance *instance_of_entry(struct image *image, uint64_t entry);
 
 /* The one body that gcc -Os makes for all the variants of a constructor or destructor. */
 bool is_shared_by_variants(const char *symbol, const struct names *names);
-/* An inlined variant of a constructor or destructor, to which another passes the call. */
-bool site_is_passed_call(struct debug_info *info, struct instance *site);
+/* Marks the site's body if it is a variant of a constructor or destructor that is no call. */
+void wrappers_study_site(struct debug_info *info, struct instance *site, struct body *body);
 /* Removes bodies that only pass a call on to another in the list, which would count it twice. */
 void wrappers_drop(struct image *image, body_list *bodies);
 
 /* ---- twins.c ---- */
 
+/* The entry of the other function that takes its calls, if the compiler dropped its code; or 0. */
+uint64_t function_folded_into(struct image *image, struct function *function);
 /* Whether the code at a symbol is that of several functions, as their mangled names show. */
 bool symbol_is_folded(struct image *image, struct symbol *symbol);
 

@@ -17,7 +17,8 @@ struct function {
     const struct names *names; /* and `declared`: see function_names and function_declared */
     struct source_position declared;
     bool has_declared;
-    const struct names *async_names; /* see async_fn_names */
+    const struct names *async_names; /* of the async fn whose body it is, on demand */
+    uint64_t called_at; /* where a call of it goes, if that is known and it has no code there */
 };
 
 /* A copy of a function's code. */
@@ -117,6 +118,12 @@ struct instance *instance_around(struct debug_info *info, uint64_t address);
 
 /* Whether its unit has the least debug data, in which nothing stands in a namespace or type. */
 bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
+
+/* ---- call_sites.c ---- */
+
+bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee);
+/* False unless it is a direct call or jump with an offset of four bytes. */
+bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct x86_instruction *out);
 
 /* ---- scopes.c ---- */
 

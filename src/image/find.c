@@ -39,6 +39,8 @@ static void match_symbols(struct search *search)
         array_push(&search->admitted, symbol);
         search_consider(search, fit_of_symbol(search, symbol), (struct match){.symbol = symbol});
     }
+    array_each (symbol, &search->admitted)
+        async_fn_match_symbol(search, *symbol);
 }
 
 static bool may_match(const struct matcher *matcher, const struct function *function)
@@ -49,27 +51,6 @@ static bool may_match(const struct matcher *matcher, const struct function *func
         return false;
     return matcher_admits(matcher, function->own_name) ||
            (!function->linker_name && !matcher->key_is_in_last);
-}
-
-bool function_is_async(const struct function *function)
-{
-    return function->own_name && text_starts_with(function->own_name, "{async_fn#");
-}
-
-/* The body of a Rust async fn is a closure in the function that has the name. */
-static const struct names *async_fn_names(struct debug_info *info, struct function *function)
-{
-    const struct names *own = names_of_function(info, function);
-    const char *closure = NULL;
-
-    for (const char *at = own->signature; !function->async_names && (at = strstr(at, "::{")); at++)
-        closure = at;
-    if (closure) {
-        char *signature = text_copy_part(own->signature, (size_t)(closure - own->signature));
-        function->async_names = image_keep(info->image, names_of_signature(signature));
-        free(signature);
-    }
-    return function->async_names;
 }
 
 static void match_function(struct search *search, struct function *function)
@@ -86,10 +67,8 @@ static void match_function(struct search *search, struct function *function)
         return;
     search_consider(search, fit_of_names(search, names, function->linker_name, true),
                     (struct match){.function = function, .names = names});
-    names = is_async ? async_fn_names(info, function) : NULL;
-    if (names)
-        search_consider(search, matcher_fit(matcher, names, NULL, true),
-                        (struct match){.function = function, .names = names, .is_async = true});
+    if (is_async)
+        async_fn_match_function(search, function);
 }
 
 static void match_functions(struct search *search)
@@ -132,7 +111,7 @@ static void add_sites(struct search *search, const struct match *match)
     if (search->matcher.query.out_of_line_only || !take_once(search, key_of(match->function)))
         return;
     for (struct instance *site = match->function->first_site; site; site = site->next) {
-        const struct body *body = site_is_passed_call(info, site) ? NULL : body_of_site(info, site);
+        const struct body *body = body_of_site(info, site);
         if (body)
             add_copy(search, body, site, match);
     }
@@ -191,6 +170,11 @@ static void add_function(struct search *search, const struct match *match)
         if (body && take_once(search, copy->entry))
             add_copy(search, body, copy, match);
     }
+
+    uint64_t twin = function_folded_into(image, match->function);
+    if (twin && take_once(search, twin))
+        array_push(&search->found, body_renamed(image, body_of_entry(image, twin), match->names,
+                                                &(const struct body *){NULL}));
     add_sites(search, match);
 }
 
@@ -199,8 +183,12 @@ static void add_function(struct search *search, const struct match *match)
 static void add_matches(struct search *search)
 {
     array_each (match, &search->matches)
-        if (match->is_async)
+        if (match->is_async && match->function)
             add_function(search, match);
+        else if (match->is_async && take_once(search, match->symbol->address))
+            array_push(&search->found,
+                       body_resumed(search->image, body_of_symbol(search->image, match->symbol),
+                                    match->names, &(const struct body *){NULL}));
     array_each (match, &search->matches)
         if (match->symbol && match->symbol->names->kind == BODY_FUNCTION)
             add_symbol(search, match->symbol);
@@ -267,6 +255,8 @@ bool image_find(struct image *image, const struct image_query *query, body_list 
     bool ok = search_image(image, query, false, &findings, err);
 
     *out = findings.bodies;
+    findings.bodies = (body_list){0};
+    findings_free(&findings);
     return ok;
 }
 

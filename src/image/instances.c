@@ -111,6 +111,18 @@ static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
     return instance;
 }
 
+/* A static that gcc has folded into another keeps only its DIE, which its calls still name. */
+static void note_call(struct debug_info *info, Dwarf_Die *call)
+{
+    Dwarf_Die callee;
+    struct x86_instruction instruction;
+
+    if (call_site_callee(call, &callee) && !dwarf_hasattr(&callee, DW_AT_declaration) &&
+        !dwarf_hasattr(&callee, DW_AT_low_pc) && !dwarf_hasattr(&callee, DW_AT_ranges) &&
+        call_site_instruction(info->image, call, &instruction))
+        function_of(info, callee)->called_at = instruction.target;
+}
+
 /* Notes a DIE, and says whether code may be described below it, inside `*holder`. */
 static bool visit(struct walk *walk, Dwarf_Die *die, struct instance **holder)
 {
@@ -124,6 +136,11 @@ static bool visit(struct walk *walk, Dwarf_Die *die, struct instance **holder)
         if (*holder)
             *holder = add_site(walk->info, die, *holder);
         return *holder != NULL;
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+        if (*holder)
+            note_call(walk->info, die);
+        return false;
     case DW_TAG_lexical_block:
     case DW_TAG_try_block:
     case DW_TAG_catch_block:

@@ -31,7 +31,13 @@ struct search {
 void search_consider(struct search *search, enum fit fit, struct match match);
 /* Takes over `reason`. With no name it is about every function that is found. */
 void search_doubt(struct search *search, const char *name, char *reason);
+
+/* ---- async_fn.c ---- */
+
 bool function_is_async(const struct function *function);
+/* Each tries the name of the async fn whose body this is, if it is one. */
+void async_fn_match_function(struct search *search, struct function *function);
+void async_fn_match_symbol(struct search *search, struct symbol *symbol);
 
 /* ---- bare_names.c ---- */
 

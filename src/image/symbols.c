@@ -321,6 +321,10 @@ struct symbol *symbol_alias(const struct symbol_index *index, struct symbol *sym
 
 const struct names *symbol_names(struct image *image, struct symbol *symbol)
 {
+    char *copied = symbol->names ? NULL : thunk_copied_from(image, symbol);
+
+    if (copied)
+        symbol->named_as = image_keep(image, copied);
     if (!symbol->names)
         symbol->names = image_keep(image, names_of_code(image, symbol->named_as, symbol->address));
     return symbol->names;

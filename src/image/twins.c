@@ -115,10 +115,27 @@ static bool is_merged_into(struct image *image, struct symbol *thunk, uint64_t t
            unit_at(image->debug_info, before->address) == unit_at(image->debug_info, target);
 }
 
+uint64_t function_folded_into(struct image *image, struct function *function)
+{
+    struct instance *kept = function->called_at && !function->out_of_line
+                                ? instance_of_entry(image, function->called_at)
+                                : NULL;
+    if (!kept)
+        return 0;
+
+    struct source_position own = function_declared(image->debug_info, function),
+                           other = function_declared(image->debug_info, kept->function);
+    return own.line && other.line && (own.line != other.line || own.column != other.column) &&
+                   function->own_name && !is_named_in(kept->function, function->own_name)
+               ? kept->entry
+               : 0;
+}
+
 struct twin_search {
     struct search *search;
     struct map matched; /* symbols */
     struct map thunks;  /* by target, a list of symbols */
+    struct map folded;  /* by entry, a function that was folded into it */
 };
 typedef ARRAY(struct symbol *) symbol_list;
 
@@ -135,6 +152,15 @@ static void list_thunks(struct image *image, struct map *thunks)
         }
         if (list)
             array_push(list, symbol);
+    }
+}
+
+static void list_folded(struct debug_info *info, struct map *folded)
+{
+    for (size_t i = 0; info && i < info->functions.count; i++) {
+        uint64_t entry = function_folded_into(info->image, info->functions.items[i]);
+        if (entry)
+            map_put(folded, entry, info->functions.items[i]);
     }
 }
 
@@ -169,6 +195,12 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
 
     if (!own)
         return;
+
+    struct function *folded = map_get(&twins->folded, body->entry);
+    if (folded) {
+        const char *name = names_of_function(image->debug_info, folded)->name;
+        add_name(&others, strcmp(name, body->name) != 0 ? name : symbol_names(image, own)->name);
+    }
     for (struct symbol *alias = symbol_at(index, body->entry); alias;
          alias = symbol_alias(index, alias))
         if (alias != own && are_twins(image, own, alias))
@@ -203,6 +235,7 @@ void doubt_twins(struct search *search)
         if (match->symbol)
             map_put(&twins.matched, (uintptr_t)match->symbol, search);
     list_thunks(search->image, &twins.thunks);
+    list_folded(search->image->debug_info, &twins.folded);
     array_each (body, &search->found)
         if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
             doubt_body(&twins, *body);
@@ -212,6 +245,7 @@ void doubt_twins(struct search *search)
         free(list);
     }
     map_free(&twins.thunks);
+    map_free(&twins.folded);
     map_free(&twins.matched);
 }
 

@@ -114,7 +114,7 @@ static bool is_other_variant(struct debug_info *info, struct function *one, stru
 }
 
 /* Only recursion goes from a variant that was passed the call to yet another. */
-bool site_is_passed_call(struct debug_info *info, struct instance *site)
+static bool site_is_passed_call(struct debug_info *info, struct instance *site)
 {
     struct instance *parent = site->parent;
     const struct names *names = parent ? names_of_function(info, site->function) : NULL;
@@ -125,7 +125,116 @@ bool site_is_passed_call(struct debug_info *info, struct instance *site)
 
     const char *outer = symbol_of_instance(info->image, parent);
     return !is_deleting_destructor(outer, names->name) &&
-           !(outer && is_shared_by_variants(outer, names)) && !site_is_passed_call(info, parent);
+           !(outer && !parent->parent && is_shared_by_variants(outer, names)) &&
+           !site_is_passed_call(info, parent);
+}
+
+/* With no test before it, the call cannot be recursion. */
+static bool calls_itself_at_once(struct image *image, const struct body *body)
+{
+    struct x86_instruction instruction;
+    bool calls_itself = false;
+
+    array_each (range, &body->ranges) {
+        struct cursor code = image_cursor(image, range->start);
+        code = cursor_take(&code, range->end - range->start);
+        while (code.left && x86_decode(code.at, code.left, code.address, &instruction)) {
+            struct symbol *callee =
+                instruction.target ? symbol_at(symbols_of(image), instruction.target) : NULL;
+            if (instruction.kind == X86_BRANCH)
+                return false;
+            for (; callee; callee = symbol_alias(symbols_of(image), callee))
+                calls_itself |= strcmp(symbol_names(image, callee)->name, body->name) == 0 &&
+                                strcmp(callee->names->signature, body->signature) == 0 &&
+                                callee->names->kind != BODY_PART &&
+                                !is_shared_by_variants(callee->text, callee->names);
+            cursor_skip(&code, instruction.length);
+        }
+    }
+    return calls_itself;
+}
+
+/* gcc describes the deleting destructor as it does the one that it begins by running. */
+static bool site_only_deletes(struct debug_info *info, struct instance *site,
+                              const struct body *body)
+{
+    for (struct instance *inner = site->first_child; inner; inner = inner->sibling)
+        if (inner->function == site->function)
+            return body->entry && entry_of_site(&inner->die) == body->entry;
+    return calls_itself_at_once(info->image, body);
+}
+
+void wrappers_study_site(struct debug_info *info, struct instance *site, struct body *body)
+{
+    if (site_is_passed_call(info, site)) {
+        body->is_no_call = true;
+    } else if (is_destructor(body->name) && site_only_deletes(info, site, body)) {
+        body->is_no_call = true;
+        body->ranges.count = 0;
+    }
+}
+
+/* After T comes h and one offset, v and two, or c and two of those; each offset ends in `_`. */
+static char *target_of_thunk(const char *symbol)
+{
+    const char *at = text_starts_with(symbol, "_ZT") ? symbol + strlen("_ZT") : "";
+    unsigned adjustments = *at == 'c' ? 2 : 1;
+
+    for (at += *at == 'c'; adjustments; adjustments--) {
+        unsigned offsets = *at == 'h' ? 1 : *at == 'v' ? 2 : 0;
+        if (!offsets)
+            return NULL;
+        for (; offsets; offsets--) {
+            at = strchr(at, '_');
+            if (!at++)
+                return NULL;
+        }
+    }
+    return text_format("_Z%s", at);
+}
+
+static bool is_function_named(struct image *image, uint64_t address, const char *name)
+{
+    struct symbol *symbol = symbol_at(symbols_of(image), address);
+    const char *callee = symbol ? symbol->text : image_callee_name(image, address);
+    bool is_named = false;
+
+    while (callee && !is_named) {
+        struct names *names = names_of_symbol(callee, false);
+        is_named = strcmp(names->name, name) == 0;
+        free(names);
+        symbol = symbol ? symbol_alias(symbols_of(image), symbol) : NULL;
+        callee = symbol ? symbol->text : NULL;
+    }
+    return is_named;
+}
+
+char *thunk_copied_from(struct image *image, const struct symbol *thunk)
+{
+    enum { MOST_TO_ADJUST = 2 };
+    char *target = target_of_thunk(thunk->text);
+    if (!target)
+        return NULL;
+
+    const struct instance *instance = instance_of_entry(image, thunk->address);
+    struct names *names = names_of_symbol(target, false);
+    struct cursor code = image_cursor(image, thunk->address);
+    struct x86_instruction instruction;
+    bool passes_on = instance && instance->first_child;
+    code = cursor_take(&code, thunk->end - thunk->address);
+    for (size_t count = 0;
+         !passes_on && code.left && x86_decode(code.at, code.left, code.address, &instruction);
+         count++) {
+        passes_on =
+            (instruction.kind == X86_JUMP_INDIRECT && count <= MOST_TO_ADJUST) ||
+            (instruction.target && is_function_named(image, instruction.target, names->name));
+        cursor_skip(&code, instruction.length);
+    }
+    free(names);
+    if (!passes_on)
+        return target;
+    free(target);
+    return NULL;
 }
 
 /* Whether two symbols differ only as D0, D1 and D2 do, or C1 and C2, and `a` is the lower. */
