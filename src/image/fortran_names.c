@@ -53,3 +53,8 @@ struct names *names_of_fortran(const char *stem)
     free(name);
     return names;
 }
+
+bool name_is_fortran_program(struct slice stem)
+{
+    return slice_is(stem, "MAIN__") || slice_is(stem, "_QQmain");
+}

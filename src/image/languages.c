@@ -30,11 +30,6 @@ static enum name_style style_of_unit(Dwarf_Die *die)
     }
 }
 
-static bool is_fortran_program(struct slice symbol)
-{
-    return slice_is(symbol, "MAIN__") || slice_is(symbol, "_QQmain");
-}
-
 /* What the linker's name says, if it is one that spells the scopes; else NULL. */
 static char *signature_by_linker_name(Dwarf_Die die, enum name_style style)
 {
@@ -56,7 +51,7 @@ static char *own_name_of(Dwarf_Die die, enum name_style style)
     const char *dot = dwarf_tag(&die) == DW_TAG_module ? strchr(name, '.') : NULL;
     if (dot) /* a submodule */
         return text_format("%.*s::%s", (int)(dot - name), name, dot + 1);
-    return text_copy(is_fortran_program(slice_of(name)) ? "main" : name);
+    return text_copy(name_is_fortran_program(slice_of(name)) ? "main" : name);
 }
 
 static char *signature_of(struct debug_info *info, Dwarf_Die die, enum name_style style,
@@ -85,8 +80,13 @@ static struct names *apart_from_c(struct image *image, struct names *names, uint
     struct address_range twin;
 
     if (!names || strpbrk(names->name, ":.") || !image_symbol(image, names->name, &twin) ||
-        twin.start == entry || !image_holds_code(image, twin))
+        !image_holds_code(image, twin))
         return names;
+    if (twin.start == entry) {
+        if (strcmp(names->name, "main") == 0)
+            names->style = STYLE_PLAIN; /* C's, though the compiler wrote it */
+        return names;
+    }
 
     char *name = name_in_case(names->name, true);
     struct names *apart = names_new(name, name, names->style);
@@ -113,8 +113,11 @@ struct names *names_in_language(struct debug_info *info, struct function *functi
 
     struct names *names = style == STYLE_ADA ? names_of_ada(function->own_name)
                                              : names_by_scopes(info, function, style);
-    return apart_from_c(info->image, names,
-                        function->out_of_line ? function->out_of_line->entry : 0);
+    names =
+        apart_from_c(info->image, names, function->out_of_line ? function->out_of_line->entry : 0);
+    if (names && style == STYLE_ADA && !function->linker_name)
+        names->implied_symbol = function->own_name;
+    return names;
 }
 
 /* Not so if the compiler or the linker has folded two functions into one. */
@@ -122,7 +125,8 @@ static bool is_symbol_of(const struct function *function, struct slice stem)
 {
     if (function->linker_name)
         return slice_is(stem, function->linker_name);
-    return function->own_name && (slice_is(stem, function->own_name) || is_fortran_program(stem));
+    return function->own_name &&
+           (slice_is(stem, function->own_name) || name_is_fortran_program(stem));
 }
 
 static struct names *names_by_die(struct image *image, struct function *function,
@@ -168,8 +172,10 @@ static struct names *names_by_runtime(struct image *image, const char *stem, boo
     bool is_external = !stem[length] && text_ends_with(stem, "_") && !text_ends_with(stem, "__");
     struct names *names = NULL;
 
-    if (*stem != '_' && (is_external || (is_nested && !stem[length])) &&
-        runtimes_of(image)->has_fortran) {
+    if (name_is_fortran_program(slice_of(stem))) {
+        names = names_new("main", "main", STYLE_FORTRAN);
+    } else if (*stem != '_' && (is_external || (is_nested && !stem[length])) &&
+               runtimes_of(image)->has_fortran) {
         char *name = text_copy_part(stem, length - is_external);
         names = names_new(name, name, STYLE_FORTRAN);
         names->is_guessed = image->facts.soname != NULL;

@@ -97,7 +97,8 @@ static void choose_key_of_name(struct matcher *matcher)
         matcher->key_is_in_last = i == matcher->path.count;
     }
 
-    const char *dot = strrchr(matcher->query.text, '.');
+    const char *dot =
+        strrchr(matcher->demangled ? matcher->demangled->name : matcher->query.text, '.');
     if (matcher->key && dot && !strstr(dot, matcher->key))
         matcher->key_is_in_last = false;
 }
@@ -128,6 +129,8 @@ struct matcher matcher_new(const struct image_query *query)
     if (query->match == MATCH_NAME) {
         if (name_is_mangled(query->text))
             matcher.demangled = names_of_symbol(query->text, false);
+        else
+            matcher.demangled = names_of_fortran(query->text);
         matcher.path =
             path_parse(slice_of(matcher.demangled ? matcher.demangled->signature : query->text));
         matcher.dotted_path = path_parse_dotted(slice_of(query->text));
@@ -161,6 +164,8 @@ static bool has_operator(const char *symbol, const char *codes)
 
 bool matcher_admits(const struct matcher *matcher, const char *linker_name)
 {
+    if (matcher->key && *linker_name == 'M' && name_is_fortran_program(slice_of(linker_name)))
+        return true;
     if (matcher->key && !strstr(linker_name, matcher->key) &&
         (!matcher->lower_key || name_is_mangled(linker_name) ||
          !strstr(linker_name, matcher->lower_key)))
@@ -330,6 +335,10 @@ static bool is_inlined_copy(const struct matcher *matcher, const struct names *n
 {
     const struct names *wanted = matcher->demangled;
 
+    if (wanted->kind == BODY_FUNCTION && wanted->style == names->style &&
+        (names->style == STYLE_FORTRAN ||
+         (names->style == STYLE_D && !text_ends_with(names->signature, ")"))))
+        return strcmp(wanted->name, names->name) == 0;
     return wanted->kind == BODY_FUNCTION && matcher->path.count &&
            matcher->path.items[matcher->path.count - 1].parameters.length &&
            spelt_alike(slice_of(wanted->signature), slice_of(names->signature));
@@ -340,6 +349,11 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
 {
     const char *text = matcher->query.text;
 
+    /* Before the symbol, since the inlined copies have none and must fit as well as it does. */
+    if (names_ignore_case(names) && strcmp(text, names->name) != 0 && fit_in_any_case(text, names))
+        return fit_in_any_case(text, names);
+    if (names->implied_symbol && strcmp(text, names->implied_symbol) == 0)
+        return FIT_WHOLE;
     if (strcmp(text, names->name) == 0 || strcmp(text, names->signature) == 0 ||
         is_symbol(text, names, symbol))
         return FIT_WHOLE;
@@ -349,7 +363,7 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
         return fit_of_go(text, names->name);
     if (names->style == STYLE_D)
         return fit_of_d(matcher, names);
-    return names_ignore_case(names) ? fit_in_any_case(text, names) : fit_of_scoped(matcher, names);
+    return names_ignore_case(names) ? FIT_NONE : fit_of_scoped(matcher, names);
 }
 
 static bool fits_text(const struct image_query *query, const char *text, bool ignores_case)

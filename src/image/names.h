@@ -67,6 +67,8 @@ struct names {
     size_t stem_length; /* of the symbol, without the suffixes of clones */
     /* If no demangler could read it, so that the name may be wrong. See matcher_suspects. */
     const char *unread_symbol;
+    /* What its symbol is or would be, if a DIE says so by its name alone, as GNAT's do. */
+    const char *implied_symbol;
     /* It may as well be C's, as mpi_send_ is, which passes its calls on to MPI_Send. */
     bool is_guessed;
 };
@@ -87,6 +89,8 @@ bool name_is_of_d(const char *symbol);
 
 /* NULL unless it has the form that a Fortran compiler gives to a procedure inside another unit. */
 struct names *names_of_fortran(const char *stem);
+/* The main program has this symbol, whatever its name. */
+bool name_is_fortran_program(struct slice stem);
 /* NULL if GNAT would not have made it. */
 struct names *names_of_ada(const char *stem);
 
