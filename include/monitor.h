@@ -7,6 +7,7 @@
 #include "guard.h"
 #include "region.h"
 #include "result.h"
+#include "tracee.h"
 
 enum { MONITOR_MOST_REGIONS = 10000 };
 
@@ -21,10 +22,10 @@ struct timed_call {
 };
 
 struct monitor_request {
-    char *const *command; /* ends with NULL; NULL itself when attaching */
-    const char *user;     /* to run the command as, or NULL */
-    pid_t pid;            /* to attach to */
-    uint64_t duration_ns; /* 0 for no limit */
+    char *const *command;   /* ends with NULL; NULL itself when attaching */
+    const char *user;       /* to run the command as, or NULL */
+    struct targets targets; /* to attach to */
+    uint64_t duration_ns;   /* 0 for no limit */
 
     struct region *const *regions; /* none means the whole program */
     size_t region_count;

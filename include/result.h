@@ -81,12 +81,12 @@ struct result_host {
 
 struct result {
     text_list command;
-    pid_t attached_pid;        /* or 0 */
-    int exit_status;           /* 128 + the signal if one killed it; -1 if it was left running */
-    uint64_t crashed_children; /* traced processes, other than the first, that died of a fault */
-    bool was_interrupted;      /* fnstat was told to end while its command ran */
-    bool is_incomplete;        /* fnstat failed on the way, so calls may be missing */
-    text_list environment;     /* NAME=VALUE of the few variables that change a program's work */
+    ARRAY(pid_t) attached_pids; /* as they were named */
+    int exit_status;            /* 128 + the signal if one killed it; -1 if it was left running */
+    uint64_t crashed_children;  /* traced processes, other than the first, that died of a fault */
+    bool was_interrupted;       /* fnstat was told to end while its command ran */
+    bool is_incomplete;         /* fnstat failed on the way, so calls may be missing */
+    text_list environment;      /* NAME=VALUE of the few variables that change a program's work */
     bool knows_environment;
     text_list globs;    /* the regions that were asked for as a glob, or by --all */
     text_list options;  /* others that change what is counted, such as --kernel */
@@ -111,6 +111,8 @@ void result_describe_host(struct result_host *host);
 void result_keep_environment(struct result *result, char *const *variables);
 /* Also of a row that is missing, and then says so. */
 const struct result_cell *result_row_cell(const struct result_row *row, size_t event);
+/* Makes estimates of the regions' calls and of all that was measured in them. */
+void result_doubt_rows(struct result *result, const char *reason);
 /* "returned", "unwound" or "unfinished". */
 const char *result_ending_name(enum call_ending ending);
 /* The tree in another order: parents first, and siblings by `compare`, whose ties keep their order.

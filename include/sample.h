@@ -4,6 +4,7 @@
 
 #include "profile.h"
 #include "region.h"
+#include "tracee.h"
 
 enum { SAMPLE_MOST_REGIONS = 64 };
 
@@ -18,11 +19,11 @@ enum callgraph {
 const char *callgraph_name(enum callgraph callgraph);
 
 struct sample_request {
-    /* Ends with NULL. With a `pid` it is the client, which is not sampled, and may be NULL. */
+    /* Ends with NULL. With targets it is the client, which is not sampled, and may be NULL. */
     char *const *command;
-    const char *user;     /* to run the command as, or NULL */
-    pid_t pid;            /* to attach to, or 0 */
-    uint64_t duration_ns; /* with a `pid`; 0 for no limit */
+    const char *user;       /* to run the command as, or NULL */
+    struct targets targets; /* to attach to; may be none */
+    uint64_t duration_ns;   /* with targets; 0 for no limit */
 
     unsigned frequency;
     enum callgraph callgraph;

@@ -34,6 +34,14 @@ bool launch_failed(struct launch *launch, struct error *err);
 /* A child that was never told to go exits. */
 void launch_close(struct launch *launch);
 
+typedef ARRAY(pid_t) tid_list;
+
+/* Running processes to measure, with all that they start. */
+struct targets {
+    tid_list pids;    /* no two the same */
+    bool no_children; /* leave out the descendants that they already have */
+};
+
 /* Traces the thread and all that it starts, without stopping it. The error has the remedy. */
 bool tracee_seize(pid_t tid, struct error *err);
 
@@ -186,10 +194,13 @@ bool proc_status_has(pid_t tid, const char *field, const char *word);
 char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
 /* Where a thread is. The error is EAGAIN while it is running. */
 bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
-typedef ARRAY(pid_t) tid_list;
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
 /* Appends those that this one thread has, if the kernel lists them. */
 void proc_children(pid_t tid, tid_list *out);
+/* Appends those of all its threads, but for fnstat's own processes. */
+void proc_child_processes(pid_t pid, tid_list *out);
+/* Its parent or a child, if that has the very same memory and we do not trace it; else 0. */
+pid_t proc_untraced_memory_sharer(pid_t pid);
 /* Appends its arguments, or else its name. The caller frees them. */
 void proc_command_line(pid_t pid, text_list *out);
 /* Likewise the variables that it was started with. False if they cannot be read. */

@@ -109,7 +109,8 @@ static void contradictions_are_refused(void **state)
 {
     (void)state;
     assert_refused("-p $$ ./pages", "not both");
-    assert_refused("-p $$ -p 2147483647", "one process");
+    assert_refused("-p $$ -p 2147483647", "no process 2147483647");
+    assert_refused("--no-children ./pages", "--no-children needs --pid");
     assert_refused("-p $$ -u nobody", "--user cannot go with --pid");
     assert_refused("--duration 1 ./pages", "--duration needs --pid");
     assert_refused("--json --csv ./pages", "choose one");

@@ -285,7 +285,7 @@ static void comparing(void **state)
     build_program("pairs");
     shell_ok("for skip in 0 1; do fnstat cycle -n 2 -e page-faults -r outer -r leaf --skip $skip "
              "./pairs | cut -f 1-25 >$skip.tsv; done");
-    try_pairs(&(struct command){"fnstat diff -e page-faults", "0.tsv 1.tsv", TABLE(options),
+    try_pairs(&(struct command){"fnstat diff -e page-faults --total", "0.tsv 1.tsv", TABLE(options),
                                 TABLE(exceptions), check_difference});
 }
 

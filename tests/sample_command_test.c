@@ -245,7 +245,6 @@ static void an_older_childs_time_is_no_part_of_an_attach(void **state)
     const struct profile *profile = load_profile("reaped");
     assert_int_equal(profile->counts.of[INPUT_USER_TIME].certainty, VALUE_MEASURED);
     assert_true(profile->counts.of[INPUT_USER_TIME].value < MILLISECONDS(50));
-    assert_true(has_note(profile, "already had"));
 }
 
 static void a_profile_that_cannot_be_saved_is_still_summarised(void **state)

@@ -170,16 +170,30 @@ bool add_region_text(word_list *regions, const char *text, size_t most, struct e
     return true;
 }
 
-bool parse_pid_option(const char *text, pid_t *pid, struct error *err)
+static bool add_pid(const char *text, tid_list *pids)
 {
     uint64_t number = 0;
 
     if (!parse_whole_number(text, &number) || number == 0 || number > INT_MAX)
-        return error_set(err, "--pid takes one process id, not '%s'", text);
-    if (*pid && *pid != (pid_t)number)
-        return error_set(err, "--pid is given twice: attach to one process at a time");
-    *pid = (pid_t)number;
+        return false;
+    array_each (pid, pids)
+        if (*pid == (pid_t)number)
+            return true;
+    array_push(pids, (pid_t)number);
     return true;
+}
+
+/* Blanks and line feeds part them too, as pidof and pgrep print them. */
+bool parse_pid_option(const char *text, tid_list *pids, struct error *err)
+{
+    char *copy = text_copy(text);
+    bool ok = true;
+
+    for (char *rest = copy; ok && rest;)
+        ok = add_pid(strsep(&rest, ", \n"), pids);
+    free(copy);
+    return ok ||
+           error_set(err, "--pid takes process ids, such as 1234 or 1234,5678, not '%s'", text);
 }
 
 bool parse_duration_option(const char *text, uint64_t *ns, struct error *err)

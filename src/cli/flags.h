@@ -3,8 +3,7 @@
 #define FNSTAT_CLI_FLAGS_H
 
 #include "base.h"
-
-#include <sys/types.h>
+#include "tracee.h"
 
 typedef ARRAY(const char *) word_list;
 /* The words that are no options, borrowed from argv. It is empty, or ends with NULL. */
@@ -44,7 +43,8 @@ int flags_show_help(const struct flag_table *table, const char *before, const ch
 
 /* Leaves out one that is there already. */
 bool add_region_text(word_list *regions, const char *text, size_t most, struct error *err);
-bool parse_pid_option(const char *text, pid_t *pid, struct error *err);
+/* Likewise. */
+bool parse_pid_option(const char *text, tid_list *pids, struct error *err);
 bool parse_duration_option(const char *text, uint64_t *ns, struct error *err);
 
 #endif

@@ -70,7 +70,7 @@ static bool take_pid(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    return parse_pid_option(text, &options->monitor.pid, err);
+    return parse_pid_option(text, &options->monitor.targets.pids, err);
 }
 
 static bool take_duration(void *settings, const char *text, struct error *err)
@@ -141,7 +141,10 @@ static const struct flag entries[] = {
     {'o', "output", "FILE", "write to FILE, not to standard output", SETS(output_path)},
     {0, "trace", "FILE", "write each call to FILE too, for Perfetto", SETS(trace_path)},
 
-    {'p', "pid", "PID", "attach to a running process", .take = take_pid, .heading = "Running"},
+    {'p', "pid", "PID", "attach, descendants included; A,B for several", .take = take_pid,
+     .heading = "Running"},
+    {0, "no-children", NULL, "leave out the children that it already has",
+     SETS(monitor.targets.no_children)},
     {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
     {'u', "user", "NAME", "run COMMAND as this user", SETS(monitor.user)},
     {0, "engine", "NAME", "how calls are caught: auto, trap, jump or exact", .take = take_engine},
@@ -197,5 +200,6 @@ void options_free(struct options *options)
     array_free(&options->all_objects);
     array_free(&options->excluded);
     array_free(&options->groups);
+    array_free(&options->monitor.targets.pids);
     free(options->events);
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { USUAL_FREQUENCY = 999, USUAL_ATTACH_SECONDS = 10, HIGHEST_FREQUENCY = 100000 };
-enum { ATTACH_FLAGS = 2 };
+enum { ATTACH_FLAGS = 3 };
 
 struct settings {
     bool attaches, verbose, help;
@@ -81,7 +81,7 @@ static bool take_region(void *context, const char *text, struct error *err)
 
 static bool take_pid(void *context, const char *text, struct error *err)
 {
-    return parse_pid_option(text, &((struct settings *)context)->request.pid, err);
+    return parse_pid_option(text, &((struct settings *)context)->request.targets.pids, err);
 }
 
 static bool take_duration(void *context, const char *text, struct error *err)
@@ -93,7 +93,10 @@ static bool take_duration(void *context, const char *text, struct error *err)
 
 /* `run` has all but the first ATTACH_FLAGS. */
 static const struct flag flags[] = {
-    {'p', "pid", "PID", "the process to sample", .take = take_pid, .heading = "Attaching"},
+    {'p', "pid", "PID", "sample it and its descendants; A,B for several", .take = take_pid,
+     .heading = "Attaching"},
+    {0, "no-children", NULL, "leave out the children that it already has",
+     SETS(request.targets.no_children)},
     {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most", .take = take_duration},
 
     {'f', "freq", "HZ", "samples a second on each CPU, if not 999", .take = take_frequency,
@@ -150,7 +153,7 @@ static bool settle(struct settings *settings, struct error *err)
     struct sample_request *request = &settings->request;
 
     request->command = settings->command.count ? settings->command.items : NULL;
-    if (settings->attaches && !request->pid)
+    if (settings->attaches && !request->targets.pids.count)
         return error_set(err, "attach needs a process: fnstat attach -p PID");
     if (!settings->attaches && !request->command)
         return error_set(err, "run needs a command: fnstat run -- ./program");
@@ -227,6 +230,7 @@ static int sample_command(bool attaches, int argc, char **argv)
 
     array_free(&settings.region_texts);
     array_free(&settings.command);
+    array_free(&settings.request.targets.pids);
     return status;
 }
 

@@ -18,15 +18,18 @@ static const char *sorting_option(const struct report_options *report)
 static bool check_target(const struct options *options, struct error *err)
 {
     const struct monitor_request *monitor = &options->monitor;
+    bool attaches = monitor->targets.pids.count > 0;
 
-    if (monitor->pid && options->command.count)
+    if (attaches && options->command.count)
         return error_set(err, "give either --pid or a command (%s), not both",
                          options->command.items[0]);
-    if (!monitor->pid && !options->command.count)
+    if (!attaches && !options->command.count)
         return error_set(err, "nothing to measure: give a command or -p PID (see fnstat --help)");
-    if (monitor->duration_ns && !monitor->pid)
+    if (monitor->duration_ns && !attaches)
         return error_set(err, "--duration needs --pid: a command is measured until it ends");
-    if (monitor->user && monitor->pid)
+    if (monitor->targets.no_children && !attaches)
+        return error_set(err, "--no-children needs --pid: a command has no children yet");
+    if (monitor->user && attaches)
         return error_set(err, "--user cannot go with --pid: that process already has its user");
     return true;
 }
@@ -152,7 +155,8 @@ bool options_settle(struct options *options, struct error *err)
 
     options->summary |= report->stats || options->per_call || options->per_thread ||
                         options->all_objects.count || options->tree || options->trace_path ||
-                        options->json || options->monitor.pid || !has_regions(options);
+                        options->json || options->monitor.targets.pids.count ||
+                        !has_regions(options);
     settle_report(options);
     note_idle_options(options);
 

@@ -1,32 +1,38 @@
-/* Attaching and detaching, for both of which every thread is first brought to a pause. */
+/* Attaching. Processes are taken one at a time, so that each is paused only while its own probes go
+ * in. A process's children are listed while it is paused: by then it has finished any fork that
+ * began before it was traced, and no child of a vfork is still using its memory. */
 #include "session.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef ARRAY(struct task *) task_list;
+/* A process that has not paused by then, as in a wait for a disk, holds the others up no longer. */
+static const uint64_t PAUSE_PATIENCE_NS = SECONDS(1);
 
-bool session_is_gathering(const struct session *session, const struct task *task)
+static bool is_listed(const tid_list *list, pid_t pid)
 {
-    const struct program *program = program_of(task->thread);
-
-    return session->phase != PHASE_MEASURING || (program && program->must_be_left);
+    array_each (listed, list)
+        if (*listed == pid)
+            return true;
+    return false;
 }
 
-/* With no program, those of every program. */
-static void interrupt_all(struct session *session, const struct program *program)
+/* One that the user named fails the run. For a descendant, the numbers become lower bounds. */
+static void pass_over(struct session *session, pid_t pid, const struct error *why)
 {
-    struct error err;
+    struct attaching *attaching = &session->attaching;
 
-    map_each (entry, &session->tasks) {
-        struct task *task = entry->value;
-        if ((task->state != TASK_RUNNING && task->state != TASK_IN_VFORK) ||
-            (program && program_of(task->thread) != program))
-            continue;
-        session_check(session, tracee_interrupt(&task->thread->tracee, &err), &err);
+    if (is_listed(&session->tally->request->targets.pids, pid) || errno_is_shortage(why->number)) {
+        session_fail(session, why);
+    } else if (why->number != ESRCH && !proc_has_ended(pid)) {
+        say_verbose("%s", why->text);
+        if (!attaching->passed_over++)
+            attaching->first_refusal = *why;
     }
 }
+
+/* ---- Seizing ---- */
 
 /* A thread is ours already if one that we had seized started it; that one will report it. */
 static bool is_excused(pid_t tid, const struct error *err)
@@ -34,10 +40,12 @@ static bool is_excused(pid_t tid, const struct error *err)
     return err->number == ESRCH || proc_tracer_of(tid) == getpid() || proc_has_ended(tid);
 }
 
-static bool seize_threads(struct session *session, struct process **process, struct error *err)
+/* Those that are not traced yet. `process` is NULL until one is. */
+static bool seize_threads(struct session *session, pid_t pid, struct process **process,
+                          struct error *err)
 {
     tid_list tids = {0};
-    bool ok = proc_threads(session->root, &tids, err);
+    bool ok = proc_threads(pid, &tids, err);
 
     array_each (tid, &tids) {
         if (!ok || map_get(&session->tasks, (uint64_t)*tid))
@@ -49,7 +57,7 @@ static bool seize_threads(struct session *session, struct process **process, str
         struct task *task = session_add(session, thread_new(*tid, *process), TASK_RUNNING);
         if (!*process) {
             *process = task->thread->process;
-            (*process)->pid = session->root;
+            (*process)->pid = pid;
             ok = thread_open_program(task->thread, &session->tally->run, err);
         }
     }
@@ -57,81 +65,95 @@ static bool seize_threads(struct session *session, struct process **process, str
     return ok;
 }
 
-bool session_attach(struct session *session, pid_t pid, struct error *err)
+static void give_up_on(struct session *session, pid_t pid, struct program *program,
+                       const struct error *why)
+{
+    pass_over(session, pid, why);
+    if (program) {
+        program->must_be_left = true;
+        session_leave_program(session, program);
+    }
+}
+
+/* Returns whether there is now a program to wait for. */
+static bool seize_process(struct session *session, pid_t pid)
 {
     struct process *process = NULL;
-    pid_t group = 0;
+    struct error err;
     size_t seized = 0;
+    bool ok = true;
 
-    if (!proc_find_target(pid, &group, err))
+    if (proc_tracer_of(pid) == getpid())
         return false;
-    if (group != pid)
-        return error_set(err, "%d is a thread of process %d; attach to that", pid, group);
-    session->root = pid;
-    session->is_attached = true;
-    session->phase = PHASE_GATHERING;
     do {
         seized = session->tasks.count;
-        if (!seize_threads(session, &process, err))
+        ok = seize_threads(session, pid, &process, &err);
+    } while (ok && session->tasks.count > seized);
+    if (ok && !process)
+        ok = error_set(&err, "cannot trace process %d: it has already ended", pid);
+    if (ok)
+        session_interrupt(session, process->program);
+    else
+        give_up_on(session, pid, process ? process->program : NULL, &err);
+    return ok;
+}
+
+void session_queue_children(struct session *session, pid_t pid)
+{
+    if (session->attaching.is_under_way && !session->tally->request->targets.no_children)
+        proc_child_processes(pid, &session->attaching.queue);
+}
+
+bool session_attach(struct session *session, struct error *err)
+{
+    const tid_list *named = &session->tally->request->targets.pids;
+
+    session->root = named->items[0];
+    session->is_attached = true;
+    array_each (pid, named) {
+        pid_t group = 0;
+
+        if (!proc_find_target(*pid, &group, err))
             return false;
-    } while (session->tasks.count > seized);
-    interrupt_all(session, NULL);
-    if (!seized)
-        error_set(err, "cannot trace process %d: it has already ended", pid);
-    return seized;
+        if (group != *pid)
+            return error_set(err, "%d is a thread of process %d; attach to that", *pid, group);
+        array_push(&session->attaching.queue, *pid);
+    }
+    session->live_targets = named->count;
+    session->attaching.is_under_way = true;
+    return true;
 }
 
-void session_leave(struct session *session)
+void session_note_end(struct session *session, pid_t pid)
 {
-    if (session->phase == PHASE_LEAVING)
-        return;
-    session->phase = PHASE_LEAVING;
-    if (!session->root_has_ended)
-        session->ended_ns = clock_now_ns();
-    interrupt_all(session, NULL);
+    session->live_targets -=
+        session->live_targets && is_listed(&session->tally->request->targets.pids, pid);
 }
 
-void session_leave_program(struct session *session, const struct program *program)
-{
-    session->is_leaving_some = true;
-    interrupt_all(session, program);
-}
+/* ---- Putting the probes in ---- */
 
-static bool load_running_program(const struct session *session, struct thread *thread,
-                                 struct error *err)
+static bool check_can_probe(const struct thread *thread, struct error *err)
 {
-    pid_t pid = thread->process->pid;
+    pid_t pid = thread->process->pid, sharer = 0;
 
-    if (!program_of(thread) || program_of(thread)->is_loaded)
-        return true;
-    if (run_has_probes(&session->tally->run) && !tracee_is_64_bit(&thread->tracee))
+    if (!tracee_is_64_bit(&thread->tracee))
         return error_set(err, "process %d is not an x86-64 program", pid);
-    if (run_has_probes(&session->tally->run) && !tracee_allows_any_call(thread->tracee.tid))
+    if (!tracee_allows_any_call(thread->tracee.tid))
         return error_set(err,
                          "process %d has a seccomp filter, which might kill it when fnstat maps "
                          "its probes; with sudo, fnstat can suspend the filter",
                          pid);
-    return thread_load_program(thread, true, err);
+    sharer = proc_untraced_memory_sharer(pid);
+    return !sharer || error_set(err,
+                                "process %d shares its memory with process %d, which its probes "
+                                "would harm; attach again once one of them has ended",
+                                pid, sharer);
 }
 
-static void start_measuring(struct session *session, const task_list *parked)
+static void resume_all(struct session *session, const task_list *parked)
 {
     struct error err;
 
-    array_each (task, parked)
-        if (!session->has_failed)
-            session_check(session, load_running_program(session, (*task)->thread, &err), &err);
-    array_each (task, parked)
-        if (!session->has_failed)
-            session_check_start(session, (*task)->thread);
-    array_each (task, parked)
-        if (!session->has_failed)
-            session_check(session, thread_start((*task)->thread, &err), &err);
-    if (session->has_failed)
-        return;
-
-    session->phase = PHASE_MEASURING;
-    session->began_ns = clock_now_ns();
     array_each (task, parked) {
         /* After an errand it is no longer in the stop that can be listened to, but will report
          * its suspension again. */
@@ -143,84 +165,72 @@ static void start_measuring(struct session *session, const task_list *parked)
     }
 }
 
-/* A thread that waits for its vfork child may be in a stub, and cannot be stopped. */
-static bool is_whole_program_parked(const struct session *session, const struct program *program)
-{
-    array_each (thread, &program->threads) {
-        const struct task *task = map_get(&session->tasks, (uint64_t)(*thread)->tracee.tid);
-        if (task->state == TASK_IN_VFORK)
-            return false;
-    }
-    return true;
-}
-
-/* Ending a thread may crash again, so in a rescue its probes go first. It is still worth trying,
- * for the thread's gs base and its counters' mappings. */
-static void make_safe_to_end(struct session *session, const task_list *parked)
+static void start_measuring(struct session *session, const task_list *parked)
 {
     struct error err;
 
+    session_check(session, thread_load_program(parked->items[0]->thread, true, &err), &err);
     array_each (task, parked) {
-        struct thread *thread = (*task)->thread;
-        session_check(session, thread_clear_program(thread, false, &err), &err);
-        session_check(session, tracee_flush(&thread->tracee, &err), &err);
-        thread->is_started = thread->state != NULL;
+        (*task)->thread->is_forked = false; /* it was forked before there were probes to copy */
+        if (!session->has_failed)
+            session_check(session, thread_start((*task)->thread, &err), &err);
     }
+    if (session->has_failed)
+        return;
+    if (!session->began_ns)
+        session->began_ns = clock_now_ns();
+    resume_all(session, parked);
 }
 
-static void release(struct session *session, const task_list *parked)
+void session_join(struct session *session, const task_list *parked)
 {
-    bool all_surfaced = true;
+    struct thread *thread = parked->items[0]->thread;
+    struct process *process = thread->process;
+    size_t seized = session->tasks.count;
     struct error err;
 
-    array_each (task, parked)
-        all_surfaced &= session_check(session, thread_surface((*task)->thread, &err), &err) ||
-                        err.number == ESRCH;
-    if (session->is_crashing)
-        make_safe_to_end(session, parked);
-    array_each (task, parked)
-        session_check(session, thread_end((*task)->thread, &err), &err);
-    array_each (task, parked) {
-        struct thread *thread = (*task)->thread;
-        bool unmap = all_surfaced && program_of(thread) &&
-                     is_whole_program_parked(session, program_of(thread));
-        session_check(session, thread_clear_program(thread, unmap, &err), &err);
+    if (!seize_threads(session, process->pid, &process, &err) ||
+        (run_has_probes(&session->tally->run) && !check_can_probe(thread, &err))) {
+        give_up_on(session, process->pid, process->program, &err);
+    } else if (session->tasks.count > seized) { /* a thread that was being born at the seizing */
+        session_interrupt(session, process->program);
+    } else {
+        session_queue_children(session, process->pid);
+        start_measuring(session, parked);
     }
-    array_each (task, parked)
-        session_check(session, tracee_detach(&(*task)->thread->tracee, &err), &err);
-    array_each (task, parked)
-        session_drop(session, *task);
 }
 
-static bool list_gathered(const struct session *session, task_list *parked, task_list *exiting)
+/* ---- From one process to the next ---- */
+
+static bool awaits_probes(const struct session *session)
 {
-    /* A vfork parent is waited for only once its child has been let go. */
     map_each (entry, &session->tasks) {
-        struct task *task = entry->value;
-        if (!session_is_gathering(session, task) || task->state == TASK_IN_VFORK)
-            continue;
-        if (task->state != TASK_PARKED && task->state != TASK_EXITING)
-            return false;
-        array_push(task->state == TASK_PARKED ? parked : exiting, task);
+        const struct program *program = program_of(((const struct task *)entry->value)->thread);
+        if (program && !program->is_loaded)
+            return true;
     }
-    return true;
+    return false;
 }
 
-void session_check_gathered(struct session *session)
+void session_attach_further(struct session *session)
 {
-    task_list parked = {0}, exiting = {0};
+    struct attaching *attaching = &session->attaching;
+    bool is_waiting = awaits_probes(session);
 
-    if (list_gathered(session, &parked, &exiting)) {
-        if (session->phase == PHASE_GATHERING && !session->has_failed && parked.count) {
-            start_measuring(session, &parked);
-        } else if (session->phase != PHASE_GATHERING) {
-            session->is_leaving_some = false;
-            release(session, &parked);
-            /* A leader that has exited stays until all of its threads have. */
-            array_each (task, &exiting)
-                session_drop(session, *task);
+    if (is_waiting && clock_now_ns() < attaching->patience_end_ns)
+        return;
+    while (!session->has_failed && attaching->next < attaching->queue.count) {
+        if (seize_process(session, attaching->queue.items[attaching->next++])) {
+            attaching->patience_end_ns = clock_now_ns() + PAUSE_PATIENCE_NS;
+            return;
         }
     }
-    array_free(&parked);
-    array_free(&exiting);
+    if (!session->is_under_way && !session->has_failed && session->tasks.count &&
+        (session->began_ns || !is_waiting)) {
+        attaching->done_ns = clock_now_ns();
+        session->began_ns = session->began_ns ? session->began_ns : attaching->done_ns;
+        session_check_attached(session);
+        say_verbose("attached to %zu threads", session->tasks.count);
+    }
+    attaching->is_under_way = is_waiting;
 }

@@ -82,14 +82,26 @@ bool check_all_found(const struct session *session, struct error *err)
     return ok;
 }
 
-static bool check_regions_at_start(const struct session *session, const struct program *program,
-                                   struct error *err)
+static bool can_load_more(const struct session *session)
+{
+    map_each (entry, &session->tasks) {
+        const struct thread *thread = ((const struct task *)entry->value)->thread;
+        const struct program *program = program_of(thread);
+
+        if (program && program->threads.items[0] == thread &&
+            (!program->has_started || program_can_load_more(program)))
+            return true;
+    }
+    return session->is_script;
+}
+
+static bool check_regions_at_start(const struct session *session, struct error *err)
 {
     const struct catalog *catalog = &session->tally->run.catalog;
 
     if (!memchr(catalog->is_found, false, catalog->region_count))
         return true;
-    if (!session->is_script && !program_can_load_more(program))
+    if (!can_load_more(session))
         return session->tally->request->ignore_missing_regions || check_all_found(session, err);
     for (size_t i = 0; i < catalog->region_count; i++)
         if (!catalog->is_found[i])
@@ -99,18 +111,29 @@ static bool check_regions_at_start(const struct session *session, const struct p
     return true;
 }
 
+void session_check_attached(struct session *session)
+{
+    const struct catalog *catalog = &session->tally->run.catalog;
+    struct error err;
+
+    if (catalog->has_flaw)
+        session_fail(session, &catalog->flaw);
+    else
+        session->is_under_way = session_check(session, check_regions_at_start(session, &err), &err);
+}
+
 void session_check_start(struct session *session, const struct thread *thread)
 {
     const struct catalog *catalog = &session->tally->run.catalog;
     const struct program *program = program_of(thread);
     struct error err;
 
-    if (session->is_under_way || thread->process->pid != session->root)
+    if (session->is_under_way || session->is_attached || thread->process->pid != session->root)
         return;
     if (catalog->has_flaw) {
         session_fail(session, &catalog->flaw);
     } else if (program && program->has_started && !session->has_failed) {
-        session->tally->lacks_region = !check_regions_at_start(session, program, &err);
+        session->tally->lacks_region = !check_regions_at_start(session, &err);
         session->is_under_way = session_check(session, !session->tally->lacks_region, &err);
     } else if (!program && session->has_execed && !session->has_failed) {
         session->is_under_way = true;
@@ -121,6 +144,6 @@ void session_check_start(struct session *session, const struct thread *thread)
         session_fail(session, &err);
     }
     /* Nothing of the program's own has run, so nothing is lost. */
-    if (session->has_failed && !session->is_attached && kill(session->root, SIGKILL) != 0)
+    if (session->has_failed && kill(session->root, SIGKILL) != 0)
         say_verbose("the program ended before it could be stopped");
 }

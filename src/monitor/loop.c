@@ -11,7 +11,7 @@ static uint64_t deadline_of(const struct session *session)
 {
     uint64_t duration = session->tally->request->duration_ns;
 
-    return duration && session->is_under_way ? session->began_ns + duration : 0;
+    return duration && session->is_under_way ? session->attaching.done_ns + duration : 0;
 }
 
 static uint64_t patience_end(const struct session *session)
@@ -24,7 +24,10 @@ static uint64_t patience_end(const struct session *session)
 /* Sets the alarm for the next thing that is due, if that has changed. */
 static void schedule(struct session *session)
 {
-    uint64_t due[] = {deadline_of(session), patience_end(session), 0}, next = UINT64_MAX;
+    const struct attaching *attaching = &session->attaching;
+    uint64_t due[] = {deadline_of(session), patience_end(session), 0,
+                      attaching->is_under_way ? attaching->patience_end_ns : 0},
+             next = UINT64_MAX;
 
     if (session->tally->run.wants_ticks && !session->tick_ns)
         session->tick_ns = clock_now_ns() + TICK_NS;
@@ -69,8 +72,7 @@ static void take_news(struct session *session, const struct guard_news *news)
     }
     if (!session->is_attached && !session->root_has_ended)
         guard_pass_on(news->signals, session->root);
-    if (deadline && now >= deadline)
-        session_leave(session);
+    session->is_overdue |= deadline && now >= deadline;
     if (patience_end(session) && now >= patience_end(session) && !session->was_told_to_end)
         say_note("the program has ended, but what it started is still running and being "
                  "measured; press Ctrl-C to leave it running and see the counts");
@@ -79,10 +81,10 @@ static void take_news(struct session *session, const struct guard_news *news)
 /* A program that we started decides for itself what Ctrl-C means. */
 static bool should_leave(const struct session *session)
 {
-    if (session->has_failed || session->is_orphaned)
+    if (session->has_failed || session->is_orphaned || session->is_overdue)
         return true;
     if (session->is_attached)
-        return session->was_told_to_end || session->root_has_ended;
+        return session->was_told_to_end || !session->live_targets;
     return session->root_has_ended && session->was_told_to_end;
 }
 
@@ -112,18 +114,20 @@ static bool is_crash(int exit_status)
 }
 
 /* A script may well go on, and end with 0, after the program that it ran has crashed. */
-static void note_child(const struct session *session, const struct tracee_event *event)
+static void note_death(struct session *session, const struct tracee_event *event)
 {
     const struct task *task = map_get(&session->tasks, (uint64_t)event->tid);
     struct result *result = session->tally->result;
 
+    session_note_end(session, event->tid);
     if (!task || task->thread->process->pid != event->tid || event->tid == session->root)
         return;
     result->used_children = true;
     result->crashed_children += is_crash(event->exit_status);
 }
 
-static void handle_next_event(struct session *session, bool *all_gone)
+/* Returns the thread, if all that happened is that it paused; else 0. */
+static pid_t handle_next_event(struct session *session, bool *all_gone)
 {
     struct tracee_event event;
     struct error err;
@@ -134,30 +138,41 @@ static void handle_next_event(struct session *session, bool *all_gone)
         event.kind == TRACEE_ALL_GONE;
     hold_news(session, true);
     if (!*all_gone && event.kind == TRACEE_GONE)
-        note_child(session, &event);
+        note_death(session, &event);
+    /* Its new program gets its probes as any other does, and is not gathered. */
+    if (!*all_gone && event.kind == TRACEE_EXECED)
+        session_queue_children(session, event.tid);
     if (!*all_gone && event.kind != TRACEE_NOTHING)
         session_handle(session, &event);
     if (session->tally->on_call_failed)
         session_fail(session, &session->tally->on_call_error);
+    return !*all_gone && event.kind == TRACEE_PAUSED ? event.tid : 0;
 }
 
 void session_run(struct session *session)
 {
+    pid_t paused = 0;
+
     for (bool all_gone = false; !all_gone;) {
         struct guard_news news;
 
         if (!session->is_crashing && guard_take_news(&news))
             take_news(session, &news);
-        if (should_leave(session))
+        if (should_leave(session) && session->phase != PHASE_LEAVING) {
             session_leave(session);
-        if (session->phase != PHASE_MEASURING || session->is_leaving_some)
-            session_check_gathered(session);
+            paused = 0;
+        }
+        if (session->phase == PHASE_LEAVING || session->is_leaving_some ||
+            session->attaching.is_under_way)
+            session_check_gathered(session, paused);
+        if (session->phase != PHASE_LEAVING && session->attaching.is_under_way)
+            session_attach_further(session);
         if (!session->is_crashing)
             schedule(session);
         if (!has_more_to_do(session))
             return;
         if (session->phase == PHASE_LEAVING || !should_leave(session))
-            handle_next_event(session, &all_gone);
+            paused = handle_next_event(session, &all_gone);
     }
 }
 

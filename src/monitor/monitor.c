@@ -35,7 +35,6 @@ static bool launch_traced(struct session *session, struct launch *launch, struct
                       request->counters->is_exact ? prepare_for_exact : guard_restore, err))
         return false;
     session->root = launch->pid;
-    session->phase = PHASE_MEASURING;
     if ((run_has_probes(&session->tally->run) &&
          !check_command(launch->path, &session->is_script, err)) ||
         !tracee_seize(launch->pid, err))
@@ -52,6 +51,18 @@ static void forget_tasks(struct session *session)
     map_each (stray, &session->strays)
         free(stray->value);
     map_free(&session->strays);
+    array_free(&session->attaching.queue);
+}
+
+static void mark_lower_bounds(const struct session *session)
+{
+    size_t count = session->attaching.passed_over;
+    char *reason =
+        text_format("they lack %zu %s, with any children: %s", count,
+                    count == 1 ? "process" : "processes", session->attaching.first_refusal.text);
+
+    result_doubt_rows(session->tally->result, reason);
+    free(reason);
 }
 
 static enum monitor_outcome conclude(struct session *session, struct error *err)
@@ -73,6 +84,8 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
     tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
+    if (session->attaching.passed_over)
+        mark_lower_bounds(session);
     if (session->has_failed || tally->run.catalog.has_flaw) {
         tally->result->is_incomplete = true;
         *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
@@ -120,8 +133,7 @@ static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
         launch_close(&launch);
     } else {
         guard_leave_process_group();
-        session.is_attached = true;
-        if (!session_attach(&session, tally->request->pid, err))
+        if (!session_attach(&session, err))
             session_fail(&session, err);
         session_run(&session);
     }
@@ -132,12 +144,13 @@ static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
     return conclude(&session, err);
 }
 
-static void describe_target(pid_t pid, struct result *result)
+static void describe_targets(const tid_list *pids, struct result *result)
 {
     text_list variables = {0};
 
-    result->attached_pid = pid;
-    if (proc_environment(pid, &variables)) {
+    array_each (pid, pids)
+        array_push(&result->attached_pids, *pid);
+    if (proc_environment(pids->items[0], &variables)) {
         array_push(&variables, NULL);
         result_keep_environment(result, variables.items);
     }
@@ -151,7 +164,7 @@ static void describe_request(const struct monitor_request *request, struct resul
     if (request->command)
         result_keep_environment(result, environ);
     else
-        describe_target(request->pid, result);
+        describe_targets(&request->targets.pids, result);
     for (size_t i = 0; i < request->region_count; i++)
         if (region_is_glob(request->regions[i]))
             array_push(&result->globs, text_copy(region_text(request->regions[i])));

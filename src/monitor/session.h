@@ -20,10 +20,20 @@ struct task {
     int signal;        /* to deliver when it leaves this stop */
 };
 
+typedef ARRAY(struct task *) task_list;
+
 enum phase {
-    PHASE_GATHERING, /* stopping every thread, to put the probes in */
     PHASE_MEASURING,
-    PHASE_LEAVING, /* stopping every thread, to take them out */
+    PHASE_LEAVING, /* stopping every thread, to take the probes out */
+};
+
+struct attaching {
+    bool is_under_way; /* a process that was there before us has yet to get its probes */
+    tid_list queue;    /* parents come before their children */
+    size_t next;
+    uint64_t patience_end_ns, done_ns;
+    size_t passed_over; /* descendants that cannot be measured */
+    struct error first_refusal;
 };
 
 struct session {
@@ -33,12 +43,14 @@ struct session {
     enum phase phase;
     bool is_leaving_some; /* of the programs, while the others are measured */
 
-    pid_t root; /* the process that was started or attached to */
+    pid_t root;          /* the process that was started, or the first that was named */
+    size_t live_targets; /* of those that were named */
+    struct attaching attaching;
     bool is_attached, is_script;
     bool has_execed;
     bool is_under_way; /* the program's own code has run with the probes in */
     bool root_is_suspended, root_has_ended;
-    bool was_told_to_end, is_orphaned;
+    bool was_told_to_end, is_orphaned, is_overdue;
     int exit_status;
     uint64_t began_ns, ended_ns;
     uint64_t news_ns, alarm_ns, tick_ns; /* of the last news, and of the next alarm and tick */
@@ -79,15 +91,28 @@ void session_keep_stray(struct session *session, const struct tracee_event *even
 
 /* ---- attach.c ---- */
 
-bool session_attach(struct session *session, pid_t pid, struct error *err);
+/* Only queues the processes that were named. */
+bool session_attach(struct session *session, struct error *err);
+/* While attaching: seizes the next process, if the last has its probes. */
+void session_attach_further(struct session *session);
+/* Puts the probes in a program whose threads are all parked, and lets them go. */
+void session_join(struct session *session, const task_list *parked);
+void session_queue_children(struct session *session, pid_t pid);
+void session_note_end(struct session *session, pid_t pid);
+
+/* ---- detach.c ---- */
+
+/* Makes a program's threads pause; with NULL, those of every program. */
+void session_interrupt(struct session *session, const struct program *program);
 /* Stops every thread, and takes the probes out as they do. */
 void session_leave(struct session *session);
 /* The same for the threads of one program. */
 void session_leave_program(struct session *session, const struct program *program);
 /* Whether the task is to be parked at its next pause. */
 bool session_is_gathering(const struct session *session, const struct task *task);
-/* While any are: acts if all of those that can stop have. */
-void session_check_gathered(struct session *session);
+/* While any are: joins or leaves each program whose threads all have been. If nothing has happened
+ * since the last call but that one thread paused, `paused` may be that thread; else it is 0. */
+void session_check_gathered(struct session *session, pid_t paused);
 
 /* ---- checks.c ---- */
 
@@ -95,6 +120,8 @@ void session_check_gathered(struct session *session);
 bool check_command(const char *path, bool *is_script, struct error *err);
 /* After each stop until the run is under way. A refusal kills a program that we started. */
 void session_check_start(struct session *session, const struct thread *thread);
+/* In place of that, once the processes that were there have their probes. */
+void session_check_attached(struct session *session);
 bool check_all_found(const struct session *session, struct error *err);
 void note_dropped_privileges(pid_t pid);
 

@@ -2,6 +2,7 @@
 #include "result.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char *result_ending_name(enum call_ending ending)
 {
@@ -22,6 +23,33 @@ const struct result_cell *result_row_cell(const struct result_row *row, size_t e
     return row->is_missing ? &missing : &row->cells[event];
 }
 
+static void doubt_cell(struct result_cell *cell, const char *reason)
+{
+    if (cell->certainty != VALUE_MEASURED)
+        return;
+    cell->certainty = VALUE_ESTIMATED;
+    free(cell->reason);
+    cell->reason = text_copy(reason);
+}
+
+void result_doubt_rows(struct result *result, const char *reason)
+{
+    array_each (row, &result->regions) {
+        /* That is one call, for as long as fnstat was there. */
+        bool is_program = strcmp(row->name, RESULT_WHOLE_PROGRAM) == 0;
+
+        if (!row->is_missing && !is_program && !row->calls_doubt)
+            row->calls_doubt = text_copy(reason);
+        for (size_t event = 0; !row->is_missing && event < result->events.count - is_program;
+             event++)
+            doubt_cell(&row->cells[event], reason);
+    }
+    array_each (node, &result->tree)
+        for (size_t event = 0; event < result->events.count; event++)
+            if (node->cells[event].certainty == VALUE_MEASURED)
+                node->cells[event].certainty = VALUE_ESTIMATED;
+}
+
 static void free_rows(result_rows *rows, size_t event_count)
 {
     array_each (row, rows) {
@@ -40,6 +68,7 @@ void result_free(struct result *result)
     free_rows(&result->regions, result->events.count);
     free_rows(&result->threads, result->events.count);
     text_list_free(&result->command);
+    array_free(&result->attached_pids);
     text_list_free(&result->environment);
     text_list_free(&result->globs);
     text_list_free(&result->options);

@@ -36,7 +36,13 @@ void result_write_command(struct json *json, const text_list *command, pid_t att
 static void save_run(struct json *json, const struct result *result)
 {
     json_put_number(json, "fnstat", FORMAT_VERSION);
-    result_write_command(json, &result->command, result->attached_pid, result->exit_status);
+    result_write_command(json, &result->command,
+                         result->attached_pids.count ? result->attached_pids.items[0] : 0,
+                         result->exit_status);
+    json_open(json, "attached_pids", '[', JSON_ONE_LINE);
+    array_each (pid, &result->attached_pids)
+        json_put_number(json, NULL, (uint64_t)*pid);
+    json_close(json, ']');
     json_put_text(json, "engine", result->engine);
     json_put_bool(json, "raw", result->is_raw);
     json_put_number(json, "skip", result->skipped_calls);

@@ -50,6 +50,7 @@ struct area {
 /* One process's memory. */
 struct layout {
     pid_t pid;
+    bool is_attached;         /* the process is older than the profile */
     ARRAY(struct area) areas; /* by address */
     struct object *executable, *made_code;
 };

@@ -15,7 +15,7 @@ static void stop_events(struct ending *ending)
     ending->has_failed = (session->family && !family_stop(session->family, &ending->failure)) ||
                          !sources_stop(&session->sources, &ending->failure);
     if (session->profile->attached_pid)
-        ending->usage = usage_of_running(ending->before, session->profile->attached_pid);
+        ending->usage = usage_of_running(ending->before);
 }
 
 static void await_end(void *context)

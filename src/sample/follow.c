@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_LISTINGS = 20, SPARE_DESCRIPTORS = 1024 };
 #define FIRST_PID_NAMESPACE 0xeffffffcU
@@ -109,7 +110,8 @@ static bool is_known(const struct session *session, pid_t tid)
 }
 
 /* Until a thread has its events it can start another unseen, so the list is read again. */
-static bool follow_threads(struct session *session, pid_t pid, struct error *err)
+static bool follow_threads(struct session *session, pid_t pid, size_t other_threads,
+                           struct error *err)
 {
     bool ok = true, has_new = true;
 
@@ -123,8 +125,8 @@ static bool follow_threads(struct session *session, pid_t pid, struct error *err
             if (!ok || is_known(session, *tid) || !state_letter(pid, *tid))
                 continue;
             has_new = true;
-            ok = follow_thread(session, pid, *tid, can_count_on_each_cpu(session, threads.count),
-                               err);
+            ok = follow_thread(session, pid, *tid,
+                               can_count_on_each_cpu(session, other_threads + threads.count), err);
         }
         array_free(&threads);
     }
@@ -136,7 +138,8 @@ static bool explain_refusal(pid_t pid, struct error *err)
     if (err->number == EMFILE)
         return error_set(err,
                          "cannot attach to process %d: its threads need more file descriptors "
-                         "than `ulimit -n` allows; raise it, or add --no-stat and --no-wait",
+                         "than `ulimit -n` allows; raise it, or add --no-stat and --no-wait, or "
+                         "--no-children",
                          pid);
     if (err->number == EACCES || err->number == EPERM)
         return error_set(err,
@@ -150,19 +153,120 @@ static bool read_layout(struct session *session, pid_t pid, struct error *err)
 {
     map_each (entry, &session->tasks) {
         struct task *task = entry->value;
+        if (task->process->layout.pid != pid)
+            continue;
+        task->process->layout.is_attached = true;
         if (layout_read(&session->code, &task->process->layout, task->tid, err))
             return true;
         if (err->number != ESRCH)
             return explain_refusal(pid, err);
     }
-    return error_set(err, "process %d has ended, or is one of the kernel's", pid);
+    error_set(err, "process %d has ended, or is one of the kernel's", pid);
+    err->number = ESRCH;
+    return false;
 }
 
-bool follow_process(struct session *session, pid_t pid, struct error *err)
+/* ---- A process's descendants ---- */
+
+struct descent {
+    struct session *session;
+    struct usage_start *before;
+    tid_list queue;  /* parents come before their children */
+    struct map seen; /* by pid */
+    size_t left_out;
+    pid_t first_left_out;
+};
+
+/* perf_event_open asks for the same right. A zombie has no program, and is no loss. */
+static bool is_forbidden(pid_t pid)
 {
-    session->has_started = true;
-    if (!follow_threads(session, pid, err))
+    char *path = text_format("/proc/%d/exe", pid), byte;
+    bool is_refused = readlink(path, &byte, 1) < 0 && errno == EACCES && !proc_has_ended(pid);
+
+    free(path);
+    return is_refused;
+}
+
+static void enqueue(struct descent *descent, pid_t pid)
+{
+    if (!map_get(&descent->seen, (uint64_t)pid))
+        array_push(&descent->queue, pid);
+    map_put(&descent->seen, (uint64_t)pid, descent);
+}
+
+/* Those that were born since it got its events have inherited them. */
+static void enqueue_children(struct descent *descent, pid_t pid)
+{
+    struct session *session = descent->session;
+    tid_list children = {0};
+
+    proc_child_processes(pid, &children);
+    rings_take(session->sources.rings, true, &session->pending);
+    array_each (child, &children) {
+        if (is_known(session, *child) || map_get(&descent->seen, (uint64_t)*child))
+            continue;
+        if (!session->request->targets.no_children && !is_forbidden(*child)) {
+            enqueue(descent, *child);
+            continue;
+        }
+        map_put(&descent->seen, (uint64_t)*child, descent);
+        if (!descent->left_out++)
+            descent->first_left_out = *child;
+    }
+    array_free(&children);
+}
+
+static bool follow_process(struct descent *descent, size_t place, struct error *err)
+{
+    struct session *session = descent->session;
+    pid_t pid = descent->queue.items[place];
+    size_t other_threads = session->tasks.count + descent->queue.count - place - 1;
+
+    usage_add_running(descent->before, pid);
+    if (!follow_threads(session, pid, other_threads, err))
         return explain_refusal(pid, err);
+    if (!read_layout(session, pid, err))
+        return false;
     gauges_watch(session->gauges, pid, 0);
-    return read_layout(session, pid, err) && cover_check_found(&session->code, err);
+    enqueue_children(descent, pid);
+    return true;
+}
+
+static void note_left_out(const struct descent *descent)
+{
+    struct session *session = descent->session;
+
+    descent->before->lacks_children = descent->left_out > 0;
+    if (descent->left_out && !session->request->targets.no_children)
+        tables_note(&session->tables,
+                    "process %d%s, with any children, is not sampled: it is another user's, or is "
+                    "marked as not to be inspected; use sudo",
+                    descent->first_left_out, descent->left_out > 1 ? " and others like it" : "");
+    else if (descent->left_out)
+        tables_note(&session->tables, "the children that process %d already had are not sampled",
+                    proc_parent_of(descent->first_left_out));
+}
+
+bool follow_processes(struct session *session, const tid_list *named, struct usage_start *before,
+                      struct error *err)
+{
+    struct descent descent = {.session = session, .before = before};
+    bool ok = true;
+
+    session->has_started = true;
+    array_each (pid, named)
+        enqueue(&descent, *pid);
+    for (size_t place = 0, named_count = descent.queue.count; ok && place < descent.queue.count;
+         place++) {
+        ok = follow_process(&descent, place, err) ||
+             (place >= named_count &&
+              (err->number == ESRCH || proc_has_ended(descent.queue.items[place])));
+        /* A list has gaps if children are reaped as it is read, and lacks a fork under way. */
+        for (size_t i = 0; ok && place + 1 == descent.queue.count && i <= place; i++)
+            enqueue_children(&descent, descent.queue.items[i]);
+    }
+    note_left_out(&descent);
+    array_free(&descent.queue);
+    map_free(&descent.seen);
+    return ok && cover_check_found(&session->code, err);
 }

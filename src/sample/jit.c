@@ -156,7 +156,7 @@ void jit_finish(struct tables *tables, const struct layout *layout)
 {
     const struct profile *profile = tables->profile;
     struct object *object = layout->made_code;
-    int64_t not_before = layout->pid == profile->attached_pid ? 0 : profile->started_at;
+    int64_t not_before = layout->is_attached ? 0 : profile->started_at;
     FILE *file = open_map_file(tables, object->jit, not_before);
 
     if (file) {

@@ -18,7 +18,8 @@ struct run {
     struct session session;
     struct launch launch;
     struct child child; /* the command; its pid is 0 if there is none */
-    pid_t attached_pid;
+    tid_list targets;   /* the processes that were named */
+    pid_t attached_pid; /* the first of them, or 0 */
     struct usage_start before;
     struct ending ending;
     bool is_flawed;
@@ -34,12 +35,18 @@ const char *callgraph_name(enum callgraph callgraph)
     return names[callgraph];
 }
 
-static bool find_process(pid_t id, pid_t *pid, struct error *err)
+static bool find_targets(struct run *run, struct error *err)
 {
-    if (!proc_find_target(id, pid, err))
-        return false;
-    if (*pid != id)
-        say_note("%d is a thread of process %d, so all of that is sampled", id, *pid);
+    array_each (id, &run->session.request->targets.pids) {
+        pid_t pid = 0;
+
+        if (!proc_find_target(*id, &pid, err))
+            return false;
+        if (pid != *id)
+            say_note("%d is a thread of process %d, so all of that is sampled", *id, pid);
+        array_push(&run->targets, pid);
+        run->attached_pid = run->targets.items[0];
+    }
     return true;
 }
 
@@ -77,14 +84,14 @@ static bool prepare(struct run *run, struct error *err)
     struct session *session = &run->session;
     const struct sample_request *request = session->request;
 
-    if (request->pid && !find_process(request->pid, &run->attached_pid, err))
+    if (!find_targets(run, err))
         return false;
     /* The child comes first, so that its peak of memory has as little of ours as can be. */
     if (request->command &&
         !launch_start(&run->launch, request->command, request->user, guard_restore, err))
         return false;
     run->child.pid = run->launch.pid;
-    if (!request->pid && !cover_check_program(request, run->launch.path, err))
+    if (!run->attached_pid && !cover_check_program(request, run->launch.path, err))
         return false;
     guard_begin_watch(NULL);
     describe(run);
@@ -101,19 +108,20 @@ static bool attach(struct run *run, struct error *err)
 {
     struct session *session = &run->session;
 
-    if (run->before.has_children)
-        tables_note(&session->tables, "the children that process %d already had are not sampled",
-                    run->attached_pid);
-    if (!follow_process(session, run->attached_pid, err))
+    if (!follow_processes(session, &run->targets, &run->before, err))
         return false;
+
+    size_t others = session->processes.count - 1;
+    char *whom = others ? text_format("process %d and %zu more", run->attached_pid, others)
+                        : text_format("process %d", run->attached_pid);
     if (run->child.pid) {
-        say_note("sampling process %d while %s runs", run->attached_pid,
-                 session->request->command[0]);
+        say_note("sampling %s while %s runs", whom, session->request->command[0]);
     } else {
         guard_leave_process_group(); /* so Ctrl-Z gives the prompt back */
-        say_note("sampling process %d for %g s; Ctrl-C ends it sooner", run->attached_pid,
+        say_note("sampling %s for %g s; Ctrl-C ends it sooner", whom,
                  (double)session->request->duration_ns / (double)SECONDS(1));
     }
+    free(whom);
     return true;
 }
 
@@ -124,7 +132,8 @@ static bool start(struct run *run, struct error *err)
     if (!run->attached_pid && !follow_child(session, run->child.pid, err))
         return false;
     session->profile->started_at = time(NULL);
-    run->before = usage_begin(run->attached_pid ? run->attached_pid : run->child.pid);
+    if (!run->attached_pid)
+        run->before = usage_before_exec(run->child.pid);
     session->origin_ns = record_clock_ns();
     if (run->attached_pid && !attach(run, err))
         return false;
@@ -147,8 +156,11 @@ static bool is_over(struct run *run, struct error *err)
                (news.signals & ENDING_SIGNALS || news.is_orphaned || news.internal_error)) {
         return true;
     }
-    return run->attached_pid && (!map_get(&run->session.processes, (uint64_t)run->attached_pid) ||
-                                 (kill(run->attached_pid, 0) != 0 && errno == ESRCH));
+    array_each (pid, &run->targets)
+        if (map_get(&run->session.processes, (uint64_t)*pid) &&
+            (kill(*pid, 0) == 0 || errno != ESRCH))
+            return false;
+    return run->attached_pid;
 }
 
 static void warn_of_missing_region(const struct session *session, bool *has_warned)
@@ -253,5 +265,7 @@ enum sample_outcome sample_run(const struct sample_request *request, struct prof
     ending_close(&run.ending);
     launch_close(&run.launch);
     session_close(&run.session);
+    array_free(&run.before.processes);
+    array_free(&run.targets);
     return outcome;
 }

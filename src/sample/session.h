@@ -114,7 +114,9 @@ uint64_t collect_time(const struct session *session, uint64_t record_ns);
 
 /* The child has yet to exec. */
 bool follow_child(struct session *session, pid_t child, struct error *err);
-bool follow_process(struct session *session, pid_t pid, struct error *err);
+/* With their descendants, as the request says. Each is added to `before`. */
+bool follow_processes(struct session *session, const tid_list *named, struct usage_start *before,
+                      struct error *err);
 
 /* ---- totals.c ---- */
 

@@ -5,19 +5,6 @@
 
 enum { FIRST_TIME_FIELD = 14, KIB = 1024, TOUCHED_BEFORE_EXEC = 2 << 20 };
 
-static bool has_children(pid_t pid)
-{
-    tid_list threads = {0};
-    struct error ignored; /* it has ended, which the caller will find */
-    bool found = false;
-
-    (void)proc_threads(pid, &threads, &ignored);
-    array_each (tid, &threads)
-        found |= file_read_number(0, "/proc/%d/task/%d/children", pid, *tid) != 0;
-    array_free(&threads);
-    return found;
-}
-
 static struct usage read_times(pid_t pid, bool with_children)
 {
     char *facts = proc_stat_from(pid, 0, FIRST_TIME_FIELD), *at = facts;
@@ -33,34 +20,46 @@ static struct usage read_times(pid_t pid, bool with_children)
     return usage;
 }
 
-/* A child's whole life is added when it is waited for, so older ones would bring in their past. */
-struct usage_start usage_begin(pid_t pid)
+struct usage_start usage_before_exec(pid_t pid)
 {
-    struct usage_start start = {.has_children = has_children(pid)};
     uint64_t kib = 0;
 
-    start.usage = read_times(pid, !start.has_children);
-    if (proc_status_number(pid, "VmHWM", 0, 10, &kib))
-        start.usage.peak_resident_bytes = kib * KIB;
-    return start;
+    return (struct usage_start){.peak_resident_bytes =
+                                    proc_status_number(pid, "VmHWM", 0, 10, &kib) ? kib * KIB : 0};
 }
 
-struct usage usage_of_running(const struct usage_start *start, pid_t pid)
+void usage_add_running(struct usage_start *start, pid_t pid)
 {
-    struct usage usage = read_times(pid, !start->has_children);
+    array_push(&start->processes, {pid, read_times(pid, false), read_times(pid, true)});
+}
 
-    if (!usage.has_times || !start->usage.has_times)
+/* A child's whole life is added to its parent's times when it is waited for. If it is one of ours,
+ * that makes up for its own having gone; any other would bring in its past. */
+struct usage usage_of_running(const struct usage_start *start)
+{
+    struct usage now = {0}, before = {0};
+
+    array_each (process, &start->processes) {
+        struct usage times = read_times(process->pid, !start->lacks_children);
+        const struct usage *first = start->lacks_children ? &process->own : &process->with_children;
+
+        if (!times.has_times && (start->lacks_children || process == start->processes.items))
+            return (struct usage){0};
+        now.user_ns += times.user_ns;
+        now.system_ns += times.system_ns;
+        before.user_ns += first->user_ns;
+        before.system_ns += first->system_ns;
+    }
+    if (now.user_ns < before.user_ns || now.system_ns < before.system_ns)
         return (struct usage){0};
-    usage.user_ns -= start->usage.user_ns;
-    usage.system_ns -= start->usage.system_ns;
-    return usage;
+    return (struct usage){true, now.user_ns - before.user_ns, now.system_ns - before.system_ns, 0};
 }
 
 /* The kernel's peak outlives an exec, so a small one may be that of the copy of fnstat. */
 struct usage usage_of_child(const struct usage_start *start, const struct child *child)
 {
     uint64_t peak = (uint64_t)child->usage.ru_maxrss * KIB;
-    bool is_its_own = peak > start->usage.peak_resident_bytes + TOUCHED_BEFORE_EXEC;
+    bool is_its_own = peak > start->peak_resident_bytes + TOUCHED_BEFORE_EXEC;
 
     return (struct usage){child->has_ended, timeval_ns(child->usage.ru_utime),
                           timeval_ns(child->usage.ru_stime), is_its_own ? peak : 0};

@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/kcmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int spare = -1;
@@ -112,6 +114,11 @@ bool proc_has_ended(pid_t tid)
     return has_ended;
 }
 
+static bool is_fnstat(pid_t pid)
+{
+    return pid == getpid() || pid == getppid();
+}
+
 bool proc_find_target(pid_t id, pid_t *pid, struct error *err)
 {
     if (!proc_hold_spare(err))
@@ -119,8 +126,7 @@ bool proc_find_target(pid_t id, pid_t *pid, struct error *err)
     *pid = proc_process_of(id);
     if (!*pid)
         return error_set(err, "there is no process %d", id);
-    return (*pid != getpid() && *pid != getppid()) ||
-           error_set(err, "process %d is fnstat itself", id);
+    return !is_fnstat(*pid) || error_set(err, "process %d is fnstat itself", id);
 }
 
 char *proc_stat_from(pid_t pid, pid_t tid, unsigned field)
@@ -160,6 +166,52 @@ void proc_children(pid_t tid, tid_list *out)
     for (char *at = list; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
         array_push(out, child);
     free(list);
+}
+
+/* For a kernel that was built without the lists of children. */
+static void find_by_parent(pid_t parent, tid_list *out)
+{
+    text_list names = {0};
+    uint64_t pid = 0;
+
+    file_list_folder(AT_FDCWD, "/proc", &names);
+    array_each (name, &names)
+        if (parse_whole_number(*name, &pid) && proc_parent_of((pid_t)pid) == parent)
+            array_push(out, (pid_t)pid);
+    text_list_free(&names);
+}
+
+void proc_child_processes(pid_t pid, tid_list *out)
+{
+    tid_list threads = {0}, children = {0};
+    struct error ignored; /* it has ended, and so has no children */
+
+    if (access("/proc/thread-self/children", F_OK) != 0)
+        find_by_parent(pid, &children);
+    else if (proc_threads(pid, &threads, &ignored))
+        array_each (tid, &threads)
+            proc_children(*tid, &children);
+    array_each (child, &children)
+        if (!is_fnstat(*child))
+            array_push(out, *child);
+    array_free(&children);
+    array_free(&threads);
+}
+
+pid_t proc_untraced_memory_sharer(pid_t pid)
+{
+    tid_list relatives = {0};
+    pid_t sharer = 0;
+
+    array_push(&relatives, proc_parent_of(pid));
+    proc_child_processes(pid, &relatives);
+    /* Two that have no memory left compare as equal. */
+    array_each (other, &relatives)
+        if (syscall(SYS_kcmp, pid, *other, KCMP_VM, 0, 0) == 0 &&
+            proc_tracer_of(*other) != getpid() && !proc_has_ended(*other))
+            sharer = *other;
+    array_free(&relatives);
+    return sharer;
 }
 
 char *proc_thread_name(pid_t tid)
