@@ -21,7 +21,7 @@
 #define AGENT_STEP_ALIGNMENT 4
 
 #define AGENT_STEP_WATCH 1   /* see probe.watch_return */
-#define AGENT_STEP_LANDING 2 /* the value is where longjmp or an unwinder is taking rsp */
+#define AGENT_STEP_LANDING 2 /* the value is where a jump is taking rsp, or in Go the goroutine */
 #define AGENT_STEP_EMPTY 4   /* the agent is measuring its own cost */
 #define AGENT_STEP_IN_MEMORY 8
 #define AGENT_STEP_LAST 16
@@ -35,10 +35,10 @@
 
 #include <linux/perf_event.h>
 
-/* One probe. Its frame address is a register plus an offset, or the word stored there. A landing's
- * `piece` is 1 if the goroutine ends, or outside Go if it may be a switch of fibers. */
+/* One probe. Its frame address is a register plus an offset, or the word stored there. */
 struct agent_step {
-    uint8_t flags, op, base, unused;
+    uint8_t flags, op, base;
+    uint8_t jump; /* a landing's kind */
     int32_t offset;
     uint32_t region, piece;
 };
@@ -137,12 +137,14 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
  * rdx, and the answer goes in rax. */
 
 enum agent_request {
-    ASK_END_LAP,   /* of a length: a cold thread wants its adjustments brought up to date */
-    ASK_BEGIN_LAP, /* the same, with no length */
-    ASK_MEMORY,    /* of at least a size: sets `free` and `free_end` */
-    ASK_DRAIN,     /* the records are full */
-    ASK_WATCH,     /* whether a return address has a probe now, or needs none for this target */
-    ASK_LANDING,   /* which frames a jump that may change stacks leaves: sets `left` */
+    ASK_END_LAP,       /* of a length: a cold thread wants its adjustments brought up to date */
+    ASK_BEGIN_LAP,     /* the same, with no length */
+    ASK_MEMORY,        /* of at least a size: sets `free` and `free_end` */
+    ASK_DRAIN,         /* the records are full */
+    ASK_WATCH,         /* whether a return address has a probe now, or needs none for this target */
+    ASK_LANDING,       /* of a jump to an address, of a kind: sets `landing` */
+    ASK_SHARED_MEMORY, /* of a size: its address. Sets each ledger's `stacks`. */
+    ASK_HEIRS,         /* of a call: sets `heirs_counts` */
 };
 
 /* Return addresses and tail calls' targets that have been asked about, by linear probing; 0 ends a
@@ -166,7 +168,7 @@ struct agent_record {
 
 enum {
     AGENT_MAGIC = 0x666e7374,
-    AGENT_STACK_BYTES = 8192,
+    AGENT_STACK_BYTES = 12288,
     AGENT_MOST_CLOCKS = 8,
     AGENT_COST_SAMPLES = 15,
 };
@@ -192,7 +194,8 @@ struct agent_block {
     uint64_t *call_numbers; /* by region, shared by the whole run */
     volatile uint64_t free, free_end;
     volatile uint64_t records, records_size, records_used;
-    volatile uint64_t left[2][2];
+    volatile struct ledger_landing landing;
+    int64_t goroutine_slot; /* from the fs base; 0 if it is only known to be in r14 */
     /* When the tracer reckoned a hot thread to be back from a stop in this lap. It is the tracer's
      * to change while `in_lap` is set, and otherwise the agent's. */
     volatile struct meter_switch back_at;
@@ -203,12 +206,14 @@ struct agent_block {
     bool is_calibrating;
     uint32_t sample_count;
     uint64_t probes, calibrate_at, lap_began, lap_cost;
+    uint64_t probes_in_delay; /* those whose cost is in the suspended stacks' `delay_ns` */
     struct ledger_host host;
     struct ledger ledger;
     struct ledger_rules rules; /* the tracer fills in these two as well */
     struct meter meter;
     uint64_t gains[LEDGER_MOST_COLUMNS];      /* all but the clocks are 0 between laps */
     uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty lap adds to the hardware's */
+    volatile uint64_t heirs_counts[LEDGER_MOST_COLUMNS];
     uint64_t samples[AGENT_COST_SAMPLES];
     uint8_t stack[AGENT_STACK_BYTES] __attribute__((aligned(16)));
 };
@@ -223,7 +228,7 @@ struct agent_header {
     uint32_t stop_exit; /* a breakpoint just before that */
     uint32_t ask;       /* the breakpoint of a request */
     uint32_t answered;
-    uint32_t peek; /* a load of three bytes that may fault */
+    uint32_t peek; /* a load of three bytes that may fault, as it may with the prefix before it */
 };
 
 extern const uint8_t agent_code[], agent_code_end[];

@@ -104,6 +104,13 @@ void counters_begin_lap(struct counters *counters);
 bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
                       struct error *err);
 
+/* Of the lap that has just ended: when it did, and how long it was off its CPU. That is all of it
+ * where it is not known. */
+uint64_t counters_ended_ns(const struct counters *counters);
+uint64_t counters_waited_ns(const struct counters *counters);
+/* The gains until now of a lap that goes on, whether or not the thread is stopped. */
+bool counters_peek(const struct counters *counters, uint64_t *columns, struct error *err);
+
 /* ---- Taps: a thread's counters, as pages that it can read for itself ---- */
 
 enum tap_kind {

@@ -80,18 +80,26 @@ struct run {
      * if there is one and it can. */
     const struct engine *engine, *faster_engine;
     void *faster_state;
+    /* If set, it is asked for that engine once a program turns out to have fibers or goroutines. */
+    bool (*offer_faster)(struct run *run, struct error *why);
     bool has_used_faster; /* for a program that has regions */
     bool wants_ticks;
-    char *why_lost; /* some counts are not in the sums, so none can be given; or NULL */
-    bool has_go;
+    char *why_lost;    /* some counts are not in the sums, so none can be given; or NULL */
+    const char *doubt; /* why all of them are only estimates; static, or NULL */
     const struct counter_plan *counters;
     /* The counters' columns; then one for the time that held-up stops are thought to have added,
-     * and a last one for the wall time that was our own. */
+     * one for what waiting on threads that we held may have, and a last one for the wall time that
+     * was our own. */
     struct ledger_rules rules;
     unsigned hold_up_column;
     bool is_clock[COUNTER_MOST_COLUMNS], counts_stops[COUNTER_MOST_COLUMNS];
     bool is_group_time[LEDGER_MOST_COLUMNS];
     bool raw;
+    bool inherits;               /* a call counts the threads and processes that it starts */
+    bool has_noted_heirs;        /* without that */
+    struct map calls_with_heirs; /* by the number in their accounts */
+    uint64_t last_call_with_heirs;
+    uint64_t held_ns; /* for which we have held threads, since the others were last told */
     struct catalog catalog;
     struct shelf shelf;
     struct stop_cost cost;
@@ -118,8 +126,15 @@ void run_free(struct run *run);
 
 /* A ledger in our own memory. With a thread, its calls are numbered and reported to the run. */
 struct ledger *run_new_ledger(struct run *run, const struct thread *thread);
+/* From one such ledger to an empty one. */
+void run_copy_ledger(struct ledger *into, const struct ledger *from);
+/* As ledger_import_stacks, for a table in our own memory. */
+void run_end_stacks(struct ledger *into, const struct ledger_stacks *stacks);
 void run_free_ledger(struct ledger *ledger);
 bool run_check_ledger(const struct ledger *ledger, struct error *err);
+
+/* What the threads that a call has started have counted so far. They count for it no longer. */
+void run_count_heirs(struct run *run, uint64_t call, uint64_t *columns);
 
 /* ---- Sites ---- */
 
@@ -130,13 +145,10 @@ enum hook {
     HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
     HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
-    HOOK_MAP,          /* mmap or mremap, which may be about to replace code */
-    HOOK_PROTECT,      /* mprotect, which may be about to make code writable */
-    HOOK_CLONE,        /* in a sanitizer, which may be starting a task that cannot be traced */
-    HOOK_LANDING,      /* longjmp or an unwinder is about to load rsp with `landing` */
-    HOOK_GO_UNWINDING, /* a panic has been recovered, or Goexit called */
-    HOOK_GO_LANDING,
-    HOOK_GO_EXIT,
+    HOOK_MAP,     /* mmap or mremap, which may be about to replace code */
+    HOOK_PROTECT, /* mprotect, which may be about to make code writable */
+    HOOK_CLONE,   /* in a sanitizer, which may be starting a task that cannot be traced */
+    HOOK_LANDING, /* a jump to another frame or stack, which `landing` and `jump` describe */
 };
 
 /* An instruction at which we get control. A site outlives its breakpoint, as a thread may have
@@ -145,8 +157,8 @@ struct site {
     uint64_t address;
     ARRAY(struct probe) probes; /* in the order that they fire */
     enum hook hook;
-    struct x86_value landing;
-    bool may_switch; /* the landing is setcontext's, which may as well be going to another fiber */
+    struct x86_value landing; /* the new rsp, or in Go the goroutine; see x86_finding */
+    enum ledger_jump_kind jump;
     bool is_go;
     bool is_return_site;
     ARRAY(uint64_t) awaited; /* the frames that are to return here */
@@ -164,8 +176,15 @@ typedef ARRAY(struct site *) site_list;
 
 static inline bool site_is_landing(const struct site *site)
 {
-    return site->hook == HOOK_LANDING || site->hook == HOOK_GO_LANDING ||
-           site->hook == HOOK_GO_EXIT;
+    return site->hook == HOOK_LANDING;
+}
+
+/* The address that the landing's rsp is loaded from, if that is a fixed one; else 0. */
+static inline uint64_t site_landing_slot(const struct site *site)
+{
+    return site->landing.base == X86_REGISTER_COUNT
+               ? site->address + (uint64_t)(int64_t)site->landing.offset
+               : 0;
 }
 
 /* A signal sent a thread back to a site whose probes had fired. They must not fire again. */
@@ -201,6 +220,9 @@ struct program {
     bool has_run_handler, may_be_in_handlers;
     bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;
+    int32_t goroutine_slot; /* where a thread keeps its goroutine, from its fs base; 0 if unknown */
+    struct ledger_stacks *stacks; /* in our memory, under an engine that keeps its ledgers there */
+    ARRAY(void *) stack_records;  /* likewise */
 };
 
 /* As the kernel has it. */
@@ -230,6 +252,9 @@ struct thread {
     struct counters *counters; /* opened when it first enters a region */
     bool is_counting, is_in_lap;
     uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
+    uint64_t held_ns;                    /* its own part of the run's */
+    uint64_t delayed_ns;                 /* for which we have held other threads, during its lap */
+    struct heir *heir;                   /* NULL unless it counts for the calls that started it */
     void *state;                         /* the engine's */
 };
 
@@ -263,6 +288,15 @@ struct engine {
     bool (*surface)(struct thread *thread, bool has_faulted, struct error *err);
     /* A number that stands for the thread's innermost open frame. */
     uint64_t (*innermost)(const struct thread *thread);
+    /* Copies its ledger into an empty one, with the lap so far. It need only be off its CPU. */
+    bool (*copy_ledger)(struct thread *thread, struct ledger *into);
+    /* Sets `heirs` in the account of a region that is open. */
+    void (*note_heirs)(struct thread *thread, uint32_t row, uint64_t call);
+    /* Ends, in an empty ledger, the calls of the program's suspended stacks. */
+    bool (*end_stacks)(struct thread *thread, struct ledger *into, struct error *err);
+    /* We have held threads for `all_ns`, of which `others_ns` were not this one's. It may be
+     * running. */
+    void (*delay)(struct thread *thread, uint64_t others_ns, uint64_t all_ns);
 
     /* The rest are for an engine that has state in the target, and may be NULL. */
 
@@ -298,6 +332,8 @@ bool thread_open_program(struct thread *thread, struct run *run, struct error *e
 bool thread_load_program(struct thread *thread, bool is_running, struct error *err);
 /* At the parent's TRACEE_CLONED or TRACEE_VFORKED. The child may not have stopped yet. */
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err);
+/* A thread that has executed a program goes on counting for the same calls. `from` has ended. */
+void thread_pass_on_heir(struct thread *from, struct thread *to);
 /* Whether its last system call was one that makes a child. */
 bool thread_was_forking(const struct thread *thread);
 /* At a thread's first stop, or the first after its program was opened. */
@@ -314,6 +350,8 @@ bool thread_surface(struct thread *thread, struct error *err);
 /* Takes every probe out of the thread's program; with `unmap`, the stubs too. */
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err);
 bool thread_tick(struct thread *thread, struct error *err);
+/* We have held threads for `all_ns`, which its calls may have waited for. It may be running. */
+void thread_delay(struct thread *thread, uint64_t all_ns);
 /* Ends its calls and reports them. It may be dead, and is measured no further. */
 bool thread_end(struct thread *thread, struct error *err);
 void thread_free(struct thread *thread);
@@ -337,7 +375,12 @@ static inline bool program_wants_hook(const struct program *program, enum hook h
     return program->wanted_hooks & 1U << hook;
 }
 
+/* In one of its threads, or on a suspended stack. */
 bool program_has_open_region(const struct program *program);
+/* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */
+bool thread_find_off_cpu(struct thread *thread, uint64_t *pc, struct error *err);
+/* Hands the finished ledger of a thread to the run. */
+void thread_report(struct thread *thread, const struct ledger *ledger);
 
 /* Puts the site's breakpoint in or takes it out, as its probes and hook need. */
 bool site_update(struct thread *via, struct site *site, struct error *err);
@@ -377,17 +420,14 @@ bool shadow_stack_check_absent(const struct thread *thread, struct error *why);
 uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address);
 bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
               uint64_t *key, struct error *err);
-/* The keys of the goroutine that the thread runs; empty if it runs none. */
-struct address_range frame_keys_of_goroutine(const struct thread *thread);
 /* Ends the calls that are open as a thread ends. */
 void frames_finish(const struct thread *thread, struct ledger *ledger);
-/* At a landing hook: the frames that are being left, as ledger_unwind takes them. Either range may
- * be empty; two are needed to leave an alternate signal stack. */
-bool frames_left_at_landing(struct thread *thread, const struct site *site,
-                            struct address_range left[2], struct error *err);
-/* The same for HOOK_LANDING, from the registers that the program had there. */
-bool frames_left_by_jump(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
-                         uint64_t to, bool may_switch, struct address_range left[2],
+/* What the thread is about to do at a landing hook. */
+bool frames_jump_at(const struct thread *thread, const struct site *site, struct ledger_jump *jump,
+                    struct error *err);
+/* For a jump that the ledger cannot judge, from the registers that the program had there. */
+bool frames_find_landing(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
+                         struct ledger_jump jump, struct ledger_landing *landing,
                          struct error *err);
 
 /* Switches the thread's counters on, if need be, and starts a lap. Now and then, at a breakpoint,
@@ -395,6 +435,8 @@ bool frames_left_by_jump(struct thread *thread, const uint64_t registers[X86_REG
 bool lap_begin(struct thread *thread, struct error *err);
 /* Stores the gain of each of the ledger's columns, less the cost of the stop. */
 bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err);
+/* The gains so far, of a lap that goes on. They are 0 if it is in none. */
+void lap_peek(const struct thread *thread, uint64_t *gains);
 /* What this stop adds to a column. */
 uint64_t lap_stop_cost(const struct thread *thread, unsigned column);
 /* Whether that has been measured. */

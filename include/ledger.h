@@ -1,4 +1,5 @@
-/* The ledger: one thread's account of the regions that it is in.
+/* The ledger: one thread's account of the regions that it is in. A call belongs to its stack, so
+ * when the thread switches fibers or goroutines, the open calls go with the stack.
  *
  * Actions and readings go in; calls, totals, selves and distributions come out. It uses no libc,
  * so that the same code can run inside the target. */
@@ -51,12 +52,18 @@ struct ledger_action {
 #define LEDGER_NO_FRAME UINT64_MAX
 
 /* Go moves its stacks, of up to 1 GB. So an address on one is known by the goroutine and the
- * distance from the top. */
-enum { LEDGER_GO_STACK_BITS = 30 };
+ * distance from the top. Two goroutines' records are at least 256 bytes apart. */
+#define LEDGER_GO_DEPTHS (((uint64_t)1 << 30) - 1)
 
 static inline uint64_t ledger_go_frame(uint64_t goroutine, uint64_t depth)
 {
-    return ((goroutine / sizeof(uint64_t) + 1) << LEDGER_GO_STACK_BITS) - 1 - depth;
+    return ((uint64_t)1 << 62 | (uint64_t)(uint32_t)(goroutine >> 8) << 30 | LEDGER_GO_DEPTHS) -
+           depth;
+}
+
+static inline bool ledger_is_go_frame(uint64_t frame)
+{
+    return frame >> 62 == 1;
 }
 
 /* Where an unwinder loads rsp, it has yet to pop the address that it jumps to. The frame that is
@@ -77,7 +84,6 @@ enum ledger_ending {
     LEDGER_UNWOUND,
     LEDGER_UNFINISHED,
     LEDGER_MISSED, /* unwound unseen, and so closed late */
-    LEDGER_MOVED,  /* went on in another thread */
     LEDGER_ENDINGS,
 };
 
@@ -103,8 +109,9 @@ struct ledger_account {
     uint64_t calls, outermost_calls;
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
-    uint64_t began, paused;        /* stamps: of that call, and of when it was last open */
-    uint64_t first_ended;          /* the stamp then, or 0 */
+    uint64_t began, paused; /* stamps: of that call, and of when it was last open */
+    uint64_t heirs;         /* the engine's number for that call, if it has started threads */
+    uint64_t first_ended;   /* the stamp then, or 0 */
     struct ledger_spread *spreads; /* one for each column, or NULL */
     struct ledger_sums sums[];     /* likewise */
 };
@@ -113,6 +120,7 @@ struct ledger_account {
  * wall time that was the probes' own. */
 struct ledger_rules {
     uint32_t columns;
+    uint32_t delay_column; /* the time that fnstat may have added to a call's waits; or 0 */
     uint64_t skip;
     bool keep_spreads, keep_tree;
     /* For a column that may be multiplexed, the column of its enabled time; the running time
@@ -134,6 +142,11 @@ struct ledger_host {
     /* May be NULL. Told of the stamps of every call that is not skipped, inner ones too. */
     void (*call_timed)(struct ledger *ledger, uint32_t region, uint64_t began, uint64_t ended,
                        enum ledger_ending ending);
+    /* As `allocate`, but all of the program's threads can use it, and it outlasts them. Any call
+     * of it gives the ledger its `stacks`. */
+    void *(*allocate_shared)(struct ledger *ledger, size_t size);
+    /* May be NULL. A call with `heirs` is ending. Stores what those have counted in each column. */
+    void (*count_heirs)(struct ledger *ledger, uint64_t heirs, uint64_t *columns);
 };
 
 /* A region as it runs inside those above it. Its total is the sum of the selves below it. */
@@ -144,6 +157,7 @@ struct ledger_node {
     uint32_t region;
     uint32_t number, parent_number; /* in that order, from 1; a root's parent is 0 */
     uint64_t calls;
+    uint64_t heirs_ns; /* of the wall time below it, which passed alongside its own */
     uint64_t self[];
 };
 
@@ -169,6 +183,74 @@ static inline uint64_t ledger_frame_id(const struct ledger_frame *frame)
 
 enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP, LEDGER_TREE_TOO_LARGE };
 
+/* ---- Jumps ---- An instruction that loads the stack pointer abandons frames, or switches stacks.
+ */
+
+enum ledger_jump_kind {
+    LEDGER_BY_UNWINDER,   /* which never switches */
+    LEDGER_BY_JUMP,       /* as __builtin_longjmp: one that goes upwards is taken not to switch */
+    LEDGER_BY_LONGJMP,    /* it may do either; the return address is on top of the stack */
+    LEDGER_BY_SETCONTEXT, /* likewise, but a switch is the likelier */
+    LEDGER_BY_SWAP,       /* it keeps the old stack pointer, to come back to */
+    /* For these, `to` is made by ledger_go_frame. */
+    LEDGER_GO_PARK,
+    LEDGER_GO_RUN,
+    LEDGER_GO_EXIT,
+};
+
+struct ledger_jump {
+    enum ledger_jump_kind kind;
+    uint64_t from, to;
+    bool may_be_in_handler; /* and so on the alternate signal stack */
+};
+
+/* What the tracer has found out about a jump. */
+struct ledger_landing {
+    uint64_t is_switch;
+    struct {
+        uint64_t low, high; /* as for ledger_unwind */
+    } left[2];
+};
+
+/* A frame of a stack that no thread is running. */
+struct ledger_suspended {
+    struct ledger_suspended *above;
+    uint64_t address, began, calls;
+    uint32_t region, piece;
+    uint8_t has_left, is_continuation;
+
+    /* In a stack's first frame. */
+    uint8_t is_exact; /* it will be resumed just where it was left */
+    uint64_t highest, stamp, delay_ns;
+
+    /* In a region's first frame: its account's state, and the call's value so far. */
+    uint8_t in_call, skipping;
+    uint64_t number, call_began, heirs;
+    uint64_t columns[];
+};
+
+enum { LEDGER_STACK_BUCKETS = 2048, LEDGER_BUCKET_SLOTS = 7 };
+
+struct ledger_bucket {
+    struct ledger_slot {
+        uint64_t stack_pointer; /* 0 if it is free */
+        struct ledger_suspended *frames;
+    } slots[LEDGER_BUCKET_SLOTS];
+    struct ledger_bucket *next;
+};
+
+/* The suspended stacks of one program that have open calls. Any thread may resume one. It takes no
+ * lock, as the tracer may stop one thread anywhere and wait for another. Starts zeroed. */
+struct ledger_stacks {
+    uint64_t count;
+    uint64_t spare; /* the first unused record, and a tag against ABA */
+    uint64_t batches;
+    uint64_t delay_ns; /* the time that probes and stops have taken, in all threads */
+    struct ledger_bucket buckets[LEDGER_STACK_BUCKETS];
+};
+
+/* ---- The ledger ---- */
+
 /* Starts zeroed, but for the first two members. */
 struct ledger {
     const struct ledger_rules *rules;
@@ -180,12 +262,18 @@ struct ledger {
     enum ledger_fault fault; /* once set, a call may have been lost */
     uint64_t epoch;          /* goes up with each ledger_advance */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
+    bool is_heir;            /* it counts outside regions too, for a call in another thread */
+    bool has_shared_calls;   /* a call's value may hold what other threads counted */
     uint64_t now[LEDGER_MOST_COLUMNS];
+
+    struct ledger_stacks *stacks;   /* NULL until one is suspended */
+    struct ledger_jump resumed_by;  /* the last jump, if it resumed calls */
+    uint64_t stack_low, stack_high; /* known to lie in one stack */
 };
 
 static inline bool ledger_is_open(const struct ledger *ledger)
 {
-    return ledger->top != NULL;
+    return ledger->top || ledger->is_heir;
 }
 
 /* What the call that has just ended added to a column. */
@@ -206,6 +294,10 @@ void ledger_advance(struct ledger *ledger, const uint64_t *gains);
 void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame);
 /* Ends what is open in activations whose frame address is above `low` and at most `high`. */
 void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledger_ending ending);
+/* False, having done nothing, if it takes the tracer to tell what the jump does. */
+bool ledger_take_jump(struct ledger *ledger, struct ledger_jump jump);
+/* After that, with the tracer's answer. */
+void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_landing landing);
 /* Whether anything is open in that activation. */
 bool ledger_holds(const struct ledger *ledger, uint64_t frame);
 /* Ends everything: open calls as `ending`, and paused ones as returned. */
@@ -213,6 +305,13 @@ void ledger_finish(struct ledger *ledger, enum ledger_ending ending);
 
 /* Adds a finished ledger's accounts to another's. */
 void ledger_merge(struct ledger *into, const struct ledger *from);
+/* The same for a thread that a call started, whose tree goes below that call's node. */
+void ledger_merge_below(struct ledger *into, struct ledger_node *node, const struct ledger *from);
+/* A region's account, or its node inside `parent`, made if need be. NULL on a fault. */
+struct ledger_account *ledger_account(struct ledger *ledger, uint32_t region);
+struct ledger_node *ledger_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region);
+/* A region's total so far, though it be open. */
+uint64_t ledger_total(const struct ledger *ledger, uint32_t region, unsigned column);
 /* A ledger in memory that cannot be trusted. */
 struct ledger_source {
     const void *ledger;
@@ -225,6 +324,9 @@ struct ledger_source {
 /* Copies it into an empty ledger with the same rules. False if it makes no sense. If it was stopped
  * in the midst of an action, its calls, open frames and totals are those of before or of after. */
 bool ledger_import(struct ledger *into, const struct ledger_source *source);
+/* Ends, in an empty ledger, the calls of all the stacks that are left suspended. The source's
+ * `ledger` is a struct ledger_stacks. False if it makes no sense. */
+bool ledger_import_stacks(struct ledger *into, const struct ledger_source *source);
 /* Whether a finished ledger's numbers agree with each other, as they do unless it was damaged or
  * stopped in the midst of an action. */
 bool ledger_adds_up(const struct ledger *ledger);

@@ -172,15 +172,16 @@ static void a_ring_of_tail_calls_takes_no_more_memory(void **state)
     assert_int_equal(account_of(book, INNER)->endings[LEDGER_RETURNED], 1000);
 }
 
-static void fibers_may_return_out_of_order(void **state)
+static void a_call_that_outlasts_its_caller_had_an_unseen_end(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, LOW, 1);
-    act(*state, LEDGER_ENTER, INNER, HIGH, 20);
-    leave(*state, LOW, 300);
-    leave(*state, HIGH, 0);
+    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
+    act(*state, LEDGER_ENTER, INNER, LOW, 20);
+    leave(*state, HIGH, 300);
 
     assert_account(*state, OUTER, 1, 21, 1);
-    assert_account(*state, INNER, 1, 320, 320);
+    assert_account(*state, INNER, 1, 20, 20);
+    assert_int_equal(account_of(*state, OUTER)->endings[LEDGER_RETURNED], 1);
+    assert_int_equal(account_of(*state, INNER)->endings[LEDGER_MISSED], 1);
 }
 
 static void unwinding_spares_the_frames_outside_its_range(void **state)
@@ -302,6 +303,7 @@ struct visit {
     uint32_t region, piece;
     uint64_t frame;
     bool is_call, has_left;
+    uint64_t folded_calls;
 };
 
 struct model_region {
@@ -377,7 +379,8 @@ static void model_close(struct model *model, struct visit *visit, enum ledger_en
 {
     uint32_t region = visit->region;
 
-    model->regions[region].endings[ending] += visit->is_call && model_counts(model, region);
+    model->regions[region].endings[ending] +=
+        model_counts(model, region) ? visit->is_call + visit->folded_calls : 0;
     model_pause(model, visit);
     model_end_call_unless_open(model, region);
 }
@@ -388,6 +391,19 @@ static void model_unwind(struct model *model, uint64_t low, uint64_t high,
     for (size_t i = model->visits.count; i-- > 0;)
         if (low < model->visits.items[i].frame && model->visits.items[i].frame <= high)
             model_close(model, &model->visits.items[i], ending);
+}
+
+static void model_return(struct model *model, uint64_t frame)
+{
+    size_t first = 0;
+
+    while (first < model->visits.count && model->visits.items[first].frame != frame)
+        first++;
+    for (size_t i = model->visits.count; i-- > first;) {
+        struct visit *visit = &model->visits.items[i];
+        if (visit->frame != LEDGER_NO_FRAME)
+            model_close(model, visit, visit->frame == frame ? LEDGER_RETURNED : LEDGER_MISSED);
+    }
 }
 
 static struct visit *model_find(const struct model *model, struct visit wanted)
@@ -437,6 +453,25 @@ static void model_apply_to_closed(struct model *model, enum ledger_op op, struct
     }
 }
 
+/* In a ring of tail calls, a piece's last visit stands for the earlier ones. */
+static void model_leave_by_tail_call(struct model *model, uint64_t frame)
+{
+    array_each (visit, &model->visits)
+        visit->has_left |= visit->frame == frame;
+    for (size_t i = model->visits.count; i-- > 0;) {
+        struct visit *visit = &model->visits.items[i];
+        for (struct visit *later = visit + 1;
+             visit->frame == frame && later < model->visits.items + model->visits.count; later++) {
+            if (later->frame == frame && later->region == visit->region &&
+                later->piece == visit->piece) {
+                later->folded_calls += visit->is_call + visit->folded_calls;
+                model_pause(model, visit);
+                break;
+            }
+        }
+    }
+}
+
 static void model_apply(struct model *model, struct ledger_action action, uint64_t frame)
 {
     bool is_span = action.op == LEDGER_OPEN_SPAN || action.op == LEDGER_CLOSE_SPAN;
@@ -446,10 +481,9 @@ static void model_apply(struct model *model, struct ledger_action action, uint64
     struct visit *open = model_find(model, here);
 
     if (action.op == LEDGER_RETURN) {
-        model_unwind(model, frame - 1, frame, LEDGER_RETURNED);
+        model_return(model, frame);
     } else if (action.op == LEDGER_TAIL) {
-        array_each (visit, &model->visits)
-            visit->has_left |= visit->frame == frame;
+        model_leave_by_tail_call(model, frame);
     } else if (open) {
         model_apply_to_open(model, action.op, open);
     } else {
@@ -596,7 +630,7 @@ int main(void)
         BOOK_TEST(a_jump_to_the_first_instruction_is_no_call),
         BOOK_TEST(a_part_is_a_call_only_when_entered_from_outside),
         BOOK_TEST(a_ring_of_tail_calls_takes_no_more_memory),
-        BOOK_TEST(fibers_may_return_out_of_order),
+        BOOK_TEST(a_call_that_outlasts_its_caller_had_an_unseen_end),
         BOOK_TEST(unwinding_spares_the_frames_outside_its_range),
         BOOK_TEST(a_frame_entered_again_had_an_unseen_end),
         BOOK_TEST(a_paused_call_goes_on_without_the_gap),

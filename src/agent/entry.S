@@ -79,8 +79,10 @@ answered:
     ret
 
 /* Reads a word of the program's. If that faults, the tracer makes it return 0. */
-    .globl agent_peek
-    .hidden agent_peek
+    .globl agent_peek_thread, agent_peek
+    .hidden agent_peek_thread, agent_peek
+agent_peek_thread:
+    .byte 0x64                      /* from the fs base */
 agent_peek:
     mov (%rdi), %rax
     ret

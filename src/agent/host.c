@@ -19,6 +19,21 @@ static void *allocate(struct ledger *ledger, size_t size)
     return (void *)(block->free - size);
 }
 
+static void *allocate_shared(struct ledger *ledger, size_t size)
+{
+    (void)ledger;
+    return (void *)agent_ask(ASK_SHARED_MEMORY, size, 0);
+}
+
+static void count_heirs(struct ledger *ledger, uint64_t call, uint64_t *columns)
+{
+    struct agent_block *block = block_of(ledger);
+
+    agent_ask(ASK_HEIRS, call, 0);
+    for (unsigned column = 0; column < block->rules.columns; column++)
+        columns[column] = block->heirs_counts[column];
+}
+
 static uint64_t next_number(struct ledger *ledger, uint32_t region)
 {
     struct agent_block *block = block_of(ledger);
@@ -77,6 +92,8 @@ RARE void agent_get_ready(struct agent_block *block)
     for (size_t at = 0; at < sizeof *block; at += METER_PAGE)
         __atomic_fetch_or((char *)block + at, 0, __ATOMIC_RELAXED);
     block->host.allocate = allocate;
+    block->host.allocate_shared = allocate_shared;
+    block->host.count_heirs = count_heirs;
     block->host.next_number = block->numbering == NUMBER_IN_THREAD ? NULL : next_number;
     block->host.call_ended = block->wants_calls ? call_ended : NULL;
     block->host.call_timed = block->wants_times ? call_timed : NULL;

@@ -13,6 +13,7 @@
 uint64_t agent_ask(enum agent_request request, uint64_t first, uint64_t second)
     __attribute__((visibility("hidden")));
 uint64_t agent_peek(uint64_t address) __attribute__((visibility("hidden")));
+uint64_t agent_peek_thread(int64_t offset) __attribute__((visibility("hidden")));
 void agent_empty_probe(void) __attribute__((visibility("hidden")));
 
 /* ---- probe.c ---- */

@@ -1,7 +1,7 @@
 /* What a probe does inside the target: its steps, between the end of one lap and the next. */
 #include "private.h"
 
-enum { SAVED_RSP = 7, SAVED_R14 = 14 };
+enum { SAVED_RBX = 3, SAVED_RSP = 7, SAVED_R14 = 14 };
 
 static uint64_t look_up(const struct agent_block *block, uint64_t key)
 {
@@ -14,24 +14,14 @@ static uint64_t look_up(const struct agent_block *block, uint64_t key)
 }
 
 static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame,
-                                                   uint64_t target)
+                                                   uint64_t key, uint64_t target)
 {
     if (target && look_up(block, target | AGENT_IS_TARGET))
         return;
 
     uint64_t address = agent_peek(frame - sizeof address), known = look_up(block, address);
     if (known ? known & AGENT_UNWATCHABLE : !agent_ask(ASK_WATCH, address, target))
-        ledger_unwind(&block->ledger, frame - 1, frame, LEDGER_MISSED);
-}
-
-static __attribute__((noinline)) void land(struct agent_block *block, uint64_t from, uint64_t to,
-                                           bool may_switch)
-{
-    if (!may_switch && from <= to + LEDGER_LANDING_SLACK)
-        ledger_unwind(&block->ledger, from, to + LEDGER_LANDING_SLACK, LEDGER_UNWOUND);
-    else if ((may_switch || block->has_run_handler) && agent_ask(ASK_LANDING, to, may_switch))
-        for (unsigned i = 0; i < 2; i++)
-            ledger_unwind(&block->ledger, block->left[i][0], block->left[i][1], LEDGER_UNWOUND);
+        ledger_unwind(&block->ledger, key - 1, key, LEDGER_MISSED);
 }
 
 QUICK struct ledger_action action_of(const struct agent_step *step)
@@ -39,23 +29,50 @@ QUICK struct ledger_action action_of(const struct agent_step *step)
     return (struct ledger_action){step->region, step->piece, step->op};
 }
 
-/* Compiled Go keeps its goroutine in r14, and that begins with the bounds of its stack. */
-static uint64_t go_frame(const uint64_t *registers, uint64_t address)
+/* A goroutine's record begins with the bounds of its stack. Assembly and C may use r14 for
+ * something else, so the thread's own slot is the better way to it. */
+static uint64_t go_frame(const struct agent_block *block, const uint64_t *registers,
+                         uint64_t address)
 {
-    uint64_t goroutine = registers[SAVED_R14], high = agent_peek(goroutine + sizeof high);
+    uint64_t goroutine =
+        block->goroutine_slot ? agent_peek_thread(block->goroutine_slot) : registers[SAVED_R14];
+    uint64_t high = goroutine ? agent_peek(goroutine + sizeof high) : 0;
 
-    return agent_peek(goroutine) <= address && address <= high
+    return address <= high && agent_peek(goroutine) <= address
                ? ledger_go_frame(goroutine, high - address)
                : address;
 }
 
-/* A goroutine goes on above the stack pointer after a panic, or ends. */
-static void land_in_go(struct agent_block *block, const uint64_t *registers, uint64_t to, bool ends)
+/* A suspended call waits for the probes of the stacks that run meanwhile. */
+static void add_probes_to_delay(struct agent_block *block)
 {
-    uint64_t key = go_frame(registers, to), depths = ((uint64_t)1 << LEDGER_GO_STACK_BITS) - 1;
+    enum { LAPS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
+    uint64_t cost = (block->probes - block->probes_in_delay) * block->lap_cost * LAPS_A_PROBE;
 
-    if (key != to)
-        ledger_unwind(&block->ledger, key & ~depths, ends ? key | depths : key, LEDGER_UNWOUND);
+    block->probes_in_delay = block->probes;
+    if (block->ledger.stacks)
+        __atomic_add_fetch(&block->ledger.stacks->delay_ns, cost, __ATOMIC_RELAXED);
+}
+
+static __attribute__((noinline)) void land(struct agent_block *block, const uint64_t *registers,
+                                           enum ledger_jump_kind kind, uint64_t to)
+{
+    struct ledger *ledger = &block->ledger;
+    struct ledger_jump jump = {kind, registers[SAVED_RSP], to, block->has_run_handler};
+
+    if (!ledger->top && !(ledger->stacks && ledger->stacks->count))
+        return;
+    add_probes_to_delay(block);
+    if (!ledger_is_open(ledger))
+        ledger->stamp = read_clock(block);
+    /* The runtime is about to load the stack pointer that rbx points to. */
+    if (kind == LEDGER_GO_RUN)
+        jump.to =
+            ledger_go_frame(to, agent_peek(to + sizeof to) - agent_peek(registers[SAVED_RBX]));
+    else if (kind >= LEDGER_GO_PARK)
+        jump.to = ledger_go_frame(to, 0);
+    if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_LANDING, to, kind))
+        ledger_land(ledger, jump, block->landing);
 }
 
 static void take_steps(struct agent_block *block, const uint64_t *registers,
@@ -71,16 +88,14 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
             target = value;
             continue;
         }
-        uint64_t frame = step->flags & AGENT_STEP_GO ? go_frame(registers, value) : value;
+        uint64_t frame = step->flags & AGENT_STEP_GO ? go_frame(block, registers, value) : value;
         if (!block->is_quick ||
             !quick_apply(&block->ledger, quick_columns_of(block), action_of(step), frame))
             ledger_apply(&block->ledger, action_of(step), frame);
-        if ((step->flags & AGENT_STEP_WATCH) && ledger_is_open(&block->ledger))
-            watch_return(block, value, target);
-        if ((step->flags & AGENT_STEP_LANDING) && (step->flags & AGENT_STEP_GO))
-            land_in_go(block, registers, value + LEDGER_LANDING_SLACK, step->piece);
-        else if ((step->flags & AGENT_STEP_LANDING) && ledger_is_open(&block->ledger))
-            land(block, registers[SAVED_RSP], value, step->piece);
+        if ((step->flags & AGENT_STEP_WATCH) && block->ledger.top)
+            watch_return(block, value, frame, target);
+        if ((step->flags & AGENT_STEP_LANDING) && value)
+            land(block, registers, step->jump, value);
         if (step->flags & AGENT_STEP_LAST)
             return;
     }
@@ -92,10 +107,10 @@ static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
                                                     const struct agent_step *steps, bool ends_lap,
                                                     uint64_t now)
 {
+    if (!block->is_ready)
+        agent_get_ready(block);
     if (ends_lap)
         agent_end_lap(block, steps, now);
-    else if (!block->is_ready)
-        agent_get_ready(block);
     if (!(steps->flags & AGENT_STEP_EMPTY)) {
         if (block->wants_times && !ends_lap)
             block->ledger.stamp = read_clock(block);

@@ -133,20 +133,36 @@ bool group_switch(struct group *group, bool on, struct error *err)
     return set_enabled(group, true, err);
 }
 
-bool group_read(struct group *group, uint64_t *columns, struct error *err)
+static bool read_gains(struct group *group, struct reading *now, uint64_t *columns,
+                       struct error *err)
 {
     const struct group_layout *layout = group->layout;
-    struct reading now;
 
-    if (!read_totals(group, &now, err))
+    if (!read_totals(group, now, err))
         return false;
     for (size_t i = 0; i < layout->members.count; i++)
-        columns[layout->members.items[i].column] = now.counts[i] - group->last.counts[i];
+        columns[layout->members.items[i].column] = now->counts[i] - group->last.counts[i];
     if (layout->enabled_column) {
-        uint64_t enabled = now.enabled - group->last.enabled;
+        uint64_t enabled = now->enabled - group->last.enabled;
         columns[layout->enabled_column] = enabled;
-        columns[layout->enabled_column + 1] = MIN(enabled, now.running - group->last.running);
+        columns[layout->enabled_column + 1] = MIN(enabled, now->running - group->last.running);
     }
+    return true;
+}
+
+bool group_peek(struct group *group, uint64_t *columns, struct error *err)
+{
+    struct reading now;
+
+    return read_gains(group, &now, columns, err);
+}
+
+bool group_read(struct group *group, uint64_t *columns, struct error *err)
+{
+    struct reading now;
+
+    if (!read_gains(group, &now, columns, err))
+        return false;
     group->last = now;
     return true;
 }

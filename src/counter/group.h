@@ -34,5 +34,7 @@ void group_close(struct group *group);
 bool group_switch(struct group *group, bool on, struct error *err);
 /* Stores in the layout's columns what each gained since the last reading. */
 bool group_read(struct group *group, uint64_t *columns, struct error *err);
+/* The same, but the next reading has these gains too. */
+bool group_peek(struct group *group, uint64_t *columns, struct error *err);
 
 #endif

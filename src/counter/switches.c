@@ -111,8 +111,13 @@ struct switch_summary switch_log_summary(const struct switch_log *log)
         return summary;
     uint64_t first = summary.is_whole ? log->mark : end - RING_RECORDS;
     summary.first_ns = record_at(log, first)->time_ns;
-    for (uint64_t number = first + 1; number < end; number++)
-        summary.migrations += record_at(log, number)->cpu != record_at(log, number - 1)->cpu;
+    for (uint64_t number = first + 1; number < end; number++) {
+        const struct switch_record *before = record_at(log, number - 1),
+                                   *record = record_at(log, number);
+        summary.migrations += record->cpu != before->cpu;
+        if (before->header.misc & PERF_RECORD_MISC_SWITCH_OUT)
+            summary.waited_ns += record->time_ns - before->time_ns;
+    }
 
     /* In and out take turns. A thread that has died has no record of going out. */
     const struct switch_record *newest = record_at(log, end - 1);

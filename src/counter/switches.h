@@ -18,6 +18,7 @@ struct switch_summary {
     bool is_whole;     /* none was overwritten */
     /* The rest covers only the records that are left. A time is 0 if there is no such record. */
     uint64_t first_ns;   /* of the oldest record */
+    uint64_t waited_ns;  /* off its CPU, between those records */
     uint64_t off_cpu_ns; /* of the newest, if it took the thread off its CPU */
     uint64_t migrations; /* between those two, so not on waking from a stop at the mark */
 };

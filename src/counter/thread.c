@@ -13,7 +13,7 @@ struct counters {
     ARRAY(struct group *) groups;
     struct switch_log *log; /* NULL if none could be had */
     bool is_on;
-    uint64_t resumed_ns;
+    uint64_t resumed_ns, ended_ns, waited_ns;
     /* With neither the event nor a log, context switches come from /proc. */
     bool asks_proc;
     uint64_t proc_switches;
@@ -174,7 +174,37 @@ bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *
 
     uint64_t end_ns = lap_end_ns(counters, &seen, stopped_ns);
     columns[0] = time_between(lap_start_ns(counters, &seen), end_ns);
+    counters->ended_ns = end_ns;
+    counters->waited_ns = seen.is_whole ? seen.waited_ns : columns[0];
     array_each (source, &counters->setup->switch_columns)
         fill_switch_column(source, &seen, end_ns, columns);
+    return true;
+}
+
+uint64_t counters_ended_ns(const struct counters *counters)
+{
+    return counters->ended_ns;
+}
+
+uint64_t counters_waited_ns(const struct counters *counters)
+{
+    return counters->waited_ns;
+}
+
+bool counters_peek(const struct counters *counters, uint64_t *columns, struct error *err)
+{
+    struct switch_summary seen = {0};
+    uint64_t now_ns = clock_now_ns();
+
+    array_each (group, &counters->groups)
+        if (!group_peek(*group, columns, err))
+            return false;
+    if (counters->log)
+        seen = switch_log_summary(counters->log);
+    else if (counters->asks_proc && perf_host_thread_switches(counters->tid, &seen.switches))
+        seen.switches -= counters->proc_switches;
+    columns[0] = time_between(counters->resumed_ns, now_ns);
+    array_each (source, &counters->setup->switch_columns)
+        fill_switch_column(source, &seen, now_ns, columns);
     return true;
 }

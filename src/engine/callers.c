@@ -27,9 +27,17 @@ static uint64_t place_of_saved(const struct space *space, struct image *image, u
     return frame - SAVED_BYTES;
 }
 
+/* makecontext gives a fiber a function's first instruction to return to, which follows no call. */
+static bool is_made_up(struct image *image, uint64_t return_address)
+{
+    struct x86_value ignored;
+
+    return image_frame_at(image, return_address, &ignored);
+}
+
 /* `is_return_address` is about the PC, before and after. */
-static bool step_out(const struct space *space, struct frame_registers *registers,
-                     bool *is_return_address)
+static enum unwound step_out(const struct space *space, struct frame_registers *registers,
+                             bool *is_return_address)
 {
     uint64_t pc = registers->of[UNWIND_PC] - *is_return_address, sp = registers->of[X86_RSP];
     const struct module *module = space_module_at(space, pc);
@@ -39,36 +47,49 @@ static bool step_out(const struct space *space, struct frame_registers *register
     struct error ignored; /* then the callers are not known */
 
     if (!unwinding)
-        return false;
+        return !registers->of[UNWIND_PC] || (module && *is_return_address &&
+                                             is_made_up(module->image, pc + 1 - module->bias))
+                   ? UNWOUND_TO_END
+                   : UNWOUND_NOWHERE;
 
     bool is_signal = unwinding_is_of_signal(unwinding);
     struct stack_copy stack = {
         is_signal ? sp : place_of_saved(space, module->image, pc - module->bias, registers),
         sizeof saved, saved};
-    bool has_caller = space_read(space, stack.start, saved, sizeof saved, &ignored) &&
-                      unwinding_apply(unwinding, &stack, registers) == UNWOUND_TO_CALLER &&
-                      (is_signal || registers->of[X86_RSP] > sp);
+    enum unwound unwound = space_read(space, stack.start, saved, sizeof saved, &ignored)
+                               ? unwinding_apply(unwinding, &stack, registers)
+                               : UNWOUND_NOWHERE;
     *is_return_address = !is_signal;
     free(unwinding);
-    return has_caller;
+    return unwound == UNWOUND_TO_CALLER && !is_signal && registers->of[X86_RSP] <= sp
+               ? UNWOUND_NOWHERE
+               : unwound;
 }
 
-bool callers_include(const struct space *space, const uint64_t registers[X86_REGISTER_COUNT],
-                     uint64_t sp)
+enum caller_search callers_search(const struct space *space,
+                                  const uint64_t registers[X86_REGISTER_COUNT], uint64_t pc,
+                                  uint64_t sp, uint64_t slack)
 {
-    struct frame_registers frame = {.known = ALL_KNOWN};
-    bool is_return_address = true;
+    struct frame_registers frame = {.of[UNWIND_PC] = pc, .known = ALL_KNOWN};
+    bool is_return_address = !pc;
     struct error ignored;
 
     for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
         frame.of[name] = registers[name];
-    if (!space_read(space, frame.of[X86_RSP], &frame.of[UNWIND_PC], sizeof(uint64_t), &ignored))
-        return false;
-    frame.of[X86_RSP] += sizeof(uint64_t);
+    if (!pc && !space_read(space, frame.of[X86_RSP], &frame.of[UNWIND_PC], sizeof pc, &ignored))
+        return CALLER_UNKNOWN;
+    frame.of[X86_RSP] += pc ? 0 : sizeof pc;
 
-    /* A caller may have pushed arguments since its context was saved. */
-    for (unsigned count = 0; sp - frame.of[X86_RSP] >= LEDGER_MOST_POPPED; count++)
-        if (count == MOST_FRAMES || !step_out(space, &frame, &is_return_address))
-            return false;
-    return true;
+    for (unsigned count = 0; sp - frame.of[X86_RSP] > slack; count++) {
+        uint64_t below = frame.of[X86_RSP];
+        enum unwound unwound =
+            count < MOST_FRAMES ? step_out(space, &frame, &is_return_address) : UNWOUND_NOWHERE;
+        if (unwound == UNWOUND_NOWHERE)
+            return CALLER_UNKNOWN;
+        if (unwound == UNWOUND_TO_END)
+            return sp < below ? CALLER_PASSED : CALLER_ABSENT;
+        if (is_return_address && below < sp && sp < frame.of[X86_RSP])
+            return CALLER_PASSED;
+    }
+    return CALLER_FOUND;
 }

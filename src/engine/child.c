@@ -26,7 +26,7 @@ bool thread_was_forking(const struct thread *thread)
     return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
 }
 
-struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
+static struct thread *make_child(struct thread *parent, pid_t tid, struct error *err)
 {
     struct program *program = program_of(parent);
     bool has_flags = program && tracee_is_64_bit(&parent->tracee);
@@ -50,6 +50,15 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
     }
     if (program)
         thread_join(child, program);
+    return child;
+}
+
+struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
+{
+    struct thread *child = make_child(parent, tid, err);
+
+    if (child && parent->is_started && program_of(parent)->run->catalog.region_count)
+        heirs_add(parent, child);
     return child;
 }
 

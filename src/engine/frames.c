@@ -17,18 +17,19 @@ static bool read_goroutine(const struct thread *thread, uint64_t g, struct gorou
     if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored))
         return false;
     *out = (struct goroutine){g, bounds[0], bounds[1]};
-    return bounds[0] <= sp && sp <= bounds[1] &&
-           (bounds[1] - bounds[0]) >> LEDGER_GO_STACK_BITS <= 1;
+    return bounds[0] <= sp && sp <= bounds[1] && bounds[1] - bounds[0] <= LEDGER_GO_DEPTHS + 1;
 }
 
 /* Compiled Go keeps g in r14; assembly, and Go before 1.17, only in thread-local storage. */
 static bool find_goroutine(const struct thread *thread, struct goroutine *out)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
+    int64_t slot = program_of(thread)->goroutine_slot;
     struct error ignored;
     uint64_t g = 0;
 
-    return (space_read(program_of(thread)->space, regs->fs_base - sizeof g, &g, sizeof g,
+    return (space_read(program_of(thread)->space,
+                       regs->fs_base + (slot ? (uint64_t)slot : -sizeof g), &g, sizeof g,
                        &ignored) &&
             read_goroutine(thread, g, out)) ||
            read_goroutine(thread, regs->r14, out);
@@ -52,20 +53,43 @@ bool frame_of(const struct thread *thread, const struct site *site, struct x86_v
     return true;
 }
 
-struct address_range frame_keys_of_goroutine(const struct thread *thread)
+/* The runtime is about to load the stack pointer that rbx points to. */
+static bool find_goroutines_place(const struct thread *thread, uint64_t g, uint64_t *key,
+                                  struct error *err)
 {
-    struct goroutine goroutine;
+    const struct space *space = program_of(thread)->space;
+    uint64_t high = 0, sp = 0;
 
-    if (!find_goroutine(thread, &goroutine))
-        return (struct address_range){0};
-    return (struct address_range){ledger_go_frame(goroutine.g, (1U << LEDGER_GO_STACK_BITS) - 1),
-                                  ledger_go_frame(goroutine.g, 0)};
+    if (!space_read(space, g + sizeof high, &high, sizeof high, err) ||
+        !space_read(space, thread->tracee.regs.rbx, &sp, sizeof sp, err))
+        return false;
+    *key = ledger_go_frame(g, high - sp);
+    return true;
+}
+
+bool frames_jump_at(const struct thread *thread, const struct site *site, struct ledger_jump *jump,
+                    struct error *err)
+{
+    const struct program *program = program_of(thread);
+    uint64_t slot = site_landing_slot(site);
+
+    *jump = (struct ledger_jump){.kind = site->jump,
+                                 .from = thread->tracee.regs.rsp,
+                                 .may_be_in_handler = program->has_run_handler};
+    if (!(slot ? space_read(program->space, slot, &jump->to, sizeof jump->to, err)
+               : space_value(program->space, &thread->tracee, site->landing, &jump->to, err)))
+        return false;
+    if (site->jump == LEDGER_GO_RUN)
+        return find_goroutines_place(thread, jump->to, &jump->to, err);
+    if (site->jump >= LEDGER_GO_PARK)
+        jump->to = ledger_go_frame(jump->to, 0);
+    return true;
 }
 
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
  * both; otherwise it is a switch of fibers, which abandons none. */
-static bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t to,
-                                  struct address_range left[2], struct error *err)
+static bool find_landing_below(struct thread *thread, uint64_t from, uint64_t to,
+                               struct ledger_landing *landing, struct error *err)
 {
     uint64_t args[6] = {0};
     stack_t alternate = {0};
@@ -77,63 +101,56 @@ static bool frames_left_downwards(struct thread *thread, uint64_t from, uint64_t
         return false;
 
     uint64_t base = (uintptr_t)alternate.ss_sp;
-    if (from - base < alternate.ss_size) {
-        left[0] = (struct address_range){base, base + alternate.ss_size};
-        left[1] = (struct address_range){0, to};
-    }
+    if (from - base < alternate.ss_size)
+        *landing = (struct ledger_landing){.left = {{base, base + alternate.ss_size}, {0, to}}};
     return true;
 }
 
-bool frames_left_by_jump(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
-                         uint64_t to, bool may_switch, struct address_range left[2],
-                         struct error *err)
+static bool stays_on_stack(const struct thread *thread,
+                           const uint64_t registers[X86_REGISTER_COUNT], struct ledger_jump jump)
 {
-    uint64_t from = registers[X86_RSP];
+    /* A caller may have pushed arguments since its context was saved. */
+    enum caller_search search =
+        callers_search(program_of(thread)->space, registers, 0, jump.to, LEDGER_MOST_POPPED);
 
-    left[0] = left[1] = (struct address_range){0};
-    if (may_switch && !callers_include(program_of(thread)->space, registers, to))
+    return jump.kind == LEDGER_BY_SETCONTEXT ? search == CALLER_FOUND : search != CALLER_ABSENT;
+}
+
+bool frames_find_landing(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
+                         struct ledger_jump jump, struct ledger_landing *landing, struct error *err)
+{
+    bool is_setcontext = jump.kind == LEDGER_BY_SETCONTEXT;
+    uint64_t to = jump.to + (is_setcontext ? 0 : LEDGER_LANDING_SLACK);
+
+    *landing = (struct ledger_landing){.is_switch = true};
+    if ((is_setcontext || jump.from <= to) && !stays_on_stack(thread, registers, jump))
         return true;
-    to += may_switch ? 0 : LEDGER_LANDING_SLACK;
-    if (to < from)
-        return frames_left_downwards(thread, from, to, left, err);
-    left[0] = (struct address_range){from, to};
+    if (to < jump.from)
+        return find_landing_below(thread, jump.from, to, landing, err);
+    *landing = (struct ledger_landing){.left = {{jump.from, to}}};
     return true;
 }
 
-bool frames_left_at_landing(struct thread *thread, const struct site *site,
-                            struct address_range left[2], struct error *err)
+/* Whether the thread's stack shows that it is no longer in that activation. */
+static bool has_left(const struct thread *thread, uint64_t frame)
 {
-    uint64_t registers[X86_REGISTER_COUNT], to = 0;
+    const struct space *space = program_of(thread)->space;
+    const struct x86_landmark *landmark = space_landmark(space, thread->tracee.regs.rip);
+    uint64_t registers[X86_REGISTER_COUNT], pc = thread->tracee.regs.rip;
 
-    if (!space_value(program_of(thread)->space, &thread->tracee, site->landing, &to, err))
+    if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
-    if (site->hook != HOOK_LANDING) {
-        left[0] = frame_keys_of_goroutine(thread);
-        left[1] = (struct address_range){0};
-        if (site->hook == HOOK_GO_LANDING && left[0].end)
-            left[0].end = frame_key(thread, site, to + LEDGER_LANDING_SLACK);
-        return true;
-    }
+    /* Anywhere else in our code, its registers may not be the program's. */
+    if (landmark && thread->tracee.regs.orig_rax != UINT64_MAX)
+        pc = landmark->source;
     for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
         registers[name] = tracee_register(&thread->tracee, name);
-    return frames_left_by_jump(thread, registers, to, site->may_switch, left, err);
-}
-
-/* Calls of goroutines that the thread is not running may have gone on anywhere. */
-static void give_up_other_goroutines(const struct thread *thread, struct ledger *ledger)
-{
-    if (!program_of(thread)->is_go || !ledger_is_open(ledger))
-        return;
-
-    struct address_range own = frame_keys_of_goroutine(thread);
-    if (own.end) {
-        ledger_unwind(ledger, 0, own.start, LEDGER_MOVED);
-        ledger_unwind(ledger, own.end, LEDGER_NO_FRAME - 1, LEDGER_MOVED);
-    }
+    return callers_search(space, registers, pc, frame, 0) == CALLER_PASSED;
 }
 
 void frames_finish(const struct thread *thread, struct ledger *ledger)
 {
-    give_up_other_goroutines(thread, ledger);
+    while (ledger->top && has_left(thread, ledger->top->address))
+        ledger_unwind(ledger, ledger->top->address - 1, ledger->top->address, LEDGER_MISSED);
     ledger_finish(ledger, LEDGER_UNFINISHED);
 }

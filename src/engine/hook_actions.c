@@ -65,9 +65,6 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
     case HOOK_CLONE:
         leave_before_untraced_clone(thread);
         return true;
-    case HOOK_GO_UNWINDING:
-        return program_want_hook(thread, HOOK_GO_LANDING, true, err) &&
-               program_want_hook(thread, HOOK_GO_EXIT, true, err);
     default:
         return true; /* landings are the engine's business */
     }

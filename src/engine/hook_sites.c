@@ -6,13 +6,48 @@
 static bool is_armed_on_demand(enum hook hook)
 {
     return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_MAP ||
-           hook == HOOK_LANDING || hook == HOOK_GO_LANDING || hook == HOOK_GO_EXIT;
+           hook == HOOK_LANDING;
+}
+
+/* Under the first engine, each switch of stacks would be a stop. */
+static void offer_faster_engine(struct run *run)
+{
+    struct error why;
+
+    if (run->offer_faster && !run->offer_faster(run, &why))
+        say_verbose("the jump engine cannot be used: %s", why.text);
+    run->offer_faster = NULL;
+}
+
+static void note_switches(struct program *program, const struct module *module,
+                          const hook_places *places)
+{
+    struct address_range range;
+    bool has_swap = false, has_go_run = false;
+
+    array_each (place, places) {
+        has_swap |= place->hook == HOOK_LANDING && place->jump == LEDGER_BY_SWAP;
+        has_go_run |= place->hook == HOOK_LANDING && place->jump == LEDGER_GO_RUN;
+    }
+    /* libc has swapcontext, whether or not anything calls it. */
+    if (has_go_run || (has_swap && !image_symbol(module->image, "swapcontext", &range)))
+        offer_faster_engine(program->run);
+    if (!image_facts(module->image)->is_go)
+        return;
+    if (!has_go_run)
+        program->run->doubt = "fnstat cannot see this Go runtime switch goroutines, as it is older "
+                              "than Go 1.17 or has no function table";
+    if (module->is_executable)
+        program->goroutine_slot = switches_goroutine_slot(module->image);
 }
 
 void program_add_hooks(struct program *program, const struct module *module, site_list *changed)
 {
     /* Only translations suffer when code is mapped over. */
     unsigned hooks = ~(program->run->counters->is_exact ? 0 : 1U << HOOK_MAP);
+    /* With no regions, the one call is the threads' own, whatever stacks they run. */
+    hooks &= ~(program->run->catalog.region_count ? 0 : 1U << HOOK_LANDING);
+
     const hook_places *places = catalog_hooks(&program->run->catalog, module, hooks);
     struct address_range debug;
 
@@ -22,7 +57,7 @@ void program_add_hooks(struct program *program, const struct module *module, sit
             continue;
         site->hook = place->hook;
         site->landing = place->landing;
-        site->may_switch = place->may_switch;
+        site->jump = place->jump;
         array_push(changed, site);
         if (is_armed_on_demand(site->hook))
             array_push(&program->hooked, site->address);
@@ -32,4 +67,6 @@ void program_add_hooks(struct program *program, const struct module *module, sit
             image_symbol(module->image, "_r_debug", &debug))
             program->loader_state = module->bias + debug.start + offsetof(struct r_debug, r_state);
     }
+    if (hooks & 1U << HOOK_LANDING)
+        note_switches(program, module, places);
 }

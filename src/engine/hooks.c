@@ -15,6 +15,7 @@ struct hunt {
     struct image *image;
     unsigned hooks; /* that are wanted, as a set of bits */
     hook_places *out;
+    enum ledger_jump_kind jump; /* of the landings that are being looked for */
 };
 
 typedef void inspector(const struct hunt *hunt, const uint8_t *code, size_t size, uint64_t address);
@@ -87,45 +88,28 @@ static void find_landings(const struct hunt *hunt, const uint8_t *code, size_t s
 
     x86_find_stack_switches(code, size, address, &switches);
     array_each (found, &switches)
-        array_push(hunt->out, {found->address, HOOK_LANDING, found->value, .may_switch = false});
+        array_push(hunt->out, {found->address, HOOK_LANDING, found->value, hunt->jump});
     array_free(&switches);
 }
 
-static void find_switches(const struct hunt *hunt, const uint8_t *code, size_t size,
-                          uint64_t address)
-{
-    size_t first = hunt->out->count;
-
-    find_landings(hunt, code, size, address);
-    for (size_t i = first; i < hunt->out->count; i++)
-        hunt->out->items[i].may_switch = true;
-}
-
-static const struct clue libc_clues[] = {
-    {SYSCALL, 2, 1, find_system_calls},
-    /* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
-    {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings},
-};
+static const struct clue system_call_clue = {SYSCALL, 2, 1, find_system_calls};
+/* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
+static const struct clue longjmp_clue = {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings};
 
 static const struct clue unwinder_clues[] = {
     {"\x48\x89\xcc\x59", 4, 2, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
     {"\x48\x89\xcc\xc3", 4, 2, find_landings}, /* the same with ret, before gcc 8 */
 };
 
-/* Other runtimes' ways of landing. */
-static const char *const landing_functions[] = {
-    "longjmp",
-    "__libunwind_Registers_x86_64_jumpto",
-    "_Ux86_64_setcontext",
-};
-
 static const struct {
     const char *symbol;
-    enum hook hook;
-} named_hooks[] = {
-    {"_dl_debug_state", HOOK_LOADER},      {"runtime.recovery", HOOK_GO_UNWINDING},
-    {"runtime.Goexit", HOOK_GO_UNWINDING}, {"runtime.deferreturn", HOOK_GO_LANDING},
-    {"runtime.goexit1", HOOK_GO_EXIT},
+    enum ledger_jump_kind jump;
+} landing_functions[] = {
+    {"longjmp", LEDGER_BY_LONGJMP},
+    {"setcontext", LEDGER_BY_SETCONTEXT},
+    {"swapcontext", LEDGER_BY_SWAP},
+    {"__libunwind_Registers_x86_64_jumpto", LEDGER_BY_UNWINDER},
+    {"_Ux86_64_setcontext", LEDGER_BY_UNWINDER},
 };
 
 /* Those that make signal system calls of their own, or unwind. */
@@ -205,6 +189,26 @@ static bool is_runtime_library(const struct image_facts *facts)
     return false;
 }
 
+/* Where two find the same place, the first is right. */
+static void find_jumps(struct hunt *hunt, bool is_runtime)
+{
+    struct address_range range;
+
+    hunt->jump = LEDGER_BY_LONGJMP;
+    if (is_runtime)
+        follow_clues(hunt, &longjmp_clue, 1);
+    for (size_t i = 0; is_runtime && i < COUNT_OF(landing_functions); i++) {
+        hunt->jump = landing_functions[i].jump;
+        if (image_symbol(hunt->image, landing_functions[i].symbol, &range))
+            inspect_range(hunt, range, find_landings);
+    }
+    /* Any image may have been linked with an unwinder of its own. */
+    hunt->jump = LEDGER_BY_UNWINDER;
+    if (is_runtime || !image_imports(hunt->image, "_Unwind_Resume"))
+        follow_clues(hunt, unwinder_clues, COUNT_OF(unwinder_clues));
+    switches_find(hunt->image, hunt->out);
+}
+
 void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out)
 {
     const struct image_facts *facts = image_facts(image);
@@ -213,20 +217,14 @@ void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_pl
     bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
                       (is_executable && !facts->interpreter);
     /* Only a sanitizer starts tasks that cannot be traced. */
-    struct hunt hunt = {image, hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE), out};
+    struct hunt hunt = {
+        .image = image, .hooks = hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE), .out = out};
 
     if (is_runtime) {
-        follow_clues(&hunt, libc_clues, COUNT_OF(libc_clues));
-        for (size_t i = 0; i < COUNT_OF(landing_functions); i++)
-            if (image_symbol(image, landing_functions[i], &range))
-                inspect_range(&hunt, range, find_landings);
-        if (image_symbol(image, "setcontext", &range))
-            inspect_range(&hunt, range, find_switches);
-        for (size_t i = 0; i < COUNT_OF(named_hooks); i++)
-            if (image_symbol(image, named_hooks[i].symbol, &range))
-                array_push(out, {range.start, named_hooks[i].hook, .landing.base = X86_RSP});
+        follow_clues(&hunt, &system_call_clue, 1);
+        if (image_symbol(image, "_dl_debug_state", &range))
+            array_push(out, {.address = range.start, .hook = HOOK_LOADER});
     }
-    /* Any image may have been linked with an unwinder of its own. */
-    if (is_runtime || !image_imports(image, "_Unwind_Resume"))
-        follow_clues(&hunt, unwinder_clues, COUNT_OF(unwinder_clues));
+    if (hooks & 1U << HOOK_LANDING)
+        find_jumps(&hunt, is_runtime);
 }

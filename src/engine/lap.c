@@ -127,6 +127,7 @@ bool lap_begin(struct thread *thread, struct error *err)
     if (!tracee_flush(&thread->tracee, err))
         return false;
     counters_begin_lap(thread->counters);
+    thread->delayed_ns = 0;
     thread->is_in_lap = true;
     return true;
 }
@@ -154,6 +155,7 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
     if (!counters_end_lap(thread->counters, seen_ns, gains, err))
         return false;
     gains[run->hold_up_column] = run->cost.hold_up_ns;
+    gains[run->rules.delay_column] = MIN(thread->delayed_ns, counters_waited_ns(thread->counters));
     gains[run->rules.columns - 1] = lap_stop_cost(thread, 0) + run->cost.hold_up_ns;
     for (unsigned column = 0; column < columns; column++) {
         if (run->is_group_time[column])
@@ -165,6 +167,16 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
         thread->debt[column] = run->is_clock[column] ? MIN(owed - paid, cost) : 0;
     }
     return true;
+}
+
+void lap_peek(const struct thread *thread, uint64_t *gains)
+{
+    struct run *run = program_of(thread)->run;
+    struct error err;
+
+    memset(gains, 0, run->rules.columns * sizeof *gains);
+    if (thread->is_in_lap && !counters_peek(thread->counters, gains, &err))
+        run_lose_counts(run, "%s", err.text);
 }
 
 bool lap_switch_off(struct thread *thread, struct error *err)

@@ -2,12 +2,15 @@
 #include "engine.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct own_ledger {
     struct ledger ledger;
     struct ledger_host host;
     struct run *run;
+    struct program *program;
     pid_t pid, tid;
+    size_t bytes;
     ARRAY(void *) blocks;
 };
 
@@ -17,7 +20,25 @@ static void *allocate(struct ledger *ledger, size_t size)
     void *block = must_alloc(size, 1);
 
     array_push(&own->blocks, block);
+    own->bytes += size;
     return block;
+}
+
+static void *allocate_shared(struct ledger *ledger, size_t size)
+{
+    struct program *program = ((struct own_ledger *)ledger)->program;
+    void *block = must_alloc(size, 1);
+
+    if (!program->stacks)
+        program->stacks = must_alloc(1, sizeof *program->stacks);
+    ledger->stacks = program->stacks;
+    array_push(&program->stack_records, block);
+    return block;
+}
+
+static void count_heirs(struct ledger *ledger, uint64_t call, uint64_t *columns)
+{
+    run_count_heirs(((struct own_ledger *)ledger)->run, call, columns);
 }
 
 static uint64_t next_number(struct ledger *ledger, uint32_t row)
@@ -58,6 +79,10 @@ struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
     own->host.allocate = allocate;
     own->run = run;
     if (thread) {
+        own->program = program_of(thread);
+        own->host.allocate_shared = allocate_shared;
+        own->host.count_heirs = count_heirs;
+        own->ledger.is_heir = thread->heir;
         own->pid = thread->process->pid;
         own->tid = thread->tracee.tid;
         own->host.next_number = run->call_numbers.bytes ? next_number : NULL;
@@ -65,6 +90,28 @@ struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
         own->host.call_timed = run->call_timed ? call_timed : NULL;
     }
     return &own->ledger;
+}
+
+static bool fetch_own(const struct ledger_source *source, const void *from, void *to, size_t size)
+{
+    (void)source;
+    memcpy(to, from, size);
+    return true;
+}
+
+/* Our own memory makes sense, so neither import can fail. */
+void run_copy_ledger(struct ledger *into, const struct ledger *from)
+{
+    const struct own_ledger *own = (const struct own_ledger *)from;
+
+    (void)ledger_import(into,
+                        &(struct ledger_source){from, fetch_own, own->bytes, CATALOG_MOST_ROWS});
+}
+
+void run_end_stacks(struct ledger *into, const struct ledger_stacks *stacks)
+{
+    (void)ledger_import_stacks(
+        into, &(struct ledger_source){stacks, fetch_own, SIZE_MAX, CATALOG_MOST_ROWS});
 }
 
 void run_free_ledger(struct ledger *ledger)

@@ -10,12 +10,19 @@ struct hook_place {
     uint64_t address;
     enum hook hook;
     struct x86_value landing;
-    bool may_switch;
+    enum ledger_jump_kind jump;
 };
 typedef ARRAY(struct hook_place) hook_places;
 
 /* Of the system calls, it looks only for those of `hooks`, a set of bits. */
 void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out);
+
+/* ---- switches.c ---- */
+
+/* The jumps between frames and stacks that a program or library makes for itself. */
+void switches_find(struct image *image, hook_places *out);
+/* Where a Go thread keeps its goroutine, from its fs base; 0 if that is not known. */
+int32_t switches_goroutine_slot(struct image *image);
 
 /* ---- hook_sites.c ---- */
 
@@ -36,9 +43,25 @@ const hook_places *catalog_hooks(struct catalog *catalog, const struct module *m
 
 /* ---- callers.c ---- */
 
-/* The registers are of a function that has its return address on top of the stack. */
-bool callers_include(const struct space *space, const uint64_t registers[X86_REGISTER_COUNT],
-                     uint64_t sp);
+enum caller_search {
+    CALLER_FOUND,
+    CALLER_PASSED, /* the address is within one of the callers' frames, or below them all */
+    CALLER_ABSENT, /* the stack ends below it */
+    CALLER_UNKNOWN,
+};
+
+/* Looks for a caller whose stack pointer is at most `slack` bytes below `sp`. With a `pc` of 0, the
+ * registers are of a function that has its return address on top of the stack. */
+enum caller_search callers_search(const struct space *space,
+                                  const uint64_t registers[X86_REGISTER_COUNT], uint64_t pc,
+                                  uint64_t sp, uint64_t slack);
+
+/* ---- heirs.c ---- */
+
+/* At the parent's report of a new thread or process. */
+void heirs_add(struct thread *parent, struct thread *child);
+void heirs_remove(struct thread *thread);
+void heirs_free_calls(struct run *run);
 
 /* ---- program.c ---- */
 

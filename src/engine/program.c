@@ -47,6 +47,7 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
     program->has_started = parent->has_started;
     program->has_run_handler = parent->has_run_handler;
     program->is_go = parent->is_go;
+    program->goroutine_slot = parent->goroutine_slot;
     program->has_chosen_engine = parent->has_chosen_engine;
     if (program->engine->fork_program)
         program->engine->fork_program(parent, program);
@@ -64,6 +65,10 @@ void program_free(struct program *program)
     array_free(&program->hooked);
     array_free(&program->ifuncs);
     array_free(&program->replays);
+    array_each (records, &program->stack_records)
+        free(*records);
+    array_free(&program->stack_records);
+    free(program->stacks);
     free(program->is_in_executable);
     space_close(program->space);
     free(program);
@@ -150,7 +155,7 @@ bool program_has_open_region(const struct program *program)
     array_each (thread, &program->threads)
         if ((*thread)->is_started && program->engine->innermost(*thread))
             return true;
-    return false;
+    return program->stacks && program->stacks->count;
 }
 
 static bool loads_or_starts_code(struct image *image, bool is_static)

@@ -1,15 +1,17 @@
 /* What all threads of a run share. */
-#include "engine.h"
+#include "private.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 
-_Static_assert(COUNTER_MOST_COLUMNS + 2 <= LEDGER_MOST_COLUMNS, "for hold-ups and our cost");
+_Static_assert(COUNTER_MOST_COLUMNS + 3 <= LEDGER_MOST_COLUMNS,
+               "for hold-ups, delays and our cost");
 
 void run_lay_out_columns(struct run *run)
 {
     run->hold_up_column = run->counters->column_count;
-    run->rules.columns = run->counters->column_count + 2;
+    run->rules.delay_column = run->counters->column_count + 1;
+    run->rules.columns = run->counters->column_count + 3;
     run->is_clock[0] = true;
     array_each (event, &run->counters->events) {
         if (event->unavailable)
@@ -43,6 +45,7 @@ void run_lose_counts(struct run *run, const char *format, ...)
 void run_free(struct run *run)
 {
     free(run->why_lost);
+    heirs_free_calls(run);
     if (run->faster_state)
         run->faster_engine->free_run(run);
     catalog_free(&run->catalog);

@@ -1,6 +1,8 @@
 /* A thread's life: its birth into a process and a program, and its end. */
 #include "private.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 
@@ -56,6 +58,33 @@ bool thread_tick(struct thread *thread, struct error *err)
            program_of(thread)->engine->tick(thread, err);
 }
 
+void thread_delay(struct thread *thread, uint64_t all_ns)
+{
+    uint64_t others_ns = all_ns - thread->held_ns;
+
+    thread->held_ns = 0;
+    thread->delayed_ns += others_ns;
+    if (thread->is_started)
+        program_of(thread)->engine->delay(thread, others_ns, all_ns);
+}
+
+bool thread_find_off_cpu(struct thread *thread, uint64_t *pc, struct error *err)
+{
+    static const uint64_t PATIENCE_NS = MILLISECONDS(50);
+    uint64_t deadline = 0;
+
+    while (!proc_thread_pc(thread->tracee.tid, pc, err)) {
+        if (err->number != EAGAIN || (deadline && clock_now_ns() > deadline))
+            return false;
+        if (!deadline && !tracee_interrupt(&thread->tracee, err))
+            return false;
+        if (!deadline)
+            deadline = clock_now_ns() + PATIENCE_NS;
+        (void)sched_yield();
+    }
+    return true;
+}
+
 bool thread_surface(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -80,24 +109,45 @@ bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
            space_unmap_stubs(program->space, &thread->tracee, err);
 }
 
-/* A thread that ends the whole process may be the last to stop while the memory is still there. */
-static bool ends_program(const struct thread *thread)
+static bool is_last_measured(const struct thread *thread)
 {
-    if (thread->tracee.is_loaded && thread->tracee.regs.orig_rax == SYS_exit_group)
-        return true;
     array_each (other, &program_of(thread)->threads)
         if (*other != thread && (*other)->is_started)
             return false;
     return true;
 }
 
+/* A thread that ends the whole process may be the last to stop while the memory is still there. */
+static bool ends_program(const struct thread *thread)
+{
+    return (thread->tracee.is_loaded && thread->tracee.regs.orig_rax == SYS_exit_group) ||
+           is_last_measured(thread);
+}
+
+static bool end_suspended_calls(struct thread *thread, struct error *err)
+{
+    struct run *run = program_of(thread)->run;
+    struct ledger *ledger = run_new_ledger(run, thread);
+
+    ledger->stamp = clock_now_ns();
+
+    bool ok = program_of(thread)->engine->end_stacks(thread, ledger, err);
+    if (ok && ledger->accounts)
+        run->thread_ended(run, thread, ledger);
+    run_free_ledger(ledger);
+    return ok;
+}
+
 bool thread_end(struct thread *thread, struct error *err)
 {
+    struct error later;
+
     if (thread->is_started && ends_program(thread))
         program_check_code(program_of(thread));
 
     bool ok = !thread->is_started || program_of(thread)->engine->end_thread(thread, err);
-
+    if (thread->is_started && is_last_measured(thread))
+        ok &= end_suspended_calls(thread, ok ? err : &later);
     thread->is_started = false;
     lap_close(thread);
     return ok;
@@ -107,6 +157,7 @@ void thread_free(struct thread *thread)
 {
     struct program *program = program_of(thread);
 
+    heirs_remove(thread);
     if (program) {
         array_each (member, &program->threads)
             if (*member == thread)

@@ -14,6 +14,7 @@
 #define STORE_RCX "\x65\x48\x89\x0c\x25"
 #define LOAD_RAX "\x65\x48\x8b\x04\x25"
 #define LOAD_RCX "\x65\x48\x8b\x0c\x25"
+#define LOAD_BYTE_TO_RCX "\x65\x0f\xb6\x0c\x25"
 #define ADD_TO "\x65\x48\x81\x04\x25"
 
 enum { CACHE_LINE = 64, JRCXZ = 0xe3 };
@@ -130,7 +131,7 @@ void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
 uint64_t emit_if_closed(struct x86_copy *copy)
 {
     emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_block, ledger.top));
+    emit_at_gs(copy, LOAD_BYTE_TO_RCX, offsetof(struct agent_block, in_lap));
 
     size_t closed = skip_if_zero(copy);
     uint64_t field = emit_open_jump(copy, X86_NO_CONDITION);

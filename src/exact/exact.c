@@ -52,7 +52,8 @@ static bool adopt(struct thread *thread, struct error *err)
     }
     if (!is_forked)
         program->translations = must_alloc(1, sizeof(struct exact_program));
-    program->wanted_hooks &= ~(1U << HOOK_LANDING); /* only translated code has open frames */
+    /* Only translated code has open frames, until a stack is suspended. */
+    program->wanted_hooks &= ~(1U << HOOK_LANDING);
     if ((is_forked || table_open(thread, err)) && table_reset(thread, err))
         return true;
     clear_program(thread, &ignored);
@@ -96,7 +97,8 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
            program_want_hook(thread, HOOK_MAP, true, err) && jump_engine.arm(thread, sites, err);
 }
 
-/* With no regions, every thread is in the whole program from its first instruction. */
+/* With no regions, every thread is in the whole program from its first instruction. So is a thread
+ * in the calls that started it. */
 static bool start_thread(struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
@@ -105,10 +107,11 @@ static bool start_thread(struct thread *thread, struct error *err)
     leave_birthplace(thread);
     if (!jump_engine.start_thread(thread, err))
         return false;
-    if (program_of(thread)->run->catalog.region_count)
+    if (program_of(thread)->run->catalog.region_count && !thread->heir)
         return true;
     tracee_restart_now(tracee);
-    if (!translate_approach(thread, tracee->regs.rip, &(struct agent_step){.op = LEDGER_OPEN_SPAN},
+    if (!translate_approach(thread, tracee->regs.rip,
+                            thread->heir ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN},
                             false, &start, err))
         return false;
     tracee_set_pc(tracee, start);
@@ -120,7 +123,7 @@ static bool start_thread(struct thread *thread, struct error *err)
 static void emit_probes(struct x86_copy *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
-    if (moment == PROBE_BEFORE && site->probes.count)
+    if (moment == PROBE_BEFORE && may_open_at(site))
         emit_dispatch_to(copy, exact_program_of(program)->table, site->address);
 }
 

@@ -14,7 +14,7 @@ static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probe
 
     for (;; address = end_of(&insn), is_past_probes = false) {
         const struct site *site = is_past_probes ? NULL : program_site(unit->program, address);
-        if (site && site->probes.count) {
+        if (site && may_open_at(site)) {
             emit_dispatch_to(&unit->copy, unit->state->table, address);
             return;
         }

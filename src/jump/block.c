@@ -49,6 +49,9 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->free = chunk.address + sizeof *block;
     block->free_end = chunk.address + chunk.size;
     block->rules = run->rules;
+    block->goroutine_slot = program->goroutine_slot;
+    block->ledger.is_heir = thread->heir;
+    block->ledger.stacks = shared->stacks.count ? (void *)shared->stacks.items[0].address : NULL;
 }
 
 static bool add_records(struct thread *thread, struct error *err)
@@ -94,15 +97,6 @@ bool block_start(struct thread *thread, struct error *err)
     thread->tracee.regs.gs_base = chunk.address;
     thread->tracee.regs_changed = true;
     return true;
-}
-
-static size_t bytes_in(const chunk_list *chunks)
-{
-    size_t bytes = 0;
-
-    array_each (chunk, chunks)
-        bytes += chunk->size;
-    return bytes;
 }
 
 bool block_give_memory(struct thread *thread, uint64_t size, struct error *err)
@@ -183,7 +177,7 @@ uint64_t block_innermost(const struct thread *thread)
     struct ledger_frame frame;
 
     if (!read_frame(thread, jump_thread_of(thread)->block->ledger.top, &frame))
-        return 0;
+        return thread->heir != NULL;
     return ledger_frame_id(&frame);
 }
 
@@ -191,8 +185,11 @@ bool block_may_return_to(const struct thread *thread, uint64_t address)
 {
     enum { MOST_FRAMES = 256 };
     struct ledger_frame frame = {.below = jump_thread_of(thread)->block->ledger.top};
+    const struct ledger_stacks *stacks = stacks_of(program_of(thread));
     struct error ignored;
 
+    if (stacks && stacks->count)
+        return true;
     for (unsigned count = 0; frame.below; count++) {
         uint64_t held = 0;
         if (count == MOST_FRAMES || !read_frame(thread, frame.below, &frame))
@@ -225,16 +222,6 @@ void block_saved_registers(const struct thread *thread, uint64_t registers[X86_R
            size);
 }
 
-struct shared_ledger {
-    struct ledger_source source;
-    const chunk_list *chunks;
-};
-
-static bool fetch(const struct ledger_source *source, const void *from, void *to, size_t size)
-{
-    return pool_read(((const struct shared_ledger *)source)->chunks, (uintptr_t)from, to, size);
-}
-
 static bool is_agents_or_null(const struct program *program, uintptr_t function)
 {
     return !function || is_in_agent(program, function);
@@ -250,7 +237,9 @@ static bool has_sound_host(const struct program *program, const struct jump_thre
     return (!*(const volatile uint8_t *)&block->is_ready ||
             ((uintptr_t)block->ledger.host == at + offsetof(struct agent_block, host) &&
              (uintptr_t)block->ledger.rules == at + offsetof(struct agent_block, rules) &&
-             is_in_agent(program, (uintptr_t)host->allocate))) &&
+             is_in_agent(program, (uintptr_t)host->allocate) &&
+             is_in_agent(program, (uintptr_t)host->allocate_shared) &&
+             is_in_agent(program, (uintptr_t)host->count_heirs))) &&
            is_agents_or_null(program, (uintptr_t)host->next_number) &&
            is_agents_or_null(program, (uintptr_t)host->call_ended) &&
            is_agents_or_null(program, (uintptr_t)host->call_timed);
@@ -270,18 +259,55 @@ static bool is_intact(const struct program *program, const struct jump_thread *s
            has_sound_host(program, state);
 }
 
+static bool import_ledger(const struct thread *thread, struct ledger *into)
+{
+    const struct program *program = program_of(thread);
+    const struct jump_thread *state = jump_thread_of(thread);
+    struct pool_source shared = pool_source(
+        program, &state->chunks, state->block_address + offsetof(struct agent_block, ledger));
+
+    return !state->is_scribbled && is_intact(program, state) && ledger_import(into, &shared.source);
+}
+
+/* A thread that was asleep may wake meanwhile, and go through a probe. */
+bool block_copy_ledger(struct thread *thread, struct ledger *into)
+{
+    const struct jump_thread *state = jump_thread_of(thread);
+    const volatile uint64_t *lap_began = &state->block->lap_began;
+    uint64_t gains[LEDGER_MOST_COLUMNS], began = *lap_began;
+    bool is_in_lap = agent_is_in_lap(state);
+
+    if (!import_ledger(thread, into))
+        return false;
+    if (is_in_lap) {
+        readings_peek(thread, gains);
+        ledger_advance(into, gains);
+    }
+    return agent_is_in_lap(state) == is_in_lap && *lap_began == began;
+}
+
+/* If the pointers are damaged, that shows when the thread ends. */
+void block_note_heirs(struct thread *thread, uint32_t row, uint64_t call)
+{
+    const struct jump_thread *state = jump_thread_of(thread);
+    uint64_t account = 0;
+
+    pool_read(&state->chunks, (uintptr_t)state->block->ledger.accounts + row * sizeof account,
+              &account, sizeof account);
+
+    void *heirs =
+        pool_find(&state->chunks, account + offsetof(struct ledger_account, heirs), sizeof call);
+    if (heirs)
+        memcpy(heirs, &call, sizeof call);
+}
+
 static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
 {
     struct program *program = program_of(thread);
     struct jump_thread *state = jump_thread_of(thread);
-    struct shared_ledger shared = {
-        {(void *)(state->block_address + offsetof(struct agent_block, ledger)), fetch,
-         bytes_in(&state->chunks), (uint32_t)program->run->catalog.rows.count},
-        &state->chunks,
-    };
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
-    if (state->is_scribbled || !is_intact(program, state) || !ledger_import(ledger, &shared.source))
+    if (!import_ledger(thread, ledger))
         return block_fail_as_scribbled(thread, err);
     if (!block_drain(thread, err))
         return false;
@@ -319,7 +345,7 @@ bool block_end(struct thread *thread, struct error *err)
 
     bool ok = read_ledger(thread, ledger, err);
     if (ok)
-        run->thread_ended(run, thread, ledger);
+        thread_report(thread, ledger);
     else
         run_lose_counts(run, "the counts of a thread were lost");
     ok = ok && run_check_ledger(ledger, err);

@@ -2,11 +2,8 @@
 #include "private.h"
 
 #include <errno.h>
-#include <sched.h>
 
 enum { STACK_SEARCH_BYTES = 64 << 10 };
-
-static const uint64_t PAUSE_PATIENCE_NS = 50000000;
 
 void bystanders_note_resumption(struct program *program, uint64_t pc)
 {
@@ -45,23 +42,6 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
            window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
 }
 
-/* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */
-static bool find_thread(struct thread *thread, uint64_t *pc, struct error *err)
-{
-    uint64_t deadline = 0;
-
-    while (!proc_thread_pc(thread->tracee.tid, pc, err)) {
-        if (err->number != EAGAIN || (deadline && clock_now_ns() > deadline))
-            return false;
-        if (!deadline && !tracee_interrupt(&thread->tracee, err))
-            return false;
-        if (!deadline)
-            deadline = clock_now_ns() + PAUSE_PATIENCE_NS;
-        (void)sched_yield();
-    }
-    return true;
-}
-
 /* One that has hit the window's first breakpoint is a byte into it, but will be sent to its stub.
  */
 bool bystanders_are_clear(struct thread *via, struct address_range window)
@@ -76,7 +56,7 @@ bool bystanders_are_clear(struct thread *via, struct address_range window)
         uint64_t pc = 0;
         if (*other == via)
             continue;
-        if (!find_thread(*other, &pc, &err) && err.number != ESRCH)
+        if (!thread_find_off_cpu(*other, &pc, &err) && err.number != ESRCH)
             return false;
         if (!(pc == window.start + 1 && first.length > 1) &&
             bystander_is_in_the_way(*other, pc, window))

@@ -9,8 +9,10 @@ static bool check_module(const struct program *program, const struct module *mod
 {
     const struct image_facts *facts = image_facts(module->image);
 
-    if (facts->is_go && !program->run->counters->is_exact)
-        return error_set(why, "%s is written in Go, which moves its stacks", facts->path);
+    if (facts->is_go && !program->run->counters->is_exact &&
+        !(module->is_executable && program->goroutine_slot))
+        return error_set(why, "%s has a Go runtime whose goroutines the agent cannot find",
+                         facts->path);
     return !survey_uses_gs(jump_run_of(program), module->image) ||
            error_set(why, "%s may set the gs base, which the agent needs", facts->path);
 }
@@ -142,6 +144,10 @@ const struct engine jump_engine = {
     .hit_breakpoint = requests_hit_breakpoint,
     .surface = surface_thread,
     .innermost = block_innermost,
+    .copy_ledger = block_copy_ledger,
+    .note_heirs = block_note_heirs,
+    .end_stacks = stacks_end,
+    .delay = readings_delay,
     .adopt = adopt,
     .fork_program = fork_program,
     .forget = pool_rewrite_watched,

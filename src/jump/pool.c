@@ -114,16 +114,39 @@ void pool_give_back(struct program *program, chunk_list *chunks)
     array_free(chunks);
 }
 
-bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t size)
+void *pool_find(const chunk_list *chunks, uint64_t address, size_t size)
 {
     array_each (chunk, chunks) {
         uint64_t offset = address - chunk->address;
-        if (offset < chunk->size && size <= chunk->size - offset) {
-            memcpy(bytes, (const char *)chunk->bytes + offset, size);
-            return true;
-        }
+        if (offset < chunk->size && size <= chunk->size - offset)
+            return (char *)chunk->bytes + offset;
     }
-    return false;
+    return NULL;
+}
+
+bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t size)
+{
+    const void *found = pool_find(chunks, address, size);
+
+    if (found)
+        memcpy(bytes, found, size);
+    return found;
+}
+
+static bool fetch(const struct ledger_source *source, const void *from, void *to, size_t size)
+{
+    return pool_read(((const struct pool_source *)source)->chunks, (uintptr_t)from, to, size);
+}
+
+struct pool_source pool_source(const struct program *program, const chunk_list *chunks,
+                               uint64_t address)
+{
+    size_t bytes = 0;
+
+    array_each (chunk, chunks)
+        bytes += chunk->size;
+    return (struct pool_source){
+        {(void *)address, fetch, bytes, (uint32_t)program->run->catalog.rows.count}, chunks};
 }
 
 bool pool_open(struct thread *via, struct error *err)
@@ -161,6 +184,7 @@ void pool_close(struct program *program)
         shared_memory_close(&segment->memory);
     array_free(&state->segments);
     array_free(&state->spare);
+    array_free(&state->stacks);
     array_free(&state->stale);
 }
 

@@ -35,6 +35,7 @@ struct jump_program {
     chunk_list spare;
     struct chunk watched; /* the agent's table of return addresses */
     size_t watched_count;
+    chunk_list stacks;       /* the table of suspended stacks, and then its records; or empty */
     address_ranges stale;    /* the taps of threads that have gone */
     struct sums first_calls; /* of functions that were waiting for one, by page */
     struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
@@ -111,6 +112,17 @@ bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct erro
 void pool_give_back(struct program *program, chunk_list *chunks);
 /* Copies from an address of the target's, if all of that is in one of the chunks. */
 bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t size);
+/* Our own address for the same, or NULL. */
+void *pool_find(const chunk_list *chunks, uint64_t address, size_t size);
+
+/* For importing what lies at an address in some chunks. */
+struct pool_source {
+    struct ledger_source source;
+    const chunk_list *chunks;
+};
+
+struct pool_source pool_source(const struct program *program, const chunk_list *chunks,
+                               uint64_t address);
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err);
 bool pool_unmap_all(struct thread *via, struct error *err);
 void pool_close(struct program *program);
@@ -126,6 +138,8 @@ bool block_end(struct thread *thread, struct error *err);
 bool block_give_memory(struct thread *thread, uint64_t size, struct error *err);
 bool block_drain(struct thread *thread, struct error *err);
 uint64_t block_innermost(const struct thread *thread);
+bool block_copy_ledger(struct thread *thread, struct ledger *into);
+void block_note_heirs(struct thread *thread, uint32_t row, uint64_t call);
 /* Whether an open frame may return to the address. */
 bool block_may_return_to(const struct thread *thread, uint64_t address);
 /* The address in a stub that the agent will return to. */
@@ -133,6 +147,13 @@ uint64_t block_return_address(const struct thread *thread);
 /* The program's registers, while the thread is in the agent. */
 void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT]);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
+
+/* ---- stacks.c: the memory in which the agent keeps suspended stacks' calls ---- */
+
+/* Our view of the table, or NULL if there is none yet. The target can write it. */
+struct ledger_stacks *stacks_of(const struct program *program);
+bool stacks_give_memory(struct thread *thread, uint64_t size, uint64_t *address, struct error *err);
+bool stacks_end(struct thread *thread, struct ledger *into, struct error *err);
 
 /* ---- heat.c: where a thread's readings come from ---- */
 
@@ -154,6 +175,9 @@ void readings_begin_lap(struct thread *thread);
 void readings_end_lap(struct thread *thread, uint64_t wall_ns);
 /* What the thread has gained since the agent last marked the meter. */
 void readings_last_lap(struct thread *thread, uint64_t *gains);
+/* The same for a thread that is off its CPU, and will go on. */
+void readings_peek(const struct thread *thread, uint64_t *gains);
+void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns);
 /* Takes back what was counted ahead of a thread that leaves translated code here. */
 void readings_uncount(struct thread *thread, const struct x86_landmark *landmark);
 

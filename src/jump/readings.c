@@ -8,6 +8,7 @@ enum {
     COLD_LAP_NOISE_NS = 500, /* the caches and predictors that a stop leaves cold */
     CLOCKS_DISAGREE_NS = 2000,
     UNMEASURED_STOP_NS = 5000,
+    LONG_LAP_NS = 500000,
     LONGEST_TRIP_NS = 50000, /* longer ones waited for a CPU, which says nothing of later stops */
 };
 
@@ -55,6 +56,11 @@ void readings_start(struct thread *thread)
     state->meter.counts_blocks = block->meter.counts_blocks = run->counters->is_exact;
     state->must_stay_cold = !jump_run_of(program_of(thread))->can_tap;
     state->is_cold = jump_run_of(program_of(thread))->has_events;
+    if (thread->heir) { /* it is in a lap from its first instruction */
+        state->wants_laps = block->in_lap = true;
+        block->lap_began = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+        readings_begin_lap(thread);
+    }
     publish(state);
 }
 
@@ -247,21 +253,20 @@ static uint64_t end_at_last_switch(struct thread *thread)
     return left_ns - lead_ns;
 }
 
-void readings_last_lap(struct thread *thread, uint64_t *gains)
+/* The length of the agent's lap, until `until_ns` or else now. Its clock drifts from the kernel's
+ * in a long run. */
+static uint64_t lap_length(const struct thread *thread, uint64_t until_ns)
 {
-    struct jump_thread *state = jump_thread_of(thread);
-    const struct agent_block *block = state->block;
-    struct meter *meter = &state->meter;
-    uint64_t began = block->lap_began, left_ns = end_at_last_switch(thread);
-
-    state->is_ending_lap = left_ns;
-    settle(thread);
-
-    /* The agent's clock drifts from the kernel's in a long run. */
-    uint64_t since_ns = left_ns ? clock_now_ns() - left_ns : 0;
+    const struct jump_thread *state = jump_thread_of(thread);
+    uint64_t began = state->block->lap_began, since_ns = until_ns ? clock_now_ns() - until_ns : 0;
     uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock) - since_ns;
-    uint64_t wall_ns = state->has_no_clock || began > now ? 0 : now - began;
-    fit_clocks_to_parts(state, wall_ns, true);
+
+    return state->has_no_clock || began > now ? 0 : now - began;
+}
+
+static void read_as_agent(struct meter *meter, const struct agent_block *block, uint64_t wall_ns,
+                          uint64_t *gains)
+{
     memcpy(meter->blocks, block->meter.blocks, sizeof meter->blocks);
     memcpy(meter->marked, block->meter.marked, sizeof meter->marked);
     for (unsigned i = 0; i < meter->source_count; i++) {
@@ -269,6 +274,61 @@ void readings_last_lap(struct thread *thread, uint64_t *gains)
         meter->sources[i].running = block->meter.sources[i].running;
     }
     meter_gains(meter, NULL, wall_ns, gains);
+}
+
+void readings_last_lap(struct thread *thread, uint64_t *gains)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    uint64_t left_ns = end_at_last_switch(thread);
+
+    state->is_ending_lap = left_ns;
+    settle(thread);
+
+    uint64_t wall_ns = lap_length(thread, left_ns);
+    fit_clocks_to_parts(state, wall_ns, true);
+    read_as_agent(&state->meter, state->block, wall_ns, gains);
+}
+
+void readings_peek(const struct thread *thread, uint64_t *gains)
+{
+    const struct jump_thread *state = jump_thread_of(thread);
+    struct meter meter = state->meter;
+    uint64_t part[LEDGER_MOST_COLUMNS], left_ns = meter_next_switch(&meter).time_ns, lead_ns = 0;
+    uint64_t until_ns =
+        left_ns && taps_clock_lead(&lead_ns) ? left_ns - lead_ns : state->stopped_ns;
+
+    lap_peek(thread, part);
+    for (unsigned column = 1; column < meter.columns; column++)
+        meter.adjustments[column] +=
+            part[column] - (meter.kinds[column] == METER_CLOCK ? part[0] : 0);
+    read_as_agent(&meter, state->block, lap_length(thread, until_ns), gains);
+    for (unsigned column = 1; state->cold_lap.is_open && column < meter.columns; column++)
+        if (meter.kinds[column] == METER_CLOCK)
+            gains[column] = state->cold_lap.gains[column] + part[column];
+}
+
+/* A cold thread's laps are ours, and take their delay when they end. With no switch records, a lap
+ * that has gone on for long is taken to be waiting. */
+void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
+{
+    const struct program *program = program_of(thread);
+    struct jump_thread *state = jump_thread_of(thread);
+    struct meter *meter = &state->meter;
+    unsigned column = program->run->rules.delay_column;
+
+    if (stacks_of(program) && thread == program->threads.items[0])
+        __atomic_add_fetch(&stacks_of(program)->delay_ns, all_ns, __ATOMIC_RELAXED);
+    if (!others_ns || state->is_cold || state->stopped_ns || meter->counts_blocks ||
+        !agent_is_in_lap(state))
+        return;
+
+    uint64_t length_ns = lap_length(thread, 0);
+    bool has_records = meter->source_count && meter->sources[0].kind == METER_SWITCHES;
+    if (has_records ? !meter_next_switch(meter).number : length_ns < LONG_LAP_NS)
+        return;
+    state->block->meter.adjustments[column] = meter->adjustments[column] +=
+        MIN(others_ns, length_ns);
+    state->block->meter.changes = meter->changes += (uint64_t)1 << 32;
 }
 
 void readings_uncount(struct thread *thread, const struct x86_landmark *landmark)

@@ -16,27 +16,38 @@ static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool
     return true;
 }
 
-static bool find_frames_left(struct thread *thread, uint64_t to, bool may_switch, struct error *err)
+static bool find_landing(struct thread *thread, uint64_t to, enum ledger_jump_kind kind,
+                         struct error *err)
 {
-    struct agent_block *block = jump_thread_of(thread)->block;
     uint64_t registers[X86_REGISTER_COUNT];
-    struct address_range left[2];
+    struct ledger_landing landing;
 
     block_saved_registers(thread, registers);
-    if (!frames_left_by_jump(thread, registers, to, may_switch, left, err))
+    if (!frames_find_landing(
+            thread, registers,
+            (struct ledger_jump){.kind = kind, .from = registers[X86_RSP], .to = to}, &landing,
+            err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(left); i++) {
-        block->left[i][0] = left[i].start;
-        block->left[i][1] = left[i].end;
-    }
+    jump_thread_of(thread)->block->landing = landing;
     return true;
 }
 
-static bool answer(struct thread *thread, bool *is_granted, struct error *err)
+static void count_heirs(struct thread *thread, uint64_t call)
+{
+    struct run *run = program_of(thread)->run;
+    uint64_t columns[LEDGER_MOST_COLUMNS];
+
+    run_count_heirs(run, call, columns);
+    for (unsigned column = 0; column < run->rules.columns; column++)
+        jump_thread_of(thread)->block->heirs_counts[column] = columns[column];
+}
+
+static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
+    bool has_probe = true, ok = true;
 
-    *is_granted = true;
+    *reply = true;
     switch ((uint32_t)regs->rdi) {
     case ASK_END_LAP:
         readings_end_lap(thread, regs->rsi);
@@ -48,9 +59,16 @@ static bool answer(struct thread *thread, bool *is_granted, struct error *err)
     case ASK_DRAIN:
         return block_drain(thread, err);
     case ASK_WATCH:
-        return watch(thread, regs->rsi, regs->rdx, is_granted, err);
+        ok = watch(thread, regs->rsi, regs->rdx, &has_probe, err);
+        *reply = has_probe;
+        return ok;
     case ASK_LANDING:
-        return find_frames_left(thread, regs->rsi, regs->rdx, err);
+        return find_landing(thread, regs->rsi, (enum ledger_jump_kind)regs->rdx, err);
+    case ASK_SHARED_MEMORY:
+        return stacks_give_memory(thread, regs->rsi, reply, err);
+    case ASK_HEIRS:
+        count_heirs(thread, regs->rsi);
+        return true;
     default:
         return block_fail_as_scribbled(thread, err);
     }
@@ -67,7 +85,7 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
     uint64_t agent = jump_program_of(program_of(thread))->agent;
-    bool is_granted = false;
+    uint64_t reply = 0;
 
     if (tracee->regs.rip == agent + agent_header()->stop_exit) {
         struct jump_thread *state = jump_thread_of(thread);
@@ -78,8 +96,8 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
         return true;
     }
 
-    bool ok = answer(thread, &is_granted, err);
-    tracee->regs.rax = ok && is_granted;
+    bool ok = answer(thread, &reply, err);
+    tracee->regs.rax = ok ? reply : 0;
     tracee->regs.rip = agent + agent_header()->answered;
     tracee->regs_changed = true;
     return ok;

@@ -15,6 +15,25 @@ static struct agent_step step_of(struct ledger_action action, struct x86_value v
     };
 }
 
+static struct agent_step step_from_slot(uint64_t slot, uint8_t flags)
+{
+    return (struct agent_step){.flags = flags | AGENT_STEP_FIXED | AGENT_STEP_IN_MEMORY,
+                               .op = LEDGER_NOTHING,
+                               .region = (uint32_t)slot,
+                               .piece = (uint32_t)(slot >> 32)};
+}
+
+static struct agent_step step_of_landing(const struct site *site)
+{
+    struct agent_step step = site_landing_slot(site)
+                                 ? step_from_slot(site_landing_slot(site), AGENT_STEP_LANDING)
+                                 : step_of((struct ledger_action){.op = LEDGER_NOTHING},
+                                           site->landing, AGENT_STEP_LANDING);
+
+    step.jump = (uint8_t)site->jump;
+    return step;
+}
+
 bool steps_is_measured_entry(const struct program *program, uint64_t address)
 {
     const struct site *site = program_site(program, address);
@@ -48,8 +67,7 @@ static bool add_callee_step(const struct program *program, const struct site *si
     if (!code || !x86_find_jump_operand(code, size, jump, &value, &slot))
         return true;
     if (slot)
-        array_push(steps, {AGENT_STEP_TARGET | AGENT_STEP_FIXED | AGENT_STEP_IN_MEMORY,
-                           .region = (uint32_t)slot, .piece = (uint32_t)(slot >> 32)});
+        array_push(steps, step_from_slot(slot, AGENT_STEP_TARGET));
     else
         array_push(steps, step_of((struct ledger_action){0}, value, AGENT_STEP_TARGET));
     return true;
@@ -89,15 +107,11 @@ void jump_list_steps(const struct program *program, const struct site *site,
                      enum probe_moment moment, step_list *steps)
 {
     if (moment == PROBE_BEFORE && site->is_return_site)
-        array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
-                                  (struct x86_value){.base = X86_RSP}, 0));
+        array_push(steps,
+                   step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
+                           (struct x86_value){.base = X86_RSP}, site->is_go ? AGENT_STEP_GO : 0));
     if (moment == PROBE_BEFORE && site_is_landing(site))
-        array_push(
-            steps,
-            step_of((struct ledger_action){.piece = site->hook == HOOK_GO_EXIT || site->may_switch,
-                                           .op = LEDGER_NOTHING},
-                    site->landing,
-                    AGENT_STEP_LANDING | (site->hook == HOOK_LANDING ? 0 : AGENT_STEP_GO)));
+        array_push(steps, step_of_landing(site));
     array_each (probe, &site->probes) {
         if (probe->moment != moment)
             continue;

@@ -38,9 +38,11 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     bool is_misaligned = *signal == SIGBUS && (regs->eflags & ALIGNMENT_CHECK);
     *signal = 0;
     thread->tracee.regs_changed = true;
-    if (regs->rip == jump_program_of(program)->agent + agent_header()->peek) {
+
+    uint64_t peek = jump_program_of(program)->agent + agent_header()->peek;
+    if (regs->rip == peek || regs->rip == peek - 1) {
         regs->rax = 0; /* the program's own instruction is about to fault in the same way */
-        regs->rip += PEEK_BYTES;
+        regs->rip = peek + PEEK_BYTES;
         return true;
     }
     if (is_misaligned) {

@@ -12,7 +12,7 @@ struct search {
     const struct module *module;
     const struct x86_flow *flow;
     bool may_move_calls;
-    bool is_landing; /* so the indirect jump that follows is known to leave the function */
+    bool only_lands; /* the jumps that cannot be followed are known to leave the function */
     const char *obstacle;
 };
 
@@ -58,6 +58,8 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
 
 static bool can_be_covered(struct search *search, uint64_t address)
 {
+    if (search->program->is_go && search->program->may_be_in_handlers)
+        return blocked(search, "a goroutine may have been preempted there before fnstat attached");
     if (map_get(&jump_program_of(search->program)->resumptions, address + search->module->bias))
         return blocked(search, "a thread may resume too near");
     return !survey_is_jumped_to(jump_run_of(search->program), search->module->image, search->flow,
@@ -78,7 +80,7 @@ static bool can_join(struct search *search, uint32_t index)
     if (before->address + before->length != step->instruction.address ||
         (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
         return blocked(search, "a call or a jump is too near");
-    if (!search->flow->has_every_target && !search->is_landing)
+    if (!search->flow->has_every_target && !search->only_lands)
         return blocked(search, "not every jump in the function can be followed");
     return can_move(search, before) && can_move(search, &step->instruction) &&
            can_be_covered(search, step->instruction.address);
@@ -148,12 +150,23 @@ static bool find_in_flow(struct search *search, uint32_t index, struct address_r
     return true;
 }
 
+/* A jump that a program makes for itself may share its function with others, and with the place
+ * that it will come back to. */
+static bool only_lands(const struct site *site, const struct x86_flow *flow)
+{
+    size_t unknown = 0;
+
+    array_each (step, &flow->steps)
+        unknown += step->instruction.kind == X86_JUMP_INDIRECT ||
+                   (step->reach != X86_REACHED && !step->instruction.is_padding);
+    return unknown <= 1 || (site->jump != LEDGER_BY_JUMP && site->jump != LEDGER_BY_SWAP);
+}
+
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  struct address_range *window, const char **why_not)
 {
     const struct module *module = space_module_at(program->space, site->address);
-    struct search search = {program, module, NULL, may_move_calls, site->hook == HOOK_LANDING,
-                            NULL};
+    struct search search = {.program = program, .module = module, .may_move_calls = may_move_calls};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
     bool found = false;
@@ -163,6 +176,7 @@ bool window_find(const struct program *program, const struct site *site, bool ma
         found = can_move(&search, &insn);
     } else {
         search.flow = survey_flow(jump_run_of(program), module->image, address);
+        search.only_lands = search.flow && site_is_landing(site) && only_lands(site, search.flow);
         uint32_t index = search.flow && search.flow->is_sound
                              ? x86_flow_step_at(search.flow, address)
                              : X86_NO_STEP;

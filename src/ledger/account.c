@@ -47,6 +47,24 @@ struct ledger_account *account_new(struct ledger *ledger, uint32_t region)
     return account;
 }
 
+struct ledger_account *ledger_account(struct ledger *ledger, uint32_t region)
+{
+    struct ledger_account *account = account_find(ledger, region);
+
+    return account ? account : account_new(ledger, region);
+}
+
+uint64_t ledger_total(const struct ledger *ledger, uint32_t region, unsigned column)
+{
+    const struct ledger_account *account = account_find(ledger, region);
+
+    if (!account)
+        return 0;
+    return account->depth && !account->skipping
+               ? ledger->now[column] - account->sums[column].outside
+               : account->sums[column].total;
+}
+
 uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running)
 {
     if (running >= enabled)
@@ -170,16 +188,18 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
     }
 }
 
-void ledger_merge(struct ledger *into, const struct ledger *from)
+void ledger_merge_below(struct ledger *into, struct ledger_node *node, const struct ledger *from)
 {
     for (uint32_t region = 0; region < from->account_room; region++) {
-        if (!from->accounts[region])
-            continue;
-        struct ledger_account *account = account_find(into, region);
-        if (!account)
-            account = account_new(into, region);
+        struct ledger_account *account =
+            from->accounts[region] ? ledger_account(into, region) : NULL;
         if (account)
             account_merge(into, account, from->accounts[region]);
     }
-    tree_merge(into, from);
+    tree_merge(into, node, from);
+}
+
+void ledger_merge(struct ledger *into, const struct ledger *from)
+{
+    ledger_merge_below(into, NULL, from);
 }

@@ -39,8 +39,6 @@ uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, un
 /* Adds the call that has just ended to the distributions. */
 void account_sample(struct ledger *ledger, struct ledger_account *account);
 
-/* The node of a region inside `parent`, which is NULL for a root. NULL on a fault. */
-struct ledger_node *tree_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region);
-void tree_merge(struct ledger *into, const struct ledger *from);
+void tree_merge(struct ledger *into, struct ledger_node *below, const struct ledger *from);
 
 #endif

@@ -23,11 +23,11 @@ static bool account_adds_up(const struct ledger *ledger, const struct ledger_acc
         ok &= account->endings[ending] < MOST_CALLS;
     for (unsigned column = 0; column < ledger->rules->columns; column++) {
         const struct ledger_sums *sums = &account->sums[column];
-        bool is_scaled = ledger->rules->enabled_column[column];
+        bool may_exceed_total = ledger->rules->enabled_column[column] || ledger->has_shared_calls;
         ok &= sums->self <= sums->total && sums->total <= ledger->now[column];
         ok &=
             !account->spreads || spread_adds_up(&account->spreads[column], account->outermost_calls,
-                                                is_scaled ? UINT64_MAX : sums->total);
+                                                may_exceed_total ? UINT64_MAX : sums->total);
     }
     return ok;
 }
@@ -46,7 +46,8 @@ static bool column_adds_up(const struct ledger *ledger, unsigned column)
     for (const struct ledger_node *node = ledger->first_node; node; node = node->next)
         in_nodes += is_calls ? node->calls : node->self[column];
     return (!ledger->rules->keep_tree || in_nodes == in_accounts) &&
-           (is_calls || ledger->rules->skip || in_accounts == ledger->now[column]);
+           (is_calls || ledger->rules->skip || ledger->is_heir ||
+            in_accounts == ledger->now[column]);
 }
 
 bool ledger_adds_up(const struct ledger *ledger)

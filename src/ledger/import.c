@@ -2,7 +2,7 @@
  *
  * Each record is fetched once and then checked, so it does not matter if it changes meanwhile.
  * Pointers in a fetched record are only ever passed back to `fetch`. */
-#include "account.h"
+#include "frames.h"
 
 struct import {
     struct ledger *into;
@@ -60,7 +60,8 @@ static bool import_account(const struct import *import, const void *from, uint32
     account->spreads = own_spreads;
     account->depth = 0; /* until its frames are counted */
     ok = ok && account->region == region && is_boolean(&account->in_call) &&
-         is_boolean(&account->skipping) && account->outermost_calls <= account->calls &&
+         is_boolean(&account->skipping) &&
+         (import->into->has_shared_calls || account->outermost_calls <= account->calls) &&
          account->short_calls <= account->outermost_calls + 1;
     for (unsigned column = 0; ok && own_spreads && column < columns; column++)
         ok = import_spread(import, past(spreads, column * sizeof *own_spreads),
@@ -95,7 +96,7 @@ static bool import_nodes(struct import *import, const void *from)
             !account_find(import->into, node.region))
             return false;
         struct ledger_node *own =
-            tree_node(import->into, import->nodes[node.parent_number], node.region);
+            ledger_node(import->into, import->nodes[node.parent_number], node.region);
         if (!own || !fetch(import, past(from, sizeof node), own->self, self_size))
             return false;
         own->calls = node.calls;
@@ -151,13 +152,66 @@ bool ledger_import(struct ledger *into, const struct ledger_source *source)
     struct ledger ledger;
 
     if (!fetch(&import, source->ledger, &ledger, sizeof ledger) ||
-        (unsigned)ledger.fault > LEDGER_TREE_TOO_LARGE || !import_accounts(&import, &ledger) ||
-        !import_nodes(&import, ledger.first_node) || !import_frames(&import, ledger.top))
+        (unsigned)ledger.fault > LEDGER_TREE_TOO_LARGE || !is_boolean(&ledger.has_shared_calls))
+        return false;
+    into->has_shared_calls = ledger.has_shared_calls;
+    if (!import_accounts(&import, &ledger) || !import_nodes(&import, ledger.first_node) ||
+        !import_frames(&import, ledger.top))
         return false;
     count_top_call(into->top);
     for (unsigned column = 0; column < into->rules->columns; column++)
         into->now[column] = ledger.now[column];
     if (ledger.fault)
         into->fault = ledger.fault;
+    return true;
+}
+
+/* `budget` counts records down, against chains that go round. */
+static bool import_stack(const struct import *import, const void *from, uint64_t delay_ns,
+                         size_t *budget)
+{
+    struct ledger *into = import->into;
+    struct ledger_suspended first = {0};
+    union {
+        struct ledger_suspended frame;
+        uint64_t room[sizeof(struct ledger_suspended) / sizeof(uint64_t) + LEDGER_MOST_COLUMNS];
+    } copy;
+
+    for (; from; from = copy.frame.above) {
+        if (!(*budget)-- || !fetch(import, from, &copy, suspended_size(into)) ||
+            copy.frame.region >= import->source->regions)
+            return false;
+        if (!into->top)
+            first = copy.frame;
+        suspended_restore(into, &copy.frame);
+    }
+    suspended_add_wait(into, &first, delay_ns);
+    /* One that was to be resumed at an unknown place may have been, unseen. */
+    ledger_unwind(into, 0, LEDGER_NO_FRAME, first.is_exact ? LEDGER_UNFINISHED : LEDGER_MISSED);
+    return true;
+}
+
+bool ledger_import_stacks(struct ledger *into, const struct ledger_source *source)
+{
+    struct import import = {into, source, NULL, 0};
+    size_t budget = source->bytes / sizeof(struct ledger_suspended);
+    uint64_t delay_ns = 0;
+    struct ledger_bucket bucket;
+
+    if (!fetch(&import, past(source->ledger, offsetof(struct ledger_stacks, delay_ns)), &delay_ns,
+               sizeof delay_ns))
+        return false;
+    for (size_t i = 0; i < LEDGER_STACK_BUCKETS; i++) {
+        for (const void *from =
+                 past(source->ledger, offsetof(struct ledger_stacks, buckets) + i * sizeof bucket);
+             from; from = bucket.next) {
+            if (!budget-- || !fetch(&import, from, &bucket, sizeof bucket))
+                return false;
+            for (unsigned slot = 0; slot < LEDGER_BUCKET_SLOTS; slot++)
+                if (bucket.slots[slot].stack_pointer > STACKS_CLAIMED &&
+                    !import_stack(&import, bucket.slots[slot].frames, delay_ns, &budget))
+                    return false;
+        }
+    }
     return true;
 }

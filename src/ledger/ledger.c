@@ -1,14 +1,28 @@
 /* The stack of open frames, and what each action does to it.
  *
- * Frames are stacked in the order they opened, but are found by frame address and may close in any
- * order: fibers return first-in first-out, and ranges overlap. The top frame's region earns the
- * self cost; a region earns total cost while any frame of it is open. */
-#include "account.h"
+ * Frames are stacked in the order they opened, but are found by frame address and may close in
+ * another, as ranges overlap. The top frame's region earns the self cost; a region earns total cost
+ * while any frame of it is open. */
+#include "frames.h"
 
 static void start_next_value(const struct ledger *ledger, struct ledger_account *account)
 {
     for (unsigned column = 0; column < ledger->rules->columns; column++)
         account->sums[column].total_before_call = account->sums[column].total;
+}
+
+/* Their counts are in the totals of their own threads, so here they join only the call's value. */
+static void add_heirs_to_value(struct ledger *ledger, struct ledger_account *account)
+{
+    uint64_t columns[LEDGER_MOST_COLUMNS], heirs = account->heirs;
+
+    account->heirs = 0;
+    if (!ledger->host->count_heirs)
+        return;
+    ledger->has_shared_calls = true;
+    ledger->host->count_heirs(ledger, heirs, columns);
+    for (unsigned column = 0; column < ledger->rules->columns; column++)
+        account->sums[column].total_before_call -= columns[column];
 }
 
 static void end_call(struct ledger *ledger, struct ledger_account *account,
@@ -17,6 +31,8 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
     PUBLISH(account->in_call, false);
     if (account->skipping)
         return;
+    if (account->heirs)
+        add_heirs_to_value(ledger, account);
     PUBLISH(account->outermost_calls, account->outermost_calls + 1);
     account->short_calls += ledger_is_too_short(
         ledger_call_value(account, 0), ledger_call_value(account, ledger->rules->columns - 1));
@@ -36,13 +52,13 @@ static void time_call(struct ledger *ledger, const struct ledger_account *accoun
         ledger->host->call_timed(ledger, account->region, began, ended, ending);
 }
 
-static void end_paused_call(struct ledger *ledger, struct ledger_account *account)
+void end_paused_call(struct ledger *ledger, struct ledger_account *account)
 {
     end_call(ledger, account, LEDGER_RETURNED);
     time_call(ledger, account, account->began, account->paused, LEDGER_RETURNED);
 }
 
-static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_account *account)
+struct ledger_node *node_for(struct ledger *ledger, const struct ledger_account *account)
 {
     const struct ledger_frame *around = ledger->top;
 
@@ -54,7 +70,7 @@ static struct ledger_node *node_for(struct ledger *ledger, const struct ledger_a
     struct ledger_node *inside = around ? around->node : NULL;
     if (inside && inside->region == account->region)
         return inside;
-    return tree_node(ledger, inside, account->region);
+    return ledger_node(ledger, inside, account->region);
 }
 
 static void number_call(struct ledger *ledger, struct ledger_account *account)
@@ -84,8 +100,7 @@ static void count_call(struct ledger_account *account, struct ledger_node *node,
         node->calls += !account->skipping;
 }
 
-/* Takes the frame's account, node, piece, address, calls and tally from `wanted`. */
-static void push(struct ledger *ledger, const struct ledger_frame *wanted)
+void push_frame(struct ledger *ledger, const struct ledger_frame *wanted)
 {
     struct ledger_account *account = wanted->account;
     struct ledger_frame *below = ledger->top, *frame = ledger->spare;
@@ -112,9 +127,7 @@ static void push(struct ledger *ledger, const struct ledger_frame *wanted)
     PUBLISH(ledger->top, frame);
 }
 
-/* Takes the frame that `link` points to off the stack, without ending its call. It can still be
- * read until the next push. */
-static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
+void pause_frame(struct ledger *ledger, struct ledger_frame **link)
 {
     struct ledger_frame *frame = *link;
     struct ledger_account *account = frame->account;
@@ -123,15 +136,17 @@ static void pause_frame(struct ledger *ledger, struct ledger_frame **link)
     if (--account->depth == 0 && !account->skipping)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account_close_column(ledger, account, column);
-    if (account->depth == 0 && !account->in_call)
+    if (account->depth == 0 && !account->in_call) {
+        if (account->heirs)
+            add_heirs_to_value(ledger, account);
         start_next_value(ledger, account);
+    }
     PUBLISH(*link, frame->below);
     frame->below = ledger->spare;
     ledger->spare = frame;
 }
 
-static void close_frame(struct ledger *ledger, struct ledger_frame **link,
-                        enum ledger_ending ending)
+void close_frame(struct ledger *ledger, struct ledger_frame **link, enum ledger_ending ending)
 {
     const struct ledger_frame *frame = *link;
     struct ledger_account *account = frame->account;
@@ -173,6 +188,27 @@ void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledg
     }
 }
 
+/* Calls nest. So one that began later and is still open was left by a jump that we did not see. */
+static void return_from(struct ledger *ledger, uint64_t low, uint64_t high)
+{
+    const struct ledger_frame *outermost = NULL;
+
+    for (const struct ledger_frame *frame = ledger->top; frame && frame->lowest <= high;
+         frame = frame->below)
+        if (frame->address > low && frame->address <= high)
+            outermost = frame;
+    for (struct ledger_frame **link = &ledger->top; outermost;) {
+        uint64_t address = (*link)->address;
+        if (*link == outermost)
+            outermost = NULL;
+        if (address == LEDGER_NO_FRAME)
+            link = &(*link)->below;
+        else
+            close_frame(ledger, link,
+                        address > low && address <= high ? LEDGER_RETURNED : LEDGER_MISSED);
+    }
+}
+
 /* A ring of tail calls may go round for ever, so its frames are folded into one for each piece. */
 static void leave_by_tail_call(struct ledger *ledger, uint64_t address)
 {
@@ -211,10 +247,8 @@ static void leave_piece(struct ledger *ledger, struct ledger_action action, uint
 
 static void enter_piece(struct ledger *ledger, struct ledger_action action, uint64_t frame)
 {
-    struct ledger_account *account = account_find(ledger, action.region);
+    struct ledger_account *account = ledger_account(ledger, action.region);
 
-    if (!account)
-        account = account_new(ledger, action.region);
     if (!account)
         return;
 
@@ -236,15 +270,16 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
     else if (action.op == LEDGER_CONTINUE && account->depth == 0)
         continue_coroutine(ledger, account);
     if (action.op != LEDGER_COUNT || open)
-        push(ledger, &(struct ledger_frame){
-                         .account = account,
-                         .node = node,
-                         .piece = action.piece,
-                         .address = frame,
-                         .calls = !continues || (action.op == LEDGER_RESUME && account->in_call),
-                         .tally = account->calls + (!continues && !account->skipping),
-                         .is_continuation = action.op == LEDGER_CONTINUE,
-                     });
+        push_frame(ledger,
+                   &(struct ledger_frame){
+                       .account = account,
+                       .node = node,
+                       .piece = action.piece,
+                       .address = frame,
+                       .calls = !continues || (action.op == LEDGER_RESUME && account->in_call),
+                       .tally = account->calls + (!continues && !account->skipping),
+                       .is_continuation = action.op == LEDGER_CONTINUE,
+                   });
     if (!continues)
         count_call(account, node, is_outermost);
 }
@@ -262,9 +297,9 @@ void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t f
     else if (action.op == LEDGER_TAIL)
         leave_by_tail_call(ledger, frame);
     else if (action.op == LEDGER_RETURN)
-        ledger_unwind(ledger, frame - 1, frame, LEDGER_RETURNED);
+        return_from(ledger, frame - 1, frame);
     else if (action.op == LEDGER_RETURNED_TO)
-        ledger_unwind(ledger, frame - LEDGER_MOST_POPPED, frame, LEDGER_RETURNED);
+        return_from(ledger, frame - LEDGER_MOST_POPPED, frame);
 }
 
 bool ledger_holds(const struct ledger *ledger, uint64_t frame)
@@ -280,15 +315,17 @@ void ledger_advance(struct ledger *ledger, const uint64_t *gains)
 {
     struct ledger_account *innermost = ledger->top ? ledger->top->account : NULL;
 
-    if (!innermost)
+    if (!ledger_is_open(ledger))
         return;
     ledger->epoch++;
+
+    bool has_self = innermost && !innermost->skipping;
     for (unsigned column = 0; column < ledger->rules->columns; column++) {
         ledger->now[column] += gains[column];
-        if (!innermost->skipping)
+        if (has_self)
             innermost->sums[column].self += gains[column];
     }
-    if (ledger->top->node && !innermost->skipping)
+    if (has_self && ledger->top->node)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             ledger->top->node->self[column] += gains[column];
 }

@@ -20,7 +20,7 @@ static inline bool quick_is_allowed(const struct ledger *ledger)
 {
     const struct ledger_rules *rules = ledger->rules;
 
-    return !rules->skip && !rules->keep_spreads && !rules->keep_tree &&
+    return !ledger->is_heir && !rules->skip && !rules->keep_spreads && !rules->keep_tree &&
            !ledger->host->next_number && !ledger->host->call_ended && !ledger->host->call_timed;
 }
 
@@ -96,7 +96,8 @@ QUICK bool quick_close_top(struct ledger *ledger, struct quick_columns columns)
     bool is_outermost = account->depth == 1;
 
     if (is_outermost) {
-        if (account->epoch != ledger->epoch || !account->in_call || !account->first_ended)
+        if (account->epoch != ledger->epoch || !account->in_call || !account->first_ended ||
+            account->heirs)
             return false;
         account_close_column(ledger, account, 0);
         account_close_column(ledger, account, columns.clock);

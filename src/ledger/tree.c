@@ -25,7 +25,7 @@ static struct ledger_node *add_node(struct ledger *ledger, struct ledger_node *p
 }
 
 /* The child that is found goes to the front, where the next search is likeliest to want it. */
-struct ledger_node *tree_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region)
+struct ledger_node *ledger_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region)
 {
     struct ledger_node **first = parent ? &parent->child : &ledger->roots, **link = first;
 
@@ -44,13 +44,16 @@ struct ledger_node *tree_node(struct ledger *ledger, struct ledger_node *parent,
     return node;
 }
 
-void tree_merge(struct ledger *into, const struct ledger *from)
+void tree_merge(struct ledger *into, struct ledger_node *below, const struct ledger *from)
 {
     for (struct ledger_node *node = from->first_node; node; node = node->next) {
-        node->twin = tree_node(into, node->parent ? node->parent->twin : NULL, node->region);
+        node->twin = ledger_node(into, node->parent ? node->parent->twin : below, node->region);
         if (!node->twin)
             return;
         node->twin->calls += node->calls;
+        node->twin->heirs_ns += node->heirs_ns;
+        if (below)
+            below->heirs_ns += node->self[0] - node->heirs_ns;
         for (unsigned column = 0; column < into->rules->columns; column++)
             node->twin->self[column] += node->self[column];
     }

@@ -11,7 +11,7 @@ struct evidence {
     const struct run *run;
     const struct row *row;
     bool is_one_call;
-    bool has_moved, has_missed, is_too_short;
+    bool has_missed, is_too_short;
 };
 
 static const struct counter_event wall_time = {.is_time = true};
@@ -28,12 +28,11 @@ static bool is_too_short(const struct tally *tally, const uint64_t *columns)
     return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
 }
 
-static bool was_held_up(const struct evidence *evidence)
+static bool may_be_swollen(const struct evidence *evidence, unsigned column)
 {
     enum { TOLERATED_FRACTION = 20 }; /* 5%, as in ledger_is_too_short */
 
-    return evidence->columns[evidence->run->hold_up_column] >
-           evidence->columns[0] / TOLERATED_FRACTION;
+    return evidence->columns[column] > evidence->columns[0] / TOLERATED_FRACTION;
 }
 
 static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
@@ -56,9 +55,6 @@ static enum certainty judge(const struct counter_event *event, const struct evid
         *reason = COUNTER_NOT_UNDER_EXACT;
     if (!*reason)
         *reason = evidence->run->why_lost;
-    if (!*reason && evidence->has_moved)
-        *reason = "a goroutine changed threads inside the region, and counters follow threads; "
-                  "call runtime.LockOSThread before it";
     if (!*reason && evidence->is_one_call && evidence->row->is_resumed)
         *reason = "a coroutine's resumptions do not say which call they belong to";
     if (!*reason && was_shared && times[1] == 0)
@@ -73,15 +69,17 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     else if (evidence->has_missed)
         *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
                   "does not know, or tail-called on behalf of code made at run time";
-    else if (event->exact && evidence->run->has_go)
-        *reason = "Go may run its scheduler and other goroutines in the thread, or move the call "
-                  "to another";
+    else if (evidence->run->doubt)
+        *reason = evidence->run->doubt;
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";
     else if (event->is_time && evidence->is_too_short)
         *reason = "the region, or those inside it, are too short for the probes to resolve";
-    else if (event->is_time && was_held_up(evidence))
+    else if (event == &wall_time && may_be_swollen(evidence, evidence->run->rules.delay_column))
+        *reason = "it waited while fnstat held other threads, processes or fibers, to set them up "
+                  "or at their probes, so the time may read high";
+    else if (event->is_time && may_be_swollen(evidence, evidence->run->hold_up_column))
         *reason = "the machine held the thread up at fnstat's stops, as a busy host does, so the "
                   "time may read high; run it again";
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
@@ -96,7 +94,6 @@ struct call_value *cells_of_call(const struct tally *tally, const struct finishe
         .run = run,
         .row = &run->catalog.rows.items[finished->row],
         .is_one_call = true,
-        .has_moved = finished->ending == LEDGER_MOVED,
         .has_missed = finished->ending == LEDGER_MISSED,
         .is_too_short = is_too_short(tally, finished->columns),
     };
@@ -143,7 +140,6 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct row *r
                               : account && account->outermost_calls &&
                                     (account->short_calls > account->outermost_calls / 2 ||
                                      is_too_short(tally, totals.columns));
-    totals.has_moved = account && account->endings[LEDGER_MOVED];
     totals.has_missed = account && account->endings[LEDGER_MISSED];
 
     for (size_t i = 0; i < tally->result->events.count; i++) {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 void session_fail(struct session *session, const struct error *err)
 {
@@ -69,6 +70,12 @@ void session_let_go(struct session *session, struct task *task)
     task->signal = 0;
 }
 
+static void doubt_if_heir(struct run *run, const struct thread *unmeasured)
+{
+    if (unmeasured->heir)
+        run->doubt = "a program that a call started ran unmeasured, so its counts are missing";
+}
+
 static bool load_new_program(struct session *session, struct thread *thread, struct error *err)
 {
     struct run *run = &session->tally->run;
@@ -80,6 +87,7 @@ static bool load_new_program(struct session *session, struct thread *thread, str
     if (run_has_probes(run) && !tracee_is_64_bit(&thread->tracee)) {
         char *name = proc_thread_name(pid);
         say_note("%s is not an x86-64 program, so it runs unmeasured", name);
+        doubt_if_heir(run, thread);
         if (!run->catalog.region_count)
             run_lose_counts(run, "%s is not an x86-64 program", name);
         free(name);
@@ -89,6 +97,7 @@ static bool load_new_program(struct session *session, struct thread *thread, str
         if (err->number != EACCES || !session->is_under_way)
             return false;
         say_note("%s, so it runs unmeasured; with sudo it would not", err->text);
+        doubt_if_heir(run, thread);
         return true;
     }
     return session->phase != PHASE_MEASURING ||
@@ -103,8 +112,11 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
 
     session_check(session, tracee_other_tid(event->tid, &former, &err), &err);
     struct task *task = map_get(&session->tasks, (uint64_t)former);
+    struct thread *successor = thread_new(event->tid, NULL);
     if (task) {
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
+        session_check(session, thread_end(task->thread, &err), &err);
+        thread_pass_on_heir(task->thread, successor);
         session_drop(session, task);
     }
     task = map_get(&session->tasks, (uint64_t)event->tid);
@@ -113,7 +125,7 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
     if (!session->has_execed && !session->is_attached)
         session->began_ns = event->seen_ns;
     session->has_execed = true;
-    return session_add(session, thread_new(event->tid, NULL), TASK_STOPPED);
+    return session_add(session, successor, TASK_STOPPED);
 }
 
 static bool is_root_all_suspended(const struct session *session)
@@ -208,6 +220,25 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
+/* A call that waits for a thread waits for us too. Telling every thread takes time itself, so brief
+ * holds are added up first. */
+static void note_hold(struct session *session, struct thread *held, uint64_t seen_ns)
+{
+    enum { WORTH_TELLING_NS = 100000 };
+    struct run *run = &session->tally->run;
+    uint64_t held_ns =
+        clock_now_ns() - seen_ns +
+        MIN(run->cost.usual[run->counters->column_count], (uint64_t)COUNTER_LONGEST_STOP_NS);
+
+    held->held_ns += held_ns;
+    run->held_ns += held_ns;
+    if (run->held_ns < WORTH_TELLING_NS)
+        return;
+    map_each (entry, &session->tasks)
+        thread_delay(((struct task *)entry->value)->thread, run->held_ns);
+    run->held_ns = 0;
+}
+
 void session_handle(struct session *session, const struct tracee_event *event)
 {
     struct task *task = event->kind == TRACEE_EXECED
@@ -241,6 +272,7 @@ void session_handle(struct session *session, const struct tracee_event *event)
     session_check_start(session, task->thread);
     if (program_of(task->thread) && program_of(task->thread)->must_be_left)
         session_leave_program(session, program_of(task->thread));
+    note_hold(session, task->thread, event->seen_ns);
     if (task->state != TASK_PARKED)
         session_let_go(session, task);
 }

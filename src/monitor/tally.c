@@ -106,6 +106,7 @@ void tally_init(struct tally *tally, const struct monitor_request *request, stru
     tally->result = result;
     run->counters = request->counters;
     run->raw = request->raw;
+    run->inherits = request->inherit;
     run->rules.skip = request->region_count ? request->skip : 0;
     run->rules.keep_spreads = request->keep_distributions;
     run->rules.keep_tree = request->keep_tree;

@@ -14,11 +14,19 @@ static struct ledger_sums *sum_subtrees(struct ledger_node *const *nodes, size_t
         for (unsigned column = 0; column < columns; column++) {
             struct ledger_sums *own = &sums[number * columns + column];
             own->self = node->self[column];
-            own->total += own->self;
+            own->total += own->self - (column == 0 ? node->heirs_ns : 0);
             sums[(size_t)node->parent_number * columns + column].total += own->total;
         }
     }
     return sums;
+}
+
+static bool has_counts(const struct ledger_node *node, unsigned columns)
+{
+    for (unsigned column = 0; column < columns; column++)
+        if (node->self[column])
+            return true;
+    return false;
 }
 
 void tree_add_to_result(struct tally *tally, const uint32_t *places)
@@ -42,7 +50,7 @@ void tree_add_to_result(struct tally *tally, const uint32_t *places)
     struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
     for (uint32_t depth = 0; node;) {
         /* A node that only skipped calls have made is left out. */
-        if (node->calls || node->child || node->self[0])
+        if (node->calls || node->child || has_counts(node, columns))
             array_push(&tally->result->tree,
                        {places[node->region], depth, node->calls,
                         cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],

@@ -1,6 +1,8 @@
 #include "trap.h"
 
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 /* Return sites and landings lie in code outside regions, which should run at its own speed. They
  * are lifted after this many stops in a row that nobody was waiting for. */
@@ -24,13 +26,15 @@ static bool start_thread(struct thread *thread, struct error *err)
 
 static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    uint64_t gains[LEDGER_MOST_COLUMNS];
+    uint64_t gains[LEDGER_MOST_COLUMNS], last_ns = ledger_of(thread)->stamp;
 
     ledger_of(thread)->stamp = seen_ns;
     if (!thread->is_in_lap)
         return true;
     if (!lap_end(thread, seen_ns, gains, err))
         return false;
+    /* A call that is suspended at this stop has been waiting since then, not since we noticed. */
+    ledger_of(thread)->stamp = MAX(last_ns, counters_ended_ns(thread->counters));
     ledger_advance(ledger_of(thread), gains);
     return true;
 }
@@ -39,15 +43,14 @@ static bool resuming(struct thread *thread, struct error *err)
 {
     if (!ledger_is_open(ledger_of(thread)))
         return lap_switch_off(thread, err);
-    return program_want_hook(thread, HOOK_LANDING, true, err) && lap_begin(thread, err);
+    return (!ledger_of(thread)->top || program_want_hook(thread, HOOK_LANDING, true, err)) &&
+           lap_begin(thread, err);
 }
 
 static bool end_thread(struct thread *thread, struct error *err)
 {
-    struct program *program = program_of(thread);
-
     frames_finish(thread, ledger_of(thread));
-    program->run->thread_ended(program->run, thread, ledger_of(thread));
+    thread_report(thread, ledger_of(thread));
 
     bool ok = run_check_ledger(ledger_of(thread), err);
     run_free_ledger(ledger_of(thread));
@@ -121,6 +124,8 @@ static bool fire(struct thread *thread, const struct site *site, enum probe_mome
 /* A frame that was unwound, or whose thread has ended, never comes. */
 static bool is_still_awaited(const struct program *program, struct site *site)
 {
+    if (site->awaited.count && program->stacks && program->stacks->count)
+        return true;
     for (; site->awaited.count; site->awaited.count--)
         array_each (thread, &program->threads)
             if (ledger_of(*thread) &&
@@ -148,39 +153,41 @@ static bool take_return(struct thread *thread, struct site *site, struct error *
     return site_update(thread, site, err);
 }
 
+static bool take_jump(struct thread *thread, const struct site *site, struct error *err)
+{
+    struct ledger *ledger = ledger_of(thread);
+    uint64_t registers[X86_REGISTER_COUNT];
+    struct ledger_landing landing;
+    struct ledger_jump jump;
+
+    /* The program's own instruction is about to fault in the same way. */
+    if (!frames_jump_at(thread, site, &jump, err))
+        return true;
+    ledger->stacks = program_of(thread)->stacks;
+    if (ledger_take_jump(ledger, jump))
+        return true;
+    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+        registers[name] = tracee_register(&thread->tracee, name);
+    if (!frames_find_landing(thread, registers, jump, &landing, err))
+        return false;
+    ledger_land(ledger, jump, landing);
+    return true;
+}
+
 static bool take_landing(struct thread *thread, struct site *site, struct error *err)
 {
-    struct address_range left[2];
-
-    if (ledger_is_open(ledger_of(thread))) {
-        site->hits = 0;
-        if (!frames_left_at_landing(thread, site, left, err))
-            return false;
-        for (size_t i = 0; i < COUNT_OF(left); i++)
-            ledger_unwind(ledger_of(thread), left[i].start, left[i].end, LEDGER_UNWOUND);
-        return true;
-    }
-    if (site->hook != HOOK_LANDING || ++site->hits < MOST_IDLE_HITS)
+    site->hits = ledger_of(thread)->top ? 0 : site->hits + 1;
+    if (!take_jump(thread, site, err))
+        return false;
+    if (site->hits < MOST_IDLE_HITS)
         return true;
     site->hits = 0;
     return program_has_open_region(program_of(thread)) ||
            program_want_hook(thread, HOOK_LANDING, false, err);
 }
 
-/* One thread's counters say nothing of a call that went on in another. */
-static void give_up_moved_calls(const struct thread *thread)
-{
-    struct address_range own = frame_keys_of_goroutine(thread);
-
-    array_each (other, &program_of(thread)->threads)
-        if (*other != thread && ledger_of(*other))
-            ledger_unwind(ledger_of(*other), own.start, own.end, LEDGER_MOVED);
-}
-
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    if (site->is_go && site->hook != HOOK_SIGNAL_CALL && site->hook != HOOK_SIGRETURN)
-        give_up_moved_calls(thread);
     if (site->is_return_site && !take_return(thread, site, err))
         return false;
     if (site_is_landing(site) && !take_landing(thread, site, err))
@@ -230,6 +237,42 @@ static uint64_t innermost(const struct thread *thread)
     return top ? ledger_frame_id(top) : 0;
 }
 
+static bool copy_ledger(struct thread *thread, struct ledger *into)
+{
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    run_copy_ledger(into, ledger_of(thread));
+    lap_peek(thread, gains);
+    ledger_advance(into, gains);
+    return true;
+}
+
+static void note_heirs(struct thread *thread, uint32_t row, uint64_t call)
+{
+    ledger_of(thread)->accounts[row]->heirs = call;
+}
+
+static bool end_stacks(struct thread *thread, struct ledger *into, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (program->stacks && program->stacks->count) {
+        run_end_stacks(into, program->stacks);
+        memset(program->stacks, 0, sizeof *program->stacks);
+    }
+    return run_check_ledger(into, err);
+}
+
+/* Each lap is the tracer's, and takes the thread's own delay when it ends. */
+static void delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
+{
+    struct program *program = program_of(thread);
+
+    (void)others_ns;
+    if (program->stacks && thread == program->threads.items[0])
+        program->stacks->delay_ns += all_ns;
+}
+
 const struct engine trap_engine = {
     .name = "trap",
     .start_thread = start_thread,
@@ -243,4 +286,8 @@ const struct engine trap_engine = {
     .hit_breakpoint = leave_stub,
     .surface = surface,
     .innermost = innermost,
+    .copy_ledger = copy_ledger,
+    .note_heirs = note_heirs,
+    .end_stacks = end_stacks,
+    .delay = delay,
 };

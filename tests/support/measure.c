@@ -7,8 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define GETPPID "syscalls:sys_enter_getppid"
-
 static const char *const engines[] = {"trap", "jump", "exact"};
 
 static bool counts_getppid;
@@ -31,7 +29,7 @@ static bool can_open_perf_events(void)
 static bool can_count_getppid(void)
 {
     return geteuid() == 0 && can_open_perf_events() &&
-           shell("mkdir tracing && unshare -m sh -c 'mount -t tracefs none tracing && "
+           shell("mkdir -p tracing && unshare -m sh -c 'mount -t tracefs none tracing && "
                  "test -d tracing/events/syscalls/sys_enter_getppid'")
                    .status == 0;
 }
@@ -219,6 +217,38 @@ bool event_is_missing(struct measured run, const char *region, const char *event
     return json_is_null(json_object_get(find_event(run, region, event), "total"));
 }
 
+bool event_is_estimated(struct measured run, const char *region, const char *event)
+{
+    return json_is_true(json_object_get(find_event(run, region, event), "estimated"));
+}
+
+const char *tree_totals(struct measured run, const char *event)
+{
+    json_t *tree = json_object_get(run.result, "tree");
+    text_list nodes = {0};
+    const char *text = "";
+
+    for (size_t i = 0; i < json_array_size(tree); i++) {
+        json_t *node = json_array_get(tree, i), *parent = json_object_get(node, "parent");
+        const char *above = json_is_integer(parent) ? nodes.items[json_integer_value(parent)] : "";
+        array_push(&nodes, text_format("%s%s%s", above, *above ? ">" : "",
+                                       json_string_value(json_object_get(node, "region"))));
+        text = keep(text_format(
+            "%s[%s %" PRIu64 "]", text, nodes.items[i],
+            number_in(run, json_object_get(json_object_get(node, "events"), event), "total")));
+    }
+    text_list_free(&nodes);
+    return text;
+}
+
+void assert_each_call(struct measured run, const char *region, uint64_t calls, uint64_t events)
+{
+    assert_int_equal(event_number(run, region, GETPPID, "samples"), calls);
+    assert_int_equal(event_number(run, region, GETPPID, "min"), events);
+    assert_int_equal(event_number(run, region, GETPPID, "max"), events);
+    assert_false(event_is_estimated(run, region, GETPPID));
+}
+
 void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events)
 {
     uint64_t found_calls = region_number(run, region, "calls");
@@ -247,6 +277,12 @@ void need_perf_events(void)
 {
     if (!can_open_perf_events())
         skip_because("perf_event_open is refused");
+}
+
+void need_getppid(void)
+{
+    if (!counts_getppid)
+        skip_because("it needs the right to count tracepoints");
 }
 
 void need_mount_namespaces(void)

@@ -24,6 +24,8 @@ const char *starved_at(uint64_t way, bool is_for_good);
 /* Runs `line` in the scratch folder, unless `product` is there already. */
 void build_once(const char *product, const char *line);
 
+#define GETPPID "syscalls:sys_enter_getppid"
+
 /* The start of a command line that leaves its result for `measured_by` to read. $EVENT is the
  * tracepoint that EVENTS(n) fires, or nothing where that cannot be counted. */
 #define MEASURE "fnstat --engine $ENGINE --json -o result.json "
@@ -47,6 +49,11 @@ uint64_t region_number(struct measured run, const char *region, const char *fiel
 uint64_t event_number(struct measured run, const char *region, const char *event,
                       const char *statistic);
 bool event_is_missing(struct measured run, const char *region, const char *event);
+bool event_is_estimated(struct measured run, const char *region, const char *event);
+/* Each node of the tree, as "[outer>inner 12]". */
+const char *tree_totals(struct measured run, const char *event);
+/* That there were so many outermost calls, each with just so many of GETPPID, and no mark. */
+void assert_each_call(struct measured run, const char *region, uint64_t calls, uint64_t events);
 /* Checks the calls, and where $EVENT can be counted, how often it fired in them. */
 void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events);
 
@@ -55,6 +62,8 @@ bool is_under_exact(void);
 void need_times(void);
 /* Skips unless this user can count page faults. */
 void need_perf_events(void);
+/* Skips unless $EVENT is GETPPID. */
+void need_getppid(void);
 void need_mount_namespaces(void);
 
 #endif

@@ -1,4 +1,4 @@
-// wander returns on another thread than it began on; settled never leaves its own.
+// wander makes 2 events, and returns on another thread than it began on; settled makes 1.
 package main
 
 import (
@@ -12,6 +12,7 @@ import (
 //go:noinline
 func wander() bool {
 	began := syscall.Gettid()
+	settled()
 	for syscall.Gettid() == began {
 		go func() {
 			runtime.LockOSThread()
@@ -19,6 +20,7 @@ func wander() bool {
 		}()
 		runtime.Gosched()
 	}
+	settled()
 	return true
 }
 

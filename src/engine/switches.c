@@ -1,0 +1,129 @@
+/* Finding where a program or library jumps to another frame or stack by its own means: Go's
+ * scheduler, __builtin_longjmp, and the assembly of fiber libraries such as Boost.Context. */
+#include "private.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FARTHEST_SAVE = 128, LONGEST_TAIL = 256 }; /* bytes before and after a load of rsp */
+
+/* Each has a goroutine in a register, from Go 1.17 on. A goroutine must be suspended before another
+ * thread can see that it is free to run. */
+static const struct {
+    const char *symbol;
+    enum ledger_jump_kind jump;
+    enum x86_register goroutine;
+} go_switches[] = {
+    {"gogo", LEDGER_GO_RUN, X86_RDX},
+    {"runtime.mcall", LEDGER_GO_PARK, X86_R14},
+    {"runtime.goschedImpl", LEDGER_GO_PARK, X86_RAX},
+    {"runtime.preemptPark", LEDGER_GO_PARK, X86_RAX},
+    {"runtime.goexit0", LEDGER_GO_EXIT, X86_RAX},
+};
+
+static void find_go_switches(struct image *image, hook_places *out)
+{
+    struct address_range range;
+
+    if (!image_symbol(image, go_switches[0].symbol, &range))
+        return;
+    for (size_t i = 0; i < COUNT_OF(go_switches); i++)
+        if (image_symbol(image, go_switches[i].symbol, &range))
+            array_push(out, {range.start,
+                             HOOK_LANDING,
+                             {.base = go_switches[i].goroutine},
+                             go_switches[i].jump});
+}
+
+/* gogo begins by storing the goroutine there. */
+int32_t switches_goroutine_slot(struct image *image)
+{
+    static const uint8_t store_at_offset[] = {0x64, 0x48, 0x89, 0x14, 0x25}; /* mov %rdx,%fs:N */
+    static const uint8_t load_offset[] = {0x48, 0xc7, 0xc1};                 /* mov $N,%rcx */
+    struct address_range range;
+    size_t size = 0;
+    const uint8_t *code =
+        image_symbol(image, "gogo", &range) ? image_bytes(image, range.start, &size) : NULL;
+    int32_t slot = 0;
+
+    if (!code || size < sizeof store_at_offset + sizeof slot)
+        return 0;
+    if (memcmp(code, store_at_offset, sizeof store_at_offset) == 0)
+        memcpy(&slot, code + sizeof store_at_offset, sizeof slot);
+    else if (memcmp(code, load_offset, sizeof load_offset) == 0)
+        memcpy(&slot, code + sizeof load_offset, sizeof slot);
+    return slot;
+}
+
+static bool find_in(struct image *image, struct address_range range, uint64_t address,
+                    struct x86_finding *out)
+{
+    size_t size = 0;
+    const uint8_t *code = image_bytes(image, range.start, &size);
+    x86_findings jumps = {0};
+    bool is_found = false;
+
+    if (code)
+        x86_find_stack_jumps(code, range.end - range.start < size ? range.end - range.start : size,
+                             range.start, &jumps);
+    array_each (jump, &jumps) {
+        if (jump->address == address) {
+            *out = *jump;
+            is_found = true;
+        }
+    }
+    array_free(&jumps);
+    return is_found;
+}
+
+/* Code with no unwind entry may be data, or be copied before it runs, as V8's built-in functions
+ * are. So only what can be nothing but a switch of C contexts is taken. */
+static bool find_in_bare_code(struct image *image, uint64_t address, struct x86_finding *found)
+{
+    struct address_range function;
+
+    if (image_extent_at(image, address, &function))
+        return find_in(image, function, address, found) && found->loads_context;
+    for (uint64_t start = address - FARTHEST_SAVE; start < address; start++)
+        if (find_in(image, (struct address_range){start, address + LONGEST_TAIL}, address, found) &&
+            found->loads_context && found->saves_sp)
+            return true;
+    return false;
+}
+
+static bool find_at(struct image *image, uint64_t address, struct x86_finding *found)
+{
+    struct address_range function;
+    struct x86_value frame;
+
+    if (!image_frame_at(image, address, &frame))
+        return find_in_bare_code(image, address, found);
+    /* A frame that hangs on another register has aligned its stack, and is undoing that. */
+    return image_extent_at(image, address, &function) && find_in(image, function, address, found) &&
+           (found->loads_context ||
+            (!frame.in_memory && (frame.base == X86_RSP || frame.base == X86_RBP)));
+}
+
+static enum ledger_jump_kind kind_of(const struct x86_finding *found)
+{
+    if (found->saves_sp)
+        return LEDGER_BY_SWAP;
+    return found->loads_context ? LEDGER_BY_LONGJMP : LEDGER_BY_JUMP;
+}
+
+void switches_find(struct image *image, hook_places *out)
+{
+    if (image_facts(image)->is_go) {
+        find_go_switches(image, out);
+        return;
+    }
+    array_each (segment, &image_facts(image)->code) {
+        size_t size = 0;
+        const uint8_t *code = image_bytes(image, segment->start, &size);
+        struct x86_finding found;
+        for (size_t at = 0; code && (at += x86_search_stack_jump(code + at, size - at)) < size;
+             at++)
+            if (find_at(image, segment->start + at, &found))
+                array_push(out, {found.address, HOOK_LANDING, found.value, kind_of(&found)});
+    }
+}

@@ -1,0 +1,147 @@
+/* --inherit, and the waits that tracing a call's children adds to it. tests/programs/offspring.c
+ * says what is right. */
+#include "support/measure.h"
+
+static struct measured measure_offspring(const char *options, const char *way)
+{
+    need_getppid();
+    build_program("offspring");
+    return measure(0, MEASURE_EVENTS "%s ./offspring %s", options, way);
+}
+
+static void without_the_flag_a_note_says_what_is_left_out(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("-r in_parallel", "threads");
+
+    assert_each_call(run, "in_parallel", 1, 3);
+    assert_contains(run.err, "in_parallel starts threads");
+    assert_contains(run.err, "--inherit");
+    assert_lacks(measure_offspring("-r step", "threads").err, "--inherit");
+}
+
+static void each_call_has_the_threads_that_it_started(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("--inherit --tree -r in_parallel -r step", "repeats");
+
+    assert_counted(run, "in_parallel", 30, 30UL * 203);
+    assert_each_call(run, "in_parallel", 30, 203);
+    assert_each_call(run, "step", 30UL * 160, 1);
+    assert_int_equal(event_number(run, "in_parallel", GETPPID, "self"), 30 * 43);
+    assert_string_equal(tree_totals(run, GETPPID), "[in_parallel 6090][in_parallel>step 4800]");
+    assert_lacks(run.err, "--inherit");
+}
+
+/* With no distribution to keep, the agent takes its short cuts. */
+static void a_summary_has_them_too(void **state)
+{
+    (void)state;
+    need_getppid();
+    build_program("offspring");
+    struct outcome run = shell_ok(
+        "fnstat --engine $ENGINE --inherit -s --csv -e $EVENT -r in_parallel ./offspring repeats");
+
+    assert_int_equal(csv_number(run.out, "in_parallel", GETPPID), 30 * 203);
+}
+
+static void wall_time_passes_once(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("--inherit --tree -r in_parallel -r step", "threads");
+    uint64_t elapsed = event_number(run, "in_parallel", "time-elapsed", "total");
+
+    assert_int_equal(event_number(run, "in_parallel", "time-elapsed", "self"), elapsed);
+    assert_contains(tree_totals(run, "time-elapsed"),
+                    keep(text_format("[in_parallel %ju]", elapsed)));
+}
+
+static void a_thread_s_own_calls_of_the_region_count_once(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("--inherit -r divide", "divides");
+
+    assert_counted(run, "divide", 31, 31);
+    assert_int_equal(event_number(run, "divide", GETPPID, "self"), 31);
+    assert_int_equal(event_number(run, "divide", GETPPID, "max"), 31);
+}
+
+static void processes_count_through_exec_with_their_threads(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("--inherit -r run_programs -r step", "programs");
+
+    assert_counted(run, "run_programs", 1, 411);
+    assert_each_call(run, "run_programs", 1, 411);
+    assert_int_equal(event_number(run, "run_programs", GETPPID, "self"), 411 - 320);
+}
+
+static void a_thread_counts_only_until_each_call_ends(void **state)
+{
+    static const char *const options[] = {"", "-r step"};
+
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        struct measured run = measure_offspring(
+            keep(text_format("--inherit -r use_helper -r start_helper %s", options[i])), *state);
+        assert_counted(run, "start_helper", 1, 50);
+        assert_counted(run, "use_helper", 1, 100);
+        assert_each_call(run, "use_helper", 1, 100);
+        assert_int_equal(event_number(run, "use_helper", GETPPID, "self"), i ? 10 : 50);
+    }
+}
+
+static void a_skipped_call_s_threads_are_skipped(void **state)
+{
+    (void)state;
+    assert_counted(measure_offspring("--inherit --skip 28 -r in_parallel", "repeats"),
+                   "in_parallel", 2, 406);
+}
+
+static void instructions_are_inherited(void **state)
+{
+    (void)state;
+    build_program("offspring");
+    struct measured own = measure(0, MEASURE "-r in_parallel -r worker ./offspring threads");
+    struct measured all = measure(0, MEASURE "--inherit -r in_parallel ./offspring threads");
+    uint64_t workers = event_number(own, "worker", "instructions", "total");
+    uint64_t inherited = event_number(all, "in_parallel", "instructions", "total") -
+                         event_number(own, "in_parallel", "instructions", "total");
+
+    /* The rest is the C library's, as four threads start and end. */
+    assert_in_range(inherited, workers, workers + 4UL * 1000);
+}
+
+static void a_wait_for_children_that_fnstat_sets_up_is_marked(void **state)
+{
+    need_perf_events();
+    build_program("offspring");
+    struct measured run =
+        measure(0, MEASURE "%s -r run_programs ./offspring programs", (const char *)*state);
+
+    assert_true(event_is_estimated(run, "run_programs", "time-elapsed"));
+    assert_contains(run.err, "waited while fnstat held");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(without_the_flag_a_note_says_what_is_left_out),
+        cmocka_unit_test(each_call_has_the_threads_that_it_started),
+        cmocka_unit_test(a_summary_has_them_too),
+        cmocka_unit_test(a_thread_s_own_calls_of_the_region_count_once),
+        cmocka_unit_test(processes_count_through_exec_with_their_threads),
+        TEST_WITH(a_thread_counts_only_until_each_call_ends, "sleeps"),
+        TEST_WITH(a_thread_counts_only_until_each_call_ends, "spins"),
+        cmocka_unit_test(a_skipped_call_s_threads_are_skipped),
+    };
+    const struct CMUnitTest timed[] = {
+        cmocka_unit_test(wall_time_passes_once),
+        TEST_WITH(a_wait_for_children_that_fnstat_sets_up_is_marked, "-e task-clock"),
+        TEST_WITH(a_wait_for_children_that_fnstat_sets_up_is_marked, "-e ''"),
+    };
+    const struct CMUnitTest exact[] = {cmocka_unit_test(instructions_are_inherited)};
+
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap jump", timed, COUNT_OF(timed)) |
+           run_under_engines("exact", exact, COUNT_OF(exact));
+}
