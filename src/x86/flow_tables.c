@@ -23,7 +23,9 @@ struct mention {
 struct tables {
     struct x86_flow *flow;
     flow_links *links;
+    size_t direct_count;
     ARRAY(struct mention) mentions; /* by address */
+    ARRAY(uint64_t) arrivals;       /* the direct links as `to` and `from`, sorted; on demand */
 };
 
 /* What the straight run of code before a jump tells of it. */
@@ -254,22 +256,104 @@ static bool feeds(const struct trace *trace, const struct mention *mention)
     return false;
 }
 
-/* Links the tables that the trace passed, or else those that are ever put in a register that it
- * needs: compilers load a table's address ahead of a loop. */
-static bool link_traced(struct tables *tables, uint32_t jump, const struct trace *trace,
-                        bool by_register)
+/* Links the tables that the trace passed. */
+static bool link_traced(struct tables *tables, uint32_t jump, const struct trace *trace)
 {
     size_t before = tables->links->count;
     enum form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
 
     array_each (mention, &tables->mentions) {
-        bool is_source = by_register ? trace->needed >> mention->into & 1 : feeds(trace, mention);
         /* The first entry may lead to a cold piece, which hides the table's form. */
-        bool is_hidden = !by_register && trace->entry_count && mention->form == FORM_DATA;
-        if (is_source && (mention->form == form || is_hidden))
+        bool is_hidden = trace->entry_count && mention->form == FORM_DATA;
+        if (feeds(trace, mention) && (mention->form == form || is_hidden))
             link_table(tables, jump, mention, form, trace->entry_count, false);
     }
     return tables->links->count > before;
+}
+
+static int compare_arrivals(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static const uint64_t *first_arrival(struct tables *tables, uint32_t step)
+{
+    size_t low = 0, high = tables->direct_count;
+
+    if (!tables->arrivals.count) {
+        for (size_t i = 0; i < tables->direct_count; i++) {
+            struct x86_edge edge = tables->links->items[i].edge;
+            array_push(&tables->arrivals, key_pair(edge.to, edge.from));
+        }
+        array_push(&tables->arrivals, UINT64_MAX);
+        array_sort(&tables->arrivals, compare_arrivals);
+    }
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (tables->arrivals.items[middle] >> 32 < step)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return &tables->arrivals.items[low];
+}
+
+/* Whether direct edges lead from the mention to the jump, with its register left as it is. */
+static bool stays_loaded(struct tables *tables, const struct mention *mention, uint32_t jump)
+{
+    struct map seen = {0};
+    ARRAY(uint32_t) pending = {0};
+    bool found = false;
+
+    array_push(&pending, jump);
+    while (pending.count && !found) {
+        uint32_t step = pending.items[--pending.count];
+        for (const uint64_t *link = first_arrival(tables, step); *link >> 32 == step; link++) {
+            uint32_t from = (uint32_t)*link;
+            struct decoded decoded;
+            found |= from == mention->step;
+            if (map_get(&seen, from) || !flow_decode(tables->flow, from, &decoded) ||
+                registers_written(&decoded) >> mention->into & 1)
+                continue;
+            map_put(&seen, from, tables);
+            array_push(&pending, from);
+        }
+    }
+    array_free(&pending);
+    map_free(&seen);
+    return found;
+}
+
+/* Compilers load a table's address ahead of a loop. So this links the tables that are put in a
+ * register that the jump needs: those that are seen to stay there, or else all. */
+static bool link_by_register(struct tables *tables, uint32_t jump, const struct trace *trace)
+{
+    flow_links *links = tables->links;
+    size_t before = links->count;
+    enum form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
+    ARRAY(const struct mention *) sources = {0};
+
+    array_each (mention, &tables->mentions) {
+        if (trace->needed >> mention->into & 1 && mention->form == form) {
+            array_push(&sources, mention);
+            link_table(tables, jump, mention, form, trace->entry_count, false);
+        }
+    }
+
+    size_t after = links->count;
+    array_each (source, &sources)
+        if (sources.count > 1 && stays_loaded(tables, *source, jump))
+            link_table(tables, jump, *source, form, trace->entry_count, false);
+    if (links->count > after) {
+        /* Should one of the others be right after all, its targets are still safe from a patch. */
+        for (size_t i = before; i < after; i++)
+            tables->flow->steps.items[links->items[i].edge.to].is_target = true;
+        memmove(links->items + before, links->items + after,
+                (links->count - after) * sizeof *links->items);
+        links->count -= after - before;
+    }
+    array_free(&sources);
+    return links->count > before;
 }
 
 static bool link_guesses(struct tables *tables, uint32_t jump, bool with_offsets)
@@ -312,13 +396,13 @@ static void link_indirect(struct tables *tables, uint32_t jump)
     struct trace trace = trace_back(flow, jump);
     struct x86_value frame;
 
-    if (link_traced(tables, jump, &trace, false))
+    if (link_traced(tables, jump, &trace))
         return;
 
     bool holds_frame =
         flow->reader.frame(flow->reader.context, step->instruction.address, &frame) &&
         !x86_frame_is_popped(frame);
-    if ((trace.adds || (trace.indexes && holds_frame)) && link_traced(tables, jump, &trace, true))
+    if ((trace.adds || (trace.indexes && holds_frame)) && link_by_register(tables, jump, &trace))
         return;
 
     bool has_guesses = link_guesses(tables, jump, trace.adds || holds_frame);
@@ -334,17 +418,17 @@ static void link_indirect(struct tables *tables, uint32_t jump)
 
 void flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count, flow_links *links)
 {
-    struct tables tables = {.flow = flow, .links = links};
-    size_t direct_count = links->count;
+    struct tables tables = {.flow = flow, .links = links, .direct_count = links->count};
 
     if (count)
         find_mentions(&tables);
     for (size_t i = 0; i < count; i++)
         link_indirect(&tables, jumps[i]);
-    for (size_t i = direct_count; i < links->count; i++)
+    for (size_t i = tables.direct_count; i < links->count; i++)
         flow->steps.items[links->items[i].edge.to].is_target = true;
     array_each (mention, &tables.mentions)
         if (mention->form == FORM_LABEL)
             flow->steps.items[x86_flow_step_at(flow, mention->address)].is_target = true;
     array_free(&tables.mentions);
+    array_free(&tables.arrivals);
 }
