@@ -160,7 +160,7 @@ static void emit_function(int function)
     emit(0, function >= INLINED ? syntax->opaque : syntax->inlined[function % 2], function);
     emit(0, is_c() ? "{" : NULL);
     emit(1, syntax->called, function);
-    if (function < INLINED && syntax->inlines_little) {
+    if (function < INLINED - 1 && syntax->inlines_little) {
         emit_statement(function, DEEPEST, false);
     } else {
         if (below(2))

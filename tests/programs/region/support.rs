@@ -1,14 +1,6 @@
 // What the random Rust programs of generate.c share. They have one thread.
 
-macro_rules! event {
-    ($n:literal) => {
-        /*TRUTH count_event(); */
-        unsafe {
-            std::arch::asm!(concat!("mov eax, 110; syscall # ", $n),
-                            out("rax") _, out("rcx") _, out("r11") _, options(nostack))
-        }
-    };
-}
+use std::arch::asm;
 
 struct Tally {
     name: &'static str,
@@ -88,7 +80,11 @@ macro_rules! worker {
     ($name:ident, $n:literal) => {
         #[inline(never)]
         fn $name(x: u32) -> u32 {
-            event!($n);
+            /*TRUTH count_event(); */
+            unsafe {
+                asm!(concat!("mov eax, 110; syscall # ", $n),
+                     out("rax") _, out("rcx") _, out("r11") _, options(nostack))
+            }
             x + turns()
         }
     };

@@ -1,4 +1,5 @@
-/* How generate.c spells each piece of a program. These are formats for one line, or NULL for none. */
+/* How generate.c spells each piece of a program. These are formats for one line, or NULL for none.
+ */
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,7 +23,8 @@ static const char *const cpp_idioms[] = {
     "x += hashed.count(x % 8); hashed[x % 5] = x;",
     "{ auto owner = std::make_unique<Meter>(x); x += owner->read(); }",
     "{ std::vector<unsigned> v{x % 9, x % 5, 3}; std::sort(v.begin(), v.end()); x += v[1]; }",
-    "x += std::count_if(numbers.begin(), numbers.end(), [x](unsigned n) { return is_odd(n + x); });",
+    "x += std::count_if(numbers.begin(), numbers.end(), [x](unsigned n) { return is_odd(n + x); "
+    "});",
     "x += std::max(x % 7, 3U) + std::min(x % 5, turns + 0U);",
     "{ std::string text(x % 24, 'a'); text += 'b'; x += text.size(); }",
     "if (auto half = halve(x)) x += *half;",
@@ -71,6 +73,11 @@ static const char *const go_idioms[] = {
     .open_switch = "switch (x %% 7) {", .open_case = "case %u:", .close_case = "break;",           \
     .close_switch = "}", .falls_through = true
 
+/* A macro's code would be given the line that defines it. */
+#define RUST_EVENT                                                                                 \
+    "/*TRUTH count_event(); */ unsafe { asm!(\"mov eax, 110; syscall # %u\", out(\"rax\") _, "     \
+    "out(\"rcx\") _, out(\"r11\") _, options(nostack)) }"
+
 static const struct syntax syntaxes[] = {
     {
         .language = "c",
@@ -104,11 +111,11 @@ static const struct syntax syntaxes[] = {
                     "#[inline(always)] fn f%d(mut x: u32) -> u32 {"},
         .opaque = "#[inline(never)] fn f%d(mut x: u32) -> u32 {",
         .called = "/*TRUTH let _call = call(\"p::f%d\"); */",
-        .starts = "/*TRUTH start(RANGE_NAMES[%d]); */ event!(%u);",
-        .ends = "/*TRUTH end(RANGE_NAMES[%d]); */ event!(%u);",
+        .starts = "/*TRUTH start(RANGE_NAMES[%d]); */ " RUST_EVENT,
+        .ends = "/*TRUTH end(RANGE_NAMES[%d]); */ " RUST_EVENT,
         .open_names = "const RANGE_NAMES: &[&str] = &[",
         .close_names = "];",
-        .event = "event!(%u);",
+        .event = RUST_EVENT,
         .work = "x = work%u(x);",
         .test_call = "if f%u(x) & %u != 0 {",
         .loops = {"for _ in 0..%u {", "for _ in 0..x & 3 {", "for _ in 0..turns() {", "loop {"},
