@@ -260,7 +260,16 @@ typedef ARRAY(struct written_call) written_calls;
  * itself cannot be read. */
 bool image_written_calls(struct image *image, const char *file, const char *name,
                          written_calls *out);
-/* Whether these lines, both included, hold an `if` or the like. False if they cannot be read. */
-bool image_text_has_condition(struct image *image, const char *file, unsigned first, unsigned last);
+
+/* What may keep a call of a function from coming to a place in its text. */
+enum guard { GUARD_NONE, GUARD_LOOP, GUARD_TEST };
+
+struct surroundings {
+    enum guard guard;
+    bool may_repeat; /* in one call: it is in a loop, or after a label */
+};
+
+/* Where the file cannot be read, there is no guard and anything may repeat. */
+struct surroundings image_surroundings_at(struct image *image, struct source_position position);
 
 #endif

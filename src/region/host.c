@@ -1,8 +1,9 @@
 /* A body's flow beside its line rows, and sets of its steps. */
-#include "plan.h"
+#include "inlined.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Unoptimised code keeps its variables in a frame that rbp points to, so a large share of its
  * instructions go there; optimised code with a frame pointer does so only when it must. */
@@ -63,9 +64,61 @@ struct source_position host_position(const struct host *host, uint32_t step)
     return after ? host->rows.items[after - 1].position : (struct source_position){0};
 }
 
+const struct body *innermost_at(const struct host *host, uint32_t step)
+{
+    return image_innermost_at(host->image, host->body,
+                              host->flow->steps.items[step].instruction.address);
+}
+
+struct source_position position_within(struct image *image, const struct body *body,
+                                       uint64_t address)
+{
+    const struct body *host = body->host ? body->host : body;
+    struct source_position position = image_position_at(image, host, address);
+
+    for (const struct body *inner = image_innermost_at(image, host, address);
+         inner->depth > body->depth; inner = inner->parent)
+        position = inner->called_from;
+    return position;
+}
+
+static void add_surroundings(struct surroundings *all, const struct host *host,
+                             struct source_position position)
+{
+    struct surroundings more = image_surroundings_at(host->image, position);
+
+    all->guard = MAX(all->guard, more.guard);
+    all->may_repeat |= more.may_repeat;
+}
+
+struct surroundings surroundings_within(const struct host *host, const struct body *site,
+                                        uint32_t step)
+{
+    struct surroundings all = image_surroundings_at(host->image, host_position(host, step));
+
+    for (const struct body *inner = innermost_at(host, step); inner->depth > site->depth;
+         inner = inner->parent)
+        add_surroundings(&all, host, inner->called_from);
+    return all;
+}
+
+bool site_may_repeat(const struct host *host, const struct body *site)
+{
+    struct surroundings all = {0};
+
+    for (; site->depth; site = site->parent)
+        add_surroundings(&all, host, site->called_from);
+    return all.may_repeat;
+}
+
 bool same_file(const char *a, const char *b)
 {
     return a && b && (a == b || strcmp(a, b) == 0);
+}
+
+bool same_line(struct source_position a, struct source_position b)
+{
+    return a.line == b.line && same_file(a.file, b.file);
 }
 
 bool same_position(struct source_position a, struct source_position b)

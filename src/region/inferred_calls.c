@@ -150,6 +150,12 @@ static void start_calls(struct inference *inference)
     free(opening);
 }
 
+static bool same_place(const struct host *host, uint32_t a, uint32_t b)
+{
+    return same_position(host_position(host, a), host_position(host, b)) &&
+           innermost_at(host, a) == innermost_at(host, b);
+}
+
 static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b)
 {
     const struct x86_step *steps = inference->flow->steps.items;
@@ -157,7 +163,7 @@ static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b
         steps[a].instruction.kind == X86_BRANCH && steps[b].instruction.kind == X86_BRANCH;
 
     return (both_branch || steps[a].mnemonic == steps[b].mnemonic) &&
-           same_position(host_position(inference->host, a), host_position(inference->host, b));
+           same_place(inference->host, a, b);
 }
 
 /* Every call should begin at the same place in the source. If not, a test was moved out of the
@@ -194,9 +200,39 @@ static bool has_lone_anchor(const struct inference *inference)
     return found;
 }
 
-/* A copy of the first anchor within a call is a turn of an unrolled loop. It is taken for the
- * host's if all of the function repeats and some of the host's code lies between the copies. */
-static void split_unrolled(struct inference *inference)
+/* Whether another statement of the function leads to a copy of its first, with no copy between. One
+ * statement may have several branches or calls, as a switch does. */
+static bool follows_other_anchor(const struct inference *inference, uint32_t copy)
+{
+    const struct x86_flow *flow = inference->flow;
+    bool *before = steps_new(flow), *walls = steps_new(flow);
+    bool found = false;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        walls[step] = !inference->core[step] ||
+                      (inference->anchors[step] && same_place(inference->host, step, copy));
+    before[copy] = true;
+    steps_spread(flow, before, BACKWARDS, walls, NULL);
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        found |= before[step] && inference->anchors[step] && step != copy &&
+                 host_position(inference->host, step).line != 0;
+    free(before);
+    free(walls);
+    return found;
+}
+
+static bool is_one_statement(const struct inference *inference, uint32_t head)
+{
+    for (uint32_t step = 0; step < inference->flow->steps.count; step++)
+        if (inference->anchors[step] && !same_place(inference->host, step, head))
+            return false;
+    return true;
+}
+
+/* A copy of the first anchor within a call is a turn of an unrolled loop. The source tells whose,
+ * unless both have one. Then it is taken for the host's if all of the function repeats and some of
+ * the host's code lies between the copies. */
+static void split_unrolled(struct inference *inference, const struct body *site)
 {
     const struct x86_flow *flow = inference->flow;
     bool repeats_whole = !has_lone_anchor(inference), passed_host_code = false;
@@ -211,16 +247,58 @@ static void split_unrolled(struct inference *inference)
         if (head == X86_NO_STEP || step == head || !inference->anchors[step] ||
             !are_copies(inference, head, step) ||
             flow->steps.items[step].loop != flow->steps.items[head].loop ||
-            !x86_flow_dominates(flow, head, step))
+            !x86_flow_dominates(flow, head, step) || !site_may_repeat(inference->host, site))
             continue;
-        if (passed_host_code || repeats_whole)
+        bool comes_round = follows_other_anchor(inference, step);
+        bool is_hosts_turn =
+            comes_round && !surroundings_within(inference->host, site, step).may_repeat;
+        if (!comes_round && !is_one_statement(inference, head) && !passed_host_code)
+            continue;
+        if (!is_hosts_turn && (passed_host_code || repeats_whole))
             inlined_doubt(inference->inlined,
                           "a loop was unrolled, which may be its own or its caller's");
-        if (passed_host_code && repeats_whole)
+        if (is_hosts_turn || (passed_host_code && repeats_whole))
             x86_each_in (edge, flow, step)
                 inlined_add_starts(inference->inlined, edge, 1);
         passed_host_code = false;
     }
+}
+
+/* The nearest branch that decides whether control comes to a head, or X86_NO_STEP. */
+static uint32_t branch_around(const struct inference *inference, const bool *avoids_heads,
+                              uint32_t head)
+{
+    const struct x86_step *steps = inference->flow->steps.items;
+    uint32_t step = steps[head].dominator;
+
+    while (step != X86_NO_STEP && !(avoids_heads[step] && keeps_its_order(&steps[step]) &&
+                                    steps[step].effect != X86_CALLS_OUT))
+        step = steps[step].dominator;
+    return step;
+}
+
+/* A test that repeats an earlier one is left out, and the earlier branch then leads past all of a
+ * call. A loop's first test is often known to pass, so there it must be another call's branch. */
+static void check_guards(struct inference *inference, const struct body *site)
+{
+    const struct x86_flow *flow = inference->flow;
+    bool *avoids_heads = steps_new(flow);
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        avoids_heads[step] = !inference->heads[step] &&
+                             (flow->steps.items[step].returns || flow->steps.items[step].jumps_out);
+    steps_spread(flow, avoids_heads, BACKWARDS, inference->heads, NULL);
+    for (uint32_t head = 0; head < flow->steps.count; head++) {
+        if (!inference->heads[head])
+            continue;
+        enum guard guard = surroundings_within(inference->host, site, head).guard;
+        uint32_t branch = branch_around(inference, avoids_heads, head);
+        if (branch != X86_NO_STEP &&
+            (guard == GUARD_TEST ||
+             (guard == GUARD_LOOP && !site_is_inside(site, innermost_at(inference->host, branch)))))
+            inlined_doubt(inference->inlined, "its first test was merged with an earlier one");
+    }
+    free(avoids_heads);
 }
 
 void infer_calls(struct inlined *inlined, const struct body *site)
@@ -242,7 +320,10 @@ void infer_calls(struct inlined *inlined, const struct body *site)
         start_calls(&inference);
         if (inlined->host->is_optimised) {
             check_heads(&inference);
-            split_unrolled(&inference);
+            split_unrolled(&inference, site);
+            check_guards(&inference, site);
+            if (site_is_merged(site))
+                inlined_doubt(inlined, "parts of several calls were merged");
         }
     } else {
         inlined_doubt(inlined, "one of its calls left no code and no mark");

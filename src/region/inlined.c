@@ -7,8 +7,9 @@
 
 bool site_is_part(const struct body *site)
 {
-    return site->parent && strcmp(site->name, site->parent->name) == 0 &&
-           (!site->called_from.line || same_position(site->called_from, site->declared));
+    return site->is_no_call ||
+           (site->parent && strcmp(site->name, site->parent->name) == 0 &&
+            (!site->called_from.line || same_position(site->called_from, site->declared)));
 }
 
 void inlined_add_starts(struct inlined *inlined, const struct x86_edge *edge, unsigned count)
@@ -25,6 +26,20 @@ void inlined_doubt(struct inlined *inlined, const char *reason)
 {
     if (!inlined->doubt)
         inlined->doubt = reason;
+}
+
+void inlined_doubt_events(struct inlined *inlined, const char *reason)
+{
+    if (!inlined->doubts_events)
+        inlined->doubt = reason;
+    inlined->doubts_events = true;
+}
+
+bool site_is_inside(const struct body *site, const struct body *around)
+{
+    while (site->depth > around->depth)
+        site = site->parent;
+    return site == around || !around->depth;
 }
 
 static void claim_steps(struct inlined *inlined, const struct body *site)
@@ -295,6 +310,9 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     inlined_open(&inlined, host, sites);
     if (parts->count)
         claim_calls_to_parts(&inlined, parts);
+    account_for_merged_code(&inlined);
+    if (!sites->items[0]->is_resumption)
+        account_for_removed_calls(&inlined);
     absorb_strays(&inlined);
     absorb_padding(&inlined);
     placer.may_resume = must_copy(inlined.own, host->flow->steps.count, sizeof(bool));
@@ -313,7 +331,8 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     piece_end(&placer.piece, host->body);
 
     if (inlined.doubt)
-        plan_doubt(plan, row, "where it is inlined in %s, %s", host->body->name, inlined.doubt);
+        (inlined.doubts_events ? plan_doubt_events : plan_doubt)(
+            plan, row, "where it is inlined in %s, %s", host->body->name, inlined.doubt);
     free(placer.may_resume);
     inlined_close(&inlined);
 }

@@ -12,8 +12,9 @@ struct inlined {
     const body_list *sites;
     const struct body **site_of; /* by step: the innermost site that holds it, or NULL */
     bool *own;                   /* by step */
-    uint8_t *starts;   /* by edge: how many calls start on it. One more, for the host's entry. */
-    const char *doubt; /* why they may be wrong, or NULL */
+    uint8_t *starts;    /* by edge: how many calls start on it. One more, for the host's entry. */
+    const char *doubt;  /* why they may be wrong, or NULL */
+    bool doubts_events; /* the same reason holds for them */
 };
 
 void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites);
@@ -24,14 +25,37 @@ void inlined_close(struct inlined *inlined);
 
 /* gcc's .part of a function, inlined back into the rest of that function: no call of its own. */
 bool site_is_part(const struct body *site);
+/* LLVM's copy of what several calls had in common. It has no line. */
+bool site_is_merged(const struct body *site);
 /* Adds `count` calls on `edge`, or at the host's entry if it is NULL. */
 void inlined_add_starts(struct inlined *inlined, const struct x86_edge *edge, unsigned count);
 void inlined_doubt(struct inlined *inlined, const char *reason);
+void inlined_doubt_events(struct inlined *inlined, const char *reason);
+/* Whether `around` is the site, a site that holds it, or its host. */
+bool site_is_inside(const struct body *site, const struct body *around);
 
 /* Finds the calls from gcc's marks. False if there are none. */
 bool find_marked_calls(struct inlined *inlined);
 /* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
 void account_for_lost_marks(struct inlined *inlined);
+/* Adds a doubt if calls may have been removed, here or in any other host. */
+void account_for_removed_calls(struct inlined *inlined);
+void account_for_merged_code(struct inlined *inlined);
+enum callers { ALL_CALLERS, CALLERS_WITH_CODE };
+/* False also if the source cannot be read, or does not tell. */
+bool written_calls_are_in_code(struct image *image, const struct body *site, enum callers callers);
+
+bool same_line(struct source_position a, struct source_position b);
+/* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */
+struct source_position position_within(struct image *image, const struct body *body,
+                                       uint64_t address);
+/* What the source has between the start of `site` and one of its steps. */
+struct surroundings surroundings_within(const struct host *host, const struct body *site,
+                                        uint32_t step);
+/* Whether one call of the host may make several of `site`, by the source. */
+bool site_may_repeat(const struct host *host, const struct body *site);
+/* The innermost inline site that holds a step, or else the host's body. */
+const struct body *innermost_at(const struct host *host, uint32_t step);
 /* Finds one site's calls from the flow alone. */
 void infer_calls(struct inlined *inlined, const struct body *site);
 

@@ -59,25 +59,28 @@ static void check_paths(struct inlined *inlined)
         const struct body *site = inlined->site_of[step];
         if (unmarked[step] && site && !site_is_part(site) &&
             flow->steps.items[step].effect == X86_CALLS_OUT)
-            inlined_doubt(inlined, "some of its code is shared with a path that has no call");
+            inlined_doubt_events(inlined,
+                                 "some of its code is shared with a path that has no call");
     }
     free(unmarked);
 }
 
-/* So little code may be folded into the caller's elsewhere, and gcc then drops the site, mark and
- * all. */
-static bool is_slight(const struct x86_flow *flow, const struct body *site)
+/* Where a loop was unrolled, a turn's arithmetic may be shared with another's, and its mark lost.
+ */
+static void check_copies(struct inlined *inlined)
 {
-    enum { MOST_STEPS = 4 };
-    uint32_t count = 0;
+    const struct x86_flow *flow = inlined->host->flow;
+    size_t starts = inlined->starts[flow->edges.count];
 
-    array_each (range, &site->ranges) {
-        uint32_t end = x86_flow_step_from(flow, range->end);
-        for (uint32_t step = x86_flow_step_from(flow, range->start); step < end; step++)
-            if (++count > MOST_STEPS || flow->steps.items[step].effect >= X86_STORES)
-                return false;
-    }
-    return true;
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        if (inlined->own[step] && (flow->steps.items[step].effect >= X86_STORES ||
+                                   flow->steps.items[step].instruction.kind == X86_BRANCH))
+            return;
+    array_each (edge, &flow->edges)
+        if (edge == flow->incoming[flow->first_in[edge->to]])
+            starts += inlined->starts[edge_index(flow, edge)];
+    if (starts > inlined->sites->count)
+        inlined_doubt(inlined, "it is only arithmetic, which the optimiser moves freely");
 }
 
 /* gcc drops marks along with a block that holds nothing else, as between two loops. */
@@ -88,8 +91,6 @@ static void add_unmarked_sites(struct inlined *inlined)
             continue;
         if (!(*site)->entry)
             infer_calls(inlined, *site);
-        if (is_slight(inlined->host->flow, *site))
-            inlined_doubt(inlined, "it is so small that other calls may have left no trace");
     }
 }
 
@@ -98,4 +99,5 @@ void account_for_lost_marks(struct inlined *inlined)
     add_unmarked_sites(inlined);
     check_loops(inlined);
     check_paths(inlined);
+    check_copies(inlined);
 }

@@ -74,6 +74,15 @@ static void cut_at_landings(struct range *range)
     free(before_end);
 }
 
+static bool holds_point(const struct range *range, const struct body *site)
+{
+    for (uint32_t step = 0; step < range->flow->steps.count; step++)
+        if ((range->starts[step] || range->ends[step]) &&
+            ranges_hold(&site->ranges, range->flow->steps.items[step].instruction.address))
+            return true;
+    return false;
+}
+
 static void cut_at_end_of_call(struct range *range, const struct host *host, const body_list *sites)
 {
     struct inlined inlined;
@@ -96,6 +105,11 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
             always_starts_call &= inlined.starts[edge_index(range->flow, edge)] != 0;
         range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
     }
+    array_each (site, sites)
+        if (site_is_merged(*site) && holds_point(range, *site))
+            plan_doubt_events(range->piece.plan, range->piece.row,
+                              "in %s, parts of several calls of %s were merged", host->body->name,
+                              (*site)->name);
     free(host_calls);
     free(in_call);
     inlined_close(&inlined);

@@ -194,6 +194,30 @@ static void add_call_points(const struct host *host, const struct body *site, bo
     inlined_close(&inlined);
 }
 
+/* gcc's statement of a line may come after a call that the line makes, as with `do ... while (0)`.
+ */
+static void add_earlier_calls(const struct located_end *end, const struct host *host, bool is_start,
+                              range_points *points)
+{
+    const struct x86_step *steps = host->flow->steps.items;
+
+    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
+        if (steps[step].effect != X86_CALLS_OUT || steps[step].returns ||
+            !same_line(host_position(host, step), end->position))
+            continue;
+        bool is_covered = false;
+        struct range_point *next = NULL;
+        array_each (point, points) {
+            if (point->is_start != is_start || steps[point->step].block != steps[step].block)
+                continue;
+            is_covered |= point->step <= step;
+            next = next && next->step < point->step ? next : point;
+        }
+        if (next && !is_covered)
+            *next = (struct range_point){step, RANK_OF_CALL, is_start};
+    }
+}
+
 void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
                     range_points *points)
 {
@@ -213,6 +237,8 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
     array_each (call, &end->calls)
         if ((*call)->host == host->body)
             add_call_points(host, *call, is_start, points);
+    if (end->typed->file)
+        add_earlier_calls(end, host, is_start, points);
 }
 
 static bool may_hold(const struct body *body, struct source_position position)
@@ -226,7 +252,8 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
     array_each (range, &body->ranges) {
         uint32_t end = x86_flow_step_from(host->flow, range->end);
         for (uint32_t step = x86_flow_step_from(host->flow, range->start); step < end; step++) {
-            struct source_position at = host_position(host, step);
+            struct source_position at = position_within(
+                host->image, body, host->flow->steps.items[step].instruction.address);
             if (at.line >= position.line && same_file(at.file, position.file))
                 return true;
         }
@@ -234,22 +261,44 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
     return false;
 }
 
+/* Whether the text of a function around a site may hold both the site's text and `position`. */
+static bool may_be_nested(const struct body *site, struct source_position position)
+{
+    for (const struct body *outer = site->parent; outer; outer = outer->parent)
+        if (may_hold(outer, position) && outer->declared.line < site->declared.line)
+            return true;
+    return false;
+}
+
+/* Go and the leanest debug data do not say where an inlined function is declared. */
+static const struct body *undeclared_site_at(const struct host *host, const body_list *sites,
+                                             struct source_position position)
+{
+    array_each (site, sites)
+        if ((*site)->host == host->body && same_line((*site)->called_from, position))
+            return (*site)->parent->declared.file ? NULL : (*site)->parent;
+    for (uint32_t step = 0; step < host->flow->steps.count; step++)
+        if (same_line(host_position(host, step), position))
+            return innermost_at(host, step)->declared.file ? NULL : innermost_at(host, step);
+    return NULL;
+}
+
 /* DWARF has no end for a function's text. It is the last to be declared before the line, unless
  * that is a lambda or nested function whose code all comes before it. */
 const struct body *function_at(const struct host *host, const body_list *sites,
                                struct source_position position)
 {
-    const struct body *best = host->body;
+    const struct body *best = undeclared_site_at(host, sites, position);
+    if (best)
+        return best;
 
+    best = host->body;
     array_each (at, sites) {
         const struct body *site = *at;
         if (site->host != host->body || !may_hold(site, position) ||
             (may_hold(best, position) && best->declared.line >= site->declared.line))
             continue;
-        bool is_nested = may_hold(host->body, position) &&
-                         same_file(site->called_from.file, position.file) &&
-                         site->parent->declared.line < site->declared.line;
-        if (!is_nested || has_instruction_on_line(host, site, position))
+        if (!may_be_nested(site, position) || has_instruction_on_line(host, site, position))
             best = site;
     }
     return best;

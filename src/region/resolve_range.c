@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct resolution {
     struct image *image;
@@ -19,7 +20,8 @@ static bool is_by_lines(const struct resolution *range)
 
 static bool same_function(const struct body *a, const struct body *b)
 {
-    return a == b || same_position(a->declared, b->declared);
+    return a == b || same_position(a->declared, b->declared) ||
+           ((!a->declared.file || !b->declared.file) && strcmp(a->name, b->name) == 0);
 }
 
 /* Whether, in some host of the start, `position` is in the same function's text as the start. */

@@ -1,0 +1,406 @@
+/* The calls and conditions that a source file spells out.
+ *
+ * This is no parser. It knows the comments, literals and brackets that C, C++, Rust and Go share,
+ * and a caller must take what it cannot match with the debug data as unknown. */
+#include "debug_info.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { LONGEST_FILE = 64 << 20 };
+
+struct word {
+    uint64_t hash;
+    unsigned line, caller_line;
+    const char *caller;
+};
+
+/* It holds up to the next. */
+struct change {
+    uint64_t place; /* line and column */
+    struct surroundings surroundings;
+};
+
+struct source_text {
+    ARRAY(struct word) calls; /* by hash */
+    ARRAY(struct change) changes;
+    bool is_readable;
+};
+
+struct block {
+    struct surroundings surroundings;
+    unsigned brackets; /* that are open around it */
+};
+
+struct scanner {
+    struct image *image;
+    struct source_text *text;
+    const char *at, *line_start;
+    unsigned line;
+    unsigned brackets;          /* round and square */
+    ARRAY(struct block) blocks; /* that are open in a function's body */
+    bool in_directive;
+
+    /* The declaration that is being read, or whose body is. */
+    struct slice name;
+    const char *kept_name;
+    unsigned first_line;
+    bool has_parameters, name_is_next;
+
+    enum guard coming;       /* whose condition is being read */
+    enum guard of_statement; /* which has no braces */
+    bool statement_repeats;
+    bool may_have_returned, has_label;
+};
+
+static const char *const tests[] = {"if", "switch", "match", "select", "catch"};
+static const char *const loops[] = {"for", "while"};
+static const char *const unguarded_loops[] = {"do", "loop"};
+static const char *const exits[] = {"return", "throw", "goto"};
+static const char *const not_names[] = {"func", "pub", "alignas", "decltype", "__attribute__"};
+
+static bool is_among(struct slice word, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (word.text[0] == words[i][0] && slice_is(word, words[i]))
+            return true;
+    return false;
+}
+
+static bool is_of_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
+}
+
+static uint64_t hash_of(struct slice word)
+{
+    char start[128];
+
+    snprintf(start, sizeof start, "%.*s", (int)word.length, word.text);
+    return text_hash(start);
+}
+
+static void start_statement(struct scanner *scanner)
+{
+    scanner->coming = scanner->of_statement = GUARD_NONE;
+    scanner->statement_repeats = false;
+}
+
+static void start_declaration(struct scanner *scanner)
+{
+    scanner->name = (struct slice){0};
+    scanner->kept_name = NULL;
+    scanner->first_line = scanner->line;
+    scanner->brackets = 0;
+    scanner->has_parameters = scanner->name_is_next = false;
+    scanner->may_have_returned = scanner->has_label = false;
+    start_statement(scanner);
+}
+
+static void skip_to(struct scanner *scanner, const char *end)
+{
+    while (scanner->at < end) {
+        if (*scanner->at++ == '\n') {
+            scanner->line++;
+            scanner->line_start = scanner->at;
+        }
+    }
+}
+
+static struct block *innermost_block(const struct scanner *scanner)
+{
+    return &scanner->blocks.items[scanner->blocks.count - 1];
+}
+
+static struct surroundings surroundings_of(const struct scanner *scanner)
+{
+    if (!scanner->blocks.count)
+        return (struct surroundings){.may_repeat = scanner->in_directive};
+
+    struct surroundings block = innermost_block(scanner)->surroundings;
+    return (struct surroundings){
+        .guard = scanner->may_have_returned ? GUARD_TEST : MAX(block.guard, scanner->of_statement),
+        .may_repeat = block.may_repeat || scanner->statement_repeats || scanner->has_label,
+    };
+}
+
+static void note_change(struct scanner *scanner, uint64_t place)
+{
+    __auto_type changes = &scanner->text->changes;
+    struct surroundings now = surroundings_of(scanner);
+    const struct change *last = changes->count ? &changes->items[changes->count - 1] : NULL;
+
+    if (!last || now.guard != last->surroundings.guard ||
+        now.may_repeat != last->surroundings.may_repeat)
+        array_push(changes, (struct change){place, now});
+}
+
+static void skip_literal(struct scanner *scanner)
+{
+    char quote = *scanner->at;
+    const char *end = scanner->at + 1;
+
+    /* A Rust lifetime, or a separator of digits. */
+    if (quote == '\'' && end[0] && end[0] != '\\' && end[1] != '\'') {
+        scanner->at++;
+        return;
+    }
+    while (*end && *end != quote && (*end != '\n' || quote == '`'))
+        end += *end == '\\' && end[1] && quote != '`' ? 2 : 1;
+    skip_to(scanner, end + (*end == quote));
+}
+
+static void add_call(struct scanner *scanner, struct slice word)
+{
+    if (!scanner->kept_name && scanner->name.text)
+        scanner->kept_name =
+            image_keep(scanner->image, text_copy_part(scanner->name.text, scanner->name.length));
+    array_push(&scanner->text->calls,
+               (struct word){hash_of(word), scanner->line, scanner->first_line,
+                             scanner->in_directive ? NULL : scanner->kept_name});
+}
+
+static void read_word_of_body(struct scanner *scanner, struct slice word, const char *next)
+{
+    bool starts_line = word.text == scanner->line_start + strspn(scanner->line_start, " \t");
+
+    scanner->has_label |= starts_line && next[0] == ':' && next[1] != ':' && next[1] != '=' &&
+                          !scanner->brackets && !slice_is(word, "default");
+    scanner->statement_repeats |= is_among(word, loops, COUNT_OF(loops)) ||
+                                  is_among(word, unguarded_loops, COUNT_OF(unguarded_loops));
+    if (is_among(word, tests, COUNT_OF(tests)))
+        scanner->coming = GUARD_TEST;
+    else if (is_among(word, loops, COUNT_OF(loops)))
+        scanner->coming = GUARD_LOOP;
+    else if (slice_is(word, "else"))
+        scanner->of_statement = GUARD_TEST;
+    else if (is_among(word, exits, COUNT_OF(exits)))
+        scanner->may_have_returned |= surroundings_of(scanner).guard != GUARD_NONE;
+    else if (*next == '(' || *next == '<' || text_starts_with(next, "::<"))
+        add_call(scanner, word);
+}
+
+static void read_word(struct scanner *scanner)
+{
+    struct slice word = {scanner->at, 0};
+
+    while (is_of_word(word.text[word.length]))
+        word.length++;
+    scanner->at += word.length;
+
+    const char *next = scanner->at + strspn(scanner->at, " \t");
+    if (scanner->in_directive) {
+        if (*next == '(')
+            add_call(scanner, word);
+    } else if (scanner->blocks.count) {
+        read_word_of_body(scanner, word, next);
+    } else if (!scanner->brackets && !scanner->name.text) {
+        if (scanner->name_is_next ||
+            (*next == '(' && !is_among(word, not_names, COUNT_OF(not_names))))
+            scanner->name = word;
+        scanner->name_is_next = slice_is(word, "fn");
+    }
+}
+
+static void open_block(struct scanner *scanner)
+{
+    struct block block = {surroundings_of(scanner), scanner->brackets};
+
+    block.surroundings.guard = MAX(block.surroundings.guard, scanner->coming);
+    array_push(&scanner->blocks, block);
+    start_statement(scanner);
+    scanner->brackets = 0;
+}
+
+static void close_block(struct scanner *scanner)
+{
+    scanner->brackets = innermost_block(scanner)->brackets;
+    start_statement(scanner);
+    if (--scanner->blocks.count == 0)
+        start_declaration(scanner);
+}
+
+/* Whether what comes next is a block, or a line that is indented further. */
+static bool governs(const struct scanner *scanner, const char *next)
+{
+    const char *end = memrchr(scanner->at, '\n', (size_t)(next - scanner->at));
+
+    return *next == '{' || (end && is_of_word(*next) &&
+                            (size_t)(next - end - 1) > strspn(scanner->line_start, " \t"));
+}
+
+/* C's conditions end with a bracket, and the statement that follows needs no braces. */
+static void read_mark_of_body(struct scanner *scanner, char mark)
+{
+    const char *next = scanner->at + strspn(scanner->at, " \t\r\n");
+
+    if (mark == ')' && !scanner->brackets && !scanner->coming && governs(scanner, next))
+        scanner->statement_repeats = true; /* as `list_for_each(item, list)` does */
+    if (mark == '{') {
+        open_block(scanner);
+    } else if (mark == '}') {
+        close_block(scanner);
+    } else if (mark == ')' && !scanner->brackets && (is_of_word(*next) || strchr("(*+-;", *next))) {
+        scanner->of_statement = MAX(scanner->of_statement, scanner->coming);
+        scanner->coming = GUARD_NONE;
+    } else if (mark == ';' && !scanner->brackets && !scanner->coming) {
+        start_statement(scanner); /* Go's conditions hold semicolons */
+    } else if (mark == '?' && strchr(";.),", *next)) {
+        scanner->may_have_returned = true; /* Rust's */
+    } else if (mark == '?' || ((mark == '&' || mark == '|') && *scanner->at == mark)) {
+        scanner->of_statement = GUARD_TEST;
+    }
+}
+
+/* Braces that follow no parameters are a namespace's or a type's, and may hold functions. */
+static void read_mark_of_declaration(struct scanner *scanner, char mark)
+{
+    scanner->has_parameters |= mark == ')' && !scanner->brackets;
+    if (scanner->brackets)
+        return;
+    if (mark == '{' && scanner->has_parameters)
+        open_block(scanner);
+    else if (mark == '{' || mark == '}' || mark == ';')
+        start_declaration(scanner);
+}
+
+static void read_mark(struct scanner *scanner)
+{
+    char mark = *scanner->at;
+
+    skip_to(scanner, scanner->at + (mark == '\\' && scanner->at[1] == '\n' ? 2 : 1));
+    if (mark == '\n') {
+        scanner->in_directive = false;
+        /* Go's declarations and C's macros need no semicolon. */
+        if (*scanner->at == '\n' && !scanner->blocks.count && !scanner->brackets)
+            start_declaration(scanner);
+    } else if (mark == '#') {
+        scanner->in_directive |= *scanner->at != '[' && *scanner->at != '!';
+    } else if (mark != ' ' && !scanner->in_directive) {
+        scanner->brackets += mark == '(' || mark == '[';
+        scanner->brackets -= (mark == ')' || mark == ']') && scanner->brackets;
+        (scanner->blocks.count ? read_mark_of_body : read_mark_of_declaration)(scanner, mark);
+    }
+}
+
+static void scan(struct scanner *scanner)
+{
+    for (const char *at; *(at = scanner->at);) {
+        uint64_t place = key_pair(scanner->line, (uint32_t)(at - scanner->line_start) + 1);
+        if (at[0] == '/' && at[1] == '/') {
+            scanner->at = strchrnul(at, '\n');
+        } else if (at[0] == '/' && at[1] == '*') {
+            const char *end = strstr(at + 2, "*/");
+            skip_to(scanner, end ? end + 2 : strchr(at, '\0'));
+        } else if (*at == '"' || *at == '\'' || *at == '`') {
+            skip_literal(scanner);
+        } else if (is_of_word(*at)) {
+            read_word(scanner);
+        } else {
+            read_mark(scanner);
+        }
+        note_change(scanner, place + !is_of_word(*at)); /* a loop's test is at its keyword */
+    }
+    array_free(&scanner->blocks);
+}
+
+/* By its size, since a file in /proc has none and may never end. */
+static char *read_source(const char *path)
+{
+    int fd = file_open_regular(path);
+    if (fd < 0)
+        return NULL;
+
+    off_t size = lseek(fd, 0, SEEK_END);
+    char *bytes = size > 0 && size <= LONGEST_FILE ? must_alloc((size_t)size + 1, 1) : NULL;
+    if (bytes && pread(fd, bytes, (size_t)size, 0) != size) {
+        free(bytes);
+        bytes = NULL;
+    }
+    close(fd);
+    return bytes;
+}
+
+static const struct source_text *source_text_of(struct image *image, const char *path)
+{
+    struct source_text *text = map_get(&image->remarks, text_hash(path));
+    if (text)
+        return text;
+
+    char *bytes = read_source(path);
+    text = image_keep(image, must_alloc(1, sizeof *text));
+    text->is_readable = bytes;
+    if (bytes)
+        scan(&(struct scanner){
+            .image = image, .text = text, .at = bytes, .line_start = bytes, .line = 1});
+    free(bytes);
+    array_sort(&text->calls, compare_addresses);
+    image_keep(image, text->calls.items);
+    image_keep(image, text->changes.items);
+    map_put(&image->remarks, text_hash(path), text);
+    return text;
+}
+
+static void add_written_calls(struct image *image, const char *path, uint64_t hash,
+                              written_calls *out)
+{
+    const struct source_text *text = source_text_of(image, path);
+
+    for (size_t i = array_count_up_to(&text->calls, hash); i > 0; i--) {
+        const struct word *word = &text->calls.items[i - 1];
+        if (word->hash != hash)
+            break;
+        array_push(out,
+                   (struct written_call){{path, word->line, 0}, word->caller, word->caller_line});
+    }
+}
+
+static bool uses_file(const struct line_table *table, const char *file)
+{
+    array_each (path, &table->files)
+        if (*path && strcmp(*path, file) == 0)
+            return true;
+    return false;
+}
+
+bool image_written_calls(struct image *image, const char *file, const char *name,
+                         written_calls *out)
+{
+    struct debug_info *info = debug_info_of(image);
+    uint64_t hash = hash_of((struct slice){name, strlen(name)});
+    struct map seen = {0};
+
+    if (!info || !file || !source_text_of(image, file)->is_readable)
+        return false;
+    array_each (unit, &info->units) {
+        const struct line_table *table = line_table_of(info, unit->die.cu);
+        if (!table || !uses_file(table, file))
+            continue;
+        array_each (path, &table->files) {
+            if (!*path || map_get(&seen, text_hash(*path)))
+                continue;
+            map_put(&seen, text_hash(*path), image);
+            add_written_calls(image, *path, hash, out);
+        }
+    }
+    map_free(&seen);
+    return true;
+}
+
+struct surroundings image_surroundings_at(struct image *image, struct source_position position)
+{
+    const struct source_text *text =
+        position.file && position.line ? source_text_of(image, position.file) : NULL;
+    if (!text || !text->changes.count)
+        return (struct surroundings){.may_repeat = true};
+
+    size_t before = array_count_up_to(&text->changes, key_pair(position.line, position.column));
+    struct surroundings found = text->changes.items[before ? before - 1 : 0].surroundings;
+    /* With no column, it may be the condition of a loop that begins on the line. */
+    for (size_t i = before; !position.column && i < text->changes.count &&
+                            text->changes.items[i].place >> 32 == position.line;
+         i++)
+        found.may_repeat |= text->changes.items[i].surroundings.may_repeat;
+    return found;
+}

@@ -1,0 +1,119 @@
+/* Calls that the optimiser may have removed along with their debug data.
+ *
+ * It must keep a call that makes a system call, or calls a function of which it knows nothing. Any
+ * other can vanish once its arguments are known, and only the source tells whether one has. */
+#include "inlined.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+/* Globs for the functions whose calls a compiler drops, folds or writes out in line. */
+static const char *const known_to_compilers[] = {
+    "mem*",
+    "str*",
+    "bcmp",
+    "__mem*_chk",
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "_Zn[aw]*",
+    "_Zd[al]*",
+    "*__rust_*alloc*",
+    "runtime.mem*",
+    "_ZSt18_Rb_tree_??crement*",
+    "__*san_*",
+};
+
+static bool must_be_kept(const struct host *host, const struct x86_step *step)
+{
+    if (step->returns || (step->effect != X86_CALLS_OUT && !step->jumps_out))
+        return false;
+
+    uint64_t target = step->instruction.target;
+    const char *name = target ? image_callee_name(host->image, target) : NULL;
+    for (size_t i = 0; name && i < COUNT_OF(known_to_compilers); i++)
+        if (fnmatch(known_to_compilers[i], name, 0) == 0)
+            return false;
+    return true;
+}
+
+/* The steps that a call comes to from its start, up to the first of `walls`. */
+static bool *steps_before(const struct inlined *inlined, const bool *walls)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    bool *reached = steps_new(flow);
+
+    reached[flow->entry] = inlined->starts[flow->edges.count] && !walls[flow->entry];
+    array_each (edge, &flow->edges)
+        reached[edge->to] |= inlined->starts[edge_index(flow, edge)] && !walls[edge->to];
+    steps_spread(flow, reached, FORWARDS, walls, NULL);
+    return reached;
+}
+
+static bool has_idle_path(const struct inlined *inlined, const bool *kept)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    bool *idle = steps_before(inlined, kept);
+    bool found = false;
+
+    for (uint32_t step = 0; step < flow->steps.count && !found; step++) {
+        const struct x86_step *at = &flow->steps.items[step];
+        if (!idle[step])
+            continue;
+        found =
+            at->returns || at->jumps_out || (!inlined->own[step] && at->effect == X86_CALLS_OUT);
+        x86_each_out (edge, flow, step)
+            found |= inlined->starts[edge_index(flow, edge)] != 0;
+    }
+    free(idle);
+    return found;
+}
+
+/* Whether a call comes to a step that must be kept with no test, though its text has one. Then the
+ * copies that are left may all be of calls whose arguments settled the test. */
+static bool has_lost_condition(const struct inlined *inlined, const bool *kept)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    bool *walls = must_copy(kept, flow->steps.count, sizeof *kept);
+    bool found = false;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        walls[step] |= flow->steps.items[step].instruction.kind == X86_BRANCH;
+    bool *straight = steps_before(inlined, walls);
+    array_each (edge, &flow->edges)
+        found |= kept[edge->to] &&
+                 (straight[edge->from] || inlined->starts[edge_index(flow, edge)]) &&
+                 inlined->site_of[edge->to] &&
+                 surroundings_within(inlined->host, inlined->site_of[edge->to], edge->to).guard;
+    free(straight);
+    free(walls);
+    return found;
+}
+
+/* Whether a call may do nothing that is as firm as `effect`. */
+static bool may_do_less_than(const struct inlined *inlined, enum x86_effect effect)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+    bool *kept = steps_new(flow);
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        const struct x86_step *at = &flow->steps.items[step];
+        kept[step] =
+            inlined->own[step] &&
+            (effect == X86_CALLS_OUT ? must_be_kept(inlined->host, at) : at->effect >= effect);
+    }
+    bool found = has_idle_path(inlined, kept) || has_lost_condition(inlined, kept);
+    free(kept);
+    return found;
+}
+
+void account_for_removed_calls(struct inlined *inlined)
+{
+    if (!inlined->host->is_optimised || inlined->doubt || !may_do_less_than(inlined, X86_CALLS_OUT))
+        return;
+
+    enum callers callers = may_do_less_than(inlined, X86_STORES) ? ALL_CALLERS : CALLERS_WITH_CODE;
+    if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], callers))
+        inlined_doubt(inlined, "calls that did nothing may have been removed without trace");
+}
