@@ -42,11 +42,14 @@ static char *demangle_with(int (*demangler)(const char *, int, demangle_callback
 /* Each demangler grows with its own compiler, and refuses some symbols of the other's. */
 char *demangle_cxx(const char *symbol)
 {
-    char *signature =
-        demangle_with(cplus_demangle_v3_callback, symbol,
-                      DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+    /* libiberty names an inheriting constructor after the base class, unlike LLVM and DWARF. */
+    bool is_inheriting = strstr(symbol, "CI1") || strstr(symbol, "CI2") || strstr(symbol, "CI4");
+    char *signature = is_inheriting ? demangle_cxx_by_llvm(symbol, true) : NULL;
 
-    return signature || strlen(symbol) > LONGEST_MANGLED ? signature : demangle_cxx_by_llvm(symbol);
+    if (!signature)
+        signature = demangle_with(cplus_demangle_v3_callback, symbol,
+                                  DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT);
+    return signature ? signature : demangle_cxx_by_llvm(symbol, true);
 }
 
 /* In Rust's v0 scheme, G and a number after F or D declares that many lifetimes, and libiberty

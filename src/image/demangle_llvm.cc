@@ -42,6 +42,25 @@ class Allocator
     }
 };
 
+struct Parser : AbstractManglingParser<Parser, Allocator> {
+    using AbstractManglingParser::AbstractManglingParser;
+
+    /* LLVM calls a template parameter T within a constraint, and so wherever the symbol refers back
+     * to that. And it gives up on those of a lambda in a function. Here a parameter is its argument
+     * wherever that is known, and T elsewhere. */
+    Node *parseTemplateParam()
+    {
+        ScopedOverride<bool> is_unresolved(HasIncompleteTemplateParameterTracking, false);
+        const char *start = First;
+
+        if (Node *argument = AbstractManglingParser::parseTemplateParam())
+            return argument;
+        First = start;
+        HasIncompleteTemplateParameterTracking = true;
+        return AbstractManglingParser::parseTemplateParam();
+    }
+};
+
 class Printer final : public OutputBuffer
 {
     /* An empty pack takes steps and prints nothing. */
@@ -133,10 +152,13 @@ class Printer final : public OutputBuffer
 
 } // namespace
 
-char *demangle_cxx_by_llvm(const char *symbol)
+char *demangle_cxx_by_llvm(const char *symbol, bool with_parameters)
 {
-    ManglingParser<Allocator> parser(symbol, symbol + strlen(symbol));
-    const Node *root = parser.parse();
+    if (strlen(symbol) > LONGEST_MANGLED)
+        return nullptr;
+
+    Parser parser(symbol, symbol + strlen(symbol));
+    const Node *root = parser.parse(with_parameters);
     Printer printer;
 
     if (!root)

@@ -190,7 +190,7 @@ static struct names *names_by_runtime(struct image *image, const char *stem, boo
 struct names *names_of_code(struct image *image, const char *symbol, uint64_t address)
 {
     struct names *plain = names_of_symbol(symbol, image->facts.is_go), *names = NULL;
-    if (plain->style != STYLE_PLAIN)
+    if (plain->style != STYLE_PLAIN && !plain->unread_symbol)
         return plain;
 
     struct debug_info *info = debug_info_of(image);
@@ -198,7 +198,8 @@ struct names *names_of_code(struct image *image, const char *symbol, uint64_t ad
     struct slice stem = {symbol, plain->stem_length};
     if (instance)
         names = names_by_die(image, instance->function, plain, stem);
-    if (!names && (!instance || style_of_unit(&instance->function->die) != STYLE_PLAIN)) {
+    if (!names && !plain->unread_symbol &&
+        (!instance || style_of_unit(&instance->function->die) != STYLE_PLAIN)) {
         bool is_nested =
             symbol[stem.length] == '.' && strspn(symbol + stem.length + 1, "0123456789");
         names = apart_from_c(image, names_by_runtime(image, plain->name, is_nested), address);

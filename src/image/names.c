@@ -119,9 +119,10 @@ static void drop_modules(char *signature)
     *end = '\0';
 }
 
-static struct names *names_of_cxx(const char *mangled)
+static struct names *names_of_cxx(const char *mangled, bool with_parameters)
 {
-    char *signature = demangle_cxx(mangled);
+    char *signature =
+        with_parameters ? demangle_cxx(mangled) : demangle_cxx_by_llvm(mangled, false);
     if (!signature)
         return NULL;
 
@@ -151,7 +152,7 @@ static struct names *names_of_mangled(const char *stem)
 
     const char *ending = strchrnul(stem, '.');
     char *mangled = text_copy_part(stem, (size_t)(ending - stem));
-    names = name_is_of_d(stem) ? names_of_d(mangled) : names_of_cxx(mangled);
+    names = name_is_of_d(stem) ? names_of_d(mangled) : names_of_cxx(mangled, true);
     if (names && *ending) { /* made from the function, as an OpenMP loop is, but not it */
         char *name = text_format("%s%s", names->name, ending);
         free(names);
@@ -204,11 +205,13 @@ struct names *names_of_symbol(const char *symbol, bool is_go)
     struct stem cut = stem_of_symbol(symbol, is_go);
     char *stem = text_copy_part(symbol, cut.length);
     struct names *names = name_is_mangled(stem) ? names_of_mangled(stem) : names_of_fortran(stem);
+    bool is_unread = !names && name_is_mangled(stem);
 
-    if (!names) {
+    if (is_unread && stem[1] == 'Z' && !strchr(stem, '.'))
+        names = names_of_cxx(stem, false);
+    if (!names)
         names = is_go ? names_of_go(stem) : names_new(stem, stem, STYLE_PLAIN);
-        names->unread_symbol = name_is_mangled(stem) ? names->name : NULL;
-    }
+    names->unread_symbol = is_unread ? symbol : NULL;
     names->kind = cut.kind;
     names->stem_length = cut.length;
     free(stem);

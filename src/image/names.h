@@ -65,7 +65,7 @@ struct names {
     enum name_style style;
     enum body_kind kind;
     size_t stem_length; /* of the symbol, without the suffixes of clones */
-    /* If no demangler could read it, so that the name may be wrong. See matcher_suspects. */
+    /* The symbol that was given, if no demangler could read all of it. See matcher_suspects. */
     const char *unread_symbol;
     /* What its symbol is or would be, if a DIE says so by its name alone, as GNAT's do. */
     const char *implied_symbol;

@@ -242,8 +242,9 @@ static void write_qualified(struct writer *writer, Dwarf_Die die)
     } else {
         write_text(writer, name ? name : name_of_unnamed(writer->info, &declaration));
     }
+    /* With type units, gcc leaves a method's parameters out of its declaration here. */
     if (is_function && !is_plain)
-        write_parameters(writer, &declaration);
+        write_parameters(writer, dwarf_haschildren(&declaration) > 0 ? &declaration : &die);
 }
 
 /* The demangler's spelling is the one to agree with, where an out-of-line copy has a symbol. */
