@@ -9,16 +9,17 @@ VERSION := 0.1.0
 BUILD   ?= build
 CFLAGS  ?= -O2 -g
 OBJCOPY ?= objcopy
-# Of LLVM 22 or later, for its demangler.
-LLVM_CONFIG ?= llvm-config-22
+# Where LLVM 19 or later is, for its demangler: by default, the newest that Debian has installed.
+LLVM_LIBRARIES := $(sort $(wildcard /usr/lib/llvm-[1-9][0-9]/lib/libLLVMDemangle.a))
+LLVM_PREFIX    ?= $(or $(patsubst %/lib/libLLVMDemangle.a,%,$(lastword $(LLVM_LIBRARIES))),/usr)
 
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
 	-DPAGE_FOLDER='"$(BUILD)/page"'
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -llzma -lzstd -lm -pthread \
-	$(shell $(LLVM_CONFIG) --libdir)/libLLVMDemangle.a -lsupc++ -static-libgcc
+	$(LLVM_PREFIX)/lib/libLLVMDemangle.a -lsupc++ -static-libgcc
 CXX_FLAGS      = -std=c++17 -Wall -Wextra -fno-exceptions -fno-rtti -Iinclude \
-	-isystem $(shell $(LLVM_CONFIG) --includedir)
+	$(addprefix -isystem ,$(filter-out /usr/include,$(LLVM_PREFIX)/include))
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
@@ -92,7 +93,7 @@ $(BUILD)/page/%.sha256: $(BUILD)/page/%
 $(BUILD)/src/page/document.o: $(BUILD)/page/all.js.sha256 $(BUILD)/page/all.css.sha256
 
 # Written again only when a setting has changed, which then rebuilds everything.
-SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LLVM_CONFIG))
+SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LLVM_PREFIX))
 ifneq ($(SETTINGS),$(file <$(BUILD)/settings))
 $(BUILD)/settings: FORCE
 endif

@@ -49,7 +49,10 @@ is_present() {
     libc-debug-data) dpkg-query --status libc6-dbg || ! command -v dpkg-query ;;
     32-bit-libc) can_link gcc -m32 -include errno.h ;;
     clang-sanitizers) can_link clang -fsanitize=address,undefined ;;
-    llvm-demangler) [[ -d $("${LLVM_CONFIG:-llvm-config-22}" --includedir)/llvm/Demangle ]] ;;
+    llvm-demangler)
+        compgen -G "${LLVM_PREFIX:-/usr/lib/llvm-[2-9][0-9]}/lib/libLLVMDemangle.a" ||
+            [[ -e /usr/lib/llvm-19/lib/libLLVMDemangle.a ]]
+        ;;
     a-font) [[ $(fc-list :spacing=mono) ]] ;;
     libpython) pkg-config --exists python3-embed ;;
     rustc) rustc --version ;; # rustup's stand-in may have no compiler behind it
