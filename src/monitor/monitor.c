@@ -65,6 +65,16 @@ static void mark_lower_bounds(const struct session *session)
     free(reason);
 }
 
+static void note_slow_attach(const struct session *session)
+{
+    uint64_t took_ns = session->attaching.done_ns - session->began_ns;
+
+    if (took_ns > MILLISECONDS(100) && took_ns > (session->ended_ns - session->began_ns) / 20)
+        say_note("attaching to every process took %.1f s, so the first were measured for that much "
+                 "longer than the last",
+                 (double)took_ns / (double)SECONDS(1));
+}
+
 static enum monitor_outcome conclude(struct session *session, struct error *err)
 {
     struct tally *tally = session->tally;
@@ -84,6 +94,8 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
     tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
+    if (session->is_attached)
+        note_slow_attach(session);
     if (session->attaching.passed_over)
         mark_lower_bounds(session);
     if (session->has_failed || tally->run.catalog.has_flaw) {
