@@ -182,6 +182,14 @@ static void a_symbol_gives_a_name_and_a_kind(void **state)
         {"_RNvCs1FGabcd_1a7CFG123_", "a::CFG123_", BODY_FUNCTION},
         /* libiberty would count through 62^9 lifetimes. */
         {"_RNvMINvC1a1bFGZZZZZZZZZ_EuEu1f", "_RNvMINvC1a1bFGZZZZZZZZZ_EuEu1f", BODY_FUNCTION},
+        {"_ZZ4mainENK3$_0clIiEEDaT_QgtstS1_Li1E", "main::{lambda}::operator()", BODY_FUNCTION},
+        {"_ZZN1a1fITk1CiEEvT_ENKUliE0_clEi", "a::f::{lambda}::operator()", BODY_FUNCTION},
+        {"_ZN1SltITk1CiEEbT_", "S::operator<", BODY_FUNCTION},
+        {"_ZN7DerivedCI24BaseEi", "Derived::Derived", BODY_FUNCTION},
+        {"_ZN4tillW4shopW5stock4Cart3addEv", "till::Cart::add", BODY_FUNCTION},
+        {"_D3std3uni7toLowerFNaNfNkMAyaZQe.part.0", "std.uni.toLower", BODY_PART},
+        {"__shop_MOD_restock.constprop.0", "shop::restock", BODY_CLONE},
+        {"_QMshopSvanFdrivePturn", "shop::van::drive::turn", BODY_FUNCTION},
         {"_Znonsense", "_Znonsense", BODY_FUNCTION},
     };
 
@@ -193,14 +201,32 @@ static void a_symbol_gives_a_name_and_a_kind(void **state)
     }
 }
 
-static void a_symbol_that_stands_for_gigabytes_stays_mangled(void **state)
+static void parameters_that_stand_for_gigabytes_are_left_out(void **state)
 {
     const char *symbol = "_Z1f1A1BIS_S_E";
 
     (void)state;
     for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
         symbol = keep(text_format("%sS0_IS%c_S%c_E", symbol, *digit, *digit));
-    assert_string_equal(((const struct names *)keep(names_of_symbol(symbol, false)))->name, symbol);
+
+    const struct names *names = keep(names_of_symbol(symbol, false));
+    assert_string_equal(names->signature, "f");
+    assert_ptr_equal(names->unread_symbol, symbol);
+}
+
+/* Each parameter is a function that takes two of the one before. */
+static void a_d_symbol_that_stands_for_gigabytes_stays_mangled(void **state)
+{
+    const char *symbol = "_D1fFFiiiZv";
+
+    (void)state;
+    for (int level = 0; level < 40; level++) {
+        symbol = keep(text_format("%s%s", symbol, level ? "FQiQkZv" : "FQhQjZv"));
+        const char *whole = keep(text_format("%sZv", symbol));
+        const struct names *names = keep(names_of_symbol(whole, false));
+        if (level < 8 || level == 39)
+            assert_string_equal(names->name, level < 8 ? "f" : whole);
+    }
 }
 
 static void a_misspelt_name_is_near_the_right_one(void **state)
@@ -227,7 +253,8 @@ int main(void)
         cmocka_unit_test(rust_with_v0_mangling),
         cmocka_unit_test(go_functions_methods_and_adapters),
         cmocka_unit_test(a_symbol_gives_a_name_and_a_kind),
-        cmocka_unit_test(a_symbol_that_stands_for_gigabytes_stays_mangled),
+        cmocka_unit_test(parameters_that_stand_for_gigabytes_are_left_out),
+        cmocka_unit_test(a_d_symbol_that_stands_for_gigabytes_stays_mangled),
         cmocka_unit_test(a_misspelt_name_is_near_the_right_one),
     };
 
