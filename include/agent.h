@@ -199,6 +199,7 @@ struct agent_block {
     /* When the tracer reckoned a hot thread to be back from a stop in this lap. It is the tracer's
      * to change while `in_lap` is set, and otherwise the agent's. */
     volatile struct meter_switch back_at;
+    volatile uint64_t noise_ns; /* likewise; if it ends at a breakpoint that is hit often */
 
     bool is_ready;
     bool is_quick; /* the ledger's short cuts apply */

@@ -96,7 +96,7 @@ struct run {
     bool is_group_time[LEDGER_MOST_COLUMNS];
     bool raw;
     bool inherits;               /* a call counts the threads and processes that it starts */
-    bool has_noted_heirs;        /* without that */
+    bool has_uncounted_heirs;    /* without that, a call has started some */
     struct map calls_with_heirs; /* by the number in their accounts */
     uint64_t last_call_with_heirs;
     uint64_t held_ns; /* for which we have held threads, since the others were last told */
@@ -161,6 +161,8 @@ struct site {
     enum ledger_jump_kind jump;
     bool is_go;
     bool is_return_site;
+    bool
+        follows_return_site; /* it stands in for one just before it, which has no room for a jump */
     ARRAY(uint64_t) awaited; /* the frames that are to return here */
     uint64_t stub;           /* its probes' code and the instruction's copy, made on first use */
     uint64_t resume;         /* that copy alone */
@@ -170,6 +172,9 @@ struct site {
     /* It has no room for a jump, so the stubs of instructions that lead to it go to its stub.
      * No window may ever cover it. */
     bool is_bypassed;
+    /* It is no instruction but padding, with a jump to `stub` for a window that has room only for a
+     * short jump. This is that window's start, or 0. */
+    uint64_t trampoline_of;
     bool is_untried; /* for a jump, until its function first runs */
 };
 typedef ARRAY(struct site *) site_list;

@@ -153,6 +153,8 @@ bool space_patch(struct space *space, const struct tracee *via, uint64_t address
                  const uint8_t *code, size_t size, struct error *err);
 bool space_put_breakpoint(struct space *space, const struct tracee *via, uint64_t address,
                           struct error *err);
+/* Whether a patch covers that byte. */
+bool space_is_patched(const struct space *space, uint64_t address);
 /* Does nothing if there is no patch at the address. */
 bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
                    struct error *err);

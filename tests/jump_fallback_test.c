@@ -10,17 +10,19 @@ static void assert_fell_back(struct measured run, const char *reason)
     assert_contains(strstr(run.err, FALLBACK), reason);
 }
 
-static void go_is_left_to_the_trap_engine(void **state)
+static void a_go_program_gets_jumps(void **state)
 {
     (void)state;
     need_jump_engine();
     need_tool("go");
-    build_once("wander", "go build -o wander \"$TESTS/programs/wander.go\"");
-    struct measured run = measure(0, MEASURE_EVENTS "-V -r main.settled ./wander");
+    build_once("wander", "go build -o wander \"$TESTS/programs/stacks/wander.go\"");
+    struct measured run = measure(0, MEASURE_EVENTS "-r main.settled ./wander");
 
-    assert_fell_back(run, "written in Go");
-    assert_string_equal(json_string_value(json_object_get(run.result, "engine")), "trap");
-    assert_counted(run, "main.settled", 2, 2);
+    assert_string_equal(json_string_value(json_object_get(run.result, "engine")), "jump");
+    assert_counted(run, "main.settled", 4, 4);
+
+    /* Even with a table after each call, as each switch of goroutines would be a stop. */
+    assert_contains(shell_ok("fnstat -V -e '' -r main.settled ./wander").err, "probes fired");
 }
 
 static void a_program_that_sets_its_gs_base_keeps_it(void **state)
@@ -129,10 +131,23 @@ static void a_breakpoint_is_noted_only_when_it_is_hot(void **state)
     assert_counted(run, "cramped", 10000, 0);
 }
 
+static void a_hot_probe_with_no_room_finds_another_way(void **state)
+{
+    (void)state;
+    build_jump_program("tight");
+    struct measured run = measure(0, MEASURE_EVENTS "-V -r early_out -r forward ./tight");
+
+    assert_counted(run, "early_out", 4000000, 0);
+    assert_counted(run, "forward", 4000000, 4000);
+    assert_int_equal(region_number(run, "forward", "unfinished"), 0);
+    assert_lacks(run.err, "hit often");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(go_is_left_to_the_trap_engine),
+        cmocka_unit_test(a_go_program_gets_jumps),
+        cmocka_unit_test(a_hot_probe_with_no_room_finds_another_way),
         cmocka_unit_test(a_program_that_sets_its_gs_base_keeps_it),
         cmocka_unit_test(loading_a_user_of_the_gs_base_ends_the_measuring),
         TEST_WITH(root_measures_under_seccomp, "strict"),

@@ -102,7 +102,7 @@ void heirs_add(struct thread *parent, struct thread *child)
                      "starts");
         return;
     }
-    if (run->has_noted_heirs || !(parent->heir || program->engine->innermost(parent)))
+    if (run->has_uncounted_heirs || !(parent->heir || program->engine->innermost(parent)))
         return;
 
     struct ledger *ledger = run_new_ledger(run, NULL);
@@ -113,7 +113,7 @@ void heirs_add(struct thread *parent, struct thread *child)
         say_note("%s starts threads or processes, and what they do is not counted in it; --inherit "
                  "adds that",
                  run->catalog.rows.items[ledger->top->account->region].name);
-        run->has_noted_heirs = true;
+        run->has_uncounted_heirs = true;
     }
     run_free_ledger(ledger);
 }

@@ -34,6 +34,7 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
 
     if (window.start < pc && pc < window.end)
         return true;
+    pc = patch_past_trampoline(program, pc);
     if (is_in_agent(program, pc) && thread->state)
         pc = block_return_address(thread);
 

@@ -99,31 +99,60 @@ static bool make_stub(struct thread *via, struct address_range window, uint64_t 
     return ok;
 }
 
-static bool put_jump(struct thread *via, struct address_range window, struct error *err)
+uint64_t patch_past_trampoline(const struct program *program, uint64_t pc)
+{
+    const struct site *site = program_site(program, pc);
+
+    return site && site->trampoline_of ? site->stub : pc;
+}
+
+static bool put_long_jump(struct thread *via, uint64_t address, uint64_t target, struct error *err)
+{
+    uint8_t jump[X86_LONG_JUMP_BYTES] = {X86_LONG_JUMP};
+    uint32_t distance = (uint32_t)(target - address - X86_LONG_JUMP_BYTES);
+
+    memcpy(jump + 1, &distance, sizeof distance);
+    return space_patch(program_of(via)->space, &via->tracee, address, jump, sizeof jump, err);
+}
+
+/* The trampoline stays when the window goes, as a thread may be in it. */
+static bool put_short_jump(struct thread *via, struct window window, uint64_t stub,
+                           struct error *err)
+{
+    enum { SHORT_JUMP = 0xeb };
+    struct site *trampoline = program_add_site(program_of(via), window.trampoline);
+    uint8_t jump[] = {SHORT_JUMP,
+                      (uint8_t)(window.trampoline - window.range.start - SHORT_JUMP_BYTES)};
+
+    trampoline->trampoline_of = window.range.start;
+    trampoline->stub = stub;
+    return put_long_jump(via, window.trampoline, stub, err) &&
+           space_patch(program_of(via)->space, &via->tracee, window.range.start, jump, sizeof jump,
+                       err);
+}
+
+static bool put_jump(struct thread *via, struct window window, struct error *err)
 {
     struct program *program = program_of(via);
-    struct address_range rest = {window.start + 1, window.end};
-    uint8_t jump[X86_LONG_JUMP_BYTES] = {X86_LONG_JUMP};
+    struct address_range rest = {window.range.start + 1, window.range.end};
     uint64_t stub = 0;
 
-    if (!make_stub(via, window, &stub, err))
+    if (!make_stub(via, window.range, &stub, err))
         return false;
     each_site_in (site, program, rest)
         if (!space_unpatch(program->space, &via->tracee, site->address, err))
             return false;
-
-    uint32_t distance = (uint32_t)(stub - window.start - X86_LONG_JUMP_BYTES);
-    memcpy(jump + 1, &distance, sizeof distance);
-    if (!space_patch(program->space, &via->tracee, window.start, jump, sizeof jump, err))
+    if (!(window.trampoline ? put_short_jump(via, window, stub, err)
+                            : put_long_jump(via, window.range.start, stub, err)))
         return false;
-    each_site_in (site, program, window)
-        site->window = window;
+    each_site_in (site, program, window.range)
+        site->window = window.range;
     return true;
 }
 
-/* Whether a moved call can do no harm. The loader turns a shadow stack on after it has loaded the
+/* The loader turns a shadow stack on after it has loaded the
  * libraries. */
-static bool may_move_calls(const struct thread *via, const struct site *site)
+bool patch_may_move_calls(const struct thread *via, const struct site *site)
 {
     struct error ignored;
 
@@ -131,15 +160,20 @@ static bool may_move_calls(const struct thread *via, const struct site *site)
            (site->hits && shadow_stack_check_absent(via, &ignored));
 }
 
-bool patch_promote(struct thread *via, struct site *site, const char **why_not, struct error *err)
+bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
+                   struct error *err)
 {
     struct program *program = program_of(via);
-    struct address_range window;
+    struct window found;
 
-    if (!window_find(program, site, may_move_calls(via, site), &window, why_not))
+    if (!window_find(program, site, patch_may_move_calls(via, site), is_hot, &found, why_not))
         return site_update(via, site, err);
-    window = with_neighbours(program, window);
-    if (window.end - window.start > LONGEST_WINDOW)
+
+    struct address_range window = with_neighbours(program, found.range);
+    if (window.end - window.start >= X86_LONG_JUMP_BYTES)
+        found.trampoline = 0;
+    if (window.end - window.start > LONGEST_WINDOW ||
+        (found.trampoline && window.start != found.range.start))
         *why_not = "too many probes are too near each other";
     else if (!program_site(program, via->tracee.regs.rip) &&
              bystander_is_in_the_way(via, via->tracee.regs.rip, window))
@@ -160,7 +194,7 @@ bool patch_promote(struct thread *via, struct site *site, const char **why_not, 
         return false;
     if (!is_quiet && !bystanders_are_clear(via, window))
         *why_not = "a thread is there at the moment";
-    else if (put_jump(via, window, err))
+    else if (put_jump(via, (struct window){window, found.trampoline}, err))
         return true;
     else if (err->number)
         return false;
@@ -181,7 +215,7 @@ bool patch_bypass(struct thread *via, struct site *site, struct error *err)
         const char *why_not = NULL;
         struct site *feeder = program_add_site(program, *address);
         feeder->window = patch_window_around(program, *address);
-        ok = ok && patch_promote(via, feeder, &why_not, err);
+        ok = ok && patch_promote(via, feeder, true, &why_not, err);
     }
     array_free(&feeders);
     return ok;

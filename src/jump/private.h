@@ -4,7 +4,7 @@
 
 #include "jump.h"
 
-enum { LONGEST_WINDOW = 64, ALIGNMENT_CHECK = 1 << 18 };
+enum { LONGEST_WINDOW = 64, SHORT_JUMP_BYTES = 2, ALIGNMENT_CHECK = 1 << 18 };
 
 struct jump_run {
     struct agent_clock clock;
@@ -60,9 +60,10 @@ struct jump_thread {
     uint64_t sampled_events; /* likewise; or, while it is hot, as of the last tick */
     uint64_t probes_at_tick;
 
-    uint64_t stopped_ns;  /* 0 while it runs */
-    uint64_t left_cpu_ns; /* for this stop, by its switch records; or 0 */
-    bool is_ending_lap;   /* in this stop, having read the clock */
+    uint64_t stopped_ns;       /* 0 while it runs */
+    uint64_t left_cpu_ns;      /* for this stop, by its switch records; or 0 */
+    bool is_at_hot_breakpoint; /* in this stop */
+    bool is_ending_lap;        /* in this stop, having read the clock */
     uint64_t at_stop[LEDGER_MOST_COLUMNS];
 
     /* The agent's lap as we have read it, if it began cold: a part ends at each stop. */
@@ -189,7 +190,7 @@ bool host_survey(struct jump_run *run, bool needs_clock, struct error *why);
 
 bool survey_uses_gs(struct jump_run *run, struct image *image);
 /* The flow of the function around an address, or NULL. Valid until the next call. */
-const struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
+struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
 /* Whether code outside that function may jump there. */
 bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
                          uint64_t address);
@@ -199,10 +200,18 @@ void survey_free(struct jump_run *run);
 
 /* Whether the agent has anything to do at the site, and the tracer nothing. */
 bool window_suits(const struct site *site);
-/* A range of whole instructions around the site. Padding makes up the rest if it is too short. */
-bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
-                 struct address_range *window, const char **why_not);
 
+struct window {
+    struct address_range range; /* whole instructions; padding makes up the rest of a jump */
+    uint64_t trampoline;        /* for a short jump, the padding that it leads to; else 0 */
+};
+
+/* Padding is scarce, so only a site that is known to be hot should ask for a short jump. */
+bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
+                 bool may_be_short, struct window *window, const char **why_not);
+
+/* The instruction that surely runs next, with nothing pushed and nothing stored; or 0. */
+uint64_t window_next_instruction(const struct program *program, uint64_t address);
 /* The instructions that fall or jump straight to the site. */
 void window_list_feeders(const struct program *program, const struct site *site, address_list *out);
 
@@ -227,8 +236,13 @@ bool bystanders_are_clear(struct thread *via, struct address_range window);
 
 /* Empty if the address is in no window. */
 struct address_range patch_window_around(const struct program *program, uint64_t address);
+/* The stub that a thread at this PC is about to jump to, if it is in a trampoline; else the PC. */
+uint64_t patch_past_trampoline(const struct program *program, uint64_t pc);
+/* Whether a moved call can do no harm. */
+bool patch_may_move_calls(const struct thread *via, const struct site *site);
 /* If it cannot be done now, the site has its breakpoint and `why_not` is set. */
-bool patch_promote(struct thread *via, struct site *site, const char **why_not, struct error *err);
+bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
+                   struct error *err);
 /* For a site that cannot have a jump: gives one to each of its feeders that can, and which then
  * goes straight to the site's stub. Its breakpoint stays, for any other way in. */
 bool patch_bypass(struct thread *via, struct site *site, struct error *err);

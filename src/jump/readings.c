@@ -184,6 +184,8 @@ static void take_out_wall_time(struct thread *thread)
 
     if (state->is_ending_lap || state->has_no_clock || run->raw)
         return;
+    if (state->is_at_hot_breakpoint && agent_is_in_lap(state))
+        state->block->noise_ns = has_records ? run->cost.usual[0] : trip_ns / 2;
     for (unsigned column = 0; column < last; column++)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
             meter->adjustments[column] -= stop_ns;
@@ -202,6 +204,7 @@ static void settle(struct thread *thread)
     if (!state->is_cold)
         take_out_errands(thread);
     take_out_wall_time(thread);
+    state->is_at_hot_breakpoint = false;
     state->stopped_ns = 0;
 }
 

@@ -10,6 +10,8 @@ enum {
     FIRST_CALLS_OF_A_BUSY_PAGE = 6,
     HITS_BEFORE_PROMOTING = 4,
     HITS_BEFORE_LIFTING = 8,
+    HITS_THAT_ADD_UP = 64, /* to more noise than a ranking can bear */
+    MOST_INSTRUCTIONS_PASSED = 4,
     HITS_THAT_ARE_HOT = 1 << 13,
 };
 
@@ -33,6 +35,34 @@ static char *describe(const struct program *program, const struct site *site)
     return text_format("%#" PRIx64 " in %s", site->address - module->bias, name);
 }
 
+/* A return need not be seen at the return address itself, only before anything else happens. So its
+ * probe moves on to where a jump fits, and the callee gains an instruction or two. */
+static bool move_return_probe(struct thread *via, struct site *from, struct error *err)
+{
+    struct program *program = program_of(via);
+    uint64_t address = from->address;
+
+    for (unsigned i = 0;
+         i < MOST_INSTRUCTIONS_PASSED && (address = window_next_instruction(program, address));
+         i++) {
+        struct site *site = program_add_site(program, address);
+        const char *why_not = NULL;
+        struct window window;
+        if (site->hook)
+            break;
+        if (window_find(program, site, patch_may_move_calls(via, from), true, &window, &why_not) ||
+            site->probes.count) {
+            if (!patch_reset(via, site, err))
+                return false;
+            site->is_return_site = site->follows_return_site = true;
+            site->hits = from->hits;
+            from->is_return_site = false;
+            return patch_promote(via, site, true, &why_not, err) && site_update(via, from, err);
+        }
+    }
+    return true;
+}
+
 static bool promote(struct thread *via, struct site *site, struct error *err)
 {
     const char *why_not = NULL;
@@ -41,15 +71,21 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
     bool can_wait = site->hook == HOOK_LANDING && !site->probes.count && !site->hits;
     if (site->window.end || !window_suits(site) || can_wait)
         return site_update(via, site, err);
-    if (!patch_promote(via, site, &why_not, err))
+    if (!patch_promote(via, site, site->hits >= HITS_BEFORE_PROMOTING, &why_not, err))
         return false;
+    if (why_not && site->hits >= HITS_THAT_ADD_UP && site->is_return_site &&
+        !site->follows_return_site && !site->probes.count && !site->hook &&
+        !move_return_probe(via, site, err))
+        return false;
+    if (!window_suits(site))
+        return true;
     if (why_not && site->hits && site->hits < HITS_THAT_ARE_HOT && !patch_bypass(via, site, err))
         return false;
     if (why_not && (site->hits == HITS_THAT_ARE_HOT || (!site->hits && say_is_verbose()))) {
         char *place = describe(program_of(via), site);
         if (site->hits)
             say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
-                     "program and blurs the times around it",
+                     "program and hides the last microseconds before it",
                      place, why_not);
         else
             say_verbose("the probe at %s is a breakpoint: %s", place, why_not);
@@ -139,8 +175,8 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
 {
     struct program *program = program_of(thread);
 
-    if (!site->is_return_site || site->probes.count || site->window.end ||
-        site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
+    if (!site->is_return_site || site->follows_return_site || site->probes.count ||
+        site->window.end || site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
         block_may_return_to(thread, site->address))
         return true;
     pool_forget_watched(program, site->address);
@@ -156,6 +192,7 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
     if (window_suits(site)) {
         jump_run_of(program_of(thread))->trapped_probes++;
         site->hits++;
+        jump_thread_of(thread)->is_at_hot_breakpoint = site->hits >= HITS_THAT_ADD_UP;
         if (!is_replay && site->hits >= HITS_BEFORE_PROMOTING && !(site->hits & (site->hits - 1)) &&
             !promote(thread, site, err))
             return false;

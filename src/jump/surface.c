@@ -175,6 +175,10 @@ static bool find_way_out(struct way_out *way, struct error *err)
     const struct program *program = program_of(thread);
 
     for (unsigned advances = 0; advances < MOST_ADVANCES; advances++) {
+        uint64_t pc = patch_past_trampoline(program, thread->tracee.regs.rip);
+        if (pc != thread->tracee.regs.rip)
+            tracee_set_pc(&thread->tracee, pc);
+
         const struct x86_landmark *landmark =
             space_landmark(program->space, thread->tracee.regs.rip);
         bool ok = true;

@@ -97,7 +97,7 @@ bool survey_uses_gs(struct jump_run *run, struct image *image)
     return survey->uses_gs;
 }
 
-const struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
+struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
     const struct body *body = image_body_at(image, address);

@@ -1,7 +1,8 @@
 /* Choosing the instructions that a five-byte jump displaces.
  *
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
- * cannot be shown to be so stays a breakpoint. */
+ * cannot be shown to be so stays a breakpoint. Where there is room for only two bytes, a short jump
+ * leads to a trampoline in padding nearby. */
 #include "private.h"
 
 #include <sys/param.h>
@@ -12,6 +13,7 @@ struct search {
     const struct module *module;
     const struct x86_flow *flow;
     bool may_move_calls;
+    unsigned jump_bytes;
     bool only_lands; /* the jumps that cannot be followed are known to leave the function */
     const char *obstacle;
 };
@@ -98,12 +100,24 @@ static bool is_unused(const struct search *search, uint64_t address)
     return !image_extent_at(search->module->image, address, &other);
 }
 
+static bool has_trampoline_in(const struct search *search, uint64_t start, uint64_t end)
+{
+    for (uint64_t at = start - X86_LONG_JUMP_BYTES + 1; at < end; at++) {
+        const struct site *site = program_site(search->program, at + search->module->bias);
+        if (site && site->trampoline_of)
+            return true;
+    }
+    return false;
+}
+
 /* Whether nothing runs the bytes from the end of this instruction up to `end`. */
 static bool has_padding(struct search *search, const struct x86_instruction *last, uint64_t end)
 {
     struct x86_instruction insn;
 
     if (last->kind != X86_RETURN && last->kind != X86_JUMP && last->kind != X86_JUMP_INDIRECT)
+        return false;
+    if (has_trampoline_in(search, last->address + last->length, end))
         return false;
     for (uint64_t at = last->address + last->length; at < end; at += insn.length) {
         if (!decode(search, at, &insn) || !insn.is_padding || !is_unused(search, at) ||
@@ -116,7 +130,7 @@ static bool has_padding(struct search *search, const struct x86_instruction *las
 static bool is_long_enough(struct search *search, uint32_t first, uint32_t last)
 {
     const struct x86_instruction *end = &search->flow->steps.items[last].instruction;
-    uint64_t needed = search->flow->steps.items[first].instruction.address + X86_LONG_JUMP_BYTES;
+    uint64_t needed = search->flow->steps.items[first].instruction.address + search->jump_bytes;
 
     return end->address + end->length >= needed || has_padding(search, end, needed);
 }
@@ -162,17 +176,71 @@ static bool only_lands(const struct site *site, const struct x86_flow *flow)
     return unknown <= 1 || (site->jump != LEDGER_BY_JUMP && site->jump != LEDGER_BY_SWAP);
 }
 
+static bool is_in_short_reach(uint64_t jump, uint64_t target)
+{
+    int64_t distance = (int64_t)(target - jump - SHORT_JUMP_BYTES);
+
+    return distance == (int8_t)distance;
+}
+
+/* A trampoline leaves the first byte of padding alone: a thread that has hit a breakpoint just
+ * before stands there, and a short jump may need it. */
+static bool has_room_for_trampoline(struct search *search, const struct x86_instruction *before,
+                                    uint64_t at)
+{
+    for (uint64_t byte = at; byte < at + X86_LONG_JUMP_BYTES; byte++)
+        if (space_is_patched(search->program->space, byte + search->module->bias))
+            return false;
+    return has_padding(search, before, at + X86_LONG_JUMP_BYTES);
+}
+
+/* For a short jump at `start`, which keeps the one that it has had. 0 if there is none. */
+static uint64_t find_trampoline(struct search *search, uint64_t start)
+{
+    uint64_t bias = search->module->bias, found = 0;
+    const struct x86_flow *flow = search->flow;
+
+    for (uint32_t step =
+             x86_flow_step_from(flow, start - bias - MIN(start - bias, INT8_MAX + X86_LONGEST));
+         step < flow->steps.count &&
+         flow->steps.items[step].instruction.address + bias <= start + INT8_MAX;
+         step++) {
+        const struct x86_instruction *before = &flow->steps.items[step].instruction;
+        uint64_t at = before->address + before->length + 1;
+        const struct site *site = program_site(search->program, at + bias);
+        if (site && site->trampoline_of == start)
+            return at + bias;
+        if (!found && is_in_short_reach(start, at + bias) &&
+            has_room_for_trampoline(search, before, at))
+            found = at + bias;
+    }
+    return found;
+}
+
+static bool find_short(struct search *search, uint32_t index, struct window *window)
+{
+    search->jump_bytes = SHORT_JUMP_BYTES;
+    if (!find_in_flow(search, index, &window->range))
+        return false;
+    window->trampoline = find_trampoline(search, window->range.start);
+    return window->trampoline;
+}
+
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
-                 struct address_range *window, const char **why_not)
+                 bool may_be_short, struct window *window, const char **why_not)
 {
     const struct module *module = space_module_at(program->space, site->address);
-    struct search search = {.program = program, .module = module, .may_move_calls = may_move_calls};
+    struct search search = {.program = program,
+                            .module = module,
+                            .may_move_calls = may_move_calls,
+                            .jump_bytes = X86_LONG_JUMP_BYTES};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
     bool found = false;
 
+    *window = (struct window){0};
     if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES) {
-        *window = (struct address_range){site->address, site->address + insn.length};
+        window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
     } else {
         search.flow = survey_flow(jump_run_of(program), module->image, address);
@@ -181,7 +249,8 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                              ? x86_flow_step_at(search.flow, address)
                              : X86_NO_STEP;
         found = index == X86_NO_STEP ? blocked(&search, "the function cannot be decoded for sure")
-                                     : find_in_flow(&search, index, window);
+                                     : find_in_flow(&search, index, &window->range) ||
+                                           (may_be_short && find_short(&search, index, window));
     }
     *why_not = found ? NULL : search.obstacle;
     return found;
@@ -201,4 +270,26 @@ void window_list_feeders(const struct program *program, const struct site *site,
         if (from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP)
             array_push(out, from->address + module->bias);
     }
+}
+
+uint64_t window_next_instruction(const struct program *program, uint64_t address)
+{
+    const struct module *module = space_module_at(program->space, address);
+    struct x86_flow *flow =
+        survey_flow(jump_run_of(program), module->image, address - module->bias);
+    uint32_t index =
+        flow && flow->is_sound ? x86_flow_step_at(flow, address - module->bias) : X86_NO_STEP;
+
+    if (index == X86_NO_STEP || flow->first_out[index + 1] != flow->first_out[index] + 1)
+        return 0;
+    x86_flow_study(flow);
+
+    const struct x86_step *step = &flow->steps.items[index];
+    const struct x86_step *next = &flow->steps.items[flow->edges.items[flow->first_out[index]].to];
+    int32_t depth = x86_flow_depths(flow, index).rsp,
+            next_depth = x86_flow_depths(flow, (uint32_t)(next - flow->steps.items)).rsp;
+    bool is_light = step->instruction.kind == X86_JUMP ||
+                    (step->instruction.kind == X86_PLAIN && step->effect <= X86_LOADS);
+    return is_light && next_depth && next_depth <= depth ? next->instruction.address + module->bias
+                                                         : 0;
 }

@@ -23,7 +23,7 @@ bool space_read_code(const struct space *space, uint64_t address, uint8_t *code,
     return true;
 }
 
-static bool is_patched(const struct space *space, uint64_t address)
+bool space_is_patched(const struct space *space, uint64_t address)
 {
     for (size_t back = 0; back < PATCH_LONGEST; back++) {
         const struct patch *patch = map_get(&space->patches, address - back);
@@ -48,7 +48,7 @@ bool space_code_differs(const struct space *space, const struct module *module,
             memcmp(present, file + at, part) == 0)
             continue;
         for (size_t i = 0; i < part; i++)
-            if (present[i] != file[at + i] && !is_patched(space, range.start + at + i))
+            if (present[i] != file[at + i] && !space_is_patched(space, range.start + at + i))
                 return true;
     }
     return false;
