@@ -3,9 +3,11 @@
 #   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
 #   make stress    the programs in tests/soak; SOAKS=attach picks, SOAK_PERCENT=10 scales the rounds,
 #                  and SOAK_SEED=7 seeds them
+#   make accuracy  of those, only the matrix of compilers, with its tables; TOOLCHAINS is the folder
+#                  that has, or is to get, conda-forge's compilers
 #   make soak      what is too slow for CI: stress, every test under the sanitizers, the
 #                  packages built and used, and the fuzzers
-.PHONY: tests test sanitize fuzz run-fuzzers stress soak
+.PHONY: tests test sanitize fuzz run-fuzzers stress toolchains accuracy soak
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
 SLOW_TESTS   = all_real attach completion differential go inline install jump_hot manual page \
@@ -13,6 +15,7 @@ SLOW_TESTS   = all_real attach completion differential go inline install jump_ho
 SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
+TOOLCHAINS  ?= $(BUILD)/toolchains
 
 TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -65,8 +68,15 @@ $(BUILD)/tests/soak/%_soak: $(BUILD)/tests/soak/%_soak.o $(SOAK_SUPPORT) $(TEST_
 	$(LINK) -lcmocka
 
 # One at a time, since each loads the machine as it sees fit.
-stress: all $(SOAK_PROGRAMS)
-	@TEST_JOBS=1 scripts/run-tests $(SOAK_PROGRAMS)
+stress: all $(SOAK_PROGRAMS) $(if $(filter accuracy,$(SOAKS)),toolchains)
+	@TOOLCHAINS='$(abspath $(TOOLCHAINS))' TEST_JOBS=1 scripts/run-tests $(SOAK_PROGRAMS)
+
+toolchains:
+	@scripts/fetch-toolchains '$(abspath $(TOOLCHAINS))'
+
+accuracy:
+	+@$(MAKE) --no-print-directory stress SOAKS=accuracy
+	@grep '^|' $(BUILD)/tests/soak/accuracy_soak.log
 
 soak:
 	$(MAKE) stress
