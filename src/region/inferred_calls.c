@@ -150,6 +150,49 @@ static void start_calls(struct inference *inference)
     free(opening);
 }
 
+/* Whether the loop runs an anchor that the source has in no loop of the function's. */
+static bool runs_single_anchor(const struct inference *inference, const struct body *site,
+                               uint32_t loop)
+{
+    for (uint32_t step = 0; step < inference->flow->steps.count; step++)
+        if (inference->anchors[step] && inference->flow->steps.items[step].loop == loop &&
+            !surroundings_within(inference->host, site, step).may_repeat)
+            return true;
+    return false;
+}
+
+static bool has_unplaced_branch(const struct inference *inference, uint32_t loop)
+{
+    for (uint32_t step = 0; step < inference->flow->steps.count; step++) {
+        const struct x86_step *at = &inference->flow->steps.items[step];
+        if (at->loop == loop && at->instruction.kind == X86_BRANCH && !inference->own[step])
+            return true;
+    }
+    return false;
+}
+
+/* A loop of the host's has no fence if its test has lost its line, or been given the function's. */
+static void start_unfenced_turns(struct inference *inference, const struct body *site)
+{
+    const struct x86_flow *flow = inference->flow;
+
+    array_each (edge, &flow->edges) {
+        uint32_t loop = edge->to;
+        bool begins_call = loop == flow->entry;
+        if (flow->steps.items[edge->from].order < flow->steps.items[loop].order ||
+            !inference->core[edge->from] || !inference->core[loop] ||
+            !site_may_repeat(inference->host, site))
+            continue;
+        x86_each_in (entry, flow, loop)
+            begins_call |= !inference->core[entry->from];
+        bool is_hosts_loop = runs_single_anchor(inference, site, loop);
+        if (is_hosts_loop && begins_call)
+            inlined_add_starts(inference->inlined, edge, 1);
+        else if (is_hosts_loop || (begins_call && has_unplaced_branch(inference, loop)))
+            inlined_doubt(inference->inlined, "a loop may be its own or its caller's");
+    }
+}
+
 static bool same_place(const struct host *host, uint32_t a, uint32_t b)
 {
     return same_position(host_position(host, a), host_position(host, b)) &&
@@ -319,6 +362,7 @@ void infer_calls(struct inlined *inlined, const struct body *site)
         widen_core(&inference);
         start_calls(&inference);
         if (inlined->host->is_optimised) {
+            start_unfenced_turns(&inference, site);
             check_heads(&inference);
             split_unrolled(&inference, site);
             check_guards(&inference, site);

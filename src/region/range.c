@@ -83,6 +83,17 @@ static bool holds_point(const struct range *range, const struct body *site)
     return false;
 }
 
+/* A call may be found to begin some arithmetic later than its first line does. */
+static bool has_just_started(const struct range *range, uint32_t step)
+{
+    const struct x86_step *steps = range->flow->steps.items;
+
+    for (uint32_t at = step; at > steps[step].block && steps[at - 1].effect != X86_CALLS_OUT; at--)
+        if (range->starts[at - 1])
+            return !range->starts[step];
+    return false;
+}
+
 static void cut_at_end_of_call(struct range *range, const struct host *host, const body_list *sites)
 {
     struct inlined inlined;
@@ -100,7 +111,8 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
     steps_spread(range->flow, in_call, BACKWARDS, host_calls, inlined.starts);
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
-        bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1];
+        bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1] &&
+                                  !has_just_started(range, step);
         x86_each_in (edge, range->flow, step)
             always_starts_call &= inlined.starts[edge_index(range->flow, edge)] != 0;
         range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);

@@ -8,7 +8,7 @@
 #define OF_GCC_AND_CLANG                                                                           \
     "-O0", "-Og", "-O1", "-O2", "-O3", "-Os", "-O2 -g0", "-O2 -g1", "-O2 -g3", "-O2 -gdwarf-4",    \
         "-O2 -gsplit-dwarf", "PGO -O2", "-O2 -fsanitize=address", "-O2 -fsanitize=undefined",      \
-        "-O2 -fsanitize=thread", "-O2 -fuse-ld=gold", "-O2 -fuse-ld=lld", "-O2 -fuse-ld=mold"
+        "-O2 -fsanitize=thread", "-O2 -fuse-ld=lld", "-O2 -fuse-ld=mold"
 #define OF_RUST                                                                                    \
     "-Copt-level=0", "-Copt-level=1", "-Copt-level=2", "-Copt-level=3", "-Copt-level=s",           \
         "-Copt-level=z", "-O -Cdebuginfo=0", "-O -Cdebuginfo=1", "-O -Clto=thin", "-O -Clto=fat",  \
@@ -18,8 +18,10 @@
     "-buildmode=exe", "-buildmode=pie", "-gcflags=-N", "-gcflags=-l", "-gcflags=-l=4",             \
         "-ldflags=-w", "'-ldflags=-s -w'", "-trimpath"
 
-static const char *const gcc_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto", NULL};
-static const char *const clang_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto -fuse-ld=lld",
+static const char *const gcc_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto", "-O2 -fuse-ld=gold", NULL};
+/* conda-forge's gcc gives the linker an option that gold refuses. */
+static const char *const new_gcc_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto", NULL};
+static const char *const clang_flags[] = {OF_GCC_AND_CLANG, "-O2 -fuse-ld=gold", "-O2 -flto -fuse-ld=lld",
                                           "-O2 -flto=thin -fuse-ld=lld", NULL};
 static const char *const rust_flags[] = {OF_RUST, NULL};
 static const char *const new_rust_flags[] = {OF_RUST, "-O -Cdebuginfo=line-tables-only", "PGO -O",
@@ -35,11 +37,11 @@ static struct toolchain {
     struct scores scores;
 } toolchains[] = {
     {.language = "c", .compiler = "gcc", .flags = gcc_flags, .programs = 4},
-    {.language = "c", .compiler = "gcc/bin/gcc", .flags = gcc_flags, .programs = 4},
+    {.language = "c", .compiler = "gcc/bin/gcc", .flags = new_gcc_flags, .programs = 4},
     {.language = "c", .compiler = "clang", .flags = clang_flags, .programs = 4},
     {.language = "c", .compiler = "clang/bin/clang", .flags = clang_flags, .programs = 4},
     {.language = "cpp", .compiler = "g++", .flags = gcc_flags, .programs = 1},
-    {.language = "cpp", .compiler = "gcc/bin/g++", .flags = gcc_flags, .programs = 1},
+    {.language = "cpp", .compiler = "gcc/bin/g++", .flags = new_gcc_flags, .programs = 1},
     {.language = "cpp", .compiler = "clang++", .flags = clang_flags, .programs = 1},
     {.language = "cpp", .compiler = "clang/bin/clang++", .flags = clang_flags, .programs = 1},
     {.language = "rs", .compiler = "rustc", .flags = rust_flags, .programs = 2},
