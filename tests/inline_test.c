@@ -41,6 +41,79 @@ static void other_languages_are_right_or_marked(void **state)
     assert_true(scores.library.marked < scores.library.rows || !scores.library.rows);
 }
 
+/* Each of these once had a count that was wrong and not marked. */
+static void hard_programs_are_right_or_marked(void **state)
+{
+    static const struct {
+        struct build build;
+        unsigned seed;
+    } programs[] = {
+        {{"c", "gcc", "-O3"}, 17},     /* an unrolled turn lost its mark */
+        {{"c", "clang", "-O1"}, 28},   /* it begins with a function that it calls twice */
+        {{"c", "clang", "-O2"}, 20},   /* it begins with a switch of two branches */
+        {{"c", "clang", "-O2"}, 1005}, /* the caller's loop has no line */
+        {{"c", "clang", "-O2"}, 1006}, /* a range starts with an unrolled call */
+        {{"rs", "rustc", "-O"}, 6},    /* a closure comes before a range; calls share a start */
+        {{"go", "go", ""}, 4},         /* the first test has the caller's line */
+    };
+    struct scores scores = {0};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        need_tool(programs[i].build.compiler);
+        score_program(&scores, programs[i].build, programs[i].seed);
+    }
+    assert_right_or_marked(scores);
+}
+
+static bool calls_are_estimated(struct measured run, const char *region)
+{
+    return json_is_true(json_object_get(row_named(json_object_get(run.result, "regions"), region),
+                                        "calls_estimated"));
+}
+
+static void build_removed(const char *compiler)
+{
+    need_tool(compiler);
+    shell_ok("cp \"$TESTS/programs/region/removed.c\" . && "
+             "%s -g -O2 -I \"$TESTS/cases\" removed.c -o removed",
+             compiler);
+}
+
+static void only_functions_that_lost_a_call_are_marked(void **state)
+{
+    build_removed(*state);
+    struct measured run = measure(0, MEASURE_EVENTS "-r trace -r report -r inner ./removed");
+
+    assert_true(calls_are_estimated(run, "trace") || region_number(run, "trace", "calls") == 3);
+    assert_true(calls_are_estimated(run, "inner") || region_number(run, "inner", "calls") == 2);
+    assert_counted(run, "report", 2, 2);
+    assert_false(calls_are_estimated(run, "report"));
+}
+
+static void absent_or_changed_source_proves_nothing(void **state)
+{
+    static const char *const changes[] = {"sed -i 1d removed.c", "rm removed.c"};
+
+    build_removed(*state);
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        struct measured run = measure(0, "%s && " MEASURE_EVENTS "-r report ./removed", changes[i]);
+        assert_counted(run, "report", 2, 2);
+        assert_true(calls_are_estimated(run, "report"));
+    }
+}
+
+static void an_unrolled_loop_goes_to_its_owner(void **state)
+{
+    build_removed(*state);
+    struct measured run = measure(0, MEASURE_EVENTS "-r turn -r turns -r burst ./removed");
+
+    assert_counted(run, "turn", 3, 9);
+    assert_counted(run, "turns", 1, 9);
+    assert_counted(run, "burst", 3, 9);
+    assert_false(calls_are_estimated(run, "turn") || calls_are_estimated(run, "turns"));
+}
+
 /* With a stop on each of its ten million turns, the loop would outlast the time limit. */
 static void an_inlined_hot_loop_is_one_call_and_no_stops(void **state)
 {
@@ -52,6 +125,7 @@ static void an_inlined_hot_loop_is_one_call_and_no_stops(void **state)
         struct measured run = measure(0, "timeout 20 " MEASURE_EVENTS "-r sum -r fill ./bench");
         assert_counted(run, "sum", 1, 0);
         assert_counted(run, "fill", 1, 0);
+        assert_false(calls_are_estimated(run, "sum") || calls_are_estimated(run, "fill"));
     }
 }
 
@@ -87,6 +161,13 @@ int main(void)
         IN("cpp", "clang++", "-O2"),
         IN("rs", "rustc", "-O"),
         IN("go", "go", ""),
+        cmocka_unit_test(hard_programs_are_right_or_marked),
+        WITH(only_functions_that_lost_a_call_are_marked, "gcc"),
+        WITH(only_functions_that_lost_a_call_are_marked, "clang"),
+        WITH(absent_or_changed_source_proves_nothing, "gcc"),
+        WITH(absent_or_changed_source_proves_nothing, "clang"),
+        WITH(an_unrolled_loop_goes_to_its_owner, "gcc"),
+        WITH(an_unrolled_loop_goes_to_its_owner, "clang"),
         WITH(a_loop_at_the_start_of_a_call_goes_to_its_owner, "gcc"),
         WITH(a_loop_at_the_start_of_a_call_goes_to_its_owner, "clang"),
         WITH(an_inlined_hot_loop_is_one_call_and_no_stops, "gcc"),

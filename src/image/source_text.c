@@ -50,6 +50,7 @@ struct scanner {
 
     enum guard coming;       /* whose condition is being read */
     enum guard of_statement; /* which has no braces */
+    bool is_bracketed;       /* as in C, where what follows needs no braces */
     bool statement_repeats;
     bool may_have_returned, has_label;
 };
@@ -84,7 +85,7 @@ static uint64_t hash_of(struct slice word)
 static void start_statement(struct scanner *scanner)
 {
     scanner->coming = scanner->of_statement = GUARD_NONE;
-    scanner->statement_repeats = false;
+    scanner->statement_repeats = scanner->is_bracketed = false;
 }
 
 static void start_declaration(struct scanner *scanner)
@@ -161,6 +162,12 @@ static void add_call(struct scanner *scanner, struct slice word)
                              scanner->in_directive ? NULL : scanner->kept_name});
 }
 
+static void start_condition(struct scanner *scanner, enum guard guard, const char *next)
+{
+    scanner->coming = guard;
+    scanner->is_bracketed = *next == '(';
+}
+
 static void read_word_of_body(struct scanner *scanner, struct slice word, const char *next)
 {
     bool starts_line = word.text == scanner->line_start + strspn(scanner->line_start, " \t");
@@ -170,9 +177,9 @@ static void read_word_of_body(struct scanner *scanner, struct slice word, const 
     scanner->statement_repeats |= is_among(word, loops, COUNT_OF(loops)) ||
                                   is_among(word, unguarded_loops, COUNT_OF(unguarded_loops));
     if (is_among(word, tests, COUNT_OF(tests)))
-        scanner->coming = GUARD_TEST;
+        start_condition(scanner, GUARD_TEST, next);
     else if (is_among(word, loops, COUNT_OF(loops)))
-        scanner->coming = GUARD_LOOP;
+        start_condition(scanner, GUARD_LOOP, next);
     else if (slice_is(word, "else"))
         scanner->of_statement = GUARD_TEST;
     else if (is_among(word, exits, COUNT_OF(exits)))
@@ -230,7 +237,6 @@ static bool governs(const struct scanner *scanner, const char *next)
                             (size_t)(next - end - 1) > strspn(scanner->line_start, " \t"));
 }
 
-/* C's conditions end with a bracket, and the statement that follows needs no braces. */
 static void read_mark_of_body(struct scanner *scanner, char mark)
 {
     const char *next = scanner->at + strspn(scanner->at, " \t\r\n");
@@ -241,9 +247,10 @@ static void read_mark_of_body(struct scanner *scanner, char mark)
         open_block(scanner);
     } else if (mark == '}') {
         close_block(scanner);
-    } else if (mark == ')' && !scanner->brackets && (is_of_word(*next) || strchr("(*+-;", *next))) {
+    } else if (mark == ')' && !scanner->brackets && scanner->is_bracketed) {
         scanner->of_statement = MAX(scanner->of_statement, scanner->coming);
         scanner->coming = GUARD_NONE;
+        scanner->is_bracketed = false;
     } else if (mark == ';' && !scanner->brackets && !scanner->coming) {
         start_statement(scanner); /* Go's conditions hold semicolons */
     } else if (mark == '?' && strchr(";.),", *next)) {

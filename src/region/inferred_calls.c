@@ -7,6 +7,7 @@
 #include "inlined.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 struct inference {
     struct inlined *inlined;
@@ -150,25 +151,39 @@ static void start_calls(struct inference *inference)
     free(opening);
 }
 
-/* Whether the loop runs an anchor that the source has in no loop of the function's. */
-static bool runs_single_anchor(const struct inference *inference, const struct body *site,
-                               uint32_t loop)
+static bool same_place(const struct host *host, uint32_t a, uint32_t b)
 {
-    for (uint32_t step = 0; step < inference->flow->steps.count; step++)
-        if (inference->anchors[step] && inference->flow->steps.items[step].loop == loop &&
-            !surroundings_within(inference->host, site, step).may_repeat)
-            return true;
-    return false;
+    return same_position(host_position(host, a), host_position(host, b)) &&
+           innermost_at(host, a) == innermost_at(host, b);
 }
 
-static bool has_unplaced_branch(const struct inference *inference, uint32_t loop)
+/* What the steps of a loop, but not of the loops inside it, say of whose it is. */
+struct loop_signs {
+    bool has_foreign_exit;
+    bool has_single_anchor;  /* one that the source has in no loop of the function's */
+    bool has_several_places; /* a macro can hide a loop, but then all of it has one place */
+};
+
+static struct loop_signs signs_of(const struct inference *inference, const struct body *site,
+                                  uint32_t loop)
 {
-    for (uint32_t step = 0; step < inference->flow->steps.count; step++) {
-        const struct x86_step *at = &inference->flow->steps.items[step];
-        if (at->loop == loop && at->instruction.kind == X86_BRANCH && !inference->own[step])
-            return true;
+    const struct x86_flow *flow = inference->flow;
+    struct loop_signs signs = {0};
+    uint32_t first = X86_NO_STEP;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        if (flow->steps.items[step].loop != loop)
+            continue;
+        x86_each_out (edge, flow, step)
+            signs.has_foreign_exit |=
+                !inference->own[step] && !x86_flow_in_loop(flow, loop, edge->to);
+        if (!inference->anchors[step])
+            continue;
+        first = MIN(first, step);
+        signs.has_single_anchor |= !surroundings_within(inference->host, site, step).may_repeat;
+        signs.has_several_places |= !same_place(inference->host, first, step);
     }
-    return false;
+    return signs;
 }
 
 /* A loop of the host's has no fence if its test has lost its line, or been given the function's. */
@@ -185,18 +200,13 @@ static void start_unfenced_turns(struct inference *inference, const struct body 
             continue;
         x86_each_in (entry, flow, loop)
             begins_call |= !inference->core[entry->from];
-        bool is_hosts_loop = runs_single_anchor(inference, site, loop);
-        if (is_hosts_loop && begins_call)
+        struct loop_signs signs = signs_of(inference, site, loop);
+        if (signs.has_single_anchor && signs.has_foreign_exit && begins_call)
             inlined_add_starts(inference->inlined, edge, 1);
-        else if (is_hosts_loop || (begins_call && has_unplaced_branch(inference, loop)))
+        else if ((signs.has_single_anchor && signs.has_several_places) ||
+                 (begins_call && signs.has_foreign_exit))
             inlined_doubt(inference->inlined, "a loop may be its own or its caller's");
     }
-}
-
-static bool same_place(const struct host *host, uint32_t a, uint32_t b)
-{
-    return same_position(host_position(host, a), host_position(host, b)) &&
-           innermost_at(host, a) == innermost_at(host, b);
 }
 
 static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b)

@@ -53,7 +53,7 @@ static json_t *rows_measured(struct build build, unsigned seed, const char *regi
     return json_object_get(run.result, "regions");
 }
 
-static json_t *row_named(json_t *rows, const char *name)
+json_t *row_named(json_t *rows, const char *name)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);

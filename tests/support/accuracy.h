@@ -25,6 +25,8 @@ struct scores {
 /* Builds the program of `seed`, measures it under $ENGINE and adds the outcome. Each count that is
  * wrong and not marked is printed. */
 void score_program(struct scores *scores, struct build build, unsigned seed);
+/* NULL if the result's `regions` have none of that name. */
+json_t *row_named(json_t *rows, const char *name);
 void score_add(struct score *sum, struct score more);
 /* Prints the scores, and fails the test if any count was wrong and not marked. */
 void assert_right_or_marked(struct scores scores);

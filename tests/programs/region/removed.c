@@ -1,8 +1,6 @@
 /* Calls that an optimiser removes, beside calls that it keeps. */
 #include "event.h"
 
-#define INLINED static inline __attribute__((always_inline))
-
 volatile int yes = 1, no = 0, sink;
 
 /* Called three times. The call with a constant leaves no code. */
@@ -57,6 +55,12 @@ INLINED void turns(void)
     }
 }
 
+/* Called three times. Its own loop is in a macro. */
+INLINED void burst(int count)
+{
+    EVENTS(count | 2);
+}
+
 int main(void)
 {
     trace(yes);
@@ -71,5 +75,7 @@ int main(void)
     for (int i = 0; i < 3; i++)
         turn();
     turns();
+    for (int i = 0; i < 3 * yes; i++)
+        burst(yes);
     return 0;
 }
