@@ -59,7 +59,8 @@ enum fact {
     FACT_ARGUMENTS,
     FACT_OPTIONS,
     FACT_GLOBS,
-    /* The ending. */
+    /* What any one run may show. */
+    FACT_UNCOUNTED_CHILDREN,
     FACT_EXIT_STATUS,
     FACT_CRASHED_CHILDREN,
     FACT_INTERRUPTED,
@@ -110,6 +111,8 @@ bool measurements_fact_holds(const struct measurements *set, enum fact fact);
 void measurements_note_command(struct measurements *set, const text_list *command);
 /* Sets FACT_LIBC to the build-id, if the path is the C library's. */
 void measurements_note_object(struct measurements *set, const char *path, const char *build_id);
+/* Whether it was measured with --all. */
+bool measurements_have_all_functions(const struct measurements *set);
 /* Sets the facts of a command's run. */
 void measurements_note_result(struct measurements *set, const struct result *result);
 /* These two return NULL if there is none, and the second takes NULL. */
@@ -139,6 +142,8 @@ const char *fact_name(enum fact fact);
 /* FACTS if there is none. */
 enum fact fact_named(const char *name);
 bool fact_is_words(enum fact fact);
+/* Whether it may differ between the runs of a set, and then holds if it does in any. */
+bool fact_is_of_any_run(enum fact fact);
 /* Stands for a list of words in a TSV, where arguments would be long and might be secret. That of a
  * digest is itself. The caller frees it. */
 char *fact_digest(const char *words) __attribute__((returns_nonnull));

@@ -107,6 +107,19 @@ static void every_descendant_is_counted_and_left_as_it_was(void **state)
     assert_ends_well(master);
 }
 
+static void killing_fnstat_leaves_every_descendant_as_it_was(void **state)
+{
+    (void)state;
+    struct process *master = start("");
+    const char *before = fingerprint(master);
+    struct process *fnstat = attach("-r work -p %d", master->pid);
+
+    assert_int_equal(kill(fnstat->pid, SIGKILL), 0);
+    assert_int_equal(process_finish(fnstat).status, 128 + SIGKILL);
+    assert_string_equal(fingerprint(master), before);
+    assert_ends_well(master);
+}
+
 static void the_whole_program_is_all_of_them(void **state)
 {
     (void)state;
@@ -204,6 +217,20 @@ static void a_child_that_cannot_be_traced_makes_an_estimate(void **state)
     process_finish(other);
 }
 
+static void a_child_that_shares_its_memory_is_left_alone(void **state)
+{
+    (void)state;
+    struct process *master = start("shared");
+    struct process *fnstat = attach("-r work -p %d", master->pid);
+
+    ask(master);
+
+    struct measured run = detach(fnstat);
+    assert_int_equal(region_number(run, "work", "calls"), WORKERS - 1);
+    assert_contains(run.err, "shares its memory");
+    assert_ends_well(master);
+}
+
 static void fnstat_leaves_itself_out_of_its_own_shell(void **state)
 {
     (void)state;
@@ -272,6 +299,7 @@ int main(void)
 {
     const struct CMUnitTest counting[] = {
         cmocka_unit_test(every_descendant_is_counted_and_left_as_it_was),
+        cmocka_unit_test(killing_fnstat_leaves_every_descendant_as_it_was),
         cmocka_unit_test(the_whole_program_is_all_of_them),
         cmocka_unit_test(no_children_leaves_them_out_and_several_may_be_named),
         cmocka_unit_test(it_ends_when_all_that_were_named_have),
@@ -279,6 +307,7 @@ int main(void)
         cmocka_unit_test(a_vfork_that_is_under_way_is_waited_out),
         cmocka_unit_test(a_stopped_child_stays_stopped),
         cmocka_unit_test(a_child_that_cannot_be_traced_makes_an_estimate),
+        cmocka_unit_test(a_child_that_shares_its_memory_is_left_alone),
         cmocka_unit_test(fnstat_leaves_itself_out_of_its_own_shell),
     };
     const struct CMUnitTest sampling[] = {

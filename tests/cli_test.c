@@ -342,7 +342,21 @@ static void clones_can_be_left_out(void **state)
                              "void f(void) { v = 1; }\n"
                              "void g(void) __asm__(\"f.constprop.0\");\n"
                              "void g(void) { v = 2; }\n"
-                             "int main(void) { f(); g(); return 0; }\n");
+                             "/* The helper is called by work, and so has the smaller total, but does ten times as much itself. */
+static void with_no_times_all_goes_by_self_instructions(void **state)
+{
+        (void)state;
+        shell_ok("cc -O1 -g -DHELPER_TURNS=10000 -o helped $TESTS/programs/diff/bench.c");
+        assert_string_equal(shell_ok("fnstat --exact --all --csv ./helped | cut -d , -f 1 | "
+                                     "grep -Ex 'main|work|helper'")
+                                .out,
+                            "helper\nwork\nmain\n");
+}
+
+int main(void) {
+        f();
+        g();
+        return 0; }\n");
     shell_ok("cc -O0 -o clone clone.c");
     assert_string_equal(fields(TO_FILE "-sr f ./clone", "4"), "calls\n2\n");
     assert_string_equal(fields(TO_FILE "-sr f --exclude-clones ./clone", "4"), "calls\n1\n");
@@ -488,6 +502,7 @@ int main(void)
         cmocka_unit_test(the_program_gets_the_descriptors_that_it_would_alone),
         cmocka_unit_test(perforator_gets_a_row_for_each_call_and_times_with_units),
         cmocka_unit_test(perforator_leaves_options_after_two_dashes_to_the_program),
+        cmocka_unit_test(with_no_times_all_goes_by_self_instructions),
     };
 
     return cmocka_run_group_tests(tests, build_program, NULL);

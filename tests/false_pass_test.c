@@ -150,6 +150,19 @@ static void calls_that_were_cut_short_have_not_done_the_work(void **state)
     assert_int_equal(shell(CYCLE " -r work --fail-above 2 --vs ./jumps ./base").status, 2);
 }
 
+static void work_that_is_handed_to_a_thread_has_not_gone(void **state)
+{
+    (void)state;
+    build_and_count("alone", "-DCALLS=2 -DHELPER_TURNS=100000", "-r work");
+    build_and_count("helped", "-DCALLS=2 -DHELPER_TURNS=200000 -DON_A_THREAD -pthread", "-r work");
+    assert_gate("alone.json helped.json", 2, "measure both with --inherit");
+    assert_gate("helped.json helped.json", 0, "pass");
+    shell_ok(CYCLE " -r work -o new.tsv ./helped");
+    assert_gate("alone.json new.tsv", 2, "measure both with --inherit");
+    assert_int_equal(shell(CYCLE " -r work --inherit --fail-above 2 --vs ./helped ./alone").status,
+                     1);
+}
+
 /* ---- Calls ---- */
 
 static void a_dearer_function_that_is_called_less_does_not_pass(void **state)
@@ -299,6 +312,15 @@ static void other_options_are_not_comparable(void **state)
     assert_gate("old new", 2, "--inherit option differs: false in the base");
 }
 
+static void more_cpus_than_the_base_had_are_not_comparable(void **state)
+{
+    (void)state;
+    scratch_write("one", "run\telapsed_s\tcpu\n1\t2.0\t1\n2\t2.0\t1\n");
+    scratch_write("all", "run\telapsed_s\tcpu\n1\t1.0\tn/a\n2\t1.0\tn/a\n");
+    assert_gate("one all", 2, "pinning to one CPU differs");
+    assert_gate("all one", 1, "regression");
+}
+
 static void other_arguments_are_told_of_wherever_the_table_goes(void **state)
 {
     (void)state;
@@ -343,6 +365,7 @@ int main(void)
         cmocka_unit_test(an_interrupted_run_passes_only_against_another_and_by_whole_calls),
         cmocka_unit_test(what_fnstat_failed_to_finish_does_not_pass),
         cmocka_unit_test(calls_that_were_cut_short_have_not_done_the_work),
+        cmocka_unit_test(work_that_is_handed_to_a_thread_has_not_gone),
         cmocka_unit_test(a_dearer_function_that_is_called_less_does_not_pass),
         cmocka_unit_test(the_cost_of_a_call_is_the_total_over_the_calls),
         cmocka_unit_test(calls_that_may_only_be_hidden_have_not_fallen),
@@ -351,6 +374,7 @@ int main(void)
         cmocka_unit_test(every_limit_holds),
         cmocka_unit_test(other_settings_are_not_comparable_and_no_secret_is_saved),
         cmocka_unit_test(other_options_are_not_comparable),
+        cmocka_unit_test(more_cpus_than_the_base_had_are_not_comparable),
         cmocka_unit_test(other_arguments_are_told_of_wherever_the_table_goes),
         cmocka_unit_test(a_row_of_totals_is_no_region_but_a_function_of_that_name_is),
     };

@@ -19,6 +19,7 @@ static const char *const fact_names[FACTS] = {
     [FACT_ARGUMENTS] = "arguments",
     [FACT_OPTIONS] = "options",
     [FACT_GLOBS] = "globs",
+    [FACT_UNCOUNTED_CHILDREN] = "uncounted_children",
     [FACT_EXIT_STATUS] = "exit_status",
     [FACT_CRASHED_CHILDREN] = "crashed_children",
     [FACT_INTERRUPTED] = "interrupted",
@@ -44,6 +45,11 @@ bool fact_is_words(enum fact fact)
     return fact >= FACT_ENVIRONMENT && fact <= FACT_GLOBS;
 }
 
+bool fact_is_of_any_run(enum fact fact)
+{
+    return fact >= FACT_UNCOUNTED_CHILDREN;
+}
+
 char *fact_digest(const char *words)
 {
     static const char prefix[] = "(hash:";
@@ -59,6 +65,11 @@ bool measurements_fact_holds(const struct measurements *set, enum fact fact)
 
     return value && strcmp(value, "0") != 0 && !same_name(value, "false") &&
            !same_name(value, NO_WORDS);
+}
+
+bool measurements_have_all_functions(const struct measurements *set)
+{
+    return set->facts[FACT_GLOBS] && strstr(set->facts[FACT_GLOBS], "--all");
 }
 
 void measurements_set_fact(struct measurements *set, enum fact fact, const char *value)
@@ -126,6 +137,7 @@ void measurements_note_result(struct measurements *set, const struct result *res
                                result->environment.count);
     measurements_note_command(set, &result->command);
     measurements_set_words(set, FACT_GLOBS, result->globs.items, result->globs.count);
+    measurements_set_flag(set, FACT_UNCOUNTED_CHILDREN, result->has_uncounted_children);
     if (result->exit_status >= 0)
         measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);
     measurements_set_number(set, FACT_CRASHED_CHILDREN, result->crashed_children);

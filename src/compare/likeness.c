@@ -91,7 +91,9 @@ static void check_fact(struct comparison *comparison, enum fact fact)
 
     if (!base || !changed || are_alike(fact, base, changed))
         return;
-    if (facts[fact].weight == WEIGHT_DECISIVE)
+    /* More CPUs could hide a regression. Fewer are what a program that became serial gets. */
+    if (facts[fact].weight == WEIGHT_DECISIVE ||
+        (fact == FACT_PINNED && measurements_fact_holds(comparison->sets[BASE], fact)))
         array_push(&comparison->differences, describe_difference(comparison, fact));
     else if (facts[fact].weight == WEIGHT_MENTIONED && !comparison->options.is_paired)
         array_push(&comparison->warnings, describe_difference(comparison, fact));

@@ -22,11 +22,6 @@ static bool is_absent(const struct measured_region *region)
 
 /* ---- Removed ---- */
 
-static bool has_all_functions(const struct measurements *set)
-{
-    return set->facts[FACT_GLOBS] && strstr(set->facts[FACT_GLOBS], "--all");
-}
-
 static bool have_same_globs(const struct comparison *comparison)
 {
     const char *base = comparison->sets[BASE]->facts[FACT_GLOBS];
@@ -52,7 +47,7 @@ static bool keeps_work_in_sight(const struct comparison *comparison, const match
     const struct match *costliest = NULL;
     double largest = 0;
 
-    if (!has_all_functions(comparison->sets[NEW]) ||
+    if (!measurements_have_all_functions(comparison->sets[NEW]) ||
         (comparison->sets[BASE]->facts[FACT_GLOBS] && !have_same_globs(comparison)))
         return false;
     array_each (match, matches) {

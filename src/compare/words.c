@@ -90,6 +90,10 @@ char *change_reason(const struct comparison *comparison, const struct change *ch
         return text_format("more of its calls were unwound or unfinished in %s, and so did not do "
                            "all their work; --force takes them as they are",
                            side);
+    case DOUBT_HANDED_OVER:
+        return text_format("only in %s do calls start threads or processes, whose work is not "
+                           "counted in them; measure both with --inherit, or give --force",
+                           side);
     case DOUBT_OPEN_ENDED:
         return text_format("its cost in %s depends on when the measuring was ended; gate a "
                            "function whose calls return, or give --force",

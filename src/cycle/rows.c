@@ -181,7 +181,7 @@ static void keep_facts(struct measurements *set, const struct measurements *run)
                  "costs differ; see the column `engine`",
                  before, now);
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (!set->facts[fact] || (fact >= FACT_EXIT_STATUS && measurements_fact_holds(run, fact)))
+        if (!set->facts[fact] || (fact_is_of_any_run(fact) && measurements_fact_holds(run, fact)))
             measurements_set_fact(set, fact, run->facts[fact]);
     set->knows_cut_short = true;
 }
@@ -207,7 +207,8 @@ static bool shows_fact(const struct rows *rows, enum fact fact)
 
     return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
            (fact == FACT_SKIP && monitor->skip) || (fact == FACT_INHERIT && monitor->inherit) ||
-           fact == FACT_ENVIRONMENT || fact == FACT_ARGUMENTS || fact == FACT_GLOBS;
+           fact == FACT_ENVIRONMENT || fact == FACT_ARGUMENTS || fact == FACT_GLOBS ||
+           fact == FACT_UNCOUNTED_CHILDREN;
 }
 
 /* The columns from here on come after the facts. */

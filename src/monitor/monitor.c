@@ -92,6 +92,7 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
                                                                      : tally->run.engine)
             ->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
+    tally->result->has_uncounted_children = tally->run.has_noted_heirs;
     tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
     if (session->is_attached)
@@ -106,7 +107,8 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
 }
 
-/* A table after each call needs a stop anyway. */
+/* A table after each call needs a stop anyway; but where each switch of stacks would be one too,
+ * the engine asks for jumps after all. */
 static bool choose_engines(struct tally *tally, struct error *err)
 {
     const struct monitor_request *request = tally->request;
@@ -121,6 +123,8 @@ static bool choose_engines(struct tally *tally, struct error *err)
     if (!run->counters->is_exact && request->region_count && wants_jump && !jump_offer(run, &why))
         (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
             "the jump engine cannot be used: %s", why.text);
+    if (request->engine == ENGINE_AUTO && request->on_call && !run->counters->is_exact)
+        run->offer_faster = jump_offer;
     say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
     return !(run->rules.skip || run->rules.keep_spreads || run->call_ended) ||
            run_number_calls(run, err);

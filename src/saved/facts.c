@@ -14,14 +14,19 @@ static bool read_fact_column(const struct grid *grid, size_t column, enum fact f
 
         if (cell_is_missing(cell) || (value && (same_name(cell, value) || fact == FACT_ARGUMENTS)))
             continue;
+        if (value && fact_is_of_any_run(fact) && grid->has_runs) {
+            if (!measurements_fact_holds(set, fact))
+                measurements_set_fact(set, fact, cell);
+            continue;
+        }
         if (value)
             return source_fail(grid->source, grid->lines.items[row], err,
                                "%s changes from %.200s to %.200s; these are not %s",
                                fact_name(fact), value, cell,
                                grid->has_runs ? "runs of one cycle" : "rows of one run");
         value = cell;
+        measurements_set_fact(set, fact, value);
     }
-    measurements_set_fact(set, fact, value);
     return true;
 }
 

@@ -4,7 +4,10 @@
  *   churn    a fourth child keeps starting others, by fork, vfork and exec, and checks how they end
  *   foreign  the first worker cannot be inspected
  *   vfork    the first worker is in a vfork for a while
+ *   shared   the first worker leaves its calls to a process that has the same memory
  *   burn     each call takes 100 ms of CPU time */
+#define _GNU_SOURCE
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,8 +86,19 @@ static void churn(void)
     }
 }
 
+static int serve_as_sharer(void *unused)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    serve(0);
+    return unused != NULL;
+}
+
 static void serve_first(void)
 {
+    static char stack[1 << 16] __attribute__((aligned(16)));
+
+    if (is_mode("shared") && clone(serve_as_sharer, stack + sizeof stack, CLONE_VM, NULL) > 0)
+        pause();
     if (is_mode("foreign"))
         prctl(PR_SET_DUMPABLE, 0);
     if (is_mode("vfork") && vfork() == 0) {

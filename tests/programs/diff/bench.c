@@ -1,5 +1,6 @@
 /* Calls `work` CALLS times, and each call loops TURNS times. Other macros make it do less than it
  * seems to, or move its work about. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -37,7 +38,11 @@ __attribute__((noipa)) void work(void)
     HALFWAY;
     for (int i = 0; i < TURNS / 2; i++)
         sink = i;
-#if HELPER_TURNS
+#ifdef ON_A_THREAD
+    pthread_t thread;
+    pthread_create(&thread, NULL, (void *(*)(void *))helper, NULL);
+    pthread_join(thread, NULL);
+#elif HELPER_TURNS
     helper();
 #endif
 }
