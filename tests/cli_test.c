@@ -342,21 +342,7 @@ static void clones_can_be_left_out(void **state)
                              "void f(void) { v = 1; }\n"
                              "void g(void) __asm__(\"f.constprop.0\");\n"
                              "void g(void) { v = 2; }\n"
-                             "/* The helper is called by work, and so has the smaller total, but does ten times as much itself. */
-static void with_no_times_all_goes_by_self_instructions(void **state)
-{
-        (void)state;
-        shell_ok("cc -O1 -g -DHELPER_TURNS=10000 -o helped $TESTS/programs/diff/bench.c");
-        assert_string_equal(shell_ok("fnstat --exact --all --csv ./helped | cut -d , -f 1 | "
-                                     "grep -Ex 'main|work|helper'")
-                                .out,
-                            "helper\nwork\nmain\n");
-}
-
-int main(void) {
-        f();
-        g();
-        return 0; }\n");
+                             "int main(void) { f(); g(); return 0; }\n");
     shell_ok("cc -O0 -o clone clone.c");
     assert_string_equal(fields(TO_FILE "-sr f ./clone", "4"), "calls\n2\n");
     assert_string_equal(fields(TO_FILE "-sr f --exclude-clones ./clone", "4"), "calls\n1\n");
@@ -466,6 +452,17 @@ static void perforator_leaves_options_after_two_dashes_to_the_program(void **sta
     assert_string_equal(shell_ok("./perforator -o /dev/null -- echo a -s").out, "a -s\n");
     assert_string_equal(shell_ok("./perforator echo -o /dev/null a -- -s").out, "a -s\n");
     assert_refused("--perforator echo -z", "put -- before");
+}
+
+/* The helper has the smallest total of the three, and does the most itself. */
+static void with_no_times_all_goes_by_self_instructions(void **state)
+{
+    (void)state;
+    shell_ok("cc -O1 -g -DHELPER_TURNS=10000 -o helped $TESTS/programs/diff/bench.c");
+    assert_string_equal(shell_ok("fnstat --exact --all --csv ./helped | cut -d , -f 1 | "
+                                 "grep -Ex 'main|work|helper'")
+                            .out,
+                        "helper\nwork\nmain\n");
 }
 
 int main(void)
