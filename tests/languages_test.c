@@ -124,7 +124,8 @@ static void go(void **state)
                                 (const char *)*state, program)));
     CHECK_COUNTS(program, {"main.restock", 100}, {"main.count", 100}, {"main.Square.Area", 100},
                  {"main.square", 100}, {"main.twice", 100}, {"syntax.InstOp.String", 100},
-                 {"example.test/store/shop.v2.Restock", 100}, {"syscall.Getppid", 100});
+                 {"example.test/store/shop.v2.Restock", 100}, {"syscall.Getppid", 100},
+                 {"example.test/store/shop%2ev2.Count", 100});
 }
 
 static void the_vdso(void **state)

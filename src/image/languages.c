@@ -113,11 +113,8 @@ struct names *names_in_language(struct debug_info *info, struct function *functi
 
     struct names *names = style == STYLE_ADA ? names_of_ada(function->own_name)
                                              : names_by_scopes(info, function, style);
-    names =
-        apart_from_c(info->image, names, function->out_of_line ? function->out_of_line->entry : 0);
-    if (names && style == STYLE_ADA && !function->linker_name)
-        names->implied_symbol = function->own_name;
-    return names;
+    return apart_from_c(info->image, names,
+                        function->out_of_line ? function->out_of_line->entry : 0);
 }
 
 /* Not so if the compiler or the linker has folded two functions into one. */

@@ -67,7 +67,7 @@ struct names {
     size_t stem_length; /* of the symbol, without the suffixes of clones */
     /* The symbol that was given, if no demangler could read all of it. See matcher_suspects. */
     const char *unread_symbol;
-    /* What its symbol is or would be, if a DIE says so by its name alone, as GNAT's do. */
+    /* What its symbol is or would be, if a DIE says so by its name alone, as in Ada and Go. */
     const char *implied_symbol;
     /* It may as well be C's, as mpi_send_ is, which passes its calls on to MPI_Send. */
     bool is_guessed;

@@ -312,6 +312,8 @@ static struct names *make_names(struct debug_info *info, struct function *functi
         names = die_is_c(&function->die) || linker_name
                     ? names_of_symbol(function->own_name, info->image->facts.is_go)
                     : names_from_scopes(info, function);
+    if (!linker_name && (names->style == STYLE_ADA || names->style == STYLE_GO))
+        names->implied_symbol = function->own_name;
     names->stem_length = linker_name ? strlen(linker_name) : 0;
     return names;
 }

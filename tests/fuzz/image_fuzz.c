@@ -2,12 +2,14 @@
  * tried as a symbol and as a query.
  *
  * The ELF seeds are tests/programs/image's plain.c, library.c and unwind.cpp, built by gcc and
- * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro; and rules.s likewise. */
+ * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro; and rules.s likewise.
+ * Others are go_table.s, names/shop.f90, and plain.c in each form that distributions ship. */
 #include "image.h"
 #include "image/names.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_BODIES = 200, MOST_PLACES = 4, STACK_WORDS = 32, STACK_START = 0x7000 };
 
@@ -125,6 +127,8 @@ static void try_as_name(const uint8_t *data, size_t size)
         free(names);
     }
 
+    free(names_of_ada(text));
+
     struct names *names = names_of_signature("a::B<int const*>::operator()(char) const");
     struct matcher matcher = matcher_new(&(struct image_query){.text = text});
     matcher_fit(&matcher, names, NULL, true);
@@ -133,19 +137,38 @@ static void try_as_name(const uint8_t *data, size_t size)
     free(text);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void try_as_image(const uint8_t *data, size_t size, const char *path)
 {
     struct error err;
+    struct image *image = image_open_memory(data, size, path, &err);
 
-    (void)unsetenv("DEBUGINFOD_URLS"); /* made-up build IDs are not for real servers */
-    if (size == 0 || data[0] != 0x7f) {
-        try_as_name(data, size);
-        return 0;
-    }
-
-    struct image *image = image_open_memory(data, size, "/nonexistent/fuzzed", &err);
     if (image)
         ask_about_image(image);
     image_close(image);
+}
+
+/* A package is a file beside the program. These bytes have the sections of both. */
+static void try_as_own_package(const uint8_t *data, size_t size)
+{
+    char package[] = P_tmpdir "/fuzzed-XXXXXX.dwp";
+    int fd = mkstemps(package, (int)strlen(".dwp"));
+    char *program = text_copy_part(package, strlen(package) - strlen(".dwp"));
+
+    if (fd < 0 || write(fd, data, size) != (ssize_t)size || close(fd) != 0)
+        abort();
+    try_as_image(data, size, program);
+    (void)unlink(package);
+    free(program);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    (void)unsetenv("DEBUGINFOD_URLS"); /* made-up build IDs are not for real servers */
+    if (size == 0 || data[0] != 0x7f)
+        try_as_name(data, size);
+    else if (memmem(data, size, ".debug_cu_index", strlen(".debug_cu_index")))
+        try_as_own_package(data, size);
+    else
+        try_as_image(data, size, "/nonexistent/fuzzed");
     return 0;
 }

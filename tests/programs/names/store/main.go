@@ -27,6 +27,7 @@ func restock(round int) {
 		total -= count(round) * 3
 	}
 	shop.Restock()
+	shop.Count()
 }
 
 func count(round int) int { return total ^ round }
