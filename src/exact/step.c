@@ -111,7 +111,7 @@ static void emit_call(struct unit *unit, const struct x86_examined *insn)
     uint64_t field = x86_emit_open_push(&unit->copy);
 
     if (insn->instruction.kind == X86_CALL)
-        unit_link(unit, X86_NO_CONDITION, insn->instruction.target);
+        step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
     else
         emit_dispatch(&unit->copy, unit->state->table);
     x86_emit_pushed(&unit->copy, field, end_of(insn));

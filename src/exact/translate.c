@@ -194,6 +194,7 @@ bool translate_approach(struct thread *via, uint64_t address, const struct agent
     enum { ROOM = 512 };
     const struct space *space = program_of(via)->space;
     const struct module *module = space_module_at(space, address);
+    const struct site *site = program_site(program_of(via), address);
     struct unit unit = unit_begin(via, module ? module : &space->modules.items[0]);
 
     if (!space_room_for_stub(unit.program->space, &via->tracee, unit.module, ROOM,
@@ -207,6 +208,9 @@ bool translate_approach(struct thread *via, uint64_t address, const struct agent
         array_push(&steps, *step);
         jump_emit_steps(&unit.copy, address, &steps);
         array_free(&steps);
+    }
+    /* From native code, a site would only lead back here. */
+    if (step && !(site && may_open_at(site))) {
         uint64_t field = emit_if_closed(&unit.copy);
         x86_emit_jump(&unit.copy, address);
         emit_end_closed(&unit.copy, field);

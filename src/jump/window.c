@@ -206,13 +206,16 @@ static uint64_t find_trampoline(struct search *search, uint64_t start)
          flow->steps.items[step].instruction.address + bias <= start + INT8_MAX;
          step++) {
         const struct x86_instruction *before = &flow->steps.items[step].instruction;
-        uint64_t at = before->address + before->length + 1;
-        const struct site *site = program_site(search->program, at + bias);
-        if (site && site->trampoline_of == start)
-            return at + bias;
-        if (!found && is_in_short_reach(start, at + bias) &&
-            has_room_for_trampoline(search, before, at))
-            found = at + bias;
+        uint64_t end = before->address + before->length;
+        /* A long jump may reach four bytes into the padding. */
+        for (uint64_t at = end + 1; at < end + X86_LONG_JUMP_BYTES; at++) {
+            const struct site *site = program_site(search->program, at + bias);
+            if (site && site->trampoline_of == start)
+                return at + bias;
+            if (!found && is_in_short_reach(start, at + bias) &&
+                has_room_for_trampoline(search, before, at))
+                found = at + bias;
+        }
     }
     return found;
 }

@@ -38,10 +38,10 @@ static void damage(char how, uint64_t *words, size_t count)
     for (size_t i = 4; how == 'e' && i < count; i++)
         if (words[i] == (uintptr_t)&words[i - 4])
             words[i - 2] = 0;
-    /* The ledger points to its host's functions, which lie five words before. */
-    static const uint64_t wild_functions[] = {8, 8, 8, 8};
-    for (size_t i = 5; how == 'h' && i < count; i++)
-        if (words[i] == (uintptr_t)&words[i - 5])
+    /* The ledger points to its host's functions, which lie seven words before. */
+    static const uint64_t wild_functions[] = {8, 8, 8, 8, 8, 8};
+    for (size_t i = 7; how == 'h' && i < count; i++)
+        if (words[i] == (uintptr_t)&words[i - 7])
             words[i] = (uintptr_t)wild_functions;
     for (size_t i = 0; (how == 'z' || how == 'r') && i < count; i++)
         words[i] = how == 'z' ? 0 : random_word();

@@ -8,14 +8,14 @@
 enum { CALLS = 2000000 };
 
 long early_out(long x), calls_forward(long x);
-extern char padding[], padding_end[];
+extern char *const padding, *const padding_end;
 
 /* The first `ret` is between two targets of jumps, and so is the return address. */
 __asm__(ASSEMBLY(early_out, "mov $7, %edx; test %rdi, %rdi; js 2f\n"
                             "1: mov %edx, %eax; ret\n"
                             "2: inc %edx; jnz 1b; mov $0, %eax; ret\n"
-                            "padding: .nops 8; padding_end:\n"
-                            ".globl padding, padding_end")
+                            ".Lpadding: .nops 12; .Lpadding_end:")
+        ".data; padding: .quad .Lpadding; padding_end: .quad .Lpadding_end; .text\n"
         ".fill 200, 1, 0xf4\n"
         ASSEMBLY(calls_forward, "push %rbx; .cfi_adjust_cfa_offset 8; mov %rdi, %rax; test %rdi, %rdi; js 1f\n"
                                 "call forward; nop\n"
