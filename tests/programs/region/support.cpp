@@ -1,6 +1,8 @@
 // What the random C++ programs of generate.c share.
 
-// Otherwise an unoptimised build would call the copy of std::string in libstdc++.so.
+// Otherwise an unoptimised build would make calls that others do not: to check assertions, and to
+// the copy of std::string in libstdc++.so.
+#define _GLIBCXX_NO_ASSERTIONS
 #include <bits/c++config.h>
 #undef _GLIBCXX_EXTERN_TEMPLATE
 #define _GLIBCXX_EXTERN_TEMPLATE 0
