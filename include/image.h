@@ -265,6 +265,7 @@ bool image_written_calls(struct image *image, const char *file, const char *name
 enum guard { GUARD_NONE, GUARD_LOOP, GUARD_TEST };
 
 struct surroundings {
+    bool is_known;
     enum guard guard;
     bool may_repeat; /* in one call: it is in a loop, or after a label */
 };

@@ -52,13 +52,13 @@ struct scanner {
     enum guard of_statement; /* which has no braces */
     bool is_bracketed;       /* as in C, where what follows needs no braces */
     bool statement_repeats;
-    bool may_have_returned, has_label;
+    bool may_have_left, has_label;
 };
 
 static const char *const tests[] = {"if", "switch", "match", "select", "catch"};
 static const char *const loops[] = {"for", "while"};
 static const char *const unguarded_loops[] = {"do", "loop"};
-static const char *const exits[] = {"return", "throw", "goto"};
+static const char *const exits[] = {"return", "throw", "goto", "break", "continue"};
 static const char *const not_names[] = {"func", "pub", "alignas", "decltype", "__attribute__"};
 
 static bool is_among(struct slice word, const char *const *words, size_t count)
@@ -95,7 +95,7 @@ static void start_declaration(struct scanner *scanner)
     scanner->first_line = scanner->line;
     scanner->brackets = 0;
     scanner->has_parameters = scanner->name_is_next = false;
-    scanner->may_have_returned = scanner->has_label = false;
+    scanner->may_have_left = scanner->has_label = false;
     start_statement(scanner);
 }
 
@@ -121,7 +121,7 @@ static struct surroundings surroundings_of(const struct scanner *scanner)
 
     struct surroundings block = innermost_block(scanner)->surroundings;
     return (struct surroundings){
-        .guard = scanner->may_have_returned ? GUARD_TEST : MAX(block.guard, scanner->of_statement),
+        .guard = scanner->may_have_left ? GUARD_TEST : MAX(block.guard, scanner->of_statement),
         .may_repeat = block.may_repeat || scanner->statement_repeats || scanner->has_label,
     };
 }
@@ -183,7 +183,7 @@ static void read_word_of_body(struct scanner *scanner, struct slice word, const 
     else if (slice_is(word, "else"))
         scanner->of_statement = GUARD_TEST;
     else if (is_among(word, exits, COUNT_OF(exits)))
-        scanner->may_have_returned |= surroundings_of(scanner).guard != GUARD_NONE;
+        scanner->may_have_left |= surroundings_of(scanner).guard != GUARD_NONE;
     else if (*next == '(' || *next == '<' || text_starts_with(next, "::<"))
         add_call(scanner, word);
 }
@@ -254,7 +254,7 @@ static void read_mark_of_body(struct scanner *scanner, char mark)
     } else if (mark == ';' && !scanner->brackets && !scanner->coming) {
         start_statement(scanner); /* Go's conditions hold semicolons */
     } else if (mark == '?' && strchr(";.),", *next)) {
-        scanner->may_have_returned = true; /* Rust's */
+        scanner->may_have_left = true; /* Rust's */
     } else if (mark == '?' || ((mark == '&' || mark == '|') && *scanner->at == mark)) {
         scanner->of_statement = GUARD_TEST;
     }
@@ -409,5 +409,6 @@ struct surroundings image_surroundings_at(struct image *image, struct source_pos
                             text->changes.items[i].place >> 32 == position.line;
          i++)
         found.may_repeat |= text->changes.items[i].surroundings.may_repeat;
+    found.is_known = true;
     return found;
 }

@@ -330,28 +330,54 @@ static uint32_t branch_around(const struct inference *inference, const bool *avo
     return step;
 }
 
-/* A test that repeats an earlier one is left out, and the earlier branch then leads past all of a
- * call. A loop's first test is often known to pass, so there it must be another call's branch. */
+/* Whether the source has no guard between the start of the function that holds `branch`, or of one
+ * around that, and the call. */
+static bool is_always_called(const struct host *host, const struct body *site, uint32_t branch)
+{
+    for (; site->depth; site = site->parent) {
+        struct surroundings call = image_surroundings_at(host->image, site->called_from);
+        if (!call.is_known || call.guard != GUARD_NONE)
+            return false;
+        if (site_is_inside(innermost_at(host, branch), site->parent))
+            return true;
+    }
+    return false;
+}
+
+/* A loop's first test is often known to pass, so there the branch must be another call's. */
+static bool may_skip_call(const struct host *host, const struct body *site, uint32_t head,
+                          uint32_t branch)
+{
+    enum guard guard = surroundings_within(host, site, head).guard;
+
+    return guard == GUARD_TEST ||
+           (guard == GUARD_LOOP && !site_is_inside(site, innermost_at(host, branch))) ||
+           is_always_called(host, site, branch);
+}
+
+/* A test is left out where an earlier branch has settled it, and that branch then leads past all
+ * the code of a call. */
 static void check_guards(struct inference *inference, const struct body *site)
 {
     const struct x86_flow *flow = inference->flow;
     bool *avoids_heads = steps_new(flow);
+    uint8_t *unwinds = must_alloc(flow->edges.count, sizeof *unwinds);
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
         avoids_heads[step] = !inference->heads[step] &&
                              (flow->steps.items[step].returns || flow->steps.items[step].jumps_out);
-    steps_spread(flow, avoids_heads, BACKWARDS, inference->heads, NULL);
+    array_each (edge, &flow->edges)
+        unwinds[edge_index(flow, edge)] = edge->kind == X86_EDGE_UNWIND;
+    steps_spread(flow, avoids_heads, BACKWARDS, inference->heads, unwinds);
     for (uint32_t head = 0; head < flow->steps.count; head++) {
         if (!inference->heads[head])
             continue;
-        enum guard guard = surroundings_within(inference->host, site, head).guard;
         uint32_t branch = branch_around(inference, avoids_heads, head);
-        if (branch != X86_NO_STEP &&
-            (guard == GUARD_TEST ||
-             (guard == GUARD_LOOP && !site_is_inside(site, innermost_at(inference->host, branch)))))
+        if (branch != X86_NO_STEP && may_skip_call(inference->host, site, head, branch))
             inlined_doubt(inference->inlined, "its first test was merged with an earlier one");
     }
     free(avoids_heads);
+    free(unwinds);
 }
 
 void infer_calls(struct inlined *inlined, const struct body *site)

@@ -45,9 +45,11 @@ static void check_loops(struct inlined *inlined)
     free(holds_start);
 }
 
-/* A call that the function makes cannot be moved ahead of its mark, nor past one of the host's. */
+/* A call or a store that the function makes cannot be moved ahead of its mark, nor past a call of
+ * the host's. */
 static void check_paths(struct inlined *inlined)
 {
+    static const char shared[] = "some of its code is shared with a path that has no call";
     const struct x86_flow *flow = inlined->host->flow;
     bool *unmarked = steps_new(flow);
 
@@ -57,10 +59,12 @@ static void check_paths(struct inlined *inlined)
     steps_spread(flow, unmarked, FORWARDS, NULL, inlined->starts);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct body *site = inlined->site_of[step];
-        if (unmarked[step] && site && !site_is_part(site) &&
-            flow->steps.items[step].effect == X86_CALLS_OUT)
-            inlined_doubt_events(inlined,
-                                 "some of its code is shared with a path that has no call");
+        if (!unmarked[step] || !site || site_is_part(site))
+            continue;
+        if (flow->steps.items[step].effect == X86_CALLS_OUT)
+            inlined_doubt_events(inlined, shared);
+        else if (flow->steps.items[step].effect == X86_STORES)
+            inlined_doubt(inlined, shared);
     }
     free(unmarked);
 }
