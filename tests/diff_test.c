@@ -15,15 +15,6 @@ static int measure(void **state)
     return 0;
 }
 
-static void assert_diff(const char *arguments, int status, const char *message)
-{
-    struct outcome run = shell("fnstat diff %s 2>&1", arguments);
-
-    if (run.status != status)
-        fail_msg("diff %s gave %d, not %d:\n%s", arguments, run.status, status, run.out);
-    assert_contains(run.out, message);
-}
-
 static json_t *diff_json(const char *arguments)
 {
     json_t *json = json_loads(shell("fnstat diff --json %s", arguments).out, 0, NULL);

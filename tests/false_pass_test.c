@@ -1,4 +1,5 @@
 /* A gate that passes has seen the same work done on both sides. */
+#include "support/comparing.h"
 #include "support/process.h"
 #include "support/support.h"
 
@@ -39,11 +40,7 @@ static int measure_base(void **state)
 
 static void assert_gate(const char *arguments, int status, const char *message)
 {
-    struct outcome run = shell("fnstat diff --fail-above 2 %s 2>&1", arguments);
-
-    if (run.status != status)
-        fail_msg("diff %s gave %d, not %d:\n%s", arguments, run.status, status, run.out);
-    assert_contains(run.out, message);
+    assert_diff(keep(text_format("--fail-above 2 %s", arguments)), status, message);
 }
 
 /* ---- Runs that failed ---- */

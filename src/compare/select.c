@@ -79,7 +79,7 @@ struct picker {
 
 static bool have_same_mean(const struct series *a, const struct series *b)
 {
-    return a->totals.count && b->totals.count &&
+    return a && b && a->totals.count && b->totals.count &&
            runs_mean((struct runs){a->totals.items, a->totals.count}) ==
                runs_mean((struct runs){b->totals.items, b->totals.count});
 }

@@ -89,13 +89,14 @@ static bool seize_process(struct session *session, pid_t pid)
         seized = session->tasks.count;
         ok = seize_threads(session, pid, &process, &err);
     } while (ok && session->tasks.count > seized);
-    if (ok && !process)
-        ok = error_set(&err, "cannot trace process %d: it has already ended", pid);
-    if (ok)
+    if (ok && process) {
         session_interrupt(session, process->program);
-    else
-        give_up_on(session, pid, process ? process->program : NULL, &err);
-    return ok;
+        return true;
+    }
+    if (ok)
+        error_set(&err, "cannot trace process %d: it has already ended", pid);
+    give_up_on(session, pid, process ? process->program : NULL, &err);
+    return false;
 }
 
 void session_queue_children(struct session *session, pid_t pid)

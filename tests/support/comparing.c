@@ -64,6 +64,15 @@ json_t *compared_row(json_t *comparison, const char *region, const char *event)
     return NULL;
 }
 
+void assert_diff(const char *arguments, int status, const char *message)
+{
+    struct outcome run = shell("fnstat diff %s 2>&1", arguments);
+
+    if (run.status != status)
+        fail_msg("diff %s gave %d, not %d:\n%s", arguments, run.status, status, run.out);
+    assert_contains(run.out, message);
+}
+
 void assert_near(double value, double expected, double tolerance)
 {
     if (!(fabs(value - expected) <= tolerance))

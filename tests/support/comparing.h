@@ -1,4 +1,4 @@
-/* Comparisons in the test's own process, read back from their JSON. */
+/* Comparisons: in the test's own process, read back from their JSON, or by the executable. */
 #ifndef FNSTAT_TEST_COMPARING_H
 #define FNSTAT_TEST_COMPARING_H
 
@@ -18,6 +18,8 @@ json_t *compared_row(json_t *comparison, const char *region, const char *event);
 const char *compared_text(json_t *object, const char *key);
 double compared_number(json_t *object, const char *key);
 
+/* Runs `fnstat diff`, which must end with that status and print the message on either stream. */
+void assert_diff(const char *arguments, int status, const char *message);
 void assert_near(double value, double expected, double tolerance);
 
 #endif
