@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum weight {
-    WEIGHT_NONE,
+    WEIGHT_NONE,      /* it has rules of its own */
     WEIGHT_MENTIONED, /* a difference may be just how the two builds are told apart */
     WEIGHT_DECISIVE,
 };
@@ -22,16 +22,17 @@ static const struct {
     [FACT_ENGINE] = {"engine", "differs", WEIGHT_DECISIVE, NEED_ALWAYS},
     [FACT_CPU_MODEL] = {"CPU model", "differs", WEIGHT_DECISIVE, NEED_ALWAYS},
     [FACT_LIBC] = {"libc build", "differs", WEIGHT_DECISIVE, NEED_ALWAYS},
-    [FACT_RAW] = {"--raw option", "differs", WEIGHT_DECISIVE},
-    [FACT_SKIP] = {"--skip option", "differs", WEIGHT_DECISIVE},
-    [FACT_INHERIT] = {"--inherit option", "differs", WEIGHT_DECISIVE},
-    [FACT_ATTACHED] = {"use of --pid", "differs", WEIGHT_DECISIVE},
-    [FACT_PINNED] = {"pinning to one CPU", "differs", WEIGHT_MENTIONED},
+    [FACT_RAW] = {"--raw option", "differs", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_SKIP] = {"--skip option", "differs", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_INHERIT] = {"--inherit option", "differs", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_ATTACHED] = {"use of --pid", "differs", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_PINNED] = {"pinning to one CPU", "differs", WEIGHT_MENTIONED, NEED_NEVER},
     [FACT_ENVIRONMENT] = {"environment", "differs", WEIGHT_DECISIVE, NEED_IN_GATE},
     [FACT_ARGUMENTS] = {"arguments", "differ", WEIGHT_MENTIONED, NEED_IN_GATE},
-    [FACT_OPTIONS] = {"counting options", "differ", WEIGHT_DECISIVE},
-    [FACT_EXIT_STATUS] = {"program's exit status", "differs"},
-    [FACT_CRASHED_CHILDREN] = {"number of child processes that crashed", "differs"},
+    [FACT_OPTIONS] = {"counting options", "differ", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_EXIT_STATUS] = {"program's exit status", "differs", WEIGHT_NONE, NEED_NEVER},
+    [FACT_CRASHED_CHILDREN] = {"number of child processes that crashed", "differs", WEIGHT_NONE,
+                               NEED_NEVER},
 };
 
 /* Most facts keep blanks as underscores. */
