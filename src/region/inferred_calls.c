@@ -380,6 +380,27 @@ static void check_guards(struct inference *inference, const struct body *site)
     free(unwinds);
 }
 
+/* Code that was hoisted lies on every path to a call. Any other that runs ahead of all heads is
+ * what is left of a call whose tests were settled. */
+static void check_strays(struct inference *inference)
+{
+    const struct x86_flow *flow = inference->flow;
+    bool *strays = steps_new(flow);
+
+    strays[flow->entry] = !inference->heads[flow->entry];
+    steps_spread(flow, strays, FORWARDS, inference->heads, NULL);
+    for (uint32_t head = 0; head < flow->steps.count; head++)
+        for (uint32_t step = head; inference->heads[head] && step != X86_NO_STEP;
+             step = flow->steps.items[step].dominator)
+            strays[step] = false;
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        if (strays[step] && inference->own[step] && host_position(inference->host, step).line &&
+            !flow->steps.items[step].instruction.is_padding &&
+            flow->steps.items[step].instruction.kind != X86_JUMP)
+            inlined_doubt(inference->inlined, "some of its code is on a path that has no call");
+    free(strays);
+}
+
 void infer_calls(struct inlined *inlined, const struct body *site)
 {
     const struct x86_flow *flow = inlined->host->flow;
@@ -402,6 +423,7 @@ void infer_calls(struct inlined *inlined, const struct body *site)
             check_heads(&inference);
             split_unrolled(&inference, site);
             check_guards(&inference, site);
+            check_strays(&inference);
             if (site_is_merged(site))
                 inlined_doubt(inlined, "parts of several calls were merged");
         }

@@ -1,7 +1,8 @@
 /* Random programs with known counts, over a matrix of compilers and their options. Each build
  * differs from an ordinary optimised one in one way. It ends with the tables of docs/accuracy.md.
  *
- * $TOOLCHAINS is the folder that scripts/fetch-toolchains has filled. */
+ * $TOOLCHAINS is the folder that scripts/fetch-toolchains has filled. $KEEP_PROGRAMS may be the
+ * absolute path of a folder in which the programs stay built for the next run. */
 #include "../support/accuracy.h"
 #include "soak.h"
 
@@ -21,8 +22,9 @@
 static const char *const gcc_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto", "-O2 -fuse-ld=gold", NULL};
 /* conda-forge's gcc gives the linker an option that gold refuses. */
 static const char *const new_gcc_flags[] = {OF_GCC_AND_CLANG, "-O2 -flto", NULL};
-static const char *const clang_flags[] = {OF_GCC_AND_CLANG, "-O2 -fuse-ld=gold", "-O2 -flto -fuse-ld=lld",
-                                          "-O2 -flto=thin -fuse-ld=lld", NULL};
+static const char *const clang_flags[] = {OF_GCC_AND_CLANG, "-O2 -fuse-ld=gold",
+                                          "-O2 -flto -fuse-ld=lld", "-O2 -flto=thin -fuse-ld=lld",
+                                          NULL};
 static const char *const rust_flags[] = {OF_RUST, NULL};
 static const char *const new_rust_flags[] = {OF_RUST, "-O -Cdebuginfo=line-tables-only", "PGO -O",
                                              NULL};

@@ -13,7 +13,7 @@ typedef ARRAY(struct truth) truths;
 
 static const char *folder_of(struct build build, unsigned seed)
 {
-    return keep(text_format("%s-%u", build.language, seed));
+    return keep(text_format("programs/%s-%u", build.language, seed));
 }
 
 static truths counted_by_program(struct build build, unsigned seed)
@@ -22,6 +22,8 @@ static truths counted_by_program(struct build build, unsigned seed)
     truths all = {0};
     int length = 0;
 
+    build_once("programs", "mkdir -p \"${KEEP_PROGRAMS:-programs}\" && "
+                           "{ test -d programs || ln -s \"$KEEP_PROGRAMS\" programs; }");
     build_once("generate", "gcc \"$TESTS/programs/region/generate.c\" -o generate");
     build_once(path,
                keep(text_format(BUILD "truth %s %u %s", build.language, seed, build.compiler)));
