@@ -184,6 +184,12 @@ static inline bool site_is_landing(const struct site *site)
     return site->hook == HOOK_LANDING;
 }
 
+/* A call of Go's own switch is the scheduler's, and must open before the goroutine's calls do. */
+static inline bool site_lands_after_probes(const struct site *site)
+{
+    return site_is_landing(site) && site->jump == LEDGER_GO_RUN;
+}
+
 /* The address that the landing's rsp is loaded from, if that is a fixed one; else 0. */
 static inline uint64_t site_landing_slot(const struct site *site)
 {

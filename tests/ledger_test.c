@@ -395,15 +395,14 @@ static void model_unwind(struct model *model, uint64_t low, uint64_t high,
 
 static void model_return(struct model *model, uint64_t frame)
 {
-    size_t first = 0;
+    size_t after = model->visits.count;
 
-    while (first < model->visits.count && model->visits.items[first].frame != frame)
-        first++;
-    for (size_t i = model->visits.count; i-- > first;) {
-        struct visit *visit = &model->visits.items[i];
-        if (visit->frame != LEDGER_NO_FRAME)
-            model_close(model, visit, visit->frame == frame ? LEDGER_RETURNED : LEDGER_MISSED);
-    }
+    while (after && model->visits.items[after - 1].frame != frame)
+        after--;
+    for (size_t i = model->visits.count; after && i-- > after;)
+        if (model->visits.items[i].frame != LEDGER_NO_FRAME)
+            model_close(model, &model->visits.items[i], LEDGER_MISSED);
+    model_unwind(model, frame - 1, frame, LEDGER_RETURNED);
 }
 
 static struct visit *model_find(const struct model *model, struct visit wanted)

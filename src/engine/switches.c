@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FARTHEST_SAVE = 128, LONGEST_TAIL = 256 }; /* bytes before and after a load of rsp */
+enum {
+    FARTHEST_SAVE = 128,
+    RETRY_STEP = 16,
+    LONGEST_TAIL = 256
+}; /* bytes before and after a load of rsp */
 
 /* Each has a goroutine in a register, from Go 1.17 on. A goroutine must be suspended before another
  * thread can see that it is free to run. */
@@ -81,14 +85,15 @@ static bool find_in(struct image *image, struct address_range range, uint64_t ad
 static bool find_in_bare_code(struct image *image, uint64_t address, struct x86_finding *found)
 {
     struct address_range function;
+    bool is_found = false;
 
-    if (image_extent_at(image, address, &function))
-        return find_in(image, function, address, found) && found->loads_context;
-    for (uint64_t start = address - FARTHEST_SAVE; start < address; start++)
-        if (find_in(image, (struct address_range){start, address + LONGEST_TAIL}, address, found) &&
-            found->loads_context && found->saves_sp)
-            return true;
-    return false;
+    /* Decoding falls into step after a few instructions, unless it meets data first. */
+    for (unsigned back = FARTHEST_SAVE; back && !is_found; back -= RETRY_STEP)
+        is_found = find_in(image, (struct address_range){address - back, address + LONGEST_TAIL},
+                           address, found) &&
+                   found->loads_context;
+    return is_found && (found->saves_sp || (image_extent_at(image, address, &function) &&
+                                            find_in(image, function, address, found)));
 }
 
 static bool find_at(struct image *image, uint64_t address, struct x86_finding *found)

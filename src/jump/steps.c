@@ -110,7 +110,7 @@ void jump_list_steps(const struct program *program, const struct site *site,
         array_push(steps,
                    step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
                            (struct x86_value){.base = X86_RSP}, site->is_go ? AGENT_STEP_GO : 0));
-    if (moment == PROBE_BEFORE && site_is_landing(site))
+    if (moment == PROBE_BEFORE && site_is_landing(site) && !site_lands_after_probes(site))
         array_push(steps, step_of_landing(site));
     array_each (probe, &site->probes) {
         if (probe->moment != moment)
@@ -121,6 +121,8 @@ void jump_list_steps(const struct program *program, const struct site *site,
                    step_of(probe->action, probe->frame,
                            (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));
     }
+    if (moment == PROBE_BEFORE && site_lands_after_probes(site))
+        array_push(steps, step_of_landing(site));
 }
 
 void steps_emit_probes(struct x86_copy *copy, const struct program *program,

@@ -14,6 +14,8 @@ void push_frame(struct ledger *ledger, const struct ledger_frame *wanted);
  * read until the next push. */
 void pause_frame(struct ledger *ledger, struct ledger_frame **link);
 void close_frame(struct ledger *ledger, struct ledger_frame **link, enum ledger_ending ending);
+/* Whether ledger_unwind would end any. */
+bool has_frames_between(const struct ledger *ledger, uint64_t low, uint64_t high);
 void end_paused_call(struct ledger *ledger, struct ledger_account *account);
 
 /* ---- stacks.c: the table of suspended stacks, and the records in it ---- */

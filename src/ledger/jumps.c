@@ -34,7 +34,10 @@ static void take_go_jump(struct ledger *ledger, struct ledger_jump jump)
     uint64_t goroutine = jump.to | LEDGER_GO_DEPTHS;
 
     if (jump.kind == LEDGER_GO_PARK) {
-        suspend_stack(ledger, goroutine, true);
+        /* One way to park passes two of our sites. What is open at the second is the scheduler's.
+         */
+        if (!stacks_find(ledger, goroutine, goroutine))
+            suspend_stack(ledger, goroutine, true);
         return;
     }
 
@@ -79,15 +82,6 @@ static void switch_stacks(struct ledger *ledger, struct ledger_jump jump, struct
     if (!comes_back)
         ledger_unwind(ledger, left_at, jump.to + LEDGER_LANDING_SLACK, LEDGER_UNWOUND);
     ledger->resumed_by = jump;
-}
-
-static bool has_frames_between(const struct ledger *ledger, uint64_t low, uint64_t high)
-{
-    for (const struct ledger_frame *frame = ledger->top; frame && frame->lowest <= high;
-         frame = frame->below)
-        if (frame->address > low && frame->address <= high)
-            return true;
-    return false;
 }
 
 /* Most jumps upwards stay on their stack, and asking the tracer takes a stop. */

@@ -188,25 +188,28 @@ void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledg
     }
 }
 
-/* Calls nest. So one that began later and is still open was left by a jump that we did not see. */
-static void return_from(struct ledger *ledger, uint64_t low, uint64_t high)
+bool has_frames_between(const struct ledger *ledger, uint64_t low, uint64_t high)
 {
-    const struct ledger_frame *outermost = NULL;
-
     for (const struct ledger_frame *frame = ledger->top; frame && frame->lowest <= high;
          frame = frame->below)
         if (frame->address > low && frame->address <= high)
-            outermost = frame;
-    for (struct ledger_frame **link = &ledger->top; outermost;) {
-        uint64_t address = (*link)->address;
-        if (*link == outermost)
-            outermost = NULL;
-        if (address == LEDGER_NO_FRAME)
+            return true;
+    return false;
+}
+
+/* Calls nest. So one that began later and is still open was left by a jump that we did not see. */
+static void return_from(struct ledger *ledger, uint64_t low, uint64_t high)
+{
+    if (!has_frames_between(ledger, low, high))
+        return;
+    for (struct ledger_frame **link = &ledger->top;
+         (*link)->address <= low || (*link)->address > high;) {
+        if ((*link)->address == LEDGER_NO_FRAME)
             link = &(*link)->below;
         else
-            close_frame(ledger, link,
-                        address > low && address <= high ? LEDGER_RETURNED : LEDGER_MISSED);
+            close_frame(ledger, link, LEDGER_MISSED);
     }
+    ledger_unwind(ledger, low, high, LEDGER_RETURNED);
 }
 
 /* A ring of tail calls may go round for ever, so its frames are folded into one for each piece. */

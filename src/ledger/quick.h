@@ -121,9 +121,13 @@ QUICK bool quick_close_top(struct ledger *ledger, struct quick_columns columns)
 /* If it gives up half way, ledger.c closes the rest. */
 QUICK bool quick_return(struct ledger *ledger, struct quick_columns columns, uint64_t address)
 {
-    while (ledger->top && ledger->top->lowest <= address)
-        if (ledger->top->address != address || !quick_close_top(ledger, columns))
+    if (ledger->top && ledger->top->address != address)
+        return ledger->top->lowest > address;
+    while (ledger->top && ledger->top->address == address)
+        if (!quick_close_top(ledger, columns))
             return false;
+    if (ledger->top && ledger->top->lowest <= address)
+        ledger_unwind(ledger, address - 1, address, LEDGER_RETURNED);
     return true;
 }
 

@@ -190,9 +190,10 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
 {
     if (site->is_return_site && !take_return(thread, site, err))
         return false;
-    if (site_is_landing(site) && !take_landing(thread, site, err))
+    if (site_is_landing(site) && !site_lands_after_probes(site) && !take_landing(thread, site, err))
         return false;
     return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
+           (!site_lands_after_probes(site) || take_landing(thread, site, err)) &&
            site_step_over(thread, site, is_replay, err);
 }
 
