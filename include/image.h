@@ -193,14 +193,21 @@ struct image_query {
 bool image_find(struct image *image, const struct image_query *query, body_list *out,
                 struct error *err);
 
+/* A body that is other functions' too, and the instructions that call it as this one. */
+struct shared_body {
+    const struct body *body;
+    ARRAY(uint64_t) calls;
+};
+
 /* What the answer to a query leaves open. Starts zeroed. */
 struct findings {
     body_list bodies; /* as from image_find */
     text_list doubts;
-    struct map first_doubts; /* indexes, by the hash of the name */
+    struct map first_doubts;          /* indexes, by the hash of the name */
+    ARRAY(struct shared_body) shared; /* those whose callers can be told apart */
     /* A body of each function that libraries may define as well, as the image imports it or has
      * only copies of it. */
-    body_list also_in_libraries;
+    struct map also_in_libraries; /* by the hash of the name */
 };
 
 bool image_investigate(struct image *image, const struct image_query *query, struct findings *out,
@@ -260,6 +267,10 @@ typedef ARRAY(struct written_call) written_calls;
  * itself cannot be read. */
 bool image_written_calls(struct image *image, const char *file, const char *name,
                          written_calls *out);
+
+/* Whether the text of the function that is declared there has a call of its own unscoped name. */
+bool image_text_calls_itself(struct image *image, struct source_position declared,
+                             const char *name);
 
 /* What may keep a call of a function from coming to a place in its text. */
 enum guard { GUARD_NONE, GUARD_LOOP, GUARD_TEST };

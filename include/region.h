@@ -41,7 +41,7 @@ bool region_is_glob(const struct region *region);
 enum probe_moment {
     PROBE_BEFORE,
     PROBE_AFTER, /* it has run and falls through; never on a call, return or jump */
-    PROBE_TAKEN, /* it is a direct jump or branch, and is taken */
+    PROBE_TAKEN, /* it is a direct jump, branch or call, and is taken */
     PROBE_MOMENTS,
 };
 
@@ -104,6 +104,10 @@ bool region_resolve(const struct region *region, struct image *image, struct reg
 bool region_resolve_beside(const struct region *region, struct image *library,
                            const struct region_plan *of_executable, struct region_plan *plan,
                            struct error *err);
+/* Whether a name that fits a library's function only without its leading scopes may rather mean one
+ * that the executable has inlined, with no debug data to show it. */
+bool region_may_be_hidden(const struct region *region, const struct region_plan *of_library,
+                          struct image *executable);
 /* Adds the probes of the out-of-line function that starts at `entry`, for `row`. */
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err);

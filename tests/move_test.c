@@ -206,7 +206,7 @@ static void check_landmarks(const struct trial *trial, const struct x86_edges *e
 {
     enum x86_kind kind = trial->moved.kind;
     bool fell = pc_of(&trial->after) == (uintptr_t)trial->source + trial->form->size;
-    bool jumped = !fell && (kind == X86_JUMP || kind == X86_BRANCH);
+    bool jumped = !fell && (kind == X86_JUMP || kind == X86_BRANCH || kind == X86_CALL);
     bool passed[X86_DONE + 1] = {0};
 
     array_each (landmark, &trial->copy.landmarks) {

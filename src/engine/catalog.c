@@ -160,8 +160,8 @@ static bool is_worth_a_look(const struct catalog *catalog, const struct module *
     return region_may_be_in(region, module->image, module->is_executable && may_mean_this);
 }
 
-const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
-                                       size_t region, const struct region_plan *of_executable)
+static const struct region_plan *plan_of(struct catalog *catalog, const struct module *module,
+                                         size_t region, const struct region_plan *of_executable)
 {
     struct entry *entry = entry_of(catalog, module->image);
     const struct region *asked = catalog->regions[region];
@@ -189,6 +189,25 @@ const struct region_plan *catalog_plan(struct catalog *catalog, const struct mod
     if (!plan->rows.count)
         return NULL;
     catalog->is_found[region] = true;
+    return plan;
+}
+
+const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
+                                       size_t region, const struct module *executable)
+{
+    if (module->is_executable || !executable->is_executable)
+        return plan_of(catalog, module, region, NULL);
+
+    const struct region *asked = catalog->regions[region];
+    const struct region_plan *own = plan_of(catalog, executable, region, NULL);
+    const struct region_plan *plan =
+        own && !own->also_in_libraries.count ? NULL : plan_of(catalog, module, region, own);
+
+    if (plan && !own && region_may_be_hidden(asked, plan, executable->image))
+        doubt_row(&catalog->rows.items[row_named(catalog, region_text(asked), region)],
+                  "it was found in a library, with more scopes; without debug data (-g), the "
+                  "program's own inlined function of that name cannot be seen",
+                  true);
     return plan;
 }
 

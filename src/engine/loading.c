@@ -21,21 +21,6 @@ static void add_plan(struct program *program, const struct module *module,
         array_push(&program->ifuncs, {module->bias + resolver->address, resolver->row});
 }
 
-static const struct region_plan *plan_of_module(struct program *program,
-                                                const struct module *module, size_t region)
-{
-    struct catalog *catalog = &program->run->catalog;
-    const struct module *executable = program->space->modules.items;
-
-    if (!program->is_in_executable[region])
-        return catalog_plan(catalog, module, region, NULL);
-
-    const struct region_plan *own = executable->is_executable && !module->is_executable
-                                        ? catalog_plan(catalog, executable, region, NULL)
-                                        : NULL;
-    return own && own->also_in_libraries.count ? catalog_plan(catalog, module, region, own) : NULL;
-}
-
 static bool add_module(struct thread *via, const struct module *module, site_list *changed,
                        struct error *err)
 {
@@ -46,10 +31,10 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
 
     program->is_go |= image_facts(module->image)->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
-        const struct region_plan *plan = plan_of_module(program, module, region);
+        const struct region_plan *plan =
+            catalog_plan(catalog, module, region, program->space->modules.items);
         if (plan)
             add_plan(program, module, plan, changed);
-        program->is_in_executable[region] |= plan && module->is_executable;
     }
     program->may_protect_code |=
         changed->count + program->ifuncs.count > before && image_imports(module->image, "mprotect");

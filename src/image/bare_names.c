@@ -94,18 +94,22 @@ static struct map map_places(struct search *search)
         map_put(&wanted, hash_of_last((*function)->names->name), search);
         has_async |= function_is_async(*function);
     }
-    array_each (symbol, &search->admitted) {
-        uint64_t name = hash_of_last((*symbol)->names->name);
+    array_each (symbol, symbols_of(search->image)) {
+        if (symbol->is_cold ||
+            (search->matcher.key_is_in_last && !matcher_admits(&search->matcher, symbol->text)))
+            continue;
+
+        uint64_t name = hash_of_last(symbol_names(search->image, symbol)->name);
         const struct body *body =
-            has_async || map_get(&wanted, name) ? body_of_symbol(search->image, *symbol) : NULL;
+            has_async || map_get(&wanted, name) ? body_of_symbol(search->image, symbol) : NULL;
         if (body && has_async && body->declared.file && !strchr(body->name, '{'))
-            map_put(&places, key_of_async_line(body->declared), *symbol);
+            map_put(&places, key_of_async_line(body->declared), symbol);
         if (!body || !map_get(&wanted, name))
             continue;
 
         position_list positions = positions_in(search->image, body);
         array_each (position, &positions)
-            map_put(&places, key_of_place(name, *position), *symbol);
+            map_put(&places, key_of_place(name, *position), symbol);
         array_free(&positions);
     }
     map_free(&wanted);

@@ -260,6 +260,13 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
     name_body(image, &body, names_of_function(info, site->function),
               body.ranges.count ? body.ranges.items[0].start : body.entry);
     wrappers_study_site(info, site, &body);
+    /* gcc marks the first step of a coroutine as it does the call that takes it. */
+    if (body.is_resumption && parent->host && !parent->is_resumption &&
+        strcmp(body.name, parent->name) == 0) {
+        body.is_resumption = false;
+        body.is_no_call = true;
+        body.declared = parent->declared;
+    }
     site->body = keep_body(image, body);
     return site->body;
 }

@@ -53,6 +53,12 @@ struct dwarf_file {
     Dwarf *dwarf;
 };
 
+/* The values of `folded_names`. */
+struct lost_code {
+    Dwarf_Die die;
+    bool is_by_linker; /* the compiler made code for it */
+};
+
 struct debug_info {
     struct image *image;
     struct dwarf_file main, shared; /* `shared` is dwz's */
@@ -67,7 +73,7 @@ struct debug_info {
     struct map functions_by_die;
     struct map instances_by_entry;
     struct map defined_names; /* of functions that have no code of their own, by hash */
-    struct map folded_names;  /* of those, the ones that were compiled out of line */
+    struct map folded_names;  /* of those, the ones that were compiled out of line: see below */
     struct map unit_styles;   /* by Dwarf_CU; see die_lacks_scopes */
     struct map children;      /* of scopes, by DIE */
     struct map line_tables;   /* by Dwarf_CU */
@@ -116,6 +122,8 @@ struct debug_info *instances_load(struct image *image, const char *word);
 /* The out-of-line one that holds `address`, or NULL. */
 struct instance *instance_around(struct debug_info *info, uint64_t address);
 
+/* A function's linker name, or else its own; or NULL. */
+const char *die_symbol_name(Dwarf_Die die);
 /* Whether its unit has the least debug data, in which nothing stands in a namespace or type. */
 bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
 
@@ -124,6 +132,14 @@ bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
 bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee);
 /* False unless it is a direct call or jump with an offset of four bytes. */
 bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct x86_instruction *out);
+
+typedef ARRAY(struct x86_instruction) instruction_list;
+
+/* Lists the direct calls and jumps to a body from outside it. False if there may be any other way
+ * in: it is exported, or its address is taken. */
+bool calls_to_body(struct image *image, const struct body *body, instruction_list *out);
+/* The linker name of the function that the source calls there, or NULL. */
+const char *call_site_names(struct debug_info *info, const struct x86_instruction *call);
 
 /* ---- scopes.c ---- */
 

@@ -270,8 +270,11 @@ void findings_free(struct findings *findings)
 {
     text_list_free(&findings->doubts);
     map_free(&findings->first_doubts);
+    array_each (shared, &findings->shared)
+        array_free(&shared->calls);
+    array_free(&findings->shared);
     array_free(&findings->bodies);
-    array_free(&findings->also_in_libraries);
+    map_free(&findings->also_in_libraries);
 }
 
 /* Also without leading scopes, as many as the user seems to have dropped. */

@@ -71,6 +71,13 @@ static uint64_t entry_among(struct image *image, const address_ranges *ranges)
     return ranges->count ? ranges->items[0].start : 0;
 }
 
+const char *die_symbol_name(Dwarf_Die die)
+{
+    const char *name = die_inherited_string(die, DW_AT_linkage_name);
+
+    return name ? name : die_inherited_string(die, DW_AT_name);
+}
+
 /* A definition with no code of its own is inline, discarded, or folded into another function. */
 static void note_definition(struct debug_info *info, Dwarf_Die *die)
 {
@@ -79,11 +86,12 @@ static void note_definition(struct debug_info *info, Dwarf_Die *die)
     if (dwarf_hasattr(die, DW_AT_inline))
         return;
 
-    const char *name = die_inherited_string(*die, DW_AT_linkage_name);
-    if (!name)
-        name = die_inherited_string(*die, DW_AT_name);
-    if (name)
-        map_put(&info->folded_names, text_hash(name), info);
+    const char *name = die_symbol_name(*die);
+    struct lost_code lost = {*die,
+                             dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)};
+    if (name && (!lost.is_by_linker || !map_get(&info->folded_names, text_hash(name))))
+        map_put(&info->folded_names, text_hash(name),
+                image_keep(info->image, must_copy(&lost, 1, sizeof lost)));
 }
 
 /* NULL if the DIE has no code, or none that is its own. */

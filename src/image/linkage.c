@@ -38,14 +38,13 @@ void list_also_in_libraries(struct search *search)
 {
     struct map names = {0};
 
-    if (!search->found.count || !search->image->facts.interpreter ||
-        search->matcher.query.out_of_line_only)
+    if (!search->found.count || search->matcher.query.out_of_line_only)
         return;
     add_imports(search, &names);
     add_inlined(search, &names);
     array_each (body, &search->found)
         if (map_remove(&names, text_hash((*body)->name)))
-            array_push(&search->findings->also_in_libraries, *body);
+            map_put(&search->findings->also_in_libraries, text_hash((*body)->name), (void *)*body);
     map_free(&names);
 }
 

@@ -395,6 +395,19 @@ bool image_written_calls(struct image *image, const char *file, const char *name
     return true;
 }
 
+bool image_text_calls_itself(struct image *image, struct source_position declared, const char *name)
+{
+    written_calls calls = {0};
+    bool found = false;
+
+    add_written_calls(image, declared.file, hash_of((struct slice){name, strlen(name)}), &calls);
+    array_each (call, &calls)
+        found |= call->caller && strcmp(call->caller, name) == 0 &&
+                 call->caller_line <= declared.line && declared.line <= call->position.line;
+    array_free(&calls);
+    return found;
+}
+
 struct surroundings image_surroundings_at(struct image *image, struct source_position position)
 {
     const struct source_text *text =

@@ -149,13 +149,10 @@ enum suffix_meaning suffix_meaning(const char *suffix)
         const char *word;
         enum suffix_meaning meaning;
     } known[] = {
-        {".resolver", SUFFIX_HELPER},
-        {".cfi_jt", SUFFIX_HELPER},
-        {".__await_suspend_wrapper", SUFFIX_HELPER},
-        {"._omp_cpyfn", SUFFIX_HELPER},
-        {"._omp_fn", SUFFIX_PARALLEL},
-        {".omp_outlined", SUFFIX_PARALLEL},
-        {"._loopfn", SUFFIX_PARALLEL},
+        {".resolver", SUFFIX_HELPER},         {".cfi_jt", SUFFIX_HELPER},
+        {".artificial_thunk", SUFFIX_HELPER}, {".__await_suspend_wrapper", SUFFIX_HELPER},
+        {"._omp_cpyfn", SUFFIX_HELPER},       {"._omp_fn", SUFFIX_PARALLEL},
+        {".omp_outlined", SUFFIX_PARALLEL},   {"._loopfn", SUFFIX_PARALLEL},
     };
 
     for (size_t i = 0; i < COUNT_OF(known); i++)

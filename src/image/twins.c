@@ -99,8 +99,10 @@ static bool is_merged_into(struct image *image, struct symbol *thunk, uint64_t t
 {
     const struct symbol_index *index = symbols_of(image);
     const struct function *there = compiled_at(image, target);
+    const struct symbol *kept = symbol_at(index, target);
 
-    if (!there || instance_of_entry(image, thunk->address) ||
+    if (!there || !kept || text_ends_with(kept->text, ".cfi") ||
+        instance_of_entry(image, thunk->address) ||
         symbol_names(image, thunk)->style == STYLE_SPECIAL)
         return false;
     if (lost_its_code(image, thunk, there))
@@ -186,6 +188,74 @@ static struct symbol *symbol_of_body(struct image *image, const struct body *bod
     return symbol;
 }
 
+static struct symbol *first_twin(struct image *image, uint64_t entry, bool of_other_name)
+{
+    const struct symbol_index *index = symbols_of(image);
+    struct symbol *first = symbol_at(index, entry);
+
+    for (struct symbol *alias = first; alias && (alias = symbol_alias(index, alias));)
+        if (are_twins(image, first, alias) &&
+            (!of_other_name || strcmp(first->names->name, alias->names->name) != 0))
+            return alias;
+    return NULL;
+}
+
+/* A compiler that has merged functions may go on to merge or rename their calls. */
+static bool was_folded_by_linker(struct image *image, uint64_t entry)
+{
+    const struct symbol_index *index = symbols_of(image);
+    const struct function *there = compiled_at(image, entry);
+
+    for (struct symbol *alias = symbol_at(index, entry); alias && there;
+         alias = symbol_alias(index, alias)) {
+        const struct lost_code *lost =
+            map_get(&image->debug_info->folded_names, text_hash(alias->text));
+        if (lost ? !lost->is_by_linker : !is_named_in(there, alias->text))
+            return false;
+    }
+    return there != NULL;
+}
+
+/* The symbol that a call is to in the source, or NULL if that is not known. */
+static struct symbol *symbol_called(struct image *image, const struct x86_instruction *call)
+{
+    const struct symbol_index *index = symbols_of(image);
+    const struct body *caller = image_body_at(image, call->address);
+    const char *name = caller && !first_twin(image, caller->entry, false)
+                           ? call_site_names(image->debug_info, call)
+                           : NULL;
+    struct symbol *symbol = name ? symbol_at(index, call->target) : NULL;
+
+    while (symbol && strcmp(symbol->text, name) != 0)
+        symbol = symbol_alias(index, symbol);
+    return symbol;
+}
+
+/* That takes a search of all the code, so it is done only for a function that is asked for by name.
+ */
+static bool tell_callers_apart(struct twin_search *twins, const struct body *body)
+{
+    struct image *image = twins->search->image;
+    struct shared_body shared = {.body = body};
+    instruction_list calls = {0};
+    bool is_known = twins->search->matcher.query.match == MATCH_NAME &&
+                    body->kind == BODY_FUNCTION && !body->is_resumption &&
+                    was_folded_by_linker(image, body->entry) && calls_to_body(image, body, &calls);
+
+    for (size_t i = 0; is_known && i < calls.count; i++) {
+        struct symbol *callee = symbol_called(image, &calls.items[i]);
+        is_known = callee != NULL;
+        if (map_get(&twins->matched, (uintptr_t)callee))
+            array_push(&shared.calls, calls.items[i].address);
+    }
+    array_free(&calls);
+    if (is_known)
+        array_push(&twins->search->findings->shared, shared);
+    else
+        array_free(&shared.calls);
+    return is_known;
+}
+
 static void doubt_body(struct twin_search *twins, const struct body *body)
 {
     struct image *image = twins->search->image;
@@ -197,15 +267,19 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
         return;
 
     struct function *folded = map_get(&twins->folded, body->entry);
-    if (folded) {
-        const char *name = names_of_function(image->debug_info, folded)->name;
-        add_name(&others, strcmp(name, body->name) != 0 ? name : symbol_names(image, own)->name);
+    struct function *both[] = {folded,
+                               folded ? instance_of_entry(image, body->entry)->function : NULL};
+    for (size_t i = 0; folded && i < COUNT_OF(both); i++) {
+        const struct names *names = names_of_function(image->debug_info, both[i]);
+        if (names && strcmp(names->name, body->name) != 0)
+            add_name(&others, names->name);
     }
     for (struct symbol *alias = symbol_at(index, body->entry); alias;
          alias = symbol_alias(index, alias))
         if (alias != own && are_twins(image, own, alias))
             add_twin(twins, body, alias, &others);
 
+    size_t aliased = others.count;
     const symbol_list *thunks = map_get(&twins->thunks, body->entry);
     for (size_t i = 0; thunks && i < thunks->count; i++)
         if (is_merged_into(image, thunks->items[i], body->entry))
@@ -216,13 +290,71 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
     if (kept && is_merged_into(image, own, target))
         add_twin(twins, body, kept, &others);
 
+    bool is_merged = folded || others.count > aliased;
     char *phrase = phrase_of(&others);
-    if (phrase)
+    if (phrase && (is_merged || !tell_callers_apart(twins, body)))
         search_doubt(twins->search, body->name,
                      text_format("it has the same code as %s, and the build kept one copy for all "
                                  "their calls",
                                  phrase));
     free(phrase);
+}
+
+static void doubt_site(struct search *search, const struct body *site)
+{
+    const struct symbol *twin = first_twin(search->image, site->host->entry, true);
+
+    if (twin)
+        search_doubt(
+            search, site->name,
+            text_format("it is inlined in code that the build shares between %.200s and %.200s",
+                        site->host->name, twin->names->name));
+}
+
+/* `wanted` has bodies, by the hash of the name that their DIEs have. */
+static void doubt_sites_below(struct search *search, const struct map *wanted, Dwarf_Die *parent,
+                              const char *host, unsigned depth)
+{
+    Dwarf_Die die;
+
+    for (int end = depth ? dwarf_child(parent, &die) : 1; !end; end = dwarf_siblingof(&die, &die)) {
+        const char *name =
+            dwarf_tag(&die) == DW_TAG_inlined_subroutine ? die_symbol_name(die) : NULL;
+        const struct body *body = name ? map_get(wanted, text_hash(name)) : NULL;
+        if (body)
+            search_doubt(
+                search, body->name,
+                text_format(
+                    "it is inlined in %.200s, which the linker folded into another function",
+                    host));
+        doubt_sites_below(search, wanted, &die, host, depth - 1);
+    }
+}
+
+/* The sites in a function that the linker has folded away have no addresses. */
+static void doubt_lost_sites(struct search *search)
+{
+    enum { DEEPEST = 200 };
+    struct image *image = search->image;
+    const struct symbol_index *index = symbols_of(image);
+    struct map wanted = {0};
+
+    array_each (body, &search->found)
+        map_put(&wanted, text_hash((*body)->symbol ? (*body)->symbol : (*body)->name),
+                (void *)*body);
+    array_each (symbol, index) {
+        bool has_alias = symbol_alias(index, symbol) ||
+                         (symbol > index->items && symbol[-1].address == symbol->address);
+        struct lost_code *lost =
+            has_alias ? map_get(&image->debug_info->folded_names, text_hash(symbol->text)) : NULL;
+        const struct function *there =
+            lost && lost->is_by_linker ? compiled_at(image, symbol->address) : NULL;
+        const char *own_name = there ? die_inherited_string(lost->die, DW_AT_name) : NULL;
+        if (own_name && !is_named_in(there, own_name) && first_twin(image, symbol->address, true))
+            doubt_sites_below(search, &wanted, &lost->die, symbol_names(image, symbol)->name,
+                              DEEPEST);
+    }
+    map_free(&wanted);
 }
 
 void doubt_twins(struct search *search)
@@ -237,8 +369,13 @@ void doubt_twins(struct search *search)
     list_thunks(search->image, &twins.thunks);
     list_folded(search->image->debug_info, &twins.folded);
     array_each (body, &search->found)
-        if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
+        if ((*body)->kind == BODY_INLINE)
+            doubt_site(search, *body);
+        else if ((*body)->kind != BODY_IFUNC)
             doubt_body(&twins, *body);
+    if (search->image->debug_info && search->image->debug_info->folded_names.count &&
+        !search->matcher.query.out_of_line_only)
+        doubt_lost_sites(search);
     map_each (entry, &twins.thunks) {
         symbol_list *list = entry->value;
         array_free(list);

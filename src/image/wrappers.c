@@ -201,7 +201,7 @@ static bool is_function_named(struct image *image, uint64_t address, const char 
 
     while (callee && !is_named) {
         struct names *names = names_of_symbol(callee, false);
-        is_named = strcmp(names->name, name) == 0;
+        is_named = text_ends_with(names->name, name); /* it may be another thunk to it */
         free(names);
         symbol = symbol ? symbol_alias(symbols_of(image), symbol) : NULL;
         callee = symbol ? symbol->text : NULL;
@@ -287,6 +287,17 @@ static bool is_jump_table_slot(struct image *image, const struct body *body)
     return false;
 }
 
+/* The ifunc of a target_clones function adds nothing where the versions have symbols. */
+static bool picks_among_versions(struct image *image, const struct body *body)
+{
+    const struct symbol *derived =
+        body->kind == BODY_IFUNC ? symbol_derived_from(symbols_of(image), body->symbol) : NULL;
+
+    while (derived && derived->named_as == derived->text)
+        derived = derived->next_derived;
+    return derived != NULL;
+}
+
 /* Only a body with the same signature can be the one wrapped, so pairs are tried within those. */
 static struct map group_by_signature(const struct image *image, const body_list *bodies)
 {
@@ -309,7 +320,7 @@ static struct map group_by_signature(const struct image *image, const body_list 
 
 static bool is_wrapper(struct image *image, const struct body *body, const struct map *groups)
 {
-    if (body->symbol && is_jump_table_slot(image, body))
+    if (body->symbol && (is_jump_table_slot(image, body) || picks_among_versions(image, body)))
         return true;
     if (!body->symbol || !may_have_wrapper(image, body))
         return false;

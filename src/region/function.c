@@ -45,6 +45,14 @@ static bool is_jumped_to(const struct x86_flow *flow, uint32_t first)
     return false;
 }
 
+static bool has_backward_jump(const struct x86_flow *flow)
+{
+    array_each (edge, &flow->edges)
+        if (edge->to <= edge->from)
+            return true;
+    return false;
+}
+
 /* `push` and then `ret` is a jump, whatever the unwind entry says. */
 static bool returns_to_pushed_address(struct image *image, const struct x86_step *step)
 {
@@ -106,6 +114,8 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
         say_verbose("%s cannot be decoded for sure, so only its entry is probed", body->name);
     }
     piece_put(&piece, address, PROBE_BEFORE, op, popped_frame)->watch_return = !sees_every_exit;
+    if (flow->is_sound && has_backward_jump(flow))
+        doubt_recursion_of_body(plan, row, image, body);
     if (body->is_polled && counting_of(plan, row) == COUNT_POLLS)
         coroutine_count_first_poll(plan, row, flow, body);
     x86_flow_free(flow);
@@ -132,4 +142,17 @@ bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
             ->watch_return = true;
     }
     return true;
+}
+
+void plan_shared_body(struct image *image, const struct shared_body *shared, uint32_t row,
+                      struct region_plan *plan)
+{
+    plan_body(image, shared->body, row, plan);
+
+    struct probe entry = plan->probes.items[--plan->probes.count];
+    entry.moment = PROBE_TAKEN;
+    array_each (call, &shared->calls) {
+        entry.address = *call;
+        array_push(&plan->probes, entry);
+    }
 }

@@ -92,9 +92,19 @@ extern const struct x86_value popped_frame;
 
 void plan_body(struct image *image, const struct body *body, uint32_t row,
                struct region_plan *plan);
+/* As plan_body, but it is entered only by its own calls. */
+void plan_shared_body(struct image *image, const struct shared_body *shared, uint32_t row,
+                      struct region_plan *plan);
 /* `sites` are all in `host`, and all of one function; `parts` are its .part bodies. */
 void plan_inlined(const struct host *host, const body_list *sites, const body_list *parts,
                   uint32_t row, struct region_plan *plan);
+
+/* ---- recursion.c ---- */
+
+void doubt_recursion_of_body(struct region_plan *plan, uint32_t row, struct image *image,
+                             const struct body *body);
+void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row, const struct host *host,
+                              const body_list *sites);
 
 /* ---- coroutine.c ---- */
 

@@ -23,23 +23,45 @@ int compare_body_names(const void *a, const void *b)
     return order ? order : COMPARE(left->entry, right->entry);
 }
 
+/* A library's inlined wrapper of another's function would count that function's calls twice. The
+ * loader has such wrappers for malloc, and _FORTIFY_SOURCE makes many. */
+static bool is_wrapper_in_library(const struct region *region, const struct image *image,
+                                  const struct findings *findings, const struct body *body)
+{
+    const struct image_facts *facts = image_facts(image);
+
+    return !region->object && body->kind == BODY_INLINE &&
+           (facts->is_loader || (facts->soname && body->is_artificial)) &&
+           map_get(&findings->also_in_libraries, text_hash(body->name));
+}
+
+static bool is_wanted(const struct region *region, const struct image *image,
+                      const struct map *only, const struct findings *findings,
+                      const struct body *body)
+{
+    return (!only || map_get(only, text_hash(body->name))) && !is_excluded(region, image, body) &&
+           !is_wrapper_in_library(region, image, findings, body);
+}
+
 static bool find(const struct region *region, struct image *image, enum name_match match,
                  const struct map *only, struct findings *findings, struct error *err)
 {
     struct image_query query = {.text = region->name, .match = match};
     body_list *found = &findings->bodies;
+    bool has_clone = false;
     size_t kept = 0;
 
     if (only && !image_defines(image, &query, only))
         return true;
     if (!image_investigate(image, &query, findings, err))
         return false;
-    array_each (body, found)
-        if ((!region->exclude_clones || (*body)->kind != BODY_CLONE) &&
-            !is_excluded(region, image, *body) &&
-            (!only || map_get(only, text_hash((*body)->name))))
+    array_each (body, found) {
+        bool is_left_out = region->exclude_clones && (*body)->kind == BODY_CLONE;
+        has_clone |= is_left_out;
+        if (!is_left_out && is_wanted(region, image, only, findings, *body))
             found->items[kept++] = *body;
-    if (found->count && !kept && match == MATCH_NAME && !region->excluded.count && !only)
+    }
+    if (has_clone && !kept && match == MATCH_NAME && !region->excluded.count && !only)
         return error_set(err, "%s exists only as compiler-made clones; leave out --exclude-clones",
                          region->text);
     found->count = kept;
@@ -128,6 +150,8 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
             host_release(&host);
             is_usable = host_study(&host, image, site->body->host);
         }
+        if (is_usable)
+            doubt_recursion_of_sites(plan, site->row, &host, &group);
         if (is_usable && site->body->is_resumption)
             coroutine_plan_inlined(&host, &group, site->row, plan);
         else if (is_usable)
@@ -193,9 +217,22 @@ static void check_debug_data(struct image *image, const body_list *bodies, uint3
     }
 }
 
+static void plan_out_of_line(struct image *image, const struct findings *findings,
+                             const struct body *body, uint32_t row, struct region_plan *plan)
+{
+    array_each (shared, &findings->shared) {
+        if (shared->body == body) {
+            plan_shared_body(image, shared, row, plan);
+            return;
+        }
+    }
+    plan_body(image, body, row, plan);
+}
+
 /* Inline sites are only listed, to be planned host by host. */
-static void plan_bodies(struct image *image, const body_list *bodies, uint32_t index,
-                        matches *sites, body_list *parts, struct region_plan *plan)
+static void plan_bodies(struct image *image, const struct findings *findings,
+                        const body_list *bodies, uint32_t index, matches *sites, body_list *parts,
+                        struct region_plan *plan)
 {
     array_each (each, bodies) {
         const struct region_row *row = &plan->rows.items[index];
@@ -211,7 +248,7 @@ static void plan_bodies(struct image *image, const body_list *bodies, uint32_t i
             array_push(&plan->resolvers,
                        (struct region_resolver){body->entry, index, row->counting});
         else
-            plan_body(image, body, index, plan);
+            plan_out_of_line(image, findings, body, index, plan);
         if (body->kind == BODY_PART && !body->is_resumption)
             array_push(parts, body);
     }
@@ -232,12 +269,12 @@ static void plan_rows(struct image *image, const struct findings *findings, cons
         if (caller && caller->is_artificial)
             plan->rows.items[row].counting = COUNT_OUTERMOST;
         check_debug_data(image, &bodies, row, plan);
-        plan_bodies(image, &bodies, row, &sites, &parts[row], plan);
+        plan_bodies(image, findings, &bodies, row, &sites, &parts[row], plan);
         first += bodies.count;
     }
     plan_sites(image, &sites, parts, plan);
-    array_each (body, &findings->also_in_libraries)
-        map_put(&plan->also_in_libraries, text_hash((*body)->name), (void *)*body);
+    map_each (entry, &findings->also_in_libraries)
+        map_put(&plan->also_in_libraries, entry->key, entry->value);
 
     for (size_t i = 0; i < found->count; i++)
         array_free(&parts[i]);
@@ -294,4 +331,20 @@ bool region_resolve_beside(const struct region *region, struct image *library,
 {
     return !of_executable->also_in_libraries.count ||
            resolve_name(region, library, &of_executable->also_in_libraries, plan, err);
+}
+
+bool region_may_be_hidden(const struct region *region, const struct region_plan *of_library,
+                          struct image *executable)
+{
+    if (region->form != FORM_NAME || region->object || !of_library->bodies.count)
+        return false;
+
+    const char *name = of_library->bodies.items[0]->name, *scope_end = strstr(name, "::");
+    if (!scope_end || strncmp(region->name, name, (size_t)(scope_end - name)) == 0)
+        return false;
+    array_each (body, &of_library->bodies)
+        if ((*body)->symbol && (strcmp((*body)->symbol, region->name) == 0 ||
+                                image_imports(executable, (*body)->symbol)))
+            return false;
+    return !image_has_dwarf(executable);
 }

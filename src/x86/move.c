@@ -161,11 +161,15 @@ static bool move_call(struct move *move)
     struct x86_copy *copy = move->copy;
     uint64_t field = x86_emit_open_push(copy);
 
-    mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
-    if (move->insn.brief.kind == X86_CALL)
-        x86_emit_jump(copy, move->insn.brief.target);
-    else if (!jump_instead_of_call(move))
-        return false;
+    if (move->insn.brief.kind == X86_CALL && move->edges.taken) {
+        emit_taken(move);
+    } else {
+        mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
+        if (move->insn.brief.kind == X86_CALL)
+            x86_emit_jump(copy, move->insn.brief.target);
+        else if (!jump_instead_of_call(move))
+            return false;
+    }
     x86_emit_pushed(copy, field, move->next);
     return true;
 }
