@@ -55,7 +55,8 @@ struct stop_cost {
     uint64_t samples[COUNTER_MOST_COLUMNS + 1][COST_SAMPLES];
     uint64_t usual[COUNTER_MOST_COLUMNS + 1];
     uint64_t sample_count, laps_since_sample;
-    bool is_held_up;     /* most of the samples were */
+    uint64_t stalls_ns[COST_SAMPLES]; /* each sample's time on its CPU, if that was a hold-up */
+    bool is_held_up;                  /* most of the samples were */
     uint64_t hold_up_ns; /* what the newest suggests that a lap has, beyond the usual cost */
 };
 
@@ -265,6 +266,8 @@ struct thread {
     uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
     uint64_t held_ns;                    /* its own part of the run's */
     uint64_t delayed_ns;                 /* for which we have held other threads, during its lap */
+    uint64_t excused_ns;                 /* the part of that which it is sure to have waited for */
+    pid_t starter;                       /* the thread that started it, or 0 */
     struct heir *heir;                   /* NULL unless it counts for the calls that started it */
     void *state;                         /* the engine's */
 };

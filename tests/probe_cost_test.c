@@ -178,6 +178,17 @@ static void a_time_that_slow_stops_may_have_swollen_is_an_estimate(void **state)
     assert_contains(run.err, "estimates in libc:nanosleep: the machine held the thread up");
 }
 
+static void so_is_one_where_only_some_stops_are_slow(void **state)
+{
+    (void)state;
+    need_perf_events();
+    build_preload("slow_host");
+    struct measured run = measure(0, "SLOW_EVERY=3 LD_PRELOAD=./slow_host.so " MEASURE
+                                     "-e task-clock -r libc:nanosleep sleep 0.05");
+
+    assert_contains(run.err, "estimates in libc:nanosleep: the machine held the thread up");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +211,7 @@ int main(void)
     };
     const struct CMUnitTest timed_by_the_tracer[] = {
         cmocka_unit_test(a_time_that_slow_stops_may_have_swollen_is_an_estimate),
+        cmocka_unit_test(so_is_one_where_only_some_stops_are_slow),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |

@@ -57,6 +57,8 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
 {
     struct thread *child = make_child(parent, tid, err);
 
+    if (child)
+        child->starter = parent->tracee.tid;
     if (child && parent->is_started && program_of(parent)->run->catalog.region_count)
         heirs_add(parent, child);
     return child;

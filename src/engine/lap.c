@@ -47,6 +47,26 @@ static void set_hold_ups_aside(struct run *run, const uint64_t *newest)
     }
 }
 
+/* Hold-ups at a few of the stops leave the median alone, but not a total. One may be chance. */
+static void allow_for_stalls(struct run *run, const uint64_t *newest, uint64_t waited_ns)
+{
+    struct stop_cost *cost = &run->cost;
+    uint64_t on_cpu_ns = newest[0] - MIN(waited_ns, newest[0]), sum_ns = 0;
+    size_t count = MIN(cost->sample_count, (uint64_t)COST_SAMPLES), stalls = 0;
+
+    for (unsigned column = 1; column < run->counters->column_count; column++)
+        if (run->is_clock[column])
+            on_cpu_ns = MAX(on_cpu_ns, newest[column]);
+    cost->stalls_ns[(cost->sample_count - 1) % COST_SAMPLES] =
+        on_cpu_ns > COUNTER_LONGEST_STOP_NS ? on_cpu_ns : 0;
+    for (size_t i = 0; i < count; i++) {
+        sum_ns += cost->stalls_ns[i];
+        stalls += cost->stalls_ns[i] > 0;
+    }
+    if (stalls > 1 && !cost->is_held_up)
+        cost->hold_up_ns = sum_ns / count;
+}
+
 static bool discard_lap(struct thread *thread, struct error *err)
 {
     uint64_t gains[COUNTER_MOST_COLUMNS];
@@ -89,6 +109,7 @@ static bool run_empty_lap(struct thread *thread, struct error *err)
     if (trip.arrived) {
         add_sample(&program->run->cost, gains, columns + 1);
         set_hold_ups_aside(program->run, gains);
+        allow_for_stalls(program->run, gains, counters_waited_ns(thread->counters));
     }
     return signals_repair_after_trip(thread, err);
 }
@@ -127,7 +148,7 @@ bool lap_begin(struct thread *thread, struct error *err)
     if (!tracee_flush(&thread->tracee, err))
         return false;
     counters_begin_lap(thread->counters);
-    thread->delayed_ns = 0;
+    thread->delayed_ns = thread->excused_ns = 0;
     thread->is_in_lap = true;
     return true;
 }
@@ -156,6 +177,7 @@ bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct er
         return false;
     gains[run->hold_up_column] = run->cost.hold_up_ns;
     gains[run->rules.delay_column] = MIN(thread->delayed_ns, counters_waited_ns(thread->counters));
+    gains[0] -= MIN(thread->excused_ns, MIN(gains[0], counters_waited_ns(thread->counters)));
     gains[run->rules.columns - 1] = lap_stop_cost(thread, 0) + run->cost.hold_up_ns;
     for (unsigned column = 0; column < columns; column++) {
         if (run->is_group_time[column])

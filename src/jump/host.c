@@ -1,9 +1,11 @@
-/* What the agent needs of this machine: a time stamp counter that can stand for the clock. */
+/* What the agent needs of this machine: a time stamp counter that can stand for the clock, and a
+ * CPU to come back to after a stop. */
 #include "private.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/sysinfo.h>
 
 /* Both ends are known to about 20 ns, so the rate is to about 10 parts in a million. */
 enum { CALIBRATION_NS = 2000000, TRIES = 16 };
@@ -57,4 +59,20 @@ bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
         return error_set(why, "this machine's time stamp counter cannot be used as a clock");
     run->clock = calibrate();
     return true;
+}
+
+/* The fourth field is "runnable/all". */
+bool host_is_crowded(struct jump_run *run)
+{
+    uint64_t now_ns = clock_now_ns();
+
+    if (now_ns - run->looked_at_load_ns < MILLISECONDS(10))
+        return run->is_crowded;
+
+    char *load = file_read_text("/proc/loadavg");
+    const char *field = load ? memrchr(load, ' ', strcspn(load, "/")) : NULL;
+    run->is_crowded = field && strtol(field, NULL, 10) > get_nprocs();
+    run->looked_at_load_ns = now_ns;
+    free(load);
+    return run->is_crowded;
 }

@@ -12,6 +12,8 @@ struct jump_run {
     bool can_tap;
     struct map images; /* what survey.c knows of each */
     uint64_t probes, trapped_probes;
+    bool is_crowded;
+    uint64_t looked_at_load_ns;
 };
 
 /* Memory that both we and the target have mapped. */
@@ -185,6 +187,8 @@ void readings_uncount(struct thread *thread, const struct x86_landmark *landmark
 /* ---- host.c ---- */
 
 bool host_survey(struct jump_run *run, bool needs_clock, struct error *why);
+/* Whether more threads have lately been ready to run than there are CPUs. */
+bool host_is_crowded(struct jump_run *run);
 
 /* ---- survey.c: facts about images ---- */
 

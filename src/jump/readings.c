@@ -8,6 +8,7 @@ enum {
     COLD_LAP_NOISE_NS = 500, /* the caches and predictors that a stop leaves cold */
     CLOCKS_DISAGREE_NS = 2000,
     UNMEASURED_STOP_NS = 5000,
+    TIME_SLICE_NS = 3000000, /* that a thread may have to wait for, on a crowded machine */
     LONG_LAP_NS = 500000,
     LONGEST_TRIP_NS = 50000, /* longer ones waited for a CPU, which says nothing of later stops */
 };
@@ -80,7 +81,7 @@ static bool add_cold_lap(struct thread *thread, uint64_t seen_ns, struct error *
         if (!agent_is_in_lap(state))
             gains[run->hold_up_column] = 0;
     }
-    state->cold_lap.parts++;
+    state->cold_lap.parts += 1 + (thread->excused_ns > 0); /* so that our reading is preferred */
     for (unsigned column = 0; column < meter->columns; column++) {
         state->cold_lap.gains[column] += gains[column];
         if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
@@ -190,6 +191,9 @@ static void take_out_wall_time(struct thread *thread)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
             meter->adjustments[column] -= stop_ns;
     meter->adjustments[last] += MAX(trip_ns, UNMEASURED_STOP_NS);
+    if (!has_records && !state->is_cold && agent_is_in_lap(state) &&
+        host_is_crowded(jump_run_of(program_of(thread))))
+        meter->adjustments[run->hold_up_column] += TIME_SLICE_NS;
     if (has_records)
         state->block->back_at =
             (struct meter_switch){meter_next_switch(meter).number, state->left_cpu_ns + held_ns};
@@ -321,8 +325,12 @@ void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
 
     if (stacks_of(program) && thread == program->threads.items[0])
         __atomic_add_fetch(&stacks_of(program)->delay_ns, all_ns, __ATOMIC_RELAXED);
-    if (!others_ns || state->is_cold || state->stopped_ns || meter->counts_blocks ||
-        !agent_is_in_lap(state))
+    if (state->is_cold)
+        return;
+
+    uint64_t excused_ns = thread->excused_ns;
+    thread->excused_ns = 0;
+    if (!others_ns || state->stopped_ns || !agent_is_in_lap(state))
         return;
 
     uint64_t length_ns = lap_length(thread, 0);
@@ -331,6 +339,7 @@ void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
         return;
     state->block->meter.adjustments[column] = meter->adjustments[column] +=
         MIN(others_ns, length_ns);
+    state->block->meter.adjustments[0] = meter->adjustments[0] -= MIN(excused_ns, length_ns);
     state->block->meter.changes = meter->changes += (uint64_t)1 << 32;
 }
 

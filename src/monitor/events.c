@@ -1,10 +1,9 @@
 /* What each event of a traced thread leads to. */
 #include "guard.h"
-#include "session.h"
+#include "holds.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 void session_fail(struct session *session, const struct error *err)
 {
@@ -117,6 +116,7 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
         session_check(session, thread_end(task->thread, &err), &err);
         thread_pass_on_heir(task->thread, successor);
+        successor->starter = task->thread->starter;
         session_drop(session, task);
     }
     task = map_get(&session->tasks, (uint64_t)event->tid);
@@ -220,25 +220,6 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
-/* A call that waits for a thread waits for us too. Telling every thread takes time itself, so brief
- * holds are added up first. */
-static void note_hold(struct session *session, struct thread *held, uint64_t seen_ns)
-{
-    enum { WORTH_TELLING_NS = 100000 };
-    struct run *run = &session->tally->run;
-    uint64_t held_ns =
-        clock_now_ns() - seen_ns +
-        MIN(run->cost.usual[run->counters->column_count], (uint64_t)COUNTER_LONGEST_STOP_NS);
-
-    held->held_ns += held_ns;
-    run->held_ns += held_ns;
-    if (run->held_ns < WORTH_TELLING_NS)
-        return;
-    map_each (entry, &session->tasks)
-        thread_delay(((struct task *)entry->value)->thread, run->held_ns);
-    run->held_ns = 0;
-}
-
 void session_handle(struct session *session, const struct tracee_event *event)
 {
     struct task *task = event->kind == TRACEE_EXECED
@@ -272,7 +253,7 @@ void session_handle(struct session *session, const struct tracee_event *event)
     session_check_start(session, task->thread);
     if (program_of(task->thread) && program_of(task->thread)->must_be_left)
         session_leave_program(session, program_of(task->thread));
-    note_hold(session, task->thread, event->seen_ns);
+    holds_note(session, task->thread, event->seen_ns);
     if (task->state != TASK_PARKED)
         session_let_go(session, task);
 }

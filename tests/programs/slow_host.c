@@ -1,6 +1,6 @@
 /* A library to preload in fnstat, when it counts task-clock alone. Each reading gains 25 ms
  * more than it should, as when a virtual machine's host holds the thread up at each stop. That ends
- * when the program gets its first SIGALRM. */
+ * when the program gets its first SIGALRM. With SLOW_EVERY=N, only each Nth reading does. */
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
@@ -12,10 +12,12 @@
 
 enum { HELD_NS = 25000000, TASK_CLOCK_WORD = 3 };
 
-static int is_over;
+static int is_over, every = 1, readings;
 
 static __attribute__((constructor)) void begin(void)
 {
+    if (getenv("SLOW_EVERY"))
+        every = atoi(getenv("SLOW_EVERY"));
     unsetenv("LD_PRELOAD");
 }
 
@@ -40,7 +42,7 @@ ssize_t read(int fd, void *bytes, size_t size)
 
     ssize_t got = real(fd, bytes, size);
     if (got == (TASK_CLOCK_WORD + 1) * sizeof *words && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0) {
-        held_ns += is_over ? 0 : HELD_NS;
+        held_ns += is_over || ++readings % every ? 0 : HELD_NS;
         words[TASK_CLOCK_WORD] += held_ns;
     }
     return got;

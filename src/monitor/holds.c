@@ -1,0 +1,74 @@
+/* Where it is certain that a thread was waiting for the one that we held, the hold is taken off its
+ * time. Any other thread may have been, so its time is put in doubt. */
+#include "holds.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+/* Telling every thread takes time itself, so brief holds are added up first. */
+enum { WORTH_TELLING_NS = 100000, MOST_GENERATIONS = 64 };
+
+/* The thread that started its process, if that process has no other thread to get on meanwhile. */
+static struct thread *starter_of(const struct session *session, const struct thread *child)
+{
+    const struct task *starter = child->process->thread_count == 1
+                                     ? map_get(&session->tasks, (uint64_t)child->starter)
+                                     : NULL;
+
+    return starter && starter->state == TASK_RUNNING ? starter->thread : NULL;
+}
+
+static bool waits_for_only_child(const struct thread *parent, const struct thread *child)
+{
+    char *line = file_read_text("/proc/%d/syscall", parent->tracee.tid);
+    long call = line ? strtol(line, NULL, 10) : -1;
+    tid_list children = {0};
+
+    if (call == SYS_wait4 || call == SYS_waitid)
+        proc_children(parent->tracee.tid, &children);
+
+    bool waits = children.count == 1 && children.items[0] == child->process->pid;
+    array_free(&children);
+    free(line);
+    return waits;
+}
+
+static bool has_ancestor_in_region(const struct session *session, const struct thread *thread)
+{
+    for (unsigned i = 0; i < MOST_GENERATIONS && (thread = starter_of(session, thread)); i++)
+        if (thread->is_started && program_of(thread)->engine->innermost(thread))
+            return true;
+    return false;
+}
+
+static void excuse_ancestors(const struct session *session, const struct thread *held)
+{
+    const struct thread *child = held;
+    struct thread *parent = NULL;
+
+    for (unsigned i = 0; i < MOST_GENERATIONS && (parent = starter_of(session, child)) &&
+                         waits_for_only_child(parent, child);
+         i++) {
+        parent->excused_ns += held->held_ns;
+        child = parent;
+    }
+}
+
+void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
+{
+    struct run *run = &session->tally->run;
+    uint64_t trip_ns =
+        MIN(run->cost.usual[run->counters->column_count], (uint64_t)COUNTER_LONGEST_STOP_NS);
+    uint64_t held_ns = clock_now_ns() - seen_ns + trip_ns;
+
+    held->held_ns += held_ns;
+    run->held_ns += held_ns;
+    if (run->held_ns < WORTH_TELLING_NS || run->counters->is_exact)
+        return;
+    if (!run->raw && has_ancestor_in_region(session, held))
+        excuse_ancestors(session, held);
+    map_each (entry, &session->tasks)
+        thread_delay(((struct task *)entry->value)->thread, run->held_ns);
+    run->held_ns = 0;
+}
