@@ -194,28 +194,45 @@ static void add_call_points(const struct host *host, const struct body *site, bo
     inlined_close(&inlined);
 }
 
-/* gcc's statement of a line may come after a call that the line makes, as with `do ... while (0)`.
- */
-static void add_earlier_calls(const struct located_end *end, const struct host *host, bool is_start,
-                              range_points *points)
+/* An optimising gcc gives each statement a row of its own, beside those of the instructions. */
+static bool has_statement_marks(const struct host *host)
 {
-    const struct x86_step *steps = host->flow->steps.items;
+    for (uint32_t step = 0; step < host->flow->steps.count; step++)
+        if (step != host->flow->entry && host->first_row[step + 1] > host->first_row[step] + 1)
+            return true;
+    return false;
+}
 
-    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        if (steps[step].effect != X86_CALLS_OUT || steps[step].returns ||
+/* A line has begun by the time that it makes a call. But gcc's mark may come after that, as with
+ * `do ... while (0)`, and other compilers may give the line a row on only one path to it. */
+static void add_points_for_calls(const struct located_end *end, const struct host *host,
+                                 bool is_start, range_points *points)
+{
+    const struct x86_flow *flow = host->flow;
+    const struct x86_step *steps = flow->steps.items;
+    bool *begins = steps_new(flow), *too_soon = steps_new(flow);
+    bool is_marked = has_statement_marks(host);
+
+    array_each (point, points)
+        begins[point->step] |= point->is_start == is_start;
+    too_soon[flow->entry] = !begins[flow->entry];
+    steps_spread(flow, too_soon, FORWARDS, begins, NULL);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        if (!too_soon[step] || steps[step].effect != X86_CALLS_OUT || steps[step].returns ||
             !same_line(host_position(host, step), end->position))
             continue;
-        bool is_covered = false;
-        struct range_point *next = NULL;
-        array_each (point, points) {
-            if (point->is_start != is_start || steps[point->step].block != steps[step].block)
-                continue;
-            is_covered |= point->step <= step;
-            next = next && next->step < point->step ? next : point;
-        }
-        if (next && !is_covered)
-            *next = (struct range_point){step, RANK_OF_CALL, is_start};
+        struct range_point *next = NULL, point = {step, RANK_OF_CALL, is_start};
+        array_each (later, points)
+            if (later->is_start == is_start && steps[later->step].block == steps[step].block &&
+                (!next || later->step < next->step))
+                next = later;
+        if (next && next->step > step)
+            *next = point;
+        else if (!next && !is_marked)
+            array_push(points, point);
     }
+    free(begins);
+    free(too_soon);
 }
 
 void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
@@ -238,7 +255,7 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
         if ((*call)->host == host->body)
             add_call_points(host, *call, is_start, points);
     if (end->typed->file)
-        add_earlier_calls(end, host, is_start, points);
+        add_points_for_calls(end, host, is_start, points);
 }
 
 static bool may_hold(const struct body *body, struct source_position position)
