@@ -221,7 +221,6 @@ struct program {
     struct map sites;           /* by address */
     ARRAY(uint64_t) hooked;     /* the sites whose hooks are armed only on demand */
     unsigned wanted_hooks;      /* of those, as a set of bits */
-    bool *is_in_executable;     /* for each region */
     ARRAY(struct ifunc) ifuncs; /* whose resolvers have yet to run */
     ARRAY(struct replay) replays;
     uint64_t loader_state; /* the address of r_debug.r_state, or 0 */

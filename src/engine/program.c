@@ -11,7 +11,6 @@ struct program *program_new(struct run *run, struct space *space)
     program->run = run;
     program->engine = run->engine;
     program->space = space;
-    program->is_in_executable = must_alloc(run->catalog.region_count, sizeof(bool));
     return program;
 }
 
@@ -33,7 +32,6 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
         return NULL;
 
     struct program *program = program_new(parent->run, space);
-    memcpy(program->is_in_executable, parent->is_in_executable, parent->run->catalog.region_count);
     map_each (entry, &parent->sites)
         map_put(&program->sites, entry->key, copy_site(entry->value));
     array_each (address, &parent->hooked)
@@ -69,7 +67,6 @@ void program_free(struct program *program)
         free(*records);
     array_free(&program->stack_records);
     free(program->stacks);
-    free(program->is_in_executable);
     space_close(program->space);
     free(program);
 }
