@@ -20,13 +20,12 @@ constexpr bool is_one_of = (std::is_same_v<Type, Others> || ...);
 struct Cost {
     double steps = 1;
     size_t longest_pack = 1; /* of those that an expansion further up would repeat it for */
-
-    void add(Cost part)
-    {
-        steps += part.steps;
-        longest_pack = std::max(longest_pack, part.longest_pack);
-    }
 };
+
+Cost operator+(Cost a, Cost b)
+{
+    return {a.steps + b.steps, std::max(a.longest_pack, b.longest_pack)};
+}
 
 /* A conversion operator may refer to a template argument that comes later. */
 constexpr double FORWARD_STEPS = 1024, MOST_STEPS = 16 * LONGEST_READABLE;
@@ -44,7 +43,7 @@ template <typename Part> Cost cost_of(const Part &part)
 
     if constexpr (std::is_same_v<Part, NodeArray>) {
         for (const Node *node : part)
-            cost.add(cost_of(node));
+            cost = cost + cost_of(node);
     } else if constexpr (std::is_convertible_v<Part, const Node *>) {
         if (const Node *node = part)
             cost = reinterpret_cast<const Block *>(node)[-1].cost;
@@ -55,11 +54,13 @@ template <typename Part> Cost cost_of(const Part &part)
 }
 
 /* {lambda(int)#1} or {unnamed type#1}. The first has no number in the symbol, and the second 0. */
-struct Unnamed final : Node {
+class Unnamed final : public Node
+{
     bool is_lambda;
     NodeArray parameters;
     unsigned number = 0;
 
+  public:
     Unnamed(bool is_lambda_, NodeArray parameters_, std::string_view digits)
         : Node(KUnnamedTypeName), is_lambda(is_lambda_), parameters(parameters_)
     {
@@ -77,9 +78,11 @@ struct Unnamed final : Node {
 };
 
 /* With spaces, as in `operator< <vector<int> >`. */
-struct SpacedArguments final : Node {
+class SpacedArguments final : public Node
+{
     const Node *arguments;
 
+  public:
     SpacedArguments(const Node *arguments_) : Node(KTemplateArgs), arguments(arguments_)
     {
     }
@@ -106,9 +109,8 @@ class Allocator
 
     template <typename Type, typename... Parts> Type *make(Parts... parts)
     {
-        Cost cost;
+        Cost cost = (Cost() + ... + cost_of(parts));
 
-        (cost.add(cost_of(parts)), ...);
         if constexpr (std::is_same_v<Type, ParameterPack>) /* it prints one of its elements */
             for (NodeArray elements : {parts...})
                 cost.longest_pack = std::max(cost.longest_pack, elements.size());

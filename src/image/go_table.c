@@ -113,7 +113,7 @@ void go_runs_read(const struct go_table *table, const struct go_function *functi
 
 int32_t go_value_at(const go_runs *runs, uint64_t address)
 {
-    size_t below = array_count_up_to(runs, address);
+    size_t below = runs->count ? array_count_up_to(runs, address) : 0;
 
     return below && address < runs->items[below - 1].end ? runs->items[below - 1].value : -1;
 }
