@@ -152,6 +152,7 @@ int main(void)
         TEST_WITH(go, "-ldflags="),
         TEST_WITH(go, "-ldflags='-s -w'"),
         TEST_WITH(go, "-ldflags='-s -w -linkmode=external'"),
+        TEST_WITH(go, "-ldflags='-w -linkmode=external'"),
         cmocka_unit_test(the_vdso),
     };
 

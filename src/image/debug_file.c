@@ -204,15 +204,18 @@ const struct elf_file *debug_file_shared(struct image *image)
     return image->shared_file;
 }
 
-const struct elf_file *debug_file_of_go_wrappers(struct image *image)
+const struct elf_file *debug_file_go_supplement(struct image *image)
 {
     const struct elf_file *file = debug_file_or_own(image);
     bool has_real_dwarf = file->fd >= 0 && elf_file_section(file, ".debug_info");
 
-    if (!image->looked_for_go_wrappers && has_real_dwarf)
-        image->go_wrappers = go_wrappers_file(image);
-    image->looked_for_go_wrappers = true;
-    return image->go_wrappers;
+    /* With cgo, -ldflags=-w leaves the DWARF of the C code. */
+    if (!image->looked_for_go_supplement && image->facts.is_go && has_real_dwarf)
+        image->go_supplement = file_mentions(image, file, "Go cmd/compile")
+                                   ? go_wrappers_file(image)
+                                   : go_debug_file(image);
+    image->looked_for_go_supplement = true;
+    return image->go_supplement;
 }
 
 text_list debug_file_package_paths(struct image *image)

@@ -240,7 +240,7 @@ void image_close(struct image *image)
         elf_file_close(view->sections);
     }
     map_free(&image->dwarf_views);
-    elf_file_close(image->go_wrappers);
+    elf_file_close(image->go_supplement);
     elf_file_close(image->shared_file);
     elf_file_close(image->debug_file);
     elf_file_close(image->file);

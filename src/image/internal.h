@@ -25,8 +25,8 @@ struct image {
     struct relocations *relocations;
     struct symbol_index *own_symbols, *debug_symbols;
     struct unwind_index *eh_frame, *debug_frame;
-    struct elf_file *debug_file, *shared_file, *go_wrappers;
-    bool looked_for_debug_file, looked_for_shared_file, looked_for_go_wrappers;
+    struct elf_file *debug_file, *shared_file, *go_supplement;
+    bool looked_for_debug_file, looked_for_shared_file, looked_for_go_supplement;
     struct debug_info *debug_info;
     struct map dwarf_views; /* by their Dwarf */
     struct split_units *split_units;
@@ -54,6 +54,11 @@ struct Dwarf *dwarf_of_sections(struct image *image, const struct section *secti
 /* The sections that such a view was made of. */
 const struct elf_file *dwarf_sections(const struct image *image, const struct Dwarf *dwarf);
 
+/* ---- mentions.c ---- */
+
+/* Whether a string in the DWARF of this one file may contain `word`. */
+bool file_mentions(const struct image *image, const struct elf_file *file, const char *word);
+
 /* ---- relocations.c ---- */
 
 /* One more than the highest symbol number that a relocation uses. */
@@ -67,8 +72,8 @@ struct elf_file *debug_file_of(struct image *image);
 const struct elf_file *debug_file_or_own(struct image *image);
 /* The file to which dwz moved the debug data that it shares with other images, or NULL. */
 const struct elf_file *debug_file_shared(struct image *image);
-/* What Go's own DWARF lacks, or NULL. See go_wrappers_file. */
-const struct elf_file *debug_file_of_go_wrappers(struct image *image);
+/* What Go's table knows and the image's real DWARF lacks, or NULL. */
+const struct elf_file *debug_file_go_supplement(struct image *image);
 /* Where split DWARF may be, best first. `built_in` is the compiler's folder, or NULL. */
 text_list debug_file_package_paths(struct image *image);
 text_list debug_file_dwo_paths(struct image *image, const char *built_in, const char *name);

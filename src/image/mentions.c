@@ -17,7 +17,7 @@ static bool is_compressed(Elf_Scn *section)
     return section && (elf64_getshdr(section)->sh_flags & SHF_COMPRESSED);
 }
 
-static bool file_mentions(const struct image *image, const struct elf_file *file, const char *word)
+bool file_mentions(const struct image *image, const struct elf_file *file, const char *word)
 {
     if (section_has(file, ".debug_str", word))
         return true;
@@ -32,11 +32,11 @@ static bool file_mentions(const struct image *image, const struct elf_file *file
 static bool image_mentions(struct image *image, const char *word)
 {
     const struct elf_file *shared = debug_file_shared(image);
-    const struct elf_file *wrappers = debug_file_of_go_wrappers(image);
+    const struct elf_file *supplement = debug_file_go_supplement(image);
 
     return file_mentions(image, debug_file_or_own(image), word) ||
            (shared && file_mentions(image, shared, word)) ||
-           (wrappers && file_mentions(image, wrappers, word));
+           (supplement && file_mentions(image, supplement, word));
 }
 
 /* By the names that the compilers of Fortran and Ada give themselves. */

@@ -152,13 +152,13 @@ static void open_dwarf(struct debug_info *info, const struct elf_file *file)
         dwarf_setalt(info->main.dwarf, info->shared.dwarf);
     list_units(info, info->main.dwarf);
 
-    const struct elf_file *wrappers = debug_file_of_go_wrappers(info->image);
-    Dwarf *of_wrappers = wrappers ? begin(info->image, wrappers).dwarf : NULL;
+    const struct elf_file *supplement = debug_file_go_supplement(info->image);
+    Dwarf *of_supplement = supplement ? begin(info->image, supplement).dwarf : NULL;
     size_t own_count = info->units.count;
-    if (of_wrappers)
-        list_units(info, of_wrappers);
+    if (of_supplement)
+        list_units(info, of_supplement);
     index_units(info, own_count);
-    if (of_wrappers)
+    if (of_supplement)
         index_overriding_units(info, own_count);
 }
 
