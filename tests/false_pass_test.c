@@ -121,9 +121,7 @@ static void what_fnstat_failed_to_finish_does_not_pass(void **state)
 {
     (void)state;
     need_tool("prlimit");
-#ifdef __SANITIZE_ADDRESS__
-    skip_because("the leak check needs descriptors");
-#endif
+    skip_if_sanitized("the leak check needs descriptors");
     scratch_write("twice", "./base; prlimit --nofile=3 --pid "
                            "$(awk '/TracerPid/ { print $2 }' /proc/$$/status); ./base");
     for (size_t i = 0; i < 2; i++) {

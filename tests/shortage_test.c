@@ -13,12 +13,6 @@ static void leave_room(pid_t pid, uint64_t kib)
     shell_ok("prlimit --pid %d --as=%ju", pid, (taken_kib + kib) * 1024);
 }
 
-static void skip_if_sanitized(const char *reason)
-{
-    if (text_ends_with(BUILD_ROOT, "/sanitize"))
-        skip_because(reason);
-}
-
 static void a_child_forked_with_no_descriptor_left_runs_on(void **state)
 {
     (void)state;

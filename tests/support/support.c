@@ -242,6 +242,12 @@ void skip_because(const char *reason)
     skip();
 }
 
+void skip_if_sanitized(const char *reason)
+{
+    if (text_ends_with(BUILD_ROOT, "/sanitize"))
+        skip_because(reason);
+}
+
 void need_tool(const char *name)
 {
     if (shell("command -v %s", name).status != 0)

@@ -45,6 +45,7 @@ void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
 
 void skip_because(const char *reason);
+void skip_if_sanitized(const char *reason);
 void need_tool(const char *name);
 void need_root(void);
 /* Gives the first two that this process may use. */
