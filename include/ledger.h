@@ -194,7 +194,7 @@ enum ledger_jump_kind {
     LEDGER_BY_SWAP,       /* it keeps the old stack pointer, to come back to */
     /* For these, `to` is made by ledger_go_frame. */
     LEDGER_GO_PARK,
-    LEDGER_GO_RUN,
+    LEDGER_GO_RUN, /* and `from` is where the scheduler's frames begin, on the thread's own stack */
     LEDGER_GO_EXIT,
 };
 

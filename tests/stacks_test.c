@@ -169,6 +169,33 @@ static void each_goroutine_s_call_is_its_own(void **state)
     assert_true(event_number(run, "main.linger", "time-elapsed", "total") > 49000000);
 }
 
+static void a_call_in_c_waits_with_the_goroutine_that_it_calls_back(void **state)
+{
+    (void)state;
+    need_getppid();
+    need_tool("go");
+    build_once("callback", "go build -o callback " STACKS "/callback.go");
+    struct measured run = measure(0, MEASURE_EVENTS "-r through_c ./callback");
+
+    assert_each_call(run, "through_c", 40, 3);
+    assert_int_equal(region_number(run, "through_c", "unwound"), 0);
+}
+
+/* The scheduler's own functions are then regions too, and most of their calls never return. */
+static void measuring_the_go_runtime_changes_no_count(void **state)
+{
+    (void)state;
+    need_getppid();
+    need_tool("go");
+    build_once("goroutines", "go build -o goroutines " STACKS "/goroutines.go");
+    struct measured run =
+        measure(0, MEASURE_EVENTS
+                "-r main.handle -r gogo -r runtime.mcall -r runtime.schedule -r runtime.newstack "
+                "-r 'runtime.gosched*' -r 'runtime.goexit*' -r runtime.park_m ./goroutines");
+
+    assert_each_call(run, "main.handle", 80, 4);
+}
+
 #define FOR_EACH_WAY(test)                                                                         \
     TEST_WITH(test, "SWAPCONTEXT"), TEST_WITH(test, "SETCONTEXT"), TEST_WITH(test, "LONGJMP"),     \
         TEST_WITH(test, "ASSEMBLY"), TEST_WITH(test, "INLINE_ASSEMBLY")
@@ -191,6 +218,8 @@ int main(void)
         cmocka_unit_test(a_goroutine_takes_its_call_to_another_thread),
         TEST_WITH(each_goroutine_s_call_is_its_own, "1"),
         TEST_WITH(each_goroutine_s_call_is_its_own, "4"),
+        cmocka_unit_test(a_call_in_c_waits_with_the_goroutine_that_it_calls_back),
+        cmocka_unit_test(measuring_the_go_runtime_changes_no_count),
     };
     const struct CMUnitTest without_stops[] = {
         cmocka_unit_test(many_fibers_can_be_suspended_at_once)};

@@ -43,6 +43,14 @@ static uint64_t go_frame(const struct agent_block *block, const uint64_t *regist
                : address;
 }
 
+/* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer in rbx.
+ */
+static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
+{
+    return ledger_go_frame(goroutine, agent_peek(goroutine + sizeof goroutine) -
+                                          agent_peek(goroutine + offset));
+}
+
 /* A suspended call waits for the probes of the stacks that run meanwhile. */
 static void add_probes_to_delay(struct agent_block *block)
 {
@@ -65,12 +73,12 @@ static __attribute__((noinline)) void land(struct agent_block *block, const uint
     add_probes_to_delay(block);
     if (!ledger_is_open(ledger))
         ledger->stamp = read_clock(block);
-    /* The runtime is about to load the stack pointer that rbx points to. */
-    if (kind == LEDGER_GO_RUN)
-        jump.to =
-            ledger_go_frame(to, agent_peek(to + sizeof to) - agent_peek(registers[SAVED_RBX]));
-    else if (kind >= LEDGER_GO_PARK)
+    if (kind == LEDGER_GO_RUN) {
+        jump.from = saved_go_frame(registers[SAVED_R14], registers[SAVED_RBX] - to);
+        jump.to = saved_go_frame(to, registers[SAVED_RBX] - to);
+    } else if (kind >= LEDGER_GO_PARK) {
         jump.to = ledger_go_frame(to, 0);
+    }
     if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_LANDING, to, kind))
         ledger_land(ledger, jump, block->landing);
 }

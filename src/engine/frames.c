@@ -53,15 +53,15 @@ bool frame_of(const struct thread *thread, const struct site *site, struct x86_v
     return true;
 }
 
-/* The runtime is about to load the stack pointer that rbx points to. */
-static bool find_goroutines_place(const struct thread *thread, uint64_t g, uint64_t *key,
-                                  struct error *err)
+/* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer in rbx.
+ */
+static bool find_saved_frame(const struct space *space, uint64_t g, uint64_t offset, uint64_t *key,
+                             struct error *err)
 {
-    const struct space *space = program_of(thread)->space;
     uint64_t high = 0, sp = 0;
 
     if (!space_read(space, g + sizeof high, &high, sizeof high, err) ||
-        !space_read(space, thread->tracee.regs.rbx, &sp, sizeof sp, err))
+        !space_read(space, g + offset, &sp, sizeof sp, err))
         return false;
     *key = ledger_go_frame(g, high - sp);
     return true;
@@ -79,8 +79,12 @@ bool frames_jump_at(const struct thread *thread, const struct site *site, struct
     if (!(slot ? space_read(program->space, slot, &jump->to, sizeof jump->to, err)
                : space_value(program->space, &thread->tracee, site->landing, &jump->to, err)))
         return false;
-    if (site->jump == LEDGER_GO_RUN)
-        return find_goroutines_place(thread, jump->to, &jump->to, err);
+    if (site->jump == LEDGER_GO_RUN) {
+        uint64_t offset = thread->tracee.regs.rbx - jump->to;
+        return find_saved_frame(program->space, thread->tracee.regs.r14, offset, &jump->from,
+                                err) &&
+               find_saved_frame(program->space, jump->to, offset, &jump->to, err);
+    }
     if (site->jump >= LEDGER_GO_PARK)
         jump->to = ledger_go_frame(jump->to, 0);
     return true;

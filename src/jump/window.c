@@ -5,6 +5,7 @@
  * leads to a trampoline in padding nearby. */
 #include "private.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* Its addresses are the image's. */
@@ -58,11 +59,20 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
     return true;
 }
 
+/* Each goroutine is given an address to return to that no call has made. */
+static bool is_goroutines_end(struct image *image, uint64_t address)
+{
+    const struct body *body = image_facts(image)->is_go ? image_body_at(image, address) : NULL;
+
+    return body && strcmp(body->name, "runtime.goexit") == 0;
+}
+
 static bool can_be_covered(struct search *search, uint64_t address)
 {
     if (search->program->is_go && search->program->may_be_in_handlers)
         return blocked(search, "a goroutine may have been preempted there before fnstat attached");
-    if (map_get(&jump_program_of(search->program)->resumptions, address + search->module->bias))
+    if (map_get(&jump_program_of(search->program)->resumptions, address + search->module->bias) ||
+        is_goroutines_end(search->module->image, address))
         return blocked(search, "a thread may resume too near");
     return !survey_is_jumped_to(jump_run_of(search->program), search->module->image, search->flow,
                                 address) ||

@@ -14,16 +14,18 @@ static struct ledger_suspended *remove_goroutine(struct ledger *ledger, uint64_t
     return slot ? stacks_remove(ledger, slot) : NULL;
 }
 
-/* The scheduler's calls never return, nor do those below the place where a panic was recovered.
- * Calls in C, from which Go was called back, stay. */
-static void keep_only_callers(struct ledger *ledger, uint64_t to)
+static bool is_above(uint64_t frame, uint64_t place)
 {
-    for (struct ledger_frame **link = &ledger->top; *link;) {
-        uint64_t address = (*link)->address;
-        if (ledger_is_go_frame(address) && (address <= to || address > (to | LEDGER_GO_DEPTHS)))
+    return place < frame && frame <= (place | LEDGER_GO_DEPTHS);
+}
+
+/* The scheduler's calls never return, nor do those below the place where a panic was recovered.
+ * Calls in C that have called back into Go stay; they lie above the scheduler's. */
+static void keep_only_callers(struct ledger *ledger, uint64_t scheduler, uint64_t to)
+{
+    for (struct ledger_frame **link = &ledger->top; *link && !is_above((*link)->address, to);) {
+        if (ledger_is_go_frame((*link)->address) && !is_above((*link)->address, scheduler))
             close_frame(ledger, link, LEDGER_UNWOUND);
-        else if (ledger_is_go_frame(address))
-            return;
         else
             link = &(*link)->below;
     }
@@ -43,9 +45,9 @@ static void take_go_jump(struct ledger *ledger, struct ledger_jump jump)
 
     struct ledger_suspended *frames = remove_goroutine(ledger, goroutine);
     if (jump.kind == LEDGER_GO_RUN) {
-        keep_only_callers(ledger, frames ? goroutine : jump.to);
+        keep_only_callers(ledger, jump.from, frames ? goroutine : jump.to);
         resume_stack(ledger, frames);
-        keep_only_callers(ledger, jump.to);
+        keep_only_callers(ledger, jump.from, jump.to);
     } else if (frames) {
         const struct ledger_frame *schedulers = ledger->top;
         resume_stack(ledger, frames);

@@ -86,5 +86,7 @@ func main() {
 		}()
 	}
 	done.Wait()
-	time.Sleep(time.Millisecond)
+	for runtime.NumGoroutine() > 3 {
+		runtime.Gosched()
+	}
 }

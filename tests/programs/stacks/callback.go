@@ -1,0 +1,47 @@
+// 4 goroutines call through_c 10 times each. It makes 3 events, one of them in a callback that
+// sleeps and grows its stack.
+package main
+
+/*
+#include <unistd.h>
+extern void callBack(void);
+__attribute__((noinline)) static int through_c(void) { getppid(); callBack(); return getppid() > 0; }
+*/
+import "C"
+
+import (
+	"sync"
+	"syscall"
+	"time"
+)
+
+//go:noinline
+func grow(depth int) int {
+	var room [100]int
+	if depth > 0 {
+		room[depth%100] = grow(depth - 1)
+	}
+	return room[depth/2]
+}
+
+//export callBack
+func callBack() {
+	time.Sleep(time.Millisecond)
+	syscall.Getppid()
+	grow(100)
+}
+
+func main() {
+	var done sync.WaitGroup
+	for g := 0; g < 4; g++ {
+		done.Add(1)
+		go func() {
+			defer done.Done()
+			for i := 0; i < 10; i++ {
+				C.through_c()
+				syscall.Getppid()
+			}
+		}()
+	}
+	done.Wait()
+}
