@@ -34,9 +34,17 @@ static void *allocate(struct ledger *ledger, size_t size)
     return memset(arena->bytes + arena->used - size, 0, size);
 }
 
+static void *allocate_shared(struct ledger *ledger, size_t size)
+{
+    if (!ledger->stacks)
+        ledger->stacks = allocate(ledger, sizeof *ledger->stacks);
+    return allocate(ledger, size);
+}
+
 static void empty(struct arena *arena)
 {
-    static const struct ledger_host host = {.allocate = allocate};
+    static const struct ledger_host host = {.allocate = allocate,
+                                            .allocate_shared = allocate_shared};
 
     arena->ledger = (struct ledger){.rules = rules, .host = &host};
     arena->used = 0;
@@ -183,6 +191,63 @@ static void damaged_memory_is_refused_or_safe_to_use(void **state)
     assert_in_range(accepted, SEEDS / 20, SEEDS - SEEDS / 20); /* both ways were tried */
 }
 
+/* ---- Suspended stacks ---- */
+
+/* Leaves random calls suspended, and returns the first of their frames. */
+static struct ledger_suspended *suspend_target(uint64_t *random)
+{
+    run_target(random);
+    assert_true(ledger_take_jump(
+        &target.ledger,
+        (struct ledger_jump){.kind = LEDGER_BY_SWAP, .from = 0x1000, .to = 0x100000}));
+    target_size = offsetof(struct arena, bytes) + target.used;
+    for (struct ledger_bucket *bucket = target.ledger.stacks->buckets;; bucket++)
+        if (bucket->slots[0].stack_pointer)
+            return bucket->slots[0].frames;
+}
+
+static bool import_stacks(void)
+{
+    empty(&copy);
+    return ledger_import_stacks(
+        &copy.ledger, &(struct ledger_source){target.ledger.stacks, fetch, target_size, REGIONS});
+}
+
+static void each_suspended_call_ends_once_as_unfinished(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        uint64_t random = seed;
+        suspend_target(&random);
+        assert_false(ledger_is_open(&target.ledger));
+        assert_true(import_stacks());
+        ledger_merge(&copy.ledger, &target.ledger);
+        for (uint32_t region = 0; region < REGIONS; region++) {
+            const struct ledger_account *account = ledger_account(&copy.ledger, region);
+            assert_int_equal(account->endings[LEDGER_RETURNED] +
+                                 account->endings[LEDGER_UNFINISHED],
+                             account->calls);
+        }
+    }
+}
+
+static void a_damaged_table_of_stacks_is_refused(void **state)
+{
+    uint64_t random = 1;
+    struct ledger_suspended *first = suspend_target(&random);
+
+    (void)state;
+    first->above->above = first;
+    assert_false(import_stacks());
+    suspend_target(&random)->above = (void *)&sum;
+    assert_false(import_stacks());
+    suspend_target(&random)->region = REGIONS;
+    assert_false(import_stacks());
+    suspend_target(&random);
+    target.ledger.stacks->buckets[0].next = target.ledger.stacks->buckets;
+    assert_false(import_stacks());
+}
+
 /* ---- A kill at every instruction ---- */
 
 /* What the result would say if the thread ended now. */
@@ -294,6 +359,8 @@ int main(void)
         cmocka_unit_test(a_copy_finishes_as_the_original_does),
         cmocka_unit_test(rings_and_wild_pointers_are_refused),
         cmocka_unit_test(damaged_memory_is_refused_or_safe_to_use),
+        cmocka_unit_test(each_suspended_call_ends_once_as_unfinished),
+        cmocka_unit_test(a_damaged_table_of_stacks_is_refused),
         cmocka_unit_test(a_kill_leaves_an_action_undone_or_done),
         cmocka_unit_test(a_kill_leaves_a_short_cut_undone_or_done),
     };
