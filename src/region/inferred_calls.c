@@ -201,7 +201,8 @@ static void start_unfenced_turns(struct inference *inference, const struct body 
         x86_each_in (entry, flow, loop)
             begins_call |= !inference->core[entry->from];
         struct loop_signs signs = signs_of(inference, site, loop);
-        if (signs.has_single_anchor && signs.has_foreign_exit && begins_call)
+        if (signs.has_single_anchor && signs.has_foreign_exit && begins_call &&
+            !inference->own[edge->from])
             inlined_add_starts(inference->inlined, edge, 1);
         else if ((signs.has_single_anchor && signs.has_several_places) ||
                  (begins_call && signs.has_foreign_exit))
