@@ -12,7 +12,8 @@ static inline void buffer_append(byte_buffer *buffer, const void *bytes, size_t 
         buffer->capacity = 2 * (buffer->count + size + 1);
         buffer->items = must_resize(buffer->items, buffer->capacity, 1);
     }
-    memcpy(buffer->items + buffer->count, bytes, size);
+    if (size)
+        memcpy(buffer->items + buffer->count, bytes, size);
     buffer->count += size;
 }
 
