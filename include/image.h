@@ -260,6 +260,8 @@ struct written_call {
     struct source_position position;
     const char *caller;   /* the unscoped name of the function around it; NULL if that has none */
     unsigned caller_line; /* where that function's text begins */
+    /* One of its arguments is a literal, and no #if or assertion can leave it out of the build. */
+    bool may_be_folded;
 };
 typedef ARRAY(struct written_call) written_calls;
 

@@ -11,7 +11,7 @@
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
 SLOW_TESTS   = all_real attach completion differential go inline install jump_hot manual page \
-	real_programs region
+	real_programs region stacks
 SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60

@@ -14,6 +14,7 @@ struct word {
     uint64_t hash;
     unsigned line, caller_line;
     const char *caller;
+    bool may_be_folded;
 };
 
 /* It holds up to the next. */
@@ -40,7 +41,8 @@ struct scanner {
     unsigned line;
     unsigned brackets;          /* round and square */
     ARRAY(struct block) blocks; /* that are open in a function's body */
-    bool in_directive;
+    unsigned open_ifs;          /* of the preprocessor, in a function's body */
+    bool in_directive, in_assertion;
 
     /* The declaration that is being read, or whose body is. */
     struct slice name;
@@ -59,6 +61,7 @@ static const char *const tests[] = {"if", "switch", "match", "select", "catch"};
 static const char *const loops[] = {"for", "while"};
 static const char *const unguarded_loops[] = {"do", "loop"};
 static const char *const exits[] = {"return", "throw", "goto", "break", "continue"};
+static const char *const constants[] = {"true", "false", "NULL", "nullptr", "nil", "None"};
 static const char *const not_names[] = {"func", "pub", "alignas", "decltype", "__attribute__"};
 
 static bool is_among(struct slice word, const char *const *words, size_t count)
@@ -78,14 +81,14 @@ static uint64_t hash_of(struct slice word)
 {
     char start[128];
 
-    snprintf(start, sizeof start, "%.*s", (int)word.length, word.text);
+    *(char *)mempcpy(start, word.text, MIN(word.length, sizeof start - 1)) = '\0';
     return text_hash(start);
 }
 
 static void start_statement(struct scanner *scanner)
 {
     scanner->coming = scanner->of_statement = GUARD_NONE;
-    scanner->statement_repeats = scanner->is_bracketed = false;
+    scanner->statement_repeats = scanner->is_bracketed = scanner->in_assertion = false;
 }
 
 static void start_declaration(struct scanner *scanner)
@@ -93,7 +96,7 @@ static void start_declaration(struct scanner *scanner)
     scanner->name = (struct slice){0};
     scanner->kept_name = NULL;
     scanner->first_line = scanner->line;
-    scanner->brackets = 0;
+    scanner->brackets = scanner->open_ifs = 0;
     scanner->has_parameters = scanner->name_is_next = false;
     scanner->may_have_left = scanner->has_label = false;
     start_statement(scanner);
@@ -152,6 +155,34 @@ static void skip_literal(struct scanner *scanner)
     skip_to(scanner, end + (*end == quote));
 }
 
+static struct slice word_at(const char *text)
+{
+    struct slice word = {text, 0};
+
+    while (is_of_word(text[word.length]))
+        word.length++;
+    return word;
+}
+
+static bool has_literal_argument(const char *at)
+{
+    enum { LONGEST_LIST = 256 };
+    unsigned depth = 0;
+
+    at += strcspn(at, "(;\n");
+    for (size_t i = 0; *at == '(' && at[i] && i < LONGEST_LIST && (depth || !i); i++) {
+        depth += (at[i] == '(') - (at[i] == ')');
+        if (depth != 1 || (at[i] != '(' && at[i] != ','))
+            continue;
+        struct slice word = word_at(at + i + 1 + strspn(at + i + 1, " \t\n-"));
+        char after = word.text[word.length];
+        if ((after == ',' || after == ')') &&
+            (isdigit((unsigned char)*word.text) || is_among(word, constants, COUNT_OF(constants))))
+            return true;
+    }
+    return false;
+}
+
 static void add_call(struct scanner *scanner, struct slice word)
 {
     if (!scanner->kept_name && scanner->name.text)
@@ -159,7 +190,9 @@ static void add_call(struct scanner *scanner, struct slice word)
             image_keep(scanner->image, text_copy_part(scanner->name.text, scanner->name.length));
     array_push(&scanner->text->calls,
                (struct word){hash_of(word), scanner->line, scanner->first_line,
-                             scanner->in_directive ? NULL : scanner->kept_name});
+                             scanner->in_directive ? NULL : scanner->kept_name,
+                             !scanner->open_ifs && !scanner->in_assertion &&
+                                 has_literal_argument(scanner->at)});
 }
 
 static void start_condition(struct scanner *scanner, enum guard guard, const char *next)
@@ -172,6 +205,7 @@ static void read_word_of_body(struct scanner *scanner, struct slice word, const 
 {
     bool starts_line = word.text == scanner->line_start + strspn(scanner->line_start, " \t");
 
+    scanner->in_assertion |= memmem(word.text, word.length, "assert", strlen("assert")) != NULL;
     scanner->has_label |= starts_line && next[0] == ':' && next[1] != ':' && next[1] != '=' &&
                           !scanner->brackets && !slice_is(word, "default");
     scanner->statement_repeats |= is_among(word, loops, COUNT_OF(loops)) ||
@@ -190,10 +224,8 @@ static void read_word_of_body(struct scanner *scanner, struct slice word, const 
 
 static void read_word(struct scanner *scanner)
 {
-    struct slice word = {scanner->at, 0};
+    struct slice word = word_at(scanner->at);
 
-    while (is_of_word(word.text[word.length]))
-        word.length++;
     scanner->at += word.length;
 
     const char *next = scanner->at + strspn(scanner->at, " \t");
@@ -284,6 +316,9 @@ static void read_mark(struct scanner *scanner)
             start_declaration(scanner);
     } else if (mark == '#') {
         scanner->in_directive |= *scanner->at != '[' && *scanner->at != '!';
+        const char *directive = scanner->at + strspn(scanner->at, " \t");
+        scanner->open_ifs += scanner->blocks.count && text_starts_with(directive, "if");
+        scanner->open_ifs -= scanner->open_ifs && text_starts_with(directive, "endif");
     } else if (mark != ' ' && !scanner->in_directive) {
         scanner->brackets += mark == '(' || mark == '[';
         scanner->brackets -= (mark == ')' || mark == ']') && scanner->brackets;
@@ -358,8 +393,9 @@ static void add_written_calls(struct image *image, const char *path, uint64_t ha
         const struct word *word = &text->calls.items[i - 1];
         if (word->hash != hash)
             break;
-        array_push(out,
-                   (struct written_call){{path, word->line, 0}, word->caller, word->caller_line});
+        array_push(
+            out, (struct written_call){
+                     {path, word->line, 0}, word->caller, word->caller_line, word->may_be_folded});
     }
 }
 

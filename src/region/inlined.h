@@ -38,12 +38,23 @@ bool site_is_inside(const struct body *site, const struct body *around);
 bool find_marked_calls(struct inlined *inlined);
 /* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
 void account_for_lost_marks(struct inlined *inlined);
+/* Doubts the events too if a call that may be the function's was merged with another. */
+void account_for_merged_code(struct inlined *inlined);
 /* Adds a doubt if calls may have been removed, here or in any other host. */
 void account_for_removed_calls(struct inlined *inlined);
-void account_for_merged_code(struct inlined *inlined);
-enum callers { ALL_CALLERS, CALLERS_WITH_CODE };
-/* False also if the source cannot be read, or does not tell. */
-bool written_calls_are_in_code(struct image *image, const struct body *site, enum callers callers);
+/* The same for a function that has only out-of-line `bodies`. */
+void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image *image,
+                            const body_list *bodies);
+
+enum checked_calls {
+    ALL_CALLS,
+    CALLS_IN_LIVE_CODE,  /* a caller that has no code is taken never to run */
+    CALLS_WITH_LITERALS, /* only those of them; and what the source does not tell is taken to hold
+                          */
+};
+
+bool written_calls_are_in_code(struct image *image, const struct body *site,
+                               enum checked_calls checked);
 
 bool same_line(struct source_position a, struct source_position b);
 /* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */

@@ -6,6 +6,9 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
+
+static const char removed[] = "calls that did nothing may have been removed without trace";
 
 /* Globs for the functions whose calls a compiler drops, folds or writes out in line. */
 static const char *const known_to_compilers[] = {
@@ -113,7 +116,41 @@ void account_for_removed_calls(struct inlined *inlined)
     if (!inlined->host->is_optimised || inlined->doubt || !may_do_less_than(inlined, X86_CALLS_OUT))
         return;
 
-    enum callers callers = may_do_less_than(inlined, X86_STORES) ? ALL_CALLERS : CALLERS_WITH_CODE;
-    if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], callers))
-        inlined_doubt(inlined, "calls that did nothing may have been removed without trace");
+    /* A caller is unlikely to vanish as a whole if that would take a store with it. */
+    enum checked_calls checked =
+        may_do_less_than(inlined, X86_STORES) ? ALL_CALLS : CALLS_IN_LIVE_CODE;
+    if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], checked))
+        inlined_doubt(inlined, removed);
+}
+
+static bool body_may_do_nothing(struct image *image, const struct body *body)
+{
+    struct host host;
+    bool found = false;
+
+    if (host_study(&host, image, body) && host.is_optimised) {
+        const body_list none = {0};
+        struct inlined whole;
+        inlined_open_unmarked(&whole, &host, &none);
+        memset(whole.own, true, host.flow->steps.count);
+        inlined_add_starts(&whole, NULL, 1);
+        found = may_do_less_than(&whole, X86_CALLS_OUT);
+        inlined_close(&whole);
+    }
+    host_release(&host);
+    return found;
+}
+
+/* A compiler that has inlined no other call may still inline one whose arguments it knows. */
+void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image *image,
+                            const body_list *bodies)
+{
+    const struct body *first = bodies->items[0];
+
+    array_each (body, bodies)
+        if ((*body)->kind == BODY_INLINE)
+            return;
+    if (first->declared.file && body_may_do_nothing(image, first) &&
+        !written_calls_are_in_code(image, first, CALLS_WITH_LITERALS))
+        plan_doubt(plan, row, "%s", removed);
 }

@@ -10,7 +10,6 @@ enum { MOST_FUNCTIONS = 16 };
 
 struct audit {
     struct image *image;
-    enum callers callers;
     unsigned functions;
 };
 
@@ -62,22 +61,45 @@ static bool is_directly_in(const struct body *site, const struct body *caller)
                                  parent->entry == caller->entry));
 }
 
-static unsigned count_call_instructions(struct image *image, const struct body *caller,
-                                        const char *word, struct source_position line)
+/* A stub in the PLT has only the linker's name. */
+static bool leads_to(struct image *image, uint64_t target, const char *word)
+{
+    const char *symbol = image_callee_name(image, target);
+
+    return symbol && strstr(symbol, word);
+}
+
+/* A caller's instructions that call one function. */
+struct call_instructions {
+    unsigned on_line;
+    bool may_be_merged; /* one has no line, or one is elsewhere and the line has a jump */
+};
+
+static struct call_instructions find_call_instructions(struct image *image,
+                                                       const struct body *caller, const char *word,
+                                                       struct source_position line)
 {
     const struct body *host = caller->host ? caller->host : caller;
     struct x86_flow *flow = region_flow(image, host);
-    unsigned count = 0;
+    struct call_instructions found = {0};
+    bool is_elsewhere = false, has_jump = false;
 
     array_each (step, &flow->steps) {
         const struct x86_instruction *at = &step->instruction;
-        count += (at->kind == X86_CALL || step->jumps_out) &&
-                 ranges_hold(&caller->ranges, at->address) &&
-                 same_line(image_position_at(image, host, at->address), line) &&
-                 is_called_as(image_body_at(image, at->target), word);
+        if (at->kind == X86_PLAIN || at->kind == X86_RETURN)
+            continue;
+        struct source_position position = image_position_at(image, host, at->address);
+        bool is_on_line = same_line(position, line) && ranges_hold(&caller->ranges, at->address);
+        has_jump |= is_on_line && at->kind != X86_CALL;
+        if ((at->kind != X86_CALL && !step->jumps_out) || !leads_to(image, at->target, word))
+            continue;
+        found.on_line += is_on_line;
+        found.may_be_merged |= !position.line;
+        is_elsewhere |= !is_on_line;
     }
+    found.may_be_merged |= is_elsewhere && has_jump;
     x86_flow_free(flow);
-    return count;
+    return found;
 }
 
 /* Go and the leanest debug data do not say where an inlined function is declared. */
@@ -97,11 +119,12 @@ static bool may_be_around(struct image *image, const struct body *body,
            (!line || (line >= call->caller_line && line <= call->position.line));
 }
 
-static bool has_every_call(struct audit *audit, const char *file, const char *word);
+static bool has_every_call(struct audit *audit, const char *file, const char *word,
+                           enum checked_calls checked);
 
 /* Whether each copy of the function around a written call has `wanted` calls on that line. */
 static bool is_in_each_copy(struct audit *audit, const struct written_call *call, unsigned wanted,
-                            const char *word, const body_list *callees)
+                            const char *word, const body_list *callees, enum checked_calls checked)
 {
     body_list callers = find_bodies(audit->image, call->caller);
     bool holds = true, is_inlined = false, has_code = false;
@@ -114,16 +137,20 @@ static bool is_in_each_copy(struct audit *audit, const struct written_call *call
         array_each (site, callees)
             found +=
                 is_directly_in(*site, caller) && same_line((*site)->called_from, call->position);
-        if (found < wanted)
-            found += count_call_instructions(audit->image, caller, word, call->position);
-        holds = found >= wanted;
+        if (found < wanted) {
+            struct call_instructions made =
+                find_call_instructions(audit->image, caller, word, call->position);
+            holds = found + made.on_line >= wanted ||
+                    (checked == CALLS_WITH_LITERALS && made.may_be_merged);
+        }
         has_code = true;
         is_inlined |= caller->kind == BODY_INLINE;
     }
     /* A caller with no code is never called, or else it vanished and took this call with it. */
-    if (holds && audit->callers == ALL_CALLERS && (is_inlined || !has_code) &&
+    if (holds && checked != CALLS_IN_LIVE_CODE && (is_inlined || !has_code) &&
         strcmp(call->caller, word) != 0)
-        holds = has_every_call(audit, call->position.file, call->caller);
+        holds = has_every_call(audit, call->position.file, call->caller,
+                               checked == ALL_CALLS ? ALL_CALLS : CALLS_IN_LIVE_CODE);
     array_free(&callers);
     return holds;
 }
@@ -137,40 +164,47 @@ static unsigned count_on_line(const written_calls *calls, struct source_position
     return count;
 }
 
-static bool has_every_call(struct audit *audit, const char *file, const char *word)
+static bool has_every_call(struct audit *audit, const char *file, const char *word,
+                           enum checked_calls checked)
 {
     written_calls calls = {0};
 
     if (++audit->functions > MOST_FUNCTIONS ||
         !image_written_calls(audit->image, file, word, &calls))
-        return false;
+        return checked == CALLS_WITH_LITERALS;
 
-    body_list bodies = find_bodies(audit->image, word);
+    bool is_needed = checked != CALLS_WITH_LITERALS;
+    array_each (call, &calls)
+        is_needed |= call->may_be_folded;
+    body_list bodies = is_needed ? find_bodies(audit->image, word) : (body_list){0};
     bool holds = true;
     /* A call that is not written was made through a macro or a pointer, or the text has changed. */
     array_each (body, &bodies)
-        if ((*body)->kind == BODY_INLINE && !site_is_part(*body))
+        if ((*body)->kind == BODY_INLINE && !site_is_part(*body) && checked != CALLS_WITH_LITERALS)
             holds &= count_on_line(&calls, (*body)->called_from) > 0;
-    array_each (call, &calls)
-        holds = holds &&
-                (call->caller ? is_in_each_copy(audit, call, count_on_line(&calls, call->position),
-                                                word, &bodies)
-                              : audit->callers == CALLERS_WITH_CODE);
+    array_each (call, &calls) {
+        if (!holds || (checked == CALLS_WITH_LITERALS && !call->may_be_folded))
+            continue;
+        holds = call->caller ? is_in_each_copy(audit, call, count_on_line(&calls, call->position),
+                                               word, &bodies, checked)
+                             : checked != ALL_CALLS;
+    }
     array_free(&bodies);
     array_free(&calls);
     return holds;
 }
 
-bool written_calls_are_in_code(struct image *image, const struct body *site, enum callers callers)
+bool written_calls_are_in_code(struct image *image, const struct body *site,
+                               enum checked_calls checked)
 {
     const char *word = called_as(site), *file = file_of(image, site);
     if (!word || !file)
-        return false;
+        return checked == CALLS_WITH_LITERALS;
 
-    uint64_t key = text_hash(word) + text_hash(file) + callers;
+    uint64_t key = text_hash(word) + text_hash(file) + checked;
     uint32_t holds = map_get_index(image_remarks(image), key);
     if (holds == NO_INDEX) {
-        holds = has_every_call(&(struct audit){.image = image, .callers = callers}, file, word);
+        holds = has_every_call(&(struct audit){.image = image}, file, word, checked);
         map_put_index(image_remarks(image), key, holds);
     }
     return holds;
