@@ -205,6 +205,7 @@ struct findings {
     text_list doubts;
     struct map first_doubts;          /* indexes, by the hash of the name */
     ARRAY(struct shared_body) shared; /* those whose callers can be told apart */
+    struct map also_inlined; /* by the hash of the name, where the query leaves inline sites out */
     /* A body of each function that libraries may define as well, as the image imports it or has
      * only copies of it. */
     struct map also_in_libraries; /* by the hash of the name */

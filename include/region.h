@@ -89,8 +89,9 @@ struct region_plan {
     struct map also_in_libraries; /* bodies, by the hash of their names; see struct findings */
 
     /* For sampling, which has only a stack to go by. */
-    body_list bodies;       /* of a name or glob */
-    address_ranges open_at; /* the instructions at which a range within one function may be open */
+    body_list bodies;        /* of a name or glob */
+    body_list shared_bodies; /* of those, the ones that only their callers tell apart */
+    address_ranges open_at;  /* the instructions at which a range within one function may be open */
     bool may_be_closed_there;
 };
 

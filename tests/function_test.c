@@ -192,7 +192,16 @@ static void without_debug_data_calls_is_a_lower_bound(void **state)
 
     assert_contains(doubt_of(check_counts(program, NULL, copies), "sum"), "lower bound");
     assert_contains(doubt_of(check_counts(program, "-r '[rs]*'", copies), "sum"), "lower bound");
-    check_exact(program, "--all", copies);
+    assert_contains(doubt_of(check_counts(program, "--all", copies), "sum"), "lower bound");
+}
+
+static void all_marks_a_function_that_is_inlined_too(void **state)
+{
+    struct measured run =
+        check_counts(built("bare.cpp", *state), "--all", COUNTS({"shop::step", 5, 5}));
+
+    assert_contains(doubt_of(run, "shop::step"), "lower bound");
+    assert_string_equal(doubt_of(run, "main"), "");
 }
 
 static void a_symbol_that_is_not_placed_marks_the_row(void **state)
@@ -310,6 +319,8 @@ int main(void)
         TEST_WITH(versions_slots_and_sections_are_the_function, CFI " -flto=thin"),
         cmocka_unit_test(a_jump_to_the_cold_part_is_no_call),
         cmocka_unit_test(without_debug_data_calls_is_a_lower_bound),
+        TEST_WITH(all_marks_a_function_that_is_inlined_too, "clang++ -O2 -gline-tables-only"),
+        TEST_WITH(all_marks_a_function_that_is_inlined_too, "g++ -O2 -g1"),
         cmocka_unit_test(a_symbol_that_is_not_placed_marks_the_row),
         TEST_WITH(twins_that_the_linker_folded_are_told_apart_by_their_callers,
                   "gcc -fno-ipa-icf" ICF),

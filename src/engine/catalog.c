@@ -109,7 +109,8 @@ static void adopt_row(struct row *row, const struct region_row *found, const str
     doubt_row(row, found->doubt, found->doubts_events);
     if (found->lacks_debug_data && module->is_executable)
         doubt_row(row,
-                  "it is a lower bound: without debug data (-g), inlined copies cannot be seen",
+                  "it is a lower bound: without debug data (-g), inlined calls and their events "
+                  "cannot be seen",
                   false);
 }
 
@@ -126,8 +127,8 @@ static void adopt_rows(struct catalog *catalog, const struct module *module,
         const struct region_row *found = &plan->rows.items[i];
         rows[i] =
             row_named(catalog, region_is_glob(asked) ? found->name : region_text(asked), region);
-        adopt_row(&catalog->rows.items[rows[i]], found, module);
-        map_index_for(&entry->planners, rows[i], region);
+        if (map_index_for(&entry->planners, rows[i], region) == region)
+            adopt_row(&catalog->rows.items[rows[i]], found, module);
     }
     array_each (probe, &plan->probes) {
         bool has_row = ledger_op_has_region(probe->action.op);

@@ -25,7 +25,7 @@ bool bare_names_take(struct search *search, struct function *function)
         !die_lacks_scopes(search->image->debug_info, &function->die) ||
         dwarf_hasattr_integrate(&function->die, DW_AT_external))
         return false;
-    if (function->first_site && !search->matcher.query.out_of_line_only)
+    if (function->first_site)
         array_push(&search->bare, function);
     return true;
 }

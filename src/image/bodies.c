@@ -151,20 +151,23 @@ const struct body *body_renamed(struct image *image, const struct body *body,
 }
 
 /* DWARF 5 lets it be an offset from the first range. */
-uint64_t entry_of_site(Dwarf_Die *die)
+uint64_t entry_of_site(const struct image *image, Dwarf_Die *die)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Addr address, base, end;
+    Dwarf_Addr address;
     Dwarf_Word offset;
+    address_ranges ranges = {0};
 
     if (!dwarf_attr(die, DW_AT_entry_pc, &attribute))
         return 0;
     if (dwarf_formaddr(&attribute, &address) == 0)
         return address;
-    if (dwarf_formudata(&attribute, &offset) == 0 &&
-        dwarf_ranges(die, 0, &base, &address, &end) > 0)
-        return address + offset;
-    return 0;
+    if (dwarf_formudata(&attribute, &offset) != 0)
+        return 0;
+    die_ranges(image, die, &ranges);
+    address = ranges.count ? ranges.items[0].start + offset : 0;
+    array_free(&ranges);
+    return address;
 }
 
 /* Only what lies in the host, so that no caller has to doubt it. */
@@ -212,19 +215,26 @@ const struct names *names_of_function(struct debug_info *info, struct function *
     return function_names(info, function);
 }
 
-/* Older clangs describe a coroutine's body as they do the function that starts it. But only the
- * body is inlined into a member of coroutine_handle. */
-static bool site_is_resumption(struct debug_info *info, const struct instance *site)
+static bool is_in_coroutine_header(struct source_position position)
+{
+    const char *file = position.file ? text_file_name(position.file) : "";
+
+    return strcmp(file, "coroutine") == 0 || strcmp(file, "coroutine_handle.h") == 0;
+}
+
+/* Older clangs, and line tables alone, describe a coroutine's body as they do the function that
+ * starts it. But only the body is inlined where a coroutine_handle resumes or destroys. */
+static bool site_is_resumption(struct debug_info *info, struct instance *site)
 {
     const char *linker_name = site->function->linker_name;
-    const char *caller = site->parent->function->linker_name;
+    const char *caller = site->parent->function->own_name;
 
     if (actor_symbol(info->image, site->function) ||
         (linker_name && stem_of_symbol(linker_name, info->image->facts.is_go).is_resumption))
         return true;
-    return caller && strstr(caller, "16coroutine_handleI") &&
-           (text_ends_with(caller, "6resumeEv") || text_ends_with(caller, "7destroyEv")) &&
-           !(linker_name && strstr(linker_name, "16coroutine_handleI"));
+    return caller && (strcmp(caller, "resume") == 0 || strcmp(caller, "destroy") == 0) &&
+           is_in_coroutine_header(site_called_from(info, site)) &&
+           !is_in_coroutine_header(function_declared(info, site->function));
 }
 
 static bool is_fortified(struct function *function)
@@ -247,7 +257,7 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
     struct body body = {
         .kind = BODY_INLINE,
         .symbol = site->function->linker_name,
-        .entry = entry_of_site(&site->die),
+        .entry = entry_of_site(image, &site->die),
         .declared = function_declared(info, site->function),
         .is_resumption = site_is_resumption(info, site),
         .is_artificial = is_fortified(site->function),
@@ -259,7 +269,7 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
     body.ranges = ranges_of_site(image, &site->die, body.host);
     name_body(image, &body, names_of_function(info, site->function),
               body.ranges.count ? body.ranges.items[0].start : body.entry);
-    wrappers_study_site(info, site, &body);
+    variants_study_site(info, site, &body);
     /* gcc marks the first step of a coroutine as it does the call that takes it. */
     if (body.is_resumption && parent->host && !parent->is_resumption &&
         strcmp(body.name, parent->name) == 0) {

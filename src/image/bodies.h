@@ -18,18 +18,29 @@ const struct body *body_resumed(struct image *image, const struct body *body,
 /* As function_names, but from the symbol of a copy where DWARF does not tell the whole name. */
 const struct names *names_of_function(struct debug_info *info, struct function *function);
 /* DW_AT_entry_pc, or 0. */
-uint64_t entry_of_site(Dwarf_Die *die);
+uint64_t entry_of_site(const struct image *image, Dwarf_Die *die);
 /* What DWARF says of the out-of-line code that starts at `entry`, or NULL. */
 struct instance *instance_of_entry(struct image *image, uint64_t entry);
 
 /* ---- wrappers.c ---- */
 
-/* The one body that gcc -Os makes for all the variants of a constructor or destructor. */
-bool is_shared_by_variants(const char *symbol, const struct names *names);
-/* Marks the site's body if it is a variant of a constructor or destructor that is no call. */
-void wrappers_study_site(struct debug_info *info, struct instance *site, struct body *body);
+/* Whether it has a direct call or jump to the other's entry. */
+bool body_leads_to(const struct image *image, const struct body *from, const struct body *to);
 /* Removes bodies that only pass a call on to another in the list, which would count it twice. */
 void wrappers_drop(struct image *image, body_list *bodies);
+
+/* ---- variants.c ---- */
+
+/* Whether a name ends in Type::Type or Type::~Type. */
+bool has_variants(const char *name);
+/* The one body that gcc -Os makes for all the variants. */
+bool is_shared_by_variants(const char *symbol, const struct names *names);
+/* For a body that has a symbol: the first rules most out at once, and the second says whether it
+ * passes its calls on to `other`. */
+bool may_be_outer_variant(const struct body *body);
+bool is_outer_variant(const struct image *image, const struct body *body, const struct body *other);
+/* Sets `is_no_call` in the body that is being made for a site. */
+void variants_study_site(struct debug_info *info, struct instance *site, struct body *body);
 
 /* ---- twins.c ---- */
 

@@ -104,12 +104,41 @@ static void add_copy(struct search *search, const struct body *body, struct inst
                                : body_renamed(search->image, body, match->names, &copy->renamed));
 }
 
+/* Within the function itself, only recursion is a call. */
+static bool site_is_a_call(struct debug_info *info, struct instance *site,
+                           const struct names *names)
+{
+    const struct names *around = names_of_function(info, site->parent->function);
+    if (!around || strcmp(around->name, names->name) != 0)
+        return true;
+
+    const struct body *body = body_of_site(info, site);
+    return body && !body->is_resumption && !body->is_no_call && !has_variants(names->name) &&
+           body->called_from.line &&
+           (body->called_from.line != body->declared.line ||
+            body->called_from.column != body->declared.column);
+}
+
+static void note_if_inlined(struct search *search, const struct match *match)
+{
+    struct instance *site = match->function->first_site;
+
+    while (site && !site_is_a_call(search->image->debug_info, site, match->names))
+        site = site->next;
+    if (site)
+        map_put(&search->findings->also_inlined, text_hash(match->names->name), search->image);
+}
+
 static void add_sites(struct search *search, const struct match *match)
 {
     struct debug_info *info = search->image->debug_info;
 
-    if (search->matcher.query.out_of_line_only || !take_once(search, key_of(match->function)))
+    if (!take_once(search, key_of(match->function)))
         return;
+    if (search->matcher.query.out_of_line_only) {
+        note_if_inlined(search, match);
+        return;
+    }
     for (struct instance *site = match->function->first_site; site; site = site->next) {
         const struct body *body = body_of_site(info, site);
         if (body)
@@ -270,6 +299,7 @@ void findings_free(struct findings *findings)
 {
     text_list_free(&findings->doubts);
     map_free(&findings->first_doubts);
+    map_free(&findings->also_inlined);
     array_each (shared, &findings->shared)
         array_free(&shared->calls);
     array_free(&findings->shared);

@@ -22,11 +22,8 @@ static char *phrase_of(name_list *names)
 
     for (size_t i = 0; i < names->count; i++) {
         const char *name = i == MOST_NAMED ? "others" : names->items[i];
-        char *longer = text_format("%s%s%.100s", phrase ? phrase : "",
-                                   !phrase                 ? ""
-                                   : i + 1 == names->count ? " and "
-                                                           : ", ",
-                                   name);
+        const char *joint = i + 1 == names->count ? " and " : ", ";
+        char *longer = text_format("%s%s%.100s", phrase ? phrase : "", phrase ? joint : "", name);
         free(phrase);
         phrase = longer;
     }
@@ -51,14 +48,14 @@ bool symbol_is_folded(struct image *image, struct symbol *symbol)
     return false;
 }
 
-static bool is_named_in(const struct function *function, const char *name)
+bool function_is_named(const struct function *function, const char *name)
 {
     return (function->own_name && strcmp(function->own_name, name) == 0) ||
            (function->linker_name && strcmp(function->linker_name, name) == 0);
 }
 
 /* Assemblers describe each label as a function, so their DWARF shows nothing. */
-static const struct function *compiled_at(struct image *image, uint64_t entry)
+const struct function *compiled_at(struct image *image, uint64_t entry)
 {
     struct instance *instance = instance_of_entry(image, entry);
     Dwarf_Die unit;
@@ -76,7 +73,7 @@ static bool lost_its_code(struct image *image, struct symbol *symbol, const stru
     const struct names *names = symbol_names(image, symbol);
     const char *name = names->style == STYLE_PLAIN ? names->name : symbol->text;
 
-    return !is_named_in(there, name) &&
+    return !function_is_named(there, name) &&
            (map_get(&info->folded_names, text_hash(name)) ||
             (symbol->source_file && map_get(&info->defined_names, text_hash(name))));
 }
@@ -92,6 +89,18 @@ static bool are_twins(struct image *image, struct symbol *one, struct symbol *ot
 
     const struct function *there = compiled_at(image, one->address);
     return there && (lost_its_code(image, one, there) || lost_its_code(image, other, there));
+}
+
+struct symbol *first_twin(struct image *image, uint64_t entry, bool of_other_name)
+{
+    const struct symbol_index *index = symbols_of(image);
+    struct symbol *first = symbol_at(index, entry);
+
+    for (struct symbol *alias = first; alias && (alias = symbol_alias(index, alias));)
+        if (are_twins(image, first, alias) &&
+            (!of_other_name || strcmp(first->names->name, alias->names->name) != 0))
+            return alias;
+    return NULL;
 }
 
 /* LLVM leaves a jump with no debug data, at the end of the unit. gcc leaves a DIE with no code. */
@@ -128,7 +137,7 @@ uint64_t function_folded_into(struct image *image, struct function *function)
     struct source_position own = function_declared(image->debug_info, function),
                            other = function_declared(image->debug_info, kept->function);
     return own.line && other.line && (own.line != other.line || own.column != other.column) &&
-                   function->own_name && !is_named_in(kept->function, function->own_name)
+                   function->own_name && !function_is_named(kept->function, function->own_name)
                ? kept->entry
                : 0;
 }
@@ -188,74 +197,6 @@ static struct symbol *symbol_of_body(struct image *image, const struct body *bod
     return symbol;
 }
 
-static struct symbol *first_twin(struct image *image, uint64_t entry, bool of_other_name)
-{
-    const struct symbol_index *index = symbols_of(image);
-    struct symbol *first = symbol_at(index, entry);
-
-    for (struct symbol *alias = first; alias && (alias = symbol_alias(index, alias));)
-        if (are_twins(image, first, alias) &&
-            (!of_other_name || strcmp(first->names->name, alias->names->name) != 0))
-            return alias;
-    return NULL;
-}
-
-/* A compiler that has merged functions may go on to merge or rename their calls. */
-static bool was_folded_by_linker(struct image *image, uint64_t entry)
-{
-    const struct symbol_index *index = symbols_of(image);
-    const struct function *there = compiled_at(image, entry);
-
-    for (struct symbol *alias = symbol_at(index, entry); alias && there;
-         alias = symbol_alias(index, alias)) {
-        const struct lost_code *lost =
-            map_get(&image->debug_info->folded_names, text_hash(alias->text));
-        if (lost ? !lost->is_by_linker : !is_named_in(there, alias->text))
-            return false;
-    }
-    return there != NULL;
-}
-
-/* The symbol that a call is to in the source, or NULL if that is not known. */
-static struct symbol *symbol_called(struct image *image, const struct x86_instruction *call)
-{
-    const struct symbol_index *index = symbols_of(image);
-    const struct body *caller = image_body_at(image, call->address);
-    const char *name = caller && !first_twin(image, caller->entry, false)
-                           ? call_site_names(image->debug_info, call)
-                           : NULL;
-    struct symbol *symbol = name ? symbol_at(index, call->target) : NULL;
-
-    while (symbol && strcmp(symbol->text, name) != 0)
-        symbol = symbol_alias(index, symbol);
-    return symbol;
-}
-
-/* That takes a search of all the code, so it is done only for a function that is asked for by name.
- */
-static bool tell_callers_apart(struct twin_search *twins, const struct body *body)
-{
-    struct image *image = twins->search->image;
-    struct shared_body shared = {.body = body};
-    instruction_list calls = {0};
-    bool is_known = twins->search->matcher.query.match == MATCH_NAME &&
-                    body->kind == BODY_FUNCTION && !body->is_resumption &&
-                    was_folded_by_linker(image, body->entry) && calls_to_body(image, body, &calls);
-
-    for (size_t i = 0; is_known && i < calls.count; i++) {
-        struct symbol *callee = symbol_called(image, &calls.items[i]);
-        is_known = callee != NULL;
-        if (map_get(&twins->matched, (uintptr_t)callee))
-            array_push(&shared.calls, calls.items[i].address);
-    }
-    array_free(&calls);
-    if (is_known)
-        array_push(&twins->search->findings->shared, shared);
-    else
-        array_free(&shared.calls);
-    return is_known;
-}
-
 static void doubt_body(struct twin_search *twins, const struct body *body)
 {
     struct image *image = twins->search->image;
@@ -292,69 +233,12 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
 
     bool is_merged = folded || others.count > aliased;
     char *phrase = phrase_of(&others);
-    if (phrase && (is_merged || !tell_callers_apart(twins, body)))
+    if (phrase && (is_merged || !tell_callers_apart(twins->search, &twins->matched, body)))
         search_doubt(twins->search, body->name,
                      text_format("it has the same code as %s, and the build kept one copy for all "
                                  "their calls",
                                  phrase));
     free(phrase);
-}
-
-static void doubt_site(struct search *search, const struct body *site)
-{
-    const struct symbol *twin = first_twin(search->image, site->host->entry, true);
-
-    if (twin)
-        search_doubt(
-            search, site->name,
-            text_format("it is inlined in code that the build shares between %.200s and %.200s",
-                        site->host->name, twin->names->name));
-}
-
-/* `wanted` has bodies, by the hash of the name that their DIEs have. */
-static void doubt_sites_below(struct search *search, const struct map *wanted, Dwarf_Die *parent,
-                              const char *host, unsigned depth)
-{
-    Dwarf_Die die;
-
-    for (int end = depth ? dwarf_child(parent, &die) : 1; !end; end = dwarf_siblingof(&die, &die)) {
-        const char *name =
-            dwarf_tag(&die) == DW_TAG_inlined_subroutine ? die_symbol_name(die) : NULL;
-        const struct body *body = name ? map_get(wanted, text_hash(name)) : NULL;
-        if (body)
-            search_doubt(
-                search, body->name,
-                text_format(
-                    "it is inlined in %.200s, which the linker folded into another function",
-                    host));
-        doubt_sites_below(search, wanted, &die, host, depth - 1);
-    }
-}
-
-/* The sites in a function that the linker has folded away have no addresses. */
-static void doubt_lost_sites(struct search *search)
-{
-    enum { DEEPEST = 200 };
-    struct image *image = search->image;
-    const struct symbol_index *index = symbols_of(image);
-    struct map wanted = {0};
-
-    array_each (body, &search->found)
-        map_put(&wanted, text_hash((*body)->symbol ? (*body)->symbol : (*body)->name),
-                (void *)*body);
-    array_each (symbol, index) {
-        bool has_alias = symbol_alias(index, symbol) ||
-                         (symbol > index->items && symbol[-1].address == symbol->address);
-        struct lost_code *lost =
-            has_alias ? map_get(&image->debug_info->folded_names, text_hash(symbol->text)) : NULL;
-        const struct function *there =
-            lost && lost->is_by_linker ? compiled_at(image, symbol->address) : NULL;
-        const char *own_name = there ? die_inherited_string(lost->die, DW_AT_name) : NULL;
-        if (own_name && !is_named_in(there, own_name) && first_twin(image, symbol->address, true))
-            doubt_sites_below(search, &wanted, &lost->die, symbol_names(image, symbol)->name,
-                              DEEPEST);
-    }
-    map_free(&wanted);
 }
 
 void doubt_twins(struct search *search)
@@ -369,13 +253,9 @@ void doubt_twins(struct search *search)
     list_thunks(search->image, &twins.thunks);
     list_folded(search->image->debug_info, &twins.folded);
     array_each (body, &search->found)
-        if ((*body)->kind == BODY_INLINE)
-            doubt_site(search, *body);
-        else if ((*body)->kind != BODY_IFUNC)
+        if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
             doubt_body(&twins, *body);
-    if (search->image->debug_info && search->image->debug_info->folded_names.count &&
-        !search->matcher.query.out_of_line_only)
-        doubt_lost_sites(search);
+    doubt_sites_in_twins(search);
     map_each (entry, &twins.thunks) {
         symbol_list *list = entry->value;
         array_free(list);
@@ -386,8 +266,7 @@ void doubt_twins(struct search *search)
     map_free(&twins.matched);
 }
 
-/* A resolver loads the address of each implementation with an instruction that ends in its offset.
- */
+/* A resolver loads each implementation's address by an instruction that ends in its offset. */
 static bool resolver_may_pick(const struct image *image, const struct symbol *resolver,
                               uint64_t entry)
 {

@@ -194,6 +194,8 @@ static const struct unwind_index *debug_frame_of(struct image *image)
     index->debug_frame = elf_file_read(image->file, ".debug_frame");
     if (!index->debug_frame.size && debug_file_of(image))
         index->debug_frame = elf_file_read(debug_file_of(image), ".debug_frame");
+    if (!index->debug_frame.size && debug_file_go_supplement(image))
+        index->debug_frame = elf_file_read(debug_file_go_supplement(image), ".debug_frame");
     index_records(image, index, cursor_in(index->debug_frame, 0));
     image->debug_frame = index;
     return index;

@@ -169,6 +169,12 @@ bool resolve_all(const struct region *region, struct image *image, struct region
         body_list bodies = bodies_of_function(found, first);
         char *name = name_of_row(image, bodies.items[0]);
         uint32_t row = plan_add_function(plan, name, &bodies, &findings);
+        plan->rows.items[row].lacks_debug_data =
+            !image_has_dwarf(image) && !body_is_unnamed(bodies.items[0]);
+        if (map_get(&findings.also_inlined, text_hash(name)))
+            plan_doubt(plan, row,
+                       "it is a lower bound: --all leaves inlined calls to their callers, and -r "
+                       "counts them");
         array_each (body, &bodies) {
             say_site(*body, text_file_name(image_facts(image)->path));
             plan_body(image, *body, row, plan);

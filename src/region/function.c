@@ -148,6 +148,7 @@ void plan_shared_body(struct image *image, const struct shared_body *shared, uin
                       struct region_plan *plan)
 {
     plan_body(image, shared->body, row, plan);
+    array_push(&plan->shared_bodies, shared->body);
 
     struct probe entry = plan->probes.items[--plan->probes.count];
     entry.moment = PROBE_TAKEN;

@@ -61,6 +61,7 @@ void region_plan_free(struct region_plan *plan)
     array_free(&plan->resolvers);
     map_free(&plan->also_in_libraries);
     array_free(&plan->bodies);
+    array_free(&plan->shared_bodies);
     array_free(&plan->open_at);
     *plan = (struct region_plan){0};
 }

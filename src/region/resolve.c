@@ -1,5 +1,5 @@
 /* Names and globs: from the bodies that match to rows, and to the pieces of each row. */
-#include "plan.h"
+#include "inlined.h"
 #include "text.h"
 
 #include <inttypes.h>
@@ -270,6 +270,8 @@ static void plan_rows(struct image *image, const struct findings *findings, cons
             plan->rows.items[row].counting = COUNT_OUTERMOST;
         check_debug_data(image, &bodies, row, plan);
         plan_bodies(image, findings, &bodies, row, &sites, &parts[row], plan);
+        if (only_row)
+            doubt_removed_calls_of(plan, row, image, &bodies);
         first += bodies.count;
     }
     plan_sites(image, &sites, parts, plan);
@@ -329,7 +331,7 @@ bool region_resolve_beside(const struct region *region, struct image *library,
                            const struct region_plan *of_executable, struct region_plan *plan,
                            struct error *err)
 {
-    return !of_executable->also_in_libraries.count ||
+    return !of_executable->also_in_libraries.count || !region_may_be_in(region, library, false) ||
            resolve_name(region, library, &of_executable->also_in_libraries, plan, err);
 }
 

@@ -9,7 +9,8 @@
 
 struct cover {
     address_ranges open_at, entries;
-    struct map symbols; /* by hash: what other objects call it */
+    struct map symbols;      /* by hash: what other objects call it */
+    struct region_plan plan; /* the executable's, if libraries may add to it */
 };
 
 static bool check_plan(const struct region *region, const struct region_plan *plan,
@@ -78,6 +79,14 @@ static void note_limits(struct code *code, const struct region *region,
                     "%s may end by jumping to another function, which takes it off the stack; "
                     "samples after that are kept only where it was called directly, by its name",
                     region_text(region));
+    array_each (row, &plan->rows)
+        if (row->doubts_events)
+            tables_note(code->tables, "the samples of %s are an estimate: %s", row->name,
+                        row->doubt);
+    array_each (body, &plan->shared_bodies)
+        tables_note(code->tables,
+                    "%s shares its code with another function, whose samples are kept too",
+                    (*body)->name);
     if (plan->may_be_closed_there)
         tables_note(code->tables,
                     "some instructions of %s can also be reached without passing its start; all "
@@ -85,14 +94,18 @@ static void note_limits(struct code *code, const struct region *region,
                     region_text(region));
 }
 
-static void search_for(struct code *code, struct object *object, size_t index, bool is_executable)
+static void search_for(struct code *code, struct object *object, size_t index,
+                       const struct object *executable)
 {
     const struct region *region = code->request->regions[index];
     struct cover *cover = &object->covers[index];
     struct region_plan plan = {0};
     struct error flaw;
 
-    if (!plan_region(region, object->image, is_executable, &plan, &flaw)) {
+    bool is_beside = object != executable && executable->found >> index & 1;
+    if (is_beside ? !region_resolve_beside(region, object->image, &executable->covers[index].plan,
+                                           &plan, &flaw)
+                  : !plan_region(region, object->image, object == executable, &plan, &flaw)) {
         code->flaw = code->has_flaw ? code->flaw : flaw;
         code->has_flaw = true;
     } else if (plan.rows.count) {
@@ -105,13 +118,21 @@ static void search_for(struct code *code, struct object *object, size_t index, b
         ranges_tidy(&cover->entries);
         note_limits(code, region, &plan);
     }
-    region_plan_free(&plan);
+    if (object == executable && plan.also_in_libraries.count)
+        cover->plan = plan;
+    else
+        region_plan_free(&plan);
+}
+
+static bool is_worth_searching(const struct object *executable, const struct object *object,
+                               size_t index)
+{
+    return object == executable || !(executable->found >> index & 1) ||
+           executable->covers[index].plan.also_in_libraries.count;
 }
 
 void cover_search(struct code *code, const struct layout *layout, struct object *object)
 {
-    bool is_executable = object == layout->executable;
-    region_set needless = object->searched | (is_executable ? 0 : layout->executable->found);
     region_set found_before = object->found;
 
     if (!code->request->region_count || !object->image)
@@ -119,9 +140,9 @@ void cover_search(struct code *code, const struct layout *layout, struct object 
     if (!object->covers)
         object->covers = must_alloc(code->request->region_count, sizeof *object->covers);
     for (size_t i = 0; i < code->request->region_count; i++) {
-        if (!(needless >> i & 1)) {
+        if (!(object->searched >> i & 1) && is_worth_searching(layout->executable, object, i)) {
             object->searched |= (region_set)1 << i;
-            search_for(code, object, i, is_executable);
+            search_for(code, object, i, layout->executable);
         }
     }
     code->found |= object->found;
@@ -205,6 +226,7 @@ void cover_free(const struct code *code, struct object *object)
         array_free(&object->covers[i].open_at);
         array_free(&object->covers[i].entries);
         map_free(&object->covers[i].symbols);
+        region_plan_free(&object->covers[i].plan);
     }
     free(object->covers);
 }
