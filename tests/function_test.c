@@ -79,9 +79,9 @@ static struct measured check_exact(const char *program, const char *options,
 static void a_coroutine_is_all_of_its_body_and_has_the_calls_in_the_source(void **state)
 {
     const char *program = built("coroutines.cpp", *state);
-    const struct count *counts =
-        COUNTS({"produce", 10, 40}, {"shop::Shelf::list", 10, 30}, {"child", 10, 70},
-               {"parent", 10, 30}, {"abandoned", 10, 10});
+    const struct count *counts = COUNTS(
+        {"produce", 10, 40}, {"shop::Shelf::list", 10, 30}, {"child", 10, 70}, {"parent", 10, 30},
+        {"abandoned", 10, 10}, {"moved", 10, 30}, {"throws", 10, 10}, {"nested", 30, 30});
 
     check_exact(program, NULL, counts);
     check_exact(program, "--all --exclude 'std::*' --exclude 'Task::*'", counts);

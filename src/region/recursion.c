@@ -43,7 +43,9 @@ static bool repeats_a_single_step(const struct host *host, const struct body *bo
 static void doubt_if_looped(struct region_plan *plan, uint32_t row, const struct host *host,
                             const struct body *body)
 {
-    if (repeats_a_single_step(host, body))
+    /* A coroutine's states make loops of their own, and its calls of itself stay calls. */
+    if (row < plan->rows.count && !plan->rows.items[row].is_resumed &&
+        repeats_a_single_step(host, body))
         plan_doubt(plan, row,
                    "it is a lower bound: the compiler turned calls of itself into a loop");
 }

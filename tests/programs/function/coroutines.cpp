@@ -1,7 +1,8 @@
-/* Coroutines that are called 10 times each. What main does between resumptions is not theirs. */
+/* Coroutines that main calls 10 times each. What main does between resumptions is not theirs. */
 #include "event.h"
 
 #include <coroutine>
+#include <thread>
 
 struct Task {
     struct promise_type {
@@ -42,6 +43,7 @@ struct Task {
         }
         void unhandled_exception()
         {
+            throw;
         }
     };
 
@@ -126,6 +128,27 @@ INLINED void finish(Task &&task)
         EVENTS(10);
 }
 
+OPAQUE Task moved()
+{
+    EVENTS(1);
+    co_yield 0;
+    EVENTS(2);
+}
+
+OPAQUE Task throws()
+{
+    EVENTS(1);
+    throw 0;
+    co_return;
+}
+
+OPAQUE Task nested(int depth)
+{
+    EVENTS(1);
+    if (depth)
+        co_await nested(depth - 1);
+}
+
 int main()
 {
     for (int i = 0; i < ten; i++) {
@@ -134,5 +157,15 @@ int main()
         finish(shop::Shelf().list(3));
         finish(parent());
         abandoned().handle.resume();
+        finish(nested(2));
+
+        Task task = moved();
+        task.handle.resume();
+        std::thread([&] { task.handle.resume(); }).join();
+        try {
+            finish(throws());
+        } catch (int) {
+            EVENTS(10);
+        }
     }
 }
