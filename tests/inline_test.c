@@ -53,8 +53,12 @@ static void hard_programs_are_right_or_marked(void **state)
         {{"c", "clang", "-O2"}, 20},   /* it begins with a switch of two branches */
         {{"c", "clang", "-O2"}, 1005}, /* the caller's loop has no line */
         {{"c", "clang", "-O2"}, 1006}, /* a range starts with an unrolled call */
-        {{"rs", "rustc", "-O"}, 6},    /* a closure comes before a range; calls share a start */
-        {{"go", "go", ""}, 4},         /* the first test has the caller's line */
+        {{"c", "gcc", "-O3"}, 133},    /* two copies were merged, marks and all */
+        {{"c", "clang", "-O2"}, 136},  /* its first system call was hoisted from two calls */
+        {{"rs", "rustc", "-Copt-level=z"}, 2003}, /* only calls with constants were inlined */
+        {{"go", "go", "-gcflags=-N"}, 2008},      /* one path passes a range's end with no row */
+        {{"rs", "rustc", "-O"}, 6}, /* a closure comes before a range; calls share a start */
+        {{"go", "go", ""}, 4},      /* the first test has the caller's line */
     };
     struct scores scores = {0};
 

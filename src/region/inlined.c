@@ -310,7 +310,8 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     inlined_open(&inlined, host, sites);
     if (parts->count)
         claim_calls_to_parts(&inlined, parts);
-    account_for_merged_code(&inlined);
+    if (has_merged_call(&inlined))
+        inlined_doubt_events(&inlined, "a call that may be its own was merged with another");
     if (!sites->items[0]->is_resumption)
         account_for_removed_calls(&inlined);
     absorb_strays(&inlined);

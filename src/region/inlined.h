@@ -38,23 +38,20 @@ bool site_is_inside(const struct body *site, const struct body *around);
 bool find_marked_calls(struct inlined *inlined);
 /* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
 void account_for_lost_marks(struct inlined *inlined);
-/* Doubts the events too if a call that may be the function's was merged with another. */
-void account_for_merged_code(struct inlined *inlined);
+/* Whether a call that the function may make was merged with another, and is now nobody's. */
+bool has_merged_call(const struct inlined *inlined);
 /* Adds a doubt if calls may have been removed, here or in any other host. */
 void account_for_removed_calls(struct inlined *inlined);
 /* The same for a function that has only out-of-line `bodies`. */
 void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image *image,
                             const body_list *bodies);
 
-enum checked_calls {
-    ALL_CALLS,
-    CALLS_IN_LIVE_CODE,  /* a caller that has no code is taken never to run */
-    CALLS_WITH_LITERALS, /* only those of them; and what the source does not tell is taken to hold
-                          */
-};
-
-bool written_calls_are_in_code(struct image *image, const struct body *site,
-                               enum checked_calls checked);
+/* False also if the source does not tell. Unless it `checks_callers`, none is taken to have
+ * vanished as a whole. */
+bool written_calls_are_in_code(struct image *image, const struct body *site, bool checks_callers);
+/* Whether the code lacks a call that has a literal argument, or that another copy of its caller
+ * makes. The second is asked only of templates. */
+bool written_call_was_folded(struct image *image, const struct body *body);
 
 bool same_line(struct source_position a, struct source_position b);
 /* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */

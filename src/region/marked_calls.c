@@ -233,6 +233,19 @@ static bool is_near_own_code(const struct marks *marks, uint32_t step)
     return false;
 }
 
+/* Of several calls that are marked at one address, all but the last ran no code. That cannot be if
+ * the function makes a call straight away, and need not be if paths join among the marks. */
+static bool may_be_alternatives(const struct marks *marks, uint32_t step)
+{
+    const struct x86_flow *flow = marks->flow;
+    const struct x86_step *steps = flow->steps.items;
+
+    for (uint32_t at = step; at < flow->steps.count && steps[at].block == steps[step].block; at++)
+        if (marks->inlined->own[at] && steps[at].effect == X86_CALLS_OUT)
+            return true;
+    return flow->first_in[step + 1] > flow->first_in[step] + 1;
+}
+
 static void start_calls_at(struct marks *marks, uint32_t step)
 {
     const struct x86_flow *flow = marks->flow;
@@ -241,6 +254,8 @@ static void start_calls_at(struct marks *marks, uint32_t step)
 
     if (!is_near_own_code(marks, step))
         inlined_doubt(marks->inlined, "a call left no code, so a loop around it may be gone too");
+    if (marks->count[step] > 1 && may_be_alternatives(marks, step))
+        inlined_doubt(marks->inlined, "the marks of several calls were merged");
     if (has_start)
         inlined_add_starts(marks->inlined, NULL, marks->count[step]);
     x86_each_in (edge, flow, step)

@@ -94,11 +94,31 @@ static bool has_just_started(const struct range *range, uint32_t step)
     return false;
 }
 
+/* Where the starts of calls are in doubt, a path to the range's end is taken to be of one call. */
+static void add_steps_before_end(const struct range *range, const bool *host_calls, bool *in_call)
+{
+    size_t count = range->flow->steps.count;
+    bool *before_end = must_copy(range->ends, count, sizeof *before_end);
+    bool *walls = must_copy(range->starts, count, sizeof *walls);
+
+    for (size_t step = 0; step < count; step++)
+        walls[step] |= host_calls[step] && !in_call[step];
+    steps_spread(range->flow, before_end, BACKWARDS, walls, NULL);
+    for (size_t step = 0; step < count; step++)
+        in_call[step] |= before_end[step];
+    free(walls);
+    free(before_end);
+}
+
 static void cut_at_end_of_call(struct range *range, const struct host *host, const body_list *sites)
 {
     struct inlined inlined;
 
     inlined_open(&inlined, host, sites);
+    if (has_merged_call(&inlined))
+        plan_doubt_events(range->piece.plan, range->piece.row,
+                          "in %s, a call that may be in it was merged with another",
+                          host->body->name);
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
         inlined.own[step] |= range->starts[step] || range->ends[step];
 
@@ -109,6 +129,8 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
         host_calls[step] = range->flow->steps.items[step].effect == X86_CALLS_OUT &&
                            host_position(host, step).line != 0;
     steps_spread(range->flow, in_call, BACKWARDS, host_calls, inlined.starts);
+    if (inlined.doubt)
+        add_steps_before_end(range, host_calls, in_call);
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
         bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1] &&

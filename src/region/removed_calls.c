@@ -117,9 +117,8 @@ void account_for_removed_calls(struct inlined *inlined)
         return;
 
     /* A caller is unlikely to vanish as a whole if that would take a store with it. */
-    enum checked_calls checked =
-        may_do_less_than(inlined, X86_STORES) ? ALL_CALLS : CALLS_IN_LIVE_CODE;
-    if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], checked))
+    bool checks_callers = may_do_less_than(inlined, X86_STORES);
+    if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], checks_callers))
         inlined_doubt(inlined, removed);
 }
 
@@ -151,6 +150,6 @@ void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image
         if ((*body)->kind == BODY_INLINE)
             return;
     if (first->declared.file && body_may_do_nothing(image, first) &&
-        !written_calls_are_in_code(image, first, CALLS_WITH_LITERALS))
+        written_call_was_folded(image, first))
         plan_doubt(plan, row, "%s", removed);
 }

@@ -5,13 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How many functions are looked at for one answer: it, and those that it is inlined through. */
-enum { MOST_FUNCTIONS = 16 };
-
-struct audit {
-    struct image *image;
-    unsigned functions;
-};
+/* Each takes a search of the image's functions. */
+enum { MOST_CALLERS = 16, MOST_CALLS = 64 };
 
 /* The name without its scopes. NULL if it can be called without being named, as constructors,
  * destructors and operators are. */
@@ -95,7 +90,7 @@ static struct call_instructions find_call_instructions(struct image *image,
             continue;
         found.on_line += is_on_line;
         found.may_be_merged |= !position.line;
-        is_elsewhere |= !is_on_line;
+        is_elsewhere |= !is_on_line && ranges_hold(&caller->ranges, at->address);
     }
     found.may_be_merged |= is_elsewhere && has_jump;
     x86_flow_free(flow);
@@ -119,42 +114,6 @@ static bool may_be_around(struct image *image, const struct body *body,
            (!line || (line >= call->caller_line && line <= call->position.line));
 }
 
-static bool has_every_call(struct audit *audit, const char *file, const char *word,
-                           enum checked_calls checked);
-
-/* Whether each copy of the function around a written call has `wanted` calls on that line. */
-static bool is_in_each_copy(struct audit *audit, const struct written_call *call, unsigned wanted,
-                            const char *word, const body_list *callees, enum checked_calls checked)
-{
-    body_list callers = find_bodies(audit->image, call->caller);
-    bool holds = true, is_inlined = false, has_code = false;
-
-    array_each (at, &callers) {
-        const struct body *caller = *at;
-        unsigned found = 0;
-        if (!holds || !may_be_around(audit->image, caller, call))
-            continue;
-        array_each (site, callees)
-            found +=
-                is_directly_in(*site, caller) && same_line((*site)->called_from, call->position);
-        if (found < wanted) {
-            struct call_instructions made =
-                find_call_instructions(audit->image, caller, word, call->position);
-            holds = found + made.on_line >= wanted ||
-                    (checked == CALLS_WITH_LITERALS && made.may_be_merged);
-        }
-        has_code = true;
-        is_inlined |= caller->kind == BODY_INLINE;
-    }
-    /* A caller with no code is never called, or else it vanished and took this call with it. */
-    if (holds && checked != CALLS_IN_LIVE_CODE && (is_inlined || !has_code) &&
-        strcmp(call->caller, word) != 0)
-        holds = has_every_call(audit, call->position.file, call->caller,
-                               checked == ALL_CALLS ? ALL_CALLS : CALLS_IN_LIVE_CODE);
-    array_free(&callers);
-    return holds;
-}
-
 static unsigned count_on_line(const written_calls *calls, struct source_position line)
 {
     unsigned count = 0;
@@ -164,48 +123,118 @@ static unsigned count_on_line(const written_calls *calls, struct source_position
     return count;
 }
 
-static bool has_every_call(struct audit *audit, const char *file, const char *word,
-                           enum checked_calls checked)
+/* A function's name, its calls in the source, and the copies of its code. */
+struct callee {
+    const char *word;
+    written_calls calls;
+    body_list bodies;
+};
+
+/* The copies of the function around a written call, by whether they make that line's calls. */
+struct copies {
+    unsigned with_call, with_merged_call, without_call;
+    bool may_have_vanished; /* it is inlined, or has no code: then it may have taken the call along
+                             */
+};
+
+static struct copies count_copies(struct image *image, const struct callee *callee,
+                                  const struct written_call *call)
 {
-    written_calls calls = {0};
+    body_list callers = find_bodies(image, call->caller);
+    unsigned wanted = count_on_line(&callee->calls, call->position);
+    struct copies copies = {0};
 
-    if (++audit->functions > MOST_FUNCTIONS ||
-        !image_written_calls(audit->image, file, word, &calls))
-        return checked == CALLS_WITH_LITERALS;
-
-    bool is_needed = checked != CALLS_WITH_LITERALS;
-    array_each (call, &calls)
-        is_needed |= call->may_be_folded;
-    body_list bodies = is_needed ? find_bodies(audit->image, word) : (body_list){0};
-    bool holds = true;
-    /* A call that is not written was made through a macro or a pointer, or the text has changed. */
-    array_each (body, &bodies)
-        if ((*body)->kind == BODY_INLINE && !site_is_part(*body) && checked != CALLS_WITH_LITERALS)
-            holds &= count_on_line(&calls, (*body)->called_from) > 0;
-    array_each (call, &calls) {
-        if (!holds || (checked == CALLS_WITH_LITERALS && !call->may_be_folded))
+    array_each (caller, &callers) {
+        struct call_instructions made = {0};
+        unsigned sites = 0;
+        if (!may_be_around(image, *caller, call))
             continue;
-        holds = call->caller ? is_in_each_copy(audit, call, count_on_line(&calls, call->position),
-                                               word, &bodies, checked)
-                             : checked != ALL_CALLS;
+        array_each (site, &callee->bodies)
+            sites +=
+                is_directly_in(*site, *caller) && same_line((*site)->called_from, call->position);
+        if (sites < wanted)
+            made = find_call_instructions(image, *caller, callee->word, call->position);
+        if (sites + made.on_line >= wanted)
+            copies.with_call++;
+        else if (made.may_be_merged)
+            copies.with_merged_call++;
+        else
+            copies.without_call++;
+        copies.may_have_vanished |= (*caller)->kind == BODY_INLINE;
     }
-    array_free(&bodies);
-    array_free(&calls);
+    copies.may_have_vanished |=
+        !copies.with_call && !copies.with_merged_call && !copies.without_call;
+    copies.may_have_vanished &= strcmp(call->caller, callee->word) != 0;
+    array_free(&callers);
+    return copies;
+}
+
+/* `callers_left` limits how many callers are checked in turn. With NULL, none is. */
+static bool has_every_call(struct image *image, const char *file, const char *word,
+                           unsigned *callers_left)
+{
+    struct callee callee = {.word = word};
+
+    if (!image_written_calls(image, file, word, &callee.calls))
+        return false;
+
+    bool holds = true;
+    callee.bodies = find_bodies(image, word);
+    /* A call that is not written was made through a macro or a pointer, or the text has changed. */
+    array_each (body, &callee.bodies)
+        if ((*body)->kind == BODY_INLINE && !site_is_part(*body))
+            holds &= count_on_line(&callee.calls, (*body)->called_from) > 0;
+    array_each (call, &callee.calls) {
+        holds &= call->caller || !callers_left;
+        if (!holds || !call->caller)
+            continue;
+        struct copies copies = count_copies(image, &callee, call);
+        holds = !copies.without_call && !copies.with_merged_call;
+        if (holds && callers_left && copies.may_have_vanished)
+            holds = --*callers_left > 0 &&
+                    has_every_call(image, call->position.file, call->caller, callers_left);
+    }
+    array_free(&callee.bodies);
+    array_free(&callee.calls);
     return holds;
 }
 
-bool written_calls_are_in_code(struct image *image, const struct body *site,
-                               enum checked_calls checked)
+bool written_calls_are_in_code(struct image *image, const struct body *site, bool checks_callers)
 {
     const char *word = called_as(site), *file = file_of(image, site);
+    unsigned callers_left = MOST_CALLERS;
     if (!word || !file)
-        return checked == CALLS_WITH_LITERALS;
+        return false;
 
-    uint64_t key = text_hash(word) + text_hash(file) + checked;
+    uint64_t key = text_hash(word) + text_hash(file) + checks_callers;
     uint32_t holds = map_get_index(image_remarks(image), key);
     if (holds == NO_INDEX) {
-        holds = has_every_call(&(struct audit){.image = image}, file, word, checked);
+        holds = has_every_call(image, file, word, checks_callers ? &callers_left : NULL);
         map_put_index(image_remarks(image), key, holds);
     }
     return holds;
+}
+
+/* Any other call that the code lacks is more likely to be left out by the preprocessor. */
+bool written_call_was_folded(struct image *image, const struct body *body)
+{
+    struct callee callee = {.word = called_as(body)};
+    bool is_template = strchr(body->signature, '<'), found = false;
+    unsigned calls_left = MOST_CALLS;
+
+    if (callee.word)
+        image_written_calls(image, body->declared.file, callee.word, &callee.calls);
+    array_each (call, &callee.calls) {
+        if (found || !calls_left || !call->caller || (!call->may_be_folded && !is_template))
+            continue;
+        if (calls_left-- == MOST_CALLS)
+            callee.bodies = find_bodies(image, callee.word);
+        struct copies copies = count_copies(image, &callee, call);
+        found = copies.without_call && (call->may_be_folded || copies.with_call);
+        found |= call->may_be_folded && copies.may_have_vanished &&
+                 !has_every_call(image, call->position.file, call->caller, NULL);
+    }
+    array_free(&callee.bodies);
+    array_free(&callee.calls);
+    return found;
 }

@@ -108,6 +108,10 @@ static void score_row(struct score *score, const struct truth *truth, json_t *ro
 
     bool calls_marked = json_is_true(json_object_get(row, "calls_estimated"));
     bool events_marked = json_is_true(json_object_get(event, "estimated"));
+    /* This mark is on the calls alone, and its note says that events are missed too. */
+    if (calls_marked && strstr(json_string_value(json_object_get(row, "calls_reason")),
+                               "lower bound: without debug data"))
+        events_marked |= events < truth->events;
     bool calls_differ = calls != truth->calls;
     bool events_differ =
         json_is_integer(json_object_get(event, "total")) && events != truth->events;
