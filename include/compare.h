@@ -59,7 +59,7 @@ enum fact {
     FACT_ARGUMENTS,
     FACT_OPTIONS,
     FACT_GLOBS,
-    /* What any one run may show. */
+    /* What any one run may show. The first is a list of regions. */
     FACT_UNCOUNTED_CHILDREN,
     FACT_EXIT_STATUS,
     FACT_CRASHED_CHILDREN,
@@ -107,6 +107,7 @@ void measurements_set_words(struct measurements *set, enum fact fact, char *cons
                             size_t count);
 /* Whether it is known, and not 0, false or an empty list. */
 bool measurements_fact_holds(const struct measurements *set, enum fact fact);
+bool measurements_fact_lists(const struct measurements *set, enum fact fact, const char *word);
 /* Sets FACT_ARGUMENTS, unless the command is empty. */
 void measurements_note_command(struct measurements *set, const text_list *command);
 /* Sets FACT_LIBC to the build-id, if the path is the C library's. */

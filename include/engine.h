@@ -23,8 +23,9 @@ struct row {
     char *doubt;   /* why `calls` is only an estimate, or NULL */
     size_t region; /* that asked for it */
     bool is_found;
-    bool doubts_events; /* the doubt is about the events too */
-    bool is_resumed;    /* a coroutine, whose resumptions do not say which call they belong to */
+    bool has_uncounted_heirs; /* a call has started threads or processes, without --inherit */
+    bool doubts_events;       /* the doubt is about the events too */
+    bool is_resumed; /* a coroutine, whose resumptions do not say which call they belong to */
 };
 
 struct catalog {
@@ -97,7 +98,7 @@ struct run {
     bool is_group_time[LEDGER_MOST_COLUMNS];
     bool raw;
     bool inherits;               /* a call counts the threads and processes that it starts */
-    bool has_uncounted_heirs;    /* without that, a call has started some */
+    uint64_t last_starter;       /* without that, the innermost frame that last started one */
     struct map calls_with_heirs; /* by the number in their accounts */
     uint64_t last_call_with_heirs;
     uint64_t held_ns; /* for which we have held threads, since the others were last told */

@@ -88,14 +88,14 @@ struct result {
     bool is_incomplete;         /* fnstat failed on the way, so calls may be missing */
     text_list environment;      /* NAME=VALUE of the few variables that change a program's work */
     bool knows_environment;
-    text_list globs;             /* the regions that were asked for as a glob, or by --all */
-    text_list options;           /* others that change what is counted, such as --kernel */
-    const char *engine;          /* static text */
-    bool is_raw;                 /* the probes' cost was left in */
-    bool is_inherited;           /* calls hold the threads and processes that they started */
-    bool has_uncounted_children; /* a call started some, and they were not inherited */
-    bool used_threads;           /* it is known to have run more than one in a process */
-    bool used_children;          /* or to have started another process */
+    text_list globs;              /* the regions that were asked for as a glob, or by --all */
+    text_list options;            /* others that change what is counted, such as --kernel */
+    const char *engine;           /* static text */
+    bool is_raw;                  /* the probes' cost was left in */
+    bool is_inherited;            /* calls hold the threads and processes that they started */
+    text_list uncounted_children; /* the regions whose calls started some that were not inherited */
+    bool used_threads;            /* it is known to have run more than one in a process */
+    bool used_children;           /* or to have started another process */
     uint64_t skipped_calls;
     ARRAY(struct result_event) events; /* the last is RESULT_TIME_EVENT */
     result_rows regions;               /* in the order asked for */

@@ -8,7 +8,7 @@ build_packages=(
     gcc:cc make:make libc6-dev:stdio.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
     libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h libpfm4-dev:perfmon/pfmlib.h
     libjansson-dev:jansson.h zlib1g-dev:zlib.h liblzma-dev:lzma.h libzstd-dev:zstd.h g++:g++
-    llvm-22-dev:llvm-demangler
+    llvm-19-dev:llvm-demangler
 )
 page_packages=(nodejs:node npm:npm chromium:chromium fontconfig:fc-list fonts-dejavu-core:a-font)
 test_packages=(

@@ -151,7 +151,9 @@ static void work_that_is_handed_to_a_thread_has_not_gone(void **state)
     build_and_count("alone", "-DCALLS=2 -DHELPER_TURNS=100000", "-r work");
     build_and_count("helped", "-DCALLS=2 -DHELPER_TURNS=200000 -DON_A_THREAD -pthread", "-r work");
     assert_gate("alone.json helped.json", 2, "measure both with --inherit");
-    assert_gate("helped.json helped.json", 0, "pass");
+    /* The thread's work could have grown tenfold unseen. */
+    assert_gate("helped.json helped.json", 2, "measure both with --inherit");
+    assert_gate("helped.json helped.json --force", 0, "pass");
     shell_ok(CYCLE " -r work -o new.tsv ./helped");
     assert_gate("alone.json new.tsv", 2, "measure both with --inherit");
     assert_int_equal(shell(CYCLE " -r work --inherit --fail-above 2 --vs ./helped ./alone").status,

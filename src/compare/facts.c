@@ -42,7 +42,7 @@ enum fact fact_named(const char *name)
 
 bool fact_is_words(enum fact fact)
 {
-    return fact >= FACT_ENVIRONMENT && fact <= FACT_GLOBS;
+    return fact >= FACT_ENVIRONMENT && fact <= FACT_UNCOUNTED_CHILDREN;
 }
 
 bool fact_is_of_any_run(enum fact fact)
@@ -65,6 +65,19 @@ bool measurements_fact_holds(const struct measurements *set, enum fact fact)
 
     return value && strcmp(value, "0") != 0 && !same_name(value, "false") &&
            !same_name(value, NO_WORDS);
+}
+
+bool measurements_fact_lists(const struct measurements *set, enum fact fact, const char *word)
+{
+    char *quoted = text_for_shell((char *const *)&word, 1);
+    char *wanted = text_format(" %s ", quoted),
+         *words = text_format(" %s ", set->facts[fact] ? set->facts[fact] : "");
+    bool is_listed = strcasestr(words, wanted);
+
+    free(words);
+    free(wanted);
+    free(quoted);
+    return is_listed;
 }
 
 bool measurements_have_all_functions(const struct measurements *set)
@@ -137,7 +150,8 @@ void measurements_note_result(struct measurements *set, const struct result *res
                                result->environment.count);
     measurements_note_command(set, &result->command);
     measurements_set_words(set, FACT_GLOBS, result->globs.items, result->globs.count);
-    measurements_set_flag(set, FACT_UNCOUNTED_CHILDREN, result->has_uncounted_children);
+    measurements_set_words(set, FACT_UNCOUNTED_CHILDREN, result->uncounted_children.items,
+                           result->uncounted_children.count);
     if (result->exit_status >= 0)
         measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);
     measurements_set_number(set, FACT_CRASHED_CHILDREN, result->crashed_children);

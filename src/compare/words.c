@@ -91,7 +91,7 @@ char *change_reason(const struct comparison *comparison, const struct change *ch
                            "all their work; --force takes them as they are",
                            side);
     case DOUBT_HANDED_OVER:
-        return text_format("only in %s do calls start threads or processes, whose work is not "
+        return text_format("in %s its calls start threads or processes, whose work is not "
                            "counted in them; measure both with --inherit, or give --force",
                            side);
     case DOUBT_OPEN_ENDED:

@@ -77,15 +77,14 @@ static bool has_more_cut_short(const struct comparison *comparison, const struct
                change->limit;
 }
 
-/* Under --all, a new thread's functions are measured too. */
-static bool hands_work_over(const struct comparison *comparison)
+/* Wall time has a wait for those threads, and under --all their functions are measured too. */
+static bool hands_work_over(const struct comparison *comparison, const struct change *change)
 {
-    const struct measurements *base = comparison->sets[BASE], *changed = comparison->sets[NEW];
+    const struct measurements *changed = comparison->sets[NEW];
 
-    return base->facts[FACT_UNCOUNTED_CHILDREN] &&
-           !measurements_fact_holds(base, FACT_UNCOUNTED_CHILDREN) &&
-           measurements_fact_holds(changed, FACT_UNCOUNTED_CHILDREN) &&
-           !measurements_have_all_functions(changed);
+    return measurements_fact_lists(changed, FACT_UNCOUNTED_CHILDREN, change->region) &&
+           !same_name(change->event, RESULT_TIME_EVENT) &&
+           !same_name(change->event, MEASURED_CALLS) && !measurements_have_all_functions(changed);
 }
 
 enum doubt doubt_of_work(const struct comparison *comparison, struct change *change)
@@ -103,7 +102,7 @@ enum doubt doubt_of_work(const struct comparison *comparison, struct change *cha
             return DOUBT_UNSEEN_CALLS;
         if (side == NEW && has_more_cut_short(comparison, change))
             return DOUBT_CUT_SHORT;
-        if (side == NEW && hands_work_over(comparison))
+        if (side == NEW && hands_work_over(comparison, change))
             return DOUBT_HANDED_OVER;
     }
     return DOUBT_NONE;

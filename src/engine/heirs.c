@@ -90,6 +90,19 @@ static void make_heir(struct thread *child, struct thread *parent, const struct 
         heirs_remove(child);
 }
 
+static void note_uncounted(struct run *run, const struct ledger *ledger, uint64_t innermost)
+{
+    struct row *rows = run->catalog.rows.items;
+
+    if (!run->last_starter)
+        say_note("%s starts threads or processes, and what they do is not counted in it; --inherit "
+                 "adds that",
+                 rows[ledger->top->account->region].name);
+    run->last_starter = innermost;
+    for (const struct ledger_frame *frame = ledger->top; frame; frame = frame->below)
+        rows[frame->account->region].has_uncounted_heirs |= !frame->account->skipping;
+}
+
 void heirs_add(struct thread *parent, struct thread *child)
 {
     const struct program *program = program_of(parent);
@@ -102,19 +115,18 @@ void heirs_add(struct thread *parent, struct thread *child)
                      "starts");
         return;
     }
-    if (run->has_uncounted_heirs || !(parent->heir || program->engine->innermost(parent)))
+
+    /* Copying a large ledger for each thread of a pool would be slow. */
+    uint64_t innermost = program->engine->innermost(parent);
+    if (run->inherits ? !parent->heir && !innermost : !innermost || innermost == run->last_starter)
         return;
 
     struct ledger *ledger = run_new_ledger(run, NULL);
     bool is_read = program->engine->copy_ledger(parent, ledger);
-    if (is_read && run->inherits) {
+    if (is_read && run->inherits)
         make_heir(child, parent, ledger);
-    } else if (is_read && ledger->top) {
-        say_note("%s starts threads or processes, and what they do is not counted in it; --inherit "
-                 "adds that",
-                 run->catalog.rows.items[ledger->top->account->region].name);
-        run->has_uncounted_heirs = true;
-    }
+    else if (is_read && ledger->top)
+        note_uncounted(run, ledger, innermost);
     run_free_ledger(ledger);
 }
 

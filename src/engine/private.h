@@ -87,6 +87,8 @@ bool child_settle_fork(struct thread *thread, struct error *err);
 /* ---- site.c ---- */
 
 void site_add_probe(struct site *site, const struct probe *probe);
+/* After a fault, from which Go panics and never comes back to the instruction. */
+void site_forget_go_replay(struct thread *thread);
 void site_free(struct site *site);
 
 /* ---- signals.c ---- */

@@ -215,6 +215,14 @@ bool site_is_replay(struct thread *thread, const struct site *site)
     return false;
 }
 
+void site_forget_go_replay(struct thread *thread)
+{
+    const struct site *site = program_site(program_of(thread), thread->tracee.regs.rip);
+
+    if (site && site->is_go)
+        site_is_replay(thread, site);
+}
+
 void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark)
 {
     struct program *program = program_of(thread);

@@ -91,6 +91,8 @@ static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *i
     thread->has_advanced = false;
     if (!program_of(thread)->engine->surface(thread, is_fault(info), err))
         return false;
+    if (is_fault(info))
+        site_forget_go_replay(thread);
     if (tracee->regs.rip == pc && !thread->has_advanced)
         return true;
     if (is_fault(info) && (uintptr_t)info->si_addr == pc)

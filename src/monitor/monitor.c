@@ -92,7 +92,6 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
                                                                      : tally->run.engine)
             ->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
-    tally->result->has_uncounted_children = tally->run.has_uncounted_heirs;
     tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
     tally_finish(tally, session->root, session->ended_ns - session->began_ns);
     if (session->is_attached)

@@ -178,6 +178,8 @@ static void add_row(struct tally *tally, size_t index)
     struct result *result = tally->result;
 
     array_push(&result->regions, make_row(tally, known, account_of(tally->sum, index)));
+    if (known->has_uncounted_heirs)
+        array_push(&result->uncounted_children, text_copy(known->name));
     array_each (thread, &tally->threads) {
         const struct ledger_account *account = account_of((*thread)->ledger, index);
         if (!account)

@@ -71,6 +71,7 @@ void result_free(struct result *result)
     array_free(&result->attached_pids);
     text_list_free(&result->environment);
     text_list_free(&result->globs);
+    text_list_free(&result->uncounted_children);
     text_list_free(&result->options);
     array_each (event, &result->events)
         free(event->name);

@@ -47,7 +47,7 @@ static void save_run(struct json *json, const struct result *result)
     json_put_bool(json, "raw", result->is_raw);
     json_put_number(json, "skip", result->skipped_calls);
     json_put_bool(json, "inherit", result->is_inherited);
-    json_put_bool(json, "uncounted_children", result->has_uncounted_children);
+    json_put_texts(json, "uncounted_children", &result->uncounted_children, JSON_ONE_LINE);
     json_put_texts(json, "options", &result->options, JSON_ONE_LINE);
     json_put_texts(json, "globs", &result->globs, JSON_ONE_LINE);
     if (result->knows_environment)
