@@ -13,8 +13,9 @@ static char *target_of_thunk(const char *symbol)
             return NULL;
         for (; offsets; offsets--) {
             at = strchr(at, '_');
-            if (!at++)
+            if (!at)
                 return NULL;
+            at++;
         }
     }
     return text_format("_Z%s", at);

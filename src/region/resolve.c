@@ -270,7 +270,8 @@ static void plan_rows(struct image *image, const struct findings *findings, cons
             plan->rows.items[row].counting = COUNT_OUTERMOST;
         check_debug_data(image, &bodies, row, plan);
         plan_bodies(image, findings, &bodies, row, &sites, &parts[row], plan);
-        if (only_row)
+        /* For a glob's rows it is too slow, but templates lose calls the most. */
+        if (only_row || strchr(bodies.items[0]->signature, '<'))
             doubt_removed_calls_of(plan, row, image, &bodies);
         first += bodies.count;
     }
