@@ -60,6 +60,8 @@ struct image_facts {
 };
 
 const struct image_facts *image_facts(const struct image *image);
+/* Whether that is code of the Go toolchain's, and not C that was linked with it. */
+bool image_holds_go(struct image *image, uint64_t address);
 /* The loaded bytes from `address` to the end of its segment's file part, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);
 /* The pointer stored at `address`, with relative relocations applied for a load address of 0.
