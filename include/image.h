@@ -283,7 +283,8 @@ enum guard { GUARD_NONE, GUARD_LOOP, GUARD_TEST };
 struct surroundings {
     bool is_known;
     enum guard guard;
-    bool may_repeat; /* in one call: it is in a loop, or after a label */
+    unsigned guarded_from; /* the last line with a condition or a way out that guards the place */
+    bool may_repeat;       /* in one call: it is in a loop, or after a label */
 };
 
 /* Where the file cannot be read, there is no guard and anything may repeat. */

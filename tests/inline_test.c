@@ -55,6 +55,9 @@ static void hard_programs_are_right_or_marked(void **state)
         {{"c", "clang", "-O2"}, 1006}, /* a range starts with an unrolled call */
         {{"c", "gcc", "-O3"}, 133},    /* two copies were merged, marks and all */
         {{"c", "clang", "-O2"}, 136},  /* its first system call was hoisted from two calls */
+        {{"c", "gcc", "-O2"}, 156},    /* a range is left open by a return, in a loop */
+        {{"c", "gcc", "-O2"}, 157},    /* a path with no code lost its mark */
+        {{"c", "clang", "-O2"}, 169},  /* both it and its caller have an unrolled loop */
         {{"rs", "rustc", "-Copt-level=z"}, 2003}, /* only calls with constants were inlined */
         {{"go", "go", "-gcflags=-N"}, 2008},      /* one path passes a range's end with no row */
         {{"rs", "rustc", "-O"}, 6}, /* a closure comes before a range; calls share a start */

@@ -29,7 +29,8 @@ static void assert_places(struct image *image, const char *name, const char *tex
             position = (struct source_position){position.file, position.line + 1, 0};
         if (*at != '@')
             continue;
-        struct source_position asked = {position.file, position.line, has_columns ? position.column + 1 : 0};
+        struct source_position asked = {position.file, position.line,
+                                        has_columns ? position.column + 1 : 0};
         struct surroundings found = image_surroundings_at(image, asked);
         if ("NLT"[found.guard] != at[1] || found.may_repeat != (at[2] == 'R'))
             fail_msg("%s:%u:%u has guard %d and %s repeat", name, position.line, position.column,
@@ -48,6 +49,7 @@ static void c_has_statements_without_braces(void **state)
                   "    do { @NR(); } while (x);\n"
                   "    list_for_each(item, list) { @NR(); }\n"
                   "    x = x ? @T() : 0;\n"
+                  "    do { if (x) break; @TR(); } while (x);\n"
                   "    @N();\n"
                   "    if (x) { return 1; }\n"
                   "    @T();\n"
@@ -64,7 +66,7 @@ static void c_has_statements_without_braces(void **state)
 static void methods_are_found_in_types_and_namespaces(void **state)
 {
     assert_places(*state, "a.cpp",
-                  "namespace shop { struct Cart {\n"
+                  "namespace shop VISIBLE(default) { struct Cart {\n"
                   "    int size() const { if (empty) return 0; return @T(); }\n"
                   "    void clear() { @N(); }\n"
                   "}; }\n",
@@ -117,7 +119,8 @@ static void what_is_no_regular_file_is_not_read(void **state)
 
     assert_int_equal(mkfifo(paths[0], 0600), 0);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        struct surroundings found = image_surroundings_at(*state, (struct source_position){paths[i], 1, 1});
+        struct surroundings found =
+            image_surroundings_at(*state, (struct source_position){paths[i], 1, 1});
         assert_int_equal(found.guard, GUARD_NONE);
         assert_true(found.may_repeat);
     }

@@ -32,6 +32,7 @@ struct source_text {
 struct block {
     struct surroundings surroundings;
     unsigned brackets; /* that are open around it */
+    bool is_loop;
 };
 
 struct scanner {
@@ -48,13 +49,13 @@ struct scanner {
     struct slice name;
     const char *kept_name;
     unsigned first_line;
-    bool has_parameters, name_is_next;
+    bool has_parameters, name_is_next, is_namespace;
 
     enum guard coming;       /* whose condition is being read */
     enum guard of_statement; /* which has no braces */
     bool is_bracketed;       /* as in C, where what follows needs no braces */
     bool statement_repeats;
-    bool may_have_left, has_label;
+    bool has_label;
 };
 
 static const char *const tests[] = {"if", "switch", "match", "select", "catch"};
@@ -97,8 +98,8 @@ static void start_declaration(struct scanner *scanner)
     scanner->kept_name = NULL;
     scanner->first_line = scanner->line;
     scanner->brackets = scanner->open_ifs = 0;
-    scanner->has_parameters = scanner->name_is_next = false;
-    scanner->may_have_left = scanner->has_label = false;
+    scanner->has_parameters = scanner->name_is_next = scanner->is_namespace = false;
+    scanner->has_label = false;
     start_statement(scanner);
 }
 
@@ -124,7 +125,9 @@ static struct surroundings surroundings_of(const struct scanner *scanner)
 
     struct surroundings block = innermost_block(scanner)->surroundings;
     return (struct surroundings){
-        .guard = scanner->may_have_left ? GUARD_TEST : MAX(block.guard, scanner->of_statement),
+        .guard = MAX(block.guard, scanner->of_statement),
+        .guarded_from =
+            scanner->of_statement || scanner->coming ? scanner->line : block.guarded_from,
         .may_repeat = block.may_repeat || scanner->statement_repeats || scanner->has_label,
     };
 }
@@ -136,6 +139,7 @@ static void note_change(struct scanner *scanner, uint64_t place)
     const struct change *last = changes->count ? &changes->items[changes->count - 1] : NULL;
 
     if (!last || now.guard != last->surroundings.guard ||
+        now.guarded_from != last->surroundings.guarded_from ||
         now.may_repeat != last->surroundings.may_repeat)
         array_push(changes, (struct change){place, now});
 }
@@ -195,6 +199,18 @@ static void add_call(struct scanner *scanner, struct slice word)
                                  has_literal_argument(scanner->at)});
 }
 
+/* It guards the rest of the function, or of the innermost loop. */
+static void add_way_out(struct scanner *scanner, bool leaves_only_loop)
+{
+    for (size_t i = scanner->blocks.count; i > 0; i--) {
+        struct block *block = &scanner->blocks.items[i - 1];
+        block->surroundings.guard = GUARD_TEST;
+        block->surroundings.guarded_from = scanner->line;
+        if (leaves_only_loop && block->is_loop)
+            break;
+    }
+}
+
 static void start_condition(struct scanner *scanner, enum guard guard, const char *next)
 {
     scanner->coming = guard;
@@ -216,10 +232,20 @@ static void read_word_of_body(struct scanner *scanner, struct slice word, const 
         start_condition(scanner, GUARD_LOOP, next);
     else if (slice_is(word, "else"))
         scanner->of_statement = GUARD_TEST;
-    else if (is_among(word, exits, COUNT_OF(exits)))
-        scanner->may_have_left |= surroundings_of(scanner).guard != GUARD_NONE;
+    else if (is_among(word, exits, COUNT_OF(exits)) && surroundings_of(scanner).guard)
+        add_way_out(scanner, (*word.text == 'b' || *word.text == 'c') && strchr(";}\n", *next));
     else if (*next == '(' || *next == '<' || text_starts_with(next, "::<"))
         add_call(scanner, word);
+}
+
+/* Attributes are often hidden in macros, whose names are in capitals. */
+static bool may_name_function(struct slice word)
+{
+    bool is_macro = word.length > strspn(word.text, "_") + 3;
+
+    for (size_t i = 0; i < word.length; i++)
+        is_macro &= !islower((unsigned char)word.text[i]);
+    return !is_macro && !is_among(word, not_names, COUNT_OF(not_names));
 }
 
 static void read_word(struct scanner *scanner)
@@ -235,16 +261,16 @@ static void read_word(struct scanner *scanner)
     } else if (scanner->blocks.count) {
         read_word_of_body(scanner, word, next);
     } else if (!scanner->brackets && !scanner->name.text) {
-        if (scanner->name_is_next ||
-            (*next == '(' && !is_among(word, not_names, COUNT_OF(not_names))))
+        if (scanner->name_is_next || (*next == '(' && may_name_function(word)))
             scanner->name = word;
         scanner->name_is_next = slice_is(word, "fn");
+        scanner->is_namespace |= slice_is(word, "namespace");
     }
 }
 
 static void open_block(struct scanner *scanner)
 {
-    struct block block = {surroundings_of(scanner), scanner->brackets};
+    struct block block = {surroundings_of(scanner), scanner->brackets, scanner->statement_repeats};
 
     block.surroundings.guard = MAX(block.surroundings.guard, scanner->coming);
     array_push(&scanner->blocks, block);
@@ -286,7 +312,7 @@ static void read_mark_of_body(struct scanner *scanner, char mark)
     } else if (mark == ';' && !scanner->brackets && !scanner->coming) {
         start_statement(scanner); /* Go's conditions hold semicolons */
     } else if (mark == '?' && strchr(";.),", *next)) {
-        scanner->may_have_left = true; /* Rust's */
+        add_way_out(scanner, false); /* Rust's */
     } else if (mark == '?' || ((mark == '&' || mark == '|') && *scanner->at == mark)) {
         scanner->of_statement = GUARD_TEST;
     }
@@ -298,7 +324,7 @@ static void read_mark_of_declaration(struct scanner *scanner, char mark)
     scanner->has_parameters |= mark == ')' && !scanner->brackets;
     if (scanner->brackets)
         return;
-    if (mark == '{' && scanner->has_parameters)
+    if (mark == '{' && scanner->has_parameters && !scanner->is_namespace)
         open_block(scanner);
     else if (mark == '{' || mark == '}' || mark == ';')
         start_declaration(scanner);

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+static const char unrolled[] = "a loop was unrolled, which may be its own or its caller's";
+
 struct inference {
     struct inlined *inlined;
     const struct host *host;
@@ -309,8 +311,7 @@ static void split_unrolled(struct inference *inference, const struct body *site)
         if (!comes_round && !is_one_statement(inference, head) && !passed_host_code)
             continue;
         if (!is_hosts_turn && (passed_host_code || repeats_whole))
-            inlined_doubt(inference->inlined,
-                          "a loop was unrolled, which may be its own or its caller's");
+            inlined_doubt(inference->inlined, unrolled);
         if (is_hosts_turn || (passed_host_code && repeats_whole))
             x86_each_in (edge, flow, step)
                 inlined_add_starts(inference->inlined, edge, 1);
@@ -318,67 +319,32 @@ static void split_unrolled(struct inference *inference, const struct body *site)
     }
 }
 
-/* The nearest branch that decides whether control comes to a head, or X86_NO_STEP. */
-static uint32_t branch_around(const struct inference *inference, const bool *avoids_heads,
-                              uint32_t head)
-{
-    const struct x86_step *steps = inference->flow->steps.items;
-    uint32_t step = steps[head].dominator;
-
-    while (step != X86_NO_STEP && !(avoids_heads[step] && keeps_its_order(&steps[step]) &&
-                                    steps[step].effect != X86_CALLS_OUT))
-        step = steps[step].dominator;
-    return step;
-}
-
-/* Whether the source has no guard between the start of the function that holds `branch`, or of one
- * around that, and the call. */
-static bool is_always_called(const struct host *host, const struct body *site, uint32_t branch)
-{
-    for (; site->depth; site = site->parent) {
-        struct surroundings call = image_surroundings_at(host->image, site->called_from);
-        if (!call.is_known || call.guard != GUARD_NONE)
-            return false;
-        if (site_is_inside(innermost_at(host, branch), site->parent))
-            return true;
-    }
-    return false;
-}
-
-/* A loop's first test is often known to pass, so there the branch must be another call's. */
-static bool may_skip_call(const struct host *host, const struct body *site, uint32_t head,
-                          uint32_t branch)
-{
-    enum guard guard = surroundings_within(host, site, head).guard;
-
-    return guard == GUARD_TEST ||
-           (guard == GUARD_LOOP && !site_is_inside(site, innermost_at(host, branch))) ||
-           is_always_called(host, site, branch);
-}
-
-/* A test is left out where an earlier branch has settled it, and that branch then leads past all
- * the code of a call. */
-static void check_guards(struct inference *inference, const struct body *site)
+/* What the source runs once in a call cannot come twice without a start between. */
+static void check_repeats(struct inference *inference, const struct body *site)
 {
     const struct x86_flow *flow = inference->flow;
-    bool *avoids_heads = steps_new(flow);
-    uint8_t *unwinds = must_alloc(flow->edges.count, sizeof *unwinds);
+    ARRAY(uint32_t) singles = {0};
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        avoids_heads[step] = !inference->heads[step] &&
-                             (flow->steps.items[step].returns || flow->steps.items[step].jumps_out);
-    array_each (edge, &flow->edges)
-        unwinds[edge_index(flow, edge)] = edge->kind == X86_EDGE_UNWIND;
-    steps_spread(flow, avoids_heads, BACKWARDS, inference->heads, unwinds);
-    for (uint32_t head = 0; head < flow->steps.count; head++) {
-        if (!inference->heads[head])
-            continue;
-        uint32_t branch = branch_around(inference, avoids_heads, head);
-        if (branch != X86_NO_STEP && may_skip_call(inference->host, site, head, branch))
-            inlined_doubt(inference->inlined, "its first test was merged with an earlier one");
+        if (inference->anchors[step] && host_position(inference->host, step).line &&
+            !surroundings_within(inference->host, site, step).may_repeat)
+            array_push(&singles, step);
+    array_each (first, &singles) {
+        bool *after = NULL;
+        array_each (copy, &singles) {
+            if (copy == first || inference->inlined->doubt || !are_copies(inference, *first, *copy))
+                continue;
+            if (!after) {
+                after = steps_new(flow);
+                after[*first] = true;
+                steps_spread(flow, after, FORWARDS, inference->fences, inference->inlined->starts);
+            }
+            if (after[*copy] && follows_other_anchor(inference, *copy))
+                inlined_doubt(inference->inlined, unrolled);
+        }
+        free(after);
     }
-    free(avoids_heads);
-    free(unwinds);
+    array_free(&singles);
 }
 
 /* Code that was hoisted lies on every path to a call. Any other that runs ahead of all heads is
@@ -423,7 +389,8 @@ void infer_calls(struct inlined *inlined, const struct body *site)
             start_unfenced_turns(&inference, site);
             check_heads(&inference);
             split_unrolled(&inference, site);
-            check_guards(&inference, site);
+            check_repeats(&inference, site);
+            account_for_skipped_calls(inlined, site, inference.heads, false);
             check_strays(&inference);
             if (site_is_merged(site))
                 inlined_doubt(inlined, "parts of several calls were merged");

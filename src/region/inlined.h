@@ -38,6 +38,10 @@ bool site_is_inside(const struct body *site, const struct body *around);
 bool find_marked_calls(struct inlined *inlined);
 /* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
 void account_for_lost_marks(struct inlined *inlined);
+/* Adds a doubt if a path may make the call of `site` and pass none of its `heads`: the steps of its
+ * marks, or else its first branches and calls. */
+void account_for_skipped_calls(struct inlined *inlined, const struct body *site, const bool *heads,
+                               bool are_marks);
 /* Whether a call that the function may make was merged with another, and is now nobody's. */
 bool has_merged_call(const struct inlined *inlined);
 /* Adds a doubt if calls may have been removed, here or in any other host. */

@@ -379,6 +379,30 @@ static void find_caller_places(struct marks *marks)
     }
 }
 
+/* gcc drops a mark from a path on which no code of the call is left. That can be seen only
+ * if each mark's site is known. */
+static void check_skipped_marks(const struct marks *marks)
+{
+    size_t count = marks->flow->steps.count;
+    const struct body **owners = must_alloc(count, sizeof(const struct body *));
+    bool *heads = steps_new(marks->flow);
+
+    for (uint32_t step = 0; step < count; step++)
+        owners[step] = marks->count[step] == 1 ? site_marked_at(marks, step) : NULL;
+    array_each (site, marks->inlined->sites) {
+        bool has_own = false, has_unknown = false;
+        for (uint32_t step = 0; step < count; step++) {
+            heads[step] = marks->count[step] && owners[step] == *site;
+            has_own |= heads[step];
+            has_unknown |= marks->count[step] && !owners[step];
+        }
+        if (has_own && !has_unknown && !marks->inlined->doubt)
+            account_for_skipped_calls(marks->inlined, *site, heads, true);
+    }
+    free(heads);
+    free((void *)owners);
+}
+
 bool find_marked_calls(struct inlined *inlined)
 {
     const struct x86_flow *flow = inlined->host->flow;
@@ -395,6 +419,7 @@ bool find_marked_calls(struct inlined *inlined)
             if (marks.count[step] && flow->steps.items[step].reach != X86_UNREACHED)
                 start_calls_at(&marks, step);
         account_for_lost_marks(inlined);
+        check_skipped_marks(&marks);
     }
     array_free(&marks.caller_places);
     free(marks.count);

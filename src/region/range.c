@@ -74,6 +74,20 @@ static void cut_at_landings(struct range *range)
     free(before_end);
 }
 
+static bool always_starts_a_call(const struct range *range, const struct inlined *inlined,
+                                 uint32_t step)
+{
+    bool some = false, all = true;
+
+    x86_each_in (edge, range->flow, step) {
+        bool starts = inlined->starts[edge_index(range->flow, edge)] != 0;
+        some |= starts;
+        /* Where control falls in, the call may have been started a little earlier. */
+        all &= starts || (edge->kind == X86_EDGE_FALL && range->starts[step]);
+    }
+    return some && all;
+}
+
 static bool holds_point(const struct range *range, const struct body *site)
 {
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
@@ -133,10 +147,8 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
         add_steps_before_end(range, host_calls, in_call);
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
-        bool always_starts_call = range->flow->first_in[step] < range->flow->first_in[step + 1] &&
-                                  !has_just_started(range, step);
-        x86_each_in (edge, range->flow, step)
-            always_starts_call &= inlined.starts[edge_index(range->flow, edge)] != 0;
+        bool always_starts_call =
+            always_starts_a_call(range, &inlined, step) && !has_just_started(range, step);
         range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
     }
     array_each (site, sites)
