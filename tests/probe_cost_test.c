@@ -189,6 +189,21 @@ static void so_is_one_where_only_some_stops_are_slow(void **state)
     assert_contains(run.err, "estimates in libc:nanosleep: the machine held the thread up");
 }
 
+/* 2,000 stops are most of its CPU time, and little of its wall time. */
+static void sleeping_does_not_hide_that_cpu_time_is_mostly_ours(void **state)
+{
+    (void)state;
+    need_perf_events();
+    scratch_write("dozer.c",
+                  "#include <unistd.h>\n"
+                  "__attribute__((noipa)) void tiny(void) {}\n"
+                  "int main() { for (int i = 0; i < 1000; i++) tiny(); usleep(500000); }\n");
+    shell_ok("gcc -g -O2 dozer.c -o dozer");
+
+    assert_true(event_is_estimated(measure(0, MEASURE "-e task-clock -r main -r tiny ./dozer"),
+                                   "main", "task-clock"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +227,7 @@ int main(void)
     const struct CMUnitTest timed_by_the_tracer[] = {
         cmocka_unit_test(a_time_that_slow_stops_may_have_swollen_is_an_estimate),
         cmocka_unit_test(so_is_one_where_only_some_stops_are_slow),
+        cmocka_unit_test(sleeping_does_not_hide_that_cpu_time_is_mostly_ours),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |

@@ -177,7 +177,7 @@ static void a_call_in_c_waits_with_the_goroutine_that_it_calls_back(void **state
     build_once("callback", "go build -o callback " STACKS "/callback.go");
     struct measured run = measure(0, MEASURE_EVENTS "-r through_c ./callback");
 
-    assert_each_call(run, "through_c", 40, 3);
+    assert_each_call(run, "through_c", 50, 3);
     assert_int_equal(region_number(run, "through_c", "unwound"), 0);
 }
 

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MANY_ROWS = 256 };
+
 struct call_with_heirs {
     ARRAY(struct heir *) heirs; /* that are alive */
     uint64_t columns[];         /* what the others counted */
@@ -116,9 +118,10 @@ void heirs_add(struct thread *parent, struct thread *child)
         return;
     }
 
-    /* Copying a large ledger for each thread of a pool would be slow. */
+    /* Under --all, copying the ledger for each thread of a pool would be slow. */
     uint64_t innermost = program->engine->innermost(parent);
-    if (run->inherits ? !parent->heir && !innermost : !innermost || innermost == run->last_starter)
+    bool is_known = innermost == run->last_starter && run->catalog.rows.count > MANY_ROWS;
+    if (run->inherits ? !parent->heir && !innermost : !innermost || is_known)
         return;
 
     struct ledger *ledger = run_new_ledger(run, NULL);

@@ -79,7 +79,7 @@ struct site *program_add_site(struct program *program, uint64_t address)
         const struct module *module = space_module_at(program->space, address);
         site = must_alloc(1, sizeof *site);
         site->address = address;
-        site->is_go = module && image_facts(module->image)->is_go;
+        site->is_go = module && image_holds_go(module->image, address - module->bias);
         map_put(&program->sites, address, site);
     }
     return site;

@@ -94,7 +94,8 @@ bool route_watch_return(struct thread *thread, uint64_t address, struct error *e
     struct program *program = program_of(thread);
     const struct module *module = space_module_at(program->space, address);
     struct agent_step step = {
-        .flags = module && image_facts(module->image)->is_go ? AGENT_STEP_GO : 0,
+        .flags =
+            module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
         .op = LEDGER_RETURNED_TO,
         .base = X86_RSP,
     };

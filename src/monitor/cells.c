@@ -28,11 +28,31 @@ static bool is_too_short(const struct tally *tally, const uint64_t *columns)
     return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
 }
 
-static bool may_be_swollen(const struct evidence *evidence, unsigned column)
+/* A call that sleeps has far more wall time than CPU time, so each clock is judged by itself. */
+static bool may_be_swollen(const struct evidence *evidence, const struct counter_event *clock,
+                           unsigned doubt_column)
 {
     enum { TOLERATED_FRACTION = 20 }; /* 5%, as in ledger_is_too_short */
 
-    return evidence->columns[column] > evidence->columns[0] / TOLERATED_FRACTION;
+    return evidence->columns[doubt_column] > evidence->columns[clock->column] / TOLERATED_FRACTION;
+}
+
+static const char *doubt_of_time(const struct counter_event *clock, const struct evidence *evidence)
+{
+    static const char too_short[] =
+        "the region, or those inside it, are too short for the probes to resolve";
+    const struct run *run = evidence->run;
+    uint64_t cost = evidence->columns[run->rules.columns - 1];
+
+    if (evidence->is_too_short)
+        return too_short;
+    if (clock == &wall_time && may_be_swollen(evidence, clock, run->rules.delay_column))
+        return "it waited while fnstat held other threads, processes or fibers, to set them up or "
+               "at their probes, so the time may read high";
+    if (may_be_swollen(evidence, clock, run->hold_up_column))
+        return "the machine held the thread up at fnstat's stops, as a busy host does, so the time "
+               "may read high; run it again";
+    return cost && ledger_is_too_short(evidence->columns[clock->column], cost) ? too_short : NULL;
 }
 
 static uint64_t scaled(const struct counter_event *event, const uint64_t *columns)
@@ -74,14 +94,8 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";
-    else if (event->is_time && evidence->is_too_short)
-        *reason = "the region, or those inside it, are too short for the probes to resolve";
-    else if (event == &wall_time && may_be_swollen(evidence, evidence->run->rules.delay_column))
-        *reason = "it waited while fnstat held other threads, processes or fibers, to set them up "
-                  "or at their probes, so the time may read high";
-    else if (event->is_time && may_be_swollen(evidence, evidence->run->hold_up_column))
-        *reason = "the machine held the thread up at fnstat's stops, as a busy host does, so the "
-                  "time may read high; run it again";
+    else if (event->is_time)
+        *reason = doubt_of_time(event, evidence);
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
 }
 

@@ -42,6 +42,10 @@ static void call_ended(struct run *run, const struct finished_call *finished)
                                cells_of_call(tally, finished),
                                finished->ended_ns};
 
+    if (run->catalog.rows.items[call.region].is_resumed)
+        say_note("%s is a coroutine, whose resumptions do not say which call they belong to, so "
+                 "one call's counts are n/a; -s gives the totals",
+                 run->catalog.rows.items[call.region].name);
     if (request->on_call && !tally->on_call_failed) {
         tally->on_call_failed = !request->on_call(request->context, tally->result,
                                                   run->catalog.rows.items[call.region].name, &call,

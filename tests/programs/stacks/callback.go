@@ -1,11 +1,14 @@
 // 4 goroutines call through_c 10 times each. It makes 3 events, one of them in a callback that
-// sleeps and grows its stack.
+// sleeps and grows its stack. So does a thread that C has started, 10 times.
 package main
 
 /*
+#include <pthread.h>
 #include <unistd.h>
 extern void callBack(void);
 __attribute__((noinline)) static int through_c(void) { getppid(); callBack(); return getppid() > 0; }
+static void *repeat(void *unused) { for (int i = 0; i < 10; i++) { through_c(); getppid(); } return unused; }
+static void on_c_thread(void) { pthread_t thread; pthread_create(&thread, 0, repeat, 0); pthread_join(thread, 0); }
 */
 import "C"
 
@@ -43,5 +46,6 @@ func main() {
 			}
 		}()
 	}
+	C.on_c_thread()
 	done.Wait()
 }
