@@ -32,6 +32,7 @@ struct source_text {
 struct block {
     struct surroundings surroundings;
     unsigned brackets; /* that are open around it */
+    unsigned first_line;
     bool is_loop;
 };
 
@@ -126,8 +127,7 @@ static struct surroundings surroundings_of(const struct scanner *scanner)
     struct surroundings block = innermost_block(scanner)->surroundings;
     return (struct surroundings){
         .guard = MAX(block.guard, scanner->of_statement),
-        .guarded_from =
-            scanner->of_statement || scanner->coming ? scanner->line : block.guarded_from,
+        .guarded_from = scanner->of_statement ? scanner->line : block.guarded_from,
         .may_repeat = block.may_repeat || scanner->statement_repeats || scanner->has_label,
     };
 }
@@ -270,9 +270,12 @@ static void read_word(struct scanner *scanner)
 
 static void open_block(struct scanner *scanner)
 {
-    struct block block = {surroundings_of(scanner), scanner->brackets, scanner->statement_repeats};
+    struct block block = {surroundings_of(scanner), scanner->brackets, scanner->line,
+                          scanner->statement_repeats};
 
     block.surroundings.guard = MAX(block.surroundings.guard, scanner->coming);
+    if (scanner->coming)
+        block.surroundings.guarded_from = scanner->line;
     array_push(&scanner->blocks, block);
     start_statement(scanner);
     scanner->brackets = 0;
@@ -280,10 +283,16 @@ static void open_block(struct scanner *scanner)
 
 static void close_block(struct scanner *scanner)
 {
-    scanner->brackets = innermost_block(scanner)->brackets;
+    struct block closed = *innermost_block(scanner);
+
+    scanner->brackets = closed.brackets;
     start_statement(scanner);
     if (--scanner->blocks.count == 0)
         start_declaration(scanner);
+    /* All of a loop may lead round to a way out that is in it. */
+    for (size_t i = 0; i < scanner->blocks.count && closed.is_loop; i++)
+        if (scanner->blocks.items[i].surroundings.guarded_from >= closed.first_line)
+            scanner->blocks.items[i].surroundings.guarded_from = scanner->line;
 }
 
 /* Whether what comes next is a block, or a line that is indented further. */

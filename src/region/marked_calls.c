@@ -379,6 +379,17 @@ static void find_caller_places(struct marks *marks)
     }
 }
 
+static const struct body *site_ahead(const struct marks *marks, uint32_t step)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+
+    for (uint32_t at = step; at < marks->flow->steps.count && steps[at].block == steps[step].block;
+         at++)
+        if (marks->inlined->site_of[at])
+            return marks->inlined->site_of[at];
+    return site_marked_at(marks, step);
+}
+
 /* gcc drops a mark from a path on which no code of the call is left. That can be seen only
  * if each mark's site is known. */
 static void check_skipped_marks(const struct marks *marks)
@@ -388,7 +399,7 @@ static void check_skipped_marks(const struct marks *marks)
     bool *heads = steps_new(marks->flow);
 
     for (uint32_t step = 0; step < count; step++)
-        owners[step] = marks->count[step] == 1 ? site_marked_at(marks, step) : NULL;
+        owners[step] = marks->count[step] == 1 ? site_ahead(marks, step) : NULL;
     array_each (site, marks->inlined->sites) {
         bool has_own = false, has_unknown = false;
         for (uint32_t step = 0; step < count; step++) {

@@ -5,6 +5,7 @@
 #include "inlined.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool *steps_that_avoid(const struct x86_flow *flow, const bool *heads)
 {
@@ -21,17 +22,15 @@ static bool *steps_that_avoid(const struct x86_flow *flow, const bool *heads)
     return avoid;
 }
 
-/* The nearest branch that decides whether control comes to a head, or X86_NO_STEP. */
-static uint32_t branch_around(const struct x86_flow *flow, const bool *avoid_heads, uint32_t head)
+/* Whether the branch has one way that must come to a head, and one that need not. */
+static bool decides(const struct x86_flow *flow, uint32_t step, const bool *avoid_heads,
+                    const bool *before_heads)
 {
-    const struct x86_step *steps = flow->steps.items;
-    uint32_t step = steps[head].dominator;
-
-    while (step != X86_NO_STEP &&
-           !(avoid_heads[step] && (steps[step].instruction.kind == X86_BRANCH ||
-                                   steps[step].instruction.kind == X86_JUMP_INDIRECT)))
-        step = steps[step].dominator;
-    return step;
+    x86_each_out (edge, flow, step)
+        if (avoid_heads[step] && edge->kind != X86_EDGE_UNWIND && before_heads[edge->to] &&
+            !avoid_heads[edge->to])
+            return true;
+    return false;
 }
 
 /* Whether, in the source, nothing from `branch` on can keep control from the call. */
@@ -44,9 +43,9 @@ static bool is_always_called(const struct host *host, const struct body *site, u
         if (site_is_inside(innermost_at(host, branch), site->parent)) {
             struct source_position at = position_within(
                 host->image, site->parent, host->flow->steps.items[branch].instruction.address);
-            return call.guard == GUARD_NONE ||
-                   (same_file(at.file, site->called_from.file) && at.line > call.guarded_from &&
-                    at.line <= site->called_from.line);
+            return !at.line ? call.guard == GUARD_NONE && !call.may_repeat
+                            : same_file(at.file, site->called_from.file) &&
+                                  at.line > call.guarded_from && at.line <= site->called_from.line;
         }
         if (call.guard != GUARD_NONE)
             return false;
@@ -54,27 +53,29 @@ static bool is_always_called(const struct host *host, const struct body *site, u
     return false;
 }
 
-/* A loop's first test is often known to pass, so there the branch must be another call's. */
-static bool has_lost_guard(const struct host *host, const struct body *site, uint32_t head,
-                           uint32_t branch)
-{
-    enum guard guard = surroundings_within(host, site, head).guard;
-
-    return guard == GUARD_TEST ||
-           (guard == GUARD_LOOP && !site_is_inside(site, innermost_at(host, branch)));
-}
-
 void account_for_skipped_calls(struct inlined *inlined, const struct body *site, const bool *heads,
                                bool are_marks)
 {
     const struct host *host = inlined->host;
+    size_t count = host->flow->steps.count;
     bool *avoid_heads = steps_that_avoid(host->flow, heads);
+    bool *before_heads = must_copy(heads, count, sizeof *heads);
+    enum guard lost = GUARD_NONE;
 
-    for (uint32_t head = 0; head < host->flow->steps.count && !inlined->doubt; head++) {
-        uint32_t branch = heads[head] ? branch_around(host->flow, avoid_heads, head) : X86_NO_STEP;
-        if (branch != X86_NO_STEP && (is_always_called(host, site, branch) ||
-                                      (!are_marks && has_lost_guard(host, site, head, branch))))
+    steps_spread(host->flow, before_heads, BACKWARDS, NULL, NULL);
+    for (uint32_t head = 0; head < count && !are_marks; head++)
+        if (heads[head])
+            lost = MAX(lost, surroundings_within(host, site, head).guard);
+    for (uint32_t branch = 0; branch < count && !inlined->doubt; branch++) {
+        if (!decides(host->flow, branch, avoid_heads, before_heads) ||
+            site_is_inside(innermost_at(host, branch), site))
+            continue;
+        /* A loop's first test is often known to pass, so there the branch must be another call's.
+         */
+        if (lost == GUARD_TEST || is_always_called(host, site, branch) ||
+            (lost == GUARD_LOOP && !site_is_inside(site, innermost_at(host, branch))))
             inlined_doubt(inlined, "its first test was merged with an earlier one");
     }
+    free(before_heads);
     free(avoid_heads);
 }
