@@ -195,11 +195,11 @@ struct agent_block {
     volatile uint64_t free, free_end;
     volatile uint64_t records, records_size, records_used;
     volatile struct ledger_landing landing;
-    int64_t goroutine_slot; /* from the fs base; 0 if it is only known to be in r14 */
+    uint64_t go_runtime, go_runtime_size; /* its code that starts goroutines of its own */
+    int64_t goroutine_slot;               /* from the fs base; 0 if it is only known to be in r14 */
     /* When the tracer reckoned a hot thread to be back from a stop in this lap. It is the tracer's
      * to change while `in_lap` is set, and otherwise the agent's. */
     volatile struct meter_switch back_at;
-    volatile uint64_t noise_ns; /* likewise; if it ends at a breakpoint that is hit often */
 
     bool is_ready;
     bool is_quick; /* the ledger's short cuts apply */

@@ -24,8 +24,10 @@ struct row {
     size_t region; /* that asked for it */
     bool is_found;
     bool has_uncounted_heirs; /* a call has started threads or processes, without --inherit */
-    bool doubts_events;       /* the doubt is about the events too */
-    bool is_resumed; /* a coroutine, whose resumptions do not say which call they belong to */
+    bool has_lasting_heirs;   /* with it, some have outlived their call */
+    uint64_t calls_with_heirs;
+    bool doubts_events; /* the doubt is about the events too */
+    bool is_resumed;    /* a coroutine, whose resumptions do not say which call they belong to */
 };
 
 struct catalog {
@@ -86,7 +88,8 @@ struct run {
     bool (*offer_faster)(struct run *run, struct error *why);
     bool has_used_faster; /* for a program that has regions */
     bool wants_ticks;
-    char *why_lost;    /* some counts are not in the sums, so none can be given; or NULL */
+    char *why_lost; /* some counts are not in the sums, so none can be given; or NULL */
+    bool has_go;
     const char *doubt; /* why all of them are only estimates; static, or NULL */
     const struct counter_plan *counters;
     /* The counters' columns; then one for the time that held-up stops are thought to have added,
@@ -232,6 +235,7 @@ struct program {
     bool has_run_handler, may_be_in_handlers;
     bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;
+    struct address_range go_runtime; /* its code that starts goroutines of its own */
     int32_t goroutine_slot; /* where a thread keeps its goroutine, from its fs base; 0 if unknown */
     struct ledger_stacks *stacks; /* in our memory, under an engine that keeps its ledgers there */
     ARRAY(void *) stack_records;  /* likewise */
@@ -455,6 +459,8 @@ void lap_peek(const struct thread *thread, uint64_t *gains);
 uint64_t lap_stop_cost(const struct thread *thread, unsigned column);
 /* Whether that has been measured. */
 bool lap_knows_cost(const struct run *run);
+/* Counts a stop that begins no lap. True if the next lap would measure that cost again. */
+bool lap_is_sample_due(struct run *run);
 /* Closes the counters; the next lap opens them again. */
 void lap_close(struct thread *thread);
 bool lap_switch_off(struct thread *thread, struct error *err);

@@ -104,6 +104,7 @@ struct ledger_account {
     uint32_t depth; /* open frames */
     bool in_call;   /* an outermost call has begun, and is open or paused */
     bool skipping;
+    uint8_t has_started_goroutines;
     uint64_t number; /* of that call */
     uint64_t epoch;  /* the ledger's, when the region last became open */
     uint64_t calls, outermost_calls;
@@ -196,6 +197,7 @@ enum ledger_jump_kind {
     LEDGER_GO_PARK,
     LEDGER_GO_RUN, /* and `from` is where the scheduler's frames begin, on the thread's own stack */
     LEDGER_GO_EXIT,
+    LEDGER_GO_START, /* no jump, but a `go` statement of the program's */
 };
 
 struct ledger_jump {
@@ -305,8 +307,11 @@ void ledger_finish(struct ledger *ledger, enum ledger_ending ending);
 
 /* Adds a finished ledger's accounts to another's. */
 void ledger_merge(struct ledger *into, const struct ledger *from);
-/* The same for a thread that a call started, whose tree goes below that call's node. */
-void ledger_merge_below(struct ledger *into, struct ledger_node *node, const struct ledger *from);
+/* Its two halves. The tree is added, or with a `sign` of -1 taken off, below `node`, if that is not
+ * NULL: it is then that of a thread which the node's call started. */
+void ledger_merge_accounts(struct ledger *into, const struct ledger *from);
+void ledger_merge_tree(struct ledger *into, struct ledger_node *node, const struct ledger *from,
+                       int sign);
 /* A region's account, or its node inside `parent`, made if need be. NULL on a fault. */
 struct ledger_account *ledger_account(struct ledger *ledger, uint32_t region);
 struct ledger_node *ledger_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region);

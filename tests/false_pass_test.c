@@ -154,6 +154,9 @@ static void work_that_is_handed_to_a_thread_has_not_gone(void **state)
     /* The thread's work could have grown tenfold unseen. */
     assert_gate("helped.json helped.json", 2, "measure both with --inherit");
     assert_gate("helped.json helped.json --force", 0, "pass");
+    shell_ok("fnstat --exact --json -o every.json --all ./helped");
+    assert_gate("every.json every.json --ignore-idle", 0, "pass");
+    assert_gate("every.json every.json -r work", 2, "measure both with --inherit");
     shell_ok(CYCLE " -r work -o new.tsv ./helped");
     assert_gate("alone.json new.tsv", 2, "measure both with --inherit");
     assert_int_equal(shell(CYCLE " -r work --inherit --fail-above 2 --vs ./helped ./alone").status,

@@ -90,6 +90,50 @@ static void a_thread_counts_only_until_each_call_ends(void **state)
     }
 }
 
+static void the_tree_has_a_lasting_thread_below_each_call_while_it_lasts(void **state)
+{
+    (void)state;
+    const char *tree = tree_totals(
+        measure_offspring("--inherit --tree -r use_helper -r start_helper -r step", "sleeps"),
+        GETPPID);
+
+    assert_contains(tree, "[use_helper 100]");
+    assert_contains(tree, "[use_helper>start_helper 50]");
+    assert_contains(tree, "[use_helper>start_helper>step 40]");
+    assert_contains(tree, "[use_helper>step 40]");
+    assert_contains(tree, "[step 40]");
+}
+
+static size_t uncounted_regions(struct measured run)
+{
+    return json_array_size(json_object_get(run.result, "uncounted_children"));
+}
+
+static void a_pool_s_work_for_later_calls_is_said_to_be_missing(void **state)
+{
+    (void)state;
+    struct measured run = measure_offspring("--inherit -r use_pool", "pool");
+
+    assert_counted(run, "use_pool", 3, 50);
+    assert_contains(run.err, "use_pool starts threads or processes that outlive the call");
+    assert_int_equal(uncounted_regions(run), 1);
+    assert_int_equal(uncounted_regions(measure_offspring("--inherit -r in_parallel", "repeats")),
+                     0);
+}
+
+/* handle() starts one, but runtime.GC() only those of the collector. */
+static void so_is_the_work_of_goroutines(void **state)
+{
+    (void)state;
+    need_tool("go");
+    build_once("goroutines", "go build -o goroutines \"$TESTS/programs/stacks/goroutines.go\"");
+    struct measured run =
+        measure(0, MEASURE_EVENTS "-r runtime.GC -r main.quit -r main.handle ./goroutines");
+
+    assert_contains(run.err, "main.handle starts goroutines");
+    assert_int_equal(uncounted_regions(run), 1);
+}
+
 static void a_skipped_call_s_threads_are_skipped(void **state)
 {
     (void)state;
@@ -132,6 +176,9 @@ int main(void)
         cmocka_unit_test(processes_count_through_exec_with_their_threads),
         TEST_WITH(a_thread_counts_only_until_each_call_ends, "sleeps"),
         TEST_WITH(a_thread_counts_only_until_each_call_ends, "spins"),
+        cmocka_unit_test(the_tree_has_a_lasting_thread_below_each_call_while_it_lasts),
+        cmocka_unit_test(a_pool_s_work_for_later_calls_is_said_to_be_missing),
+        cmocka_unit_test(so_is_the_work_of_goroutines),
         cmocka_unit_test(a_skipped_call_s_threads_are_skipped),
     };
     const struct CMUnitTest timed[] = {

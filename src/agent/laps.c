@@ -55,20 +55,6 @@ static RARE void take_out_delay(struct agent_block *block, uint64_t *gains)
     gains[0] = on_cpu + less(gains[0], on_cpu + meter_take_delay(&block->meter, &block->back_at));
 }
 
-/* What a stop leaves over is hundreds of nanoseconds, where the lap itself may be a few. Over many
- * hits that would make any function the costliest, so a lap that may be all noise has no length. */
-static RARE void drop_noise(struct agent_block *block, uint64_t *gains)
-{
-    uint64_t on_cpu = gains[block->clock_columns[0]];
-
-    if (on_cpu <= block->noise_ns) {
-        gains[0] = less(gains[0], block->noise_ns);
-        for (unsigned i = 0; i < block->clock_count; i++)
-            gains[block->clock_columns[i]] = 0;
-    }
-    block->noise_ns = 0;
-}
-
 static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block, uint64_t wall)
 {
     uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, block->lap_cost);
@@ -81,8 +67,6 @@ static __attribute__((noinline)) void end_eventful_lap(struct agent_block *block
         time_again(block, gains);
     if (block->back_at.number)
         take_out_delay(block, gains);
-    if (block->noise_ns)
-        drop_noise(block, gains);
     for (unsigned column = 1; !block->is_cold && column < last; column++)
         gains[column] = less(gains[column], block->own_counts[column]);
     gains[last] += block->lap_cost;

@@ -70,6 +70,8 @@ static __attribute__((noinline)) void land(struct agent_block *block, const uint
 
     if (!ledger->top && !(ledger->stacks && ledger->stacks->count))
         return;
+    if (kind == LEDGER_GO_START && to - block->go_runtime < block->go_runtime_size)
+        return;
     add_probes_to_delay(block);
     if (!ledger_is_open(ledger))
         ledger->stamp = read_clock(block);

@@ -30,6 +30,7 @@ static const struct {
     [FACT_ENVIRONMENT] = {"environment", "differs", WEIGHT_DECISIVE, NEED_IN_GATE},
     [FACT_ARGUMENTS] = {"arguments", "differ", WEIGHT_MENTIONED, NEED_IN_GATE},
     [FACT_OPTIONS] = {"counting options", "differ", WEIGHT_DECISIVE, NEED_NEVER},
+    [FACT_UNCOUNTED_CHILDREN] = {"threads that calls start", "differ", WEIGHT_NONE, NEED_IN_GATE},
     [FACT_EXIT_STATUS] = {"program's exit status", "differs", WEIGHT_NONE, NEED_NEVER},
     [FACT_CRASHED_CHILDREN] = {"number of child processes that crashed", "differs", WEIGHT_NONE,
                                NEED_NEVER},

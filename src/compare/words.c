@@ -91,8 +91,9 @@ char *change_reason(const struct comparison *comparison, const struct change *ch
                            "all their work; --force takes them as they are",
                            side);
     case DOUBT_HANDED_OVER:
-        return text_format("in %s its calls start threads or processes, whose work is not "
-                           "counted in them; measure both with --inherit, or give --force",
+        return text_format("in %s its calls start threads, processes or goroutines whose work is "
+                           "not counted in them; measure both with --inherit, or gate the function "
+                           "that those run, or give --force",
                            side);
     case DOUBT_OPEN_ENDED:
         return text_format("its cost in %s depends on when the measuring was ended; gate a "

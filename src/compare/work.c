@@ -84,7 +84,8 @@ static bool hands_work_over(const struct comparison *comparison, const struct ch
 
     return measurements_fact_lists(changed, FACT_UNCOUNTED_CHILDREN, change->region) &&
            !same_name(change->event, RESULT_TIME_EVENT) &&
-           !same_name(change->event, MEASURED_CALLS) && !measurements_have_all_functions(changed);
+           !same_name(change->event, MEASURED_CALLS) &&
+           (!measurements_have_all_functions(changed) || comparison->options.region_count);
 }
 
 enum doubt doubt_of_work(const struct comparison *comparison, struct change *change)

@@ -85,7 +85,7 @@ bool frames_jump_at(const struct thread *thread, const struct site *site, struct
                                 err) &&
                find_saved_frame(program->space, jump->to, offset, &jump->to, err);
     }
-    if (site->jump >= LEDGER_GO_PARK)
+    if (site->jump == LEDGER_GO_PARK || site->jump == LEDGER_GO_EXIT)
         jump->to = ledger_go_frame(jump->to, 0);
     return true;
 }

@@ -26,6 +26,7 @@ struct heir {
     struct thread *thread;
     ARRAY(struct inherited_frame) frames; /* outermost first; some calls may have ended */
     struct ledger *credit;
+    struct ledger *credited; /* its own ledger as it last was, whose tree is in `credit`; or NULL */
     uint64_t credited_self[];
 };
 
@@ -53,6 +54,7 @@ static void number_call(struct thread *parent, struct ledger_account *account)
 {
     struct run *run = program_of(parent)->run;
 
+    run->catalog.rows.items[account->region].calls_with_heirs++;
     account->heirs = ++run->last_call_with_heirs;
     map_put(&run->calls_with_heirs, account->heirs,
             must_alloc(1, sizeof(struct call_with_heirs) + run->rules.columns * sizeof(uint64_t)));
@@ -111,12 +113,8 @@ void heirs_add(struct thread *parent, struct thread *child)
     struct run *run = program->run;
 
     /* Go starts threads for its scheduler, in whichever call happens to be running. */
-    if (program->is_go && child->process == parent->process) {
-        if (run->inherits)
-            say_note("--inherit follows threads and processes, and not the goroutines that a call "
-                     "starts");
+    if (program->is_go && child->process == parent->process)
         return;
-    }
 
     /* Under --all, copying the ledger for each thread of a pool would be slow. */
     uint64_t innermost = program->engine->innermost(parent);
@@ -175,6 +173,18 @@ static struct ledger_node *credit_self(struct heir *heir, const struct ledger *l
     return node;
 }
 
+/* The regions that it has been in since it was last credited go below the calls that it is in. */
+static void credit_self_and_tree(struct heir *heir, const struct ledger *ledger)
+{
+    struct ledger_node *node = credit_self(heir, ledger);
+
+    ledger_merge_tree(heir->credit, node, ledger, 1);
+    if (heir->credited)
+        ledger_merge_tree(heir->credit, node, heir->credited, -1);
+    run_free_ledger(heir->credited);
+    heir->credited = NULL;
+}
+
 /* The heir's own calls of that region are in the total already. */
 static void credit_total(struct heir *heir, const struct ledger *ledger,
                          const struct inherited_frame *frame)
@@ -215,11 +225,14 @@ static void credit_live_heir(struct heir *heir, uint64_t call)
             "the counts of a thread that a call had started could not be read as the call ended";
     if (!ledger)
         return;
-    credit_self(heir, ledger);
-    array_each (frame, &heir->frames)
-        if (frame->call == call && frame->is_first)
+    credit_self_and_tree(heir, ledger);
+    heir->credited = ledger;
+    array_each (frame, &heir->frames) {
+        if (frame->call == call && frame->is_first) {
             credit_total(heir, ledger, frame);
-    run_free_ledger(ledger);
+            heir->run->catalog.rows.items[frame->row].has_lasting_heirs = true;
+        }
+    }
 }
 
 static void free_call(struct call_with_heirs *call)
@@ -252,11 +265,11 @@ void thread_report(struct thread *thread, const struct ledger *ledger)
         return;
     }
 
-    struct ledger_node *node = credit_self(heir, ledger);
+    credit_self_and_tree(heir, ledger);
     array_each (frame, &heir->frames)
         if (frame->is_first && call_of(heir, frame))
             credit_total(heir, ledger, frame);
-    ledger_merge_below(heir->credit, node, ledger);
+    ledger_merge_accounts(heir->credit, ledger);
     run->thread_ended(run, thread, heir->credit);
     run_free_ledger(heir->credit);
     heir->credit = run_new_ledger(run, NULL);
@@ -277,6 +290,7 @@ void heirs_remove(struct thread *thread)
     }
     array_free(&heir->frames);
     run_free_ledger(heir->credit);
+    run_free_ledger(heir->credited);
     free(heir);
     thread->heir = NULL;
 }

@@ -34,9 +34,14 @@ static void note_switches(struct program *program, const struct module *module,
         offer_faster_engine(program->run);
     if (!image_facts(module->image)->is_go)
         return;
+    program->run->has_go = true;
     if (!has_go_run)
         program->run->doubt = "fnstat cannot see this Go runtime switch goroutines, as it is older "
                               "than Go 1.17 or has no function table";
+    struct address_range last;
+    if (image_symbol(module->image, "runtime.mallocgc", &range) &&
+        image_symbol(module->image, "gogo", &last))
+        program->go_runtime = module_range(module, (struct address_range){range.start, last.start});
     if (module->is_executable)
         program->goroutine_slot = switches_goroutine_slot(module->image);
 }

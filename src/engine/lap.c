@@ -215,6 +215,12 @@ bool lap_knows_cost(const struct run *run)
     return run->raw || run->cost.sample_count >= FIRST_SAMPLES;
 }
 
+bool lap_is_sample_due(struct run *run)
+{
+    return !run->raw &&
+           (!lap_knows_cost(run) || ++run->cost.laps_since_sample >= LAPS_BETWEEN_SAMPLES);
+}
+
 void lap_close(struct thread *thread)
 {
     counters_close(thread->counters);

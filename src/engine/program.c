@@ -45,6 +45,7 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
     program->has_started = parent->has_started;
     program->has_run_handler = parent->has_run_handler;
     program->is_go = parent->is_go;
+    program->go_runtime = parent->go_runtime;
     program->goroutine_slot = parent->goroutine_slot;
     program->has_chosen_engine = parent->has_chosen_engine;
     if (program->engine->fork_program)

@@ -37,6 +37,11 @@ static void find_go_switches(struct image *image, hook_places *out)
                              HOOK_LANDING,
                              {.base = go_switches[i].goroutine},
                              go_switches[i].jump});
+    /* Its return address tells the program's goroutines from those of the runtime. */
+    if (image_symbol(image, "runtime.newproc", &range))
+        array_push(
+            out,
+            {range.start, HOOK_LANDING, {.base = X86_RSP, .in_memory = true}, LEDGER_GO_START});
 }
 
 /* gogo begins by storing the goroutine there. */

@@ -47,7 +47,8 @@ static inline struct exact_program *exact_program_of(const struct program *progr
 /* Whether a region may open there, so that native code must go to the translation. */
 static inline bool may_open_at(const struct site *site)
 {
-    return site->probes.count || (site_is_landing(site) && site->jump != LEDGER_BY_UNWINDER);
+    return site->probes.count || (site_is_landing(site) && site->jump != LEDGER_BY_UNWINDER &&
+                                  site->jump != LEDGER_GO_START);
 }
 
 /* ---- emit.c: pieces of translated code ---- None changes a flag, unless it is told it may. */

@@ -49,6 +49,8 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->free = chunk.address + sizeof *block;
     block->free_end = chunk.address + chunk.size;
     block->rules = run->rules;
+    block->go_runtime = program->go_runtime.start;
+    block->go_runtime_size = program->go_runtime.end - program->go_runtime.start;
     block->goroutine_slot = program->goroutine_slot;
     block->ledger.is_heir = thread->heir;
     block->ledger.stacks = shared->stacks.count ? (void *)shared->stacks.items[0].address : NULL;

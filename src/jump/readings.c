@@ -185,8 +185,6 @@ static void take_out_wall_time(struct thread *thread)
 
     if (state->is_ending_lap || state->has_no_clock || run->raw)
         return;
-    if (state->is_at_hot_breakpoint && agent_is_in_lap(state))
-        state->block->noise_ns = has_records ? run->cost.usual[0] : trip_ns / 2;
     for (unsigned column = 0; column < last; column++)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
             meter->adjustments[column] -= stop_ns;
@@ -212,11 +210,16 @@ static void settle(struct thread *thread)
     state->stopped_ns = 0;
 }
 
-/* With time alone there are no cold laps, from which the cost of a stop would be known. */
+/* With time alone there are no cold laps, from which the cost of a stop would be known. And that
+ * cost drifts, which matters where a breakpoint is hit often. */
 static bool learn_cost(struct thread *thread, struct error *err)
 {
-    if (!thread->at_breakpoint || jump_thread_of(thread)->meter.counts_blocks ||
-        lap_knows_cost(program_of(thread)->run) || !block_innermost(thread))
+    struct run *run = program_of(thread)->run;
+    bool is_due = jump_thread_of(thread)->is_at_hot_breakpoint ? lap_is_sample_due(run)
+                                                               : !lap_knows_cost(run);
+
+    if (!thread->at_breakpoint || jump_thread_of(thread)->meter.counts_blocks || !is_due ||
+        !block_innermost(thread))
         return true;
 
     bool ok = lap_begin(thread, err);

@@ -85,7 +85,7 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
         char *place = describe(program_of(via), site);
         if (site->hits)
             say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
-                     "program and hides the last microseconds before it",
+                     "program and blurs the times around it",
                      place, why_not);
         else
             say_verbose("the probe at %s is a breakpoint: %s", place, why_not);

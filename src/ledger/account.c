@@ -174,6 +174,7 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
                           const struct ledger_account *from)
 {
     into->calls += from->calls;
+    into->has_started_goroutines |= from->has_started_goroutines;
     into->outermost_calls += from->outermost_calls;
     into->short_calls += from->short_calls;
     for (unsigned ending = 0; ending < LEDGER_ENDINGS; ending++)
@@ -188,7 +189,7 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
     }
 }
 
-void ledger_merge_below(struct ledger *into, struct ledger_node *node, const struct ledger *from)
+void ledger_merge_accounts(struct ledger *into, const struct ledger *from)
 {
     for (uint32_t region = 0; region < from->account_room; region++) {
         struct ledger_account *account =
@@ -196,10 +197,10 @@ void ledger_merge_below(struct ledger *into, struct ledger_node *node, const str
         if (account)
             account_merge(into, account, from->accounts[region]);
     }
-    tree_merge(into, node, from);
 }
 
 void ledger_merge(struct ledger *into, const struct ledger *from)
 {
-    ledger_merge_below(into, NULL, from);
+    ledger_merge_accounts(into, from);
+    ledger_merge_tree(into, NULL, from, 1);
 }

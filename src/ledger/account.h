@@ -39,6 +39,4 @@ uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, un
 /* Adds the call that has just ended to the distributions. */
 void account_sample(struct ledger *ledger, struct ledger_account *account);
 
-void tree_merge(struct ledger *into, struct ledger_node *below, const struct ledger *from);
-
 #endif

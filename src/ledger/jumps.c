@@ -35,6 +35,11 @@ static void take_go_jump(struct ledger *ledger, struct ledger_jump jump)
 {
     uint64_t goroutine = jump.to | LEDGER_GO_DEPTHS;
 
+    if (jump.kind == LEDGER_GO_START) {
+        for (const struct ledger_frame *frame = ledger->top; frame; frame = frame->below)
+            frame->account->has_started_goroutines |= !frame->account->skipping;
+        return;
+    }
     if (jump.kind == LEDGER_GO_PARK) {
         /* One way to park passes two of our sites. What is open at the second is the scheduler's.
          */

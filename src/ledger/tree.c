@@ -44,17 +44,20 @@ struct ledger_node *ledger_node(struct ledger *ledger, struct ledger_node *paren
     return node;
 }
 
-void tree_merge(struct ledger *into, struct ledger_node *below, const struct ledger *from)
+void ledger_merge_tree(struct ledger *into, struct ledger_node *node, const struct ledger *from,
+                       int sign)
 {
-    for (struct ledger_node *node = from->first_node; node; node = node->next) {
-        node->twin = ledger_node(into, node->parent ? node->parent->twin : below, node->region);
-        if (!node->twin)
+    uint64_t times = (uint64_t)(int64_t)sign;
+
+    for (struct ledger_node *each = from->first_node; each; each = each->next) {
+        each->twin = ledger_node(into, each->parent ? each->parent->twin : node, each->region);
+        if (!each->twin)
             return;
-        node->twin->calls += node->calls;
-        node->twin->heirs_ns += node->heirs_ns;
-        if (below)
-            below->heirs_ns += node->self[0] - node->heirs_ns;
+        each->twin->calls += times * each->calls;
+        each->twin->heirs_ns += times * each->heirs_ns;
+        if (node)
+            node->heirs_ns += times * (each->self[0] - each->heirs_ns);
         for (unsigned column = 0; column < into->rules->columns; column++)
-            node->twin->self[column] += node->self[column];
+            each->twin->self[column] += times * each->self[column];
     }
 }

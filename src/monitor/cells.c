@@ -48,7 +48,7 @@ static const char *doubt_of_time(const struct counter_event *clock, const struct
         return too_short;
     if (clock == &wall_time && may_be_swollen(evidence, clock, run->rules.delay_column))
         return "it waited while fnstat held other threads, processes or fibers, to set them up or "
-               "at their probes, so the time may read high";
+               "at their probes";
     if (may_be_swollen(evidence, clock, run->hold_up_column))
         return "the machine held the thread up at fnstat's stops, as a busy host does, so the time "
                "may read high; run it again";
@@ -91,6 +91,9 @@ static enum certainty judge(const struct counter_event *event, const struct evid
                   "does not know, or tail-called on behalf of code made at run time";
     else if (evidence->run->doubt)
         *reason = evidence->run->doubt;
+    else if (event->exact && evidence->run->has_go)
+        *reason = "Go makes a call pay for the collector and for being preempted as they happen to "
+                  "come, so the count varies";
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";

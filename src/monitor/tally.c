@@ -176,13 +176,40 @@ static void finish_whole_program(struct tally *tally, pid_t pid, uint64_t elapse
         call_ended(&tally->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains, 0});
 }
 
+/* Returns whether some of the work that the row's calls start is not in them. */
+static bool note_uncounted_children(const struct row *row, const struct ledger_account *account)
+{
+    if (account && account->has_started_goroutines)
+        return true;
+    if (!account || !row->has_lasting_heirs || account->outermost_calls <= row->calls_with_heirs)
+        return row->has_uncounted_heirs;
+    say_note("%s starts threads or processes that outlive the call, as a pool's do; --inherit "
+             "cannot add what they do for later calls, so measure the function that they run",
+             row->name);
+    return true;
+}
+
+/* Every caller of a function that starts one does too, so one note names the first. */
+static void note_goroutines(const struct tally *tally)
+{
+    for (size_t i = 0; i < tally->run.catalog.rows.count; i++) {
+        const struct ledger_account *account = account_of(tally->sum, i);
+        if (account && account->has_started_goroutines) {
+            say_note("%s starts goroutines, and what they do is not counted in it, even with "
+                     "--inherit; measure the function that they run",
+                     tally->run.catalog.rows.items[i].name);
+            return;
+        }
+    }
+}
+
 static void add_row(struct tally *tally, size_t index)
 {
     const struct row *known = &tally->run.catalog.rows.items[index];
     struct result *result = tally->result;
 
     array_push(&result->regions, make_row(tally, known, account_of(tally->sum, index)));
-    if (known->has_uncounted_heirs)
+    if (note_uncounted_children(known, account_of(tally->sum, index)))
         array_push(&result->uncounted_children, text_copy(known->name));
     array_each (thread, &tally->threads) {
         const struct ledger_account *account = account_of((*thread)->ledger, index);
@@ -252,6 +279,7 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
     if (!tally->run.catalog.region_count)
         finish_whole_program(tally, pid, elapsed_ns);
     add_rows_as_asked(tally);
+    note_goroutines(tally);
     shelf_list(&tally->run.shelf, &images);
     array_each (image, &images) {
         const struct image_facts *facts = image_facts(*image);

@@ -163,6 +163,8 @@ static bool take_jump(struct thread *thread, const struct site *site, struct err
     /* The program's own instruction is about to fault in the same way. */
     if (!frames_jump_at(thread, site, &jump, err))
         return true;
+    if (jump.kind == LEDGER_GO_START && range_holds(program_of(thread)->go_runtime, jump.to))
+        return true;
     ledger->stacks = program_of(thread)->stacks;
     if (ledger_take_jump(ledger, jump))
         return true;

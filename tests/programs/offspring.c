@@ -100,6 +100,16 @@ OPAQUE void use_helper(void)
     sem_wait(&has_worked);
 }
 
+/* The helper's first turn in the first call, and none of its turns in the other two. */
+OPAQUE void use_pool(int turn)
+{
+    if (turn == 0)
+        pthread_create(&helper, NULL, help, NULL);
+    else
+        release();
+    sem_wait(&has_worked);
+}
+
 int main(int argc, char **argv)
 {
     (void)argc;
@@ -113,6 +123,8 @@ int main(int argc, char **argv)
         divide((void *)5);
     if (strcmp(argv[1], "programs") == 0)
         run_programs(argv[0]);
+    for (int turn = 0; strcmp(argv[1], "pool") == 0 && turn < 3; turn++)
+        use_pool(turn);
     spins = strcmp(argv[1], "spins") == 0;
     if (spins || strcmp(argv[1], "sleeps") == 0) {
         use_helper();
