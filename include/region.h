@@ -109,6 +109,9 @@ bool region_resolve_beside(const struct region *region, struct image *library,
  * that the executable has inlined, with no debug data to show it. */
 bool region_may_be_hidden(const struct region *region, const struct region_plan *of_library,
                           struct image *executable);
+/* A library that defines the same symbols as another and looks symbols up, as a sanitizer's runtime
+ * does, passes its calls on to that one. This keeps the other's plan from counting them again. */
+void region_allow_for_interposer(struct region_plan *plan, struct image *other);
 /* Adds the probes of the out-of-line function that starts at `entry`, for `row`. */
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err);

@@ -101,7 +101,7 @@ static void an_async_fn_is_all_of_its_body_and_has_the_calls_in_the_source(void 
 static void the_closure_of_an_async_fn_counts_polls(void **state)
 {
     (void)state;
-    check_exact(built("futures.rs", "rustc -g -O"), NULL, COUNTS({"handle::{closure}", 40, 60}));
+    check_exact(built("futures.rs", "rustc -g"), NULL, COUNTS({"handle::{closure}", 40, 60}));
 }
 
 static void a_call_through_several_variants_is_one_call(void **state)
@@ -124,6 +124,18 @@ static void an_inlined_function_is_the_librarys_too_unless_it_is_static(void **s
 {
     check_counts(built("linked.c", *state), NULL,
                  COUNTS({"atoi", 15, 0}, {"read", 10, 0}, {"error", 10, 10}));
+}
+
+static void a_call_through_an_interposer_is_one_call(void **state)
+{
+    (void)state;
+    const char *library = built("interposer.c", "gcc -g -O2 -shared -fPIC");
+    const char *program =
+        built("linked.c",
+              keep(text_format("gcc -g -O2 -U_FORTIFY_SOURCE -Wl,--no-as-needed ./%s", library)));
+
+    check_counts(program, NULL, COUNTS({"read", 10, 10}));
+    check_counts(program, NULL, COUNTS({"libc:read", 10, 0}));
 }
 
 static void ifuncs_that_may_pick_one_body_name_each_other(void **state)
@@ -296,6 +308,8 @@ int main(void)
                   "clang++ -std=c++20 -g -O2"),
         TEST_WITH(an_async_fn_is_all_of_its_body_and_has_the_calls_in_the_source, "rustc -g -O"),
         TEST_WITH(an_async_fn_is_all_of_its_body_and_has_the_calls_in_the_source, "rustc -g"),
+        TEST_WITH(an_async_fn_is_all_of_its_body_and_has_the_calls_in_the_source,
+                  "rustc -g -O -Crelocation-model=static"),
         cmocka_unit_test(the_closure_of_an_async_fn_counts_polls),
         TEST_WITH(a_call_through_several_variants_is_one_call, "g++ -g -O2"),
         TEST_WITH(a_call_through_several_variants_is_one_call, "g++ -g -Os"),
@@ -307,6 +321,7 @@ int main(void)
                   "gcc -g -O2 -U_FORTIFY_SOURCE"),
         TEST_WITH(an_inlined_function_is_the_librarys_too_unless_it_is_static,
                   "gcc -g -O2 -D_FORTIFY_SOURCE=2"),
+        cmocka_unit_test(a_call_through_an_interposer_is_one_call),
         cmocka_unit_test(ifuncs_that_may_pick_one_body_name_each_other),
         TEST_WITH(a_bare_name_is_placed_by_its_lines, "clang++ -O2 -gline-tables-only"),
         TEST_WITH(a_bare_name_is_placed_by_its_lines, "g++ -O2 -g1"),

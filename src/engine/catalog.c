@@ -161,8 +161,8 @@ static bool is_worth_a_look(const struct catalog *catalog, const struct module *
     return region_may_be_in(region, module->image, module->is_executable && may_mean_this);
 }
 
-static const struct region_plan *plan_of(struct catalog *catalog, const struct module *module,
-                                         size_t region, const struct region_plan *of_executable)
+static struct region_plan *plan_of(struct catalog *catalog, const struct module *module,
+                                   size_t region, const struct region_plan *of_executable)
 {
     struct entry *entry = entry_of(catalog, module->image);
     const struct region *asked = catalog->regions[region];
@@ -194,16 +194,21 @@ static const struct region_plan *plan_of(struct catalog *catalog, const struct m
 }
 
 const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
-                                       size_t region, const struct module *executable)
+                                       size_t region, const struct space *space)
 {
+    const struct module *executable = space->modules.items;
+
     if (module->is_executable || !executable->is_executable)
         return plan_of(catalog, module, region, NULL);
 
     const struct region *asked = catalog->regions[region];
     const struct region_plan *own = plan_of(catalog, executable, region, NULL);
-    const struct region_plan *plan =
+    struct region_plan *plan =
         own && !own->also_in_libraries.count ? NULL : plan_of(catalog, module, region, own);
 
+    array_each (other, &space->modules)
+        if (plan && !region_object(asked) && !other->is_executable && other->image != module->image)
+            region_allow_for_interposer(plan, other->image);
     if (plan && !own && region_may_be_hidden(asked, plan, executable->image))
         doubt_row(&catalog->rows.items[row_named(catalog, region_text(asked), region)],
                   "it was found in a library, with more scopes; without debug data (-g), the "

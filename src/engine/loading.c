@@ -31,8 +31,7 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
 
     program->is_go |= image_facts(module->image)->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
-        const struct region_plan *plan =
-            catalog_plan(catalog, module, region, program->space->modules.items);
+        const struct region_plan *plan = catalog_plan(catalog, module, region, program->space);
         if (plan)
             add_plan(program, module, plan, changed);
     }

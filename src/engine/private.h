@@ -32,7 +32,7 @@ void program_add_hooks(struct program *program, const struct module *module, sit
 
 /* NULL if the region is not in the module. */
 const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
-                                       size_t region, const struct module *executable);
+                                       size_t region, const struct space *space);
 /* The probes of an ifunc's implementation. */
 const struct region_plan *catalog_plan_function(struct catalog *catalog,
                                                 const struct module *module, uint64_t address,

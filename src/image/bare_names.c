@@ -218,7 +218,8 @@ void doubt_bare_names(struct search *search)
     array_each (body, &search->found) {
         uint64_t name = bare.count ? hash_of_last((*body)->name) : 0;
         const struct function *function = map_get(&bare, name);
-        if (function &&
+        /* What only makes a future has neither the calls nor the events. */
+        if (function && !(*body)->is_polled &&
             (strcmp((*body)->name, function->names->name) != 0 || search->matcher.path.count > 1 ||
              map_get(&repeated, name) ||
              ((*body)->kind != BODY_INLINE && search->matcher.query.match == MATCH_NAME)))

@@ -142,6 +142,23 @@ static bool count_returns(const struct host *host, const body_list *sites, uint3
     return plan->probes.count > piece.first_probe;
 }
 
+/* False if nothing better than each poll can be counted. */
+static bool count_inlined_calls(const struct host *host, const body_list *sites, uint32_t row,
+                                struct region_plan *plan)
+{
+    /* Older compilers wrap each body in this, which does nothing but run it. */
+    if (sites->items[0]->depth == 1 && strstr(host->body->name, "::GenFuture as ")) {
+        coroutine_count_first_poll(plan, row, host->flow, host->body);
+        return true;
+    }
+
+    bool counts_returns = count_returns(host, sites, row, plan);
+    plan_doubt(plan, row, "where it is inlined in %s, %s", host->body->name,
+               counts_returns ? "only the calls that run to their end can be seen"
+                              : "each poll counts as a call");
+    return counts_returns;
+}
+
 static void plan_as_calls(const struct host *host, const body_list *sites, uint32_t row,
                           struct region_plan *plan)
 {
@@ -162,13 +179,9 @@ void coroutine_plan_inlined(const struct host *host, const body_list *sites, uin
                             struct region_plan *plan)
 {
     enum call_counting counting = plan->rows.items[row].counting;
-    bool counts_returns = counting == COUNT_POLLS && count_returns(host, sites, row, plan);
 
-    if (counting == COUNT_POLLS)
-        plan_doubt(plan, row, "where it is inlined in %s, %s", host->body->name,
-                   counts_returns ? "only the calls that run to their end can be seen"
-                                  : "each poll counts as a call");
-    if (counting != COUNT_ENTRIES && !counts_returns) {
+    if (counting == COUNT_RESUMPTIONS ||
+        (counting == COUNT_POLLS && !count_inlined_calls(host, sites, row, plan))) {
         plan_as_calls(host, sites, row, plan);
         return;
     }

@@ -351,3 +351,24 @@ bool region_may_be_hidden(const struct region *region, const struct region_plan 
             return false;
     return !image_has_dwarf(executable);
 }
+
+void region_allow_for_interposer(struct region_plan *plan, struct image *other)
+{
+    struct map interposed = {0};
+    struct address_range code;
+
+    if (!image_imports(other, "dlsym") && !image_imports(other, "dlvsym"))
+        return;
+    array_each (body, &plan->bodies)
+        if ((*body)->kind != BODY_INLINE && (*body)->symbol &&
+            image_symbol(other, (*body)->symbol, &code))
+            map_put(&interposed, (*body)->entry, plan);
+    array_each (probe, &plan->probes)
+        if ((probe->action.op == LEDGER_ENTER || probe->action.op == LEDGER_ENTER_LOOP) &&
+            map_get(&interposed, probe->address))
+            probe->action.op = LEDGER_ENTER_PART;
+    array_each (resolver, &plan->resolvers)
+        if (map_get(&interposed, resolver->address))
+            resolver->counting = COUNT_OUTERMOST;
+    map_free(&interposed);
+}

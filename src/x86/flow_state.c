@@ -54,20 +54,35 @@ static void run(struct dispatch *dispatch, const struct decoded *insn)
     dispatch->is_state[X86_REGISTER_COUNT] = false;
 }
 
+/* A table holds offsets from its start, or else addresses if the code is not position-independent.
+ */
+static uint64_t first_target(const struct x86_flow *flow, const struct dispatch *dispatch,
+                             const struct decoded *jump)
+{
+    const ZydisDecodedOperand *operand = &jump->operands[0];
+    uint64_t address = 0, target = 0;
+    int32_t offset = 0;
+    size_t size = 0;
+
+    if (flow_fixed_address(jump, operand, &address))
+        return dispatch->is_state[register_of(operand->mem.index)] &&
+                       flow->reader.pointer(flow->reader.context, address, &target)
+                   ? target
+                   : 0;
+
+    const uint8_t *table = flow->reader.bytes(flow->reader.context, dispatch->table, &size);
+    if (!dispatch->has_indexed || !table || size < sizeof offset)
+        return 0;
+    memcpy(&offset, table, sizeof offset);
+    return dispatch->table + (uint64_t)(int64_t)offset;
+}
+
 /* The address that a branch or a jump through a table goes to, or 0 if that is not known. */
 static uint64_t decide(const struct x86_flow *flow, const struct dispatch *dispatch,
                        const struct decoded *insn)
 {
-    int32_t offset = 0;
-    size_t size = 0;
-
-    if (insn->brief.kind == X86_JUMP_INDIRECT) {
-        const uint8_t *table = flow->reader.bytes(flow->reader.context, dispatch->table, &size);
-        if (!dispatch->has_indexed || !table || size < sizeof offset)
-            return 0;
-        memcpy(&offset, table, sizeof offset);
-        return dispatch->table + (uint64_t)(int64_t)offset;
-    }
+    if (insn->brief.kind == X86_JUMP_INDIRECT)
+        return first_target(flow, dispatch, insn);
 
     /* By the condition code without its last bit, which negates it: o, b, e, be, s, p, l, le. */
     bool is_equal = dispatch->operand == 0;
@@ -91,6 +106,12 @@ const struct x86_edge *x86_flow_edge_of_state_zero(const struct x86_flow *flow)
         bool decides = kind == X86_BRANCH || kind == X86_JUMP_INDIRECT;
         uint64_t next = decides ? decide(flow, &dispatch, &insn) : 0;
         const struct x86_edge *followed = NULL;
+        /* A large frame is first touched page by page, in a loop or by a call. */
+        bool loops = kind == X86_BRANCH && !next && insn.brief.target < insn.brief.address;
+        if ((loops || kind == X86_CALL) && !decided && flow_has_next(flow, step)) {
+            step++;
+            continue;
+        }
         if (kind != X86_PLAIN && kind != X86_JUMP && !next)
             break;
         x86_each_out (edge, flow, step)

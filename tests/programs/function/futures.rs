@@ -1,9 +1,15 @@
 // Async functions. handle is called 10 times, and calls leaf twice and boxed once.
 use std::future::Future;
-use std::hint::black_box;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
+
+// That of std::hint is newer than Debian's compiler.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 struct Idle;
 
@@ -42,7 +48,7 @@ async fn leaf(number: u32) -> u32 {
 
 async fn boxed(number: u32) -> u32 {
     event();
-    number
+    black_box(&[number; 20000])[1] // The frame is large enough to need stack probes.
 }
 
 async fn handle(request: u32) -> u32 {
