@@ -100,7 +100,9 @@ static void only_functions_that_lost_a_call_are_marked(void **state)
 
 static void absent_or_changed_source_proves_nothing(void **state)
 {
-    static const char *const changes[] = {"sed -i 1d removed.c", "rm removed.c"};
+    static const char *const changes[] = {"touch -d tomorrow removed.c",
+                                          "sed -i 1d removed.c && touch -d @0 removed.c",
+                                          "rm removed.c"};
 
     build_removed(*state);
     for (size_t i = 0; i < COUNT_OF(changes); i++) {

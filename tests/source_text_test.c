@@ -24,6 +24,7 @@ static void assert_places(struct image *image, const char *name, const char *tex
     struct source_position position = {scratch_path(name), 1, 1};
 
     scratch_write(name, text);
+    shell_ok("touch -d @0 %s", name); /* older than the image */
     for (const char *at = text; *at; at++, position.column++) {
         if (*at == '\n')
             position = (struct source_position){position.file, position.line + 1, 0};
@@ -113,15 +114,17 @@ static void text_that_breaks_off_is_read_to_its_end(void **state)
                       keep(text_format("f() { if (x) { @T(); %s", endings[i])), true);
 }
 
-static void what_is_no_regular_file_is_not_read(void **state)
+static void what_is_newer_or_no_regular_file_is_not_read(void **state)
 {
-    const char *const paths[] = {scratch_path("fifo"), scratch_path("absent"), scratch_folder()};
+    const char *const paths[] = {scratch_path("fifo"), scratch_path("absent"), scratch_folder(),
+                                 scratch_path("new.c")};
 
+    scratch_write("new.c", "f() { if (x) { g(); } }");
     assert_int_equal(mkfifo(paths[0], 0600), 0);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct surroundings found =
             image_surroundings_at(*state, (struct source_position){paths[i], 1, 1});
-        assert_int_equal(found.guard, GUARD_NONE);
+        assert_false(found.is_known);
         assert_true(found.may_repeat);
     }
 }
@@ -134,7 +137,7 @@ int main(void)
         cmocka_unit_test(rust_has_lifetimes_and_early_returns),
         cmocka_unit_test(go_has_no_semicolons_or_columns),
         cmocka_unit_test(text_that_breaks_off_is_read_to_its_end),
-        cmocka_unit_test(what_is_no_regular_file_is_not_read),
+        cmocka_unit_test(what_is_newer_or_no_regular_file_is_not_read),
     };
 
     return cmocka_run_group_tests(tests, open_image, close_image);

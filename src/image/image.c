@@ -252,6 +252,7 @@ void image_close(struct image *image)
     array_free(&image->facts.code);
     map_free(&image->bodies);
     map_free(&image->remarks);
+    map_free(&image->source_texts);
     free(image);
 }
 

@@ -33,7 +33,8 @@ struct image {
     struct go_table *go_table;
     struct runtimes *runtimes;
     struct map remarks;
-    struct map bodies; /* out-of-line ones, by entry */
+    struct map source_texts; /* by the hash of their paths */
+    struct map bodies;       /* out-of-line ones, by entry */
 };
 
 /* ---- image.c ---- */

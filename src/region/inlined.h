@@ -36,6 +36,11 @@ bool site_is_inside(const struct body *site, const struct body *around);
 
 /* Finds the calls from gcc's marks. False if there are none. */
 bool find_marked_calls(struct inlined *inlined);
+/* Finds one site's calls from the flow alone. */
+void infer_calls(struct inlined *inlined, const struct body *site);
+
+/* ---- What the optimiser may have hidden ---- */
+
 /* Adds the calls of sites that have no mark, and a doubt if other marks seem to be missing. */
 void account_for_lost_marks(struct inlined *inlined);
 /* Adds a doubt if a path may make the call of `site` and pass none of its `heads`: the steps of its
@@ -57,6 +62,8 @@ bool written_calls_are_in_code(struct image *image, const struct body *site, boo
  * makes. The second is asked only of templates. */
 bool written_call_was_folded(struct image *image, const struct body *body);
 
+/* ---- Steps and sites in the source ---- */
+
 bool same_line(struct source_position a, struct source_position b);
 /* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */
 struct source_position position_within(struct image *image, const struct body *body,
@@ -68,7 +75,5 @@ struct surroundings surroundings_within(const struct host *host, const struct bo
 bool site_may_repeat(const struct host *host, const struct body *site);
 /* The innermost inline site that holds a step, or else the host's body. */
 const struct body *innermost_at(const struct host *host, uint32_t step);
-/* Finds one site's calls from the flow alone. */
-void infer_calls(struct inlined *inlined, const struct body *site);
 
 #endif

@@ -1,0 +1,35 @@
+/* The calls and conditions that a source file spells out.
+ *
+ * This is no parser. It knows the comments, literals and brackets that C, C++, Rust and Go share,
+ * and a caller must take what it cannot match with the debug data as unknown. */
+#ifndef FNSTAT_IMAGE_SOURCE_SCAN_H
+#define FNSTAT_IMAGE_SOURCE_SCAN_H
+
+#include "internal.h"
+#include "names.h"
+
+struct source_call {
+    uint64_t hash;
+    unsigned line, caller_line;
+    const char *caller;
+    bool may_be_folded;
+};
+
+/* It holds up to the next. */
+struct source_change {
+    uint64_t place; /* line and column */
+    struct surroundings surroundings;
+};
+
+struct source_text {
+    ARRAY(struct source_call) calls; /* by hash */
+    ARRAY(struct source_change) changes;
+    bool is_readable;
+};
+
+/* Fills an empty `text`, whose calls are then in the order of the source. The image keeps the
+ * names. */
+void source_scan(struct image *image, const char *bytes, struct source_text *text);
+uint64_t source_word_hash(struct slice word);
+
+#endif
