@@ -203,6 +203,24 @@ static bool has_statement_marks(const struct host *host)
     return false;
 }
 
+/* The first that control comes to from `step`, if it passes no branch. */
+static struct range_point *point_straight_after(const struct x86_flow *flow, uint32_t step,
+                                                bool is_start, const range_points *points)
+{
+    enum { MOST_STEPS = 64 };
+
+    for (int i = 0; i < MOST_STEPS && flow->first_out[step] < flow->first_out[step + 1]; i++) {
+        enum x86_kind kind = flow->steps.items[step].instruction.kind;
+        if (kind == X86_BRANCH || kind == X86_JUMP_INDIRECT)
+            break;
+        step = flow->edges.items[flow->first_out[step]].to;
+        array_each (point, points)
+            if (point->step == step && point->is_start == is_start)
+                return point;
+    }
+    return NULL;
+}
+
 /* A line has begun by the time that it makes a call. But gcc's mark may come after that, as with
  * `do ... while (0)`, and other compilers may give the line a row on only one path to it. */
 static void add_points_for_calls(const struct located_end *end, const struct host *host,
@@ -221,15 +239,16 @@ static void add_points_for_calls(const struct located_end *end, const struct hos
         if (!too_soon[step] || steps[step].effect != X86_CALLS_OUT || steps[step].returns ||
             !same_line(host_position(host, step), end->position))
             continue;
-        struct range_point *next = NULL, point = {step, RANK_OF_CALL, is_start};
-        array_each (later, points)
-            if (later->is_start == is_start && steps[later->step].block == steps[step].block &&
-                (!next || later->step < next->step))
-                next = later;
-        if (next && next->step > step)
+        struct range_point *next = point_straight_after(flow, step, is_start, points);
+        struct range_point point = {step, RANK_OF_CALL, is_start};
+        if (next && x86_flow_dominates(flow, step, next->step))
             *next = point;
-        else if (!next && !is_marked)
+        else if (next || !is_marked)
             array_push(points, point);
+        /* The line's later calls in this block come after that. */
+        for (uint32_t at = step; at < flow->steps.count && steps[at].block == steps[step].block;
+             at++)
+            too_soon[at] = false;
     }
     free(begins);
     free(too_soon);
