@@ -22,12 +22,30 @@ static bool looks_optimised(const struct host *host)
            frame.base != X86_RBP;
 }
 
+/* ThreadSanitizer's calls are added after the optimiser has moved the loads that they check. */
+static void see_through_checked_loads(struct host *host)
+{
+    struct address_range unused;
+
+    if (!image_imports(host->image, "__tsan_init") &&
+        !image_symbol(host->image, "__tsan_init", &unused))
+        return;
+    array_each (step, &host->flow->steps) {
+        const char *callee = step->instruction.kind == X86_CALL
+                                 ? image_callee_name(host->image, step->instruction.target)
+                                 : NULL;
+        if (callee && text_starts_with(callee, "__tsan_") && strstr(callee, "_read"))
+            step->effect = X86_LOADS;
+    }
+}
+
 bool host_study(struct host *host, struct image *image, const struct body *body)
 {
     *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
     if (!host->flow->is_sound)
         return false;
     x86_flow_study(host->flow);
+    see_through_checked_loads(host);
     host->is_optimised = looks_optimised(host);
     image_rows_in(image, body, &host->rows);
 

@@ -77,9 +77,11 @@ struct cell {
 static bool is_first_engine(void)
 {
     static const char *first;
+    const char *engine = getenv("ENGINE");
 
-    first = first ? first : keep(text_copy(getenv("ENGINE")));
-    return strcmp(first, getenv("ENGINE")) == 0;
+    if (engine && !first)
+        first = keep(text_copy(engine));
+    return !engine || strcmp(first, engine) == 0;
 }
 
 static void counts_are_right_or_marked(void **state)
