@@ -407,6 +407,8 @@ size_t site_copy_size(const struct program *program, uint64_t address);
 /* Appends the instruction at an address to a stub, with the probes of its site if it has one. */
 bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
                struct x86_instruction *moved, struct error *err);
+/* For x86_copy.redirect: the stub of a site that is bypassed, or else the address. */
+uint64_t site_past_breakpoint(const void *program, uint64_t address);
 /* A stub for its own instruction alone. */
 bool site_make_stub(struct thread *thread, struct site *site, struct error *err);
 /* Sends a thread at the site to the copy of its instruction. */

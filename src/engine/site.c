@@ -160,11 +160,18 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
            x86_move(copy, code, size, address, &edges, moved, err);
 }
 
+uint64_t site_past_breakpoint(const void *program, uint64_t address)
+{
+    const struct site *site = program_site(program, address);
+
+    return site && site->is_bypassed && site->stub ? site->stub : address;
+}
+
 bool site_make_stub(struct thread *thread, struct site *site, struct error *err)
 {
     struct program *program = program_of(thread);
     struct x86_instruction moved;
-    struct x86_copy copy = {0};
+    struct x86_copy copy = {.redirect = site_past_breakpoint, .context = program};
     bool ok = space_room_for_stub(program->space, &thread->tracee,
                                   space_module_at(program->space, site->address),
                                   site_copy_size(program, site->address), &copy.address, err) &&

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+static const char thread_is_there[] = "a thread is there at the moment";
+
 /* The first site at or after an address and before `end`, or NULL. */
 static struct site *next_site(const struct program *program, uint64_t address, uint64_t end)
 {
@@ -68,19 +70,12 @@ static struct address_range with_neighbours(const struct program *program,
     return whole;
 }
 
-static uint64_t past_breakpoint(const void *program, uint64_t address)
-{
-    const struct site *site = program_site(program, address);
-
-    return site && site->is_bypassed && site->stub ? site->stub : address;
-}
-
 static bool make_stub(struct thread *via, struct address_range window, uint64_t *stub,
                       struct error *err)
 {
     struct program *program = program_of(via);
     struct x86_instruction moved = {0};
-    struct x86_copy copy = {.redirect = past_breakpoint, .context = program};
+    struct x86_copy copy = {.redirect = site_past_breakpoint, .context = program};
     size_t room = (window.end - window.start) * X86_LONGEST_MOVE;
 
     each_site_in (site, program, window)
@@ -177,7 +172,7 @@ bool patch_promote(struct thread *via, struct site *site, bool is_hot, const cha
         *why_not = "too many probes are too near each other";
     else if (!program_site(program, via->tracee.regs.rip) &&
              bystander_is_in_the_way(via, via->tracee.regs.rip, window))
-        *why_not = "a thread is there at the moment";
+        *why_not = thread_is_there;
     if (*why_not)
         return site_update(via, site, err);
 
@@ -193,7 +188,7 @@ bool patch_promote(struct thread *via, struct site *site, bool is_hot, const cha
         (!is_quiet && !space_put_breakpoint(program->space, &via->tracee, window.start, err)))
         return false;
     if (!is_quiet && !bystanders_are_clear(via, window))
-        *why_not = "a thread is there at the moment";
+        *why_not = thread_is_there;
     else if (put_jump(via, (struct window){window, found.trampoline}, err))
         return true;
     else if (err->number)
@@ -203,22 +198,34 @@ bool patch_promote(struct thread *via, struct site *site, bool is_hot, const cha
     return put_back_breakpoints(via, window, err);
 }
 
-bool patch_bypass(struct thread *via, struct site *site, struct error *err)
+/* A feeder that has no room either is bypassed in its turn. */
+static bool bypass(struct thread *via, struct site *site, unsigned depth, struct error *err)
 {
+    enum { MOST_INSTRUCTIONS = 4 };
     struct program *program = program_of(via);
     address_list feeders = {0};
-    bool ok = site->stub || site_make_stub(via, site, err);
 
     window_list_feeders(program, site, &feeders);
-    site->is_bypassed |= ok && feeders.count;
+    site->is_bypassed |= feeders.count > 0;
+
+    bool ok = !feeders.count || site->stub || site_make_stub(via, site, err);
     array_each (address, &feeders) {
         const char *why_not = NULL;
         struct site *feeder = program_add_site(program, *address);
         feeder->window = patch_window_around(program, *address);
         ok = ok && patch_promote(via, feeder, true, &why_not, err);
+        if (!ok || !why_not || feeder->window.end || feeder->hook || depth == MOST_INSTRUCTIONS)
+            continue;
+        feeder->stub = 0; /* the next one leads past the site's breakpoint */
+        ok = why_not == thread_is_there || bypass(via, feeder, depth + 1, err);
     }
     array_free(&feeders);
     return ok;
+}
+
+bool patch_bypass(struct thread *via, struct site *site, struct error *err)
+{
+    return bypass(via, site, 1, err);
 }
 
 bool patch_reset(struct thread *via, struct site *site, struct error *err)
@@ -228,9 +235,12 @@ bool patch_reset(struct thread *via, struct site *site, struct error *err)
 
     if (site->is_bypassed)
         window_list_feeders(program_of(via), site, &feeders);
-    array_each (address, &feeders)
-        ok = ok && jump_demote(via, *address, err);
-    array_free(&feeders);
     site->stub = site->hits = 0;
+    array_each (address, &feeders) {
+        struct site *feeder = program_site(program_of(via), *address);
+        ok = ok && (feeder && feeder->stub ? patch_reset(via, feeder, err)
+                                           : jump_demote(via, *address, err));
+    }
+    array_free(&feeders);
     return ok;
 }
