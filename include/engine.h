@@ -180,6 +180,8 @@ struct site {
     /* It is no instruction but padding, with a jump to `stub` for a window that has room only for a
      * short jump. This is that window's start, or 0. */
     uint64_t trampoline_of;
+    /* Its window has such a trampoline just after its own jump: that window's start and stub. */
+    uint64_t guest, guest_stub;
     bool is_untried; /* for a jump, until its function first runs */
 };
 typedef ARRAY(struct site *) site_list;
@@ -322,6 +324,8 @@ struct engine {
      * engine, and `err` is the reason. No other thread of the program is running. */
     bool (*adopt)(struct thread *thread, struct error *err);
     void (*fork_program)(const struct program *parent, struct program *child);
+    /* The program's only thread has started a second, which has yet to run. */
+    bool (*become_shared)(struct thread *thread, struct error *err);
     /* Modules have been unloaded. */
     void (*forget)(struct program *program);
     /* Takes its state out of the target. */

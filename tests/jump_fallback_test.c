@@ -135,12 +135,15 @@ static void a_hot_probe_with_no_room_finds_another_way(void **state)
 {
     (void)state;
     build_jump_program("tight");
-    struct measured run = measure(0, MEASURE_EVENTS "-V -r early_out -r forward ./tight");
+    struct measured run =
+        measure(0, MEASURE_EVENTS "-V -r early_out -r forward -r deep_out -r tiny ./tight");
 
-    assert_counted(run, "early_out", 4000000, 0);
-    assert_counted(run, "forward", 4000000, 4000);
+    assert_counted(run, "early_out", 3000000, 0);
+    assert_counted(run, "deep_out", 3000000, 0);
+    assert_counted(run, "tiny", 1000200, 0);
+    assert_counted(run, "forward", 3000000, 3000);
     assert_int_equal(region_number(run, "forward", "unfinished"), 0);
-    assert_lacks(run.err, "hit often");
+    assert_jumped(run, 99);
 }
 
 int main(void)

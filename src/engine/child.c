@@ -56,7 +56,12 @@ static struct thread *make_child(struct thread *parent, pid_t tid, struct error 
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
 {
     struct thread *child = make_child(parent, tid, err);
+    const struct program *program = program_of(parent);
+    struct error
+        ignored; /* only a dying process's code cannot be written, and the child must be kept */
 
+    if (program && program->threads.count == 2 && program->engine->become_shared)
+        program->engine->become_shared(parent, &ignored);
     if (child)
         child->starter = parent->tracee.tid;
     if (child && parent->is_started && program_of(parent)->run->catalog.region_count)
@@ -74,12 +79,12 @@ static bool patch_afresh(struct thread *thread, struct error *err)
         struct site *site = entry->value;
         size_t size = 0;
         const uint8_t *code = space_file_bytes(program->space, site->address, &size);
-        site->stub = site->trampoline_of = 0;
+        site->stub = site->trampoline_of = site->guest = 0;
         site->is_bypassed = false;
         site->window = (struct address_range){0};
         if (code &&
             !space_write(program->space, &thread->tracee, site->address, code,
-                         MIN(size, PATCH_LONGEST), err) &&
+                         MIN(size, 2UL * X86_LONG_JUMP_BYTES), err) &&
             err->number != EIO)
             return false;
     }

@@ -91,6 +91,7 @@ static void fork_program(const struct program *parent, struct program *child)
     struct jump_program *state = must_alloc(1, sizeof *state);
 
     state->agent = from->agent;
+    state->has_guests = from->has_guests;
     state->call_numbers = from->call_numbers;
     map_each (entry, &from->resumptions)
         map_put(&state->resumptions, entry->key, state);
@@ -150,6 +151,7 @@ const struct engine jump_engine = {
     .delay = readings_delay,
     .adopt = adopt,
     .fork_program = fork_program,
+    .become_shared = patch_evict_guests,
     .forget = pool_rewrite_watched,
     .clear_program = pool_unmap_all,
     .free_program = free_program,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+static const char too_near[] = "too many probes are too near each other";
 static const char thread_is_there[] = "a thread is there at the moment";
 
 /* The first site at or after an address and before `end`, or NULL. */
@@ -47,13 +48,37 @@ static bool put_back_breakpoints(struct thread *via, struct address_range range,
     return site_update(via, program_site(program, range.start), err);
 }
 
+static bool evict_guest(struct thread *via, struct site *host, struct error *err)
+{
+    uint64_t guest = host->guest;
+
+    host->guest = 0;
+    return !guest || (jump_demote(via, guest, err) &&
+                      space_unpatch(program_of(via)->space, &via->tracee,
+                                    host->address + X86_LONG_JUMP_BYTES, err));
+}
+
+bool patch_evict_guests(struct thread *via, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (!jump_program_of(program)->has_guests)
+        return true;
+    jump_program_of(program)->has_guests = false;
+    map_each (entry, &program->sites)
+        if (!evict_guest(via, entry->value, err))
+            return false;
+    return true;
+}
+
 /* Threads that are in the window's stub finish there. */
 bool jump_demote(struct thread *via, uint64_t address, struct error *err)
 {
     struct address_range window = patch_window_around(program_of(via), address);
 
     return !window.end ||
-           (space_put_breakpoint(program_of(via)->space, &via->tracee, window.start, err) &&
+           (evict_guest(via, program_site(program_of(via), window.start), err) &&
+            space_put_breakpoint(program_of(via)->space, &via->tracee, window.start, err) &&
             put_back_breakpoints(via, window, err));
 }
 
@@ -96,8 +121,11 @@ static bool make_stub(struct thread *via, struct address_range window, uint64_t 
 
 uint64_t patch_past_trampoline(const struct program *program, uint64_t pc)
 {
-    const struct site *site = program_site(program, pc);
+    const struct site *site = program_site(program, pc),
+                      *host = program_site(program, pc - X86_LONG_JUMP_BYTES);
 
+    if (host && host->guest)
+        return host->guest_stub;
     return site && site->trampoline_of ? site->stub : pc;
 }
 
@@ -110,17 +138,25 @@ static bool put_long_jump(struct thread *via, uint64_t address, uint64_t target,
     return space_patch(program_of(via)->space, &via->tracee, address, jump, sizeof jump, err);
 }
 
-/* The trampoline stays when the window goes, as a thread may be in it. */
+/* A trampoline in padding stays when the window goes, as a thread may be in it. */
 static bool put_short_jump(struct thread *via, struct window window, uint64_t stub,
                            struct error *err)
 {
     enum { SHORT_JUMP = 0xeb };
-    struct site *trampoline = program_add_site(program_of(via), window.trampoline);
+    struct program *program = program_of(via);
     uint8_t jump[] = {SHORT_JUMP,
                       (uint8_t)(window.trampoline - window.range.start - SHORT_JUMP_BYTES)};
 
-    trampoline->trampoline_of = window.range.start;
-    trampoline->stub = stub;
+    if (window.is_guest) {
+        struct site *host = program_site(program, window.trampoline - X86_LONG_JUMP_BYTES);
+        host->guest = window.range.start;
+        host->guest_stub = stub;
+        jump_program_of(program)->has_guests = true;
+    } else {
+        struct site *trampoline = program_add_site(program, window.trampoline);
+        trampoline->trampoline_of = window.range.start;
+        trampoline->stub = stub;
+    }
     return put_long_jump(via, window.trampoline, stub, err) &&
            space_patch(program_of(via)->space, &via->tracee, window.range.start, jump, sizeof jump,
                        err);
@@ -155,47 +191,100 @@ bool patch_may_move_calls(const struct thread *via, const struct site *site)
            (site->hits && shadow_stack_check_absent(via, &ignored));
 }
 
-bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
-                   struct error *err)
+/* On failure with `why_not`, each of its sites has its breakpoint. */
+static bool put_window(struct thread *via, struct window window, const char **why_not,
+                       struct error *err)
 {
     struct program *program = program_of(via);
-    struct window found;
-
-    if (!window_find(program, site, patch_may_move_calls(via, site), is_hot, &found, why_not))
-        return site_update(via, site, err);
-
-    struct address_range window = with_neighbours(program, found.range);
-    if (window.end - window.start >= X86_LONG_JUMP_BYTES)
-        found.trampoline = 0;
-    if (window.end - window.start > LONGEST_WINDOW ||
-        (found.trampoline && window.start != found.range.start))
-        *why_not = "too many probes are too near each other";
-    else if (!program_site(program, via->tracee.regs.rip) &&
-             bystander_is_in_the_way(via, via->tracee.regs.rip, window))
-        *why_not = thread_is_there;
-    if (*why_not)
-        return site_update(via, site, err);
+    struct address_range range = window.range;
 
     /* Nobody can be in code that has only now been loaded, and a process that is being attached to
      * is stopped at PCs that are on record. */
     bool is_quiet =
-        program->threads.count == 1 || space_module_at(program->space, window.start)->is_new;
-    each_site_in (member, program, window)
+        program->threads.count == 1 || space_module_at(program->space, range.start)->is_new;
+    each_site_in (member, program, range)
         if (member->window.end && !jump_demote(via, member->address, err))
             return false;
-    program_add_site(program, window.start);
-    if (!site_check_code(program, window.start, err) ||
-        (!is_quiet && !space_put_breakpoint(program->space, &via->tracee, window.start, err)))
+    program_add_site(program, range.start);
+    if (!site_check_code(program, range.start, err) ||
+        (!is_quiet && !space_put_breakpoint(program->space, &via->tracee, range.start, err)))
         return false;
-    if (!is_quiet && !bystanders_are_clear(via, window))
+    if (!is_quiet && !bystanders_are_clear(via, range))
         *why_not = thread_is_there;
-    else if (put_jump(via, (struct window){window, found.trampoline}, err))
+    else if (put_jump(via, window, err))
         return true;
     else if (err->number)
         return false;
     else
         *why_not = "an instruction cannot be moved";
-    return put_back_breakpoints(via, window, err);
+    return put_back_breakpoints(via, range, err);
+}
+
+static const char *obstacle_to(const struct thread *via, struct address_range window)
+{
+    uint64_t pc = via->tracee.regs.rip;
+
+    if (window.end - window.start > LONGEST_WINDOW)
+        return too_near;
+    return !program_site(program_of(via), pc) && bystander_is_in_the_way(via, pc, window)
+               ? thread_is_there
+               : NULL;
+}
+
+static bool can_host(const struct thread *via, struct address_range host,
+                     struct address_range guest)
+{
+    each_site_in (site, program_of(via), host)
+        if (site->guest && site->guest != guest.start)
+            return false;
+    return (host.end <= guest.start || guest.end <= host.start) && !obstacle_to(via, host);
+}
+
+/* Moves ten bytes of code nearby to a stub, to have five to spare. */
+static bool make_room_for_trampoline(struct thread *via, struct window *window, struct error *err)
+{
+    const struct program *program = program_of(via);
+    struct address_range found = {0};
+
+    while (program->threads.count == 1 &&
+           window_find_host(program, window->range.start, found.start, &found)) {
+        struct address_range host = with_neighbours(program, found);
+        const char *why_not = NULL;
+        if (host.start != found.start || !can_host(via, host, window->range))
+            continue;
+        if (!put_window(via, (struct window){.range = host}, &why_not, err))
+            return false;
+        if (!why_not) {
+            window->trampoline = host.start + X86_LONG_JUMP_BYTES;
+            window->is_guest = true;
+            break;
+        }
+    }
+    return true;
+}
+
+bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
+                   struct error *err)
+{
+    struct program *program = program_of(via);
+    struct window window;
+
+    if (!window_find(program, site, patch_may_move_calls(via, site), is_hot, &window, why_not))
+        return site_update(via, site, err);
+
+    uint64_t start = window.range.start;
+    const char *no_room = *why_not;
+    window.range = with_neighbours(program, window.range);
+    if (window.range.end - window.range.start >= X86_LONG_JUMP_BYTES)
+        window = (struct window){.range = window.range};
+    *why_not =
+        window.is_short && window.range.start != start ? too_near : obstacle_to(via, window.range);
+    if (!*why_not && window.is_short && !window.trampoline) {
+        if (!make_room_for_trampoline(via, &window, err))
+            return false;
+        *why_not = window.trampoline ? NULL : no_room;
+    }
+    return *why_not ? site_update(via, site, err) : put_window(via, window, why_not, err);
 }
 
 /* A feeder that has no room either is bypassed in its turn. */

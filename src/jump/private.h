@@ -40,6 +40,7 @@ struct jump_program {
     chunk_list stacks;       /* the table of suspended stacks, and then its records; or empty */
     address_ranges stale;    /* the taps of threads that have gone */
     struct sums first_calls; /* of functions that were waiting for one, by page */
+    bool has_guests;         /* a window may hold the trampoline of another */
     struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
 };
 
@@ -207,13 +208,20 @@ bool window_suits(const struct site *site);
 
 struct window {
     struct address_range range; /* whole instructions; padding makes up the rest of a jump */
-    uint64_t trampoline;        /* for a short jump, the padding that it leads to; else 0 */
+    uint64_t trampoline;        /* for a short jump, where it leads; 0 if no padding is in reach */
+    bool is_short;
+    bool is_guest; /* its trampoline is in another window */
 };
 
-/* Padding is scarce, so only a site that is known to be hot should ask for a short jump. */
+/* Padding is scarce, so only a site that is known to be hot should ask for a short jump. If that
+ * has no trampoline, `why_not` is set all the same. */
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  bool may_be_short, struct window *window, const char **why_not);
 
+/* The first run of instructions above `after` that has room for two long jumps, of which a short
+ * jump at `near` can reach the second. */
+bool window_find_host(const struct program *program, uint64_t near, uint64_t after,
+                      struct address_range *host);
 /* The instruction that surely runs next, with nothing pushed and nothing stored; or 0. */
 uint64_t window_next_instruction(const struct program *program, uint64_t address);
 /* The instructions that fall or jump straight to the site. */
@@ -242,6 +250,9 @@ bool bystanders_are_clear(struct thread *via, struct address_range window);
 struct address_range patch_window_around(const struct program *program, uint64_t address);
 /* The stub that a thread at this PC is about to jump to, if it is in a trampoline; else the PC. */
 uint64_t patch_past_trampoline(const struct program *program, uint64_t pc);
+/* Takes out the trampolines that lie inside windows, which only a lone thread can be sure not to be
+ * in when a window has to go. */
+bool patch_evict_guests(struct thread *via, struct error *err);
 /* Whether a moved call can do no harm. */
 bool patch_may_move_calls(const struct thread *via, const struct site *site);
 /* If it cannot be done now, the site has its breakpoint and `why_not` is set. */

@@ -50,7 +50,8 @@ static bool move_return_probe(struct thread *via, struct site *from, struct erro
         struct window window;
         if (site->hook)
             break;
-        if (window_find(program, site, patch_may_move_calls(via, from), true, &window, &why_not) ||
+        if ((window_find(program, site, patch_may_move_calls(via, from), true, &window, &why_not) &&
+             !why_not) ||
             site->probes.count) {
             if (!patch_reset(via, site, err))
                 return false;

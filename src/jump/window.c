@@ -2,7 +2,7 @@
  *
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. Where there is room for only two bytes, a short jump
- * leads to a trampoline in padding nearby. */
+ * leads to a trampoline nearby: in padding, or in the bytes that another window does not need. */
 #include "private.h"
 
 #include <string.h>
@@ -236,7 +236,8 @@ static bool find_short(struct search *search, uint32_t index, struct window *win
     if (!find_in_flow(search, index, &window->range))
         return false;
     window->trampoline = find_trampoline(search, window->range.start);
-    return window->trampoline;
+    window->is_short = true;
+    return true;
 }
 
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
@@ -265,8 +266,52 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                                      : find_in_flow(&search, index, &window->range) ||
                                            (may_be_short && find_short(&search, index, window));
     }
-    *why_not = found ? NULL : search.obstacle;
+    *why_not = found && (window->trampoline || !window->is_short) ? NULL : search.obstacle;
     return found;
+}
+
+static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
+                              struct address_range *host)
+{
+    const struct x86_step *steps = search->flow->steps.items;
+
+    for (uint32_t first = x86_flow_step_from(search->flow, from);
+         first < search->flow->steps.count && steps[first].instruction.address <= to; first++) {
+        uint64_t start = steps[first].instruction.address;
+        if (steps[first].reach != X86_REACHED || !can_move(search, &steps[first].instruction))
+            continue;
+        for (uint32_t last = first; last == first || can_join(search, last); last++) {
+            uint64_t end = steps[last].instruction.address + steps[last].instruction.length;
+            *host =
+                (struct address_range){search->module->bias + start, search->module->bias + end};
+            if (end - start >= 2UL * X86_LONG_JUMP_BYTES)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool window_find_host(const struct program *program, uint64_t near, uint64_t after,
+                      struct address_range *host)
+{
+    const struct module *module = space_module_at(program->space, near);
+    struct search search = {.program = program, .module = module};
+    uint64_t middle = near + SHORT_JUMP_BYTES - X86_LONG_JUMP_BYTES - module->bias;
+    uint64_t from = MAX(middle + INT8_MIN + module->bias, after + 1) - module->bias,
+             to = middle + INT8_MAX;
+
+    /* The kernel knows a restartable sequence by its addresses. */
+    for (; from <= to && !image_facts(module->image)->has_restartable_sequences; from++) {
+        search.flow = survey_flow(jump_run_of(program), module->image, from);
+        if (!search.flow || !search.flow->is_sound)
+            continue;
+        if (find_host_in_flow(&search, from, to, host))
+            return true;
+
+        struct address_range function = module_function_at(module, from + module->bias);
+        from = function.end ? function.end - module->bias - 1 : from;
+    }
+    return false;
 }
 
 void window_list_feeders(const struct program *program, const struct site *site, address_list *out)
