@@ -20,7 +20,7 @@ $(BUILD)/completions/%: completions/% completions/generate.awk $(BUILD)/fnstat
 	FNSTAT=$(BUILD)/fnstat awk -f completions/generate.awk $< >$@
 
 # They keep their places, so that the links between them work.
-DOCUMENTS := README.md LICENSE $(wildcard docs/*.* $(addprefix examples/,*.md *.[ch] *.sql sweep ci/*))
+DOCUMENTS := README.md CHANGELOG.md LICENSE $(wildcard docs/*.* $(addprefix examples/,*.md *.[ch] *.sql sweep ci/*))
 
 # Each is SOURCE:DESTINATION, the latter under the prefix.
 INSTALLED := $(BUILD)/fnstat:bin/fnstat man/fnstat.1:share/man/man1/fnstat.1 \

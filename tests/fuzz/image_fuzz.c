@@ -94,21 +94,21 @@ static void ask_about_image(struct image *image)
     struct nearest nearest = {.wanted = "plain"};
     struct address_range range;
     struct error err = {0};
-    body_list bodies = {0};
+    struct findings findings = {0};
     line_rows rows = {0};
 
     image_symbol(image, "work", &range);
     image_imports(image, "puts");
-    image_find(image, &(struct image_query){"*", MATCH_GLOB, false}, &bodies, &err);
-    for (size_t i = 0; i < bodies.count && i < MOST_BODIES; i++)
-        ask_about_body(image, bodies.items[i]);
+    image_investigate(image, &(struct image_query){"*", MATCH_GLOB, false}, &findings, &err);
+    for (size_t i = 0; i < findings.bodies.count && i < MOST_BODIES; i++)
+        ask_about_body(image, findings.bodies.items[i]);
     array_each (code, &image_facts(image)->code)
         ask_about_address(image, code->end - 1);
     image_rows_of_file(image, "plain.c", &rows);
     image_offer_names(image, &nearest);
     image_offer_files(image, &nearest);
     nearest_suggest(&nearest, &err);
-    array_free(&bodies);
+    findings_free(&findings);
     array_free(&rows);
 }
 
