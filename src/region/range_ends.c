@@ -297,12 +297,21 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
     return false;
 }
 
-/* Whether the text of a function around a site may hold both the site's text and `position`. */
-static bool may_be_nested(const struct body *site, struct source_position position)
+/* Whether another function's text may hold both the site's and `position`. A lambda need not be
+ * inlined within the function that it is written in. */
+static bool may_be_nested(const struct host *host, const struct body *site,
+                          struct source_position position)
 {
     for (const struct body *outer = site->parent; outer; outer = outer->parent)
         if (may_hold(outer, position) && outer->declared.line < site->declared.line)
             return true;
+    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
+        const struct body *other =
+            same_line(host_position(host, step), position) ? innermost_at(host, step) : NULL;
+        if (other && may_hold(other, position) && other->declared.line < site->declared.line &&
+            text_starts_with(site->name, other->name))
+            return true;
+    }
     return false;
 }
 
@@ -334,7 +343,7 @@ const struct body *function_at(const struct host *host, const body_list *sites,
         if (site->host != host->body || !may_hold(site, position) ||
             (may_hold(best, position) && best->declared.line >= site->declared.line))
             continue;
-        if (!may_be_nested(site, position) || has_instruction_on_line(host, site, position))
+        if (!may_be_nested(host, site, position) || has_instruction_on_line(host, site, position))
             best = site;
     }
     return best;
