@@ -139,7 +139,7 @@ void run_free_ledger(struct ledger *ledger);
 bool run_check_ledger(const struct ledger *ledger, struct error *err);
 
 /* What the threads that a call has started have counted so far. They count for it no longer. */
-void run_count_heirs(struct run *run, uint64_t call, uint64_t *columns);
+void run_count_heirs(struct run *run, uint64_t number, uint64_t *columns);
 
 /* ---- Sites ---- */
 

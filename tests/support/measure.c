@@ -230,7 +230,8 @@ const char *tree_totals(struct measured run, const char *event)
 
     for (size_t i = 0; i < json_array_size(tree); i++) {
         json_t *node = json_array_get(tree, i), *parent = json_object_get(node, "parent");
-        const char *above = json_is_integer(parent) ? nodes.items[json_integer_value(parent)] : "";
+        size_t place = json_is_integer(parent) ? (size_t)json_integer_value(parent) : SIZE_MAX;
+        const char *above = place < nodes.count ? nodes.items[place] : "";
         array_push(&nodes, text_format("%s%s%s", above, *above ? ">" : "",
                                        json_string_value(json_object_get(node, "region"))));
         text = keep(text_format(
