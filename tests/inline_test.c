@@ -58,6 +58,10 @@ static void hard_programs_are_right_or_marked(void **state)
         {{"c", "gcc", "-O2"}, 156},    /* a range is left open by a return, in a loop */
         {{"c", "gcc", "-O2"}, 157},    /* a path with no code lost its mark */
         {{"c", "clang", "-O2"}, 169},  /* both it and its caller have an unrolled loop */
+        {{"c", "gcc", "-O1"}, 4009},   /* a mark was hoisted above the caller's test */
+        {{"c", "clang", "-O2"}, 4008}, /* a range is left open by a return, in an unrolled loop */
+        {{"cpp", "g++", "-O3"}, 3000}, /* a line's mark is at the head of the next loop */
+        {{"cpp", "g++", "-Os"}, 4001}, /* only its own part is inlined in it */
         {{"rs", "rustc", "-Copt-level=z"}, 2003}, /* only calls with constants were inlined */
         {{"go", "go", "-gcflags=-N"}, 2008},      /* one path passes a range's end with no row */
         {{"rs", "rustc", "-O"}, 6}, /* a closure comes before a range; calls share a start */

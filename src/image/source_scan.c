@@ -236,7 +236,8 @@ static void read_word(struct scanner *scanner)
     } else if (scanner->blocks.count) {
         read_word_of_body(scanner, word, next);
     } else if (!scanner->brackets && !scanner->name.text) {
-        if (scanner->name_is_next || (*next == '(' && may_name_function(word)))
+        if (scanner->name_is_next || slice_is(word, "operator") ||
+            (*next == '(' && may_name_function(word)))
             scanner->name = word;
         scanner->name_is_next = slice_is(word, "fn");
         scanner->is_namespace |= slice_is(word, "namespace");

@@ -51,7 +51,7 @@ void account_for_skipped_calls(struct inlined *inlined, const struct body *site,
 bool has_merged_call(const struct inlined *inlined);
 /* Adds a doubt if calls may have been removed, here or in any other host. */
 void account_for_removed_calls(struct inlined *inlined);
-/* The same for a function that has only out-of-line `bodies`. */
+/* The same for a function's out-of-line `bodies`. */
 void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image *image,
                             const body_list *bodies);
 

@@ -390,6 +390,27 @@ static const struct body *site_ahead(const struct marks *marks, uint32_t step)
     return site_marked_at(marks, step);
 }
 
+/* What both arms of an `if` begin with is moved above its branch, and a mark may go along. */
+static bool precedes_its_guard(const struct marks *marks, const struct body *site, uint32_t step)
+{
+    const struct x86_step *steps = marks->flow->steps.items;
+
+    while (step + 1 < marks->flow->steps.count && steps[step + 1].block == steps[step].block)
+        step++;
+    if (!is_callers_branch(marks, step))
+        return false;
+
+    /* A loop's test is before the call too, but it leads round to the mark. */
+    struct surroundings call = image_surroundings_at(marks->host->image, site->called_from);
+    struct source_position branch = host_position(marks->host, step);
+    bool goes_on = false;
+    x86_each_out (edge, marks->flow, step)
+        goes_on |= marks->inlined->site_of[edge->to] == site && !marks->count[edge->to] &&
+                   steps[edge->to].order > steps[step].order;
+    return goes_on && call.guard == GUARD_TEST && same_file(branch.file, site->called_from.file) &&
+           branch.line <= call.guarded_from;
+}
+
 /* gcc drops a mark from a path on which no code of the call is left. That can be seen only
  * if each mark's site is known. */
 static void check_skipped_marks(const struct marks *marks)
@@ -405,6 +426,8 @@ static void check_skipped_marks(const struct marks *marks)
         for (uint32_t step = 0; step < count; step++) {
             heads[step] = marks->count[step] && owners[step] == *site;
             has_own |= heads[step];
+            if (heads[step] && precedes_its_guard(marks, *site, step))
+                inlined_doubt(marks->inlined, "its mark was moved ahead of a test of its caller's");
             has_unknown |= marks->count[step] && !owners[step];
         }
         if (has_own && !has_unknown && !marks->inlined->doubt)

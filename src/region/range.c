@@ -97,15 +97,17 @@ static bool holds_point(const struct range *range, const struct body *site)
     return false;
 }
 
-/* A call may be found to begin some arithmetic later than its first line does. */
-static bool has_just_started(const struct range *range, uint32_t step)
+/* A call may be found to begin some arithmetic later than the range that starts with it. */
+static uint32_t beginning_of_call(const struct range *range, uint32_t step)
 {
     const struct x86_step *steps = range->flow->steps.items;
 
-    for (uint32_t at = step; at > steps[step].block && steps[at - 1].effect != X86_CALLS_OUT; at--)
+    for (uint32_t at = step;
+         !range->starts[step] && at > steps[step].block && steps[at - 1].effect != X86_CALLS_OUT;
+         at--)
         if (range->starts[at - 1])
-            return !range->starts[step];
-    return false;
+            return at - 1;
+    return step;
 }
 
 /* Where the starts of calls are in doubt, a path to the range's end is taken to be of one call. */
@@ -147,9 +149,9 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
         add_steps_before_end(range, host_calls, in_call);
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
-        bool always_starts_call =
-            always_starts_a_call(range, &inlined, step) && !has_just_started(range, step);
-        range->cuts[step] |= !in_call[step] || (always_starts_call && !inlined.doubt);
+        range->cuts[step] |= !in_call[step];
+        if (!inlined.doubt && always_starts_a_call(range, &inlined, step))
+            range->cuts[beginning_of_call(range, step)] = true;
     }
     array_each (site, sites)
         if (site_is_merged(*site) && holds_point(range, *site))

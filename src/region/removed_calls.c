@@ -103,8 +103,8 @@ static bool may_do_less_than(const struct inlined *inlined, enum x86_effect effe
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct x86_step *at = &flow->steps.items[step];
         kept[step] =
-            inlined->own[step] &&
-            (effect == X86_CALLS_OUT ? must_be_kept(inlined->host, at) : at->effect >= effect);
+            inlined->own[step] && (effect == X86_CALLS_OUT ? must_be_kept(inlined->host, at)
+                                                           : at->effect >= effect && !at->returns);
     }
     bool found = has_idle_path(inlined, kept) || has_lost_condition(inlined, kept);
     free(kept);
@@ -122,34 +122,36 @@ void account_for_removed_calls(struct inlined *inlined)
         inlined_doubt(inlined, removed);
 }
 
-static bool body_may_do_nothing(struct image *image, const struct body *body)
+static bool may_have_lost_calls(const struct host *host)
 {
-    struct host host;
-    bool found = false;
+    enum { MOST_STEPS_OF_SMALL = 100 };
+    const body_list none = {0};
+    struct inlined whole;
 
-    if (host_study(&host, image, body) && host.is_optimised) {
-        const body_list none = {0};
-        struct inlined whole;
-        inlined_open_unmarked(&whole, &host, &none);
-        memset(whole.own, true, host.flow->steps.count);
-        inlined_add_starts(&whole, NULL, 1);
-        found = may_do_less_than(&whole, X86_CALLS_OUT);
-        inlined_close(&whole);
-    }
-    host_release(&host);
-    return found;
+    inlined_open_unmarked(&whole, host, &none);
+    memset(whole.own, true, host->flow->steps.count);
+    inlined_add_starts(&whole, NULL, 1);
+    bool is_idle = may_do_less_than(&whole, X86_CALLS_OUT);
+    /* Such a template is inlined as a rule, so it is held to the proof that inlined ones are. */
+    bool is_slight = strchr(host->body->signature, '<') &&
+                     host->flow->steps.count <= MOST_STEPS_OF_SMALL &&
+                     may_do_less_than(&whole, X86_STORES);
+    inlined_close(&whole);
+    return is_idle && (is_slight ? !written_calls_are_in_code(host->image, host->body, true)
+                                 : written_call_was_folded(host->image, host->body));
 }
 
 /* A compiler that has inlined no other call may still inline one whose arguments it knows. */
 void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image *image,
                             const body_list *bodies)
 {
-    const struct body *first = bodies->items[0];
+    const struct body *first = NULL;
+    struct host host = {0};
 
     array_each (body, bodies)
-        if ((*body)->kind == BODY_INLINE)
-            return;
-    if (first->declared.file && body_may_do_nothing(image, first) &&
-        written_call_was_folded(image, first))
+        if (!first && (*body)->kind != BODY_INLINE && (*body)->declared.file)
+            first = *body;
+    if (first && host_study(&host, image, first) && host.is_optimised && may_have_lost_calls(&host))
         plan_doubt(plan, row, "%s", removed);
+    host_release(&host);
 }

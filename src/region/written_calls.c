@@ -32,6 +32,12 @@ static bool is_called_as(const struct body *body, const char *word)
     return own && strcmp(own, word) == 0;
 }
 
+/* The source's name for each of them. */
+static bool is_operator(const char *word)
+{
+    return strcmp(word, "operator") == 0;
+}
+
 static body_list find_bodies(struct image *image, const char *word)
 {
     const struct image_query query = {.text = word, .match = MATCH_SUBSTRING};
@@ -41,7 +47,7 @@ static body_list find_bodies(struct image *image, const char *word)
 
     image_find(image, &query, &found, &ignored);
     array_each (body, &found)
-        if (is_called_as(*body, word))
+        if (is_operator(word) || is_called_as(*body, word))
             found.items[kept++] = *body;
     found.count = kept;
     return found;
@@ -175,7 +181,7 @@ static bool has_every_call(struct image *image, const char *file, const char *wo
 {
     struct callee callee = {.word = word};
 
-    if (!image_written_calls(image, file, word, &callee.calls))
+    if (is_operator(word) || !image_written_calls(image, file, word, &callee.calls))
         return false;
 
     bool holds = true;
