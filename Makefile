@@ -59,14 +59,16 @@ AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgener
 	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
 	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE
 # Its entry saves and restores every register, so where the compiler allows, no function need.
-AGENT_UNSAVED := $(addprefix -fcall-used-,rbx r12 r13 r14 r15) -ffixed-rbp
-AGENT_FLAGS += $(shell $(CC) $(AGENT_UNSAVED) -E -x c /dev/null >/dev/null 2>&1 && echo $(AGENT_UNSAVED))
+# It leaves the direction flag as the program had it, so string instructions could run backwards.
+AGENT_GCC := $(addprefix -fcall-used-,rbx r12 r13 r14 r15) -ffixed-rbp -mstringop-strategy=unrolled_loop
+AGENT_FLAGS += $(shell $(CC) $(AGENT_GCC) -E -x c /dev/null >/dev/null 2>&1 && echo $(AGENT_GCC))
 AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/agent/agent.ld
 
 $(BUILD)/agent.elf: src/agent/entry.S src/agent/probe.c src/agent/agent.ld $(AGENT_PARTS) \
 		include/agent.h include/ledger.h src/agent/private.h $(wildcard src/ledger/*.h) \
 		Makefile $(BUILD)/settings
 	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/agent/probe.c
+	@! grep -E '^\s*rep[ ;]+(movs|stos)' $(BUILD)/agent.s || { echo 'The agent must have no string instruction.' >&2; false; }
 	$(CC) -Iinclude $(AGENT_LINK) -o $@ src/agent/entry.S $(BUILD)/agent.s
 
 $(BUILD)/agent.bin: $(BUILD)/agent.elf

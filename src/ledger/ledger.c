@@ -115,7 +115,15 @@ void push_frame(struct ledger *ledger, const struct ledger_frame *wanted)
         frame = ledger_allocate(ledger, sizeof *frame);
     if (!frame)
         return;
-    *frame = *wanted;
+    /* One by one, since the agent must do without the string instruction that a copy may become. */
+    frame->account = account;
+    frame->node = wanted->node;
+    frame->address = wanted->address;
+    frame->calls = wanted->calls;
+    frame->tally = wanted->tally;
+    frame->piece = wanted->piece;
+    frame->has_left = wanted->has_left;
+    frame->is_continuation = wanted->is_continuation;
     frame->below = below;
     frame->began = account->depth ? ledger->stamp : account->began;
     frame->lowest = below && below->lowest < frame->address ? below->lowest : frame->address;
