@@ -400,13 +400,13 @@ static bool precedes_its_guard(const struct marks *marks, const struct body *sit
     if (!is_callers_branch(marks, step))
         return false;
 
-    /* A loop's test is before the call too, but it leads round to the mark. */
+    /* A loop's test is before the call too, but it leads round to the mark or out of the loop. */
     struct surroundings call = image_surroundings_at(marks->host->image, site->called_from);
     struct source_position branch = host_position(marks->host, step);
-    bool goes_on = false;
+    bool goes_on = true;
     x86_each_out (edge, marks->flow, step)
-        goes_on |= marks->inlined->site_of[edge->to] == site && !marks->count[edge->to] &&
-                   steps[edge->to].order > steps[step].order;
+        goes_on &=
+            steps[edge->to].order > steps[step].order && steps[edge->to].depth >= steps[step].depth;
     return goes_on && call.guard == GUARD_TEST && same_file(branch.file, site->called_from.file) &&
            branch.line <= call.guarded_from;
 }

@@ -151,7 +151,11 @@ void doubt_removed_calls_of(struct region_plan *plan, uint32_t row, struct image
     array_each (body, bodies)
         if (!first && (*body)->kind != BODY_INLINE && (*body)->declared.file)
             first = *body;
-    if (first && host_study(&host, image, first) && host.is_optimised && may_have_lost_calls(&host))
+    if (!first)
+        return;
+    if (host_study(&host, image, first)
+            ? host.is_optimised && may_have_lost_calls(&host)
+            : strchr(first->signature, '<') && !written_calls_are_in_code(image, first, true))
         plan_doubt(plan, row, "%s", removed);
     host_release(&host);
 }
