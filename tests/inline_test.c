@@ -62,6 +62,9 @@ static void hard_programs_are_right_or_marked(void **state)
         {{"c", "clang", "-O2"}, 4008}, /* a range is left open by a return, in an unrolled loop */
         {{"cpp", "g++", "-O3"}, 3000}, /* a line's mark is at the head of the next loop */
         {{"cpp", "g++", "-Os"}, 4001}, /* only its own part is inlined in it */
+        {{"c", "clang", "-O2"}, 5007}, /* each unrolled call begins with a loop */
+        {{"cpp", "g++", "-O0"}, 5000}, /* it has a handler */
+        {{"cpp", "g++", "-O2 -flto"}, 1001},      /* one copy of a range has no marks */
         {{"rs", "rustc", "-Copt-level=z"}, 2003}, /* only calls with constants were inlined */
         {{"go", "go", "-gcflags=-N"}, 2008},      /* one path passes a range's end with no row */
         {{"rs", "rustc", "-O"}, 6}, /* a closure comes before a range; calls share a start */

@@ -128,6 +128,20 @@ static void widen_core(struct inference *inference)
     }
 }
 
+/* Unoptimised code has one way into a call, though gcc leaves parts of a handler out of the site.
+ */
+static bool continues_call(const struct inference *inference, uint32_t step)
+{
+    const struct x86_step *steps = inference->flow->steps.items;
+
+    if (inference->host->is_optimised)
+        return false;
+    do
+        step = steps[step].dominator;
+    while (step != X86_NO_STEP && !inference->anchors[step]);
+    return step != X86_NO_STEP;
+}
+
 static void start_calls(struct inference *inference)
 {
     const struct x86_flow *flow = inference->flow;
@@ -138,7 +152,8 @@ static void start_calls(struct inference *inference)
         opening[flow->entry] = true;
     }
     array_each (edge, &flow->edges) {
-        if (inference->core[edge->to] && !inference->core[edge->from]) {
+        if (inference->core[edge->to] && !inference->core[edge->from] &&
+            !continues_call(inference, edge->to)) {
             inlined_add_starts(inference->inlined, edge, 1);
             opening[edge->to] = true;
         }
@@ -302,9 +317,15 @@ static void split_unrolled(struct inference *inference, const struct body *site)
         }
         if (head == X86_NO_STEP || step == head || !inference->anchors[step] ||
             !are_copies(inference, head, step) ||
-            flow->steps.items[step].loop != flow->steps.items[head].loop ||
+            flow->steps.items[step].depth != flow->steps.items[head].depth ||
             !x86_flow_dominates(flow, head, step) || !site_may_repeat(inference->host, site))
             continue;
+        /* Each turn has its own copy of a loop that the function begins with. */
+        if (flow->steps.items[step].loop != flow->steps.items[head].loop) {
+            if (repeats_whole)
+                inlined_doubt(inference->inlined, unrolled);
+            continue;
+        }
         bool comes_round = follows_other_anchor(inference, step);
         bool is_hosts_turn =
             comes_round && !surroundings_within(inference->host, site, step).may_repeat;

@@ -118,6 +118,23 @@ static void choose_line(struct image *image, struct located_end *end, const line
             end->last_before = row->position;
 }
 
+/* A copy may have lost the marks of its statements, though others have theirs. */
+static void add_rows_of_unmarked_hosts(struct image *image, struct located_end *end,
+                                       const line_rows *rows)
+{
+    size_t marked = end->hosts.count;
+
+    array_each (row, rows) {
+        const struct body *host =
+            row->position.line == end->position.line ? image_body_at(image, row->address) : NULL;
+        bool is_marked = false;
+        for (size_t i = 0; i < marked; i++)
+            is_marked |= end->hosts.items[i] == host;
+        if (host && !is_marked)
+            add_row(image, end, *row);
+    }
+}
+
 static void take_line(struct image *image, struct located_end *end, const line_rows *rows,
                       const body_list *calls)
 {
@@ -129,6 +146,7 @@ static void take_line(struct image *image, struct located_end *end, const line_r
     array_each (row, rows)
         if (row->position.line == line && (row->is_statement || !has_statement))
             add_row(image, end, *row);
+    add_rows_of_unmarked_hosts(image, end, rows);
     array_each (call, calls) {
         if ((*call)->called_from.line != line || ((*call)->entry && has_statement))
             continue;
