@@ -424,7 +424,7 @@ static void check_skipped_marks(const struct marks *marks)
     array_each (site, marks->inlined->sites) {
         bool has_own = false, has_unknown = false;
         for (uint32_t step = 0; step < count; step++) {
-            heads[step] = marks->count[step] && owners[step] == *site;
+            heads[step] = owners[step] && owners[step] == *site;
             has_own |= heads[step];
             if (heads[step] && precedes_its_guard(marks, *site, step))
                 inlined_doubt(marks->inlined, "its mark was moved ahead of a test of its caller's");
