@@ -273,9 +273,15 @@ typedef ARRAY(struct written_call) written_calls;
 bool image_written_calls(struct image *image, const char *file, const char *name,
                          written_calls *out);
 
-/* Whether the text of the function that is declared there has a call of its own unscoped name. */
-bool image_text_calls_itself(struct image *image, struct source_position declared,
-                             const char *name);
+/* What the text of the function that is declared there has of calls of its own unscoped name. */
+struct written_recursion {
+    unsigned direct_calls;
+    bool is_recursive; /* by those, or through other functions and macros of its file */
+    bool is_outdated;  /* the file has changed since the build, so its lines say nothing */
+};
+
+struct written_recursion image_written_recursion(struct image *image,
+                                                 struct source_position declared, const char *name);
 
 /* What may keep a call of a function from coming to a place in its text. */
 enum guard { GUARD_NONE, GUARD_LOOP, GUARD_TEST };

@@ -264,20 +264,35 @@ static void twins_that_the_compiler_merged_name_each_other(void **state)
 static void recursion_that_became_a_loop_is_a_lower_bound(void **state)
 {
     const char *program = built("recursive.c", *state);
-    const char *const options[] = {"-r fibonacci -r count_down -r walk", "--all"};
+    const char *const options[] = {
+        "-r fibonacci -r count_down -r walk -r retry -r by_macro -r ping", "--all"};
 
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         struct measured run = check_exact(program, options[i], COUNTS({"walk", 32, 32}));
         assert_contains(doubt_of(run, "fibonacci"), "into a loop");
         assert_contains(doubt_of(run, "count_down"), "into a loop");
+        assert_contains(doubt_of(run, "retry"), "into a loop");
+        assert_contains(doubt_of(run, "by_macro"), "into a loop");
+        assert_contains(doubt_of(run, "ping"), "into a loop");
     }
+}
+
+static void touching_the_source_does_not_lose_that_mark(void **state)
+{
+    (void)state;
+    shell_ok("gcc -g -O2 -I \"$TESTS/cases\" \"$TESTS/programs/function/recursive.c\" -o older && "
+             "touch -d 2001-01-01 older");
+
+    assert_contains(doubt_of(measure(0, MEASURE_EVENTS "-r count_down ./older"), "count_down"),
+                    "source is newer");
 }
 
 static void recursion_that_is_kept_is_not_marked(void **state)
 {
     (void)state;
     check_exact(built("recursive.c", "gcc -g -O1"), NULL,
-                COUNTS({"fibonacci", 177, 177}, {"count_down", 11, 0}));
+                COUNTS({"fibonacci", 177, 177}, {"count_down", 11, 0}, {"retry", 4, 0},
+                       {"by_macro", 11, 0}, {"ping", 11, 0}));
 }
 
 static void a_librarys_function_of_more_scopes_may_not_be_the_one_meant(void **state)
@@ -343,6 +358,7 @@ int main(void)
         cmocka_unit_test(twins_that_the_compiler_merged_name_each_other),
         TEST_WITH(recursion_that_became_a_loop_is_a_lower_bound, "gcc -g -O2"),
         TEST_WITH(recursion_that_became_a_loop_is_a_lower_bound, "clang -g -O2"),
+        cmocka_unit_test(touching_the_source_does_not_lose_that_mark),
         cmocka_unit_test(recursion_that_is_kept_is_not_marked),
         cmocka_unit_test(a_librarys_function_of_more_scopes_may_not_be_the_one_meant),
     };

@@ -20,6 +20,7 @@ struct scanner {
     ARRAY(struct block) blocks; /* that are open in a function's body */
     unsigned open_ifs;          /* of the preprocessor, in a function's body */
     bool in_directive, in_assertion;
+    uint64_t macro; /* the hash of the directive's first name that has brackets */
 
     /* The declaration that is being read, or whose body is. */
     struct slice name;
@@ -170,6 +171,7 @@ static void add_call(struct scanner *scanner, struct slice word)
     array_push(&scanner->text->calls,
                (struct source_call){source_word_hash(word), scanner->line, scanner->first_line,
                                     scanner->in_directive ? NULL : scanner->kept_name,
+                                    scanner->macro,
                                     !scanner->open_ifs && !scanner->in_assertion &&
                                         has_literal_argument(scanner->at)});
 }
@@ -233,6 +235,8 @@ static void read_word(struct scanner *scanner)
     if (scanner->in_directive) {
         if (*next == '(')
             add_call(scanner, word);
+        if (*next == '(' && !scanner->macro)
+            scanner->macro = source_word_hash(word);
     } else if (scanner->blocks.count) {
         read_word_of_body(scanner, word, next);
     } else if (!scanner->brackets && !scanner->name.text) {
@@ -322,6 +326,7 @@ static void read_mark(struct scanner *scanner)
     skip_to(scanner, scanner->at + (mark == '\\' && scanner->at[1] == '\n' ? 2 : 1));
     if (mark == '\n') {
         scanner->in_directive = false;
+        scanner->macro = 0;
         /* Go's declarations and C's macros need no semicolon. */
         if (*scanner->at == '\n' && !scanner->blocks.count && !scanner->brackets)
             start_declaration(scanner);

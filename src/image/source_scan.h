@@ -12,6 +12,7 @@ struct source_call {
     uint64_t hash;
     unsigned line, caller_line;
     const char *caller;
+    uint64_t macro; /* the hash of the one whose definition it is in, or 0 */
     bool may_be_folded;
 };
 
@@ -25,6 +26,7 @@ struct source_text {
     ARRAY(struct source_call) calls; /* by hash */
     ARRAY(struct source_change) changes;
     bool is_readable;
+    bool is_outdated; /* then it is not readable, and has only its calls */
 };
 
 /* Fills an empty `text`, whose calls are then in the order of the source. The image keeps the

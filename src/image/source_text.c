@@ -15,9 +15,8 @@ static bool is_newer_than_image(const struct image *image, const struct stat *so
            timespec_ns(source->st_mtim) > timespec_ns(built.st_mtim);
 }
 
-/* By its size, since a file in /proc has none and may never end. One that has changed since the
- * build would mislead. */
-static char *read_source(const struct image *image, const char *path)
+/* By its size, since a file in /proc has none and may never end. */
+static char *read_source(const struct image *image, const char *path, bool *is_outdated)
 {
     int fd = file_open_regular(path);
     struct stat status;
@@ -25,9 +24,10 @@ static char *read_source(const struct image *image, const char *path)
 
     if (fd < 0)
         return NULL;
-    if (fstat(fd, &status) == 0 && status.st_size > 0 && status.st_size <= LONGEST_FILE &&
-        !is_newer_than_image(image, &status))
+    if (fstat(fd, &status) == 0 && status.st_size > 0 && status.st_size <= LONGEST_FILE) {
         bytes = must_alloc((size_t)status.st_size + 1, 1);
+        *is_outdated = is_newer_than_image(image, &status);
+    }
     if (bytes && read(fd, bytes, (size_t)status.st_size) != status.st_size) {
         free(bytes);
         bytes = NULL;
@@ -42,11 +42,14 @@ static const struct source_text *source_text_of(struct image *image, const char 
     if (text)
         return text;
 
-    char *bytes = read_source(image, path);
     text = image_keep(image, must_alloc(1, sizeof *text));
-    text->is_readable = bytes;
+
+    char *bytes = read_source(image, path, &text->is_outdated);
+    text->is_readable = bytes && !text->is_outdated;
     if (bytes)
         source_scan(image, bytes, text);
+    if (text->is_outdated)
+        text->changes.count = 0;
     free(bytes);
     array_sort(&text->calls, compare_addresses);
     image_keep(image, text->calls.items);
@@ -55,12 +58,17 @@ static const struct source_text *source_text_of(struct image *image, const char 
     return text;
 }
 
+static uint64_t hash_of(const char *name)
+{
+    return source_word_hash((struct slice){name, strlen(name)});
+}
+
 static void add_written_calls(struct image *image, const char *path, uint64_t hash,
                               written_calls *out)
 {
     const struct source_text *text = source_text_of(image, path);
 
-    for (size_t i = array_count_up_to(&text->calls, hash); i > 0; i--) {
+    for (size_t i = array_count_up_to(&text->calls, hash); text->is_readable && i > 0; i--) {
         const struct source_call *word = &text->calls.items[i - 1];
         if (word->hash != hash)
             break;
@@ -82,7 +90,7 @@ bool image_written_calls(struct image *image, const char *file, const char *name
                          written_calls *out)
 {
     struct debug_info *info = debug_info_of(image);
-    uint64_t hash = source_word_hash((struct slice){name, strlen(name)});
+    uint64_t hash = hash_of(name);
     struct map seen = {0};
 
     if (!info || !file || !source_text_of(image, file)->is_readable)
@@ -102,18 +110,51 @@ bool image_written_calls(struct image *image, const char *file, const char *name
     return true;
 }
 
-bool image_text_calls_itself(struct image *image, struct source_position declared, const char *name)
-{
-    written_calls calls = {0};
-    bool found = false;
+struct recursion_search {
+    const struct source_text *text;
+    const char *name;
+    unsigned line; /* of its declaration */
+    unsigned budget;
+};
 
-    add_written_calls(image, declared.file, source_word_hash((struct slice){name, strlen(name)}),
-                      &calls);
-    array_each (call, &calls)
-        found |= call->caller && strcmp(call->caller, name) == 0 &&
-                 call->caller_line <= declared.line && declared.line <= call->position.line;
-    array_free(&calls);
-    return found;
+static bool is_in_function(const struct recursion_search *search, const struct source_call *call)
+{
+    return call->caller && strcmp(call->caller, search->name) == 0 &&
+           (search->text->is_outdated ||
+            (call->caller_line <= search->line && search->line <= call->line));
+}
+
+/* How many calls in the function lead to `callee`, through at most `depth` others. */
+static unsigned count_ways_to(struct recursion_search *search, uint64_t callee, unsigned depth)
+{
+    const struct source_text *text = search->text;
+    unsigned ways = 0;
+
+    for (size_t i = array_count_up_to(&text->calls, callee);
+         i > 0 && text->calls.items[i - 1].hash == callee && search->budget; i--) {
+        const struct source_call *call = &text->calls.items[i - 1];
+        uint64_t caller = call->caller ? hash_of(call->caller) : call->macro;
+        search->budget -= depth > 0;
+        if (is_in_function(search, call))
+            ways++;
+        else if (depth && caller && caller != callee)
+            ways += count_ways_to(search, caller, depth - 1);
+    }
+    return ways;
+}
+
+struct written_recursion image_written_recursion(struct image *image,
+                                                 struct source_position declared, const char *name)
+{
+    /* An optimiser makes a loop of a ring only if it can inline all of it. */
+    enum { MOST_BETWEEN = 2, MOST_CALLS_FOLLOWED = 200 };
+    struct recursion_search search = {source_text_of(image, declared.file), name, declared.line,
+                                      MOST_CALLS_FOLLOWED};
+    unsigned direct = count_ways_to(&search, hash_of(name), 0);
+
+    return (struct written_recursion){direct,
+                                      direct || count_ways_to(&search, hash_of(name), MOST_BETWEEN),
+                                      search.text->is_outdated};
 }
 
 struct surroundings image_surroundings_at(struct image *image, struct source_position position)

@@ -4,14 +4,15 @@
 #include <string.h>
 #include <sys/param.h>
 
-static bool calls_itself_in_source(struct image *image, const struct body *body)
+static struct written_recursion recursion_in_source(struct image *image, const struct body *body)
 {
     const char *name = body->name + strlen(body->name);
 
     while (name > body->name && name[-1] != ':' && name[-1] != '.')
         name--;
-    return !image_facts(image)->is_go && body->declared.file &&
-           image_text_calls_itself(image, body->declared, name);
+    if (image_facts(image)->is_go || !body->declared.file)
+        return (struct written_recursion){0};
+    return image_written_recursion(image, body->declared, name);
 }
 
 /* How many of the host's own loops lie around an inline site. */
@@ -40,12 +41,43 @@ static bool repeats_a_single_step(const struct host *host, const struct body *bo
     return false;
 }
 
+static bool has_loop(const struct host *host, const struct body *body)
+{
+    array_each (step, &host->flow->steps)
+        if (step->depth > 0 && ranges_hold(&body->ranges, step->instruction.address))
+            return true;
+    return false;
+}
+
+/* Where a call of itself is in a loop of the source, the two loops become one. A scoped name may be
+ * written for another function, so only C is judged so. */
+static bool has_lost_every_call(const struct host *host, const struct body *body, unsigned written)
+{
+    array_each (step, &host->flow->steps)
+        if (step->instruction.kind == X86_CALL || step->jumps_out) {
+            const struct body *callee = image_body_at(host->image, step->instruction.target);
+            const char *name = image_callee_name(host->image, step->instruction.target);
+            if ((callee && strcmp(callee->name, body->name) == 0) ||
+                (name && strcmp(name, body->name) == 0))
+                return false;
+        }
+    return written && host->is_optimised && strcmp(body->name, body->signature) == 0 &&
+           !strchr(body->name, ':');
+}
+
 static void doubt_if_looped(struct region_plan *plan, uint32_t row, const struct host *host,
-                            const struct body *body)
+                            const struct body *body, struct written_recursion written)
 {
     /* A coroutine's states make loops of their own, and its calls of itself stay calls. */
-    if (row < plan->rows.count && !plan->rows.items[row].is_resumed &&
-        repeats_a_single_step(host, body))
+    if (row >= plan->rows.count || plan->rows.items[row].is_resumed || !has_loop(host, body))
+        return;
+    if (written.is_outdated && host->is_optimised)
+        plan_doubt(
+            plan, row,
+            "it is a lower bound: it calls itself and has a loop, and its source is newer than the "
+            "binary, so fnstat cannot tell whether the compiler made the one of the other");
+    else if (repeats_a_single_step(host, body) ||
+             has_lost_every_call(host, body, written.direct_calls))
         plan_doubt(plan, row,
                    "it is a lower bound: the compiler turned calls of itself into a loop");
 }
@@ -53,10 +85,11 @@ static void doubt_if_looped(struct region_plan *plan, uint32_t row, const struct
 void doubt_recursion_of_body(struct region_plan *plan, uint32_t row, struct image *image,
                              const struct body *body)
 {
+    struct written_recursion written = recursion_in_source(image, body);
     struct host host = {0};
 
-    if (calls_itself_in_source(image, body) && host_study(&host, image, body))
-        doubt_if_looped(plan, row, &host, body);
+    if (written.is_recursive && host_study(&host, image, body))
+        doubt_if_looped(plan, row, &host, body, written);
     host_release(&host);
 }
 
@@ -64,10 +97,11 @@ void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row, const stru
                               const body_list *sites)
 {
     /* Copies that a function has inlined in itself are judged with it. */
-    if (strcmp(host->body->name, sites->items[0]->name) == 0 ||
-        !calls_itself_in_source(host->image, sites->items[0]))
+    if (strcmp(host->body->name, sites->items[0]->name) == 0)
         return;
+
+    struct written_recursion written = recursion_in_source(host->image, sites->items[0]);
     array_each (site, sites)
-        if (strcmp((*site)->parent->name, (*site)->name) != 0)
-            doubt_if_looped(plan, row, host, *site);
+        if (written.is_recursive && strcmp((*site)->parent->name, (*site)->name) != 0)
+            doubt_if_looped(plan, row, host, *site, written);
 }

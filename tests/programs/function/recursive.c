@@ -25,10 +25,45 @@ OPAQUE void walk(int depth)
     EVENTS(1);
 }
 
+OPAQUE void retry(int number)
+{
+    for (; number > 0; number--) {
+        sink = number;
+        if (number % 3 == 0)
+            return retry(number - 1);
+    }
+}
+
+#define GO_ON(number) by_macro((number) - 1)
+
+OPAQUE void by_macro(int number)
+{
+    sink = number;
+    if (number)
+        GO_ON(number);
+}
+
+static void pong(int number);
+
+OPAQUE void ping(int number)
+{
+    sink = number;
+    if (number)
+        pong(number);
+}
+
+static void pong(int number)
+{
+    ping(number - 1);
+}
+
 int main(void)
 {
     sink = fibonacci(ten);
     count_down(ten);
     walk(ten / 2);
+    retry(ten);
+    by_macro(ten);
+    ping(ten);
     return 0;
 }
