@@ -33,10 +33,11 @@ typedef ARRAY(double) run_values;
 struct series {
     const char *event; /* or the name of a metric, such as "elapsed_s" */
     run_values totals;
-    run_values selves; /* empty if they are not known */
-    bool is_estimated; /* in any run */
-    double rounding;   /* how far a spreadsheet may have moved a value */
-    char *reason;      /* why a value is n/a, or NULL */
+    run_values selves;  /* empty if they are not known */
+    bool is_estimated;  /* in any run */
+    bool is_repeatable; /* though it is that; known only of a single run */
+    double rounding;    /* how far a spreadsheet may have moved a value */
+    char *reason;       /* why a value is n/a, or NULL */
 };
 
 struct measured_region {

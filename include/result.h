@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #define RESULT_TIME_EVENT "time-elapsed"
+#define RESULT_REPEATABLE "(repeatable)" /* after an estimate's name, in CSV */
 #define RESULT_WHOLE_PROGRAM "(program)"
 
 struct result_event {
@@ -18,7 +19,8 @@ struct result_event {
 /* One event in one row. */
 struct result_cell {
     enum certainty certainty;
-    char *reason; /* why it is estimated or missing */
+    char *reason;       /* why it is estimated or missing */
+    bool is_repeatable; /* the doubt is only about which code is the region's, and is no noise */
     uint64_t total, self;
     /* Over outermost calls. With no samples there is no distribution. */
     uint64_t samples, mean, min, p50, p99, max;

@@ -163,6 +163,30 @@ static void work_that_is_handed_to_a_thread_has_not_gone(void **state)
                      1);
 }
 
+static void a_doubt_that_repeats_would_not_lessen_does_not_block_the_gate(void **state)
+{
+    (void)state;
+    scratch_write(
+        "twins.c",
+        "volatile int sink;\n"
+        "#define TWIN(name) __attribute__((noipa)) void name(int n) { while (n--) sink = n; }\n"
+        "TWIN(one) TWIN(other)\n"
+        "int main() { one(TURNS); other(1000); }\n");
+    need_tool("ld.lld");
+    shell_ok("for n in 1000 2000; do gcc -O2 -DTURNS=$n -ffunction-sections -fuse-ld=lld "
+             "-Wl,--icf=all twins.c -o twins && "
+             "fnstat --exact --json -o $n.json -r one ./twins && fnstat --exact -s --csv -o $n.csv "
+             "-r one ./twins; done");
+    assert_contains(shell_ok("cat 1000.csv").out, "instructions(repeatable)");
+    assert_gate("1000.json 1000.csv", 0, "pass");
+    assert_gate("1000.csv 2000.json", 1, "regression");
+
+    /* Against a build that kept them apart, the count would be of other code. */
+    shell_ok("gcc -O2 -DTURNS=1500 twins.c -o twins && fnstat --exact --json -o apart.json -r one "
+             "./twins");
+    assert_gate("1000.json apart.json", 2, "one run of an estimate");
+}
+
 /* ---- Calls ---- */
 
 static void a_dearer_function_that_is_called_less_does_not_pass(void **state)
@@ -364,6 +388,7 @@ int main(void)
         cmocka_unit_test(a_cycle_that_a_crash_ended_does_not_pass_by_its_other_runs),
         cmocka_unit_test(an_interrupted_run_passes_only_against_another_and_by_whole_calls),
         cmocka_unit_test(what_fnstat_failed_to_finish_does_not_pass),
+        cmocka_unit_test(a_doubt_that_repeats_would_not_lessen_does_not_block_the_gate),
         cmocka_unit_test(calls_that_were_cut_short_have_not_done_the_work),
         cmocka_unit_test(work_that_is_handed_to_a_thread_has_not_gone),
         cmocka_unit_test(a_dearer_function_that_is_called_less_does_not_pass),

@@ -214,6 +214,14 @@ static void set_interval(struct change *change, const struct contrast *contrast)
         change->low = change->high = 1 + percent_change(contrast->base, contrast->changed) / 100;
 }
 
+/* If only one side has the doubt, the two may not be counts of the same code. A fall in estimated
+ * calls is judged with the work. */
+static bool repeats_on_both_sides(const struct change *change)
+{
+    return same_name(change->event, MEASURED_CALLS) ||
+           (change->series[BASE]->is_repeatable && change->series[NEW]->is_repeatable);
+}
+
 /* ---- Rows ---- */
 
 static void judge_change(struct judge *judge, struct change *change)
@@ -230,7 +238,8 @@ static void judge_change(struct judge *judge, struct change *change)
         change->verdict = change->is_gated ? VERDICT_MISSING : VERDICT_NONE;
         return;
     }
-    if (fewest == 1 && (!change->traits->is_steady || change->is_estimated)) {
+    if (fewest == 1 &&
+        (!change->traits->is_steady || (change->is_estimated && !repeats_on_both_sides(change)))) {
         change->doubt = change->traits->is_steady ? DOUBT_ONE_ESTIMATE : DOUBT_ONE_RUN;
         change->verdict = change->is_gated ? VERDICT_TOO_NOISY : VERDICT_NONE;
         change->runs_needed = change->is_gated ? RUNS_TO_START_WITH : 0;

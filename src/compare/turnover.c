@@ -85,7 +85,7 @@ static void add_to_sum(struct measurements *sums, const char *name,
             }
             sum->selves.items[run] = sum->totals.items[run] += series->selves.items[run];
         }
-        sum->is_estimated |= series->is_estimated;
+        sum->is_estimated |= series->is_estimated && !series->is_repeatable;
         sum->rounding += series->rounding;
         if (series->reason && !sum->reason)
             sum->reason = text_copy(series->reason);

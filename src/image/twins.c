@@ -87,6 +87,10 @@ static bool are_twins(struct image *image, struct symbol *one, struct symbol *ot
     if (a->style == STYLE_SCOPED && b->style == STYLE_SCOPED)
         return true;
 
+    /* Aliases are a library's habit, and mostly begin so. */
+    if (image->facts.interpreter && !image_has_dwarf(image))
+        return one->is_typed && other->is_typed && one->text[0] != '_' && other->text[0] != '_';
+
     const struct function *there = compiled_at(image, one->address);
     return there && (lost_its_code(image, one, there) || lost_its_code(image, other, there));
 }

@@ -102,6 +102,15 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
 }
 
+/* Whether it would be an estimate even with no doubt about the row's code. */
+static bool has_noise(const struct counter_event *event, struct evidence evidence)
+{
+    const char *reason = NULL;
+
+    evidence.row = &(struct row){0};
+    return judge(event, &evidence, &reason) != VALUE_MEASURED;
+}
+
 struct call_value *cells_of_call(const struct tally *tally, const struct finished_call *finished)
 {
     const struct run *run = &tally->run;
@@ -167,6 +176,7 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct row *r
         cell->reason = reason && (account || !sums) ? text_copy(reason) : NULL;
         if (cell->certainty == VALUE_MISSING)
             continue;
+        cell->is_repeatable = reason && reason == row->doubt && !has_noise(event, totals);
         cell->total = scaled(event, totals.columns);
         cell->self = MIN(scaled(event, selves), cell->total);
         if (account && account->spreads && !row->is_resumed)

@@ -101,6 +101,10 @@ void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row, const stru
         return;
 
     struct written_recursion written = recursion_in_source(host->image, sites->items[0]);
+    /* Little may be left of one link in a ring that became its host's loop. */
+    if (written.is_recursive && !written.direct_calls &&
+        recursion_in_source(host->image, host->body).is_recursive)
+        doubt_if_looped(plan, row, host, host->body, written);
     array_each (site, sites)
         if (written.is_recursive && strcmp((*site)->parent->name, (*site)->name) != 0)
             doubt_if_looped(plan, row, host, *site, written);

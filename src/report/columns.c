@@ -128,7 +128,8 @@ char *line_estimates(const struct result *result, const struct line *line)
         if (!is_estimated_count(result, line->row, event))
             continue;
         char *longer =
-            text_format("%s%s%s", names, *names ? " " : "", result->events.items[event].name);
+            text_format("%s%s%s%s", names, *names ? " " : "", result->events.items[event].name,
+                        result_row_cell(line->row, event)->is_repeatable ? RESULT_REPEATABLE : "");
         free(names);
         names = longer;
     }

@@ -25,6 +25,7 @@ const struct result_cell *result_row_cell(const struct result_row *row, size_t e
 
 static void doubt_cell(struct result_cell *cell, const char *reason)
 {
+    cell->is_repeatable = false;
     if (cell->certainty != VALUE_MEASURED)
         return;
     cell->certainty = VALUE_ESTIMATED;

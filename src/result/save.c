@@ -113,6 +113,8 @@ static void save_cell(struct json *json, const char *key, const struct result_ce
     json_put_if(json, "max", has_distribution, cell->max);
     json_put_if(json, "max_call", has_distribution, cell->max_call);
     json_put_bool(json, "estimated", cell->certainty == VALUE_ESTIMATED);
+    if (cell->is_repeatable)
+        json_put_bool(json, "repeatable", true);
     json_put_text(json, "reason", cell->reason);
     json_close(json, '}');
 }

@@ -12,7 +12,7 @@ enum { NEWEST_VERSION = 1 };
 struct entry {
     const char *event, *reason;
     double total, self;
-    bool has_self, is_estimated;
+    bool has_self, is_estimated, is_repeatable;
 };
 
 struct reader {
@@ -53,6 +53,8 @@ static struct entry read_cell(struct scanner *scanner, const char *event)
             entry.has_self = true;
         } else if (same_name(key, "estimated")) {
             entry.is_estimated = read_flag(scanner);
+        } else if (same_name(key, "repeatable")) {
+            entry.is_repeatable = read_flag(scanner);
         } else if (same_name(key, "reason")) {
             entry.reason = scanner_text(scanner);
         } else {
@@ -74,6 +76,7 @@ static bool add_entry(struct measurements *set, struct measured_region *region,
     if (entry->has_self)
         measurements_add_value(set, &series->selves, entry->self);
     series->is_estimated = entry->is_estimated;
+    series->is_repeatable = entry->is_repeatable;
     if (isnan(entry->total) && entry->reason)
         series->reason = text_copy(entry->reason);
     return true;

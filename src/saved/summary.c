@@ -80,14 +80,17 @@ static bool find_stats_columns(struct reader *reader)
 
 /* ---- Rows ---- */
 
-static bool is_listed_estimate(const struct reader *reader, size_t row, const char *event)
+static bool is_listed_estimate(const struct reader *reader, size_t row, const char *event,
+                               const char *suffix)
 {
     const char *at =
         reader->estimates == NO_COLUMN ? "" : grid_cell(reader->grid, row, reader->estimates);
 
     for (size_t length = 0; *(at += strspn(at, " ")); at += length) {
         length = strcspn(at, " ");
-        if (length == strlen(event) && strncasecmp(at, event, length) == 0)
+        if (length == strlen(event) + strlen(suffix) &&
+            strncasecmp(at, event, strlen(event)) == 0 &&
+            strncasecmp(at + strlen(event), suffix, strlen(suffix)) == 0)
             return true;
     }
     return false;
@@ -98,7 +101,9 @@ static bool add_number(struct reader *reader, size_t row, struct series *series,
 {
     run_values *values = is_self ? &series->selves : &series->totals;
 
-    series->is_estimated |= number.is_estimated || is_listed_estimate(reader, row, series->event);
+    series->is_repeatable |= is_listed_estimate(reader, row, series->event, RESULT_REPEATABLE);
+    series->is_estimated |= number.is_estimated || series->is_repeatable ||
+                            is_listed_estimate(reader, row, series->event, "");
     if (!values->count) {
         measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);
