@@ -271,11 +271,12 @@ struct thread {
     bool is_counting, is_in_lap;
     uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
     uint64_t held_ns;                    /* its own part of the run's */
-    uint64_t delayed_ns;                 /* for which we have held other threads, during its lap */
-    uint64_t excused_ns;                 /* the part of that which it is sure to have waited for */
-    pid_t starter;                       /* the thread that started it, or 0 */
-    struct heir *heir;                   /* NULL unless it counts for the calls that started it */
-    void *state;                         /* the engine's */
+    uint64_t let_go_ns;
+    uint64_t delayed_ns; /* for which we have held other threads, during its lap */
+    uint64_t excused_ns; /* the part of that which it is sure to have waited for */
+    pid_t starter;       /* the thread that started it, or 0 */
+    struct heir *heir;   /* NULL unless it counts for the calls that started it */
+    void *state;         /* the engine's */
 };
 
 static inline struct program *program_of(const struct thread *thread)

@@ -10,7 +10,7 @@
 .PHONY: tests test sanitize fuzz run-fuzzers stress toolchains accuracy soak
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
-SLOW_TESTS   = all_real attach completion differential go inline install jump_hot manual page \
+SLOW_TESTS   = all_real attach completion differential function inline install jump_hot manual page \
 	real_programs region stacks
 SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
 FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))

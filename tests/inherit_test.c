@@ -166,6 +166,18 @@ static void a_wait_for_children_that_fnstat_sets_up_is_marked(void **state)
     assert_contains(run.err, "waited while fnstat held");
 }
 
+static void a_hold_of_the_only_child_is_not_in_the_wait_for_it(void **state)
+{
+    need_perf_events();
+    need_root(); /* for the child to see where its parent is */
+    build_program("waiter");
+    build_preload("slow_signal");
+    struct measured run = measure(0, "LD_PRELOAD=./slow_signal.so " MEASURE "%s -r await ./waiter",
+                                  (const char *)*state);
+
+    assert_true(event_number(run, "await", "time-elapsed", "total") < SECONDS(1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +195,8 @@ int main(void)
     };
     const struct CMUnitTest timed[] = {
         cmocka_unit_test(wall_time_passes_once),
+        TEST_WITH(a_hold_of_the_only_child_is_not_in_the_wait_for_it, "-e task-clock"),
+        TEST_WITH(a_hold_of_the_only_child_is_not_in_the_wait_for_it, "-e ''"),
         TEST_WITH(a_wait_for_children_that_fnstat_sets_up_is_marked, "-e task-clock"),
         TEST_WITH(a_wait_for_children_that_fnstat_sets_up_is_marked, "-e ''"),
     };

@@ -16,7 +16,9 @@ static struct thread *starter_of(const struct session *session, const struct thr
                                      ? map_get(&session->tasks, (uint64_t)child->starter)
                                      : NULL;
 
-    return starter && starter->state == TASK_RUNNING ? starter->thread : NULL;
+    return starter && (starter->state == TASK_RUNNING || starter->state == TASK_IN_VFORK)
+               ? starter->thread
+               : NULL;
 }
 
 static bool waits_for_only_child(const struct thread *parent, const struct thread *child)
@@ -34,6 +36,16 @@ static bool waits_for_only_child(const struct thread *parent, const struct threa
     return waits;
 }
 
+/* A vfork lets the parent go on once the child has memory of its own. */
+static bool waits_for(const struct session *session, const struct thread *parent,
+                      const struct thread *child)
+{
+    const struct task *task = map_get(&session->tasks, (uint64_t)parent->tracee.tid);
+
+    return task->state == TASK_IN_VFORK ? program_of(child) == program_of(parent)
+                                        : waits_for_only_child(parent, child);
+}
+
 static bool has_ancestor_in_region(const struct session *session, const struct thread *thread)
 {
     for (unsigned i = 0; i < MOST_GENERATIONS && (thread = starter_of(session, thread)); i++)
@@ -48,7 +60,7 @@ static void excuse_ancestors(const struct session *session, const struct thread 
     struct thread *parent = NULL;
 
     for (unsigned i = 0; i < MOST_GENERATIONS && (parent = starter_of(session, child)) &&
-                         waits_for_only_child(parent, child);
+                         waits_for(session, parent, child);
          i++) {
         parent->excused_ns += held->held_ns;
         child = parent;
@@ -60,8 +72,11 @@ void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
     struct run *run = &session->tally->run;
     uint64_t trip_ns =
         MIN(run->cost.usual[run->counters->column_count], (uint64_t)COUNTER_LONGEST_STOP_NS);
-    uint64_t held_ns = clock_now_ns() - seen_ns + trip_ns;
+    uint64_t now_ns = clock_now_ns();
+    /* The trip's cost is an estimate, and this one took no longer than the thread was away. */
+    uint64_t held_ns = now_ns - MAX(seen_ns - trip_ns, MIN(held->let_go_ns, seen_ns));
 
+    held->let_go_ns = now_ns;
     held->held_ns += held_ns;
     run->held_ns += held_ns;
     if (run->held_ns < WORTH_TELLING_NS || run->counters->is_exact)

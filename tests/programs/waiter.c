@@ -1,0 +1,40 @@
+/* await() waits for a child, which gets one SIGUSR1 meanwhile and ends. */
+#include "event.h"
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int parent_waits(void)
+{
+    char path[64];
+    int call = -1;
+
+    snprintf(path, sizeof path, "/proc/%d/syscall", getppid());
+    FILE *file = fopen(path, "r");
+    if (!file)
+        _exit(1);
+    int waits = fscanf(file, "%d", &call) == 1 && call == SYS_wait4;
+    fclose(file);
+    return waits;
+}
+
+OPAQUE int await(void)
+{
+    int status = 0;
+
+    wait(&status);
+    return status;
+}
+
+int main(void)
+{
+    signal(SIGUSR1, SIG_IGN);
+    if (fork())
+        return await() != 0;
+    while (!parent_waits())
+        continue;
+    raise(SIGUSR1);
+    return 0;
+}
