@@ -114,6 +114,28 @@ static void text_that_breaks_off_is_read_to_its_end(void **state)
                       keep(text_format("f() { if (x) { @T(); %s", endings[i])), true);
 }
 
+/* In each the first word matters, or a line's end does. A `$` stands for one. */
+static void an_editors_marks_and_line_ends_change_nothing(void **state)
+{
+    static const char *const starts[] = {"", "\xef\xbb\xbf"};
+    static const char *const line_ends[] = {"\n", "\r\n", " \t\n", " \r\n"};
+    static const char *const sources[] = {
+        "namespace shop VISIBLE(default) {$ int f() { if (x) return 0; @T(); }$ int g() { @N(); }$",
+        "#define OPEN \\$    g() {$int f() { if (x) return 0; @T(); }$int g() { @N(); }$",
+        "func f() {$\tfor x {$\t\tif y {$\t\t\tbreak$\t\t}$\t}$\t@N()$}$",
+        "var x = g()$$var y = T{$\tz ? @N : 0$}$",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(sources) * COUNT_OF(line_ends) * COUNT_OF(starts); i++) {
+        const char *line_end = line_ends[i / COUNT_OF(sources) % COUNT_OF(line_ends)];
+        const char *text = starts[i / COUNT_OF(sources) / COUNT_OF(line_ends)];
+        for (const char *at = sources[i % COUNT_OF(sources)]; *at; at++)
+            text = keep(*at == '$' ? text_format("%s%s", text, line_end)
+                                   : text_format("%s%c", text, *at));
+        assert_places(*state, keep(text_format("saved%zu.c", i)), text, true);
+    }
+}
+
 static void what_is_newer_or_no_regular_file_is_not_read(void **state)
 {
     const char *const paths[] = {scratch_path("fifo"), scratch_path("absent"), scratch_folder(),
@@ -137,6 +159,7 @@ int main(void)
         cmocka_unit_test(rust_has_lifetimes_and_early_returns),
         cmocka_unit_test(go_has_no_semicolons_or_columns),
         cmocka_unit_test(text_that_breaks_off_is_read_to_its_end),
+        cmocka_unit_test(an_editors_marks_and_line_ends_change_nothing),
         cmocka_unit_test(what_is_newer_or_no_regular_file_is_not_read),
     };
 

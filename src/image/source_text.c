@@ -36,6 +36,21 @@ static char *read_source(const struct image *image, const char *path, bool *is_o
     return bytes;
 }
 
+/* The scanner goes by what ends a line, so nothing that an editor hides may stand there. */
+static const char *without_hidden_characters(char *bytes)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    char *end = bytes;
+
+    for (const char *at = bytes; *at; at++) {
+        while (*at == '\n' && end > bytes && strchr(" \t\r", end[-1]))
+            end--;
+        *end++ = *at;
+    }
+    *end = '\0';
+    return bytes + (text_starts_with(bytes, byte_order_mark) ? strlen(byte_order_mark) : 0);
+}
+
 static const struct source_text *source_text_of(struct image *image, const char *path)
 {
     struct source_text *text = map_get(&image->source_texts, text_hash(path));
@@ -47,7 +62,7 @@ static const struct source_text *source_text_of(struct image *image, const char 
     char *bytes = read_source(image, path, &text->is_outdated);
     text->is_readable = bytes && !text->is_outdated;
     if (bytes)
-        source_scan(image, bytes, text);
+        source_scan(image, without_hidden_characters(bytes), text);
     if (text->is_outdated)
         text->changes.count = 0;
     free(bytes);
