@@ -21,7 +21,8 @@ static void collect(const char *text, size_t length, void *context)
 
     if (length > LONGEST_READABLE - readable->length)
         longjmp(readable->too_long, 1);
-    memcpy(readable->text + readable->length, text, length);
+    if (length) /* an empty Rust identifier comes as NULL */
+        memcpy(readable->text + readable->length, text, length);
     readable->length += length;
 }
 
