@@ -458,7 +458,7 @@ static void perforator_leaves_options_after_two_dashes_to_the_program(void **sta
 static void with_no_times_all_goes_by_self_instructions(void **state)
 {
     (void)state;
-    shell_ok("cc -O1 -g -DHELPER_TURNS=10000 -o helped $TESTS/programs/diff/bench.c");
+    shell_ok("cc -O1 -g -DHELPER_TURNS=10000 -o helped \"$TESTS\"/programs/diff/bench.c");
     assert_string_equal(shell_ok("fnstat --exact --all --csv ./helped | cut -d , -f 1 | "
                                  "grep -Ex 'main|work|helper'")
                             .out,

@@ -101,7 +101,7 @@ static void markdown_takes_the_place_of_the_rows(void **state)
 static void the_ci_script_gates_two_programs(void **state)
 {
     (void)state;
-    shell_ok("gcc -O1 -pthread -DLOOPS=1020 -o 'slower one' $TESTS/programs/cycle/work.c");
+    shell_ok("gcc -O1 -pthread -DLOOPS=1020 -o 'slower one' \"$TESTS\"/programs/cycle/work.c");
     struct outcome worse = shell(GATE " -n 1 -r spin -r touch work 'slower one'");
 
     assert_int_equal(worse.status, 1);
@@ -122,7 +122,7 @@ static void the_ci_script_builds_the_base_of_a_shallow_checkout(void **state)
         "export HOME=$PWD GIT_CONFIG_NOSYSTEM=1; git init -q origin && cd origin && "
         "git config user.name test && git config user.email test@example.invalid && mkdir src && "
         "for loops in 1 1000 1020; do "
-        "sed \"s/LOOPS 1000/LOOPS $loops/\" $TESTS/programs/cycle/work.c >src/work.c && "
+        "sed \"s/LOOPS 1000/LOOPS $loops/\" \"$TESTS\"/programs/cycle/work.c >src/work.c && "
         "git add src && git commit -qm $loops; done && cd .. && "
         "git clone -q --depth 2 file://$PWD/origin checkout && git -C checkout checkout -q "
         "--detach");

@@ -100,7 +100,7 @@ static void time_is_left_where_perf_events_are_refused(void **state)
 {
     (void)state;
     struct outcome run = shell_ok(
-        "gcc -o refuse $TESTS/programs/refuse_call.c && ./refuse perf error "
+        "gcc -o refuse \"$TESTS\"/programs/refuse_call.c && ./refuse perf error "
         "fnstat cycle -n 2 --warmup 0 --metrics elapsed_s,cpu_time_s,ipc,cache-misses sleep 0.05");
 
     assert_true(first_number(run.out, "elapsed_s") >= 0.05);
@@ -316,7 +316,7 @@ static void a_parallel_program_keeps_every_cpu(void **state)
 
     (void)state;
     need_two_cpus(cpus);
-    shell_ok("gcc -pthread -o pool $TESTS/programs/cycle/pool.c");
+    shell_ok("gcc -pthread -o pool \"$TESTS\"/programs/cycle/pool.c");
     for (size_t i = 0; i < COUNT_OF(parallel); i++) {
         struct outcome run = shell_ok("fnstat cycle -n 2 %s", parallel[i]);
         assert_string_equal(tsv_column(run.out, "cpu"), "n/a n/a");

@@ -10,7 +10,7 @@
 static int measure(void **state)
 {
     (void)state;
-    shell_ok("cc -O0 -g -o work $TESTS/programs/diff/work.c && " EXACT
+    shell_ok("cc -O0 -g -o work \"$TESTS\"/programs/diff/work.c && " EXACT
              " --json -o base.json ./work 49999 && " EXACT " --json -o dearer.json ./work 50999");
     return 0;
 }
@@ -114,10 +114,10 @@ static void unlike_results_are_not_comparable_unless_forced(void **state)
         assert_diff("base.json unlike.json", 0, "not comparable");
         assert_diff("base.json unlike.json --fail-above 1 --force", 1, edits[i][1]);
     }
-    shell_ok("cp $TESTS/saved/cycle-regions-v1.tsv a.tsv; sed s/AMD_EPYC/Z_80/ a.tsv > b.tsv");
+    shell_ok("cp \"$TESTS\"/saved/cycle-regions-v1.tsv a.tsv; sed s/AMD_EPYC/Z_80/ a.tsv > b.tsv");
     assert_diff("a.tsv b.tsv --fail-above 1", 2, "AMD EPYC in the base, Z 80 in the new");
-    assert_diff("a.tsv $TESTS/saved/result-v1.json --fail-above 0", 0, "pass: 2 of 2");
-    assert_diff("a.tsv $TESTS/saved/stats-v1.csv --fail-above 0", 0,
+    assert_diff("a.tsv \"$TESTS\"/saved/result-v1.json --fail-above 0", 0, "pass: 2 of 2");
+    assert_diff("a.tsv \"$TESTS\"/saved/stats-v1.csv --fail-above 0", 0,
                 "not checked: engine, CPU model, libc build");
 }
 

@@ -20,7 +20,7 @@ static const char *const forms[] = {"--json",
 
 static void build(const char *name, const char *flags)
 {
-    shell_ok("cc -O1 -g %s -o %s $TESTS/programs/diff/bench.c", flags, name);
+    shell_ok("cc -O1 -g %s -o %s \"$TESTS\"/programs/diff/bench.c", flags, name);
 }
 
 /* Into NAME.json. */

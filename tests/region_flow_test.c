@@ -10,7 +10,7 @@ static int open_shapes(void **state)
     struct error err;
 
     (void)state;
-    shell_ok("cc -fPIE -pie $TESTS/programs/region/shapes.S -o shapes");
+    shell_ok("cc -fPIE -pie \"$TESTS\"/programs/region/shapes.S -o shapes");
     image = image_open(scratch_path("shapes"), &err);
     return image ? 0 : -1;
 }

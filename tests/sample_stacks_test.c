@@ -8,7 +8,7 @@ static void time_is_split_three_to_one(void **state)
 {
     (void)state;
     need_events();
-    const struct profile *profile = sampled("-f 4000 $TESTS/../examples/split 0.5");
+    const struct profile *profile = sampled("-f 4000 \"$TESTS\"/../examples/split 0.5");
     uint64_t heavy = samples_like(profile, FROM_MAIN "heavy;*");
     uint64_t light = samples_like(profile, FROM_MAIN "light;*");
 

@@ -29,6 +29,6 @@ const char *tsv_column(const char *tsv, const char *name)
 int build_cycle_work(void **state)
 {
     (void)state;
-    shell_ok("gcc -O1 -g -pthread -o work $TESTS/programs/cycle/work.c");
+    shell_ok("gcc -O1 -g -pthread -o work \"$TESTS\"/programs/cycle/work.c");
     return 0;
 }
