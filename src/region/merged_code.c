@@ -78,12 +78,12 @@ static bool holds_a_site(const struct inlined *inlined, const struct body *scope
     return false;
 }
 
-bool has_merged_call(const struct inlined *inlined)
+static bool is_merged_here(const struct inlined *inlined)
 {
     const struct x86_flow *flow = inlined->host->flow;
     bool *after = NULL, *before = NULL, found = false;
 
-    for (uint32_t step = 0; step < flow->steps.count && inlined->host->is_optimised; step++) {
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
         if (found || !is_nobodys(inlined, step) ||
             !holds_a_site(inlined, innermost_at(inlined->host, step)))
             continue;
@@ -94,4 +94,79 @@ bool has_merged_call(const struct inlined *inlined)
     free(after);
     free(before);
     return found;
+}
+
+static bool calls_a_function(const struct inlined *inlined)
+{
+    const struct x86_flow *flow = inlined->host->flow;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++)
+        if (inlined->own[step] && has_events(&flow->steps.items[step]) &&
+            flow->steps.items[step].instruction.target)
+            return true;
+    return false;
+}
+
+static bool has_same_call_unplaced(const struct inlined *inlined, const struct body *other)
+{
+    struct host host;
+    bool found = false;
+
+    if (host_study(&host, inlined->host->image, other))
+        for (uint32_t step = 0; step < host.flow->steps.count && !found; step++)
+            found = has_events(&host.flow->steps.items[step]) && is_unplaced(&host, step) &&
+                    makes_same_call(inlined, &host.flow->steps.items[step]);
+    host_release(&host);
+    return found;
+}
+
+/* Where two copies of the site's caller were merged, no site may be left to show it. */
+static bool is_merged_in_other_copy(const struct inlined *inlined, const struct body *site)
+{
+    struct image *image = inlined->host->image;
+    body_list callers = {0}, sites = {0};
+    struct map hosts = {0}; /* that need no look, or have had one */
+    struct error ignored;
+    bool found = false;
+
+    image_find(image, &(struct image_query){.text = site->parent->signature}, &callers, &ignored);
+    if (callers.count > 1)
+        image_find(image, &(struct image_query){.text = site->signature}, &sites, &ignored);
+    map_put(&hosts, inlined->host->body->entry, image);
+    array_each (other, &sites)
+        if ((*other)->host)
+            map_put(&hosts, (*other)->host->entry, image);
+    array_each (caller, &callers) {
+        const struct body *host = (*caller)->host;
+        if (found || !host || map_get(&hosts, host->entry))
+            continue;
+        map_put(&hosts, host->entry, image);
+        found = has_same_call_unplaced(inlined, host);
+    }
+    map_free(&hosts);
+    array_free(&callers);
+    array_free(&sites);
+    return found;
+}
+
+static bool is_merged_elsewhere(const struct inlined *inlined)
+{
+    struct map *remarks = image_remarks(inlined->host->image);
+    bool found = false;
+
+    array_each (site, inlined->sites) {
+        if (found || (*site)->parent->kind != BODY_INLINE)
+            continue;
+        uint64_t key = text_hash((*site)->signature) - 2 * text_hash((*site)->parent->signature);
+        if (map_get_index(remarks, key) == NO_INDEX)
+            map_put_index(remarks, key, is_merged_in_other_copy(inlined, *site));
+        found = map_get_index(remarks, key);
+    }
+    return found;
+}
+
+bool has_merged_call(const struct inlined *inlined)
+{
+    return inlined->host->is_optimised &&
+           (is_merged_here(inlined) || (calls_a_function(inlined) && is_merged_elsewhere(inlined)));
 }
