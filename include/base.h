@@ -159,6 +159,7 @@ char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_copy_part(const char *text, size_t length) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *text_hex(const uint8_t *bytes, size_t size) __attribute__((returns_nonnull));
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */

@@ -250,6 +250,9 @@ typedef ARRAY(struct line_row) line_rows;
 /* The source of the instruction at an address of `host`. */
 struct source_position image_position_at(struct image *image, const struct body *host,
                                          uint64_t address);
+/* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */
+struct source_position image_position_within(struct image *image, const struct body *body,
+                                             uint64_t address);
 /* Appends, by address and then in the table's order, the rows within an out-of-line body. */
 void image_rows_in(struct image *image, const struct body *body, line_rows *out);
 /* Appends the rows of every source file whose path ends in the components of `file`. */

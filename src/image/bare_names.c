@@ -65,21 +65,14 @@ static void add_position(position_list *positions, struct source_position positi
 /* Those of a copy's own instructions, and of the calls that are inlined in it. */
 static position_list positions_in(struct image *image, const struct body *copy)
 {
-    const struct body *host = copy->host ? copy->host : copy;
     position_list positions = {0};
     line_rows rows = {0};
 
     image_rows_in(image, copy, &rows);
     array_each (range, &copy->ranges)
         array_push(&rows, {.address = range->start});
-    array_each (row, &rows) {
-        const struct body *inner = image_innermost_at(image, host, row->address);
-        while (inner->depth > copy->depth + 1)
-            inner = inner->parent;
-        add_position(&positions, inner->depth > copy->depth
-                                     ? inner->called_from
-                                     : image_position_at(image, host, row->address));
-    }
+    array_each (row, &rows)
+        add_position(&positions, image_position_within(image, copy, row->address));
     array_free(&rows);
     return positions;
 }

@@ -72,6 +72,18 @@ struct source_position image_position_at(struct image *image, const struct body 
     return (struct source_position){0};
 }
 
+struct source_position image_position_within(struct image *image, const struct body *body,
+                                             uint64_t address)
+{
+    const struct body *host = body->host ? body->host : body;
+    struct source_position position = image_position_at(image, host, address);
+
+    for (const struct body *inner = image_innermost_at(image, host, address);
+         inner->depth > body->depth; inner = inner->parent)
+        position = inner->called_from;
+    return position;
+}
+
 void image_rows_in(struct image *image, const struct body *body, line_rows *out)
 {
     struct debug_info *info = debug_info_of(image);

@@ -350,8 +350,11 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
     const char *text = matcher->query.text;
 
     /* Before the symbol, since the inlined copies have none and must fit as well as it does. */
-    if (names_ignore_case(names) && strcmp(text, names->name) != 0 && fit_in_any_case(text, names))
-        return fit_in_any_case(text, names);
+    enum fit fit = names_ignore_case(names) && strcmp(text, names->name) != 0
+                       ? fit_in_any_case(text, names)
+                       : FIT_NONE;
+    if (fit)
+        return fit;
     if (names->implied_symbol && strcmp(text, names->implied_symbol) == 0)
         return FIT_WHOLE;
     if (strcmp(text, names->name) == 0 || strcmp(text, names->signature) == 0 ||

@@ -39,7 +39,6 @@ static char *read_source(const struct image *image, const char *path, bool *is_o
 /* The scanner goes by what ends a line, so nothing that an editor hides may stand there. */
 static const char *without_hidden_characters(char *bytes)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     char *end = bytes;
 
     for (const char *at = bytes; *at; at++) {
@@ -48,7 +47,7 @@ static const char *without_hidden_characters(char *bytes)
         *end++ = *at;
     }
     *end = '\0';
-    return bytes + (text_starts_with(bytes, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    return bytes + (text_starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
 }
 
 static const struct source_text *source_text_of(struct image *image, const char *path)

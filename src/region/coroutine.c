@@ -1,6 +1,6 @@
 /* C++ coroutines and Rust's async fn. The code under the name only makes a frame or a future; the
  * body runs in resumptions, which add to the events and are no calls. */
-#include "plan.h"
+#include "inlined.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,8 +115,7 @@ static bool stores_one(const struct host *host, uint32_t step)
 /* The line of a step that is the async fn's own, and no inlined callee's; else 0. */
 static unsigned own_line(const struct host *host, const body_list *sites, uint32_t step)
 {
-    uint64_t address = host->flow->steps.items[step].instruction.address;
-    const struct body *innermost = image_innermost_at(host->image, host->body, address);
+    const struct body *innermost = innermost_at(host, step);
 
     array_each (site, sites)
         if ((*site)->ranges.items == innermost->ranges.items)

@@ -88,18 +88,6 @@ const struct body *innermost_at(const struct host *host, uint32_t step)
                               host->flow->steps.items[step].instruction.address);
 }
 
-struct source_position position_within(struct image *image, const struct body *body,
-                                       uint64_t address)
-{
-    const struct body *host = body->host ? body->host : body;
-    struct source_position position = image_position_at(image, host, address);
-
-    for (const struct body *inner = image_innermost_at(image, host, address);
-         inner->depth > body->depth; inner = inner->parent)
-        position = inner->called_from;
-    return position;
-}
-
 static void add_surroundings(struct surroundings *all, const struct host *host,
                              struct source_position position)
 {

@@ -64,10 +64,13 @@ bool written_call_was_folded(struct image *image, const struct body *body);
 
 /* ---- Steps and sites in the source ---- */
 
+/* A call, a system call or a tail call. */
+static inline bool step_calls_out(const struct x86_step *step)
+{
+    return (step->effect == X86_CALLS_OUT && !step->returns) || step->jumps_out;
+}
+
 bool same_line(struct source_position a, struct source_position b);
-/* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */
-struct source_position position_within(struct image *image, const struct body *body,
-                                       uint64_t address);
 /* What the source has between the start of `site` and one of its steps. */
 struct surroundings surroundings_within(const struct host *host, const struct body *site,
                                         uint32_t step);

@@ -9,11 +9,6 @@ bool site_is_merged(const struct body *site)
     return site->depth && !site->called_from.line && !site_is_part(site);
 }
 
-static bool has_events(const struct x86_step *step)
-{
-    return (step->effect == X86_CALLS_OUT && !step->returns) || step->jumps_out;
-}
-
 /* LLVM gives merged code line 0, or column 0 if it all came from one line. */
 static bool is_unplaced(const struct host *host, uint32_t step)
 {
@@ -49,7 +44,7 @@ static bool *steps_beside(const struct inlined *inlined, enum direction directio
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct x86_step *at = &flow->steps.items[step];
         walls[step] =
-            (has_events(at) || (at->instruction.kind == X86_BRANCH && direction == FORWARDS)) &&
+            (step_calls_out(at) || (at->instruction.kind == X86_BRANCH && direction == FORWARDS)) &&
             !is_unplaced(inlined->host, step);
     }
     steps_spread(flow, beside, direction, walls, NULL);
@@ -62,7 +57,7 @@ static bool is_nobodys(const struct inlined *inlined, uint32_t step)
 {
     const struct host *host = inlined->host;
 
-    if (inlined->own[step] || !has_events(&host->flow->steps.items[step]))
+    if (inlined->own[step] || !step_calls_out(&host->flow->steps.items[step]))
         return false;
     for (const struct body *inner = innermost_at(host, step); inner->depth; inner = inner->parent)
         if (site_is_merged(inner))
@@ -101,7 +96,7 @@ static bool calls_a_function(const struct inlined *inlined)
     const struct x86_flow *flow = inlined->host->flow;
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        if (inlined->own[step] && has_events(&flow->steps.items[step]) &&
+        if (inlined->own[step] && step_calls_out(&flow->steps.items[step]) &&
             flow->steps.items[step].instruction.target)
             return true;
     return false;
@@ -114,7 +109,7 @@ static bool has_same_call_unplaced(const struct inlined *inlined, const struct b
 
     if (host_study(&host, inlined->host->image, other))
         for (uint32_t step = 0; step < host.flow->steps.count && !found; step++)
-            found = has_events(&host.flow->steps.items[step]) && is_unplaced(&host, step) &&
+            found = step_calls_out(&host.flow->steps.items[step]) && is_unplaced(&host, step) &&
                     makes_same_call(inlined, &host.flow->steps.items[step]);
     host_release(&host);
     return found;

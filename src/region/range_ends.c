@@ -306,7 +306,7 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
     array_each (range, &body->ranges) {
         uint32_t end = x86_flow_step_from(host->flow, range->end);
         for (uint32_t step = x86_flow_step_from(host->flow, range->start); step < end; step++) {
-            struct source_position at = position_within(
+            struct source_position at = image_position_within(
                 host->image, body, host->flow->steps.items[step].instruction.address);
             if (at.line >= position.line && same_file(at.file, position.file))
                 return true;

@@ -30,7 +30,7 @@ static const char *const known_to_compilers[] = {
 
 static bool must_be_kept(const struct host *host, const struct x86_step *step)
 {
-    if (step->returns || (step->effect != X86_CALLS_OUT && !step->jumps_out))
+    if (step->returns || !step_calls_out(step))
         return false;
 
     uint64_t target = step->instruction.target;

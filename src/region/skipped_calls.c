@@ -41,7 +41,7 @@ static bool is_always_called(const struct host *host, const struct body *site, u
         if (!call.is_known)
             return false;
         if (site_is_inside(innermost_at(host, branch), site->parent)) {
-            struct source_position at = position_within(
+            struct source_position at = image_position_within(
                 host->image, site->parent, host->flow->steps.items[branch].instruction.address);
             return !at.line ? call.guard == GUARD_NONE && !call.may_repeat
                             : same_file(at.file, site->called_from.file) &&

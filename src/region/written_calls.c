@@ -108,7 +108,7 @@ static const char *file_of(struct image *image, const struct body *body)
 {
     return body->declared.file || !body->ranges.count
                ? body->declared.file
-               : position_within(image, body, body->ranges.items[0].start).file;
+               : image_position_within(image, body, body->ranges.items[0].start).file;
 }
 
 static bool may_be_around(struct image *image, const struct body *body,

@@ -81,7 +81,7 @@ static const char *wide_encoding(const struct source *source)
 
 bool source_decode(struct source *source, struct error *err)
 {
-    const char *encoding = wide_encoding(source), mark[] = "\xef\xbb\xbf";
+    const char *encoding = wide_encoding(source), mark[] = BYTE_ORDER_MARK;
 
     source->text[source->size] = '\0';
     for (size_t i = 0; i < COUNT_OF(foreign_files); i++)
