@@ -2,6 +2,7 @@
 #include "private.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 enum { SET_GS = 0x1001, GET_GS = 0x1004, ENABLE_SHADOW_STACK = 0x5001 };
@@ -33,6 +34,31 @@ static bool take_link(struct thread *thread, struct trapdoor door, struct error 
                        sizeof(int32_t), err);
 }
 
+static bool starts_untraced_task(const struct thread *thread)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    uint64_t flags = regs->rax == SYS_clone ? regs->rdi : 0;
+    struct error ignored; /* the call will fail too */
+
+    if (regs->rax == SYS_clone3)
+        space_read(program_of(thread)->space, regs->rdi, &flags, sizeof flags, &ignored);
+    return flags & CLONE_UNTRACED;
+}
+
+/* Such a task would die at its first breakpoint, and may be meant to trace the program itself. */
+static bool leave_before_untraced_task(struct thread *thread, uint64_t origin, struct error *err)
+{
+    struct program *program = program_of(thread);
+    struct site *site = program_site(program, origin);
+
+    program->must_be_left = true;
+    if (site && site->hook == HOOK_CLONE)
+        return thread_run_hook(thread, site, err);
+    program->run->doubt =
+        "a program was counted only until it started a task that cannot be traced";
+    return true;
+}
+
 static bool take_system_call(struct thread *thread, struct trapdoor door, struct error *err)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
@@ -45,6 +71,8 @@ static bool take_system_call(struct thread *thread, struct trapdoor door, struct
         is_allowed = error_set(&why, "the program turns a shadow stack on");
     if (!is_allowed)
         return route_give_up(thread, door.origin, &why, err);
+    if (starts_untraced_task(thread))
+        return leave_before_untraced_task(thread, door.origin, err);
     thread->is_stepping = regs->rax == SYS_rt_sigreturn;
     return signals_at_system_call(thread, err);
 }
