@@ -311,6 +311,10 @@ bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
 void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
 /* Each `mov` to rsp, other than an epilogue's from rbp. */
 void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
+/* Whether nothing reads the scratch register's present value, from `pc` until the function returns.
+ * False where that cannot be shown. */
+bool x86_register_is_dead(const uint8_t *code, size_t size, uint64_t address, uint64_t pc,
+                          enum x86_register name);
 /* The offset of the next bytes that may be a load of rsp which control leaves the function with, or
  * `size`. */
 size_t x86_search_stack_jump(const uint8_t *code, size_t size);

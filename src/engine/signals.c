@@ -5,7 +5,6 @@
  * back after each breakpoint. */
 #include "private.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
@@ -113,17 +112,6 @@ bool signals_at_system_call(struct thread *thread, struct error *err)
     return true;
 }
 
-/* An ignored signal wakes a traced thread, though it would not wake one that runs alone. */
-static void hide_needless_wakeup(struct thread *thread, int signal)
-{
-    if ((int64_t)thread->tracee.regs.rax != -EINTR)
-        return;
-
-    uint64_t ignored = signal_set(thread, "SigIgn") | IGNORED_BY_DEFAULT;
-    if (ignored & ~signal_set(thread, "SigCgt") & SIGNAL_BIT(signal))
-        tracee_hide_wakeup(&thread->tracee, false);
-}
-
 /* These wait under a mask of their own, which a handler starts from, and which only /proc shows. */
 static bool waits_under_another_mask(const struct thread *thread)
 {
@@ -152,7 +140,6 @@ bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, 
         return tracee_postpone_signal(&thread->tracee, SIGTRAP, err) &&
                exchange_action(thread, SIGTRAP, true, err);
     }
-    hide_needless_wakeup(thread, *signal);
     if (!signals_learn_mask(thread, err))
         return false;
     if (action->handler <= IGNORE)

@@ -181,6 +181,8 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
     switch (event->kind) {
     case TRACEE_SIGNAL:
         task->signal = event->signal;
+        if (event->signal == SIGCHLD || event->signal == SIGURG || event->signal == SIGWINCH)
+            tracee_hide_wakeup(&thread->tracee, false);
         return thread_signalled(thread, event->seen_ns, &task->signal, err);
     case TRACEE_PAUSED:
     case TRACEE_SUSPENDED:
