@@ -44,6 +44,8 @@ struct image *image_open_memory(const void *bytes, size_t size, const char *name
 void image_close(struct image *image);
 /* `build_id` is in hex. The descriptor stays the caller's. */
 bool image_file_has_build_id(int fd, const char *build_id);
+/* Of what its file holds now, which may have been rewritten since it was opened. */
+uint32_t image_checksum(const struct image *image);
 
 struct image_facts {
     const char *path;

@@ -22,9 +22,12 @@ struct mapping {
 struct maps {
     char *text;
     ARRAY(struct mapping) mappings; /* by address */
+    uint64_t end;                   /* nothing is known from here up */
 };
 
 bool maps_read(pid_t tid, struct maps *maps, struct error *err);
+/* Only up to the end of the file that is mapped at the address. */
+bool maps_read_past(pid_t tid, uint64_t address, struct maps *maps, struct error *err);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 void maps_free(struct maps *maps);
 
@@ -33,7 +36,8 @@ void maps_free(struct maps *maps);
 /* The images of all spaces of a run, so that each file is read once. Starts zeroed. */
 struct shelf {
     ARRAY(struct shelved_image *) images;
-    int shortage; /* errno, once a file has gone unread for want of descriptors or memory */
+    struct map newest; /* of those, by device and inode */
+    int shortage;      /* errno, once a file has gone unread for want of descriptors or memory */
 };
 
 typedef ARRAY(struct image *) image_list;
@@ -87,7 +91,20 @@ struct patch {
 struct stub_area {
     struct address_range range;
     uint64_t free;
-    ARRAY(struct x86_landmark) landmarks; /* by address */
+    struct landmarks *landmarks;
+};
+
+struct code_segment {
+    struct address_range range;
+    size_t module;
+};
+
+/* What the loader's list of libraries has shown. */
+struct loader_view {
+    bool is_adding;
+    uint64_t last_link;     /* the address of its last entry, or 0 */
+    uint64_t highest_added; /* an address in that library, until the next rescan; or 0 */
+    size_t partial_scans;   /* since the whole map was read */
 };
 
 /* How far below the libraries our own mappings go. The kernel fills the space from the top down. */
@@ -96,11 +113,14 @@ struct stub_area {
 struct space {
     struct shelf *shelf;
     pid_t pid;
-    int memory_fd;                /* -1 if none could be had */
-    ARRAY(struct module) modules; /* the executable first */
-    struct map patches;           /* by address */
+    int memory_fd;                   /* -1 if none could be had */
+    ARRAY(struct module) modules;    /* the executable first */
+    ARRAY(struct code_segment) code; /* theirs, by address */
+    struct loader_view loader;
+    struct map patches; /* by address */
     ARRAY(struct stub_area) areas;
     struct page_copy *batch; /* private */
+    uint64_t heap_start;     /* if we have moved it, or else 0 */
     uint64_t files_mapped;   /* in bytes, ever */
     uint64_t changes;        /* goes up with each change to the above */
 };
@@ -136,6 +156,8 @@ bool space_code_differs(const struct space *space, const struct module *module,
  * patches, and appends their ranges to `gone`. */
 bool space_rescan(struct space *space, const struct tracee *via, address_ranges *gone,
                   struct error *err);
+/* At each call of the loader's hook, with its r_state. It can make the next rescan shorter. */
+void space_follow_loader(struct space *space, uint64_t r_debug, int state);
 /* The module that has code at the address, or NULL. Valid until the next rescan. */
 const struct module *space_module_at(const struct space *space, uint64_t address);
 /* The code that the module's file has for the address, or NULL. */
@@ -167,7 +189,14 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
 
 /* ---- Stubs ---- */
 
-/* Where a stub of up to `size` bytes can go that reaches all of the module. */
+/* Before a program's first instruction: makes sure of a place for stubs that its heap will not
+ * grow into. */
+bool space_leave_gap_under_heap(struct space *space, struct tracee *via, struct error *err);
+/* Maps zeros, read-only, where a signed 32-bit address reaches them and the heap will not. */
+bool space_map_low(struct space *space, struct tracee *via, size_t size, uint64_t *address,
+                   struct error *err);
+/* Where a stub of up to `size` bytes can go that reaches the module's code, and the data that the
+ * code reaches. */
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
                          size_t size, uint64_t *address, struct error *err);
 /* Writes a copy that was made for the address just given. */
@@ -207,6 +236,8 @@ struct shared_memory {
 /* False if sharing any might get us or the program killed. Call it before tracing anything. */
 bool shared_memory_is_allowed(struct error *why);
 bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
+/* Once it is mapped wherever it is to be. */
+void shared_memory_drop_descriptor(struct shared_memory *memory);
 void shared_memory_close(struct shared_memory *memory);
 
 /* A file of ours, to be mapped shared. */

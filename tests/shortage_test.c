@@ -127,7 +127,7 @@ static void a_process_with_little_room_keeps_no_mapping(void **state)
     struct server server = server_start("server", "");
     const char *before = server_fingerprint(server);
 
-    leave_room(server.pid, 4608);
+    leave_room(server.pid, 576);
     measure(0, MEASURE "-r work -p %d --duration 1ms", server.pid);
     server_assert_unharmed(server, before);
 }

@@ -151,13 +151,23 @@ static bool check_room(const struct catalog *catalog, const struct region_plan *
            error_set(err, "at most %d functions can be measured in one run", CATALOG_MOST_ROWS);
 }
 
+/* A file is read again once it has been renamed, or its mode has changed. */
+static bool is_first_executable(const struct catalog *catalog, const struct image *image)
+{
+    const struct image *first = catalog->first_executable;
+    const char *id = image_facts(image)->build_id;
+    const char *first_id = first ? image_facts(first)->build_id : NULL;
+
+    return image == first || (id && first_id && strcmp(id, first_id) == 0);
+}
+
 static bool is_worth_a_look(const struct catalog *catalog, const struct module *module,
                             const struct region *region)
 {
     if (module->is_vdso && !region_asks_for_vdso(region))
         return false;
     /* Addresses are of the program that the user named, not of whatever it starts. */
-    bool may_mean_this = module->image == catalog->first_executable || region_is_glob(region);
+    bool may_mean_this = is_first_executable(catalog, module->image) || region_is_glob(region);
     return region_may_be_in(region, module->image, module->is_executable && may_mean_this);
 }
 

@@ -5,9 +5,10 @@
 #include <inttypes.h>
 #include <link.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Reserved at load time, when the program is sure to allow mmap, for stubs made later. */
-enum { SPARE_STUB_ROOM = 4096 };
+enum { SPARE_STUB_ROOM = 4096, SPARE_ROOM_A_SITE = 128, MOST_SPARE_ROOM = 1 << 19 };
 
 static void add_plan(struct program *program, const struct module *module,
                      const struct region_plan *plan, site_list *changed)
@@ -39,8 +40,10 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
         changed->count + program->ifuncs.count > before && image_imports(module->image, "mprotect");
     if (run_has_probes(program->run))
         program_add_hooks(program, module, changed);
-    return changed->count + program->ifuncs.count == before ||
-           space_room_for_stub(program->space, &via->tracee, module, SPARE_STUB_ROOM, &room, err);
+
+    size_t added = changed->count + program->ifuncs.count - before;
+    size_t spare = MIN(SPARE_STUB_ROOM + added * SPARE_ROOM_A_SITE, MOST_SPARE_ROOM);
+    return !added || space_room_for_stub(program->space, &via->tracee, module, spare, &room, err);
 }
 
 /* A resolver that misbehaves is a flaw in the result, not a reason to stop. */
@@ -195,6 +198,9 @@ bool loading_at_loader(struct thread *thread, struct error *err)
     if (program->loader_state &&
         !space_read(program->space, program->loader_state, &state, sizeof state, err))
         return false;
+    if (program->loader_state)
+        space_follow_loader(program->space,
+                            program->loader_state - offsetof(struct r_debug, r_state), state);
     if (state != RT_CONSISTENT)
         return true;
 
@@ -219,5 +225,7 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     program->has_started = program->has_run_handler = program->may_be_in_handlers = is_running;
     /* Errands need to know the modules, and the loading needs errands. */
     return space_rescan(program->space, &thread->tracee, &gone, err) &&
+           (is_running || !run_has_probes(program->run) ||
+            space_leave_gap_under_heap(program->space, &thread->tracee, err)) &&
            signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
 }

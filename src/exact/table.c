@@ -1,27 +1,15 @@
 /* The books on a program's translations, and the table through which the target finds them. */
 #include "private.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-
-/* As high as it may be, to keep out of the way of the heap and of programs that map low. */
-enum { PREFERRED_PLACE = 0x7fe00000 };
 
 static bool map_table(struct thread *via, struct error *err)
 {
-    uint64_t args[6] = {PREFERRED_PLACE, TABLE_BYTES, PROT_READ,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, UINT64_MAX};
-    int64_t result = 0;
+    struct program *program = program_of(via);
 
-    if (!space_system_call(program_of(via)->space, &via->tracee, SYS_mmap, args, &result, err))
-        return false;
-    errno = (int)-result;
-    if (result < 0)
-        return error_from_errno(err, "cannot map the table of translations");
-    exact_program_of(program_of(via))->table = (uint64_t)result;
-    return true;
+    return space_map_low(program->space, &via->tracee, TABLE_BYTES,
+                         &exact_program_of(program)->table, err) ||
+           error_append(err, ", for the table of translations");
 }
 
 bool table_open(struct thread *via, struct error *err)

@@ -5,6 +5,7 @@
 #include <gelf.h>
 #include <limits.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 void *image_keep(struct image *image, void *memory)
 {
@@ -221,6 +222,11 @@ bool image_file_has_build_id(int fd, const char *build_id)
 
     elf_file_close(file);
     return has_it;
+}
+
+uint32_t image_checksum(const struct image *image)
+{
+    return (uint32_t)crc32_z(0, image->mapped, image->file->size);
 }
 
 struct image *image_open_memory(const void *bytes, size_t size, const char *name, struct error *err)

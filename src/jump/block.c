@@ -45,7 +45,7 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->numbering = (uint8_t)numbering_of(run);
     block->clock = jump_run_of(program)->clock;
     block->watched = (const uint64_t *)shared->watched.address;
-    block->call_numbers = (uint64_t *)shared->call_numbers;
+    block->call_numbers = (uint64_t *)pool_call_numbers(program);
     block->free = chunk.address + sizeof *block;
     block->free_end = chunk.address + chunk.size;
     block->rules = run->rules;

@@ -92,7 +92,8 @@ static void fork_program(const struct program *parent, struct program *child)
 
     state->agent = from->agent;
     state->has_guests = from->has_guests;
-    state->call_numbers = from->call_numbers;
+    array_each (view, &from->call_numbers)
+        array_push(&state->call_numbers, *view);
     map_each (entry, &from->resumptions)
         map_put(&state->resumptions, entry->key, state);
     child->state = state;
@@ -118,7 +119,8 @@ static bool check_new_modules(struct program *program)
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    return !check_new_modules(program_of(thread)) || sites_arm(thread, sites, err);
+    return !check_new_modules(program_of(thread)) ||
+           (pool_cover_rows(thread, err) && sites_arm(thread, sites, err));
 }
 
 static void free_run(struct run *run)

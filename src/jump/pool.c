@@ -3,11 +3,13 @@
  * to its parent. */
 #include "private.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { FIRST_SEGMENT = 4 << 20, LARGEST_GROWTH = 256 << 20, LARGEST_CHUNK = 1 << 30 };
+/* It starts small, since it counts towards the program's limits. */
+enum { SMALLEST_SEGMENT = 512 << 10, LARGEST_GROWTH = 256 << 20, LARGEST_CHUNK = 1 << 30 };
 
 /* A slot of the table that matches nothing, but does not end a search. */
 enum { VACATED = 1 };
@@ -45,30 +47,81 @@ bool pool_map(struct thread *via, struct space_file *files, size_t count, struct
     return false;
 }
 
-/* The run's call numbers go along with the first segment that needs them. */
+uint64_t pool_call_numbers(const struct program *program)
+{
+    const address_ranges *views = &jump_program_of(program)->call_numbers;
+
+    return views->count ? views->items[views->count - 1].start : 0;
+}
+
+/* Its size is 0 if the view that the program has will do. */
+static struct space_file view_of_call_numbers(const struct program *program)
+{
+    enum { SMALLEST_VIEW = 16 << 10 };
+    const struct shared_memory *numbers = &program->run->call_numbers;
+    const address_ranges *views = &jump_program_of(program)->call_numbers;
+    size_t needed = program->run->catalog.rows.count * sizeof(uint64_t);
+    struct space_file view = {.fd = numbers->fd, .is_writable = true, .is_inherited = true};
+
+    if (!views->count || views->items[views->count - 1].end - pool_call_numbers(program) < needed)
+        view.size = MIN(roundup(2 * needed + 1, SMALLEST_VIEW), numbers->size);
+    return view;
+}
+
+/* The shorter view stays, as a thread may be using it. */
+static void use_call_numbers(struct program *program, struct space_file view)
+{
+    if (!view.size)
+        return;
+    array_push(&jump_program_of(program)->call_numbers, {view.address, view.address + view.size});
+    array_each (thread, &program->threads)
+        if ((*thread)->state && program->engine == program->run->faster_engine)
+            jump_thread_of(*thread)->block->call_numbers = (uint64_t *)view.address;
+}
+
+bool pool_cover_rows(struct thread *via, struct error *err)
+{
+    struct space_file view = view_of_call_numbers(program_of(via));
+
+    if (view.size && !pool_map(via, &view, 1, err))
+        return false;
+    use_call_numbers(program_of(via), view);
+    return true;
+}
+
+/* The call numbers go along, if they are due. */
 static bool add_segment(struct thread *via, size_t size, struct error *err)
 {
-    struct jump_program *state = jump_program_of(program_of(via));
-    const struct shared_memory *numbers = &program_of(via)->run->call_numbers;
+    struct program *program = program_of(via);
     struct segment segment = {0};
 
     if (!shared_memory_open(&segment.memory, size, err))
         return false;
 
-    struct space_file files[] = {
-        {.fd = segment.memory.fd, .size = size, .is_writable = true},
-        {.fd = numbers->fd, .size = numbers->size, .is_writable = true, .is_inherited = true},
-    };
-    bool needs_numbers = numbers->bytes && !state->call_numbers;
-    if (!pool_map(via, files, needs_numbers ? 2 : 1, err)) {
+    struct space_file files[] = {{.fd = segment.memory.fd, .size = size, .is_writable = true},
+                                 view_of_call_numbers(program)};
+    if (!pool_map(via, files, files[1].size ? 2 : 1, err)) {
         shared_memory_close(&segment.memory);
         return false;
     }
-    if (needs_numbers)
-        state->call_numbers = files[1].address;
+    shared_memory_drop_descriptor(&segment.memory);
+    use_call_numbers(program, files[1]);
     segment.address = files[0].address;
-    array_push(&state->segments, segment);
+    array_push(&jump_program_of(program)->segments, segment);
     return true;
+}
+
+/* By half of what there is, or if the program has no room for that, by just enough. */
+static bool grow(struct thread *via, size_t size, struct error *err)
+{
+    size_t so_far = 0;
+
+    array_each (segment, &jump_program_of(program_of(via))->segments)
+        so_far += segment->memory.size;
+
+    size_t growth = MIN(roundup(so_far / 2 + 1, SMALLEST_SEGMENT), LARGEST_GROWTH);
+    return add_segment(via, MAX(growth, size), err) ||
+           (so_far && growth > size && err->number == ENOMEM && add_segment(via, size, err));
 }
 
 static bool take_spare(struct jump_program *state, size_t size, struct chunk *chunk)
@@ -96,8 +149,7 @@ bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct erro
     if (take_spare(state, size, chunk))
         return true;
     if (!last || last->used + size > last->memory.size) {
-        size_t growth = last ? MIN(2 * last->memory.size, LARGEST_GROWTH) : FIRST_SEGMENT;
-        if (!add_segment(via, MAX(growth, size), err))
+        if (!grow(via, size, err))
             return false;
         last = &state->segments.items[count];
     }
@@ -169,10 +221,9 @@ bool pool_unmap_all(struct thread *via, struct error *err)
             array_push(&state->stale, {segment->address, segment->address + segment->memory.size});
         segment->address = 0;
     }
-    if (state->call_numbers)
-        array_push(&state->stale, {state->call_numbers,
-                                   state->call_numbers + program_of(via)->run->call_numbers.size});
-    state->call_numbers = 0;
+    array_each (view, &state->call_numbers)
+        array_push(&state->stale, *view);
+    array_free(&state->call_numbers);
     return unmap_stale(via, err);
 }
 
@@ -183,6 +234,7 @@ void pool_close(struct program *program)
     array_each (segment, &state->segments)
         shared_memory_close(&segment->memory);
     array_free(&state->segments);
+    array_free(&state->call_numbers);
     array_free(&state->spare);
     array_free(&state->stacks);
     array_free(&state->stale);

@@ -31,8 +31,8 @@ struct chunk {
 typedef ARRAY(struct chunk) chunk_list;
 
 struct jump_program {
-    uint64_t agent;        /* the address of its code */
-    uint64_t call_numbers; /* the address of the run's, or 0 */
+    uint64_t agent;              /* the address of its code */
+    address_ranges call_numbers; /* ever longer views of the run's; the last is the one to use */
     ARRAY(struct segment) segments;
     chunk_list spare;
     struct chunk watched; /* the agent's table of return addresses */
@@ -111,6 +111,10 @@ static inline bool is_in_agent(const struct program *program, uint64_t pc)
 /* ---- pool.c: shared memory, and the table of return addresses in it ---- */
 
 bool pool_open(struct thread *via, struct error *err);
+/* Maps as much of the run's call numbers as the rows so far need. */
+bool pool_cover_rows(struct thread *via, struct error *err);
+/* Their address, or 0. */
+uint64_t pool_call_numbers(const struct program *program);
 /* At least `size` zeroed bytes. */
 bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err);
 void pool_give_back(struct program *program, chunk_list *chunks);

@@ -4,6 +4,7 @@
  * could meanwhile get a different number than it would have. So where there are other threads, the
  * calls are made by a helper process, which shares the memory and not the descriptors. */
 #include "inject.h"
+#include "placement.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -164,7 +165,8 @@ static uint64_t place_for(struct space *space, size_t size)
     uint64_t highest = 0, drop = SPACE_OUT_OF_THE_WAY / 2 * 3;
 
     array_each (module, &space->modules)
-        highest = MAX(highest, module->range.start);
+        if (!module->is_vdso) /* which some kernels put above the stack */
+            highest = MAX(highest, module->range.start);
     space->files_mapped += size;
     return highest > drop + space->files_mapped ? highest - drop - space->files_mapped : 0;
 }
@@ -174,9 +176,10 @@ static bool map_file(struct courier *courier, struct space_file *file, uint64_t 
 {
     struct space *space = courier->space;
     struct tracee *via = courier->via;
+    struct mmap_call call = {place_for(space, file->size), file->size,
+                             PROT_READ | (file->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd};
 
-    if (!INJECT(space, via, mmap, &file->address, err, place_for(space, file->size), file->size,
-                PROT_READ | (file->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd))
+    if (!placement_mmap(space, via, call, &file->address, err))
         return false;
     /* The kernel keeps a counter's pages from children and core dumps by itself. */
     return !file->is_writable ||

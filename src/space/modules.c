@@ -1,4 +1,6 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
+#include "landmarks.h"
+#include "link_map.h"
 #include "shelf.h"
 
 #include <errno.h>
@@ -32,25 +34,58 @@ const uint8_t *space_file_bytes(const struct space *space, uint64_t address, siz
     return module_bytes(space_module_at(space, address), address, size);
 }
 
+/* The last that starts at or below the address, or NULL. */
+static const struct code_segment *segment_up_to(const struct space *space, uint64_t address)
+{
+    size_t before = array_count_up_to(&space->code, address);
+
+    return before ? &space->code.items[before - 1] : NULL;
+}
+
 const struct module *space_module_at(const struct space *space, uint64_t address)
 {
-    array_each (module, &space->modules) {
-        if (!range_holds(module->range, address))
-            continue;
-        array_each (code, &image_facts(module->image)->code)
-            if (range_holds(*code, address - module->bias))
-                return module;
+    const struct code_segment *segment = segment_up_to(space, address);
+
+    return segment && address < segment->range.end ? &space->modules.items[segment->module] : NULL;
+}
+
+static void index_code(struct space *space, size_t index)
+{
+    const struct module *module = &space->modules.items[index];
+
+    array_each (code, &image_facts(module->image)->code) {
+        struct code_segment segment = {module_range(module, *code), index};
+        size_t at = array_count_up_to(&space->code, segment.range.start);
+        array_push(&space->code, segment);
+        memmove(space->code.items + at + 1, space->code.items + at,
+                (space->code.count - 1 - at) * sizeof segment);
+        space->code.items[at] = segment;
     }
-    return NULL;
+}
+
+static void drop_module(struct space *space, size_t index)
+{
+    size_t kept = 0;
+
+    array_each (segment, &space->code)
+        if (segment->module != index)
+            space->code.items[kept++] =
+                (struct code_segment){segment->range, segment->module - (segment->module > index)};
+    space->code.count = kept;
+    memmove(space->modules.items + index, space->modules.items + index + 1,
+            (--space->modules.count - index) * sizeof(struct module));
+    space->changes++;
 }
 
 /* Code that has been copied to anonymous memory in place, as for huge pages, keeps our patches. */
 static bool is_still_there(const struct module *module, const struct maps *maps)
 {
     const address_ranges *code = &image_facts(module->image)->code;
-    const struct mapping *mapping =
-        code->count ? maps_find(maps, module->bias + code->items[0].start) : NULL;
+    uint64_t start = code->count ? module->bias + code->items[0].start : 0;
+    const struct mapping *mapping = maps_find(maps, start);
 
+    if (start >= maps->end)
+        return true;
     return mapping && (mapping->inode == module->inode ||
                        (mapping->is_executable && (!mapping->inode || module->is_executable)));
 }
@@ -71,23 +106,19 @@ static void forget_what_has_gone(struct space *space, const struct maps *maps, a
 {
     size_t kept = 0;
 
-    array_each (module, &space->modules) {
-        if (is_still_there(module, maps)) {
-            space->modules.items[kept++] = *module;
-        } else {
-            forget_patches(space, module->range);
-            array_push(gone, module->range);
-            space->changes++;
-        }
+    for (size_t i = space->modules.count; i-- > 0;) {
+        const struct module *module = &space->modules.items[i];
+        if (is_still_there(module, maps))
+            continue;
+        forget_patches(space, module->range);
+        array_push(gone, module->range);
+        drop_module(space, i);
     }
-    space->modules.count = kept;
-
-    kept = 0;
     array_each (area, &space->areas) {
-        if (maps_find(maps, area->range.start))
+        if (area->range.start >= maps->end || maps_find(maps, area->range.start))
             space->areas.items[kept++] = *area;
         else
-            array_free(&area->landmarks); /* the parent mapped it just after the fork */
+            landmarks_release(area->landmarks); /* the parent mapped it just after the fork */
     }
     space->areas.count = kept;
 }
@@ -103,6 +134,10 @@ static bool shows_relocation(const struct module *module, const struct maps *map
 
 static bool is_known(const struct space *space, const struct mapping *mapping)
 {
+    const struct code_segment *segment = segment_up_to(space, mapping->range.end - 1);
+
+    if (segment && mapping->range.start < segment->range.end)
+        return true;
     array_each (module, &space->modules)
         if (mapping->range.start < module->range.end && module->range.start < mapping->range.end)
             return true;
@@ -130,6 +165,7 @@ static void add_module(struct space *space, pid_t tid, const struct maps *maps,
     module.range = module_range(&module, image_facts(image)->extent);
     module.is_relocated = shows_relocation(&module, maps);
     array_push(&space->modules, module);
+    index_code(space, space->modules.count - 1);
     space->changes++;
 }
 
@@ -155,7 +191,7 @@ bool space_rescan(struct space *space, const struct tracee *via, address_ranges 
 {
     struct maps maps;
 
-    if (!maps_read(via->tid, &maps, err))
+    if (!maps_read_past(via->tid, link_map_take_limit(space), &maps, err))
         return false;
     forget_what_has_gone(space, &maps, gone);
     if (!space->modules.count)

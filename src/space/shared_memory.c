@@ -27,11 +27,18 @@ bool shared_memory_open(struct shared_memory *memory, size_t size, struct error 
     return true;
 }
 
+void shared_memory_drop_descriptor(struct shared_memory *memory)
+{
+    if (memory->fd >= 0)
+        close(memory->fd);
+    memory->fd = -1;
+}
+
 void shared_memory_close(struct shared_memory *memory)
 {
     if (memory->bytes) {
         (void)munmap(memory->bytes, memory->size); /* fails only for a bad address */
-        close(memory->fd);
+        shared_memory_drop_descriptor(memory);
     }
     *memory = (struct shared_memory){0};
 }

@@ -14,25 +14,59 @@
 struct shelved_image {
     struct stat status;  /* all zero for the vDSO */
     struct image *image; /* NULL if it could not be read */
+    bool is_racy;        /* so its checksum must match too */
+    uint32_t checksum;
 };
+
+/* As in git: the file has changed so lately that another change could get the same times. Those are
+ * from the kernel's last tick, or on some file systems in whole seconds, or pairs of them. */
+static bool is_racy(const struct stat *status)
+{
+    struct timespec now = {0};
+
+    (void)clock_gettime(CLOCK_REALTIME_COARSE, &now); /* cannot fail */
+    return timespec_ns(now) <=
+           timespec_ns(status->st_ctim) + (status->st_ctim.tv_nsec ? MILLISECONDS(10) : SECONDS(2));
+}
+
+/* A program can set a file's modification time, but not its change time. */
+static bool is_same_status(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           timespec_ns(a->st_mtim) == timespec_ns(b->st_mtim) &&
+           timespec_ns(a->st_ctim) == timespec_ns(b->st_ctim);
+}
+
+static uint64_t key_of(const struct stat *status)
+{
+    return status->st_ino ^ status->st_dev << 40;
+}
 
 static struct shelved_image *find(struct shelf *shelf, const struct stat *status)
 {
-    array_each (shelved, &shelf->images) {
-        const struct stat *known = &(*shelved)->status;
-        if (known->st_dev == status->st_dev && known->st_ino == status->st_ino &&
-            known->st_size == status->st_size && known->st_mtim.tv_sec == status->st_mtim.tv_sec &&
-            known->st_mtim.tv_nsec == status->st_mtim.tv_nsec)
-            return *shelved;
-    }
-    return NULL;
+    struct shelved_image *shelved = map_get(&shelf->newest, key_of(status));
+
+    if (!shelved || !is_same_status(&shelved->status, status))
+        return NULL;
+    if (!shelved->is_racy)
+        return shelved;
+
+    bool is_still_racy = is_racy(status);
+    if (image_checksum(shelved->image) != shelved->checksum)
+        return NULL;
+    shelved->is_racy = is_still_racy;
+    return shelved;
 }
 
 static struct image *shelve(struct shelf *shelf, const struct stat *status, struct image *image)
 {
-    struct shelved_image shelved = {*status, image};
+    struct shelved_image *shelved = must_alloc(1, sizeof *shelved);
 
-    array_push(&shelf->images, must_copy(&shelved, 1, sizeof shelved));
+    *shelved = (struct shelved_image){*status, image, .is_racy = image && is_racy(status)};
+    if (shelved->is_racy)
+        shelved->checksum = image_checksum(image);
+    array_push(&shelf->images, shelved);
+    map_put(&shelf->newest, key_of(status), shelved);
     return image;
 }
 
@@ -68,6 +102,8 @@ static int open_regular(char *path, int flags, uint64_t inode, struct stat *stat
         if (S_ISREG(status->st_mode) && (!inode || status->st_ino == inode))
             fd = open(path, flags | O_CLOEXEC);
     }
+    if (fd >= 0)
+        (void)fstat(fd, status); /* of what was opened, should that be another file by now */
     free(path);
     return fd;
 }
@@ -235,4 +271,5 @@ void shelf_free(struct shelf *shelf)
         free(*shelved);
     }
     array_free(&shelf->images);
+    map_free(&shelf->newest);
 }

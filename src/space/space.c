@@ -1,4 +1,5 @@
 /* A space's life, and reading and writing its memory. */
+#include "landmarks.h"
 #include "transfer.h"
 
 #include <errno.h>
@@ -44,16 +45,16 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
     if (!space)
         return NULL;
     space->files_mapped = parent->files_mapped;
+    space->heap_start = parent->heap_start;
     array_each (module, &parent->modules)
         array_push(&space->modules, *module);
     map_each (entry, &parent->patches)
         map_put(&space->patches, entry->key, must_copy(entry->value, 1, sizeof(struct patch)));
+    array_each (segment, &parent->code)
+        array_push(&space->code, *segment);
     array_each (area, &parent->areas) {
-        struct stub_area copy = *area;
-        copy.landmarks.capacity = area->landmarks.count;
-        copy.landmarks.items =
-            must_copy(area->landmarks.items, area->landmarks.count, sizeof(struct x86_landmark));
-        array_push(&space->areas, copy);
+        landmarks_share(area->landmarks);
+        array_push(&space->areas, *area);
     }
     return space;
 }
@@ -64,9 +65,10 @@ void space_close(struct space *space)
         return;
     space_forget_patches(space);
     array_each (area, &space->areas)
-        array_free(&area->landmarks);
+        landmarks_release(area->landmarks);
     array_free(&space->areas);
     array_free(&space->modules);
+    array_free(&space->code);
     if (space->memory_fd >= 0)
         close(space->memory_fd);
     free(space);
