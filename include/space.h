@@ -119,10 +119,12 @@ struct space {
     struct loader_view loader;
     struct map patches; /* by address */
     ARRAY(struct stub_area) areas;
-    struct page_copy *batch; /* private */
-    uint64_t heap_start;     /* if we have moved it, or else 0 */
-    uint64_t files_mapped;   /* in bytes, ever */
-    uint64_t changes;        /* goes up with each change to the above */
+    struct patch_set *patch_set;         /* private */
+    struct journal_entry *journal_entry; /* private */
+    struct page_copy *batch;             /* private */
+    uint64_t heap_start;                 /* if we have moved it, or else 0 */
+    uint64_t files_mapped;               /* in bytes, ever */
+    uint64_t changes;                    /* goes up with each change to the above */
 };
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);

@@ -1,23 +1,10 @@
 /* The process that the user started. */
 #include "private.h"
 
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define AWAITED_SIGNALS (RELAYED_SIGNALS | SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(RELAY))
-
-static int status_of_worker(int status)
-{
-    struct error err;
-
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    if (signal_is_in(RELAYED_SIGNALS, WTERMSIG(status)))
-        return 128 + WTERMSIG(status);
-    error_set(&err, "internal error: the tracing process died (%s)", strsignal(WTERMSIG(status)));
-    return say_failure(&err);
-}
 
 static void obey_worker(int signal_or_news, sigset_t *awaited)
 {
@@ -35,13 +22,14 @@ static int relay_until_end(pid_t worker)
 {
     sigset_t awaited = signal_set(AWAITED_SIGNALS);
 
+    survivor_watch();
     for (bool owes_continue = false;;) {
         siginfo_t info = {0};
         int status = 0, signal = sigwaitinfo(&awaited, &info);
         bool relays = signal > 0 && signal != SIGCHLD && info.si_pid != worker;
 
         if (signal == SIGCHLD && waitpid(worker, &status, WNOHANG) == worker)
-            return status_of_worker(status);
+            return survivor_conclude(status);
         if (signal == RELAY && info.si_pid == worker)
             obey_worker(info.si_value.sival_int, &awaited);
         /* The terminal and the shell stop and continue the whole job. A request to stop that is
@@ -64,7 +52,7 @@ int guard_run(int (*work)(void *context), void *context)
     pid_t front = getpid();
     struct error err;
 
-    if (!inheritance_remember(&err) || !job_share(&err))
+    if (!inheritance_remember(&err) || !job_share(&err) || !survivor_share(&err))
         return say_failure(&err);
     signal_mask(SIG_BLOCK, AWAITED_SIGNALS);
     signal_set_disposition(SIGCHLD, SIG_DFL);

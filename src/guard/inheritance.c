@@ -46,6 +46,7 @@ void guard_restore(void)
 {
     if (!inherited.is_known)
         return;
+    survivor_note_program();
     /* Lowering a limit cannot fail, and the signals that cannot be set were never changed. */
     for (size_t i = 0; i < COUNT_OF(raised_limits); i++)
         (void)setrlimit(raised_limits[i], &inherited.limits[i]);

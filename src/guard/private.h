@@ -69,6 +69,18 @@ void room_free(struct room *room);
 /* Frees it for a shortage. False if it is not held. */
 bool room_draw_on(struct room *room);
 
+/* ---- survivor.c ---- */
+
+/* Before the worker is forked. */
+bool survivor_share(struct error *err);
+/* In the worker, and in the child that is about to become the program. */
+void survivor_note_worker(void);
+void survivor_note_program(void);
+/* In the front, after the fork. */
+void survivor_watch(void);
+/* In the front, with the worker's wait status. Returns the status to exit with. */
+int survivor_conclude(int worker_status);
+
 /* ---- worker.c ---- */
 
 int worker_run(pid_t front, int (*work)(void *context), void *context);

@@ -220,6 +220,7 @@ int worker_run(pid_t its_front, int (*work)(void *context), void *context)
     struct error err;
 
     front = its_front;
+    survivor_note_worker();
     signal_handle(RELAY, on_relay);
     signal_handle(SIGALRM, on_alarm);
     signal_set_disposition(SIGPIPE, SIG_IGN);

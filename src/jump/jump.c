@@ -1,5 +1,6 @@
 /* The jump engine: which runs and programs it can take over, and taking them. */
 #include "private.h"
+#include "space_takeover.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,15 +18,29 @@ static bool check_module(const struct program *program, const struct module *mod
            error_set(why, "%s may set the gs base, which the agent needs", facts->path);
 }
 
+static bool is_gs_free(const struct program *program)
+{
+    address_list pcs = {0};
+    bool is_set = false;
+
+    array_each (thread, &program->threads) {
+        is_set |= (*thread)->tracee.regs.gs_base != 0;
+        array_push(&pcs, (*thread)->tracee.regs.rip);
+    }
+
+    bool is_free =
+        !is_set || space_was_taken_over(program->space, program->threads.items[0]->tracee.tid,
+                                        pcs.items, pcs.count);
+    array_free(&pcs);
+    return is_free;
+}
+
 static bool check_program(const struct program *program, struct error *why)
 {
     array_each (module, &program->space->modules)
         if (!check_module(program, module, why))
             return false;
-    array_each (thread, &program->threads)
-        if ((*thread)->tracee.regs.gs_base)
-            return error_set(why, "its gs base is in use");
-    return true;
+    return is_gs_free(program) || error_set(why, "its gs base is in use");
 }
 
 static bool add_agent(struct thread *via, struct error *err)

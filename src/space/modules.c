@@ -1,6 +1,7 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
 #include "landmarks.h"
 #include "link_map.h"
+#include "patches.h"
 #include "shelf.h"
 
 #include <errno.h>
@@ -90,18 +91,6 @@ static bool is_still_there(const struct module *module, const struct maps *maps)
                        (mapping->is_executable && (!mapping->inode || module->is_executable)));
 }
 
-static void forget_patches(struct space *space, struct address_range range)
-{
-    ARRAY(uint64_t) addresses = {0};
-
-    map_each (entry, &space->patches)
-        if (range_holds(range, entry->key))
-            array_push(&addresses, entry->key);
-    array_each (address, &addresses)
-        free(map_remove(&space->patches, *address));
-    array_free(&addresses);
-}
-
 static void forget_what_has_gone(struct space *space, const struct maps *maps, address_ranges *gone)
 {
     size_t kept = 0;
@@ -110,7 +99,7 @@ static void forget_what_has_gone(struct space *space, const struct maps *maps, a
         const struct module *module = &space->modules.items[i];
         if (is_still_there(module, maps))
             continue;
-        forget_patches(space, module->range);
+        patches_forget_range(space, module->range);
         array_push(gone, module->range);
         drop_module(space, i);
     }

@@ -1,10 +1,95 @@
 /* The bytes that we have changed, and the code as it is without them. */
+#include "patches.h"
+#include "journal.h"
 #include "transfer.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+struct patch_set {
+    uint32_t number; /* in the journal */
+    size_t sharers;  /* spaces, whose maps of patches have the same entries */
+};
+
+static struct patch_set *new_set(void)
+{
+    return must_copy(&(struct patch_set){journal_new_set(), 1}, 1, sizeof(struct patch_set));
+}
+
+void patches_open(struct space *space, uint64_t exec_id)
+{
+    space->patch_set = new_set();
+    space->journal_entry = journal_add_process(space->patch_set->number, space->pid, exec_id);
+}
+
+void patches_fork(struct space *space, const struct space *parent)
+{
+    space->patches = parent->patches;
+    space->patch_set = parent->patch_set;
+    space->patch_set->sharers++;
+    space->journal_entry =
+        journal_add_process(space->patch_set->number, space->pid, parent->journal_entry->exec_id);
+}
+
+static void leave_set(struct patch_set *set, struct map patches)
+{
+    if (--set->sharers)
+        return;
+    map_each (entry, &patches)
+        journal_remove_patch(entry->value);
+    map_free(&patches);
+    free(set);
+}
+
+void patches_close(struct space *space)
+{
+    journal_remove_process(space->journal_entry);
+    leave_set(space->patch_set, space->patches);
+}
+
+static void change_set(struct space *space, struct patch_set *set, struct map patches)
+{
+    struct patch_set *former = space->patch_set;
+    struct map former_patches = space->patches;
+
+    journal_move_process(space->journal_entry, set->number);
+    space->patch_set = set;
+    space->patches = patches;
+    leave_set(former, former_patches);
+}
+
+static void unshare_set(struct space *space)
+{
+    if (space->patch_set->sharers == 1)
+        return;
+
+    struct patch_set *set = new_set();
+    struct map copy = space->patches;
+    copy.entries = must_copy(copy.entries, copy.capacity, sizeof *copy.entries);
+    map_each (entry, &copy)
+        entry->value = journal_add_patch(set->number, entry->value);
+    change_set(space, set, copy);
+}
+
+static void forget(struct space *space, uint64_t address)
+{
+    unshare_set(space);
+    journal_remove_patch(map_remove(&space->patches, address));
+}
+
+void patches_forget_range(struct space *space, struct address_range range)
+{
+    ARRAY(uint64_t) addresses = {0};
+
+    map_each (entry, &space->patches)
+        if (range_holds(range, entry->key))
+            array_push(&addresses, entry->key);
+    array_each (address, &addresses)
+        forget(space, *address);
+    array_free(&addresses);
+}
 
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
                      struct error *err)
@@ -81,14 +166,15 @@ bool space_patch(struct space *space, const struct tracee *via, uint64_t address
     memcpy(patch.code, code, size);
 
     /* It is on record first, so that it is undone even if we crash next. */
+    unshare_set(space);
     struct patch *earlier = map_get(&space->patches, address);
-    map_put(&space->patches, address, must_copy(&patch, 1, sizeof patch));
+    map_put(&space->patches, address, journal_add_patch(space->patch_set->number, &patch));
     space->changes++;
     if (write_patch(space, via, &patch, earlier, err)) {
-        free(earlier);
+        journal_remove_patch(earlier);
         return true;
     }
-    free(map_remove(&space->patches, address));
+    forget(space, address);
     if (earlier)
         map_put(&space->patches, address, earlier);
     return false;
@@ -100,9 +186,8 @@ bool space_put_breakpoint(struct space *space, const struct tracee *via, uint64_
     return space_patch(space, via, address, &(uint8_t){X86_BREAKPOINT}, 1, err);
 }
 
-/* Bytes that are no longer ours have been rewritten by the program, and are left alone. */
-static bool undo(struct space *space, const struct tracee *via, const struct patch *patch,
-                 struct error *err)
+bool patch_undo(struct space *space, const struct tracee *via, const struct patch *patch,
+                struct error *err)
 {
     uint8_t present[PATCH_LONGEST];
 
@@ -120,9 +205,9 @@ bool space_unpatch(struct space *space, const struct tracee *via, uint64_t addre
 
     if (!patch)
         return true;
-    if (!undo(space, via, patch, err))
+    if (!patch_undo(space, via, patch, err))
         return false;
-    free(map_remove(&space->patches, address));
+    forget(space, address);
     space->changes++;
     return true;
 }
@@ -156,9 +241,7 @@ bool space_has_lost_patches(const struct space *space)
 
 void space_forget_patches(struct space *space)
 {
-    map_each (entry, &space->patches)
-        free(entry->value);
-    map_free(&space->patches);
+    change_set(space, new_set(), (struct map){0});
     space->changes++;
 }
 
@@ -168,7 +251,7 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
     bool ok = true;
 
     map_each (entry, &space->patches)
-        ok &= undo(space, via, entry->value, ok ? err : &later);
+        ok &= patch_undo(space, via, entry->value, ok ? err : &later);
     space_forget_patches(space);
     return ok;
 }

@@ -1,5 +1,7 @@
 /* A space's life, and reading and writing its memory. */
+#include "journal.h"
 #include "landmarks.h"
+#include "patches.h"
 #include "transfer.h"
 
 #include <errno.h>
@@ -18,23 +20,35 @@ struct page_copy {
     uint8_t bytes[PAGE];
 };
 
+bool transfer_open(struct space *space, pid_t tid, struct error *err)
+{
+    char *path = text_format("/proc/%d/mem", tid);
+
+    *space = (struct space){.pid = tid, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
+    free(path);
+    return space->memory_fd >= 0 ||
+           error_from_errno(err, "cannot open the memory of process %d", tid);
+}
+
 static struct space *open_space(pid_t tid, struct shelf *shelf, bool needs_descriptor,
                                 struct error *err)
 {
-    char *path = text_format("/proc/%d/mem", tid);
-    struct space space = {.shelf = shelf, .pid = tid, .memory_fd = open(path, O_RDWR | O_CLOEXEC)};
+    struct space space;
 
-    free(path);
-    if (space.memory_fd < 0 && (needs_descriptor || !errno_is_shortage(errno))) {
-        error_from_errno(err, "cannot open the memory of process %d", tid);
+    if (!transfer_open(&space, tid, err) && (needs_descriptor || !errno_is_shortage(err->number)))
         return NULL;
-    }
+    space.shelf = shelf;
     return must_copy(&space, 1, sizeof space);
 }
 
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
 {
-    return open_space(tid, shelf, true, err);
+    uint64_t exec_id = journal_exec_id(tid); /* first, while its descriptor can be had */
+    struct space *space = open_space(tid, shelf, true, err);
+
+    if (space)
+        patches_open(space, exec_id);
+    return space;
 }
 
 /* The child has its parent's probes, which must come out again even if we have no descriptor. */
@@ -48,8 +62,7 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
     space->heap_start = parent->heap_start;
     array_each (module, &parent->modules)
         array_push(&space->modules, *module);
-    map_each (entry, &parent->patches)
-        map_put(&space->patches, entry->key, must_copy(entry->value, 1, sizeof(struct patch)));
+    patches_fork(space, parent);
     array_each (segment, &parent->code)
         array_push(&space->code, *segment);
     array_each (area, &parent->areas) {
@@ -63,7 +76,7 @@ void space_close(struct space *space)
 {
     if (!space)
         return;
-    space_forget_patches(space);
+    patches_close(space);
     array_each (area, &space->areas)
         landmarks_release(area->landmarks);
     array_free(&space->areas);
