@@ -75,8 +75,7 @@ enum {
     LEDGER_MOST_DEPTH = 10000000,
     LEDGER_MOST_POPPED = 512, /* bytes of arguments that a callee may pop as it returns */
     LEDGER_MOST_NODES = 4000000,
-    LEDGER_OCTAVES = 60,
-    LEDGER_BUCKETS = 32, /* in an octave, so that a bucket's middle is within 1.6% of its values */
+    LEDGER_HISTOGRAM_SIZES = 12,
 };
 
 enum ledger_ending {
@@ -90,7 +89,7 @@ enum ledger_ending {
 /* The distribution of one column over a region's outermost calls. */
 struct ledger_spread {
     uint64_t samples, min, max, max_call;
-    uint64_t *octaves[LEDGER_OCTAVES]; /* LEDGER_BUCKETS counts each, made on first use */
+    struct ledger_histogram *histogram; /* NULL while all samples are the same */
 };
 
 struct ledger_sums {
@@ -113,14 +112,15 @@ struct ledger_account {
     uint64_t began, paused; /* stamps: of that call, and of when it was last open */
     uint64_t heirs;         /* the engine's number for that call, if it has started threads */
     uint64_t first_ended;   /* the stamp then, or 0 */
-    struct ledger_spread *spreads; /* one for each column, or NULL */
-    struct ledger_sums sums[];     /* likewise */
+    struct ledger_spread *spreads; /* see ledger_spread_count; or NULL */
+    struct ledger_sums sums[];     /* one for each column */
 };
 
 /* What is the same for all threads of a run. The first column is wall time, and the last is the
  * wall time that was the probes' own. */
 struct ledger_rules {
     uint32_t columns;
+    uint32_t own_columns;  /* so many of the last are about fnstat, and have no distribution */
     uint32_t delay_column; /* the time that fnstat may have added to a call's waits; or 0 */
     uint64_t skip;
     bool keep_spreads, keep_tree;
@@ -128,6 +128,11 @@ struct ledger_rules {
      * follows that. Else 0. */
     uint8_t enabled_column[LEDGER_MOST_COLUMNS];
 };
+
+static inline unsigned ledger_spread_count(const struct ledger_rules *rules)
+{
+    return rules->keep_spreads ? rules->columns - rules->own_columns : 0;
+}
 
 struct ledger;
 
@@ -152,9 +157,10 @@ struct ledger_host {
 
 /* A region as it runs inside those above it. Its total is the sum of the selves below it. */
 struct ledger_node {
-    struct ledger_node *parent, *child, *sibling;
-    struct ledger_node *next; /* in the order made, in which a parent comes first */
-    struct ledger_node *twin; /* in the ledger that this one was last merged into */
+    struct ledger_node *parent;
+    struct ledger_node *chained; /* the next in its slot of the ledger's table */
+    struct ledger_node *next;    /* in the order made, in which a parent comes first */
+    struct ledger_node *twin;    /* in the ledger that this one was last merged into */
     uint32_t region;
     uint32_t number, parent_number; /* in that order, from 1; a root's parent is 0 */
     uint64_t calls;
@@ -259,8 +265,9 @@ struct ledger {
     const struct ledger_host *host;
     struct ledger_frame *top, *spare;
     struct ledger_account **accounts; /* by region; NULL where it was never entered */
-    struct ledger_node *roots, *first_node, *last_node;
-    uint32_t account_room;
+    struct ledger_node *first_node, *last_node;
+    struct ledger_node **node_table; /* by parent and region */
+    uint32_t node_room, account_room;
     enum ledger_fault fault; /* once set, a call may have been lost */
     uint64_t epoch;          /* goes up with each ledger_advance */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
@@ -271,6 +278,7 @@ struct ledger {
     struct ledger_stacks *stacks;   /* NULL until one is suspended */
     struct ledger_jump resumed_by;  /* the last jump, if it resumed calls */
     uint64_t stack_low, stack_high; /* known to lie in one stack */
+    struct ledger_histogram *spare_histograms[LEDGER_HISTOGRAM_SIZES]; /* outgrown ones */
 };
 
 static inline bool ledger_is_open(const struct ledger *ledger)

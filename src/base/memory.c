@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static bool (*free_reserve)(void);
 static bool is_short;
@@ -59,9 +60,11 @@ void *must_copy(const void *memory, size_t count, size_t size)
 
 void *array_make_room(void *items, size_t count, size_t *capacity, size_t item_size)
 {
+    enum { FIRST_BYTES = 24 }; /* malloc's least; most arrays never get a second item */
+
     if (items && count < *capacity)
         return items;
-    *capacity = count < 4 ? 8 : count * 2;
+    *capacity = count ? count * 2 : MAX(FIRST_BYTES / item_size, 1);
     return must_resize(items, *capacity, item_size);
 }
 

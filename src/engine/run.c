@@ -11,7 +11,8 @@ void run_lay_out_columns(struct run *run)
 {
     run->hold_up_column = run->counters->column_count;
     run->rules.delay_column = run->counters->column_count + 1;
-    run->rules.columns = run->counters->column_count + 3;
+    run->rules.own_columns = 3;
+    run->rules.columns = run->counters->column_count + run->rules.own_columns;
     run->is_clock[0] = true;
     array_each (event, &run->counters->events) {
         if (event->unavailable)

@@ -3,9 +3,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
-enum { FIRST_ARENA = 8 << 10, LARGEST_ARENA = 4 << 20, RECORD_BYTES = 256 << 10 };
+enum {
+    FIRST_ARENA = 8 << 10,
+    LARGE_ARENA = 1 << 20,
+    LARGEST_ARENA = 4 << 20,
+    RECORD_BYTES = 256 << 10
+};
 
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err)
 {
@@ -346,6 +352,9 @@ bool block_end(struct thread *thread, struct error *err)
     take_back_unrun(thread);
 
     bool ok = read_ledger(thread, ledger, err);
+    array_each (chunk, &jump_thread_of(thread)->chunks)
+        if (chunk->size >= LARGE_ARENA) /* its counts are about to be copied once more */
+            (void)madvise(chunk->bytes, chunk->size, MADV_REMOVE);
     if (ok)
         thread_report(thread, ledger);
     else

@@ -1,8 +1,6 @@
-/* Accounts, and their distributions in logarithmic buckets. */
+/* Accounts: a region's sums within one ledger. */
 #include "account.h"
-
-enum { BUCKET_BITS = 5 };
-_Static_assert(1 << BUCKET_BITS == LEDGER_BUCKETS, "an octave is split by the leading bits");
+#include "spread.h"
 
 void *ledger_allocate(struct ledger *ledger, size_t size)
 {
@@ -40,7 +38,8 @@ struct ledger_account *account_new(struct ledger *ledger, uint32_t region)
     if (!account)
         return NULL;
     if (rules->keep_spreads)
-        account->spreads = ledger_allocate(ledger, rules->columns * sizeof *account->spreads);
+        account->spreads =
+            ledger_allocate(ledger, ledger_spread_count(rules) * sizeof *account->spreads);
     account->region = region;
     account->skipping = rules->skip > 0;
     PUBLISH(ledger->accounts[region], account);
@@ -79,41 +78,9 @@ uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running)
     return low;
 }
 
-uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, unsigned octave)
-{
-    if (!spread->octaves[octave])
-        spread->octaves[octave] = ledger_allocate(ledger, LEDGER_BUCKETS * sizeof(uint64_t));
-    return spread->octaves[octave];
-}
-
-static void widen(struct ledger_spread *spread, uint64_t min, uint64_t max, uint64_t max_call)
-{
-    if (!spread->samples || min < spread->min)
-        spread->min = min;
-    if (!spread->samples || max > spread->max ||
-        (max == spread->max && max_call < spread->max_call)) {
-        spread->max = max;
-        spread->max_call = max_call;
-    }
-}
-
-static void spread_add(struct ledger *ledger, struct ledger_spread *spread, uint64_t value,
-                       uint64_t call)
-{
-    /* Octave 0 holds 0 to 31, and octave n holds 32 to 63 shifted left by n - 1. */
-    unsigned octave = value < LEDGER_BUCKETS ? 0 : 64 - BUCKET_BITS - __builtin_clzll(value);
-    uint64_t *buckets = account_octave(ledger, spread, octave);
-
-    if (!buckets)
-        return;
-    buckets[(value >> (octave ? octave - 1 : 0)) % LEDGER_BUCKETS]++;
-    widen(spread, value, value, call);
-    spread->samples++;
-}
-
 void account_sample(struct ledger *ledger, struct ledger_account *account)
 {
-    for (unsigned column = 0; column < ledger->rules->columns; column++) {
+    for (unsigned column = 0; column < ledger_spread_count(ledger->rules); column++) {
         uint64_t value = ledger_call_value(account, column);
         unsigned times = ledger->rules->enabled_column[column];
         if (times) {
@@ -123,50 +90,6 @@ void account_sample(struct ledger *ledger, struct ledger_account *account)
             value = ledger_scale(value, ledger_call_value(account, times), running);
         }
         spread_add(ledger, &account->spreads[column], value, account->number);
-    }
-}
-
-static uint64_t bucket_middle(unsigned octave, unsigned bucket)
-{
-    if (octave == 0)
-        return bucket;
-
-    uint64_t width = (uint64_t)1 << (octave - 1);
-    return (LEDGER_BUCKETS + bucket) * width + width / 2;
-}
-
-uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent)
-{
-    uint64_t rank = spread->samples / 100 * percent + (spread->samples % 100 * percent + 99) / 100;
-    uint64_t seen = 0;
-
-    if (rank >= spread->samples)
-        return spread->max;
-    if (rank <= 1)
-        return spread->min;
-    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++) {
-        for (unsigned bucket = 0; spread->octaves[octave] && bucket < LEDGER_BUCKETS; bucket++) {
-            seen += spread->octaves[octave][bucket];
-            if (seen < rank)
-                continue;
-            uint64_t middle = bucket_middle(octave, bucket);
-            return middle < spread->min ? spread->min : middle > spread->max ? spread->max : middle;
-        }
-    }
-    return spread->max;
-}
-
-static void spread_merge(struct ledger *ledger, struct ledger_spread *into,
-                         const struct ledger_spread *from)
-{
-    if (!from->samples)
-        return;
-    widen(into, from->min, from->max, from->max_call);
-    into->samples += from->samples;
-    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++) {
-        uint64_t *buckets = from->octaves[octave] ? account_octave(ledger, into, octave) : NULL;
-        for (unsigned bucket = 0; buckets && bucket < LEDGER_BUCKETS; bucket++)
-            buckets[bucket] += from->octaves[octave][bucket];
     }
 }
 
@@ -184,7 +107,7 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
     for (unsigned column = 0; column < ledger->rules->columns; column++) {
         into->sums[column].total += from->sums[column].total;
         into->sums[column].self += from->sums[column].self;
-        if (into->spreads && from->spreads)
+        if (into->spreads && from->spreads && column < ledger_spread_count(ledger->rules))
             spread_merge(ledger, &into->spreads[column], &from->spreads[column]);
     }
 }

@@ -34,8 +34,6 @@ static inline void account_close_column(const struct ledger *ledger, struct ledg
 
 /* Makes the account of a region that has none. NULL if memory ran out. */
 struct ledger_account *account_new(struct ledger *ledger, uint32_t region);
-/* The buckets of one octave, made if need be. NULL if memory ran out. */
-uint64_t *account_octave(struct ledger *ledger, struct ledger_spread *spread, unsigned octave);
 /* Adds the call that has just ended to the distributions. */
 void account_sample(struct ledger *ledger, struct ledger_account *account);
 

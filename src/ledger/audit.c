@@ -1,18 +1,14 @@
 /* Each number in a ledger is tied to others, so that damage to one of them shows. */
 #include "account.h"
+#include "spread.h"
 
 /* No run has the time for more, and most stray words are larger. */
 static const uint64_t MOST_CALLS = (uint64_t)1 << 44;
 
 static bool spread_adds_up(const struct ledger_spread *spread, uint64_t calls, uint64_t most)
 {
-    uint64_t samples = 0;
-
-    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++)
-        for (unsigned bucket = 0; spread->octaves[octave] && bucket < LEDGER_BUCKETS; bucket++)
-            samples += spread->octaves[octave][bucket];
-    return samples == spread->samples && samples <= calls && spread->max <= most &&
-           spread->max_call < MOST_CALLS;
+    return spread_count(spread) == spread->samples && spread->samples <= calls &&
+           spread->max <= most && spread->max_call < MOST_CALLS;
 }
 
 static bool account_adds_up(const struct ledger *ledger, const struct ledger_account *account)
@@ -25,9 +21,9 @@ static bool account_adds_up(const struct ledger *ledger, const struct ledger_acc
         const struct ledger_sums *sums = &account->sums[column];
         bool may_exceed_total = ledger->rules->enabled_column[column] || ledger->has_shared_calls;
         ok &= sums->self <= sums->total && sums->total <= ledger->now[column];
-        ok &=
-            !account->spreads || spread_adds_up(&account->spreads[column], account->outermost_calls,
-                                                may_exceed_total ? UINT64_MAX : sums->total);
+        ok &= !account->spreads || column >= ledger_spread_count(ledger->rules) ||
+              spread_adds_up(&account->spreads[column], account->outermost_calls,
+                             may_exceed_total ? UINT64_MAX : sums->total);
     }
     return ok;
 }

@@ -3,6 +3,7 @@
  * Each record is fetched once and then checked, so it does not matter if it changes meanwhile.
  * Pointers in a fetched record are only ever passed back to `fetch`. */
 #include "frames.h"
+#include "spread.h"
 
 struct import {
     struct ledger *into;
@@ -30,19 +31,20 @@ static bool is_boolean(const bool *flag)
 static bool import_spread(const struct import *import, const void *from, struct ledger_spread *into)
 {
     struct ledger_spread spread;
+    struct ledger_histogram head;
 
-    if (!fetch(import, from, &spread, sizeof spread))
+    if (!fetch(import, from, &spread, sizeof spread) || (spread.samples && spread.min > spread.max))
         return false;
-    *into = (struct ledger_spread){spread.samples, spread.min, spread.max, spread.max_call, {0}};
-    for (unsigned octave = 0; octave < LEDGER_OCTAVES; octave++) {
-        if (!spread.octaves[octave])
-            continue;
-        uint64_t *buckets = account_octave(import->into, into, octave);
-        if (!buckets ||
-            !fetch(import, spread.octaves[octave], buckets, LEDGER_BUCKETS * sizeof *buckets))
-            return false;
-    }
-    return !spread.samples || spread.min <= spread.max;
+    *into = (struct ledger_spread){spread.samples, spread.min, spread.max, spread.max_call, NULL};
+    if (!spread.histogram)
+        return true;
+    if (fetch(import, spread.histogram, &head, sizeof head))
+        into->histogram = histogram_new(import->into, head.size_bits);
+    if (!into->histogram)
+        return false;
+    into->histogram->used = head.used;
+    return fetch(import, past(spread.histogram, sizeof head), into->histogram->slots,
+                 histogram_size(&head) * sizeof(uint64_t));
 }
 
 static bool import_account(const struct import *import, const void *from, uint32_t region)
@@ -63,7 +65,8 @@ static bool import_account(const struct import *import, const void *from, uint32
          is_boolean(&account->skipping) &&
          (import->into->has_shared_calls || account->outermost_calls <= account->calls) &&
          account->short_calls <= account->outermost_calls + 1;
-    for (unsigned column = 0; ok && own_spreads && column < columns; column++)
+    for (unsigned column = 0;
+         ok && own_spreads && column < ledger_spread_count(import->into->rules); column++)
         ok = import_spread(import, past(spreads, column * sizeof *own_spreads),
                            &own_spreads[column]);
     return ok;

@@ -1,6 +1,37 @@
 /* The call tree. */
 #include "account.h"
 
+static struct ledger_node **slot_of(const struct ledger *ledger, uint32_t parent_number,
+                                    uint32_t region)
+{
+    uint64_t hash = ((uint64_t)parent_number << 20 ^ region) * 0x9e3779b97f4a7c15U;
+
+    return &ledger->node_table[(hash >> 32) * ledger->node_room >> 32];
+}
+
+static void chain(struct ledger *ledger, struct ledger_node *node)
+{
+    struct ledger_node **slot = slot_of(ledger, node->parent_number, node->region);
+
+    node->chained = *slot;
+    *slot = node;
+}
+
+/* An import makes its own table, so this one need not be right at every instruction. */
+static bool grow_table(struct ledger *ledger)
+{
+    uint32_t room = 2 * ledger->node_room + 16;
+    struct ledger_node **table = ledger_allocate(ledger, room * sizeof(struct ledger_node *));
+
+    if (!table)
+        return false;
+    ledger->node_table = table;
+    ledger->node_room = room;
+    for (struct ledger_node *node = ledger->first_node; node; node = node->next)
+        chain(ledger, node);
+    return true;
+}
+
 static struct ledger_node *add_node(struct ledger *ledger, struct ledger_node *parent,
                                     uint32_t region)
 {
@@ -10,6 +41,8 @@ static struct ledger_node *add_node(struct ledger *ledger, struct ledger_node *p
         ledger->fault = LEDGER_TREE_TOO_LARGE;
         return NULL;
     }
+    if ((last ? last->number : 0) == ledger->node_room && !grow_table(ledger))
+        return NULL;
 
     struct ledger_node *node =
         ledger_allocate(ledger, sizeof *node + ledger->rules->columns * sizeof node->self[0]);
@@ -21,27 +54,18 @@ static struct ledger_node *add_node(struct ledger *ledger, struct ledger_node *p
     node->parent_number = parent ? parent->number : 0;
     PUBLISH(*(last ? &last->next : &ledger->first_node), node);
     ledger->last_node = node;
+    chain(ledger, node);
     return node;
 }
 
-/* The child that is found goes to the front, where the next search is likeliest to want it. */
 struct ledger_node *ledger_node(struct ledger *ledger, struct ledger_node *parent, uint32_t region)
 {
-    struct ledger_node **first = parent ? &parent->child : &ledger->roots, **link = first;
+    struct ledger_node *node =
+        ledger->node_room ? *slot_of(ledger, parent ? parent->number : 0, region) : NULL;
 
-    while (*link && (*link)->region != region)
-        link = &(*link)->sibling;
-
-    struct ledger_node *node = *link;
-    if (node)
-        *link = node->sibling;
-    else
-        node = add_node(ledger, parent, region);
-    if (node) {
-        node->sibling = *first;
-        *first = node;
-    }
-    return node;
+    while (node && (node->parent != parent || node->region != region))
+        node = node->chained;
+    return node ? node : add_node(ledger, parent, region);
 }
 
 void ledger_merge_tree(struct ledger *into, struct ledger_node *node, const struct ledger *from,

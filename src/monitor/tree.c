@@ -29,41 +29,54 @@ static bool has_counts(const struct ledger_node *node, unsigned columns)
     return false;
 }
 
+/* Nodes' numbers, or 0 for none. The roots are the children of number 0. */
+struct links {
+    uint32_t child, sibling;
+};
+
+/* Siblings are in the order made. */
+static struct links *link_nodes(struct ledger_node *const *nodes, size_t count)
+{
+    struct links *links = must_alloc(count + 1, sizeof *links);
+
+    for (size_t number = count; number > 0; number--) {
+        uint32_t *first = &links[nodes[number - 1]->parent_number].child;
+        links[number].sibling = *first;
+        *first = (uint32_t)number;
+    }
+    return links;
+}
+
 void tree_add_to_result(struct tally *tally, const uint32_t *places)
 {
     unsigned columns = tally->run.rules.columns;
     ARRAY(struct ledger_node *) nodes = {0};
-    struct ledger_node *node = NULL;
 
-    for (node = tally->sum->first_node; node; node = node->next) {
+    for (struct ledger_node *node = tally->sum->first_node; node; node = node->next)
         array_push(&nodes, node);
-        node->child = NULL;
-    }
-    /* Searching has shuffled the siblings, so they are linked again as they were made. */
-    for (size_t i = nodes.count; i-- > 0;) {
-        struct ledger_node **first =
-            nodes.items[i]->parent ? &nodes.items[i]->parent->child : &node;
-        nodes.items[i]->sibling = *first;
-        *first = nodes.items[i];
-    }
+    if (!nodes.count)
+        return;
 
+    struct links *links = link_nodes(nodes.items, nodes.count);
     struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
-    for (uint32_t depth = 0; node;) {
+    for (uint32_t depth = 0, number = links[0].child; number;) {
+        const struct ledger_node *node = nodes.items[number - 1];
         /* A node that only skipped calls have made is left out. */
-        if (node->calls || node->child || has_counts(node, columns))
+        if (node->calls || links[number].child || has_counts(node, columns))
             array_push(&tally->result->tree,
                        {places[node->region], depth, node->calls,
                         cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],
-                                      &sums[(size_t)node->number * columns], NULL)});
-        if (node->child) {
-            node = node->child;
+                                      &sums[(size_t)number * columns], NULL)});
+        if (links[number].child) {
+            number = links[number].child;
             depth++;
             continue;
         }
-        for (; node && !node->sibling; depth--)
-            node = node->parent;
-        node = node ? node->sibling : NULL;
+        for (; number && !links[number].sibling; depth--)
+            number = nodes.items[number - 1]->parent_number;
+        number = links[number].sibling;
     }
     free(sums);
+    free(links);
     array_free(&nodes);
 }
