@@ -54,7 +54,7 @@ $(BUILD)/%.o: %.cc Makefile $(BUILD)/settings
 # The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
 # the ledger, so that the ledger's actions are inlined in a probe.
 AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/ledger/*.c)) \
-	src/agent/meter.c src/agent/host.c src/agent/laps.c
+	src/agent/meter.c src/agent/hooks.c src/agent/host.c src/agent/laps.c
 AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
 	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE

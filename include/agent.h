@@ -2,8 +2,7 @@
  *
  * A stub switches to the agent's own stack and calls it with a list of steps. The agent reads the
  * clock and the counters, applies the steps to the thread's ledger, and reads them again, so that
- * its own work is in no count. It makes no system call. For what it cannot do it asks the tracer,
- * with a breakpoint. */
+ * its own work is in no count. For what it cannot do it stops its thread, and asks the tracer. */
 #ifndef FNSTAT_AGENT_H
 #define FNSTAT_AGENT_H
 
@@ -13,6 +12,13 @@
 #define AGENT_ENTRY 16
 #define AGENT_EXIT 24
 #define AGENT_SELF 32
+#define AGENT_TRACER 40
+#define AGENT_STOPS_BY_SIGNAL 48
+
+/* In the siginfo of the SIGURG that the agent sends to its own thread; see tracee_is_own_stop. */
+#define AGENT_STOP_MARK 0x666e7374
+/* In r9 of a helper process; see tracee_start_helper. */
+#define AGENT_HELPER_MARK 0x7265706c65686e66
 
 /* The agent's entry keeps the flags and 16 registers below its return address. */
 #define AGENT_SAVED_BYTES 136
@@ -34,6 +40,16 @@
 #include "ledger.h"
 
 #include <linux/perf_event.h>
+#include <linux/prctl.h>
+#include <sys/syscall.h>
+
+/* In place of a ledger's action, in the only step of a call. Its `region` and `piece` hold the
+ * hook's address. */
+enum agent_hook {
+    AGENT_HOOK = LEDGER_RETURNED_TO + 1, /* the tracer must see it */
+    AGENT_HOOK_SYSTEM_CALL,              /* it may have to, by the call and its arguments */
+    AGENT_HOOK_SYSCALL_FUNCTION,         /* likewise, where they are those of syscall(3) */
+};
 
 /* One probe. Its frame address is a register plus an offset, or the word stored there. */
 struct agent_step {
@@ -133,8 +149,8 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
     return clock->ns + (uint64_t)((unsigned __int128)ticks * clock->scale >> 64);
 }
 
-/* ---- What the agent asks of the tracer ---- The request and its arguments are in rdi, rsi and
- * rdx, and the answer goes in rax. */
+/* ---- What the agent asks of the tracer ---- The request and its arguments are in r12, r13 and
+ * r14, and the answer goes in rax. It is 0 if the tracer has died. */
 
 enum agent_request {
     ASK_END_LAP,       /* of a length: a cold thread wants its adjustments brought up to date */
@@ -145,7 +161,20 @@ enum agent_request {
     ASK_LANDING,       /* of a jump to an address, of a kind: sets `landing` */
     ASK_SHARED_MEMORY, /* of a size: its address. Sets each ledger's `stacks`. */
     ASK_HEIRS,         /* of a call: sets `heirs_counts` */
+    ASK_HOOK,          /* of a site: the tracer takes the thread out of the agent */
 };
+
+/* Whether after this system call, those that send a request's signal may be fatal. A program gives
+ * up new privileges before it installs a seccomp filter, which it may do in a way that is not seen.
+ */
+static inline bool agent_call_may_filter(uint64_t number, uint64_t first_argument)
+{
+    uint32_t option = (uint32_t)first_argument;
+
+    return number == SYS_seccomp ||
+           (number == SYS_prctl && (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS ||
+                                    option == PR_SET_SYSCALL_USER_DISPATCH));
+}
 
 /* Return addresses and tail calls' targets that have been asked about, by linear probing; 0 ends a
  * search. A target that is there is measured itself, so its own probes will see the return. */
@@ -179,7 +208,13 @@ enum agent_numbering { NUMBER_IN_THREAD, NUMBER_UNTIL_SKIPPED, NUMBER_ALL };
 struct agent_block {
     uint64_t saved_sp, stack_top, entry, exit;
     struct agent_block *self;
-    uint64_t saved_rax, saved_rcx; /* by translated code */
+    const volatile uint32_t *tracer; /* its thread id, which the kernel clears when it dies */
+    volatile bool stops_by_signal;   /* or else by a breakpoint */
+    uint64_t saved_rax, saved_rcx;   /* by translated code */
+
+    volatile uint8_t blocks_trap;             /* the program has SIGTRAP blocked in this thread */
+    volatile bool has_sigreturn_hook;         /* so the end of each handler is seen */
+    volatile uint64_t handlers_blocking_trap; /* as a set of signals */
 
     uint32_t magic;
     volatile bool is_cold;      /* the tracer reads the counters */
@@ -224,12 +259,16 @@ struct agent_block {
 /* It begins with this, which gives offsets in it. */
 struct agent_header {
     uint32_t entry;
-    uint32_t leave;     /* with rsp at the saved registers, restores them */
-    uint32_t exit;      /* a `ret`, reached through the block once they are restored */
-    uint32_t stop_exit; /* a breakpoint just before that */
-    uint32_t ask;       /* the breakpoint of a request */
+    uint32_t leave;                /* with rsp at the saved registers, restores them */
+    uint32_t exit;                 /* a `ret`, reached through the block once they are restored */
+    uint32_t stop_exit;            /* a breakpoint just before that */
+    uint32_t signalled, unblocked; /* the two places where a request's signal can arrive */
+    uint32_t ask;                  /* the breakpoint of a request */
     uint32_t answered;
-    uint32_t peek; /* a load of three bytes that may fault, as it may with the prefix before it */
+    uint32_t empty_trip;            /* stops as a request does */
+    uint32_t errand, errand_record; /* see struct tracee_recovery */
+    uint32_t peek; /* a load of three bytes that may fault, as it may with the prefix before
+                              it */
 };
 
 extern const uint8_t agent_code[], agent_code_end[];

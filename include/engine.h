@@ -146,15 +146,22 @@ void run_count_heirs(struct run *run, uint64_t number, uint64_t *columns);
 /* What a runtime does at a site, that we must know of. */
 enum hook {
     HOOK_NONE,
-    HOOK_LOADER,      /* the set of libraries is changing */
-    HOOK_RESOLVER,    /* an ifunc is about to pick its implementation */
-    HOOK_SIGNAL_CALL, /* a system call that sets the signal mask or a handler */
+    HOOK_LOADER,           /* the set of libraries is changing */
+    HOOK_RESOLVER,         /* an ifunc is about to pick its implementation */
+    HOOK_SYSCALL_FUNCTION, /* syscall(3), which may be about to make one of the calls below */
+    HOOK_SIGNAL_CALL,      /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
     HOOK_MAP,     /* mmap or mremap, which may be about to replace code */
     HOOK_PROTECT, /* mprotect, which may be about to make code writable */
     HOOK_CLONE,   /* in a sanitizer, which may be starting a task that cannot be traced */
+    HOOK_FILTER,  /* prctl or seccomp, which may be about to forbid other calls */
     HOOK_LANDING, /* a jump to another frame or stack, which `landing` and `jump` describe */
 };
+
+static inline bool hook_is_at_system_call(enum hook hook)
+{
+    return hook >= HOOK_SIGNAL_CALL && hook <= HOOK_FILTER;
+}
 
 /* An instruction at which we get control. A site outlives its breakpoint, as a thread may have
  * hit that just before it was lifted. */
@@ -169,7 +176,7 @@ struct site {
     bool
         follows_return_site; /* it stands in for one just before it, which has no room for a jump */
     ARRAY(uint64_t) awaited; /* the frames that are to return here */
-    uint64_t stub;           /* its probes' code and the instruction's copy, made on first use */
+    uint64_t stub;           /* its probes' code and the instruction's copy, past any hook's code */
     uint64_t resume;         /* that copy alone */
     unsigned hits;           /* of its breakpoint, as the engine counts them */
     /* If a jump leads to its stub in place of a breakpoint: the instructions that it displaced. */
@@ -258,8 +265,11 @@ struct process {
 struct thread {
     struct tracee tracee;
     struct process *process;
-    bool trap_blocked;     /* by the program; a breakpoint makes the kernel forget that */
-    bool at_breakpoint;    /* in this stop */
+    /* By the program; a breakpoint makes the kernel forget that. The agent may keep it instead. */
+    uint8_t trap_blocked;
+    volatile uint8_t *shared_trap_blocked;
+    uint64_t empty_trip;   /* code that stops as it has in this stop; 0 for a plain breakpoint */
+    bool at_breakpoint;    /* in this stop, or at the agent's request */
     bool has_advanced;     /* in this stop, to get out of our code */
     bool is_stepping;      /* it is resumed for one step, after which the engine wants it */
     bool is_started;       /* the engine has it */
@@ -321,12 +331,18 @@ struct engine {
 
     /* The rest are for an engine that has state in the target, and may be NULL. */
 
+    /* Appends to a stub the code that stands for the site's hook. Without it, hooks are
+     * breakpoints.
+     */
+    void (*emit_hook)(struct x86_copy *copy, const struct program *program,
+                      const struct site *site);
+    /* Whether the engine's code may have sent the signal that the thread is stopped for, in place
+     * of a breakpoint. It then goes to hit_breakpoint. */
+    bool (*is_asking)(const struct thread *thread);
     /* Readies a program, or a forked copy of one. If it fails, the program goes on under the first
      * engine, and `err` is the reason. No other thread of the program is running. */
     bool (*adopt)(struct thread *thread, struct error *err);
     void (*fork_program)(const struct program *parent, struct program *child);
-    /* The program's only thread has started a second, which has yet to run. */
-    bool (*become_shared)(struct thread *thread, struct error *err);
     /* Modules have been unloaded. */
     void (*forget)(struct program *program);
     /* Takes its state out of the target. */
@@ -398,6 +414,18 @@ static inline bool program_wants_hook(const struct program *program, enum hook h
     return program->wanted_hooks & 1U << hook;
 }
 
+static inline bool site_is_needed(const struct program *program, const struct site *site)
+{
+    return site->probes.count || site->is_return_site ||
+           (site->hook && program_wants_hook(program, site->hook));
+}
+
+/* A landing is among the site's probes, and no such hook. */
+static inline bool site_has_hook_in_stub(const struct program *program, const struct site *site)
+{
+    return program->engine->emit_hook && site->hook && !site_is_landing(site);
+}
+
 /* In one of its threads, or on a suspended stack. */
 bool program_has_open_region(const struct program *program);
 /* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */
@@ -431,10 +459,19 @@ bool site_is_replay(struct thread *thread, const struct site *site);
 struct address_range thread_range_being_rewritten(const struct thread *thread);
 /* Brings the sites up to date with what is mapped, which the loader may not have announced. */
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
+struct system_call {
+    uint64_t number, args[4];
+};
+
+/* The one that it is about to make, at a site's hook. `site` is NULL at any `syscall`. */
+struct system_call thread_system_call(const struct thread *thread, const struct site *site);
 /* Does what the tracer must at a site's hook. */
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err);
 /* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */
-bool signals_at_system_call(struct thread *thread, struct error *err);
+bool signals_at_system_call(struct thread *thread, struct system_call call, struct error *err);
+/* Moves the thread's `trap_blocked` to memory that the agent has too, or with NULL back again. */
+void signals_share_trap_blocked(struct thread *thread, volatile uint8_t *place);
+uint64_t signals_whose_handlers_block_trap(const struct process *process);
 
 /* Whether this machine can give a thread a CET shadow stack, and that a thread has none now. */
 bool shadow_stacks_are_possible(void);

@@ -77,8 +77,16 @@ void tracee_put_back(const struct tracee_event *event);
 
 /* ---- A stopped thread ---- */
 
+/* Code in the program that puts a thread back as it was, should we die during its errand. */
+struct tracee_recovery {
+    uint64_t gadget; /* a `syscall` instruction that leads there; 0 if there is no such code */
+    uint64_t record; /* from which it takes a struct user_regs_struct, and then the signal mask */
+    int memory_fd;
+};
+
 struct tracee {
     pid_t tid;
+    struct tracee_recovery recovery;
     struct user_regs_struct regs;
     bool is_loaded;                /* they are those of this stop */
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
@@ -91,6 +99,7 @@ struct tracee {
  * keeps those that it had before. */
 bool tracee_load(struct tracee *tracee, struct error *err);
 uint64_t tracee_register(const struct tracee *tracee, enum x86_register name);
+void tracee_set_register(struct tracee *tracee, enum x86_register name, uint64_t value);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
 bool tracee_is_64_bit(const struct tracee *tracee);
 /* It was in a system call that the kernel will start again, unless a handler says otherwise. */
@@ -126,15 +135,24 @@ bool tracee_interrupt(struct tracee *tracee, struct error *err);
  * It must not be stopped inside a system call. A signal that it was about to get is dropped,
  * unless tracee_postpone_signal comes first. */
 
+#define TRACEE_STOP_MARK 0x666e7374
+/* In an argument that clone does not read, and so in a helper's registers. */
+#define TRACEE_HELPER_MARK 0x7265706c65686e66
+
+/* Whether it may be the SIGURG with which our code in the program stops its thread. That has
+ * TRACEE_STOP_MARK as its si_errno, unless the kernel had no room for the siginfo. */
+bool tracee_is_own_stop(const siginfo_t *info);
+/* A seccomp filter that we are not under too. */
+bool tracee_has_own_filter(pid_t tid);
 /* False if the thread has a seccomp filter of its own that we cannot suspend, and which might
  * answer an unusual system call by killing it. */
 bool tracee_allows_any_call(pid_t tid);
 /* `gadget` is the address of any `syscall` instruction. A negative result is -errno. */
 bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, const uint64_t args[6],
                         int64_t *result, struct error *err);
-/* Runs with the given registers until the next breakpoint, and stores them as they are then.
- * `arrived` is false if a fault or somebody's SIGTRAP came first. `before`, if not NULL, is called
- * at the last moment. Vector registers are kept only with `keep_vectors`. */
+/* Runs with the given registers until the next breakpoint or stop of our own, and stores them as
+ * they are then. `arrived` is false if a fault or somebody's SIGTRAP came first. `before`, if not
+ * NULL, is called at the last moment. Vector registers are kept only with `keep_vectors`. */
 struct tracee_trip {
     struct user_regs_struct regs;
     bool keep_vectors;

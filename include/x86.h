@@ -307,7 +307,10 @@ typedef ARRAY(struct x86_finding) x86_findings;
  * operand. */
 bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
                            struct x86_value *value, uint64_t *slot);
-/* Each `syscall` whose number was loaded as a constant earlier in the code. */
+enum { X86_FIRST_ARGUMENT = INT32_MIN };
+
+/* Each `syscall` whose number was loaded as a constant earlier in the code, or from the code's
+ * first argument. */
 void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);
 /* Each `mov` to rsp, other than an epilogue's from rbp. */
 void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out);

@@ -2,13 +2,25 @@
  * the flags are still the program's. The agent uses no vector register and no string instruction. */
 #include "agent.h"
 
+#include <asm/unistd.h>
+
 /* The saved registers are in DWARF's order, after the flags. */
 #define SAVED(number) (8 + 8 * (number))(%rsp)
+/* A word of an errand's record: a struct user_regs_struct, and then the signal mask. */
+#define RECORDED(number) (record + 8 * (number))(%rip)
+
+#define SIGURG 23
+#define SI_QUEUE (-1)
+#define SIG_SETMASK 2
+#define EINTR 4
+#define THREAD_ID_BITS 0x3fffffff
+#define RED_ZONE 128
 
     .section .header, "a"
 start:
-    .long agent_entry - start, leave - start, exit - start, stop_exit - start, agent_ask - start
-    .long answered - start, agent_peek - start
+    .long agent_entry - start, leave - start, exit - start, stop_exit - start
+    .long signalled - start, unblocked - start, breakpoint - start, answered - start
+    .long empty_trip - start, errand - start, record - start, agent_peek - start
 
     .text
     .balign 16
@@ -73,10 +85,107 @@ exit:
     .globl agent_ask
     .hidden agent_ask
 agent_ask:
+    push %r12
+    push %r13
+    push %r14
+    mov %rdi, %r12
+    mov %rsi, %r13
+    mov %rdx, %r14
+    lea answered(%rip), %r9
+    jmp stop
+answered:
+    pop %r14
+    pop %r13
+    pop %r12
+    ret
+
+empty_trip:
+    lea recover(%rip), %r9
+
+/* Stops until the tracer moves the PC. If that has died, it goes on at r9 with 0 in rax.
+ *
+ * A traced thread stops for any signal that it does not block. Unlike a breakpoint's, a SIGURG
+ * changes neither mask nor handler, and does no harm if the tracer has died meanwhile. */
+stop:
+    mov %gs:AGENT_TRACER, %rax
+    mov (%rax), %eax
+    and $THREAD_ID_BITS, %eax
+    jnz 1f
+    jmp *%r9
+1:  cmpb $0, %gs:AGENT_STOPS_BY_SIGNAL
+    je breakpoint
+    mov $__NR_getpid, %eax
+    syscall
+    mov %eax, %edi
+    mov $__NR_gettid, %eax
+    syscall
+    mov %eax, %esi
+    mov $SIGURG, %edx
+    lea siginfo(%rip), %r10
+    mov $__NR_rt_tgsigqueueinfo, %eax
+    syscall
+signalled:
+    test %rax, %rax
+    jnz breakpoint
+    xor %edi, %edi                  /* the program blocks it, so a wait of no length lets it in */
+    xor %esi, %esi
+    lea no_time(%rip), %rdx
+    lea all_but_sigurg(%rip), %r10
+    mov $8, %r8d
+    mov $__NR_ppoll, %eax
+    syscall
+unblocked:
+    test %rax, %rax
+    jz stop
+    cmp $-EINTR, %rax
+    je stop
+breakpoint:
     int3
     nop
-answered:
-    ret
+    jmp stop
+
+    .balign 8
+siginfo:
+    .long SIGURG, AGENT_STOP_MARK, SI_QUEUE
+    .fill 116
+no_time:
+    .quad 0, 0
+all_but_sigurg:
+    .quad ~(1 << (SIGURG - 1))
+
+/* The tracer stops the thread after this system call, so the rest runs only if it has died. */
+errand:
+    syscall
+    movabs $AGENT_HELPER_MARK, %rcx
+    xor %r9, %rcx
+    or %rax, %rcx
+    jnz recover
+    xor %edi, %edi
+    mov $__NR_exit, %eax
+    syscall
+recover:
+    mov $SIG_SETMASK, %edi
+    lea RECORDED(27), %rsi
+    xor %edx, %edx
+    mov $8, %r10d
+    mov $__NR_rt_sigprocmask, %eax
+    syscall
+    mov RECORDED(19), %rsp
+    lea -RED_ZONE(%rsp), %rsp
+    push RECORDED(18)
+    popf
+    lea RED_ZONE(%rsp), %rsp
+    at = 0
+    .irp name, r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi
+    mov RECORDED(at), %\name
+    at = at + 1
+    .endr
+    jmp *RECORDED(16)
+
+    .balign 64
+record:
+    .fill 28, 8
+    .balign 64
 
 /* Reads a word of the program's. If that faults, the tracer makes it return 0. */
     .globl agent_peek_thread, agent_peek

@@ -60,8 +60,9 @@ static struct agent_record *next_record(const struct agent_block *block)
 static void commit_record(struct agent_block *block, size_t size)
 {
     __atomic_store_n(&block->records_used, block->records_used + size, __ATOMIC_RELEASE);
-    if (block->records_used + largest_record(block) > block->records_size)
-        agent_ask(ASK_DRAIN, 0, 0);
+    if (block->records_used + largest_record(block) > block->records_size &&
+        !agent_ask(ASK_DRAIN, 0, 0))
+        block->records_used = 0;
 }
 
 static void call_ended(struct ledger *ledger, const struct ledger_account *account,

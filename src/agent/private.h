@@ -10,6 +10,19 @@
 
 /* ---- entry.S ---- */
 
+/* Where it keeps the program's registers. */
+enum {
+    SAVED_RAX = 0,
+    SAVED_RDX = 1,
+    SAVED_RBX = 3,
+    SAVED_RSI = 4,
+    SAVED_RDI = 5,
+    SAVED_RSP = 7,
+    SAVED_R8 = 8,
+    SAVED_R10 = 10,
+    SAVED_R14 = 14,
+};
+
 uint64_t agent_ask(enum agent_request request, uint64_t first, uint64_t second)
     __attribute__((visibility("hidden")));
 uint64_t agent_peek(uint64_t address) __attribute__((visibility("hidden")));
@@ -20,6 +33,11 @@ void agent_empty_probe(void) __attribute__((visibility("hidden")));
 
 void agent_probe(struct agent_block *block, const uint64_t *registers,
                  const struct agent_step *steps);
+
+/* ---- hooks.c ---- */
+
+void agent_take_hook(struct agent_block *block, const uint64_t *registers,
+                     const struct agent_step *step);
 
 /* ---- host.c ---- */
 

@@ -1,8 +1,6 @@
 /* What a probe does inside the target: its steps, between the end of one lap and the next. */
 #include "private.h"
 
-enum { SAVED_RBX = 3, SAVED_RSP = 7, SAVED_R14 = 14 };
-
 static uint64_t look_up(const struct agent_block *block, uint64_t key)
 {
     for (uint32_t slot = agent_watch_slot(key), tries = 0; tries < AGENT_WATCH_SLOTS; tries++) {
@@ -136,6 +134,11 @@ static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
 void agent_probe(struct agent_block *block, const uint64_t *registers,
                  const struct agent_step *steps)
 {
+    if (!LIKELY(steps->op < AGENT_HOOK)) {
+        agent_take_hook(block, registers, steps);
+        return;
+    }
+
     struct ledger *ledger = &block->ledger;
     bool ends_lap = block->in_lap;
     uint64_t now = ends_lap ? read_clock(block) : 0;

@@ -56,12 +56,7 @@ static struct thread *make_child(struct thread *parent, pid_t tid, struct error 
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err)
 {
     struct thread *child = make_child(parent, tid, err);
-    const struct program *program = program_of(parent);
-    struct error
-        ignored; /* only a dying process's code cannot be written, and the child must be kept */
 
-    if (program && program->threads.count == 2 && program->engine->become_shared)
-        program->engine->become_shared(parent, &ignored);
     if (child)
         child->starter = parent->tracee.tid;
     if (child && parent->is_started && program_of(parent)->run->catalog.region_count)

@@ -49,6 +49,16 @@ static void leave_before_code_is_rewritten(struct thread *thread)
     }
 }
 
+struct system_call thread_system_call(const struct thread *thread, const struct site *site)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+
+    if (site && site->hook == HOOK_SYSCALL_FUNCTION)
+        return (struct system_call){(uint32_t)regs->rdi,
+                                    {regs->rsi, regs->rdx, regs->rcx, regs->r8}};
+    return (struct system_call){(uint32_t)regs->rax, {regs->rdi, regs->rsi, regs->rdx, regs->r10}};
+}
+
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)
 {
     switch (site->hook) {
@@ -56,9 +66,10 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
         return loading_at_loader(thread, err);
     case HOOK_RESOLVER:
         return loading_at_resolver(thread, site, err);
+    case HOOK_SYSCALL_FUNCTION:
     case HOOK_SIGNAL_CALL:
     case HOOK_SIGRETURN:
-        return signals_at_system_call(thread, err);
+        return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_PROTECT:
         leave_before_code_is_rewritten(thread);
         return true;
@@ -66,6 +77,6 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
         leave_before_untraced_clone(thread);
         return true;
     default:
-        return true; /* landings are the engine's business */
+        return true; /* the rest are the engine's business */
     }
 }

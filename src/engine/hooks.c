@@ -39,6 +39,8 @@ static const struct {
     {SYS_mmap, HOOK_MAP},
     {SYS_mremap, HOOK_MAP},
     {SYS_clone, HOOK_CLONE},
+    {SYS_prctl, HOOK_FILTER},
+    {SYS_seccomp, HOOK_FILTER},
 };
 
 static enum hook hook_of_call(const struct hunt *hunt, int64_t number)
@@ -64,6 +66,13 @@ static bool mentions_hooked_call(const struct hunt *hunt, const uint8_t *code, s
     return false;
 }
 
+static bool may_be_syscall_function(const uint8_t *code, size_t size)
+{
+    enum { LONGEST_START = 128 };
+
+    return size < LONGEST_START && memmem(code, size, "\x48\x89\xf8", 3); /* mov %rdi,%rax */
+}
+
 static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size_t size,
                               uint64_t address)
 {
@@ -72,10 +81,12 @@ static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size
     /* Nothing after the last of them matters. */
     while (size >= 2 && memcmp(code + size - 2, SYSCALL, 2) != 0)
         size--;
-    if (mentions_hooked_call(hunt, code, size))
+    if (mentions_hooked_call(hunt, code, size) || may_be_syscall_function(code, size))
         x86_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
-        if (hook_of_call(hunt, call->number))
+        if (call->number == X86_FIRST_ARGUMENT)
+            array_push(hunt->out, {.address = address, .hook = HOOK_SYSCALL_FUNCTION});
+        else if (hook_of_call(hunt, call->number))
             array_push(hunt->out,
                        {.address = call->address, .hook = hook_of_call(hunt, call->number)});
     array_free(&calls);

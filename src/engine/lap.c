@@ -100,7 +100,7 @@ static bool run_empty_lap(struct thread *thread, struct error *err)
         .context = &lap,
     };
 
-    trip.regs.rip = space_empty_trip(program->space);
+    trip.regs.rip = thread->empty_trip ? thread->empty_trip : space_empty_trip(program->space);
     if (!tracee_run_to_trap(&thread->tracee, &trip, err) ||
         !counters_end_lap(thread->counters, trip.seen_ns, gains, err))
         return false;

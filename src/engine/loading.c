@@ -89,7 +89,8 @@ static bool resolve_ifuncs(struct thread *via, uint64_t due, site_list *changed,
         }
         program->ifuncs.items[i] = program->ifuncs.items[--program->ifuncs.count];
         site->hook = HOOK_NONE;
-        if (!site_update(via, site, err) || !add_implementation(via, ifunc, changed, err))
+        if (!program->engine->arm(via, &(site_list){&site, 1, 1}, err) ||
+            !add_implementation(via, ifunc, changed, err))
             return false;
     }
     return true;
@@ -148,9 +149,9 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
             changed->items[kept++] = *site;
     changed->count = kept;
     space_begin_batch(program->space);
-    ok = ok && program->engine->arm(via, changed, err);
+    ok = ok && (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err)) &&
+         program->engine->arm(via, changed, err);
     space_end_batch(program->space);
-    ok = ok && (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err));
     array_free(changed);
     return ok;
 }

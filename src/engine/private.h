@@ -96,6 +96,7 @@ void site_free(struct site *site);
 /* For a process that was attached to, or has just executed. */
 bool signals_learn_actions(struct thread *thread, struct error *err);
 bool signals_learn_mask(struct thread *thread, struct error *err);
+bool signals_trap_is_blocked(const struct thread *thread);
 /* After a breakpoint of ours: puts back what the kernel changed to deliver it. */
 bool signals_repair(struct thread *thread, struct error *err);
 /* The fork may have come between another thread's breakpoint and its repair. */

@@ -2,7 +2,8 @@
  *
  * To deliver a breakpoint while SIGTRAP is blocked or ignored, the kernel unblocks it and resets
  * its handler, before the tracer sees anything. So we follow what the program asks for, and put it
- * back after each breakpoint. */
+ * back after each breakpoint. Under the jump engine the agent follows the mask, and shows us only
+ * the actions that bear on SIGTRAP. */
 #include "private.h"
 
 #include <string.h>
@@ -14,13 +15,40 @@ enum { DEFAULT_ACTION = 0, IGNORE = 1 };
 #define TRAP SIGNAL_BIT(SIGTRAP)
 #define IGNORED_BY_DEFAULT (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
+bool signals_trap_is_blocked(const struct thread *thread)
+{
+    return thread->shared_trap_blocked ? *thread->shared_trap_blocked : thread->trap_blocked;
+}
+
+static void note_blocked(struct thread *thread, bool blocked)
+{
+    *(thread->shared_trap_blocked ? thread->shared_trap_blocked : &thread->trap_blocked) = blocked;
+}
+
+void signals_share_trap_blocked(struct thread *thread, volatile uint8_t *place)
+{
+    bool blocked = signals_trap_is_blocked(thread);
+
+    thread->shared_trap_blocked = place;
+    note_blocked(thread, blocked);
+}
+
+uint64_t signals_whose_handlers_block_trap(const struct process *process)
+{
+    uint64_t signals = 0;
+
+    for (int signal = 1; signal < NSIG; signal++)
+        signals |= process->actions[signal].mask & TRAP ? SIGNAL_BIT(signal) : 0;
+    return signals;
+}
+
 bool signals_learn_mask(struct thread *thread, struct error *err)
 {
     uint64_t mask = 0;
 
     if (!tracee_mask(&thread->tracee, &mask, err))
         return false;
-    thread->trap_blocked = mask & TRAP;
+    note_blocked(thread, mask & TRAP);
     return true;
 }
 
@@ -69,7 +97,7 @@ bool signals_repair(struct thread *thread, struct error *err)
 {
     uint64_t mask = 0;
 
-    if (!thread->trap_blocked)
+    if (!signals_trap_is_blocked(thread))
         return signals_repair_after_trip(thread, err);
     return tracee_mask(&thread->tracee, &mask, err) &&
            tracee_set_mask(&thread->tracee, mask | TRAP, err) &&
@@ -80,34 +108,33 @@ bool signals_repair(struct thread *thread, struct error *err)
 /* From the first time that a handler changes the mask, the end of each handler must be seen. */
 static bool set_blocked(struct thread *thread, bool blocked, struct error *err)
 {
-    bool changes = blocked != thread->trap_blocked;
+    bool changes = blocked != signals_trap_is_blocked(thread);
 
-    thread->trap_blocked = blocked;
+    note_blocked(thread, blocked);
     return !changes || !program_of(thread)->has_run_handler ||
            program_want_hook(thread, HOOK_SIGRETURN, true, err);
 }
 
 /* A call whose arguments cannot be read will fail, and change nothing. */
-bool signals_at_system_call(struct thread *thread, struct error *err)
+bool signals_at_system_call(struct thread *thread, struct system_call call, struct error *err)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
     const struct space *space = program_of(thread)->space;
-    bool has_argument = regs->rsi && regs->r10 == sizeof(uint64_t);
-    int first = (int)regs->rdi;
+    bool has_argument = call.args[1] && call.args[3] == sizeof(uint64_t);
+    int first = (int)call.args[0];
     struct signal_action action;
     struct error unreadable;
     uint64_t set = 0;
 
-    if (regs->rax == SYS_rt_sigreturn &&
-        space_read(space, regs->rsp + offsetof(ucontext_t, uc_sigmask), &set, sizeof set,
-                   &unreadable))
+    if (call.number == SYS_rt_sigreturn &&
+        space_read(space, thread->tracee.regs.rsp + offsetof(ucontext_t, uc_sigmask), &set,
+                   sizeof set, &unreadable))
         return set_blocked(thread, set & TRAP, err);
-    if (regs->rax == SYS_rt_sigprocmask && has_argument && first >= 0 && first <= SIG_SETMASK &&
-        space_read(space, regs->rsi, &set, sizeof set, &unreadable) &&
+    if (call.number == SYS_rt_sigprocmask && has_argument && first >= 0 && first <= SIG_SETMASK &&
+        space_read(space, call.args[1], &set, sizeof set, &unreadable) &&
         (first == SIG_SETMASK || (set & TRAP)))
         return set_blocked(thread, first != SIG_UNBLOCK && (set & TRAP), err);
-    if (regs->rax == SYS_rt_sigaction && has_argument && first > 0 && first < NSIG &&
-        space_read(space, regs->rsi, &action, sizeof action, &unreadable))
+    if (call.number == SYS_rt_sigaction && has_argument && first > 0 && first < NSIG &&
+        space_read(space, call.args[1], &action, sizeof action, &unreadable))
         thread->process->actions[first] = action;
     return true;
 }
@@ -124,11 +151,23 @@ static bool waits_under_another_mask(const struct thread *thread)
 /* Another thread's breakpoint may have reset the handler, and not have been seen to yet. */
 static bool has_lost_trap_action(const struct thread *thread, const siginfo_t *info)
 {
-    bool is_own_doing = info->si_code > 0 && thread->trap_blocked;
+    bool is_own_doing = info->si_code > 0 && signals_trap_is_blocked(thread);
 
     return info->si_signo == SIGTRAP && !is_own_doing && thread->process->thread_count > 1 &&
            thread->process->actions[SIGTRAP].handler > IGNORE &&
            !(signal_set(thread, "SigCgt") & TRAP);
+}
+
+/* The action on record may be out of date if it does not bear on SIGTRAP. Where the answer would
+ * change nothing, /proc is not worth reading. */
+static bool may_run_handler(const struct thread *thread, int signal)
+{
+    const struct signal_action *action = &thread->process->actions[signal];
+
+    if (signal == SIGTRAP || (action->mask & TRAP))
+        return action->handler > IGNORE;
+    return (program_of(thread)->has_run_handler && !waits_under_another_mask(thread)) ||
+           (signal_set(thread, "SigCgt") & SIGNAL_BIT(signal));
 }
 
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err)
@@ -142,11 +181,11 @@ bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, 
     }
     if (!signals_learn_mask(thread, err))
         return false;
-    if (action->handler <= IGNORE)
+    if (!may_run_handler(thread, *signal))
         return true;
 
     bool blocked = waits_under_another_mask(thread) ? signal_set(thread, "SigBlk") & TRAP
-                                                    : thread->trap_blocked;
+                                                    : signals_trap_is_blocked(thread);
     blocked |= (action->mask & TRAP) || (*signal == SIGTRAP && !(action->flags & SA_NODEFER));
     if (action->flags & SA_RESETHAND)
         action->handler = DEFAULT_ACTION;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CODE_A_MOMENT = 48, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
+enum { CODE_A_MOMENT = 112, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
 
 static int firing_order(const struct probe *a, const struct probe *b)
 {
@@ -74,12 +74,10 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 bool site_update(struct thread *via, struct site *site, struct error *err)
 {
     struct program *program = program_of(via);
-    bool is_needed = site->probes.count || site->is_return_site ||
-                     (site->hook && program_wants_hook(program, site->hook));
 
     if (site->window.end)
         return true;
-    if (!is_needed)
+    if (!site_is_needed(program, site))
         return space_unpatch(program->space, &via->tracee, site->address, err);
     return map_get(&program->space->patches, site->address) ||
            (site_check_code(program, site->address, err) &&
@@ -132,9 +130,10 @@ size_t site_copy_size(const struct program *program, uint64_t address)
 {
     const struct site *site = program_site(program, address);
 
-    /* Returning and landing are two more things that a site may stand for. */
+    /* Returning and a hook are two more things that a site may stand for. */
     return X86_LONGEST_MOVE +
-           (site ? PROBE_MOMENTS * CODE_A_MOMENT + (2 * site->probes.count + 2) * CODE_A_PROBE : 0);
+           (site ? (PROBE_MOMENTS + 1) * CODE_A_MOMENT + (2 * site->probes.count + 2) * CODE_A_PROBE
+                 : 0);
 }
 
 bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
@@ -152,6 +151,8 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
             edges.fell_through |= probe->moment == PROBE_AFTER;
             edges.taken |= probe->moment == PROBE_TAKEN;
         }
+        if (site_has_hook_in_stub(program, site))
+            program->engine->emit_hook(copy, program, site);
         site->stub = x86_here(copy);
         program->engine->emit_probes(copy, program, site, PROBE_BEFORE);
         site->resume = x86_here(copy);

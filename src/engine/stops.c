@@ -44,7 +44,7 @@ static bool is_merged_with_ours(const struct thread *thread)
     uint64_t address = thread->tracee.regs.rip - 1;
     struct x86_instruction insn;
 
-    return thread->trap_blocked || !program_site(program_of(thread), address) ||
+    return signals_trap_is_blocked(thread) || !program_site(program_of(thread), address) ||
            (module_decode(space_module_at(space, address), address, &insn) && insn.length > 1);
 }
 
@@ -59,6 +59,7 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
     /* First, so that whatever fails, the thread can be detached. */
     tracee_set_pc(&thread->tracee, address);
     thread->at_breakpoint = true;
+    thread->empty_trip = 0;
 
     bool ok = !thread->is_started || engine->stopped(thread, seen_ns, err);
     if (is_merged && !tracee_postpone_signal(&thread->tracee, SIGTRAP, ok ? err : &later))
@@ -71,6 +72,16 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
         return true;
     return thread_run_hook(thread, site, err) &&
            program_of(thread)->engine->hit_site(thread, site, site_is_replay(thread, site), err);
+}
+
+/* The agent asks again if it gets no answer. */
+static bool take_request(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    const struct engine *engine = program_of(thread)->engine;
+
+    thread->at_breakpoint = true;
+    return (!thread->is_started || engine->stopped(thread, seen_ns, err)) &&
+           engine->hit_breakpoint(thread, err);
 }
 
 static bool is_fault(const siginfo_t *info)
@@ -130,6 +141,11 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     }
 
     const struct engine *engine = program_of(thread)->engine;
+    if (tracee_is_own_stop(&info) && engine->is_asking && engine->is_asking(thread)) {
+        *signal = 0;
+        return take_request(thread, seen_ns, err);
+    }
+
     struct error later;
     bool ok = thread_stopped(thread, seen_ns, err);
     if (is_fault(&info) && thread->state && engine->take_fault)

@@ -48,8 +48,9 @@ bool thread_start(struct thread *thread, struct error *err)
                          program->engine->start_thread(thread, err);
     /* A thread that we have attached to may be in a handler, which blocks SIGTRAP until it returns.
      */
-    return thread->is_started && (!thread->trap_blocked || !program->may_be_in_handlers ||
-                                  program_want_hook(thread, HOOK_SIGRETURN, true, err));
+    return thread->is_started &&
+           (!signals_trap_is_blocked(thread) || !program->may_be_in_handlers ||
+            program_want_hook(thread, HOOK_SIGRETURN, true, err));
 }
 
 bool thread_tick(struct thread *thread, struct error *err)

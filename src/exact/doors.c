@@ -74,7 +74,7 @@ static bool take_system_call(struct thread *thread, struct trapdoor door, struct
     if (starts_untraced_task(thread))
         return leave_before_untraced_task(thread, door.origin, err);
     thread->is_stepping = regs->rax == SYS_rt_sigreturn;
-    return signals_at_system_call(thread, err);
+    return signals_at_system_call(thread, thread_system_call(thread, NULL), err);
 }
 
 static bool refuse(struct thread *thread, uint64_t address, struct error *err)

@@ -170,6 +170,7 @@ bool exact_offer(struct run *run, struct error *err)
     exact_engine.forget = forget;
     exact_engine.arm = arm;
     exact_engine.emit_probes = emit_probes;
+    exact_engine.emit_hook = NULL;
     exact_engine.hit_site = hit_site;
     exact_engine.owns_breakpoint = doors_owns_breakpoint;
     exact_engine.hit_breakpoint = doors_hit_breakpoint;

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-enum { STACK_SEARCH_BYTES = 64 << 10 };
+enum { STACK_SEARCH_BYTES = 64 << 10, LONGEST_CHECK = 64 };
 
 void bystanders_note_resumption(struct program *program, uint64_t pc)
 {
@@ -38,9 +38,35 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
     if (is_in_agent(program, pc) && thread->state)
         pc = block_return_address(thread);
 
-    const struct x86_landmark *landmark = space_landmark(program->space, pc);
+    /* The check that a probe begins with has one landmark, at its start. */
+    const struct x86_landmark *landmark = NULL;
+    for (unsigned back = 0;
+         !landmark && back < LONGEST_CHECK && space_is_stub(program->space, pc - back); back++)
+        landmark = space_landmark(program->space, pc - back);
     return landmark && landmark->stage != X86_TRANSLATED &&
            window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
+}
+
+/* One that is running is paused. Its event is yet to be taken, and its registers to be read. */
+bool bystanders_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t stub,
+                                 struct error *err)
+{
+    array_each (other, &program_of(via)->threads) {
+        struct tracee *tracee = &(*other)->tracee, stopped = {.tid = tracee->tid};
+        uint64_t pc = tracee->regs.rip;
+        bool is_found = tracee->is_loaded;
+        while (!is_found && !(is_found = thread_find_off_cpu(*other, &pc, err)) &&
+               err->number == EAGAIN)
+            continue;
+        if (!is_found && err->number != ESRCH)
+            return false;
+        if (!is_found || pc != trampoline)
+            continue;
+        tracee_set_pc(tracee->is_loaded ? tracee : &stopped, stub);
+        if (!tracee_flush(&stopped, err) && err->number != ESRCH)
+            return false;
+    }
+    return true;
 }
 
 /* One that has hit the window's first breakpoint is a byte into it, but will be sent to its stub.

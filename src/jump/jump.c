@@ -77,7 +77,28 @@ static void give_back(struct thread *thread)
     thread->tracee.regs_changed = true;
     if (tracee_allows_any_call(thread->tracee.tid))
         pool_unmap_all(thread, &ignored);
+    tracer_allow_recovery(thread, false);
     free_program(program_of(thread));
+}
+
+static bool clear_program(struct thread *thread, struct error *err)
+{
+    return pool_unmap_all(thread, err) && tracer_unmap(thread, err);
+}
+
+static bool start_thread(struct thread *thread, struct error *err)
+{
+    tracer_allow_recovery(thread, true);
+    if (!block_start(thread, err))
+        return false;
+    tracer_start_thread(thread);
+    return true;
+}
+
+static bool end_thread(struct thread *thread, struct error *err)
+{
+    signals_share_trap_blocked(thread, NULL);
+    return block_end(thread, err);
 }
 
 static bool adopt(struct thread *thread, struct error *err)
@@ -89,7 +110,10 @@ static bool adopt(struct thread *thread, struct error *err)
         return false;
     if (!is_forked)
         program->state = must_alloc(1, sizeof(struct jump_program));
-    if (!pool_open(thread, err) || (!is_forked && !add_agent(thread, err))) {
+
+    bool has_agent = is_forked || add_agent(thread, err);
+    tracer_allow_recovery(thread, has_agent);
+    if (!has_agent || !pool_open(thread, err) || (!is_forked && !tracer_map(thread, err))) {
         give_back(thread);
         return false;
     }
@@ -97,6 +121,8 @@ static bool adopt(struct thread *thread, struct error *err)
         if (!is_forked)
             bystanders_search_stack(program, &(*each)->tracee);
     program->wanted_hooks |= 1U << HOOK_LANDING;
+    if (!is_forked && program->run->faster_engine->emit_hook)
+        program->wanted_hooks |= 1U << HOOK_FILTER | 1U << HOOK_SYSCALL_FUNCTION;
     return true;
 }
 
@@ -106,7 +132,8 @@ static void fork_program(const struct program *parent, struct program *child)
     struct jump_program *state = must_alloc(1, sizeof *state);
 
     state->agent = from->agent;
-    state->has_guests = from->has_guests;
+    state->tracer = from->tracer;
+    state->stops_by_signal = from->stops_by_signal;
     array_each (view, &from->call_numbers)
         array_push(&state->call_numbers, *view);
     map_each (entry, &from->resumptions)
@@ -132,9 +159,26 @@ static bool check_new_modules(struct program *program)
     return !program->must_be_left;
 }
 
+/* Hooks are looked for only in the libraries that usually make system calls. */
+static bool may_install_filter_unseen(const struct program *program, const struct module *module)
+{
+    array_each (call, survey_prctl_calls(jump_run_of(program), module->image)) {
+        const struct site *site = program_site(program, module->bias + *call);
+        if (!site || !site->hook)
+            return true;
+    }
+    return false;
+}
+
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    return !check_new_modules(program_of(thread)) ||
+    struct program *program = program_of(thread);
+
+    array_each (module, &program->space->modules)
+        if (module->is_new && jump_program_of(program)->stops_by_signal &&
+            may_install_filter_unseen(program, module))
+            tracer_stop_by_breakpoint(program);
+    return !check_new_modules(program) ||
            (pool_cover_rows(thread, err) && sites_arm(thread, sites, err));
 }
 
@@ -146,13 +190,14 @@ static void free_run(struct run *run)
         say_verbose("%" PRIu64 " probes fired, %" PRIu64 " of them by a breakpoint", state->probes,
                     state->trapped_probes);
     survey_free(state);
+    shared_memory_close(&state->tracer);
     free(state);
 }
 
 const struct engine jump_engine = {
     .name = "jump",
-    .start_thread = block_start,
-    .end_thread = block_end,
+    .start_thread = start_thread,
+    .end_thread = end_thread,
     .arm = arm,
     .emit_probes = steps_emit_probes,
     .stopped = readings_stopped,
@@ -166,11 +211,12 @@ const struct engine jump_engine = {
     .note_heirs = block_note_heirs,
     .end_stacks = stacks_end,
     .delay = readings_delay,
+    .emit_hook = steps_emit_hook,
+    .is_asking = requests_is_asking,
     .adopt = adopt,
     .fork_program = fork_program,
-    .become_shared = patch_evict_guests,
     .forget = pool_rewrite_watched,
-    .clear_program = pool_unmap_all,
+    .clear_program = clear_program,
     .free_program = free_program,
     .free_run = free_run,
     .take_fault = surface_take_fault,
@@ -192,7 +238,7 @@ bool jump_offer(struct run *run, struct error *why)
     /* The exact engine has no other to fall back on, so its threads stay cold instead. */
     state.can_tap = counter_plan_can_tap(run->counters, why);
     if ((!state.can_tap && !run->counters->is_exact) || !shared_memory_is_allowed(why) ||
-        !host_survey(&state, !run->counters->is_exact, why))
+        !host_survey(&state, !run->counters->is_exact, why) || !tracer_open(&state, run, why))
         return false;
     run->faster_engine = &jump_engine;
     run->faster_state = must_copy(&state, 1, sizeof state);

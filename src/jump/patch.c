@@ -50,25 +50,12 @@ static bool put_back_breakpoints(struct thread *via, struct address_range range,
 
 static bool evict_guest(struct thread *via, struct site *host, struct error *err)
 {
-    uint64_t guest = host->guest;
+    uint64_t guest = host->guest, trampoline = host->address + X86_LONG_JUMP_BYTES;
 
     host->guest = 0;
     return !guest || (jump_demote(via, guest, err) &&
-                      space_unpatch(program_of(via)->space, &via->tracee,
-                                    host->address + X86_LONG_JUMP_BYTES, err));
-}
-
-bool patch_evict_guests(struct thread *via, struct error *err)
-{
-    struct program *program = program_of(via);
-
-    if (!jump_program_of(program)->has_guests)
-        return true;
-    jump_program_of(program)->has_guests = false;
-    map_each (entry, &program->sites)
-        if (!evict_guest(via, entry->value, err))
-            return false;
-    return true;
+                      bystanders_leave_trampoline(via, trampoline, host->guest_stub, err) &&
+                      space_unpatch(program_of(via)->space, &via->tracee, trampoline, err));
 }
 
 /* Threads that are in the window's stub finish there. */
@@ -151,7 +138,6 @@ static bool put_short_jump(struct thread *via, struct window window, uint64_t st
         struct site *host = program_site(program, window.trampoline - X86_LONG_JUMP_BYTES);
         host->guest = window.range.start;
         host->guest_stub = stub;
-        jump_program_of(program)->has_guests = true;
     } else {
         struct site *trampoline = program_add_site(program, window.trampoline);
         trampoline->trampoline_of = window.range.start;
@@ -246,8 +232,7 @@ static bool make_room_for_trampoline(struct thread *via, struct window *window, 
     const struct program *program = program_of(via);
     struct address_range found = {0};
 
-    while (program->threads.count == 1 &&
-           window_find_host(program, window->range.start, found.start, &found)) {
+    while (window_find_host(program, window->range.start, found.start, &found)) {
         struct address_range host = with_neighbours(program, found);
         const char *why_not = NULL;
         if (host.start != found.start || !can_host(via, host, window->range))
@@ -263,13 +248,14 @@ static bool make_room_for_trampoline(struct thread *via, struct window *window, 
     return true;
 }
 
-bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
+bool patch_promote(struct thread *via, struct site *site, bool may_be_short, const char **why_not,
                    struct error *err)
 {
     struct program *program = program_of(via);
     struct window window;
 
-    if (!window_find(program, site, patch_may_move_calls(via, site), is_hot, &window, why_not))
+    if (!window_find(program, site, patch_may_move_calls(via, site), may_be_short, &window,
+                     why_not))
         return site_update(via, site, err);
 
     uint64_t start = window.range.start;

@@ -10,7 +10,10 @@ struct jump_run {
     struct agent_clock clock;
     bool has_events; /* other than time */
     bool can_tap;
-    struct map images; /* what survey.c knows of each */
+    bool may_stop_by_signal;
+    pid_t tid;
+    struct shared_memory tracer; /* holds that id until we die */
+    struct map images;           /* what survey.c knows of each */
     uint64_t probes, trapped_probes;
     bool is_crowded;
     uint64_t looked_at_load_ns;
@@ -31,7 +34,9 @@ struct chunk {
 typedef ARRAY(struct chunk) chunk_list;
 
 struct jump_program {
-    uint64_t agent;              /* the address of its code */
+    uint64_t agent;  /* the address of its code */
+    uint64_t tracer; /* the address of the run's */
+    bool stops_by_signal;
     address_ranges call_numbers; /* ever longer views of the run's; the last is the one to use */
     ARRAY(struct segment) segments;
     chunk_list spare;
@@ -40,7 +45,6 @@ struct jump_program {
     chunk_list stacks;       /* the table of suspended stacks, and then its records; or empty */
     address_ranges stale;    /* the taps of threads that have gone */
     struct sums first_calls; /* of functions that were waiting for one, by page */
-    bool has_guests;         /* a window may hold the trampoline of another */
     struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
 };
 
@@ -156,6 +160,26 @@ uint64_t block_return_address(const struct thread *thread);
 void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT]);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
 
+/* ---- tracer.c: stopping for the tracer, and doing without one that has died ---- */
+
+bool tracer_open(struct jump_run *state, const struct run *run, struct error *why);
+/* For the thread's errands. The agent must be in its program. */
+void tracer_allow_recovery(struct thread *thread, bool allow);
+/* Once for each program that is not forked. */
+bool tracer_map(struct thread *via, struct error *err);
+bool tracer_unmap(struct thread *via, struct error *err);
+/* From now on, as a seccomp filter may forbid the calls that send a signal. */
+void tracer_stop_by_breakpoint(struct program *program);
+/* Tells the agent what the site's hook has changed. */
+void tracer_after_hook(struct thread *thread, const struct site *site);
+/* Once it has its block. */
+void tracer_start_thread(struct thread *thread);
+/* Appends a jump that is taken once we have died, and returns its 32-bit field. */
+uint64_t tracer_emit_check(struct x86_copy *copy, const struct program *program,
+                           const struct site *site);
+/* If the thread has faulted in such a check, for want of stack, it goes on past it. */
+bool tracer_skip_check(struct thread *thread);
+
 /* ---- stacks.c: the memory in which the agent keeps suspended stacks' calls ---- */
 
 /* Our view of the table, or NULL if there is none yet. The target can write it. */
@@ -198,8 +222,12 @@ bool host_is_crowded(struct jump_run *run);
 /* ---- survey.c: facts about images ---- */
 
 bool survey_uses_gs(struct jump_run *run, struct image *image);
+/* The `syscall` instructions that look like calls of prctl. */
+const address_list *survey_prctl_calls(struct jump_run *run, struct image *image);
 /* The flow of the function around an address, or NULL. Valid until the next call. */
 struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
+/* The same by the unwind tables alone, as debug data takes long to read. It lasts for the run. */
+struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address);
 /* Whether code outside that function may jump there. */
 bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
                          uint64_t address);
@@ -207,8 +235,10 @@ void survey_free(struct jump_run *run);
 
 /* ---- window.c: which instructions a jump displaces ---- */
 
-/* Whether the agent has anything to do at the site, and the tracer nothing. */
-bool window_suits(const struct site *site);
+/* Whether the agent has anything to do at the site, and can do all of it. */
+bool window_suits(const struct program *program, const struct site *site);
+/* Whether a thread that has come to the window's last instruction can go back to its first. */
+bool window_can_run_again(const struct program *program, struct address_range window);
 
 struct window {
     struct address_range range; /* whole instructions; padding makes up the rest of a jump */
@@ -217,8 +247,8 @@ struct window {
     bool is_guest; /* its trampoline is in another window */
 };
 
-/* Padding is scarce, so only a site that is known to be hot should ask for a short jump. If that
- * has no trampoline, `why_not` is set all the same. */
+/* Padding is scarce, so ask for a short jump only once the long ones nearby are in. If that has no
+ * trampoline, `why_not` is set all the same. */
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  bool may_be_short, struct window *window, const char **why_not);
 
@@ -235,6 +265,7 @@ void window_list_feeders(const struct program *program, const struct site *site,
 
 void steps_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment);
+void steps_emit_hook(struct x86_copy *copy, const struct program *program, const struct site *site);
 bool steps_is_measured_entry(const struct program *program, uint64_t address);
 
 /* ---- bystanders.c: the threads that a new jump could harm ---- */
@@ -248,19 +279,20 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
 /* Whether no thread but `via` is. The window must start with a breakpoint. */
 bool bystanders_are_clear(struct thread *via, struct address_range window);
 
+/* Sends each other thread that stands at a trampoline to where that leads, so that it can go. */
+bool bystanders_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t stub,
+                                 struct error *err);
+
 /* ---- patch.c: turning breakpoints into jumps and back ---- */
 
 /* Empty if the address is in no window. */
 struct address_range patch_window_around(const struct program *program, uint64_t address);
 /* The stub that a thread at this PC is about to jump to, if it is in a trampoline; else the PC. */
 uint64_t patch_past_trampoline(const struct program *program, uint64_t pc);
-/* Takes out the trampolines that lie inside windows, which only a lone thread can be sure not to be
- * in when a window has to go. */
-bool patch_evict_guests(struct thread *via, struct error *err);
 /* Whether a moved call can do no harm. */
 bool patch_may_move_calls(const struct thread *via, const struct site *site);
 /* If it cannot be done now, the site has its breakpoint and `why_not` is set. */
-bool patch_promote(struct thread *via, struct site *site, bool is_hot, const char **why_not,
+bool patch_promote(struct thread *via, struct site *site, bool may_be_short, const char **why_not,
                    struct error *err);
 /* For a site that cannot have a jump: gives one to each of its feeders that can, and which then
  * goes straight to the site's stub. Its breakpoint stays, for any other way in. */
@@ -280,8 +312,9 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
 bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe,
                         struct error *err);
 
-/* ---- requests.c: the agent's breakpoints ---- Likewise. */
+/* ---- requests.c: the agent's stops ---- Likewise. */
 
+bool requests_is_asking(const struct thread *thread);
 bool requests_owns_breakpoint(const struct thread *thread, uint64_t address);
 bool requests_hit_breakpoint(struct thread *thread, struct error *err);
 

@@ -1,4 +1,4 @@
-/* Answering the agent, which asks with a breakpoint of its own. */
+/* Answering the agent, which stops its thread to ask. */
 #include "private.h"
 
 static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool *has_probe,
@@ -48,30 +48,79 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
     bool has_probe = true, ok = true;
 
     *reply = true;
-    switch ((uint32_t)regs->rdi) {
+    switch ((uint32_t)regs->r12) {
+    case ASK_HOOK: /* that has gone meanwhile */
+        return true;
     case ASK_END_LAP:
-        readings_end_lap(thread, regs->rsi);
+        readings_end_lap(thread, regs->r13);
         return true;
     case ASK_BEGIN_LAP:
         return heat_begin_lap(thread, err);
     case ASK_MEMORY:
-        return block_give_memory(thread, regs->rsi, err);
+        return block_give_memory(thread, regs->r13, err);
     case ASK_DRAIN:
         return block_drain(thread, err);
     case ASK_WATCH:
-        ok = watch(thread, regs->rsi, regs->rdx, &has_probe, err);
+        ok = watch(thread, regs->r13, regs->r14, &has_probe, err);
         *reply = has_probe;
         return ok;
     case ASK_LANDING:
-        return find_landing(thread, regs->rsi, (enum ledger_jump_kind)regs->rdx, err);
+        return find_landing(thread, regs->r13, (enum ledger_jump_kind)regs->r14, err);
     case ASK_SHARED_MEMORY:
-        return stacks_give_memory(thread, regs->rsi, reply, err);
+        return stacks_give_memory(thread, regs->r13, reply, err);
     case ASK_HEIRS:
-        count_heirs(thread, regs->rsi);
+        count_heirs(thread, regs->r13);
         return true;
     default:
         return block_fail_as_scribbled(thread, err);
     }
+}
+
+bool requests_is_asking(const struct thread *thread)
+{
+    uint64_t offset = thread->tracee.regs.rip - jump_program_of(program_of(thread))->agent;
+
+    return offset == agent_header()->signalled || offset == agent_header()->unblocked;
+}
+
+/* The program's alignment checks are off while the agent runs. */
+static void pass_exit(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+
+    thread->tracee.regs.eflags |= state->checks_alignment ? ALIGNMENT_CHECK : 0;
+    thread->tracee.regs_changed = true;
+    state->block->exit = jump_program_of(program_of(thread))->agent + agent_header()->exit;
+    state->checks_alignment = false;
+}
+
+/* As the agent's entry has kept them: what lahf gives, and then the overflow flag. */
+static void restore_programs_registers(struct thread *thread)
+{
+    enum { BY_LAHF = 0xd5, OVERFLOW = 0x800 };
+    const uint8_t *flags = jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES -
+                           sizeof(uint64_t) - AGENT_SAVED_BYTES;
+    struct user_regs_struct *regs = &thread->tracee.regs;
+    uint64_t registers[X86_REGISTER_COUNT];
+
+    block_saved_registers(thread, registers);
+    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+        tracee_set_register(&thread->tracee, name, registers[name]);
+    regs->eflags = (regs->eflags & ~(uint64_t)(BY_LAHF | OVERFLOW)) | (flags[1] & BY_LAHF) |
+                   (flags[0] ? OVERFLOW : 0);
+}
+
+/* The thread is put where the site's breakpoint would have had it. */
+static bool take_hook(struct thread *thread, struct site *site, struct error *err)
+{
+    restore_programs_registers(thread);
+    pass_exit(thread);
+    tracee_set_pc(&thread->tracee, site->address);
+
+    struct error later;
+    bool ok = thread_run_hook(thread, site, err);
+    tracer_after_hook(thread, site);
+    return site_step_over(thread, site, false, ok ? err : &later) && ok;
 }
 
 bool requests_owns_breakpoint(const struct thread *thread, uint64_t address)
@@ -88,17 +137,25 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
     uint64_t reply = 0;
 
     if (tracee->regs.rip == agent + agent_header()->stop_exit) {
-        struct jump_thread *state = jump_thread_of(thread);
-        tracee->regs.eflags |= state->checks_alignment ? ALIGNMENT_CHECK : 0;
-        tracee->regs.rip = state->block->exit = agent + agent_header()->exit;
-        tracee->regs_changed = true;
-        state->checks_alignment = false;
+        tracee->regs.rip = agent + agent_header()->exit;
+        pass_exit(thread);
         return true;
     }
 
+    /* First, so that it goes on with no answer if we die in an errand. */
+    tracee->regs.rax = 0;
+    tracee->regs.orig_rax = UINT64_MAX;
+    tracee->regs.rip = agent + agent_header()->answered;
+    thread->empty_trip = agent + agent_header()->empty_trip;
+
+    struct site *site = (uint32_t)tracee->regs.r12 == ASK_HOOK
+                            ? program_site(program_of(thread), tracee->regs.r13)
+                            : NULL;
+    if (site && site->hook)
+        return take_hook(thread, site, err);
+
     bool ok = answer(thread, &reply, err);
     tracee->regs.rax = ok ? reply : 0;
-    tracee->regs.rip = agent + agent_header()->answered;
     tracee->regs_changed = true;
     return ok;
 }

@@ -8,7 +8,6 @@ enum {
     MOST_SITES_AT_ONCE = 1000,
     PAGE = 4096,
     FIRST_CALLS_OF_A_BUSY_PAGE = 6,
-    HITS_BEFORE_PROMOTING = 4,
     HITS_BEFORE_LIFTING = 8,
     HITS_THAT_ADD_UP = 64, /* to more noise than a ranking can bear */
     MOST_INSTRUCTIONS_PASSED = 4,
@@ -64,35 +63,64 @@ static bool move_return_probe(struct thread *via, struct site *from, struct erro
     return true;
 }
 
-static bool promote(struct thread *via, struct site *site, struct error *err)
+static bool awaits_jump(const struct program *program, const struct site *site)
+{
+    return !site->window.end && window_suits(program, site);
+}
+
+static bool try_long_jump(struct thread *via, struct site *site, struct error *err)
 {
     const char *why_not = NULL;
 
-    /* Most programs never unwind, and studying a landing would mean reading libc's debug data. */
-    bool can_wait = site->hook == HOOK_LANDING && !site->probes.count && !site->hits;
-    if (site->window.end || !window_suits(site) || can_wait)
-        return site_update(via, site, err);
-    if (!patch_promote(via, site, site->hits >= HITS_BEFORE_PROMOTING, &why_not, err))
-        return false;
-    if (why_not && site->hits >= HITS_THAT_ADD_UP && site->is_return_site &&
-        !site->follows_return_site && !site->probes.count && !site->hook &&
-        !move_return_probe(via, site, err))
-        return false;
-    if (!window_suits(site))
+    return awaits_jump(program_of(via), site) ? patch_promote(via, site, false, &why_not, err)
+                                              : site_update(via, site, err);
+}
+
+static void tell_of_breakpoint(const struct program *program, const struct site *site,
+                               const char *why)
+{
+    if (site->hits != HITS_THAT_ARE_HOT && (site->hits > 1 || !say_is_verbose()))
+        return;
+
+    char *place = describe(program, site);
+    if (site->hits == HITS_THAT_ARE_HOT)
+        say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
+                 "program and blurs the times around it",
+                 place, why);
+    else
+        say_verbose("the probe at %s is a breakpoint: %s", place, why);
+    free(place);
+}
+
+/* Programs make their commonest system calls through that function, too often for a stop. */
+static bool do_without_syscall_function(struct thread *via, struct error *err)
+{
+    tracer_stop_by_breakpoint(program_of(via));
+    return program_want_hook(via, HOOK_SYSCALL_FUNCTION, false, err);
+}
+
+/* Tries every way to keep threads from the site's breakpoint. */
+static bool promote(struct thread *via, struct site *site, struct error *err)
+{
+    struct program *program = program_of(via);
+    const char *why_not = NULL;
+
+    if (!awaits_jump(program, site))
         return true;
-    if (why_not && site->hits && site->hits < HITS_THAT_ARE_HOT && !patch_bypass(via, site, err))
+    if (!patch_promote(via, site, true, &why_not, err))
         return false;
-    if (why_not && (site->hits == HITS_THAT_ARE_HOT || (!site->hits && say_is_verbose()))) {
-        char *place = describe(program_of(via), site);
-        if (site->hits)
-            say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
-                     "program and blurs the times around it",
-                     place, why_not);
-        else
-            say_verbose("the probe at %s is a breakpoint: %s", place, why_not);
-        free(place);
-    }
-    return true;
+    if (!why_not)
+        return true;
+    if (site->hook == HOOK_SYSCALL_FUNCTION && !site->probes.count)
+        return do_without_syscall_function(via, err);
+    if (site->hits >= HITS_THAT_ADD_UP && site->is_return_site && !site->follows_return_site &&
+        !site->probes.count && !site->hook && !move_return_probe(via, site, err))
+        return false;
+    if (!window_suits(program, site))
+        return true;
+    tell_of_breakpoint(program, site, why_not);
+    return site->hits >= HITS_THAT_ARE_HOT || site_has_hook_in_stub(program, site) ||
+           patch_bypass(via, site, err);
 }
 
 bool sites_arm(struct thread *thread, const site_list *sites, struct error *err)
@@ -108,10 +136,13 @@ bool sites_arm(struct thread *thread, const site_list *sites, struct error *err)
     }
     /* Of thousands of functions, most never run. So each waits for its first call. */
     array_each (site, sites) {
-        (*site)->is_untried = sites->count > MOST_SITES_AT_ONCE;
-        if (!((*site)->is_untried ? site_update(thread, *site, err) : promote(thread, *site, err)))
+        (*site)->is_untried = sites->count > MOST_SITES_AT_ONCE && !(*site)->hook;
+        if (!((*site)->is_untried ? site_update : try_long_jump)(thread, *site, err))
             return false;
     }
+    array_each (site, sites)
+        if (!(*site)->is_untried && !promote(thread, *site, err))
+            return false;
     return true;
 }
 
@@ -137,11 +168,12 @@ static bool is_page_busy(struct program *program, const struct site *site)
            program->threads.count == 1;
 }
 
-static bool is_lone_return(const struct module *module, const struct site *site)
+static bool is_lone_return(const struct program *program, const struct module *module,
+                           const struct site *site)
 {
     struct x86_instruction insn;
 
-    return !site->window.end && window_suits(site) && module_decode(module, site->address, &insn) &&
+    return awaits_jump(program, site) && module_decode(module, site->address, &insn) &&
            insn.kind == X86_RETURN;
 }
 
@@ -161,9 +193,9 @@ static bool take_first_call(struct thread *thread, struct site *first, struct er
     first->is_untried = false;
     space_begin_batch(program->space);
     array_each (site, &sites)
-        ok = ok && promote(thread, *site, err);
+        ok = ok && try_long_jump(thread, *site, err);
     array_each (site, &sites)
-        if (is_busy && is_lone_return(module, *site))
+        if (is_busy && is_lone_return(program, module, *site))
             ok = ok && patch_bypass(thread, *site, err);
     space_end_batch(program->space);
     array_free(&sites);
@@ -190,12 +222,13 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
 {
     if (site->is_untried && !is_replay && !take_first_call(thread, site, err))
         return false;
-    if (window_suits(site)) {
-        jump_run_of(program_of(thread))->trapped_probes++;
+    tracer_after_hook(thread, site);
+    if (window_suits(program_of(thread), site)) {
+        jump_run_of(program_of(thread))->trapped_probes +=
+            site->probes.count || site->is_return_site || site_is_landing(site);
         site->hits++;
         jump_thread_of(thread)->is_at_hot_breakpoint = site->hits >= HITS_THAT_ADD_UP;
-        if (!is_replay && site->hits >= HITS_BEFORE_PROMOTING && !(site->hits & (site->hits - 1)) &&
-            !promote(thread, site, err))
+        if (!is_replay && !(site->hits & (site->hits - 1)) && !promote(thread, site, err))
             return false;
         if (!lift_if_idle(thread, site, err))
             return false;
@@ -215,6 +248,6 @@ bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe
     if (!patch_reset(thread, site, err))
         return false;
     site->is_return_site = true;
-    return program->threads.count == 1 ? promote(thread, site, err)
+    return program->threads.count == 1 ? try_long_jump(thread, site, err)
                                        : site_update(thread, site, err);
 }

@@ -82,7 +82,7 @@ static void emit_marked(struct x86_copy *copy, uint64_t source, const void *byte
     x86_emit(copy, bytes, size);
 }
 
-/* The program's stack is not touched, so its red zone and its guard pages do not matter. */
+/* The agent runs on a stack of its own, as the program's may be small or full. */
 void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
 {
     static const uint8_t save_sp[] = {0x65, 0x48, 0x89, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
@@ -125,13 +125,40 @@ void jump_list_steps(const struct program *program, const struct site *site,
         array_push(steps, step_of_landing(site));
 }
 
+/* Frees the list. */
+static void emit_unless_tracer_is_dead(struct x86_copy *copy, const struct program *program,
+                                       const struct site *site, step_list *steps)
+{
+    if (steps->count) {
+        emit_marked(copy, site->address, NULL, 0);
+
+        uint64_t if_dead = tracer_emit_check(copy, program, site);
+        jump_emit_steps(copy, site->address, steps);
+        x86_aim(copy, if_dead, x86_here(copy));
+    }
+    array_free(steps);
+}
+
+void steps_emit_hook(struct x86_copy *copy, const struct program *program, const struct site *site)
+{
+    struct agent_step step = {.op = AGENT_HOOK,
+                              .region = (uint32_t)site->address,
+                              .piece = (uint32_t)(site->address >> 32)};
+    step_list steps = {0};
+
+    if (hook_is_at_system_call(site->hook))
+        step.op = AGENT_HOOK_SYSTEM_CALL;
+    else if (site->hook == HOOK_SYSCALL_FUNCTION)
+        step.op = AGENT_HOOK_SYSCALL_FUNCTION;
+    array_push(&steps, step);
+    emit_unless_tracer_is_dead(copy, program, site, &steps);
+}
+
 void steps_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment)
 {
     step_list steps = {0};
 
     jump_list_steps(program, site, moment, &steps);
-    if (steps.count)
-        jump_emit_steps(copy, site->address, &steps);
-    array_free(&steps);
+    emit_unless_tracer_is_dead(copy, program, site, &steps);
 }

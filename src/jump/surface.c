@@ -32,6 +32,8 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     struct jump_thread *state = jump_thread_of(thread);
     struct user_regs_struct *regs = &thread->tracee.regs;
 
+    if (*signal != SIGTRAP && tracer_skip_check(thread))
+        *signal = 0;
     if (!is_in_agent(program, regs->rip) || *signal == SIGTRAP)
         return true;
 
@@ -94,8 +96,13 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
 
     int signal = info.si_signo;
     way->is_stuck = signal != SIGTRAP || tracee->regs.rip == pc;
-    if (signal != SIGTRAP)
-        return keep_going(way, surface_take_fault(thread, &signal, err), err);
+    if (tracee_is_own_stop(&info))
+        return keep_going(way, requests_hit_breakpoint(thread, err), err);
+    if (signal != SIGTRAP) {
+        bool ok = surface_take_fault(thread, &signal, err);
+        way->is_stuck = signal;
+        return keep_going(way, ok, err);
+    }
     if (!program_of(thread)->engine->owns_breakpoint(thread, tracee->regs.rip - 1))
         return true;
     tracee_set_pc(tracee, tracee->regs.rip - 1);
@@ -141,6 +148,13 @@ static bool is_within_window(const struct program *program, const struct x86_lan
 
 static bool go_back_to_site(struct thread *thread, struct x86_landmark landmark, struct error *err)
 {
+    struct address_range window = patch_window_around(program_of(thread), landmark.source);
+
+    if (landmark.stage == X86_NOT_RUN && window.end &&
+        window_can_run_again(program_of(thread), window)) {
+        tracee_set_pc(&thread->tracee, window.start);
+        return true;
+    }
     site_leave_stub(thread, &landmark);
     return jump_demote(thread, landmark.source, err) && jump_demote(thread, landmark.origin, err);
 }

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum { LOAD_RAX_BYTES = 7 }; /* mov $N,%rax */
+
 /* Its addresses are the image's. */
 struct search {
     const struct program *program;
@@ -15,14 +17,34 @@ struct search {
     const struct x86_flow *flow;
     bool may_move_calls;
     unsigned jump_bytes;
-    bool only_lands; /* the jumps that cannot be followed are known to leave the function */
+    bool only_lands;      /* the jumps that cannot be followed are known to leave the function */
+    uint64_t hooked_call; /* the one `syscall` that may be moved, or 0 */
     const char *obstacle;
 };
 
-bool window_suits(const struct site *site)
+static bool needs_breakpoint(const struct program *program, const struct site *site)
 {
-    return site->hook == HOOK_LANDING ||
-           (site->hook == HOOK_NONE && (site->probes.count || site->is_return_site));
+    return site->hook && !site_is_landing(site) && !site_has_hook_in_stub(program, site);
+}
+
+bool window_suits(const struct program *program, const struct site *site)
+{
+    return site_is_needed(program, site) && !needs_breakpoint(program, site);
+}
+
+/* It is a load of the call's number, and the call. */
+bool window_can_run_again(const struct program *program, struct address_range window)
+{
+    enum { SYSCALL_BYTES = 2, LOAD_EAX = 0xb8 };
+    const struct site *first = program_site(program, window.start),
+                      *last = program_site(program, window.end - SYSCALL_BYTES);
+    size_t size = 0, length = window.end - SYSCALL_BYTES - window.start;
+    const uint8_t *code = space_file_bytes(program->space, window.start, &size);
+
+    return last && hook_is_at_system_call(last->hook) && !last->probes.count &&
+           !site_is_needed(program, first) &&
+           ((length == X86_LONG_JUMP_BYTES && *code == LOAD_EAX) ||
+            (length == LOAD_RAX_BYTES && memcmp(code, "\x48\xc7\xc0", 3) == 0));
 }
 
 static bool blocked(struct search *search, const char *obstacle)
@@ -45,11 +67,11 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
     uint64_t address = insn->address + search->module->bias;
     const struct site *site = program_site(search->program, address);
 
-    if (insn->kind == X86_SYSCALL || insn->kind == X86_HALT)
+    if ((insn->kind == X86_SYSCALL && address != search->hooked_call) || insn->kind == X86_HALT)
         return blocked(search, "a system call or a trap is too near");
     if (x86_is_call(insn) && !search->may_move_calls)
         return blocked(search, "a call is too near, and there may be a shadow stack");
-    if (site && site->hook != HOOK_NONE && site->hook != HOOK_LANDING)
+    if (site && needs_breakpoint(search->program, site))
         return blocked(search, "the tracer has a breakpoint too near");
     if (site && site->is_bypassed)
         return blocked(search, "a jump lands too near");
@@ -79,8 +101,8 @@ static bool can_be_covered(struct search *search, uint64_t address)
            blocked(search, "a jump lands too near");
 }
 
-/* Whether a step and the one before it can be in one window. */
-static bool can_join(struct search *search, uint32_t index)
+/* Whether as far as the function shows, a step is reached only from the one before it. */
+static bool can_move_together(struct search *search, uint32_t index)
 {
     if (index == 0 || index >= search->flow->steps.count)
         return blocked(search, "the function is too short, and has no padding");
@@ -92,10 +114,17 @@ static bool can_join(struct search *search, uint32_t index)
     if (before->address + before->length != step->instruction.address ||
         (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
         return blocked(search, "a call or a jump is too near");
+    return can_move(search, before) && can_move(search, &step->instruction);
+}
+
+/* Whether a step and the one before it can be in one window. */
+static bool can_join(struct search *search, uint32_t index)
+{
+    if (!can_move_together(search, index))
+        return false;
     if (!search->flow->has_every_target && !search->only_lands)
         return blocked(search, "not every jump in the function can be followed");
-    return can_move(search, before) && can_move(search, &step->instruction) &&
-           can_be_covered(search, step->instruction.address);
+    return can_be_covered(search, search->flow->steps.items[index].instruction.address);
 }
 
 static bool is_unused(const struct search *search, uint64_t address)
@@ -174,6 +203,27 @@ static bool find_in_flow(struct search *search, uint32_t index, struct address_r
     return true;
 }
 
+/* Only the first instruction is overwritten. So an unknown jump to another would do no harm, but
+ * for missing the hook, and the function need not be known for sure. */
+static bool find_before_hooked_call(struct search *search, uint32_t index,
+                                    struct address_range *window)
+{
+    const struct x86_step *steps = search->flow->steps.items;
+
+    for (uint32_t first = index; can_move_together(search, first);) {
+        const struct x86_instruction *insn = &steps[--first].instruction;
+        *window = module_range(
+            search->module,
+            (struct address_range){insn->address, steps[index].instruction.address +
+                                                      steps[index].instruction.length});
+        if (window->end - window->start > LONGEST_WINDOW)
+            break;
+        if (insn->length >= X86_LONG_JUMP_BYTES)
+            return true;
+    }
+    return false;
+}
+
 /* A jump that a program makes for itself may share its function with others, and with the place
  * that it will come back to. */
 static bool only_lands(const struct site *site, const struct x86_flow *flow)
@@ -240,6 +290,32 @@ static bool find_short(struct search *search, uint32_t index, struct window *win
     return true;
 }
 
+/* A signal trampoline has no flow, as its unwind entry starts a byte early. */
+static bool follows_load_of_rax(const struct search *search, uint64_t address)
+{
+    struct x86_instruction load;
+
+    return decode(search, address - LOAD_RAX_BYTES, &load) && load.length == LOAD_RAX_BYTES;
+}
+
+static bool find_by_flow(struct search *search, const struct site *site, bool may_be_short,
+                         struct window *window)
+{
+    struct jump_run *run = jump_run_of(search->program);
+    uint64_t address = site->address - search->module->bias;
+
+    search->flow = (site->hook && !site->probes.count ? survey_bare_flow : survey_flow)(
+        run, search->module->image, address);
+
+    uint32_t index = search->flow ? x86_flow_step_at(search->flow, address) : X86_NO_STEP;
+    if (index == X86_NO_STEP || !search->flow->is_sound)
+        return blocked(search, "the function cannot be decoded for sure");
+    search->only_lands = site_is_landing(site) && only_lands(site, search->flow);
+    return (search->hooked_call && find_before_hooked_call(search, index, &window->range)) ||
+           find_in_flow(search, index, &window->range) ||
+           (may_be_short && find_short(search, index, window));
+}
+
 bool window_find(const struct program *program, const struct site *site, bool may_move_calls,
                  bool may_be_short, struct window *window, const char **why_not)
 {
@@ -247,7 +323,8 @@ bool window_find(const struct program *program, const struct site *site, bool ma
     struct search search = {.program = program,
                             .module = module,
                             .may_move_calls = may_move_calls,
-                            .jump_bytes = X86_LONG_JUMP_BYTES};
+                            .jump_bytes = X86_LONG_JUMP_BYTES,
+                            .hooked_call = hook_is_at_system_call(site->hook) ? site->address : 0};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
     bool found = false;
@@ -256,15 +333,12 @@ bool window_find(const struct program *program, const struct site *site, bool ma
     if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES) {
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
+    } else if (site->hook == HOOK_SIGRETURN && follows_load_of_rax(&search, address)) {
+        window->range =
+            (struct address_range){site->address - LOAD_RAX_BYTES, site->address + insn.length};
+        found = can_move(&search, &insn);
     } else {
-        search.flow = survey_flow(jump_run_of(program), module->image, address);
-        search.only_lands = search.flow && site_is_landing(site) && only_lands(site, search.flow);
-        uint32_t index = search.flow && search.flow->is_sound
-                             ? x86_flow_step_at(search.flow, address)
-                             : X86_NO_STEP;
-        found = index == X86_NO_STEP ? blocked(&search, "the function cannot be decoded for sure")
-                                     : find_in_flow(&search, index, &window->range) ||
-                                           (may_be_short && find_short(&search, index, window));
+        found = find_by_flow(&search, site, may_be_short, window);
     }
     *why_not = found && (window->trampoline || !window->is_short) ? NULL : search.obstacle;
     return found;

@@ -13,7 +13,8 @@
 
 enum { NO_FD = -1, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
-/* Those of courier.c and shared_memory.c. Each has an argument that makes it harmless. */
+/* Those of courier.c, shared_memory.c and the agent. Each has an argument that makes it harmless.
+ */
 static const struct {
     long number, args[4];
 } calls[] = {
@@ -33,6 +34,10 @@ static const struct {
     {SYS_recvmsg, {NO_FD, 0, MSG_CMSG_CLOEXEC}},
     {SYS_madvise, {0, 0, MADV_DONTDUMP}},
     {SYS_madvise, {0, 0, MADV_DONTFORK}},
+    {SYS_set_robust_list, {0}},
+    {SYS_gettid, {0}},
+    {SYS_rt_tgsigqueueinfo, {0}},
+    {SYS_ppoll, {0, -1}},
 };
 
 /* An error does no harm: the real call will get it too, and report it. */

@@ -27,15 +27,25 @@ bool tracee_load(struct tracee *tracee, struct error *err)
     return tracee->is_loaded;
 }
 
+#define AT(name) offsetof(struct user_regs_struct, name)
+
+static const size_t register_offsets[X86_REGISTER_COUNT] = {
+    AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
+    AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
+};
+
 uint64_t tracee_register(const struct tracee *tracee, enum x86_register name)
 {
-    const struct user_regs_struct *regs = &tracee->regs;
-    const uint64_t values[X86_REGISTER_COUNT] = {
-        regs->rax, regs->rdx, regs->rcx, regs->rbx, regs->rsi, regs->rdi, regs->rbp, regs->rsp,
-        regs->r8,  regs->r9,  regs->r10, regs->r11, regs->r12, regs->r13, regs->r14, regs->r15,
-    };
+    uint64_t value = 0;
 
-    return values[name];
+    memcpy(&value, (const char *)&tracee->regs + register_offsets[name], sizeof value);
+    return value;
+}
+
+void tracee_set_register(struct tracee *tracee, enum x86_register name, uint64_t value)
+{
+    memcpy((char *)&tracee->regs + register_offsets[name], &value, sizeof value);
+    tracee->regs_changed = true;
 }
 
 void tracee_set_pc(struct tracee *tracee, uint64_t pc)

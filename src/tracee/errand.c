@@ -28,14 +28,51 @@ static struct errand {
 
 static pid_t live_helper;
 
-static bool errand_begin(struct tracee *tracee, uint64_t held, struct error *err)
+bool tracee_is_own_stop(const siginfo_t *info)
+{
+    return info->si_signo == SIGURG &&
+           (info->si_code == SI_QUEUE ? info->si_errno == TRACEE_STOP_MARK
+                                      : info->si_code == SI_USER && !info->si_pid);
+}
+
+static bool exchange_registers(int how, struct user_regs_struct *regs, struct error *err)
+{
+    if (how == PTRACE_SETREGS) {
+        errand.tracee->holds_errands_regs = true;
+        regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
+        regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
+    }
+    return ptrace(how, errand.tracee->tid, NULL, regs) == 0 ||
+           error_from_errno(err, "cannot use the registers of thread %d", errand.tracee->tid);
+}
+
+/* Should it fail, only a thread whose tracer dies in this errand is the worse for it. */
+static void write_recovery_record(void)
+{
+    struct tracee resumed = *errand.tracee;
+
+    tracee_restart_now(&resumed);
+
+    struct iovec parts[] = {{&resumed.regs, sizeof resumed.regs},
+                            {&errand.mask, sizeof errand.mask}};
+    (void)!pwritev(resumed.recovery.memory_fd, parts, COUNT_OF(parts),
+                   (off_t)resumed.recovery.record);
+}
+
+/* `regs` may be NULL. They go in before the mask, and come out after it, so that recovery restores
+ * both. */
+static bool errand_begin(struct tracee *tracee, uint64_t held, struct user_regs_struct *regs,
+                         struct error *err)
 {
     errand = (struct errand){0};
     if (!tracee_mask(tracee, &errand.mask, err))
         return false;
     errand.tracee = tracee;
     tracee->ran_errand = tracee->regs_changed = true;
-    return tracee_set_mask(tracee, held, err);
+    if (regs && tracee->recovery.gadget)
+        write_recovery_record();
+    return (!regs || exchange_registers(PTRACE_SETREGS, regs, err)) &&
+           tracee_set_mask(tracee, held, err);
 }
 
 /* Passes `ok` through, keeping the first error. */
@@ -47,7 +84,10 @@ static bool errand_end(bool ok, struct error *err)
     errand.tracee = NULL;
     if (!tracee || (!ok && err->number == ESRCH))
         return ok;
-    if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later))
+    /* The next errand takes the record, perhaps for another thread. */
+    if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later) ||
+        (tracee->recovery.gadget && tracee->holds_errands_regs &&
+         !tracee_flush(tracee, ok ? err : &later)))
         return false;
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */
@@ -87,17 +127,6 @@ static bool advance(int how, struct tracee_event *event, struct error *err)
     return false;
 }
 
-static bool exchange_registers(int how, struct user_regs_struct *regs, struct error *err)
-{
-    if (how == PTRACE_SETREGS) {
-        errand.tracee->holds_errands_regs = true;
-        regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
-        regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
-    }
-    return ptrace(how, errand.tracee->tid, NULL, regs) == 0 ||
-           error_from_errno(err, "cannot use the registers of thread %d", errand.tracee->tid);
-}
-
 static bool advance_to_system_call_stop(struct error *err)
 {
     struct tracee_event event = {0};
@@ -118,7 +147,7 @@ bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, con
 {
     struct user_regs_struct regs = tracee->regs;
 
-    regs.rip = gadget;
+    regs.rip = tracee->recovery.gadget ? tracee->recovery.gadget : gadget;
     regs.rax = (uint64_t)number;
     regs.rdi = args[0];
     regs.rsi = args[1];
@@ -128,9 +157,7 @@ bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, con
     regs.r9 = args[5];
 
     bool is_suspended = seccomp_suspend(tracee->tid, true);
-    bool entered = errand_begin(tracee, UINT64_MAX, err) &&
-                   exchange_registers(PTRACE_SETREGS, &regs, err) &&
-                   advance_to_system_call_stop(err);
+    bool entered = errand_begin(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
     bool ok = entered && advance_to_system_call_stop(err) &&
               exchange_registers(PTRACE_GETREGS, &regs, err);
     if (is_suspended && !seccomp_suspend(tracee->tid, false) && ok)
@@ -151,7 +178,7 @@ static bool queue_again(int signal, struct error *err)
 
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err)
 {
-    return errand_end(errand_begin(tracee, UINT64_MAX, err) && queue_again(signal, err), err);
+    return errand_end(errand_begin(tracee, UINT64_MAX, NULL, err) && queue_again(signal, err), err);
 }
 
 static bool travel(struct tracee_trip *trip, struct error *err)
@@ -159,8 +186,6 @@ static bool travel(struct tracee_trip *trip, struct error *err)
     struct tracee_event event = {0};
     siginfo_t info;
 
-    if (!exchange_registers(PTRACE_SETREGS, &trip->regs, err))
-        return false;
     if (trip->before)
         trip->before(trip->context);
     if (!advance(PTRACE_CONT, &event, err) ||
@@ -168,9 +193,10 @@ static bool travel(struct tracee_trip *trip, struct error *err)
         !tracee_signal_info(errand.tracee, &info, err))
         return false;
     trip->seen_ns = event.seen_ns;
-    trip->arrived = event.signal == SIGTRAP && info.si_code == SI_KERNEL;
+    trip->arrived =
+        (event.signal == SIGTRAP && info.si_code == SI_KERNEL) || tracee_is_own_stop(&info);
 
-    bool was_sent = event.kind == TRACEE_SIGNAL && info.si_code <= 0;
+    bool was_sent = !trip->arrived && event.kind == TRACEE_SIGNAL && info.si_code <= 0;
     return !was_sent || queue_again(event.signal, err);
 }
 
@@ -190,7 +216,7 @@ static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
 
 bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err)
 {
-    bool ok = errand_begin(tracee, ~FAULT_SIGNALS, err) &&
+    bool ok = errand_begin(tracee, ~FAULT_SIGNALS, &trip->regs, err) &&
               (trip->keep_vectors ? travel_keeping_vectors(trip, err) : travel(trip, err));
 
     return errand_end(ok, err);
@@ -198,7 +224,7 @@ bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct 
 
 bool tracee_finish_exec(struct tracee *tracee, struct error *err)
 {
-    bool ok = errand_begin(tracee, UINT64_MAX, err) && advance_to_system_call_stop(err) &&
+    bool ok = errand_begin(tracee, UINT64_MAX, NULL, err) && advance_to_system_call_stop(err) &&
               tracee_load(tracee, err);
 
     return errand_end(ok, err);
@@ -215,7 +241,8 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
-        if (info->si_code > 0 || event.signal <= 0)
+        if (event.signal <= 0 || tracee_is_own_stop(info) ||
+            (info->si_code > 0 && event.signal != SIGURG))
             return true;
         *dropped |= SIGNAL_BIT(event.signal);
         /* The trap that we wait for may have been merged with it. */
@@ -227,15 +254,12 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
 bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
                     struct error *err)
 {
-    bool ok = tracee_flush(tracee, err) && errand_begin(tracee, ~FAULT_SIGNALS, err) &&
+    bool ok = tracee_flush(tracee, err) && errand_begin(tracee, ~FAULT_SIGNALS, NULL, err) &&
               advance_past_sent_signals(single_step ? PTRACE_SINGLESTEP : PTRACE_CONT, info,
                                         dropped, err);
 
     return errand_end(ok, err);
 }
-
-/* In an argument that clone does not read, and so in the helper's registers. */
-static const uint64_t HELPER_MARK = 0x7265706c65686e66;
 
 /* It has no exit signal, so the program's own wait does not see it. */
 bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
@@ -244,9 +268,10 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
     struct tracee_event event;
     int64_t result = 0;
     bool ok = tracee_system_call(tracee, gadget, SYS_clone,
-                                 (uint64_t[6]){CLONE_VM, [5] = HELPER_MARK}, &result, err);
+                                 (uint64_t[6]){CLONE_VM, [5] = TRACEE_HELPER_MARK}, &result, err);
 
-    *helper = (struct tracee_helper){.tracee.tid = errand.child, .inner_pid = (uint64_t)result};
+    *helper = (struct tracee_helper){.tracee = {.tid = errand.child, .recovery = tracee->recovery},
+                                     .inner_pid = (uint64_t)result};
     live_helper = errand.child;
     if (ok && !errand.child) {
         errno = (int)-result;
@@ -262,7 +287,8 @@ bool tracee_kill_if_helper(pid_t tid)
     struct error ignored; /* it is dying already */
 
     return tracee_load(&tracee, &ignored) && tracee.regs.orig_rax == SYS_clone &&
-           tracee.regs.rdi == CLONE_VM && tracee.regs.r9 == HELPER_MARK && kill(tid, SIGKILL) == 0;
+           tracee.regs.rdi == CLONE_VM && tracee.regs.r9 == TRACEE_HELPER_MARK &&
+           kill(tid, SIGKILL) == 0;
 }
 
 bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,

@@ -77,15 +77,19 @@ bool seccomp_suspend(pid_t tid, bool suspend)
                   OPTIONS | (suspend ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
 }
 
+bool tracee_has_own_filter(pid_t tid)
+{
+    uint64_t mode = 0, ours = 0;
+
+    if (!proc_status_number(tid, "Seccomp", 0, 10, &mode) || !mode)
+        return false;
+    return !proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours) || !ours ||
+           !status_is(tid, "Seccomp_filters", ours);
+}
+
 /* Filters that we are under too, such as a container's, leave room for what we ask. */
 bool tracee_allows_any_call(pid_t tid)
 {
-    uint64_t ours = 0;
-
-    if (!proc_status_has(tid, "Seccomp", "1") && !proc_status_has(tid, "Seccomp", "2"))
-        return true;
-    if (proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours) && ours > 0 &&
-        status_is(tid, "Seccomp_filters", ours))
-        return true;
-    return seccomp_suspend(tid, true) && seccomp_suspend(tid, false);
+    return !tracee_has_own_filter(tid) ||
+           (seccomp_suspend(tid, true) && seccomp_suspend(tid, false));
 }

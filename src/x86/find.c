@@ -42,7 +42,7 @@ void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x
     struct decoded insn;
 
     for (size_t i = 0; i < COUNT_OF(constants); i++)
-        constants[i] = UNKNOWN;
+        constants[i] = i == X86_RDI ? X86_FIRST_ARGUMENT : UNKNOWN;
     for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
          at += insn.brief.length) {
         if (insn.brief.kind == X86_SYSCALL && constants[X86_RAX] != UNKNOWN)

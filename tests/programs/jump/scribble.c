@@ -55,7 +55,8 @@ static void scribble(char how)
     int found = 0;
 
     while (fgets(line, sizeof line, maps)) {
-        if (strstr(line, "memfd:fnstat") && sscanf(line, "%lx-%lx", &start, &end) == 2) {
+        if (strstr(line, "memfd:fnstat") && strstr(line, " rw-s ") &&
+            sscanf(line, "%lx-%lx", &start, &end) == 2) {
             damage(how, (uint64_t *)start, (end - start < USED_BYTES ? end - start : USED_BYTES) / 8);
             found++;
         }

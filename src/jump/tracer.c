@@ -1,0 +1,194 @@
+/* How a program stops for its tracer, and does without one that has died.
+ *
+ * We hold a robust futex in a page that every program has mapped, so the kernel clears our thread
+ * id from it as we die, before it lets any tracee go. Each stub looks there first, and does nothing
+ * more once it is clear. */
+#include "private.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { RED_ZONE = 128, CHECK_BYTES_FROM_PUSH = 44 };
+
+#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
+#define LOWER_STACK "\x48\x8d\x64\x24" /* lea N(%rsp),%rsp, without the N */
+#define PUSH_AND_LOAD "\x51\x48\xb9"   /* push %rcx; movabs $N,%rcx, likewise */
+
+/* ---- The run ---- */
+
+/* The list takes the place of libc's for this thread, which locks no robust mutex. */
+static bool hold_futex(uint32_t *futex, pid_t tid, struct error *why)
+{
+    static struct robust_list_head head;
+    static struct robust_list entry = {&head.list};
+
+    *futex = (uint32_t)tid;
+    head.list.next = &entry;
+    head.futex_offset = (long)((uintptr_t)futex - (uintptr_t)&entry);
+    return syscall(SYS_set_robust_list, &head, sizeof head) == 0 ||
+           error_from_errno(why, "cannot hold a robust futex");
+}
+
+static bool sees_signal_being_sent(const struct counter_event *event)
+{
+    static const char *const calls[] = {"_getpid", "_gettid", "_rt_tgsigqueueinfo", "_ppoll"};
+    bool sees = strstr(event->name, "raw_syscalls");
+
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        sees = sees || strstr(event->name, calls[i]);
+    return sees;
+}
+
+bool tracer_open(struct jump_run *state, const struct run *run, struct error *why)
+{
+    state->may_stop_by_signal = !run->counters->is_exact;
+    array_each (event, &run->counters->events)
+        state->may_stop_by_signal &= !sees_signal_being_sent(event);
+    if (!shared_memory_open(&state->tracer, MEMORY_PAGE, why))
+        return false;
+    state->tid = gettid();
+    if (hold_futex(state->tracer.bytes, state->tid, why))
+        return true;
+    shared_memory_close(&state->tracer);
+    return false;
+}
+
+/* ---- A program ---- */
+
+void tracer_allow_recovery(struct thread *thread, bool allow)
+{
+    const struct program *program = program_of(thread);
+    uint64_t agent = jump_program_of(program)->agent;
+
+    thread->tracee.recovery = (struct tracee_recovery){0};
+    if (allow && program->space->memory_fd >= 0)
+        thread->tracee.recovery = (struct tracee_recovery){agent + agent_header()->errand,
+                                                           agent + agent_header()->errand_record,
+                                                           program->space->memory_fd};
+}
+
+/* Go sends SIGURG to its threads itself, and one would be lost if ours were pending. */
+bool tracer_map(struct thread *via, struct error *err)
+{
+    struct program *program = program_of(via);
+    struct jump_program *state = jump_program_of(program);
+    const struct jump_run *run = jump_run_of(program);
+    struct space_file file = {.fd = run->tracer.fd, .size = run->tracer.size, .is_inherited = true};
+
+    state->stops_by_signal = run->may_stop_by_signal && !program->is_go;
+    array_each (thread, &program->threads)
+        state->stops_by_signal &= !tracee_has_own_filter((*thread)->tracee.tid);
+    if (!pool_map(via, &file, 1, err))
+        return false;
+    state->tracer = file.address;
+    return true;
+}
+
+bool tracer_unmap(struct thread *via, struct error *err)
+{
+    struct program *program = program_of(via);
+    uint64_t page = jump_program_of(program)->tracer;
+
+    array_each (thread, &program->threads)
+        tracer_allow_recovery(*thread, false);
+    jump_program_of(program)->tracer = 0;
+    return !page || space_unmap(program->space, &via->tracee,
+                                (struct address_range){page, page + MEMORY_PAGE}, err);
+}
+
+static void publish(const struct thread *thread)
+{
+    const struct program *program = program_of(thread);
+    struct agent_block *block = jump_thread_of(thread)->block;
+
+    block->stops_by_signal = jump_program_of(program)->stops_by_signal;
+    block->has_sigreturn_hook = program_wants_hook(program, HOOK_SIGRETURN);
+    block->handlers_blocking_trap = signals_whose_handlers_block_trap(thread->process);
+}
+
+static void publish_to_all(const struct program *program)
+{
+    array_each (thread, &program->threads)
+        if ((*thread)->state && program->engine == program->run->faster_engine)
+            publish(*thread);
+}
+
+void tracer_stop_by_breakpoint(struct program *program)
+{
+    jump_program_of(program)->stops_by_signal = false;
+    publish_to_all(program);
+}
+
+void tracer_after_hook(struct thread *thread, const struct site *site)
+{
+    if (!hook_is_at_system_call(site->hook) && site->hook != HOOK_SYSCALL_FUNCTION)
+        return;
+
+    struct system_call call = thread_system_call(thread, site);
+    if (agent_call_may_filter(call.number, call.args[0]))
+        tracer_stop_by_breakpoint(program_of(thread));
+    else if (call.number == SYS_rt_sigaction)
+        publish_to_all(program_of(thread));
+    else
+        publish(thread);
+}
+
+/* ---- A thread ---- */
+
+void tracer_start_thread(struct thread *thread)
+{
+    struct agent_block *block = jump_thread_of(thread)->block;
+
+    block->tracer = (const uint32_t *)jump_program_of(program_of(thread))->tracer;
+    publish(thread);
+    signals_share_trap_blocked(thread, &block->blocks_trap);
+}
+
+/* ---- A stub ---- */
+
+static void emit_pop(struct x86_copy *copy, int32_t red_zone)
+{
+    EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
+    x86_emit(copy, &red_zone, sizeof red_zone);
+}
+
+/* It borrows a word of the stack, since a thread or process that starts after we have died has its
+ * parent's gs base. No flag changes. Go has no red zone, and little stack to spare. */
+uint64_t tracer_emit_check(struct x86_copy *copy, const struct program *program,
+                           const struct site *site)
+{
+    int32_t red_zone = site->is_go ? 0 : RED_ZONE;
+
+    EMIT(copy, LOWER_STACK);
+    x86_emit(copy, &(int8_t){(int8_t)-red_zone}, 1);
+    EMIT(copy, PUSH_AND_LOAD);
+    x86_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
+    EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -tid(%rcx),%ecx */
+    x86_emit(copy, &(int32_t){-jump_run_of(program)->tid}, sizeof(int32_t));
+    EMIT(copy, "\xe3\x0e"); /* jrcxz past the jump */
+    emit_pop(copy, red_zone);
+    EMIT(copy, "\xe9\0\0\0\0");
+
+    uint64_t field = x86_here(copy) - sizeof(int32_t);
+    emit_pop(copy, red_zone);
+    return field;
+}
+
+bool tracer_skip_check(struct thread *thread)
+{
+    static const char start[] = LOWER_STACK "\x80" PUSH_AND_LOAD;
+    const struct space *space = program_of(thread)->space;
+    struct user_regs_struct *regs = &thread->tracee.regs;
+    char code[sizeof start - 1];
+    struct error ignored;
+
+    if (!space_is_stub(space, regs->rip) || space_landmark(space, regs->rip) ||
+        !space_read(space, regs->rip - sizeof LOWER_STACK, code, sizeof code, &ignored) ||
+        memcmp(code, start, sizeof code) != 0)
+        return false;
+    regs->rsp += RED_ZONE;
+    regs->rip += CHECK_BYTES_FROM_PUSH;
+    thread->tracee.regs_changed = true;
+    return true;
+}
