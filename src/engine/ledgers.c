@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct own_ledger {
     struct ledger ledger;
@@ -12,16 +13,25 @@ struct own_ledger {
     pid_t pid, tid;
     size_t bytes;
     ARRAY(void *) blocks;
+    char *free; /* in the last of those */
+    size_t room;
 };
 
 static void *allocate(struct ledger *ledger, size_t size)
 {
+    enum { ALIGNMENT = 16, LARGEST_BLOCK = 1 << 20 };
     struct own_ledger *own = (struct own_ledger *)ledger;
-    void *block = must_alloc(size, 1);
 
-    array_push(&own->blocks, block);
+    size = roundup(size, ALIGNMENT);
+    if (size > own->room || !own->free) {
+        own->room = MAX(size, MIN(own->bytes / 4, LARGEST_BLOCK));
+        own->free = must_alloc(own->room, 1);
+        array_push(&own->blocks, own->free);
+    }
     own->bytes += size;
-    return block;
+    own->room -= size;
+    own->free += size;
+    return own->free - size;
 }
 
 static void *allocate_shared(struct ledger *ledger, size_t size)

@@ -6,7 +6,8 @@
 
 /* They are added by address. */
 void landmarks_add(struct landmarks **landmarks, struct x86_landmark landmark);
-const struct x86_landmark *landmarks_find(const struct landmarks *landmarks, uint64_t pc);
+/* NULL, or valid until any owner adds one. */
+const struct x86_landmark *landmarks_find(struct landmarks *landmarks, uint64_t pc);
 /* For one more owner. */
 void landmarks_share(struct landmarks *landmarks);
 void landmarks_release(struct landmarks *landmarks);
