@@ -4,6 +4,7 @@
 
 #include "base.h"
 
+enum { X86_LOCK = 0xf0 };
 enum { X86_LONGEST = 15, X86_BREAKPOINT = 0xcc, X86_LONG_JUMP = 0xe9, X86_LONG_JUMP_BYTES = 5 };
 
 /* Numbered as DWARF numbers them. */
@@ -117,6 +118,7 @@ struct x86_step {
     bool is_target;     /* control may come other than from the instruction before */
     bool is_pad;        /* exceptions land here */
     bool is_resumption; /* longjmp lands here */
+    bool is_split;      /* a jump skips its lock prefix, and is taken to lead to the next step */
     bool returns;
     bool jumps_out;    /* its target is in another function */
     bool may_jump_out; /* an indirect jump that may either stay or leave */
@@ -155,6 +157,7 @@ struct x86_flow {
      * tables that it refers to, as with computed gotos. So `is_target` may be set too often, but
      * not too seldom. */
     bool has_every_target;
+    bool has_every_table; /* the same, but that code may be unreached */
 
     uint32_t *first_out, *first_in; /* by step, and one more: where its edges begin */
     struct x86_edge **incoming;     /* by `to` */

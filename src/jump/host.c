@@ -27,15 +27,17 @@ static struct agent_clock read_both(void)
     return best;
 }
 
-static struct agent_clock calibrate(void)
+void host_calibrate(struct agent_clock *clock)
 {
-    struct agent_clock first = read_both(), last = first;
+    struct agent_clock last = *clock;
 
-    while (last.ns - first.ns < CALIBRATION_NS)
+    if (clock->scale)
+        return;
+    while (last.ns - clock->ns < CALIBRATION_NS)
         last = read_both();
-    first.scale = (uint64_t)(((unsigned __int128)(last.ns - first.ns) << (64 - AGENT_CLOCK_SHIFT)) /
-                             (last.ticks - first.ticks));
-    return first;
+    clock->scale =
+        (uint64_t)(((unsigned __int128)(last.ns - clock->ns) << (64 - AGENT_CLOCK_SHIFT)) /
+                   (last.ticks - clock->ticks));
 }
 
 static bool file_has(const char *text, const char *word)
@@ -57,7 +59,7 @@ bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
     free(cpu);
     if ((needs_clock && !is_steady) || (prctl(PR_GET_TSC, &mode) == 0 && mode != PR_TSC_ENABLE))
         return error_set(why, "this machine's time stamp counter cannot be used as a clock");
-    run->clock = calibrate();
+    run->clock = read_both();
     return true;
 }
 

@@ -110,6 +110,7 @@ static bool adopt(struct thread *thread, struct error *err)
         return false;
     if (!is_forked)
         program->state = must_alloc(1, sizeof(struct jump_program));
+    host_calibrate(&jump_run_of(program)->clock);
 
     bool has_agent = is_forked || add_agent(thread, err);
     tracer_allow_recovery(thread, has_agent);

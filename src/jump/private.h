@@ -216,6 +216,9 @@ void readings_uncount(struct thread *thread, const struct x86_landmark *landmark
 /* ---- host.c ---- */
 
 bool host_survey(struct jump_run *run, bool needs_clock, struct error *why);
+/* Gives the clock its rate, by the time since the survey. Starting a program has usually filled
+ * that. */
+void host_calibrate(struct agent_clock *clock);
 /* Whether more threads have lately been ready to run than there are CPUs. */
 bool host_is_crowded(struct jump_run *run);
 

@@ -1,6 +1,7 @@
 /* What must be known of an image before jumps can go in it. */
 #include "private.h"
 
+#include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -134,6 +135,35 @@ const address_list *survey_prctl_calls(struct jump_run *run, struct image *image
     return &survey->prctl_calls;
 }
 
+/* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is
+ * not if it follows a call that never returns, or if a direct jump leads there. */
+static bool is_unreached_for_a_reason(struct jump_run *run, struct image *image,
+                                      const struct x86_flow *flow)
+{
+    bool follows_code = false;
+
+    array_each (step, &flow->steps) {
+        const struct x86_instruction *insn = &step->instruction;
+        bool is_filler = insn->is_padding || insn->kind == X86_HALT;
+        bool has_reason = step->reach != X86_UNREACHED || follows_code || step->is_target ||
+                          survey_is_jumped_to(run, image, flow, insn->address);
+        if (!has_reason && !is_filler)
+            return false;
+        follows_code = has_reason && insn->kind != X86_JUMP && insn->kind != X86_JUMP_INDIRECT &&
+                       insn->kind != X86_RETURN;
+    }
+    return true;
+}
+
+static struct x86_flow *flow_of(struct jump_run *run, struct image *image, const struct body *body)
+{
+    struct x86_flow *flow = region_flow(image, body);
+
+    if (flow->has_every_table && !flow->has_every_target)
+        flow->has_every_target = is_unreached_for_a_reason(run, image, flow);
+    return flow;
+}
+
 struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
@@ -144,7 +174,8 @@ struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uin
 
     struct x86_flow *flow = map_get(&survey->bare_flows, extent.start);
     if (!flow) {
-        flow = region_flow(image, &(struct body){.entry = extent.start, .ranges = {&extent, 1, 1}});
+        flow =
+            flow_of(run, image, &(struct body){.entry = extent.start, .ranges = {&extent, 1, 1}});
         map_put(&survey->bare_flows, extent.start, flow);
     }
     return flow;
@@ -163,7 +194,7 @@ struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t
     struct x86_flow *flow = map_get(&survey->flows, (uintptr_t)body);
     if (flow)
         return flow;
-    flow = region_flow(image, body);
+    flow = flow_of(run, image, body);
     if (flow->steps.count >= LARGE_FLOW_STEPS) {
         map_put(&survey->flows, (uintptr_t)body, flow);
         return flow;
@@ -201,6 +232,23 @@ static struct address_range code_extent(const struct image *image)
     return extent;
 }
 
+enum { LANES = sizeof(__m128i) };
+
+/* A bit for each of these bytes that is `value` under the mask. */
+static unsigned lanes_that_match(const uint8_t *code, uint8_t mask, uint8_t value)
+{
+    __m128i masked = _mm_and_si128(_mm_loadu_si128((const void *)code), _mm_set1_epi8((char)mask));
+
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(masked, _mm_set1_epi8((char)value)));
+}
+
+/* Likewise for the last byte of the opcode of a call or a long jump. It reads the byte before. */
+static unsigned far_opcodes_at(const uint8_t *code)
+{
+    return lanes_that_match(code, 0xfe, 0xe8) |
+           (lanes_that_match(code - 1, 0xff, 0x0f) & lanes_that_match(code, 0xf0, 0x80));
+}
+
 /* Whatever looks like a call or a long jump is taken for one. That needs no decoding, and data
  * seldom has a distance that lands in the image. */
 static uint8_t *find_far_targets(const struct image *image, struct address_range extent)
@@ -210,11 +258,15 @@ static uint8_t *find_far_targets(const struct image *image, struct address_range
     array_each (segment, &image_facts(image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(image, segment->start, &size);
-        for (size_t at = 0; code && at + 1 < size; at++) {
-            if ((code[at] & 0xfe) == 0xe8)
-                mark_far_target(bits, extent, segment->start, code, size, code + at + 1);
-            else if (code[at] == 0x0f && (code[at + 1] & 0xf0) == 0x80)
-                mark_far_target(bits, extent, segment->start, code, size, code + at + 2);
+        for (size_t at = 0; code && at < size; at += LANES) {
+            uint8_t edge[1 + LANES] = {0};
+            bool is_at_edge = at == 0 || at + LANES > size;
+            if (is_at_edge)
+                memcpy(edge + !at, code + at - !!at, MIN(size - at, LANES) + !!at);
+            for (unsigned found = far_opcodes_at(is_at_edge ? edge + 1 : code + at); found;
+                 found &= found - 1)
+                mark_far_target(bits, extent, segment->start, code, size,
+                                code + at + __builtin_ctz(found) + 1);
         }
     }
     return bits;

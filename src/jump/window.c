@@ -109,7 +109,8 @@ static bool can_move_together(struct search *search, uint32_t index)
 
     const struct x86_step *step = &search->flow->steps.items[index];
     const struct x86_instruction *before = &step[-1].instruction;
-    if (step->is_target || step->is_pad || step->is_resumption || index == search->flow->entry)
+    if (step->is_split || step[-1].is_split || step->is_target || step->is_pad ||
+        step->is_resumption || index == search->flow->entry)
         return blocked(search, "a jump lands too near");
     if (before->address + before->length != step->instruction.address ||
         (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
@@ -117,14 +118,38 @@ static bool can_move_together(struct search *search, uint32_t index)
     return can_move(search, before) && can_move(search, &step->instruction);
 }
 
+/* A jump within a function leaves the frame as it is. So one that cannot be followed does not lead
+ * into the midst of a prologue or an epilogue. */
+static bool may_be_reached_unseen(const struct search *search, uint64_t address)
+{
+    struct image *image = search->module->image;
+    struct x86_value here, there;
+
+    if (search->flow->has_every_target || search->only_lands)
+        return false;
+    if (search->flow->has_every_table || !image_frame_at(image, address, &here) ||
+        here.base != X86_RSP)
+        return true;
+    array_each (step, &search->flow->steps) {
+        if (step->instruction.kind != X86_JUMP_INDIRECT)
+            continue;
+        if (!image_frame_at(image, step->instruction.address, &there) ||
+            (there.base == X86_RSP && there.offset == here.offset))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a step and the one before it can be in one window. */
 static bool can_join(struct search *search, uint32_t index)
 {
     if (!can_move_together(search, index))
         return false;
-    if (!search->flow->has_every_target && !search->only_lands)
-        return blocked(search, "not every jump in the function can be followed");
-    return can_be_covered(search, search->flow->steps.items[index].instruction.address);
+
+    uint64_t address = search->flow->steps.items[index].instruction.address;
+    return may_be_reached_unseen(search, address)
+               ? blocked(search, "not every jump in the function can be followed")
+               : can_be_covered(search, address);
 }
 
 static bool is_unused(const struct search *search, uint64_t address)
@@ -195,6 +220,8 @@ static bool find_in_flow(struct search *search, uint32_t index, struct address_r
     const struct x86_step *steps = search->flow->steps.items;
     uint32_t first = index, last = index;
 
+    if (steps[index].is_split)
+        return blocked(search, "a jump lands too near");
     if (!can_move(search, &steps[index].instruction) || !grow(search, &first, &last))
         return false;
     window->start = search->module->bias + steps[first].instruction.address;
@@ -327,10 +354,12 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                             .hooked_call = hook_is_at_system_call(site->hook) ? site->address : 0};
     uint64_t address = site->address - module->bias;
     struct x86_instruction insn;
+    size_t size = 0;
     bool found = false;
 
     *window = (struct window){0};
-    if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES) {
+    if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES &&
+        *module_bytes(module, site->address, &size) != X86_LOCK) {
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
     } else if (site->hook == HOOK_SIGRETURN && follows_load_of_rax(&search, address)) {
@@ -352,7 +381,8 @@ static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
     for (uint32_t first = x86_flow_step_from(search->flow, from);
          first < search->flow->steps.count && steps[first].instruction.address <= to; first++) {
         uint64_t start = steps[first].instruction.address;
-        if (steps[first].reach != X86_REACHED || !can_move(search, &steps[first].instruction))
+        if (steps[first].reach != X86_REACHED || steps[first].is_split ||
+            !can_move(search, &steps[first].instruction))
             continue;
         for (uint32_t last = first; last == first || can_join(search, last); last++) {
             uint64_t end = steps[last].instruction.address + steps[last].instruction.length;

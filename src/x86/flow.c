@@ -103,6 +103,20 @@ static bool holds(const struct x86_function *function, uint64_t address)
     return false;
 }
 
+/* glibc skips the prefix in a program of one thread. Returns the next step, or X86_NO_STEP. */
+static uint32_t split_at_lock_prefix(struct x86_flow *flow, uint64_t address)
+{
+    uint32_t step = x86_flow_step_at(flow, address - 1);
+    size_t size = 0;
+
+    if (step == X86_NO_STEP || !flow_has_next(flow, step) ||
+        flow->steps.items[step].instruction.kind != X86_PLAIN ||
+        *flow->reader.bytes(flow->reader.context, address - 1, &size) != X86_LOCK)
+        return X86_NO_STEP;
+    flow->steps.items[step].is_split = true;
+    return step + 1;
+}
+
 /* False if `address` is outside the function. */
 static bool link_to(struct builder *builder, uint32_t from, uint64_t address,
                     enum x86_edge_kind kind)
@@ -111,6 +125,8 @@ static bool link_to(struct builder *builder, uint32_t from, uint64_t address,
     bool is_next = kind == X86_EDGE_FALL && flow_has_next(flow, from);
     uint32_t to = is_next ? from + 1 : x86_flow_step_at(flow, address);
 
+    if (to == X86_NO_STEP && kind == X86_EDGE_TAKEN)
+        to = split_at_lock_prefix(flow, address);
     if (to != X86_NO_STEP) {
         array_push(&builder->links, (struct flow_link){.edge = {from, to, kind}});
         flow->steps.items[to].is_target |= kind != X86_EDGE_FALL;
@@ -299,7 +315,7 @@ static void link_all(struct builder *builder)
         link_step(builder, step);
     array_each (landing, &builder->function->landings)
         link_landing(builder, landing);
-    flow->has_every_target = true;
+    flow->has_every_table = true;
     flow_link_tables(flow, builder->indirect_jumps.items, builder->indirect_jumps.count,
                      &builder->links);
     array_sort(&builder->links, compare_links);
@@ -309,7 +325,7 @@ static void link_all(struct builder *builder)
     flow->is_sound = true;
     array_each (misfit, &builder->misfits)
         flow->is_sound &= flow->steps.items[*misfit].reach == X86_UNREACHED;
-    flow->has_every_target &= flow->is_sound;
+    flow->has_every_target = flow->has_every_table &= flow->is_sound;
     array_each (step, &flow->steps) {
         bool is_filler = step->instruction.is_padding || step->instruction.kind == X86_HALT;
         flow->has_every_target &= step->reach != X86_UNREACHED || is_filler;

@@ -410,7 +410,7 @@ static void link_indirect(struct tables *tables, uint32_t jump)
         step->jumps_out = true;
         return;
     }
-    flow->has_every_target &= has_guesses && !trace.adds;
+    flow->has_every_table &= has_guesses && !trace.adds;
     if (!has_guesses)
         link_orphans(tables, jump);
     step->may_jump_out = !holds_frame;
