@@ -231,10 +231,11 @@ struct program {
     void *translations; /* the exact engine's, which also has the jump engine's state */
     struct space *space;
     ARRAY(struct thread *) threads;
-    struct map sites;           /* by address */
-    ARRAY(uint64_t) hooked;     /* the sites whose hooks are armed only on demand */
-    unsigned wanted_hooks;      /* of those, as a set of bits */
-    ARRAY(struct ifunc) ifuncs; /* whose resolvers have yet to run */
+    struct map sites;                  /* by address: its own, which all return sites are */
+    struct shared_sites *shared_sites; /* the rest, since a fork; or NULL */
+    ARRAY(uint64_t) hooked;            /* the sites whose hooks are armed only on demand */
+    unsigned wanted_hooks;             /* of those, as a set of bits */
+    ARRAY(struct ifunc) ifuncs;        /* whose resolvers have yet to run */
     ARRAY(struct replay) replays;
     uint64_t loader_state; /* the address of r_debug.r_state, or 0 */
     bool is_loaded;
@@ -400,10 +401,18 @@ bool program_can_load_more(const struct program *program);
 
 /* ---- For engines ---- */
 
+/* Makes a site that is shared with a fork the program's own. NULL if there is none. */
+struct site *program_shared_site(const struct program *program, uint64_t address);
+
 static inline struct site *program_site(const struct program *program, uint64_t address)
 {
-    return map_get(&program->sites, address);
+    struct site *site = map_get(&program->sites, address);
+
+    return site || !program->shared_sites ? site : program_shared_site(program, address);
 }
+
+/* Makes each of them the program's own. */
+struct map *program_all_sites(struct program *program);
 
 /* The site at the address, made if need be. */
 struct site *program_add_site(struct program *program, uint64_t address);

@@ -228,6 +228,8 @@ uint64_t space_empty_trip(const struct space *space);
 
 /* ---- Sharing memory ---- */
 
+#define SHARED_MEMORY_NAME "fnstat"
+
 /* Memory that can be mapped in targets too. */
 struct shared_memory {
     int fd;
@@ -238,6 +240,8 @@ struct shared_memory {
 /* False if sharing any might get us or the program killed. Call it before tracing anything. */
 bool shared_memory_is_allowed(struct error *why);
 bool shared_memory_open(struct shared_memory *memory, size_t size, struct error *err);
+/* The same for an empty memfd, which it takes over, also on failure. */
+bool shared_memory_of_fd(struct shared_memory *memory, int fd, size_t size, struct error *err);
 /* Once it is mapped wherever it is to be. */
 void shared_memory_drop_descriptor(struct shared_memory *memory);
 void shared_memory_close(struct shared_memory *memory);
@@ -255,5 +259,10 @@ struct space_file {
  * its process is running. */
 bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
                      struct space_file *files, size_t count, struct error *err);
+/* New memory, writable and not inherited, in under half the system calls that the above takes. No
+ * other thread of the process may be running. Where the system does not allow it, it succeeds with
+ * no `address`. */
+bool space_make_shared(struct space *space, struct tracee *via, struct shared_memory *memory,
+                       struct space_file *file, struct error *err);
 
 #endif

@@ -70,7 +70,7 @@ static bool patch_afresh(struct thread *thread, struct error *err)
     struct program *program = program_of(thread);
 
     space_forget_patches(program->space);
-    map_each (entry, &program->sites) {
+    map_each (entry, program_all_sites(program)) {
         struct site *site = entry->value;
         size_t size = 0;
         const uint8_t *code = space_file_bytes(program->space, site->address, &size);
@@ -85,7 +85,7 @@ static bool patch_afresh(struct thread *thread, struct error *err)
     }
     if (!loading_refresh(thread, false, err))
         return false;
-    map_each (entry, &program->sites)
+    map_each (entry, program_all_sites(program))
         if (!site_update(thread, entry->value, err))
             return false;
     return true;

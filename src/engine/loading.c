@@ -125,7 +125,7 @@ static bool choose_engine(struct thread *via, site_list *changed, struct error *
             : faster->adopt(via, err)) {
         bool ok = thread_end(via, err);
         program->engine = faster;
-        map_each (entry, &program->sites)
+        map_each (entry, program_all_sites(program))
             array_push(changed, entry->value);
         return ok && (!was_started || thread_start(via, err));
     }

@@ -2,7 +2,6 @@
 #include "private.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct program *program_new(struct run *run, struct space *space)
 {
@@ -14,17 +13,7 @@ struct program *program_new(struct run *run, struct space *space)
     return program;
 }
 
-static struct site *copy_site(const struct site *site)
-{
-    struct site *copy = must_copy(site, 1, sizeof *site);
-
-    copy->probes.items = must_copy(site->probes.items, site->probes.count, sizeof(struct probe));
-    copy->probes.capacity = site->probes.count;
-    memset(&copy->awaited, 0, sizeof copy->awaited);
-    return copy;
-}
-
-struct program *program_fork(const struct program *parent, pid_t child, struct error *err)
+struct program *program_fork(struct program *parent, pid_t child, struct error *err)
 {
     struct space *space = space_fork(parent->space, child, err);
 
@@ -32,8 +21,7 @@ struct program *program_fork(const struct program *parent, pid_t child, struct e
         return NULL;
 
     struct program *program = program_new(parent->run, space);
-    map_each (entry, &parent->sites)
-        map_put(&program->sites, entry->key, copy_site(entry->value));
+    site_table_fork(parent, program);
     array_each (address, &parent->hooked)
         array_push(&program->hooked, *address);
     array_each (ifunc, &parent->ifuncs)
@@ -57,9 +45,7 @@ void program_free(struct program *program)
 {
     if (program->state)
         program->run->faster_engine->free_program(program);
-    map_each (entry, &program->sites)
-        site_free(entry->value);
-    map_free(&program->sites);
+    site_table_free(program);
     array_free(&program->threads);
     array_free(&program->hooked);
     array_free(&program->ifuncs);
@@ -91,7 +77,7 @@ void program_forget(struct program *program, struct address_range range)
     ARRAY(uint64_t) addresses = {0};
     size_t kept = 0;
 
-    map_each (entry, &program->sites)
+    map_each (entry, program_all_sites(program))
         if (range_holds(range, entry->key))
             array_push(&addresses, entry->key);
     array_each (address, &addresses)

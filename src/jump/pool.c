@@ -31,19 +31,28 @@ static bool unmap_stale(struct thread *via, struct error *err)
     return true;
 }
 
+static bool may_map(struct thread *via, struct error *err)
+{
+    return tracee_allows_any_call(via->tracee.tid)
+               ? unmap_stale(via, err)
+               : error_set(err, "it has a seccomp filter, which only root can suspend");
+}
+
+static void note_stale(struct program *program, const struct space_file *file)
+{
+    if (file->address)
+        array_push(&jump_program_of(program)->stale, {file->address, file->address + file->size});
+}
+
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err)
 {
     struct program *program = program_of(via);
 
-    if (!tracee_allows_any_call(via->tracee.tid))
-        return error_set(err, "it has a seccomp filter, which only root can suspend");
-    if (unmap_stale(via, err) &&
+    if (may_map(via, err) &&
         space_map_files(program->space, &via->tracee, is_alone(via), files, count, err))
         return true;
     for (size_t i = 0; i < count; i++)
-        if (files[i].address)
-            array_push(&jump_program_of(program)->stale,
-                       {files[i].address, files[i].address + files[i].size});
+        note_stale(program, &files[i]);
     return false;
 }
 
@@ -89,18 +98,35 @@ bool pool_cover_rows(struct thread *via, struct error *err)
     return true;
 }
 
+/* A forked child's first segment must be quick, and needs nothing to go along with it. */
+static bool map_segment(struct thread *via, struct shared_memory *memory,
+                        struct space_file files[2], struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (is_alone(via) && !files[1].size &&
+        !(may_map(via, err) &&
+          space_make_shared(program->space, &via->tracee, memory, files, err))) {
+        note_stale(program, files);
+        return false;
+    }
+    if (files->address)
+        return true;
+    if (!shared_memory_open(memory, files->size, err))
+        return false;
+    files->fd = memory->fd;
+    return pool_map(via, files, files[1].size ? 2 : 1, err);
+}
+
 /* The call numbers go along, if they are due. */
 static bool add_segment(struct thread *via, size_t size, struct error *err)
 {
     struct program *program = program_of(via);
     struct segment segment = {0};
-
-    if (!shared_memory_open(&segment.memory, size, err))
-        return false;
-
-    struct space_file files[] = {{.fd = segment.memory.fd, .size = size, .is_writable = true},
+    struct space_file files[] = {{.size = size, .is_writable = true},
                                  view_of_call_numbers(program)};
-    if (!pool_map(via, files, files[1].size ? 2 : 1, err)) {
+
+    if (!map_segment(via, &segment.memory, files, err)) {
         shared_memory_close(&segment.memory);
         return false;
     }

@@ -79,6 +79,18 @@ static bool connect_by_name(struct courier *courier, int listener, struct error 
     return error_set(err, "thread %d did not connect", courier->via->tid);
 }
 
+/* Our copy of one of the target's descriptors, or NO_FD. */
+static int take_descriptor(pid_t pid, int fd)
+{
+    int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    int copy = process < 0 ? NO_FD : (int)syscall(SYS_pidfd_getfd, process, fd, 0), cause = errno;
+
+    if (process >= 0)
+        close(process);
+    errno = cause;
+    return copy;
+}
+
 /* For a target in another network namespace: it makes both ends, and we take one. */
 static bool connect_by_pair(struct courier *courier, struct error *err)
 {
@@ -92,13 +104,9 @@ static bool connect_by_pair(struct courier *courier, struct error *err)
     array_push(&courier->their_fds, (uint32_t)pair[1]);
     courier->their_end = (uint32_t)pair[0];
 
-    int process = (int)syscall(SYS_pidfd_open, proc_process_of(courier->via->tid), 0);
-    courier->our_end = process < 0 ? NO_FD : (int)syscall(SYS_pidfd_getfd, process, pair[1], 0);
-    if (courier->our_end < 0)
-        error_from_errno(err, "cannot pass a descriptor to thread %d", courier->via->tid);
-    if (process >= 0)
-        close(process);
-    return courier->our_end >= 0;
+    courier->our_end = take_descriptor(proc_process_of(courier->via->tid), pair[1]);
+    return courier->our_end >= 0 ||
+           error_from_errno(err, "cannot pass a descriptor to thread %d", courier->via->tid);
 }
 
 static bool connect_somehow(struct courier *courier, struct error *err)
@@ -171,11 +179,9 @@ static uint64_t place_for(struct space *space, size_t size)
     return highest > drop + space->files_mapped ? highest - drop - space->files_mapped : 0;
 }
 
-static bool map_file(struct courier *courier, struct space_file *file, uint64_t fd,
+static bool map_file(struct space *space, struct tracee *via, struct space_file *file, uint64_t fd,
                      struct error *err)
 {
-    struct space *space = courier->space;
-    struct tracee *via = courier->via;
     struct mmap_call call = {place_for(space, file->size), file->size,
                              PROT_READ | (file->is_writable ? PROT_WRITE : 0), MAP_SHARED, fd};
 
@@ -200,7 +206,7 @@ static bool run_courier(struct space *space, struct tracee *via, bool must_close
 
     bool ok = connect_somehow(&courier, err) && deliver(&courier, files, count, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = map_file(&courier, &files[i],
+        ok = map_file(space, via, &files[i],
                       courier.their_fds.items[courier.their_fds.count - count + i], err);
     array_each (fd, &courier.their_fds)
         ok &= !must_close || INJECT(space, via, close, NULL, ok ? err : &later, *fd);
@@ -233,4 +239,27 @@ bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
     if (!ok && err->number == ESRCH && helper.tracee.tid)
         err->number = 0; /* it was only the helper that died */
     return ok;
+}
+
+/* The target makes the file, and we take a copy of its descriptor. That needs Linux 5.6, a process
+ * that is dumpable, and no filter in the way; a thread that is not the leader has no pidfd. */
+bool space_make_shared(struct space *space, struct tracee *via, struct shared_memory *memory,
+                       struct space_file *file, struct error *err)
+{
+    static bool is_refused;
+    char name[] = SHARED_MEMORY_NAME;
+    uint64_t args[6] = {0, MFD_CLOEXEC | MFD_ALLOW_SEALING}, fd = 0;
+    struct error later;
+
+    if (is_refused || memory_is_short())
+        return true;
+    if (!inject_with_bytes(space, via, SYS_memfd_create, args, 0, name, sizeof name, &fd, err))
+        return err->number != ESRCH;
+
+    int ours = take_descriptor(via->tid, (int)fd);
+    is_refused = ours < 0 && (errno == ENOSYS || errno == EPERM);
+
+    bool ok = ours < 0 || !shared_memory_of_fd(memory, ours, file->size, &later) ||
+              map_file(space, via, file, fd, err);
+    return INJECT(space, via, close, NULL, ok ? err : &later, fd) && ok;
 }

@@ -81,8 +81,9 @@ bool space_unmap(struct space *space, struct tracee *via, struct address_range r
 }
 
 /* The bytes go below the red zone, and what was there is put back. */
-bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
-                            unsigned index, void *bytes, size_t size, struct error *err)
+bool inject_with_bytes(struct space *space, struct tracee *via, long number, uint64_t args[6],
+                       unsigned index, void *bytes, size_t size, uint64_t *answer,
+                       struct error *err)
 {
     uint64_t at = (via->regs.rsp - RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
     void *saved = must_alloc(size, 1);
@@ -94,9 +95,18 @@ bool space_system_call_with(struct space *space, struct tracee *via, long number
         space_system_call(space, via, number, args, &result, err) &&
         space_read(space, at, bytes, size, err) && space_write(space, via, at, saved, size, err);
     free(saved);
+    *answer = (uint64_t)result;
     errno = (int)-result;
     return ok && (result >= 0 ||
                   error_from_errno(err, "system call %ld failed in thread %d", number, via->tid));
+}
+
+bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
+                            unsigned index, void *bytes, size_t size, struct error *err)
+{
+    uint64_t ignored = 0;
+
+    return inject_with_bytes(space, via, number, args, index, bytes, size, &ignored, err);
 }
 
 bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,

@@ -111,7 +111,7 @@ static bool step(int how, int signal, struct tracee_event *event, struct error *
 
     if (ptrace(how, tid, NULL, (long)signal) != 0)
         return error_from_errno(err, "cannot resume thread %d", tid);
-    return wait_for_stop(tid, event, err);
+    return (how == PTRACE_SYSCALL ? wait_for_prompt_stop : wait_for_stop)(tid, event, err);
 }
 
 /* Runs to the next stop that is not job control's. SIGSTOP cannot be held, so it is let through,

@@ -65,6 +65,8 @@ void tracee_put_back(const struct tracee_event *event)
     array_push(&backlog, *event);
 }
 
+enum { POLL_NS = 50000 };
+
 static bool has_cpus_to_spare(void)
 {
     static int cpus;
@@ -79,7 +81,6 @@ static bool has_cpus_to_spare(void)
  * poll for the next, giving way to anything else that wants this CPU. */
 static bool await_event(struct tracee_event *event, struct error *err)
 {
-    enum { POLL_NS = 50000 };
     static bool last_came_soon;
     uint64_t began = clock_now_ns();
 
@@ -133,12 +134,14 @@ static bool is_anyone_exiting(void)
 
 /* A leader that was killed as we resumed it reports nothing until the other threads have gone,
  * and they wait for us. So while any is exiting, we do not block. */
-bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
+static bool poll_for_stop(pid_t tid, uint64_t until_ns, struct tracee_event *event,
+                          struct error *err)
 {
     enum { POLLS_BETWEEN_LOOKS = 256 };
 
     for (unsigned polls = 1;; polls++) {
-        if (!ask_kernel(event, is_anyone_exiting() ? WNOHANG : 0, err))
+        bool may_block = !is_anyone_exiting() && (!until_ns || clock_now_ns() > until_ns);
+        if (!ask_kernel(event, may_block ? 0 : WNOHANG, err))
             return false;
         if (event->tid == 0 && polls % POLLS_BETWEEN_LOOKS == 0 && proc_has_ended(tid))
             return has_gone(tid, err);
@@ -155,6 +158,16 @@ bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
         if (event->tid == tid)
             return has_gone(tid, err);
     }
+}
+
+bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
+{
+    return poll_for_stop(tid, 0, event, err);
+}
+
+bool wait_for_prompt_stop(pid_t tid, struct tracee_event *event, struct error *err)
+{
+    return poll_for_stop(tid, has_cpus_to_spare() ? clock_now_ns() + POLL_NS : 0, event, err);
 }
 
 static bool take_kept(pid_t tid, struct tracee_event *event)
