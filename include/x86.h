@@ -230,11 +230,18 @@ struct x86_landmark {
     int16_t instructions_ahead;
 };
 
+/* A field of a copy that refers to the original code or its data. */
+struct x86_relocation {
+    uint64_t field;
+    bool is_relative; /* a distance of 32 bits; otherwise an address of 64 */
+};
+
 /* Code being written for `address`. Start with no bytes or landmarks. */
 struct x86_copy {
     uint64_t address;
     ARRAY(uint8_t) bytes;
     ARRAY(struct x86_landmark) landmarks;
+    ARRAY(struct x86_relocation) relocations;
     /* May be NULL. Gives the place to go in place of an address that the code jumps or falls to. */
     uint64_t (*redirect)(const void *context, uint64_t address);
     const void *context;
@@ -263,6 +270,8 @@ bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t 
 /* Appends a jump to what follows the instruction, unless it never falls through. */
 void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved);
 void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
+/* Appends the 64 bits of an address in the original code. */
+void x86_emit_address(struct x86_copy *copy, uint64_t address);
 /* For data among the code, as a program may have turned alignment checks on. */
 void x86_align(struct x86_copy *copy, size_t alignment);
 void x86_emit_jump(struct x86_copy *copy, uint64_t target);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84 };
+enum { MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84, MODRM_SIB = 0x04, SIB_NO_REGISTERS = 0x25 };
 
 struct move {
     struct x86_copy *copy;
@@ -21,6 +21,12 @@ void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
         array_push(&copy->bytes, ((const uint8_t *)bytes)[i]);
 }
 
+void x86_emit_address(struct x86_copy *copy, uint64_t address)
+{
+    array_push(&copy->relocations, {.field = x86_here(copy)});
+    x86_emit(copy, &address, sizeof address);
+}
+
 void x86_align(struct x86_copy *copy, size_t alignment)
 {
     while (x86_here(copy) % alignment)
@@ -34,6 +40,8 @@ static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t ta
     int32_t narrow = (int32_t)distance;
 
     memcpy(copy->bytes.items + (field - copy->address), &narrow, sizeof narrow);
+    if (narrow == distance && (target < copy->address || target > x86_here(copy)))
+        array_push(&copy->relocations, {field, true});
     return narrow == distance;
 }
 
@@ -52,13 +60,13 @@ void x86_emit_pushed(struct x86_copy *copy, uint64_t field, uint64_t word)
 {
     x86_align(copy, sizeof word);
     x86_aim(copy, field, x86_here(copy));
-    x86_emit(copy, &word, sizeof word);
+    x86_emit_address(copy, word);
 }
 
 void x86_emit_after_system_call(struct x86_copy *copy, uint64_t next)
 {
     x86_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx */
-    x86_emit(copy, &next, sizeof next);
+    x86_emit_address(copy, next);
 }
 
 void x86_emit_jump(struct x86_copy *copy, uint64_t target)
@@ -66,11 +74,11 @@ void x86_emit_jump(struct x86_copy *copy, uint64_t target)
     int64_t distance = (int64_t)(target - x86_here(copy) - X86_LONG_JUMP_BYTES);
 
     if (distance == (int32_t)distance) {
-        x86_emit(copy, "\xe9", 1);
-        x86_emit(copy, &distance, sizeof(int32_t));
+        x86_emit(copy, "\xe9\0\0\0\0", X86_LONG_JUMP_BYTES);
+        x86_aim(copy, x86_here(copy) - sizeof(int32_t), target);
     } else {
         x86_emit(copy, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
-        x86_emit(copy, &target, sizeof target);
+        x86_emit_address(copy, target);
     }
 }
 
@@ -100,18 +108,52 @@ static void emit_taken(struct move *move)
     emit_jump_on(move->copy, move->insn.brief.target);
 }
 
+/* The bit that extends an index register means nothing to a rip-relative operand, but would to an
+ * absolute one. */
+static bool extends_index(const ZydisDecodedInstruction *detail)
+{
+    switch (detail->encoding) {
+    case ZYDIS_INSTRUCTION_ENCODING_VEX:
+        return !detail->raw.vex.X;
+    case ZYDIS_INSTRUCTION_ENCODING_EVEX:
+        return !detail->raw.evex.X;
+    case ZYDIS_INSTRUCTION_ENCODING_XOP:
+        return !detail->raw.xop.X;
+    default:
+        return detail->raw.rex.X;
+    }
+}
+
+bool copy_operands(struct x86_copy *copy, const uint8_t *code, const struct decoded *insn,
+                   uint8_t modrm)
+{
+    const ZydisDecodedInstruction *detail = &insn->detail;
+    size_t rest = detail->raw.modrm.offset + 1U, start = copy->bytes.count;
+    uint64_t target = insn->brief.address + detail->length + (uint64_t)detail->raw.disp.value;
+
+    x86_emit(copy, &modrm, 1);
+    x86_emit(copy, code + rest, detail->length - rest);
+    if (!(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) ||
+        aim(copy, copy->address + start + 1, x86_here(copy), target))
+        return true;
+    /* The low 2 GiB can be reached from anywhere. */
+    copy->bytes.count = start;
+    rest += sizeof(int32_t);
+    x86_emit(copy, (uint8_t[]){(modrm & MODRM_REG) | MODRM_SIB, SIB_NO_REGISTERS}, 2);
+    x86_emit(copy, &target, sizeof(int32_t));
+    x86_emit(copy, code + rest, detail->length - rest);
+    return target <= INT32_MAX && detail->length < X86_LONGEST && !extends_index(detail);
+}
+
 /* Copies the bytes, and keeps a rip-relative operand on its target. */
 static bool copy_as_is(struct move *move)
 {
     const ZydisDecodedInstruction *detail = &move->insn.detail;
-    uint64_t start = x86_here(move->copy);
-    bool is_rip_relative = (detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) &&
-                           (detail->attributes & ZYDIS_ATTRIB_HAS_MODRM);
+    bool has_modrm = detail->attributes & ZYDIS_ATTRIB_HAS_MODRM;
 
-    x86_emit(move->copy, move->code, detail->length);
-    return !is_rip_relative ||
-           aim(move->copy, start + detail->raw.disp.offset, x86_here(move->copy),
-               move->next + (uint64_t)detail->raw.disp.value);
+    x86_emit(move->copy, move->code, has_modrm ? detail->raw.modrm.offset : detail->length);
+    return !has_modrm ||
+           copy_operands(move->copy, move->code, &move->insn, move->code[detail->raw.modrm.offset]);
 }
 
 /* The branch is kept, whatever its kind, and aimed just past a jump that skips the taken edge. */
@@ -242,4 +284,5 @@ void x86_copy_free(struct x86_copy *copy)
 {
     array_free(&copy->bytes);
     array_free(&copy->landmarks);
+    array_free(&copy->relocations);
 }

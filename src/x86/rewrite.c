@@ -60,13 +60,10 @@ bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, ui
     const ZydisDecodedInstruction *detail = &insn.detail;
     size_t modrm = detail->raw.modrm.offset;
     uint8_t rex = detail->attributes & ZYDIS_ATTRIB_HAS_REX ? code[detail->raw.rex.offset] : 0;
-    uint8_t head[] = {REX_W | (rex & REX_INDEX_AND_BASE), MOV_LOAD, code[modrm] & ~MODRM_REG};
+    uint8_t head[] = {REX_W | (rex & REX_INDEX_AND_BASE), MOV_LOAD};
     for (size_t i = 0; i < detail->raw.prefix_count; i++)
         if (code[i] == 0x64 || code[i] == 0x67) /* fs, and 32-bit addresses */
             x86_emit(copy, &code[i], 1);
     x86_emit(copy, head, sizeof head);
-    x86_emit(copy, code + modrm + 1, detail->length - modrm - 1);
-    return !(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) ||
-           x86_aim(copy, x86_here(copy) - sizeof(int32_t),
-                   address + detail->length + (uint64_t)detail->raw.disp.value);
+    return copy_operands(copy, code, &insn, code[modrm] & ~MODRM_REG);
 }
