@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 struct patch_set {
     uint32_t number; /* in the journal */
@@ -114,27 +113,6 @@ bool space_is_patched(const struct space *space, uint64_t address)
         const struct patch *patch = map_get(&space->patches, address - back);
         if (patch && back < patch->size)
             return true;
-    }
-    return false;
-}
-
-bool space_code_differs(const struct space *space, const struct module *module,
-                        struct address_range range)
-{
-    uint8_t present[1 << 14];
-    size_t size = 0;
-    const uint8_t *file = module_bytes(module, range.start, &size);
-    struct error ignored; /* the process has gone, or is unloading that code */
-
-    size = file ? MIN(size, range.end - range.start) : 0;
-    for (size_t at = 0; at < size; at += sizeof present) {
-        size_t part = MIN(sizeof present, size - at);
-        if (!space_read(space, range.start + at, present, part, &ignored) ||
-            memcmp(present, file + at, part) == 0)
-            continue;
-        for (size_t i = 0; i < part; i++)
-            if (present[i] != file[at + i] && !space_is_patched(space, range.start + at + i))
-                return true;
     }
     return false;
 }
