@@ -57,7 +57,7 @@ enum tracee_event_kind {
     TRACEE_VFORKED, /* the same, and it will be blocked until TRACEE_VFORK_DONE */
     TRACEE_VFORK_DONE,
     TRACEE_EXECED,
-    TRACEE_SYSCALL, /* only within errands */
+    TRACEE_SYSCALL, /* on the way into or out of one, if that was asked for */
     TRACEE_EXITING,
     TRACEE_GONE, /* with `exit_status`, which is 128 + the signal if one killed it */
 };
@@ -90,7 +90,6 @@ struct tracee {
     struct user_regs_struct regs;
     bool is_loaded;                /* they are those of this stop */
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
-    bool is_interrupted;           /* by us, and has not paused since */
     bool ran_errand;               /* in this stop; its counters have seen that */
     bool holds_errands_regs;       /* in the kernel, until `regs` are written back */
 };
@@ -106,9 +105,8 @@ bool tracee_is_64_bit(const struct tracee *tracee);
 bool tracee_may_restart(const struct tracee *tracee);
 /* Sets such a call up to run again, as the kernel would have on the way out of this stop. */
 void tracee_restart_now(struct tracee *tracee);
-/* Some system calls fail with EINTR at any wake-up, even one that only tracing caused. This makes
- * such a call start again; one with a timeout only if `with_timeout`, as that starts again too. */
-void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout);
+/* Makes a call that has failed with EINTR start again, timeout and all, unless a handler runs. */
+void tracee_hide_wakeup(struct tracee *tracee);
 
 /* The new thread at TRACEE_CLONED and TRACEE_VFORKED; the thread's former id at TRACEE_EXECED. */
 bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err);
@@ -122,6 +120,7 @@ bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* Writes the registers that were changed. Each way of letting the thread go does this too. */
 bool tracee_flush(struct tracee *tracee, struct error *err);
 bool tracee_resume(struct tracee *tracee, int signal, struct error *err);
+bool tracee_resume_to_system_call(struct tracee *tracee, int signal, struct error *err);
 /* Stops again after one instruction, or at the first of the signal's handler. */
 bool tracee_step(struct tracee *tracee, int signal, struct error *err);
 /* Leaves a suspended thread suspended, but lets it be continued. */

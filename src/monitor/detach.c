@@ -38,7 +38,7 @@ void session_interrupt(struct session *session, const struct program *program)
         if ((task->state != TASK_RUNNING && task->state != TASK_IN_VFORK) ||
             (program && program_of(task->thread) != program))
             continue;
-        session_check(session, tracee_interrupt(&task->thread->tracee, &err), &err);
+        session_check(session, wait_interrupt(&task->wait, task->thread, &err), &err);
     }
 }
 
@@ -101,8 +101,10 @@ static void release(struct session *session, const task_list *parked)
                      is_whole_program_parked(session, program_of(thread));
         session_check(session, thread_clear_program(thread, unmap, &err), &err);
     }
-    array_each (task, parked)
+    array_each (task, parked) {
+        wait_detaching(&(*task)->wait, (*task)->thread);
         session_check(session, tracee_detach(&(*task)->thread->tracee, &err), &err);
+    }
     array_each (task, parked)
         session_drop(session, *task);
 }

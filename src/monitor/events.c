@@ -39,6 +39,17 @@ void session_drop(struct session *session, struct task *task)
     free(task);
 }
 
+static bool resume(struct task *task, struct error *err)
+{
+    struct thread *thread = task->thread;
+    bool follows = wait_resuming(&task->wait, thread, task->signal);
+
+    if (thread->is_stepping)
+        return tracee_step(&thread->tracee, task->signal, err);
+    return (follows ? tracee_resume_to_system_call : tracee_resume)(&thread->tracee, task->signal,
+                                                                    err);
+}
+
 void session_let_go(struct session *session, struct task *task)
 {
     struct tracee *tracee = &task->thread->tracee;
@@ -62,10 +73,7 @@ void session_let_go(struct session *session, struct task *task)
             return;
         session_check(session, tracee_interrupt(tracee, &err), &err);
     }
-    session_check(
-        session,
-        (task->thread->is_stepping ? tracee_step : tracee_resume)(tracee, task->signal, &err),
-        &err);
+    session_check(session, resume(task, &err), &err);
     task->signal = 0;
 }
 
@@ -159,9 +167,6 @@ static bool on_pause(struct session *session, struct task *task, const struct tr
     task->is_suspended = event->kind == TRACEE_SUSPENDED;
     if (task->is_suspended || was_suspended)
         mirror_job_control(session, task, event->signal);
-    else if (task->thread->tracee.is_interrupted)
-        tracee_hide_wakeup(&thread->tracee, true);
-    task->thread->tracee.is_interrupted = false;
 
     bool is_gathered = session_is_gathering(session, task) && !thread_has_unreported_trap(thread);
     if (is_gathered)
@@ -178,11 +183,18 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
 {
     struct thread *thread = task->thread;
 
+    if (event->kind == TRACEE_SYSCALL)
+        return wait_at_system_call(&task->wait, thread, err) &&
+               thread_stopped(thread, event->seen_ns, err);
+    if (wait_at_stop(&task->wait, thread, event, task->is_suspended) &&
+        event->kind == TRACEE_SIGNAL) {
+        session->waiters.has_dropped_signal = true;
+        return thread_stopped(thread, event->seen_ns, err);
+    }
     switch (event->kind) {
     case TRACEE_SIGNAL:
         task->signal = event->signal;
-        if (event->signal == SIGCHLD || event->signal == SIGURG || event->signal == SIGWINCH)
-            tracee_hide_wakeup(&thread->tracee, false);
+        task->has_had_signal = true;
         return thread_signalled(thread, event->seen_ns, &task->signal, err);
     case TRACEE_PAUSED:
     case TRACEE_SUSPENDED:
@@ -198,6 +210,8 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
         task->state = TASK_EXITING;
         task->is_suspended = false;
         session_adopt_strays(session, task);
+        if (event->tid == thread->process->pid && event->tid != session->root)
+            session_guard_waiters(session, proc_parent_of(event->tid));
         return thread_stopped(thread, event->seen_ns, err) && thread_end(thread, err);
     default:
         return thread_stopped(thread, event->seen_ns, err);
@@ -222,6 +236,21 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
+/* The engines may run errands, so they are kept out of a stop on the way into a system call. */
+static void pass_system_call(struct session *session, struct task *task)
+{
+    struct thread *thread = task->thread;
+    struct error err;
+    bool ok = tracee_load(&thread->tracee, &err) &&
+              wait_at_system_call(&task->wait, thread, &err) &&
+              (!(session_is_gathering(session, task) || session->has_failed) ||
+               wait_interrupt(&task->wait, thread, &err)) &&
+              resume(task, &err);
+
+    if (session_check(session, ok, &err))
+        session_note_deadline(session, task);
+}
+
 void session_handle(struct session *session, const struct tracee_event *event)
 {
     struct task *task = event->kind == TRACEE_EXECED
@@ -238,6 +267,10 @@ void session_handle(struct session *session, const struct tracee_event *event)
         return;
     if (!task) {
         session_keep_stray(session, event);
+        return;
+    }
+    if (event->kind == TRACEE_SYSCALL && task->wait.stage != WAIT_FOLLOWED) {
+        pass_system_call(session, task);
         return;
     }
 

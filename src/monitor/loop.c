@@ -26,7 +26,8 @@ static void schedule(struct session *session)
 {
     const struct attaching *attaching = &session->attaching;
     uint64_t due[] = {deadline_of(session), patience_end(session), 0,
-                      attaching->is_under_way ? attaching->patience_end_ns : 0},
+                      attaching->is_under_way ? attaching->patience_end_ns : 0,
+                      session_tend_waiters(session)},
              next = UINT64_MAX;
 
     if (session->tally->run.wants_ticks && !session->tick_ns)

@@ -3,6 +3,7 @@
 #define FNSTAT_MONITOR_SESSION_H
 
 #include "tally.h"
+#include "waits.h"
 
 enum task_state {
     TASK_NEWBORN, /* its parent has reported it, and it has yet to stop */
@@ -18,6 +19,8 @@ struct task {
     enum task_state state;
     bool is_suspended; /* by job control */
     int signal;        /* to deliver when it leaves this stop */
+    struct wait wait;
+    bool has_had_signal; /* a breakpoint's included, since the last look at the waiters */
 };
 
 typedef ARRAY(struct task *) task_list;
@@ -36,6 +39,13 @@ struct attaching {
     struct error first_refusal;
 };
 
+struct waiters {
+    uint64_t look_ns, period_ns; /* of the next look at them all */
+    uint64_t rested_ns;          /* until which a child's end prompts no look */
+    uint64_t deadline_ns;        /* the first of the waits that are followed, or 0 */
+    bool has_dropped_signal;
+};
+
 struct session {
     struct tally *tally;
     struct map tasks;  /* by thread id */
@@ -46,6 +56,7 @@ struct session {
     pid_t root;          /* the process that was started, or the first that was named */
     size_t live_targets; /* of those that were named */
     struct attaching attaching;
+    struct waiters waiters;
     bool is_attached, is_script;
     bool has_execed;
     bool is_under_way; /* the program's own code has run with the probes in */
@@ -113,6 +124,14 @@ bool session_is_gathering(const struct session *session, const struct task *task
 /* While any are: joins or leaves each program whose threads all have been. If nothing has happened
  * since the last call but that one thread paused, `paused` may be that thread; else it is 0. */
 void session_check_gathered(struct session *session, pid_t paused);
+
+/* ---- waiters.c ---- */
+
+/* Before the process gets a SIGCHLD, which it may ignore. */
+void session_guard_waiters(struct session *session, pid_t pid);
+void session_note_deadline(struct session *session, const struct task *task);
+/* Does what is due. Returns when more is, or 0. */
+uint64_t session_tend_waiters(struct session *session);
 
 /* ---- checks.c ---- */
 

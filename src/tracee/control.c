@@ -80,42 +80,14 @@ void tracee_restart_now(struct tracee *tracee)
     tracee->regs_changed = true;
 }
 
-static bool is_safe_to_restart(const struct user_regs_struct *regs, bool with_timeout)
+/* close has released its descriptor even so. */
+void tracee_hide_wakeup(struct tracee *tracee)
 {
-    switch (regs->orig_rax) {
-    case SYS_semop:
-        return true;
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-        return with_timeout || (int)regs->r10 < 0;
-    case SYS_epoll_pwait2:
-    case SYS_semtimedop:
-        return with_timeout || !regs->r10;
-    case SYS_rt_sigtimedwait:
-        return with_timeout || !regs->rdx;
-    case SYS_io_getevents:
-        return with_timeout || !regs->r8;
-    case SYS_read: /* these fail so only on a socket with a timeout */
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-        return with_timeout;
-    default:
-        return false;
-    }
-}
+    struct user_regs_struct *regs = &tracee->regs;
 
-void tracee_hide_wakeup(struct tracee *tracee, bool with_timeout)
-{
-    if ((int64_t)tracee->regs.rax == -EINTR && tracee_is_64_bit(tracee) &&
-        is_safe_to_restart(&tracee->regs, with_timeout)) {
-        tracee->regs.rax = (uint64_t)-RESTART_NO_HANDLER;
+    if ((int64_t)regs->rax == -EINTR && (int64_t)regs->orig_rax >= 0 &&
+        regs->orig_rax != SYS_close && tracee_is_64_bit(tracee)) {
+        regs->rax = (uint64_t)-RESTART_NO_HANDLER;
         tracee->regs_changed = true;
     }
 }
@@ -207,6 +179,11 @@ bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
     return let_run(tracee, PTRACE_CONT, signal, err);
 }
 
+bool tracee_resume_to_system_call(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_SYSCALL, signal, err);
+}
+
 bool tracee_step(struct tracee *tracee, int signal, struct error *err)
 {
     return let_run(tracee, PTRACE_SINGLESTEP, signal, err);
@@ -226,6 +203,5 @@ bool tracee_detach(struct tracee *tracee, struct error *err)
 
 bool tracee_interrupt(struct tracee *tracee, struct error *err)
 {
-    tracee->is_interrupted = true;
     return request(PTRACE_INTERRUPT, tracee->tid, 0, NULL, "stop", err);
 }

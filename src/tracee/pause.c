@@ -71,7 +71,7 @@ static void take_event(struct pausing *pausing, const struct tracee_event *event
         thread.pid = proc_process_of(event->tid);
         thread.signal = event->kind == TRACEE_SIGNAL ? event->signal : 0;
         if (event->kind == TRACEE_PAUSED)
-            tracee_hide_wakeup(&thread.tracee, true);
+            tracee_hide_wakeup(&thread.tracee);
         array_push(pausing->paused, thread);
     }
 }

@@ -1,0 +1,382 @@
+#include "blocking.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/major.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { RING_GETEVENTS = 1, RING_EXT_ARG = 8, RING_ABS_TIMER = 32, RING_EXT_ARG_REG = 64 };
+enum { RING_TIMESPEC_OFFSET = 16, AIO_EVENT_BYTES = 32, LONGEST_TRANSFER = 0x7ffff000 };
+
+enum timeout_place { NOWHERE, IN_MILLISECONDS, IN_TIMESPEC, IN_RING_ARG, RCVTIMEO, SNDTIMEO };
+
+static const struct listed_call {
+    uint64_t number;
+    enum timeout_place place;
+    enum x86_register argument; /* the timeout, or the socket that has it */
+    int timed_out;
+} listed_calls[] = {
+    {SYS_epoll_wait, IN_MILLISECONDS, X86_R10, 0},
+    {SYS_epoll_pwait, IN_MILLISECONDS, X86_R10, 0},
+    {SYS_epoll_pwait2, IN_TIMESPEC, X86_R10, 0},
+    {SYS_rt_sigtimedwait, IN_TIMESPEC, X86_RDX, -EAGAIN},
+    {SYS_semop, NOWHERE, X86_RDI, 0},
+    {SYS_semtimedop, IN_TIMESPEC, X86_R10, -EAGAIN},
+    {SYS_io_getevents, IN_TIMESPEC, X86_R8, 0},
+    {SYS_io_pgetevents, IN_TIMESPEC, X86_R8, 0},
+    {SYS_io_uring_enter, IN_RING_ARG, X86_R8, -ETIME},
+    {SYS_read, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_readv, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_preadv2, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_recvfrom, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_recvmsg, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_recvmmsg, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_accept, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_accept4, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_splice, RCVTIMEO, X86_RDI, -EAGAIN},
+    {SYS_write, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_writev, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_pwritev2, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_sendto, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_sendmsg, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_sendmmsg, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_sendfile, SNDTIMEO, X86_RDI, -EAGAIN},
+    {SYS_connect, SNDTIMEO, X86_RDI, -EINPROGRESS},
+    {SYS_getrandom, NOWHERE, X86_RDI, 0},
+};
+
+static const struct listed_call *find_listed(uint64_t number)
+{
+    for (size_t i = 0; i < COUNT_OF(listed_calls); i++)
+        if (listed_calls[i].number == number)
+            return &listed_calls[i];
+    return NULL;
+}
+
+bool blocking_is_listed(uint64_t number)
+{
+    return find_listed(number);
+}
+
+static bool read_memory(const struct thread *thread, uint64_t address, void *bytes, size_t size)
+{
+    struct error ignored; /* the call is then left as it is */
+
+    if (program_of(thread))
+        return space_read(program_of(thread)->space, address, bytes, size, &ignored);
+    return process_vm_readv(thread->tracee.tid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+/* ---- Descriptors ---- */
+
+/* All false where the kernel will not tell. */
+struct descriptor {
+    bool is_socket, is_local;
+    bool is_blocking_stream; /* a pipe, a terminal or a stream socket, with no error to report */
+    bool is_endless;         /* as /dev/zero and /dev/urandom are */
+    uint64_t receive_ns, send_ns;
+};
+
+static uint64_t socket_timeout_ns(int fd, int option)
+{
+    struct timeval timeout = {0};
+    socklen_t size = sizeof timeout;
+
+    return getsockopt(fd, SOL_SOCKET, option, &timeout, &size) == 0 ? timeval_ns(timeout) : 0;
+}
+
+static int socket_option(int fd, int option)
+{
+    int value = 0;
+    socklen_t size = sizeof value;
+
+    return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 ? value : -1;
+}
+
+static int copy_descriptor(pid_t pid, int theirs)
+{
+    int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    int fd = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, theirs, 0);
+
+    if (process >= 0)
+        close(process);
+    return fd;
+}
+
+/* Files and other devices are not copied, as closing the copy may flush them. */
+static struct descriptor describe(const struct thread *thread, uint64_t theirs)
+{
+    char *path = text_format("/proc/%d/fd/%d", thread->tracee.tid, (int)theirs);
+    struct descriptor found = {0};
+    struct stat file;
+
+    if (stat(path, &file) != 0)
+        file.st_mode = 0;
+    free(path);
+
+    unsigned device = S_ISCHR(file.st_mode) ? major(file.st_rdev) : 0;
+    bool is_terminal = device == TTY_MAJOR || device == TTYAUX_MAJOR ||
+                       device - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT;
+    found.is_socket = S_ISSOCK(file.st_mode);
+    found.is_endless = device == MEM_MAJOR && minor(file.st_rdev) >= 5 && minor(file.st_rdev) <= 9;
+
+    int fd = found.is_socket || is_terminal || S_ISFIFO(file.st_mode)
+                 ? copy_descriptor(thread->process->pid, (int)theirs)
+                 : -1;
+    if (fd < 0)
+        return found;
+
+    struct pollfd state = {.fd = fd};
+    found.is_blocking_stream = !(fcntl(fd, F_GETFL) & O_NONBLOCK) &&
+                               !(poll(&state, 1, 0) > 0 && (state.revents & POLLERR)) &&
+                               (!found.is_socket || socket_option(fd, SO_TYPE) == SOCK_STREAM);
+    found.is_local = socket_option(fd, SO_DOMAIN) == AF_UNIX;
+    found.receive_ns = socket_timeout_ns(fd, SO_RCVTIMEO);
+    found.send_ns = socket_timeout_ns(fd, SO_SNDTIMEO);
+    close(fd);
+    return found;
+}
+
+/* ---- Timeouts ---- */
+
+static uint64_t timespec_at(const struct thread *thread, uint64_t address)
+{
+    struct timespec timeout;
+
+    if (!address || !read_memory(thread, address, &timeout, sizeof timeout) ||
+        (uint64_t)timeout.tv_sec > UINT32_MAX)
+        return 0;
+    return timespec_ns(timeout);
+}
+
+static uint64_t ring_timeout_ns(const struct thread *thread, const struct user_regs_struct *call)
+{
+    uint64_t address = 0;
+
+    if ((call->r10 & (RING_EXT_ARG | RING_ABS_TIMER | RING_EXT_ARG_REG)) != RING_EXT_ARG ||
+        !read_memory(thread, call->r8 + RING_TIMESPEC_OFFSET, &address, sizeof address))
+        return 0;
+    return timespec_at(thread, address);
+}
+
+static void read_socket_timeout(const struct thread *thread, const struct user_regs_struct *call,
+                                struct timeout *timeout)
+{
+    struct descriptor socket = describe(thread, call->rdi);
+
+    if (call->orig_rax == SYS_splice && !socket.is_socket) {
+        socket = describe(thread, call->rdx);
+        timeout->is_for_sending = true;
+    }
+    timeout->ns = timeout->is_for_sending ? socket.send_ns : socket.receive_ns;
+    if (socket.is_local)
+        timeout->result = -EAGAIN;
+}
+
+bool blocking_is_fragile(const struct thread *thread, const struct user_regs_struct *call,
+                         struct timeout *timeout)
+{
+    const struct listed_call *listed = find_listed(call->orig_rax);
+
+    *timeout = (struct timeout){0};
+    if (!listed)
+        return false;
+
+    uint64_t argument = tracee_register(&(struct tracee){.regs = *call}, listed->argument);
+    timeout->result = listed->timed_out;
+    timeout->is_for_sending = listed->place == SNDTIMEO;
+    switch (listed->place) {
+    case IN_MILLISECONDS:
+        timeout->ns = MILLISECONDS(MAX((int)argument, 0));
+        return true;
+    case IN_TIMESPEC:
+        timeout->ns = timespec_at(thread, argument);
+        return true;
+    case IN_RING_ARG:
+        timeout->ns = ring_timeout_ns(thread, call);
+        return true;
+    case RCVTIMEO:
+    case SNDTIMEO:
+        read_socket_timeout(thread, call, timeout);
+        return timeout->ns;
+    default:
+        return call->orig_rax == SYS_semop;
+    }
+}
+
+/* ---- Short counts ---- */
+
+static bool skip_bytes(struct user_regs_struct *rest, uint64_t done)
+{
+    uint64_t whole = MIN(rest->rdx, (uint64_t)LONGEST_TRANSFER);
+
+    rest->rsi += done;
+    rest->rdx = whole - done;
+    return done < whole;
+}
+
+/* The first unfinished buffer goes by itself, so that no list is written to the program's memory.
+ * That is another system call, which a seccomp filter of the program's might not allow. */
+static bool skip_buffers(const struct thread *thread, struct user_regs_struct *rest, uint64_t list,
+                         uint64_t count, uint64_t done)
+{
+    uint64_t theirs = 0, ours = 0;
+    struct iovec buffer;
+
+    proc_status_number(thread->tracee.tid, "Seccomp_filters", 0, 10, &theirs);
+    proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours);
+    if (theirs != ours || done >= LONGEST_TRANSFER)
+        return false;
+    for (uint64_t i = 0; i < MIN(count, (uint64_t)IOV_MAX); i++, done -= buffer.iov_len) {
+        if (!read_memory(thread, list + i * sizeof buffer, &buffer, sizeof buffer))
+            return false;
+        rest->rsi = (uintptr_t)buffer.iov_base;
+        rest->rdx = buffer.iov_len;
+        if (done < buffer.iov_len)
+            return skip_bytes(rest, done);
+    }
+    return false;
+}
+
+static bool waits_for_all(const struct user_regs_struct *rest)
+{
+    return !(rest->r10 &
+             (MSG_DONTWAIT | MSG_OOB | MSG_PEEK | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)) &&
+           (rest->orig_rax == SYS_sendto || (rest->r10 & MSG_WAITALL));
+}
+
+static bool skip_in_message(const struct thread *thread, struct user_regs_struct *rest,
+                            uint64_t done)
+{
+    bool receives = rest->orig_rax == SYS_recvmsg;
+    struct msghdr message;
+
+    rest->orig_rax = receives ? SYS_recvfrom : SYS_sendto;
+    rest->r10 = rest->rdx;
+    rest->r8 = rest->r9 = 0;
+    /* Control data rightly ends a read early, and has gone with the first part of a write. */
+    return waits_for_all(rest) && read_memory(thread, rest->rsi, &message, sizeof message) &&
+           !(receives && message.msg_control) &&
+           skip_buffers(thread, rest, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
+}
+
+static bool rest_of_stream(const struct thread *thread, struct user_regs_struct *rest,
+                           uint64_t done)
+{
+    switch (rest->orig_rax) {
+    case SYS_write:
+        return skip_bytes(rest, done);
+    case SYS_writev:
+        rest->orig_rax = SYS_write;
+        return skip_buffers(thread, rest, rest->rsi, rest->rdx, done);
+    case SYS_sendto:
+    case SYS_recvfrom:
+        rest->r8 = rest->r9 = 0;
+        return waits_for_all(rest) && skip_bytes(rest, done);
+    case SYS_sendmsg:
+    case SYS_recvmsg:
+        return skip_in_message(thread, rest, done);
+    default:
+        return false;
+    }
+}
+
+bool blocking_rest(const struct thread *thread, const struct user_regs_struct *call,
+                   struct user_regs_struct *rest)
+{
+    uint64_t done = call->rax;
+    struct descriptor file;
+
+    *rest = *call;
+    if (call->orig_rax == SYS_io_uring_enter) {
+        rest->rsi = 0; /* it counts what was submitted, however the wait ended */
+        return (call->r10 & RING_GETEVENTS) && (uint32_t)call->rdx && done == (uint32_t)call->rsi;
+    }
+    if ((int64_t)done <= 0)
+        return false;
+    switch (call->orig_rax) {
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+        rest->rsi -= done;
+        rest->rdx -= done;
+        rest->r10 += done * AIO_EVENT_BYTES;
+        return done < call->rsi && (!call->r8 || timespec_at(thread, call->r8));
+    case SYS_getrandom:
+        rest->rdi += done;
+        rest->rsi -= done;
+        return done < MIN(call->rsi, (uint64_t)LONGEST_TRANSFER);
+    case SYS_read:
+        return skip_bytes(rest, done) && describe(thread, call->rdi).is_endless;
+    case SYS_sendfile:
+        rest->r10 -= done;
+        file = describe(thread, call->rdi);
+        return done < MIN(call->r10, (uint64_t)LONGEST_TRANSFER) && file.is_socket &&
+               file.is_blocking_stream;
+    default:
+        return rest_of_stream(thread, rest, done) && describe(thread, call->rdi).is_blocking_stream;
+    }
+}
+
+/* ---- A shorter timeout ---- */
+
+static bool is_libc(const struct module *module)
+{
+    const struct image_facts *facts = image_facts(module->image);
+    const char *name = facts->soname ? facts->soname : text_file_name(facts->path);
+
+    return text_starts_with(name, "libc.") || text_starts_with(name, "ld-musl");
+}
+
+/* No caller passes anything in r10, so none can expect to find it there afterwards. */
+static bool is_r10_dead(const struct module *module, uint64_t pc)
+{
+    struct address_range function = module_function_at(module, pc);
+    uint64_t start = function.end ? function.start : pc;
+    size_t size = 0;
+    const uint8_t *code = module_bytes(module, start, &size);
+
+    return code && x86_register_is_dead(code, size, start, pc, X86_R10);
+}
+
+/* libc's wrappers return straight away, and leave the far end of the red zone alone, as does the
+ * kernel if a signal comes first. */
+static bool point_to_timespec(struct thread *thread, enum x86_register name, uint64_t timeout_ns)
+{
+    enum { RED_ZONE = 128 };
+    struct timespec left = {(time_t)(timeout_ns / SECONDS(1)), (long)(timeout_ns % SECONDS(1))};
+    uint64_t at = thread->tracee.regs.rsp - RED_ZONE;
+    struct error ignored;
+
+    if (!space_write(program_of(thread)->space, &thread->tracee, at, &left, sizeof left, &ignored))
+        return false;
+    tracee_set_register(&thread->tracee, name, at);
+    return true;
+}
+
+bool blocking_shorten(struct thread *thread, uint64_t timeout_ns)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const struct listed_call *listed = find_listed(regs->orig_rax);
+    const struct module *module =
+        program_of(thread) ? space_module_at(program_of(thread)->space, regs->rip) : NULL;
+
+    if (!listed || !module)
+        return false;
+    if (listed->place == IN_TIMESPEC)
+        return is_libc(module) && point_to_timespec(thread, listed->argument, timeout_ns);
+    if (listed->place != IN_MILLISECONDS || !(is_libc(module) || is_r10_dead(module, regs->rip)))
+        return false;
+    tracee_set_register(&thread->tracee, X86_R10, howmany(timeout_ns, MILLISECONDS(1)));
+    return true;
+}

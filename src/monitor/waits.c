@@ -1,0 +1,263 @@
+#include "waits.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+enum { SYSCALL_BYTES = 2 };
+
+/* With less of a timeout gone by, starting it again is not worth a note. */
+static const uint64_t NOTICEABLE_NS = MILLISECONDS(100);
+
+bool wait_look(struct wait *wait, const struct thread *thread)
+{
+    struct user_regs_struct call;
+    struct timeout timeout;
+
+    if (wait->stage != WAIT_NONE || !sleep_read_call(thread->tracee.tid, &call) ||
+        !blocking_is_listed(call.orig_rax))
+        return false;
+    if (sleep_note(&wait->sleep, thread->tracee.tid))
+        wait->sleep_is_fragile = blocking_is_fragile(thread, &call, &timeout);
+    return wait->sleep_is_fragile;
+}
+
+bool wait_interrupt(struct wait *wait, struct thread *thread, struct error *err)
+{
+    wait_look(wait, thread);
+    wait->is_paused_by_us = true;
+    return tracee_interrupt(&thread->tracee, err);
+}
+
+/* ---- Being woken ---- */
+
+static void set_call(struct tracee *tracee, const struct user_regs_struct *call)
+{
+    struct user_regs_struct *regs = &tracee->regs;
+
+    regs->orig_rax = call->orig_rax;
+    regs->rax = call->rax;
+    regs->rdi = call->rdi;
+    regs->rsi = call->rsi;
+    regs->rdx = call->rdx;
+    regs->r10 = call->r10;
+    regs->r8 = call->r8;
+    regs->r9 = call->r9;
+    tracee->regs_changed = true;
+}
+
+/* So that later stops on the way out find no call to go on with. */
+static void let_result_stand(struct tracee *tracee)
+{
+    tracee->regs.orig_rax = UINT64_MAX;
+    tracee->regs_changed = true;
+}
+
+static bool has_failed_for_wakeup(const struct tracee *tracee)
+{
+    return (int64_t)tracee->regs.rax == -EINTR ||
+           (tracee->regs.orig_rax == SYS_io_pgetevents && tracee_may_restart(tracee));
+}
+
+/* `syscall` leaves its return address in rcx, which tells it from `int $0x80`, and from a thread
+ * that the kernel has since pointed at a handler. */
+static bool is_leaving_listed_call(const struct tracee *tracee)
+{
+    return blocking_is_listed(tracee->regs.orig_rax) && tracee_is_64_bit(tracee) &&
+           tracee->regs.rcx == tracee->regs.rip;
+}
+
+/* The kernel drops these as they are sent, unless the thread is traced. */
+static bool is_ignored(pid_t tid, int signal)
+{
+    uint64_t by_default =
+        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT);
+    uint64_t ignored = 0, caught = 0;
+
+    return proc_status_number(tid, "SigIgn", 0, 16, &ignored) &&
+           proc_status_number(tid, "SigCgt", 0, 16, &caught) &&
+           ((ignored | by_default) & ~caught & SIGNAL_BIT(signal));
+}
+
+/* Makes it as if the call had not been started again. False if the thread has left the place, as
+ * for a breakpoint on the instruction. */
+static bool take_back_restart(struct wait *wait, struct tracee *tracee)
+{
+    struct user_regs_struct *regs = &tracee->regs;
+
+    if (regs->rsp != wait->call.rsp)
+        return false;
+    if (regs->rip == wait->call.rip - SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
+        regs->rip = wait->call.rip;
+    else if (!tracee_may_restart(tracee))
+        return false;
+    set_call(tracee, &wait->call);
+    wait->stage = WAIT_RETURNING;
+    return true;
+}
+
+static void set_deadline(struct wait *wait, const struct thread *thread, uint64_t seen_ns)
+{
+    wait->is_fragile = blocking_is_fragile(thread, &wait->call, &wait->timeout);
+    wait->deadline_ns = 0;
+    if (wait->timeout.ns) {
+        uint64_t began_ns = sleep_began_ns(&wait->sleep, thread->tracee.tid);
+        wait->deadline_ns = (began_ns ? began_ns : seen_ns) + wait->timeout.ns;
+    }
+}
+
+bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_event *event,
+                  bool was_suspended)
+{
+    struct tracee *tracee = &thread->tracee;
+    bool is_signal = event->kind == TRACEE_SIGNAL;
+
+    if (wait->stage == WAIT_RESTARTING && !take_back_restart(wait, tracee))
+        return false;
+
+    bool is_known = wait->stage == WAIT_RETURNING;
+    wait->stage = WAIT_NONE;
+    wait->is_paused_by_us = false;
+    if (event->kind > TRACEE_SUSPENDED || !is_leaving_listed_call(tracee))
+        return false;
+    wait->call = wait->rest = tracee->regs;
+    wait->is_partial = !has_failed_for_wakeup(tracee);
+    if (wait->is_partial && !blocking_rest(thread, &wait->call, &wait->rest))
+        return false;
+    /* Job control ends these calls without a tracer too. */
+    if (event->kind == TRACEE_SUSPENDED || was_suspended) {
+        if (!tracee_may_restart(tracee))
+            let_result_stand(tracee);
+        return false;
+    }
+    if (is_signal && !is_ignored(tracee->tid, event->signal))
+        return false;
+    if (!is_known)
+        set_deadline(wait, thread, event->seen_ns);
+    /* A count stays in place while the thread is stopped, so that it can be let go at any time. */
+    tracee_hide_wakeup(tracee);
+    wait->stage = WAIT_CUT_SHORT;
+    return true;
+}
+
+/* ---- Going on ---- */
+
+static bool restart_with_rest(struct wait *wait, struct thread *thread)
+{
+    struct tracee *tracee = &thread->tracee;
+    const struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
+    uint64_t at = wait->call.rip - SYSCALL_BYTES;
+
+    if (tracee->regs.rip != wait->call.rip || thread->is_stepping ||
+        (space && (space_is_patched(space, at) || space_is_patched(space, at + 1))))
+        return false;
+    set_call(tracee, &wait->rest);
+    tracee->regs.rax = (uint64_t)-EINTR;
+    tracee_hide_wakeup(tracee);
+    tracee_restart_now(tracee);
+    return true;
+}
+
+/* A wait with no timeout is followed only for the sake of session_guard_waiters. */
+bool wait_resuming(struct wait *wait, struct thread *thread, int signal)
+{
+    if (wait->stage == WAIT_CUT_SHORT) {
+        bool follows = wait->is_partial ? restart_with_rest(wait, thread)
+                                        : wait->deadline_ns || (wait->is_fragile &&
+                                                                thread->process->thread_count > 1);
+        wait->stage = follows ? WAIT_RESTARTING : WAIT_NONE;
+    }
+    /* The handler may never return to it. */
+    if (wait->stage == WAIT_RESTARTING && !wait->is_partial && (signal || thread->is_stepping))
+        wait->stage = WAIT_NONE;
+    return wait->stage == WAIT_RESTARTING || wait->stage == WAIT_FOLLOWED;
+}
+
+/* Whether the call, which now has its whole result so far, would have gone on but for a wake-up. */
+static bool is_unfinished(struct wait *wait, const struct thread *thread, int64_t result,
+                          bool was_woken)
+{
+    if (was_woken)
+        return true;
+    if (wait->call.orig_rax == SYS_io_uring_enter)
+        return result == 0 && wait->is_paused_by_us;
+    return result > 0 && blocking_rest(thread, &wait->call, &wait->rest);
+}
+
+static bool has_timed_out(struct wait *wait, int64_t result)
+{
+    uint64_t now_ns = clock_now_ns();
+
+    /* Some sockets start the timeout again whenever they have sent something. */
+    if (wait->deadline_ns && wait->timeout.is_for_sending && result > 0)
+        wait->deadline_ns =
+            wait->entered_ns + wait->timeout.ns <= now_ns ? now_ns : now_ns + wait->timeout.ns;
+    return wait->deadline_ns && now_ns >= wait->deadline_ns;
+}
+
+static int64_t whole_result(const struct wait *wait, int64_t result)
+{
+    int64_t done = wait->is_partial ? (int64_t)wait->call.rax : 0;
+
+    /* The socket reports this once, and the program's next call would have had it. */
+    if (wait->timeout.is_for_sending && (result == -ECONNRESET || result == -ETIMEDOUT))
+        return result;
+    if (wait->call.orig_rax == SYS_connect && result == -EALREADY)
+        return -EINPROGRESS;
+    return done ? done + MAX(result, 0) : result;
+}
+
+/* Only here does a wait time out, so the call has always had a last look at what it waits for. */
+static bool leave_call(struct wait *wait, struct thread *thread, struct error *err)
+{
+    struct tracee *tracee = &thread->tracee;
+    int64_t result = (int64_t)tracee->regs.rax;
+    bool was_woken = result == -EINTR || tracee_may_restart(tracee);
+
+    wait->call.rax = (uint64_t)whole_result(wait, result);
+    wait->call.rip = tracee->regs.rip;
+
+    bool goes_on = is_unfinished(wait, thread, result, was_woken);
+    if (goes_on && has_timed_out(wait, result)) {
+        goes_on = false;
+        if ((int64_t)wait->call.rax < 0)
+            wait->call.rax = (uint64_t)wait->timeout.result;
+    }
+    set_call(tracee, &wait->call);
+    wait->stage = goes_on ? WAIT_RETURNING : WAIT_NONE;
+    /* A ring's result does not tell whether a signal is on its way. */
+    if (!goes_on && (wait->call.orig_rax != SYS_io_uring_enter || result || wait->is_paused_by_us))
+        let_result_stand(tracee);
+    wait->is_paused_by_us = false;
+    /* Another thread may take the signal that woke this one, which would then not stop again. */
+    return !goes_on || tracee_interrupt(tracee, err);
+}
+
+bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error *err)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+
+    if (wait->stage == WAIT_FOLLOWED)
+        return leave_call(wait, thread, err);
+    if (wait->stage == WAIT_RESTARTING && regs->orig_rax == wait->rest.orig_rax &&
+        regs->rsp == wait->call.rsp) {
+        wait->stage = WAIT_FOLLOWED;
+        wait->entered_ns = clock_now_ns();
+    }
+    /* This stop has taken the place of the pause. */
+    return !wait->is_paused_by_us || tracee_interrupt(&thread->tracee, err);
+}
+
+void wait_detaching(struct wait *wait, struct thread *thread)
+{
+    uint64_t now_ns = clock_now_ns(), left_ns = wait->deadline_ns - MIN(wait->deadline_ns, now_ns);
+
+    if (wait->stage != WAIT_CUT_SHORT)
+        return;
+    if (wait->is_partial)
+        say_note("detaching has woken a thread, whose system call returns with only a part done, "
+                 "as after a signal");
+    else if (wait->deadline_ns && tracee_may_restart(&thread->tracee) &&
+             !blocking_shorten(thread, left_ns) && left_ns + NOTICEABLE_NS < wait->timeout.ns)
+        say_note("detaching has woken a thread, whose timeout starts again");
+}

@@ -1,0 +1,117 @@
+/* Calls that a wake-up would end, though only tracing has caused it. The wake-ups go on until the
+ * call ends, so a timeout that started again would never pass. */
+#include "support/measure.h"
+
+#include <signal.h>
+
+enum { UNSUPPORTED = 77 };
+
+static void assert_nap(const char *arguments, const char *expected)
+{
+    build_program("sleeper");
+
+    struct outcome outcome = shell(MEASURE "-e '' -r nap -r spin ./sleeper %s", arguments);
+    if (outcome.status == UNSUPPORTED)
+        skip_because("this kernel lacks the call");
+    assert_int_equal(outcome.status, 0);
+    assert_contains(outcome.out, expected);
+    assert_int_equal(region_number(measured_by(outcome), "nap", "calls"), 1);
+}
+
+/* The state is the call, and how it times out. */
+static void ignored_signals_neither_end_nor_stretch(void **state)
+{
+    const char *call = *state, *result = strchr(call, ' ');
+
+    assert_nap(keep(text_format("%.*s 60 storm", (int)(result - call), call)),
+               keep(text_format("%s full intact", result + 1)));
+}
+
+static void ignored_signals_leave_whole(void **state)
+{
+    assert_nap(keep(text_format("%s 0 storm", (char *)*state)), "all full intact");
+}
+
+static void the_end_of_a_child_leaves_a_wait_alone(void **state)
+{
+    (void)state;
+    assert_nap("epoll_wait 100 child", "0 full intact");
+}
+
+static void a_handler_still_ends_a_wait_or_a_write(void **state)
+{
+    (void)state;
+    assert_nap("epoll_wait 100000 handled", "EINTR early intact");
+    assert_nap("write 0 handled", "part full intact");
+}
+
+static void job_control_still_ends_a_wait(void **state)
+{
+    (void)state;
+    assert_nap("epoll_wait 100000 stopped", "EINTR early intact");
+}
+
+static void a_signal_that_a_busy_thread_takes_leaves_a_wait_alone(void **state)
+{
+    (void)state;
+    assert_nap("epoll_wait 600 neighbour", "0 full intact");
+}
+
+static struct outcome attach_to_nap(const char *arguments, bool until_it_ends)
+{
+    build_program("sleeper");
+
+    struct process *sleeper = process_start("./sleeper %s", arguments);
+    process_expect(sleeper, "waiting");
+    wait_until(process_status(sleeper->pid, "State")[0] != 'R');
+    wait_until((shell(MEASURE "-e '' -r spin -p %d --duration 10ms", sleeper->pid),
+                !until_it_ends || process_status(sleeper->pid, "State")[0] == 'Z'));
+    return process_finish(sleeper);
+}
+
+static void attaching_over_and_over_does_not_put_off(void **state)
+{
+    assert_contains(attach_to_nap(keep(text_format("%s 400 libc", (char *)*state)), true).out,
+                    " full intact");
+}
+
+static void a_timeout_that_the_program_reads_again_is_not_changed(void **state)
+{
+    (void)state;
+    assert_contains(attach_to_nap("epoll_wait 300 raw", false).out, "0 full intact");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "epoll_wait 0"),
+        TEST_WITH(ignored_signals_leave_whole, "write"),
+        cmocka_unit_test(the_end_of_a_child_leaves_a_wait_alone),
+        cmocka_unit_test(a_handler_still_ends_a_wait_or_a_write),
+        cmocka_unit_test(job_control_still_ends_a_wait),
+        TEST_WITH(attaching_over_and_over_does_not_put_off, "epoll_wait"),
+        cmocka_unit_test(a_timeout_that_the_program_reads_again_is_not_changed),
+    };
+    const struct CMUnitTest under_one_engine[] = {
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "epoll_pwait 0"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "epoll_pwait2 0"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "sigtimedwait EAGAIN"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "semtimedop EAGAIN"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "io_getevents 0"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "io_pgetevents 0"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "io_uring_enter ETIME"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "recv EAGAIN"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "send EAGAIN"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "accept EAGAIN"),
+        TEST_WITH(ignored_signals_neither_end_nor_stretch, "connect EINPROGRESS"),
+        TEST_WITH(ignored_signals_leave_whole, "writev"),
+        TEST_WITH(ignored_signals_leave_whole, "sendmsg"),
+        TEST_WITH(ignored_signals_leave_whole, "recvmsg"),
+        TEST_WITH(ignored_signals_leave_whole, "recvfrom"),
+        TEST_WITH(attaching_over_and_over_does_not_put_off, "sigtimedwait"),
+        cmocka_unit_test(a_signal_that_a_busy_thread_takes_leaves_a_wait_alone),
+    };
+
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap", under_one_engine, COUNT_OF(under_one_engine));
+}
