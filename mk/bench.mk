@@ -1,13 +1,13 @@
 #   make bench  speed and memory against their targets; ROWS=memory picks rows
 .PHONY: bench
 
-bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor workload wide)
+bench: $(BUILD)/fnstat $(addprefix $(BUILD)/tests/bench/,bench floor growth workload wide)
 	@$(BUILD)/tests/bench/bench $(ROWS)
 
 $(BUILD)/tests/bench/bench: $(call objects_of,$(addprefix tests/bench/,bench.c *_rounds.c trial.c)) $(LIBRARY)
 	$(LINK)
 
-$(addprefix $(BUILD)/tests/bench/,floor workload make_wide): %: %.o
+$(addprefix $(BUILD)/tests/bench/,floor growth workload make_wide): %: %.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
 $(BUILD)/tests/bench/libwide.so: $(BUILD)/tests/bench/make_wide

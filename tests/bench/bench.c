@@ -6,6 +6,7 @@
  * `rows`. */
 #include "diff_rounds.h"
 #include "exact_rounds.h"
+#include "growth_rounds.h"
 #include "page_rounds.h"
 #include "profile_rounds.h"
 #include "sample_rounds.h"
@@ -206,6 +207,18 @@ static const struct row rows[] = {
     {"short-calls", "exact", exact_short_calls, 1000000, 5, false, NULL, "ms", BY_VALUE, 1000},
     {"exact-memory", "exact", exact_long_run_against_short, 30000000, 1, false, NULL, "MB",
      BY_RATIO, 1.05},
+    {"tree-growth", "jump", tree_growth, 20000, 3, false, "cc", "ms", BY_RATIO, 13},
+    {"glob-growth", "jump", glob_growth, 10000, 3, false, "cc", "ms", BY_RATIO, 13},
+    {"dlopens", "jump", dlopen_growth, 1000, 5, false, "cc", "ms", BY_RATIO, 13},
+    {"many-threads", "jump", thread_growth, 10000, 3, false, NULL, "ms", BY_RATIO, 13},
+    {"all-table", "jump", table_memory, 100000, 1, false, "cc", "MB", BY_VALUE, 300},
+    {"all-csv", "jump", csv_memory, 100000, 1, false, "cc", "MB", BY_VALUE, 300},
+    {"all-json", "jump", json_memory, 100000, 1, false, "cc", "MB", BY_VALUE, 300},
+    {"live-forks", "exact", live_forks_memory, 1000, 1, false, NULL, "MB", BY_VALUE, 300},
+    {"fork", "jump", fork_against_native, 1000, 5, false, NULL, "ms", BY_DIFFERENCE, 1},
+    {"exec", "exact", exec_against_native, 100, 5, false, NULL, "ms", BY_DIFFERENCE, 10},
+    {"mask", "jump", mask_against_native, 1000000, 7, false, NULL, "ns", BY_RATIO, 1.5},
+    {"memcpy", "jump", memcpy_against_plain_call, 5000000, 5, false, NULL, "ns", BY_RATIO, 1.5},
     {"sampled", "-", sampled_against_native, 0, 7, false, "python3", "s", BY_RATIO, 1.15},
     {"sampled-perf", "-", sampled_against_perf, 0, 3, false, "python3 perf", "s", BY_RATIO, 1},
     {"stacks", "-", broken_stacks, 0, 3, false, "python3", "", BY_SHARE, 2},
