@@ -205,6 +205,13 @@ enum {
 enum agent_numbering { NUMBER_IN_THREAD, NUMBER_UNTIL_SKIPPED, NUMBER_ALL };
 
 /* One thread's state; its gs base points here. The tracer fills in what comes before `is_ready`. */
+/* Whole pages. A few such spans cover all the program's code, and little else. */
+enum { AGENT_CODE_SPANS = 8 };
+
+struct agent_span {
+    uint64_t start, end;
+};
+
 struct agent_block {
     uint64_t saved_sp, stack_top, entry, exit;
     struct agent_block *self;
@@ -251,6 +258,7 @@ struct agent_block {
     uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty lap adds to the hardware's */
     volatile uint64_t heirs_counts[LEDGER_MOST_COLUMNS];
     uint64_t samples[AGENT_COST_SAMPLES];
+    struct agent_span code[AGENT_CODE_SPANS]; /* the tracer fills them in */
     uint8_t stack[AGENT_STACK_BYTES] __attribute__((aligned(16)));
 };
 

@@ -72,6 +72,9 @@ bool image_pointer(struct image *image, uint64_t address, uint64_t *value);
 /* The address that the code at this page-aligned file offset is linked at. */
 bool image_address_of_code_offset(const struct image *image, uint64_t offset, uint64_t *address);
 
+/* Whether any of these bytes belongs to a restartable sequence, and so works only where it is. */
+bool image_is_restartable(struct image *image, struct address_range code);
+
 /* For what the planner has worked out about addresses. It lasts as long as the image. */
 struct map *image_remarks(struct image *image);
 

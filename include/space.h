@@ -59,6 +59,7 @@ struct module {
     struct image *image;
     uint64_t bias; /* add it to the image's addresses */
     struct address_range range;
+    struct address_range writable_code; /* spans all that was, when it was found */
     uint64_t inode;
     bool is_executable, is_vdso;
     bool is_translated; /* in part, by the exact engine */

@@ -37,6 +37,14 @@ static bool action_bears_on_trap(const struct agent_block *block, uint32_t signa
             (agent_peek(action + MASK_IN_ACTION) & TRAP));
 }
 
+static bool may_hold_code(const struct agent_block *block, uint64_t start, uint64_t size)
+{
+    for (size_t i = 0; i < AGENT_CODE_SPANS; i++)
+        if (start < block->code[i].end && block->code[i].start < start + size)
+            return true;
+    return false;
+}
+
 static bool tracer_must_see(struct agent_block *block, const uint64_t *registers, bool is_function)
 {
     uint32_t number = (uint32_t)registers[is_function ? SAVED_RDI : SAVED_RAX];
@@ -55,7 +63,8 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
         return false;
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-        return !is_function && (registers[SAVED_RDX] & PROT_WRITE);
+        return (registers[is_function ? SAVED_RCX : SAVED_RDX] & PROT_WRITE) &&
+               may_hold_code(block, first, second);
     case SYS_clone:
         return !is_function && (first & CLONE_UNTRACED);
     case SYS_prctl:

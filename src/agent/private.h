@@ -14,6 +14,7 @@
 enum {
     SAVED_RAX = 0,
     SAVED_RDX = 1,
+    SAVED_RCX = 2,
     SAVED_RBX = 3,
     SAVED_RSI = 4,
     SAVED_RDI = 5,

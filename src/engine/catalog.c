@@ -1,6 +1,7 @@
 /* The catalog: which rows there are, and each region's probes in each image. */
 #include "private.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,6 +152,26 @@ static bool check_room(const struct catalog *catalog, const struct region_plan *
            error_set(err, "at most %d functions can be measured in one run", CATALOG_MOST_ROWS);
 }
 
+static bool check_sequences(const struct module *module, const struct region_plan *plan,
+                            struct error *err)
+{
+    const struct image_facts *facts = image_facts(module->image);
+    struct x86_instruction insn;
+
+    array_each (probe, &plan->probes)
+        if (facts->has_restartable_sequences &&
+            module_decode(module, module->bias + probe->address, &insn) &&
+            image_is_restartable(module->image, (struct address_range){
+                                                    probe->address, probe->address + insn.length}))
+            return error_set(err,
+                             "cannot measure %.200s: a probe at %#" PRIx64 " in %s would break a "
+                             "restartable sequence (rseq); measure its caller, and leave it out of "
+                             "a glob or --all with --exclude",
+                             plan->rows.items[probe->action.region].name, probe->address,
+                             facts->path);
+    return true;
+}
+
 /* A file is read again once it has been renamed, or its mode has changed. */
 static bool is_first_executable(const struct catalog *catalog, const struct image *image)
 {
@@ -190,7 +211,7 @@ static struct region_plan *plan_of(struct catalog *catalog, const struct module 
         bool ok = of_executable
                       ? region_resolve_beside(asked, module->image, of_executable, plan, &err)
                       : region_resolve(asked, module->image, plan, &err);
-        if (!ok || !check_room(catalog, plan, &err)) {
+        if (!ok || !check_room(catalog, plan, &err) || !check_sequences(module, plan, &err)) {
             catalog_note_flaw(catalog, &err);
             region_plan_free(plan);
             *plan = (struct region_plan){0};
@@ -260,7 +281,8 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
         doubt_shared_implementation(&catalog->rows.items[row], module->image, resolver->address,
                                     address);
     map_put(&entry->functions, key, plan);
-    if (!region_plan_function(module->image, address, 0, plan, &err)) {
+    if (!region_plan_function(module->image, address, 0, plan, &err) ||
+        !check_sequences(module, plan, &err)) {
         catalog_note_flaw(catalog, &err);
         plan->probes.count = 0;
     }

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 /* Such a task would die at its first breakpoint, and is about to trace the program itself. */
@@ -17,28 +18,45 @@ static void leave_before_untraced_clone(struct thread *thread)
     program_of(thread)->must_be_left = true;
 }
 
+static struct address_range pages_of(uint64_t start, uint64_t size)
+{
+    return (struct address_range){start, start + roundup(size, MEMORY_PAGE)};
+}
+
+static struct address_range range_made_writable(struct system_call call)
+{
+    bool protects = call.number == SYS_mprotect || call.number == SYS_pkey_mprotect;
+
+    return protects && (call.args[2] & PROT_WRITE) ? pages_of(call.args[0], call.args[1])
+                                                   : (struct address_range){0};
+}
+
 struct address_range thread_range_being_rewritten(const struct thread *thread)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
-    bool protects = regs->rax == SYS_mprotect || regs->rax == SYS_pkey_mprotect;
 
-    if (protects ? regs->rdx & PROT_WRITE : regs->rax == SYS_mmap && (regs->r10 & MAP_FIXED))
-        return (struct address_range){regs->rdi, regs->rdi + regs->rsi};
+    if (regs->rax == SYS_mmap && (regs->r10 & MAP_FIXED))
+        return pages_of(regs->rdi, regs->rsi);
     if (regs->rax == SYS_mremap && (regs->r10 & MREMAP_FIXED))
-        return (struct address_range){regs->r8, regs->r8 + regs->rdx};
-    return (struct address_range){0};
+        return pages_of(regs->r8, regs->rdx);
+    return range_made_writable(thread_system_call(thread, NULL));
+}
+
+static bool has_code_in(const struct space *space, struct address_range range)
+{
+    size_t before = array_count_up_to(&space->code, range.end - 1);
+
+    return before && space->code.items[before - 1].range.end > range.start;
 }
 
 /* What it writes could land in a jump of ours, or be missing from a copy. */
-static void leave_before_code_is_rewritten(struct thread *thread)
+static void leave_before_code_is_rewritten(struct thread *thread, struct system_call call)
 {
     struct program *program = program_of(thread);
-    struct address_range changed = thread_range_being_rewritten(thread);
+    struct address_range changed = range_made_writable(call);
     struct error flaw;
 
-    if (!changed.end || program->run->counters->is_exact ||
-        !(space_module_at(program->space, changed.start) ||
-          space_module_at(program->space, changed.end - 1)))
+    if (!changed.end || program->run->counters->is_exact || !has_code_in(program->space, changed))
         return;
     map_each (entry, &program->space->patches)
         program->must_be_left |= range_holds(changed, entry->key);
@@ -67,11 +85,13 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
     case HOOK_RESOLVER:
         return loading_at_resolver(thread, site, err);
     case HOOK_SYSCALL_FUNCTION:
+        leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
+        return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_SIGNAL_CALL:
     case HOOK_SIGRETURN:
         return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_PROTECT:
-        leave_before_code_is_rewritten(thread);
+        leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
         return true;
     case HOOK_CLONE:
         leave_before_untraced_clone(thread);

@@ -22,6 +22,26 @@ static void add_plan(struct program *program, const struct module *module,
         array_push(&program->ifuncs, {module->bias + resolver->address, resolver->row});
 }
 
+/* Nothing would warn us before the program wrote over a probe. The exact engine has its own check.
+ */
+static bool check_read_only(struct run *run, const struct module *module,
+                            const struct region_plan *plan)
+{
+    struct error flaw;
+
+    if (!module->writable_code.end || run->counters->is_exact)
+        return true;
+    array_each (probe, &plan->probes) {
+        if (range_holds(module->writable_code, module->bias + probe->address)) {
+            error_set(&flaw, "cannot put a probe at %#" PRIx64 " in %s, as its code is writable",
+                      probe->address, image_facts(module->image)->path);
+            catalog_note_flaw(&run->catalog, &flaw);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool add_module(struct thread *via, const struct module *module, site_list *changed,
                        struct error *err)
 {
@@ -33,11 +53,9 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     program->is_go |= image_facts(module->image)->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
         const struct region_plan *plan = catalog_plan(catalog, module, region, program->space);
-        if (plan)
+        if (plan && check_read_only(program->run, module, plan))
             add_plan(program, module, plan, changed);
     }
-    program->may_protect_code |=
-        changed->count + program->ifuncs.count > before && image_imports(module->image, "mprotect");
     if (run_has_probes(program->run))
         program_add_hooks(program, module, changed);
 
@@ -149,7 +167,7 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
             changed->items[kept++] = *site;
     changed->count = kept;
     space_begin_batch(program->space);
-    ok = ok && (!program->may_protect_code || program_want_hook(via, HOOK_PROTECT, true, err)) &&
+    ok = ok && (!program->has_started || program_want_hook(via, HOOK_PROTECT, true, err)) &&
          program->engine->arm(via, changed, err);
     space_end_batch(program->space);
     array_free(changed);

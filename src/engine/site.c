@@ -136,6 +136,19 @@ size_t site_copy_size(const struct program *program, uint64_t address)
                  : 0);
 }
 
+static bool check_not_restartable(const struct space *space, const struct x86_instruction *moved,
+                                  struct error *err)
+{
+    const struct module *module = space_module_at(space, moved->address);
+    uint64_t start = module ? moved->address - module->bias : 0;
+
+    return !module ||
+           !image_is_restartable(module->image,
+                                 (struct address_range){start, start + moved->length}) ||
+           error_set(err, "the instruction at %#" PRIx64 " in %s is part of a restartable sequence",
+                     start, image_facts(module->image)->path);
+}
+
 bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
                struct x86_instruction *moved, struct error *err)
 {
@@ -158,7 +171,8 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
         site->resume = x86_here(copy);
     }
     return space_read_code(program->space, address, code, &size, err) &&
-           x86_move(copy, code, size, address, &edges, moved, err);
+           x86_move(copy, code, size, address, &edges, moved, err) &&
+           check_not_restartable(program->space, moved, err);
 }
 
 uint64_t site_past_breakpoint(const void *program, uint64_t address)

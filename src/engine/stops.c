@@ -1,5 +1,6 @@
 /* One stop of a thread: whose signal it is, and what follows from that. */
 #include "private.h"
+#include "space_copies.h"
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
@@ -148,6 +149,11 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
 
     struct error later;
     bool ok = thread_stopped(thread, seen_ns, err);
+    if (space_repair_copy(program_of(thread)->space, &thread->tracee, &info)) {
+        *signal = 0;
+        say_note("the program runs a copy of measured code, whose calls are not counted");
+        return (info.si_signo != SIGTRAP || signals_repair(thread, ok ? err : &later)) && ok;
+    }
     if (is_fault(&info) && thread->state && engine->take_fault)
         ok &= engine->take_fault(thread, signal, ok ? err : &later);
     if (!*signal)

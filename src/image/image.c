@@ -256,6 +256,7 @@ void image_close(struct image *image)
     array_free(&image->kept);
     array_free(&image->segments);
     array_free(&image->facts.code);
+    array_free(&image->restartable_sequences);
     map_free(&image->bodies);
     map_free(&image->remarks);
     map_free(&image->source_texts);

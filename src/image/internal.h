@@ -32,6 +32,8 @@ struct image {
     struct split_units *split_units;
     struct go_table *go_table;
     struct runtimes *runtimes;
+    address_ranges restartable_sequences;
+    bool looked_for_sequences;
     struct map remarks;
     struct map source_texts; /* by the hash of their paths */
     struct map bodies;       /* out-of-line ones, by entry */

@@ -191,7 +191,7 @@ static void free_run(struct run *run)
         say_verbose("%" PRIu64 " probes fired, %" PRIu64 " of them by a breakpoint", state->probes,
                     state->trapped_probes);
     survey_free(state);
-    shared_memory_close(&state->tracer);
+    shared_memory_drop_descriptor(&state->tracer);
     free(state);
 }
 

@@ -5,8 +5,9 @@
  * more once it is clear. */
 #include "private.h"
 
-#include <linux/futex.h>
+#include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { RED_ZONE = 128, CHECK_BYTES_FROM_PUSH = 44 };
@@ -17,17 +18,17 @@ enum { RED_ZONE = 128, CHECK_BYTES_FROM_PUSH = 44 };
 
 /* ---- The run ---- */
 
-/* The list takes the place of libc's for this thread, which locks no robust mutex. */
-static bool hold_futex(uint32_t *futex, pid_t tid, struct error *why)
+/* The futex is a robust mutex's first word. libc keeps it in a list with the guard's, so the page
+ * must stay mapped for good. */
+static bool hold_futex(pthread_mutex_t *mutex, pid_t tid, struct error *why)
 {
-    static struct robust_list_head head;
-    static struct robust_list entry = {&head.list};
+    pthread_mutexattr_t robust;
 
-    *futex = (uint32_t)tid;
-    head.list.next = &entry;
-    head.futex_offset = (long)((uintptr_t)futex - (uintptr_t)&entry);
-    return syscall(SYS_set_robust_list, &head, sizeof head) == 0 ||
-           error_from_errno(why, "cannot hold a robust futex");
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    return (pthread_mutex_init(mutex, &robust) == 0 && pthread_mutex_lock(mutex) == 0 &&
+            memcmp(mutex, &tid, sizeof tid) == 0) ||
+           error_set(why, "cannot hold a robust futex");
 }
 
 static bool sees_signal_being_sent(const struct counter_event *event)
@@ -50,7 +51,7 @@ bool tracer_open(struct jump_run *state, const struct run *run, struct error *wh
     state->tid = gettid();
     if (hold_futex(state->tracer.bytes, state->tid, why))
         return true;
-    shared_memory_close(&state->tracer);
+    shared_memory_drop_descriptor(&state->tracer);
     return false;
 }
 
@@ -97,12 +98,39 @@ bool tracer_unmap(struct thread *via, struct error *err)
                                 (struct address_range){page, page + MEMORY_PAGE}, err);
 }
 
+/* Returns whether they are enough, if gaps up to that size are bridged. */
+static bool cover_code(const struct space *space, uint64_t widest_gap, struct agent_span *spans)
+{
+    size_t count = 0;
+
+    memset(spans, 0, AGENT_CODE_SPANS * sizeof *spans);
+    array_each (segment, &space->code) {
+        if (!count || segment->range.start > spans[count - 1].end + widest_gap) {
+            if (count == AGENT_CODE_SPANS)
+                return false;
+            spans[count++].start = segment->range.start / MEMORY_PAGE * MEMORY_PAGE;
+        }
+        spans[count - 1].end = roundup(segment->range.end, MEMORY_PAGE);
+    }
+    return true;
+}
+
+static void publish_code(const struct thread *thread)
+{
+    struct agent_span spans[AGENT_CODE_SPANS];
+
+    for (uint64_t gap = MEMORY_PAGE; !cover_code(program_of(thread)->space, gap, spans);)
+        gap *= 4;
+    memcpy(jump_thread_of(thread)->block->code, spans, sizeof spans);
+}
+
 static void publish(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
     struct agent_block *block = jump_thread_of(thread)->block;
 
     block->stops_by_signal = jump_program_of(program)->stops_by_signal;
+    publish_code(thread);
     block->has_sigreturn_hook = program_wants_hook(program, HOOK_SIGRETURN);
     block->handlers_blocking_trap = signals_whose_handlers_block_trap(thread->process);
 }
@@ -122,6 +150,8 @@ void tracer_stop_by_breakpoint(struct program *program)
 
 void tracer_after_hook(struct thread *thread, const struct site *site)
 {
+    if (site->hook == HOOK_LOADER)
+        publish_to_all(program_of(thread));
     if (!hook_is_at_system_call(site->hook) && site->hook != HOOK_SYSCALL_FUNCTION)
         return;
 

@@ -62,6 +62,12 @@ static bool decode(const struct search *search, uint64_t address, struct x86_ins
     return is_valid;
 }
 
+static bool is_restartable(const struct module *module, const struct x86_instruction *insn)
+{
+    return image_is_restartable(
+        module->image, (struct address_range){insn->address, insn->address + insn->length});
+}
+
 static bool can_move(struct search *search, const struct x86_instruction *insn)
 {
     uint64_t address = insn->address + search->module->bias;
@@ -69,6 +75,8 @@ static bool can_move(struct search *search, const struct x86_instruction *insn)
 
     if ((insn->kind == X86_SYSCALL && address != search->hooked_call) || insn->kind == X86_HALT)
         return blocked(search, "a system call or a trap is too near");
+    if (is_restartable(search->module, insn))
+        return blocked(search, "a restartable sequence is too near");
     if (x86_is_call(insn) && !search->may_move_calls)
         return blocked(search, "a call is too near, and there may be a shadow stack");
     if (site && needs_breakpoint(search->program, site))
@@ -404,8 +412,7 @@ bool window_find_host(const struct program *program, uint64_t near, uint64_t aft
     uint64_t from = MAX(middle + INT8_MIN + module->bias, after + 1) - module->bias,
              to = middle + INT8_MAX;
 
-    /* The kernel knows a restartable sequence by its addresses. */
-    for (; from <= to && !image_facts(module->image)->has_restartable_sequences; from++) {
+    for (; from <= to; from++) {
         search.flow = survey_flow(jump_run_of(program), module->image, from);
         if (!search.flow || !search.flow->is_sound)
             continue;
@@ -429,7 +436,8 @@ void window_list_feeders(const struct program *program, const struct site *site,
         return;
     x86_each_in (edge, flow, index) {
         const struct x86_instruction *from = &flow->steps.items[edge->from].instruction;
-        if (from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP)
+        if ((from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP) &&
+            !is_restartable(module, from))
             array_push(out, from->address + module->bias);
     }
 }

@@ -133,6 +133,19 @@ static bool is_known(const struct space *space, const struct mapping *mapping)
     return false;
 }
 
+static struct address_range span_writable_code(const struct maps *maps, const struct mapping *first,
+                                               uint64_t end)
+{
+    const struct mapping *past = maps->mappings.items + maps->mappings.count;
+    struct address_range span = {0};
+
+    for (const struct mapping *each = first; each < past && each->range.start < end; each++)
+        if (each->is_writable && each->is_executable)
+            span =
+                (struct address_range){span.end ? span.start : each->range.start, each->range.end};
+    return span;
+}
+
 static void add_module(struct space *space, pid_t tid, const struct maps *maps,
                        const struct mapping *mapping, bool is_executable)
 {
@@ -152,6 +165,7 @@ static void add_module(struct space *space, pid_t tid, const struct maps *maps,
         .is_new = true,
     };
     module.range = module_range(&module, image_facts(image)->extent);
+    module.writable_code = span_writable_code(maps, mapping, module.range.end);
     module.is_relocated = shows_relocation(&module, maps);
     array_push(&space->modules, module);
     index_code(space, space->modules.count - 1);

@@ -34,7 +34,6 @@ static const struct {
     {SYS_recvmsg, {NO_FD, 0, MSG_CMSG_CLOEXEC}},
     {SYS_madvise, {0, 0, MADV_DONTDUMP}},
     {SYS_madvise, {0, 0, MADV_DONTFORK}},
-    {SYS_set_robust_list, {0}},
     {SYS_gettid, {0}},
     {SYS_rt_tgsigqueueinfo, {0}},
     {SYS_ppoll, {0, -1}},
