@@ -8,10 +8,19 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+/* First in `main`. Puts copies in `argv`, so that the second process can show another command line.
+ */
+void guard_copy_arguments(int argc, char **argv);
 /* Runs `work` in a second process and returns its status, so that the program is freed of its
  * probes even if this process is killed. Call it before anything else changes the signal
- * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored. */
-int guard_run(int (*work)(void *context), void *context);
+ * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored.
+ * `command` is what it will start, or NULL. */
+int guard_run(int (*work)(void *context), void *context, char *const *command);
+/* This signal has ended the program, or the work. */
+void guard_note_fatal_signal(int signal);
+/* Last in `main`. If the status stands for that signal, we die of it, since a shell takes any exit
+ * to mean that Ctrl-C has been dealt with. Otherwise it returns the status. */
+int guard_finish(int status);
 
 /* ---- Inside `work` ---- */
 

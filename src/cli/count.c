@@ -185,8 +185,9 @@ static int follow_options(struct options *options)
     say_set_verbose(options->verbose);
     if (options->help || options->version || options->list_type)
         return inform(options, &err) ? 0 : say_failure(&err);
-    return options_settle(options, &err) ? guard_run(count_under_guard, options)
-                                         : say_failure(&err);
+    return options_settle(options, &err)
+               ? guard_run(count_under_guard, options, options->monitor.command)
+               : say_failure(&err);
 }
 
 int count_command(int argc, char **argv, bool as_perforator)

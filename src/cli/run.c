@@ -220,7 +220,9 @@ static int follow_command_line(struct settings *settings, int argc, char **argv)
     if (settings->help)
         return flags_show_help(table, settings->attaches ? attach_usage : run_usage, "");
     say_set_verbose(settings->verbose);
-    return settle(settings, &err) ? guard_run(sample_under_guard, settings) : say_failure(&err);
+    return settle(settings, &err)
+               ? guard_run(sample_under_guard, settings, settings->request.command)
+               : say_failure(&err);
 }
 
 static int sample_command(bool attaches, int argc, char **argv)

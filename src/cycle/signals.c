@@ -1,5 +1,7 @@
 #include "signals.h"
 
+#include "guard.h"
+
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -29,7 +31,10 @@ int signals_take(const struct signals *signals)
 {
     struct signalfd_siginfo info;
 
-    return read(signals->fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    if (read(signals->fd, &info, sizeof info) != sizeof info)
+        return 0;
+    guard_note_fatal_signal((int)info.ssi_signo);
+    return (int)info.ssi_signo;
 }
 
 bool signals_restore(const struct signals *signals, struct error *err)

@@ -6,17 +6,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static void pass_on(int signal, pid_t program)
+{
+    bool has_it = worker_take_copy(signal) && getpgid(program) == getpgrp();
+
+    if (!has_it && kill(program, signal) != 0 && errno != ESRCH)
+        say_note("cannot pass signal %d on to the program: %s", signal, strerror(errno));
+}
+
+/* The kernel merges signals that are pending, but for real-time ones. */
 void guard_pass_on(uint64_t signals, pid_t program)
 {
     for (int signal = 1; signal < NSIG; signal++) {
-        if (!signal_is_in(signals & RELAYED_SIGNALS, signal))
-            continue;
-        /* The worker keeps these blocked, so it has a copy of one that went to the whole group.
-         * But `pkill -f fnstat` reaches it too, so for SIGTERM that proves nothing. */
-        bool has_it =
-            signal_take_if_pending(signal) && signal != SIGTERM && getpgid(program) == getpgrp();
-        if (!has_it && kill(program, signal) != 0 && errno != ESRCH)
-            say_note("cannot pass signal %d on to the program: %s", signal, strerror(errno));
+        unsigned count =
+            signal_is_in(signals & RELAYED_SIGNALS, signal) ? worker_take_relays(signal) : 0;
+
+        for (unsigned i = 0; i < count && (i == 0 || signal >= SIGRTMIN); i++)
+            pass_on(signal, program);
     }
 }
 
@@ -45,6 +51,8 @@ bool guard_mind_child(struct child *child, bool waits, struct error *err)
         child->is_suspended = WIFSTOPPED(status);
         child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
         child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        if (WIFSIGNALED(status))
+            guard_note_fatal_signal(WTERMSIG(status));
     }
     return true;
 }

@@ -4,18 +4,45 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define AWAITED_SIGNALS (RELAYED_SIGNALS | SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(RELAY))
+#define AWAITED_SIGNALS (RELAYED_SIGNALS | SIGNAL_BIT(SIGCHLD))
 
 static void obey_worker(int signal_or_news, sigset_t *awaited)
 {
-    uint64_t stops = JOB_CONTROL_SIGNALS & ~SIGNAL_BIT(SIGCONT);
+    uint64_t own = (JOB_CONTROL_SIGNALS & ~SIGNAL_BIT(SIGCONT)) | RARE_SIGNALS;
 
     if (signal_or_news != WORKER_LEFT_JOB) {
         job_stop_with_program(signal_or_news);
     } else {
-        *awaited = signal_set(AWAITED_SIGNALS & ~stops);
-        signal_mask(SIG_UNBLOCK, stops);
+        *awaited = signal_set(AWAITED_SIGNALS & ~own);
+        signal_mask(SIG_UNBLOCK, own);
     }
+}
+
+/* It fails only if the worker has just ended, which SIGCHLD will tell. */
+static void relay(pid_t worker, int value)
+{
+    (void)sigqueue(worker, RELAY, (union sigval){.sival_int = value});
+}
+
+static bool is_running(pid_t pid)
+{
+    return proc_status_has(pid, "State", "running");
+}
+
+/* timeout(1) signals its child and then the whole group, and systemd each process in turn. A
+ * program that runs alone has those as one signal, so we wait until the sender has had its say. */
+static void let_sender_finish(pid_t worker, const siginfo_t *info)
+{
+    enum { BETWEEN_LOOKS_US = 200 };
+    uint64_t deadline_ns = clock_now_ns() + MILLISECONDS(100);
+
+    if (info->si_code != SI_USER)
+        return;
+    if (is_running(info->si_pid))
+        relay(worker, info->si_signo + ADVANCE_NOTICE);
+    while (is_running(info->si_pid) && clock_now_ns() < deadline_ns)
+        (void)usleep(BETWEEN_LOOKS_US);
+    signal_take_if_pending(info->si_signo);
 }
 
 static int relay_until_end(pid_t worker)
@@ -41,13 +68,15 @@ static int relay_until_end(pid_t worker)
         } else if (signal_is_in(JOB_CONTROL_SIGNALS, signal)) {
             relays = owes_continue = info.si_code != SI_KERNEL;
         }
-        /* It fails only if the worker has just ended, which SIGCHLD will tell. */
-        if (relays && signal != RELAY && !(signal == SIGHUP && inheritance_ignores(SIGHUP)))
-            (void)sigqueue(worker, RELAY, (union sigval){.sival_int = signal});
+        if (!relays || (signal == SIGHUP && inheritance_ignores(SIGHUP)))
+            continue;
+        if (!signal_is_in(JOB_CONTROL_SIGNALS | REAL_TIME_SIGNALS, signal))
+            let_sender_finish(worker, &info);
+        relay(worker, signal);
     }
 }
 
-int guard_run(int (*work)(void *context), void *context)
+int guard_run(int (*work)(void *context), void *context, char *const *command)
 {
     pid_t front = getpid();
     struct error err;
@@ -62,5 +91,8 @@ int guard_run(int (*work)(void *context), void *context)
         error_from_errno(&err, "cannot start the tracing process");
         return say_failure(&err);
     }
-    return worker == 0 ? worker_run(front, work, context) : relay_until_end(worker);
+    if (worker > 0)
+        return relay_until_end(worker);
+    title_set(command);
+    return worker_run(front, work, context);
 }

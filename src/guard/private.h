@@ -10,11 +10,21 @@
 #define RELAY SIGRTMIN
 /* The value of a RELAY to the front that asks for no stop. */
 enum { WORKER_LEFT_JOB = 0 };
+/* Added to the value of a RELAY to the worker: the signal has come, and will be relayed again once
+ * it may be passed on. */
+enum { ADVANCE_NOTICE = 0x100 };
 
 #define JOB_CONTROL_SIGNALS                                                                        \
     (SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) | SIGNAL_BIT(SIGCONT))
+#define HARMLESS_SIGNALS (SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGURG))
+#define REAL_TIME_SIGNALS (~(SIGNAL_BIT(SIGRTMIN) - 1))
+/* With no program to pass them on to, these end the front. */
+#define RARE_SIGNALS                                                                               \
+    (SIGNAL_BIT(SIGALRM) | SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGIO) |       \
+     SIGNAL_BIT(SIGPWR) | (REAL_TIME_SIGNALS & ~SIGNAL_BIT(RELAY)))
 #define RELAYED_SIGNALS                                                                            \
-    (ENDING_SIGNALS | JOB_CONTROL_SIGNALS | SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2))
+    (ENDING_SIGNALS | JOB_CONTROL_SIGNALS | HARMLESS_SIGNALS | RARE_SIGNALS | SIGNAL_BIT(RELAY) |  \
+     SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2))
 #define CRASH_SIGNALS                                                                              \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
      SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS))
@@ -81,8 +91,18 @@ void survivor_watch(void);
 /* In the front, with the worker's wait status. Returns the status to exit with. */
 int survivor_conclude(int worker_status);
 
+/* ---- title.c ---- */
+
+void title_set(char *const *command);
+
 /* ---- worker.c ---- */
 
+/* How often the front has relayed the signal since this was last asked. */
+unsigned worker_take_relays(int signal);
+/* Whether the worker too has been sent it, as a member of the process group. */
+bool worker_take_copy(int signal);
+/* The same, but at any time so far. */
+bool worker_has_had_copy(int signal);
 int worker_run(pid_t front, int (*work)(void *context), void *context);
 
 #endif

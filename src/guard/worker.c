@@ -17,6 +17,8 @@ enum stage { BEFORE_WATCH, WATCHING, AFTER_WATCH, TOLD_AFTER_WATCH };
 static pid_t front;
 static volatile sig_atomic_t stage, has_news;
 static volatile struct guard_news pending;
+static unsigned relays[NSIG], copies[NSIG]; /* atomic; the others' copies stay pending */
+static uint64_t signals_copied;
 static uint64_t wake_at_ns;
 static void (*rescue_program)(void);
 /* A rescue starts from work that is half done, and may fail. So the reserve goes first, to finish
@@ -45,19 +47,46 @@ static void announce(void)
     errno = saved;
 }
 
+unsigned worker_take_relays(int signal)
+{
+    return __atomic_exchange_n(&relays[signal], 0, __ATOMIC_RELAXED);
+}
+
+bool worker_take_copy(int signal)
+{
+    bool is_handled = signal_is_in(NEWS_SIGNALS, signal);
+    bool has_copy = is_handled ? __atomic_load_n(&copies[signal], __ATOMIC_RELAXED) > 0
+                               : signal_take_if_pending(signal);
+
+    if (has_copy && is_handled)
+        __atomic_sub_fetch(&copies[signal], signal == RELAY ? 1 : copies[signal], __ATOMIC_RELAXED);
+    signals_copied |= has_copy ? SIGNAL_BIT(signal) : 0;
+    return has_copy;
+}
+
+bool worker_has_had_copy(int signal)
+{
+    return front && (signal_is_in(signals_copied, signal) || worker_take_copy(signal));
+}
+
 static void on_relay(int relay, siginfo_t *info, void *context)
 {
-    int signal = info->si_code == SI_QUEUE ? info->si_value.sival_int : 0;
+    unsigned value = info->si_code == SI_QUEUE ? (unsigned)info->si_value.sival_int : 0;
+    int signal = (int)(value % ADVANCE_NOTICE);
+    bool is_notice = value >= ADVANCE_NOTICE;
 
-    (void)relay, (void)context;
-    if (signal < 0 || signal >= NSIG)
+    (void)context;
+    if (info->si_pid != front && getppid() == front) {
+        __atomic_add_fetch(&copies[relay], 1, __ATOMIC_RELAXED);
+    } else if (signal >= NSIG || (is_notice && stage != WATCHING)) {
         return;
-    if (stage == WATCHING) {
+    } else if (stage == WATCHING) {
+        __atomic_add_fetch(&relays[signal], !is_notice, __ATOMIC_RELAXED);
         pending.signals |= signal ? SIGNAL_BIT(signal) : 0;
         pending.is_orphaned |= !signal;
         announce();
-    } else if (signal_is_in(JOB_CONTROL_SIGNALS, signal)) {
-        return;
+    } else if (signal_is_in(JOB_CONTROL_SIGNALS | HARMLESS_SIGNALS, signal)) {
+        worker_take_copy(signal);
     } else if (stage == AFTER_WATCH) {
         stage = TOLD_AFTER_WATCH; /* it may be the very signal that ended the program */
     } else {
@@ -67,7 +96,8 @@ static void on_relay(int relay, siginfo_t *info, void *context)
 
 static void on_alarm(int signal, siginfo_t *info, void *context)
 {
-    (void)signal, (void)info, (void)context;
+    (void)context;
+    __atomic_add_fetch(&copies[signal], info->si_code == SI_USER, __ATOMIC_RELAXED);
     has_news = true;
 }
 

@@ -225,6 +225,8 @@ static void on_death(struct session *session, struct task *task, const struct tr
     if (event->tid == session->root) {
         session->root_has_ended = true;
         session->exit_status = event->exit_status;
+        if (!session->is_attached)
+            guard_note_fatal_signal(event->signal);
         session->ended_ns = event->seen_ns;
         if (session->root_is_suspended)
             guard_mirror(session->root, SIGCONT);

@@ -50,6 +50,7 @@ static bool ask_kernel(struct tracee_event *event, int flags, struct error *err)
         event->signal = WSTOPSIG(status);
     } else {
         event->kind = TRACEE_GONE;
+        event->signal = WIFEXITED(status) ? 0 : WTERMSIG(status);
         event->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
     return true;
