@@ -127,8 +127,9 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     if (!tracee_signal_info(&thread->tracee, &info, err))
         return false;
 
+    bool was_stepping = thread->is_stepping;
     bool has_stepped =
-        thread->is_stepping && *signal == SIGTRAP && info.si_code > 0 && info.si_code != SI_KERNEL;
+        was_stepping && *signal == SIGTRAP && info.si_code > 0 && info.si_code != SI_KERNEL;
     thread->is_stepping = false;
     if (has_stepped) {
         *signal = 0;
@@ -171,7 +172,9 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     }
     if (*signal)
         ok &= signals_deliver(thread, signal, &info, ok ? err : &later);
-    thread->is_stepping =
-        *signal && effect == SIGNAL_RUNS_HANDLER && thread->is_started && engine->innermost(thread);
+    thread->is_stepping = effect == SIGNAL_PASSES_BY
+                              ? was_stepping
+                              : *signal && effect == SIGNAL_RUNS_HANDLER && thread->is_started &&
+                                    engine->innermost(thread);
     return ok;
 }
