@@ -114,6 +114,9 @@ struct loader_view {
 struct space {
     struct shelf *shelf;
     pid_t pid;
+    /* If set, it knows the landmarks of stubs that were added without theirs. */
+    const struct x86_landmark *(*find_landmark)(void *source, uint64_t pc);
+    void *landmark_source;
     int memory_fd;                   /* -1 if none could be had */
     ARRAY(struct module) modules;    /* the executable first */
     ARRAY(struct code_segment) code; /* theirs, by address */
@@ -195,9 +198,6 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
 /* Before a program's first instruction: makes sure of a place for stubs that its heap will not
  * grow into. */
 bool space_leave_gap_under_heap(struct space *space, struct tracee *via, struct error *err);
-/* Maps zeros, read-only, where a signed 32-bit address reaches them and the heap will not. */
-bool space_map_low(struct space *space, struct tracee *via, size_t size, uint64_t *address,
-                   struct error *err);
 /* Where a stub of up to `size` bytes can go that reaches the module's code, and the data that the
  * code reaches. */
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
@@ -206,7 +206,7 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
 bool space_add_stub(struct space *space, const struct tracee *via, const struct x86_copy *copy,
                     struct error *err);
 bool space_is_stub(const struct space *space, uint64_t pc);
-/* What a PC in a stub stands for, or NULL. */
+/* What a PC in a stub stands for, or NULL. Valid until the next call. */
 const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc);
 /* No thread may be in a stub. */
 bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *err);

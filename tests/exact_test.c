@@ -28,16 +28,21 @@ struct truth {
 };
 
 /* `functions` are separated by spaces; none means the whole program. */
-static struct truth step_through(const char *functions, const char *command)
+static struct truth step_with(const char *flags, const char *functions, const char *command)
 {
     build("oracle", "oracle.c");
     struct outcome outcome = shell(
-        "set -- %s && ./oracle truth.csv $(for f in %s; do nm -C \"$1\" | "
+        "set -- %s && ./oracle %s truth.csv $(for f in %s; do nm -C \"$1\" | "
         "sed -n \"s/^\\([0-9a-f]*\\) [Tt] $f\\(([^)]*)\\)\\{0,1\\}\\$/$f=\\1/p\"; done) -- \"$@\"",
-        command, functions);
+        command, flags, functions);
 
     assert_string_equal(outcome.err, "");
     return (struct truth){outcome, shell_ok("cat truth.csv && rm truth.csv").out};
+}
+
+static struct truth step_through(const char *functions, const char *command)
+{
+    return step_with("", functions, command);
 }
 
 static void assert_agrees(struct measured run, const char *region, struct truth truth,
@@ -109,6 +114,14 @@ static void assembly_matches(void **state)
 {
     build("shapes", "shapes.c shapes.S");
     check(*state, "./shapes");
+}
+
+/* Its translations lie far from it, and so cannot address its data as it does. */
+static void assembly_at_a_fixed_address_matches(void **state)
+{
+    (void)state;
+    build("low_shapes", "-no-pie shapes.c shapes.S");
+    check("relative_operands indirect_calls own_address", "./low_shapes");
 }
 
 static void ten_million_additions_are_counted(void **state)
@@ -205,6 +218,25 @@ static void threads_and_children_add_up(void **state)
         assert_int_equal(region_number(run, "triangle", "calls"), calls);
         assert_totals(run, "triangle", calls * 3002, calls * 1001);
     }
+}
+
+/* Later processes get the first one's translations. setarch turns randomisation back on. */
+static void a_program_that_runs_again_elsewhere_counts_the_same(void **state)
+{
+    static const char *const functions[] = {"relative_operands", "indirect_calls", "own_address"};
+
+    (void)state;
+    build("shapes", "shapes.c shapes.S");
+    struct truth truth = step_through("relative_operands indirect_calls own_address", "./shapes");
+    struct measured run =
+        measure(0, EXACT "-r relative_operands -r indirect_calls -r own_address -r main "
+                         "sh -c './shapes; setarch x86_64 ./shapes; ./shapes'");
+    assert_string_equal(run.out, keep(text_format("%s%s%s", truth.outcome.out, truth.outcome.out,
+                                                  truth.outcome.out)));
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        assert_totals(run, functions[i],
+                      3 * csv_number(truth.csv, functions[i], "total instructions"),
+                      3 * csv_number(truth.csv, functions[i], "total " BRANCHES));
 }
 
 /* ---- Signals ---- */
@@ -318,6 +350,7 @@ int main(void)
         TEST_WITH(assembly_matches, "relative_operands"),
         TEST_WITH(assembly_matches, "long_block"),
         TEST_WITH(assembly_matches, "untaken_oddities"),
+        cmocka_unit_test(assembly_at_a_fixed_address_matches),
         cmocka_unit_test(ten_million_additions_are_counted),
         TEST_WITH(a_case_matches, "unwind-exception app::thrower app::relay app::catcher"),
         TEST_WITH(a_case_matches, "unwind-longjmp guard attempt risky"),
@@ -336,6 +369,7 @@ int main(void)
         TEST_WITH(the_whole_program_matches, "-pie"),
         cmocka_unit_test(every_run_gives_the_same_count),
         cmocka_unit_test(threads_and_children_add_up),
+        cmocka_unit_test(a_program_that_runs_again_elsewhere_counts_the_same),
         cmocka_unit_test(a_fault_counts_only_what_ran),
         cmocka_unit_test(a_fatal_fault_keeps_what_ran),
         cmocka_unit_test(handlers_count_in_the_region_that_they_interrupt),

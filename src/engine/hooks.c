@@ -39,6 +39,8 @@ static const struct {
     {SYS_mmap, HOOK_MAP},
     {SYS_mremap, HOOK_MAP},
     {SYS_clone, HOOK_CLONE},
+    {SYS_clone, HOOK_MAP},
+    {SYS_fork, HOOK_MAP},
     {SYS_prctl, HOOK_FILTER},
     {SYS_seccomp, HOOK_FILTER},
 };

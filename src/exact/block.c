@@ -73,7 +73,7 @@ static bool emit_body(struct unit *unit, const block *insns, const struct site *
 bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next)
 {
     const struct site *site = unit_site(unit, address);
-    struct translation *made = must_alloc(1, sizeof *made);
+    struct translation made = {.origin = address};
     struct x86_examined insn;
     block insns = {0};
 
@@ -82,16 +82,15 @@ bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next)
         more =
             !unit_ends_block(unit, &insn, insns.count) && unit_examine(unit, end_of(&insn), &insn);
     }
-    /* One that has a probe is entered through that, which is in the chain already. */
-    if (map_get(&unit->is_return_address, address) && !map_get(&unit->state->returns, address))
+    if (map_get(&unit->is_return_address, address))
         unit_join_chain(unit, address);
-    made->start = x86_here(&unit->copy);
-    map_put(&unit->state->blocks, address, made);
+    made.start = x86_here(&unit->copy);
     unit_mark_between_blocks(unit, address, address);
     if (needs_tracer(site))
         unit_add_door(unit, TRAPDOOR_HOOK, address, 0);
     step_probes(unit, site, PROBE_BEFORE, false);
-    made->past_probes = x86_here(&unit->copy);
+    made.past_probes = x86_here(&unit->copy);
+    array_push(&unit->blocks, made);
     if (site && site->probes.count && !ends_calls(site) && !has_probes_at(site, PROBE_AFTER) &&
         !has_probes_at(site, PROBE_TAKEN))
         step_leave_if_closed(unit, address, true);

@@ -2,78 +2,54 @@
 #include "private.h"
 
 #include <inttypes.h>
-#include <sched.h>
-#include <sys/syscall.h>
 
-enum { SET_GS = 0x1001, GET_GS = 0x1004, ENABLE_SHADOW_STACK = 0x5001 };
-
+/* The address may have had an entry, in a chain that has been emptied; or have got one from another
+ * thread, since this one looked. */
 static bool take_miss(struct thread *thread, struct error *err)
 {
-    const struct translation *found = NULL;
-    uint64_t target = thread->tracee.regs.rax, entry = 0;
+    struct program *program = program_of(thread);
+    uint64_t target = thread->tracee.regs.rax, start = 0;
+    bool had_entry = placement_has_entry(program, target), is_translated = false;
+    struct error why;
 
     jump_restore_borrowed(thread);
-    if (!route_to(thread, target, false, &found, err))
+    if (!route_to(thread, target, false, &is_translated, err))
         return false;
-    /* Another thread may have had a probe put there since this one looked. */
-    if (!found || map_get(&exact_program_of(program_of(thread))->returns, target))
+    if (!is_translated)
         return true;
-    return translate_approach(thread, target, NULL, true, &entry, err);
+    if (map_get(&exact_program_of(program)->returns, target)) {
+        if (!approach_watch_return(thread, target, &start, &why))
+            return route_give_up(thread, target, &why, err);
+        tracee_set_pc(&thread->tracee, start);
+        return true;
+    }
+    return (had_entry
+                ? approach_make(thread, target, NULL, true, &start, &why)
+                : placement_has_entry(program, target) || translate_entry(thread, target, &why)) ||
+           route_give_up(thread, target, &why, err);
 }
 
 static bool take_link(struct thread *thread, struct trapdoor door, struct error *err)
 {
-    const struct translation *found = NULL;
+    bool is_translated = false;
 
-    if (!route_to(thread, door.origin, false, &found, err))
+    if (!route_to(thread, door.origin, false, &is_translated, err))
         return false;
 
-    int64_t distance = found ? (int64_t)(found->start - door.field - sizeof(int32_t)) : INT64_MAX;
-    return distance != (int32_t)distance ||
+    const struct extent *extent = load_extent_at(exact_program_of(program_of(thread)), door.at);
+    int64_t distance = (int64_t)(thread->tracee.regs.rip - door.field - sizeof(int32_t));
+    cache_link(extent->cache, cache_door(extent->cache, extent_offset(extent, door.at)));
+    return !is_translated || distance != (int32_t)distance ||
            space_write(program_of(thread)->space, &thread->tracee, door.field, &distance,
                        sizeof(int32_t), err);
 }
 
-static bool starts_untraced_task(const struct thread *thread)
-{
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-    uint64_t flags = regs->rax == SYS_clone ? regs->rdi : 0;
-    struct error ignored; /* the call will fail too */
-
-    if (regs->rax == SYS_clone3)
-        space_read(program_of(thread)->space, regs->rdi, &flags, sizeof flags, &ignored);
-    return flags & CLONE_UNTRACED;
-}
-
-/* Such a task would die at its first breakpoint, and may be meant to trace the program itself. */
-static bool leave_before_untraced_task(struct thread *thread, uint64_t origin, struct error *err)
-{
-    struct program *program = program_of(thread);
-    struct site *site = program_site(program, origin);
-
-    program->must_be_left = true;
-    if (site && site->hook == HOOK_CLONE)
-        return thread_run_hook(thread, site, err);
-    program->run->doubt =
-        "a program was counted only until it started a task that cannot be traced";
-    return true;
-}
-
 static bool take_system_call(struct thread *thread, struct trapdoor door, struct error *err)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
     struct error why;
-    bool is_allowed = route_check_protection(thread, &why);
 
-    if (regs->rax == SYS_arch_prctl && (regs->rdi == SET_GS || regs->rdi == GET_GS))
-        is_allowed = error_set(&why, "the program uses the gs base");
-    if (regs->rax == SYS_arch_prctl && regs->rdi == ENABLE_SHADOW_STACK)
-        is_allowed = error_set(&why, "the program turns a shadow stack on");
-    if (!is_allowed)
+    if (!syscalls_follow(thread, door.origin, &why))
         return route_give_up(thread, door.origin, &why, err);
-    if (starts_untraced_task(thread))
-        return leave_before_untraced_task(thread, door.origin, err);
-    thread->is_stepping = regs->rax == SYS_rt_sigreturn;
     return signals_at_system_call(thread, thread_system_call(thread, NULL), err);
 }
 
@@ -92,11 +68,25 @@ static bool refuse(struct thread *thread, uint64_t address, struct error *err)
     return route_give_up(thread, address, &why, err);
 }
 
+/* With the program's addresses. */
+static bool find_door(const struct exact_program *state, uint64_t address, struct trapdoor *out)
+{
+    const struct extent *extent = load_extent_at(state, address);
+    const struct trapdoor *door =
+        extent ? cache_door(extent->cache, extent_offset(extent, address)) : NULL;
+
+    if (door)
+        *out = (struct trapdoor){address, extent->bias + door->origin,
+                                 address - door->at + door->field, door->kind};
+    return door;
+}
+
 bool doors_owns_breakpoint(const struct thread *thread, uint64_t address)
 {
     const struct exact_program *state = exact_program_of(program_of(thread));
+    struct trapdoor door;
 
-    return address == state->miss || map_get(&state->doors, address) ||
+    return address == state->miss || find_door(state, address, &door) ||
            jump_engine.owns_breakpoint(thread, address);
 }
 
@@ -104,22 +94,21 @@ bool doors_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     uint64_t address = thread->tracee.regs.rip;
-    const struct trapdoor *door = map_get(&exact_program_of(program)->doors, address);
+    struct trapdoor door;
 
     if (address == exact_program_of(program)->miss)
         return take_miss(thread, err);
-    if (!door)
+    if (!find_door(exact_program_of(program), address, &door))
         return jump_engine.hit_breakpoint(thread, err);
     tracee_set_pc(&thread->tracee, address + 2);
-    switch (door->kind) {
+    switch (door.kind) {
     case TRAPDOOR_LINK:
-        return take_link(thread, *door, err);
+        return take_link(thread, door, err);
     case TRAPDOOR_SYSCALL:
-        return take_system_call(thread, *door, err);
+        return take_system_call(thread, door, err);
     case TRAPDOOR_HOOK:
-        return thread_run_hook(thread, program_site(program, door->origin), err) &&
-               route_forget_unloaded(thread, err);
+        return thread_run_hook(thread, program_site(program, door.origin), err);
     default:
-        return refuse(thread, door->origin, err);
+        return refuse(thread, door.origin, err);
     }
 }

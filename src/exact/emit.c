@@ -17,7 +17,23 @@
 #define LOAD_BYTE_TO_RCX "\x65\x0f\xb6\x0c\x25"
 #define ADD_TO "\x65\x48\x81\x04\x25"
 
-enum { CACHE_LINE = 64, JRCXZ = 0xe3 };
+enum { JRCXZ = 0xe3 };
+
+/* The table may be anywhere, and there is no third register for its address. So most of that goes
+ * in the high bits of the index. */
+#define DISPATCH                                                                                   \
+    "\x48\xb9\0\0\0\0\0\0\0\0" /* movabs $high,%rcx */                                             \
+    "\x66\x89\xc1"             /* mov %ax,%cx */                                                   \
+    "\xff\x24\xcd\0\0\0\0"     /* jmp *low(,%rcx,8) */
+enum { DISPATCH_HIGH = 2, DISPATCH_LOW = 16 };
+
+#define ENTRY                                                                                      \
+    "\x48\xb9\0\0\0\0\0\0\0\0" /* movabs $-address,%rcx */                                         \
+    "\x48\x8d\x0c\x08"         /* lea (%rax,%rcx),%rcx */                                          \
+    "\xe3\x0e"                 /* jrcxz, over the rest */                                          \
+    "\xff\x25\0\0\0\0"         /* jmp *0(%rip), or a direct jump */                                \
+    "\0\0\0\0\0\0\0\0"         /* the next entry */
+enum { ENTRY_ADDRESS = 2, ENTRY_JUMP = 16, ENTRY_NEXT = 22 };
 
 static void emit_32(struct x86_copy *copy, uint64_t value)
 {
@@ -86,19 +102,28 @@ void emit_borrow(struct x86_copy *copy)
     emit_at_gs(copy, STORE_RCX, SAVED_RCX);
 }
 
-void emit_dispatch(struct x86_copy *copy, uint64_t table)
-{
-    EMIT(copy, "\x0f\xb7\xc8"   /* movzwl %ax,%ecx */
-               "\xff\x24\xcd"); /* jmp *table(,%rcx,8) */
-    emit_32(copy, table);
-}
-
-void emit_dispatch_to(struct x86_copy *copy, uint64_t table, uint64_t address)
+void emit_target(struct x86_copy *copy, uint64_t address)
 {
     emit_borrow(copy);
     EMIT(copy, "\x48\xb8"); /* movabs $address,%rax */
-    x86_emit(copy, &address, sizeof address);
-    emit_dispatch(copy, table);
+    x86_emit_address(copy, address);
+}
+
+void emit_fill_dispatch(uint8_t *code, uint64_t table)
+{
+    uint32_t low = table % TABLE_BYTES;
+    uint64_t high = (table - low) / sizeof(uint64_t);
+
+    memcpy(code + DISPATCH_HIGH, &high, sizeof high);
+    memcpy(code + DISPATCH_LOW, &low, sizeof low);
+}
+
+void emit_dispatch(struct x86_copy *copy, uint64_t table)
+{
+    size_t start = copy->bytes.count;
+
+    EMIT(copy, DISPATCH);
+    emit_fill_dispatch(copy->bytes.items + start, table);
 }
 
 /* Jumps over what follows, up to end_skip, if rcx is 0. */
@@ -113,17 +138,26 @@ static void end_skip(struct x86_copy *copy, size_t from)
     copy->bytes.items[from - 1] = (uint8_t)(copy->bytes.count - from);
 }
 
-void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
+void emit_fill_entry(uint8_t *code, uint64_t entry, uint64_t address, uint64_t next_entry)
 {
+    int64_t distance = (int64_t)(next_entry - entry - ENTRY_JUMP - X86_LONG_JUMP_BYTES);
     uint64_t negated = -address;
 
-    EMIT(copy, "\x48\xb9"); /* movabs $-address,%rcx */
-    x86_emit(copy, &negated, sizeof negated);
-    EMIT(copy, "\x48\x8d\x0c\x08"); /* lea (%rax,%rcx),%rcx */
+    memcpy(code + ENTRY_ADDRESS, &negated, sizeof negated);
+    memcpy(code + ENTRY_NEXT, &next_entry, sizeof next_entry);
+    if (distance == (int32_t)distance) {
+        code[ENTRY_JUMP] = X86_LONG_JUMP;
+        memcpy(code + ENTRY_JUMP + 1, &distance, sizeof(int32_t));
+    }
+}
 
-    size_t matched = skip_if_zero(copy);
-    x86_emit_jump(copy, next_entry);
-    end_skip(copy, matched);
+void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
+{
+    size_t start = copy->bytes.count;
+
+    EMIT(copy, ENTRY);
+    if (next_entry)
+        emit_fill_entry(copy->bytes.items + start, copy->address + start, address, next_entry);
     emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
@@ -150,8 +184,9 @@ void emit_end_closed(struct x86_copy *copy, uint64_t field)
 uint64_t emit_system_call_check(struct x86_copy *copy)
 {
     static const uint32_t followed[] = {
-        SYS_rt_sigreturn,  SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_mprotect, SYS_arch_prctl,
-        SYS_pkey_mprotect, SYS_mmap,           SYS_mremap,       SYS_clone,    SYS_clone3};
+        SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_mprotect,
+        SYS_arch_prctl,   SYS_pkey_mprotect,  SYS_mmap,         SYS_mremap,
+        SYS_clone,        SYS_clone3,         SYS_fork};
     size_t matches[COUNT_OF(followed)];
 
     for (size_t i = 0; i < COUNT_OF(followed); i++) {

@@ -15,12 +15,22 @@ static void leave_birthplace(struct thread *thread)
         site_leave_stub(thread, landmark);
 }
 
+static void set_translations(struct program *program, struct exact_program *state)
+{
+    program->translations = program->space->landmark_source = state;
+    program->space->find_landmark = state ? load_landmark : NULL;
+}
+
 static void free_translations(struct program *program)
 {
-    if (program->translations)
-        table_free(program->translations);
-    free(program->translations);
-    program->translations = NULL;
+    struct exact_program *state = exact_program_of(program);
+
+    if (state) {
+        placements_free(state);
+        array_free(&state->remapped);
+    }
+    free(state);
+    set_translations(program, NULL);
 }
 
 static void free_program(struct program *program)
@@ -29,16 +39,17 @@ static void free_program(struct program *program)
     jump_engine.free_program(program);
 }
 
-static bool clear_program(struct thread *thread, struct error *err)
+static void free_run(struct run *run)
 {
-    struct program *program = program_of(thread);
-    uint64_t table = program->translations ? exact_program_of(program)->table : 0;
+    struct exact_run *state = exact_run_of(run);
 
-    return jump_engine.clear_program(thread, err) &&
-           (!table || space_unmap(program->space, &thread->tracee,
-                                  (struct address_range){table, table + TABLE_BYTES}, err));
+    jump_engine.free_run(run);
+    cache_free_all(state);
+    free(state);
 }
 
+/* A child has its parent's translations, unless the parent's books may have run ahead of the fork.
+ */
 static bool adopt(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -51,49 +62,52 @@ static bool adopt(struct thread *thread, struct error *err)
         return false;
     }
     if (!is_forked)
-        program->translations = must_alloc(1, sizeof(struct exact_program));
+        set_translations(program, must_alloc(1, sizeof(struct exact_program)));
     /* Only translated code has open frames, until a stack is suspended. */
     program->wanted_hooks &= ~(1U << HOOK_LANDING);
-    if ((is_forked || table_open(thread, err)) && table_reset(thread, err))
+    if (is_forked && thread->may_lack_patches)
+        placements_empty(exact_program_of(program));
+    if (is_forked ? !thread->may_lack_patches || table_reset(thread, err) : table_open(thread, err))
         return true;
-    clear_program(thread, &ignored);
+    jump_engine.clear_program(thread, &ignored);
     free_program(program);
     return false;
 }
 
-/* A child starts translating afresh, as its parent's books may have run ahead of the fork. */
 static void fork_program(const struct program *parent, struct program *child)
 {
-    struct exact_program state = {.table = exact_program_of(parent)->table,
-                                  .miss = exact_program_of(parent)->miss};
+    const struct exact_program *from = exact_program_of(parent);
+    struct exact_program *state = must_alloc(1, sizeof *state);
 
     jump_engine.fork_program(parent, child);
-    child->translations = must_copy(&state, 1, sizeof state);
+    state->table = from->table;
+    state->miss = from->miss;
+    array_each (range, &from->remapped)
+        array_push(&state->remapped, *range);
+    placements_copy(from, state);
+    set_translations(child, state);
 }
 
-static void forget(struct program *program)
+static bool end_thread(struct thread *thread, struct error *err)
 {
-    exact_program_of(program)->has_unloaded = true;
-    jump_engine.forget(program);
+    remap_remove_stale_patches(thread);
+    return jump_engine.end_thread(thread, err);
 }
 
 static bool watch_return(struct thread *thread, uint64_t address, bool *has_probe,
                          struct error *err)
 {
+    uint64_t start = 0;
+
     *has_probe = true;
-    return route_watch_return(thread, address, err);
+    return map_get(&exact_program_of(program_of(thread))->returns, address) ||
+           approach_watch_return(thread, address, &start, err);
 }
 
-/* Probes that come to code which has been translated without them would never fire. */
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    struct program *program = program_of(thread);
-
-    array_each (site, sites)
-        if ((*site)->probes.count && map_get(&exact_program_of(program)->blocks, (*site)->address))
-            run_lose_counts(program->run,
-                            "an ifunc picked code that had already run under another name");
-    return program_want_hook(thread, HOOK_PROTECT, true, err) &&
+    return placements_update(thread, sites, err) &&
+           program_want_hook(thread, HOOK_PROTECT, true, err) &&
            program_want_hook(thread, HOOK_MAP, true, err) && jump_engine.arm(thread, sites, err);
 }
 
@@ -110,9 +124,9 @@ static bool start_thread(struct thread *thread, struct error *err)
     if (program_of(thread)->run->catalog.region_count && !thread->heir)
         return true;
     tracee_restart_now(tracee);
-    if (!translate_approach(thread, tracee->regs.rip,
-                            thread->heir ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN},
-                            false, &start, err))
+    if (!approach_make(thread, tracee->regs.rip,
+                       thread->heir ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN}, false,
+                       &start, err))
         return false;
     tracee_set_pc(tracee, start);
     return true;
@@ -123,59 +137,67 @@ static bool start_thread(struct thread *thread, struct error *err)
 static void emit_probes(struct x86_copy *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
-    if (moment == PROBE_BEFORE && may_open_at(site))
-        emit_dispatch_to(copy, exact_program_of(program)->table, site->address);
+    if (moment != PROBE_BEFORE || !may_open_at(site))
+        return;
+    emit_target(copy, site->address);
+    emit_dispatch(copy, exact_program_of(program)->table);
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    const struct translation *found = NULL;
+    bool is_translated = false;
     struct error why;
 
-    if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) &&
-        !route_check_protection(thread, &why))
-        return route_give_up(thread, site->address, &why, err);
-    if (site->hook == HOOK_LOADER && !route_forget_unloaded(thread, err))
-        return false;
     if (is_replay)
-        return route_to(thread, site->address, true, &found, err);
+        return route_to(thread, site->address, true, &is_translated, err);
+    if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !may_open_at(site) &&
+        !syscalls_follow(thread, site->address, &why))
+        return route_give_up(thread, site->address, &why, err);
     return jump_engine.hit_site(thread, site, false, err);
 }
 
-/* The kernel has put it at a signal handler, or back where one interrupted it. */
+/* The kernel has put it at a signal handler, or back where one interrupted it. If it is still in
+ * our code, it has made a system call that changes the program's. */
 static bool stepped(struct thread *thread, struct error *err)
 {
+    const struct space *space = program_of(thread)->space;
+    bool is_translated = false;
+
+    if (space_is_stub(space, thread->tracee.regs.rip) &&
+        !(remap_after_call(thread, err) && thread_surface(thread, err)))
+        return false;
+
     uint64_t pc = thread->tracee.regs.rip;
     const struct site *site = program_site(program_of(thread), pc);
-    const struct translation *found = NULL;
-
     return !jump_engine.innermost(thread) ||
-           route_to(thread, pc, site && site_is_replay(thread, site), &found, err);
+           route_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
 }
 
 bool exact_offer(struct run *run, struct error *err)
 {
-    static struct engine exact_engine;
     struct error why;
 
     if (!jump_offer(run, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
-    exact_engine = jump_engine;
-    exact_engine.name = "exact";
-    exact_engine.adopt = adopt;
-    exact_engine.fork_program = fork_program;
-    exact_engine.clear_program = clear_program;
-    exact_engine.free_program = free_program;
-    exact_engine.start_thread = start_thread;
-    exact_engine.forget = forget;
-    exact_engine.arm = arm;
-    exact_engine.emit_probes = emit_probes;
-    exact_engine.emit_hook = NULL;
-    exact_engine.hit_site = hit_site;
-    exact_engine.owns_breakpoint = doors_owns_breakpoint;
-    exact_engine.hit_breakpoint = doors_hit_breakpoint;
-    exact_engine.watch_return = watch_return;
-    exact_engine.stepped = stepped;
-    run->faster_engine = &exact_engine;
+
+    struct exact_run *state = must_alloc(1, sizeof *state);
+    struct engine *engine = &state->engine;
+    *engine = jump_engine;
+    engine->name = "exact";
+    engine->adopt = adopt;
+    engine->fork_program = fork_program;
+    engine->free_run = free_run;
+    engine->free_program = free_program;
+    engine->start_thread = start_thread;
+    engine->end_thread = end_thread;
+    engine->arm = arm;
+    engine->emit_probes = emit_probes;
+    engine->emit_hook = NULL;
+    engine->hit_site = hit_site;
+    engine->owns_breakpoint = doors_owns_breakpoint;
+    engine->hit_breakpoint = doors_hit_breakpoint;
+    engine->watch_return = watch_return;
+    engine->stepped = stepped;
+    run->faster_engine = engine;
     return true;
 }

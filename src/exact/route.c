@@ -5,8 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-bool route_give_up(struct thread *thread, uint64_t address, const struct error *why,
-                   struct error *err)
+bool route_lose_counts(struct thread *thread, const struct error *why, struct error *err)
 {
     struct program *program = program_of(thread);
 
@@ -16,6 +15,14 @@ bool route_give_up(struct thread *thread, uint64_t address, const struct error *
     }
     run_lose_counts(program->run, "%s, so it ran on without being counted", why->text);
     program->must_be_left = true;
+    return true;
+}
+
+bool route_give_up(struct thread *thread, uint64_t address, const struct error *why,
+                   struct error *err)
+{
+    if (!route_lose_counts(thread, why, err))
+        return false;
     tracee_set_pc(&thread->tracee, address);
     return jump_demote(thread, address, err);
 }
@@ -49,79 +56,41 @@ static bool is_wild(const struct thread *thread, uint64_t address)
     return !space_read(program_of(thread)->space, address, &byte, 1, &ignored);
 }
 
-bool route_to(struct thread *thread, uint64_t address, bool is_past_probes,
-              const struct translation **found, struct error *err)
+/* Whether the program has it already, so that nothing need be looked into. */
+static bool is_loaded(struct program *program, uint64_t address)
+{
+    const struct module *module = space_module_at(program->space, address);
+    const struct placement *placement = module ? placement_of(program, module) : NULL;
+    const struct translation *block =
+        placement ? cache_block(placement->cache, address - module->bias) : NULL;
+
+    return block && block->start < placement->size;
+}
+
+bool route_find(struct thread *via, uint64_t address, struct translation *out, struct error *why)
+{
+    return (is_loaded(program_of(via), address) ||
+            (check_translatable(via, address, why) && remap_check(via, address, why))) &&
+           translate(via, address, out, why);
+}
+
+bool route_to(struct thread *thread, uint64_t address, bool is_past_probes, bool *is_translated,
+              struct error *err)
 {
     struct program *program = program_of(thread);
+    struct translation found;
     struct error why;
 
-    *found = map_get(&exact_program_of(program)->blocks, address);
-    if (program->must_be_left || (!*found && is_wild(thread, address))) {
-        *found = NULL;
+    *is_translated = false;
+    if (program->must_be_left || (!is_loaded(program, address) && is_wild(thread, address))) {
         tracee_set_pc(&thread->tracee, address);
         return jump_demote(thread, address, err);
     }
-    if (!*found && !space_module_at(program->space, address) &&
-        !loading_refresh(thread, false, err))
+    if (!space_module_at(program->space, address) && !loading_refresh(thread, false, err))
         return false;
-    if (!*found && check_translatable(thread, address, &why))
-        *found = translate(thread, address, &why);
-    if (!*found)
+    if (!route_find(thread, address, &found, &why))
         return route_give_up(thread, address, &why, err);
-    tracee_set_pc(&thread->tracee, is_past_probes ? (*found)->past_probes : (*found)->start);
+    *is_translated = true;
+    tracee_set_pc(&thread->tracee, is_past_probes ? found.past_probes : found.start);
     return true;
-}
-
-/* Stale translations would go on running what the code used to be. */
-bool route_check_protection(const struct thread *thread, struct error *why)
-{
-    struct address_range changed = thread_range_being_rewritten(thread);
-    uint64_t table = exact_program_of(program_of(thread))->table;
-
-    if (changed.start < table + TABLE_BYTES && table < changed.end)
-        return error_set(why, "the program needs the address %#" PRIx64 " for itself", table);
-    array_each (module, &program_of(thread)->space->modules)
-        array_each (code, &image_facts(module->image)->code)
-            if (changed.start < module->bias + code->end &&
-                module->bias + code->start < changed.end)
-                return error_set(why, "the program rewrites the code of %s",
-                                 image_facts(module->image)->path);
-    return true;
-}
-
-bool route_watch_return(struct thread *thread, uint64_t address, struct error *err)
-{
-    struct program *program = program_of(thread);
-    const struct module *module = space_module_at(program->space, address);
-    struct agent_step step = {
-        .flags =
-            module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
-        .op = LEDGER_RETURNED_TO,
-        .base = X86_RSP,
-    };
-    uint64_t start = 0;
-
-    map_put(&exact_program_of(program)->returns, address, program);
-    return translate_approach(thread, address, &step, true, &start, err);
-}
-
-bool route_forget_unloaded(struct thread *thread, struct error *err)
-{
-    struct program *program = program_of(thread);
-
-    if (!exact_program_of(program)->has_unloaded)
-        return true;
-    exact_program_of(program)->has_unloaded = false;
-    if (!table_forget(thread, err))
-        return false;
-    /* A chain that was emptied may have held the probes of other return addresses. */
-    address_list lost = {0};
-    bool ok = true;
-    map_each (entry, &exact_program_of(program)->returns)
-        if (table_chain(exact_program_of(program), entry->key) == exact_program_of(program)->miss)
-            array_push(&lost, entry->key);
-    array_each (address, &lost)
-        ok = ok && route_watch_return(thread, *address, err);
-    array_free(&lost);
-    return ok;
 }

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The way out to native code. The middle of a window is no place to land, so the instructions are
  * copied up to the next jump, whose target cannot be there. */
@@ -15,11 +16,13 @@ static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probe
     for (;; address = end_of(&insn), is_past_probes = false) {
         const struct site *site = is_past_probes ? NULL : program_site(unit->program, address);
         if (site && may_open_at(site)) {
-            emit_dispatch_to(&unit->copy, unit->state->table, address);
+            emit_target(&unit->copy, address);
+            unit_dispatch(unit);
             return;
         }
         const uint8_t *code = module_bytes(unit->module, address, &size);
         size_t bytes = unit->copy.bytes.count, landmarks = unit->copy.landmarks.count;
+        size_t relocations = unit->copy.relocations.count;
         if ((site && site->hook && site->hook != HOOK_LANDING) ||
             !unit_examine(unit, address, &insn) ||
             (!is_past_probes &&
@@ -27,6 +30,7 @@ static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probe
             !x86_move(&unit->copy, code, size, address, NULL, &moved, &ignored)) {
             unit->copy.bytes.count = bytes;
             unit->copy.landmarks.count = landmarks;
+            unit->copy.relocations.count = relocations;
             x86_emit_jump(&unit->copy, address);
             return;
         }
@@ -45,6 +49,22 @@ void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_prob
     emit_end_closed(&unit->copy, field);
 }
 
+/* Some steps hold an address in the image. They lie among the code, just as they are given. */
+static void emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
+{
+    size_t start = copy->bytes.count;
+
+    jump_emit_steps(copy, source, steps);
+
+    const uint8_t *found = memmem(copy->bytes.items + start, copy->bytes.count - start,
+                                  steps->items, steps->count * sizeof steps->items[0]);
+    uint64_t first = copy->address + (uint64_t)(found - copy->bytes.items);
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i].flags & AGENT_STEP_FIXED)
+            array_push(&copy->relocations, {.field = first + i * sizeof steps->items[0] +
+                                                     offsetof(struct agent_step, region)});
+}
+
 /* What ends a call is applied once the instructions that end it have been counted. */
 void step_probes(struct unit *unit, const struct site *site, enum probe_moment moment,
                  bool those_that_end_calls)
@@ -59,7 +79,7 @@ void step_probes(struct unit *unit, const struct site *site, enum probe_moment m
             moment != PROBE_BEFORE)
             array_push(&chosen, *step);
     if (chosen.count)
-        jump_emit_steps(&unit->copy, site->address, &chosen);
+        emit_steps(&unit->copy, site->address, &chosen);
     array_free(&all);
     array_free(&chosen);
 }
@@ -113,7 +133,7 @@ static void emit_call(struct unit *unit, const struct x86_examined *insn)
     if (insn->instruction.kind == X86_CALL)
         step_edge(unit, insn, PROBE_TAKEN, insn->instruction.target, 0);
     else
-        emit_dispatch(&unit->copy, unit->state->table);
+        unit_dispatch(unit);
     x86_emit_pushed(&unit->copy, field, end_of(insn));
 }
 
@@ -135,7 +155,7 @@ static bool emit_indirect(struct unit *unit, const struct x86_examined *insn,
         x86_emit(&unit->copy, &(uint32_t){insn->popped}, sizeof(uint32_t));
     }
     if (insn->instruction.kind != X86_CALL_INDIRECT) {
-        emit_dispatch(&unit->copy, unit->state->table);
+        unit_dispatch(unit);
         return true;
     }
     unit_mark(unit, at);
@@ -148,8 +168,7 @@ static void emit_system_call(struct unit *unit, const struct x86_examined *insn,
 {
     uint64_t after = end_of(insn);
 
-    table_add_door(unit->state, emit_system_call_check(&unit->copy),
-                   (struct trapdoor){TRAPDOOR_SYSCALL, at.origin, 0});
+    array_push(&unit->doors, {emit_system_call_check(&unit->copy), at.origin, 0, TRAPDOOR_SYSCALL});
     unit_mark(unit, at);
     x86_emit(&unit->copy, "\x0f\x05", 2);
     unit_mark_between_blocks(unit, at.source, after);

@@ -1,113 +1,95 @@
-/* The books on a program's translations, and the table through which the target finds them. */
+/* The table through which a program finds its translations. The only copy is the program's own, and
+ * what is read from it only goes back there. */
 #include "private.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-static bool map_table(struct thread *via, struct error *err)
-{
-    struct program *program = program_of(via);
+enum { SLOTS_A_PAGE = 512 };
 
-    return space_map_low(program->space, &via->tracee, TABLE_BYTES,
-                         &exact_program_of(program)->table, err) ||
-           error_append(err, ", for the table of translations");
-}
+struct table_page {
+    uint64_t slots[SLOTS_A_PAGE];
+    size_t first_changed, last_changed;
+};
 
 bool table_open(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
+    struct exact_program *state = exact_program_of(program);
+    struct space *space = program->space;
     struct x86_copy copy = {0};
-    bool ok = map_table(via, err) &&
-              space_room_for_stub(program->space, &via->tracee, &program->space->modules.items[0],
-                                  X86_LONGEST, &copy.address, err);
+    bool ok = space_room_for_stub(space, &via->tracee, load_neighbour(space, space->modules.items),
+                                  TABLE_BYTES + CACHE_LINE, &copy.address, err);
 
-    exact_program_of(program)->miss = emit_breakpoint(&copy);
-    ok = ok && space_add_stub(program->space, &via->tracee, &copy, err);
+    state->miss = emit_breakpoint(&copy);
+    x86_align(&copy, sizeof(uint64_t));
+    state->table = x86_here(&copy);
+    copy.bytes.items = must_resize(copy.bytes.items, copy.bytes.count + TABLE_BYTES, 1);
+    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
+        ((uint64_t *)(void *)(copy.bytes.items + copy.bytes.count))[slot] = state->miss;
+    copy.bytes.capacity = copy.bytes.count += TABLE_BYTES;
+    ok = ok && space_add_stub(space, &via->tracee, &copy, err);
     x86_copy_free(&copy);
     return ok;
 }
 
-static void free_values(struct map *map)
-{
-    map_each (entry, map)
-        free(entry->value);
-    map_free(map);
-}
-
-void table_free(struct exact_program *state)
-{
-    free_values(&state->heads);
-    free_values(&state->blocks);
-    free_values(&state->doors);
-    map_free(&state->returns);
-}
-
+/* Only what has to change is written, as a child shares the rest with its parent. */
 bool table_reset(struct thread *via, struct error *err)
 {
-    struct exact_program *state = exact_program_of(program_of(via));
-    uint64_t *slots = must_alloc(TABLE_SLOTS, sizeof *slots);
+    struct table_edit edit = {.via = via};
 
-    table_free(state);
-    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
-        slots[slot] = state->miss;
-
-    bool ok =
-        space_write(program_of(via)->space, &via->tracee, state->table, slots, TABLE_BYTES, err);
-    free(slots);
-    return ok;
+    for (uint64_t slot = 0; slot < TABLE_SLOTS; slot++)
+        table_exchange(&edit, slot, exact_program_of(program_of(via))->miss);
+    return table_commit(&edit, true, err);
 }
 
-uint64_t table_chain(const struct exact_program *state, uint64_t address)
+static struct table_page *read_page(struct table_edit *edit, uint64_t number)
 {
-    const struct translation *head = map_get(&state->heads, address % TABLE_SLOTS);
+    const struct program *program = program_of(edit->via);
+    struct table_page *page = must_alloc(1, sizeof *page);
+    struct error ignored; /* the process has gone, as writing will show */
 
-    return head ? head->start : state->miss;
+    page->first_changed = SLOTS_A_PAGE;
+    space_read(program->space, exact_program_of(program)->table + number * sizeof page->slots,
+               page->slots, sizeof page->slots, &ignored);
+    map_put(&edit->pages, number, page);
+    return page;
 }
 
-void table_set_chain(struct exact_program *state, uint64_t address, uint64_t entry)
+uint64_t table_exchange(struct table_edit *edit, uint64_t address, uint64_t entry)
 {
-    free(map_get(&state->heads, address % TABLE_SLOTS));
-    map_put(&state->heads, address % TABLE_SLOTS,
-            must_copy(&(struct translation){.start = entry}, 1, sizeof(struct translation)));
-}
+    uint64_t number = address % TABLE_SLOTS / SLOTS_A_PAGE, slot = address % SLOTS_A_PAGE;
+    struct table_page *page = map_get(&edit->pages, number);
 
-bool table_publish(struct thread *via, uint64_t address, struct error *err)
-{
-    const struct exact_program *state = exact_program_of(program_of(via));
-    uint64_t entry = table_chain(state, address);
+    if (!page)
+        page = read_page(edit, number);
 
-    return space_write(program_of(via)->space, &via->tracee,
-                       state->table + address % TABLE_SLOTS * sizeof entry, &entry, sizeof entry,
-                       err);
-}
-
-void table_add_door(struct exact_program *state, uint64_t address, struct trapdoor door)
-{
-    free(map_get(&state->doors, address));
-    map_put(&state->doors, address, must_copy(&door, 1, sizeof door));
-}
-
-static void list_homeless(const struct program *program, const struct map *map, address_list *out)
-{
-    map_each (entry, map)
-        if (!space_module_at(program->space, entry->key))
-            array_push(out, entry->key);
-}
-
-bool table_forget(struct thread *via, struct error *err)
-{
-    struct program *program = program_of(via);
-    struct exact_program *state = exact_program_of(program);
-    address_list gone = {0};
-    bool ok = true;
-
-    list_homeless(program, &state->blocks, &gone);
-    list_homeless(program, &state->returns, &gone);
-    array_each (address, &gone) {
-        free(map_remove(&state->blocks, *address));
-        map_remove(&state->returns, *address);
-        free(map_remove(&state->heads, *address % TABLE_SLOTS));
-        ok = ok && table_publish(via, *address, err);
+    uint64_t former = page->slots[slot];
+    if (former != entry) {
+        page->slots[slot] = entry;
+        page->first_changed = MIN(page->first_changed, slot);
+        page->last_changed = MAX(page->last_changed, slot);
     }
-    array_free(&gone);
+    return former;
+}
+
+bool table_commit(struct table_edit *edit, bool ok, struct error *err)
+{
+    struct program *program = program_of(edit->via);
+
+    map_each (entry, &edit->pages) {
+        struct table_page *page = entry->value;
+        size_t first = page->first_changed;
+        uint64_t slot = entry->key * SLOTS_A_PAGE + first;
+        if (ok && first < SLOTS_A_PAGE) {
+            program->space->changes++;
+            ok = space_write(program->space, &edit->via->tracee,
+                             exact_program_of(program)->table + slot * sizeof(uint64_t),
+                             page->slots + first,
+                             (page->last_changed + 1 - first) * sizeof(uint64_t), err);
+        }
+        free(page);
+    }
+    map_free(&edit->pages);
     return ok;
 }

@@ -1,9 +1,8 @@
-/* Translating a function: finding its blocks, linking them, and writing them to the target. */
+/* Translating a function: finding its blocks, linking them, and adding them to the cache. */
 #include "unit.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 enum { LONGEST_BLOCK = 1000, UNKNOWN_FUNCTION_REACH = 4096 };
 
@@ -26,7 +25,8 @@ const struct site *unit_site(const struct unit *unit, uint64_t address)
 
 static bool is_start(const struct unit *unit, uint64_t address)
 {
-    return map_get(&unit->is_start, address) || map_get(&unit->state->blocks, address);
+    return map_get(&unit->is_start, address) ||
+           cache_block(unit->cache, address - unit->module->bias);
 }
 
 static bool is_inside(const struct unit *unit, uint64_t address)
@@ -87,8 +87,7 @@ void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origi
 
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field)
 {
-    table_add_door(unit->state, emit_breakpoint(&unit->copy),
-                   (struct trapdoor){kind, origin, field});
+    array_push(&unit->doors, {emit_breakpoint(&unit->copy), origin, field, kind});
 }
 
 void unit_link(struct unit *unit, int condition, uint64_t target)
@@ -98,123 +97,119 @@ void unit_link(struct unit *unit, int condition, uint64_t target)
 
 void unit_join_chain(struct unit *unit, uint64_t address)
 {
-    uint64_t entry = x86_here(&unit->copy);
-
-    emit_entry(&unit->copy, address, table_chain(unit->state, address));
-    table_set_chain(unit->state, address, entry);
-    array_push(&unit->entries, address);
+    array_push(&unit->fixups, {x86_here(&unit->copy), address, FIXUP_ENTRY});
+    emit_entry(&unit->copy, address, 0);
 }
 
+void unit_dispatch(struct unit *unit)
+{
+    array_push(&unit->fixups, {.at = x86_here(&unit->copy), .kind = FIXUP_DISPATCH});
+    emit_dispatch(&unit->copy, 0);
+}
+
+static int compare_origin(const void *address, const void *block)
+{
+    return COMPARE(*(const uint64_t *)address, ((const struct translation *)block)->origin);
+}
+
+/* A jump to another unit goes to a trapdoor, until it is linked. */
 static void resolve_links(struct unit *unit)
 {
     array_each (link, &unit->links) {
-        const struct translation *target = map_get(&unit->state->blocks, link->target);
-        if (target && x86_aim(&unit->copy, link->field, target->start))
+        const struct translation *target =
+            unit->blocks.count ? bsearch(&link->target, unit->blocks.items, unit->blocks.count,
+                                         sizeof *target, compare_origin)
+                               : NULL;
+        x86_aim(&unit->copy, link->field, target ? target->start : x86_here(&unit->copy));
+        if (target)
             continue;
-        x86_aim(&unit->copy, link->field, x86_here(&unit->copy));
         unit_mark_between_blocks(unit, link->target, link->target);
         unit_add_door(unit, TRAPDOOR_LINK, link->target, link->field);
     }
 }
 
-static struct unit unit_begin(struct thread *via, const struct module *module)
+/* Its address is as near the module as it will be when it is loaded, and aligned as in the cache.
+ */
+static struct unit unit_begin(struct program *program, const struct module *module)
 {
-    struct program *program = program_of(via);
+    enum { BELOW = 64 << 20 };
+    struct cache *cache = placement_of(program, module)->cache;
+    uint64_t near = load_neighbour(program->space, module)->range.start - BELOW;
 
     return (struct unit){
-        .via = via, .program = program, .state = exact_program_of(program), .module = module};
+        .program = program,
+        .cache = cache,
+        .module = module,
+        .copy.address = near - near % CACHE_LINE + cache->code.count % CACHE_LINE,
+    };
 }
 
-/* Passes `ok` through, having written the unit if it is true. */
-static bool unit_end(struct unit *unit, bool ok, struct error *err)
+/* Passes `ok` through, having added the unit to the cache and the program if it is true. */
+static bool unit_end(struct unit *unit, struct thread *via, bool ok, struct error *err)
 {
-    if (ok)
+    enum { ALIGNMENT = 16 };
+
+    if (ok) {
         resolve_links(unit);
-    ok = ok && space_add_stub(unit->program->space, &unit->via->tracee, &unit->copy, err);
-    array_each (address, &unit->entries)
-        ok = ok && table_publish(unit->via, *address, err);
+        x86_align(&unit->copy, ALIGNMENT);
+        cache_add_unit(unit);
+    }
     array_free(&unit->starts);
     array_free(&unit->links);
-    array_free(&unit->entries);
+    array_free(&unit->blocks);
+    array_free(&unit->doors);
+    array_free(&unit->fixups);
     map_free(&unit->is_start);
     map_free(&unit->is_return_address);
     x86_copy_free(&unit->copy);
-    return ok;
+    return ok && load_cache(via, unit->module, err);
 }
 
-/* Room costs only addresses, and what is not used is left for the next unit. */
-static size_t room_needed(const struct unit *unit)
+static bool translate_function(struct thread *via, const struct module *module, uint64_t address,
+                               struct error *err)
 {
-    enum { A_BLOCK = 320, A_BYTE = 8 };
-    size_t bytes = unit->function.end - unit->function.start, room = bytes * A_BYTE;
+    struct unit unit = unit_begin(program_of(via), module);
+    const char *path = image_facts(module->image)->path;
+    bool ok = true;
 
-    array_each (start, &unit->starts) {
-        room += A_BLOCK;
-        if (unit_site(unit, *start))
-            room += site_copy_size(unit->program, *start) +
-                    2 * MIN(bytes, UNKNOWN_FUNCTION_REACH) * A_BYTE;
-    }
-    return room;
-}
-
-const struct translation *translate(struct thread *via, uint64_t address, struct error *err)
-{
-    struct unit unit = unit_begin(via, space_module_at(program_of(via)->space, address));
-    uint64_t bias = unit.module->bias;
-
-    if (map_get(&unit.state->blocks, address))
-        return map_get(&unit.state->blocks, address);
-    unit.function = module_function_at(unit.module, address);
+    unit.function = module_function_at(module, address);
     if (!is_inside(&unit, address))
         unit.function = (struct address_range){address, address + UNKNOWN_FUNCTION_REACH};
-    if (space_code_differs(unit.program->space, unit.module, unit.function)) {
-        error_set(err, "the program has rewritten the code of %s",
-                  image_facts(unit.module->image)->path);
-        return NULL;
-    }
-    unit.program->space->modules.items[unit.module - unit.program->space->modules.items]
-        .is_translated = true;
+    unit.function = remap_avoid(exact_program_of(unit.program), unit.function, address);
+    if (space_code_differs(unit.program->space, module, unit.function))
+        return error_set(err, "the program has rewritten the code of %s", path);
     find_blocks(&unit, address);
     array_sort(&unit.starts, compare_addresses);
-
-    bool ok = space_room_for_stub(unit.program->space, &via->tracee, unit.module,
-                                  room_needed(&unit), &unit.copy.address, err);
     for (size_t i = 0; ok && i < unit.starts.count; i++)
         ok = unit_write_block(&unit, unit.starts.items[i],
                               i + 1 < unit.starts.count ? unit.starts.items[i + 1] : 0) ||
              error_set(err, "the code at %#" PRIx64 " in %s refers to an address out of reach",
-                       unit.starts.items[i] - bias, image_facts(unit.module->image)->path);
-    return unit_end(&unit, ok, err) ? map_get(&exact_program_of(program_of(via))->blocks, address)
-                                    : NULL;
+                       unit.starts.items[i] - module->bias, path);
+    return unit_end(&unit, via, ok, err);
 }
 
-bool translate_approach(struct thread *via, uint64_t address, const struct agent_step *step,
-                        bool is_entry, uint64_t *start, struct error *err)
+bool translate(struct thread *via, uint64_t address, struct translation *out, struct error *err)
 {
-    enum { ROOM = 512 };
-    const struct space *space = program_of(via)->space;
-    const struct module *module = space_module_at(space, address);
-    const struct site *site = program_site(program_of(via), address);
-    struct unit unit = unit_begin(via, module ? module : &space->modules.items[0]);
+    const struct module *module = space_module_at(program_of(via)->space, address);
+    const struct placement *placement = placement_of(program_of(via), module);
 
-    if (!space_room_for_stub(unit.program->space, &via->tracee, unit.module, ROOM,
-                             &unit.copy.address, err))
+    if (!load_catch_up(via, module, err) ||
+        (!cache_block(placement->cache, address - module->bias) &&
+         !translate_function(via, module, address, err)))
         return false;
-    *start = unit.copy.address;
-    if (is_entry)
-        unit_join_chain(&unit, address);
-    if (step) {
-        step_list steps = {0};
-        array_push(&steps, *step);
-        jump_emit_steps(&unit.copy, address, &steps);
-        array_free(&steps);
-    }
-    /* From native code, a site would only lead back here. */
-    if (step && !(site && may_open_at(site))) {
-        uint64_t field = emit_if_closed(&unit.copy);
-        x86_emit_jump(&unit.copy, address);
-        emit_end_closed(&unit.copy, field);
-    }
+
+    const struct translation *block = cache_block(placement->cache, address - module->bias);
+    *out = (struct translation){address, load_address(placement, block->start),
+                                load_address(placement, block->past_probes)};
+    return true;
+}
+
+bool translate_entry(struct thread *via, uint64_t address, struct error *err)
+{
+    struct unit unit =
+        unit_begin(program_of(via), space_module_at(program_of(via)->space, address));
+
+    unit_join_chain(&unit, address);
     unit_link(&unit, X86_NO_CONDITION, address);
-    return unit_end(&unit, true, err);
+    return unit_end(&unit, via, true, err);
 }

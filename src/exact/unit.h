@@ -8,17 +8,19 @@ struct link {
     uint64_t field, target;
 };
 
+/* It is written for the program at hand and a place of no account, and then goes into the cache. */
 struct unit {
-    struct thread *via;
     struct program *program;
-    struct exact_program *state;
+    struct cache *cache;
     const struct module *module;
     struct address_range function;
     address_list starts; /* of its blocks */
     struct map is_start, is_return_address;
     struct x86_copy copy;
     ARRAY(struct link) links;
-    address_list entries; /* the addresses whose chains it has joined */
+    ARRAY(struct translation) blocks; /* by origin */
+    ARRAY(struct trapdoor) doors;
+    ARRAY(struct fixup) fixups; /* beyond the copy's relocations */
 };
 
 static inline uint64_t end_of(const struct x86_examined *insn)
@@ -58,6 +60,11 @@ void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origi
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field);
 void unit_link(struct unit *unit, int condition, uint64_t target);
 void unit_join_chain(struct unit *unit, uint64_t address);
+void unit_dispatch(struct unit *unit);
+
+/* ---- cache.c ---- */
+
+void cache_add_unit(const struct unit *unit);
 
 /* ---- step.c ---- `next` is the block that will be written next, or 0. */
 

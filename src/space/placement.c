@@ -87,7 +87,6 @@ struct wish {
     struct address_range near;
     uint64_t ceilings[4]; /* best first */
     uint64_t sizes[2];    /* likewise; a smaller size is better than a worse place */
-    uint64_t protection;
 };
 
 static bool find_place(pid_t tid, const struct wish *wish, struct address_range *place,
@@ -113,7 +112,7 @@ static bool map_as_wished(struct space *space, struct tracee *via, struct wish w
 {
     for (int attempt = 0; attempt < ATTEMPTS && find_place(via->tid, &wish, mapped, err);
          attempt++) {
-        struct mmap_call call = {mapped->start, mapped->end - mapped->start, wish.protection,
+        struct mmap_call call = {mapped->start, mapped->end - mapped->start, PROT_READ | PROT_EXEC,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, UINT64_MAX};
         if (placement_mmap(space, via, call, &mapped->start, err)) {
             mapped->end = mapped->start + call.size;
@@ -137,26 +136,9 @@ bool placement_map_near(struct space *space, struct tracee *via, struct address_
     struct wish wish = {near,
                         {near.start - MIN(near.start, SPACE_OUT_OF_THE_WAY), near.start,
                          MIN(start_of_heap(space, via->tid), highest), highest},
-                        {wanted, least},
-                        PROT_READ | PROT_EXEC};
+                        {wanted, least}};
 
     return map_as_wished(space, via, wish, mapped, err);
-}
-
-/* As high as it may be below the heap, which is also out of the way of programs that map low. */
-bool space_map_low(struct space *space, struct tracee *via, size_t size, uint64_t *address,
-                   struct error *err)
-{
-    const struct address_range low = {LOWEST_ADDRESS, LOWEST_ADDRESS};
-    struct wish wish = {low,
-                        {MIN(start_of_heap(space, via->tid), PLACEMENT_REACH), PLACEMENT_REACH},
-                        {size, size},
-                        PROT_READ};
-    struct address_range mapped = {0};
-    bool ok = map_as_wished(space, via, wish, &mapped, err);
-
-    *address = mapped.start;
-    return ok;
 }
 
 /* ---- The gap under the heap ----

@@ -88,8 +88,10 @@ bool space_is_stub(const struct space *space, uint64_t pc)
 const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc)
 {
     const struct stub_area *area = area_at(space, pc);
+    const struct x86_landmark *found = area ? landmarks_find(area->landmarks, pc) : NULL;
 
-    return area ? landmarks_find(area->landmarks, pc) : NULL;
+    return area && !found && space->find_landmark ? space->find_landmark(space->landmark_source, pc)
+                                                  : found;
 }
 
 uint64_t space_empty_trip(const struct space *space)

@@ -1,11 +1,12 @@
 /* Counts instructions by single-stepping, to check the exact engine against. It shares no code
  * with fnstat, not even the decoder.
  *
- *     oracle OUTPUT [NAME=HEX_ADDRESS...] -- COMMAND...
+ *     oracle [-a] OUTPUT [NAME=HEX_ADDRESS...] -- COMMAND...
  *
  * Addresses are the executable's, as nm shows them. The program runs natively until it reaches one,
- * and is stepped until that call ends. With none, all of it is stepped. Only the first thread is
- * followed. OUTPUT is CSV, and the status is the program's. */
+ * and is stepped until that call ends; only its first thread is followed. With -a or no addresses,
+ * all of it is stepped, with its threads and children. OUTPUT is CSV, and the status is the
+ * program's. */
 #include <elf.h>
 #include <err.h>
 #include <fcntl.h>
@@ -22,7 +23,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FAILED = 125, MOST_FUNCTIONS = 64, DEEPEST = 4096, LONGEST_INSTRUCTION = 15, INT3 = 0xcc };
+enum { FAILED = 125, MOST_FUNCTIONS = 64, DEEPEST = 4096, MOST_TASKS = 256 };
+enum { LONGEST_INSTRUCTION = 15, INT3 = 0xcc, FIRST_RESTART = 512, LAST_RESTART = 516 };
 enum kind { PLAIN, BRANCH, STRING };
 
 struct count {
@@ -33,19 +35,28 @@ static struct function {
     const char *name;
     uint64_t address;
     uint8_t first_byte;
-    unsigned open_calls;
     struct count total, self;
 } functions[MOST_FUNCTIONS];
 
-static struct call {
-    struct function *function;
-    uint64_t stack_pointer;
-} calls[DEEPEST];
+static struct task {
+    pid_t tid;
+    int memory;
+    struct user_regs_struct registers;
+    uint64_t address; /* of the instruction that it is stepping */
+    enum kind kind;
+    bool counts_step;
+    unsigned open_calls[MOST_FUNCTIONS];
+    size_t depth;
+    struct {
+        struct function *function;
+        uint64_t stack_pointer;
+    } calls[DEEPEST];
+} tasks[MOST_TASKS];
 
-static size_t function_count, depth;
+static size_t function_count;
 static pid_t child;
-static int memory, status;
-static struct user_regs_struct registers;
+static int child_status;
+static bool steps_all;
 
 static bool is_prefix(uint8_t byte)
 {
@@ -55,7 +66,7 @@ static bool is_prefix(uint8_t byte)
     return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof(legacy));
 }
 
-static enum kind kind_at(uint64_t address)
+static enum kind kind_at(int memory, uint64_t address)
 {
     uint8_t bytes[LONGEST_INSTRUCTION + 2] = {0};
     const uint8_t *opcode = bytes;
@@ -86,11 +97,11 @@ static enum kind kind_at(uint64_t address)
     }
 }
 
-static int open_proc(const char *name, int flags)
+static int open_proc(pid_t tid, const char *name, int flags)
 {
     char path[64];
 
-    snprintf(path, sizeof(path), "/proc/%d/%s", child, name);
+    snprintf(path, sizeof(path), "/proc/%d/%s", tid, name);
     int file = open(path, flags);
     if (file < 0)
         err(FAILED, "%s", path);
@@ -99,7 +110,7 @@ static int open_proc(const char *name, int flags)
 
 static uint64_t load_bias(void)
 {
-    int executable = open_proc("exe", O_RDONLY), vector = open_proc("auxv", O_RDONLY);
+    int executable = open_proc(child, "exe", O_RDONLY), vector = open_proc(child, "auxv", O_RDONLY);
     Elf64_Ehdr header;
     Elf64_auxv_t entry;
 
@@ -110,27 +121,25 @@ static uint64_t load_bias(void)
     errx(FAILED, "cannot tell where the executable is loaded");
 }
 
-/* Returns the signal that stopped the program, or 0 once it has ended. */
-static int wait_for_stop(void)
+static bool has_handler(pid_t tid, int signal)
 {
-    if (waitpid(child, &status, 0) != child)
-        err(FAILED, "waitpid");
-    if (!WIFSTOPPED(status))
-        return 0;
-    if (ptrace(PTRACE_GETREGS, child, NULL, &registers) != 0)
-        err(FAILED, "cannot read the registers");
-    return WSTOPSIG(status);
+    char text[4096] = "";
+    int file = open_proc(tid, "status", O_RDONLY);
+    const char *line = read(file, text, sizeof(text) - 1) > 0 ? strstr(text, "SigCgt:") : NULL;
+
+    close(file);
+    return line && strtoull(line + strlen("SigCgt:"), NULL, 16) >> (signal - 1) & 1;
 }
 
-static int resume(int request, long signal)
+/* A request fails only if the task has been killed, which the next wait shows. */
+static void read_registers(struct task *task)
 {
-    if (ptrace(request, child, NULL, signal) != 0)
-        err(FAILED, "cannot resume the program");
-    return wait_for_stop();
+    ptrace(PTRACE_GETREGS, task->tid, NULL, &task->registers);
 }
 
 static void launch(char **command)
 {
+    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEEXEC;
     cpu_set_t here;
 
     /* A step is several times quicker when it wakes no other processor. */
@@ -145,17 +154,18 @@ static void launch(char **command)
             execvp(command[0], command);
         err(FAILED, "cannot trace %s", command[0]);
     }
-    if (child < 0 || wait_for_stop() != SIGTRAP ||
-        ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_EXITKILL) != 0)
+    if (steps_all)
+        options |= PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+    if (child < 0 || waitpid(child, &child_status, 0) != child || !WIFSTOPPED(child_status) ||
+        ptrace(PTRACE_SETOPTIONS, child, NULL, options) != 0)
         errx(FAILED, "the program did not start");
-    memory = open_proc("mem", O_RDWR);
 }
 
 static void set_breakpoints(bool wanted)
 {
     for (struct function *each = functions; each < functions + function_count; each++) {
         uint8_t byte = wanted ? INT3 : each->first_byte;
-        if (pwrite(memory, &byte, 1, (off_t)each->address) != 1)
+        if (pwrite(tasks->memory, &byte, 1, (off_t)each->address) != 1)
             err(FAILED, "cannot write to %s", each->name);
     }
 }
@@ -163,41 +173,68 @@ static void set_breakpoints(bool wanted)
 /* Returns false if the program ended first. */
 static bool run_to_an_entry(void)
 {
-    int signal = 0;
+    long signal = 0;
 
     set_breakpoints(true);
-    do
-        signal = resume(PTRACE_CONT, signal);
-    while (signal && signal != SIGTRAP);
-    if (!signal)
-        return false;
+    do {
+        if (ptrace(PTRACE_CONT, child, NULL, signal) != 0 ||
+            waitpid(child, &child_status, 0) != child)
+            err(FAILED, "cannot resume the program");
+        if (!WIFSTOPPED(child_status))
+            return false;
+        signal = WSTOPSIG(child_status);
+    } while (signal != SIGTRAP);
     set_breakpoints(false);
-    registers.rip--;
-    if (ptrace(PTRACE_SETREGS, child, NULL, &registers) != 0)
+    read_registers(tasks);
+    tasks->registers.rip--;
+    if (ptrace(PTRACE_SETREGS, child, NULL, &tasks->registers) != 0)
         err(FAILED, "cannot set the registers");
     return true;
 }
 
-static void open_call(struct function *function, uint64_t stack_pointer)
+static void open_call(struct task *task, struct function *function, uint64_t stack_pointer)
 {
-    if (depth == DEEPEST)
+    if (task->depth == DEEPEST)
         errx(FAILED, "calls are nested too deeply");
-    calls[depth++] = (struct call){function, stack_pointer};
-    function->open_calls++;
+    task->calls[task->depth].function = function;
+    task->calls[task->depth++].stack_pointer = stack_pointer;
+    task->open_calls[function - functions]++;
 }
 
-static void notice_entry(void)
+static void notice_entry(struct task *task)
 {
     for (struct function *each = functions; each < functions + function_count; each++)
-        if (each->address == registers.rip)
-            open_call(each, registers.rsp);
+        if (each->address == task->registers.rip)
+            open_call(task, each, task->registers.rsp);
 }
 
 /* A return, a longjmp and an exception all end with a branch that lands above the call's frame. */
-static void notice_exits(void)
+static void notice_exits(struct task *task)
 {
-    while (depth > 0 && registers.rsp > calls[depth - 1].stack_pointer)
-        calls[--depth].function->open_calls--;
+    while (task->depth > 0 && task->registers.rsp > task->calls[task->depth - 1].stack_pointer)
+        task->open_calls[task->calls[--task->depth].function - functions]--;
+}
+
+static struct task *add_task(pid_t tid)
+{
+    struct task *task = tasks;
+
+    while (task->tid)
+        if (++task == tasks + MOST_TASKS)
+            errx(FAILED, "there are too many threads");
+    *task = (struct task){.tid = tid, .memory = open_proc(tid, "mem", O_RDWR)};
+    read_registers(task);
+    if (functions->address == UINT64_MAX)
+        open_call(task, functions, UINT64_MAX);
+    return task;
+}
+
+static struct task *find_task(pid_t tid)
+{
+    for (struct task *task = tasks; task < tasks + MOST_TASKS; task++)
+        if (task->tid == tid)
+            return task;
+    return NULL;
 }
 
 static void add(struct count *count, enum kind kind)
@@ -206,40 +243,73 @@ static void add(struct count *count, enum kind kind)
     count->branches += kind == BRANCH;
 }
 
-static void count_instruction(enum kind kind)
+static void count_instruction(const struct task *task)
 {
-    add(&calls[depth - 1].function->self, kind);
-    for (struct function *each = functions; each < functions + function_count; each++)
-        if (each->open_calls)
-            add(&each->total, kind);
+    if (!task->depth || !task->counts_step)
+        return;
+    add(&task->calls[task->depth - 1].function->self, task->kind);
+    for (size_t i = 0; i < function_count; i++)
+        if (task->open_calls[i])
+            add(&functions[i].total, task->kind);
 }
 
-/* Returns false if the program ended first. */
+/* With a handler, the step ends before its first instruction. A signal that has none wakes only a
+ * traced task, whose system call then runs again. */
+static void step(struct task *task, long signal)
+{
+    uint64_t error = -task->registers.rax;
+    bool restarts = (long)task->registers.orig_rax >= 0 && error >= FIRST_RESTART &&
+                    error <= LAST_RESTART;
+
+    task->address = task->registers.rip;
+    task->kind = kind_at(task->memory, task->address);
+    task->counts_step = !restarts && !(signal && has_handler(task->tid, (int)signal));
+    ptrace(PTRACE_SINGLESTEP, task->tid, NULL, signal);
+}
+
+static void end_step(struct task *task)
+{
+    /* A repeated string instruction stops after each element. */
+    if (task->kind == STRING && task->registers.rip == task->address)
+        return;
+    count_instruction(task);
+    if (task->kind == BRANCH && task->counts_step)
+        notice_exits(task);
+    notice_entry(task);
+}
+
+/* Returns true if calls have ended and the program is to run natively; false if it has ended. */
 static bool step_until_calls_end(void)
 {
-    while (depth > 0) {
-        uint64_t address = registers.rip;
-        enum kind kind = kind_at(address);
-        int signal = resume(PTRACE_SINGLESTEP, 0);
+    int status = 0;
 
-        if (signal == SIGTRAP) {
-            /* A repeated string instruction stops after each element. */
-            if (kind == STRING && registers.rip == address)
-                continue;
-            count_instruction(kind);
-            if (kind == BRANCH)
-                notice_exits();
-        } else if (signal) {
-            /* Nothing ran, and delivery stops again before the handler's first instruction. */
-            signal = resume(PTRACE_SINGLESTEP, signal);
-        } else if (WIFEXITED(status)) {
-            count_instruction(kind); /* the system call that ended it */
+    notice_entry(tasks);
+    step(tasks, 0);
+    for (pid_t tid = 0; (tid = waitpid(-1, &status, __WALL)) > 0;) {
+        struct task *task = find_task(tid);
+        if (!WIFSTOPPED(status)) {
+            if (task && WIFEXITED(status))
+                count_instruction(task); /* the system call that ended it */
+            if (task && close(task->memory) == 0)
+                task->tid = 0;
+            if (tid == child)
+                child_status = status;
+        } else if (!task) {
+            step(add_task(tid), 0);
+        } else if (status >> 16) { /* in the midst of a clone or an exec */
+            close(task->memory);
+            task->memory = open_proc(tid, "mem", O_RDWR);
+            ptrace(PTRACE_SINGLESTEP, tid, NULL, 0);
+        } else {
+            read_registers(task);
+            if (WSTOPSIG(status) == SIGTRAP)
+                end_step(task);
+            if (!task->depth && !steps_all)
+                return true;
+            step(task, WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status));
         }
-        if (!signal)
-            return false;
-        notice_entry();
     }
-    return true;
+    return false;
 }
 
 static void add_function(char *argument, uint64_t bias)
@@ -252,7 +322,7 @@ static void add_function(char *argument, uint64_t bias)
     struct function *function = &functions[function_count++];
     function->name = argument;
     function->address = bias + strtoull(equals + 1, NULL, 16);
-    if (pread(memory, &function->first_byte, 1, (off_t)function->address) != 1)
+    if (pread(tasks->memory, &function->first_byte, 1, (off_t)function->address) != 1)
         err(FAILED, "cannot read %s", argument);
 }
 
@@ -274,28 +344,23 @@ static void write_counts(const char *path)
 
 int main(int argc, char **argv)
 {
-    int dashes = 2;
+    int first = argc > 1 && strcmp(argv[1], "-a") == 0 ? 3 : 2, dashes = first;
 
     while (dashes < argc && strcmp(argv[dashes], "--") != 0)
         dashes++;
     if (dashes + 1 >= argc)
-        errx(FAILED, "usage: oracle OUTPUT [NAME=HEX_ADDRESS...] -- COMMAND...");
+        errx(FAILED, "usage: oracle [-a] OUTPUT [NAME=HEX_ADDRESS...] -- COMMAND...");
+    steps_all = first == 3 || dashes == first;
     launch(argv + dashes + 1);
-    uint64_t bias = load_bias();
-    for (int i = 2; i < dashes; i++)
-        add_function(argv[i], bias);
-
-    if (function_count == 0) {
+    if (dashes == first)
         functions[function_count++] = (struct function){.name = "program", .address = UINT64_MAX};
-        open_call(functions, UINT64_MAX);
-        step_until_calls_end();
-    } else {
-        while (run_to_an_entry()) {
-            notice_entry();
-            if (!step_until_calls_end())
-                break;
-        }
-    }
-    write_counts(argv[1]);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    add_task(child);
+
+    uint64_t bias = load_bias();
+    for (int i = first; i < dashes; i++)
+        add_function(argv[i], bias);
+    while ((steps_all || run_to_an_entry()) && step_until_calls_end())
+        continue;
+    write_counts(argv[first - 1]);
+    return WIFEXITED(child_status) ? WEXITSTATUS(child_status) : 128 + WTERMSIG(child_status);
 }

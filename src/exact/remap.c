@@ -1,0 +1,297 @@
+/* System calls that replace code. Translations would go on running what it used to be.
+ *
+ * A program that wants huge pages maps a copy of its code over the original, or maps fresh memory
+ * there and copies the code back. Nothing in that range is run from a translation until it is
+ * read-only again and found to be the same. The copy has the patches of the moment when it was
+ * made, or none if it came from the file, so those are brought up to date. */
+#include "private.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+enum { SHORT_JUMP = 0xeb, SHORT_JUMP_BYTES = 2 };
+
+static struct address_range overlap(struct address_range a, struct address_range b)
+{
+    struct address_range both = {MAX(a.start, b.start), MIN(a.end, b.end)};
+
+    return both.start < both.end ? both : (struct address_range){0};
+}
+
+struct address_range remap_avoid(const struct exact_program *state, struct address_range range,
+                                 uint64_t address)
+{
+    array_each (gap, &state->remapped) {
+        if (gap->end <= address)
+            range.start = MAX(range.start, gap->end);
+        else
+            range.end = MIN(range.end, MAX(gap->start, address));
+    }
+    return range;
+}
+
+/* ---- The patches in a copy ---- */
+
+/* A range of code, as it would be with none of our patches. */
+struct unpatched {
+    const struct program *program;
+    struct address_range range;
+    size_t size;
+    const uint8_t *file;
+    uint8_t *bytes;
+};
+
+static bool is_jump_to_stub(const struct unpatched *code, size_t at)
+{
+    int32_t distance = 0;
+
+    if (at >= code->size || at + X86_LONG_JUMP_BYTES > code->size ||
+        code->bytes[at] != X86_LONG_JUMP)
+        return false;
+    memcpy(&distance, code->bytes + at + 1, sizeof distance);
+    return space_is_stub(code->program->space,
+                         code->range.start + at + X86_LONG_JUMP_BYTES + (uint64_t)distance);
+}
+
+static bool is_at_site(const struct unpatched *code, size_t at, uint8_t opcode)
+{
+    return at < code->size && code->bytes[at] == opcode &&
+           program_site(code->program, code->range.start + at);
+}
+
+/* A patch that has since been changed or lifted is on no record, but its site and stub remain. */
+static void remove_stale_patch(struct unpatched *code, size_t differing)
+{
+    for (size_t back = 0; back < X86_LONG_JUMP_BYTES; back++) {
+        size_t at = differing - back, size = 0;
+        if (is_jump_to_stub(code, at))
+            size = X86_LONG_JUMP_BYTES;
+        else if (is_at_site(code, at, SHORT_JUMP))
+            size = MIN(SHORT_JUMP_BYTES, code->size - at);
+        else if (is_at_site(code, at, X86_BREAKPOINT))
+            size = 1;
+        if (size > back) {
+            memcpy(code->bytes + at, code->file + at, size);
+            return;
+        }
+    }
+}
+
+static bool holds_patch(struct address_range range, const struct patch *patch)
+{
+    return range.start <= patch->address && patch->address + patch->size <= range.end;
+}
+
+static bool is_in_place(const struct unpatched *code, const uint8_t *present,
+                        const struct patch *patch)
+{
+    return holds_patch(code->range, patch) &&
+           memcmp(present + (patch->address - code->range.start), patch->code, patch->size) == 0;
+}
+
+/* Returns whether the code is the file's. If so it gets every patch, and otherwise keeps those that
+ * are on record. */
+static bool repatch(struct unpatched *code, const uint8_t *present)
+{
+    const struct map *patches = &code->program->space->patches;
+
+    map_each (entry, patches) {
+        const struct patch *patch = entry->value;
+        if (is_in_place(code, present, patch))
+            memcpy(code->bytes + (patch->address - code->range.start), patch->original,
+                   patch->size);
+    }
+    for (size_t at = 0; at < code->size; at++)
+        if (code->bytes[at] != code->file[at])
+            remove_stale_patch(code, at);
+
+    bool is_same = memcmp(code->bytes, code->file, code->size) == 0;
+    map_each (entry, patches) {
+        const struct patch *patch = entry->value;
+        if (is_same ? holds_patch(code->range, patch) : is_in_place(code, present, patch))
+            memcpy(code->bytes + (patch->address - code->range.start), patch->code, patch->size);
+    }
+    return is_same;
+}
+
+/* Fails unless the code in a range of one module is its file's. */
+static bool update_patches(struct thread *via, struct address_range range, struct error *why)
+{
+    struct space *space = program_of(via)->space;
+    const struct module *module = space_module_at(space, range.start);
+    struct unpatched code = {.program = program_of(via), .range = range};
+
+    code.file = module_bytes(module, range.start, &code.size);
+    if (!code.file)
+        return true; /* it has been unloaded */
+    code.size = MIN(code.size, range.end - range.start);
+    code.range.end = range.start + code.size;
+
+    uint8_t *present = must_alloc(code.size, 1);
+    bool ok = space_read(space, range.start, present, code.size, why);
+    code.bytes = must_copy(present, code.size, 1);
+
+    bool is_same = ok && repatch(&code, present);
+    for (size_t at = 0; ok && at < code.size; at += MEMORY_PAGE) {
+        size_t part = MIN(MEMORY_PAGE, code.size - at);
+        ok = memcmp(present + at, code.bytes + at, part) == 0 ||
+             space_write(space, &via->tracee, range.start + at, code.bytes + at, part, why);
+    }
+    free(present);
+    free(code.bytes);
+    return ok && (is_same || error_set(why, "the program has rewritten the code of %s",
+                                       image_facts(module->image)->path));
+}
+
+void remap_remove_stale_patches(struct thread *via)
+{
+    struct program *program = program_of(via);
+    struct error ignored; /* whether the code is the same no longer matters */
+
+    array_each (range, &exact_program_of(program)->remapped)
+        if (program->must_be_left)
+            update_patches(via, *range, &ignored);
+}
+
+/* ---- Following the calls ---- */
+
+static bool is_read_only_code(const struct maps *maps, struct address_range range)
+{
+    for (uint64_t at = range.start; at < range.end;) {
+        const struct mapping *mapping = maps_find(maps, at);
+        if (!mapping || mapping->is_writable || !mapping->is_executable)
+            return false;
+        at = mapping->range.end;
+    }
+    return true;
+}
+
+/* Takes back into use each range that is read-only again. */
+static bool settle(struct thread *via, struct error *why)
+{
+    address_ranges *remapped = &exact_program_of(program_of(via))->remapped;
+    struct maps maps;
+    bool ok = true;
+
+    if (!maps_read(via->tracee.tid, &maps, why))
+        return false;
+    for (size_t i = remapped->count; ok && i-- > 0;) {
+        if (!is_read_only_code(&maps, remapped->items[i]))
+            continue;
+        ok = update_patches(via, remapped->items[i], why);
+        if (ok)
+            remapped->items[i] = remapped->items[--remapped->count];
+    }
+    maps_free(&maps);
+    return ok && placements_update(via, &(site_list){0}, why);
+}
+
+static bool is_remapped(const struct exact_program *state, struct address_range range)
+{
+    array_each (known, &state->remapped)
+        if (known->start <= range.start && range.end <= known->end)
+            return true;
+    return false;
+}
+
+static bool fail_as_rewritten(const struct module *module, struct error *why)
+{
+    return error_set(why, "the program rewrites the code of %s", image_facts(module->image)->path);
+}
+
+bool remap_check(struct thread *via, uint64_t address, struct error *why)
+{
+    const struct exact_program *state = exact_program_of(program_of(via));
+    struct address_range byte = {address, address + 1};
+
+    return !is_remapped(state, byte) ||
+           (settle(via, why) &&
+            (!is_remapped(state, byte) ||
+             fail_as_rewritten(space_module_at(program_of(via)->space, address), why)));
+}
+
+static bool replaces(uint64_t call)
+{
+    return call == SYS_mmap || call == SYS_mremap;
+}
+
+/* The pages that a system call replaces or protects. */
+static struct address_range range_of_call(const struct user_regs_struct *regs, uint64_t call)
+{
+    if (call == SYS_mprotect || call == SYS_pkey_mprotect ||
+        (call == SYS_mmap && (regs->r10 & MAP_FIXED)))
+        return (struct address_range){regs->rdi, regs->rdi + roundup(regs->rsi, MEMORY_PAGE)};
+    if (call == SYS_mremap && (regs->r10 & MREMAP_FIXED))
+        return (struct address_range){regs->r8, regs->r8 + roundup(regs->rdx, MEMORY_PAGE)};
+    return (struct address_range){0};
+}
+
+static void list_code_in(const struct space *space, struct address_range range, address_ranges *out)
+{
+    array_each (module, &space->modules)
+        array_each (code, &image_facts(module->image)->code)
+            if (overlap(range, module_range(module, *code)).end)
+                array_push(out, overlap(range, module_range(module, *code)));
+}
+
+bool remap_before_call(struct thread *thread, struct error *why)
+{
+    const struct program *program = program_of(thread);
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    struct address_range range = range_of_call(regs, regs->rax);
+    address_ranges parts = {0};
+    bool ok = true;
+
+    array_each (area, &program->space->areas)
+        if (overlap(range, area->range).end)
+            return error_set(why, "the program needs the address %#" PRIx64 " for itself",
+                             area->range.start);
+    if (range.end)
+        list_code_in(program->space, range, &parts);
+    array_each (part, &parts)
+        if (ok && !replaces(regs->rax) && (regs->rdx & PROT_WRITE) &&
+            !is_remapped(exact_program_of(program), *part))
+            ok = fail_as_rewritten(space_module_at(program->space, part->start), why);
+    thread->is_stepping =
+        ok && parts.count && (replaces(regs->rax) || exact_program_of(program)->remapped.count);
+    array_free(&parts);
+    return ok;
+}
+
+static bool has_patches(const struct space *space, struct address_range range)
+{
+    map_each (entry, &space->patches)
+        if (range_holds(range, entry->key))
+            return true;
+    return false;
+}
+
+/* Another thread could still run the range's old translation. But if the range had patches, their
+ * copy may be yet to come, and must find us there. */
+static bool check_other_threads(const struct program *program, struct error *why)
+{
+    const address_ranges *remapped = &exact_program_of(program)->remapped;
+
+    array_each (range, remapped)
+        if (has_patches(program->space, *range))
+            return true;
+    return program->threads.count == 1 || !remapped->count ||
+           fail_as_rewritten(space_module_at(program->space, remapped->items[0].start), why);
+}
+
+bool remap_after_call(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    struct error why;
+
+    if (replaces(regs->orig_rax))
+        list_code_in(program->space, range_of_call(regs, regs->orig_rax),
+                     &exact_program_of(program)->remapped);
+    return (settle(thread, &why) && check_other_threads(program, &why)) ||
+           route_lose_counts(thread, &why, err);
+}
