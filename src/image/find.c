@@ -31,14 +31,26 @@ static enum fit fit_of_symbol(struct search *search, struct symbol *symbol)
                : fit;
 }
 
+static void match_symbol(struct search *search, struct symbol *symbol)
+{
+    if (symbol->is_cold || !matcher_admits(&search->matcher, symbol->text))
+        return;
+    array_push(&search->admitted, symbol);
+    search_consider(search, fit_of_symbol(search, symbol), (struct match){.symbol = symbol});
+}
+
 static void match_symbols(struct search *search)
 {
-    array_each (symbol, symbols_of(search->image)) {
-        if (symbol->is_cold || !matcher_admits(&search->matcher, symbol->text))
-            continue;
-        array_push(&search->admitted, symbol);
-        search_consider(search, fit_of_symbol(search, symbol), (struct match){.symbol = symbol});
-    }
+    const struct symbol_index *symbols = symbols_of(search->image);
+    index_list likely = {0};
+
+    if (search->is_indexed)
+        name_index_symbols(search->image, search->matcher.key, &likely);
+    array_each (index, &likely)
+        match_symbol(search, &symbols->items[*index]);
+    array_free(&likely);
+    for (size_t i = 0; !search->is_indexed && i < symbols->count; i++)
+        match_symbol(search, &symbols->items[i]);
     array_each (symbol, &search->admitted)
         async_fn_match_symbol(search, *symbol);
 }
@@ -75,9 +87,17 @@ static void match_functions(struct search *search)
 {
     struct debug_info *info =
         instances_load(search->image, bare_names_are_likely(search) ? NULL : search->matcher.key);
+    index_list likely = {0};
 
-    /* Naming a function may walk another unit, which moves the list. */
-    for (size_t i = 0; info && i < info->functions.count; i++)
+    if (info && search->is_indexed)
+        name_index_functions(info, search->matcher.key, &likely);
+
+    size_t first_unindexed = info && search->is_indexed ? info->functions.count : 0;
+    for (size_t i = 0; info && i < likely.count; i++)
+        match_function(search, info->functions.items[likely.items[i]]);
+    array_free(&likely);
+    /* Naming a function may walk another unit, which moves the list and adds to it. */
+    for (size_t i = first_unindexed; info && i < info->functions.count; i++)
         match_function(search, info->functions.items[i]);
     bare_names_match(search);
 }
@@ -256,6 +276,7 @@ static bool search_image(struct image *image, const struct image_query *query, b
         return error_set(err, "a function's name cannot be empty");
 
     struct search search = {.image = image, .matcher = matcher_new(query), .findings = out};
+    search.is_indexed = name_index_serves(image, &search.matcher);
     match_symbols(&search);
     match_functions(&search);
     add_matches(&search);

@@ -238,6 +238,7 @@ void image_close(struct image *image)
 {
     if (!image)
         return;
+    name_index_free(image->name_index);
     debug_info_close(image->debug_info);
     split_units_close(image);
     map_each (entry, &image->dwarf_views) {

@@ -32,6 +32,7 @@ struct image {
     struct split_units *split_units;
     struct go_table *go_table;
     struct runtimes *runtimes;
+    struct name_index *name_index;
     address_ranges restartable_sequences;
     bool looked_for_sequences;
     struct map remarks;
@@ -61,6 +62,10 @@ const struct elf_file *dwarf_sections(const struct image *image, const struct Dw
 
 /* Whether a string in the DWARF of this one file may contain `word`. */
 bool file_mentions(const struct image *image, const struct elf_file *file, const char *word);
+
+/* ---- name_index.c ---- */
+
+void name_index_free(struct name_index *index);
 
 /* ---- relocations.c ---- */
 

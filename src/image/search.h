@@ -16,6 +16,7 @@ struct match {
 struct search {
     struct image *image;
     struct matcher matcher;
+    bool is_indexed;
     enum fit best;
     ARRAY(struct match) matches;     /* those that fit best so far */
     ARRAY(struct symbol *) admitted; /* those that spell the query's key, whether or not they fit */
@@ -31,6 +32,16 @@ struct search {
 void search_consider(struct search *search, enum fit fit, struct match match);
 /* Takes over `reason`. With no name it is about every function that is found. */
 void search_doubt(struct search *search, const char *name, char *reason);
+
+/* ---- name_index.c ---- */
+
+typedef ARRAY(uint32_t) index_list;
+
+/* Counts a search, and says whether the two below are to be used for it. */
+bool name_index_serves(struct image *image, const struct matcher *matcher);
+/* Each appends, in order, the indexes of at least those that can match a query with that key. */
+void name_index_symbols(struct image *image, const char *key, index_list *out);
+void name_index_functions(struct debug_info *info, const char *key, index_list *out);
 
 /* ---- async_fn.c ---- */
 

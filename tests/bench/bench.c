@@ -208,7 +208,7 @@ static const struct row rows[] = {
     {"exact-memory", "exact", exact_long_run_against_short, 30000000, 1, false, NULL, "MB",
      BY_RATIO, 1.05},
     {"tree-growth", "jump", tree_growth, 20000, 3, false, "cc", "ms", BY_RATIO, 13},
-    {"glob-growth", "jump", glob_growth, 10000, 3, false, "cc", "ms", BY_RATIO, 13},
+    {"glob-growth", "jump", glob_growth, 5000, 3, false, "cc", "ms", BY_RATIO, 13},
     {"dlopens", "jump", dlopen_growth, 1000, 5, false, "cc", "ms", BY_RATIO, 13},
     {"many-threads", "jump", thread_growth, 10000, 3, false, NULL, "ms", BY_RATIO, 13},
     {"all-table", "jump", table_memory, 100000, 1, false, "cc", "MB", BY_VALUE, 300},

@@ -30,7 +30,8 @@ static void write_inlined(FILE *file, long count)
     fputs("volatile long seen;\n", file);
     for (long i = 0; i < count; i++)
         fprintf(file,
-                "long part%1$ld_of(long x)\n{\n    if (x > %1$ld)\n        seen = x;\n"
+                "static inline __attribute__((always_inline)) long part%1$ld_of(long x)\n{\n    if "
+                "(x > %1$ld)\n        seen = x;\n"
                 "    return x * 3;\n}\nlong whole%1$ld_of(long x)\n{\n"
                 "    return part%1$ld_of(x) + part%1$ld_of(0);\n}\n",
                 i);
