@@ -22,16 +22,16 @@ static char *answer(struct image *image, const struct image_query *query)
 static void a_search_finds_the_same_with_the_index(void **state)
 {
     static const struct image_query queries[] = {
-        {"restock"},
-        {"Shop::restock"},
-        {"_ZN4Shop7restockEi"},
-        {"Count"},
-        {"sell"},
-        {"STOCK", MATCH_SUBSTRING},
-        {"stock", MATCH_SUBSTRING},
-        {"Shelf", MATCH_SUBSTRING},
-        {"Shop::*", MATCH_GLOB},
-        {"*ount", MATCH_GLOB},
+        {.text = "restock"},
+        {.text = "Shop::restock"},
+        {.text = "_ZN4Shop7restockEi"},
+        {.text = "Count"},
+        {.text = "sell"},
+        {.text = "STOCK", .match = MATCH_SUBSTRING},
+        {.text = "stock", .match = MATCH_SUBSTRING},
+        {.text = "Shelf", .match = MATCH_SUBSTRING},
+        {.text = "Shop::*", .match = MATCH_GLOB},
+        {.text = "*ount", .match = MATCH_GLOB},
     };
     const char *first[COUNT_OF(queries)];
     struct error err;
