@@ -239,6 +239,7 @@ void image_close(struct image *image)
     if (!image)
         return;
     name_index_free(image->name_index);
+    twin_lists_free(image->twin_lists);
     debug_info_close(image->debug_info);
     split_units_close(image);
     map_each (entry, &image->dwarf_views) {

@@ -149,8 +149,13 @@ uint64_t function_folded_into(struct image *image, struct function *function)
 struct twin_search {
     struct search *search;
     struct map matched; /* symbols */
-    struct map thunks;  /* by target, a list of symbols */
-    struct map folded;  /* by entry, a function that was folded into it */
+};
+
+/* Kept with the image, since each takes a look at all of its functions. */
+struct twin_lists {
+    struct map thunks;   /* by target, a list of symbols */
+    struct map folded;   /* by entry, a function that was folded into it */
+    size_t units_walked; /* when that was made */
 };
 typedef ARRAY(struct symbol *) symbol_list;
 
@@ -172,11 +177,39 @@ static void list_thunks(struct image *image, struct map *thunks)
 
 static void list_folded(struct debug_info *info, struct map *folded)
 {
-    for (size_t i = 0; info && i < info->functions.count; i++) {
+    for (size_t i = 0; i < info->functions.count; i++) {
         uint64_t entry = function_folded_into(info->image, info->functions.items[i]);
         if (entry)
             map_put(folded, entry, info->functions.items[i]);
     }
+}
+
+static void update_lists(struct image *image)
+{
+    struct debug_info *info = image->debug_info;
+
+    if (!image->twin_lists) {
+        image->twin_lists = must_alloc(1, sizeof *image->twin_lists);
+        list_thunks(image, &image->twin_lists->thunks);
+    }
+    if (info && info->walked_count != image->twin_lists->units_walked) {
+        list_folded(info, &image->twin_lists->folded);
+        image->twin_lists->units_walked = info->walked_count;
+    }
+}
+
+void twin_lists_free(struct twin_lists *lists)
+{
+    if (!lists)
+        return;
+    map_each (entry, &lists->thunks) {
+        symbol_list *list = entry->value;
+        array_free(list);
+        free(list);
+    }
+    map_free(&lists->thunks);
+    map_free(&lists->folded);
+    free(lists);
 }
 
 /* Instances of a template that are folded together are still in one row, unless one was picked. */
@@ -211,7 +244,7 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
     if (!own)
         return;
 
-    struct function *folded = map_get(&twins->folded, body->entry);
+    struct function *folded = map_get(&image->twin_lists->folded, body->entry);
     struct function *both[] = {folded,
                                folded ? instance_of_entry(image, body->entry)->function : NULL};
     for (size_t i = 0; folded && i < COUNT_OF(both); i++) {
@@ -225,7 +258,7 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
             add_twin(twins, body, alias, &others);
 
     size_t aliased = others.count;
-    const symbol_list *thunks = map_get(&twins->thunks, body->entry);
+    const symbol_list *thunks = map_get(&image->twin_lists->thunks, body->entry);
     for (size_t i = 0; thunks && i < thunks->count; i++)
         if (is_merged_into(image, thunks->items[i], body->entry))
             add_twin(twins, body, thunks->items[i], &others);
@@ -254,19 +287,11 @@ void doubt_twins(struct search *search)
     array_each (match, &search->matches)
         if (match->symbol)
             map_put(&twins.matched, (uintptr_t)match->symbol, search);
-    list_thunks(search->image, &twins.thunks);
-    list_folded(search->image->debug_info, &twins.folded);
+    update_lists(search->image);
     array_each (body, &search->found)
         if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
             doubt_body(&twins, *body);
     doubt_sites_in_twins(search);
-    map_each (entry, &twins.thunks) {
-        symbol_list *list = entry->value;
-        array_free(list);
-        free(list);
-    }
-    map_free(&twins.thunks);
-    map_free(&twins.folded);
     map_free(&twins.matched);
 }
 

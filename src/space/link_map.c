@@ -7,9 +7,9 @@
 #include <link.h>
 #include <sys/param.h>
 
-/* Code can also be mapped without the loader, so the whole map is read again whenever the modules
- * have grown by this fraction. */
-enum { RESCAN_FRACTION = 64, MOST_LINKS = 1 << 16 };
+/* Code can also be mapped without the loader, so the whole map is read each time while there are
+ * few modules, and then whenever they have grown by this fraction. */
+enum { RESCAN_FRACTION = 16, MANY_MODULES = 64, MOST_LINKS = 1 << 16 };
 
 /* Returns the highest dynamic section among the entries that it passes, or 0. */
 static uint64_t walk_to_end(struct space *space, uint64_t r_debug)
@@ -38,7 +38,7 @@ void space_follow_loader(struct space *space, uint64_t r_debug, int state)
     bool has_added = state == RT_CONSISTENT && loader->is_adding;
 
     loader->is_adding = state == RT_ADD;
-    if (has_added && space->modules.count >= RESCAN_FRACTION)
+    if (has_added && space->modules.count >= MANY_MODULES)
         loader->highest_added = walk_to_end(space, r_debug);
     else if (state != RT_ADD)
         loader->last_link = 0; /* it may have been freed */
