@@ -85,7 +85,7 @@ static void root_does_not_write_through_another_users_link(void **state)
     assert_string_equal(shell_ok("stat -c %%u target && cat target").out, "0\nprecious\n");
 }
 
-static void a_dropped_setuid_bit_is_noted(void **state)
+static void a_setuid_command_is_refused_and_a_child_keeps_its_bit(void **state)
 {
     (void)state;
     need_root();
@@ -94,10 +94,18 @@ static void a_dropped_setuid_bit_is_noted(void **state)
                "cp identity other_user && chown 1 other_user && chmod u+s other_user");
     if (!strstr(shell_ok("%s./other_user", unprivileged()).out, "uid 65534 1 1"))
         skip_because("setuid bits have no effect in the scratch folder");
-    struct measured run = measure(0, "%s" MEASURE "-r introduce ./other_user", unprivileged());
+    struct outcome refused = shell("%s" MEASURE "-r introduce ./other_user", unprivileged());
+    assert_int_equal(refused.status, STATUS_FAILED);
+    assert_string_equal(refused.out, "");
+    assert_contains(refused.err, "setuid");
 
-    assert_contains(run.out, "uid 65534 65534 65534");
-    assert_contains(run.err, "setuid");
+    struct measured run =
+        measure(0, "%s" MEASURE "-r introduce sh -c './other_user; ./identity; exec ./other_user'",
+                unprivileged());
+    assert_string_equal(
+        run.out, shell_ok("%ssh -c './other_user; ./identity; ./other_user'", unprivileged()).out);
+    assert_int_equal(region_number(run, "introduce", "calls"), 1);
+    assert_contains(run.err, "they lack a program with privileges");
     assert_lacks(measure(0, "%s" MEASURE "-r introduce ./identity", unprivileged()).err, "setuid");
 }
 
@@ -184,7 +192,7 @@ int main(void)
         cmocka_unit_test(user_is_refused_without_the_right_to_change),
         cmocka_unit_test(output_made_under_sudo_belongs_to_the_caller),
         cmocka_unit_test(root_does_not_write_through_another_users_link),
-        cmocka_unit_test(a_dropped_setuid_bit_is_noted),
+        cmocka_unit_test(a_setuid_command_is_refused_and_a_child_keeps_its_bit),
         cmocka_unit_test(leak_sanitizer_is_noted),
         cmocka_unit_test(control_characters_in_names_do_not_reach_the_terminal),
         cmocka_unit_test(a_user_without_rights_counts_faults_switches_and_time),

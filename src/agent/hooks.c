@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
@@ -67,6 +68,8 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
                may_hold_code(block, first, second);
     case SYS_clone:
         return !is_function && (first & CLONE_UNTRACED);
+    case SYS_ptrace:
+        return first == PTRACE_TRACEME || first == PTRACE_ATTACH || first == PTRACE_SEIZE;
     case SYS_prctl:
     case SYS_seccomp:
         return block->stops_by_signal && agent_call_may_filter(number, first);

@@ -42,11 +42,7 @@ static struct thread *make_child(struct thread *parent, pid_t tid, struct error 
     if (program && !(flags & CLONE_VM)) {
         child->is_forked = true;
         child->may_lack_patches = program->space->changes != parent->changes_seen;
-        program = program_fork(program, tid, err);
-        if (!program && err->number != ESRCH && err->number != ENOENT) {
-            thread_free(child);
-            return NULL;
-        }
+        program = program_fork(program, tid, err); /* NULL only if the child has died */
     }
     if (program)
         thread_join(child, program);
@@ -57,9 +53,8 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
 {
     struct thread *child = make_child(parent, tid, err);
 
-    if (child)
-        child->starter = parent->tracee.tid;
-    if (child && parent->is_started && program_of(parent)->run->catalog.region_count)
+    child->starter = parent->tracee.tid;
+    if (parent->is_started && program_of(parent)->run->catalog.region_count)
         heirs_add(parent, child);
     return child;
 }

@@ -4,10 +4,12 @@
  * thread straight to a breakpoint. No lap gains less than nothing. So the ledger's readings never
  * go back, and an outer region is never smaller than one inside it. */
 #include "private.h"
+#include "space_access.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/ptrace.h>
 
 enum { FIRST_SAMPLES = 11, LAPS_BETWEEN_SAMPLES = 32 };
 
@@ -126,13 +128,33 @@ static unsigned empty_laps_due(struct run *run)
     return 1;
 }
 
+/* Not inside a system call, nor with a signal of the program's to deliver. */
+static bool is_fit_for_errand(const struct thread *thread)
+{
+    struct error ignored; /* it has died */
+    siginfo_t info;
+
+    return thread->at_breakpoint || thread->tracee.ran_errand ||
+           (tracee_signal_info(&thread->tracee, &info, &ignored) &&
+            info.si_code >> 8 == PTRACE_EVENT_STOP);
+}
+
+static bool open_counters(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    bool is_exposed = space_is_denied(thread->tracee.tid) && is_fit_for_errand(thread) &&
+                      space_expose(program->space, &thread->tracee);
+
+    thread->counters = counters_open(program->run->counters, thread->tracee.tid, err);
+    return space_conceal(program->space, &thread->tracee, is_exposed, thread->counters, err);
+}
+
 bool lap_begin(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
 
-    if (!thread->counters)
-        thread->counters = counters_open(run->counters, thread->tracee.tid, err);
-    if (!thread->counters || !counters_switch(thread->counters, true, err))
+    if ((!thread->counters && !open_counters(thread, err)) ||
+        !counters_switch(thread->counters, true, err))
         return false;
     thread->tracee.ran_errand &= thread->is_counting;
     thread->is_counting = true;

@@ -1,5 +1,6 @@
 /* Keeping a program's sites in step with the code that it has loaded. */
 #include "private.h"
+#include "space_access.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -190,7 +191,9 @@ bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)
     struct program *program = program_of(via);
     address_ranges gone = {0};
     site_list changed = {0};
-    bool ok = space_rescan(program->space, &via->tracee, &gone, err);
+    bool is_exposed = space_expose(program->space, &via->tracee);
+    bool ok = space_conceal(program->space, &via->tracee, is_exposed,
+                            space_rescan(program->space, &via->tracee, &gone, err), err);
 
     array_each (range, &gone)
         program_forget(program, *range);

@@ -183,10 +183,10 @@ void emit_end_closed(struct x86_copy *copy, uint64_t field)
 /* The system call is about to overwrite rcx anyway. */
 uint64_t emit_system_call_check(struct x86_copy *copy)
 {
-    static const uint32_t followed[] = {
-        SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_mprotect,
-        SYS_arch_prctl,   SYS_pkey_mprotect,  SYS_mmap,         SYS_mremap,
-        SYS_clone,        SYS_clone3,         SYS_fork};
+    static const uint32_t followed[] = {SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigaction,
+                                        SYS_mprotect,     SYS_arch_prctl,     SYS_pkey_mprotect,
+                                        SYS_mmap,         SYS_mremap,         SYS_clone,
+                                        SYS_clone3,       SYS_ptrace,         SYS_fork};
     size_t matches[COUNT_OF(followed)];
 
     for (size_t i = 0; i < COUNT_OF(followed); i++) {

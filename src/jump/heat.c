@@ -5,6 +5,7 @@
  * and reads them itself. Taps make each page fault or tracepoint dearer, so a thread that has many
  * of those and few probes is made cold again. */
 #include "private.h"
+#include "space_access.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -61,7 +62,11 @@ static void forget_taps(struct thread *thread)
 static bool open_taps(struct thread *thread, struct error *err)
 {
     struct jump_thread *state = jump_thread_of(thread);
-    bool ok = taps_open(program_of(thread)->run->counters, thread->tracee.tid, &state->taps, err);
+    struct program *program = program_of(thread);
+    bool is_exposed = space_expose(program->space, &thread->tracee);
+    bool ok = space_conceal(
+        program->space, &thread->tracee, is_exposed,
+        taps_open(program->run->counters, thread->tracee.tid, &state->taps, err), err);
     struct space_file *files = must_alloc(state->taps.count, sizeof *files);
 
     for (size_t i = 0; i < state->taps.count; i++)

@@ -1,13 +1,11 @@
-/* What the user should hear before the program's own code runs: a region that is not there, a file
- * that cannot be measured, privileges that tracing takes away. */
+/* What the user should hear before the program's own code runs: a region that is not there, or a
+ * file that cannot be measured. */
 #include "session.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 bool check_command(const char *path, bool *is_script, struct error *err)
@@ -30,34 +28,6 @@ bool check_command(const char *path, bool *is_script, struct error *err)
     else if (header.e_machine != EM_386 && !errno_is_shortage(err->number))
         err->status = STATUS_CANNOT_RUN;
     return image;
-}
-
-void note_dropped_privileges(pid_t pid)
-{
-    char *path = text_format("/proc/%d/exe", pid);
-    uint64_t user = 0, group = 0, capabilities = 0;
-    const char *lost = NULL;
-    struct stat file;
-
-    if (stat(path, &file) != 0)
-        file.st_mode = 0;
-    if ((file.st_mode & S_ISUID) && proc_status_number(pid, "Uid", 1, 10, &user) &&
-        user != file.st_uid)
-        lost = "setuid bit";
-    else if ((file.st_mode & S_ISGID) && proc_status_number(pid, "Gid", 1, 10, &group) &&
-             group != file.st_gid)
-        lost = "setgid bit";
-    else if (getxattr(path, "security.capability", NULL, 0) > 0 &&
-             proc_status_number(pid, "CapPrm", 0, 16, &capabilities) && !capabilities)
-        lost = "file capabilities";
-    if (lost) {
-        char *name = proc_thread_name(pid);
-        say_note("%s runs without its %s while it is traced, and may behave differently; "
-                 "run fnstat with sudo to keep that",
-                 name, lost);
-        free(name);
-    }
-    free(path);
 }
 
 bool check_all_found(const struct session *session, struct error *err)

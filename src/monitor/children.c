@@ -1,7 +1,9 @@
 /* New threads and processes. A child's first stop and its parent's report of it come in either
  * order, and the report may never come. */
 #include "session.h"
+#include "space_access.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,10 +26,8 @@ bool session_adopt_child(struct session *session, struct task *parent, struct er
     if (map_get(&session->tasks, (uint64_t)tid))
         return true; /* adopted already */
 
-    struct thread *child = thread_new_child(parent->thread, tid, err);
-    if (child)
-        welcome(session, child);
-    return child;
+    welcome(session, thread_new_child(parent->thread, tid, err));
+    return true;
 }
 
 /* Only its own children: its registers say what kind they are, and another thread may have been
@@ -44,14 +44,43 @@ void session_adopt_strays(struct session *session, struct task *dying)
     array_push(&children, returned);
     proc_children(dying->thread->tracee.tid, &children);
     array_each (tid, &children) {
-        if (map_get(&session->tasks, (uint64_t)*tid) || proc_tracer_of(*tid) != getpid())
-            continue;
-
-        struct thread *child = thread_new_child(dying->thread, *tid, &err);
-        if (session_check(session, child, &err))
-            welcome(session, child);
+        if (!map_get(&session->tasks, (uint64_t)*tid) && proc_tracer_of(*tid) == getpid())
+            welcome(session, thread_new_child(dying->thread, *tid, &err));
     }
     array_free(&children);
+}
+
+/* It stays traced, since what it executes may be measured again. */
+static bool run_unmeasured(struct session *session, struct task *task, struct error *err)
+{
+    struct thread *thread = task->thread;
+    struct program *program = program_of(thread);
+    const struct x86_landmark *landmark = space_landmark(program->space, thread->tracee.regs.rip);
+
+    session_note_lack(session, "a process that fnstat may not look into; with sudo it may");
+    if (!space_drop_patched_pages(program->space, &thread->tracee, err))
+        return false;
+    if (landmark)
+        site_leave_stub(thread, landmark);
+    if (program->state)
+        thread->tracee.regs.gs_base = 0;
+    thread->tracee.regs_changed = true;
+    task->thread = thread_new(thread->tracee.tid, NULL);
+    task->thread->tracee = thread->tracee;
+    task->thread->starter = thread->starter;
+    thread_free(thread);
+    return true;
+}
+
+bool session_start_child(struct session *session, struct task *task, struct error *err)
+{
+    struct thread *thread = task->thread;
+    struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
+
+    if (space && space->memory_fd == SPACE_NOT_YET_OPEN &&
+        !space_open_late(space, &thread->tracee, err))
+        return err->number != ESRCH && run_unmeasured(session, task, err);
+    return thread_start(thread, err);
 }
 
 /* Nobody waits for a dying thread's parent to report it. */

@@ -15,16 +15,19 @@ static bool is_child_of_vfork(const struct session *session, const struct thread
     return false;
 }
 
-static bool is_leaving(const struct session *session, const struct program *program)
+static bool is_leaving(const struct session *session, const struct task *task)
 {
-    return session->phase == PHASE_LEAVING || (program && program->must_be_left);
+    const struct program *program = program_of(task->thread);
+
+    return session->phase == PHASE_LEAVING ||
+           (program ? program->must_be_left : task->must_be_left);
 }
 
 bool session_is_gathering(const struct session *session, const struct task *task)
 {
     const struct program *program = program_of(task->thread);
 
-    return is_leaving(session, program) ||
+    return is_leaving(session, task) ||
            (session->attaching.is_under_way && program && !program->is_loaded &&
             !is_child_of_vfork(session, task->thread));
 }
@@ -56,6 +59,22 @@ void session_leave_program(struct session *session, const struct program *progra
 {
     session->is_leaving_some = true;
     session_interrupt(session, program);
+}
+
+void session_leave_task(struct session *session, struct task *task)
+{
+    struct program *program = program_of(task->thread);
+    struct error err;
+
+    if (is_leaving(session, task))
+        return;
+    session->is_leaving_some = task->must_be_left = true;
+    if (program) {
+        program->must_be_left = true;
+        session_interrupt(session, program);
+    } else if (task->state == TASK_RUNNING || task->state == TASK_IN_VFORK) {
+        session_check(session, wait_interrupt(&task->wait, task->thread, &err), &err);
+    }
 }
 
 /* A thread that waits for its vfork child may be in a stub, and cannot be stopped. */
@@ -121,7 +140,7 @@ static bool list_paused(const struct session *session, struct task *task, task_l
             task = map_get(&session->tasks, (uint64_t)program->threads.items[i]->tracee.tid);
         if (task->state == TASK_PARKED || task->state == TASK_EXITING)
             array_push(task->state == TASK_PARKED ? parked : exiting, task);
-        else if (task->state != TASK_IN_VFORK || !is_leaving(session, program))
+        else if (task->state != TASK_IN_VFORK || !is_leaving(session, task))
             return false;
     }
     return true;
@@ -131,7 +150,7 @@ static bool list_paused(const struct session *session, struct task *task, task_l
 static void check_gathered(struct session *session, struct task *task)
 {
     const struct program *program = program_of(task->thread);
-    bool is_joining = !is_leaving(session, program);
+    bool is_joining = !is_leaving(session, task);
     task_list parked = {0}, exiting = {0};
 
     if (!session_is_gathering(session, task) || !list_paused(session, task, &parked, &exiting))
@@ -153,7 +172,7 @@ static void check_gathered(struct session *session, struct task *task)
 static bool has_program_to_leave(const struct session *session)
 {
     map_each (entry, &session->tasks)
-        if (is_leaving(session, program_of(((const struct task *)entry->value)->thread)))
+        if (is_leaving(session, entry->value))
             return true;
     return false;
 }

@@ -19,6 +19,12 @@ bool session_check(struct session *session, bool ok, const struct error *err)
     return ok;
 }
 
+void session_note_lack(struct session *session, const char *what)
+{
+    if (!session->tally->lack)
+        session->tally->lack = what;
+}
+
 struct task *session_add(struct session *session, struct thread *thread, enum task_state state)
 {
     struct task *task = must_alloc(1, sizeof *task);
@@ -83,14 +89,42 @@ static void doubt_if_heir(struct run *run, const struct thread *unmeasured)
         run->doubt = "a program that a call started ran unmeasured, so its counts are missing";
 }
 
-static bool load_new_program(struct session *session, struct thread *thread, struct error *err)
+/* The command itself is refused, as there would be nothing to measure. */
+static bool restore_privileges(struct session *session, struct task *task, const char *lost,
+                               struct error *err)
 {
+    char *name = proc_thread_name(task->thread->tracee.tid);
+    bool ok = session->is_under_way || session->is_attached ||
+              error_set(err,
+                        "%s would lose its %s if an ordinary user traced it; run fnstat with sudo, "
+                        "or measure a copy of the file",
+                        name, lost);
+
+    if (ok && tracee_is_64_bit(&task->thread->tracee) &&
+        privileges_exec_again(task->thread, &session->tally->run, err)) {
+        say_note("%s runs unmeasured, so that it keeps its %s; with sudo it would be measured",
+                 name, lost);
+        session_leave_task(session, task);
+    } else if (ok) {
+        say_note("%s runs without its %s; run fnstat with sudo to keep that", name, lost);
+    }
+    session_note_lack(session, "a program with privileges of its own");
+    free(name);
+    return ok;
+}
+
+static bool load_new_program(struct session *session, struct task *task, struct error *err)
+{
+    struct thread *thread = task->thread;
     struct run *run = &session->tally->run;
     pid_t pid = thread->tracee.tid;
 
-    note_dropped_privileges(pid);
     if (!tracee_finish_exec(&thread->tracee, err))
         return false;
+
+    const char *lost = privileges_lost(pid);
+    if (lost)
+        return restore_privileges(session, task, lost, err);
     if (run_has_probes(run) && !tracee_is_64_bit(&thread->tracee)) {
         char *name = proc_thread_name(pid);
         say_note("%s is not an x86-64 program, so it runs unmeasured", name);
@@ -104,7 +138,7 @@ static bool load_new_program(struct session *session, struct thread *thread, str
         if (err->number != EACCES || !session->is_under_way)
             return false;
         say_note("%s, so it runs unmeasured; with sudo it would not", err->text);
-        doubt_if_heir(run, thread);
+        session_note_lack(session, "a program that fnstat may not read");
         return true;
     }
     return session->phase != PHASE_MEASURING ||
@@ -178,6 +212,26 @@ static bool on_pause(struct session *session, struct task *task, const struct tr
     return thread_stopped(thread, event->seen_ns, err);
 }
 
+static bool on_signal(struct session *session, struct task *task, const struct tracee_event *event,
+                      struct error *err)
+{
+    struct error flaw;
+
+    task->signal = event->signal;
+    task->has_had_signal = true;
+    if (!thread_signalled(task->thread, event->seen_ns, &task->signal, err))
+        return false;
+    if (task->signal && storm_has_stalled(task, event->seen_ns)) {
+        error_set(&flaw,
+                  "the measuring of process %d ended early, as its signals came faster than fnstat "
+                  "could pass them on; `fnstat run` does not stop at signals",
+                  task->thread->process->pid);
+        catalog_note_flaw(&session->tally->run.catalog, &flaw);
+        session_leave_task(session, task);
+    }
+    return true;
+}
+
 static bool on_stop(struct session *session, struct task *task, const struct tracee_event *event,
                     struct error *err)
 {
@@ -193,14 +247,12 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
     }
     switch (event->kind) {
     case TRACEE_SIGNAL:
-        task->signal = event->signal;
-        task->has_had_signal = true;
-        return thread_signalled(thread, event->seen_ns, &task->signal, err);
+        return on_signal(session, task, event, err);
     case TRACEE_PAUSED:
     case TRACEE_SUSPENDED:
         return on_pause(session, task, event, err);
     case TRACEE_EXECED:
-        return load_new_program(session, thread, err);
+        return load_new_program(session, task, err);
     case TRACEE_CLONED:
     case TRACEE_VFORKED:
         task->state = event->kind == TRACEE_VFORKED ? TASK_IN_VFORK : TASK_STOPPED;
@@ -277,10 +329,13 @@ void session_handle(struct session *session, const struct tracee_event *event)
     }
 
     bool is_newborn = task->state == TASK_NEWBORN && event->kind != TRACEE_EXITING;
+    if (is_newborn && session_give_up_child(session, task))
+        return;
     task->state = TASK_STOPPED;
+
     bool ok = tracee_load(&task->thread->tracee, &err);
     if (ok && is_newborn)
-        session_check(session, thread_start(task->thread, &err), &err);
+        session_check(session, session_start_child(session, task, &err), &err);
     ok = ok && on_stop(session, task, event, &err);
     if (!session_check(session, ok, &err) && err.number == ESRCH) {
         if (task->state != TASK_EXITING)
@@ -291,6 +346,7 @@ void session_handle(struct session *session, const struct tracee_event *event)
     if (program_of(task->thread) && program_of(task->thread)->must_be_left)
         session_leave_program(session, program_of(task->thread));
     holds_note(session, task->thread, event->seen_ns);
-    if (task->state != TASK_PARKED)
+    if (task->state != TASK_PARKED &&
+        !(event->kind == TRACEE_SIGNAL && session_hold_tracer(session, task)))
         session_let_go(session, task);
 }

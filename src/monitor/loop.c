@@ -166,6 +166,7 @@ void session_run(struct session *session)
         if (session->phase == PHASE_LEAVING || session->is_leaving_some ||
             session->attaching.is_under_way)
             session_check_gathered(session, paused);
+        session_resume_tracers(session);
         if (session->phase != PHASE_LEAVING && session->attaching.is_under_way)
             session_attach_further(session);
         if (!session->is_crashing)

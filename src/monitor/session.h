@@ -14,11 +14,22 @@ enum task_state {
     TASK_EXITING,
 };
 
+/* A thread's signals since `began_ns`. */
+struct storm {
+    uint64_t began_ns, cpu_time_ns;
+    uint64_t signals, stalls;
+    uint64_t places[4]; /* hashes of the registers that the last few found */
+    unsigned next_place;
+};
+
 struct task {
     struct thread *thread;
     enum task_state state;
-    bool is_suspended; /* by job control */
-    int signal;        /* to deliver when it leaves this stop */
+    bool is_suspended;    /* by job control */
+    int signal;           /* to deliver when it leaves this stop */
+    bool must_be_left;    /* as a program may have to be, for a thread that has none */
+    pid_t wants_to_trace; /* it is held until we have let go of that thread */
+    struct storm storm;
     struct wait wait;
     bool has_had_signal; /* a breakpoint's included, since the last look at the waiters */
 };
@@ -57,6 +68,7 @@ struct session {
     size_t live_targets; /* of those that were named */
     struct attaching attaching;
     struct waiters waiters;
+    tid_list held_tracers;
     bool is_attached, is_script;
     bool has_execed;
     bool is_under_way; /* the program's own code has run with the probes in */
@@ -90,6 +102,8 @@ void session_let_go(struct session *session, struct task *task);
 void session_fail(struct session *session, const struct error *err);
 /* Passes `ok` through, and fails the session unless a thread has merely died. */
 bool session_check(struct session *session, bool ok, const struct error *err);
+/* Marks the numbers as lower bounds. `what` they lack is static, and the first is kept. */
+void session_note_lack(struct session *session, const char *what);
 
 /* ---- children.c ---- */
 
@@ -97,6 +111,8 @@ bool session_check(struct session *session, bool ok, const struct error *err);
 bool session_adopt_child(struct session *session, struct task *parent, struct error *err);
 /* At TRACEE_EXITING: a thread that is killed in the midst of a fork never reports its child. */
 void session_adopt_strays(struct session *session, struct task *dying);
+/* At its first stop. The task may get another thread. */
+bool session_start_child(struct session *session, struct task *task, struct error *err);
 /* For an event of a thread that has no task yet. */
 void session_keep_stray(struct session *session, const struct tracee_event *event);
 
@@ -119,6 +135,8 @@ void session_interrupt(struct session *session, const struct program *program);
 void session_leave(struct session *session);
 /* The same for the threads of one program. */
 void session_leave_program(struct session *session, const struct program *program);
+/* The same for the task's program, or for the task alone if it has none. */
+void session_leave_task(struct session *session, struct task *task);
 /* Whether the task is to be parked at its next pause. */
 bool session_is_gathering(const struct session *session, const struct task *task);
 /* While any are: joins or leaves each program whose threads all have been. If nothing has happened
@@ -142,6 +160,25 @@ void session_check_start(struct session *session, const struct thread *thread);
 /* In place of that, once the processes that were there have their probes. */
 void session_check_attached(struct session *session);
 bool check_all_found(const struct session *session, struct error *err);
-void note_dropped_privileges(pid_t pid);
+
+/* ---- privileges.c ---- After an exec. */
+
+/* What of its file's the process lacks only because it is traced, such as "setuid bit"; or NULL. */
+const char *privileges_lost(pid_t pid);
+/* Makes the thread repeat the exec as soon as it is resumed. Detach it first. */
+bool privileges_exec_again(struct thread *thread, struct run *run, struct error *err);
+
+/* ---- tracers.c ---- */
+
+/* After a breakpoint. True if the task is to stay stopped, until session_resume_tracers. */
+bool session_hold_tracer(struct session *session, struct task *task);
+void session_resume_tracers(struct session *session);
+/* At a child's first stop. True if it has been let go, and its task is no more. */
+bool session_give_up_child(struct session *session, struct task *child);
+
+/* ---- storms.c ---- */
+
+/* As a signal is passed on. Whether they have lately left the thread no time for anything else. */
+bool storm_has_stalled(struct task *task, uint64_t seen_ns);
 
 #endif

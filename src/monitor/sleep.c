@@ -1,5 +1,6 @@
 #include "sleep.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,9 @@ bool sleep_read_call(pid_t tid, struct user_regs_struct *call)
     bool is_asleep =
         line && sscanf(line, "%llu %llx %llx %llx %llx %llx %llx", &call->orig_rax, &call->rdi,
                        &call->rsi, &call->rdx, &call->r10, &call->r8, &call->r9) == 7;
+    int cause = line ? EAGAIN : errno;
     free(line);
+    errno = cause;
     return is_asleep;
 }
 

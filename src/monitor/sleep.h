@@ -11,7 +11,8 @@ struct sleep {
     int cpu;
 };
 
-/* The number and arguments of the system call that a thread sleeps in. Wakes nothing. */
+/* The number and arguments of the system call that a thread sleeps in. Wakes nothing. On
+ * failure, errno is EAGAIN if it is in none. */
 bool sleep_read_call(pid_t tid, struct user_regs_struct *call);
 /* Brings `sleep` up to date. False if the thread is in no new sleep. */
 bool sleep_note(struct sleep *sleep, pid_t tid);

@@ -280,6 +280,11 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
         finish_whole_program(tally, pid, elapsed_ns);
     add_rows_as_asked(tally);
     note_goroutines(tally);
+    if (tally->lack) {
+        char *reason = text_format("they lack %s", tally->lack);
+        result_doubt_rows(result, reason);
+        free(reason);
+    }
     shelf_list(&tally->run.shelf, &images);
     array_each (image, &images) {
         const struct image_facts *facts = image_facts(*image);

@@ -14,8 +14,14 @@ bool wait_look(struct wait *wait, const struct thread *thread)
     struct user_regs_struct call;
     struct timeout timeout;
 
-    if (wait->stage != WAIT_NONE || !sleep_read_call(thread->tracee.tid, &call) ||
-        !blocking_is_listed(call.orig_rax))
+    if (wait->stage != WAIT_NONE)
+        return false;
+    if (!sleep_read_call(thread->tracee.tid, &call)) {
+        if (errno == EACCES || errno == EPERM) /* it is undumpable, and may be in any call */
+            sleep_note(&wait->sleep, thread->tracee.tid);
+        return false;
+    }
+    if (!blocking_is_listed(call.orig_rax))
         return false;
     if (sleep_note(&wait->sleep, thread->tracee.tid))
         wait->sleep_is_fragile = blocking_is_fragile(thread, &call, &timeout);

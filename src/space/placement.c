@@ -3,6 +3,7 @@
 #include "placement.h"
 
 #include "inject.h"
+#include "space_access.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -89,14 +90,17 @@ struct wish {
     uint64_t sizes[2];    /* likewise; a smaller size is better than a worse place */
 };
 
-static bool find_place(pid_t tid, const struct wish *wish, struct address_range *place,
-                       struct error *err)
+static bool find_place(struct space *space, struct tracee *via, const struct wish *wish,
+                       struct address_range *place, struct error *err)
 {
+    bool is_exposed = space_expose(space, via);
     struct maps maps;
 
     *place = (struct address_range){0};
-    if (!maps_read(tid, &maps, err))
+    if (!space_conceal(space, via, is_exposed, maps_read(via->tid, &maps, err), err)) {
+        maps_free(&maps);
         return false;
+    }
     for (size_t i = 0; !place->start && i < COUNT_OF(wish->ceilings); i++) {
         for (size_t j = 0; !place->start && j < COUNT_OF(wish->sizes); j++) {
             place->start = place_under(&maps, wish->near, wish->ceilings[i], wish->sizes[j]);
@@ -110,7 +114,7 @@ static bool find_place(pid_t tid, const struct wish *wish, struct address_range 
 static bool map_as_wished(struct space *space, struct tracee *via, struct wish wish,
                           struct address_range *mapped, struct error *err)
 {
-    for (int attempt = 0; attempt < ATTEMPTS && find_place(via->tid, &wish, mapped, err);
+    for (int attempt = 0; attempt < ATTEMPTS && find_place(space, via, &wish, mapped, err);
          attempt++) {
         struct mmap_call call = {mapped->start, mapped->end - mapped->start, PROT_READ | PROT_EXEC,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, UINT64_MAX};

@@ -2,6 +2,7 @@
 #include "journal.h"
 #include "landmarks.h"
 #include "patches.h"
+#include "space_access.h"
 #include "transfer.h"
 
 #include <errno.h>
@@ -30,34 +31,34 @@ bool transfer_open(struct space *space, pid_t tid, struct error *err)
            error_from_errno(err, "cannot open the memory of process %d", tid);
 }
 
-static struct space *open_space(pid_t tid, struct shelf *shelf, bool needs_descriptor,
-                                struct error *err)
-{
-    struct space space;
-
-    if (!transfer_open(&space, tid, err) && (needs_descriptor || !errno_is_shortage(err->number)))
-        return NULL;
-    space.shelf = shelf;
-    return must_copy(&space, 1, sizeof space);
-}
-
 struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
 {
     uint64_t exec_id = journal_exec_id(tid); /* first, while its descriptor can be had */
-    struct space *space = open_space(tid, shelf, true, err);
+    struct space opened;
 
-    if (space)
-        patches_open(space, exec_id);
+    if (!transfer_open(&opened, tid, err))
+        return NULL;
+
+    struct space *space = must_copy(&opened, 1, sizeof opened);
+    space->shelf = shelf;
+    patches_open(space, exec_id);
     return space;
 }
 
 /* The child has its parent's probes, which must come out again even if we have no descriptor. */
 struct space *space_fork(const struct space *parent, pid_t child, struct error *err)
 {
-    struct space *space = open_space(child, parent->shelf, false, err);
+    struct space opened = {.pid = child, .memory_fd = SPACE_NOT_YET_OPEN};
 
-    if (!space)
-        return NULL;
+    if (!space_is_denied(parent->pid) && !transfer_open(&opened, child, err)) {
+        if (err->number == ESRCH || err->number == ENOENT)
+            return NULL;
+        if (!errno_is_shortage(err->number))
+            opened.memory_fd = SPACE_NOT_YET_OPEN;
+    }
+
+    struct space *space = must_copy(&opened, 1, sizeof opened);
+    space->shelf = parent->shelf;
     space->files_mapped = parent->files_mapped;
     space->heap_start = parent->heap_start;
     array_each (module, &parent->modules)

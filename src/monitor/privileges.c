@@ -1,0 +1,121 @@
+/* Setuid and setgid bits and file capabilities, which the kernel ignores in an exec that an
+ * ordinary user traces. */
+#include "session.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+
+static bool has_status(pid_t pid, const char *field, unsigned column, uint64_t expected)
+{
+    uint64_t value = 0;
+
+    return proc_status_number(pid, field, column, 10, &value) && value == expected;
+}
+
+/* What the file would have given the process alone, or NULL. */
+static const char *lost_with(pid_t pid, const char *path)
+{
+    struct statvfs mount;
+    struct stat file;
+
+    if (stat(path, &file) != 0)
+        return NULL;
+
+    const char *lost = NULL;
+    if ((file.st_mode & S_ISUID) && !has_status(pid, "Uid", 1, file.st_uid))
+        lost = "setuid bit";
+    else if ((file.st_mode & S_ISGID) && (file.st_mode & S_IXGRP) &&
+             !has_status(pid, "Gid", 1, file.st_gid))
+        lost = "setgid bit";
+    else if (getxattr(path, "security.capability", NULL, 0) > 0 && has_status(pid, "CapPrm", 0, 0))
+        lost = "file capabilities";
+    if (!lost || has_status(pid, "NoNewPrivs", 0, 1) ||
+        (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
+        return NULL;
+    return lost;
+}
+
+const char *privileges_lost(pid_t pid)
+{
+    char *path = text_format("/proc/%d/exe", pid);
+    const char *lost = lost_with(pid, path);
+
+    free(path);
+    return lost;
+}
+
+static uint64_t word_at(const struct space *space, uint64_t address)
+{
+    struct error ignored; /* the search ends there */
+    uint64_t word = 0;
+
+    return space_read(space, address, &word, sizeof word, &ignored) ? word : 0;
+}
+
+/* The name that it was executed by becomes the process's, so that is used unless it is a script's.
+ * Returns its address, or 0. */
+static uint64_t find_given_path(const struct space *space, pid_t pid, uint64_t environment)
+{
+    uint64_t at = environment;
+    char name[4096] = "";
+
+    while (word_at(space, at))
+        at += sizeof at;
+    for (at += sizeof at; word_at(space, at) && word_at(space, at) != AT_EXECFN;)
+        at += sizeof(Elf64_auxv_t);
+
+    uint64_t address = word_at(space, at + sizeof at);
+    struct error ignored; /* the stack ends just after the name */
+    for (size_t i = 0;
+         i < sizeof name - 1 && space_read(space, address + i, &name[i], 1, &ignored) && name[i];)
+        i++;
+
+    char *given = text_format("/proc/%d/%s/%s", pid, *name == '/' ? "root" : "cwd", name);
+    char *running = text_format("/proc/%d/exe", pid);
+    struct stat one, other;
+    bool is_same = stat(given, &one) == 0 && stat(running, &other) == 0 &&
+                   one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+    free(given);
+    free(running);
+    return is_same ? address : 0;
+}
+
+static bool put_own_path(struct space *space, struct tracee *tracee, struct error *err)
+{
+    char *path = proc_executable(tracee->tid);
+    size_t size = strlen(path) + 1;
+
+    tracee->regs.rdi = tracee->regs.rsp - size;
+
+    bool ok = space_write(space, tracee, tracee->regs.rdi, path, size, err);
+    free(path);
+    return ok;
+}
+
+/* Nothing of the new program has run, so its stack has just what the exec was given. */
+bool privileges_exec_again(struct thread *thread, struct run *run, struct error *err)
+{
+    static const char code[] = "\xb8\x3b\0\0\0\x0f\x05"  /* execve */
+                               "\xbf\x7e\0\0\0"          /* if that fails: status 126 */
+                               "\xb8\xe7\0\0\0\x0f\x05"; /* exit_group */
+    struct tracee *tracee = &thread->tracee;
+    struct user_regs_struct *regs = &tracee->regs;
+    struct space *space = space_open(tracee->tid, &run->shelf, err);
+
+    if (!space)
+        return false;
+    regs->rsi = regs->rsp + sizeof(uint64_t);
+    regs->rdx = regs->rsi + (word_at(space, regs->rsp) + 1) * sizeof(uint64_t);
+    regs->rdi = find_given_path(space, tracee->tid, regs->rdx);
+    tracee->regs_changed = true;
+
+    bool ok = (regs->rdi || put_own_path(space, tracee, err)) &&
+              space_write(space, tracee, regs->rip, code, sizeof code - 1, err);
+    space_close(space);
+    return ok;
+}

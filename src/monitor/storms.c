@@ -1,0 +1,62 @@
+/* Signals that come faster than we can pass them on. The next is then pending as each handler
+ * returns, and the program gets no further. */
+#include "session.h"
+
+#include <stddef.h>
+
+static const uint64_t WINDOW_NS = MILLISECONDS(250);
+/* A thread that uses more between two signals is doing something, if only waiting in a loop. */
+static const uint64_t LONGEST_IDLE_TRIP_NS = 50000;
+enum { FEWEST_SIGNALS = 500, STALLED_TENTHS = 9 };
+
+static uint64_t place_of(const struct user_regs_struct *regs)
+{
+    const uint64_t words[] = {regs->rip, regs->rsp, regs->rax, regs->rbx, regs->rcx, regs->rdx,
+                              regs->rsi, regs->rdi, regs->rbp, regs->r8,  regs->r9,  regs->r10,
+                              regs->r11, regs->r12, regs->r13, regs->r14, regs->r15};
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        hash = (hash ^ words[i]) * 0x100000001b3;
+    return hash;
+}
+
+/* One signal may interrupt another's handler, so a few places are kept. */
+static bool has_been_here(struct storm *storm, const struct user_regs_struct *regs)
+{
+    uint64_t place = place_of(regs);
+
+    for (size_t i = 0; i < COUNT_OF(storm->places); i++)
+        if (storm->places[i] == place)
+            return true;
+    storm->places[storm->next_place++ % COUNT_OF(storm->places)] = place;
+    return false;
+}
+
+/* A thread that comes from a system call has run; so has one that faults again and again, which it
+ * does once for each time round its loop. */
+static bool may_be_stalled(const struct task *task)
+{
+    uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+
+    return (int64_t)task->thread->tracee.regs.orig_rax < 0 && !(faults & SIGNAL_BIT(task->signal));
+}
+
+bool storm_has_stalled(struct task *task, uint64_t seen_ns)
+{
+    struct storm *storm = &task->storm;
+    const struct tracee *tracee = &task->thread->tracee;
+
+    storm->signals++;
+    storm->stalls += may_be_stalled(task) && has_been_here(storm, &tracee->regs);
+    if (seen_ns - storm->began_ns < WINDOW_NS)
+        return false;
+
+    uint64_t cpu_time_ns = (uint64_t)file_read_number(0, "/proc/%d/schedstat", tracee->tid);
+    bool has_stalled = storm->signals >= FEWEST_SIGNALS &&
+                       storm->stalls * 10 >= storm->signals * STALLED_TENTHS &&
+                       cpu_time_ns - storm->cpu_time_ns < storm->signals * LONGEST_IDLE_TRIP_NS;
+    *storm = (struct storm){.began_ns = seen_ns, .cpu_time_ns = cpu_time_ns};
+    return has_stalled;
+}

@@ -1,0 +1,89 @@
+/* Programs that use ptrace themselves. A thread can have only one tracer, so we let go of the one
+ * that they want before they ask for it. */
+#include "session.h"
+
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* A hook leaves the thread at a copy of its instruction. */
+static bool is_about_to_call_ptrace(const struct thread *thread)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
+    struct x86_instruction insn;
+
+    if (!space || !thread->at_breakpoint || (uint32_t)regs->rax != SYS_ptrace)
+        return false;
+
+    const struct x86_landmark *landmark = space_landmark(space, regs->rip);
+    return landmark &&
+           module_decode(space_module_at(space, landmark->origin), landmark->origin, &insn) &&
+           insn.kind == X86_SYSCALL;
+}
+
+static struct task *task_wanted_by(const struct session *session, const struct task *tracer)
+{
+    struct task *wanted = map_get(&session->tasks, (uint64_t)tracer->wants_to_trace);
+
+    return wanted && !session_is_gathering(session, tracer) ? wanted : NULL;
+}
+
+bool session_hold_tracer(struct session *session, struct task *task)
+{
+    const struct user_regs_struct *regs = &task->thread->tracee.regs;
+
+    if (!is_about_to_call_ptrace(task->thread) ||
+        (regs->rdi != PTRACE_TRACEME && regs->rdi != PTRACE_ATTACH && regs->rdi != PTRACE_SEIZE))
+        return false;
+
+    struct task *wanted =
+        regs->rdi == PTRACE_TRACEME ? task : map_get(&session->tasks, (uint32_t)regs->rsi);
+    if (!wanted)
+        return false;
+    session_note_lack(session, "a process that the program traces itself");
+    session_leave_task(session, wanted);
+    task->wants_to_trace = wanted->thread->tracee.tid;
+    if (!task_wanted_by(session, task))
+        return false;
+    array_push(&session->held_tracers, task->thread->tracee.tid);
+    return true;
+}
+
+void session_resume_tracers(struct session *session)
+{
+    tid_list *held = &session->held_tracers;
+
+    for (size_t i = held->count; i-- > 0;) {
+        struct task *task = map_get(&session->tasks, (uint64_t)held->items[i]);
+        bool is_held = task && task->state == TASK_STOPPED;
+        struct task *wanted = is_held ? task_wanted_by(session, task) : NULL;
+
+        if (wanted) {
+            session_leave_task(session, wanted); /* again, as it may have executed a program */
+            continue;
+        }
+        held->items[i] = held->items[--held->count];
+        if (is_held)
+            session_let_go(session, task);
+    }
+    if (!held->count)
+        array_free(held);
+}
+
+/* With no probes there are no hooks, so the program's imports have to tell. */
+bool session_give_up_child(struct session *session, struct task *child)
+{
+    struct thread *thread = child->thread;
+    const struct program *program = program_of(thread);
+    struct error err;
+
+    if (run_has_probes(&session->tally->run) || thread->tracee.tid != thread->process->pid ||
+        !program || !program->space->modules.count ||
+        !image_imports(program->space->modules.items[0].image, "ptrace"))
+        return false;
+    session_note_lack(session, "the children of a program that may trace them itself");
+    session_check(session, tracee_detach(&thread->tracee, &err), &err);
+    session_drop(session, child);
+    return true;
+}
