@@ -3,9 +3,18 @@
 
 #include <stdlib.h>
 
+enum { LARGE = 1 << 16 };
+
+/* Large ones have another order at each size. Otherwise, filling one in the order of a larger one
+ * would pile its entries up in one part. */
 static size_t home_of(const struct map *map, uint64_t key)
 {
-    return (size_t)((key * 0x9e3779b97f4a7c15U) >> 32) & (map->capacity - 1);
+    const uint64_t golden = 0x9e3779b97f4a7c15U;
+    uint64_t hash = key * golden;
+
+    if (map->capacity >= LARGE)
+        hash = (hash ^ hash >> 32) * (golden + 2 * map->capacity * golden);
+    return (size_t)(hash >> 32) & (map->capacity - 1);
 }
 
 static struct map_entry *find(const struct map *map, uint64_t key)
@@ -33,9 +42,15 @@ void *map_get(const struct map *map, uint64_t key)
     return map->count ? find(map, key)->value : NULL;
 }
 
+/* A small one is kept sparse for speed, and a large one dense for room. */
+static bool is_full(const struct map *map)
+{
+    return map->count >= (map->capacity < LARGE ? map->capacity / 2 : map->capacity / 5 * 4);
+}
+
 void map_put(struct map *map, uint64_t key, void *value)
 {
-    if (map->count * 2 >= map->capacity)
+    if (is_full(map))
         grow(map);
 
     struct map_entry *entry = find(map, key);

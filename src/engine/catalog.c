@@ -20,13 +20,13 @@ static uint32_t row_named(struct catalog *catalog, const char *name, size_t regi
 {
     uint64_t key = text_hash(name);
 
-    for (const uint32_t *row; (row = map_get(&catalog->rows_by_name, key)); key++)
-        if (strcmp(catalog->rows.items[*row].name, name) == 0)
-            return *row;
+    for (uint32_t row; (row = map_get_index(&catalog->rows_by_name, key)) != NO_INDEX; key++)
+        if (strcmp(catalog->rows.items[row].name, name) == 0)
+            return row;
 
     uint32_t row = (uint32_t)catalog->rows.count;
     array_push(&catalog->rows, {.name = text_copy(name), .region = region});
-    map_put(&catalog->rows_by_name, key, must_copy(&row, 1, sizeof row));
+    map_put_index(&catalog->rows_by_name, key, row);
     return row;
 }
 
@@ -63,8 +63,6 @@ void catalog_free(struct catalog *catalog)
         free(entry);
     }
     map_free(&catalog->entries);
-    map_each (item, &catalog->rows_by_name)
-        free(item->value);
     map_free(&catalog->rows_by_name);
     array_each (row, &catalog->rows) {
         free(row->name);

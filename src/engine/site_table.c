@@ -2,6 +2,7 @@
  * copies one when it first looks at it. So a fork costs the same however many there are. */
 #include "private.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,6 +103,11 @@ void site_table_fork(struct program *parent, struct program *child)
 
 void site_table_free(struct program *program)
 {
+    enum { WORTH_TRIMMING = 1 << 16 };
+    bool has_many = program->sites.count >= WORTH_TRIMMING;
+
     stop_sharing(program);
     free_sites(&program->sites);
+    if (has_many)
+        (void)malloc_trim(0);
 }

@@ -118,11 +118,15 @@ static bool is_last_measured(const struct thread *thread)
     return true;
 }
 
+static bool is_exiting_group(const struct thread *thread)
+{
+    return thread->tracee.is_loaded && thread->tracee.regs.orig_rax == SYS_exit_group;
+}
+
 /* A thread that ends the whole process may be the last to stop while the memory is still there. */
 static bool ends_program(const struct thread *thread)
 {
-    return (thread->tracee.is_loaded && thread->tracee.regs.orig_rax == SYS_exit_group) ||
-           is_last_measured(thread);
+    return is_exiting_group(thread) || is_last_measured(thread);
 }
 
 static bool end_suspended_calls(struct thread *thread, struct error *err)
@@ -145,6 +149,11 @@ bool thread_end(struct thread *thread, struct error *err)
 
     if (thread->is_started && ends_program(thread))
         program_check_code(program_of(thread));
+    /* With very many functions, that makes room for the copies of its ledger. */
+    if (thread->is_started && is_exiting_group(thread) && program_of(thread)->threads.count == 1) {
+        space_forget_patches(program_of(thread)->space);
+        site_table_free(program_of(thread));
+    }
 
     bool ok = !thread->is_started || program_of(thread)->engine->end_thread(thread, err);
     if (thread->is_started && is_last_measured(thread))

@@ -16,7 +16,7 @@ struct instance *instance_of_entry(struct image *image, uint64_t entry)
 
 static struct body *keep_body(struct image *image, struct body body)
 {
-    return image_keep(image, must_copy(&body, 1, sizeof body));
+    return memcpy(image_allocate(image, sizeof body), &body, sizeof body);
 }
 
 static void name_body(struct image *image, struct body *body, const struct names *names,

@@ -14,6 +14,19 @@ void *image_keep(struct image *image, void *memory)
     return memory;
 }
 
+void *image_allocate(struct image *image, size_t size)
+{
+    enum { BLOCK = 16 << 10 };
+
+    size = roundup(size, sizeof(void *));
+    if (size > image->room) {
+        image->room = MAX(size, BLOCK);
+        image->unused = image_keep(image, must_alloc(image->room, 1));
+    }
+    image->room -= size;
+    return image->unused + image->room;
+}
+
 const struct image_facts *image_facts(const struct image *image)
 {
     return &image->facts;

@@ -23,7 +23,7 @@ static struct function *function_of(struct debug_info *info, Dwarf_Die die)
     struct function *function = map_get(&info->functions_by_die, (uintptr_t)die.addr);
     if (function)
         return function;
-    function = image_keep(info->image, must_alloc(1, sizeof *function));
+    function = image_allocate(info->image, sizeof *function);
     function->die = die;
     function->own_name = die_inherited_string(die, DW_AT_name);
     function->linker_name = die_inherited_string(die, DW_AT_linkage_name);
@@ -36,7 +36,7 @@ static struct function *function_of(struct debug_info *info, Dwarf_Die die)
 
 static struct instance *new_instance(struct debug_info *info, const Dwarf_Die *die)
 {
-    struct instance *instance = image_keep(info->image, must_alloc(1, sizeof *instance));
+    struct instance *instance = image_allocate(info->image, sizeof *instance);
 
     instance->die = *die;
     instance->function = function_of(info, *die);

@@ -20,6 +20,8 @@ struct image {
     const uint8_t *mapped;
     ARRAY(Elf64_Phdr) segments;
     ARRAY(void *) kept;
+    char *unused; /* by image_allocate, in the last block that it took */
+    size_t room;
 
     struct tables *tables;
     struct relocations *relocations;
@@ -45,6 +47,8 @@ struct image {
 
 /* Frees `memory` when the image is closed, and returns it. */
 void *image_keep(struct image *image, void *memory);
+/* Zeroed, and kept likewise, for the small records of which each function has some. */
+void *image_allocate(struct image *image, size_t size) __attribute__((returns_nonnull));
 struct cursor image_cursor(const struct image *image, uint64_t address);
 const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
 /* The value of an entry of the dynamic section, or 0. */
