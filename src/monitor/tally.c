@@ -250,11 +250,14 @@ static void add_rows_as_asked(struct tally *tally)
 {
     const struct catalog *catalog = &tally->run.catalog;
     uint32_t *places = must_alloc(catalog->rows.count, sizeof *places);
+    ARRAY(uint64_t) order = {0};
 
-    for (size_t region = 0; region < MAX(catalog->region_count, 1); region++) {
-        for (size_t i = 0; i < catalog->rows.count; i++) {
-            if (catalog->rows.items[i].region != region)
-                continue;
+    for (size_t i = 0; i < catalog->rows.count; i++)
+        array_push(&order, key_pair((uint32_t)catalog->rows.items[i].region, (uint32_t)i));
+    array_sort(&order, compare_addresses);
+    for (size_t region = 0, next = 0; region < MAX(catalog->region_count, 1); region++) {
+        for (; next < order.count && order.items[next] >> 32 == region; next++) {
+            uint32_t i = (uint32_t)order.items[next];
             places[i] = (uint32_t)tally->result->regions.count;
             add_row(tally, i);
         }
@@ -268,6 +271,7 @@ static void add_rows_as_asked(struct tally *tally)
         call->region = places[call->region];
     put_calls_in_order(tally->result);
     tree_add_to_result(tally, places);
+    array_free(&order);
     free(places);
 }
 
