@@ -78,7 +78,23 @@ static void attaching_over_and_over_does_not_put_off(void **state)
 static void a_timeout_that_the_program_reads_again_is_not_changed(void **state)
 {
     (void)state;
-    assert_contains(attach_to_nap("epoll_wait 300 raw", false).out, "0 full intact");
+    assert_contains(attach_to_nap("epoll_wait 1500 raw", false).out, "0 full intact");
+}
+
+static void detaching_sees_a_transfer_through(void **state)
+{
+    (void)state;
+    build_program("sleeper");
+
+    struct process *sleeper = process_start("./sleeper write 0 slow");
+    process_expect(sleeper, "waiting");
+
+    struct process *fnstat = process_start(MEASURE "-V -e '' -r spin -p %d", sleeper->pid);
+    process_expect(fnstat, "attached to");
+    process_expect(sleeper, "traced");
+    assert_int_equal(kill(fnstat->pid, SIGINT), 0);
+    assert_contains(process_finish(sleeper).out, "all full intact");
+    assert_int_equal(process_finish(fnstat).status, 0);
 }
 
 int main(void)
@@ -90,7 +106,7 @@ int main(void)
         cmocka_unit_test(a_handler_still_ends_a_wait_or_a_write),
         cmocka_unit_test(job_control_still_ends_a_wait),
         TEST_WITH(attaching_over_and_over_does_not_put_off, "epoll_wait"),
-        cmocka_unit_test(a_timeout_that_the_program_reads_again_is_not_changed),
+        cmocka_unit_test(detaching_sees_a_transfer_through),
     };
     const struct CMUnitTest under_one_engine[] = {
         TEST_WITH(ignored_signals_neither_end_nor_stretch, "epoll_pwait 0"),
@@ -109,6 +125,9 @@ int main(void)
         TEST_WITH(ignored_signals_leave_whole, "recvmsg"),
         TEST_WITH(ignored_signals_leave_whole, "recvfrom"),
         TEST_WITH(attaching_over_and_over_does_not_put_off, "sigtimedwait"),
+        TEST_WITH(attaching_over_and_over_does_not_put_off, "recv"),
+        TEST_WITH(attaching_over_and_over_does_not_put_off, "io_uring_enter"),
+        cmocka_unit_test(a_timeout_that_the_program_reads_again_is_not_changed),
         cmocka_unit_test(a_signal_that_a_busy_thread_takes_leaves_a_wait_alone),
     };
 

@@ -65,10 +65,7 @@ static bool run_unmeasured(struct session *session, struct task *task, struct er
     if (program->state)
         thread->tracee.regs.gs_base = 0;
     thread->tracee.regs_changed = true;
-    task->thread = thread_new(thread->tracee.tid, NULL);
-    task->thread->tracee = thread->tracee;
-    task->thread->starter = thread->starter;
-    thread_free(thread);
+    task_forget_program(task);
     return true;
 }
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+static const uint64_t LONGEST_LINGER_NS = SECONDS(1);
+
 /* Its parent cannot pause until it has left their memory. */
 static bool is_child_of_vfork(const struct session *session, const struct thread *thread)
 {
@@ -19,6 +21,9 @@ static bool is_leaving(const struct session *session, const struct task *task)
 {
     const struct program *program = program_of(task->thread);
 
+    if (task->is_lingering && task->wait.stage != WAIT_NONE && session->waiters.linger_end_ns &&
+        !session->has_failed)
+        return false;
     return session->phase == PHASE_LEAVING ||
            (program ? program->must_be_left : task->must_be_left);
 }
@@ -50,6 +55,7 @@ void session_leave(struct session *session)
     if (session->phase == PHASE_LEAVING)
         return;
     session->phase = PHASE_LEAVING;
+    session->waiters.linger_end_ns = session->has_failed ? 0 : clock_now_ns() + LONGEST_LINGER_NS;
     if (!session->root_has_ended || session->is_attached)
         session->ended_ns = clock_now_ns();
     session_interrupt(session, NULL);
@@ -121,11 +127,20 @@ static void release(struct session *session, const task_list *parked)
         session_check(session, thread_clear_program(thread, unmap, &err), &err);
     }
     array_each (task, parked) {
-        wait_detaching(&(*task)->wait, (*task)->thread);
-        session_check(session, tracee_detach(&(*task)->thread->tracee, &err), &err);
+        uint64_t limit_ns = session->has_failed ? 0 : session->waiters.linger_end_ns;
+
+        (*task)->is_lingering = !wait_detaching(&(*task)->wait, (*task)->thread, limit_ns);
+        if (!(*task)->is_lingering)
+            session_check(session, tracee_detach(&(*task)->thread->tracee, &err), &err);
     }
-    array_each (task, parked)
-        session_drop(session, *task);
+    array_each (task, parked) {
+        if ((*task)->is_lingering) {
+            task_forget_program(*task);
+            session_let_go(session, *task);
+        } else {
+            session_drop(session, *task);
+        }
+    }
 }
 
 /* False if one of them has yet to pause. When leaving, a vfork parent is waited for only once its

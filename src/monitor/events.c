@@ -35,6 +35,18 @@ struct task *session_add(struct session *session, struct thread *thread, enum ta
     return task;
 }
 
+void task_forget_program(struct task *task)
+{
+    struct thread *former = task->thread;
+
+    task->thread = thread_new(former->tracee.tid, NULL);
+    task->thread->process->pid = former->process->pid;
+    task->thread->tracee = former->tracee;
+    task->thread->tracee.recovery = (struct tracee_recovery){0};
+    task->thread->starter = former->starter;
+    thread_free(former);
+}
+
 void session_drop(struct session *session, struct task *task)
 {
     struct error err;

@@ -29,6 +29,7 @@ struct task {
     int signal;           /* to deliver when it leaves this stop */
     bool must_be_left;    /* as a program may have to be, for a thread that has none */
     pid_t wants_to_trace; /* it is held until we have let go of that thread */
+    bool is_lingering;    /* its probes are out, and we stay only to see its call through */
     struct storm storm;
     struct wait wait;
     bool has_had_signal; /* a breakpoint's included, since the last look at the waiters */
@@ -54,6 +55,7 @@ struct waiters {
     uint64_t look_ns, period_ns; /* of the next look at them all */
     uint64_t rested_ns;          /* until which a child's end prompts no look */
     uint64_t deadline_ns;        /* the first of the waits that are followed, or 0 */
+    uint64_t linger_end_ns;      /* while leaving: until when we see calls through; or 0 */
     bool has_dropped_signal;
 };
 
@@ -93,6 +95,8 @@ void session_rescue(struct session *session);
 /* ---- events.c ---- */
 
 struct task *session_add(struct session *session, struct thread *thread, enum task_state state);
+/* Gives the task a thread that has no program. It must not be being measured. */
+void task_forget_program(struct task *task);
 /* Ends its calls, and forgets it. */
 void session_drop(struct session *session, struct task *task);
 void session_handle(struct session *session, const struct tracee_event *event);

@@ -131,7 +131,12 @@ uint64_t session_tend_waiters(struct session *session)
     }
     if (looks && waiters->look_ns <= session->news_ns)
         look_at_all(session);
-    if (!looks || !waiters->deadline_ns)
-        return looks ? waiters->look_ns : waiters->deadline_ns;
-    return MIN(waiters->look_ns, waiters->deadline_ns);
+    if (waiters->linger_end_ns && waiters->linger_end_ns <= session->news_ns) {
+        waiters->linger_end_ns = 0;
+        session_interrupt(session, NULL);
+    }
+
+    uint64_t next_ns = looks ? waiters->look_ns : waiters->linger_end_ns;
+    return next_ns && waiters->deadline_ns ? MIN(next_ns, waiters->deadline_ns)
+                                           : MAX(next_ns, waiters->deadline_ns);
 }

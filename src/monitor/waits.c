@@ -254,16 +254,25 @@ bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error 
     return !wait->is_paused_by_us || tracee_interrupt(&thread->tracee, err);
 }
 
-void wait_detaching(struct wait *wait, struct thread *thread)
+bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns)
 {
+    struct tracee *tracee = &thread->tracee;
     uint64_t now_ns = clock_now_ns(), left_ns = wait->deadline_ns - MIN(wait->deadline_ns, now_ns);
 
     if (wait->stage != WAIT_CUT_SHORT)
-        return;
+        return true;
+    if (!wait->is_partial &&
+        (!wait->deadline_ns || !tracee_may_restart(tracee) || blocking_shorten(thread, left_ns)))
+        return true;
+    if (now_ns < limit_ns && (wait->is_partial || wait->deadline_ns < limit_ns) &&
+        is_leaving_listed_call(tracee)) {
+        wait->call.rip = tracee->regs.rip; /* it may have been in a stub */
+        return false;
+    }
     if (wait->is_partial)
         say_note("detaching has woken a thread, whose system call returns with only a part done, "
                  "as after a signal");
-    else if (wait->deadline_ns && tracee_may_restart(&thread->tracee) &&
-             !blocking_shorten(thread, left_ns) && left_ns + NOTICEABLE_NS < wait->timeout.ns)
+    else if (left_ns + NOTICEABLE_NS < wait->timeout.ns)
         say_note("detaching has woken a thread, whose timeout starts again");
+    return true;
 }

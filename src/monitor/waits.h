@@ -46,7 +46,8 @@ bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error 
 /* Last, before the thread is resumed with that signal. Returns whether it is to stop at system
  * calls. */
 bool wait_resuming(struct wait *wait, struct thread *thread, int signal);
-/* In place of that, once the thread is out of our code and about to be detached. */
-void wait_detaching(struct wait *wait, struct thread *thread);
+/* In place of that, once the thread is out of our code and about to be detached. False if
+ * its call needs us, and may be over by `limit_ns`. */
+bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns);
 
 #endif

@@ -4,6 +4,7 @@
  * A child wakes it, once it is asleep: with MODE "child" by ending, with "storm" by an ignored
  * signal every 10 ms for as long as it waits, with "handled" by two of those and one that has a
  * handler, and with "stopped" by SIGSTOP and SIGCONT. "neighbour" is "storm" with a busy thread.
+ * With "slow", a transfer goes on only once a tracer has come and gone.
  * With "libc" and "raw" there is no child, and the call is made by syscall(3) or inline. */
 #define _GNU_SOURCE
 #include "event.h"
@@ -169,11 +170,30 @@ static void await_state(pid_t pid, const char *states)
     }
 }
 
+/* A tracer lets go of its processes together, and this one has no call to be seen through. */
+static void await_detaching(pid_t parent)
+{
+    await_state(parent, "S");
+    for (int is_traced = 1; is_traced >= 0; is_traced--) {
+        char status[4096] = "";
+        puts(is_traced ? "waiting" : "traced");
+        fflush(stdout);
+        while (!*status || !strstr(status, "TracerPid:\t0") != is_traced) {
+            FILE *file = fopen("/proc/self/status", "r");
+            status[fread(status, 1, sizeof status - 1, file)] = 0;
+            fclose(file);
+            usleep(1000);
+        }
+    }
+}
+
 /* The other end of a transfer, which signals the parent each time that it has to wait. */
 static void trickle(pid_t parent)
 {
     enum { STEP = BYTES / 8 };
 
+    if (is(mode, "slow"))
+        await_detaching(parent);
     for (int at = 0; at < BYTES; at += STEP) {
         await_state(parent, "S");
         kill(parent, SIGWINCH);
@@ -259,6 +279,7 @@ int main(int argc, char **argv)
         fflush(stdout);
     } else if ((child = fork()) == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         close(ends[0]);
         waits ? disturb(parent, ms) : trickle(parent);
     }
