@@ -125,6 +125,7 @@ struct space {
     ARRAY(struct stub_area) areas;
     struct patch_set *patch_set;         /* private */
     struct journal_entry *journal_entry; /* private */
+    struct address_range recovery;       /* of space_add_recovery; may be empty */
     struct page_copy *batch;             /* private */
     uint64_t heap_start;                 /* if we have moved it, or else 0 */
     uint64_t files_mapped;               /* in bytes, ever */
@@ -213,6 +214,9 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
 
 /* ---- Errands ---- */
 
+/* Code for threads that have no struct tracee_recovery of their own. Its record follows it. */
+void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
+                        size_t size);
 /* A negative result is -errno. */
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err);

@@ -150,6 +150,28 @@ static void forks_get_their_code_back_though_the_tracer_missed_one(void **state)
     assert_contains(process_finish(parent.process).out, "2 children ended well");
 }
 
+/* From the seizing to the detaching, with every errand between. */
+static void a_server_survives_whichever_request_is_the_tracers_last(void **state)
+{
+    (void)state;
+    enum { STRIDE = 5 };
+    size_t last = 1;
+
+    build_preload("last_request");
+    for (int status = STATUS_FAILED; status != 0; last += STRIDE) {
+        struct server server = server_start("server", "");
+        status = shell("LD_PRELOAD=./last_request.so LAST_REQUEST=%zu " MEASURE
+                       "-e '' -r work -p %d --duration 1ms",
+                       last, server.pid)
+                     .status;
+        process_send(server.process, "question\n");
+        if (process_finish(server.process).status != SERVER_STATUS)
+            fail_msg("the server died when request %zu was the last", last);
+        assert_true(status == 0 || status == STATUS_FAILED);
+    }
+    assert_true(last > 10UL * STRIDE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,5 +182,10 @@ int main(void)
         cmocka_unit_test(forks_get_their_code_back_though_the_tracer_missed_one),
     };
 
-    return run_under_each_engine(tests, COUNT_OF(tests));
+    const struct CMUnitTest with_jumps[] = {
+        cmocka_unit_test(a_server_survives_whichever_request_is_the_tracers_last),
+    };
+
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("jump", with_jumps, COUNT_OF(with_jumps));
 }

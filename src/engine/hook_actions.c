@@ -80,10 +80,10 @@ struct system_call thread_system_call(const struct thread *thread, const struct 
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)
 {
     switch (site->hook) {
-    case HOOK_LOADER:
-        return loading_at_loader(thread, err);
+    case HOOK_LOADER: /* reading debug data is when we are most likely to be killed */
+        return tracee_flush(&thread->tracee, err) && loading_at_loader(thread, err);
     case HOOK_RESOLVER:
-        return loading_at_resolver(thread, site, err);
+        return tracee_flush(&thread->tracee, err) && loading_at_resolver(thread, site, err);
     case HOOK_SYSCALL_FUNCTION:
         leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
         return signals_at_system_call(thread, thread_system_call(thread, site), err);

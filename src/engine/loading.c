@@ -1,4 +1,5 @@
 /* Keeping a program's sites in step with the code that it has loaded. */
+#include "agent.h"
 #include "private.h"
 #include "space_access.h"
 
@@ -238,6 +239,15 @@ bool loading_at_resolver(struct thread *thread, struct site *site, struct error 
     return resolve_and_arm(thread, site->address, &changed, err);
 }
 
+/* The agent's own, for the errands that come before there is an agent. */
+static void add_recovery(struct thread *via)
+{
+    const struct agent_header *header = (const struct agent_header *)agent_code;
+
+    space_add_recovery(program_of(via)->space, &via->tracee, agent_code + header->errand,
+                       header->errand_record - header->errand);
+}
+
 bool thread_load_program(struct thread *thread, bool is_running, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -246,8 +256,11 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     program->is_loaded = true;
     program->has_started = program->has_run_handler = program->may_be_in_handlers = is_running;
     /* Errands need to know the modules, and the loading needs errands. */
-    return space_rescan(program->space, &thread->tracee, &gone, err) &&
-           (is_running || !run_has_probes(program->run) ||
+    if (!space_rescan(program->space, &thread->tracee, &gone, err))
+        return false;
+    if (run_has_probes(program->run))
+        add_recovery(thread);
+    return (is_running || !run_has_probes(program->run) ||
             space_leave_gap_under_heap(program->space, &thread->tracee, err)) &&
            signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
 }

@@ -61,8 +61,18 @@ void survivor_note_program(void)
     (void)prctl(PR_SET_PTRACER, shared->front);
 }
 
+/* On a busy machine the program would otherwise run first. Most users may not have this, and a
+ * seccomp filter might kill us for asking. */
+static void ask_for_priority(void)
+{
+    if (prctl(PR_GET_SECCOMP) == 0)
+        (void)pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                                    &(struct sched_param){.sched_priority = 1});
+}
+
 static void *watch_worker(void *unused)
 {
+    ask_for_priority();
     while (sem_wait(&shared->worker_has_locked) != 0)
         continue;
     if (pthread_mutex_lock(&shared->worker_lives) == EOWNERDEAD && space_journal_has_processes()) {

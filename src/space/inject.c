@@ -55,7 +55,13 @@ bool space_system_call(struct space *space, struct tracee *via, long number, con
     if (!gadget)
         return space_read(space, via->regs.rsp, &word, sizeof word, err) &&
                error_set(err, "process %d has no system call instruction to borrow", via->tid);
-    return tracee_system_call(via, gadget, number, args, result, err);
+
+    struct tracee_recovery own = via->recovery;
+    via->recovery = own.gadget ? own : recovery_of(space);
+
+    bool ok = tracee_system_call(via, gadget, number, args, result, err);
+    via->recovery = own;
+    return ok;
 }
 
 bool inject_checked(struct space *space, struct tracee *via, const char *name, long number,

@@ -14,6 +14,11 @@ bool inject_with_bytes(struct space *space, struct tracee *via, long number, uin
                        unsigned index, void *bytes, size_t size, uint64_t *answer,
                        struct error *err);
 
+/* ---- recovery.c ---- */
+
+struct tracee_recovery recovery_of(const struct space *space);
+void recovery_remove(const struct space *space);
+
 #define INJECT(space, via, name, result, err, ...)                                                 \
     inject_checked(space, via, #name, SYS_##name, (uint64_t[6]){__VA_ARGS__}, result, err)
 

@@ -1,4 +1,5 @@
 /* A space's life, and reading and writing its memory. */
+#include "inject.h"
 #include "journal.h"
 #include "landmarks.h"
 #include "patches.h"
@@ -61,6 +62,7 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
     space->shelf = parent->shelf;
     space->files_mapped = parent->files_mapped;
     space->heap_start = parent->heap_start;
+    space->recovery = parent->recovery;
     array_each (module, &parent->modules)
         array_push(&space->modules, *module);
     patches_fork(space, parent);
@@ -77,6 +79,7 @@ void space_close(struct space *space)
 {
     if (!space)
         return;
+    recovery_remove(space);
     patches_close(space);
     array_each (area, &space->areas)
         landmarks_release(area->landmarks);

@@ -277,6 +277,14 @@ static bool restore(const struct left_process *process, pid_t tid, struct error 
     return ok;
 }
 
+/* It has ended, or is ending. */
+static bool has_no_memory(pid_t pid)
+{
+    uint64_t size = 0;
+
+    return !proc_status_number(pid, "VmSize", 0, 10, &size);
+}
+
 static bool take_over(struct remains *remains, struct left_process process, struct error *err)
 {
     pid_t tid = live_thread(&process);
@@ -290,7 +298,7 @@ static bool take_over(struct remains *remains, struct left_process process, stru
     }
     if (!process.is_journaled && !live_thread(&process))
         return true;
-    if (proc_has_ended(process.pid) && !live_thread(&process))
+    if (!live_thread(&process) && has_no_memory(process.pid))
         return !process.patches->breakpoints.count ||
                error_set(err, "process %d has ended, perhaps at a breakpoint", process.pid);
     /* It has run another program. */

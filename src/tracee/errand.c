@@ -84,10 +84,9 @@ static bool errand_end(bool ok, struct error *err)
     errand.tracee = NULL;
     if (!tracee || (!ok && err->number == ESRCH))
         return ok;
-    /* The next errand takes the record, perhaps for another thread. */
+    /* At once, since we may die at any time, and the next errand takes the recovery record. */
     if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later) ||
-        (tracee->recovery.gadget && tracee->holds_errands_regs &&
-         !tracee_flush(tracee, ok ? err : &later)))
+        (tracee->holds_errands_regs && !tracee_flush(tracee, ok ? err : &later)))
         return false;
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */

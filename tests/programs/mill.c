@@ -2,6 +2,7 @@
  * handler, and aborts if any of them goes wrong. It ends by printing the calls, with status 3.
  *   mill N      each kind of caller takes N turns, side by side
  *   mill busy   they go on until the input ends; each line of it is answered, as by server.c
+ *   mill plain  the same, with no spawned child and no signal
  *   mill calm   they take a hundred turns before each answer, and none otherwise
  * It survives SIGINT and SIGTERM. */
 #include <errno.h>
@@ -109,6 +110,7 @@ static void turn_in_handler(void)
 static void (*const turns[])(void) = {turn_here, turn_in_thread, turn_in_fork, turn_in_spawn,
                                       turn_in_handler};
 static pthread_t callers[sizeof(turns) / sizeof(*turns)];
+static size_t caller_count = sizeof(turns) / sizeof(*turns);
 
 static void *take_turns(void *turn)
 {
@@ -122,13 +124,13 @@ static void *take_turns(void *turn)
 static void start_callers(long turn_count)
 {
     turns_each = turn_count;
-    for (size_t i = 0; i < sizeof(turns) / sizeof(*turns); i++)
+    for (size_t i = 0; i < caller_count; i++)
         CHECK(pthread_create(&callers[i], &small_stack, take_turns, (void *)turns[i]) == 0);
 }
 
 static void join_callers(void)
 {
-    for (size_t i = 0; i < sizeof(turns) / sizeof(*turns); i++)
+    for (size_t i = 0; i < caller_count; i++)
         CHECK(pthread_join(callers[i], NULL) == 0);
 }
 
@@ -166,6 +168,8 @@ int main(int argc, char **argv)
         call_work(NULL);
         return CHILD_STATUS;
     }
+    if (strcmp(argv[1], "plain") == 0)
+        caller_count = 3;
     sigfillset(&action.sa_mask);
     CHECK(!sigaction(SIGINT, &action, NULL) && !sigaction(SIGTERM, &action, NULL) &&
           !sigaction(SIGURG, &action, NULL));

@@ -1,0 +1,59 @@
+/* A place for the code that puts a thread back if we die in its errand, where no errand is needed
+ * to make one: the unused end of the vDSO's last page. */
+#include "inject.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { SPARE_BYTES = 512 };
+
+static const uint8_t zeros[SPARE_BYTES];
+
+/* The file ends with its section headers. 0 if too little of the page is left. */
+static uint64_t find_spare_bytes(const struct space *space, const struct module *vdso)
+{
+    struct error ignored; /* the process has gone */
+    Elf64_Ehdr header;
+
+    if (!space_read(space, vdso->range.start, &header, sizeof header, &ignored))
+        return 0;
+
+    uint64_t end = MAX(vdso->range.end,
+                       vdso->range.start + header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+    uint64_t start = roundup(end, MEMORY_PAGE) - SPARE_BYTES;
+    return start >= end ? start : 0;
+}
+
+/* An earlier tracer that was killed may have left the same code there. */
+void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
+                        size_t size)
+{
+    size_t needed = size + sizeof(struct user_regs_struct) + sizeof(uint64_t);
+    uint8_t present[SPARE_BYTES];
+    struct error ignored; /* errands then do without */
+
+    array_each (module, &space->modules) {
+        uint64_t start = module->is_vdso ? find_spare_bytes(space, module) : 0;
+        if (start && needed <= SPARE_BYTES &&
+            space_read(space, start, present, sizeof present, &ignored) &&
+            (memcmp(present, zeros, sizeof zeros) == 0 || memcmp(present, code, size) == 0) &&
+            space_write(space, via, start, code, size, &ignored))
+            space->recovery = (struct address_range){start, start + size};
+    }
+}
+
+struct tracee_recovery recovery_of(const struct space *space)
+{
+    if (space->memory_fd < 0)
+        return (struct tracee_recovery){0};
+    return (struct tracee_recovery){space->recovery.start, space->recovery.end, space->memory_fd};
+}
+
+/* The write fails only if the memory has gone. */
+void recovery_remove(const struct space *space)
+{
+    if (space->recovery.start)
+        (void)!pwrite(space->memory_fd, zeros, sizeof zeros, (off_t)space->recovery.start);
+}
