@@ -102,10 +102,11 @@ struct code_segment {
 
 /* What the loader's list of libraries has shown. */
 struct loader_view {
-    bool is_adding;
+    int state;              /* its r_state, when it last called its hook */
     uint64_t last_link;     /* the address of its last entry, or 0 */
     uint64_t highest_added; /* an address in that library, until the next rescan; or 0 */
     size_t partial_scans;   /* since the whole map was read */
+    uint64_t code_before;   /* in bytes, when it began to unload; or 0 */
 };
 
 /* How far below the libraries our own mappings go. The kernel fills the space from the top down. */

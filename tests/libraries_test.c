@@ -61,6 +61,19 @@ static void a_file_that_is_emptied_after_use_can_still_be_searched(void **state)
     assert_lacks(run.err, "internal error");
 }
 
+/* Each fork doubles the calls that come after it. */
+static void a_child_and_its_parent_unload_libraries_apart(void **state)
+{
+    (void)state;
+    build_program("reloader");
+    build_twins("-shared -fPIC");
+    struct measured run = measure(0, MEASURE_EVENTS "-r plugin_work ./reloader "
+                                                    "+./first '&' - +./second '&' +./second - - "
+                                                    "'&' +./first");
+
+    assert_counted(run, "plugin_work", 1 + 2 + 4 + 8, 3 * (1 + 2 + 4 + 8));
+}
+
 /* Those that come after the unloading go in the holes, above others that are newer. */
 static void each_of_many_libraries_is_found_wherever_it_is_mapped(void **state)
 {
@@ -97,6 +110,7 @@ int main(void)
         TEST_WITH(a_library_that_is_rewritten_in_place_is_read_again, "-Wl,--build-id=none"),
         cmocka_unit_test(a_library_that_is_replaced_while_it_is_loaded_keeps_its_probes),
         cmocka_unit_test(a_file_that_is_emptied_after_use_can_still_be_searched),
+        cmocka_unit_test(a_child_and_its_parent_unload_libraries_apart),
         cmocka_unit_test(each_of_many_libraries_is_found_wherever_it_is_mapped),
         cmocka_unit_test(a_library_can_bring_thousands_of_rows),
     };

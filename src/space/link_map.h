@@ -8,4 +8,9 @@
  * for one rescan. */
 uint64_t link_map_take_limit(struct space *space);
 
+typedef ARRAY(uint64_t) module_indexes;
+
+/* Lists in order the modules that the loader has just removed. False if only the map can tell. */
+bool link_map_take_removed(struct space *space, module_indexes *removed);
+
 #endif

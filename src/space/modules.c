@@ -64,10 +64,12 @@ static void index_code(struct space *space, size_t index)
     }
 }
 
-static void drop_module(struct space *space, size_t index)
+static void drop_module(struct space *space, size_t index, address_ranges *gone)
 {
     size_t kept = 0;
 
+    patches_forget_range(space, space->modules.items[index].range);
+    array_push(gone, space->modules.items[index].range);
     array_each (segment, &space->code)
         if (segment->module != index)
             space->code.items[kept++] =
@@ -95,14 +97,9 @@ static void forget_what_has_gone(struct space *space, const struct maps *maps, a
 {
     size_t kept = 0;
 
-    for (size_t i = space->modules.count; i-- > 0;) {
-        const struct module *module = &space->modules.items[i];
-        if (is_still_there(module, maps))
-            continue;
-        patches_forget_range(space, module->range);
-        array_push(gone, module->range);
-        drop_module(space, i);
-    }
+    for (size_t i = space->modules.count; i-- > 0;)
+        if (!is_still_there(&space->modules.items[i], maps))
+            drop_module(space, i, gone);
     array_each (area, &space->areas) {
         if (area->range.start >= maps->end || maps_find(maps, area->range.start))
             space->areas.items[kept++] = *area;
@@ -189,11 +186,24 @@ static void add_executable(struct space *space, pid_t tid, const struct maps *ma
     free(path);
 }
 
+static bool forget_what_was_unloaded(struct space *space, address_ranges *gone)
+{
+    module_indexes removed = {0};
+    bool is_all = link_map_take_removed(space, &removed);
+
+    for (size_t i = removed.count; is_all && i-- > 0;)
+        drop_module(space, removed.items[i], gone);
+    array_free(&removed);
+    return is_all;
+}
+
 bool space_rescan(struct space *space, const struct tracee *via, address_ranges *gone,
                   struct error *err)
 {
     struct maps maps;
 
+    if (forget_what_was_unloaded(space, gone))
+        return true;
     if (!maps_read_past(via->tid, link_map_take_limit(space), &maps, err))
         return false;
     forget_what_has_gone(space, &maps, gone);

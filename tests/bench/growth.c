@@ -25,14 +25,21 @@ static void reap(long count)
 }
 
 /* `path` is what their names start with. */
-static void load_libraries(long count, const char *path)
+static void load_and_unload(long count, const char *path)
 {
-    for (long i = 0; i < count; i++) {
+    void **libraries = calloc(count, sizeof *libraries);
+
+    for (long i = 0; libraries && i < count; i++) {
         char name[4096];
         snprintf(name, sizeof name, "%s%ld.so", path, i);
-        if (!dlopen(name, RTLD_NOW))
+        libraries[i] = dlopen(name, RTLD_NOW);
+        if (!libraries[i])
             errx(EXIT_FAILURE, "%s", dlerror());
     }
+    for (long i = 0; i < count; i++)
+        if (!libraries || dlclose(libraries[i]) != 0)
+            errx(EXIT_FAILURE, "cannot unload a library");
+    free(libraries);
 }
 
 /* With a path, each child executes that. */
@@ -125,9 +132,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(long count, const char *path);
     } jobs[] = {
-        {"libraries", load_libraries}, {"forks", fork_in_turn},
-        {"live", fork_at_once},        {"threads", start_threads_in_turn},
-        {"masks", change_mask},        {"copies", copy_memory},
+        {"libraries", load_and_unload}, {"forks", fork_in_turn},
+        {"live", fork_at_once},         {"threads", start_threads_in_turn},
+        {"masks", change_mask},         {"copies", copy_memory},
         {"steps", take_steps},
     };
 
