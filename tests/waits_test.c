@@ -97,6 +97,21 @@ static void detaching_sees_a_transfer_through(void **state)
     assert_int_equal(process_finish(fnstat).status, 0);
 }
 
+/* The tracer takes a second over the signal that ends each wait of 100 s. */
+static void a_stop_comes_off_the_time_that_select_has_left(void **state)
+{
+    (void)state;
+    build_program("time_left");
+    build_preload("slow_signal");
+
+    struct outcome run =
+        shell_ok("LD_PRELOAD=./slow_signal.so " MEASURE "-e '' -r main ./time_left");
+    long pselect = 0, ppoll = 0;
+    assert_int_equal(sscanf(run.out, "%ld %ld", &pselect, &ppoll), 2);
+    assert_in_range(pselect, 40, 98);
+    assert_in_range(ppoll, 40, 98);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -127,6 +142,7 @@ int main(void)
         TEST_WITH(attaching_over_and_over_does_not_put_off, "sigtimedwait"),
         TEST_WITH(attaching_over_and_over_does_not_put_off, "recv"),
         TEST_WITH(attaching_over_and_over_does_not_put_off, "io_uring_enter"),
+        cmocka_unit_test(a_stop_comes_off_the_time_that_select_has_left),
         cmocka_unit_test(a_timeout_that_the_program_reads_again_is_not_changed),
         cmocka_unit_test(a_signal_that_a_busy_thread_takes_leaves_a_wait_alone),
     };

@@ -380,3 +380,26 @@ bool blocking_shorten(struct thread *thread, uint64_t timeout_ns)
     tracee_set_register(&thread->tracee, X86_R10, howmany(timeout_ns, MILLISECONDS(1)));
     return true;
 }
+
+void blocking_deduct(struct thread *thread, uint64_t stopped_ns)
+{
+    const struct user_regs_struct *regs = &thread->tracee.regs;
+    uint64_t call = regs->orig_rax, at = call == SYS_ppoll ? regs->rdx : regs->r8;
+    uint64_t unit_ns = call == SYS_select ? MICROSECONDS(1) : 1;
+    struct error ignored; /* the wait then ends late */
+    struct {
+        uint64_t seconds, units;
+    } left;
+
+    if ((call != SYS_select && call != SYS_pselect6 && call != SYS_ppoll) || !at ||
+        !tracee_may_restart(&thread->tracee) || !tracee_is_64_bit(&thread->tracee) ||
+        !read_memory(thread, at, &left, sizeof left) || left.seconds > UINT32_MAX)
+        return;
+
+    uint64_t left_ns = SECONDS(left.seconds) + left.units * unit_ns;
+    left_ns -= MIN(left_ns, stopped_ns / unit_ns * unit_ns);
+    left.seconds = left_ns / SECONDS(1);
+    left.units = left_ns % SECONDS(1) / unit_ns;
+    if (program_of(thread))
+        space_write(program_of(thread)->space, &thread->tracee, at, &left, sizeof left, &ignored);
+}

@@ -22,5 +22,8 @@ bool blocking_rest(const struct thread *thread, const struct user_regs_struct *c
 /* Changes the timeout of the call that the thread is about to make again, if the program cannot
  * tell, since nobody will be there to put the argument back. */
 bool blocking_shorten(struct thread *thread, uint64_t timeout_ns);
+/* For select, pselect6 and ppoll, the kernel stores the time left as it wakes the thread, and would
+ * start again with that. This takes off the time that the thread has since been stopped. */
+void blocking_deduct(struct thread *thread, uint64_t stopped_ns);
 
 #endif

@@ -118,6 +118,8 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
     struct tracee *tracee = &thread->tracee;
     bool is_signal = event->kind == TRACEE_SIGNAL;
 
+    /* Job control puts a timeout off without a tracer too. */
+    wait->stopped_ns = event->kind == TRACEE_SUSPENDED ? 0 : event->seen_ns;
     if (wait->stage == WAIT_RESTARTING && !take_back_restart(wait, tracee))
         return false;
 
@@ -164,9 +166,17 @@ static bool restart_with_rest(struct wait *wait, struct thread *thread)
     return true;
 }
 
+static void end_stop(struct wait *wait, struct thread *thread)
+{
+    if (wait->stopped_ns && tracee_may_restart(&thread->tracee))
+        blocking_deduct(thread, clock_now_ns() - wait->stopped_ns);
+    wait->stopped_ns = 0;
+}
+
 /* A wait with no timeout is followed only for the sake of session_guard_waiters. */
 bool wait_resuming(struct wait *wait, struct thread *thread, int signal)
 {
+    end_stop(wait, thread);
     if (wait->stage == WAIT_CUT_SHORT) {
         bool follows = wait->is_partial ? restart_with_rest(wait, thread)
                                         : wait->deadline_ns || (wait->is_fragile &&
@@ -259,6 +269,7 @@ bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns)
     struct tracee *tracee = &thread->tracee;
     uint64_t now_ns = clock_now_ns(), left_ns = wait->deadline_ns - MIN(wait->deadline_ns, now_ns);
 
+    end_stop(wait, thread);
     if (wait->stage != WAIT_CUT_SHORT)
         return true;
     if (!wait->is_partial &&

@@ -27,6 +27,7 @@ struct wait {
     bool is_fragile, is_paused_by_us;
     struct timeout timeout;
     uint64_t entered_ns, deadline_ns; /* 0 if there is no deadline */
+    uint64_t stopped_ns;              /* when its present stop was seen, or 0 */
     struct sleep sleep;
     bool sleep_is_fragile;
 };

@@ -3,6 +3,7 @@
 #include <linux/ptrace.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 static __attribute__((constructor)) void begin(void)
@@ -19,7 +20,7 @@ long ptrace(int request, pid_t tid, void *address, void *data)
 
     long result = real(request, tid, address, data);
     if (request == PTRACE_GETSIGINFO && result == 0 && ((siginfo_t *)data)->si_signo == SIGUSR1)
-        for (unsigned left = 1; left;)
-            left = sleep(left);
+        for (struct timespec left = {.tv_sec = 1}; nanosleep(&left, &left) != 0;)
+            continue;
     return result;
 }
