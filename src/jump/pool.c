@@ -163,22 +163,27 @@ static bool take_spare(struct jump_program *state, size_t size, struct chunk *ch
     return false;
 }
 
+static bool has_room(const struct jump_program *state, size_t size)
+{
+    size_t count = state->segments.count;
+
+    return count && state->segments.items[count - 1].used + size <=
+                        state->segments.items[count - 1].memory.size;
+}
+
 bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err)
 {
     struct jump_program *state = jump_program_of(program_of(via));
-    size_t count = state->segments.count;
-    struct segment *last = count ? &state->segments.items[count - 1] : NULL;
 
     if (size > LARGEST_CHUNK)
         return block_fail_as_scribbled(via, err);
     size = roundup(size, METER_PAGE);
     if (take_spare(state, size, chunk))
         return true;
-    if (!last || last->used + size > last->memory.size) {
-        if (!grow(via, size, err))
-            return false;
-        last = &state->segments.items[count];
-    }
+    if (!has_room(state, size) && !grow(via, size, err))
+        return false;
+
+    struct segment *last = &state->segments.items[state->segments.count - 1];
     *chunk =
         (struct chunk){last->address + last->used, (char *)last->memory.bytes + last->used, size};
     last->used += size;
