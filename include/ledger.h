@@ -109,9 +109,10 @@ struct ledger_account {
     uint64_t calls, outermost_calls;
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
-    uint64_t began, paused; /* stamps: of that call, and of when it was last open */
-    uint64_t heirs;         /* the engine's number for that call, if it has started threads */
-    uint64_t first_ended;   /* the stamp then, or 0 */
+    uint64_t began, paused;      /* stamps: of that call, and of when it was last open */
+    uint64_t heirs;              /* the engine's number for that call, if it has started threads */
+    uint64_t first_ended;        /* the stamp then, or 0 */
+    struct ledger_account *next; /* in the order made */
     struct ledger_spread *spreads; /* see ledger_spread_count; or NULL */
     struct ledger_sums sums[];     /* one for each column */
 };
@@ -265,6 +266,7 @@ struct ledger {
     const struct ledger_host *host;
     struct ledger_frame *top, *spare;
     struct ledger_account **accounts; /* by region; NULL where it was never entered */
+    struct ledger_account *first_account, *last_account;
     struct ledger_node *first_node, *last_node;
     struct ledger_node **node_table; /* by parent and region */
     uint32_t node_room, account_room;
@@ -280,6 +282,11 @@ struct ledger {
     uint64_t stack_low, stack_high; /* known to lie in one stack */
     struct ledger_histogram *spare_histograms[LEDGER_HISTOGRAM_SIZES]; /* outgrown ones */
 };
+
+/* A thread may have entered few of very many regions. */
+#define ledger_each_account(account, ledger)                                                       \
+    for (struct ledger_account * (account) = (ledger)->first_account; account;                     \
+         (account) = (account)->next)
 
 static inline bool ledger_is_open(const struct ledger *ledger)
 {

@@ -163,8 +163,8 @@ static struct ledger_node *credit_self(struct heir *heir, const struct ledger *l
     }
     for (unsigned column = 1; innermost && is_inherited(run, column); column++) {
         uint64_t self = ledger->now[column];
-        for (uint32_t row = 0; row < ledger->account_room; row++)
-            self -= ledger->accounts[row] ? ledger->accounts[row]->sums[column].self : 0;
+        ledger_each_account (account, ledger)
+            self -= account->sums[column].self;
         innermost->sums[column].self += self - heir->credited_self[column];
         if (node)
             node->self[column] += self - heir->credited_self[column];

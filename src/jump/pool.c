@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 /* It starts small, since it counts towards the program's limits. */
@@ -156,7 +157,9 @@ static bool take_spare(struct jump_program *state, size_t size, struct chunk *ch
         if (spare->size == size) {
             *chunk = *spare;
             *spare = state->spare.items[--state->spare.count];
-            memset(chunk->bytes, 0, size);
+            /* A large one may be a table of which little is ever touched. */
+            if (size < SMALLEST_SEGMENT || madvise(chunk->bytes, size, MADV_REMOVE) != 0)
+                memset(chunk->bytes, 0, size);
             return true;
         }
     }

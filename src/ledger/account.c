@@ -13,14 +13,14 @@ void *ledger_allocate(struct ledger *ledger, size_t size)
 
 static bool make_room_for(struct ledger *ledger, uint32_t region)
 {
-    uint32_t room = 2 * region + 8;
+    uint32_t room = 2 * region + SPARE_ACCOUNTS;
     struct ledger_account **accounts =
         ledger_allocate(ledger, room * sizeof(struct ledger_account *));
 
     if (!accounts)
         return false;
-    for (uint32_t i = 0; i < ledger->account_room; i++)
-        accounts[i] = ledger->accounts[i];
+    ledger_each_account (account, ledger)
+        accounts[account->region] = account;
     PUBLISH(ledger->accounts, accounts);
     PUBLISH(ledger->account_room, room);
     return true;
@@ -42,6 +42,9 @@ struct ledger_account *account_new(struct ledger *ledger, uint32_t region)
             ledger_allocate(ledger, ledger_spread_count(rules) * sizeof *account->spreads);
     account->region = region;
     account->skipping = rules->skip > 0;
+    PUBLISH(*(ledger->last_account ? &ledger->last_account->next : &ledger->first_account),
+            account);
+    ledger->last_account = account;
     PUBLISH(ledger->accounts[region], account);
     return account;
 }
@@ -114,11 +117,10 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
 
 void ledger_merge_accounts(struct ledger *into, const struct ledger *from)
 {
-    for (uint32_t region = 0; region < from->account_room; region++) {
-        struct ledger_account *account =
-            from->accounts[region] ? ledger_account(into, region) : NULL;
+    ledger_each_account (each, from) {
+        struct ledger_account *account = ledger_account(into, each->region);
         if (account)
-            account_merge(into, account, from->accounts[region]);
+            account_merge(into, account, each);
     }
 }
 

@@ -12,6 +12,9 @@
 #define PUBLISH(place, value)                                                                      \
     (__atomic_store_n(&(place), value, __ATOMIC_RELEASE), __atomic_signal_fence(__ATOMIC_SEQ_CST))
 
+/* The table of accounts has room for twice the highest region, and so many more. */
+enum { SPARE_ACCOUNTS = 8 };
+
 /* NULL marks the ledger as out of memory. */
 void *ledger_allocate(struct ledger *ledger, size_t size);
 

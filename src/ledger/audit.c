@@ -34,11 +34,8 @@ static bool column_adds_up(const struct ledger *ledger, unsigned column)
     bool is_calls = column == ledger->rules->columns;
     uint64_t in_accounts = 0, in_nodes = 0;
 
-    for (uint32_t region = 0; region < ledger->account_room; region++) {
-        const struct ledger_account *account = ledger->accounts[region];
-        if (account)
-            in_accounts += is_calls ? account->calls : account->sums[column].self;
-    }
+    ledger_each_account (account, ledger)
+        in_accounts += is_calls ? account->calls : account->sums[column].self;
     for (const struct ledger_node *node = ledger->first_node; node; node = node->next)
         in_nodes += is_calls ? node->calls : node->self[column];
     return (!ledger->rules->keep_tree || in_nodes == in_accounts) &&
@@ -50,8 +47,8 @@ bool ledger_adds_up(const struct ledger *ledger)
 {
     bool ok = true;
 
-    for (uint32_t region = 0; region < ledger->account_room; region++)
-        ok &= !ledger->accounts[region] || account_adds_up(ledger, ledger->accounts[region]);
+    ledger_each_account (account, ledger)
+        ok &= account_adds_up(ledger, account);
     for (unsigned column = 0; column <= ledger->rules->columns; column++)
         ok &= column_adds_up(ledger, column);
     return ok;

@@ -60,6 +60,7 @@ static bool import_account(const struct import *import, const void *from, uint32
     bool ok = fetch(import, from, account, sizeof *account + columns * sizeof account->sums[0]);
     const void *spreads = account->spreads;
     account->spreads = own_spreads;
+    account->next = NULL;
     account->depth = 0; /* until its frames are counted */
     ok = ok && account->region == region && is_boolean(&account->in_call) &&
          is_boolean(&account->skipping) &&
@@ -72,16 +73,21 @@ static bool import_account(const struct import *import, const void *from, uint32
     return ok;
 }
 
+/* The list cannot go round, as no region may come twice. It must not have been cut short either;
+ * its last may be one that the thread was killed in making. */
 static bool import_accounts(const struct import *import, const struct ledger *ledger)
 {
-    for (uint32_t region = 0; region < ledger->account_room; region++) {
-        const void *account = NULL;
-        if (!fetch(import, past(ledger->accounts, region * sizeof account), &account,
-                   sizeof account) ||
-            (account && !import_account(import, account, region)))
+    struct ledger_account account;
+    bool has_last = !ledger->last_account;
+
+    for (const void *from = ledger->first_account; from; from = account.next) {
+        if (!fetch(import, from, &account, sizeof account) ||
+            account_find(import->into, account.region) ||
+            !import_account(import, from, account.region))
             return false;
+        has_last |= from == ledger->last_account;
     }
-    return true;
+    return has_last && ledger->account_room <= 2 * import->source->regions + SPARE_ACCOUNTS;
 }
 
 static bool import_nodes(struct import *import, const void *from)

@@ -345,7 +345,7 @@ void ledger_finish(struct ledger *ledger, enum ledger_ending ending)
 {
     while (ledger->top)
         close_frame(ledger, &ledger->top, ending);
-    for (uint32_t region = 0; region < ledger->account_room; region++)
-        if (ledger->accounts[region] && ledger->accounts[region]->in_call)
-            end_paused_call(ledger, ledger->accounts[region]);
+    ledger_each_account (account, ledger)
+        if (account->in_call)
+            end_paused_call(ledger, account);
 }
