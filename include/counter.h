@@ -59,6 +59,9 @@ struct counter_plan {
 struct counter_plan *counter_plan_new(const struct counter_request *request, struct error *err);
 void counter_plan_free(struct counter_plan *plan);
 
+/* Whether it uses the processor's counters. */
+bool counter_plan_has_hardware(const struct counter_plan *plan);
+
 /* The length of a list's first name. The commas of cpu/a=1,b=2/ do not end it. */
 size_t counter_name_length(const char *list);
 /* Appends its names, without the blanks around them, and no empty one. */

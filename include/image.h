@@ -91,6 +91,8 @@ const char *image_callee_name(struct image *image, uint64_t address);
 /* The run of code around `address`, by .eh_frame or else the file's own symbols. Reads no debug
  * data. */
 bool image_extent_at(struct image *image, uint64_t address, struct address_range *out);
+/* The same, or failing those by a look at the code around an instruction that starts there. */
+bool image_guess_extent_at(struct image *image, uint64_t address, struct address_range *out);
 /* The frame address (CFA) just before the instruction at `address` runs. */
 bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out);
 

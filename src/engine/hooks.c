@@ -14,6 +14,7 @@
 struct hunt {
     struct image *image;
     unsigned hooks; /* that are wanted, as a set of bits */
+    bool is_runtime;
     hook_places *out;
     enum ledger_jump_kind jump; /* of the landings that are being looked for */
 };
@@ -80,6 +81,7 @@ static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size
                               uint64_t address)
 {
     x86_findings calls = {0};
+    struct address_range known; /* a guess at a function's start will not do for a hook */
 
     /* Nothing after the last of them matters. */
     while (size >= 2 && memcmp(code + size - 2, SYSCALL, 2) != 0)
@@ -87,7 +89,7 @@ static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size
     if (mentions_hooked_call(hunt, code, size) || may_be_syscall_function(code, size))
         x86_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
-        if (call->number == X86_FIRST_ARGUMENT)
+        if (call->number == X86_FIRST_ARGUMENT && image_extent_at(hunt->image, address, &known))
             array_push(hunt->out, {.address = address, .hook = HOOK_SYSCALL_FUNCTION});
         else if (hook_of_call(hunt, call->number))
             array_push(hunt->out,
@@ -107,8 +109,15 @@ static void find_landings(const struct hunt *hunt, const uint8_t *code, size_t s
 }
 
 static const struct clue system_call_clue = {SYSCALL, 2, 1, find_system_calls};
-/* xor %fs:0x30,%r8: glibc's longjmp unscrambles the saved stack pointer */
-static const struct clue longjmp_clue = {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings};
+
+static const struct clue longjmp_clues[] = {
+    /* xor %fs:0x30,%r8: glibc unscrambles the saved stack pointer */
+    {"\x64\x4c\x33\x04\x25\x30\0\0\0", 9, 2, find_landings},
+    /* mov 0x30(%rdi),%rsp; jmp *0x38(%rdi): musl */
+    {"\x48\x8b\x67\x30\xff\x67\x38", 7, 2, find_landings},
+    /* mov 0x30(%rdi),%rdx; mov %rdx,%rsp: musl before 1.2.2 */
+    {"\x48\x8b\x57\x30\x48\x89\xd4", 7, 6, find_landings},
+};
 
 static const struct clue unwinder_clues[] = {
     {"\x48\x89\xcc\x59", 4, 2, find_landings}, /* mov %rcx,%rsp; pop %rcx: gcc's eh_return */
@@ -163,6 +172,14 @@ static const uint8_t *search(const uint8_t *from, const uint8_t *end, const stru
     return NULL;
 }
 
+/* Outside a runtime, code that no table describes may be copied before it runs, as V8's is. */
+static bool find_function(const struct hunt *hunt, uint64_t address, struct address_range *out)
+{
+    return (hunt->is_runtime ? image_guess_extent_at : image_extent_at)(hunt->image, address,
+                                                                        out) &&
+           out->end > address;
+}
+
 static void follow_clue(const struct hunt *hunt, struct address_range segment,
                         const struct clue *clue)
 {
@@ -179,7 +196,7 @@ static void follow_clue(const struct hunt *hunt, struct address_range segment,
         at = (size_t)(found - code) + 1;
         if (clue->inspect == find_system_calls && is_sigreturn(code, found)) {
             array_push(hunt->out, {.address = address, .hook = HOOK_SIGRETURN});
-        } else if (image_extent_at(hunt->image, address, &function) && function.end > address) {
+        } else if (find_function(hunt, address, &function)) {
             inspect_range(hunt, function, clue->inspect);
             at = function.end - segment.start;
         }
@@ -204,21 +221,21 @@ static bool is_runtime_library(const struct image_facts *facts)
 }
 
 /* Where two find the same place, the first is right. */
-static void find_jumps(struct hunt *hunt, bool is_runtime)
+static void find_jumps(struct hunt *hunt)
 {
     struct address_range range;
 
     hunt->jump = LEDGER_BY_LONGJMP;
-    if (is_runtime)
-        follow_clues(hunt, &longjmp_clue, 1);
-    for (size_t i = 0; is_runtime && i < COUNT_OF(landing_functions); i++) {
+    if (hunt->is_runtime)
+        follow_clues(hunt, longjmp_clues, COUNT_OF(longjmp_clues));
+    for (size_t i = 0; hunt->is_runtime && i < COUNT_OF(landing_functions); i++) {
         hunt->jump = landing_functions[i].jump;
         if (image_symbol(hunt->image, landing_functions[i].symbol, &range))
             inspect_range(hunt, range, find_landings);
     }
     /* Any image may have been linked with an unwinder of its own. */
     hunt->jump = LEDGER_BY_UNWINDER;
-    if (is_runtime || !image_imports(hunt->image, "_Unwind_Resume"))
+    if (hunt->is_runtime || !image_imports(hunt->image, "_Unwind_Resume"))
         follow_clues(hunt, unwinder_clues, COUNT_OF(unwinder_clues));
     switches_find(hunt->image, hunt->out);
 }
@@ -231,8 +248,10 @@ void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_pl
     bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
                       (is_executable && !facts->interpreter);
     /* Only a sanitizer starts tasks that cannot be traced. */
-    struct hunt hunt = {
-        .image = image, .hooks = hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE), .out = out};
+    struct hunt hunt = {.image = image,
+                        .hooks = hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE),
+                        .is_runtime = is_runtime,
+                        .out = out};
 
     if (is_runtime) {
         follow_clues(&hunt, &system_call_clue, 1);
@@ -240,5 +259,5 @@ void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_pl
             array_push(out, {.address = range.start, .hook = HOOK_LOADER});
     }
     if (hooks & 1U << HOOK_LANDING)
-        find_jumps(&hunt, is_runtime);
+        find_jumps(&hunt);
 }

@@ -169,7 +169,7 @@ struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uin
     struct survey *survey = survey_of(run, image);
     struct address_range extent;
 
-    if (!image_extent_at(image, address, &extent))
+    if (!image_guess_extent_at(image, address, &extent))
         return NULL;
 
     struct x86_flow *flow = map_get(&survey->bare_flows, extent.start);

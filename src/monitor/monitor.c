@@ -106,14 +106,15 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
 }
 
-/* A table after each call needs a stop anyway; but where each switch of stacks would be one too,
- * the engine asks for jumps after all. */
+/* A table after each call needs a stop anyway, and a breakpoint adds the least to what the
+ * processor counts. But where each switch of stacks would be one too, the engine asks for jumps. */
 static bool choose_engines(struct tally *tally, struct error *err)
 {
     const struct monitor_request *request = tally->request;
     struct run *run = &tally->run;
+    bool prefers_trap = request->on_call && counter_plan_has_hardware(run->counters);
     bool wants_jump =
-        request->engine == ENGINE_JUMP || (request->engine == ENGINE_AUTO && !request->on_call);
+        request->engine == ENGINE_JUMP || (request->engine == ENGINE_AUTO && !prefers_trap);
     struct error why;
 
     run->engine = &trap_engine;
@@ -122,7 +123,7 @@ static bool choose_engines(struct tally *tally, struct error *err)
     if (!run->counters->is_exact && request->region_count && wants_jump && !jump_offer(run, &why))
         (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
             "the jump engine cannot be used: %s", why.text);
-    if (request->engine == ENGINE_AUTO && request->on_call && !run->counters->is_exact)
+    if (request->engine == ENGINE_AUTO && prefers_trap && !run->counters->is_exact)
         run->offer_faster = jump_offer;
     say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
     return !(run->rules.skip || run->rules.keep_spreads || run->call_ended) ||
