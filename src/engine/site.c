@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CODE_A_MOMENT = 112, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
+enum { CODE_A_MOMENT = 128, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
 
 static int firing_order(const struct probe *a, const struct probe *b)
 {

@@ -263,6 +263,7 @@ static bool is_intact(const struct program *program, const struct jump_thread *s
            block->stack_top ==
                state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
            block->entry == jump_program_of(program)->agent + agent_header()->entry &&
+           (uintptr_t)block->tracer == jump_program_of(program)->tracer &&
            is_in_agent(program, block->exit) && block->records == state->records.address &&
            has_sound_host(program, state);
 }
@@ -363,8 +364,9 @@ bool block_end(struct thread *thread, struct error *err)
     ok &= heat_end(thread, ok ? err : &later);
     jump_run_of(program_of(thread))->probes += jump_thread_of(thread)->block->probes;
     run_free_ledger(ledger);
+    if (thread->tracee.regs.gs_base == jump_thread_of(thread)->block_address)
+        thread->tracee.regs.gs_base = 0;
     free_state(thread);
-    thread->tracee.regs.gs_base = 0;
     thread->tracee.regs_changed = true;
     return ok;
 }

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-enum { STACK_SEARCH_BYTES = 64 << 10, LONGEST_CHECK = 64 };
+enum { STACK_SEARCH_BYTES = 64 << 10 };
 
 void bystanders_note_resumption(struct program *program, uint64_t pc)
 {
@@ -38,11 +38,8 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
     if (is_in_agent(program, pc) && thread->state)
         pc = block_return_address(thread);
 
-    /* The check that a probe begins with has one landmark, at its start. */
-    const struct x86_landmark *landmark = NULL;
-    for (unsigned back = 0;
-         !landmark && back < LONGEST_CHECK && space_is_stub(program->space, pc - back); back++)
-        landmark = space_landmark(program->space, pc - back);
+    uint64_t check = check_around(program->space, pc);
+    const struct x86_landmark *landmark = space_landmark(program->space, check ? check : pc);
     return landmark && landmark->stage != X86_TRANSLATED &&
            window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
 }

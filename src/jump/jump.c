@@ -143,21 +143,34 @@ static void fork_program(const struct program *parent, struct program *child)
 }
 
 /* There is no way back to the trap engine for threads that are running. */
+static void give_up(struct program *program, const char *why)
+{
+    struct error flaw;
+
+    error_set(&flaw, "the measuring ended early, as %s; use --engine trap", why);
+    if (program->run->counters->is_exact)
+        run_lose_counts(program->run, "%s, so it ran on without being counted", why);
+    else
+        catalog_note_flaw(&program->run->catalog, &flaw);
+    program->must_be_left = true;
+}
+
 static bool check_new_modules(struct program *program)
 {
-    struct error why, flaw;
+    struct error why;
 
-    array_each (module, &program->space->modules) {
-        if (module->is_new && !check_module(program, module, &why)) {
-            error_set(&flaw, "the measuring ended early, as %s; use --engine trap", why.text);
-            if (program->run->counters->is_exact)
-                run_lose_counts(program->run, "%s, so it ran on without being counted", why.text);
-            else
-                catalog_note_flaw(&program->run->catalog, &flaw);
-            program->must_be_left = true;
-        }
-    }
+    array_each (module, &program->space->modules)
+        if (module->is_new && !check_module(program, module, &why))
+            give_up(program, why.text);
     return !program->must_be_left;
+}
+
+/* Code that is made at run time can set it unseen. The thread's next probe then faults. */
+static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    if (thread->tracee.regs.gs_base != jump_thread_of(thread)->block_address)
+        give_up(program_of(thread), "the program has set its gs base");
+    return readings_stopped(thread, seen_ns, err);
 }
 
 /* Hooks are looked for only in the libraries that usually make system calls. */
@@ -201,7 +214,7 @@ const struct engine jump_engine = {
     .end_thread = end_thread,
     .arm = arm,
     .emit_probes = steps_emit_probes,
-    .stopped = readings_stopped,
+    .stopped = stopped,
     .resuming = readings_resuming,
     .hit_site = sites_hit,
     .owns_breakpoint = requests_owns_breakpoint,

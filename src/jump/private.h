@@ -11,8 +11,7 @@ struct jump_run {
     bool has_events; /* other than time */
     bool can_tap;
     bool may_stop_by_signal;
-    pid_t tid;
-    struct shared_memory tracer; /* holds that id until we die */
+    struct shared_memory tracer; /* holds our thread id until we die */
     struct map images;           /* what survey.c knows of each */
     uint64_t probes, trapped_probes;
     bool is_crowded;
@@ -174,11 +173,15 @@ void tracer_stop_by_breakpoint(struct program *program);
 void tracer_after_hook(struct thread *thread, const struct site *site);
 /* Once it has its block. */
 void tracer_start_thread(struct thread *thread);
-/* Appends a jump that is taken once we have died, and returns its 32-bit field. */
-uint64_t tracer_emit_check(struct x86_copy *copy, const struct program *program,
-                           const struct site *site);
-/* If the thread has faulted in such a check, for want of stack, it goes on past it. */
-bool tracer_skip_check(struct thread *thread);
+
+/* ---- check.c: what a stub makes sure of before it calls the agent ---- */
+
+/* Returns the 32-bit field of the jump that it takes if the agent is to be skipped. */
+uint64_t check_emit(struct x86_copy *copy, const struct program *program, const struct site *site);
+/* The start of the one that a PC is in, which has its only landmark; or 0. */
+uint64_t check_around(const struct space *space, uint64_t pc);
+/* Sets `signal` to 0 if the fault is in one. */
+bool check_take_fault(struct thread *thread, int *signal, struct error *err);
 
 /* ---- stacks.c: the memory in which the agent keeps suspended stacks' calls ---- */
 

@@ -126,15 +126,15 @@ void jump_list_steps(const struct program *program, const struct site *site,
 }
 
 /* Frees the list. */
-static void emit_unless_tracer_is_dead(struct x86_copy *copy, const struct program *program,
-                                       const struct site *site, step_list *steps)
+static void emit_checked(struct x86_copy *copy, const struct program *program,
+                         const struct site *site, step_list *steps)
 {
     if (steps->count) {
         emit_marked(copy, site->address, NULL, 0);
 
-        uint64_t if_dead = tracer_emit_check(copy, program, site);
+        uint64_t skip = check_emit(copy, program, site);
         jump_emit_steps(copy, site->address, steps);
-        x86_aim(copy, if_dead, x86_here(copy));
+        x86_aim(copy, skip, x86_here(copy));
     }
     array_free(steps);
 }
@@ -151,7 +151,7 @@ void steps_emit_hook(struct x86_copy *copy, const struct program *program, const
     else if (site->hook == HOOK_SYSCALL_FUNCTION)
         step.op = AGENT_HOOK_SYSCALL_FUNCTION;
     array_push(&steps, step);
-    emit_unless_tracer_is_dead(copy, program, site, &steps);
+    emit_checked(copy, program, site, &steps);
 }
 
 void steps_emit_probes(struct x86_copy *copy, const struct program *program,
@@ -160,5 +160,5 @@ void steps_emit_probes(struct x86_copy *copy, const struct program *program,
     step_list steps = {0};
 
     jump_list_steps(program, site, moment, &steps);
-    emit_unless_tracer_is_dead(copy, program, site, &steps);
+    emit_checked(copy, program, site, &steps);
 }

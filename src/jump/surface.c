@@ -32,10 +32,10 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     struct jump_thread *state = jump_thread_of(thread);
     struct user_regs_struct *regs = &thread->tracee.regs;
 
-    if (*signal != SIGTRAP && tracer_skip_check(thread))
-        *signal = 0;
-    if (!is_in_agent(program, regs->rip) || *signal == SIGTRAP)
+    if (*signal == SIGTRAP)
         return true;
+    if (!is_in_agent(program, regs->rip))
+        return check_take_fault(thread, signal, err);
 
     bool is_misaligned = *signal == SIGBUS && (regs->eflags & ALIGNMENT_CHECK);
     *signal = 0;

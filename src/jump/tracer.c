@@ -10,18 +10,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { RED_ZONE = 128, CHECK_BYTES_FROM_PUSH = 44 };
-
-#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
-#define LOWER_STACK "\x48\x8d\x64\x24" /* lea N(%rsp),%rsp, without the N */
-#define PUSH_AND_LOAD "\x51\x48\xb9"   /* push %rcx; movabs $N,%rcx, likewise */
-
 /* ---- The run ---- */
 
 /* The futex is a robust mutex's first word. libc keeps it in a list with the guard's, so the page
  * must stay mapped for good. */
-static bool hold_futex(pthread_mutex_t *mutex, pid_t tid, struct error *why)
+static bool hold_futex(pthread_mutex_t *mutex, struct error *why)
 {
+    pid_t tid = gettid();
     pthread_mutexattr_t robust;
 
     pthread_mutexattr_init(&robust);
@@ -48,8 +43,7 @@ bool tracer_open(struct jump_run *state, const struct run *run, struct error *wh
         state->may_stop_by_signal &= !sees_signal_being_sent(event);
     if (!shared_memory_open(&state->tracer, MEMORY_PAGE, why))
         return false;
-    state->tid = gettid();
-    if (hold_futex(state->tracer.bytes, state->tid, why))
+    if (hold_futex(state->tracer.bytes, why))
         return true;
     shared_memory_drop_descriptor(&state->tracer);
     return false;
@@ -173,52 +167,4 @@ void tracer_start_thread(struct thread *thread)
     block->tracer = (const uint32_t *)jump_program_of(program_of(thread))->tracer;
     publish(thread);
     signals_share_trap_blocked(thread, &block->blocks_trap);
-}
-
-/* ---- A stub ---- */
-
-static void emit_pop(struct x86_copy *copy, int32_t red_zone)
-{
-    EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
-    x86_emit(copy, &red_zone, sizeof red_zone);
-}
-
-/* It borrows a word of the stack, since a thread or process that starts after we have died has its
- * parent's gs base. No flag changes. Go has no red zone, and little stack to spare. */
-uint64_t tracer_emit_check(struct x86_copy *copy, const struct program *program,
-                           const struct site *site)
-{
-    int32_t red_zone = site->is_go ? 0 : RED_ZONE;
-
-    EMIT(copy, LOWER_STACK);
-    x86_emit(copy, &(int8_t){(int8_t)-red_zone}, 1);
-    EMIT(copy, PUSH_AND_LOAD);
-    x86_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
-    EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -tid(%rcx),%ecx */
-    x86_emit(copy, &(int32_t){-jump_run_of(program)->tid}, sizeof(int32_t));
-    EMIT(copy, "\xe3\x0e"); /* jrcxz past the jump */
-    emit_pop(copy, red_zone);
-    EMIT(copy, "\xe9\0\0\0\0");
-
-    uint64_t field = x86_here(copy) - sizeof(int32_t);
-    emit_pop(copy, red_zone);
-    return field;
-}
-
-bool tracer_skip_check(struct thread *thread)
-{
-    static const char start[] = LOWER_STACK "\x80" PUSH_AND_LOAD;
-    const struct space *space = program_of(thread)->space;
-    struct user_regs_struct *regs = &thread->tracee.regs;
-    char code[sizeof start - 1];
-    struct error ignored;
-
-    if (!space_is_stub(space, regs->rip) || space_landmark(space, regs->rip) ||
-        !space_read(space, regs->rip - sizeof LOWER_STACK, code, sizeof code, &ignored) ||
-        memcmp(code, start, sizeof code) != 0)
-        return false;
-    regs->rsp += RED_ZONE;
-    regs->rip += CHECK_BYTES_FROM_PUSH;
-    thread->tracee.regs_changed = true;
-    return true;
 }

@@ -1,0 +1,93 @@
+/* The check that each call of the agent begins with: that the tracer is alive, and that the gs base
+ * is still the thread's block.
+ *
+ * It borrows a word of the stack, since a thread or process that starts after the tracer has died
+ * has its parent's gs base. No flag changes. */
+#include "private.h"
+
+#include <string.h>
+
+#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
+#define LOWER_STACK "\x48\x8d\x64\x24" /* lea N(%rsp),%rsp, without the N */
+#define PUSH_AND_LOAD "\x51\x48\xb9"   /* push %rcx; movabs $N,%rcx, likewise */
+
+enum { RED_ZONE = 128 };
+/* From its start. */
+enum { PUSH_AT = 5, LOAD_FROM_BLOCK_AT = 27, HALT_AT = 43, SKIP_AT = 44, END_AT = 67 };
+
+static void emit_32(struct x86_copy *copy, uint32_t value)
+{
+    x86_emit(copy, &value, sizeof value);
+}
+
+static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
+{
+    EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
+    emit_32(copy, red_zone);
+}
+
+/* Go has no red zone, and little stack to spare. */
+uint64_t check_emit(struct x86_copy *copy, const struct program *program, const struct site *site)
+{
+    uint32_t red_zone = site->is_go ? 0 : RED_ZONE;
+
+    EMIT(copy, LOWER_STACK);
+    x86_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
+    EMIT(copy, PUSH_AND_LOAD);
+    x86_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
+    EMIT(copy, "\x8b\x09"             /* mov (%rcx),%ecx */
+               "\x8d\x0c\x8d\0\0\0\0" /* lea (,%rcx,4),%ecx: the thread id alone */
+               "\xe3\x11"             /* jrcxz to the skip */
+               "\x65\x8b\x0c\x25");   /* mov %gs:magic,%ecx */
+    emit_32(copy, offsetof(struct agent_block, magic));
+    EMIT(copy, "\x8d\x89"); /* lea -AGENT_MAGIC(%rcx),%ecx */
+    emit_32(copy, -(uint32_t)AGENT_MAGIC);
+    EMIT(copy, "\xe3\x0f" /* jrcxz past the skip */
+               "\xf4");   /* hlt */
+    emit_pop(copy, red_zone);
+    EMIT(copy, "\xe9\0\0\0\0");
+
+    uint64_t field = x86_here(copy) - sizeof(int32_t);
+    emit_pop(copy, red_zone);
+    return field;
+}
+
+static bool starts_at(const struct space *space, uint64_t address)
+{
+    char code[sizeof LOWER_STACK + sizeof PUSH_AND_LOAD - 1];
+    struct error ignored;
+
+    return space_landmark(space, address) &&
+           space_read(space, address, code, sizeof code, &ignored) &&
+           memcmp(code, LOWER_STACK, sizeof LOWER_STACK - 1) == 0 &&
+           memcmp(code + PUSH_AT, PUSH_AND_LOAD, sizeof PUSH_AND_LOAD - 1) == 0;
+}
+
+uint64_t check_around(const struct space *space, uint64_t pc)
+{
+    for (uint64_t start = pc; pc - start < END_AT && space_is_stub(space, start); start--)
+        if (starts_at(space, start))
+            return start;
+    return 0;
+}
+
+/* A full stack is no reason not to count. */
+bool check_take_fault(struct thread *thread, int *signal, struct error *err)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct user_regs_struct *regs = &thread->tracee.regs;
+    uint64_t start = check_around(program_of(thread)->space, regs->rip), at = regs->rip - start;
+
+    if (!start || (at != PUSH_AT && at != LOAD_FROM_BLOCK_AT && at != HALT_AT))
+        return true;
+    *signal = 0;
+    thread->tracee.regs_changed = true;
+    if (at == PUSH_AT) {
+        regs->rsp += RED_ZONE;
+        regs->rip = start + END_AT;
+        return true;
+    }
+    regs->rip = start + SKIP_AT;
+    state->is_scribbled |= regs->gs_base == state->block_address;
+    return !state->is_scribbled || block_fail_as_scribbled(thread, err);
+}
