@@ -142,7 +142,8 @@ static bool has_left(const struct thread *thread, uint64_t frame)
     const struct x86_landmark *landmark = space_landmark(space, thread->tracee.regs.rip);
     uint64_t registers[X86_REGISTER_COUNT], pc = thread->tracee.regs.rip;
 
-    if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
+    if (!thread->tracee.is_loaded || !frame || frame == LEDGER_NO_FRAME ||
+        ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
     if (landmark && thread->tracee.regs.orig_rax != UINT64_MAX)
