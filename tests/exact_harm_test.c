@@ -1,5 +1,10 @@
 /* Programs that the exact engine could disturb: they must end as they do alone. */
-#include "support/measure.h"
+#include "support/server.h"
+
+#include "tracee.h"
+
+#include <signal.h>
+#include <sys/syscall.h>
 
 #define EXACT "fnstat --exact --json -o result.json "
 
@@ -101,6 +106,27 @@ static void low_addresses_are_left_to_the_program(void **state)
     assert_false(event_is_missing(run, "take", "instructions"));
 }
 
+static bool waits_for_input(pid_t pid)
+{
+    const char *text = keep(file_read_text("/proc/%d/syscall", pid));
+
+    return text && text_starts_with(text, keep(text_format("%d ", SYS_read))) &&
+           !process_is_stopped(pid);
+}
+
+/* The state is what orphan.c does next, from the middle of a translation. */
+static void a_call_that_is_under_way_outlives_the_tracer(void **state)
+{
+    build("orphan", "gcc orphan.c");
+    struct server server = server_greet(process_start(EXACT "-r work ./orphan"));
+
+    wait_until(waits_for_input(server.pid));
+    assert_int_equal(kill(proc_tracer_of(server.pid), SIGKILL), 0);
+    process_expect(server.process, "the program runs on");
+    process_send(server.process, *state);
+    assert_contains(process_finish(server.process).out, "ended with 42");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +146,9 @@ int main(void)
         TEST_WITH(low_addresses_are_left_to_the_program, "heap"),
         TEST_WITH(low_addresses_are_left_to_the_program, "32-bit"),
         TEST_WITH(low_addresses_are_left_to_the_program, "fixed"),
+        TEST_WITH(a_call_that_is_under_way_outlives_the_tracer, "call"),
+        TEST_WITH(a_call_that_is_under_way_outlives_the_tracer, "pointer"),
+        TEST_WITH(a_call_that_is_under_way_outlives_the_tracer, "fork"),
     };
 
     return run_under_engines("exact", tests, COUNT_OF(tests));

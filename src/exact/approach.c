@@ -50,7 +50,7 @@ bool approach_make(struct thread *via, uint64_t address, const struct agent_step
         emit_step(&copy, program, address, *step);
     if (!is_translated)
         emit_target(&copy, address);
-    x86_emit_jump(&copy, is_translated ? found.start : state->miss);
+    x86_emit_jump(&copy, is_translated ? found.start : state->chain_end);
 
     bool ok = table_commit(&edit, space_add_stub(program->space, &via->tracee, &copy, err), err);
     x86_copy_free(&copy);

@@ -94,8 +94,10 @@ bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next)
     if (site && site->probes.count && !ends_calls(site) && !has_probes_at(site, PROBE_AFTER) &&
         !has_probes_at(site, PROBE_TAKEN))
         step_leave_if_closed(unit, address, true);
-    if (!insns.count)
+    if (!insns.count) {
         unit_add_door(unit, TRAPDOOR_REFUSAL, address, 0);
+        x86_emit_jump(&unit->copy, address);
+    }
 
     bool ok = !insns.count || emit_body(unit, &insns, site, next);
     array_free(&insns);

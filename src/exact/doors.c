@@ -100,7 +100,8 @@ bool doors_hit_breakpoint(struct thread *thread, struct error *err)
         return take_miss(thread, err);
     if (!find_door(exact_program_of(program), address, &door))
         return jump_engine.hit_breakpoint(thread, err);
-    tracee_set_pc(&thread->tracee, address + 2);
+    if (door.kind == TRAPDOOR_SYSCALL || door.kind == TRAPDOOR_HOOK)
+        tracee_set_pc(&thread->tracee, door.field);
     switch (door.kind) {
     case TRAPDOOR_LINK:
         return take_link(thread, door, err);

@@ -3,6 +3,7 @@
  */
 #include "private.h"
 
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -17,7 +18,7 @@
 #define LOAD_BYTE_TO_RCX "\x65\x0f\xb6\x0c\x25"
 #define ADD_TO "\x65\x48\x81\x04\x25"
 
-enum { JRCXZ = 0xe3 };
+enum { JRCXZ = 0xe3, SHORT_JUMP = 0xeb };
 
 /* The table may be anywhere, and there is no third register for its address. So most of that goes
  * in the high bits of the index. */
@@ -59,13 +60,6 @@ uint64_t emit_open_jump(struct x86_copy *copy, int condition)
         x86_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
     emit_32(copy, 0);
     return x86_here(copy) - sizeof(uint32_t);
-}
-
-/* A PC between the two has hit the breakpoint, and can have got there in no other way. */
-uint64_t emit_breakpoint(struct x86_copy *copy)
-{
-    EMIT(copy, "\xcc\x90");
-    return x86_here(copy) - 2;
 }
 
 static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool may_change_flags)
@@ -180,6 +174,39 @@ void emit_end_closed(struct x86_copy *copy, uint64_t field)
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 
+/* A PC between the breakpoint and the jump has hit it, and can have got there in no other way. The
+ * jump is for a thread whose tracer dies during that stop. */
+uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx)
+{
+    uint64_t start = x86_here(copy);
+
+    if (!may_change_rcx)
+        emit_at_gs(copy, STORE_RCX, SAVED_RCX);
+    emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_block, tracer));
+    EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
+    emit_32(copy, -(uint64_t)FUTEX_OWNER_DIED);
+
+    size_t died = skip_if_zero(copy);
+    if (!may_change_rcx)
+        emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+
+    uint64_t breakpoint = x86_here(copy);
+    EMIT(copy, "\xcc\x90");
+    x86_emit(copy, (uint8_t[]){SHORT_JUMP, (uint8_t)(start - x86_here(copy) - 2)}, 2);
+    end_skip(copy, died);
+    if (!may_change_rcx)
+        emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    return breakpoint;
+}
+
+void emit_jump_to_target(struct x86_copy *copy)
+{
+    emit_at_gs(copy, STORE_RAX, AGENT_SAVED_SP);
+    emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
+    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    emit_at_gs(copy, "\x65\xff\x24\x25", AGENT_SAVED_SP); /* jmp */
+}
+
 /* The system call is about to overwrite rcx anyway. */
 uint64_t emit_system_call_check(struct x86_copy *copy)
 {
@@ -194,8 +221,9 @@ uint64_t emit_system_call_check(struct x86_copy *copy)
         emit_32(copy, -(uint64_t)followed[i]);
         matches[i] = skip_if_zero(copy);
     }
-    EMIT(copy, "\xeb\x02"); /* over the breakpoint */
+
+    uint64_t field = emit_open_jump(copy, X86_NO_CONDITION);
     for (size_t i = 0; i < COUNT_OF(followed); i++)
         end_skip(copy, matches[i]);
-    return emit_breakpoint(copy);
+    return field;
 }

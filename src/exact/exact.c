@@ -81,6 +81,7 @@ static void fork_program(const struct program *parent, struct program *child)
 
     jump_engine.fork_program(parent, child);
     state->table = from->table;
+    state->chain_end = from->chain_end;
     state->miss = from->miss;
     array_each (range, &from->remapped)
         array_push(&state->remapped, *range);
@@ -139,8 +140,11 @@ static void emit_probes(struct x86_copy *copy, const struct program *program,
 {
     if (moment != PROBE_BEFORE || !may_open_at(site))
         return;
+
+    uint64_t if_dead = tracer_emit_check(copy, program, site);
     emit_target(copy, site->address);
     emit_dispatch(copy, exact_program_of(program)->table);
+    x86_aim(copy, if_dead, x86_here(copy));
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)

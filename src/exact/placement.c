@@ -94,10 +94,10 @@ static void retire(struct table_edit *edit, struct placement *placement)
     for (size_t i = 0; i < placement->fixup_count; i++)
         if (placement->cache->fixups.items[i].kind == FIXUP_ENTRY)
             table_exchange(edit, placement->bias + placement->cache->fixups.items[i].target,
-                           state->miss);
+                           state->chain_end);
     map_each (entry, &state->approached)
         if (range_holds(placement->range, entry->key))
-            table_exchange(edit, entry->key, state->miss);
+            table_exchange(edit, entry->key, state->chain_end);
     remove_range(&state->approached, placement->range);
     drop_cache(placement);
 }

@@ -20,7 +20,7 @@ enum trapdoor_kind {
 
 struct trapdoor {
     uint64_t at, origin;
-    uint64_t field; /* of the jump that leads to a link */
+    uint64_t field; /* of the jump that leads to a link; at any other, where the thread goes on */
     enum trapdoor_kind kind;
 };
 
@@ -85,12 +85,12 @@ struct placement {
 
 struct exact_program {
     uint64_t table;
-    uint64_t miss;           /* the breakpoint that ends every chain */
-    struct map placements;   /* by the start of the module */
-    extent_list extents;     /* by address, with those of caches that are no longer the module's */
-    struct map returns;      /* the return addresses that have a probe */
-    struct map approached;   /* the addresses that have an entry which is in no cache */
-    address_ranges remapped; /* code that has been mapped over, and is not known to be the same */
+    uint64_t chain_end, miss; /* the code that ends every chain, and its breakpoint */
+    struct map placements;    /* by the start of the module */
+    extent_list extents;      /* by address, with those of caches that are no longer the module's */
+    struct map returns;       /* the return addresses that have a probe */
+    struct map approached;    /* the addresses that have an entry which is in no cache */
+    address_ranges remapped;  /* code that has been mapped over, and is not known to be the same */
     struct x86_landmark landmark; /* the last that was looked up */
 };
 
@@ -121,8 +121,8 @@ static inline bool may_open_at(const struct site *site)
 /* Returns the address of its 32-bit field, which lies within one cache line. `condition` may be
  * X86_NO_CONDITION. */
 uint64_t emit_open_jump(struct x86_copy *copy, int condition);
-/* Returns its address. */
-uint64_t emit_breakpoint(struct x86_copy *copy);
+/* A breakpoint, whose address it returns. What follows is run instead once the tracer has died. */
+uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx);
 void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branch,
                 bool may_change_flags);
 /* Saves rax and rcx in the thread's block. */
@@ -131,6 +131,8 @@ void emit_borrow(struct x86_copy *copy);
 void emit_target(struct x86_copy *copy, uint64_t address);
 /* With those borrowed, and the original target in rax. */
 void emit_dispatch(struct x86_copy *copy, uint64_t table);
+/* Likewise, but it goes to that target itself. */
+void emit_jump_to_target(struct x86_copy *copy);
 void emit_fill_dispatch(uint8_t *code, uint64_t table);
 /* An entry of a chain. It falls through, with the registers given back, if the target is its own.
  * With 0 for `next_entry`, it is left to be filled in. */
@@ -140,7 +142,8 @@ void emit_fill_entry(uint8_t *code, uint64_t entry, uint64_t address, uint64_t n
 /* What follows is run only if no region is open; emit_end_closed takes the result. */
 uint64_t emit_if_closed(struct x86_copy *copy);
 void emit_end_closed(struct x86_copy *copy, uint64_t field);
-/* Returns the address of the breakpoint that it stops at, for the system calls that we follow. */
+/* What follows is run only before the system calls that we follow. Returns the field of the jump
+ * that the others take. */
 uint64_t emit_system_call_check(struct x86_copy *copy);
 
 /* ---- table.c ---- */

@@ -6,7 +6,7 @@
 
 /* The way out to native code. The middle of a window is no place to land, so the instructions are
  * copied up to the next jump, whose target cannot be there. */
-static void emit_way_out(struct unit *unit, uint64_t address, bool is_past_probes)
+void step_way_out(struct unit *unit, uint64_t address, bool is_past_probes)
 {
     struct x86_examined insn;
     struct x86_instruction moved;
@@ -45,7 +45,7 @@ void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_prob
 {
     uint64_t field = emit_if_closed(&unit->copy);
 
-    emit_way_out(unit, address, is_past_probes);
+    step_way_out(unit, address, is_past_probes);
     emit_end_closed(&unit->copy, field);
 }
 
@@ -96,11 +96,11 @@ void step_edge(struct unit *unit, const struct x86_examined *from, enum probe_mo
         if (moment == PROBE_TAKEN)
             x86_emit_jump(&unit->copy, target);
         else
-            emit_way_out(unit, target, false);
+            step_way_out(unit, target, false);
         emit_end_closed(&unit->copy, field);
     }
     if (target != next || map_get(&unit->is_return_address, next))
-        unit_link(unit, X86_NO_CONDITION, target);
+        unit_link(unit, X86_NO_CONDITION, target, moment == PROBE_AFTER);
 }
 
 static void emit_branch(struct unit *unit, const struct x86_examined *insn, uint64_t next)
@@ -110,7 +110,7 @@ static void emit_branch(struct unit *unit, const struct x86_examined *insn, uint
 
     if (insn->condition != X86_NO_CONDITION && !has_probes_at(site, PROBE_TAKEN) &&
         !has_probes_at(site, PROBE_AFTER)) {
-        unit_link(unit, insn->condition, insn->instruction.target);
+        unit_link(unit, insn->condition, insn->instruction.target, false);
     } else {
         /* Taken, it skips the jump that skips the taken edge. loop and jrcxz have no long form. */
         if (insn->condition == X86_NO_CONDITION)
@@ -166,9 +166,12 @@ static bool emit_indirect(struct unit *unit, const struct x86_examined *insn,
 static void emit_system_call(struct unit *unit, const struct x86_examined *insn,
                              struct x86_landmark at)
 {
-    uint64_t after = end_of(insn);
+    uint64_t after = end_of(insn), unfollowed = emit_system_call_check(&unit->copy);
+    uint64_t door = emit_trapdoor(&unit->copy, true);
 
-    array_push(&unit->doors, {emit_system_call_check(&unit->copy), at.origin, 0, TRAPDOOR_SYSCALL});
+    step_way_out(unit, at.origin, true);
+    x86_aim(&unit->copy, unfollowed, x86_here(&unit->copy));
+    array_push(&unit->doors, {door, at.origin, x86_here(&unit->copy), TRAPDOOR_SYSCALL});
     unit_mark(unit, at);
     x86_emit(&unit->copy, "\x0f\x05", 2);
     unit_mark_between_blocks(unit, at.source, after);

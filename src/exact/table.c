@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { SLOTS_A_PAGE = 512 };
+enum { SLOTS_A_PAGE = 512, ROOM_FOR_CODE = 128 };
 
 struct table_page {
     uint64_t slots[SLOTS_A_PAGE];
@@ -19,14 +19,16 @@ bool table_open(struct thread *via, struct error *err)
     struct space *space = program->space;
     struct x86_copy copy = {0};
     bool ok = space_room_for_stub(space, &via->tracee, load_neighbour(space, space->modules.items),
-                                  TABLE_BYTES + CACHE_LINE, &copy.address, err);
+                                  TABLE_BYTES + ROOM_FOR_CODE, &copy.address, err);
 
-    state->miss = emit_breakpoint(&copy);
+    state->chain_end = copy.address;
+    state->miss = emit_trapdoor(&copy, true);
+    emit_jump_to_target(&copy);
     x86_align(&copy, sizeof(uint64_t));
     state->table = x86_here(&copy);
     copy.bytes.items = must_resize(copy.bytes.items, copy.bytes.count + TABLE_BYTES, 1);
     for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
-        ((uint64_t *)(void *)(copy.bytes.items + copy.bytes.count))[slot] = state->miss;
+        ((uint64_t *)(void *)(copy.bytes.items + copy.bytes.count))[slot] = state->chain_end;
     copy.bytes.capacity = copy.bytes.count += TABLE_BYTES;
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
     x86_copy_free(&copy);
@@ -39,7 +41,7 @@ bool table_reset(struct thread *via, struct error *err)
     struct table_edit edit = {.via = via};
 
     for (uint64_t slot = 0; slot < TABLE_SLOTS; slot++)
-        table_exchange(&edit, slot, exact_program_of(program_of(via))->miss);
+        table_exchange(&edit, slot, exact_program_of(program_of(via))->chain_end);
     return table_commit(&edit, true, err);
 }
 

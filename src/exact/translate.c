@@ -87,12 +87,15 @@ void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origi
 
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field)
 {
-    array_push(&unit->doors, {emit_breakpoint(&unit->copy), origin, field, kind});
+    uint64_t at = emit_trapdoor(&unit->copy, false);
+
+    array_push(&unit->doors,
+               {at, origin, kind == TRAPDOOR_LINK ? field : x86_here(&unit->copy), kind});
 }
 
-void unit_link(struct unit *unit, int condition, uint64_t target)
+void unit_link(struct unit *unit, int condition, uint64_t target, bool is_fallen_into)
 {
-    array_push(&unit->links, {emit_open_jump(&unit->copy, condition), target});
+    array_push(&unit->links, {emit_open_jump(&unit->copy, condition), target, is_fallen_into});
 }
 
 void unit_join_chain(struct unit *unit, uint64_t address)
@@ -125,6 +128,10 @@ static void resolve_links(struct unit *unit)
             continue;
         unit_mark_between_blocks(unit, link->target, link->target);
         unit_add_door(unit, TRAPDOOR_LINK, link->target, link->field);
+        if (link->is_fallen_into)
+            step_way_out(unit, link->target, false);
+        else
+            x86_emit_jump(&unit->copy, link->target);
     }
 }
 
@@ -210,6 +217,6 @@ bool translate_entry(struct thread *via, uint64_t address, struct error *err)
         unit_begin(program_of(via), space_module_at(program_of(via)->space, address));
 
     unit_join_chain(&unit, address);
-    unit_link(&unit, X86_NO_CONDITION, address);
+    unit_link(&unit, X86_NO_CONDITION, address, false);
     return unit_end(&unit, via, true, err);
 }

@@ -6,6 +6,7 @@
 
 struct link {
     uint64_t field, target;
+    bool is_fallen_into; /* so it may be in the middle of a window */
 };
 
 /* It is written for the program at hand and a place of no account, and then goes into the cache. */
@@ -58,7 +59,7 @@ bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, s
 void unit_mark(struct unit *unit, struct x86_landmark landmark);
 void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origin);
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field);
-void unit_link(struct unit *unit, int condition, uint64_t target);
+void unit_link(struct unit *unit, int condition, uint64_t target, bool is_fallen_into);
 void unit_join_chain(struct unit *unit, uint64_t address);
 void unit_dispatch(struct unit *unit);
 
@@ -68,6 +69,7 @@ void cache_add_unit(const struct unit *unit);
 
 /* ---- step.c ---- `next` is the block that will be written next, or 0. */
 
+void step_way_out(struct unit *unit, uint64_t address, bool is_past_probes);
 void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_probes);
 void step_probes(struct unit *unit, const struct site *site, enum probe_moment moment,
                  bool those_that_end_calls);
