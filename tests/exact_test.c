@@ -192,6 +192,26 @@ static void the_whole_program_matches(void **state)
     assert_agrees(run, only_region(run), truth, "program");
 }
 
+static void a_program_with_fibers_matches(void **state)
+{
+    (void)state;
+    build("fibers", "-static fibers.c");
+    struct truth truth = step_through("", "./fibers");
+    struct measured run = measure(0, EXACT "./fibers");
+    assert_agrees(run, only_region(run), truth, "program");
+}
+
+/* The state is the compiler, which brings its C library. */
+static void threads_that_allocate_match(void **state)
+{
+    need_tool(*state);
+    shell_ok("%s -g -O2 -static -pthread -I \"$TESTS/cases\" \"$TESTS/programs/exact/churn.c\" "
+             "-o churn",
+             (const char *)*state);
+    struct truth truth = step_with("-a", "churn", "./churn 10");
+    assert_agrees(measure(0, EXACT "-r churn ./churn 10"), "churn", truth, "churn");
+}
+
 static void every_run_gives_the_same_count(void **state)
 {
     const char *line = EXACT "sort \"$TESTS/exact_test.c\"";
@@ -367,6 +387,9 @@ int main(void)
         cmocka_unit_test(the_vdso_is_counted),
         TEST_WITH(the_whole_program_matches, "-static"),
         TEST_WITH(the_whole_program_matches, "-pie"),
+        cmocka_unit_test(a_program_with_fibers_matches),
+        TEST_WITH(threads_that_allocate_match, "gcc"),
+        TEST_WITH(threads_that_allocate_match, "musl-gcc"),
         cmocka_unit_test(every_run_gives_the_same_count),
         cmocka_unit_test(threads_and_children_add_up),
         cmocka_unit_test(a_program_that_runs_again_elsewhere_counts_the_same),
