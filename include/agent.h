@@ -10,10 +10,12 @@
 #define AGENT_SAVED_SP 0
 #define AGENT_STACK_TOP 8
 #define AGENT_ENTRY 16
-#define AGENT_EXIT 24
+#define AGENT_STOPS_AT_EXIT 24
 #define AGENT_SELF 32
 #define AGENT_TRACER 40
 #define AGENT_STOPS_BY_SIGNAL 48
+
+#define AGENT_ASK_EXIT 0
 
 /* In the siginfo of the SIGURG that the agent sends to its own thread; see tracee_is_own_stop. */
 #define AGENT_STOP_MARK 0x666e7374
@@ -153,6 +155,7 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
  * r14, and the answer goes in rax. It is 0 if the tracer has died. */
 
 enum agent_request {
+    ASK_EXIT = AGENT_ASK_EXIT, /* with rsp: the tracer takes the thread out of the agent */
     ASK_END_LAP,       /* of a length: a cold thread wants its adjustments brought up to date */
     ASK_BEGIN_LAP,     /* the same, with no length */
     ASK_MEMORY,        /* of at least a size: sets `free` and `free_end` */
@@ -161,7 +164,7 @@ enum agent_request {
     ASK_LANDING,       /* of a jump to an address, of a kind: sets `landing` */
     ASK_SHARED_MEMORY, /* of a size: its address. Sets each ledger's `stacks`. */
     ASK_HEIRS,         /* of a call: sets `heirs_counts` */
-    ASK_HOOK,          /* of a site: the tracer takes the thread out of the agent */
+    ASK_HOOK,          /* of a site: it is taken out too, and put there */
 };
 
 /* Whether after this system call, those that send a request's signal may be fatal. A program gives
@@ -213,7 +216,8 @@ struct agent_span {
 };
 
 struct agent_block {
-    uint64_t saved_sp, stack_top, entry, exit;
+    uint64_t saved_sp, stack_top, entry;
+    volatile bool stops_at_exit;
     struct agent_block *self;
     const volatile uint32_t *tracer; /* its thread id, which the kernel clears when it dies */
     volatile bool stops_by_signal;   /* or else by a breakpoint */
@@ -267,16 +271,13 @@ struct agent_block {
 /* It begins with this, which gives offsets in it. */
 struct agent_header {
     uint32_t entry;
-    uint32_t leave;                /* with rsp at the saved registers, restores them */
-    uint32_t exit;                 /* a `ret`, reached through the block once they are restored */
-    uint32_t stop_exit;            /* a breakpoint just before that */
+    uint32_t leave, exit; /* from the first to the second, it only restores the registers */
     uint32_t signalled, unblocked; /* the two places where a request's signal can arrive */
     uint32_t ask;                  /* the breakpoint of a request */
     uint32_t answered;
     uint32_t empty_trip;            /* stops as a request does */
     uint32_t errand, errand_record; /* see struct tracee_recovery */
-    uint32_t peek; /* a load of three bytes that may fault, as it may with the prefix before
-                              it */
+    uint32_t peek; /* a load of three bytes that may fault, as may the prefix before it */
 };
 
 extern const uint8_t agent_code[], agent_code_end[];

@@ -23,9 +23,10 @@ void jump_list_steps(const struct program *program, const struct site *site,
                      enum probe_moment moment, step_list *steps);
 /* Appends a call of the agent, for the instruction at `source`. */
 void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps);
-/* Appends a jump that is taken once we have died, and returns its 32-bit field. */
-uint64_t tracer_emit_check(struct x86_copy *copy, const struct program *program,
-                           const struct site *site);
+/* Appends a jump that is taken once we have died or the gs base is not ours, and returns its 32-bit
+ * field. */
+uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
+                         const struct site *site);
 /* Makes it safe to send a thread to the address: if a jump covers it, every site under that jump
  * gets a breakpoint instead. */
 bool jump_demote(struct thread *via, uint64_t address, struct error *err);

@@ -12,7 +12,7 @@ __asm__(".section .rodata\n"
 _Static_assert(offsetof(struct agent_block, saved_sp) == AGENT_SAVED_SP &&
                    offsetof(struct agent_block, stack_top) == AGENT_STACK_TOP &&
                    offsetof(struct agent_block, entry) == AGENT_ENTRY &&
-                   offsetof(struct agent_block, exit) == AGENT_EXIT &&
+                   offsetof(struct agent_block, stops_at_exit) == AGENT_STOPS_AT_EXIT &&
                    offsetof(struct agent_block, self) == AGENT_SELF &&
                    offsetof(struct agent_block, tracer) == AGENT_TRACER &&
                    offsetof(struct agent_block, stops_by_signal) == AGENT_STOPS_BY_SIGNAL,

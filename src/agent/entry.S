@@ -18,7 +18,7 @@
 
     .section .header, "a"
 start:
-    .long agent_entry - start, leave - start, exit - start, stop_exit - start
+    .long agent_entry - start, leave - start, exit - start
     .long signalled - start, unblocked - start, breakpoint - start, answered - start
     .long empty_trip - start, errand - start, record - start, agent_peek - start
 
@@ -55,6 +55,9 @@ agent_entry:
     call agent_probe
 
 leave:
+    cmpb $0, %gs:AGENT_STOPS_AT_EXIT
+    jne stop_at_exit
+restore:
     mov SAVED(3), %rbx
     mov SAVED(6), %rbp
     mov SAVED(12), %r12
@@ -74,13 +77,14 @@ leave:
     mov SAVED(10), %r10
     mov SAVED(11), %r11
     lea AGENT_SAVED_BYTES(%rsp), %rsp
-    jmp *%gs:AGENT_EXIT
-
-stop_exit:
-    int3
-    nop                             /* so that a PC just past the breakpoint has hit it */
 exit:
     ret
+
+stop_at_exit:
+    mov $AGENT_ASK_EXIT, %edi
+    mov %rsp, %rsi
+    call agent_ask
+    jmp restore
 
     .globl agent_ask
     .hidden agent_ask

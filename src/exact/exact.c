@@ -141,10 +141,10 @@ static void emit_probes(struct x86_copy *copy, const struct program *program,
     if (moment != PROBE_BEFORE || !may_open_at(site))
         return;
 
-    uint64_t if_dead = tracer_emit_check(copy, program, site);
+    uint64_t skip = jump_emit_check(copy, program, site);
     emit_target(copy, site->address);
     emit_dispatch(copy, exact_program_of(program)->table);
-    x86_aim(copy, if_dead, x86_here(copy));
+    x86_aim(copy, skip, x86_here(copy));
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)

@@ -42,7 +42,6 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
 
     block->stack_top = chunk.address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES;
     block->entry = shared->agent + agent_header()->entry;
-    block->exit = shared->agent + agent_header()->exit;
     block->self = (struct agent_block *)chunk.address;
     block->magic = AGENT_MAGIC;
     block->is_raw = run->raw;
@@ -264,8 +263,7 @@ static bool is_intact(const struct program *program, const struct jump_thread *s
                state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
            block->entry == jump_program_of(program)->agent + agent_header()->entry &&
            (uintptr_t)block->tracer == jump_program_of(program)->tracer &&
-           is_in_agent(program, block->exit) && block->records == state->records.address &&
-           has_sound_host(program, state);
+           block->records == state->records.address && has_sound_host(program, state);
 }
 
 static bool import_ledger(const struct thread *thread, struct ledger *into)

@@ -27,10 +27,12 @@ static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
 }
 
 /* Go has no red zone, and little stack to spare. */
-uint64_t check_emit(struct x86_copy *copy, const struct program *program, const struct site *site)
+uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
+                         const struct site *site)
 {
     uint32_t red_zone = site->is_go ? 0 : RED_ZONE;
 
+    steps_mark(copy, site->address);
     EMIT(copy, LOWER_STACK);
     x86_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
     EMIT(copy, PUSH_AND_LOAD);

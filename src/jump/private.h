@@ -176,8 +176,6 @@ void tracer_start_thread(struct thread *thread);
 
 /* ---- check.c: what a stub makes sure of before it calls the agent ---- */
 
-/* Returns the 32-bit field of the jump that it takes if the agent is to be skipped. */
-uint64_t check_emit(struct x86_copy *copy, const struct program *program, const struct site *site);
 /* The start of the one that a PC is in, which has its only landmark; or 0. */
 uint64_t check_around(const struct space *space, uint64_t pc);
 /* Sets `signal` to 0 if the fault is in one. */
@@ -271,6 +269,8 @@ void window_list_feeders(const struct program *program, const struct site *site,
 
 void steps_emit_probes(struct x86_copy *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment);
+/* Gives the next instruction a landmark, unless it has one. */
+void steps_mark(struct x86_copy *copy, uint64_t source);
 void steps_emit_hook(struct x86_copy *copy, const struct program *program, const struct site *site);
 bool steps_is_measured_entry(const struct program *program, uint64_t address);
 
@@ -318,8 +318,14 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
 bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe,
                         struct error *err);
 
-/* ---- requests.c: the agent's stops ---- Likewise. */
+/* ---- requests.c: the agent's stops ---- */
 
+/* Gives a thread the program's registers back, and sends it on from its call of the agent. */
+void requests_leave_agent(struct thread *thread);
+/* Whether a thread that is leaving the agent with this rsp was called by a stub, not by itself. */
+bool requests_is_outermost(const struct thread *thread, uint64_t rsp);
+
+/* The engine's callbacks of the same names. */
 bool requests_is_asking(const struct thread *thread);
 bool requests_owns_breakpoint(const struct thread *thread, uint64_t address);
 bool requests_hit_breakpoint(struct thread *thread, struct error *err);

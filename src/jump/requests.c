@@ -49,6 +49,7 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
 
     *reply = true;
     switch ((uint32_t)regs->r12) {
+    case ASK_EXIT: /* from a probe of the agent's own */
     case ASK_HOOK: /* that has gone meanwhile */
         return true;
     case ASK_END_LAP:
@@ -83,23 +84,14 @@ bool requests_is_asking(const struct thread *thread)
     return offset == agent_header()->signalled || offset == agent_header()->unblocked;
 }
 
-/* The program's alignment checks are off while the agent runs. */
-static void pass_exit(struct thread *thread)
-{
-    struct jump_thread *state = jump_thread_of(thread);
-
-    thread->tracee.regs.eflags |= state->checks_alignment ? ALIGNMENT_CHECK : 0;
-    thread->tracee.regs_changed = true;
-    state->block->exit = jump_program_of(program_of(thread))->agent + agent_header()->exit;
-    state->checks_alignment = false;
-}
-
-/* As the agent's entry has kept them: what lahf gives, and then the overflow flag. */
+/* The agent's entry keeps the overflow flag, and then what lahf gives. The program's alignment
+ * checks are off while the agent runs. */
 static void restore_programs_registers(struct thread *thread)
 {
     enum { BY_LAHF = 0xd5, OVERFLOW = 0x800 };
-    const uint8_t *flags = jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES -
-                           sizeof(uint64_t) - AGENT_SAVED_BYTES;
+    struct jump_thread *state = jump_thread_of(thread);
+    const uint8_t *flags =
+        state->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - AGENT_SAVED_BYTES;
     struct user_regs_struct *regs = &thread->tracee.regs;
     uint64_t registers[X86_REGISTER_COUNT];
 
@@ -107,14 +99,35 @@ static void restore_programs_registers(struct thread *thread)
     for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
         tracee_set_register(&thread->tracee, name, registers[name]);
     regs->eflags = (regs->eflags & ~(uint64_t)(BY_LAHF | OVERFLOW)) | (flags[1] & BY_LAHF) |
-                   (flags[0] ? OVERFLOW : 0);
+                   (flags[0] ? OVERFLOW : 0) | (state->checks_alignment ? ALIGNMENT_CHECK : 0);
+    state->block->stops_at_exit = state->checks_alignment = false;
+}
+
+/* The call is followed by a jump over its steps, to the instruction that restores rsp. */
+void requests_leave_agent(struct thread *thread)
+{
+    enum { RESTORE_BYTES = 9 };
+    uint64_t jump = block_return_address(thread);
+    struct error ignored; /* the process has gone */
+    uint32_t distance = 0;
+
+    space_read(program_of(thread)->space, jump + 1, &distance, sizeof distance, &ignored);
+    restore_programs_registers(thread);
+    tracee_set_pc(&thread->tracee, jump + AGENT_JUMP_BYTES + distance + RESTORE_BYTES);
+}
+
+bool requests_is_outermost(const struct thread *thread, uint64_t rsp)
+{
+    uint64_t top = jump_thread_of(thread)->block_address + offsetof(struct agent_block, stack) +
+                   AGENT_STACK_BYTES;
+
+    return top - rsp <= sizeof(uint64_t) + AGENT_SAVED_BYTES;
 }
 
 /* The thread is put where the site's breakpoint would have had it. */
 static bool take_hook(struct thread *thread, struct site *site, struct error *err)
 {
     restore_programs_registers(thread);
-    pass_exit(thread);
     tracee_set_pc(&thread->tracee, site->address);
 
     struct error later;
@@ -125,9 +138,7 @@ static bool take_hook(struct thread *thread, struct site *site, struct error *er
 
 bool requests_owns_breakpoint(const struct thread *thread, uint64_t address)
 {
-    uint64_t offset = address - jump_program_of(program_of(thread))->agent;
-
-    return offset == agent_header()->ask || offset == agent_header()->stop_exit;
+    return address == jump_program_of(program_of(thread))->agent + agent_header()->ask;
 }
 
 bool requests_hit_breakpoint(struct thread *thread, struct error *err)
@@ -136,17 +147,16 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
     uint64_t agent = jump_program_of(program_of(thread))->agent;
     uint64_t reply = 0;
 
-    if (tracee->regs.rip == agent + agent_header()->stop_exit) {
-        tracee->regs.rip = agent + agent_header()->exit;
-        pass_exit(thread);
-        return true;
-    }
-
     /* First, so that it goes on with no answer if we die in an errand. */
     tracee->regs.rax = 0;
     tracee->regs.orig_rax = UINT64_MAX;
     tracee->regs.rip = agent + agent_header()->answered;
     thread->empty_trip = agent + agent_header()->empty_trip;
+
+    if ((uint32_t)tracee->regs.r12 == ASK_EXIT && requests_is_outermost(thread, tracee->regs.r13)) {
+        requests_leave_agent(thread);
+        return true;
+    }
 
     struct site *site = (uint32_t)tracee->regs.r12 == ASK_HOOK
                             ? program_site(program_of(thread), tracee->regs.r13)

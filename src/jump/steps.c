@@ -73,12 +73,17 @@ static bool add_callee_step(const struct program *program, const struct site *si
     return true;
 }
 
-static void emit_marked(struct x86_copy *copy, uint64_t source, const void *bytes, size_t size)
+void steps_mark(struct x86_copy *copy, uint64_t source)
 {
     uint64_t here = x86_here(copy);
 
     if (!copy->landmarks.count || copy->landmarks.items[copy->landmarks.count - 1].at != here)
         array_push(&copy->landmarks, {here, source, source, X86_IN_PROBE, .pushed = 0});
+}
+
+static void emit_marked(struct x86_copy *copy, uint64_t source, const void *bytes, size_t size)
+{
+    steps_mark(copy, source);
     x86_emit(copy, bytes, size);
 }
 
@@ -130,9 +135,7 @@ static void emit_checked(struct x86_copy *copy, const struct program *program,
                          const struct site *site, step_list *steps)
 {
     if (steps->count) {
-        emit_marked(copy, site->address, NULL, 0);
-
-        uint64_t skip = check_emit(copy, program, site);
+        uint64_t skip = jump_emit_check(copy, program, site);
         jump_emit_steps(copy, site->address, steps);
         x86_aim(copy, skip, x86_here(copy));
     }

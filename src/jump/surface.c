@@ -50,7 +50,7 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     if (is_misaligned) {
         regs->eflags &= ~(uint64_t)ALIGNMENT_CHECK;
         state->checks_alignment = true;
-        state->block->exit = jump_program_of(program)->agent + agent_header()->stop_exit;
+        state->block->stops_at_exit = true;
         return true;
     }
     if (is_rdtsc(program, regs->rip)) {
@@ -62,10 +62,7 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     }
     /* The probe is abandoned, and the program gets its registers back. */
     state->is_scribbled = true;
-    state->block->exit = jump_program_of(program)->agent + agent_header()->stop_exit;
-    regs->rip = jump_program_of(program)->agent + agent_header()->leave;
-    regs->rsp = state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES -
-                sizeof(uint64_t) - AGENT_SAVED_BYTES;
+    requests_leave_agent(thread);
     return block_fail_as_scribbled(thread, err);
 }
 
@@ -111,14 +108,19 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
 
 static bool advance_in_agent(struct way_out *way, struct error *err)
 {
-    struct agent_block *block = jump_thread_of(way->thread)->block;
-    uint64_t agent = jump_program_of(program_of(way->thread))->agent;
-    uint64_t offset = way->thread->tracee.regs.rip - agent;
+    struct jump_thread *state = jump_thread_of(way->thread);
+    const struct user_regs_struct *regs = &way->thread->tracee.regs;
+    uint64_t offset = regs->rip - jump_program_of(program_of(way->thread))->agent;
 
-    block->exit = agent + agent_header()->stop_exit;
-    bool ok =
-        advance(way, offset > agent_header()->stop_exit && offset <= agent_header()->exit, err);
-    block->exit = agent + agent_header()->exit;
+    if (agent_header()->leave <= offset && offset <= agent_header()->exit &&
+        requests_is_outermost(way->thread, regs->rsp)) {
+        requests_leave_agent(way->thread);
+        return true;
+    }
+    state->block->stops_at_exit = true;
+
+    bool ok = advance(way, false, err);
+    state->block->stops_at_exit = state->checks_alignment;
     way->is_stuck = false;
     return ok;
 }

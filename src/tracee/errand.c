@@ -240,6 +240,8 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
+        if (tracee_is_own_stop(info))
+            tracee->regs.orig_rax = UINT64_MAX; /* so that errand_end asks for no pause */
         if (event.signal <= 0 || tracee_is_own_stop(info) ||
             (info->si_code > 0 && event.signal != SIGURG))
             return true;
