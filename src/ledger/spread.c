@@ -29,7 +29,7 @@ static unsigned bucket_in(uint64_t slot)
 }
 
 /* The bucket's slot, or a free one. The size, if the table is full of others. */
-static uint32_t place_of(const struct ledger_histogram *histogram, unsigned bucket)
+static inline uint32_t place_of(const struct ledger_histogram *histogram, unsigned bucket)
 {
     /* Neighbours are used together, and are scattered so that they make no long runs. */
     uint32_t size = histogram_size(histogram), home = bucket * 0x9e3779b1U >> 16;
@@ -126,7 +126,13 @@ static void widen(struct ledger_spread *spread, uint64_t min, uint64_t max, uint
 
 void spread_add(struct ledger *ledger, struct ledger_spread *spread, uint64_t value, uint64_t call)
 {
-    if (!add_alike(ledger, spread, value, 1))
+    struct ledger_histogram *histogram = spread->histogram;
+    uint32_t at = histogram ? place_of(histogram, bucket_number(value)) : 0;
+
+    /* Nearly every value is like an earlier one. */
+    if (histogram && at < histogram_size(histogram) && histogram->slots[at])
+        histogram->slots[at] += 1 << BUCKET_BITS;
+    else if (!add_alike(ledger, spread, value, 1))
         return;
     widen(spread, value, value, call);
     spread->samples++;

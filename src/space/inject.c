@@ -50,7 +50,7 @@ uint64_t inject_gadget(const struct space *space)
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err)
 {
-    uint64_t gadget = inject_gadget(space), word = 0;
+    uint64_t gadget = via->recovery.gadget ? via->recovery.gadget : inject_gadget(space), word = 0;
 
     if (!gadget)
         return space_read(space, via->regs.rsp, &word, sizeof word, err) &&
