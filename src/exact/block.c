@@ -82,7 +82,7 @@ bool unit_write_block(struct unit *unit, uint64_t address, uint64_t next)
         more =
             !unit_ends_block(unit, &insn, insns.count) && unit_examine(unit, end_of(&insn), &insn);
     }
-    if (map_get(&unit->is_return_address, address))
+    if (map_get(&unit->has_entry, address))
         unit_join_chain(unit, address);
     made.start = x86_here(&unit->copy);
     unit_mark_between_blocks(unit, address, address);

@@ -70,6 +70,16 @@ void cache_link(struct cache *cache, const struct trapdoor *door)
     array_push(&cache->fixups, {door->field, target->start, FIXUP_LINK});
 }
 
+static void add_code(struct cache *cache, const struct x86_copy *copy)
+{
+    size_t size = cache->code.count + copy->bytes.count;
+
+    if (size > cache->code.capacity)
+        cache->code.items = must_resize(cache->code.items, cache->code.capacity = 2 * size, 1);
+    memcpy(cache->code.items + cache->code.count, copy->bytes.items, copy->bytes.count);
+    cache->code.count = size;
+}
+
 /* `shift` is the unit's address less its offset. */
 static void add_fixups(const struct unit *unit, uint64_t shift)
 {
@@ -100,8 +110,7 @@ void cache_add_unit(const struct unit *unit)
     struct cache *cache = unit->cache;
     uint64_t shift = unit->copy.address - cache->code.count, bias = unit->module->bias;
 
-    array_each (byte, &unit->copy.bytes)
-        array_push(&cache->code, *byte);
+    add_code(cache, &unit->copy);
     add_fixups(unit, shift);
     array_each (each, &unit->copy.landmarks) {
         struct x86_landmark landmark = *each;

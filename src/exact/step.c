@@ -99,7 +99,7 @@ void step_edge(struct unit *unit, const struct x86_examined *from, enum probe_mo
             step_way_out(unit, target, false);
         emit_end_closed(&unit->copy, field);
     }
-    if (target != next || map_get(&unit->is_return_address, next))
+    if (target != next || map_get(&unit->has_entry, next))
         unit_link(unit, X86_NO_CONDITION, target, moment == PROBE_AFTER);
 }
 

@@ -54,6 +54,7 @@ bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, s
 static void find_blocks(struct unit *unit, uint64_t first)
 {
     add_start(unit, first);
+    map_put(&unit->has_entry, first, unit); /* an indirect jump may well have led here */
     for (size_t i = 0; i < unit->starts.count; i++) {
         struct x86_examined insn;
         bool is_valid = unit_examine(unit, unit->starts.items[i], &insn);
@@ -64,7 +65,7 @@ static void find_blocks(struct unit *unit, uint64_t first)
         if (kind == X86_JUMP || kind == X86_BRANCH)
             add_start(unit, insn.instruction.target);
         if (is_valid && x86_is_call(&insn.instruction))
-            map_put(&unit->is_return_address, end_of(&insn), unit);
+            map_put(&unit->has_entry, end_of(&insn), unit);
         if (kind != X86_JUMP && kind != X86_JUMP_INDIRECT && kind != X86_RETURN)
             add_start(unit, end_of(&insn));
     }
@@ -167,7 +168,7 @@ static bool unit_end(struct unit *unit, struct thread *via, bool ok, struct erro
     array_free(&unit->doors);
     array_free(&unit->fixups);
     map_free(&unit->is_start);
-    map_free(&unit->is_return_address);
+    map_free(&unit->has_entry);
     x86_copy_free(&unit->copy);
     return ok && load_cache(via, unit->module, err);
 }

@@ -16,7 +16,7 @@ struct unit {
     const struct module *module;
     struct address_range function;
     address_list starts; /* of its blocks */
-    struct map is_start, is_return_address;
+    struct map is_start, has_entry;
     struct x86_copy copy;
     ARRAY(struct link) links;
     ARRAY(struct translation) blocks; /* by origin */
