@@ -151,7 +151,7 @@ enum hook {
     HOOK_SYSCALL_FUNCTION, /* syscall(3), which may be about to make one of the calls below */
     HOOK_SIGNAL_CALL,      /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
-    HOOK_MAP,     /* mmap or mremap, which may be about to replace code */
+    HOOK_MAP,     /* mmap, mremap, clone or fork, which only the exact engine follows */
     HOOK_PROTECT, /* mprotect, which may be about to make code writable */
     HOOK_CLONE,   /* in a sanitizer, which may be starting a task that cannot be traced */
     HOOK_FILTER,  /* prctl or seccomp, which may be about to forbid other calls */
@@ -464,8 +464,6 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 
 /* Whether the site's probes have already fired for this visit. It uses up the replay. */
 bool site_is_replay(struct thread *thread, const struct site *site);
-/* What the system call that it is about to make will replace or make writable; may be empty. */
-struct address_range thread_range_being_rewritten(const struct thread *thread);
 /* Brings the sites up to date with what is mapped, which the loader may not have announced. */
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
 struct system_call {

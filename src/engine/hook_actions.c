@@ -31,17 +31,6 @@ static struct address_range range_made_writable(struct system_call call)
                                                    : (struct address_range){0};
 }
 
-struct address_range thread_range_being_rewritten(const struct thread *thread)
-{
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-
-    if (regs->rax == SYS_mmap && (regs->r10 & MAP_FIXED))
-        return pages_of(regs->rdi, regs->rsi);
-    if (regs->rax == SYS_mremap && (regs->r10 & MREMAP_FIXED))
-        return pages_of(regs->r8, regs->rdx);
-    return range_made_writable(thread_system_call(thread, NULL));
-}
-
 static bool has_code_in(const struct space *space, struct address_range range)
 {
     size_t before = array_count_up_to(&space->code, range.end - 1);
