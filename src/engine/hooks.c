@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 
 #define SYSCALL "\x0f\x05"
@@ -180,6 +181,18 @@ static bool find_function(const struct hunt *hunt, uint64_t address, struct addr
            out->end > address;
 }
 
+/* Other code seldom makes system calls, and has many bytes that look like one. */
+static bool is_worth_decoding(const struct hunt *hunt, const struct clue *clue, const uint8_t *code,
+                              const uint8_t *found)
+{
+    enum { NEARBY_BYTES = 64 };
+    size_t size = MIN((size_t)(found - code), NEARBY_BYTES);
+
+    return hunt->is_runtime || clue->inspect != find_system_calls ||
+           mentions_hooked_call(hunt, found - size, size) ||
+           may_be_syscall_function(found - size, size);
+}
+
 static void follow_clue(const struct hunt *hunt, struct address_range segment,
                         const struct clue *clue)
 {
@@ -194,7 +207,10 @@ static void follow_clue(const struct hunt *hunt, struct address_range segment,
         struct address_range function;
         uint64_t address = segment.start + (uint64_t)(found - code);
         at = (size_t)(found - code) + 1;
-        if (clue->inspect == find_system_calls && is_sigreturn(code, found)) {
+        if (!is_worth_decoding(hunt, clue, code, found))
+            continue;
+        if (clue->inspect == find_system_calls && is_sigreturn(code, found) &&
+            (hunt->is_runtime || image_guess_extent_at(hunt->image, address, &function))) {
             array_push(hunt->out, {.address = address, .hook = HOOK_SIGRETURN});
         } else if (find_function(hunt, address, &function)) {
             inspect_range(hunt, function, clue->inspect);
@@ -253,11 +269,9 @@ void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_pl
                         .is_runtime = is_runtime,
                         .out = out};
 
-    if (is_runtime) {
-        follow_clues(&hunt, &system_call_clue, 1);
-        if (image_symbol(image, "_dl_debug_state", &range))
-            array_push(out, {.address = range.start, .hook = HOOK_LOADER});
-    }
+    follow_clues(&hunt, &system_call_clue, 1);
+    if (is_runtime && image_symbol(image, "_dl_debug_state", &range))
+        array_push(out, {.address = range.start, .hook = HOOK_LOADER});
     if (hooks & 1U << HOOK_LANDING)
         find_jumps(&hunt);
 }

@@ -10,7 +10,7 @@
 #include <sys/param.h>
 
 /* Reserved at load time, when the program is sure to allow mmap, for stubs made later. */
-enum { SPARE_STUB_ROOM = 4096, SPARE_ROOM_A_SITE = 128, MOST_SPARE_ROOM = 1 << 19 };
+enum { SPARE_STUB_ROOM = 4096, SPARE_ROOM_A_SITE = 256, MOST_SPARE_ROOM = 1 << 19 };
 
 static void add_plan(struct program *program, const struct module *module,
                      const struct region_plan *plan, site_list *changed)

@@ -173,26 +173,9 @@ static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
     return readings_stopped(thread, seen_ns, err);
 }
 
-/* Hooks are looked for only in the libraries that usually make system calls. */
-static bool may_install_filter_unseen(const struct program *program, const struct module *module)
-{
-    array_each (call, survey_prctl_calls(jump_run_of(program), module->image)) {
-        const struct site *site = program_site(program, module->bias + *call);
-        if (!site || !site->hook)
-            return true;
-    }
-    return false;
-}
-
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    struct program *program = program_of(thread);
-
-    array_each (module, &program->space->modules)
-        if (module->is_new && jump_program_of(program)->stops_by_signal &&
-            may_install_filter_unseen(program, module))
-            tracer_stop_by_breakpoint(program);
-    return !check_new_modules(program) ||
+    return !check_new_modules(program_of(thread)) ||
            (pool_cover_rows(thread, err) && sites_arm(thread, sites, err));
 }
 

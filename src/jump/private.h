@@ -226,8 +226,6 @@ bool host_is_crowded(struct jump_run *run);
 /* ---- survey.c: facts about images ---- */
 
 bool survey_uses_gs(struct jump_run *run, struct image *image);
-/* The `syscall` instructions that look like calls of prctl. */
-const address_list *survey_prctl_calls(struct jump_run *run, struct image *image);
 /* The flow of the function around an address, or NULL. Valid until the next call. */
 struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
 /* The same by the unwind tables alone, as debug data takes long to read. It lasts for the run. */

@@ -11,8 +11,6 @@ enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130, NEARBY_BYTES = 48 };
 
 struct survey {
     bool knows_gs, uses_gs;
-    bool knows_prctl_calls;
-    address_list prctl_calls;
     uint8_t *far_targets;  /* a bit for each byte of the image */
     struct map bare_flows; /* by entry */
     struct map flows;      /* by body: the large ones */
@@ -44,7 +42,6 @@ void survey_free(struct jump_run *run)
         struct survey *survey = entry->value;
         free_flows(&survey->flows);
         free_flows(&survey->bare_flows);
-        array_free(&survey->prctl_calls);
         if (survey->last_flow)
             x86_flow_free(survey->last_flow);
         free(survey->far_targets);
@@ -106,33 +103,6 @@ bool survey_uses_gs(struct jump_run *run, struct image *image)
             code && (has_wrgsbase(code, size) || asks_to_set_gs(code, size, names_the_call));
     }
     return survey->uses_gs;
-}
-
-/* A `mov` of the call's number to eax, and soon after it a `syscall`. */
-static void find_prctl_calls(const uint8_t *code, size_t size, uint64_t address, address_list *out)
-{
-    each_byte (at, SYS_prctl, code, size) {
-        size_t offset = (size_t)(at - code), nearby = MIN(size - offset, NEARBY_BYTES);
-        const uint8_t *call = offset && at[-1] == 0xb8 && nearby > 4 && !memcmp(at + 1, "\0\0\0", 3)
-                                  ? memmem(at, nearby, "\x0f\x05", 2)
-                                  : NULL;
-        if (call)
-            array_push(out, address + (uint64_t)(call - code));
-    }
-}
-
-const address_list *survey_prctl_calls(struct jump_run *run, struct image *image)
-{
-    struct survey *survey = survey_of(run, image);
-
-    array_each (segment, &image_facts(image)->code) {
-        size_t size = 0;
-        const uint8_t *code = image_bytes(image, segment->start, &size);
-        if (code && !survey->knows_prctl_calls)
-            find_prctl_calls(code, size, segment->start, &survey->prctl_calls);
-    }
-    survey->knows_prctl_calls = true;
-    return &survey->prctl_calls;
 }
 
 /* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is

@@ -26,6 +26,14 @@ static struct address_range range_to_reach(const struct module *module)
     return range;
 }
 
+/* By the dynamic loader, which maps code itself, so that a filter must allow it. */
+static bool is_being_loaded(const struct module *module)
+{
+    const struct image_facts *facts = image_facts(module->image);
+
+    return module->is_new && (!module->is_executable || facts->interpreter || facts->is_loader);
+}
+
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
                          size_t size, uint64_t *address, struct error *err)
 {
@@ -41,6 +49,12 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
             return true;
         so_far += area->range.end - area->range.start;
     }
+
+    if (!is_being_loaded(module) && !tracee_allows_any_call(via->tid))
+        return error_set(err,
+                         "process %d has a seccomp filter, which might kill it when fnstat maps "
+                         "memory for probes; with sudo, fnstat can suspend the filter",
+                         space->pid);
 
     uint64_t least = roundup(size + sizeof empty_trip, SMALLEST_AREA);
     if (!placement_map_near(space, via, reached, least, MAX(least, MIN(so_far, LARGEST_GROWTH)),
