@@ -154,6 +154,7 @@ enum hook {
     HOOK_MAP,     /* mmap, mremap, clone or fork, which only the exact engine follows */
     HOOK_PROTECT, /* mprotect, which may be about to make code writable */
     HOOK_CLONE,   /* in a sanitizer, which may be starting a task that cannot be traced */
+    HOOK_PTRACE,  /* which the monitor acts on */
     HOOK_FILTER,  /* prctl or seccomp, which may be about to forbid other calls */
     HOOK_LANDING, /* a jump to another frame or stack, which `landing` and `jump` describe */
 };

@@ -143,6 +143,8 @@ bool tracee_interrupt(struct tracee *tracee, struct error *err);
 bool tracee_is_own_stop(const siginfo_t *info);
 /* A seccomp filter that we are not under too. */
 bool tracee_has_own_filter(pid_t tid);
+/* For errands, whatever filter the thread has or gets. */
+bool tracee_can_suspend_filter(pid_t tid);
 /* False if the thread has a seccomp filter of its own that we cannot suspend, and which might
  * answer an unusual system call by killing it. */
 bool tracee_allows_any_call(pid_t tid);

@@ -18,7 +18,7 @@ test_packages=(
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython
     libboost-context-dev:/usr/include/boost/context/fiber.hpp
     ministat:ministat libc6-dbg:libc-debug-data man-db:man zsh:zsh fish:fish
-    musl-tools:musl-gcc libjemalloc-dev:jemalloc/jemalloc.h
+    strace:strace musl-tools:musl-gcc libjemalloc-dev:jemalloc/jemalloc.h
     gfortran:gfortran gnat:gnatmake gdc:gdc llvm:llvm-dwp
     bash-completion:/usr/share/bash-completion/bash_completion "${page_packages[@]}"
 )

@@ -1,6 +1,7 @@
 /* The places where fnstat follows a program's runtime: they are found in any libc, and under the
  * jump engine neither they nor the agent's requests are breakpoints. */
 #include "support/jumping.h"
+#include "support/ordinary_user.h"
 
 enum { CALLS = 100 };
 
@@ -24,6 +25,18 @@ static void a_program_on_musl_keeps_its_handler_and_its_counts(void **state)
 
     assert_counted(run, "work", 2, 2);
     assert_int_equal(region_number(run, "work", "unwound"), 1);
+}
+
+static void a_filter_does_not_kill_for_what_fnstat_puts_back(void **state)
+{
+    (void)state;
+    build_jump_program("hooked");
+    struct outcome run = shell("%s --engine $ENGINE -s -e page-faults -r work ./hooked sigtrap",
+                               fnstat_as_ordinary_user());
+
+    assert_int_equal(run.status, STATUS_FAILED);
+    assert_contains(run.out, "done\n");
+    assert_contains(run.err, "handles SIGTRAP and installs a seccomp filter");
 }
 
 /* Any breakpoint would unblock SIGTRAP and reset its handler, as fnstat cannot know of them. */
@@ -98,6 +111,7 @@ int main(void)
         TEST_WITH(sigtrap_stays_as_it_was_set, "handler"),
         TEST_WITH(a_program_on_musl_keeps_its_handler_and_its_counts, "-pie"),
         TEST_WITH(a_program_on_musl_keeps_its_handler_and_its_counts, "-static"),
+        cmocka_unit_test(a_filter_does_not_kill_for_what_fnstat_puts_back),
     };
     const struct CMUnitTest under_jump[] = {
         TEST_WITH(sigtrap_stays_as_it_was_set, "function"),

@@ -72,7 +72,7 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
         return first == PTRACE_TRACEME || first == PTRACE_ATTACH || first == PTRACE_SEIZE;
     case SYS_prctl:
     case SYS_seccomp:
-        return block->stops_by_signal && agent_call_may_filter(number, first);
+        return agent_call_may_filter(number, first);
     default:
         return false;
     }

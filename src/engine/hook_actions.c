@@ -1,6 +1,8 @@
 /* What the tracer does when a thread reaches a hook. */
 #include "private.h"
 
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -56,6 +58,24 @@ static void leave_before_code_is_rewritten(struct thread *thread, struct system_
     }
 }
 
+/* After a breakpoint, putting SIGTRAP's action back takes a system call that the filter may kill
+ * for. */
+static void leave_before_filter(struct thread *thread, struct system_call call)
+{
+    struct error flaw;
+    bool installs = call.number == SYS_seccomp
+                        ? (uint32_t)call.args[0] <= SECCOMP_SET_MODE_FILTER
+                        : call.number == SYS_prctl && (uint32_t)call.args[0] == PR_SET_SECCOMP;
+
+    if (!installs || !thread->process->actions[SIGTRAP].handler ||
+        tracee_can_suspend_filter(thread->tracee.tid))
+        return;
+    error_set(&flaw, "the measuring ended early, as the program handles SIGTRAP and installs a "
+                     "seccomp filter; with sudo, fnstat can suspend the filter");
+    catalog_note_flaw(&program_of(thread)->run->catalog, &flaw);
+    program_of(thread)->must_be_left = true;
+}
+
 struct system_call thread_system_call(const struct thread *thread, const struct site *site)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
@@ -73,7 +93,11 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
         return tracee_flush(&thread->tracee, err) && loading_at_loader(thread, err);
     case HOOK_RESOLVER:
         return tracee_flush(&thread->tracee, err) && loading_at_resolver(thread, site, err);
+    case HOOK_FILTER:
+        leave_before_filter(thread, thread_system_call(thread, site));
+        return true;
     case HOOK_SYSCALL_FUNCTION:
+        leave_before_filter(thread, thread_system_call(thread, site));
         leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
         return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_SIGNAL_CALL:

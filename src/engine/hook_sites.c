@@ -6,7 +6,7 @@
 static bool is_armed_on_demand(enum hook hook)
 {
     return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_MAP ||
-           hook == HOOK_LANDING || hook == HOOK_FILTER || hook == HOOK_SYSCALL_FUNCTION;
+           hook == HOOK_LANDING || hook == HOOK_SYSCALL_FUNCTION;
 }
 
 /* Under the first engine, each switch of stacks would be a stop. */

@@ -36,7 +36,7 @@ static const struct {
     {SYS_rt_sigaction, HOOK_SIGNAL_CALL},
     {SYS_rt_sigprocmask, HOOK_SIGNAL_CALL},
     {SYS_rt_sigreturn, HOOK_SIGRETURN},
-    {SYS_ptrace, HOOK_SIGNAL_CALL}, /* the monitor acts on it */
+    {SYS_ptrace, HOOK_PTRACE},
     {SYS_mprotect, HOOK_PROTECT},
     {SYS_pkey_mprotect, HOOK_PROTECT},
     {SYS_mmap, HOOK_MAP},

@@ -123,7 +123,7 @@ static bool adopt(struct thread *thread, struct error *err)
             bystanders_search_stack(program, &(*each)->tracee);
     program->wanted_hooks |= 1U << HOOK_LANDING;
     if (!is_forked && program->run->faster_engine->emit_hook)
-        program->wanted_hooks |= 1U << HOOK_FILTER | 1U << HOOK_SYSCALL_FUNCTION;
+        program->wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 enum {
     MOST_SITES_AT_ONCE = 1000,
+    FEW_THREADS = 32, /* each of which must be found before a jump can go in */
     PAGE = 4096,
     FIRST_CALLS_OF_A_BUSY_PAGE = 6,
     HITS_BEFORE_LIFTING = 8,
@@ -248,6 +249,5 @@ bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe
     if (!patch_reset(thread, site, err))
         return false;
     site->is_return_site = true;
-    return program->threads.count == 1 ? try_long_jump(thread, site, err)
-                                       : site_update(thread, site, err);
+    return (program->threads.count <= FEW_THREADS ? promote : site_update)(thread, site, err);
 }

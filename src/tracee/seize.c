@@ -87,9 +87,13 @@ bool tracee_has_own_filter(pid_t tid)
            !status_is(tid, "Seccomp_filters", ours);
 }
 
+bool tracee_can_suspend_filter(pid_t tid)
+{
+    return seccomp_suspend(tid, true) && seccomp_suspend(tid, false);
+}
+
 /* Filters that we are under too, such as a container's, leave room for what we ask. */
 bool tracee_allows_any_call(pid_t tid)
 {
-    return !tracee_has_own_filter(tid) ||
-           (seccomp_suspend(tid, true) && seccomp_suspend(tid, false));
+    return !tracee_has_own_filter(tid) || tracee_can_suspend_filter(tid);
 }

@@ -3,6 +3,7 @@
  *   handler                   with a handler for SIGURG, which must never run
  *   thread, process           with a SIGURG of its own blocked and pending, which must be there after
  *   prctl, seccomp, inline    under a filter, installed in that way, that kills for sending signals
+ *   sigtrap                   with SIGTRAP blocked and handled, under one that kills for sigaction
  *   stack                     with no stack left but for the return address
  *   gs                        and 100 times more, after code made at run time has set its gs base */
 #include <asm/prctl.h>
@@ -72,11 +73,11 @@ static void keep_pending(int is_threads)
                      : "i"(SYS_prctl), "D"(option), "S"(second), "d"(third)                        \
                      : "rax", "rcx", "r8", "r10", "r11", "memory")
 
-static void install_filter(const char *how)
+static void install_filter(const char *how, int fatal_call)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_tgsigqueueinfo, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fatal_call, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
@@ -133,13 +134,18 @@ int main(int argc, char **argv)
         keep_pending(*how == 't');
     } else if (strcmp(how, "stack") == 0) {
         call_on_full_stack();
+    } else if (strcmp(how, "sigtrap") == 0) {
+        signal(SIGTRAP, never_runs);
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){1 << (SIGTRAP - 1)}, NULL, 8);
+        install_filter("prctl", SYS_rt_sigaction);
+        call_work();
     } else if (strcmp(how, "gs") == 0) {
         set_gs_unseen();
     } else {
         if (strcmp(how, "handler") == 0)
             signal(SIGURG, never_runs);
         else
-            install_filter(how);
+            install_filter(how, SYS_rt_tgsigqueueinfo);
         call_work();
     }
     puts("done");
