@@ -68,7 +68,7 @@ static struct measured move_text(const char *flags, const char *arguments)
         skip_because("this system does not let a program move its code so");
 
     struct measured run = measure(0, EXACT "%s ./huge_text %s", flags, arguments);
-    assert_string_equal(run.out, "30\n");
+    assert_string_equal(run.out, "20\n");
     return run;
 }
 
@@ -79,12 +79,22 @@ static void moved_code_is_still_counted(void **state)
 {
     for (size_t i = 0; i < COUNT_OF(regions_for_moving); i++) {
         struct measured run = move_text(regions_for_moving[i], *state);
-        assert_int_equal(region_number(run, "restock", "calls"), 30);
-        assert_int_equal(event_number(run, "restock", "instructions", "total"), 30 * 4);
+        assert_int_equal(region_number(run, "restock", "calls"), 20);
+        assert_int_equal(event_number(run, "restock", "instructions", "total"), 20 * 4);
     }
 
     struct measured whole = move_text("", *state);
     assert_false(event_is_missing(whole, first_region(whole), "instructions"));
+}
+
+/* Among so many sites, restock's breakpoint becomes a jump only at its first call. */
+static void a_copy_with_outdated_patches_is_still_counted(void **state)
+{
+    (void)state;
+    build("static_text", "gcc -static huge_text.c");
+    struct measured run = measure(0, EXACT "--all ./static_text mremap");
+    assert_string_equal(run.out, "20\n");
+    assert_int_equal(event_number(run, "restock", "instructions", "total"), 20 * 4);
 }
 
 static void moved_code_that_may_differ_runs_on_uncounted(void **state)
@@ -140,6 +150,7 @@ int main(void)
         TEST_WITH(moved_code_is_still_counted, "copy-back"),
         TEST_WITH(moved_code_is_still_counted, "memfd"),
         TEST_WITH(moved_code_is_still_counted, "from-file"),
+        cmocka_unit_test(a_copy_with_outdated_patches_is_still_counted),
         TEST_WITH(moved_code_that_may_differ_runs_on_uncounted, "mremap changed"),
         TEST_WITH(moved_code_that_may_differ_runs_on_uncounted, "copy-back changed"),
         TEST_WITH(moved_code_that_may_differ_runs_on_uncounted, "left-writable"),

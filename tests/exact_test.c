@@ -282,9 +282,8 @@ static void handlers_count_in_the_region_that_they_interrupt(void **state)
 {
     uint64_t turns = 0, ticks = 0;
 
-    (void)state;
     build("storm", "storm.c storm.S");
-    struct measured run = measure(0, EXACT "-r weather ./storm long");
+    struct measured run = measure(0, EXACT "-r weather ./storm %s", (const char *)*state);
     assert_int_equal(sscanf(run.out, "%" SCNu64 " %" SCNu64, &turns, &ticks), 2);
     assert_totals(run, "weather", 16 + 12 * turns + TICK_INSTRUCTIONS * ticks,
                   1 + 6 * turns + TICK_BRANCHES * ticks);
@@ -395,7 +394,8 @@ int main(void)
         cmocka_unit_test(a_program_that_runs_again_elsewhere_counts_the_same),
         cmocka_unit_test(a_fault_counts_only_what_ran),
         cmocka_unit_test(a_fatal_fault_keeps_what_ran),
-        cmocka_unit_test(handlers_count_in_the_region_that_they_interrupt),
+        TEST_WITH(handlers_count_in_the_region_that_they_interrupt, "long"),
+        TEST_WITH(handlers_count_in_the_region_that_they_interrupt, "long with-ignored"),
         cmocka_unit_test(a_handler_is_wholly_inside_a_call_or_outside),
         cmocka_unit_test(it_needs_no_privilege_and_no_perf_events),
         cmocka_unit_test(asking_for_instructions_chooses_it_without_counters),

@@ -1,5 +1,5 @@
 /* huge_text WAY [changed]: moves its own code to other memory, as is done to get huge pages. It
- * calls restock() before it copies the code, before the copy takes over, and after that. Then it
+ * calls restock() between making the copy and putting it in place, and again after that. Then it
  * prints the sum of what those returned. */
 #include "event.h"
 
@@ -64,7 +64,6 @@ OPAQUE void move_text(const char *way, int is_changed)
 
 int main(int argc, char **argv)
 {
-    call_often();
     move_text(argv[1], argc > 2);
     call_often();
     printf("%d\n", sum);
