@@ -87,12 +87,15 @@ static void moved_code_is_still_counted(void **state)
     assert_false(event_is_missing(whole, first_region(whole), "instructions"));
 }
 
-/* Among so many sites, restock's breakpoint becomes a jump only at its first call. */
+/* Among so many sites, restock's breakpoint becomes a jump only at its first call from outside
+ * any region. */
 static void a_copy_with_outdated_patches_is_still_counted(void **state)
 {
     (void)state;
     build("static_text", "gcc -static huge_text.c");
-    struct measured run = measure(0, EXACT "--all ./static_text mremap");
+    struct measured run =
+        measure(0, EXACT "--all --exclude main --exclude move_text --exclude call_often "
+                         "--exclude _start --exclude '__libc_start*' ./static_text mremap");
     assert_string_equal(run.out, "20\n");
     assert_int_equal(event_number(run, "restock", "instructions", "total"), 20 * 4);
 }
