@@ -242,7 +242,6 @@ struct program {
     bool is_loaded;
     bool has_started; /* the libraries that it starts with are there */
     bool has_chosen_engine;
-    bool may_protect_code; /* a module that has regions can call mprotect */
     bool has_run_handler, may_be_in_handlers;
     bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
     bool is_go;

@@ -78,6 +78,7 @@ int main(void)
         cmocka_unit_test(a_copy_of_a_measured_function_runs),
         cmocka_unit_test(a_breakpoint_in_code_that_the_program_made_is_its_own),
         TEST_WITH(probes_go_before_code_is_made_writable, "rewrite"),
+        TEST_WITH(probes_go_before_code_is_made_writable, "rewrite-by-instruction"),
         cmocka_unit_test(probes_stay_when_data_is_made_writable),
         cmocka_unit_test(code_that_is_writable_from_the_start_is_refused),
         cmocka_unit_test(a_probe_in_a_restartable_sequence_is_refused),

@@ -179,13 +179,17 @@ int main(void)
         cmocka_unit_test(the_server_can_be_measured_again),
         cmocka_unit_test(a_started_program_is_waited_for_and_gets_signals),
         cmocka_unit_test(a_stopped_server_stays_stopped),
-        cmocka_unit_test(forks_get_their_code_back_though_the_tracer_missed_one),
     };
 
+    /* The exact engine stops a thread before it forks. */
+    const struct CMUnitTest with_unseen_forks[] = {
+        cmocka_unit_test(forks_get_their_code_back_though_the_tracer_missed_one),
+    };
     const struct CMUnitTest with_jumps[] = {
         cmocka_unit_test(a_server_survives_whichever_request_is_the_tracers_last),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap jump", with_unseen_forks, COUNT_OF(with_unseen_forks)) |
            run_under_engines("jump", with_jumps, COUNT_OF(with_jumps));
 }

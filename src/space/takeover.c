@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef ARRAY(const struct patch *) patch_list;
@@ -31,6 +32,7 @@ struct remains {
     struct map sets; /* of struct left_patches, by number */
     ARRAY(struct left_process) processes;
     struct map listed_pids;
+    bool has_survivor;
 };
 
 /* ---- What was left ---- */
@@ -285,26 +287,40 @@ static bool has_no_memory(pid_t pid)
     return !proc_status_number(pid, "VmSize", 0, 10, &size);
 }
 
+/* This shows only until it is reaped. */
+static bool has_died_of_trap(pid_t pid)
+{
+    enum { EXIT_CODE_FIELD = 52 };
+    char *code = proc_stat_from(pid, 0, EXIT_CODE_FIELD);
+    int status = code ? (int)strtol(code, NULL, 10) : 0;
+
+    free(code);
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGTRAP;
+}
+
 static bool take_over(struct remains *remains, struct left_process process, struct error *err)
 {
+    enum { MOST_ATTEMPTS = 64 };
     pid_t tid = live_thread(&process);
     struct error why = {.text = "its memory cannot be read"};
+    bool ok = false;
 
-    if (tid) {
-        bool ok = restore(&process, tid, &why);
+    /* It fails if that thread ends meanwhile, though the others may not. */
+    for (int attempt = 0; tid && !ok && attempt < MOST_ATTEMPTS; attempt++) {
+        ok = restore(&process, tid, &why);
         list_children(remains, process);
-        if (ok)
-            return true;
+        tid = live_thread(&process);
+        if (!ok && why.number != ESRCH && why.number != ENOENT)
+            break;
     }
-    if (!process.is_journaled && !live_thread(&process))
-        return true;
-    if (!live_thread(&process) && has_no_memory(process.pid))
-        return !process.patches->breakpoints.count ||
-               error_set(err, "process %d has ended, perhaps at a breakpoint", process.pid);
-    /* It has run another program. */
-    if (journal_exec_id(process.pid) && !live_thread(&process))
-        return true;
-    return error_set(err, "process %d keeps its probes: %s", process.pid, why.text);
+    if (!tid && has_no_memory(process.pid))
+        return !process.is_journaled || !has_died_of_trap(process.pid) ||
+               error_set(err, "process %d has died at a breakpoint", process.pid);
+    remains->has_survivor = true;
+
+    bool is_another_program = !tid && (!process.is_journaled || journal_exec_id(process.pid));
+    return ok || is_another_program ||
+           error_set(err, "process %d keeps its probes: %s", process.pid, why.text);
 }
 
 bool space_take_over(struct error *err)
@@ -315,6 +331,8 @@ bool space_take_over(struct error *err)
 
     for (size_t i = 0; i < remains.processes.count; i++)
         ok &= take_over(&remains, remains.processes.items[i], ok ? err : &later);
+    ok = ok &&
+         (remains.has_survivor || error_set(err, "the program has ended, perhaps at a breakpoint"));
     free_remains(&remains);
     return ok;
 }

@@ -21,6 +21,9 @@ FUNCTION(constant, "mov $40, %eax; mov $0, %ecx; mov $0, %edx; ret");
 __asm__(".balign 4096\n");
 int constant(void);
 
+FUNCTION(protect_by_instruction, "mov $10, %eax; syscall; ret");
+int protect_by_instruction(void *start, size_t size, int access);
+
 /* Takes the thread's rseq_cs field, and a word that a signal sets. Returns 1 if the signal aborts
  * the sequence, and 0 if the sequence sees the word. A jump at the entry would take in its start. */
 FUNCTION(spin, "mov %rdx, (%rdi)\n"
@@ -97,6 +100,8 @@ static int rewrite(const char *how)
 
     if (strcmp(how, "rewrite") == 0)
         protect(constant, 1, ANY_ACCESS);
+    else if (strcmp(how, "rewrite-by-instruction") == 0)
+        protect_by_instruction(constant, 1, ANY_ACCESS);
     else
         syscall(SYS_mprotect, constant, 1, ANY_ACCESS);
     ((volatile char *)constant)[1] = 2;
