@@ -7,7 +7,7 @@
 #                  that has, or is to get, conda-forge's compilers
 #   make soak      what is too slow for CI: stress, every test under the sanitizers, the
 #                  packages built and used, and the fuzzers
-.PHONY: tests test sanitize fuzz run-fuzzers stress toolchains accuracy soak
+.PHONY: tests test sanitize fuzz run-fuzzers stress toolchains suite-packages accuracy soak
 
 TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
 SLOW_TESTS   = all_real attach completion differential function inline install jump_hot manual page \
@@ -68,11 +68,15 @@ $(BUILD)/tests/soak/%_soak: $(BUILD)/tests/soak/%_soak.o $(SOAK_SUPPORT) $(TEST_
 	$(LINK) -lcmocka
 
 # One at a time, since each loads the machine as it sees fit.
-stress: all $(SOAK_PROGRAMS) $(if $(filter accuracy,$(SOAKS)),toolchains)
+stress: all $(SOAK_PROGRAMS) $(if $(filter accuracy,$(SOAKS)),toolchains) \
+		$(if $(filter suites,$(SOAKS)),suite-packages)
 	@TOOLCHAINS='$(abspath $(TOOLCHAINS))' TEST_JOBS=1 scripts/run-tests $(SOAK_PROGRAMS)
 
 toolchains:
 	@scripts/fetch-toolchains '$(abspath $(TOOLCHAINS))'
+
+suite-packages:
+	@scripts/fetch-suites
 
 accuracy:
 	+@$(MAKE) --no-print-directory stress SOAKS=accuracy

@@ -2,7 +2,7 @@
  * handler, and aborts if any of them goes wrong. It ends by printing the calls, with status 3.
  *   mill N      each kind of caller takes N turns, side by side
  *   mill busy   they go on until the input ends; each line of it is answered, as by server.c
- *   mill plain  the same, with no spawned child and no signal
+ *   mill plain  the same, with no spawned child, no signal and no last look for strange children
  *   mill calm   they take a hundred turns before each answer, and none otherwise
  * It survives SIGINT and SIGTERM. */
 #include <errno.h>
@@ -168,11 +168,13 @@ int main(int argc, char **argv)
         call_work(NULL);
         return CHILD_STATUS;
     }
-    if (strcmp(argv[1], "plain") == 0)
-        caller_count = 3;
     sigfillset(&action.sa_mask);
     CHECK(!sigaction(SIGINT, &action, NULL) && !sigaction(SIGTERM, &action, NULL) &&
           !sigaction(SIGURG, &action, NULL));
+    if (strcmp(argv[1], "plain") == 0) {
+        caller_count = 3;
+        signal(SIGURG, SIG_DFL);
+    }
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for Yama: fnstat is not an ancestor */
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, SMALL_STACK);
@@ -183,7 +185,8 @@ int main(int argc, char **argv)
     } else {
         serve(strcmp(argv[1], "calm") == 0);
     }
-    CHECK(waitpid(-1, NULL, __WALL | WNOHANG) < 0 && errno == ECHILD);
+    if (strcmp(argv[1], "plain") != 0)
+        CHECK(waitpid(-1, NULL, __WALL | WNOHANG) < 0 && errno == ECHILD);
     dprintf(STDOUT_FILENO, "mill made %ld calls\n", (long)calls);
     return 3;
 }

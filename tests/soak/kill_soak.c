@@ -231,6 +231,133 @@ static void the_target_is_killed(void **state)
     print_message("%zu rounds\n", soak_rounds(ROUNDS));
 }
 
+/* ---- The tracer is killed ---- */
+
+struct target_kind {
+    const char *program, *arguments, *regions;
+    bool is_attached, is_exposed;
+};
+
+/* Returns whether none is left. fnstat kills its own helpers, which have the target's name. */
+static bool reap_orphans(pid_t target, const char **cause)
+{
+    tid_list children = {0};
+    bool has_any = false;
+
+    proc_children(getpid(), &children);
+    array_each (child, &children) {
+        int status = 0;
+        const char *name = keep(proc_thread_name(*child));
+        pid_t ended = waitpid(*child, &status, WNOHANG | __WALL);
+        has_any = true;
+        if (ended == *child && strcmp(name, "fn-tracer") != 0 &&
+            (*child == target ? status != SERVER_STATUS << 8
+                              : !WIFEXITED(status) && status != SIGKILL))
+            *cause = keep(text_format("%s ended with wait status %#x", name, status));
+    }
+    array_free(&children);
+    return !has_any;
+}
+
+/* Returns what went wrong with the target, or NULL. */
+static const char *kill_tracer_once(const struct target_kind *kind, bool kills_both,
+                                    struct trial *trial)
+{
+    enum { LONGEST_LIFE_NS = 60000000 };
+    /* answer() has no room for a jump at its end, and only the front can take a breakpoint out. */
+    const char *regions = keep(text_format("%s %s", kind->regions, kills_both ? "" : "-r answer"));
+    const char *command = keep(text_format("./%s %s", kind->program, kind->arguments));
+    struct server server =
+        server_greet(kind->is_attached ? process_start("%s", command)
+                                       : process_start(MEASURE_EVENTS "%s %s", regions, command));
+    struct process *fnstat = kind->is_attached
+                                 ? process_start(MEASURE_EVENTS "%s -p %d", regions, server.pid)
+                                 : server.process;
+    const char *cause = NULL;
+    pid_t tracer = 0;
+
+    wait_until((tracer = proc_tracer_of(server.pid)));
+    pause_within(trial, LONGEST_LIFE_NS >> random_below(&trial->random, 4));
+    if (kills_both)
+        assert_int_equal(kill(fnstat->pid, SIGSTOP), 0);
+    assert_int_equal(kill(tracer, SIGKILL), 0);
+    if (kills_both)
+        assert_int_equal(kill(fnstat->pid, SIGKILL), 0);
+    if (kind->is_attached) {
+        struct outcome end = process_finish(fnstat);
+        assert_int_equal(end.status, kills_both ? 128 + SIGKILL : STATUS_FAILED);
+        cause = strstr(end.err, "keeps its probes");
+    }
+    pause_within(trial, LONGEST_LIFE_NS);
+
+    bool was_asked = write(server.process->input, "question\n", strlen("question\n")) > 0;
+    struct outcome end = process_finish(server.process);
+    if (!was_asked || !strstr(end.out, "got question") || strstr(end.out, "harmed") ||
+        strstr(end.out, "keeps its probes") || (kind->is_attached && end.status != SERVER_STATUS))
+        cause = keep(text_format("status %d after:\n%s", end.status, end.out));
+    wait_until(reap_orphans(server.pid, &cause));
+    return cause;
+}
+
+/* A thread that is at a breakpoint cannot be saved, nor a signal that the tracer was passing on. So
+ * only the jump engine must lose no target, and only of those that neither exec nor get signals. */
+static void kill_tracer_often(const struct target_kind *kind, bool kills_both)
+{
+    struct trial trial = {.random = soak_seed()};
+    const char *engine = getenv("ENGINE");
+    bool must_survive = engine && strcmp(engine, "jump") == 0 && !kind->is_exposed;
+    size_t rounds = soak_rounds(ROUNDS), deaths = 0;
+
+    forget_orphans();
+    build_program(kind->program);
+    if (kind->is_attached && file_read_number(0, "/proc/sys/kernel/yama/ptrace_scope") > 1)
+        need_root();
+    for (size_t round = 0; round < rounds; round++) {
+        const char *cause = kill_tracer_once(kind, kills_both, &trial);
+        deaths += cause != NULL;
+        if (cause && must_survive)
+            print_message("round %zu: %s\n", round + 1, cause);
+    }
+    print_message("the target survived %zu of %zu rounds\n", rounds - deaths, rounds);
+    assert_true(deaths == 0 || !must_survive);
+}
+
+static void the_tracer_is_killed(void **state)
+{
+    kill_tracer_often(*state, false);
+}
+
+static void both_processes_are_killed(void **state)
+{
+    kill_tracer_often(*state, true);
+}
+
+static int run_tracer_kills(void)
+{
+    static struct target_kind kinds[] = {
+        {"server", "idle", "-r work", .is_attached = false},
+        {"server", "idle", "-r work", .is_attached = true},
+        {"server", "busy", "-r work", .is_attached = false},
+        {"server", "busy", "-r work", .is_attached = true},
+        {"mill", "plain", "-r work -r relay", .is_attached = false},
+        {"mill", "plain", "-r work -r relay", .is_attached = true},
+        {"mill", "busy", "-r work -r relay", .is_attached = false, .is_exposed = true},
+        {"mill", "busy", "-r work -r relay", .is_attached = true, .is_exposed = true},
+    };
+    struct CMUnitTest alone[COUNT_OF(kinds)], both[COUNT_OF(kinds)];
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *name = keep(text_format("%s %s, %s", kinds[i].arguments, kinds[i].program,
+                                            kinds[i].is_attached ? "attached" : "started"));
+        alone[i] = (struct CMUnitTest){keep(text_format("the_tracer_is_killed: %s", name)),
+                                       the_tracer_is_killed, .initial_state = &kinds[i]};
+        both[i] = (struct CMUnitTest){keep(text_format("both_processes_are_killed: %s", name)),
+                                      both_processes_are_killed, .initial_state = &kinds[i]};
+    }
+    return run_under_each_engine(alone, COUNT_OF(alone)) |
+           run_under_engines("jump", both, COUNT_OF(both));
+}
+
 static void counting_in_a_command(void **state)
 {
     (void)state;
@@ -273,6 +400,6 @@ int main(void)
         perror("cannot adopt and list orphans");
         return EXIT_FAILURE;
     }
-    return run_under_each_engine(counting, COUNT_OF(counting)) |
+    return run_under_each_engine(counting, COUNT_OF(counting)) | run_tracer_kills() |
            soak_run_once(sampling, COUNT_OF(sampling));
 }
