@@ -472,6 +472,9 @@ struct system_call {
 
 /* The one that it is about to make, at a site's hook. `site` is NULL at any `syscall`. */
 struct system_call thread_system_call(const struct thread *thread, const struct site *site);
+/* The system call at `pc` has CLONE_UNTRACED. Such a task would die at its first probe, and may be
+ * meant to trace the program itself. */
+void program_leave_before_untraced_task(struct program *program, uint64_t pc);
 /* Does what the tracer must at a site's hook. */
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err);
 /* At HOOK_SIGNAL_CALL and HOOK_SIGRETURN, after the repair. */

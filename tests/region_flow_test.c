@@ -124,6 +124,8 @@ static void data_and_half_instructions_get_no_probe(void **state)
 {
     (void)state;
     assert_probes("jumps_into_instruction", WATCH("jumps_into_instruction", LEDGER_ENTER));
+    assert_probes("skips_lock_prefix", PLAIN("skips_lock_prefix", LEDGER_ENTER),
+                  PLAIN("skips_lock_prefix_return", LEDGER_RETURN));
     assert_probes("has_data_after_abort", WATCH("has_data_after_abort", LEDGER_ENTER));
     assert_probes("holds_data", WATCH("holds_data", LEDGER_ENTER),
                   PLAIN("holds_data_return", LEDGER_RETURN));

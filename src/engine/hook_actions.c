@@ -8,16 +8,25 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-/* Such a task would die at its first breakpoint, and is about to trace the program itself. */
-static void leave_before_untraced_clone(struct thread *thread)
+void program_leave_before_untraced_task(struct program *program, uint64_t pc)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const struct module *module = space_module_at(program->space, pc);
 
-    if (regs->rax != SYS_clone || !(regs->rdi & CLONE_UNTRACED))
-        return;
-    say_note("LeakSanitizer cannot work in a traced program, so a program is measured only until "
-             "its leak check begins; ASAN_OPTIONS=detect_leaks=0 turns that off");
-    program_of(thread)->must_be_left = true;
+    if (module && hooks_is_sanitizer(module->image))
+        say_note("LeakSanitizer cannot work in a traced program, so a program is measured only "
+                 "until its leak check begins; ASAN_OPTIONS=detect_leaks=0 turns that off");
+    else
+        program->run->doubt =
+            "a program was counted only until it started a task that cannot be traced";
+    program->must_be_left = true;
+}
+
+static void check_clone(struct thread *thread, const struct site *site)
+{
+    struct system_call call = thread_system_call(thread, site);
+
+    if (call.number == SYS_clone && (call.args[0] & CLONE_UNTRACED))
+        program_leave_before_untraced_task(program_of(thread), site->address);
 }
 
 static struct address_range pages_of(uint64_t start, uint64_t size)
@@ -97,6 +106,7 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
         leave_before_filter(thread, thread_system_call(thread, site));
         return true;
     case HOOK_SYSCALL_FUNCTION:
+        check_clone(thread, site);
         leave_before_filter(thread, thread_system_call(thread, site));
         leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
         return signals_at_system_call(thread, thread_system_call(thread, site), err);
@@ -107,7 +117,7 @@ bool thread_run_hook(struct thread *thread, struct site *site, struct error *err
         leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
         return true;
     case HOOK_CLONE:
-        leave_before_untraced_clone(thread);
+        check_clone(thread, site);
         return true;
     default:
         return true; /* the rest are the engine's business */

@@ -256,19 +256,28 @@ static void find_jumps(struct hunt *hunt)
     switches_find(hunt->image, hunt->out);
 }
 
+bool hooks_is_sanitizer(struct image *image)
+{
+    struct address_range range;
+
+    return image_symbol(image, "__sanitizer_set_report_path", &range);
+}
+
 void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out)
 {
     const struct image_facts *facts = image_facts(image);
     struct address_range range;
-    bool is_sanitizer = image_symbol(image, "__sanitizer_set_report_path", &range);
+    bool is_sanitizer = hooks_is_sanitizer(image);
     bool is_runtime = facts->is_go || is_sanitizer || is_runtime_library(facts) ||
                       (is_executable && !facts->interpreter);
-    /* Only a sanitizer starts tasks that cannot be traced. */
-    struct hunt hunt = {.image = image,
-                        .hooks = hooks & ~(is_sanitizer ? 0 : 1U << HOOK_CLONE),
-                        .is_runtime = is_runtime,
-                        .out = out};
+    struct hunt hunt = {.image = image, .hooks = hooks, .is_runtime = is_runtime, .out = out};
 
+    /* libc starts a task that cannot be traced only where its caller gives the flags. */
+    if (is_runtime && !is_sanitizer) {
+        if (image_symbol(image, "clone", &range))
+            inspect_range(&hunt, range, find_system_calls);
+        hunt.hooks &= ~(1U << HOOK_CLONE);
+    }
     follow_clues(&hunt, &system_call_clue, 1);
     if (is_runtime && image_symbol(image, "_dl_debug_state", &range))
         array_push(out, {.address = range.start, .hook = HOOK_LOADER});

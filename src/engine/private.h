@@ -17,6 +17,8 @@ typedef ARRAY(struct hook_place) hook_places;
 /* Of the system calls, it looks only for those of `hooks`, a set of bits. */
 void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_places *out);
 
+bool hooks_is_sanitizer(struct image *image);
+
 /* ---- switches.c ---- */
 
 /* The jumps between frames and stacks that a program or library makes for itself. */

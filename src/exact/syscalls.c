@@ -17,30 +17,15 @@ static uint64_t clone_flags(const struct thread *thread)
     return flags;
 }
 
-/* Such a task would die at its first breakpoint, and may be meant to trace the program itself. */
-static bool leave_before_untraced_task(struct thread *thread, uint64_t origin, struct error *err)
-{
-    struct program *program = program_of(thread);
-    struct site *site = program_site(program, origin);
-
-    program->must_be_left = true;
-    if (site && site->hook == HOOK_CLONE)
-        return thread_run_hook(thread, site, err);
-    program->run->doubt =
-        "a program was counted only until it started a task that cannot be traced";
-    return true;
-}
-
-static bool before_clone(struct thread *thread, uint64_t origin, struct error *err)
+static void before_clone(struct thread *thread, uint64_t origin)
 {
     uint64_t flags = clone_flags(thread);
 
     if (flags & CLONE_UNTRACED)
-        return leave_before_untraced_task(thread, origin, err);
+        program_leave_before_untraced_task(program_of(thread), origin);
     /* What earlier children have needed is then there for this one, and shared with it. */
-    if (!(flags & CLONE_VM))
+    else if (!(flags & CLONE_VM))
         load_catch_up_all(thread);
-    return true;
 }
 
 bool syscalls_follow(struct thread *thread, uint64_t origin, struct error *why)
@@ -56,7 +41,8 @@ bool syscalls_follow(struct thread *thread, uint64_t origin, struct error *why)
     case SYS_clone:
     case SYS_clone3:
     case SYS_fork:
-        return before_clone(thread, origin, why);
+        before_clone(thread, origin);
+        return true;
     case SYS_rt_sigreturn:
         thread->is_stepping = true;
         return true;

@@ -231,8 +231,13 @@ bool surface_thread(struct thread *thread, bool has_faulted, struct error *err)
     struct way_out way = {.thread = thread, .is_stuck = has_faulted};
     struct tracee *tracee = &thread->tracee;
 
-    if (!thread->state)
+    if (!thread->state) { /* it may have been born in the stub of a hook */
+        const struct x86_landmark *landmark =
+            space_landmark(program_of(thread)->space, tracee->regs.rip);
+        if (landmark && landmark->stage == X86_DONE && tracee->is_loaded)
+            site_leave_stub(thread, landmark);
         return true;
+    }
     if (!find_way_out(&way, err))
         return false;
     bystanders_note_resumption(program_of(thread), tracee->regs.rip);

@@ -13,8 +13,21 @@
 
 static int spare = -1;
 
+/* Another namespace's would give us the memory of other processes than those that we trace. */
+static bool is_of_our_namespace(void)
+{
+    char name[32] = "";
+    uint64_t pid = 0;
+
+    return readlink("/proc/self", name, sizeof name - 1) > 0 && parse_whole_number(name, &pid) &&
+           pid == (uint64_t)getpid();
+}
+
 bool proc_hold_spare(struct error *err)
 {
+    if (spare < 0 && !is_of_our_namespace())
+        return error_set(err, "/proc is not mounted for this pid namespace; mount it, as "
+                              "`unshare --mount-proc` does");
     if (spare < 0)
         spare = open("/", O_PATH | O_CLOEXEC);
     return spare >= 0 || error_from_errno(err, "cannot read /proc");

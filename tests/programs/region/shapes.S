@@ -40,9 +40,17 @@ END(falls_off)
 FUNCTION(jumps_into_instruction)
     test %edi, %edi
     jz 1f + 1
-1:  lock incl (%rsi)
+1:  incq (%rsi)
     ret
 END(jumps_into_instruction)
+
+FUNCTION(skips_lock_prefix)
+    test %edi, %edi
+    jz 1f + 1
+1:  lock incl (%rsi)
+PLACE(skips_lock_prefix_return)
+    ret
+END(skips_lock_prefix)
 
 FUNCTION(holds_data)
     jmp 1f
