@@ -68,6 +68,17 @@ static void the_program_does_not_notice_the_agents_requests(void **state)
     assert_counted(run, "work", CALLS, CALLS);
 }
 
+/* With a table after each call, the thread is asking nearly all the time. */
+static void no_sigurg_of_the_programs_is_lost(void **state)
+{
+    build_jump_program("hooked");
+    struct outcome run =
+        shell("fnstat --engine jump -e '' -o /dev/null -r work ./hooked %s", (const char *)*state);
+
+    assert_int_equal(run.status, 0);
+    assert_string_equal(run.out, "done\n");
+}
+
 static void the_agents_own_system_calls_are_not_counted(void **state)
 {
     need_getppid();
@@ -124,6 +135,8 @@ int main(void)
         TEST_WITH(the_program_does_not_notice_the_agents_requests, "seccomp"),
         TEST_WITH(the_program_does_not_notice_the_agents_requests, "inline"),
         TEST_WITH(the_program_does_not_notice_the_agents_requests, "stack"),
+        TEST_WITH(no_sigurg_of_the_programs_is_lost, "caught"),
+        TEST_WITH(no_sigurg_of_the_programs_is_lost, "awaited"),
         TEST_WITH(the_agents_own_system_calls_are_not_counted, "raw_syscalls:sys_enter"),
         TEST_WITH(the_agents_own_system_calls_are_not_counted, "syscalls:sys_enter_ppoll"),
         cmocka_unit_test(setting_the_gs_base_unseen_ends_the_measuring),

@@ -38,6 +38,12 @@ static bool action_bears_on_trap(const struct agent_block *block, uint32_t signa
             (agent_peek(action + MASK_IN_ACTION) & TRAP));
 }
 
+static bool handles_sigurg(const struct agent_block *block, uint32_t signal, uint64_t action)
+{
+    return signal == SIGURG && block->stops_by_signal && action &&
+           agent_peek(action) > (uintptr_t)SIG_IGN;
+}
+
 static bool may_hold_code(const struct agent_block *block, uint64_t start, uint64_t size)
 {
     for (size_t i = 0; i < AGENT_CODE_SPANS; i++)
@@ -57,7 +63,8 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
     case SYS_rt_sigprocmask:
         return has_set_size && follow_mask(block, (uint32_t)first, second);
     case SYS_rt_sigaction:
-        return has_set_size && action_bears_on_trap(block, (uint32_t)first, second);
+        return has_set_size && (action_bears_on_trap(block, (uint32_t)first, second) ||
+                                handles_sigurg(block, (uint32_t)first, second));
     case SYS_rt_sigreturn:
         block->blocks_trap =
             (agent_peek(registers[SAVED_RSP] + offsetof(ucontext_t, uc_sigmask)) & TRAP) != 0;

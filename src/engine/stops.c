@@ -4,7 +4,7 @@
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    thread->at_breakpoint = false;
+    thread->at_breakpoint = thread->has_advanced = false;
     return !thread->is_started || program_of(thread)->engine->stopped(thread, seen_ns, err);
 }
 
@@ -100,7 +100,6 @@ static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *i
     struct tracee *tracee = &thread->tracee;
     uint64_t pc = tracee->regs.rip;
 
-    thread->has_advanced = false;
     if (!program_of(thread)->engine->surface(thread, is_fault(info), err))
         return false;
     if (is_fault(info))

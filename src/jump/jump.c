@@ -170,7 +170,17 @@ static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     if (thread->tracee.regs.gs_base != jump_thread_of(thread)->block_address)
         give_up(program_of(thread), "the program has set its gs base");
+    if (!thread->at_breakpoint)
+        tracer_check_for_sigurg(thread);
     return readings_stopped(thread, seen_ns, err);
+}
+
+static bool resuming(struct thread *thread, struct error *err)
+{
+    bool ok = readings_resuming(thread, err);
+
+    tracer_pass_on_sigurg(thread);
+    return ok;
 }
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
@@ -198,7 +208,7 @@ const struct engine jump_engine = {
     .arm = arm,
     .emit_probes = steps_emit_probes,
     .stopped = stopped,
-    .resuming = readings_resuming,
+    .resuming = resuming,
     .hit_site = sites_hit,
     .owns_breakpoint = requests_owns_breakpoint,
     .hit_breakpoint = requests_hit_breakpoint,

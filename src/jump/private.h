@@ -53,7 +53,8 @@ struct jump_thread {
     chunk_list chunks;
     struct chunk records;
     bool is_scribbled;
-    bool checks_alignment; /* that flag of the program's is off until the agent returns */
+    bool checks_alignment;     /* that flag of the program's is off until the agent returns */
+    bool has_unblocked_sigurg; /* to stop, though the program has it blocked */
 
     /* Our own copy of its meter, with the pages at our addresses. */
     struct meter meter;
@@ -167,12 +168,17 @@ void tracer_allow_recovery(struct thread *thread, bool allow);
 /* Once for each program that is not forked. */
 bool tracer_map(struct thread *via, struct error *err);
 bool tracer_unmap(struct thread *via, struct error *err);
-/* From now on, as a seccomp filter may forbid the calls that send a signal. */
+/* From now on, as the program uses SIGURG, or a seccomp filter may forbid sending it. */
 void tracer_stop_by_breakpoint(struct program *program);
 /* Tells the agent what the site's hook has changed. */
 void tracer_after_hook(struct thread *thread, const struct site *site);
 /* Once it has its block. */
 void tracer_start_thread(struct thread *thread);
+/* At a request for which the agent has unblocked it, and then as the thread goes on. */
+bool tracer_block_sigurg_again(struct thread *thread, struct error *err);
+void tracer_pass_on_sigurg(struct thread *thread);
+/* At a stop that is not the agent's own. */
+void tracer_check_for_sigurg(struct thread *thread);
 
 /* ---- check.c: what a stub makes sure of before it calls the agent ---- */
 

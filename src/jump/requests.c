@@ -147,6 +147,10 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
     uint64_t agent = jump_program_of(program_of(thread))->agent;
     uint64_t reply = 0;
 
+    if (tracee->regs.rip == agent + agent_header()->unblocked &&
+        !tracer_block_sigurg_again(thread, err))
+        return false;
+
     /* First, so that it goes on with no answer if we die in an errand. */
     tracee->regs.rax = 0;
     tracee->regs.orig_rax = UINT64_MAX;

@@ -63,7 +63,13 @@ void tracer_allow_recovery(struct thread *thread, bool allow)
                                                            program->space->memory_fd};
 }
 
-/* Go sends SIGURG to its threads itself, and one would be lost if ours were pending. */
+/* One that is sent to a thread would be lost if ours were pending. Go sends many. */
+static bool uses_sigurg(const struct thread *thread)
+{
+    return program_of(thread)->is_go ||
+           thread->process->actions[SIGURG].handler > (uintptr_t)SIG_IGN;
+}
+
 bool tracer_map(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
@@ -71,7 +77,7 @@ bool tracer_map(struct thread *via, struct error *err)
     const struct jump_run *run = jump_run_of(program);
     struct space_file file = {.fd = run->tracer.fd, .size = run->tracer.size, .is_inherited = true};
 
-    state->stops_by_signal = run->may_stop_by_signal && !program->is_go;
+    state->stops_by_signal = run->may_stop_by_signal && !uses_sigurg(via);
     array_each (thread, &program->threads)
         state->stops_by_signal &= !tracee_has_own_filter((*thread)->tracee.tid);
     if (!pool_map(via, &file, 1, err))
@@ -150,7 +156,7 @@ void tracer_after_hook(struct thread *thread, const struct site *site)
         return;
 
     struct system_call call = thread_system_call(thread, site);
-    if (agent_call_may_filter(call.number, call.args[0]))
+    if (agent_call_may_filter(call.number, call.args[0]) || uses_sigurg(thread))
         tracer_stop_by_breakpoint(program_of(thread));
     else if (call.number == SYS_rt_sigaction)
         publish_to_all(program_of(thread));
@@ -167,4 +173,42 @@ void tracer_start_thread(struct thread *thread)
     block->tracer = (const uint32_t *)jump_program_of(program_of(thread))->tracer;
     publish(thread);
     signals_share_trap_blocked(thread, &block->blocks_trap);
+}
+
+/* The kernel would put the mask back only after it had delivered the program's own SIGURG. */
+bool tracer_block_sigurg_again(struct thread *thread, struct error *err)
+{
+    uint64_t mask = 0;
+
+    jump_thread_of(thread)->has_unblocked_sigurg = true;
+    return tracee_mask(&thread->tracee, &mask, err) && tracee_set_mask(&thread->tracee, mask, err);
+}
+
+/* While it was unblocked, the kernel may have picked this thread for one that was sent to the
+ * process, and so have woken no other. A pause makes each of them look. */
+void tracer_pass_on_sigurg(struct thread *thread)
+{
+    struct jump_thread *state = jump_thread_of(thread);
+    struct error ignored; /* that thread has died */
+    bool may_be_picked = state->has_unblocked_sigurg && thread->process->thread_count > 1;
+
+    state->has_unblocked_sigurg = false;
+    if (!may_be_picked || !tracee_process_has_pending(&thread->tracee, SIGURG))
+        return;
+    tracer_stop_by_breakpoint(program_of(thread));
+    array_each (other, &program_of(thread)->threads)
+        if (*other != thread && (*other)->process == thread->process)
+            tracee_interrupt(&(*other)->tracee, &ignored);
+}
+
+/* While one of the program's is pending for the thread, it comes in place of each request. A hook
+ * that is begun again for it would never end. */
+void tracer_check_for_sigurg(struct thread *thread)
+{
+    struct error ignored; /* it has died */
+    siginfo_t info;
+
+    if (requests_is_asking(thread) && tracee_signal_info(&thread->tracee, &info, &ignored) &&
+        info.si_signo == SIGURG && !tracee_is_own_stop(&info))
+        tracer_stop_by_breakpoint(program_of(thread));
 }

@@ -131,6 +131,21 @@ bool tracee_set_mask(const struct tracee *tracee, uint64_t mask, struct error *e
                    err);
 }
 
+bool tracee_process_has_pending(const struct tracee *tracee, int signal)
+{
+    siginfo_t infos[16];
+    struct __ptrace_peeksiginfo_args args = {.flags = PTRACE_PEEKSIGINFO_SHARED,
+                                             .nr = COUNT_OF(infos)};
+
+    for (long count = args.nr; count == args.nr; args.off += COUNT_OF(infos)) {
+        count = ptrace(PTRACE_PEEKSIGINFO, tracee->tid, &args, infos);
+        for (long i = 0; i < count; i++)
+            if (infos[i].si_signo == signal)
+                return true;
+    }
+    return false;
+}
+
 bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

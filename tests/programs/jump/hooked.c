@@ -2,6 +2,7 @@
  *   switches                  makes 50,000 hooked system calls, and prints how often it gave up its CPU
  *   handler                   with a handler for SIGURG, which must never run
  *   thread, process           with a SIGURG of its own blocked and pending, which must be there after
+ *   caught, awaited           and on, while another thread sends SIGURGs, none of which may be lost
  *   prctl, seccomp, inline    under a filter, installed in that way, that kills for sending signals
  *   sigtrap                   with SIGTRAP blocked and handled, under one that kills for sigaction
  *   stack                     with no stack left but for the return address
@@ -9,6 +10,7 @@
 #include <asm/prctl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -17,7 +19,7 @@
 #include <sys/syscall.h>
 #include "check.h"
 
-enum { CALLS = 100, ROUNDS = 10000, VALUE = 42, PAGE = 4096 };
+enum { CALLS = 100, ROUNDS = 10000, SIGNALS = 2000, VALUE = 42, PAGE = 4096 };
 
 OPAQUE void work(void) { EVENTS(1); }
 
@@ -57,14 +59,61 @@ static void keep_pending(int is_threads)
 
     sigemptyset(&set);
     sigaddset(&set, SIGURG);
-    signal(SIGURG, never_runs);
     sigprocmask(SIG_BLOCK, &set, NULL);
     CHECK((is_threads ? pthread_sigqueue(pthread_self(), SIGURG, value)
                       : sigqueue(getpid(), SIGURG, value)) == 0);
     call_work();
+    signal(SIGTRAP, never_runs); /* which the tracer must see */
     CHECK(sigtimedwait(&set, &info, &(struct timespec){0}) == SIGURG);
     CHECK(info.si_value.sival_int == VALUE && info.si_pid == getpid());
     CHECK(sigtimedwait(&set, &info, &(struct timespec){0}) < 0);
+}
+
+static sem_t arrived;
+static pthread_t worker;
+static volatile int has_sent_all, has_caught;
+
+static void catch_signal(int signal) { has_caught = signal; }
+
+static void *await_signals(void *set)
+{
+    for (;;)
+        if (sigwaitinfo(set, NULL) > 0)
+            sem_post(&arrived);
+}
+
+static void *send_signals(void *is_awaited)
+{
+    for (int i = 0; i < SIGNALS; i++) {
+        for (volatile int spins = rand() % 60000; spins; spins--)
+            continue;
+        CHECK((is_awaited ? kill(getpid(), SIGURG) : pthread_kill(worker, SIGURG)) == 0);
+        CHECK(sem_timedwait(&arrived, &(struct timespec){time(NULL) + 20}) == 0);
+    }
+    has_sent_all = 1;
+    return NULL;
+}
+
+static void work_among_signals(int is_awaited)
+{
+    static sigset_t set;
+    pthread_t other;
+
+    sem_init(&arrived, 0, 0);
+    worker = pthread_self();
+    sigaddset(&set, SIGURG);
+    if (is_awaited) {
+        sigprocmask(SIG_BLOCK, &set, NULL);
+        pthread_create(&other, NULL, await_signals, &set);
+    } else {
+        signal(SIGURG, catch_signal);
+    }
+    pthread_create(&other, NULL, send_signals, is_awaited ? &set : NULL);
+    while (!has_sent_all) {
+        work();
+        if (__atomic_exchange_n(&has_caught, 0, __ATOMIC_RELAXED))
+            sem_post(&arrived);
+    }
 }
 
 #define INLINE_PRCTL(option, second, third)                                                        \
@@ -132,6 +181,8 @@ int main(int argc, char **argv)
         count_switches();
     } else if (strcmp(how, "thread") == 0 || strcmp(how, "process") == 0) {
         keep_pending(*how == 't');
+    } else if (strcmp(how, "caught") == 0 || strcmp(how, "awaited") == 0) {
+        work_among_signals(*how == 'a');
     } else if (strcmp(how, "stack") == 0) {
         call_on_full_stack();
     } else if (strcmp(how, "sigtrap") == 0) {
