@@ -102,6 +102,11 @@ int main(void)
         cmocka_unit_test(strace_works),
         cmocka_unit_test(a_program_that_signals_stall_is_let_go),
     };
+    const struct CMUnitTest with_jumps[] = {
+        TEST_WITH(a_tracer_gets_its_child, "fork syscall"),
+        TEST_WITH(a_tracer_gets_its_child, "seize syscall"),
+    };
 
-    return run_under_each_engine(tests, COUNT_OF(tests));
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("jump", with_jumps, COUNT_OF(with_jumps));
 }

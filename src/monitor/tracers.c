@@ -7,19 +7,24 @@
 #include <sys/syscall.h>
 
 /* A hook leaves the thread at a copy of its instruction. */
-static bool is_about_to_call_ptrace(const struct thread *thread)
+static bool is_about_to_call_ptrace(const struct thread *thread, struct system_call *call)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-    const struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
+    const struct program *program = program_of(thread);
+    const struct x86_landmark *landmark =
+        program && thread->at_breakpoint ? space_landmark(program->space, thread->tracee.regs.rip)
+                                         : NULL;
     struct x86_instruction insn;
 
-    if (!space || !thread->at_breakpoint || (uint32_t)regs->rax != SYS_ptrace)
+    if (!landmark)
         return false;
 
-    const struct x86_landmark *landmark = space_landmark(space, regs->rip);
-    return landmark &&
-           module_decode(space_module_at(space, landmark->origin), landmark->origin, &insn) &&
-           insn.kind == X86_SYSCALL;
+    const struct site *site = program_site(program, landmark->origin);
+    *call = thread_system_call(thread, site);
+    return call->number == SYS_ptrace &&
+           ((site && site->hook == HOOK_SYSCALL_FUNCTION) ||
+            (module_decode(space_module_at(program->space, landmark->origin), landmark->origin,
+                           &insn) &&
+             insn.kind == X86_SYSCALL));
 }
 
 static struct task *task_wanted_by(const struct session *session, const struct task *tracer)
@@ -31,14 +36,17 @@ static struct task *task_wanted_by(const struct session *session, const struct t
 
 bool session_hold_tracer(struct session *session, struct task *task)
 {
-    const struct user_regs_struct *regs = &task->thread->tracee.regs;
+    struct system_call call;
 
-    if (!is_about_to_call_ptrace(task->thread) ||
-        (regs->rdi != PTRACE_TRACEME && regs->rdi != PTRACE_ATTACH && regs->rdi != PTRACE_SEIZE))
+    if (!is_about_to_call_ptrace(task->thread, &call))
+        return false;
+
+    uint64_t request = call.args[0];
+    if (request != PTRACE_TRACEME && request != PTRACE_ATTACH && request != PTRACE_SEIZE)
         return false;
 
     struct task *wanted =
-        regs->rdi == PTRACE_TRACEME ? task : map_get(&session->tasks, (uint32_t)regs->rsi);
+        request == PTRACE_TRACEME ? task : map_get(&session->tasks, (uint32_t)call.args[1]);
     if (!wanted)
         return false;
     session_note_lack(session, "a process that the program traces itself");

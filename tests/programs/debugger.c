@@ -1,12 +1,16 @@
 /* Traces a child that calls work(), in the way that argv[1] names: the child of a "fork" or a
- * "vfork" asks for it, or it is taken with "seize". It calls work() once before and once after. */
+ * "vfork" asks for it, or it is taken with "seize". It calls work() once before and once after.
+ * With a second argument it uses syscall(3). */
 #include "event.h"
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static int uses_syscall;
 
 OPAQUE void work(void)
 {
@@ -15,7 +19,7 @@ OPAQUE void work(void)
 
 OPAQUE long trace(int request, pid_t pid)
 {
-    return ptrace(request, pid, 0, 0);
+    return uses_syscall ? syscall(SYS_ptrace, request, pid, 0, 0) : ptrace(request, pid, 0, 0);
 }
 
 int main(int argc, char **argv)
@@ -27,6 +31,7 @@ int main(int argc, char **argv)
         work();
         return raise(SIGUSR1);
     }
+    uses_syscall = argc > 2;
     work();
     if (pipe(go))
         return 1;
