@@ -198,8 +198,9 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
 /* ---- Stubs ---- */
 
 /* Before a program's first instruction: makes sure of a place for stubs that its heap will not
- * grow into. */
-bool space_leave_gap_under_heap(struct space *space, struct tracee *via, struct error *err);
+ * grow into, if the room below the program may not do. */
+bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool probes_all,
+                                struct error *err);
 /* Where a stub of up to `size` bytes can go that reaches the module's code, and the data that the
  * code reaches. */
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
@@ -218,6 +219,10 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
 /* Code for threads that have no struct tracee_recovery of their own. Its record follows it. */
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
                         size_t size);
+/* For `rest`, which does what `call` left undone: sets its PC, as after the system call, and its
+ * stack pointer. Should we die during it, the thread returns from `call` with the whole count. */
+bool space_prepare_continuation(struct space *space, const struct tracee *via,
+                                const struct user_regs_struct *call, struct user_regs_struct *rest);
 /* A negative result is -errno. */
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err);

@@ -48,6 +48,15 @@ static void the_heap_of_a_program_at_a_fixed_address_grows_past_2_gib(void **sta
                    100);
 }
 
+static void the_heap_stays_in_place_where_the_probes_fit_below(void **state)
+{
+    (void)state;
+    need_tool("setarch");
+    build_once("usual", BUILD "-no-pie -o usual");
+    assert_string_equal(measure(0, "setarch -R " MEASURE "-e '' --all ./usual where").out,
+                        shell_ok("setarch -R ./usual where").out);
+}
+
 /* The state is the compiler's flags. */
 static void static_arrays_may_be_larger_than_a_jump_reaches(void **state)
 {
@@ -63,6 +72,7 @@ int main(void)
         cmocka_unit_test(mlockall_works_and_later_mappings_are_not_locked),
         cmocka_unit_test(a_small_program_fits_in_little_address_space),
         cmocka_unit_test(the_heap_of_a_program_at_a_fixed_address_grows_past_2_gib),
+        cmocka_unit_test(the_heap_stays_in_place_where_the_probes_fit_below),
         TEST_WITH(static_arrays_may_be_larger_than_a_jump_reaches, "-pie"),
         TEST_WITH(static_arrays_may_be_larger_than_a_jump_reaches, "-no-pie"),
     };

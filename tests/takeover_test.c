@@ -172,6 +172,23 @@ static void a_server_survives_whichever_request_is_the_tracers_last(void **state
     assert_true(last > 10UL * STRIDE);
 }
 
+/* Attaching cuts the write short, and the tracer is killed while it has the rest written. */
+static void a_write_that_was_being_continued_has_its_whole_count(void **state)
+{
+    build_program("pour");
+
+    struct process *pour = process_start("./pour");
+    wait_until(sleeps_in(pour->pid, SYS_write));
+
+    struct process *fnstat = process_start(MEASURE "-V -e '' %s -p %d", (char *)*state, pour->pid);
+    process_expect(fnstat, "attached to");
+    wait_until(sleeps_in(pour->pid, SYS_write) && process_status(pour->pid, "State")[0] == 'S');
+    assert_int_equal(kill(tracer_of(pour->pid), SIGKILL), 0);
+    assert_int_equal(process_finish(fnstat).status, STATUS_FAILED);
+    process_send(pour, "\n");
+    assert_string_equal(process_finish(pour).out, "1048576\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +196,7 @@ int main(void)
         cmocka_unit_test(the_server_can_be_measured_again),
         cmocka_unit_test(a_started_program_is_waited_for_and_gets_signals),
         cmocka_unit_test(a_stopped_server_stays_stopped),
+        TEST_WITH(a_write_that_was_being_continued_has_its_whole_count, "-r libc:getppid"),
     };
 
     /* The exact engine stops a thread before it forks. */
@@ -187,6 +205,7 @@ int main(void)
     };
     const struct CMUnitTest with_jumps[] = {
         cmocka_unit_test(a_server_survives_whichever_request_is_the_tracers_last),
+        TEST_WITH(a_write_that_was_being_continued_has_its_whole_count, ""),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |

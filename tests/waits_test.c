@@ -57,6 +57,27 @@ static void a_signal_that_a_busy_thread_takes_leaves_a_wait_alone(void **state)
     assert_nap("epoll_wait 600 neighbour", "0 full intact");
 }
 
+static void counts_that_a_restart_adds_to_are_estimates(void **state)
+{
+    (void)state;
+    need_getppid();
+    build_program("sleeper");
+
+    const char *call = "syscalls:sys_enter_epoll_wait";
+    const char *fnstat = keep(text_format(
+        MEASURE "-e context-switches,page-faults,%s," GETPPID " -r nap -r libc:fork", call));
+    struct measured run = measure(0, "%s ./sleeper epoll_wait 200 storm", fnstat);
+    assert_true(event_is_estimated(run, "nap", "context-switches"));
+    assert_true(event_is_estimated(run, "nap", call));
+    assert_false(event_is_estimated(run, "nap", "page-faults"));
+    assert_false(event_is_estimated(run, "nap", GETPPID));
+    assert_false(event_is_estimated(run, "libc:fork", call));
+
+    run = measure(0, "%s ./sleeper epoll_wait 120 libc", fnstat);
+    assert_false(event_is_estimated(run, "nap", call));
+    assert_int_equal(event_number(run, "nap", call, "total"), 1);
+}
+
 static struct outcome attach_to_nap(const char *arguments, bool until_it_ends)
 {
     build_program("sleeper");
@@ -121,6 +142,7 @@ int main(void)
         cmocka_unit_test(a_handler_still_ends_a_wait_or_a_write),
         cmocka_unit_test(job_control_still_ends_a_wait),
         TEST_WITH(attaching_over_and_over_does_not_put_off, "epoll_wait"),
+        cmocka_unit_test(counts_that_a_restart_adds_to_are_estimates),
         cmocka_unit_test(detaching_sees_a_transfer_through),
     };
     const struct CMUnitTest under_one_engine[] = {

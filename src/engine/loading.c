@@ -248,6 +248,14 @@ static void add_recovery(struct thread *via)
                        header->errand_record - header->errand);
 }
 
+static bool has_glob(const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->region_count; i++)
+        if (region_is_glob(catalog->regions[i]))
+            return true;
+    return false;
+}
+
 bool thread_load_program(struct thread *thread, bool is_running, struct error *err)
 {
     struct program *program = program_of(thread);
@@ -258,9 +266,9 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     /* Errands need to know the modules, and the loading needs errands. */
     if (!space_rescan(program->space, &thread->tracee, &gone, err))
         return false;
-    if (run_has_probes(program->run))
-        add_recovery(thread);
+    add_recovery(thread);
     return (is_running || !run_has_probes(program->run) ||
-            space_leave_gap_under_heap(program->space, &thread->tracee, err)) &&
+            space_leave_gap_under_heap(program->space, &thread->tracee,
+                                       has_glob(&program->run->catalog), err)) &&
            signals_learn_actions(thread, err) && loading_refresh(thread, is_running, err);
 }

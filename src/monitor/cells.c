@@ -10,6 +10,8 @@ struct evidence {
     uint64_t columns[LEDGER_MOST_COLUMNS];
     const struct run *run;
     const struct row *row;
+    const struct restarts *restarts;
+    size_t row_index;
     bool is_one_call;
     bool has_missed, is_too_short;
 };
@@ -97,6 +99,10 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     else if (was_shared)
         *reason = "it could be counted for only part of the time, as when events share a counter, "
                   "and is scaled up";
+    else if (restarts_may_add(evidence->restarts, evidence->row_index, event))
+        *reason =
+            "tracing woke it in a system call, as when an ignored signal comes, and each time "
+            "the call was made again";
     else if (event->is_time)
         *reason = doubt_of_time(event, evidence);
     return *reason ? VALUE_ESTIMATED : VALUE_MEASURED;
@@ -119,6 +125,8 @@ struct call_value *cells_of_call(const struct tally *tally, const struct finishe
     struct evidence evidence = {
         .run = run,
         .row = &run->catalog.rows.items[finished->row],
+        .restarts = &tally->restarts,
+        .row_index = finished->row,
         .is_one_call = true,
         .has_missed = finished->ending == LEDGER_MISSED,
         .is_too_short = is_too_short(tally, finished->columns),
@@ -153,7 +161,12 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct row *r
                                   const struct ledger_account *account)
 {
     struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
-    struct evidence totals = {.run = &tally->run, .row = row};
+    struct evidence totals = {
+        .run = &tally->run,
+        .row = row,
+        .restarts = &tally->restarts,
+        .row_index = row->is_found ? (size_t)(row - tally->run.catalog.rows.items) : 0,
+    };
     uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
 
     for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {

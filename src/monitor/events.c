@@ -85,6 +85,9 @@ void session_let_go(struct session *session, struct task *task)
         session_check(session, tracee_listen(tracee, &err), &err);
         return;
     }
+    if (session->phase == PHASE_MEASURING && !session->attaching.is_under_way &&
+        wait_will_restart(&task->wait, task->thread, task->signal))
+        restarts_note(&session->tally->restarts, task->thread);
     if (!session->has_failed &&
         !session_check(session, thread_resuming(task->thread, &err), &err)) {
         if (err.number == ESRCH)

@@ -310,5 +310,6 @@ void tally_free(struct tally *tally)
     array_free(&tally->threads);
     map_free(&tally->threads_by_tid);
     run_free_ledger(tally->sum);
+    restarts_free(&tally->restarts);
     run_free(&tally->run);
 }

@@ -4,6 +4,7 @@
 
 #include "engine.h"
 #include "monitor.h"
+#include "restarts.h"
 
 struct tally {
     struct run run; /* first, as the engines' callbacks get only this */
@@ -13,6 +14,7 @@ struct tally {
     ARRAY(struct thread_sum *) threads; /* if they are kept */
     struct map threads_by_tid;
     const char *lack; /* what went uncounted, or NULL */
+    struct restarts restarts;
     bool is_rehearsal, lacks_region;
     bool on_call_failed;
     struct error on_call_error;

@@ -52,6 +52,18 @@ static void set_call(struct tracee *tracee, const struct user_regs_struct *call)
     tracee->regs_changed = true;
 }
 
+/* Nothing else is to see that the thread has been away from the program's own instruction. */
+static void come_back(struct wait *wait, struct tracee *tracee)
+{
+    if (!wait->is_elsewhere)
+        return;
+    wait->is_elsewhere = false;
+    tracee->regs.rip += wait->call.rip - wait->rest.rip;
+    tracee->regs.rcx = wait->call.rip;
+    tracee->regs.rsp = wait->call.rsp;
+    tracee->regs_changed = true;
+}
+
 /* So that later stops on the way out find no call to go on with. */
 static void let_result_stand(struct tracee *tracee)
 {
@@ -118,6 +130,7 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
     struct tracee *tracee = &thread->tracee;
     bool is_signal = event->kind == TRACEE_SIGNAL;
 
+    come_back(wait, tracee);
     /* Job control puts a timeout off without a tracer too. */
     wait->stopped_ns = event->kind == TRACEE_SUSPENDED ? 0 : event->seen_ns;
     if (wait->stage == WAIT_RESTARTING && !take_back_restart(wait, tracee))
@@ -153,17 +166,32 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
 static bool restart_with_rest(struct wait *wait, struct thread *thread)
 {
     struct tracee *tracee = &thread->tracee;
-    const struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
+    struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
     uint64_t at = wait->call.rip - SYSCALL_BYTES;
 
-    if (tracee->regs.rip != wait->call.rip || thread->is_stepping ||
-        (space && (space_is_patched(space, at) || space_is_patched(space, at + 1))))
+    if (tracee->regs.rip != wait->call.rip || thread->is_stepping)
         return false;
+    wait->is_elsewhere =
+        space && space_prepare_continuation(space, tracee, &wait->call, &wait->rest);
+    if (wait->is_elsewhere) {
+        tracee->regs.rip = wait->rest.rip;
+        tracee->regs.rsp = wait->rest.rsp;
+    } else if (space && (space_is_patched(space, at) || space_is_patched(space, at + 1))) {
+        return false;
+    }
     set_call(tracee, &wait->rest);
     tracee->regs.rax = (uint64_t)-EINTR;
     tracee_hide_wakeup(tracee);
     tracee_restart_now(tracee);
     return true;
+}
+
+bool wait_will_restart(const struct wait *wait, const struct thread *thread, int signal)
+{
+    const struct tracee *tracee = &thread->tracee;
+
+    return (wait->stage == WAIT_CUT_SHORT || tracee_may_restart(tracee)) &&
+           (!signal || is_ignored(tracee->tid, signal));
 }
 
 static void end_stop(struct wait *wait, struct thread *thread)
@@ -230,6 +258,7 @@ static bool leave_call(struct wait *wait, struct thread *thread, struct error *e
     int64_t result = (int64_t)tracee->regs.rax;
     bool was_woken = result == -EINTR || tracee_may_restart(tracee);
 
+    come_back(wait, tracee);
     wait->call.rax = (uint64_t)whole_result(wait, result);
     wait->call.rip = tracee->regs.rip;
 
@@ -256,7 +285,7 @@ bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error 
     if (wait->stage == WAIT_FOLLOWED)
         return leave_call(wait, thread, err);
     if (wait->stage == WAIT_RESTARTING && regs->orig_rax == wait->rest.orig_rax &&
-        regs->rsp == wait->call.rsp) {
+        (wait->is_elsewhere || regs->rsp == wait->call.rsp)) {
         wait->stage = WAIT_FOLLOWED;
         wait->entered_ns = clock_now_ns();
     }

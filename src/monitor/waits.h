@@ -24,6 +24,7 @@ struct wait {
     struct user_regs_struct call; /* as the program made it, with the result so far */
     struct user_regs_struct rest; /* what is made in its place */
     bool is_partial;              /* the result so far is a count */
+    bool is_elsewhere;            /* the rest is made at its own PC, and not at the call's */
     bool is_fragile, is_paused_by_us;
     struct timeout timeout;
     uint64_t entered_ns, deadline_ns; /* 0 if there is no deadline */
@@ -44,6 +45,9 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
                   bool was_suspended);
 bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error *err);
 
+/* Whether the thread, resumed with that signal, will make its call again with no handler between.
+ */
+bool wait_will_restart(const struct wait *wait, const struct thread *thread, int signal);
 /* Last, before the thread is resumed with that signal. Returns whether it is to stop at system
  * calls. */
 bool wait_resuming(struct wait *wait, struct thread *thread, int signal);

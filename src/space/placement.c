@@ -158,12 +158,25 @@ static bool has_data_limit(pid_t tid)
     return prlimit(tid, RLIMIT_DATA, NULL, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-bool space_leave_gap_under_heap(struct space *space, struct tracee *via, struct error *err)
+/* Counts can depend on where the heap is, so it stays there unless it has to move. */
+static bool has_room_below(const struct module *executable, bool probes_all)
+{
+    enum { ROOM_FOR_A_FEW = 1 << 20, STUB_BYTES_A_CODE_BYTE = 16 };
+    uint64_t needed = ROOM_FOR_A_FEW;
+
+    array_each (code, &image_facts(executable->image)->code)
+        needed += probes_all ? STUB_BYTES_A_CODE_BYTE * (code->end - code->start) : 0;
+    return executable->range.start >= LOWEST_ADDRESS + needed;
+}
+
+bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool probes_all,
+                                struct error *err)
 {
     const struct module *executable = space->modules.items;
     uint64_t moved_to = 0;
 
-    if (!executable || executable->range.start >= SPACE_OUT_OF_THE_WAY)
+    if (!executable || executable->range.start >= SPACE_OUT_OF_THE_WAY ||
+        has_room_below(executable, probes_all))
         return true;
 
     uint64_t heap = start_of_heap(space, via->tid), wanted = executable->range.end + HEAP_GAP;

@@ -7,9 +7,24 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { SPARE_BYTES = 512 };
+enum { SPARE_BYTES = 576 };
 
 static const uint8_t zeros[SPARE_BYTES];
+
+/* It is at the very end. The tracer stops the thread after the system call, so the rest runs only
+ * if that has died. */
+static const char continuation[] = "\x0f\x05"                     /* syscall */
+                                   "\x48\x85\xc0\x79\x02\x31\xc0" /* an error adds nothing */
+                                   "\x59\x48\x01\xc8"             /* pop %rcx; add %rcx,%rax */
+                                   "\x5f\x5e\x5a\x41\x5a\x41\x58\x41\x59" /* pop the arguments */
+                                   "\x59\x9d"                             /* pop %rcx; popf */
+                                   "\x48\x8d\xa4\x24\x80\0\0\0"           /* lea 128(%rsp),%rsp */
+                                   "\xff\xe1";                            /* jmp *%rcx */
+
+static uint64_t continuation_at(uint64_t spare_bytes)
+{
+    return spare_bytes + SPARE_BYTES - sizeof continuation;
+}
 
 /* The file ends with its section headers. 0 if too little of the page is left. */
 static uint64_t find_spare_bytes(const struct space *space, const struct module *vdso)
@@ -30,7 +45,7 @@ static uint64_t find_spare_bytes(const struct space *space, const struct module 
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
                         size_t size)
 {
-    size_t needed = size + sizeof(struct user_regs_struct) + sizeof(uint64_t);
+    size_t needed = size + sizeof(struct user_regs_struct) + sizeof(uint64_t) + sizeof continuation;
     uint8_t present[SPARE_BYTES];
     struct error ignored; /* errands then do without */
 
@@ -39,9 +54,27 @@ void space_add_recovery(struct space *space, const struct tracee *via, const voi
         if (start && needed <= SPARE_BYTES &&
             space_read(space, start, present, sizeof present, &ignored) &&
             (memcmp(present, zeros, sizeof zeros) == 0 || memcmp(present, code, size) == 0) &&
-            space_write(space, via, start, code, size, &ignored))
+            space_write(space, via, start, code, size, &ignored) &&
+            space_write(space, via, continuation_at(start), continuation, sizeof continuation,
+                        &ignored))
             space->recovery = (struct address_range){start, start + size};
     }
+}
+
+bool space_prepare_continuation(struct space *space, const struct tracee *via,
+                                const struct user_regs_struct *call, struct user_regs_struct *rest)
+{
+    enum { RED_ZONE = 128, SYSCALL_BYTES = 2 };
+    const uint64_t frame[] = {call->rax, call->rdi, call->rsi, call->rdx,   call->r10,
+                              call->r8,  call->r9,  call->rip, call->eflags};
+    uint64_t top = call->rsp - RED_ZONE - sizeof frame;
+    struct error ignored; /* the stack ends here */
+
+    if (!space->recovery.start || !space_write(space, via, top, frame, sizeof frame, &ignored))
+        return false;
+    rest->rsp = top;
+    rest->rip = continuation_at(space->recovery.start) + SYSCALL_BYTES;
+    return true;
 }
 
 struct tracee_recovery recovery_of(const struct space *space)

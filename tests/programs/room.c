@@ -94,6 +94,8 @@ int main(int argc, char **argv)
     }
     if (argc > 1 && strcmp(argv[1], "heap") == 0)
         status = grow_heap();
+    if (argc > 1 && strcmp(argv[1], "where") == 0)
+        printf("%p\n", sbrk(0));
     for (int i = 0; i < 50; i++)
         step();
     return status;

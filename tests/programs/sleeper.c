@@ -219,7 +219,11 @@ static void disturb(pid_t parent, long ms)
     }
     for (int sent = 0;; sent++) {
         await_state(parent, "S");
-        kill(parent, (int[]){SIGWINCH, SIGHUP, SIGCONT}[sent % 3]);
+        /* Another thread could take the first, before a tracer knows that any come. */
+        if (!sent)
+            tgkill(parent, parent, SIGWINCH);
+        else
+            kill(parent, (int[]){SIGWINCH, SIGHUP, SIGCONT}[sent % 3]);
         usleep(10000);
         if (sent == 1 && is(mode, "handled"))
             kill(parent, SIGUSR1);
