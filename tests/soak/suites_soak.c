@@ -57,6 +57,15 @@ static const struct suite suites[] = {
      "-r libc:read -r libc:realloc", "--all=libc"},
 };
 
+/* These race a child, which runs on while attaching pauses its parent. */
+static const struct {
+    const char *suffix, *reason;
+} races[] = {
+    {"FNTLEINTRTest.test_flock", "it must see a lock that its child holds for 0.2 s"},
+    {"FNTLEINTRTest.test_lockf", "it must see a lock that its child holds for 0.2 s"},
+    {".test_kill_issue43884", "it has a second in which to kill its child"},
+};
+
 enum way { ALONE, FEW_REGIONS, ALL_REGIONS, ATTACHING };
 
 static const char *const way_names[] = {"alone", "few", "all", "attach"};
@@ -156,6 +165,12 @@ static bool is_harmed(struct trial trial, const char *test, const char *expected
 {
     size_t alone = 0, measured = 0;
 
+    for (size_t i = 0; trial.way == ATTACHING && i < COUNT_OF(races); i++) {
+        if (text_ends_with(test, races[i].suffix)) {
+            print_message("a pause can fail it, as %s\n", races[i].reason);
+            return false;
+        }
+    }
     scratch_write("picked", test);
     for (size_t i = 0; i < RETRIES; i++) {
         measured += differs(trial, test, expected);
