@@ -90,6 +90,18 @@ static void a_program_that_signals_stall_is_let_go(void **state)
     assert_int_equal(region_number(run, "work", "calls"), 1);
 }
 
+static void a_backlog_of_signals_is_no_stall(void **state)
+{
+    (void)state;
+    build_program("backlog");
+
+    struct outcome outcome = shell(MEASURE "-e '' -r work ./backlog");
+    if (outcome.status == 77)
+        skip_because("the limit on pending signals is too low");
+    assert_int_equal(outcome.status, 0);
+    assert_int_equal(region_number(measured_by(outcome), "work", "calls"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +117,7 @@ int main(void)
     const struct CMUnitTest with_jumps[] = {
         TEST_WITH(a_tracer_gets_its_child, "fork syscall"),
         TEST_WITH(a_tracer_gets_its_child, "seize syscall"),
+        cmocka_unit_test(a_backlog_of_signals_is_no_stall),
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |

@@ -16,7 +16,7 @@ enum task_state {
 
 /* A thread's signals since `began_ns`. */
 struct storm {
-    uint64_t began_ns, cpu_time_ns;
+    uint64_t began_ns, cpu_time_ns, queued;
     uint64_t signals, stalls;
     uint64_t places[4]; /* hashes of the registers that the last few found */
     unsigned next_place;

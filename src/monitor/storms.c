@@ -55,9 +55,14 @@ bool storm_has_stalled(struct task *task, uint64_t seen_ns)
         return false;
 
     uint64_t cpu_time_ns = (uint64_t)file_read_number(0, "/proc/%d/schedstat", tracee->tid);
-    bool has_stalled = storm->signals >= FEWEST_SIGNALS &&
+    uint64_t queued = 0;
+    proc_status_number(tracee->tid, "SigQ", 0, 10, &queued);
+
+    /* A backlog of real-time signals comes to an end. */
+    bool is_catching_up = queued + storm->signals / 2 < storm->queued;
+    bool has_stalled = storm->signals >= FEWEST_SIGNALS && !is_catching_up &&
                        storm->stalls * 10 >= storm->signals * STALLED_TENTHS &&
                        cpu_time_ns - storm->cpu_time_ns < storm->signals * LONGEST_IDLE_TRIP_NS;
-    *storm = (struct storm){.began_ns = seen_ns, .cpu_time_ns = cpu_time_ns};
+    *storm = (struct storm){.began_ns = seen_ns, .cpu_time_ns = cpu_time_ns, .queued = queued};
     return has_stalled;
 }
