@@ -116,6 +116,8 @@ bool tracee_mask(const struct tracee *tracee, uint64_t *mask, struct error *err)
 bool tracee_set_mask(const struct tracee *tracee, uint64_t mask, struct error *err);
 /* Whether the signal is pending for the thread's process as a whole. */
 bool tracee_process_has_pending(const struct tracee *tracee, int signal);
+/* Whether a SIGTRAP that is not blocked is pending for the thread itself. */
+bool tracee_has_pending_trap(pid_t tid);
 /* For when /proc/PID/mem may not write to code. */
 bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size);
 

@@ -29,12 +29,8 @@ static bool follows_our_breakpoint(const struct thread *thread)
 
 bool thread_has_unreported_trap(const struct thread *thread)
 {
-    uint64_t pending = 0, blocked = 0;
-
     return (thread->is_stepping || follows_our_breakpoint(thread)) &&
-           proc_status_number(thread->tracee.tid, "SigPnd", 0, 16, &pending) &&
-           proc_status_number(thread->tracee.tid, "SigBlk", 0, 16, &blocked) &&
-           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
+           tracee_has_pending_trap(thread->tracee.tid);
 }
 
 /* Our SIGTRAP is merged with one that is already pending, and then has that one's siginfo. But a

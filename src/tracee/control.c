@@ -146,6 +146,15 @@ bool tracee_process_has_pending(const struct tracee *tracee, int signal)
     return false;
 }
 
+bool tracee_has_pending_trap(pid_t tid)
+{
+    uint64_t pending = 0, blocked = 0;
+
+    return proc_status_number(tid, "SigPnd", 0, 16, &pending) &&
+           proc_status_number(tid, "SigBlk", 0, 16, &blocked) &&
+           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
+}
+
 bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

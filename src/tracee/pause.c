@@ -38,15 +38,6 @@ static bool seize_new_threads(struct pausing *pausing, pid_t pid, struct error *
     return ok;
 }
 
-static bool has_unreported_trap(pid_t tid)
-{
-    uint64_t pending = 0, blocked = 0;
-
-    return proc_status_number(tid, "SigPnd", 0, 16, &pending) &&
-           proc_status_number(tid, "SigBlk", 0, 16, &blocked) &&
-           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
-}
-
 /* None of these requests fails unless the thread has been killed, which is an event too. */
 static void take_event(struct pausing *pausing, const struct tracee_event *event)
 {
@@ -54,7 +45,7 @@ static void take_event(struct pausing *pausing, const struct tracee_event *event
     struct error ignored;
     pid_t other = 0;
 
-    if (event->kind == TRACEE_PAUSED && has_unreported_trap(event->tid)) {
+    if (event->kind == TRACEE_PAUSED && tracee_has_pending_trap(event->tid)) {
         tracee_resume(&thread.tracee, 0, &ignored);
         return;
     }
