@@ -90,6 +90,7 @@ struct run {
     bool wants_ticks;
     char *why_lost; /* some counts are not in the sums, so none can be given; or NULL */
     bool has_go;
+    const char *lack;  /* what went uncounted; static, or NULL */
     const char *doubt; /* why all of them are only estimates; static, or NULL */
     const struct counter_plan *counters;
     /* The counters' columns; then one for the time that held-up stops are thought to have added,
@@ -122,6 +123,8 @@ void run_lay_out_columns(struct run *run);
 bool run_number_calls(struct run *run, struct error *err);
 /* Keeps the first reason. */
 void run_lose_counts(struct run *run, const char *format, ...) PRINTF_LIKE(2);
+/* Marks the numbers as lower bounds. The first is kept. */
+void run_note_lack(struct run *run, const char *what);
 /* Whether programs get breakpoints at all. */
 static inline bool run_has_probes(const struct run *run)
 {

@@ -74,7 +74,7 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
         return (registers[is_function ? SAVED_RCX : SAVED_RDX] & PROT_WRITE) &&
                may_hold_code(block, first, second);
     case SYS_clone:
-        return !is_function && (first & CLONE_UNTRACED);
+        return first & CLONE_UNTRACED;
     case SYS_ptrace:
         return first == PTRACE_TRACEME || first == PTRACE_ATTACH || first == PTRACE_SEIZE;
     case SYS_prctl:

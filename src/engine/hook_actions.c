@@ -16,8 +16,8 @@ void program_leave_before_untraced_task(struct program *program, uint64_t pc)
         say_note("LeakSanitizer cannot work in a traced program, so a program is measured only "
                  "until its leak check begins; ASAN_OPTIONS=detect_leaks=0 turns that off");
     else
-        program->run->doubt =
-            "a program was counted only until it started a task that cannot be traced";
+        run_note_lack(program->run,
+                      "what a program did once it started a task that cannot be traced");
     program->must_be_left = true;
 }
 

@@ -43,6 +43,12 @@ void run_lose_counts(struct run *run, const char *format, ...)
         run->why_lost = text_copy(why.text);
 }
 
+void run_note_lack(struct run *run, const char *what)
+{
+    if (!run->lack)
+        run->lack = what;
+}
+
 void run_free(struct run *run)
 {
     free(run->why_lost);

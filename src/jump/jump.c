@@ -124,6 +124,8 @@ static bool adopt(struct thread *thread, struct error *err)
     program->wanted_hooks |= 1U << HOOK_LANDING;
     if (!is_forked && program->run->faster_engine->emit_hook)
         program->wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
+    if (!is_forked && sites_expect_sigreturn_hook(thread))
+        program->wanted_hooks |= 1U << HOOK_SIGRETURN;
     return true;
 }
 

@@ -315,8 +315,14 @@ bool patch_reset(struct thread *via, struct site *site, struct error *err);
 bool surface_thread(struct thread *thread, bool has_faulted, struct error *err);
 bool surface_take_fault(struct thread *thread, int *signal, struct error *err);
 
-/* ---- sites.c: when a site gets its jump ---- The engine's callbacks of the same names. */
+/* ---- sites.c: when a site gets its jump ---- */
 
+/* Whether its process has a handler that blocks SIGTRAP, so that the end of each must be seen. */
+bool sites_expect_sigreturn_hook(const struct thread *thread);
+/* Follows thread_run_hook, whether a jump or a breakpoint has led there. */
+bool sites_after_hook(struct thread *thread, const struct site *site, struct error *err);
+
+/* The engine's callbacks of the same names. */
 bool sites_arm(struct thread *thread, const site_list *sites, struct error *err);
 bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err);
 bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe,

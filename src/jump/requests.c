@@ -131,8 +131,7 @@ static bool take_hook(struct thread *thread, struct site *site, struct error *er
     tracee_set_pc(&thread->tracee, site->address);
 
     struct error later;
-    bool ok = thread_run_hook(thread, site, err);
-    tracer_after_hook(thread, site);
+    bool ok = thread_run_hook(thread, site, err) && sites_after_hook(thread, site, err);
     return site_step_over(thread, site, false, ok ? err : &later) && ok;
 }
 

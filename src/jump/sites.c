@@ -218,12 +218,44 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
     return site_update(thread, site, err);
 }
 
+bool sites_expect_sigreturn_hook(const struct thread *thread)
+{
+    return program_of(thread)->run->faster_engine->emit_hook &&
+           (signals_whose_handlers_block_trap(thread->process) ||
+            thread->process->actions[SIGTRAP].handler > (uintptr_t)SIG_IGN);
+}
+
+/* When the handler comes to run, the thread is stopped for its signal, and no jump can be made. */
+static bool hook_sigreturn_early(struct thread *via, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (program_wants_hook(program, HOOK_SIGRETURN) || !sites_expect_sigreturn_hook(via))
+        return true;
+    program->wanted_hooks |= 1U << HOOK_SIGRETURN;
+    array_each (address, &program->hooked) {
+        struct site *site = program_site(program, *address);
+        if (site->hook == HOOK_SIGRETURN && !promote(via, site, err))
+            return false;
+    }
+    return true;
+}
+
+bool sites_after_hook(struct thread *thread, const struct site *site, struct error *err)
+{
+    bool ok = hook_sigreturn_early(thread, err);
+
+    tracer_after_hook(thread, site);
+    return ok;
+}
+
 /* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
 bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
     if (site->is_untried && !is_replay && !take_first_call(thread, site, err))
         return false;
-    tracer_after_hook(thread, site);
+    if (site->hook && !sites_after_hook(thread, site, err))
+        return false;
     if (window_suits(program_of(thread), site)) {
         jump_run_of(program_of(thread))->trapped_probes +=
             site->probes.count || site->is_return_site || site_is_landing(site);

@@ -57,7 +57,8 @@ static bool run_unmeasured(struct session *session, struct task *task, struct er
     struct program *program = program_of(thread);
     const struct x86_landmark *landmark = space_landmark(program->space, thread->tracee.regs.rip);
 
-    session_note_lack(session, "a process that fnstat may not look into; with sudo it may");
+    run_note_lack(&session->tally->run,
+                  "a process that fnstat may not look into; with sudo it may");
     if (!space_drop_patched_pages(program->space, &thread->tracee, err))
         return false;
     if (landmark)

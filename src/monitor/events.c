@@ -19,12 +19,6 @@ bool session_check(struct session *session, bool ok, const struct error *err)
     return ok;
 }
 
-void session_note_lack(struct session *session, const char *what)
-{
-    if (!session->tally->lack)
-        session->tally->lack = what;
-}
-
 struct task *session_add(struct session *session, struct thread *thread, enum task_state state)
 {
     struct task *task = must_alloc(1, sizeof *task);
@@ -123,7 +117,7 @@ static bool restore_privileges(struct session *session, struct task *task, const
     } else if (ok) {
         say_note("%s runs without its %s; run fnstat with sudo to keep that", name, lost);
     }
-    session_note_lack(session, "a program with privileges of its own");
+    run_note_lack(&session->tally->run, "a program with privileges of its own");
     free(name);
     return ok;
 }
@@ -153,7 +147,7 @@ static bool load_new_program(struct session *session, struct task *task, struct 
         if (err->number != EACCES || !session->is_under_way)
             return false;
         say_note("%s, so it runs unmeasured; with sudo it would not", err->text);
-        session_note_lack(session, "a program that fnstat may not read");
+        run_note_lack(&session->tally->run, "a program that fnstat may not read");
         return true;
     }
     return session->phase != PHASE_MEASURING ||

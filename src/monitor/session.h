@@ -106,8 +106,6 @@ void session_let_go(struct session *session, struct task *task);
 void session_fail(struct session *session, const struct error *err);
 /* Passes `ok` through, and fails the session unless a thread has merely died. */
 bool session_check(struct session *session, bool ok, const struct error *err);
-/* Marks the numbers as lower bounds. `what` they lack is static, and the first is kept. */
-void session_note_lack(struct session *session, const char *what);
 
 /* ---- children.c ---- */
 

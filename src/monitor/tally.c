@@ -284,8 +284,8 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
         finish_whole_program(tally, pid, elapsed_ns);
     add_rows_as_asked(tally);
     note_goroutines(tally);
-    if (tally->lack) {
-        char *reason = text_format("they lack %s", tally->lack);
+    if (tally->run.lack) {
+        char *reason = text_format("they lack %s", tally->run.lack);
         result_doubt_rows(result, reason);
         free(reason);
     }

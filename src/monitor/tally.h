@@ -13,7 +13,6 @@ struct tally {
     struct ledger *sum;
     ARRAY(struct thread_sum *) threads; /* if they are kept */
     struct map threads_by_tid;
-    const char *lack; /* what went uncounted, or NULL */
     struct restarts restarts;
     bool is_rehearsal, lacks_region;
     bool on_call_failed;

@@ -49,7 +49,7 @@ bool session_hold_tracer(struct session *session, struct task *task)
         request == PTRACE_TRACEME ? task : map_get(&session->tasks, (uint32_t)call.args[1]);
     if (!wanted)
         return false;
-    session_note_lack(session, "a process that the program traces itself");
+    run_note_lack(&session->tally->run, "a process that the program traces itself");
     session_leave_task(session, wanted);
     task->wants_to_trace = wanted->thread->tracee.tid;
     if (!task_wanted_by(session, task))
@@ -90,7 +90,7 @@ bool session_give_up_child(struct session *session, struct task *child)
         !program || !program->space->modules.count ||
         !image_imports(program->space->modules.items[0].image, "ptrace"))
         return false;
-    session_note_lack(session, "the children of a program that may trace them itself");
+    run_note_lack(&session->tally->run, "the children of a program that may trace them itself");
     session_check(session, tracee_detach(&thread->tracee, &err), &err);
     session_drop(session, child);
     return true;
