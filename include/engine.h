@@ -151,7 +151,7 @@ enum hook {
     HOOK_NONE,
     HOOK_LOADER,           /* the set of libraries is changing */
     HOOK_RESOLVER,         /* an ifunc is about to pick its implementation */
-    HOOK_SYSCALL_FUNCTION, /* syscall(3), which may be about to make one of the calls below */
+    HOOK_SYSCALL_FUNCTION, /* syscall(2), which may be about to make one of the calls below */
     HOOK_SIGNAL_CALL,      /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
     HOOK_MAP,     /* mmap, mremap, clone or fork, which only the exact engine follows */

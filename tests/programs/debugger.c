@@ -1,6 +1,6 @@
 /* Traces a child that calls work(), in the way that argv[1] names: the child of a "fork" or a
  * "vfork" asks for it, or it is taken with "seize". It calls work() once before and once after.
- * With a second argument it uses syscall(3). */
+ * With a second argument it uses syscall(2). */
 #include "event.h"
 #include <signal.h>
 #include <stdio.h>

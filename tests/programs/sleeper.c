@@ -5,7 +5,7 @@
  * signal every 10 ms for as long as it waits, with "handled" by two of those and one that has a
  * handler, and with "stopped" by SIGSTOP and SIGCONT. "neighbour" is "storm" with a busy thread.
  * With "slow", a transfer goes on only once a tracer has come and gone.
- * With "libc" and "raw" there is no child, and the call is made by syscall(3) or inline. */
+ * With "libc" and "raw" there is no child, and the call is made by syscall(2) or inline. */
 #define _GNU_SOURCE
 #include "event.h"
 #include <arpa/inet.h>

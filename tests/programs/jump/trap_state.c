@@ -1,6 +1,6 @@
 /* trap_state HOW: gives SIGTRAP a handler and blocks it, calls work() and cramped() 100 times, and
  * checks that both settings have lasted. cramped() has no room for a jump.
- *   libc, function, inline   by sigprocmask, by syscall(3), or by an instruction of its own
+ *   libc, function, inline   by sigprocmask, by syscall(2), or by an instruction of its own
  *   handler                  by the mask of a handler, from which the calls are made
  *   unseen                   by code made at run time. In place of cramped(), it does all else that
  *                            fnstat has hooks for. */
