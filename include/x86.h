@@ -4,7 +4,8 @@
 
 #include "base.h"
 
-enum { X86_LOCK = 0xf0 };
+enum { X86_LOCK = 0xf0, X86_SYSCALL_BYTES = 2 };
+enum { X86_RED_ZONE = 128 }; /* bytes below rsp that a function may be using */
 enum { X86_LONGEST = 15, X86_BREAKPOINT = 0xcc, X86_LONG_JUMP = 0xe9, X86_LONG_JUMP_BYTES = 5 };
 
 /* Numbered as DWARF numbers them. */
@@ -272,6 +273,8 @@ void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved);
 void x86_emit(struct x86_copy *copy, const void *bytes, size_t size);
 /* Appends the 64 bits of an address in the original code. */
 void x86_emit_address(struct x86_copy *copy, uint64_t address);
+/* The same for a string literal, without its NUL. */
+#define X86_EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
 /* For data among the code, as a program may have turned alignment checks on. */
 void x86_align(struct x86_copy *copy, size_t alignment);
 void x86_emit_jump(struct x86_copy *copy, uint64_t target);

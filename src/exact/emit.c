@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
 #define SAVED_RAX offsetof(struct agent_block, saved_rax)
 #define SAVED_RCX offsetof(struct agent_block, saved_rcx)
 
@@ -53,9 +52,9 @@ uint64_t emit_open_jump(struct x86_copy *copy, int condition)
 
     /* It may be aimed again while other threads run it. */
     while ((x86_here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
-        EMIT(copy, "\x90");
+        X86_EMIT(copy, "\x90");
     if (condition == X86_NO_CONDITION)
-        EMIT(copy, "\xe9");
+        X86_EMIT(copy, "\xe9");
     else
         x86_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
     emit_32(copy, 0);
@@ -73,7 +72,7 @@ static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool
     }
     emit_at_gs(copy, STORE_RCX, SAVED_RCX);
     emit_at_gs(copy, LOAD_RCX, offset);
-    EMIT(copy, "\x48\x8d\x89"); /* lea amount(%rcx),%rcx */
+    X86_EMIT(copy, "\x48\x8d\x89"); /* lea amount(%rcx),%rcx */
     emit_32(copy, amount);
     emit_at_gs(copy, STORE_RCX, offset);
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
@@ -99,7 +98,7 @@ void emit_borrow(struct x86_copy *copy)
 void emit_target(struct x86_copy *copy, uint64_t address)
 {
     emit_borrow(copy);
-    EMIT(copy, "\x48\xb8"); /* movabs $address,%rax */
+    X86_EMIT(copy, "\x48\xb8"); /* movabs $address,%rax */
     x86_emit_address(copy, address);
 }
 
@@ -116,7 +115,7 @@ void emit_dispatch(struct x86_copy *copy, uint64_t table)
 {
     size_t start = copy->bytes.count;
 
-    EMIT(copy, DISPATCH);
+    X86_EMIT(copy, DISPATCH);
     emit_fill_dispatch(copy->bytes.items + start, table);
 }
 
@@ -149,7 +148,7 @@ void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
 {
     size_t start = copy->bytes.count;
 
-    EMIT(copy, ENTRY);
+    X86_EMIT(copy, ENTRY);
     if (next_entry)
         emit_fill_entry(copy->bytes.items + start, copy->address + start, address, next_entry);
     emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
@@ -183,7 +182,7 @@ uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx)
     if (!may_change_rcx)
         emit_at_gs(copy, STORE_RCX, SAVED_RCX);
     emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_block, tracer));
-    EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
+    X86_EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
     emit_32(copy, -(uint64_t)FUTEX_OWNER_DIED);
 
     size_t died = skip_if_zero(copy);
@@ -191,7 +190,7 @@ uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx)
         emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 
     uint64_t breakpoint = x86_here(copy);
-    EMIT(copy, "\xcc\x90");
+    X86_EMIT(copy, "\xcc\x90");
     x86_emit(copy, (uint8_t[]){SHORT_JUMP, (uint8_t)(start - x86_here(copy) - 2)}, 2);
     end_skip(copy, died);
     if (!may_change_rcx)
@@ -217,7 +216,7 @@ uint64_t emit_system_call_check(struct x86_copy *copy)
     size_t matches[COUNT_OF(followed)];
 
     for (size_t i = 0; i < COUNT_OF(followed); i++) {
-        EMIT(copy, "\x8d\x88"); /* lea -number(%rax),%ecx */
+        X86_EMIT(copy, "\x8d\x88"); /* lea -number(%rax),%ecx */
         emit_32(copy, -(uint64_t)followed[i]);
         matches[i] = skip_if_zero(copy);
     }

@@ -7,11 +7,9 @@
 
 #include <string.h>
 
-#define EMIT(copy, text) x86_emit(copy, text, sizeof(text) - 1)
 #define LOWER_STACK "\x48\x8d\x64\x24" /* lea N(%rsp),%rsp, without the N */
 #define PUSH_AND_LOAD "\x51\x48\xb9"   /* push %rcx; movabs $N,%rcx, likewise */
 
-enum { RED_ZONE = 128 };
 /* From its start. */
 enum { PUSH_AT = 5, LOAD_FROM_BLOCK_AT = 27, HALT_AT = 43, SKIP_AT = 44, END_AT = 67 };
 
@@ -22,7 +20,7 @@ static void emit_32(struct x86_copy *copy, uint32_t value)
 
 static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
 {
-    EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
+    X86_EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
     emit_32(copy, red_zone);
 }
 
@@ -30,24 +28,24 @@ static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
 uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
                          const struct site *site)
 {
-    uint32_t red_zone = site->is_go ? 0 : RED_ZONE;
+    uint32_t red_zone = site->is_go ? 0 : X86_RED_ZONE;
 
     steps_mark(copy, site->address);
-    EMIT(copy, LOWER_STACK);
+    X86_EMIT(copy, LOWER_STACK);
     x86_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
-    EMIT(copy, PUSH_AND_LOAD);
+    X86_EMIT(copy, PUSH_AND_LOAD);
     x86_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
-    EMIT(copy, "\x8b\x09"             /* mov (%rcx),%ecx */
-               "\x8d\x0c\x8d\0\0\0\0" /* lea (,%rcx,4),%ecx: the thread id alone */
-               "\xe3\x11"             /* jrcxz to the skip */
-               "\x65\x8b\x0c\x25");   /* mov %gs:magic,%ecx */
+    X86_EMIT(copy, "\x8b\x09"             /* mov (%rcx),%ecx */
+                   "\x8d\x0c\x8d\0\0\0\0" /* lea (,%rcx,4),%ecx: the thread id alone */
+                   "\xe3\x11"             /* jrcxz to the skip */
+                   "\x65\x8b\x0c\x25");   /* mov %gs:magic,%ecx */
     emit_32(copy, offsetof(struct agent_block, magic));
-    EMIT(copy, "\x8d\x89"); /* lea -AGENT_MAGIC(%rcx),%ecx */
+    X86_EMIT(copy, "\x8d\x89"); /* lea -AGENT_MAGIC(%rcx),%ecx */
     emit_32(copy, -(uint32_t)AGENT_MAGIC);
-    EMIT(copy, "\xe3\x0f" /* jrcxz past the skip */
-               "\xf4");   /* hlt */
+    X86_EMIT(copy, "\xe3\x0f" /* jrcxz past the skip */
+                   "\xf4");   /* hlt */
     emit_pop(copy, red_zone);
-    EMIT(copy, "\xe9\0\0\0\0");
+    X86_EMIT(copy, "\xe9\0\0\0\0");
 
     uint64_t field = x86_here(copy) - sizeof(int32_t);
     emit_pop(copy, red_zone);
@@ -85,7 +83,7 @@ bool check_take_fault(struct thread *thread, int *signal, struct error *err)
     *signal = 0;
     thread->tracee.regs_changed = true;
     if (at == PUSH_AT) {
-        regs->rsp += RED_ZONE;
+        regs->rsp += X86_RED_ZONE;
         regs->rip = start + END_AT;
         return true;
     }

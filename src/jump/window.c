@@ -35,10 +35,10 @@ bool window_suits(const struct program *program, const struct site *site)
 /* It is a load of the call's number, and the call. */
 bool window_can_run_again(const struct program *program, struct address_range window)
 {
-    enum { SYSCALL_BYTES = 2, LOAD_EAX = 0xb8 };
+    enum { LOAD_EAX = 0xb8 };
     const struct site *first = program_site(program, window.start),
-                      *last = program_site(program, window.end - SYSCALL_BYTES);
-    size_t size = 0, length = window.end - SYSCALL_BYTES - window.start;
+                      *last = program_site(program, window.end - X86_SYSCALL_BYTES);
+    size_t size = 0, length = window.end - X86_SYSCALL_BYTES - window.start;
     const uint8_t *code = space_file_bytes(program->space, window.start, &size);
 
     return last && hook_is_at_system_call(last->hook) && !last->probes.count &&

@@ -353,9 +353,8 @@ static bool is_r10_dead(const struct module *module, uint64_t pc)
  * kernel if a signal comes first. */
 static bool point_to_timespec(struct thread *thread, enum x86_register name, uint64_t timeout_ns)
 {
-    enum { RED_ZONE = 128 };
     struct timespec left = {(time_t)(timeout_ns / SECONDS(1)), (long)(timeout_ns % SECONDS(1))};
-    uint64_t at = thread->tracee.regs.rsp - RED_ZONE;
+    uint64_t at = thread->tracee.regs.rsp - X86_RED_ZONE;
     struct error ignored;
 
     if (!space_write(program_of(thread)->space, &thread->tracee, at, &left, sizeof left, &ignored))

@@ -4,8 +4,6 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-enum { SYSCALL_BYTES = 2 };
-
 /* With less of a timeout gone by, starting it again is not worth a note. */
 static const uint64_t NOTICEABLE_NS = MILLISECONDS(100);
 
@@ -105,7 +103,7 @@ static bool take_back_restart(struct wait *wait, struct tracee *tracee)
 
     if (regs->rsp != wait->call.rsp)
         return false;
-    if (regs->rip == wait->call.rip - SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
+    if (regs->rip == wait->call.rip - X86_SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
         regs->rip = wait->call.rip;
     else if (!tracee_may_restart(tracee))
         return false;
@@ -167,7 +165,7 @@ static bool restart_with_rest(struct wait *wait, struct thread *thread)
 {
     struct tracee *tracee = &thread->tracee;
     struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
-    uint64_t at = wait->call.rip - SYSCALL_BYTES;
+    uint64_t at = wait->call.rip - X86_SYSCALL_BYTES;
 
     if (tracee->regs.rip != wait->call.rip || thread->is_stepping)
         return false;

@@ -22,8 +22,7 @@ bool space_is_denied(pid_t tid)
 static bool call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                  struct error *err)
 {
-    enum { SYSCALL_BYTES = 2 };
-    uint64_t gadget = space->memory_fd == SPACE_NOT_YET_OPEN ? via->regs.rip - SYSCALL_BYTES
+    uint64_t gadget = space->memory_fd == SPACE_NOT_YET_OPEN ? via->regs.rip - X86_SYSCALL_BYTES
                                                              : inject_gadget(space);
     int64_t result = 0;
 

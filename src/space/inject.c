@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
+enum { STACK_ALIGNMENT = 16 };
 
 static const uint8_t syscall_bytes[] = {0x0f, 0x05};
 
@@ -91,7 +91,7 @@ bool inject_with_bytes(struct space *space, struct tracee *via, long number, uin
                        unsigned index, void *bytes, size_t size, uint64_t *answer,
                        struct error *err)
 {
-    uint64_t at = (via->regs.rsp - RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    uint64_t at = (via->regs.rsp - X86_RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
     void *saved = must_alloc(size, 1);
     int64_t result = 0;
 
@@ -120,7 +120,7 @@ bool space_call(struct space *space, struct tracee *via, uint64_t function, uint
 {
     uint64_t return_address = space_empty_trip(space);
     struct tracee_trip trip = {.regs = via->regs, .keep_vectors = true};
-    uint64_t top = (via->regs.rsp - RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    uint64_t top = (via->regs.rsp - X86_RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
 
     trip.regs.rip = function;
     trip.regs.rsp = top - sizeof return_address;

@@ -64,16 +64,15 @@ void space_add_recovery(struct space *space, const struct tracee *via, const voi
 bool space_prepare_continuation(struct space *space, const struct tracee *via,
                                 const struct user_regs_struct *call, struct user_regs_struct *rest)
 {
-    enum { RED_ZONE = 128, SYSCALL_BYTES = 2 };
     const uint64_t frame[] = {call->rax, call->rdi, call->rsi, call->rdx,   call->r10,
                               call->r8,  call->r9,  call->rip, call->eflags};
-    uint64_t top = call->rsp - RED_ZONE - sizeof frame;
+    uint64_t top = call->rsp - X86_RED_ZONE - sizeof frame;
     struct error ignored; /* the stack ends here */
 
     if (!space->recovery.start || !space_write(space, via, top, frame, sizeof frame, &ignored))
         return false;
     rest->rsp = top;
-    rest->rip = continuation_at(space->recovery.start) + SYSCALL_BYTES;
+    rest->rip = continuation_at(space->recovery.start) + X86_SYSCALL_BYTES;
     return true;
 }
 

@@ -69,14 +69,13 @@ bool tracee_may_restart(const struct tracee *tracee)
 
 void tracee_restart_now(struct tracee *tracee)
 {
-    enum { SYSCALL_BYTES = 2 };
     struct user_regs_struct *regs = &tracee->regs;
 
     if (!tracee_may_restart(tracee))
         return;
     regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs->orig_rax;
     regs->orig_rax = UINT64_MAX;
-    regs->rip -= SYSCALL_BYTES;
+    regs->rip -= X86_SYSCALL_BYTES;
     tracee->regs_changed = true;
 }
 
