@@ -172,6 +172,29 @@ static void a_server_survives_whichever_request_is_the_tracers_last(void **state
     assert_true(last > 10UL * STRIDE);
 }
 
+/* Signals are held while a thread is brought out of a probe. One that is being stepped dies, and
+ * says nothing. */
+static void no_signal_stays_held(void **state)
+{
+    (void)state;
+    enum { FIRST = 1000, TRIES = 24 };
+    size_t survivors = 0;
+
+    build_preload("last_request");
+    build_program("alarmed");
+    for (size_t last = FIRST; last < FIRST + TRIES; last++) {
+        struct process *fnstat = process_start(
+            "env LD_PRELOAD=./last_request.so LAST_REQUEST=%zu " MEASURE "-e '' -r work ./alarmed",
+            last);
+        process_expect(fnstat, "fn-tracer was killed");
+
+        const char *out = process_finish(fnstat).out;
+        assert_null(strstr(out, "blocked"));
+        survivors += strstr(out, "open") != NULL;
+    }
+    assert_true(survivors > 0);
+}
+
 /* Attaching cuts the write short, and the tracer is killed while it has the rest written. */
 static void a_write_that_was_being_continued_has_its_whole_count(void **state)
 {
@@ -205,6 +228,7 @@ int main(void)
     };
     const struct CMUnitTest with_jumps[] = {
         cmocka_unit_test(a_server_survives_whichever_request_is_the_tracers_last),
+        cmocka_unit_test(no_signal_stays_held),
         TEST_WITH(a_write_that_was_being_continued_has_its_whole_count, ""),
     };
 

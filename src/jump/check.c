@@ -11,7 +11,16 @@
 #define PUSH_AND_LOAD "\x51\x48\xb9"   /* push %rcx; movabs $N,%rcx, likewise */
 
 /* From its start. */
-enum { PUSH_AT = 5, LOAD_FROM_BLOCK_AT = 27, HALT_AT = 43, SKIP_AT = 44, END_AT = 67 };
+enum {
+    PUSH_AT = 5,
+    LOAD_FROM_BLOCK_AT = 27,
+    HALT_AT = 43,
+    SKIP_AT = 44,
+    PASS_AT = 58,
+    END_AT = 67
+};
+/* Of the switch of stacks and the call that follow it. */
+enum { CALL_BYTES = 26 };
 
 static void emit_32(struct x86_copy *copy, uint32_t value)
 {
@@ -63,12 +72,27 @@ static bool starts_at(const struct space *space, uint64_t address)
            memcmp(code + PUSH_AT, PUSH_AND_LOAD, sizeof PUSH_AND_LOAD - 1) == 0;
 }
 
-uint64_t check_around(const struct space *space, uint64_t pc)
+static uint64_t start_within(const struct space *space, uint64_t pc, uint64_t reach)
 {
-    for (uint64_t start = pc; pc - start < END_AT && space_is_stub(space, start); start--)
+    for (uint64_t start = pc; pc - start < reach && space_is_stub(space, start); start--)
         if (starts_at(space, start))
             return start;
     return 0;
+}
+
+uint64_t check_around(const struct space *space, uint64_t pc)
+{
+    return start_within(space, pc, END_AT);
+}
+
+/* The exact engine's checks lead to translations. */
+bool check_leads_to_agent(const struct program *program, uint64_t pc)
+{
+    uint64_t start = program->run->counters->is_exact
+                         ? 0
+                         : start_within(program->space, pc, END_AT + CALL_BYTES);
+
+    return start && (pc - start < SKIP_AT || pc - start >= PASS_AT);
 }
 
 /* A full stack is no reason not to count. */
@@ -83,9 +107,11 @@ bool check_take_fault(struct thread *thread, int *signal, struct error *err)
     *signal = 0;
     thread->tracee.regs_changed = true;
     if (at == PUSH_AT) {
-        regs->rsp += X86_RED_ZONE;
+        int8_t lowered_by = 0;
+        bool ok = space_read(program_of(thread)->space, start + PUSH_AT - 1, &lowered_by, 1, err);
+        regs->rsp -= (uint64_t)(int64_t)lowered_by;
         regs->rip = start + END_AT;
-        return true;
+        return ok;
     }
     regs->rip = start + SKIP_AT;
     state->is_scribbled |= regs->gs_base == state->block_address;

@@ -184,6 +184,8 @@ void tracer_check_for_sigurg(struct thread *thread);
 
 /* The start of the one that a PC is in, which has its only landmark; or 0. */
 uint64_t check_around(const struct space *space, uint64_t pc);
+/* Whether a thread at the PC is about to call the agent, unless it faults first. */
+bool check_leads_to_agent(const struct program *program, uint64_t pc);
 /* Sets `signal` to 0 if the fault is in one. */
 bool check_take_fault(struct thread *thread, int *signal, struct error *err);
 

@@ -198,7 +198,7 @@ static bool find_way_out(struct way_out *way, struct error *err)
         const struct x86_landmark *landmark =
             space_landmark(program->space, thread->tracee.regs.rip);
         bool ok = true;
-        if (is_in_agent(program, thread->tracee.regs.rip)) {
+        if (is_in_agent(program, pc) || (!way->is_stuck && check_leads_to_agent(program, pc))) {
             ok = advance_in_agent(way, err);
         } else if (!space_is_stub(program->space, thread->tracee.regs.rip)) {
             return true;

@@ -2,6 +2,7 @@
  * memfd it takes no descriptor, and no system call that a seccomp filter might refuse. */
 #include "journal.h"
 #include "space_takeover.h"
+#include "tracee_pause.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ static struct journal_entry *first_free;
 
 void space_open_journal(void)
 {
+    tracee_share_held_mask();
     for (object_bytes = MOST_BYTES; object_bytes > MEMORY_PAGE; object_bytes /= 2) {
         char *start = mmap(NULL, object_bytes, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -252,6 +252,7 @@ static bool restore_paused(paused_threads *threads, const struct left_process *p
     leave_trampolines(threads, process->patches);
     array_each (thread, threads) {
         undo_trap(thread, process->patches);
+        tracee_restore_held_mask(&thread->tracee);
         if (!ok || map_get(&restored, (uint64_t)thread->pid) ||
             journal_exec_id(thread->tracee.tid) != process->exec_id)
             continue;

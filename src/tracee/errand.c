@@ -1,11 +1,13 @@
 /* Errands: a stopped thread runs something for us, and is put back as it was. */
 #include "seize.h"
+#include "tracee_pause.h"
 #include "wait.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -27,6 +29,32 @@ static struct errand {
 } errand;
 
 static pid_t live_helper;
+
+/* Of an errand that has no recovery code to put it back. */
+static volatile struct held_mask {
+    pid_t tid;
+    uint64_t own, held;
+} private_record, *held_mask = &private_record;
+
+void tracee_share_held_mask(void)
+{
+    void *page = mmap(NULL, MEMORY_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    if (page != MAP_FAILED)
+        held_mask = page;
+}
+
+/* The thread may have set another since. */
+void tracee_restore_held_mask(const struct tracee *tracee)
+{
+    const uint64_t never_blocked = SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP);
+    struct error ignored; /* it has been killed */
+    uint64_t mask = 0;
+
+    if (tracee->tid == held_mask->tid && tracee_mask(tracee, &mask, &ignored) &&
+        (mask | never_blocked) == held_mask->held)
+        tracee_set_mask(tracee, held_mask->own, &ignored);
+}
 
 bool tracee_is_own_stop(const siginfo_t *info)
 {
@@ -71,6 +99,9 @@ static bool errand_begin(struct tracee *tracee, uint64_t held, struct user_regs_
     tracee->ran_errand = tracee->regs_changed = true;
     if (regs && tracee->recovery.gadget)
         write_recovery_record();
+    held_mask->own = errand.mask;
+    held_mask->held = held;
+    held_mask->tid = regs ? 0 : tracee->tid;
     return (!regs || exchange_registers(PTRACE_SETREGS, regs, err)) &&
            tracee_set_mask(tracee, held, err);
 }
@@ -88,6 +119,7 @@ static bool errand_end(bool ok, struct error *err)
     if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later) ||
         (tracee->holds_errands_regs && !tracee_flush(tracee, ok ? err : &later)))
         return false;
+    held_mask->tid = 0;
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */
     if (errand.passed_a_pause || tracee_may_restart(tracee))

@@ -102,7 +102,7 @@ static void turn_in_handler(void)
     int before = signals_handled;
     sigset_t mask;
 
-    CHECK(raise(SIGURG) == 0 && signals_handled == before + 1);
+    CHECK(raise(SIGWINCH) == 0 && signals_handled == before + 1);
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigisemptyset(&mask));
     usleep(50);
 }
@@ -170,11 +170,9 @@ int main(int argc, char **argv)
     }
     sigfillset(&action.sa_mask);
     CHECK(!sigaction(SIGINT, &action, NULL) && !sigaction(SIGTERM, &action, NULL) &&
-          !sigaction(SIGURG, &action, NULL));
-    if (strcmp(argv[1], "plain") == 0) {
+          !sigaction(SIGWINCH, &action, NULL));
+    if (strcmp(argv[1], "plain") == 0)
         caller_count = 3;
-        signal(SIGURG, SIG_DFL);
-    }
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for Yama: fnstat is not an ancestor */
     pthread_attr_init(&small_stack);
     pthread_attr_setstacksize(&small_stack, SMALL_STACK);
