@@ -54,6 +54,8 @@ struct probe {
     /* The activation may end at a `ret` that has no probe, as after a tail call. So the engine
      * must catch control at the return address, which lies just below the frame address. */
     bool watch_return;
+    bool
+        has_no_red_zone; /* nothing is kept below rsp there, and the function writes there itself */
 };
 
 /* What stands for one call in the source. */

@@ -145,6 +145,13 @@ struct x86_edge {
     enum x86_edge_kind kind;
 };
 
+enum x86_stack_use {
+    X86_STACK_UNSTUDIED,
+    X86_NO_STACK, /* it writes nothing below its return address */
+    X86_MAY_USE_RED_ZONE,
+    X86_NO_RED_ZONE, /* it makes calls, and addresses nothing below rsp */
+};
+
 struct x86_flow {
     struct x86_reader reader;
     ARRAY(struct x86_step) steps; /* by address */
@@ -163,6 +170,7 @@ struct x86_flow {
     uint32_t *first_out, *first_in; /* by step, and one more: where its edges begin */
     struct x86_edge **incoming;     /* by `to` */
     struct x86_stack *stack;        /* private */
+    enum x86_stack_use stack_use;   /* likewise */
     bool is_studied;
 };
 
@@ -195,6 +203,7 @@ struct x86_depths {
 };
 
 struct x86_depths x86_flow_depths(struct x86_flow *flow, uint32_t step);
+enum x86_stack_use x86_flow_stack_use(struct x86_flow *flow);
 /* Whether the return address is on top of the stack. */
 bool x86_frame_is_popped(struct x86_value frame);
 /* For a sound flow that begins by choosing a way by a byte in memory: the edge that only 0 takes.

@@ -88,6 +88,18 @@ static void the_agents_own_system_calls_are_not_counted(void **state)
     assert_int_equal(event_number(run, "work", *state, "total"), strstr(*state, "raw") ? CALLS : 0);
 }
 
+static void a_probe_does_not_take_the_fault_for_a_page_of_stack(void **state)
+{
+    (void)state;
+    need_perf_events();
+    build_jump_program("hooked");
+    struct measured run = measure(0, MEASURE "-e page-faults -r spill ./hooked faults");
+
+    assert_int_equal(event_number(run, "spill", "page-faults", "min"), 1);
+    assert_int_equal(event_number(run, "spill", "page-faults", "p50"), 1);
+    assert_int_equal(region_number(run, "spill", "calls"), CALLS);
+}
+
 static void setting_the_gs_base_unseen_ends_the_measuring(void **state)
 {
     (void)state;
@@ -139,6 +151,7 @@ int main(void)
         TEST_WITH(no_sigurg_of_the_programs_is_lost, "awaited"),
         TEST_WITH(the_agents_own_system_calls_are_not_counted, "raw_syscalls:sys_enter"),
         TEST_WITH(the_agents_own_system_calls_are_not_counted, "syscalls:sys_enter_ppoll"),
+        cmocka_unit_test(a_probe_does_not_take_the_fault_for_a_page_of_stack),
         cmocka_unit_test(setting_the_gs_base_unseen_ends_the_measuring),
         cmocka_unit_test(unusual_control_flow_gets_jumps),
     };

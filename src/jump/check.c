@@ -33,11 +33,20 @@ static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
     emit_32(copy, red_zone);
 }
 
-/* Go has no red zone, and little stack to spare. */
+/* Beyond the red zone may lie a page that the function has yet to touch, whose fault would then not
+ * be in its count. Go has no red zone, and little stack to spare. */
+static bool may_have_red_zone(const struct site *site)
+{
+    array_each (probe, &site->probes)
+        if (probe->has_no_red_zone)
+            return false;
+    return !site->is_go && (site->probes.count || site->hook || site->follows_return_site);
+}
+
 uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
                          const struct site *site)
 {
-    uint32_t red_zone = site->is_go ? 0 : X86_RED_ZONE;
+    uint32_t red_zone = may_have_red_zone(site) ? X86_RED_ZONE : 0;
 
     steps_mark(copy, site->address);
     X86_EMIT(copy, LOWER_STACK);

@@ -113,7 +113,12 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
     } else {
         say_verbose("%s cannot be decoded for sure, so only its entry is probed", body->name);
     }
-    piece_put(&piece, address, PROBE_BEFORE, op, popped_frame)->watch_return = !sees_every_exit;
+
+    struct probe *entry = piece_put(&piece, address, PROBE_BEFORE, op, popped_frame);
+    entry->watch_return = !sees_every_exit;
+    /* Code with no name may be a cold piece of a function that is using its red zone. */
+    entry->has_no_red_zone |= op == LEDGER_ENTER && body->symbol && flow->is_sound &&
+                              x86_flow_stack_use(flow) != X86_NO_STACK;
     if (flow->is_sound && has_backward_jump(flow))
         doubt_recursion_of_body(plan, row, image, body);
     if (body->is_polled && counting_of(plan, row) == COUNT_POLLS)
@@ -152,6 +157,7 @@ void plan_shared_body(struct image *image, const struct shared_body *shared, uin
 
     struct probe entry = plan->probes.items[--plan->probes.count];
     entry.moment = PROBE_TAKEN;
+    entry.has_no_red_zone = false; /* it may be at a tail call */
     array_each (call, &shared->calls) {
         entry.address = *call;
         array_push(&plan->probes, entry);

@@ -89,11 +89,17 @@ void piece_end(struct piece *piece, const struct body *host)
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
                         enum ledger_op op, struct x86_value frame)
 {
+    enum x86_stack_use use =
+        piece->flow && piece->flow->is_sound ? x86_flow_stack_use(piece->flow) : X86_NO_STACK;
+    bool has_no_red_zone =
+        use == X86_NO_RED_ZONE || (use == X86_MAY_USE_RED_ZONE && op == LEDGER_RETURN);
+
     array_push(&piece->plan->probes, (struct probe){.address = address,
                                                     .moment = moment,
                                                     .action = {piece->row, piece->number, op},
                                                     .frame = frame,
-                                                    .nesting = piece->nesting});
+                                                    .nesting = piece->nesting,
+                                                    .has_no_red_zone = has_no_red_zone});
     return &piece->plan->probes.items[piece->plan->probes.count - 1];
 }
 

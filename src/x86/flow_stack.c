@@ -2,6 +2,7 @@
 #include "flow.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 enum { WORD = 8, UNKNOWN = INT32_MIN, DEEPEST = 1 << 30 };
@@ -15,6 +16,61 @@ struct x86_stack {
 bool x86_frame_is_popped(struct x86_value frame)
 {
     return frame.base == X86_RSP && frame.offset == WORD && !frame.in_memory;
+}
+
+/* Only an instruction that has a byte naming rsp as a base is worth decoding. */
+static bool addresses_below_rsp(const struct x86_flow *flow, uint32_t step, const uint8_t *code)
+{
+    enum { BASE_BITS = 7, BASE_RSP = 4 };
+    bool may = false;
+    struct decoded decoded;
+
+    for (unsigned at = 2; at + 1U < flow->steps.items[step].instruction.length; at++)
+        may |= (code[at] & BASE_BITS) == BASE_RSP && (code[at - 1] & BASE_BITS) == BASE_RSP;
+    if (!may || !flow_decode(flow, step, &decoded))
+        return false;
+    for (size_t i = 0; i < decoded.detail.operand_count_visible; i++)
+        if (decoded.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+            decoded.operands[i].mem.base == ZYDIS_REGISTER_RSP &&
+            decoded.operands[i].mem.disp.value < 0)
+            return true;
+    return false;
+}
+
+static bool lowers_rsp(const uint8_t *code, size_t length)
+{
+    enum { PUSH = 0x50, REGISTER_BITS = 7, EXTENDED = 0x41 };
+
+    return length <= 2
+               ? (code[length - 1] & ~REGISTER_BITS) == PUSH && (length == 1 || code[0] == EXTENDED)
+               : !memcmp(code, "\x48\x83\xec", 3) || !memcmp(code, "\x48\x81\xec", 3);
+}
+
+static enum x86_stack_use find_stack_use(const struct x86_flow *flow)
+{
+    bool calls = false, lowers = false;
+
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        const struct x86_instruction *insn = &flow->steps.items[step].instruction;
+        size_t size = 0;
+        const uint8_t *code = flow->reader.bytes(flow->reader.context, insn->address, &size);
+        /* What is addressed from rbp may lie below rsp too, with a call of __fentry__ before. */
+        if (addresses_below_rsp(flow, step, code) ||
+            (insn->length == 3 && memcmp(code, "\x48\x89\xe5", 3) == 0))
+            return X86_MAY_USE_RED_ZONE;
+        calls |= x86_is_call(insn);
+        lowers |= lowers_rsp(code, insn->length);
+    }
+    if (calls)
+        return X86_NO_RED_ZONE;
+    return lowers ? X86_MAY_USE_RED_ZONE : X86_NO_STACK;
+}
+
+enum x86_stack_use x86_flow_stack_use(struct x86_flow *flow)
+{
+    if (flow->stack_use == X86_STACK_UNSTUDIED)
+        flow->stack_use = find_stack_use(flow);
+    return flow->stack_use;
 }
 
 static int32_t lowered(int32_t depth, int64_t by)

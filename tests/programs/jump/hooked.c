@@ -6,6 +6,7 @@
  *   prctl, seccomp, inline    under a filter, installed in that way, that kills for sending signals
  *   sigtrap                   with SIGTRAP blocked and handled, under one that kills for sigaction
  *   stack                     with no stack left but for the return address
+ *   faults                    and spill() as often, whose red zone reaches into a new page each time
  *   gs                        and 100 times more, after code made at run time has set its gs base */
 #include <asm/prctl.h>
 #include <linux/filter.h>
@@ -157,6 +158,21 @@ static void call_on_full_stack(void)
                          : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r11", "memory");
 }
 
+void spill(void);
+__asm__(".p2align 4\n" ASSEMBLY(spill, "movq $0, -100(%rsp); ret") ".nops 16\n");
+
+static void call_above_new_pages(void)
+{
+    char *pages = mmap(0, 2 * CALLS * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    madvise(pages, 2 * CALLS * PAGE, MADV_NOHUGEPAGE);
+    for (int i = 0; i < CALLS; i++)
+        __asm__ volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call spill; mov %%rbx, %%rsp"
+                         :
+                         : "r"(pages + (2 * i + 1) * PAGE + 64)
+                         : "rbx", "memory");
+}
+
 static void set_gs_unseen(void)
 {
     static const char code[] = "\x89\xd0\x0f\x05\xc3"; /* mov %edx,%eax; syscall; ret */
@@ -190,6 +206,8 @@ int main(int argc, char **argv)
         syscall(SYS_rt_sigprocmask, SIG_BLOCK, &(uint64_t){1 << (SIGTRAP - 1)}, NULL, 8);
         install_filter("prctl", SYS_rt_sigaction);
         call_work();
+    } else if (strcmp(how, "faults") == 0) {
+        call_above_new_pages();
     } else if (strcmp(how, "gs") == 0) {
         set_gs_unseen();
     } else {
