@@ -142,8 +142,7 @@ static bool has_left(const struct thread *thread, uint64_t frame)
     const struct x86_landmark *landmark = space_landmark(space, thread->tracee.regs.rip);
     uint64_t registers[X86_REGISTER_COUNT], pc = thread->tracee.regs.rip;
 
-    if (!thread->tracee.is_loaded || !frame || frame == LEDGER_NO_FRAME ||
-        ledger_is_go_frame(frame))
+    if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
     if (landmark && thread->tracee.regs.orig_rax != UINT64_MAX)
@@ -155,7 +154,11 @@ static bool has_left(const struct thread *thread, uint64_t frame)
 
 void frames_finish(const struct thread *thread, struct ledger *ledger)
 {
-    while (ledger->top && has_left(thread, ledger->top->address))
-        ledger_unwind(ledger, ledger->top->address - 1, ledger->top->address, LEDGER_MISSED);
+    /* A frame that the program has damaged may not close. */
+    for (const struct ledger_frame *top = NULL;
+         ledger->top && ledger->top != top && has_left(thread, ledger->top->address);) {
+        top = ledger->top;
+        ledger_unwind(ledger, top->address - 1, top->address, LEDGER_MISSED);
+    }
     ledger_finish(ledger, LEDGER_UNFINISHED);
 }

@@ -34,14 +34,15 @@ static bool has_been_here(struct storm *storm, const struct user_regs_struct *re
 }
 
 /* A thread that comes from a system call or a probe has run; so has one that faults again and
- * again, which it does once for each time round its loop. */
+ * again, which it does once for each time round its loop. Go sends SIGURG again as soon as the last
+ * has been handled, and the thread gets on whenever it is the quicker. */
 static bool may_be_stalled(const struct task *task)
 {
     uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
 
     return (int64_t)task->thread->tracee.regs.orig_rax < 0 && !task->thread->has_advanced &&
-           !(faults & SIGNAL_BIT(task->signal));
+           !((faults | SIGNAL_BIT(SIGURG)) & SIGNAL_BIT(task->signal));
 }
 
 bool storm_has_stalled(struct task *task, uint64_t seen_ns)
