@@ -13,17 +13,24 @@ OBJCOPY ?= objcopy
 LLVM_LIBRARIES := $(sort $(wildcard /usr/lib/llvm-[1-9][0-9]/lib/libLLVMDemangle.a))
 LLVM_PREFIX    ?= $(or $(patsubst %/lib/libLLVMDemangle.a,%,$(lastword $(LLVM_LIBRARIES))),/usr)
 
-PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE -Iinclude \
+# The folder under src/arch and include/arch.
+ARCH := x86
+
+# Not -I, with which include/linux would hide the kernel's headers.
+INCLUDES      := -iquote include -iquote include/arch/$(ARCH) -iquote src
+PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE $(INCLUDES) \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
 	-DPAGE_FOLDER='"$(BUILD)/page"'
 LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -llzma -lzstd -lm -pthread \
 	$(LLVM_PREFIX)/lib/libLLVMDemangle.a -lsupc++ -static-libgcc
-CXX_FLAGS      = -std=c++17 -Wall -Wextra -fno-exceptions -fno-rtti -Iinclude \
+CXX_FLAGS      = -std=c++17 -Wall -Wextra -fno-exceptions -fno-rtti $(INCLUDES) \
 	$(addprefix -isystem ,$(filter-out /usr/include,$(LLVM_PREFIX)/include))
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 objects_of = $(patsubst %,$(BUILD)/%.o,$(basename $(wildcard $(1))))
 quote      = '$(subst ','\'',$(1))'
+
+SOURCE_FOLDERS := $(shell find src -path 'src/arch/*' -prune -o -type d -print) src/arch/$(ARCH)
 
 MAIN     := $(BUILD)/src/cli/main.o
 LIBRARY  := $(BUILD)/libfnstat.a
@@ -39,7 +46,7 @@ all: $(BUILD)/fnstat $(EXAMPLES)
 $(BUILD)/fnstat: $(MAIN) $(LINKED_IN) $(LIBRARY)
 	$(LINK)
 
-$(LIBRARY): $(filter-out $(MAIN),$(call objects_of,src/*/*.c src/*/*.cc))
+$(LIBRARY): $(filter-out $(MAIN),$(call objects_of,$(SOURCE_FOLDERS:=/*.c) $(SOURCE_FOLDERS:=/*.cc)))
 	rm -f $@
 	$(AR) qcs $@ $^
 
@@ -53,8 +60,8 @@ $(BUILD)/%.o: %.cc Makefile $(BUILD)/settings
 
 # The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
 # the ledger, so that the ledger's actions are inlined in a probe.
-AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/ledger/*.c)) \
-	src/agent/meter.c src/agent/hooks.c src/agent/host.c src/agent/laps.c
+AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/count/ledger/*.c)) \
+	src/count/agent/meter.c src/count/agent/hooks.c src/count/agent/host.c src/count/agent/laps.c
 AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
 	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE
@@ -62,24 +69,24 @@ AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgener
 # It leaves the direction flag as the program had it, so string instructions could run backwards.
 AGENT_GCC := $(addprefix -fcall-used-,rbx r12 r13 r14 r15) -ffixed-rbp -mstringop-strategy=unrolled_loop
 AGENT_FLAGS += $(shell $(CC) $(AGENT_GCC) -E -x c /dev/null >/dev/null 2>&1 && echo $(AGENT_GCC))
-AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/agent/agent.ld
+AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/count/agent/agent.ld
 
-$(BUILD)/agent.elf: src/agent/entry.S src/agent/probe.c src/agent/agent.ld $(AGENT_PARTS) \
-		include/agent.h include/ledger.h src/agent/private.h $(wildcard src/ledger/*.h) \
+$(BUILD)/agent.elf: src/arch/x86/agent_entry.S src/count/agent/probe.c src/count/agent/agent.ld $(AGENT_PARTS) \
+		include/count/agent.h include/count/ledger.h src/count/agent/private.h $(wildcard src/count/ledger/*.h) \
 		Makefile $(BUILD)/settings
-	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/agent/probe.c
+	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/count/agent/probe.c
 	@! grep -E '^\s*rep[ ;]+(movs|stos)' $(BUILD)/agent.s || { echo 'The agent must have no string instruction.' >&2; false; }
-	$(CC) -Iinclude $(AGENT_LINK) -o $@ src/agent/entry.S $(BUILD)/agent.s
+	$(CC) $(INCLUDES) $(AGENT_LINK) -o $@ src/arch/x86/agent_entry.S $(BUILD)/agent.s
 
 $(BUILD)/agent.bin: $(BUILD)/agent.elf
 	$(OBJCOPY) -O binary -j .text $< $@
 
-$(BUILD)/src/agent/code.o: $(BUILD)/agent.bin
+$(BUILD)/src/count/agent/code.o: $(BUILD)/agent.bin
 
 # A page has one script and one style sheet, and its security policy names their sums.
-PAGE_START   := src/page/script/main.js
-PAGE_SCRIPTS := $(filter-out $(PAGE_START),$(sort $(wildcard src/page/script/*.js))) $(PAGE_START)
-PAGE_STYLES  := $(sort $(wildcard src/page/style/*.css))
+PAGE_START   := src/output/html/script/main.js
+PAGE_SCRIPTS := $(filter-out $(PAGE_START),$(sort $(wildcard src/output/html/script/*.js))) $(PAGE_START)
+PAGE_STYLES  := $(sort $(wildcard src/output/html/style/*.css))
 
 $(BUILD)/page/all.js: $(PAGE_SCRIPTS) Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
@@ -92,7 +99,7 @@ $(BUILD)/page/all.css: $(PAGE_STYLES) Makefile $(BUILD)/settings
 $(BUILD)/page/%.sha256: $(BUILD)/page/%
 	sha256sum <$< >$@
 
-$(BUILD)/src/page/document.o: $(BUILD)/page/all.js.sha256 $(BUILD)/page/all.css.sha256
+$(BUILD)/src/output/html/document.o: $(BUILD)/page/all.js.sha256 $(BUILD)/page/all.css.sha256
 
 # Written again only when a setting has changed, which then rebuilds everything.
 SETTINGS := $(strip $(CURDIR) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LLVM_PREFIX))

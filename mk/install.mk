@@ -20,7 +20,8 @@ $(BUILD)/completions/%: completions/% completions/generate.awk $(BUILD)/fnstat
 	FNSTAT=$(BUILD)/fnstat awk -f completions/generate.awk $< >$@
 
 # They keep their places, so that the links between them work.
-DOCUMENTS := README.md CHANGELOG.md LICENSE $(wildcard docs/*.* $(addprefix examples/,*.md *.[ch] *.sql sweep ci/*))
+DOCUMENTS := README.md CHANGELOG.md LICENSE \
+	$(wildcard docs/*.* docs/*/*.md $(addprefix examples/,*.md *.[ch] *.sql sweep ci/*))
 
 # Each is SOURCE:DESTINATION, the latter under the prefix.
 INSTALLED := $(BUILD)/fnstat:bin/fnstat man/fnstat.1:share/man/man1/fnstat.1 \
@@ -28,7 +29,8 @@ INSTALLED := $(BUILD)/fnstat:bin/fnstat man/fnstat.1:share/man/man1/fnstat.1 \
 	$(BUILD)/completions/fnstat.zsh:$(ZSH_COMPLETIONS)/_fnstat \
 	$(BUILD)/completions/fnstat.fish:$(FISH_COMPLETIONS)/fnstat.fish \
 	$(foreach file,$(DOCUMENTS),$(file):share/doc/fnstat/$(file))
-OWN_FOLDERS := $(addprefix share/doc/fnstat/,examples/ci examples docs) share/doc/fnstat
+OWN_FOLDERS := $(addprefix share/doc/fnstat/,examples/ci examples docs/guide docs/reference \
+	docs/internals docs) share/doc/fnstat
 
 # A shell leaves the ~ in PREFIX=~/.local to the program, unless it is bash.
 ROOT        = $(call quote,$(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX)))

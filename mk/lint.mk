@@ -2,8 +2,9 @@
 .PHONY: objects lint lint-page tidy
 
 # tests/cases and tests/programs exist to be profiled: the tests build them, and no linter reads them.
-CHECKED_FOLDERS := src/* include tests $(addprefix tests/,support sanitize soak fuzz bench) examples
-CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c) src/*/*.cc)
+CHECKED_FOLDERS := $(SOURCE_FOLDERS) $(shell find include -type d) $(TEST_FOLDERS) \
+	$(addprefix tests/,support sanitize soak fuzz bench) examples
+CHECKED_SOURCES := $(wildcard $(CHECKED_FOLDERS:=/*.c) $(CHECKED_FOLDERS:=/*.cc))
 CHECKED_HEADERS := $(wildcard $(CHECKED_FOLDERS:=/*.h))
 
 # Found by how they start, so that a new one cannot be missed.
@@ -19,7 +20,7 @@ lint: tidy lint-page
 	fish --no-config --no-execute completions/*.fish
 	mandoc -Tlint man/*.1
 
-CHECKED_SCRIPTS := $(wildcard *.js src/page/script/*.js tests/page/*.js tests/bench/*.js)
+CHECKED_SCRIPTS := $(wildcard *.js src/output/html/script/*.js tests/output/browser/*.js tests/bench/*.js)
 
 lint-page:
 	node_modules/.bin/prettier --log-level warn --check $(CHECKED_SCRIPTS) $(PAGE_STYLES)

@@ -9,7 +9,9 @@
 #                  packages built and used, and the fuzzers
 .PHONY: tests test sanitize fuzz run-fuzzers stress toolchains suite-packages accuracy soak
 
-TESTS        = $(patsubst tests/%_test.c,%,$(wildcard tests/*_test.c))
+TEST_SOURCES := $(wildcard tests/*/*_test.c tests/arch/$(ARCH)/*_test.c)
+TEST_FOLDERS := $(sort $(patsubst %/,%,$(dir $(TEST_SOURCES))))
+TESTS        = $(patsubst %_test.c,%,$(notdir $(TEST_SOURCES)))
 SLOW_TESTS   = all_real attach completion differential function inline install jump_hot manual page \
 	real_programs region stacks
 SOAKS        = $(patsubst tests/soak/%_soak.c,%,$(wildcard tests/soak/*_soak.c))
@@ -17,12 +19,15 @@ FUZZERS      = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS = 60
 TOOLCHAINS  ?= $(BUILD)/toolchains
 
-TEST_FLAGS    := -Isrc -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
+TEST_FLAGS    := -iquote tests -DSOURCE_ROOT='"$(CURDIR)"' -DBUILD_ROOT='"$(abspath $(BUILD))"'
 SANITIZE      := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_SUPPORT  := $(call objects_of,tests/support/*.c)
 # The longest start first, so that no core waits for them at the end.
 LONGEST_TESTS := $(filter cases exact jump sample_stacks $(SLOW_TESTS),$(TESTS))
-TEST_PROGRAMS := $(patsubst %,$(BUILD)/tests/%_test,$(LONGEST_TESTS) $(filter-out $(LONGEST_TESTS),$(TESTS)))
+test_program   = $(or $(patsubst %.c,$(BUILD)/%,$(filter %/$(1)_test.c,$(TEST_SOURCES))),\
+	$(error There is no $(1)_test.c under tests))
+TEST_PROGRAMS := $(foreach name,$(LONGEST_TESTS) $(filter-out $(LONGEST_TESTS),$(TESTS)),\
+	$(call test_program,$(name)))
 SOAK_SUPPORT  := $(filter-out %_soak.o,$(call objects_of,tests/soak/*.c))
 SOAK_PROGRAMS := $(SOAKS:%=$(BUILD)/tests/soak/%_soak)
 

@@ -22,7 +22,7 @@ test_packages=(
     gfortran:gfortran gnat:gnatmake gdc:gdc llvm:llvm-dwp
     bash-completion:/usr/share/bash-completion/bash_completion "${page_packages[@]}"
 )
-# shellcheck disable=SC2034 # for docs/performance.md; a row that lacks its program is skipped
+# shellcheck disable=SC2034 # for docs/internals/performance.md; a row that lacks its program is skipped
 bench_packages=(
     "${build_packages[@]}" uftrace:uftrace valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 zstd:zstd
     "${page_packages[@]}"

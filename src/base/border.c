@@ -1,5 +1,5 @@
 /* The lines of a table. A comparison may have a million cells, so the stream is not locked. */
-#include "base.h"
+#include "base/base.h"
 
 static void repeat(char character, size_t count, FILE *out)
 {

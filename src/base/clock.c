@@ -1,4 +1,4 @@
-#include "base.h"
+#include "base/base.h"
 
 uint64_t clock_now_ns(void)
 {

@@ -1,5 +1,5 @@
 /* Errors are values: filled in where the cause is known, printed where the command ends. */
-#include "base.h"
+#include "base/base.h"
 
 #include <errno.h>
 #include <stdarg.h>

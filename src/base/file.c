@@ -1,5 +1,5 @@
 /* Reading files and folders. */
-#include "base.h"
+#include "base/base.h"
 
 #include <dirent.h>
 #include <errno.h>

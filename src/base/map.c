@@ -1,5 +1,5 @@
 /* A hash table with linear probing. An entry with no value is free. */
-#include "base.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Allocation that callers need not check. */
-#include "base.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Suggestions for a misspelt name, by edit distance. */
-#include "base.h"
+#include "base/base.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Strict readers of numbers, durations and ranges. */
-#include "base.h"
+#include "base/base.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #ifndef FNSTAT_BASE_PLACE_H
 #define FNSTAT_BASE_PLACE_H
 
-#include "base.h"
+#include "base/base.h"
 
 #include <limits.h>
 #include <sys/stat.h>

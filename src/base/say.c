@@ -1,5 +1,5 @@
 /* Messages on standard error. Names in them come from the target, so they are made printable. */
-#include "base.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Command lines that a shell reads back as the same words, and that are safe to show. */
-#include "base.h"
+#include "base/base.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Strings. */
-#include "base.h"
+#include "base/base.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

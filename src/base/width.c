@@ -1,5 +1,5 @@
 /* How wide text is on a terminal, and how to make it fit. */
-#include "base.h"
+#include "base/base.h"
 
 #include <ctype.h>
 #include <locale.h>

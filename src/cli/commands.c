@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "base.h"
+#include "base/base.h"
 
 #include <string.h>
 

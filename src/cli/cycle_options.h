@@ -2,7 +2,7 @@
 #ifndef FNSTAT_CLI_CYCLE_OPTIONS_H
 #define FNSTAT_CLI_CYCLE_OPTIONS_H
 
-#include "cycle.h"
+#include "compare/cycle.h"
 #include "options.h"
 #include "words.h"
 

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_CLI_DESTINATION_H
 #define FNSTAT_CLI_DESTINATION_H
 
-#include "base.h"
+#include "base/base.h"
 
 /* Whether writing to both would mix two outputs, or lose one. */
 bool destinations_collide(const char *a, const char *b);

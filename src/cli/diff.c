@@ -1,10 +1,10 @@
 /* fnstat diff: two saved results or profiles side by side, and the gate. */
 #include "commands.h"
-#include "counter.h"
+#include "compare/readers.h"
 #include "destination.h"
 #include "flags.h"
-#include "page.h"
-#include "saved.h"
+#include "linux/perf.h"
+#include "output/html.h"
 
 #include <stdio_ext.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "doctor.h"
 
 #include "commands.h"
-#include "counter.h"
-#include "monitor.h"
+#include "count/tracer.h"
+#include "linux/perf.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

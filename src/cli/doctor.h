@@ -2,7 +2,7 @@
 #ifndef FNSTAT_CLI_DOCTOR_H
 #define FNSTAT_CLI_DOCTOR_H
 
-#include "base.h"
+#include "base/base.h"
 
 /* A list of them ends with one that has no name. */
 struct check {

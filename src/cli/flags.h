@@ -2,8 +2,8 @@
 #ifndef FNSTAT_CLI_FLAGS_H
 #define FNSTAT_CLI_FLAGS_H
 
-#include "base.h"
-#include "tracee.h"
+#include "base/base.h"
+#include "linux/tracee.h"
 
 typedef ARRAY(const char *) word_list;
 /* The words that are no options, borrowed from argv. It is empty, or ends with NULL. */

@@ -1,8 +1,8 @@
 /* fnstat: perf stat for one function. This file picks the command. */
-#include "base.h"
+#include "base/base.h"
 #include "commands.h"
 #include "count.h"
-#include "guard.h"
+#include "linux/supervisor.h"
 
 #include <fcntl.h>
 #include <string.h>

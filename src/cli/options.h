@@ -2,9 +2,9 @@
 #ifndef FNSTAT_CLI_OPTIONS_H
 #define FNSTAT_CLI_OPTIONS_H
 
+#include "count/tracer.h"
 #include "flags.h"
-#include "monitor.h"
-#include "report.h"
+#include "output/tables.h"
 
 /* Words are borrowed from argv. */
 struct options {

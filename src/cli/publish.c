@@ -1,9 +1,9 @@
 #include "publish.h"
 
 #include "destination.h"
-#include "guard.h"
-#include "page.h"
-#include "report.h"
+#include "linux/supervisor.h"
+#include "output/html.h"
+#include "output/tables.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_CLI_PUBLISH_H
 #define FNSTAT_CLI_PUBLISH_H
 
-#include "profile.h"
+#include "model/profile.h"
 
 /* Writes the page to `page_path`, or to report.html in `directory` if that is NULL, and prints the
  * summary on standard output. The summary is printed even if the page fails, but not if the page

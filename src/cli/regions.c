@@ -1,7 +1,7 @@
 /* `fnstat regions`: a row for each function of one file, under a name that -r accepts. */
 #include "commands.h"
 
-#include "image.h"
+#include "binary/image.h"
 
 #include <getopt.h>
 #include <stdlib.h>

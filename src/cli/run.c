@@ -2,9 +2,9 @@
 #include "commands.h"
 
 #include "flags.h"
-#include "guard.h"
+#include "linux/supervisor.h"
 #include "publish.h"
-#include "sample.h"
+#include "sample/sample.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_CLI_WORDS_H
 #define FNSTAT_CLI_WORDS_H
 
-#include "base.h"
+#include "base/base.h"
 
 /* Splits as sh does, by blanks, quotes and backslashes, and expands nothing. Fails on an open
  * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_SAMPLE_CLOCK_H
 #define FNSTAT_SAMPLE_CLOCK_H
 
-#include "base.h"
+#include "base/base.h"
 
 #include <pthread.h>
 

@@ -3,9 +3,9 @@
 #ifndef FNSTAT_SAMPLE_CODE_H
 #define FNSTAT_SAMPLE_CODE_H
 
+#include "linux/space.h"
 #include "record.h"
-#include "sample.h"
-#include "space.h"
+#include "sample/sample.h"
 #include "tables.h"
 
 /* A bit for each region of the request. */

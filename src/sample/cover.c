@@ -2,7 +2,7 @@
  * just called it. The second finds a function whose own frame has gone in a tail call. */
 #include "code.h"
 
-#include "monitor.h"
+#include "count/tracer.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "gauges.h"
 
 #include "clock.h"
-#include "tracee.h"
+#include "linux/tracee.h"
 
 #include <inttypes.h>
 #include <linux/kcmp.h>

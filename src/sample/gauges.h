@@ -2,7 +2,7 @@
 #ifndef FNSTAT_SAMPLE_GAUGES_H
 #define FNSTAT_SAMPLE_GAUGES_H
 
-#include "profile.h"
+#include "model/profile.h"
 #include "record.h"
 #include "tables.h"
 

@@ -2,8 +2,8 @@
 #ifndef FNSTAT_SAMPLE_RECORD_H
 #define FNSTAT_SAMPLE_RECORD_H
 
-#include "counter.h"
-#include "image.h"
+#include "binary/image.h"
+#include "linux/perf.h"
 
 /* Each has a ring on each CPU, so that a flood of one kind loses none of another. */
 enum channel {

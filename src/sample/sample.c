@@ -1,7 +1,7 @@
 /* A run from start to end: the command or the process, the loop that collects, and the profile. */
 #include "ending.h"
 
-#include "guard.h"
+#include "linux/supervisor.h"
 
 #include <errno.h>
 #include <poll.h>

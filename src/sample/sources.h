@@ -3,7 +3,7 @@
 #define FNSTAT_SAMPLE_SOURCES_H
 
 #include "rings.h"
-#include "sample.h"
+#include "sample/sample.h"
 
 /* How to read the scheduler's tracepoints. */
 struct scheduler_format {

@@ -2,8 +2,8 @@
 #ifndef FNSTAT_SAMPLE_TABLES_H
 #define FNSTAT_SAMPLE_TABLES_H
 
-#include "image.h"
-#include "profile.h"
+#include "binary/image.h"
+#include "model/profile.h"
 
 /* Start with {.profile = profile}. */
 struct tables {

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_SAMPLE_USAGE_H
 #define FNSTAT_SAMPLE_USAGE_H
 
-#include "guard.h"
+#include "linux/supervisor.h"
 
 struct usage {
     bool has_times;

@@ -1,5 +1,5 @@
-/* `make bench`: fnstat's speed and memory against their targets. docs/performance.md has the
- * method.
+/* `make bench`: fnstat's speed and memory against their targets. docs/internals/performance.md has
+ * the method.
  *
  * Each round of a row measures fnstat and a baseline one after the other, so that both meet the
  * same noise, and the row is judged by its median round. To add one, write a round and list it in

@@ -1,7 +1,7 @@
 #include "diff_rounds.h"
 
-#include "../support/random.h"
-#include "result.h"
+#include "model/count_result.h"
+#include "support/random.h"
 
 #include <err.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "exact_rounds.h"
 
-#include "../support/random.h"
+#include "support/random.h"
 
 #include <err.h>
 #include <math.h>
@@ -97,7 +97,7 @@ struct round exact_against_callgrind(const struct row *row)
     prepare(job);
     double our_count = run_exact(&ours, job), their_count = run_callgrind(&theirs, job);
     printf("# %s: %.0f instructions, and %.0f by callgrind\n", row->name, our_count, their_count);
-    /* docs/exact.md says why they are not equal. */
+    /* docs/reference/exact.md says why they are not equal. */
     if (fabs(our_count / their_count - 1) > 0.1)
         errx(EXIT_FAILURE, "those are too far apart to be counts of the same work");
     return (struct round){ours.wall_ns / 1e9, theirs.wall_ns / 1e9};

@@ -2,8 +2,8 @@
  * functions and over 300,000 distinct stacks, about 30 deep, in 16 threads. */
 #include "page_rounds.h"
 
-#include "../support/random.h"
-#include "page.h"
+#include "output/html.h"
+#include "support/random.h"
 
 #include <err.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // Times a page for page_rounds.c: node page_rounds.js opening|selection PAGE SAMPLES
 import assert from "node:assert/strict";
-import { launch, Reader } from "../page/browser.js";
+import { launch, Reader } from "../output/browser/browser.js";
 
 /** Each tab, and each of its choices. */
 const VIEWS = [

@@ -1,7 +1,7 @@
 #include "profile_rounds.h"
 
-#include "../support/random.h"
-#include "profile.h"
+#include "model/profile.h"
+#include "support/random.h"
 
 #include <err.h>
 #include <stdlib.h>

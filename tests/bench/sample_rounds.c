@@ -1,6 +1,6 @@
 #include "sample_rounds.h"
 
-#include "profile.h"
+#include "model/profile.h"
 
 #include <err.h>
 #include <stdlib.h>

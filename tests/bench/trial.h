@@ -2,7 +2,7 @@
 #ifndef FNSTAT_BENCH_TRIAL_H
 #define FNSTAT_BENCH_TRIAL_H
 
-#include "base.h"
+#include "base/base.h"
 
 struct trial {
     double wall_ns;

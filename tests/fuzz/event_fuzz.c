@@ -1,6 +1,6 @@
 /* Any text as a list of events. It is parsed, and nothing is opened. */
-#include "counter.h"
-#include "counter/event.h"
+#include "linux/perf.h"
+#include "linux/perf/event.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  * The ELF seeds are tests/programs/image's plain.c, library.c and unwind.cpp, built by gcc and
  * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro; and rules.s likewise.
  * Others are go_table.s, names/shop.f90, and plain.c in each form that distributions ship. */
-#include "image.h"
-#include "image/names.h"
+#include "binary/image.h"
+#include "binary/image/names.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Any bytes as a profile's unpacked columns, which is what lies behind the checksum, and as its
  * head. Whatever loads goes through every export, and must load again once saved. */
-#include "page.h"
-#include "profile/format.h"
-#include "report.h"
+#include "model/profile/format.h"
+#include "output/html.h"
+#include "output/tables.h"
 
 #include <stdlib.h>
 #include <unistd.h>

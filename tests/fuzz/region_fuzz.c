@@ -1,6 +1,6 @@
 /* Region text of any bytes is either taken whole or refused with a message. The first line of the
  * input, if it has several, is the delimiter. */
-#include "region.h"
+#include "binary/region.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Any bytes are either read or refused with a message. What is read compares with itself and
  * is no regression, and the JSON of that is JSON. */
-#include "saved.h"
+#include "compare/readers.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Any text as a source file. */
-#include "image/source_scan.h"
+#include "binary/image/source_scan.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,11 @@
 /* Random programs with known counts, over a matrix of compilers and their options. Each build
- * differs from an ordinary optimised one in one way. It ends with the tables of docs/accuracy.md.
+ * differs from an ordinary optimised one in one way. It ends with the tables of
+ * docs/internals/accuracy.md.
  *
  * $TOOLCHAINS is the folder that scripts/fetch-toolchains has filled. $KEEP_PROGRAMS may be the
  * absolute path of a folder in which the programs stay built for the next run. */
-#include "../support/accuracy.h"
 #include "soak.h"
+#include "support/accuracy.h"
 
 #define OF_GCC_AND_CLANG                                                                           \
     "-O0", "-Og", "-O1", "-O2", "-O3", "-Os", "-O2 -g0", "-O2 -g1", "-O2 -g3", "-O2 -gdwarf-4",    \

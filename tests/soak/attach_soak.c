@@ -1,6 +1,6 @@
 /* Attaching and detaching again and again leaves a server as it was, and every count right. */
-#include "../support/sampled.h"
 #include "soak.h"
+#include "support/sampled.h"
 
 #include <signal.h>
 

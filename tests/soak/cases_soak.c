@@ -1,7 +1,7 @@
 /* Every case a hundred times under each engine. A round is one run of each, in a process of its
  * own; rounds run side by side, and so keep the processors busy for each other. */
-#include "../support/cases.h"
 #include "soak.h"
+#include "support/cases.h"
 
 #include <fnmatch.h>
 #include <sys/wait.h>

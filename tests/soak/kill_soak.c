@@ -2,10 +2,10 @@
  * The target must go on unharmed, and no process or half-written file may be left.
  *
  * This program adopts orphans, so that it sees how every process ends. */
-#include "../support/sampled.h"
 #include "soak.h"
+#include "support/sampled.h"
 
-#include "tracee.h"
+#include "linux/tracee.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

@@ -1,8 +1,8 @@
 /* Each resource limit is raised step by step from next to nothing. At every step fnstat gives the
  * right result or a clear error, and the target is unharmed. */
-#include "../support/ordinary_user.h"
-#include "../support/sampled.h"
 #include "soak.h"
+#include "support/ordinary_user.h"
+#include "support/sampled.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Ten times the threads, regions and depth of the quick tests, and no growth over time. */
-#include "../support/sampled.h"
 #include "soak.h"
+#include "support/sampled.h"
 
 #include <sys/resource.h>
 

@@ -6,8 +6,8 @@
 #ifndef FNSTAT_TEST_SOAK_H
 #define FNSTAT_TEST_SOAK_H
 
-#include "../support/random.h"
-#include "../support/server.h"
+#include "support/random.h"
+#include "support/server.h"
 
 /* A variable that holds a whole number above 0. Anything else in it ends the program. */
 uint64_t soak_setting(const char *name, uint64_t unless_set);

@@ -4,7 +4,7 @@
  * A suite runs the tests that the file `picked` names, and prints "--- OUTCOME: NAME" for each. */
 #include "soak.h"
 
-#include "tracee.h"
+#include "linux/tracee.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,5 @@
-/* Measuring random programs whose right counts are known; docs/accuracy.md has the method. */
+/* Measuring random programs whose right counts are known; docs/internals/accuracy.md has the
+ * method. */
 #ifndef FNSTAT_TEST_ACCURACY_H
 #define FNSTAT_TEST_ACCURACY_H
 

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_TEST_COMPARING_H
 #define FNSTAT_TEST_COMPARING_H
 
-#include "compare.h"
+#include "compare/comparison.h"
 
 #include <jansson.h>
 

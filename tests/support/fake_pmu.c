@@ -1,7 +1,7 @@
 #include "fake_pmu.h"
 
-#include "counter.h"
-#include "counter/host.h"
+#include "linux/perf.h"
+#include "linux/perf/host.h"
 
 #include <errno.h>
 #include <sys/mman.h>

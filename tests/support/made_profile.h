@@ -13,7 +13,7 @@
 #ifndef FNSTAT_TEST_MADE_PROFILE_H
 #define FNSTAT_TEST_MADE_PROFILE_H
 
-#include "profile.h"
+#include "model/profile.h"
 
 #define MS ((uint64_t)1000000)
 

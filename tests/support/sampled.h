@@ -2,7 +2,7 @@
 #ifndef FNSTAT_TEST_SAMPLED_H
 #define FNSTAT_TEST_SAMPLED_H
 
-#include "profile.h"
+#include "model/profile.h"
 #include "support.h"
 
 /* Builds tests/programs/sample/SOURCE in the scratch folder, unless `name` is there already. */

@@ -1,6 +1,6 @@
 #include "server.h"
 
-#include "tracee.h"
+#include "linux/tracee.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "counter.h"
+#include "linux/perf.h"
 
 #include <ftw.h>
 #include <sched.h>

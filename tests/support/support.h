@@ -2,7 +2,7 @@
 #ifndef FNSTAT_TEST_SUPPORT_H
 #define FNSTAT_TEST_SUPPORT_H
 
-#include "base.h"
+#include "base/base.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

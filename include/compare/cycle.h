@@ -1,0 +1,52 @@
+/* A cycle: one command run many times, or two in shuffled pairs, with a row of TSV for each run. */
+#ifndef FNSTAT_CYCLE_H
+#define FNSTAT_CYCLE_H
+
+#include "base/base.h"
+#include "compare/comparison.h"
+#include "count/tracer.h"
+
+#include <sched.h>
+
+enum { CYCLE_MOST_RUNS = 1000000, CYCLE_MOST_JOBS = 256 };
+
+enum side { SIDE_BASE, SIDE_NEW, SIDES };
+
+struct cycle_request {
+    char *const *commands[SIDES];   /* each ends with NULL; the new one may be NULL itself */
+    struct monitor_request monitor; /* of every run, but for its command */
+    /* The whole program's columns: names of metrics, or of events in the monitor's plan. */
+    const char *const *metrics;
+    size_t metric_count;
+    bool metrics_were_chosen;
+    bool shows_program_time; /* as an event too, where there is no region */
+
+    uint64_t runs, warmups; /* of each command */
+    uint64_t jobs, sleep_ns;
+    bool pin, no_pin; /* with neither, a program is pinned once it has been seen to be serial */
+    bool show_output;
+    bool hides_run_status; /* a failed run is STATUS_FAILED, as a gate gives 1 and 2 other meanings
+                            */
+    bool writes_tsv;
+    const char *tsv_path; /* NULL is standard output */
+};
+
+/* Writes the TSV, and progress and a summary on standard error. A file is replaced only if there is
+ * a row to put in it. Fills the zeroed `sets` with the rows, on failure too. `err->status` is then
+ * a failed run's own, or 128 + the signal that stopped the cycle. No run outlives the call. */
+bool cycle_run(const struct cycle_request *request, struct measurements sets[SIDES],
+               struct error *err);
+
+/* ---- Cores ---- */
+
+struct core {
+    int cpu;       /* the first allowed one of its hardware threads */
+    bool is_small; /* an efficiency core of a hybrid processor */
+};
+typedef ARRAY(struct core) core_list;
+
+/* Appends each physical core that has an allowed CPU, best for measuring first. `devices` is
+ * /sys/devices. A CPU whose topology cannot be read is a core of its own. */
+void cycle_find_cores(const char *devices, const cpu_set_t *allowed, core_list *cores);
+
+#endif

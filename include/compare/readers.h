@@ -1,0 +1,19 @@
+/* Saved measurements: JSON results, the TSVs of `cycle` and summary CSVs, as fnstat wrote them or
+ * as an editor or a spreadsheet left them. docs/reference/comparing.md lists what is taken. */
+#ifndef FNSTAT_SAVED_H
+#define FNSTAT_SAVED_H
+
+#include "compare/comparison.h"
+
+enum { SAVED_MOST_BYTES = 256 << 20 };
+
+/* Both fill a zeroed set, which the caller frees whatever happens. The path "-" is standard input.
+ */
+bool saved_load(const char *path, struct measurements *set, struct error *err);
+bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
+                 struct error *err);
+
+/* Two files at once, each as by saved_load. The first's error comes first. */
+bool saved_load_both(const char *const paths[2], struct measurements sets[2], struct error *err);
+
+#endif

@@ -1,0 +1,26 @@
+/* Pausing a whole process for a moment, for a caller that traces nothing else. */
+#ifndef FNSTAT_TRACEE_PAUSE_H
+#define FNSTAT_TRACEE_PAUSE_H
+
+#include "linux/tracee.h"
+
+struct paused_thread {
+    struct tracee tracee; /* loaded */
+    pid_t pid;
+    int signal; /* that it gets when it is released, or 0 */
+};
+
+typedef ARRAY(struct paused_thread) paused_threads;
+
+/* Appends its threads, those of relatives that share its memory, and any child that it forks
+ * meanwhile. Release them whatever happens. After a failure, a thread that has not paused stays
+ * traced until the caller ends. */
+bool tracee_pause_process(pid_t pid, paused_threads *paused, struct error *err);
+void tracee_release_process(paused_threads *paused);
+
+/* A tracer may die while it has a thread's signals held. If the first is called before that tracer
+ * is forked, the second gives such a thread its own mask again. */
+void tracee_share_held_mask(void);
+void tracee_restore_held_mask(const struct tracee *tracee);
+
+#endif

@@ -1,0 +1,16 @@
+/* Pages: a profile as one HTML file that fetches nothing. The scripts and styles are the files
+ * beside the sources, embedded at build time. A failed write shows on the stream. */
+#ifndef FNSTAT_PAGE_H
+#define FNSTAT_PAGE_H
+
+#include "model/profile.h"
+
+#define PAGE_FILE_NAME "report.html"
+
+/* The same profile always gives the same bytes. */
+void page_write_report(const struct profile *profile, FILE *out);
+/* A differential flame graph. Functions are matched by their names. */
+void page_write_difference(const struct profile *base, const char *base_name,
+                           const struct profile *changed, const char *changed_name, FILE *out);
+
+#endif

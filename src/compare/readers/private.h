@@ -1,0 +1,36 @@
+/* What the readers share. */
+#ifndef FNSTAT_SAVED_PRIVATE_H
+#define FNSTAT_SAVED_PRIVATE_H
+
+#include "compare/readers.h"
+
+enum { MOST_EVENTS = 256, MOST_REGIONS = 1000000, MOST_CELLS = 16000000 };
+
+/* A file's text, which readers may cut up. It ends at its only NUL. */
+struct source {
+    const char *name;
+    char *text;
+    size_t size;
+};
+
+/* Makes it UTF-8 with no byte order mark. `text` has room for a NUL after `size` bytes. */
+bool source_decode(struct source *source, struct error *err);
+/* Takes it as Windows-1252, if it is not UTF-8. */
+void source_mend_legacy(struct source *source);
+/* "NAME, line N: ...". Returns false. */
+bool source_fail(const struct source *source, size_t line, struct error *err, const char *format,
+                 ...) PRINTF_LIKE(4);
+/* Fails once the set has too many events or regions. */
+bool source_check_size(const struct source *source, const struct measurements *set,
+                       struct error *err);
+
+/* Where a JSON result begins, or NULL. */
+char *result_start(char *text);
+bool read_result(struct source *source, char *start, struct measurements *set, struct error *err);
+
+struct grid;
+
+bool read_summary(struct grid *grid, struct measurements *set, struct error *err);
+bool read_runs(struct grid *grid, struct measurements *set, struct error *err);
+
+#endif

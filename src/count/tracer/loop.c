@@ -1,0 +1,196 @@
+/* The one loop over a traced program's events. */
+#include "linux/supervisor.h"
+#include "session.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static const uint64_t STRAGGLER_PATIENCE_NS = SECONDS(1), TICK_NS = MILLISECONDS(20);
+
+static uint64_t deadline_of(const struct session *session)
+{
+    uint64_t duration = session->tally->request->duration_ns;
+
+    return duration && session->is_under_way ? session->attaching.done_ns + duration : 0;
+}
+
+static uint64_t patience_end(const struct session *session)
+{
+    bool has_stragglers = session->root_has_ended && !session->is_attached;
+
+    return has_stragglers ? session->ended_ns + STRAGGLER_PATIENCE_NS : 0;
+}
+
+/* Sets the alarm for the next thing that is due, if that has changed. */
+static void schedule(struct session *session)
+{
+    const struct attaching *attaching = &session->attaching;
+    uint64_t due[] = {deadline_of(session), patience_end(session), 0,
+                      attaching->is_under_way ? attaching->patience_end_ns : 0,
+                      session_tend_waiters(session)},
+             next = UINT64_MAX;
+
+    if (session->tally->run.wants_ticks && !session->tick_ns)
+        session->tick_ns = clock_now_ns() + TICK_NS;
+    due[2] = session->tick_ns;
+    for (size_t i = 0; i < COUNT_OF(due); i++)
+        if (due[i] > session->news_ns)
+            next = MIN(next, due[i]);
+    if (next != UINT64_MAX && next != session->alarm_ns)
+        guard_wake_at(next);
+    session->alarm_ns = next;
+}
+
+static void tick(struct session *session)
+{
+    struct error err;
+
+    session->tick_ns = 0;
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (task->state == TASK_RUNNING && !task->is_suspended)
+            session_check(session, thread_tick(task->thread, &err), &err);
+    }
+}
+
+static void take_news(struct session *session, const struct guard_news *news)
+{
+    uint64_t now = clock_now_ns(), deadline = deadline_of(session);
+    struct error err;
+
+    session->news_ns = now;
+    if (session->tick_ns && now >= session->tick_ns)
+        tick(session);
+    session->was_told_to_end |= (news->signals & ENDING_SIGNALS) != 0;
+    session->is_orphaned |= news->is_orphaned;
+    if (news->internal_error) {
+        error_set(&err, "internal error (%s)", strsignal(news->internal_error));
+        session_fail(session, &err);
+    }
+    if (news->is_out_of_memory) {
+        error_set(&err, MEMORY_RUN_OUT);
+        session_fail(session, &err);
+    }
+    if (!session->is_attached && !session->root_has_ended)
+        guard_pass_on(news->signals, session->root);
+    session->is_overdue |= deadline && now >= deadline;
+    if (patience_end(session) && now >= patience_end(session) && !session->was_told_to_end)
+        say_note("the program has ended, but what it started is still running and being "
+                 "measured; press Ctrl-C to leave it running and see the counts");
+}
+
+/* A program that we started decides for itself what Ctrl-C means. */
+static bool should_leave(const struct session *session)
+{
+    if (session->has_failed || session->is_orphaned || session->is_overdue)
+        return true;
+    if (session->is_attached)
+        return session->was_told_to_end || !session->live_targets;
+    return session->root_has_ended && session->was_told_to_end;
+}
+
+static bool has_more_to_do(const struct session *session)
+{
+    bool awaits_child = !session->is_attached && !session->root_has_ended &&
+                        !session->is_orphaned && !session->is_crashing;
+
+    return session->tasks.count || awaits_child;
+}
+
+/* News would cut a write short, so where calls are written out it comes only during the wait. */
+static void hold_news(const struct session *session, bool hold)
+{
+    if (session->tally->request->on_call || session->tally->request->on_timed_call)
+        guard_hold_news(hold);
+}
+
+static bool is_crash(int exit_status)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
+
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        if (exit_status == 128 + faults[i])
+            return true;
+    return false;
+}
+
+/* A script may well go on, and end with 0, after the program that it ran has crashed. */
+static void note_death(struct session *session, const struct tracee_event *event)
+{
+    const struct task *task = map_get(&session->tasks, (uint64_t)event->tid);
+    struct result *result = session->tally->result;
+
+    session_note_end(session, event->tid);
+    if (!task || task->thread->process->pid != event->tid || event->tid == session->root)
+        return;
+    result->used_children = true;
+    result->crashed_children += is_crash(event->exit_status);
+}
+
+/* Returns the thread, if all that happened is that it paused; else 0. */
+static pid_t handle_next_event(struct session *session, bool *all_gone)
+{
+    struct tracee_event event;
+    struct error err;
+
+    hold_news(session, false);
+    *all_gone =
+        !session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
+        event.kind == TRACEE_ALL_GONE;
+    hold_news(session, true);
+    if (!*all_gone && event.kind == TRACEE_GONE)
+        note_death(session, &event);
+    /* Its new program gets its probes as any other does, and is not gathered. */
+    if (!*all_gone && event.kind == TRACEE_EXECED)
+        session_queue_children(session, event.tid);
+    if (!*all_gone && event.kind != TRACEE_NOTHING)
+        session_handle(session, &event);
+    if (session->tally->on_call_failed)
+        session_fail(session, &session->tally->on_call_error);
+    return !*all_gone && event.kind == TRACEE_PAUSED ? event.tid : 0;
+}
+
+void session_run(struct session *session)
+{
+    pid_t paused = 0;
+
+    for (bool all_gone = false; !all_gone;) {
+        struct guard_news news;
+
+        if (!session->is_crashing && guard_take_news(&news))
+            take_news(session, &news);
+        if (should_leave(session) && session->phase != PHASE_LEAVING) {
+            session_leave(session);
+            paused = 0;
+        }
+        if (session->phase == PHASE_LEAVING || session->is_leaving_some ||
+            session->attaching.is_under_way)
+            session_check_gathered(session, paused);
+        session_resume_tracers(session);
+        if (session->phase != PHASE_LEAVING && session->attaching.is_under_way)
+            session_attach_further(session);
+        if (!session->is_crashing)
+            schedule(session);
+        if (!has_more_to_do(session))
+            return;
+        if (session->phase == PHASE_LEAVING || !should_leave(session))
+            paused = handle_next_event(session, &all_gone);
+    }
+}
+
+void session_rescue(struct session *session)
+{
+    tracee_abandon_errand();
+    tally_abandon(session->tally);
+    session->is_crashing = session->has_failed = true;
+    map_each (entry, &session->tasks)
+        ((struct task *)entry->value)->thread->is_started = false;
+    session->phase = PHASE_MEASURING;
+    session_leave(session);
+    map_each (entry, &session->tasks) {
+        struct task *task = entry->value;
+        if (task->state == TASK_STOPPED)
+            session_let_go(session, task);
+    }
+    session_run(session);
+}

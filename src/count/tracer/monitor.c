@@ -1,0 +1,229 @@
+/* A run from start to end: choosing its engines, starting or attaching, and its outcome. */
+#include "count/exact.h"
+#include "count/jump.h"
+#include "count/trap.h"
+#include "linux/supervisor.h"
+#include "session.h"
+#include "untraced.h"
+
+#include <stdlib.h>
+#include <sys/personality.h>
+#include <unistd.h>
+
+static struct session *current_session;
+
+static void rescue(void)
+{
+    session_rescue(current_session);
+}
+
+/* Addresses decide alignment and hash order, and so how many instructions run. */
+static void prepare_for_exact(void)
+{
+    int persona = personality(UINT32_MAX);
+
+    guard_restore();
+    if (persona < 0 || personality((unsigned)persona | ADDR_NO_RANDOMIZE) < 0)
+        say_note("address randomisation cannot be turned off here, so counts may vary a little");
+}
+
+static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
+{
+    const struct monitor_request *request = session->tally->request;
+
+    if (!launch_start(launch, request->command, request->user,
+                      request->counters->is_exact ? prepare_for_exact : guard_restore, err))
+        return false;
+    session->root = launch->pid;
+    if ((run_has_probes(&session->tally->run) &&
+         !check_command(launch->path, &session->is_script, err)) ||
+        !tracee_seize(launch->pid, err))
+        return false;
+    session_add(session, thread_new(launch->pid, NULL), TASK_RUNNING);
+    return launch_go(launch, err);
+}
+
+static void forget_tasks(struct session *session)
+{
+    for (struct map_entry *entry; (entry = map_next(&session->tasks, NULL));)
+        session_drop(session, entry->value);
+    map_free(&session->tasks);
+    map_each (stray, &session->strays)
+        free(stray->value);
+    map_free(&session->strays);
+    array_free(&session->attaching.queue);
+}
+
+static void mark_lower_bounds(const struct session *session)
+{
+    size_t count = session->attaching.passed_over;
+    char *reason =
+        text_format("they lack %zu %s, with any children: %s", count,
+                    count == 1 ? "process" : "processes", session->attaching.first_refusal.text);
+
+    result_doubt_rows(session->tally->result, reason);
+    free(reason);
+}
+
+static void note_slow_attach(const struct session *session)
+{
+    uint64_t took_ns = session->attaching.done_ns - session->began_ns;
+
+    if (took_ns > MILLISECONDS(100) && took_ns > (session->ended_ns - session->began_ns) / 20)
+        say_note("attaching to every process took %.1f s, so the first were measured for that much "
+                 "longer than the last",
+                 (double)took_ns / (double)SECONDS(1));
+}
+
+static enum monitor_outcome conclude(struct session *session, struct error *err)
+{
+    struct tally *tally = session->tally;
+    bool has_died_loading = session->has_execed && session->root_has_ended && !session->has_failed;
+
+    if (!session->is_under_way && !has_died_loading) {
+        if (session->has_failed)
+            *err = session->failure;
+        else
+            error_set(err, "the measuring ended before it had begun");
+        return MONITOR_FAILED;
+    }
+    tally->result->engine =
+        (tally->run.has_used_faster || tally->run.counters->is_exact ? tally->run.faster_engine
+                                                                     : tally->run.engine)
+            ->name;
+    tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
+    tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
+    tally_finish(tally, session->root, session->ended_ns - session->began_ns);
+    if (session->is_attached)
+        note_slow_attach(session);
+    if (session->attaching.passed_over)
+        mark_lower_bounds(session);
+    if (session->has_failed || tally->run.catalog.has_flaw) {
+        tally->result->is_incomplete = true;
+        *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
+        return MONITOR_FLAWED;
+    }
+    return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
+}
+
+/* A table after each call needs a stop anyway, and a breakpoint adds the least to what the
+ * processor counts. But where each switch of stacks would be one too, the engine asks for jumps. */
+static bool choose_engines(struct tally *tally, struct error *err)
+{
+    const struct monitor_request *request = tally->request;
+    struct run *run = &tally->run;
+    bool prefers_trap = request->on_call && counter_plan_has_hardware(run->counters);
+    bool wants_jump =
+        request->engine == ENGINE_JUMP || (request->engine == ENGINE_AUTO && !prefers_trap);
+    struct error why;
+
+    run->engine = &trap_engine;
+    if (run->counters->is_exact && !exact_offer(run, err))
+        return false;
+    if (!run->counters->is_exact && request->region_count && wants_jump && !jump_offer(run, &why))
+        (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
+            "the jump engine cannot be used: %s", why.text);
+    if (request->engine == ENGINE_AUTO && prefers_trap && !run->counters->is_exact)
+        run->offer_faster = jump_offer;
+    say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
+    return !(run->rules.skip || run->rules.keep_spreads || run->call_ended) ||
+           run_number_calls(run, err);
+}
+
+static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
+{
+    struct session session = {.tally = tally};
+    struct launch launch = {.go_fd = -1, .failure_fd = -1};
+
+    if (!choose_engines(tally, err))
+        return MONITOR_FAILED;
+    current_session = &session;
+    guard_begin_watch(rescue);
+    if (tally->request->command) {
+        if (launch_traced(&session, &launch, err))
+            session_run(&session);
+        else
+            session_fail(&session, err);
+        if (session.root_has_ended && !session.has_execed && launch_failed(&launch, err))
+            session_fail(&session, err);
+        launch_close(&launch);
+    } else {
+        guard_leave_process_group();
+        if (!session_attach(&session, err))
+            session_fail(&session, err);
+        session_run(&session);
+    }
+    forget_tasks(&session);
+    guard_end_watch();
+    guard_hold_news(false);
+    current_session = NULL;
+    return conclude(&session, err);
+}
+
+static void describe_targets(const tid_list *pids, struct result *result)
+{
+    text_list variables = {0};
+
+    array_each (pid, pids)
+        array_push(&result->attached_pids, *pid);
+    if (proc_environment(pids->items[0], &variables)) {
+        array_push(&variables, NULL);
+        result_keep_environment(result, variables.items);
+    }
+    text_list_free(&variables);
+}
+
+static void describe_request(const struct monitor_request *request, struct result *result)
+{
+    for (char *const *word = request->command; word && *word; word++)
+        array_push(&result->command, text_copy(*word));
+    if (request->command)
+        result_keep_environment(result, environ);
+    else
+        describe_targets(&request->targets.pids, result);
+    for (size_t i = 0; i < request->region_count; i++)
+        if (region_is_glob(request->regions[i]))
+            array_push(&result->globs, text_copy(region_text(request->regions[i])));
+    result->is_inherited = request->inherit && request->region_count;
+}
+
+enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
+                                 struct error *err)
+{
+    struct tally *tally = must_alloc(1, sizeof *tally);
+    bool needs_tracing = request->counters->is_exact || request->region_count ||
+                         request->keep_threads || !request->command;
+
+    describe_request(request, result);
+    tally_init(tally, request, result);
+
+    enum monitor_outcome outcome =
+        needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
+    tally_free(tally);
+    free(tally);
+    return outcome;
+}
+
+bool monitor_rehearse(const struct monitor_request *request, struct error *err)
+{
+    struct monitor_request rehearsal = *request;
+    struct result result = {0};
+
+    rehearsal.engine = ENGINE_TRAP;
+    rehearsal.counters =
+        counter_plan_new(&(struct counter_request){.has_events = true, .events = ""}, err);
+    if (!rehearsal.counters)
+        return true;
+
+    struct tally *tally = must_alloc(1, sizeof *tally);
+    tally_init(tally, &rehearsal, &result);
+    tally->is_rehearsal = true;
+    run_traced(tally, err);
+
+    bool has_all = !tally->lacks_region;
+    tally_free(tally);
+    free(tally);
+    result_free(&result);
+    counter_plan_free(rehearsal.counters);
+    return has_all;
+}

@@ -1,0 +1,23 @@
+/* When a thread fell asleep. The scheduler knows, but only until the thread next runs. */
+#ifndef FNSTAT_MONITOR_SLEEP_H
+#define FNSTAT_MONITOR_SLEEP_H
+
+#include "linux/tracee.h"
+
+struct sleep {
+    uint64_t seen_ns; /* 0 if none has been */
+    uint64_t switches, cpu_time_ns;
+    uint64_t last_ran_ns; /* by that CPU's scheduler clock; 0 if the kernel does not tell */
+    int cpu;
+};
+
+/* The number and arguments of the system call that a thread sleeps in. Wakes nothing. On
+ * failure, errno is EAGAIN if it is in none. */
+bool sleep_read_call(pid_t tid, struct user_regs_struct *call);
+/* Brings `sleep` up to date. False if the thread is in no new sleep. */
+bool sleep_note(struct sleep *sleep, pid_t tid);
+/* For a thread that has just been woken and has stopped: when that sleep began, or a later time.
+ * 0 if it is not the sleep that was noted. */
+uint64_t sleep_began_ns(const struct sleep *sleep, pid_t tid);
+
+#endif

@@ -1,0 +1,87 @@
+#include "untraced.h"
+
+#include "linux/supervisor.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+
+/* Until it is reaped, a process has both its CPU time and its first thread's. */
+static bool used_threads(pid_t pid)
+{
+    struct timespec all;
+    clockid_t clock = 0;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &all) != 0)
+        return false;
+
+    uint64_t first_ns = file_read_number(0, "/proc/%d/schedstat", pid);
+    return first_ns && timespec_ns(all) > first_ns;
+}
+
+/* Every child that it has waited for has had a page fault. */
+static bool used_children(pid_t pid)
+{
+    enum { CHILDREN_FAULTS_FIELD = 11 };
+    char *facts = proc_stat_from(pid, 0, CHILDREN_FAULTS_FIELD);
+    bool has_faults = facts && *facts != '0';
+
+    free(facts);
+    return has_faults;
+}
+
+/* Each change is looked at before the guard takes it, and so the end before the program is reaped.
+ */
+static bool await_end(struct child *child, struct result *result, uint64_t *ended_ns,
+                      struct error *err)
+{
+    while (!child->has_ended) {
+        siginfo_t info = {0};
+        bool is_over = waitid(P_PID, (id_t)child->pid, &info,
+                              WEXITED | WSTOPPED | WCONTINUED | WNOWAIT) == 0 &&
+                       info.si_code != CLD_STOPPED && info.si_code != CLD_CONTINUED;
+
+        *ended_ns = clock_now_ns();
+        result->used_threads = is_over && used_threads(child->pid);
+        result->used_children = is_over && used_children(child->pid);
+        if (!guard_mind_child(child, false, err))
+            return false;
+    }
+    result->exit_status = child->exit_status;
+    result->was_interrupted = child->was_told_to_end;
+    return true;
+}
+
+static bool count_program(struct tally *tally, struct launch *launch,
+                          struct program_counters *counters, struct error *err)
+{
+    uint64_t columns[LEDGER_MOST_COLUMNS] = {0};
+    uint64_t began_ns = clock_now_ns(), ended_ns = 0;
+    struct child child = {.pid = launch->pid};
+
+    if (!launch_go(launch, err) || !await_end(&child, tally->result, &ended_ns, err) ||
+        launch_failed(launch, err) || !program_counters_read(counters, &child.usage, columns, err))
+        return false;
+    tally->result->engine = "none";
+    tally_set_program(tally, columns);
+    tally_finish(tally, launch->pid, ended_ns - began_ns);
+    return true;
+}
+
+enum monitor_outcome run_untraced(struct tally *tally, struct error *err)
+{
+    const struct monitor_request *request = tally->request;
+    struct program_counters *counters = NULL;
+    struct launch launch;
+
+    guard_begin_watch(NULL);
+    if (launch_start(&launch, request->command, request->user, guard_restore, err))
+        counters = program_counters_open(request->counters, launch.pid, err);
+
+    bool ok = counters && count_program(tally, &launch, counters, err);
+    if (counters)
+        program_counters_close(counters);
+    launch_close(&launch);
+    guard_end_watch();
+    return ok ? MONITOR_DONE : MONITOR_FAILED;
+}

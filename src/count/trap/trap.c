@@ -1,0 +1,296 @@
+#include "count/trap.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Return sites and landings lie in code outside regions, which should run at its own speed. They
+ * are lifted after this many stops in a row that nobody was waiting for. */
+enum { MOST_IDLE_HITS = 16 };
+
+static struct ledger *ledger_of(const struct thread *thread)
+{
+    return thread->state;
+}
+
+static bool start_thread(struct thread *thread, struct error *err)
+{
+    struct run *run = program_of(thread)->run;
+
+    thread->state = run_new_ledger(run, thread);
+    ledger_of(thread)->stamp = clock_now_ns();
+    if (!run->catalog.region_count)
+        ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+    return run_check_ledger(ledger_of(thread), err);
+}
+
+static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
+{
+    uint64_t gains[LEDGER_MOST_COLUMNS], last_ns = ledger_of(thread)->stamp;
+
+    ledger_of(thread)->stamp = seen_ns;
+    if (!thread->is_in_lap)
+        return true;
+    if (!lap_end(thread, seen_ns, gains, err))
+        return false;
+    /* A call that is suspended at this stop has been waiting since then, not since we noticed. */
+    ledger_of(thread)->stamp = MAX(last_ns, counters_ended_ns(thread->counters));
+    ledger_advance(ledger_of(thread), gains);
+    return true;
+}
+
+static bool resuming(struct thread *thread, struct error *err)
+{
+    if (!ledger_is_open(ledger_of(thread)))
+        return lap_switch_off(thread, err);
+    return (!ledger_of(thread)->top || program_want_hook(thread, HOOK_LANDING, true, err)) &&
+           lap_begin(thread, err);
+}
+
+static bool end_thread(struct thread *thread, struct error *err)
+{
+    frames_finish(thread, ledger_of(thread));
+    thread_report(thread, ledger_of(thread));
+
+    bool ok = run_check_ledger(ledger_of(thread), err);
+    run_free_ledger(ledger_of(thread));
+    thread->state = NULL;
+    return ok;
+}
+
+static bool arm(struct thread *thread, const site_list *sites, struct error *err)
+{
+    array_each (site, sites) {
+        (*site)->stub = 0;
+        if (!site_update(thread, *site, err))
+            return false;
+    }
+    return true;
+}
+
+/* The second byte is never run. It keeps the PC after the breakpoint from being a landmark. */
+static void emit_probes(struct x86_copy *copy, const struct program *program,
+                        const struct site *site, enum probe_moment moment)
+{
+    (void)program, (void)site;
+    if (moment != PROBE_BEFORE)
+        x86_emit(copy, "\xcc\xcc", 2);
+}
+
+/* Arms the place that the activation will return to. Where that is not possible, as in code made
+ * at run time, its calls end here and are marked. */
+static bool watch_return(struct thread *thread, const struct probe *probe, uint64_t frame,
+                         struct error *err)
+{
+    struct program *program = program_of(thread);
+    uint64_t slot = 0, address = 0;
+
+    if (!ledger_is_open(ledger_of(thread)))
+        return true;
+    if (!space_value(program->space, &thread->tracee, probe->frame, &slot, err) ||
+        !space_read(program->space, slot - sizeof address, &address, sizeof address, err))
+        return false;
+
+    struct site *site = program_site(program, address);
+    if (!site && !site_can_be_at(program, address)) {
+        ledger_unwind(ledger_of(thread), frame - 1, frame, LEDGER_MISSED);
+        return true;
+    }
+    site = program_add_site(program, address);
+    site->is_return_site = true;
+    array_each (awaited, &site->awaited)
+        if (*awaited == frame)
+            return true;
+    array_push(&site->awaited, frame);
+    return site_update(thread, site, err);
+}
+
+static bool fire(struct thread *thread, const struct site *site, enum probe_moment moment,
+                 struct error *err)
+{
+    array_each (probe, &site->probes) {
+        uint64_t frame = 0;
+        if (probe->moment != moment)
+            continue;
+        if (!frame_of(thread, site, probe->frame, &frame, err))
+            return false;
+        ledger_apply(ledger_of(thread), probe->action, frame);
+        if (probe->watch_return && !watch_return(thread, probe, frame, err))
+            return false;
+    }
+    return run_check_ledger(ledger_of(thread), err);
+}
+
+/* A frame that was unwound, or whose thread has ended, never comes. */
+static bool is_still_awaited(const struct program *program, struct site *site)
+{
+    if (site->awaited.count && program->stacks && program->stacks->count)
+        return true;
+    for (; site->awaited.count; site->awaited.count--)
+        array_each (thread, &program->threads)
+            if (ledger_of(*thread) &&
+                ledger_holds(ledger_of(*thread), site->awaited.items[site->awaited.count - 1]))
+                return true;
+    return false;
+}
+
+static bool take_return(struct thread *thread, struct site *site, struct error *err)
+{
+    uint64_t frame = frame_key(thread, site, thread->tracee.regs.rsp);
+
+    ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_RETURNED_TO}, frame);
+    array_each (awaited, &site->awaited) {
+        if (frame - *awaited < LEDGER_MOST_POPPED) {
+            *awaited = site->awaited.items[--site->awaited.count];
+            site->hits = 0;
+            return true;
+        }
+    }
+    if (++site->hits < MOST_IDLE_HITS)
+        return true;
+    site->hits = 0;
+    site->is_return_site = is_still_awaited(program_of(thread), site);
+    return site_update(thread, site, err);
+}
+
+static bool take_jump(struct thread *thread, const struct site *site, struct error *err)
+{
+    struct ledger *ledger = ledger_of(thread);
+    uint64_t registers[X86_REGISTER_COUNT];
+    struct ledger_landing landing;
+    struct ledger_jump jump;
+
+    /* The program's own instruction is about to fault in the same way. */
+    if (!frames_jump_at(thread, site, &jump, err))
+        return true;
+    if (jump.kind == LEDGER_GO_START && range_holds(program_of(thread)->go_runtime, jump.to))
+        return true;
+    ledger->stacks = program_of(thread)->stacks;
+    if (ledger_take_jump(ledger, jump))
+        return true;
+    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+        registers[name] = tracee_register(&thread->tracee, name);
+    if (!frames_find_landing(thread, registers, jump, &landing, err))
+        return false;
+    ledger_land(ledger, jump, landing);
+    return true;
+}
+
+static bool take_landing(struct thread *thread, struct site *site, struct error *err)
+{
+    site->hits = ledger_of(thread)->top ? 0 : site->hits + 1;
+    if (!take_jump(thread, site, err))
+        return false;
+    if (site->hits < MOST_IDLE_HITS)
+        return true;
+    site->hits = 0;
+    return program_has_open_region(program_of(thread)) ||
+           program_want_hook(thread, HOOK_LANDING, false, err);
+}
+
+static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
+{
+    if (site->is_return_site && !take_return(thread, site, err))
+        return false;
+    if (site_is_landing(site) && !site_lands_after_probes(site) && !take_landing(thread, site, err))
+        return false;
+    return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
+           (!site_lands_after_probes(site) || take_landing(thread, site, err)) &&
+           site_step_over(thread, site, is_replay, err);
+}
+
+static bool is_on_an_edge(const struct x86_landmark *landmark)
+{
+    return landmark && (landmark->stage == X86_FELL_THROUGH || landmark->stage == X86_TAKEN);
+}
+
+static bool owns_breakpoint(const struct thread *thread, uint64_t address)
+{
+    const struct space *space = program_of(thread)->space;
+
+    return is_on_an_edge(space_landmark(space, address)) && !space_landmark(space, address + 1);
+}
+
+/* At a breakpoint on an edge, or anywhere else in a stub. */
+static bool leave_stub(struct thread *thread, struct error *err)
+{
+    struct program *program = program_of(thread);
+    const struct x86_landmark *found = space_landmark(program->space, thread->tracee.regs.rip);
+
+    if (!found)
+        return true;
+
+    struct x86_landmark landmark = *found;
+    const struct site *site = program_site(program, landmark.source);
+    site_leave_stub(thread, &landmark);
+    return !is_on_an_edge(&landmark) || !site || !ledger_of(thread) ||
+           fire(thread, site, landmark.stage == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
+}
+
+static bool surface(struct thread *thread, bool has_faulted, struct error *err)
+{
+    (void)has_faulted;
+    return leave_stub(thread, err);
+}
+
+static uint64_t innermost(const struct thread *thread)
+{
+    const struct ledger_frame *top = ledger_of(thread)->top;
+
+    return top ? ledger_frame_id(top) : 0;
+}
+
+static bool copy_ledger(struct thread *thread, struct ledger *into)
+{
+    uint64_t gains[LEDGER_MOST_COLUMNS];
+
+    run_copy_ledger(into, ledger_of(thread));
+    lap_peek(thread, gains);
+    ledger_advance(into, gains);
+    return true;
+}
+
+static void note_heirs(struct thread *thread, uint32_t row, uint64_t call)
+{
+    ledger_of(thread)->accounts[row]->heirs = call;
+}
+
+static bool end_stacks(struct thread *thread, struct ledger *into, struct error *err)
+{
+    struct program *program = program_of(thread);
+
+    if (program->stacks && program->stacks->count) {
+        run_end_stacks(into, program->stacks);
+        memset(program->stacks, 0, sizeof *program->stacks);
+    }
+    return run_check_ledger(into, err);
+}
+
+/* Each lap is the tracer's, and takes the thread's own delay when it ends. */
+static void delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
+{
+    struct program *program = program_of(thread);
+
+    (void)others_ns;
+    if (program->stacks && thread == program->threads.items[0])
+        program->stacks->delay_ns += all_ns;
+}
+
+const struct engine trap_engine = {
+    .name = "trap",
+    .start_thread = start_thread,
+    .end_thread = end_thread,
+    .arm = arm,
+    .emit_probes = emit_probes,
+    .stopped = stopped,
+    .resuming = resuming,
+    .hit_site = hit_site,
+    .owns_breakpoint = owns_breakpoint,
+    .hit_breakpoint = leave_stub,
+    .surface = surface,
+    .innermost = innermost,
+    .copy_ledger = copy_ledger,
+    .note_heirs = note_heirs,
+    .end_stacks = end_stacks,
+    .delay = delay,
+};

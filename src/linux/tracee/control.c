@@ -1,0 +1,230 @@
+/* Reading, changing and resuming a stopped thread. */
+#include "linux/tracee.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* The kernel's own results, which a program never sees. */
+enum { RESTART_SYS = 512, RESTART_NO_HANDLER = 514, RESTART_BLOCK = 516 };
+enum { CODE_SEGMENT_64 = 0x33 };
+
+static bool request(int what, pid_t tid, uint64_t address, const void *data, const char *doing,
+                    struct error *err)
+{
+    return ptrace(what, tid, address, data) == 0 ||
+           error_from_errno(err, "cannot %s thread %d", doing, tid);
+}
+
+bool tracee_load(struct tracee *tracee, struct error *err)
+{
+    tracee->pc_changed = tracee->regs_changed = tracee->ran_errand = false;
+    tracee->is_loaded =
+        tracee->holds_errands_regs ||
+        request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
+    return tracee->is_loaded;
+}
+
+#define AT(name) offsetof(struct user_regs_struct, name)
+
+static const size_t register_offsets[X86_REGISTER_COUNT] = {
+    AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
+    AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
+};
+
+uint64_t tracee_register(const struct tracee *tracee, enum x86_register name)
+{
+    uint64_t value = 0;
+
+    memcpy(&value, (const char *)&tracee->regs + register_offsets[name], sizeof value);
+    return value;
+}
+
+void tracee_set_register(struct tracee *tracee, enum x86_register name, uint64_t value)
+{
+    memcpy((char *)&tracee->regs + register_offsets[name], &value, sizeof value);
+    tracee->regs_changed = true;
+}
+
+void tracee_set_pc(struct tracee *tracee, uint64_t pc)
+{
+    tracee->regs.rip = pc;
+    tracee->pc_changed = true;
+}
+
+bool tracee_is_64_bit(const struct tracee *tracee)
+{
+    return tracee->regs.cs == CODE_SEGMENT_64;
+}
+
+bool tracee_may_restart(const struct tracee *tracee)
+{
+    int64_t result = (int64_t)tracee->regs.rax;
+
+    return (int64_t)tracee->regs.orig_rax >= 0 && result <= -RESTART_SYS &&
+           result >= -RESTART_BLOCK;
+}
+
+void tracee_restart_now(struct tracee *tracee)
+{
+    struct user_regs_struct *regs = &tracee->regs;
+
+    if (!tracee_may_restart(tracee))
+        return;
+    regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs->orig_rax;
+    regs->orig_rax = UINT64_MAX;
+    regs->rip -= X86_SYSCALL_BYTES;
+    tracee->regs_changed = true;
+}
+
+/* close has released its descriptor even so. */
+void tracee_hide_wakeup(struct tracee *tracee)
+{
+    struct user_regs_struct *regs = &tracee->regs;
+
+    if ((int64_t)regs->rax == -EINTR && (int64_t)regs->orig_rax >= 0 &&
+        regs->orig_rax != SYS_close && tracee_is_64_bit(tracee)) {
+        regs->rax = (uint64_t)-RESTART_NO_HANDLER;
+        tracee->regs_changed = true;
+    }
+}
+
+/* A thread that is killed in a stop goes on to another, where the answers are about its exit. */
+bool tracee_signal_info(const struct tracee *tracee, siginfo_t *info, struct error *err)
+{
+    if (!request(PTRACE_GETSIGINFO, tracee->tid, 0, info, "read the signal of", err))
+        return false;
+    errno = ESRCH;
+    return info->si_signo != SIGTRAP || info->si_code != (PTRACE_EVENT_EXIT << 8 | SIGTRAP) ||
+           error_from_errno(err, "thread %d has ended", tracee->tid);
+}
+
+bool tracee_other_tid(pid_t tid, pid_t *other, struct error *err)
+{
+    unsigned long message = 0;
+    siginfo_t info;
+
+    if (!request(PTRACE_GETEVENTMSG, tid, 0, &message, "read the event of", err) ||
+        !tracee_signal_info(&(struct tracee){.tid = tid}, &info, err))
+        return false;
+    *other = (pid_t)message;
+    return true;
+}
+
+bool tracee_set_signal_info(const struct tracee *tracee, const siginfo_t *info, struct error *err)
+{
+    return request(PTRACE_SETSIGINFO, tracee->tid, 0, info, "change the signal of", err);
+}
+
+bool tracee_mask(const struct tracee *tracee, uint64_t *mask, struct error *err)
+{
+    return request(PTRACE_GETSIGMASK, tracee->tid, sizeof *mask, mask, "read the signal mask of",
+                   err);
+}
+
+bool tracee_set_mask(const struct tracee *tracee, uint64_t mask, struct error *err)
+{
+    return request(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask, "set the signal mask of",
+                   err);
+}
+
+bool tracee_process_has_pending(const struct tracee *tracee, int signal)
+{
+    siginfo_t infos[16];
+    struct __ptrace_peeksiginfo_args args = {.flags = PTRACE_PEEKSIGINFO_SHARED,
+                                             .nr = COUNT_OF(infos)};
+
+    for (long count = args.nr; count == args.nr; args.off += COUNT_OF(infos)) {
+        count = ptrace(PTRACE_PEEKSIGINFO, tracee->tid, &args, infos);
+        for (long i = 0; i < count; i++)
+            if (infos[i].si_signo == signal)
+                return true;
+    }
+    return false;
+}
+
+bool tracee_has_pending_trap(pid_t tid)
+{
+    uint64_t pending = 0, blocked = 0;
+
+    return proc_status_number(tid, "SigPnd", 0, 16, &pending) &&
+           proc_status_number(tid, "SigBlk", 0, 16, &blocked) &&
+           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
+}
+
+bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t inset = (address + done) % sizeof(long);
+        size_t part = MIN(sizeof(long) - inset, size - done);
+        uint64_t at = address + done - inset;
+
+        errno = 0;
+        long word = ptrace(PTRACE_PEEKTEXT, tid, at, NULL);
+        if (errno)
+            return false;
+        memcpy((char *)&word + inset, (const char *)bytes + done, part);
+        if (ptrace(PTRACE_POKETEXT, tid, at, word) != 0)
+            return false;
+        done += part;
+    }
+    return true;
+}
+
+bool tracee_flush(struct tracee *tracee, struct error *err)
+{
+    long result = 0;
+
+    if (tracee->regs_changed)
+        result = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
+    else if (tracee->pc_changed)
+        result =
+            ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip), tracee->regs.rip);
+    if (tracee->regs_changed && result == 0)
+        tracee->holds_errands_regs = false;
+    tracee->pc_changed = tracee->regs_changed = false;
+    return result == 0 ||
+           error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
+}
+
+static bool let_run(struct tracee *tracee, int how, int signal, struct error *err)
+{
+    tracee->is_loaded = false;
+    return tracee_flush(tracee, err) &&
+           (ptrace(how, tracee->tid, NULL, (long)signal) == 0 ||
+            error_from_errno(err, "cannot resume thread %d", tracee->tid));
+}
+
+bool tracee_resume(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_CONT, signal, err);
+}
+
+bool tracee_resume_to_system_call(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_SYSCALL, signal, err);
+}
+
+bool tracee_step(struct tracee *tracee, int signal, struct error *err)
+{
+    return let_run(tracee, PTRACE_SINGLESTEP, signal, err);
+}
+
+bool tracee_listen(struct tracee *tracee, struct error *err)
+{
+    return tracee_flush(tracee, err) &&
+           request(PTRACE_LISTEN, tracee->tid, 0, NULL, "suspend", err);
+}
+
+bool tracee_detach(struct tracee *tracee, struct error *err)
+{
+    return tracee_flush(tracee, err) &&
+           request(PTRACE_DETACH, tracee->tid, 0, NULL, "detach from", err);
+}
+
+bool tracee_interrupt(struct tracee *tracee, struct error *err)
+{
+    return request(PTRACE_INTERRUPT, tracee->tid, 0, NULL, "stop", err);
+}
