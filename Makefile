@@ -61,7 +61,7 @@ $(BUILD)/%.o: %.cc Makefile $(BUILD)/settings
 # The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
 # the ledger, so that the ledger's actions are inlined in a probe.
 AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/count/ledger/*.c)) \
-	src/count/agent/meter.c src/count/agent/hooks.c src/count/agent/host.c src/count/agent/laps.c
+	src/count/agent/meter.c src/count/agent/hooks.c src/count/agent/ledger_callbacks.c src/count/agent/intervals.c
 AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
 	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
 	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE

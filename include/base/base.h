@@ -1,6 +1,6 @@
 /* What every module needs: errors, memory, arrays, maps, text, messages, time and files. */
-#ifndef FNSTAT_BASE_H
-#define FNSTAT_BASE_H
+#ifndef FNSTAT_BASE_BASE_H
+#define FNSTAT_BASE_BASE_H
 
 #include <sched.h>
 #include <stdbool.h>

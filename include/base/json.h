@@ -1,7 +1,7 @@
 /* Writes JSON as it goes. Jansson would need the whole tree in memory, a node for each value of
  * each call, and has no integers above 2^63. */
-#ifndef FNSTAT_JSON_H
-#define FNSTAT_JSON_H
+#ifndef FNSTAT_BASE_JSON_H
+#define FNSTAT_BASE_JSON_H
 
 #include "base/base.h"
 

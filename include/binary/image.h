@@ -3,10 +3,10 @@
  * Addresses are the file's own, as objdump shows them. The file is untrusted: a damaged part gives
  * an error or is absent, and never a crash. Debug data is read when a question first needs it.
  * Strings and bytes that come back belong to the image, unless a comment says otherwise. */
-#ifndef FNSTAT_IMAGE_H
-#define FNSTAT_IMAGE_H
+#ifndef FNSTAT_BINARY_IMAGE_H
+#define FNSTAT_BINARY_IMAGE_H
 
-#include "arch/arch.h"
+#include "arch/flow.h"
 #include "base/base.h"
 
 struct image;
@@ -94,10 +94,10 @@ bool image_extent_at(struct image *image, uint64_t address, struct address_range
 /* The same, or failing those by a look at the code around an instruction that starts there. */
 bool image_guess_extent_at(struct image *image, uint64_t address, struct address_range *out);
 /* The frame address (CFA) just before the instruction at `address` runs. */
-bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out);
+bool image_frame_at(struct image *image, uint64_t address, struct value_location *out);
 
 /* The registers of one frame. */
-enum { UNWIND_PC = X86_REGISTER_COUNT, UNWIND_REGISTERS };
+enum { UNWIND_PC = ARCH_REGISTER_COUNT, UNWIND_REGISTERS };
 
 struct frame_registers {
     uint64_t of[UNWIND_REGISTERS];

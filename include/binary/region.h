@@ -1,8 +1,8 @@
 /* Regions: what the user typed and an image in, probes out. It touches no process. */
-#ifndef FNSTAT_REGION_H
-#define FNSTAT_REGION_H
+#ifndef FNSTAT_BINARY_REGION_H
+#define FNSTAT_BINARY_REGION_H
 
-#include "arch/arch.h"
+#include "arch/flow.h"
 #include "base/base.h"
 #include "binary/image.h"
 #include "count/ledger.h"
@@ -49,7 +49,7 @@ struct probe {
     uint64_t address; /* in the image; always the start of an instruction */
     enum probe_moment moment;
     struct ledger_action action; /* `region` indexes the plan's rows; `piece` is unique in it */
-    struct x86_value frame;      /* the activation's frame address at that moment */
+    struct value_location frame; /* the activation's frame address at that moment */
     uint32_t nesting;            /* of pieces that open at one point, the lowest is outermost */
     /* The activation may end at a `ret` that has no probe, as after a tail call. So the engine
      * must catch control at the return address, which lies just below the frame address. */
@@ -120,8 +120,8 @@ bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
 void region_plan_free(struct region_plan *plan);
 
 /* The control flow of an out-of-line body, with its landing pads and any unnamed cold pieces. The
- * caller frees it with x86_flow_free, before the image is closed. */
-struct x86_flow *region_flow(struct image *image, const struct body *body)
+ * caller frees it with flow_free, before the image is closed. */
+struct flow *region_flow(struct image *image, const struct body *body)
     __attribute__((returns_nonnull));
 
 /* Words the error for a region that is in none of `images`, with the nearest names. The first

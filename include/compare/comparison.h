@@ -1,7 +1,7 @@
 /* Comparing: two sets of measurements, what changed between them, and whether that passes a gate.
  * docs/reference/comparing.md has the method. Nothing here reads a file: see saved.h. */
-#ifndef FNSTAT_COMPARE_H
-#define FNSTAT_COMPARE_H
+#ifndef FNSTAT_COMPARE_COMPARISON_H
+#define FNSTAT_COMPARE_COMPARISON_H
 
 #include "base/base.h"
 #include "model/count_result.h"

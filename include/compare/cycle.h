@@ -1,6 +1,6 @@
 /* A cycle: one command run many times, or two in shuffled pairs, with a row of TSV for each run. */
-#ifndef FNSTAT_CYCLE_H
-#define FNSTAT_CYCLE_H
+#ifndef FNSTAT_COMPARE_CYCLE_H
+#define FNSTAT_COMPARE_CYCLE_H
 
 #include "base/base.h"
 #include "compare/comparison.h"
@@ -13,9 +13,9 @@ enum { CYCLE_MOST_RUNS = 1000000, CYCLE_MOST_JOBS = 256 };
 enum side { SIDE_BASE, SIDE_NEW, SIDES };
 
 struct cycle_request {
-    char *const *commands[SIDES];   /* each ends with NULL; the new one may be NULL itself */
-    struct monitor_request monitor; /* of every run, but for its command */
-    /* The whole program's columns: names of metrics, or of events in the monitor's plan. */
+    char *const *commands[SIDES]; /* each ends with NULL; the new one may be NULL itself */
+    struct tracer_request tracer; /* of every run, but for its command */
+    /* The whole program's columns: names of metrics, or of events in the tracer's plan. */
     const char *const *metrics;
     size_t metric_count;
     bool metrics_were_chosen;

@@ -1,7 +1,7 @@
 /* Saved measurements: JSON results, the TSVs of `cycle` and summary CSVs, as fnstat wrote them or
  * as an editor or a spreadsheet left them. docs/reference/comparing.md lists what is taken. */
-#ifndef FNSTAT_SAVED_H
-#define FNSTAT_SAVED_H
+#ifndef FNSTAT_COMPARE_READERS_H
+#define FNSTAT_COMPARE_READERS_H
 
 #include "compare/comparison.h"
 

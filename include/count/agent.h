@@ -3,8 +3,8 @@
  * A stub switches to the agent's own stack and calls it with a list of steps. The agent reads the
  * clock and the counters, applies the steps to the thread's ledger, and reads them again, so that
  * its own work is in no count. For what it cannot do it stops its thread, and asks the tracer. */
-#ifndef FNSTAT_AGENT_H
-#define FNSTAT_AGENT_H
+#ifndef FNSTAT_COUNT_AGENT_H
+#define FNSTAT_COUNT_AGENT_H
 
 /* Where the stubs and the assembly find the first members of a block, from the gs base. */
 #define AGENT_SAVED_SP 0
@@ -28,9 +28,10 @@
 #define AGENT_JUMP_BYTES 5
 #define AGENT_STEP_ALIGNMENT 4
 
-#define AGENT_STEP_WATCH 1   /* see probe.watch_return */
-#define AGENT_STEP_LANDING 2 /* the value is where a jump is taking rsp, or in Go the goroutine */
-#define AGENT_STEP_EMPTY 4   /* the agent is measuring its own cost */
+#define AGENT_STEP_WATCH 1 /* see probe.watch_return */
+#define AGENT_STEP_STACK_JUMP                                                                      \
+    2                      /* the value is where a jump is taking rsp, or in Go the goroutine */
+#define AGENT_STEP_EMPTY 4 /* the agent is measuring its own cost */
 #define AGENT_STEP_IN_MEMORY 8
 #define AGENT_STEP_LAST 16
 #define AGENT_STEP_TARGET 32 /* the value is where the tail call that follows is going */
@@ -156,14 +157,14 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
 
 enum agent_request {
     ASK_EXIT = AGENT_ASK_EXIT, /* with rsp: the tracer takes the thread out of the agent */
-    ASK_END_LAP,       /* of a length: a cold thread wants its adjustments brought up to date */
-    ASK_BEGIN_LAP,     /* the same, with no length */
-    ASK_MEMORY,        /* of at least a size: sets `free` and `free_end` */
-    ASK_DRAIN,         /* the records are full */
+    ASK_END_INTERVAL,   /* of a length: a cold thread wants its adjustments brought up to date */
+    ASK_BEGIN_INTERVAL, /* the same, with no length */
+    ASK_MEMORY,         /* of at least a size: sets `free` and `free_end` */
+    ASK_DRAIN,          /* the records are full */
     ASK_WATCH,         /* whether a return address has a probe now, or needs none for this target */
-    ASK_LANDING,       /* of a jump to an address, of a kind: sets `landing` */
+    ASK_JUMP_OUTCOME,  /* of a jump to an address, of a kind: sets `landing` */
     ASK_SHARED_MEMORY, /* of a size: its address. Sets each ledger's `stacks`. */
-    ASK_HEIRS,         /* of a call: sets `heirs_counts` */
+    ASK_INHERITORS,    /* of a call: sets `inheritors_counts` */
     ASK_HOOK,          /* of a site: it is taken out too, and put there */
 };
 
@@ -215,10 +216,10 @@ struct agent_span {
     uint64_t start, end;
 };
 
-struct agent_block {
+struct agent_thread_state {
     uint64_t saved_sp, stack_top, entry;
     volatile bool stops_at_exit;
-    struct agent_block *self;
+    struct agent_thread_state *self;
     const volatile uint32_t *tracer; /* its thread id, which the kernel clears when it dies */
     volatile bool stops_by_signal;   /* or else by a breakpoint */
     uint64_t saved_rax, saved_rcx;   /* by translated code */
@@ -240,27 +241,27 @@ struct agent_block {
     uint64_t *call_numbers; /* by region, shared by the whole run */
     volatile uint64_t free, free_end;
     volatile uint64_t records, records_size, records_used;
-    volatile struct ledger_landing landing;
+    volatile struct ledger_jump_outcome landing;
     uint64_t go_runtime, go_runtime_size; /* its code that starts goroutines of its own */
     int64_t goroutine_slot;               /* from the fs base; 0 if it is only known to be in r14 */
-    /* When the tracer reckoned a hot thread to be back from a stop in this lap. It is the tracer's
-     * to change while `in_lap` is set, and otherwise the agent's. */
+    /* When the tracer reckoned a hot thread to be back from a stop in this interval. It is the
+     * tracer's to change while `in_interval` is set, and otherwise the agent's. */
     volatile struct meter_switch back_at;
 
     bool is_ready;
-    bool is_quick; /* the ledger's short cuts apply */
-    bool in_lap;   /* the meter is marked, and a region is open */
+    bool is_quick;    /* the ledger's short cuts apply */
+    bool in_interval; /* the meter is marked, and a region is open */
     bool is_calibrating;
     uint32_t sample_count;
-    uint64_t probes, calibrate_at, lap_began, lap_cost;
+    uint64_t probes, calibrate_at, interval_began, interval_cost;
     uint64_t probes_in_delay; /* those whose cost is in the suspended stacks' `delay_ns` */
-    struct ledger_host host;
+    struct ledger_callbacks host;
     struct ledger ledger;
     struct ledger_rules rules; /* the tracer fills in these two as well */
     struct meter meter;
-    uint64_t gains[LEDGER_MOST_COLUMNS];      /* all but the clocks are 0 between laps */
-    uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty lap adds to the hardware's */
-    volatile uint64_t heirs_counts[LEDGER_MOST_COLUMNS];
+    uint64_t gains[LEDGER_MOST_COLUMNS];      /* all but the clocks are 0 between intervals */
+    uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty interval adds to the hardware's */
+    volatile uint64_t inheritors_counts[LEDGER_MOST_COLUMNS];
     uint64_t samples[AGENT_COST_SAMPLES];
     struct agent_span code[AGENT_CODE_SPANS]; /* the tracer fills them in */
     uint8_t stack[AGENT_STACK_BYTES] __attribute__((aligned(16)));
@@ -275,8 +276,8 @@ struct agent_header {
     uint32_t signalled, unblocked; /* the two places where a request's signal can arrive */
     uint32_t ask;                  /* the breakpoint of a request */
     uint32_t answered;
-    uint32_t empty_trip;            /* stops as a request does */
-    uint32_t errand, errand_record; /* see struct tracee_recovery */
+    uint32_t empty_trip;                          /* stops as a request does */
+    uint32_t inferior_call, inferior_call_record; /* see struct tracee_recovery */
     uint32_t peek; /* a load of three bytes that may fault, as may the prefix before it */
 };
 

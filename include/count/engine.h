@@ -1,7 +1,7 @@
 /* What an engine is, and what all engines share: the catalog of probes, the sites in each program,
- * and the care of signals. The monitor calls the thread_ functions as events arrive. */
-#ifndef FNSTAT_ENGINE_H
-#define FNSTAT_ENGINE_H
+ * and the care of signals. The tracer calls the thread_ functions as events arrive. */
+#ifndef FNSTAT_COUNT_ENGINE_H
+#define FNSTAT_COUNT_ENGINE_H
 
 #include "base/base.h"
 #include "binary/region.h"
@@ -23,9 +23,9 @@ struct row {
     char *doubt;   /* why `calls` is only an estimate, or NULL */
     size_t region; /* that asked for it */
     bool is_found;
-    bool has_uncounted_heirs; /* a call has started threads or processes, without --inherit */
-    bool has_lasting_heirs;   /* with it, some have outlived their call */
-    uint64_t calls_with_heirs;
+    bool has_uncounted_inheritors; /* a call has started threads or processes, without --inherit */
+    bool has_lasting_inheritors;   /* with it, some have outlived their call */
+    uint64_t calls_with_inheritors;
     bool doubts_events; /* the doubt is about the events too */
     bool is_resumed;    /* a coroutine, whose resumptions do not say which call they belong to */
 };
@@ -52,15 +52,15 @@ void catalog_free(struct catalog *catalog);
 
 enum { COST_SAMPLES = 31 };
 
-/* What one breakpoint stop adds to each column, by the latest empty laps. */
+/* What one breakpoint stop adds to each column, by the latest empty intervals. */
 struct stop_cost {
     /* After the counters' columns comes the time from resuming a thread to seeing it stop. */
     uint64_t samples[COUNTER_MOST_COLUMNS + 1][COST_SAMPLES];
     uint64_t usual[COUNTER_MOST_COLUMNS + 1];
-    uint64_t sample_count, laps_since_sample;
+    uint64_t sample_count, intervals_since_sample;
     uint64_t stalls_ns[COST_SAMPLES]; /* each sample's time on its CPU, if that was a hold-up */
     bool is_held_up;                  /* most of the samples were */
-    uint64_t hold_up_ns; /* what the newest suggests that a lap has, beyond the usual cost */
+    uint64_t hold_up_ns; /* what the newest suggests that an interval has, beyond the usual cost */
 };
 
 struct finished_call {
@@ -101,13 +101,13 @@ struct run {
     bool is_clock[COUNTER_MOST_COLUMNS], counts_stops[COUNTER_MOST_COLUMNS];
     bool is_group_time[LEDGER_MOST_COLUMNS];
     bool raw;
-    bool inherits;               /* a call counts the threads and processes that it starts */
-    uint64_t last_starter;       /* without that, the innermost frame that last started one */
-    struct map calls_with_heirs; /* by the number in their accounts */
-    uint64_t last_call_with_heirs;
+    bool inherits;                    /* a call counts the threads and processes that it starts */
+    uint64_t last_starter;            /* without that, the innermost frame that last started one */
+    struct map calls_with_inheritors; /* by the number in their accounts */
+    uint64_t last_call_with_inheritors;
     uint64_t held_ns; /* for which we have held threads, since the others were last told */
     struct catalog catalog;
-    struct shelf shelf;
+    struct image_cache image_cache;
     struct stop_cost cost;
     struct shared_memory call_numbers; /* the last one given, by row; if any are needed */
 
@@ -142,7 +142,7 @@ void run_free_ledger(struct ledger *ledger);
 bool run_check_ledger(const struct ledger *ledger, struct error *err);
 
 /* What the threads that a call has started have counted so far. They count for it no longer. */
-void run_count_heirs(struct run *run, uint64_t number, uint64_t *columns);
+void run_count_inheritors(struct run *run, uint64_t number, uint64_t *columns);
 
 /* ---- Sites ---- */
 
@@ -154,12 +154,12 @@ enum hook {
     HOOK_SYSCALL_FUNCTION, /* syscall(2), which may be about to make one of the calls below */
     HOOK_SIGNAL_CALL,      /* a system call that sets the signal mask or a handler */
     HOOK_SIGRETURN,
-    HOOK_MAP,     /* mmap, mremap, clone or fork, which only the exact engine follows */
-    HOOK_PROTECT, /* mprotect, which may be about to make code writable */
-    HOOK_CLONE,   /* in a sanitizer, which may be starting a task that cannot be traced */
-    HOOK_PTRACE,  /* which the monitor acts on */
-    HOOK_FILTER,  /* prctl or seccomp, which may be about to forbid other calls */
-    HOOK_LANDING, /* a jump to another frame or stack, which `landing` and `jump` describe */
+    HOOK_MAP,        /* mmap, mremap, clone or fork, which only the exact engine follows */
+    HOOK_PROTECT,    /* mprotect, which may be about to make code writable */
+    HOOK_CLONE,      /* in a sanitizer, which may be starting a task that cannot be traced */
+    HOOK_PTRACE,     /* which the tracer acts on */
+    HOOK_FILTER,     /* prctl or seccomp, which may be about to forbid other calls */
+    HOOK_STACK_JUMP, /* a jump to another frame or stack, which `landing` and `jump` describe */
 };
 
 static inline bool hook_is_at_system_call(enum hook hook)
@@ -173,7 +173,7 @@ struct site {
     uint64_t address;
     ARRAY(struct probe) probes; /* in the order that they fire */
     enum hook hook;
-    struct x86_value landing; /* the new rsp, or in Go the goroutine; see x86_finding */
+    struct value_location landing; /* the new rsp, or in Go the goroutine; see found_instruction */
     enum ledger_jump_kind jump;
     bool is_go;
     bool is_return_site;
@@ -197,21 +197,21 @@ struct site {
 };
 typedef ARRAY(struct site *) site_list;
 
-static inline bool site_is_landing(const struct site *site)
+static inline bool site_is_stack_jump(const struct site *site)
 {
-    return site->hook == HOOK_LANDING;
+    return site->hook == HOOK_STACK_JUMP;
 }
 
 /* A call of Go's own switch is the scheduler's, and must open before the goroutine's calls do. */
-static inline bool site_lands_after_probes(const struct site *site)
+static inline bool site_jumps_after_probes(const struct site *site)
 {
-    return site_is_landing(site) && site->jump == LEDGER_GO_RUN;
+    return site_is_stack_jump(site) && site->jump == LEDGER_GO_RUN;
 }
 
 /* The address that the landing's rsp is loaded from, if that is a fixed one; else 0. */
-static inline uint64_t site_landing_slot(const struct site *site)
+static inline uint64_t site_stack_slot(const struct site *site)
 {
-    return site->landing.base == X86_REGISTER_COUNT
+    return site->landing.base == ARCH_REGISTER_COUNT
                ? site->address + (uint64_t)(int64_t)site->landing.offset
                : 0;
 }
@@ -246,7 +246,7 @@ struct program {
     bool has_started; /* the libraries that it starts with are there */
     bool has_chosen_engine;
     bool has_run_handler, may_be_in_handlers;
-    bool must_be_left; /* probes would harm it from here on, so the monitor detaches from it */
+    bool must_be_left; /* probes would harm it from here on, so the tracer detaches from it */
     bool is_go;
     struct address_range go_runtime; /* its code that starts goroutines of its own */
     int32_t goroutine_slot; /* where a thread keeps its goroutine, from its fs base; 0 if unknown */
@@ -282,15 +282,15 @@ struct thread {
     uint64_t changes_seen; /* the space's, when it was last resumed */
 
     struct counters *counters; /* opened when it first enters a region */
-    bool is_counting, is_in_lap;
-    uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that a lap was too short to pay */
+    bool is_counting, is_in_interval;
+    uint64_t debt[COUNTER_MOST_COLUMNS]; /* cost that an interval was too short to pay */
     uint64_t held_ns;                    /* its own part of the run's */
     uint64_t let_go_ns;
-    uint64_t delayed_ns; /* for which we have held other threads, during its lap */
-    uint64_t excused_ns; /* the part of that which it is sure to have waited for */
-    pid_t starter;       /* the thread that started it, or 0 */
-    struct heir *heir;   /* NULL unless it counts for the calls that started it */
-    void *state;         /* the engine's */
+    uint64_t delayed_ns;         /* for which we have held other threads, during its interval */
+    uint64_t excused_ns;         /* the part of that which it is sure to have waited for */
+    pid_t starter;               /* the thread that started it, or 0 */
+    struct inheritor *inheritor; /* NULL unless it counts for the calls that started it */
+    void *state;                 /* the engine's */
 };
 
 static inline struct program *program_of(const struct thread *thread)
@@ -308,7 +308,7 @@ struct engine {
     /* These sites are new, or have new probes. */
     bool (*arm)(struct thread *thread, const site_list *sites, struct error *err);
     /* Appends to a stub the code for the site's probes of one moment. */
-    void (*emit_probes)(struct x86_copy *copy, const struct program *program,
+    void (*emit_probes)(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment);
 
     bool (*stopped)(struct thread *thread, uint64_t seen_ns, struct error *err);
@@ -320,13 +320,14 @@ struct engine {
     bool (*hit_breakpoint)(struct thread *thread, struct error *err);
     /* Brings the PC out of our code, if it is there. `has_faulted` is about the instruction at it.
      */
-    bool (*surface)(struct thread *thread, bool has_faulted, struct error *err);
+    bool (*move_out_of_stubs)(struct thread *thread, bool has_faulted, struct error *err);
     /* A number that stands for the thread's innermost open frame. */
     uint64_t (*innermost)(const struct thread *thread);
-    /* Copies its ledger into an empty one, with the lap so far. It need only be off its CPU. */
+    /* Copies its ledger into an empty one, with the interval so far. It need only be off its CPU.
+     */
     bool (*copy_ledger)(struct thread *thread, struct ledger *into);
-    /* Sets `heirs` in the account of a region that is open. */
-    void (*note_heirs)(struct thread *thread, uint32_t row, uint64_t call);
+    /* Sets `inheritors` in the account of a region that is open. */
+    void (*note_inheritors)(struct thread *thread, uint32_t row, uint64_t call);
     /* Ends, in an empty ledger, the calls of the program's suspended stacks. */
     bool (*end_stacks)(struct thread *thread, struct ledger *into, struct error *err);
     /* We have held threads for `all_ns`, of which `others_ns` were not this one's. It may be
@@ -338,7 +339,7 @@ struct engine {
     /* Appends to a stub the code that stands for the site's hook. Without it, hooks are
      * breakpoints.
      */
-    void (*emit_hook)(struct x86_copy *copy, const struct program *program,
+    void (*emit_hook)(struct code_buffer *copy, const struct program *program,
                       const struct site *site);
     /* Whether the engine's code may have sent the signal that the thread is stopped for, in place
      * of a breakpoint. It then goes to hit_breakpoint. */
@@ -364,7 +365,7 @@ struct engine {
     bool (*tick)(struct thread *thread, struct error *err);
 };
 
-/* ---- For the monitor ---- */
+/* ---- For the tracer ---- */
 
 /* A thread of a new process, which has no program yet; or of an existing one. */
 struct thread *thread_new(pid_t tid, struct process *process);
@@ -376,7 +377,7 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
 /* At the parent's TRACEE_CLONED or TRACEE_VFORKED. The child may not have stopped yet. */
 struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *err);
 /* A thread that has executed a program goes on counting for the same calls. `from` has ended. */
-void thread_pass_on_heir(struct thread *from, struct thread *to);
+void thread_pass_on_inheritor(struct thread *from, struct thread *to);
 /* Whether its last system call was one that makes a child. */
 bool thread_was_forking(const struct thread *thread);
 /* At a thread's first stop, or the first after its program was opened. */
@@ -389,7 +390,7 @@ bool thread_resuming(struct thread *thread, struct error *err);
 /* It hit a breakpoint, but was paused before it could report that. */
 bool thread_has_unreported_trap(const struct thread *thread);
 /* Brings it out of our code, so that it can be detached. */
-bool thread_surface(struct thread *thread, struct error *err);
+bool thread_move_out_of_stubs(struct thread *thread, struct error *err);
 /* Takes every probe out of the thread's program; with `unmap`, the stubs too. */
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err);
 bool thread_tick(struct thread *thread, struct error *err);
@@ -435,12 +436,12 @@ static inline bool site_is_needed(const struct program *program, const struct si
 /* A landing is among the site's probes, and no such hook. */
 static inline bool site_has_hook_in_stub(const struct program *program, const struct site *site)
 {
-    return program->engine->emit_hook && site->hook && !site_is_landing(site);
+    return program->engine->emit_hook && site->hook && !site_is_stack_jump(site);
 }
 
 /* In one of its threads, or on a suspended stack. */
 bool program_has_open_region(const struct program *program);
-/* A thread that sleeps is not woken. One that runs is paused, and the monitor resumes it later. */
+/* A thread that sleeps is not woken. One that runs is paused, and the tracer resumes it later. */
 bool thread_find_off_cpu(struct thread *thread, uint64_t *pc, struct error *err);
 /* Hands the finished ledger of a thread to the run. */
 void thread_report(struct thread *thread, const struct ledger *ledger);
@@ -450,9 +451,9 @@ bool site_update(struct thread *via, struct site *site, struct error *err);
 /* The most that site_copy appends. */
 size_t site_copy_size(const struct program *program, uint64_t address);
 /* Appends the instruction at an address to a stub, with the probes of its site if it has one. */
-bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
-               struct x86_instruction *moved, struct error *err);
-/* For x86_copy.redirect: the stub of a site that is bypassed, or else the address. */
+bool site_copy(struct thread *via, struct code_buffer *copy, uint64_t address,
+               struct instruction *moved, struct error *err);
+/* For code_buffer.redirect: the stub of a site that is bypassed, or else the address. */
 uint64_t site_past_breakpoint(const void *program, uint64_t address);
 /* A stub for its own instruction alone. */
 bool site_make_stub(struct thread *thread, struct site *site, struct error *err);
@@ -460,8 +461,8 @@ bool site_make_stub(struct thread *thread, struct site *site, struct error *err)
 bool site_step_over(struct thread *thread, struct site *site, bool is_replay, struct error *err);
 /* Whether a breakpoint can safely go at this return address. */
 bool site_can_be_at(const struct program *program, uint64_t address);
-/* Moves a thread from a stub to the place that the landmark stands for. */
-void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark);
+/* Moves a thread from a stub to the place that the PC map entry stands for. */
+void site_leave_stub(struct thread *thread, const struct pc_map_entry *pc_entry);
 /* That its first byte is the one in the file. */
 bool site_check_code(const struct program *program, uint64_t address, struct error *err);
 
@@ -493,7 +494,7 @@ bool shadow_stack_check_absent(const struct thread *thread, struct error *why);
 /* A stack address as the ledger knows it. Go moves its stacks, so there it is made of the
  * goroutine and the distance from the top of its stack. */
 uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address);
-bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
+bool frame_of(const struct thread *thread, const struct site *site, struct value_location rule,
               uint64_t *key, struct error *err);
 /* Ends the calls that are open as a thread ends. */
 void frames_finish(const struct thread *thread, struct ledger *ledger);
@@ -501,25 +502,26 @@ void frames_finish(const struct thread *thread, struct ledger *ledger);
 bool frames_jump_at(const struct thread *thread, const struct site *site, struct ledger_jump *jump,
                     struct error *err);
 /* For a jump that the ledger cannot judge, from the registers that the program had there. */
-bool frames_find_landing(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
-                         struct ledger_jump jump, struct ledger_landing *landing,
-                         struct error *err);
+bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[ARCH_REGISTER_COUNT],
+                              struct ledger_jump jump, struct ledger_jump_outcome *landing,
+                              struct error *err);
 
-/* Switches the thread's counters on, if need be, and starts a lap. Now and then, at a breakpoint,
- * it first runs an empty one to see what a stop costs. */
-bool lap_begin(struct thread *thread, struct error *err);
+/* Switches the thread's counters on, if need be, and starts an interval. Now and then, at a
+ * breakpoint, it first runs an empty one to see what a stop costs. */
+bool interval_begin(struct thread *thread, struct error *err);
 /* Stores the gain of each of the ledger's columns, less the cost of the stop. */
-bool lap_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err);
-/* The gains so far, of a lap that goes on. They are 0 if it is in none. */
-void lap_peek(const struct thread *thread, uint64_t *gains);
+bool interval_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, struct error *err);
+/* The gains so far, of an interval that goes on. They are 0 if it is in none. */
+void interval_peek(const struct thread *thread, uint64_t *gains);
 /* What this stop adds to a column. */
-uint64_t lap_stop_cost(const struct thread *thread, unsigned column);
+uint64_t interval_stop_cost(const struct thread *thread, unsigned column);
 /* Whether that has been measured. */
-bool lap_knows_cost(const struct run *run);
-/* Counts a stop that begins no lap. True if the next lap would measure that cost again. */
-bool lap_is_sample_due(struct run *run);
-/* Closes the counters; the next lap opens them again. */
-void lap_close(struct thread *thread);
-bool lap_switch_off(struct thread *thread, struct error *err);
+bool interval_knows_cost(const struct run *run);
+/* Counts a stop that begins no interval. True if the next interval would measure that cost again.
+ */
+bool interval_is_sample_due(struct run *run);
+/* Closes the counters; the next interval opens them again. */
+void interval_close(struct thread *thread);
+bool interval_switch_off(struct thread *thread, struct error *err);
 
 #endif

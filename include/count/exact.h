@@ -3,8 +3,8 @@
  * While a thread is in a region it runs from a translated copy of its code, which counts a block at
  * a time. Outside regions it runs natively. The stack holds only original addresses. The probes,
  * the agent and the ledger are the jump engine's. */
-#ifndef FNSTAT_EXACT_H
-#define FNSTAT_EXACT_H
+#ifndef FNSTAT_COUNT_EXACT_H
+#define FNSTAT_COUNT_EXACT_H
 
 #include "count/engine.h"
 

@@ -2,8 +2,8 @@
  * that it shares with us. A call costs tens of nanoseconds, and no stop.
  *
  * A site that cannot take a jump keeps a breakpoint, which leads to the same agent. */
-#ifndef FNSTAT_JUMP_H
-#define FNSTAT_JUMP_H
+#ifndef FNSTAT_COUNT_JUMP_H
+#define FNSTAT_COUNT_JUMP_H
 
 #include "count/agent.h"
 #include "count/engine.h"
@@ -22,10 +22,10 @@ typedef ARRAY(struct agent_step) step_list;
 void jump_list_steps(const struct program *program, const struct site *site,
                      enum probe_moment moment, step_list *steps);
 /* Appends a call of the agent, for the instruction at `source`. */
-void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps);
+void jump_emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps);
 /* Appends a jump that is taken once we have died or the gs base is not ours, and returns its 32-bit
  * field. */
-uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
+uint64_t jump_emit_check(struct code_buffer *copy, const struct program *program,
                          const struct site *site);
 /* Makes it safe to send a thread to the address: if a jump covers it, every site under that jump
  * gets a breakpoint instead. */

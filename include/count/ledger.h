@@ -3,8 +3,8 @@
  *
  * Actions and readings go in; calls, totals, selves and distributions come out. It uses no libc,
  * so that the same code can run inside the target. */
-#ifndef FNSTAT_LEDGER_H
-#define FNSTAT_LEDGER_H
+#ifndef FNSTAT_COUNT_LEDGER_H
+#define FNSTAT_COUNT_LEDGER_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -68,7 +68,7 @@ static inline bool ledger_is_go_frame(uint64_t frame)
 
 /* Where an unwinder loads rsp, it has yet to pop the address that it jumps to. The frame that is
  * landed in makes calls, so it is more than this high, after longjmp too. */
-#define LEDGER_LANDING_SLACK 8
+#define LEDGER_JUMP_SLACK 8
 
 enum {
     LEDGER_MOST_COLUMNS = 200,
@@ -87,7 +87,7 @@ enum ledger_ending {
 };
 
 /* The distribution of one column over a region's outermost calls. */
-struct ledger_spread {
+struct ledger_distribution {
     uint64_t samples, min, max, max_call;
     struct ledger_histogram *histogram; /* NULL while all samples are the same */
 };
@@ -110,11 +110,11 @@ struct ledger_account {
     uint64_t short_calls; /* of those; see ledger_is_too_short */
     uint64_t endings[LEDGER_ENDINGS];
     uint64_t began, paused;      /* stamps: of that call, and of when it was last open */
-    uint64_t heirs;              /* the engine's number for that call, if it has started threads */
+    uint64_t inheritors;         /* the engine's number for that call, if it has started threads */
     uint64_t first_ended;        /* the stamp then, or 0 */
     struct ledger_account *next; /* in the order made */
-    struct ledger_spread *spreads; /* see ledger_spread_count; or NULL */
-    struct ledger_sums sums[];     /* one for each column */
+    struct ledger_distribution *distributions; /* see ledger_distribution_count; or NULL */
+    struct ledger_sums sums[];                 /* one for each column */
 };
 
 /* What is the same for all threads of a run. The first column is wall time, and the last is the
@@ -124,21 +124,21 @@ struct ledger_rules {
     uint32_t own_columns;  /* so many of the last are about fnstat, and have no distribution */
     uint32_t delay_column; /* the time that fnstat may have added to a call's waits; or 0 */
     uint64_t skip;
-    bool keep_spreads, keep_tree;
+    bool keep_distributions, keep_tree;
     /* For a column that may be multiplexed, the column of its enabled time; the running time
      * follows that. Else 0. */
     uint8_t enabled_column[LEDGER_MOST_COLUMNS];
 };
 
-static inline unsigned ledger_spread_count(const struct ledger_rules *rules)
+static inline unsigned ledger_distribution_count(const struct ledger_rules *rules)
 {
-    return rules->keep_spreads ? rules->columns - rules->own_columns : 0;
+    return rules->keep_distributions ? rules->columns - rules->own_columns : 0;
 }
 
 struct ledger;
 
 /* What a ledger needs from its surroundings. */
-struct ledger_host {
+struct ledger_callbacks {
     /* Zeroed and aligned to 16, or NULL. The host frees it all when it is done with the ledger. */
     void *(*allocate)(struct ledger *ledger, size_t size);
     /* Numbers a region's outermost calls across threads. If NULL, each thread numbers its own. */
@@ -152,8 +152,9 @@ struct ledger_host {
     /* As `allocate`, but all of the program's threads can use it, and it outlasts them. Any call
      * of it gives the ledger its `stacks`. */
     void *(*allocate_shared)(struct ledger *ledger, size_t size);
-    /* May be NULL. A call with `heirs` is ending. Stores what those have counted in each column. */
-    void (*count_heirs)(struct ledger *ledger, uint64_t heirs, uint64_t *columns);
+    /* May be NULL. A call with `inheritors` is ending. Stores what those have counted in each
+     * column. */
+    void (*count_inheritors)(struct ledger *ledger, uint64_t inheritors, uint64_t *columns);
 };
 
 /* A region as it runs inside those above it. Its total is the sum of the selves below it. */
@@ -165,7 +166,7 @@ struct ledger_node {
     uint32_t region;
     uint32_t number, parent_number; /* in that order, from 1; a root's parent is 0 */
     uint64_t calls;
-    uint64_t heirs_ns; /* of the wall time below it, which passed alongside its own */
+    uint64_t inheritors_ns; /* of the wall time below it, which passed alongside its own */
     uint64_t self[];
 };
 
@@ -214,7 +215,7 @@ struct ledger_jump {
 };
 
 /* What the tracer has found out about a jump. */
-struct ledger_landing {
+struct ledger_jump_outcome {
     uint64_t is_switch;
     struct {
         uint64_t low, high; /* as for ledger_unwind */
@@ -234,7 +235,7 @@ struct ledger_suspended {
 
     /* In a region's first frame: its account's state, and the call's value so far. */
     uint8_t in_call, skipping;
-    uint64_t number, call_began, heirs;
+    uint64_t number, call_began, inheritors;
     uint64_t columns[];
 };
 
@@ -263,7 +264,7 @@ struct ledger_stacks {
 /* Starts zeroed, but for the first two members. */
 struct ledger {
     const struct ledger_rules *rules;
-    const struct ledger_host *host;
+    const struct ledger_callbacks *host;
     struct ledger_frame *top, *spare;
     struct ledger_account **accounts; /* by region; NULL where it was never entered */
     struct ledger_account *first_account, *last_account;
@@ -273,7 +274,7 @@ struct ledger {
     enum ledger_fault fault; /* once set, a call may have been lost */
     uint64_t epoch;          /* goes up with each ledger_advance */
     uint64_t stamp;          /* any clock that all threads share; the engine sets it */
-    bool is_heir;            /* it counts outside regions too, for a call in another thread */
+    bool is_inheritor;       /* it counts outside regions too, for a call in another thread */
     bool has_shared_calls;   /* a call's value may hold what other threads counted */
     uint64_t now[LEDGER_MOST_COLUMNS];
 
@@ -290,7 +291,7 @@ struct ledger {
 
 static inline bool ledger_is_open(const struct ledger *ledger)
 {
-    return ledger->top || ledger->is_heir;
+    return ledger->top || ledger->is_inheritor;
 }
 
 /* What the call that has just ended added to a column. */
@@ -314,7 +315,8 @@ void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledg
 /* False, having done nothing, if it takes the tracer to tell what the jump does. */
 bool ledger_take_jump(struct ledger *ledger, struct ledger_jump jump);
 /* After that, with the tracer's answer. */
-void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_landing landing);
+void ledger_land(struct ledger *ledger, struct ledger_jump jump,
+                 struct ledger_jump_outcome landing);
 /* Whether anything is open in that activation. */
 bool ledger_holds(const struct ledger *ledger, uint64_t frame);
 /* Ends everything: open calls as `ending`, and paused ones as returned. */
@@ -351,7 +353,7 @@ bool ledger_import_stacks(struct ledger *into, const struct ledger_source *sourc
  * stopped in the midst of an action. */
 bool ledger_adds_up(const struct ledger *ledger);
 /* The value that `percent` of the samples do not exceed. */
-uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent);
+uint64_t ledger_percentile(const struct ledger_distribution *distribution, unsigned percent);
 /* count * enabled / running, for a multiplexed counter. `running` is not 0. */
 uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running);
 

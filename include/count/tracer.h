@@ -1,6 +1,6 @@
-/* The monitor: runs a program, or attaches to one, and yields a result. */
-#ifndef FNSTAT_MONITOR_H
-#define FNSTAT_MONITOR_H
+/* The tracer: runs a program, or attaches to one, and yields a result. */
+#ifndef FNSTAT_COUNT_TRACER_H
+#define FNSTAT_COUNT_TRACER_H
 
 #include "base/base.h"
 #include "binary/region.h"
@@ -9,7 +9,7 @@
 #include "linux/tracee.h"
 #include "model/count_result.h"
 
-enum { MONITOR_MOST_REGIONS = 10000 };
+enum { TRACER_MOST_REGIONS = 10000 };
 
 enum engine_choice { ENGINE_AUTO, ENGINE_TRAP, ENGINE_JUMP, ENGINE_EXACT };
 
@@ -21,7 +21,7 @@ struct timed_call {
     enum call_ending ending;
 };
 
-struct monitor_request {
+struct tracer_request {
     char *const *command;   /* ends with NULL; NULL itself when attaching */
     const char *user;       /* to run the command as, or NULL */
     struct targets targets; /* to attach to */
@@ -48,24 +48,24 @@ struct monitor_request {
     void *context;
 };
 
-enum monitor_outcome {
-    MONITOR_DONE,
-    MONITOR_FLAWED, /* `err` says what went wrong, but what is in the result is right */
-    MONITOR_FAILED, /* `err` says why there is no result */
+enum tracer_outcome {
+    TRACER_DONE,
+    TRACER_FLAWED, /* `err` says what went wrong, but what is in the result is right */
+    TRACER_FAILED, /* `err` says why there is no result */
 };
 
 /* Fills a zeroed result, which the caller frees whatever the outcome. No outcome leaves a probe in
- * a running program. Call it under guard_run. */
-enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
-                                 struct error *err);
+ * a running program. Call it under supervisor_run. */
+enum tracer_outcome tracer_run(const struct tracer_request *request, struct result *result,
+                               struct error *err);
 
 /* Loads a request's command as far as its libraries, and kills it before its own code runs. Fails
  * only if a region is missing and cannot come later. It uses no counters. */
-bool monitor_rehearse(const struct monitor_request *request, struct error *err);
+bool tracer_rehearse(const struct tracer_request *request, struct error *err);
 
 /* Tries ptrace on a child. On failure `err` has the cause and the remedy. */
-bool monitor_can_trace(struct error *err);
+bool tracer_can_trace(struct error *err);
 /* Tries ptrace on a process of ours that is no descendant, as -p needs. */
-bool monitor_can_attach(struct error *err);
+bool tracer_can_attach(struct error *err);
 
 #endif

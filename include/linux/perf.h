@@ -1,6 +1,6 @@
 /* Counters: from event names to readings of one thread. */
-#ifndef FNSTAT_COUNTER_H
-#define FNSTAT_COUNTER_H
+#ifndef FNSTAT_LINUX_PERF_H
+#define FNSTAT_LINUX_PERF_H
 
 #include "base/base.h"
 #include "model/metrics.h"
@@ -37,7 +37,7 @@ struct counter_event {
     unsigned column;
     /* 0 if it is never multiplexed. Else this column is the time that its group was enabled, and
      * the next one the time that it was running. Migrations that are taken from switch records have
-     * the pair too: the lap's time, and the part of it whose records were not overwritten. */
+     * the pair too: the interval's time, and the part of it whose records were not overwritten. */
     unsigned enabled_column;
     enum exact_event exact; /* then it has a column, which no counter fills */
     bool is_switches;       /* context-switches */
@@ -83,8 +83,8 @@ bool counter_can_record_switches(struct error *err);
 enum { COUNTER_LOCKED_BYTES = 8192 };
 
 /* ---- One traced thread's counters ----
- * The thread is in a ptrace stop, or dead, during each of these calls. A lap is the stretch from
- * one stop to the next. */
+ * The thread is in a ptrace stop, or dead, during each of these calls. An interval is the stretch
+ * from one stop to the next. */
 
 struct counters;
 
@@ -95,35 +95,36 @@ enum { COUNTER_LONGEST_STOP_NS = 100000 };
 /* They start switched off. If the thread is gone, `err->number` is ESRCH. */
 struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err);
 void counters_close(struct counters *counters);
-/* Switch off only when the last lap has been read. Asking for the present state costs nothing. */
+/* Switch off only when the last interval has been read. Asking for the present state costs nothing.
+ */
 bool counters_switch(struct counters *counters, bool on, struct error *err);
 /* Call just before the thread is resumed, with the counters on. It makes no system call. */
-void counters_begin_lap(struct counters *counters);
-/* Stores what each column gained in the lap; `stopped_ns` is when the tracer saw it end.
+void counters_begin_interval(struct counters *counters);
+/* Stores what each column gained in the interval; `stopped_ns` is when the tracer saw it end.
  *
  * Where the kernel's switch records can be had, wall time runs from the moment that the thread got
  * a CPU to the moment that it gave it up at the stop, so the tracer's delays are not in it, and a
  * migration at that wake-up is left out. The stop's own context switch is left in. */
-bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
-                      struct error *err);
+bool counters_end_interval(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
+                           struct error *err);
 
-/* Of the lap that has just ended: when it did, and how long it was off its CPU. That is all of it
- * where it is not known. */
+/* Of the interval that has just ended: when it did, and how long it was off its CPU. That is all of
+ * it where it is not known. */
 uint64_t counters_ended_ns(const struct counters *counters);
 uint64_t counters_waited_ns(const struct counters *counters);
-/* The gains until now of a lap that goes on, whether or not the thread is stopped. */
+/* The gains until now of an interval that goes on, whether or not the thread is stopped. */
 bool counters_peek(const struct counters *counters, uint64_t *columns, struct error *err);
 
-/* ---- Taps: a thread's counters, as pages that it can read for itself ---- */
+/* ---- Mapped counters: a thread's counters, as pages that it can read for itself ---- */
 
-enum tap_kind {
-    TAP_SWITCHES, /* serves the clocks and context-switches */
-    TAP_RING,     /* grows by a bare record header for each event */
-    TAP_HARDWARE, /* for rdpmc */
+enum mapped_counter_kind {
+    MAPPED_SWITCHES, /* serves the clocks and context-switches */
+    MAPPED_RING,     /* grows by a bare record header for each event */
+    MAPPED_HARDWARE, /* for rdpmc */
 };
 
-struct tap {
-    enum tap_kind kind;
+struct mapped_counter {
+    enum mapped_counter_kind kind;
     int fd;
     size_t size; /* of a mapping, which is read-only */
     const void *page;
@@ -132,18 +133,19 @@ struct tap {
 };
 
 /* Hardware comes last. */
-typedef ARRAY(struct tap) tap_list;
+typedef ARRAY(struct mapped_counter) mapped_counter_list;
 
 /* False, with the reason, if some event of the plan can only be had by a system call. */
-bool counter_plan_can_tap(const struct counter_plan *plan, struct error *why);
+bool counter_plan_can_map(const struct counter_plan *plan, struct error *why);
 /* Fills an empty list; they start switched off. Close it whatever happens. */
-bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struct error *err);
-bool taps_switch(const tap_list *taps, bool on, struct error *err);
+bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
+                          mapped_counter_list *mapped_counters, struct error *err);
+bool mapped_counters_switch(const mapped_counter_list *mapped_counters, bool on, struct error *err);
 /* That each ring has a record for each event that the kernel counted. */
-bool taps_check(const tap_list *taps, struct error *err);
-void taps_close(tap_list *taps);
+bool mapped_counters_check(const mapped_counter_list *mapped_counters, struct error *err);
+void mapped_counters_close(mapped_counter_list *mapped_counters);
 /* How far the clock of their switch records is ahead of CLOCK_MONOTONIC, modulo 2^64. */
-bool taps_clock_lead(uint64_t *lead_ns);
+bool mapped_counters_clock_lead(uint64_t *lead_ns);
 
 /* ---- A whole program's counters, without ptrace ---- */
 
@@ -211,36 +213,37 @@ bool counter_decode_access(uint64_t data_source, uint64_t weight, struct memory_
  * The counts that are filled in are those of events; the caller adds elapsed, user and system time,
  * and context switches where they are missing for want of privilege. */
 
-struct family;
+struct inherited_counters;
 
 /* Given CPUs, the family takes at most so many more descriptors, over all its threads. */
-enum { FAMILY_MOST_RINGS = 512 };
+enum { INHERITED_MOST_RINGS = 512 };
 
 /* Tries the events on this process. Those that cannot be had will be missing, with their causes. */
-struct family *family_new(bool with_hardware) __attribute__((returns_nonnull));
-bool family_has_hardware(const struct family *family);
+struct inherited_counters *inherited_new(bool with_hardware) __attribute__((returns_nonnull));
+bool inherited_has_hardware(const struct inherited_counters *family);
 /* How many descriptors a followed thread takes if no CPU is given, and else at most on each. */
-size_t family_descriptors(const struct family *family);
+size_t inherited_descriptors(const struct inherited_counters *family);
 /* Counts from now, or from the next exec of the thread or of a child. Given every CPU, the kernel
  * records each new thread's own counts as it ends, as far as locked memory goes. ESRCH means that
  * the thread is gone; after any other failure the totals are missing, unless a new try succeeds. */
-bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
-                   const int *cpus, size_t cpu_count, struct error *err);
-void family_add_child(struct family *family, uint32_t parent, uint32_t child);
+bool inherited_follow(struct inherited_counters *family, pid_t tid, uint32_t thread, bool from_exec,
+                      const int *cpus, size_t cpu_count, struct error *err);
+void inherited_add_child(struct inherited_counters *family, uint32_t parent, uint32_t child);
 /* There may be children that were never added, so no thread is given what the others leave. */
-void family_lose_track(struct family *family);
+void inherited_lose_track(struct inherited_counters *family);
 /* Hands over each new PERF_RECORD_READ, valid during the call, for the caller to find its thread.
- * Call it every few milliseconds and after family_stop: a thread whose records do not fit in the
+ * Call it every few milliseconds and after inherited_stop: a thread whose records do not fit in the
  * meantime has missing counts. */
-void family_drain(struct family *family, counter_record_taker *take, void *context);
-void family_take_record(struct family *family, uint32_t thread,
-                        const struct perf_event_header *record);
+void inherited_drain(struct inherited_counters *family, counter_record_taker *take, void *context);
+void inherited_take_record(struct inherited_counters *family, uint32_t thread,
+                           const struct perf_event_header *record);
 /* Stops the counters and reads them. Records may still be taken after it. */
-bool family_stop(struct family *family, struct error *err);
+bool inherited_stop(struct inherited_counters *family, struct error *err);
 /* These two fill counts that have been initialised, once the last record has been taken. */
-void family_total(const struct family *family, struct metric_counts *out);
-void family_thread_counts(const struct family *family, uint32_t thread, struct metric_counts *out);
+void inherited_total(const struct inherited_counters *family, struct metric_counts *out);
+void inherited_thread_counts(const struct inherited_counters *family, uint32_t thread,
+                             struct metric_counts *out);
 /* Takes NULL. */
-void family_free(struct family *family);
+void inherited_free(struct inherited_counters *family);
 
 #endif

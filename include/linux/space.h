@@ -1,11 +1,11 @@
 /* One address space: the images in it, the bytes that we changed, and the code that we added.
  *
  * Threads share a space, fork copies it, and exec replaces it. `via` is any thread of the space
- * that is stopped; what takes it as a tracee that is not const may run an errand in it. */
-#ifndef FNSTAT_SPACE_H
-#define FNSTAT_SPACE_H
+ * that is stopped; what takes it as a tracee that is not const may run an inferior call in it. */
+#ifndef FNSTAT_LINUX_SPACE_H
+#define FNSTAT_LINUX_SPACE_H
 
-#include "arch/arch.h"
+#include "arch/emit.h"
 #include "base/base.h"
 #include "binary/image.h"
 #include "linux/tracee.h"
@@ -34,7 +34,7 @@ void maps_free(struct maps *maps);
 /* ---- Images ---- */
 
 /* The images of all spaces of a run, so that each file is read once. Starts zeroed. */
-struct shelf {
+struct image_cache {
     ARRAY(struct shelved_image *) images;
     struct map newest; /* of those, by device and inode */
     int shortage;      /* errno, once a file has gone unread for want of descriptors or memory */
@@ -44,15 +44,16 @@ typedef ARRAY(struct image *) image_list;
 
 /* Keeps within reach the file that a thread has just mapped, or else what has taken its name. It
  * reads nothing. Returns an O_PATH descriptor, or -1. */
-int shelf_hold(pid_t tid, const struct mapping *mapping);
+int image_cache_hold(pid_t tid, const struct mapping *mapping);
 /* The image of a file that a thread had mapped, though it may be gone by now or have another file
  * there. The file must have `build_id`, or if that is NULL the mapping's inode. `held_fd` is what
- * shelf_hold gave, or -1. NULL on failure. */
-struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
-                                   const char *build_id, int held_fd, struct error *err);
+ * image_cache_hold gave, or -1. NULL on failure. */
+struct image *image_cache_image_that_was(struct image_cache *image_cache, pid_t tid,
+                                         const struct mapping *mapping, const char *build_id,
+                                         int held_fd, struct error *err);
 /* Appends them in the order that they were first seen. */
-void shelf_list(const struct shelf *shelf, image_list *out);
-void shelf_free(struct shelf *shelf);
+void image_cache_list(const struct image_cache *image_cache, image_list *out);
+void image_cache_free(struct image_cache *image_cache);
 
 /* An image, where it is loaded. */
 struct module {
@@ -70,7 +71,7 @@ struct module {
 
 /* These take and give addresses in the program, but read the file. Each takes a NULL module. */
 const uint8_t *module_bytes(const struct module *module, uint64_t address, size_t *size);
-bool module_decode(const struct module *module, uint64_t address, struct x86_instruction *out);
+bool module_decode(const struct module *module, uint64_t address, struct instruction *out);
 /* The run of code around the address, as image_extent_at; empty if that is not known. */
 struct address_range module_function_at(const struct module *module, uint64_t address);
 
@@ -92,7 +93,7 @@ struct patch {
 struct stub_area {
     struct address_range range;
     uint64_t free;
-    struct landmarks *landmarks;
+    struct pc_map *pc_map;
 };
 
 struct code_segment {
@@ -113,11 +114,11 @@ struct loader_view {
 #define SPACE_OUT_OF_THE_WAY ((uint64_t)1 << 30)
 
 struct space {
-    struct shelf *shelf;
+    struct image_cache *image_cache;
     pid_t pid;
-    /* If set, it knows the landmarks of stubs that were added without theirs. */
-    const struct x86_landmark *(*find_landmark)(void *source, uint64_t pc);
-    void *landmark_source;
+    /* If set, it knows the PC map entries of stubs that were added without theirs. */
+    const struct pc_map_entry *(*find_pc_entry)(void *source, uint64_t pc);
+    void *pc_entry_source;
     int memory_fd;                   /* -1 if none could be had */
     ARRAY(struct module) modules;    /* the executable first */
     ARRAY(struct code_segment) code; /* theirs, by address */
@@ -133,7 +134,7 @@ struct space {
     uint64_t changes;                    /* goes up with each change to the above */
 };
 
-struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err);
+struct space *space_open(pid_t tid, struct image_cache *image_cache, struct error *err);
 /* The space of a forked child. If the parent's may have changed since the moment of the fork,
  * follow this with space_rescan, and patch it afresh. */
 struct space *space_fork(const struct space *parent, pid_t child, struct error *err);
@@ -148,8 +149,8 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
 /* Read-only pages too. */
 bool space_write(struct space *space, const struct tracee *via, uint64_t address, const void *bytes,
                  size_t size, struct error *err);
-bool space_value(const struct space *space, const struct tracee *tracee, struct x86_value value,
-                 uint64_t *out, struct error *err);
+bool space_value(const struct space *space, const struct tracee *tracee,
+                 struct value_location value, uint64_t *out, struct error *err);
 /* The code as it is without patches. Stores how much of `*size` could be read. */
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
                      struct error *err);
@@ -206,15 +207,15 @@ bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool pr
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
                          size_t size, uint64_t *address, struct error *err);
 /* Writes a copy that was made for the address just given. */
-bool space_add_stub(struct space *space, const struct tracee *via, const struct x86_copy *copy,
+bool space_add_stub(struct space *space, const struct tracee *via, const struct code_buffer *copy,
                     struct error *err);
 bool space_is_stub(const struct space *space, uint64_t pc);
 /* What a PC in a stub stands for, or NULL. Valid until the next call. */
-const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc);
+const struct pc_map_entry *space_pc_entry(const struct space *space, uint64_t pc);
 /* No thread may be in a stub. */
 bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *err);
 
-/* ---- Errands ---- */
+/* ---- Inferior calls ---- */
 
 /* Code for threads that have no struct tracee_recovery of their own. Its record follows it. */
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
@@ -222,7 +223,7 @@ void space_add_recovery(struct space *space, const struct tracee *via, const voi
 /* For `rest`, which does what `call` left undone: sets its PC, as after the system call, and its
  * stack pointer. Should we die during it, the thread returns from `call` with the whole count. */
 bool space_prepare_continuation(struct space *space, const struct tracee *via,
-                                const struct user_regs_struct *call, struct user_regs_struct *rest);
+                                const cpu_registers *call, cpu_registers *rest);
 /* A negative result is -errno. */
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err);

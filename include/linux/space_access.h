@@ -2,8 +2,8 @@
  * open nothing of theirs, though what it has open goes on working. So a thread makes its process
  * dumpable for as long as the opening takes. That gives others nothing that they could not have
  * through us: whoever may trace the process then may trace fnstat at any time. */
-#ifndef FNSTAT_SPACE_ACCESS_H
-#define FNSTAT_SPACE_ACCESS_H
+#ifndef FNSTAT_LINUX_SPACE_ACCESS_H
+#define FNSTAT_LINUX_SPACE_ACCESS_H
 
 #include "linux/space.h"
 
@@ -11,7 +11,7 @@
 enum { SPACE_NOT_YET_OPEN = -2 };
 
 bool space_is_denied(pid_t tid);
-/* Returns whether it has made the process dumpable. `via` must be fit for an errand. */
+/* Returns whether it has made the process dumpable. `via` must be fit for an inferior call. */
 bool space_expose(struct space *space, struct tracee *via);
 /* Undoes that, if `is_exposed`. Passes `ok` through, keeping the first error. */
 bool space_conceal(struct space *space, struct tracee *via, bool is_exposed, bool ok,

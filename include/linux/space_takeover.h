@@ -1,6 +1,6 @@
 /* Taking out the patches of a tracer that has died. */
-#ifndef FNSTAT_SPACE_TAKEOVER_H
-#define FNSTAT_SPACE_TAKEOVER_H
+#ifndef FNSTAT_LINUX_SPACE_TAKEOVER_H
+#define FNSTAT_LINUX_SPACE_TAKEOVER_H
 
 #include "linux/space.h"
 

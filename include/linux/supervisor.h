@@ -1,6 +1,6 @@
 /* The guard: fnstat as two processes, signals for the user's one, and our own crashes. */
-#ifndef FNSTAT_GUARD_H
-#define FNSTAT_GUARD_H
+#ifndef FNSTAT_LINUX_SUPERVISOR_H
+#define FNSTAT_LINUX_SUPERVISOR_H
 
 #include "base/base.h"
 #include "linux/tracee.h"
@@ -10,24 +10,24 @@
 
 /* First in `main`. Puts copies in `argv`, so that the second process can show another command line.
  */
-void guard_copy_arguments(int argc, char **argv);
+void supervisor_copy_arguments(int argc, char **argv);
 /* Runs `work` in a second process and returns its status, so that the program is freed of its
  * probes even if this process is killed. Call it before anything else changes the signal
  * dispositions or limits that the program should inherit. Inside `work`, SIGPIPE is ignored.
  * `command` is what it will start, or NULL. */
-int guard_run(int (*work)(void *context), void *context, char *const *command);
+int supervisor_run(int (*work)(void *context), void *context, char *const *command);
 /* This signal has ended the program, or the work. */
-void guard_note_fatal_signal(int signal);
+void supervisor_note_fatal_signal(int signal);
 /* Last in `main`. If the status stands for that signal, we die of it, since a shell takes any exit
  * to mean that Ctrl-C has been dealt with. Otherwise it returns the status. */
-int guard_finish(int status);
+int supervisor_finish(int status);
 
 /* ---- Inside `work` ---- */
 
 #define ENDING_SIGNALS                                                                             \
     (SIGNAL_BIT(SIGINT) | SIGNAL_BIT(SIGTERM) | SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGQUIT))
 
-struct guard_news {
+struct supervisor_events {
     uint64_t signals;      /* that the user's process has got */
     bool is_orphaned;      /* that process has been killed */
     int internal_error;    /* a fatal signal that was sent to the worker, or 0 */
@@ -37,16 +37,16 @@ struct guard_news {
 /* Between these two, a signal is news, and ends a wait with EINTR; outside them it ends the worker.
  * `rescue` may be NULL; it is called from the handler of a crash, or when even the reserve of
  * memory runs out. */
-void guard_begin_watch(void (*rescue)(void));
-void guard_end_watch(void);
-bool guard_take_news(struct guard_news *news);
+void supervisor_begin_watch(void (*rescue)(void));
+void supervisor_end_watch(void);
+bool supervisor_take_events(struct supervisor_events *news);
 /* Makes there be news, perhaps empty, at that time of clock_now_ns. */
-void guard_wake_at(uint64_t when_ns);
+void supervisor_wake_at(uint64_t when_ns);
 /* Holds news back, so that a write is not cut short. */
-void guard_hold_news(bool hold);
+void supervisor_block_events(bool hold);
 
 /* Sends the program those of the signals that it has not had as a member of the process group. */
-void guard_pass_on(uint64_t signals, pid_t program);
+void supervisor_pass_on(uint64_t signals, pid_t program);
 /* A child that is not traced. Start with {.pid = pid}. */
 struct child {
     pid_t pid;
@@ -58,13 +58,13 @@ struct child {
 
 /* Passes signals on to it, stops and continues with it, and reaps it. With `waits`, it returns only
  * when the child has ended. Fails if fnstat has been killed. */
-bool guard_mind_child(struct child *child, bool waits, struct error *err);
+bool supervisor_watch_child(struct child *child, bool waits, struct error *err);
 /* Stops the user's process by the signal that stopped the program, so that the shell sees the job
  * stop; or, with SIGCONT, continues it. */
-void guard_mirror(pid_t program, int signal);
+void supervisor_mirror_stop(pid_t program, int signal);
 /* So that killing the user's whole job spares the worker. Only if it has no child in that job. */
-void guard_leave_process_group(void);
+void supervisor_leave_process_group(void);
 /* In a child: puts back the signals and limits that fnstat was started with. */
-void guard_restore(void);
+void supervisor_restore(void);
 
 #endif

@@ -2,15 +2,14 @@
  *
  * Any request can find its thread killed. That is an error with `number` ESRCH, and no failure:
  * the thread's death is yet to come as an event. */
-#ifndef FNSTAT_TRACEE_H
-#define FNSTAT_TRACEE_H
+#ifndef FNSTAT_LINUX_TRACEE_H
+#define FNSTAT_LINUX_TRACEE_H
 
-#include "arch/arch.h"
+#include "arch/instruction.h"
 #include "base/base.h"
 
 #include <signal.h>
 #include <sys/types.h>
-#include <sys/user.h>
 
 /* A set of signals as the kernel has it. */
 #define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
@@ -77,28 +76,43 @@ void tracee_put_back(const struct tracee_event *event);
 
 /* ---- A stopped thread ---- */
 
-/* Code in the program that puts a thread back as it was, should we die during its errand. */
+/* Code in the program that puts a thread back as it was, should we die during its inferior call. */
 struct tracee_recovery {
     uint64_t gadget; /* a `syscall` instruction that leads there; 0 if there is no such code */
-    uint64_t record; /* from which it takes a struct user_regs_struct, and then the signal mask */
+    uint64_t record; /* from which it takes a cpu_registers, and then the signal mask */
     int memory_fd;
 };
 
 struct tracee {
     pid_t tid;
     struct tracee_recovery recovery;
-    struct user_regs_struct regs;
+    cpu_registers regs;
     bool is_loaded;                /* they are those of this stop */
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
-    bool ran_errand;               /* in this stop; its counters have seen that */
-    bool holds_errands_regs;       /* in the kernel, until `regs` are written back */
+    bool ran_inferior_call;        /* in this stop; its counters have seen that */
+    bool holds_inferior_call_regs; /* in the kernel, until `regs` are written back */
 };
 
-/* Call at each stop, before anything that uses the registers. A thread that was killed in an errand
- * keeps those that it had before. */
+static inline uint64_t tracee_pc(const struct tracee *tracee)
+{
+    return regs_pc(&tracee->regs);
+}
+
+static inline uint64_t tracee_sp(const struct tracee *tracee)
+{
+    return regs_sp(&tracee->regs);
+}
+
+static inline uint64_t tracee_system_call(const struct tracee *tracee)
+{
+    return regs_system_call(&tracee->regs);
+}
+
+/* Call at each stop, before anything that uses the registers. A thread that was killed in an
+ * inferior call keeps those that it had before. */
 bool tracee_load(struct tracee *tracee, struct error *err);
-uint64_t tracee_register(const struct tracee *tracee, enum x86_register name);
-void tracee_set_register(struct tracee *tracee, enum x86_register name, uint64_t value);
+uint64_t tracee_register(const struct tracee *tracee, enum arch_register name);
+void tracee_set_register(struct tracee *tracee, enum arch_register name, uint64_t value);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
 bool tracee_is_64_bit(const struct tracee *tracee);
 /* It was in a system call that the kernel will start again, unless a handler says otherwise. */
@@ -133,7 +147,7 @@ bool tracee_detach(struct tracee *tracee, struct error *err);
 /* Makes it report TRACEE_PAUSED or TRACEE_SUSPENDED, unless another event comes first. */
 bool tracee_interrupt(struct tracee *tracee, struct error *err);
 
-/* ---- Errands ----
+/* ---- Inferior calls ----
  * A stopped thread runs something for us, with its signals held, and is then put back as it was.
  * It must not be stopped inside a system call. A signal that it was about to get is dropped,
  * unless tracee_postpone_signal comes first. */
@@ -147,19 +161,19 @@ bool tracee_interrupt(struct tracee *tracee, struct error *err);
 bool tracee_is_own_stop(const siginfo_t *info);
 /* A seccomp filter that we are not under too. */
 bool tracee_has_own_filter(pid_t tid);
-/* For errands, whatever filter the thread has or gets. */
+/* For inferior calls, whatever filter the thread has or gets. */
 bool tracee_can_suspend_filter(pid_t tid);
 /* False if the thread has a seccomp filter of its own that we cannot suspend, and which might
  * answer an unusual system call by killing it. */
 bool tracee_allows_any_call(pid_t tid);
 /* `gadget` is the address of any `syscall` instruction. A negative result is -errno. */
-bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, const uint64_t args[6],
-                        int64_t *result, struct error *err);
+bool tracee_make_system_call(struct tracee *tracee, uint64_t gadget, long number,
+                             const uint64_t args[6], int64_t *result, struct error *err);
 /* Runs with the given registers until the next breakpoint or stop of our own, and stores them as
  * they are then. `arrived` is false if a fault or somebody's SIGTRAP came first. `before`, if not
  * NULL, is called at the last moment. Vector registers are kept only with `keep_vectors`. */
 struct tracee_trip {
-    struct user_regs_struct regs;
+    cpu_registers regs;
     bool keep_vectors;
     void (*before)(void *context);
     void *context;
@@ -188,10 +202,10 @@ bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_hel
 bool tracee_kill_if_helper(pid_t tid);
 /* Puts the signal that it is about to get back in its queue, with its siginfo. */
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err);
-/* From TRACEE_EXECED to the end of that system call, so that errands can be run. */
+/* From TRACEE_EXECED to the end of that system call, so that inferior calls can be run. */
 bool tracee_finish_exec(struct tracee *tracee, struct error *err);
-/* For a rescue: puts back the thread of an errand that is under way, and ends any helper. */
-void tracee_abandon_errand(void);
+/* For a rescue: puts back the thread of an inferior call that is under way, and ends any helper. */
+void tracee_abandon_inferior_call(void);
 
 /* ---- /proc ---- */
 

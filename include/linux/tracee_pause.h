@@ -1,6 +1,6 @@
 /* Pausing a whole process for a moment, for a caller that traces nothing else. */
-#ifndef FNSTAT_TRACEE_PAUSE_H
-#define FNSTAT_TRACEE_PAUSE_H
+#ifndef FNSTAT_LINUX_TRACEE_PAUSE_H
+#define FNSTAT_LINUX_TRACEE_PAUSE_H
 
 #include "linux/tracee.h"
 

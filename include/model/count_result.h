@@ -1,6 +1,6 @@
 /* A result: what one run found. It owns everything that it points to. */
-#ifndef FNSTAT_RESULT_H
-#define FNSTAT_RESULT_H
+#ifndef FNSTAT_MODEL_COUNT_RESULT_H
+#define FNSTAT_MODEL_COUNT_RESULT_H
 
 #include "base/base.h"
 #include "base/json.h"
@@ -74,7 +74,7 @@ struct result_object {
 typedef ARRAY(struct result_object) result_objects;
 
 /* The machine that ran it. What could not be learnt is NULL or 0. */
-struct result_host {
+struct result_machine {
     char *cpu_model, *kernel, *architecture;
     char *governor; /* of the first CPU's frequency */
     unsigned cpus;  /* online */
@@ -105,11 +105,11 @@ struct result {
     ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
     ARRAY(struct result_node) tree;    /* parents first, siblings as first entered, if asked for */
     result_objects objects;
-    struct result_host host;
+    struct result_machine host;
 };
 
 /* Fills in a zeroed `host` from this machine. */
-void result_describe_host(struct result_host *host);
+void result_describe_machine(struct result_machine *host);
 /* Fills in the environment from all of the program's variables, which end with NULL. */
 void result_keep_environment(struct result *result, char *const *variables);
 /* Also of a row that is missing, and then says so. */
@@ -129,7 +129,7 @@ void result_write_json(const struct result *result, FILE *out);
 /* The keys that a profile's export has too: those that start the file, and "host" and "objects". */
 void result_write_command(struct json *json, const text_list *command, pid_t attached_pid,
                           int exit_status);
-void result_write_host(struct json *json, const struct result_host *host);
+void result_write_machine(struct json *json, const struct result_machine *host);
 void result_write_objects(struct json *json, const result_objects *objects);
 
 /* Frees what it holds, and leaves it zeroed. */

@@ -1,7 +1,7 @@
 /* Metrics: the rates and ratios that follow from a whole program's counts, or from one thread's.
  * Counts are summed first and divided last. Nothing here opens a counter. */
-#ifndef FNSTAT_METRIC_H
-#define FNSTAT_METRIC_H
+#ifndef FNSTAT_MODEL_METRICS_H
+#define FNSTAT_MODEL_METRICS_H
 
 #include "base/base.h"
 

@@ -3,8 +3,8 @@
  *
  * Tables refer to each other by index. Times are nanoseconds since the profile began, and none is
  * above `duration_ns`. Text may hold any bytes. */
-#ifndef FNSTAT_PROFILE_H
-#define FNSTAT_PROFILE_H
+#ifndef FNSTAT_MODEL_PROFILE_H
+#define FNSTAT_MODEL_PROFILE_H
 
 #include "base/base.h"
 #include "model/count_result.h"
@@ -120,7 +120,7 @@ struct profile {
     int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
     int64_t started_at; /* in seconds since 1970 */
     uint64_t duration_ns;
-    struct result_host host;
+    struct result_machine host;
 
     char *event;                         /* "cycles" or "cpu-clock" */
     char *callgraph;                     /* "auto", "fp", "dwarf" or "none" */

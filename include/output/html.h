@@ -1,7 +1,7 @@
 /* Pages: a profile as one HTML file that fetches nothing. The scripts and styles are the files
  * beside the sources, embedded at build time. A failed write shows on the stream. */
-#ifndef FNSTAT_PAGE_H
-#define FNSTAT_PAGE_H
+#ifndef FNSTAT_OUTPUT_HTML_H
+#define FNSTAT_OUTPUT_HTML_H
 
 #include "model/profile.h"
 

@@ -1,7 +1,7 @@
 /* Reports: a result as tables or CSV, the notes that go with it, and traces.
  * A failed write shows on the stream, which the caller checks. */
-#ifndef FNSTAT_REPORT_H
-#define FNSTAT_REPORT_H
+#ifndef FNSTAT_OUTPUT_TABLES_H
+#define FNSTAT_OUTPUT_TABLES_H
 
 #include "base/base.h"
 #include "count/tracer.h"

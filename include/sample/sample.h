@@ -1,6 +1,6 @@
 /* Sampling: runs a program or watches one, through perf_event_open alone, and yields a profile. */
-#ifndef FNSTAT_SAMPLE_H
-#define FNSTAT_SAMPLE_H
+#ifndef FNSTAT_SAMPLE_SAMPLE_H
+#define FNSTAT_SAMPLE_SAMPLE_H
 
 #include "binary/region.h"
 #include "linux/tracee.h"
@@ -41,7 +41,7 @@ enum sample_outcome {
 };
 
 /* Fills a zeroed profile, which the caller frees whatever the outcome. `command_status` is 0 if
- * there is no command. Call it under guard_run. */
+ * there is no command. Call it under supervisor_run. */
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err);
 

@@ -76,7 +76,7 @@ static bool write_result(struct count *count, struct error *err)
 
     if (options->json) {
         list_counting_options(options, &count->result.options);
-        result_describe_host(&count->result.host);
+        result_describe_machine(&count->result.host);
         result_write_json(&count->result, output_stream(count->output));
     } else if (options->summary) {
         report_summary(&count->result, &options->report, output_stream(count->output));
@@ -112,7 +112,7 @@ static void hint_at_subcommand(const struct options *options, struct error *err)
 
 static int measure(struct count *count)
 {
-    struct monitor_request request = count->options->monitor;
+    struct tracer_request request = count->options->tracer;
     struct error run_error = {0}, write_error = {0}, trace_error = {0};
 
     request.regions = count->regions.items;
@@ -122,13 +122,13 @@ static int measure(struct count *count)
     request.on_timed_call = count->trace ? write_timed_call : NULL;
     request.context = count;
 
-    enum monitor_outcome outcome = monitor_run(&request, &count->result, &run_error);
-    if (outcome == MONITOR_FAILED) {
+    enum tracer_outcome outcome = tracer_run(&request, &count->result, &run_error);
+    if (outcome == TRACER_FAILED) {
         hint_at_subcommand(count->options, &run_error);
         return say_failure(&run_error);
     }
 
-    if (outcome == MONITOR_DONE)
+    if (outcome == TRACER_DONE)
         run_error = (struct error){0};
     bool traced = !count->trace || trace_commit(count->trace, &trace_error);
     bool written = write_result(count, &write_error);
@@ -136,14 +136,14 @@ static int measure(struct count *count)
         say_unless_same(&trace_error, &run_error);
     if (!written)
         say_unless_same(&write_error, &run_error);
-    if (outcome == MONITOR_FLAWED)
+    if (outcome == TRACER_FLAWED)
         return say_failure(&run_error);
     if (!traced || !written)
         return STATUS_FAILED;
     return count->result.exit_status < 0 ? 0 : count->result.exit_status;
 }
 
-static int count_under_guard(void *options)
+static int count_under_supervisor(void *options)
 {
     struct count count = {.options = options};
     struct error err;
@@ -186,7 +186,7 @@ static int follow_options(struct options *options)
     if (options->help || options->version || options->list_type)
         return inform(options, &err) ? 0 : say_failure(&err);
     return options_settle(options, &err)
-               ? guard_run(count_under_guard, options, options->monitor.command)
+               ? supervisor_run(count_under_supervisor, options, options->tracer.command)
                : say_failure(&err);
 }
 

@@ -88,10 +88,10 @@ static bool names_time(const struct cycle_options *options)
 
 static bool is_measured(const struct cycle_request *request, const char *name)
 {
-    array_each (event, &request->monitor.counters->events)
+    array_each (event, &request->tracer.counters->events)
         if (same_name(event->name, name))
             return true;
-    if (request->monitor.region_count)
+    if (request->tracer.region_count)
         return same_name(name, RESULT_TIME_EVENT) || same_name(name, MEASURED_CALLS);
     for (size_t i = 0; i < request->metric_count; i++)
         if (same_name(request->metrics[i], name))
@@ -106,7 +106,7 @@ static bool check_limits(const struct cycle_options *options, struct error *err)
         if (!is_measured(&options->request, limit->event))
             return error_set(err, "--fail-above names %.100s, which is not measured: add it to %s",
                              limit->event,
-                             options->request.monitor.region_count ? "-e" : "-e or --metrics");
+                             options->request.tracer.region_count ? "-e" : "-e or --metrics");
     return true;
 }
 
@@ -121,11 +121,11 @@ static bool complete_request(struct cycle_options *options, region_list *regions
     request->metrics_were_chosen = were_chosen;
     request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;
     request->metric_count = were_chosen ? options->metrics.count : COUNT_OF(default_metrics);
-    request->monitor.regions = regions->items;
-    request->monitor.region_count = regions->count;
-    request->monitor.counters = regions->count ? counter_plan_new(&options->counting.counters, err)
-                                               : plan_whole_program(options, err);
-    return request->monitor.counters && check_limits(options, err);
+    request->tracer.regions = regions->items;
+    request->tracer.region_count = regions->count;
+    request->tracer.counters = regions->count ? counter_plan_new(&options->counting.counters, err)
+                                              : plan_whole_program(options, err);
+    return request->tracer.counters && check_limits(options, err);
 }
 
 /* ---- Comparing ---- */
@@ -134,17 +134,17 @@ static bool complete_request(struct cycle_options *options, region_list *regions
 static void list_gated_events(const struct cycle_options *options, text_list *gated)
 {
     list_named_events(options, gated);
-    for (size_t i = 0; !options->request.monitor.region_count && i < options->metrics.count; i++)
+    for (size_t i = 0; !options->request.tracer.region_count && i < options->metrics.count; i++)
         array_push(gated, text_copy(options->metrics.items[i]));
 }
 
 /* A region that is named in full must be entered, but not each function that a glob matches. */
-static void list_gated_regions(const struct monitor_request *monitor, word_list *gated)
+static void list_gated_regions(const struct tracer_request *tracer, word_list *gated)
 {
-    for (size_t i = 0; i < monitor->region_count; i++)
-        if (!region_is_glob(monitor->regions[i]))
-            array_push(gated, region_text(monitor->regions[i]));
-    if (gated->count < monitor->region_count)
+    for (size_t i = 0; i < tracer->region_count; i++)
+        if (!region_is_glob(tracer->regions[i]))
+            array_push(gated, region_text(tracer->regions[i]));
+    if (gated->count < tracer->region_count)
         array_push(gated, "*");
 }
 
@@ -176,7 +176,7 @@ static int compare_sides(const struct cycle_options *options, const struct measu
     struct error err;
 
     list_gated_events(options, &events);
-    list_gated_regions(&options->request.monitor, &regions);
+    list_gated_regions(&options->request.tracer, &regions);
     gate.events = (const char *const *)events.items;
     gate.event_count = events.count;
     gate.regions = regions.items;
@@ -210,7 +210,7 @@ static int run(struct cycle_options *options)
 
     for (enum side side = 0; side < SIDES; side++)
         measurements_free(&sets[side]);
-    counter_plan_free(options->request.monitor.counters);
+    counter_plan_free(options->request.tracer.counters);
     region_list_free(&regions);
     return status;
 }

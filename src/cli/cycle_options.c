@@ -245,7 +245,7 @@ static bool settle(struct cycle_options *options, struct error *err)
         return false;
     request->commands[SIDE_BASE] = options->counting.command.items;
     request->commands[SIDE_NEW] = options->other_command.items;
-    request->monitor = options->counting.monitor;
+    request->tracer = options->counting.tracer;
     request->hides_run_status = options->gate.has_limit;
     request->writes_tsv = request->tsv_path || !(options->markdown || options->json);
     if (request->tsv_path && strcmp(request->tsv_path, "-") == 0)

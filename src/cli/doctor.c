@@ -98,13 +98,13 @@ static bool counts_faults(const char *event, void (*work)(void *), struct error 
 
 static bool check_tracing(struct error *finding)
 {
-    return monitor_can_trace(finding) &&
+    return tracer_can_trace(finding) &&
            doctor_found(finding, "a program that fnstat starts is traced");
 }
 
 static bool check_attaching(struct error *finding)
 {
-    return monitor_can_attach(finding) && doctor_found(finding, "-p can trace a running process");
+    return tracer_can_attach(finding) && doctor_found(finding, "-p can trace a running process");
 }
 
 static bool check_software(struct error *finding)

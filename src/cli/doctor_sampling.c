@@ -157,10 +157,10 @@ static void *child_works(void *unused)
 
 static void take_childs_record(void *family, const struct perf_event_header *record)
 {
-    family_take_record(family, CHILD, record);
+    inherited_take_record(family, CHILD, record);
 }
 
-static bool run_child(struct family *family, struct error *err)
+static bool run_child(struct inherited_counters *family, struct error *err)
 {
     ARRAY(int) cpus = {0};
     cpu_set_t allowed;
@@ -171,11 +171,11 @@ static bool run_child(struct family *family, struct error *err)
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &allowed))
             array_push(&cpus, cpu);
-    bool ok = family_follow(family, 0, PARENT, false, cpus.items, cpus.count, err);
+    bool ok = inherited_follow(family, 0, PARENT, false, cpus.items, cpus.count, err);
     array_free(&cpus);
     if (!ok)
         return false;
-    family_add_child(family, PARENT, CHILD);
+    inherited_add_child(family, PARENT, CHILD);
     errno = pthread_create(&child, NULL, child_works, NULL);
     if (errno == 0)
         errno = pthread_join(child, NULL);
@@ -183,14 +183,14 @@ static bool run_child(struct family *family, struct error *err)
 }
 
 /* A thread can be joined a little before the kernel has written its records. */
-static void await_child(struct family *family, struct metric_counts *counts)
+static void await_child(struct inherited_counters *family, struct metric_counts *counts)
 {
     enum { TRIES = 200, PAUSE_US = 1000 };
 
     for (int i = 0; i < TRIES && counts->of[INPUT_CPU_TIME].certainty == VALUE_MISSING; i++) {
         (void)usleep(PAUSE_US); /* a shorter pause does no harm */
-        family_drain(family, take_childs_record, family);
-        family_thread_counts(family, CHILD, counts);
+        inherited_drain(family, take_childs_record, family);
+        inherited_thread_counts(family, CHILD, counts);
     }
 }
 
@@ -218,21 +218,21 @@ static bool has_hardware_inputs(const struct metric_counts *counts, struct error
 
 static bool check_metrics(struct error *finding)
 {
-    struct family *family = family_new(true);
+    struct inherited_counters *family = inherited_new(true);
     struct metric_counts counts;
 
     metric_counts_init(&counts);
-    bool ok = run_child(family, finding) && family_stop(family, finding);
-    family_total(family, &counts);
+    bool ok = run_child(family, finding) && inherited_stop(family, finding);
+    inherited_total(family, &counts);
     ok = ok && has_hardware_inputs(&counts, finding);
     metric_counts_free(&counts);
-    family_free(family);
+    inherited_free(family);
     return ok;
 }
 
 static bool check_thread_counts(struct error *finding)
 {
-    struct family *family = family_new(false);
+    struct inherited_counters *family = inherited_new(false);
     struct metric_counts counts;
 
     metric_counts_init(&counts);
@@ -245,7 +245,7 @@ static bool check_thread_counts(struct error *finding)
                      : counts.of[INPUT_CPU_TIME].reason);
     }
     metric_counts_free(&counts);
-    family_free(family);
+    inherited_free(family);
     return ok;
 }
 

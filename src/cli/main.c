@@ -27,11 +27,11 @@ int main(int argc, char **argv)
         return err.status;
     }
 
-    guard_copy_arguments(argc, argv);
+    supervisor_copy_arguments(argc, argv);
 
     bool as_perforator = argc > 0 && strcmp(text_file_name(argv[0]), "perforator") == 0;
     const struct subcommand *subcommand =
         argc > 1 && !as_perforator ? subcommand_find(argv[1]) : NULL;
-    return guard_finish(subcommand ? subcommand->run(argc - 1, argv + 1)
-                                   : count_command(argc, argv, as_perforator));
+    return supervisor_finish(subcommand ? subcommand->run(argc - 1, argv + 1)
+                                        : count_command(argc, argv, as_perforator));
 }

@@ -10,7 +10,7 @@ static bool take_region(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    return add_region_text(&options->regions, text, MONITOR_MOST_REGIONS, err);
+    return add_region_text(&options->regions, text, TRACER_MOST_REGIONS, err);
 }
 
 static bool take_all(void *settings, const char *object, struct error *err)
@@ -62,7 +62,7 @@ static bool take_skip(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    return parse_whole_number(text, &options->monitor.skip) ||
+    return parse_whole_number(text, &options->tracer.skip) ||
            error_set(err, "--skip takes a number of calls, not '%s'", text);
 }
 
@@ -70,14 +70,14 @@ static bool take_pid(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    return parse_pid_option(text, &options->monitor.targets.pids, err);
+    return parse_pid_option(text, &options->tracer.targets.pids, err);
 }
 
 static bool take_duration(void *settings, const char *text, struct error *err)
 {
     struct options *options = settings;
 
-    return parse_duration_option(text, &options->monitor.duration_ns, err);
+    return parse_duration_option(text, &options->tracer.duration_ns, err);
 }
 
 static bool take_engine(void *settings, const char *text, struct error *err)
@@ -90,7 +90,7 @@ static bool take_engine(void *settings, const char *text, struct error *err)
 
     for (size_t engine = 0; engine < COUNT_OF(names); engine++) {
         if (strcmp(names[engine], text) == 0) {
-            options->monitor.engine = (enum engine_choice)engine;
+            options->tracer.engine = (enum engine_choice)engine;
             return true;
         }
     }
@@ -111,11 +111,11 @@ static const struct flag entries[] = {
      .value_is_optional = true},
     {0, "exclude", "GLOB", "leave these out of --all and globs; repeatable", .take = take_exclude},
     {0, "skip", "N", "leave out each region's first N calls", .take = take_skip},
-    {0, "inherit", NULL, "count threads and processes that a call starts", SETS(monitor.inherit)},
+    {0, "inherit", NULL, "count threads and processes that a call starts", SETS(tracer.inherit)},
     {0, "exclude-clones", NULL, "leave out .constprop and .isra clones",
      SETS(region.exclude_clones)},
     {0, "ignore-missing-regions", NULL, "make a region that is never found a note",
-     SETS(monitor.ignore_missing_regions)},
+     SETS(tracer.ignore_missing_regions)},
     {0, "range-inner-delim", "S", "what stands between a range's ends, if not -",
      SETS(region.range_delimiter)},
 
@@ -144,12 +144,12 @@ static const struct flag entries[] = {
     {'p', "pid", "PID", "attach, descendants included; A,B for several", .take = take_pid,
      .heading = "Running"},
     {0, "no-children", NULL, "leave out the children that it already has",
-     SETS(monitor.targets.no_children)},
+     SETS(tracer.targets.no_children)},
     {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
-    {'u', "user", "NAME", "run COMMAND as this user", SETS(monitor.user)},
+    {'u', "user", "NAME", "run COMMAND as this user", SETS(tracer.user)},
     {0, "engine", "NAME", "how calls are caught: auto, trap, jump or exact", .take = take_engine},
     {0, "exact", NULL, "count instructions and branches in software", SETS(exact)},
-    {0, "raw", NULL, "do not subtract the probes' own cost", SETS(monitor.raw)},
+    {0, "raw", NULL, "do not subtract the probes' own cost", SETS(tracer.raw)},
     {0, "perforator", NULL, "take and print what perforator does", SETS(report.as_perforator)},
     {'V', "verbose", NULL, "show sites, the engine and scaling", SETS(verbose)},
     {'v', "version", NULL, "show the version", SETS(version)},
@@ -200,6 +200,6 @@ void options_free(struct options *options)
     array_free(&options->all_objects);
     array_free(&options->excluded);
     array_free(&options->groups);
-    array_free(&options->monitor.targets.pids);
+    array_free(&options->tracer.targets.pids);
     free(options->events);
 }

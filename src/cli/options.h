@@ -19,7 +19,7 @@ struct options {
     /* As far as one option alone decides them. */
     struct region_options region;
     struct counter_request counters;
-    struct monitor_request monitor;
+    struct tracer_request tracer;
     struct report_options report;
 };
 

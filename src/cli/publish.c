@@ -80,10 +80,10 @@ bool publish_profile(const struct profile *profile, const char *directory, const
 static bool save_whole(const struct profile *profile, struct profile_directory *directory,
                        struct error *err)
 {
-    guard_hold_news(true);
+    supervisor_block_events(true);
 
     bool is_saved = profile_save(profile, directory, err);
-    guard_hold_news(false);
+    supervisor_block_events(false);
     return is_saved;
 }
 

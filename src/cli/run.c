@@ -184,7 +184,7 @@ static int sample_into(const struct sample_request *request, struct profile_dire
     return status;
 }
 
-static int sample_under_guard(void *context)
+static int sample_under_supervisor(void *context)
 {
     struct settings *settings = context;
     ARRAY(struct region *) regions = {0};
@@ -221,7 +221,7 @@ static int follow_command_line(struct settings *settings, int argc, char **argv)
         return flags_show_help(table, settings->attaches ? attach_usage : run_usage, "");
     say_set_verbose(settings->verbose);
     return settle(settings, &err)
-               ? guard_run(sample_under_guard, settings, settings->request.command)
+               ? supervisor_run(sample_under_supervisor, settings, settings->request.command)
                : say_failure(&err);
 }
 

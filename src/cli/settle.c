@@ -17,19 +17,19 @@ static const char *sorting_option(const struct report_options *report)
 
 static bool check_target(const struct options *options, struct error *err)
 {
-    const struct monitor_request *monitor = &options->monitor;
-    bool attaches = monitor->targets.pids.count > 0;
+    const struct tracer_request *tracer = &options->tracer;
+    bool attaches = tracer->targets.pids.count > 0;
 
     if (attaches && options->command.count)
         return error_set(err, "give either --pid or a command (%s), not both",
                          options->command.items[0]);
     if (!attaches && !options->command.count)
         return error_set(err, "nothing to measure: give a command or -p PID (see fnstat --help)");
-    if (monitor->duration_ns && !attaches)
+    if (tracer->duration_ns && !attaches)
         return error_set(err, "--duration needs --pid: a command is measured until it ends");
-    if (monitor->targets.no_children && !attaches)
+    if (tracer->targets.no_children && !attaches)
         return error_set(err, "--no-children needs --pid: a command has no children yet");
-    if (monitor->user && attaches)
+    if (tracer->user && attaches)
         return error_set(err, "--user cannot go with --pid: that process already has its user");
     return true;
 }
@@ -41,12 +41,12 @@ static bool has_regions(const struct options *options)
 
 static bool check_whole_program(const struct options *options, struct error *err)
 {
-    const char *needs_region = options->per_call       ? "--per-call"
-                               : options->per_thread   ? "--per-thread"
-                               : options->tree         ? "--tree"
-                               : options->trace_path   ? "--trace"
-                               : options->monitor.skip ? "--skip"
-                                                       : NULL;
+    const char *needs_region = options->per_call      ? "--per-call"
+                               : options->per_thread  ? "--per-thread"
+                               : options->tree        ? "--tree"
+                               : options->trace_path  ? "--trace"
+                               : options->tracer.skip ? "--skip"
+                                                      : NULL;
 
     return has_regions(options) || !needs_region ||
            error_set(err, "%s needs a region (-r or --all): the whole program is counted as one",
@@ -98,7 +98,7 @@ static bool check_trace(const struct options *options, struct error *err)
 
 static bool settle_engine(struct options *options, struct error *err)
 {
-    enum engine_choice *engine = &options->monitor.engine;
+    enum engine_choice *engine = &options->tracer.engine;
 
     if (options->exact && *engine != ENGINE_AUTO && *engine != ENGINE_EXACT)
         return error_set(err, "--exact is an engine, and --engine names another: choose one");
@@ -115,15 +115,15 @@ static bool settle_engine(struct options *options, struct error *err)
 /* These do no harm, so a script may always give them. */
 static void note_idle_options(const struct options *options)
 {
-    const struct monitor_request *monitor = &options->monitor;
+    const struct tracer_request *tracer = &options->tracer;
 
-    if (monitor->raw && monitor->engine == ENGINE_EXACT)
+    if (tracer->raw && tracer->engine == ENGINE_EXACT)
         say_note("--raw changes nothing under --exact, whose counts hold none of the probes' cost");
-    else if (monitor->raw && !has_regions(options))
+    else if (tracer->raw && !has_regions(options))
         say_note("--raw changes nothing without a region, since there are no probes");
-    if (monitor->inherit && !has_regions(options))
+    if (tracer->inherit && !has_regions(options))
         say_note("--inherit changes nothing without a region, since all of the program is counted");
-    if ((monitor->engine == ENGINE_TRAP || monitor->engine == ENGINE_JUMP) && !has_regions(options))
+    if ((tracer->engine == ENGINE_TRAP || tracer->engine == ENGINE_JUMP) && !has_regions(options))
         say_note("--engine changes nothing without a region, since there are no probes");
 }
 
@@ -155,7 +155,7 @@ bool options_settle(struct options *options, struct error *err)
 
     options->summary |= report->stats || options->per_call || options->per_thread ||
                         options->all_objects.count || options->tree || options->trace_path ||
-                        options->json || options->monitor.targets.pids.count ||
+                        options->json || options->tracer.targets.pids.count ||
                         !has_regions(options);
     settle_report(options);
     note_idle_options(options);
@@ -165,11 +165,11 @@ bool options_settle(struct options *options, struct error *err)
     options->counters.events = options->events;
     options->counters.groups = options->groups.items;
     options->counters.group_count = options->groups.count;
-    options->monitor.command = options->command.items;
-    options->monitor.keep_distributions = report->stats || options->json;
-    options->monitor.keep_tree = options->tree;
-    options->monitor.keep_threads = options->per_thread;
-    options->monitor.keep_calls = options->per_call || report->rows == REPORT_CALLS;
+    options->tracer.command = options->command.items;
+    options->tracer.keep_distributions = report->stats || options->json;
+    options->tracer.keep_tree = options->tree;
+    options->tracer.keep_threads = options->per_thread;
+    options->tracer.keep_calls = options->per_call || report->rows == REPORT_CALLS;
     return true;
 }
 

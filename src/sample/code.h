@@ -36,7 +36,7 @@ struct place {
     /* These two are worked out on demand. */
     bool has_unwinding, has_depths;
     struct unwinding *unwinding;
-    struct x86_depths depths;
+    struct flow_depths depths;
 };
 
 struct area {
@@ -59,7 +59,7 @@ struct code {
     const struct sample_request *request;
     struct tables *tables;
     struct holds *holds;
-    struct shelf shelf;
+    struct image_cache image_cache;
     struct image *vdso;
     ARRAY(struct object *) objects;
     struct map objects_by_file;
@@ -119,7 +119,7 @@ void jit_free(struct jit *jit);
 struct holds *holds_new(void) __attribute__((returns_nonnull));
 /* From any thread. */
 void holds_preview(struct holds *holds, const struct record *record);
-/* What shelf_hold gave, or -1. The caller closes it. */
+/* What image_cache_hold gave, or -1. The caller closes it. */
 int holds_take_file(struct holds *holds, uint64_t key);
 /* It need not be held again. */
 void holds_settle_file(struct holds *holds, uint64_t key);

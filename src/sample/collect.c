@@ -75,7 +75,7 @@ static void take_loss(struct session *session, const struct record *record)
         session->profile->lost_records += record->lost;
         states_lose(session, collect_time(session, record->since_ns));
         if (session->family)
-            family_lose_track(session->family);
+            inherited_lose_track(session->family);
     }
 }
 
@@ -86,7 +86,7 @@ static void take_counts(struct session *session, const struct record *record)
         task ? task->index : map_get_index(&session->ended_threads, (uint64_t)record->tid);
 
     if (session->family && thread != PROFILE_NONE)
-        family_take_record(session->family, thread, (const void *)record->bytes);
+        inherited_take_record(session->family, thread, (const void *)record->bytes);
 }
 
 static void take_record_of_task(struct session *session, struct task *task,
@@ -161,7 +161,7 @@ void collect_records(struct session *session, bool all)
 
     sleepers_take(session->sleepers, &session->pending);
     if (session->family)
-        family_drain(session->family, queue_counts, session);
+        inherited_drain(session->family, queue_counts, session);
     array_each (record, &session->pending) {
         if (all || record->time_ns < complete_ns)
             array_push(&due, (struct turn){record->time_ns, record->sequence, record});

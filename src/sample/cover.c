@@ -48,11 +48,11 @@ bool cover_check_program(const struct sample_request *request, const char *path,
     if (image)
         image_close(image);
     return ok && (has_all ||
-                  monitor_rehearse(&(struct monitor_request){.command = request->command,
-                                                             .user = request->user,
-                                                             .regions = request->regions,
-                                                             .region_count = request->region_count},
-                                   err));
+                  tracer_rehearse(&(struct tracer_request){.command = request->command,
+                                                           .user = request->user,
+                                                           .regions = request->regions,
+                                                           .region_count = request->region_count},
+                                  err));
 }
 
 static void add_body(struct cover *cover, const struct body *body)

@@ -18,8 +18,8 @@ static bool follow_task(struct session *session, const struct task *task, bool f
     const struct sources *sources = &session->sources;
     size_t cpu_count = counts_on_each_cpu ? sources->cpus.count : 0;
 
-    return (!session->family || family_follow(session->family, task->tid, task->index, from_exec,
-                                              sources->cpus.items, cpu_count, err)) &&
+    return (!session->family || inherited_follow(session->family, task->tid, task->index, from_exec,
+                                                 sources->cpus.items, cpu_count, err)) &&
            sources_follow(&session->sources, task->tid, task->index, from_exec, err);
 }
 
@@ -31,7 +31,7 @@ static bool needs_counts_on_each_cpu(const struct session *session)
     const struct sample_request *request = session->request;
 
     return session->family &&
-           (family_has_hardware(session->family) || (request->no_faults && !request->no_wait));
+           (inherited_has_hardware(session->family) || (request->no_faults && !request->no_wait));
 }
 
 static bool can_count_on_each_cpu(const struct session *session, size_t threads)
@@ -39,7 +39,7 @@ static bool can_count_on_each_cpu(const struct session *session, size_t threads)
     if (!needs_counts_on_each_cpu(session))
         return false;
 
-    size_t counters = family_descriptors(session->family);
+    size_t counters = inherited_descriptors(session->family);
     size_t for_each = session->sources.all.count + counters * session->sources.cpus.count;
     struct rlimit limit;
 

@@ -36,7 +36,7 @@ static void hold_file(struct holds *holds, pid_t tid, const struct mapping *mapp
         map_get(&holds->settled, key))
         return;
 
-    int fd = shelf_hold(tid, mapping);
+    int fd = image_cache_hold(tid, mapping);
     if (fd >= 0)
         map_put_index(&holds->files, key, (size_t)fd);
 }

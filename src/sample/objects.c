@@ -62,7 +62,8 @@ static struct image *file_image(struct code *code, pid_t tid, const struct mappi
 {
     uint64_t key = object_key(mapping, build_id);
     int held_fd = holds_take_file(code->holds, key);
-    struct image *image = shelf_image_that_was(&code->shelf, tid, mapping, build_id, held_fd, err);
+    struct image *image =
+        image_cache_image_that_was(&code->image_cache, tid, mapping, build_id, held_fd, err);
 
     if (held_fd >= 0)
         close(held_fd);
@@ -158,11 +159,11 @@ static bool add_stub_frame(struct code *code, struct place *place)
     const char *callee = image_callee_name(image, place->address / STUB_SIZE * STUB_SIZE);
     size_t size = 0;
     const uint8_t *bytes = image_bytes(image, place->address, &size);
-    struct x86_value operand;
+    struct value_location operand;
     uint64_t slot = 0;
 
     /* The stubs of .plt.got are half the size. */
-    if (bytes && x86_find_jump_operand(bytes, size, place->address, &operand, &slot) && slot)
+    if (bytes && arch_find_jump_operand(bytes, size, place->address, &operand, &slot) && slot)
         callee = image_callee_name(image, slot);
     if (!callee)
         return false;
@@ -248,7 +249,7 @@ void code_free(struct code *code)
             free(place);
         }
         map_each (entry, &object->flows)
-            x86_flow_free(entry->value);
+            flow_free(entry->value);
         map_free(&object->flows);
         map_free(&object->places);
         cover_free(code, object);
@@ -256,7 +257,7 @@ void code_free(struct code *code)
     }
     array_free(&code->objects);
     map_free(&code->objects_by_file);
-    shelf_free(&code->shelf);
+    image_cache_free(&code->image_cache);
     if (code->vdso)
         image_close(code->vdso);
 }

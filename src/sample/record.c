@@ -75,7 +75,7 @@ static struct frame_registers take_registers(struct reader *reader, uint64_t mas
     static const uint8_t names[PERF_REG_X86_64_MAX] = {
         [PERF_REG_X86_AX] = X86_RAX,  [PERF_REG_X86_BX] = X86_RBX,  [PERF_REG_X86_CX] = X86_RCX,
         [PERF_REG_X86_DX] = X86_RDX,  [PERF_REG_X86_SI] = X86_RSI,  [PERF_REG_X86_DI] = X86_RDI,
-        [PERF_REG_X86_BP] = X86_RBP,  [PERF_REG_X86_SP] = X86_RSP,  [PERF_REG_X86_IP] = UNWIND_PC,
+        [PERF_REG_X86_BP] = ARCH_FP,  [PERF_REG_X86_SP] = ARCH_SP,  [PERF_REG_X86_IP] = UNWIND_PC,
         [PERF_REG_X86_R8] = X86_R8,   [PERF_REG_X86_R9] = X86_R9,   [PERF_REG_X86_R10] = X86_R10,
         [PERF_REG_X86_R11] = X86_R11, [PERF_REG_X86_R12] = X86_R12, [PERF_REG_X86_R13] = X86_R13,
         [PERF_REG_X86_R14] = X86_R14, [PERF_REG_X86_R15] = X86_R15,
@@ -103,7 +103,7 @@ static void take_stack(struct reader *reader, const struct frame_registers *regi
 
     record->snapshot = snapshot_of(bytes, filled < room ? filled : room);
     record->snapshot->registers = *registers;
-    record->snapshot->stack.start = registers->of[X86_RSP];
+    record->snapshot->stack.start = registers->of[ARCH_SP];
 }
 
 static void keep_bytes(struct record *record, const void *bytes, size_t size)

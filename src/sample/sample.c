@@ -59,7 +59,7 @@ static void describe(struct run *run)
     profile->exit_status = -1;
     profile->frequency = request->frequency;
     profile->callgraph = text_copy(callgraph_name(request->callgraph));
-    result_describe_host(&profile->host);
+    result_describe_machine(&profile->host);
     metric_counts_init(&profile->counts);
     for (size_t i = 0; i < request->region_count; i++)
         array_push(&profile->regions, text_copy(region_text(request->regions[i])));
@@ -88,17 +88,17 @@ static bool prepare(struct run *run, struct error *err)
         return false;
     /* The child comes first, so that its peak of memory has as little of ours as can be. */
     if (request->command &&
-        !launch_start(&run->launch, request->command, request->user, guard_restore, err))
+        !launch_start(&run->launch, request->command, request->user, supervisor_restore, err))
         return false;
     run->child.pid = run->launch.pid;
     if (!run->attached_pid && !cover_check_program(request, run->launch.path, err))
         return false;
-    guard_begin_watch(NULL);
+    supervisor_begin_watch(NULL);
     describe(run);
     record_clock_init();
     if (!sources_prepare(&session->sources, request, session->profile, err))
         return false;
-    session->family = request->no_stat ? NULL : family_new(true);
+    session->family = request->no_stat ? NULL : inherited_new(true);
     session->gauges = gauges_new(session->profile, request->no_rss);
     session->sleepers = sleepers_new(session->sources.has_scheduler);
     return rings_start(session->sources.rings, preview, session, err);
@@ -117,7 +117,7 @@ static bool attach(struct run *run, struct error *err)
     if (run->child.pid) {
         say_note("sampling %s while %s runs", whom, session->request->command[0]);
     } else {
-        guard_leave_process_group(); /* so Ctrl-Z gives the prompt back */
+        supervisor_leave_process_group(); /* so Ctrl-Z gives the prompt back */
         say_note("sampling %s for %g s; Ctrl-C ends it sooner", whom,
                  (double)session->request->duration_ns / (double)SECONDS(1));
     }
@@ -146,13 +146,13 @@ static bool start(struct run *run, struct error *err)
 /* An error here leaves a profile worth having. */
 static bool is_over(struct run *run, struct error *err)
 {
-    struct guard_news news = {0};
+    struct supervisor_events news = {0};
 
     if (run->child.pid) {
-        run->is_flawed = !guard_mind_child(&run->child, false, err);
+        run->is_flawed = !supervisor_watch_child(&run->child, false, err);
         if (run->is_flawed || run->child.has_ended)
             return true;
-    } else if (guard_take_news(&news) &&
+    } else if (supervisor_take_events(&news) &&
                (news.signals & ENDING_SIGNALS || news.is_orphaned || news.internal_error)) {
         return true;
     }
@@ -197,7 +197,7 @@ static bool finish(struct run *run, struct error *err)
         return false;
     /* Its end may have come since we last looked. */
     if (!run->attached_pid && !run->is_flawed)
-        run->is_flawed = !guard_mind_child(&run->child, true, err);
+        run->is_flawed = !supervisor_watch_child(&run->child, true, err);
     session->end_ns = MAX(session->now_ns, collect_time(session, run->ending.time_ns));
 
     struct usage usage =
@@ -234,7 +234,7 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
     bool is_finished = finish(run, err);
     /* A client is never cut short. */
     if (run->child.pid && !run->is_flawed)
-        run->is_flawed = !guard_mind_child(&run->child, true, err);
+        run->is_flawed = !supervisor_watch_child(&run->child, true, err);
     if (!is_finished || (run->child.has_ended && launch_failed(&run->launch, err)))
         return SAMPLE_FAILED;
     if (!run->session.has_started && run->child.exit_status > 128) {
@@ -260,7 +260,7 @@ enum sample_outcome sample_run(const struct sample_request *request, struct prof
     session_init(&run.session, request, profile);
 
     enum sample_outcome outcome = profile_program(&run, err);
-    guard_end_watch();
+    supervisor_end_watch();
     *command_status = run.child.exit_status;
     ending_close(&run.ending);
     launch_close(&run.launch);

@@ -24,7 +24,7 @@ void session_close(struct session *session)
     holds_free(session->code.holds);
     sleepers_free(session->sleepers);
     gauges_free(session->gauges);
-    family_free(session->family);
+    inherited_free(session->family);
     array_each (record, &session->pending)
         record_free(record);
     array_free(&session->pending);

@@ -44,7 +44,7 @@ struct session {
     const struct sample_request *request;
     struct profile *profile;
     struct sources sources;
-    struct family *family; /* NULL with --no-stat */
+    struct inherited_counters *family; /* NULL with --no-stat */
     struct gauges *gauges;
     struct sleepers *sleepers;
     struct tables tables;

@@ -79,8 +79,8 @@ static bool find_sleeper(struct sleepers *sleepers, struct suspect thread,
     const char *rsp = pc ? strrchr(line, ' ') : NULL;
     if (rsp)
         *registers = (struct frame_registers){
-            .of = {[X86_RSP] = strtoull(rsp, NULL, 16), [UNWIND_PC] = strtoull(pc, NULL, 16)},
-            .known = 1U << X86_RSP | 1U << UNWIND_PC};
+            .of = {[ARCH_SP] = strtoull(rsp, NULL, 16), [UNWIND_PC] = strtoull(pc, NULL, 16)},
+            .known = 1U << ARCH_SP | 1U << UNWIND_PC};
     free(line);
     return rsp != NULL;
 }
@@ -92,7 +92,7 @@ static struct snapshot *read_stack(struct sleepers *sleepers, pid_t tid,
     struct snapshot *snapshot = snapshot_new((size_t)STACK_PAGES * MEMORY_PAGE);
     struct iovec ours = {snapshot->storage, snapshot->stack.size};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the other process's. */
-    struct iovec theirs = {(void *)registers->of[X86_RSP], snapshot->stack.size};
+    struct iovec theirs = {(void *)registers->of[ARCH_SP], snapshot->stack.size};
     ssize_t size = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
 
     if (size <= 0) {
@@ -102,7 +102,7 @@ static struct snapshot *read_stack(struct sleepers *sleepers, pid_t tid,
         return NULL;
     }
     snapshot->registers = *registers;
-    snapshot->stack.start = registers->of[X86_RSP];
+    snapshot->stack.start = registers->of[ARCH_SP];
     snapshot->stack.size = (size_t)size;
     return snapshot;
 }

@@ -126,7 +126,7 @@ void task_take_fork(struct session *session, const struct task *parent, const st
     child->first_thread = parent->first_thread;
     session->births++;
     if (session->family)
-        family_add_child(session->family, parent->index, child->index);
+        inherited_add_child(session->family, parent->index, child->index);
 }
 
 void task_take_name(struct session *session, struct task *task, const struct record *record)

@@ -50,7 +50,7 @@ static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INP
 
         metric_counts_init(&thread->counts);
         if (session->family)
-            family_thread_counts(session->family, index, &thread->counts);
+            inherited_thread_counts(session->family, index, &thread->counts);
         of_records.of[INPUT_CPU_TIME].value = times[index].ns[STATE_ON_CPU];
         for (size_t i = 0; i < COUNT_OF(recorded); i++) {
             uint64_t value = of_records.of[recorded[i]].value;
@@ -111,7 +111,7 @@ static void fill_counts(struct session *session)
 
     fill_thread_counts(session, sums);
     if (session->family)
-        family_total(session->family, counts);
+        inherited_total(session->family, counts);
     for (enum metric_input input = 0; !session->family && input < METRIC_INPUTS; input++)
         metric_counts_lose(counts, input, NO_STAT);
     if (!session->family)

@@ -21,22 +21,22 @@ static const struct unwinding *unwinding_of(struct place *place)
     return place->unwinding;
 }
 
-static struct x86_depths depths_at(struct place *place)
+static struct flow_depths depths_at(struct place *place)
 {
     struct object *object = place->object;
 
     if (place->has_depths || !place->body)
         return place->depths;
 
-    struct x86_flow *flow = map_get(&object->flows, place->body->entry);
+    struct flow *flow = map_get(&object->flows, place->body->entry);
     if (!flow) {
         flow = region_flow(object->image, place->body);
         map_put(&object->flows, place->body->entry, flow);
     }
 
-    uint32_t after = x86_flow_step_from(flow, place->address + 1);
+    uint32_t after = flow_step_from(flow, place->address + 1);
     if (after)
-        place->depths = x86_flow_depths(flow, after - 1);
+        place->depths = flow_depths(flow, after - 1);
     place->has_depths = true;
     return place->depths;
 }
@@ -44,14 +44,14 @@ static struct x86_depths depths_at(struct place *place)
 /* /proc gives only a sleeper's rsp and PC. Where a frame's size is fixed, rbp follows from rsp. */
 static bool work_out_rbp(struct place *place, struct frame_registers *registers)
 {
-    if (registers->known & 1U << X86_RBP)
+    if (registers->known & 1U << ARCH_FP)
         return false;
 
-    struct x86_depths depths = depths_at(place);
+    struct flow_depths depths = depths_at(place);
     if (!depths.rsp || !depths.rbp)
         return false;
-    registers->of[X86_RBP] = registers->of[X86_RSP] + (uint64_t)((int64_t)depths.rsp - depths.rbp);
-    registers->known |= 1U << X86_RBP;
+    registers->of[ARCH_FP] = registers->of[ARCH_SP] + (uint64_t)((int64_t)depths.rsp - depths.rbp);
+    registers->known |= 1U << ARCH_FP;
     return true;
 }
 
@@ -65,10 +65,10 @@ static bool is_after_call(struct walk *walk, struct layout *layout, uint64_t pc)
         size_t size = 0;
         const uint8_t *bytes =
             place->object->image ? image_bytes(place->object->image, start, &size) : NULL;
-        struct x86_instruction call;
+        struct instruction call;
         if (!place->object->image ||
-            (bytes && x86_decode(bytes, size, start, &call) && call.length == length &&
-             (call.kind == X86_CALL || call.kind == X86_CALL_INDIRECT)))
+            (bytes && arch_decode(bytes, size, start, &call) && call.length == length &&
+             (call.kind == INSN_CALL || call.kind == INSN_CALL_INDIRECT)))
             return true;
     }
     return false;
@@ -79,15 +79,15 @@ static bool is_after_call(struct walk *walk, struct layout *layout, uint64_t pc)
 static bool follow_stack_pointer(struct walk *walk, struct layout *layout, struct place *place,
                                  const struct stack_copy *stack, struct frame_registers *registers)
 {
-    struct x86_depths depths = depths_at(place);
-    uint64_t frame_address = registers->of[X86_RSP] + (uint64_t)depths.rsp, pc = 0;
+    struct flow_depths depths = depths_at(place);
+    uint64_t frame_address = registers->of[ARCH_SP] + (uint64_t)depths.rsp, pc = 0;
 
     if (!depths.rsp || depths.rbp == 2 * WORD ||
         !stack_copy_word(stack, frame_address - WORD, &pc) || !is_after_call(walk, layout, pc))
         return false;
     if (depths.rsp != WORD)
-        registers->known = 1U << X86_RSP | 1U << UNWIND_PC;
-    registers->of[X86_RSP] = frame_address;
+        registers->known = 1U << ARCH_SP | 1U << UNWIND_PC;
+    registers->of[ARCH_SP] = frame_address;
     registers->of[UNWIND_PC] = pc;
     return true;
 }
@@ -95,12 +95,12 @@ static bool follow_stack_pointer(struct walk *walk, struct layout *layout, struc
 static enum unwound follow_frame_pointer(const struct stack_copy *stack,
                                          struct frame_registers *registers)
 {
-    uint64_t rbp = registers->of[X86_RBP];
-    struct frame_registers caller = {.of[X86_RSP] = rbp + 2 * (uint64_t)WORD,
-                                     .known = 1U << X86_RSP | 1U << X86_RBP | 1U << UNWIND_PC};
+    uint64_t rbp = registers->of[ARCH_FP];
+    struct frame_registers caller = {.of[ARCH_SP] = rbp + 2 * (uint64_t)WORD,
+                                     .known = 1U << ARCH_SP | 1U << ARCH_FP | 1U << UNWIND_PC};
 
-    if (!(registers->known & 1U << X86_RBP) || rbp < registers->of[X86_RSP] ||
-        !stack_copy_word(stack, rbp, &caller.of[X86_RBP]) ||
+    if (!(registers->known & 1U << ARCH_FP) || rbp < registers->of[ARCH_SP] ||
+        !stack_copy_word(stack, rbp, &caller.of[ARCH_FP]) ||
         !stack_copy_word(stack, rbp + WORD, &caller.of[UNWIND_PC]))
         return UNWOUND_NOWHERE;
     *registers = caller;
@@ -137,7 +137,7 @@ static void unwind(struct walk *walk, struct layout *layout, const struct snapsh
     while (walk->frames.count < MOST_FRAMES &&
            add_frame(walk, layout, registers.of[UNWIND_PC], is_caller)) {
         struct walked_frame *frame = &walk->frames.items[walk->frames.count - 1];
-        uint64_t pc = registers.of[UNWIND_PC], rsp = registers.of[X86_RSP];
+        uint64_t pc = registers.of[UNWIND_PC], rsp = registers.of[ARCH_SP];
         enum unwound unwound = step_out(walk, layout, frame->place, &snapshot->stack, &registers);
         bool is_signal = frame->place->unwinding && unwinding_is_of_signal(frame->place->unwinding);
 
@@ -149,7 +149,7 @@ static void unwind(struct walk *walk, struct layout *layout, const struct snapsh
         walk->is_whole = unwound == UNWOUND_TO_END;
         /* Only vfork, which pops its return address, has a frame of no size. */
         if (unwound != UNWOUND_TO_CALLER ||
-            (!is_signal && registers.of[X86_RSP] < rsp + (is_caller ? WORD : 0)))
+            (!is_signal && registers.of[ARCH_SP] < rsp + (is_caller ? WORD : 0)))
             return;
         is_caller = !is_signal;
     }

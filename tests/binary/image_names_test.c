@@ -134,7 +134,7 @@ static void rust_with_v0_mangling(void **state)
 
 static void go_functions_methods_and_adapters(void **state)
 {
-    struct x86_value frame;
+    struct value_location frame;
 
     (void)state;
     need_tool("go");

@@ -5,7 +5,7 @@ static const char *describe_frame(struct image *image, uint64_t address)
 {
     static const char *const registers[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
                                             "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
-    struct x86_value frame;
+    struct value_location frame;
 
     if (!image_frame_at(image, address, &frame) || frame.in_memory)
         return "exp";
@@ -64,7 +64,7 @@ static uint64_t call_of_use_in(const char *function)
 static void a_realigned_frame_is_found_through_memory(void **state)
 {
     struct image *image = open_unwind();
-    struct x86_value frame;
+    struct value_location frame;
 
     (void)state;
     check_every_frame("unwind", 10);

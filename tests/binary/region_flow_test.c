@@ -51,7 +51,7 @@ static void check_probes(const char *function, const struct expected *probes, si
             found |= probe->address == address_of(wanted->place) &&
                      probe->action.op == wanted->op &&
                      probe->watch_return == wanted->watch_return &&
-                     probe->moment == wanted->moment && x86_frame_is_popped(probe->frame);
+                     probe->moment == wanted->moment && arch_frame_is_popped(probe->frame);
         if (!found)
             fail_msg("%s lacks the expected probe at %s", function, wanted->place);
     }
@@ -70,19 +70,19 @@ static void check_probes(const char *function, const struct expected *probes, si
     check_probes(function, (struct expected[]){__VA_ARGS__},                                       \
                  sizeof((struct expected[]){__VA_ARGS__}) / sizeof(struct expected))
 
-static struct x86_flow *flow_of(const char *function)
+static struct flow *flow_of(const char *function)
 {
-    struct x86_flow *flow = region_flow(image, image_body_at(image, address_of(function)));
+    struct flow *flow = region_flow(image, image_body_at(image, address_of(function)));
 
-    x86_flow_study(flow);
+    flow_study(flow);
     return flow;
 }
 
-static uint32_t step_of(const struct x86_flow *flow, const char *place)
+static uint32_t step_of(const struct flow *flow, const char *place)
 {
-    uint32_t step = x86_flow_step_at(flow, address_of(place));
+    uint32_t step = flow_step_at(flow, address_of(place));
 
-    assert_int_not_equal(step, X86_NO_STEP);
+    assert_int_not_equal(step, FLOW_NO_STEP);
     return step;
 }
 
@@ -144,21 +144,21 @@ static void a_table_jump_stays_in_its_function(void **state)
 
 static void a_table_ends_at_its_bounds_check(void **state)
 {
-    struct x86_flow *flow = flow_of("switches");
+    struct flow *flow = flow_of("switches");
     uint32_t jump = step_of(flow, "switches_jump");
 
     (void)state;
     assert_true(flow->has_every_target);
-    assert_int_equal(flow->steps.items[jump + 1].reach, X86_REACHED);
+    assert_int_equal(flow->steps.items[jump + 1].reach, FLOW_REACHED);
     assert_int_equal(flow->first_out[jump + 1] - flow->first_out[jump], 2);
     assert_true(flow->steps.items[jump + 1].is_target);
     assert_false(flow->steps.items[step_of(flow, "switches_beyond")].is_target);
-    x86_flow_free(flow);
+    flow_free(flow);
 
     flow = flow_of("points_at_data");
     assert_int_equal(flow->steps.items[step_of(flow, "points_at_data_jump") + 1].reach,
-                     X86_GUESSED);
-    x86_flow_free(flow);
+                     FLOW_GUESSED);
+    flow_free(flow);
 }
 
 static void an_unnamed_cold_piece_is_part_of_the_body(void **state)
@@ -171,7 +171,7 @@ static void an_unnamed_cold_piece_is_part_of_the_body(void **state)
 
 static void loops_nest_and_their_heads_dominate_them(void **state)
 {
-    struct x86_flow *flow = flow_of("nests");
+    struct flow *flow = flow_of("nests");
     uint32_t outer = step_of(flow, "nests_outer"), inner = step_of(flow, "nests_inner");
     uint32_t between = step_of(flow, "nests_between");
 
@@ -180,32 +180,32 @@ static void loops_nest_and_their_heads_dominate_them(void **state)
     assert_int_equal(flow->steps.items[between].depth, 1);
     assert_int_equal(flow->steps.items[step_of(flow, "nests_return")].depth, 0);
     assert_int_equal(flow->steps.items[inner + 1].block, inner);
-    assert_true(x86_flow_in_loop(flow, outer, inner));
-    assert_false(x86_flow_in_loop(flow, inner, between));
-    assert_true(x86_flow_dominates(flow, inner, between));
-    assert_false(x86_flow_dominates(flow, between, inner));
-    x86_flow_free(flow);
+    assert_true(flow_in_loop(flow, outer, inner));
+    assert_false(flow_in_loop(flow, inner, between));
+    assert_true(flow_dominates(flow, inner, between));
+    assert_false(flow_dominates(flow, between, inner));
+    flow_free(flow);
 }
 
-static void assert_frame(struct x86_flow *flow, const char *place, enum x86_register base,
+static void assert_frame(struct flow *flow, const char *place, enum arch_register base,
                          int32_t offset)
 {
-    struct x86_value frame;
+    struct value_location frame;
 
-    assert_true(x86_flow_frame(flow, step_of(flow, place), &frame));
+    assert_true(flow_frame(flow, step_of(flow, place), &frame));
     assert_int_equal(frame.base, base);
     assert_int_equal(frame.offset, offset);
 }
 
 static void the_stack_is_followed_where_there_is_no_unwind_entry(void **state)
 {
-    struct x86_flow *flow = flow_of("has_no_unwind_entry");
+    struct flow *flow = flow_of("has_no_unwind_entry");
 
     (void)state;
     assert_frame(flow, "has_no_unwind_entry_fixed", X86_RSP, 8 + 8 + 32);
     assert_frame(flow, "has_no_unwind_entry_varying", X86_RBP, 8 + 8);
     assert_frame(flow, "has_no_unwind_entry_return", X86_RSP, 8);
-    x86_flow_free(flow);
+    flow_free(flow);
 }
 
 int main(void)

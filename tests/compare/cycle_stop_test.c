@@ -34,13 +34,13 @@ static bool has_ended(pid_t pid)
 }
 
 /* The program, its child and its tracer. */
-struct family_ids {
+struct inherited_ids {
     pid_t of[3];
 };
 
-static struct family_ids await_hang(struct process *fnstat)
+static struct inherited_ids await_hang(struct process *fnstat)
 {
-    struct family_ids ids;
+    struct inherited_ids ids;
 
     process_expect(fnstat, "pids ");
     assert_int_equal(
@@ -48,7 +48,7 @@ static struct family_ids await_hang(struct process *fnstat)
     return ids;
 }
 
-static void await_end(struct family_ids ids)
+static void await_end(struct inherited_ids ids)
 {
     for (size_t i = 0; i < COUNT_OF(ids.of); i++)
         wait_until(has_ended(ids.of[i]));
@@ -98,7 +98,7 @@ static void ctrl_c_keeps_the_rows_but_not_the_interrupted_run(void **state)
     struct process *fnstat =
         process_start_on_terminal("fnstat cycle --warmup 0 --show-output --tsv rows.tsv sh third "
                                   "'trap \"exit 0\" INT; . ./hang'");
-    struct family_ids ids = await_hang(fnstat);
+    struct inherited_ids ids = await_hang(fnstat);
 
     process_send(fnstat, "\003");
     process_expect(fnstat, "2 of 30 runs were measured");
@@ -114,7 +114,7 @@ static void rows_come_before_the_cycle_ends(void **state)
         process_start("fnstat cycle --warmup 0 --show-output sh third '. ./hang'");
 
     process_expect(fnstat, "\n2\t");
-    struct family_ids ids = await_hang(fnstat);
+    struct inherited_ids ids = await_hang(fnstat);
     assert_int_equal(kill(fnstat->pid, SIGTERM), 0);
 
     struct outcome run = process_finish(fnstat);
@@ -128,7 +128,7 @@ static void a_killed_fnstat_ends_even_a_probed_run_that_ignores_signals(void **s
     (void)state;
     struct process *fnstat = process_start("fnstat cycle --show-output --tsv rows.tsv -r "
                                            "libc:malloc sh -c 'trap \"\" TERM; . ./hang'");
-    struct family_ids ids = await_hang(fnstat);
+    struct inherited_ids ids = await_hang(fnstat);
 
     assert_int_equal(kill(-fnstat->pid, SIGKILL), 0);
     await_end(ids);

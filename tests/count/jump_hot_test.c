@@ -66,7 +66,7 @@ static void a_switch_in_a_probe_takes_no_time_off_the_call(void **state)
 }
 
 /* The signals sweep across the probe at which a thread learns the agent's cost. A cost that had a
- * stop in it would come off each of the 200 laps in a call of 1 ms, and leave nothing. */
+ * stop in it would come off each of the 200 intervals in a call of 1 ms, and leave nothing. */
 static void a_signal_does_not_become_part_of_the_agents_cost(void **state)
 {
     (void)state;
@@ -164,7 +164,7 @@ static size_t count_of(const char *text, const char *part)
 
 static void detaching_from_hot_threads_leaves_nothing(void **state)
 {
-    enum { BUSY_THREADS = 3, TAPS_EACH = 2 }; /* the faults, and the switch records */
+    enum { BUSY_THREADS = 3, MAPPED_COUNTERS_EACH = 2 }; /* the faults, and the switch records */
 
     (void)state;
     need_jump_engine();
@@ -177,7 +177,7 @@ static void detaching_from_hot_threads_leaves_nothing(void **state)
     for (int visit = 0; visit < 3; visit++) {
         struct process *fnstat = process_start(MEASURE "-e page-faults -r work -p %d", server.pid);
         wait_until(count_of(keep(file_read_text("/proc/%d/maps", server.pid)), "[perf_event]") ==
-                   (size_t)BUSY_THREADS * TAPS_EACH);
+                   (size_t)BUSY_THREADS * MAPPED_COUNTERS_EACH);
         assert_int_equal(kill(fnstat->pid, SIGINT), 0);
         assert_true(region_number(measured_by(process_finish(fnstat)), "work", "calls") > 0);
         assert_string_equal(server_fingerprint(server), fingerprint);

@@ -10,7 +10,7 @@
 enum { REGIONS = 5, COLUMNS = 3, ARENA_BYTES = 1 << 20, TOP_OF_STACK = 0x9000, FRAME_BYTES = 0x40 };
 
 static const struct ledger_rules full_rules = {
-    .columns = COLUMNS, .keep_spreads = true, .keep_tree = true};
+    .columns = COLUMNS, .keep_distributions = true, .keep_tree = true};
 static const struct ledger_rules quick_rules = {.columns = COLUMNS}, *rules = &full_rules;
 
 /* A ledger, and all the memory that it uses. */
@@ -43,8 +43,8 @@ static void *allocate_shared(struct ledger *ledger, size_t size)
 
 static void empty(struct arena *arena)
 {
-    static const struct ledger_host host = {.allocate = allocate,
-                                            .allocate_shared = allocate_shared};
+    static const struct ledger_callbacks host = {.allocate = allocate,
+                                                 .allocate_shared = allocate_shared};
 
     arena->ledger = (struct ledger){.rules = rules, .host = &host};
     arena->used = 0;
@@ -92,8 +92,8 @@ static void assert_same_account(const struct ledger_account *a, const struct led
     for (unsigned column = 0; column < COLUMNS; column++) {
         assert_int_equal(a->sums[column].total, b->sums[column].total);
         assert_int_equal(a->sums[column].self, b->sums[column].self);
-        assert_int_equal(ledger_percentile(&a->spreads[column], 50),
-                         ledger_percentile(&b->spreads[column], 50));
+        assert_int_equal(ledger_percentile(&a->distributions[column], 50),
+                         ledger_percentile(&b->distributions[column], 50));
     }
 }
 
@@ -167,8 +167,8 @@ static void use_as_the_engine_does(void)
     for (uint32_t region = 0; region < sum.ledger.account_room; region++) {
         const struct ledger_account *account = sum.ledger.accounts[region];
         assert_true(!account || region < REGIONS);
-        if (account && account->spreads[0].samples)
-            (void)ledger_percentile(&account->spreads[0], 99);
+        if (account && account->distributions[0].samples)
+            (void)ledger_percentile(&account->distributions[0], 99);
     }
 }
 
@@ -276,9 +276,9 @@ static struct verdict verdict_now(void)
         verdict.unfinished[region] = account->endings[LEDGER_UNFINISHED];
         for (unsigned column = 0; column < COLUMNS; column++)
             verdict.totals[region][column] = account->sums[column].total;
-        verdict.is_sound &=
-            account->outermost_calls <= account->calls &&
-            (!account->spreads || account->spreads[0].samples <= account->outermost_calls);
+        verdict.is_sound &= account->outermost_calls <= account->calls &&
+                            (!account->distributions ||
+                             account->distributions[0].samples <= account->outermost_calls);
     }
     return verdict;
 }

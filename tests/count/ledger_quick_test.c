@@ -13,7 +13,7 @@ static void *allocate(struct ledger *ledger, size_t size)
 }
 
 static const struct ledger_rules rules = {.columns = COLUMNS};
-static const struct ledger_host host = {.allocate = allocate};
+static const struct ledger_callbacks host = {.allocate = allocate};
 static const struct quick_columns columns = {CLOCK, COST};
 
 static void pass_time(uint64_t *random, struct ledger *full, struct ledger *quick)

@@ -40,10 +40,10 @@ static void call_ended(struct ledger *ledger, const struct ledger_account *accou
 
 static struct book *book_open(void)
 {
-    static const struct ledger_host host = {.allocate = allocate, .call_ended = call_ended};
+    static const struct ledger_callbacks host = {.allocate = allocate, .call_ended = call_ended};
     struct book *book = must_alloc(1, sizeof *book);
 
-    book->rules = (struct ledger_rules){.columns = COLUMNS, .keep_spreads = true};
+    book->rules = (struct ledger_rules){.columns = COLUMNS, .keep_distributions = true};
     book->ledger = (struct ledger){.rules = &book->rules, .host = &host};
     return book;
 }
@@ -219,7 +219,7 @@ static void a_paused_call_goes_on_without_the_gap(void **state)
     act(*state, LEDGER_CLOSE, INNER, HIGH, 0);
 
     assert_account(*state, INNER, 1, 301, 301);
-    assert_int_equal(account_of(*state, INNER)->spreads[TIME].min, 301);
+    assert_int_equal(account_of(*state, INNER)->distributions[TIME].min, 301);
 }
 
 static void a_span_outlasts_the_function_that_opened_it(void **state)
@@ -243,8 +243,8 @@ static void skipped_calls_leave_no_trace(void **state)
     call_taking(book, 1);
 
     assert_account(book, OUTER, 2, 21, 21);
-    assert_int_equal(account_of(book, OUTER)->spreads[TIME].max, 20);
-    assert_int_equal(account_of(book, OUTER)->spreads[TIME].max_call, 3);
+    assert_int_equal(account_of(book, OUTER)->distributions[TIME].max, 20);
+    assert_int_equal(account_of(book, OUTER)->distributions[TIME].max_call, 3);
 }
 
 static void a_call_is_short_up_to_twice_the_probes_cost(void **state)
@@ -264,10 +264,10 @@ static void each_call_is_scaled_by_its_own_turn(void **state)
     call_gaining(book, (uint64_t[COLUMNS]){[EVENT] = 15, [ENABLED] = 8, [RUNNING] = 8});
     call_gaining(book, (uint64_t[COLUMNS]){[EVENT] = 0, [ENABLED] = 8, [RUNNING] = 0});
 
-    const struct ledger_spread *spread = &account_of(book, OUTER)->spreads[EVENT];
-    assert_int_equal(spread->samples, 2);
-    assert_int_equal(spread->min, 15);
-    assert_int_equal(spread->max, 40);
+    const struct ledger_distribution *distribution = &account_of(book, OUTER)->distributions[EVENT];
+    assert_int_equal(distribution->samples, 2);
+    assert_int_equal(distribution->min, 15);
+    assert_int_equal(distribution->max, 40);
 }
 
 static void scaling_does_not_overflow(void **state)
@@ -543,14 +543,14 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 /* Sorts the values. */
-static void assert_spread_fits(uint64_t seed, const struct ledger_spread *spread,
-                               number_list *values)
+static void assert_distribution_fits(uint64_t seed, const struct ledger_distribution *distribution,
+                                     number_list *values)
 {
-    assert_agree(seed, "samples", spread->samples, values->count);
+    assert_agree(seed, "samples", distribution->samples, values->count);
     array_sort(values, compare_numbers);
     for (unsigned percent = 0; values->count && percent <= 100; percent++) {
         uint64_t exact = values->items[percent ? (values->count * percent - 1) / 100 : 0];
-        uint64_t found = ledger_percentile(spread, percent);
+        uint64_t found = ledger_percentile(distribution, percent);
         uint64_t allowed = percent % 100 ? exact / 50 : 0;
         if ((found > exact ? found - exact : exact - found) > allowed)
             assert_agree(seed, "a percentile", found, exact);
@@ -572,7 +572,7 @@ static void assert_region_agrees(uint64_t seed, const struct book *book, uint32_
     assert_agree(seed, "reported calls", times->count, expected->call_times.count);
     for (size_t i = 0; i < times->count; i++)
         assert_agree(seed, "a call's time", times->items[i], expected->call_times.items[i]);
-    assert_spread_fits(seed, &account->spreads[TIME], &expected->call_times);
+    assert_distribution_fits(seed, &account->distributions[TIME], &expected->call_times);
 }
 
 static void random_threads_agree_with_the_model(void **state)
@@ -603,7 +603,7 @@ static void percentiles_hold_over_all_64_bits(void **state)
         array_push(&values, random_next(&random) >> i % 64);
         call_taking(*state, values.items[i]);
     }
-    assert_spread_fits(0, &account_of(*state, OUTER)->spreads[TIME], &values);
+    assert_distribution_fits(0, &account_of(*state, OUTER)->distributions[TIME], &values);
     array_free(&values);
 }
 

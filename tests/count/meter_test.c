@@ -4,7 +4,7 @@
 
 enum { TIME, CLOCK, SWITCHES, FAULTS, CYCLES, ENABLED, RUNNING, COST, COLUMNS };
 enum { WIDTH = 48, MOST_PAGES = 4, COUNTERS = 4 };
-enum { LAP = 999, GROUP_LAP = LAP + 1 }; /* a group's times are never 0 */
+enum { INTERVAL = 999, GROUP_INTERVAL = INTERVAL + 1 }; /* a group's times are never 0 */
 
 struct switch_record {
     struct perf_event_header header;
@@ -86,12 +86,12 @@ static uint64_t reading_of(unsigned column)
     return values[column];
 }
 
-static void begin_lap(void)
+static void begin_interval(void)
 {
     meter_mark(&machine.meter, made_up_rdpmc);
 }
 
-static void end_lap(uint64_t wall_ns)
+static void end_interval(uint64_t wall_ns)
 {
     meter_gains(&machine.meter, made_up_rdpmc, wall_ns, machine.gains);
 }
@@ -114,9 +114,9 @@ static void a_counter_is_signed_at_its_own_width(void **state)
     add_cycles(1, 1000);
     machine.counters[0] = -(uint64_t)300;
     assert_int_equal(reading_of(CYCLES), 700);
-    begin_lap();
+    begin_interval();
     machine.counters[0] += 500;
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[CYCLES], 500);
 }
 
@@ -157,12 +157,12 @@ static void a_group_that_kept_its_counters_ran_all_the_time(void **state)
     (void)state;
     struct perf_event_mmap_page *page = add_cycles(1, 0);
 
-    page->time_enabled = 9000; /* it went without before the lap */
+    page->time_enabled = 9000; /* it went without before the interval */
     page->time_running = 4000;
-    begin_lap();
-    end_lap(LAP);
-    assert_int_equal(machine.gains[ENABLED], GROUP_LAP);
-    assert_int_equal(machine.gains[RUNNING], GROUP_LAP);
+    begin_interval();
+    end_interval(INTERVAL);
+    assert_int_equal(machine.gains[ENABLED], GROUP_INTERVAL);
+    assert_int_equal(machine.gains[RUNNING], GROUP_INTERVAL);
 }
 
 static void a_group_that_lost_its_counters_ran_until_then(void **state)
@@ -170,13 +170,13 @@ static void a_group_that_lost_its_counters_ran_until_then(void **state)
     (void)state;
     struct perf_event_mmap_page *page = add_cycles(1, 0);
 
-    begin_lap();
+    begin_interval();
     page->index = 0;
     page->offset = 60;
     page->time_enabled = page->time_running = 300;
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[CYCLES], 60);
-    assert_int_equal(machine.gains[ENABLED], GROUP_LAP);
+    assert_int_equal(machine.gains[ENABLED], GROUP_INTERVAL);
     assert_int_equal(machine.gains[RUNNING], 300);
 }
 
@@ -185,38 +185,38 @@ static void a_group_that_got_its_counters_back_missed_the_gap(void **state)
     (void)state;
     struct perf_event_mmap_page *page = add_cycles(1, 0);
 
-    begin_lap();
+    begin_interval();
     page->time_running = 300;
     page->time_enabled = 300 + 400;
-    end_lap(LAP);
-    assert_int_equal(machine.gains[RUNNING], GROUP_LAP - 400);
+    end_interval(INTERVAL);
+    assert_int_equal(machine.gains[RUNNING], GROUP_INTERVAL - 400);
 }
 
 static void a_group_that_had_no_turn_did_not_run(void **state)
 {
     (void)state;
     add_cycles(0, 50);
-    begin_lap();
-    end_lap(LAP);
-    assert_int_equal(machine.gains[ENABLED], GROUP_LAP);
+    begin_interval();
+    end_interval(INTERVAL);
+    assert_int_equal(machine.gains[ENABLED], GROUP_INTERVAL);
     assert_int_equal(machine.gains[RUNNING], 0);
 }
 
-static void two_kinds_of_core_add_up_to_one_whole_lap(void **state)
+static void two_kinds_of_core_add_up_to_one_whole_interval(void **state)
 {
     (void)state;
     struct perf_event_mmap_page *big = add_cycles(1, 0), *small = add_cycles(0, 0);
 
-    begin_lap();
+    begin_interval();
     big->index = 0;
     big->offset = 70;
     big->time_enabled = big->time_running = small->time_enabled = 300;
     small->index = 2;
     machine.counters[1] = 20;
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[CYCLES], 70 + 20);
-    assert_int_equal(machine.gains[ENABLED], GROUP_LAP);
-    assert_int_equal(machine.gains[RUNNING], GROUP_LAP);
+    assert_int_equal(machine.gains[ENABLED], GROUP_INTERVAL);
+    assert_int_equal(machine.gains[RUNNING], GROUP_INTERVAL);
 }
 
 /* ---- Rings ---- */
@@ -231,12 +231,12 @@ static void a_rings_head_counts_events_past_its_size(void **state)
     (void)state;
     add_source(METER_RING, FAULTS);
     fault_once();
-    begin_lap();
+    begin_interval();
     assert_int_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
     for (int i = 0; i < 3 * METER_PAGE; i++)
         fault_once();
     assert_int_not_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[FAULTS], 3 * METER_PAGE);
 }
 
@@ -246,9 +246,9 @@ static void a_mark_is_made_again_if_a_ring_has_moved(void **state)
     add_source(METER_RING, FAULTS);
     add_cycles(1, 0);
     machine.interruption = fault_once;
-    begin_lap();
+    begin_interval();
     assert_int_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[FAULTS], 0);
 }
 
@@ -270,13 +270,13 @@ static void the_clock_leaves_out_sleep_however_the_records_wrap(void **state)
     (void)state;
     record_switch(now);
     for (uint64_t sleeps = 0; sleeps < 300; sleeps++) {
-        begin_lap();
+        begin_interval();
         for (uint64_t i = 0; i < sleeps; i++) {
             record_switch(now += RUN);
             record_switch(now += SLEEP);
             page->offset += RUN;
         }
-        end_lap(sleeps * (RUN + SLEEP));
+        end_interval(sleeps * (RUN + SLEEP));
         assert_int_equal(machine.gains[TIME], sleeps * (RUN + SLEEP));
         assert_int_equal(machine.gains[CLOCK], sleeps * RUN);
         assert_int_equal(machine.gains[SWITCHES], sleeps);
@@ -289,14 +289,14 @@ static void adjustments_take_a_stop_out_but_not_below_zero(void **state)
 {
     (void)state;
     add_source(METER_RING, FAULTS);
-    begin_lap();
+    begin_interval();
     fault_once();
     machine.meter.adjustments[FAULTS] -= 2;
     machine.meter.adjustments[TIME] -= 400;
-    end_lap(LAP);
+    end_interval(INTERVAL);
     assert_int_equal(machine.gains[FAULTS], 0);
-    assert_int_equal(machine.gains[TIME], LAP - 400);
-    assert_int_equal(machine.gains[CLOCK], LAP - 400); /* no clock outruns the wall's */
+    assert_int_equal(machine.gains[TIME], INTERVAL - 400);
+    assert_int_equal(machine.gains[CLOCK], INTERVAL - 400); /* no clock outruns the wall's */
 }
 
 #define TEST(name) cmocka_unit_test_setup(name, reset)
@@ -312,7 +312,7 @@ int main(void)
         TEST(a_group_that_lost_its_counters_ran_until_then),
         TEST(a_group_that_got_its_counters_back_missed_the_gap),
         TEST(a_group_that_had_no_turn_did_not_run),
-        TEST(two_kinds_of_core_add_up_to_one_whole_lap),
+        TEST(two_kinds_of_core_add_up_to_one_whole_interval),
         TEST(a_rings_head_counts_events_past_its_size),
         TEST(a_mark_is_made_again_if_a_ring_has_moved),
         TEST(the_clock_leaves_out_sleep_however_the_records_wrap),

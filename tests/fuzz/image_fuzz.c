@@ -54,7 +54,7 @@ static void ask_about_source(struct image *image, uint64_t address)
 static void ask_about_address(struct image *image, uint64_t address)
 {
     struct address_range range;
-    struct x86_value frame;
+    struct value_location frame;
     image_landings landings = {0};
     uint64_t value;
 

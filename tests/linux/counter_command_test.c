@@ -1,5 +1,5 @@
 /* Events through the fnstat executable. */
-#include "linux/perf/host.h"
+#include "linux/perf/backend.h"
 #include "support/measure.h"
 #include "support/ordinary_user.h"
 
@@ -129,7 +129,7 @@ static void without_a_pmu_the_defaults_are_software_events(void **state)
 {
     (void)state;
     need_perf_events();
-    if (perf_host_has_pmu())
+    if (perf_backend_has_pmu())
         skip_because("this machine has hardware counters");
     struct outcome usual = count("fnstat", "touch", 9);
     assert_contains(usual.out, "region,task-clock,page-faults,context-switches,time-elapsed");

@@ -1,4 +1,4 @@
-/* Plans and laps on processors that this machine need not have. */
+/* Plans and intervals on processors that this machine need not have. */
 #include "linux/perf.h"
 #include "linux/perf/event.h"
 #include "support/fake_pmu.h"
@@ -207,7 +207,7 @@ static void other_pmus_are_listed_if_they_can_follow_a_thread(void **state)
     assert_layout("msr/tsc/=A power/energy/=n/a faults=-");
 }
 
-/* ---- Laps ---- */
+/* ---- Intervals ---- */
 
 static void open_thread(const char *events)
 {
@@ -217,24 +217,24 @@ static void open_thread(const char *events)
     assert_true(counters_switch(counters, true, &err));
 }
 
-static void assert_lap(uint64_t count, uint64_t enabled_ns, uint64_t running_ns)
+static void assert_interval(uint64_t count, uint64_t enabled_ns, uint64_t running_ns)
 {
-    assert_true(counters_end_lap(counters, clock_now_ns(), columns, &err));
+    assert_true(counters_end_interval(counters, clock_now_ns(), columns, &err));
     assert_int_equal(columns[event(0)->column], count);
     assert_int_equal(columns[event(0)->enabled_column], enabled_ns);
     assert_int_equal(columns[event(0)->enabled_column + 1], running_ns);
 }
 
-static void a_multiplexed_lap_has_its_own_times(void **state)
+static void a_multiplexed_interval_has_its_own_times(void **state)
 {
     (void)state;
     open_thread("cycles");
     fake_run_on(BIG_CORE, 1000, 1000);
-    assert_lap(1000, 1000, 1000);
+    assert_interval(1000, 1000, 1000);
     fake_run_on(BIG_CORE, 100, 25);
-    assert_lap(25, 100, 25);
+    assert_interval(25, 100, 25);
     fake_run_on(BIG_CORE, 70, 0);
-    assert_lap(0, 70, 0);
+    assert_interval(0, 70, 0);
 }
 
 static void nothing_counts_while_switched_off(void **state)
@@ -245,7 +245,7 @@ static void nothing_counts_while_switched_off(void **state)
     fake_run_on(BIG_CORE, 500, 500);
     assert_true(counters_switch(counters, true, &err));
     fake_run_on(BIG_CORE, 7, 7);
-    assert_lap(7, 7, 7);
+    assert_interval(7, 7, 7);
     assert_int_equal(columns[event(1)->column], 7);
 }
 
@@ -257,7 +257,7 @@ static void a_call_costs_two_system_calls_however_many_software_events(void **st
     fake_machine.calls = 0;
     assert_true(counters_switch(counters, true, &err));
     assert_true(counters_switch(counters, true, &err));
-    assert_true(counters_end_lap(counters, clock_now_ns(), columns, &err));
+    assert_true(counters_end_interval(counters, clock_now_ns(), columns, &err));
     assert_true(counters_switch(counters, false, &err));
     assert_int_equal(fake_machine.calls, 2);
 }
@@ -274,7 +274,7 @@ static void a_hybrid_processor_sums_its_kinds_of_core(void **state)
     assert_true(CPU_EQUAL(&before, &after));
     fake_run_on(BIG_CORE, 990, 990);
     fake_run_on(SMALL_CORE, 10, 10);
-    assert_lap(1000, 1000, 1000);
+    assert_interval(1000, 1000, 1000);
     assert_int_equal(columns[event(1)->column], 1000);
 }
 
@@ -302,7 +302,7 @@ static void an_event_that_one_kind_lacks_shows_the_time_it_missed(void **state)
     assert_layout("bus-cycles=A instructions=B");
     fake_run_on(BIG_CORE, 60, 60);
     fake_run_on(SMALL_CORE, 40, 40);
-    assert_lap(60, 100, 60);
+    assert_interval(60, 100, 60);
     assert_int_equal(columns[event(1)->column], 100);
 }
 
@@ -320,7 +320,7 @@ int main(void)
         TEST(one_event_too_many_is_refused),
         TEST(terms_fill_the_bits_that_sysfs_names),
         TEST(other_pmus_are_listed_if_they_can_follow_a_thread),
-        TEST(a_multiplexed_lap_has_its_own_times),
+        TEST(a_multiplexed_interval_has_its_own_times),
         TEST(nothing_counts_while_switched_off),
         TEST(a_call_costs_two_system_calls_however_many_software_events),
         TEST(a_hybrid_processor_sums_its_kinds_of_core),

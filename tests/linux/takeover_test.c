@@ -150,7 +150,7 @@ static void forks_get_their_code_back_though_the_tracer_missed_one(void **state)
     assert_contains(process_finish(parent.process).out, "2 children ended well");
 }
 
-/* From the seizing to the detaching, with every errand between. */
+/* From the seizing to the detaching, with every inferior call between. */
 static void a_server_survives_whichever_request_is_the_tracers_last(void **state)
 {
     (void)state;

@@ -346,7 +346,7 @@ static void json_reads_back_whatever_the_arguments(void **state)
     result.exit_status = -1;
     add_region("sum", 12, 1);
     add_call(12, CALL_RETURNED);
-    result_describe_host(&result.host);
+    result_describe_machine(&result.host);
 
     json_t *json = parsed_json();
     assert_int_equal(json_unpack(json, "{s:i, s:[ss], s:n, s:{s:s}, s:[{s:s}]}", "fnstat", &version,

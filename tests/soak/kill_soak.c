@@ -205,7 +205,7 @@ static void run_attached(const char *fnstat, bool is_sampling)
     });
 }
 
-/* Its threads die wherever they are: forking, in an errand, or being welcomed. */
+/* Its threads die wherever they are: forking, in an inferior call, or being welcomed. */
 static void the_target_is_killed(void **state)
 {
     (void)state;

@@ -1,7 +1,7 @@
 #include "fake_pmu.h"
 
 #include "linux/perf.h"
-#include "linux/perf/host.h"
+#include "linux/perf/backend.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -22,7 +22,7 @@ struct fake_event {
 
 struct fake_machine fake_machine;
 static struct fake_event events[MOST_FDS]; /* by descriptor */
-static struct perf_host real_host;
+static struct perf_backend real_host;
 
 static bool is_hardware(const struct perf_event_attr *attr)
 {
@@ -208,8 +208,8 @@ void fake_machine_install(void)
 
     fake_machine = (struct fake_machine){.counters = 4, .free_counters = 4};
     memset(events, 0, sizeof events);
-    real_host = perf_host;
-    perf_host = (struct perf_host){
+    real_host = perf_backend;
+    perf_backend = (struct perf_backend){
         fake_open,      fake_control, fake_read, scratch_path("sys"), scratch_path("paranoid"),
         fake_processor, ++machines};
     shell_ok("rm -rf sys paranoid");
@@ -226,12 +226,12 @@ static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, in
 
 void fake_ordinary_user(void)
 {
-    real_host = perf_host;
-    perf_host.open = open_user_mode_only;
+    real_host = perf_backend;
+    perf_backend.open = open_user_mode_only;
 }
 
 void fake_machine_remove(void)
 {
     if (real_host.open)
-        perf_host = real_host;
+        perf_backend = real_host;
 }

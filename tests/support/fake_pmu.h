@@ -2,7 +2,7 @@
 #ifndef FNSTAT_TEST_FAKE_PMU_H
 #define FNSTAT_TEST_FAKE_PMU_H
 
-#include "linux/perf/host.h"
+#include "linux/perf/backend.h"
 #include "support.h"
 
 /* The PMU types of the two kinds of core. A processor that is not hybrid has the first. */

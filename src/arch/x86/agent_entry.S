@@ -6,7 +6,7 @@
 
 /* The saved registers are in DWARF's order, after the flags. */
 #define SAVED(number) (8 + 8 * (number))(%rsp)
-/* A word of an errand's record: a struct user_regs_struct, and then the signal mask. */
+/* A word of an inferior call's record: a struct user_regs_struct, and then the signal mask. */
 #define RECORDED(number) (record + 8 * (number))(%rip)
 
 #define SIGURG 23
@@ -20,7 +20,7 @@
 start:
     .long agent_entry - start, leave - start, exit - start
     .long signalled - start, unblocked - start, breakpoint - start, answered - start
-    .long empty_trip - start, errand - start, record - start, agent_peek - start
+    .long empty_trip - start, inferior_call - start, record - start, agent_peek - start
 
     .text
     .balign 16
@@ -158,7 +158,7 @@ all_but_sigurg:
     .quad ~(1 << (SIGURG - 1))
 
 /* The tracer stops the thread after this system call, so the rest runs only if it has died. */
-errand:
+inferior_call:
     syscall
     movabs $AGENT_HELPER_MARK, %rcx
     xor %r9, %rcx

@@ -12,33 +12,33 @@ static const ZydisDecoder *decoder(void)
     return &shared;
 }
 
-static enum x86_kind kind_of(const ZydisDecodedInstruction *detail)
+static enum instruction_kind kind_of(const ZydisDecodedInstruction *detail)
 {
     bool direct = detail->raw.imm[0].is_relative;
 
     switch (detail->mnemonic) {
     case ZYDIS_MNEMONIC_JMP:
-        return direct ? X86_JUMP : X86_JUMP_INDIRECT;
+        return direct ? INSN_JUMP : INSN_JUMP_INDIRECT;
     case ZYDIS_MNEMONIC_CALL:
-        return direct ? X86_CALL : X86_CALL_INDIRECT;
+        return direct ? INSN_CALL : INSN_CALL_INDIRECT;
     case ZYDIS_MNEMONIC_RET:
-        return X86_RETURN;
+        return INSN_RETURN;
     case ZYDIS_MNEMONIC_SYSCALL:
-        return X86_SYSCALL;
+        return INSN_SYSCALL;
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
     case ZYDIS_MNEMONIC_HLT:
     case ZYDIS_MNEMONIC_INT3:
-        return X86_HALT;
+        return INSN_HALT;
     default:
-        return direct ? X86_BRANCH : X86_PLAIN;
+        return direct ? INSN_BRANCH : INSN_PLAIN;
     }
 }
 
-static struct x86_instruction brief_of(const ZydisDecodedInstruction *detail, uint64_t address)
+static struct instruction brief_of(const ZydisDecodedInstruction *detail, uint64_t address)
 {
-    struct x86_instruction brief = {
+    struct instruction brief = {
         .address = address,
         .kind = kind_of(detail),
         .length = detail->length,
@@ -52,7 +52,7 @@ static struct x86_instruction brief_of(const ZydisDecodedInstruction *detail, ui
 }
 
 bool decode_without_operands(const uint8_t *code, size_t size, uint64_t address,
-                             struct x86_instruction *brief, ZydisDecodedInstruction *detail)
+                             struct instruction *brief, ZydisDecodedInstruction *detail)
 {
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder(), NULL, code, size, detail)))
         return false;
@@ -60,7 +60,7 @@ bool decode_without_operands(const uint8_t *code, size_t size, uint64_t address,
     return true;
 }
 
-bool x86_decode(const uint8_t *code, size_t size, uint64_t address, struct x86_instruction *out)
+bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *out)
 {
     ZydisDecodedInstruction detail;
 
@@ -75,15 +75,15 @@ bool decode_with_operands(const uint8_t *code, size_t size, uint64_t address, st
     return true;
 }
 
-enum x86_register register_of(ZydisRegister name)
+enum arch_register register_of(ZydisRegister name)
 {
-    static const enum x86_register in_zydis_order[] = {
+    static const enum arch_register in_zydis_order[] = {
         X86_RAX, X86_RCX, X86_RDX, X86_RBX, X86_RSP, X86_RBP, X86_RSI, X86_RDI,
         X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15,
     };
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
 
     if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-        return X86_REGISTER_COUNT;
+        return ARCH_REGISTER_COUNT;
     return in_zydis_order[whole - ZYDIS_REGISTER_RAX];
 }

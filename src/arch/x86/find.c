@@ -6,10 +6,10 @@
 
 enum { UNKNOWN = -1 };
 
-static enum x86_register register_operand(const ZydisDecodedOperand *operand)
+static enum arch_register register_operand(const ZydisDecodedOperand *operand)
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(operand->reg.value)
-                                                        : X86_REGISTER_COUNT;
+                                                        : ARCH_REGISTER_COUNT;
 }
 
 /* The constant that the instruction moves into its first operand. */
@@ -33,39 +33,41 @@ static void track_constants(const struct decoded *insn, int64_t *constants)
     for (unsigned i = 0; i < insn->detail.operand_count; i++)
         if (insn->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             constants[register_operand(&insn->operands[i])] = i == 0 ? moved : UNKNOWN;
-    constants[X86_REGISTER_COUNT] = UNKNOWN;
+    constants[ARCH_REGISTER_COUNT] = UNKNOWN;
 }
 
-void x86_find_system_calls(const uint8_t *code, size_t size, uint64_t address, x86_findings *out)
+void arch_find_system_calls(const uint8_t *code, size_t size, uint64_t address,
+                            found_instructions *out)
 {
-    int64_t constants[X86_REGISTER_COUNT + 1];
+    int64_t constants[ARCH_REGISTER_COUNT + 1];
     struct decoded insn;
 
     for (size_t i = 0; i < COUNT_OF(constants); i++)
-        constants[i] = i == X86_RDI ? X86_FIRST_ARGUMENT : UNKNOWN;
+        constants[i] = i == X86_RDI ? ARCH_FIRST_ARGUMENT : UNKNOWN;
     for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
          at += insn.brief.length) {
-        if (insn.brief.kind == X86_SYSCALL && constants[X86_RAX] != UNKNOWN)
+        if (insn.brief.kind == INSN_SYSCALL && constants[X86_RAX] != UNKNOWN)
             array_push(out, {.address = address + at, .number = constants[X86_RAX]});
         track_constants(&insn, constants);
-        if (insn.brief.kind == X86_SYSCALL)
+        if (insn.brief.kind == INSN_SYSCALL)
             constants[X86_RAX] = UNKNOWN;
     }
 }
 
-static bool value_of(const ZydisDecodedOperand *operand, struct x86_value *value)
+static bool value_of(const ZydisDecodedOperand *operand, struct value_location *value)
 {
-    *value = (struct x86_value){.base = register_operand(operand)};
+    *value = (struct value_location){.base = register_operand(operand)};
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE)
-        *value = (struct x86_value){register_of(operand->mem.base),
-                                    (int32_t)operand->mem.disp.value, true};
-    return value->base != X86_REGISTER_COUNT && value->base != X86_RBP;
+        *value = (struct value_location){register_of(operand->mem.base),
+                                         (int32_t)operand->mem.disp.value, true};
+    return value->base != ARCH_REGISTER_COUNT && value->base != X86_RBP;
 }
 
-void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address, x86_findings *out)
+void arch_find_stack_switches(const uint8_t *code, size_t size, uint64_t address,
+                              found_instructions *out)
 {
     struct decoded insn;
-    struct x86_value value;
+    struct value_location value;
 
     for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
          at += insn.brief.length)
@@ -74,8 +76,8 @@ void x86_find_stack_switches(const uint8_t *code, size_t size, uint64_t address,
             array_push(out, {.address = address + at, .value = value});
 }
 
-bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
-                           struct x86_value *value, uint64_t *slot)
+bool arch_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
+                            struct value_location *value, uint64_t *slot)
 {
     struct decoded insn;
 
@@ -85,7 +87,7 @@ bool x86_find_jump_operand(const uint8_t *code, size_t size, uint64_t address,
     size_t skipped = insn.detail.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ? insn.brief.length : 0;
     if ((skipped &&
          !decode_with_operands(code + skipped, size - skipped, address + skipped, &insn)) ||
-        insn.brief.kind != X86_JUMP_INDIRECT)
+        insn.brief.kind != INSN_JUMP_INDIRECT)
         return false;
 
     const ZydisDecodedOperand *operand = &insn.operands[0];

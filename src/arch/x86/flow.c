@@ -8,14 +8,14 @@
 #include <sys/param.h>
 
 struct builder {
-    struct x86_flow *flow;
-    const struct x86_function *function;
+    struct flow *flow;
+    const struct flow_function *function;
     flow_links links;
     ARRAY(uint32_t) indirect_jumps;
     ARRAY(uint32_t) misfits; /* steps that lead into the function, but to no instruction */
 };
 
-uint32_t x86_flow_step_from(const struct x86_flow *flow, uint64_t address)
+uint32_t flow_step_from(const struct flow *flow, uint64_t address)
 {
     size_t low = 0, high = flow->steps.count;
 
@@ -29,16 +29,16 @@ uint32_t x86_flow_step_from(const struct x86_flow *flow, uint64_t address)
     return (uint32_t)low;
 }
 
-uint32_t x86_flow_step_at(const struct x86_flow *flow, uint64_t address)
+uint32_t flow_step_at(const struct flow *flow, uint64_t address)
 {
-    uint32_t step = x86_flow_step_from(flow, address);
+    uint32_t step = flow_step_from(flow, address);
 
     if (step < flow->steps.count && flow->steps.items[step].instruction.address == address)
         return step;
-    return X86_NO_STEP;
+    return FLOW_NO_STEP;
 }
 
-bool flow_decode(const struct x86_flow *flow, uint32_t step, struct decoded *out)
+bool flow_decode(const struct flow *flow, uint32_t step, struct decoded *out)
 {
     uint64_t address = flow->steps.items[step].instruction.address;
     size_t size = 0;
@@ -59,9 +59,9 @@ bool flow_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand
     return operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_NONE;
 }
 
-bool flow_has_next(const struct x86_flow *flow, uint32_t step)
+bool flow_has_next(const struct flow *flow, uint32_t step)
 {
-    const struct x86_step *at = &flow->steps.items[step];
+    const struct flow_step *at = &flow->steps.items[step];
 
     return step + 1 < flow->steps.count &&
            at[1].instruction.address == at->instruction.address + at->instruction.length;
@@ -69,13 +69,13 @@ bool flow_has_next(const struct x86_flow *flow, uint32_t step)
 
 static int compare_spans(const void *a, const void *b)
 {
-    return COMPARE(((const struct x86_span *)a)->start, ((const struct x86_span *)b)->start);
+    return COMPARE(((const struct flow_span *)a)->start, ((const struct flow_span *)b)->start);
 }
 
-static void sweep(struct x86_flow *flow, const struct x86_function *function)
+static void sweep(struct flow *flow, const struct flow_function *function)
 {
     size_t count = function->spans.count;
-    struct x86_span *spans = must_copy(function->spans.items, count, sizeof *spans);
+    struct flow_span *spans = must_copy(function->spans.items, count, sizeof *spans);
     uint64_t at = 0;
 
     qsort(spans, count, sizeof *spans, compare_spans);
@@ -85,9 +85,9 @@ static void sweep(struct x86_flow *flow, const struct x86_function *function)
         const uint8_t *code = flow->reader.bytes(flow->reader.context, start, &size);
 
         while (code && at < spans[i].end && at - start < size) {
-            struct x86_step step = {0};
+            struct flow_step step = {0};
             size_t room = MIN(size - (at - start), spans[i].end - at);
-            if (x86_decode(code + (at - start), room, at, &step.instruction))
+            if (arch_decode(code + (at - start), room, at, &step.instruction))
                 array_push(&flow->steps, step);
             at += MAX(step.instruction.length, 1);
         }
@@ -95,7 +95,7 @@ static void sweep(struct x86_flow *flow, const struct x86_function *function)
     free(spans);
 }
 
-static bool holds(const struct x86_function *function, uint64_t address)
+static bool holds(const struct flow_function *function, uint64_t address)
 {
     array_each (span, &function->spans)
         if (address >= span->start && address < span->end)
@@ -103,138 +103,138 @@ static bool holds(const struct x86_function *function, uint64_t address)
     return false;
 }
 
-/* glibc skips the prefix in a program of one thread. Returns the next step, or X86_NO_STEP. */
-static uint32_t split_at_lock_prefix(struct x86_flow *flow, uint64_t address)
+/* glibc skips the prefix in a program of one thread. Returns the next step, or FLOW_NO_STEP. */
+static uint32_t split_at_lock_prefix(struct flow *flow, uint64_t address)
 {
-    uint32_t step = x86_flow_step_at(flow, address - 1);
+    uint32_t step = flow_step_at(flow, address - 1);
     size_t size = 0;
 
-    if (step == X86_NO_STEP || !flow_has_next(flow, step) ||
-        flow->steps.items[step].instruction.kind != X86_PLAIN ||
+    if (step == FLOW_NO_STEP || !flow_has_next(flow, step) ||
+        flow->steps.items[step].instruction.kind != INSN_PLAIN ||
         *flow->reader.bytes(flow->reader.context, address - 1, &size) != X86_LOCK)
-        return X86_NO_STEP;
+        return FLOW_NO_STEP;
     flow->steps.items[step].is_split = true;
     return step + 1;
 }
 
 /* False if `address` is outside the function. */
 static bool link_to(struct builder *builder, uint32_t from, uint64_t address,
-                    enum x86_edge_kind kind)
+                    enum flow_edge_kind kind)
 {
-    struct x86_flow *flow = builder->flow;
-    bool is_next = kind == X86_EDGE_FALL && flow_has_next(flow, from);
-    uint32_t to = is_next ? from + 1 : x86_flow_step_at(flow, address);
+    struct flow *flow = builder->flow;
+    bool is_next = kind == FLOW_EDGE_FALL && flow_has_next(flow, from);
+    uint32_t to = is_next ? from + 1 : flow_step_at(flow, address);
 
-    if (to == X86_NO_STEP && kind == X86_EDGE_TAKEN)
+    if (to == FLOW_NO_STEP && kind == FLOW_EDGE_TAKEN)
         to = split_at_lock_prefix(flow, address);
-    if (to != X86_NO_STEP) {
+    if (to != FLOW_NO_STEP) {
         array_push(&builder->links, (struct flow_link){.edge = {from, to, kind}});
-        flow->steps.items[to].is_target |= kind != X86_EDGE_FALL;
-        flow->steps.items[to].is_pad |= kind == X86_EDGE_UNWIND;
+        flow->steps.items[to].is_target |= kind != FLOW_EDGE_FALL;
+        flow->steps.items[to].is_pad |= kind == FLOW_EDGE_UNWIND;
     } else if (holds(builder->function, address)) {
         array_push(&builder->misfits, from);
     } else {
-        if (kind != X86_EDGE_FALL)
+        if (kind != FLOW_EDGE_FALL)
             array_push(&flow->far_targets, address);
         return false;
     }
     return true;
 }
 
-static enum x86_callee callee_of(const struct x86_flow *flow, uint32_t step)
+static enum flow_callee callee_of(const struct flow *flow, uint32_t step)
 {
-    const struct x86_instruction *instruction = &flow->steps.items[step].instruction;
+    const struct instruction *instruction = &flow->steps.items[step].instruction;
     uint64_t address = instruction->target;
     struct decoded decoded;
 
-    if (instruction->kind == X86_CALL_INDIRECT &&
+    if (instruction->kind == INSN_CALL_INDIRECT &&
         !(flow_decode(flow, step, &decoded) &&
           flow_fixed_address(&decoded, &decoded.operands[0], &address)))
-        return X86_CALLEE_PLAIN;
+        return FLOW_CALLEE_PLAIN;
     return flow->reader.callee(flow->reader.context, address);
 }
 
 static void link_jump(struct builder *builder, uint32_t from)
 {
-    struct x86_step *step = &builder->flow->steps.items[from];
+    struct flow_step *step = &builder->flow->steps.items[from];
     bool may_be_thunk =
-        step->instruction.kind == X86_JUMP && !holds(builder->function, step->instruction.target);
-    enum x86_callee callee = may_be_thunk ? callee_of(builder->flow, from) : X86_CALLEE_PLAIN;
+        step->instruction.kind == INSN_JUMP && !holds(builder->function, step->instruction.target);
+    enum flow_callee callee = may_be_thunk ? callee_of(builder->flow, from) : FLOW_CALLEE_PLAIN;
 
-    if (callee == X86_CALLEE_RETURN_THUNK)
+    if (callee == FLOW_CALLEE_RETURN_THUNK)
         step->returns = true;
-    else if (callee == X86_CALLEE_INDIRECT_THUNK)
+    else if (callee == FLOW_CALLEE_INDIRECT_THUNK)
         array_push(&builder->indirect_jumps, from);
     else
-        step->jumps_out = !link_to(builder, from, step->instruction.target, X86_EDGE_TAKEN);
+        step->jumps_out = !link_to(builder, from, step->instruction.target, FLOW_EDGE_TAKEN);
 }
 
 static void link_call(struct builder *builder, uint32_t from)
 {
-    struct x86_flow *flow = builder->flow;
-    const struct x86_instruction *call = &flow->steps.items[from].instruction;
-    enum x86_callee callee = callee_of(flow, from);
+    struct flow *flow = builder->flow;
+    const struct instruction *call = &flow->steps.items[from].instruction;
+    enum flow_callee callee = callee_of(flow, from);
 
-    if (call->kind == X86_CALL && holds(builder->function, call->target)) {
-        uint32_t inner = x86_flow_step_at(flow, call->target);
-        if (inner == X86_NO_STEP)
+    if (call->kind == INSN_CALL && holds(builder->function, call->target)) {
+        uint32_t inner = flow_step_at(flow, call->target);
+        if (inner == FLOW_NO_STEP)
             array_push(&builder->misfits, from);
         else
             flow->steps.items[inner].is_target = true;
     }
     /* A call that is the last instruction does not return either. */
-    if (callee == X86_CALLEE_NEVER_RETURNS ||
-        !link_to(builder, from, call->address + call->length, X86_EDGE_FALL) ||
+    if (callee == FLOW_CALLEE_NEVER_RETURNS ||
+        !link_to(builder, from, call->address + call->length, FLOW_EDGE_FALL) ||
         !flow_has_next(flow, from))
         return;
     flow->steps.items[from + 1].is_target = true;
-    flow->steps.items[from + 1].is_resumption = callee == X86_CALLEE_RETURNS_TWICE;
+    flow->steps.items[from + 1].is_resumption = callee == FLOW_CALLEE_RETURNS_TWICE;
 }
 
 /* Compilers put a nop after a last call, to keep its return address within the function. */
-static bool pads_a_call(const struct x86_flow *flow, uint32_t step)
+static bool pads_a_call(const struct flow *flow, uint32_t step)
 {
     while (step > 0 && flow->steps.items[step].instruction.is_padding)
         step--;
-    return x86_is_call(&flow->steps.items[step].instruction);
+    return instruction_is_call(&flow->steps.items[step].instruction);
 }
 
 static void link_step(struct builder *builder, uint32_t from)
 {
-    struct x86_step *step = &builder->flow->steps.items[from];
-    enum x86_kind kind = step->instruction.kind;
+    struct flow_step *step = &builder->flow->steps.items[from];
+    enum instruction_kind kind = step->instruction.kind;
     uint64_t next = step->instruction.address + step->instruction.length;
 
-    if (kind == X86_JUMP || kind == X86_BRANCH)
+    if (kind == INSN_JUMP || kind == INSN_BRANCH)
         link_jump(builder, from);
-    else if (kind == X86_JUMP_INDIRECT)
+    else if (kind == INSN_JUMP_INDIRECT)
         array_push(&builder->indirect_jumps, from);
-    else if (x86_is_call(&step->instruction))
+    else if (instruction_is_call(&step->instruction))
         link_call(builder, from);
-    else if (kind == X86_RETURN)
+    else if (kind == INSN_RETURN)
         step->returns = true;
 
-    if (kind == X86_PLAIN || kind == X86_SYSCALL || kind == X86_BRANCH)
+    if (kind == INSN_PLAIN || kind == INSN_SYSCALL || kind == INSN_BRANCH)
         step->falls_out =
-            !link_to(builder, from, next, X86_EDGE_FALL) && !pads_a_call(builder->flow, from);
+            !link_to(builder, from, next, FLOW_EDGE_FALL) && !pads_a_call(builder->flow, from);
 }
 
-static void link_landing(struct builder *builder, const struct x86_landing *landing)
+static void link_landing(struct builder *builder, const struct flow_landing_pad *landing)
 {
-    const struct x86_flow *flow = builder->flow;
-    uint32_t first = x86_flow_step_from(flow, landing->calls.start);
-    uint32_t end = x86_flow_step_from(flow, landing->calls.end);
+    const struct flow *flow = builder->flow;
+    uint32_t first = flow_step_from(flow, landing->calls.start);
+    uint32_t end = flow_step_from(flow, landing->calls.end);
     bool has_call = false;
 
     for (uint32_t step = first; step < end; step++) {
-        if (x86_is_call(&flow->steps.items[step].instruction)) {
-            link_to(builder, step, landing->pad, X86_EDGE_UNWIND);
+        if (instruction_is_call(&flow->steps.items[step].instruction)) {
+            link_to(builder, step, landing->pad, FLOW_EDGE_UNWIND);
             has_call = true;
         }
     }
     /* With -fnon-call-exceptions, any instruction that faults may throw. */
     if (!has_call && first < end)
-        link_to(builder, first, landing->pad, X86_EDGE_UNWIND);
+        link_to(builder, first, landing->pad, FLOW_EDGE_UNWIND);
 }
 
 static int compare_links(const void *a, const void *b)
@@ -251,9 +251,9 @@ static int compare_links(const void *a, const void *b)
 }
 
 /* Raises to `reach` every step that the entry leads to. The links are sorted. */
-static void descend(struct builder *builder, enum x86_reach reach)
+static void descend(struct builder *builder, enum flow_reach reach)
 {
-    struct x86_flow *flow = builder->flow;
+    struct flow *flow = builder->flow;
     const struct flow_link *links = builder->links.items;
     size_t *first = must_alloc(flow->steps.count + 1, sizeof *first);
     ARRAY(uint32_t) pending = {0};
@@ -268,8 +268,8 @@ static void descend(struct builder *builder, enum x86_reach reach)
     while (pending.count && links) {
         uint32_t from = pending.items[--pending.count];
         for (size_t i = first[from]; i < first[from + 1]; i++) {
-            struct x86_step *to = &flow->steps.items[links[i].edge.to];
-            if (to->reach < reach && (reach == X86_GUESSED || !links[i].is_guess)) {
+            struct flow_step *to = &flow->steps.items[links[i].edge.to];
+            if (to->reach < reach && (reach == FLOW_GUESSED || !links[i].is_guess)) {
                 to->reach = reach;
                 array_push(&pending, links[i].edge.to);
             }
@@ -279,7 +279,7 @@ static void descend(struct builder *builder, enum x86_reach reach)
     free(first);
 }
 
-static void index_edges(struct x86_flow *flow, const flow_links *links)
+static void index_edges(struct flow *flow, const flow_links *links)
 {
     size_t count = flow->steps.count;
 
@@ -288,10 +288,10 @@ static void index_edges(struct x86_flow *flow, const flow_links *links)
     flow->edges.capacity = links->count + 1;
     flow->edges.items = must_alloc(flow->edges.capacity, sizeof *flow->edges.items);
     array_each (link, links) {
-        struct x86_edge edge = link->edge;
+        struct flow_edge edge = link->edge;
         bool repeats = link > links->items && link[-1].edge.from == edge.from &&
                        link[-1].edge.to == edge.to && link[-1].edge.kind == edge.kind;
-        if (repeats || flow->steps.items[edge.from].reach == X86_UNREACHED)
+        if (repeats || flow->steps.items[edge.from].reach == FLOW_UNREACHED)
             continue;
         flow->edges.items[flow->edges.count++] = edge;
         flow->first_out[edge.from + 1]++;
@@ -301,14 +301,14 @@ static void index_edges(struct x86_flow *flow, const flow_links *links)
         flow->first_out[i + 1] += flow->first_out[i];
         flow->first_in[i + 2] += flow->first_in[i + 1];
     }
-    flow->incoming = must_alloc(flow->edges.count, sizeof(struct x86_edge *));
+    flow->incoming = must_alloc(flow->edges.count, sizeof(struct flow_edge *));
     array_each (edge, &flow->edges)
         flow->incoming[flow->first_in[edge->to + 1]++] = edge;
 }
 
 static void link_all(struct builder *builder)
 {
-    struct x86_flow *flow = builder->flow;
+    struct flow *flow = builder->flow;
 
     flow->steps.items[flow->entry].is_target = true;
     for (uint32_t step = 0; step < flow->steps.count; step++)
@@ -319,29 +319,28 @@ static void link_all(struct builder *builder)
     flow_link_tables(flow, builder->indirect_jumps.items, builder->indirect_jumps.count,
                      &builder->links);
     array_sort(&builder->links, compare_links);
-    descend(builder, X86_GUESSED);
-    descend(builder, X86_REACHED);
+    descend(builder, FLOW_GUESSED);
+    descend(builder, FLOW_REACHED);
 
     flow->is_sound = true;
     array_each (misfit, &builder->misfits)
-        flow->is_sound &= flow->steps.items[*misfit].reach == X86_UNREACHED;
+        flow->is_sound &= flow->steps.items[*misfit].reach == FLOW_UNREACHED;
     flow->has_every_target = flow->has_every_table &= flow->is_sound;
     array_each (step, &flow->steps) {
-        bool is_filler = step->instruction.is_padding || step->instruction.kind == X86_HALT;
-        flow->has_every_target &= step->reach != X86_UNREACHED || is_filler;
+        bool is_filler = step->instruction.is_padding || step->instruction.kind == INSN_HALT;
+        flow->has_every_target &= step->reach != FLOW_UNREACHED || is_filler;
     }
 }
 
-struct x86_flow *x86_flow_build(const struct x86_function *function,
-                                const struct x86_reader *reader)
+struct flow *flow_build(const struct flow_function *function, const struct flow_reader *reader)
 {
-    struct x86_flow *flow = must_alloc(1, sizeof *flow);
+    struct flow *flow = must_alloc(1, sizeof *flow);
     struct builder builder = {.flow = flow, .function = function};
 
     flow->reader = *reader;
     if (function->spans.count)
         sweep(flow, function);
-    flow->entry = x86_flow_step_at(flow, function->entry);
+    flow->entry = flow_step_at(flow, function->entry);
     if (flow->entry < flow->steps.count)
         link_all(&builder);
     index_edges(flow, &builder.links);
@@ -352,7 +351,7 @@ struct x86_flow *x86_flow_build(const struct x86_function *function,
     return flow;
 }
 
-void x86_flow_free(struct x86_flow *flow)
+void flow_free(struct flow *flow)
 {
     if (!flow)
         return;

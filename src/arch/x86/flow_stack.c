@@ -8,18 +8,18 @@
 enum { WORD = 8, UNKNOWN = INT32_MIN, DEEPEST = 1 << 30 };
 
 /* How far each register is below the frame address, before a step. */
-struct x86_stack {
+struct flow_stack {
     int32_t rsp, rbp;
     bool is_seen;
 };
 
-bool x86_frame_is_popped(struct x86_value frame)
+bool arch_frame_is_popped(struct value_location frame)
 {
     return frame.base == X86_RSP && frame.offset == WORD && !frame.in_memory;
 }
 
 /* Only an instruction that has a byte naming rsp as a base is worth decoding. */
-static bool addresses_below_rsp(const struct x86_flow *flow, uint32_t step, const uint8_t *code)
+static bool addresses_below_rsp(const struct flow *flow, uint32_t step, const uint8_t *code)
 {
     enum { BASE_BITS = 7, BASE_RSP = 4 };
     bool may = false;
@@ -46,29 +46,29 @@ static bool lowers_rsp(const uint8_t *code, size_t length)
                : !memcmp(code, "\x48\x83\xec", 3) || !memcmp(code, "\x48\x81\xec", 3);
 }
 
-static enum x86_stack_use find_stack_use(const struct x86_flow *flow)
+static enum flow_stack_use find_stack_use(const struct flow *flow)
 {
     bool calls = false, lowers = false;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        const struct x86_instruction *insn = &flow->steps.items[step].instruction;
+        const struct instruction *insn = &flow->steps.items[step].instruction;
         size_t size = 0;
         const uint8_t *code = flow->reader.bytes(flow->reader.context, insn->address, &size);
         /* What is addressed from rbp may lie below rsp too, with a call of __fentry__ before. */
         if (addresses_below_rsp(flow, step, code) ||
             (insn->length == 3 && memcmp(code, "\x48\x89\xe5", 3) == 0))
-            return X86_MAY_USE_RED_ZONE;
-        calls |= x86_is_call(insn);
+            return FLOW_MAY_USE_RED_ZONE;
+        calls |= instruction_is_call(insn);
         lowers |= lowers_rsp(code, insn->length);
     }
     if (calls)
-        return X86_NO_RED_ZONE;
-    return lowers ? X86_MAY_USE_RED_ZONE : X86_NO_STACK;
+        return FLOW_NO_RED_ZONE;
+    return lowers ? FLOW_MAY_USE_RED_ZONE : FLOW_NO_STACK;
 }
 
-enum x86_stack_use x86_flow_stack_use(struct x86_flow *flow)
+enum flow_stack_use flow_stack_use(struct flow *flow)
 {
-    if (flow->stack_use == X86_STACK_UNSTUDIED)
+    if (flow->stack_use == FLOW_STACK_UNSTUDIED)
         flow->stack_use = find_stack_use(flow);
     return flow->stack_use;
 }
@@ -80,7 +80,7 @@ static int32_t lowered(int32_t depth, int64_t by)
     return (int32_t)(depth + by);
 }
 
-static int32_t depth_of(struct x86_stack stack, ZydisRegister name)
+static int32_t depth_of(struct flow_stack stack, ZydisRegister name)
 {
     if (name == ZYDIS_REGISTER_RSP)
         return stack.rsp;
@@ -88,7 +88,7 @@ static int32_t depth_of(struct x86_stack stack, ZydisRegister name)
 }
 
 /* The depth of the register that an instruction writes as its first operand. */
-static int32_t depth_written(struct x86_stack stack, const struct decoded *decoded)
+static int32_t depth_written(struct flow_stack stack, const struct decoded *decoded)
 {
     const ZydisDecodedOperand *source = &decoded->operands[1];
     int32_t before = depth_of(stack, decoded->operands[0].reg.value);
@@ -111,15 +111,15 @@ static int32_t depth_written(struct x86_stack stack, const struct decoded *decod
     }
 }
 
-static struct x86_stack stack_after(struct x86_stack before, const struct decoded *decoded)
+static struct flow_stack stack_after(struct flow_stack before, const struct decoded *decoded)
 {
-    struct x86_stack after = before;
+    struct flow_stack after = before;
     ZydisInstructionCategory category = decoded->detail.meta.category;
 
     if (category == ZYDIS_CATEGORY_CALL)
         return after;
     if (decoded->detail.mnemonic == ZYDIS_MNEMONIC_LEAVE)
-        return (struct x86_stack){lowered(before.rbp, -WORD), UNKNOWN, true};
+        return (struct flow_stack){lowered(before.rbp, -WORD), UNKNOWN, true};
 
     for (size_t i = 0; i < decoded->detail.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
@@ -139,9 +139,9 @@ static struct x86_stack stack_after(struct x86_stack before, const struct decode
     return after;
 }
 
-static bool merge(struct x86_stack *into, struct x86_stack arriving)
+static bool merge(struct flow_stack *into, struct flow_stack arriving)
 {
-    struct x86_stack old = *into;
+    struct flow_stack old = *into;
 
     into->rsp = !old.is_seen || old.rsp == arriving.rsp ? arriving.rsp : UNKNOWN;
     into->rbp = !old.is_seen || old.rbp == arriving.rbp ? arriving.rbp : UNKNOWN;
@@ -149,27 +149,27 @@ static bool merge(struct x86_stack *into, struct x86_stack arriving)
     return !old.is_seen || old.rsp != into->rsp || old.rbp != into->rbp;
 }
 
-static void follow_stack(struct x86_flow *flow)
+static void follow_stack(struct flow *flow)
 {
     ARRAY(uint32_t) pending = {0};
 
     flow->stack = must_alloc(flow->steps.count, sizeof *flow->stack);
-    flow->stack[flow->entry] = (struct x86_stack){WORD, UNKNOWN, true};
+    flow->stack[flow->entry] = (struct flow_stack){WORD, UNKNOWN, true};
     array_push(&pending, flow->entry);
     while (pending.count) {
         uint32_t step = pending.items[--pending.count];
         struct decoded decoded;
         if (!flow_decode(flow, step, &decoded))
             continue;
-        struct x86_stack after = stack_after(flow->stack[step], &decoded);
-        x86_each_out (edge, flow, step)
+        struct flow_stack after = stack_after(flow->stack[step], &decoded);
+        flow_each_out (edge, flow, step)
             if (merge(&flow->stack[edge->to], after))
                 array_push(&pending, edge->to);
     }
     array_free(&pending);
 }
 
-bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out)
+bool flow_frame(struct flow *flow, uint32_t step, struct value_location *out)
 {
     if (flow->reader.frame(flow->reader.context, flow->steps.items[step].instruction.address, out))
         return true;
@@ -178,21 +178,21 @@ bool x86_flow_frame(struct x86_flow *flow, uint32_t step, struct x86_value *out)
     if (!flow->stack)
         follow_stack(flow);
 
-    struct x86_stack stack = flow->stack[step];
+    struct flow_stack stack = flow->stack[step];
     if (stack.rsp != UNKNOWN)
-        *out = (struct x86_value){.base = X86_RSP, .offset = stack.rsp};
+        *out = (struct value_location){.base = X86_RSP, .offset = stack.rsp};
     else
-        *out = (struct x86_value){.base = X86_RBP, .offset = stack.rbp};
+        *out = (struct value_location){.base = X86_RBP, .offset = stack.rbp};
     return stack.is_seen && out->offset != UNKNOWN;
 }
 
-struct x86_depths x86_flow_depths(struct x86_flow *flow, uint32_t step)
+struct flow_depths flow_depths(struct flow *flow, uint32_t step)
 {
     if (!flow->is_sound)
-        return (struct x86_depths){0};
+        return (struct flow_depths){0};
     if (!flow->stack)
         follow_stack(flow);
 
-    struct x86_stack stack = flow->stack[step];
-    return (struct x86_depths){MAX(stack.rsp, 0), MAX(stack.rbp, 0)};
+    struct flow_stack stack = flow->stack[step];
+    return (struct flow_depths){MAX(stack.rsp, 0), MAX(stack.rbp, 0)};
 }

@@ -6,7 +6,7 @@
 enum { LONGEST_DISPATCH = 64 };
 
 struct dispatch {
-    bool is_state[X86_REGISTER_COUNT + 1]; /* the register holds the state, which is 0 */
+    bool is_state[ARCH_REGISTER_COUNT + 1]; /* the register holds the state, which is 0 */
     bool has_decided;
     bool is_compared; /* the flags are those of 0 less `operand` */
     int64_t operand;
@@ -14,10 +14,10 @@ struct dispatch {
     bool has_indexed;
 };
 
-static enum x86_register register_in(const ZydisDecodedOperand *operand)
+static enum arch_register register_in(const ZydisDecodedOperand *operand)
 {
     return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(operand->reg.value)
-                                                        : X86_REGISTER_COUNT;
+                                                        : ARCH_REGISTER_COUNT;
 }
 
 /* The first decision is about the state, so any byte that is loaded for it is that. */
@@ -51,12 +51,12 @@ static void run(struct dispatch *dispatch, const struct decoded *insn)
     for (unsigned i = 0; i < insn->detail.operand_count; i++)
         if (insn->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             dispatch->is_state[register_in(&insn->operands[i])] = i == 0 && moves_state;
-    dispatch->is_state[X86_REGISTER_COUNT] = false;
+    dispatch->is_state[ARCH_REGISTER_COUNT] = false;
 }
 
 /* A table holds offsets from its start, or else addresses if the code is not position-independent.
  */
-static uint64_t first_target(const struct x86_flow *flow, const struct dispatch *dispatch,
+static uint64_t first_target(const struct flow *flow, const struct dispatch *dispatch,
                              const struct decoded *jump)
 {
     const ZydisDecodedOperand *operand = &jump->operands[0];
@@ -78,10 +78,10 @@ static uint64_t first_target(const struct x86_flow *flow, const struct dispatch 
 }
 
 /* The address that a branch or a jump through a table goes to, or 0 if that is not known. */
-static uint64_t decide(const struct x86_flow *flow, const struct dispatch *dispatch,
+static uint64_t decide(const struct flow *flow, const struct dispatch *dispatch,
                        const struct decoded *insn)
 {
-    if (insn->brief.kind == X86_JUMP_INDIRECT)
+    if (insn->brief.kind == INSN_JUMP_INDIRECT)
         return first_target(flow, dispatch, insn);
 
     /* By the condition code without its last bit, which negates it: o, b, e, be, s, p, l, le. */
@@ -94,34 +94,34 @@ static uint64_t decide(const struct x86_flow *flow, const struct dispatch *dispa
                                        : insn->brief.address + insn->brief.length;
 }
 
-const struct x86_edge *x86_flow_edge_of_state_zero(const struct x86_flow *flow)
+const struct flow_edge *flow_edge_of_state_zero(const struct flow *flow)
 {
     struct dispatch dispatch = {0};
-    const struct x86_edge *decided = NULL;
+    const struct flow_edge *decided = NULL;
     struct decoded insn;
     uint32_t step = flow->entry;
 
     for (int i = 0; i < LONGEST_DISPATCH && flow_decode(flow, step, &insn); i++) {
-        enum x86_kind kind = insn.brief.kind;
-        bool decides = kind == X86_BRANCH || kind == X86_JUMP_INDIRECT;
+        enum instruction_kind kind = insn.brief.kind;
+        bool decides = kind == INSN_BRANCH || kind == INSN_JUMP_INDIRECT;
         uint64_t next = decides ? decide(flow, &dispatch, &insn) : 0;
-        const struct x86_edge *followed = NULL;
+        const struct flow_edge *followed = NULL;
         /* A large frame is first touched page by page, in a loop or by a call. */
-        bool loops = kind == X86_BRANCH && !next && insn.brief.target < insn.brief.address;
-        if ((loops || kind == X86_CALL) && !decided && flow_has_next(flow, step)) {
+        bool loops = kind == INSN_BRANCH && !next && insn.brief.target < insn.brief.address;
+        if ((loops || kind == INSN_CALL) && !decided && flow_has_next(flow, step)) {
             step++;
             continue;
         }
-        if (kind != X86_PLAIN && kind != X86_JUMP && !next)
+        if (kind != INSN_PLAIN && kind != INSN_JUMP && !next)
             break;
-        x86_each_out (edge, flow, step)
+        flow_each_out (edge, flow, step)
             if (!decides || flow->steps.items[edge->to].instruction.address == next)
                 followed = edge;
         if (!followed)
             break;
         decided = decides ? followed : decided;
         dispatch.has_decided |= decides;
-        if (kind == X86_JUMP_INDIRECT)
+        if (kind == INSN_JUMP_INDIRECT)
             break;
         run(&dispatch, &insn);
         step = followed->to;

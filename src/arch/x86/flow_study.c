@@ -4,15 +4,16 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-static enum x86_effect effect_of(const struct decoded *decoded)
+static enum instruction_effect effect_of(const struct decoded *decoded)
 {
-    enum x86_effect effect = X86_REGISTERS_ONLY;
-    enum x86_kind kind = decoded->brief.kind;
+    enum instruction_effect effect = EFFECT_REGISTERS_ONLY;
+    enum instruction_kind kind = decoded->brief.kind;
 
     if (decoded->brief.is_padding)
         return effect;
-    if (kind != X86_PLAIN && kind != X86_JUMP && kind != X86_BRANCH && kind != X86_JUMP_INDIRECT)
-        return X86_CALLS_OUT;
+    if (kind != INSN_PLAIN && kind != INSN_JUMP && kind != INSN_BRANCH &&
+        kind != INSN_JUMP_INDIRECT)
+        return EFFECT_CALLS_OUT;
     for (size_t i = 0; i < decoded->detail.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
@@ -21,7 +22,7 @@ static enum x86_effect effect_of(const struct decoded *decoded)
         /* The stack mostly holds spilt registers, which a compiler moves as freely as loads. */
         bool stores = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
                       operand->mem.base != ZYDIS_REGISTER_RSP;
-        effect = MAX(effect, stores ? X86_STORES : X86_LOADS);
+        effect = MAX(effect, stores ? EFFECT_STORES : EFFECT_LOADS);
     }
     return effect;
 }
@@ -48,19 +49,19 @@ static bool addresses_by_rbp(const struct decoded *decoded)
     return false;
 }
 
-static void describe_steps(struct x86_flow *flow)
+static void describe_steps(struct flow *flow)
 {
     for (uint32_t at = 0; at < flow->steps.count; at++) {
-        struct x86_step *step = &flow->steps.items[at];
+        struct flow_step *step = &flow->steps.items[at];
         struct decoded decoded;
 
         bool has_one_way_in = at != flow->entry && flow->first_in[at + 1] == flow->first_in[at] + 1;
         bool continues = has_one_way_in && at > 0 &&
-                         flow->incoming[flow->first_in[at]]->kind == X86_EDGE_FALL &&
-                         step[-1].instruction.kind != X86_BRANCH;
+                         flow->incoming[flow->first_in[at]]->kind == FLOW_EDGE_FALL &&
+                         step[-1].instruction.kind != INSN_BRANCH;
         step->block = continues ? step[-1].block : at;
-        step->order = step->dominator = step->loop = step->outer = X86_NO_STEP;
-        if (step->reach != X86_UNREACHED && flow_decode(flow, at, &decoded)) {
+        step->order = step->dominator = step->loop = step->outer = FLOW_NO_STEP;
+        if (step->reach != FLOW_UNREACHED && flow_decode(flow, at, &decoded)) {
             step->mnemonic = (uint16_t)decoded.detail.mnemonic;
             step->effect = effect_of(&decoded);
             step->is_packed = is_packed(&decoded);
@@ -70,10 +71,10 @@ static void describe_steps(struct x86_flow *flow)
 }
 
 /* Fills `sorted` with the reachable steps in reverse postorder, and returns their number. */
-static uint32_t sort_steps(struct x86_flow *flow, uint32_t *sorted)
+static uint32_t sort_steps(struct flow *flow, uint32_t *sorted)
 {
     uint32_t *edges_tried = must_alloc(flow->steps.count, sizeof *edges_tried);
-    struct x86_step *steps = flow->steps.items;
+    struct flow_step *steps = flow->steps.items;
     ARRAY(uint32_t) path = {0};
     uint32_t count = 0;
 
@@ -85,13 +86,13 @@ static uint32_t sort_steps(struct x86_flow *flow, uint32_t *sorted)
         if (edge == flow->first_out[step + 1]) {
             steps[step].order = count++;
             path.count--;
-        } else if (steps[flow->edges.items[edge].to].order == X86_NO_STEP) {
+        } else if (steps[flow->edges.items[edge].to].order == FLOW_NO_STEP) {
             steps[flow->edges.items[edge].to].order = 0;
             array_push(&path, flow->edges.items[edge].to);
         }
     }
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        if (steps[step].order != X86_NO_STEP) {
+        if (steps[step].order != FLOW_NO_STEP) {
             steps[step].order = count - 1 - steps[step].order;
             sorted[steps[step].order] = step;
         }
@@ -101,7 +102,7 @@ static uint32_t sort_steps(struct x86_flow *flow, uint32_t *sorted)
     return count;
 }
 
-static uint32_t common_dominator(const struct x86_step *steps, uint32_t a, uint32_t b)
+static uint32_t common_dominator(const struct flow_step *steps, uint32_t a, uint32_t b)
 {
     while (a != b) {
         if (steps[a].order > steps[b].order)
@@ -112,18 +113,18 @@ static uint32_t common_dominator(const struct x86_step *steps, uint32_t a, uint3
     return a;
 }
 
-static void find_dominators(struct x86_flow *flow, const uint32_t *sorted, uint32_t count)
+static void find_dominators(struct flow *flow, const uint32_t *sorted, uint32_t count)
 {
-    struct x86_step *steps = flow->steps.items;
+    struct flow_step *steps = flow->steps.items;
 
     for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t i = 1; i < count; i++) {
-            uint32_t best = X86_NO_STEP;
-            x86_each_in (edge, flow, sorted[i])
-                if (edge->from == flow->entry || steps[edge->from].dominator != X86_NO_STEP)
-                    best = best == X86_NO_STEP ? edge->from
-                                               : common_dominator(steps, best, edge->from);
+            uint32_t best = FLOW_NO_STEP;
+            flow_each_in (edge, flow, sorted[i])
+                if (edge->from == flow->entry || steps[edge->from].dominator != FLOW_NO_STEP)
+                    best = best == FLOW_NO_STEP ? edge->from
+                                                : common_dominator(steps, best, edge->from);
             changed |= steps[sorted[i]].dominator != best;
             steps[sorted[i]].dominator = best;
         }
@@ -132,15 +133,15 @@ static void find_dominators(struct x86_flow *flow, const uint32_t *sorted, uint3
 
 /* A loop is a strongly connected set, headed by its first step; those inside it are the sets that
  * remain without the head. Unlike natural loops, that also finds loops with several ways in. */
-static void claim_loop(struct x86_flow *flow, uint32_t head)
+static void claim_loop(struct flow *flow, uint32_t head)
 {
-    struct x86_step *steps = flow->steps.items;
+    struct flow_step *steps = flow->steps.items;
     uint32_t outer = steps[head].loop;
     ARRAY(uint32_t) pending = {0};
 
     for (uint32_t step = head;; step = pending.items[--pending.count]) {
-        x86_each_in (edge, flow, step) {
-            struct x86_step *from = &steps[edge->from];
+        flow_each_in (edge, flow, step) {
+            struct flow_step *from = &steps[edge->from];
             if (from->loop == outer && from->order >= steps[head].order) {
                 from->loop = head;
                 from->depth++;
@@ -154,7 +155,7 @@ static void claim_loop(struct x86_flow *flow, uint32_t head)
     array_free(&pending);
 }
 
-void x86_flow_study(struct x86_flow *flow)
+void flow_study(struct flow *flow)
 {
     if (flow->is_studied || !flow->is_sound)
         return;
@@ -169,20 +170,20 @@ void x86_flow_study(struct x86_flow *flow)
     flow->is_studied = true;
 }
 
-bool x86_flow_dominates(const struct x86_flow *flow, uint32_t above, uint32_t step)
+bool flow_dominates(const struct flow *flow, uint32_t above, uint32_t step)
 {
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow_step *steps = flow->steps.items;
 
-    while (step != X86_NO_STEP && steps[step].order > steps[above].order)
+    while (step != FLOW_NO_STEP && steps[step].order > steps[above].order)
         step = steps[step].dominator;
     return step == above;
 }
 
-bool x86_flow_in_loop(const struct x86_flow *flow, uint32_t head, uint32_t step)
+bool flow_in_loop(const struct flow *flow, uint32_t head, uint32_t step)
 {
     uint32_t loop = flow->steps.items[step].loop;
 
-    while (loop != X86_NO_STEP && loop != head)
+    while (loop != FLOW_NO_STEP && loop != head)
         loop = flow->steps.items[loop].outer;
     return loop == head;
 }

@@ -16,12 +16,12 @@ enum form { FORM_DATA, FORM_LABEL, FORM_OFFSETS, FORM_POINTERS };
 struct mention {
     uint64_t address;
     uint32_t step;
-    enum x86_register into; /* X86_REGISTER_COUNT unless the address itself is loaded */
+    enum arch_register into; /* ARCH_REGISTER_COUNT unless the address itself is loaded */
     enum form form;
 };
 
 struct tables {
-    struct x86_flow *flow;
+    struct flow *flow;
     flow_links *links;
     size_t direct_count;
     ARRAY(struct mention) mentions; /* by address */
@@ -39,12 +39,12 @@ struct trace {
 
 static uint32_t bit_of(ZydisRegister name)
 {
-    enum x86_register general = register_of(name);
+    enum arch_register general = register_of(name);
 
-    return general == X86_REGISTER_COUNT ? 0 : 1U << general;
+    return general == ARCH_REGISTER_COUNT ? 0 : 1U << general;
 }
 
-static bool read_entry(const struct x86_flow *flow, uint64_t table, enum form form, uint64_t index,
+static bool read_entry(const struct flow *flow, uint64_t table, enum form form, uint64_t index,
                        uint64_t *target)
 {
     int32_t offset = 0;
@@ -62,24 +62,24 @@ static bool read_entry(const struct x86_flow *flow, uint64_t table, enum form fo
     return true;
 }
 
-static bool is_label(const struct x86_flow *flow, uint64_t address)
+static bool is_label(const struct flow *flow, uint64_t address)
 {
-    uint32_t step = x86_flow_step_at(flow, address);
+    uint32_t step = flow_step_at(flow, address);
 
     /* The entry's address is taken to call it. */
-    return step != X86_NO_STEP && step != flow->entry;
+    return step != FLOW_NO_STEP && step != flow->entry;
 }
 
 /* Cases that cannot happen are given the address just past the code. */
-static bool is_end_of_code(const struct x86_flow *flow, uint64_t address)
+static bool is_end_of_code(const struct flow *flow, uint64_t address)
 {
-    uint32_t after = x86_flow_step_from(flow, address);
-    const struct x86_instruction *last = after ? &flow->steps.items[after - 1].instruction : NULL;
+    uint32_t after = flow_step_from(flow, address);
+    const struct instruction *last = after ? &flow->steps.items[after - 1].instruction : NULL;
 
     return last && last->address + last->length == address;
 }
 
-static bool leads_inside(const struct x86_flow *flow, uint64_t table, enum form form)
+static bool leads_inside(const struct flow *flow, uint64_t table, enum form form)
 {
     uint64_t target = 0;
 
@@ -92,7 +92,7 @@ static bool leads_inside(const struct x86_flow *flow, uint64_t table, enum form 
     return false;
 }
 
-static enum form form_at(const struct x86_flow *flow, uint64_t address)
+static enum form form_at(const struct flow *flow, uint64_t address)
 {
     if (leads_inside(flow, address, FORM_POINTERS))
         return FORM_POINTERS;
@@ -127,7 +127,7 @@ static int compare_mentions(const void *a, const void *b)
 static void find_mentions(struct tables *tables)
 {
     for (uint32_t step = 0; step < tables->flow->steps.count; step++) {
-        struct mention mention = {.step = step, .into = X86_REGISTER_COUNT};
+        struct mention mention = {.step = step, .into = ARCH_REGISTER_COUNT};
         struct decoded decoded;
         bool is_loaded = false;
 
@@ -193,7 +193,7 @@ static uint64_t entries_allowed(const struct trace *trace, const struct decoded 
     return branch == ZYDIS_MNEMONIC_JNB ? limit->imm.value.u : 0;
 }
 
-static struct trace trace_back(const struct x86_flow *flow, uint32_t jump)
+static struct trace trace_back(const struct flow *flow, uint32_t jump)
 {
     struct trace trace = {0};
     struct decoded decoded;
@@ -205,9 +205,9 @@ static struct trace trace_back(const struct x86_flow *flow, uint32_t jump)
         if (flow->steps.items[step].is_target || !flow_has_next(flow, step - 1) ||
             !flow_decode(flow, step - 1, &decoded))
             break;
-        if (decoded.brief.kind == X86_BRANCH) {
+        if (decoded.brief.kind == INSN_BRANCH) {
             branch = decoded.detail.mnemonic;
-        } else if (decoded.brief.kind != X86_PLAIN) {
+        } else if (decoded.brief.kind != INSN_PLAIN) {
             break;
         } else if (decoded.detail.mnemonic == ZYDIS_MNEMONIC_CMP && !trace.entry_count) {
             trace.entry_count = entries_allowed(&trace, &decoded, branch);
@@ -220,14 +220,14 @@ static struct trace trace_back(const struct x86_flow *flow, uint32_t jump)
 
 static void link_target(struct tables *tables, uint32_t jump, uint32_t to, bool is_guess)
 {
-    array_push(tables->links, (struct flow_link){{jump, to, X86_EDGE_TABLE}, is_guess});
+    array_push(tables->links, (struct flow_link){{jump, to, FLOW_EDGE_TABLE}, is_guess});
 }
 
 /* Without a bounds check, a table ends at the next thing mentioned or at its first odd entry. */
 static void link_table(struct tables *tables, uint32_t jump, const struct mention *table,
                        enum form form, uint64_t entry_count, bool is_guess)
 {
-    struct x86_flow *flow = tables->flow;
+    struct flow *flow = tables->flow;
     uint64_t limit = entry_count ? entry_count : LONGEST_TABLE, target = 0;
     const struct mention *next = table, *end = tables->mentions.items + tables->mentions.count;
 
@@ -237,8 +237,8 @@ static void link_table(struct tables *tables, uint32_t jump, const struct mentio
         limit = MIN(limit, (next->address - table->address) / sizeof(int32_t));
 
     for (uint64_t i = 0; i < limit && read_entry(flow, table->address, form, i, &target); i++) {
-        uint32_t to = x86_flow_step_at(flow, target);
-        if (to != X86_NO_STEP) {
+        uint32_t to = flow_step_at(flow, target);
+        if (to != FLOW_NO_STEP) {
             link_target(tables, jump, to, is_guess);
         } else if (!is_end_of_code(flow, target)) {
             if (!entry_count)
@@ -282,7 +282,7 @@ static const uint64_t *first_arrival(struct tables *tables, uint32_t step)
 
     if (!tables->arrivals.count) {
         for (size_t i = 0; i < tables->direct_count; i++) {
-            struct x86_edge edge = tables->links->items[i].edge;
+            struct flow_edge edge = tables->links->items[i].edge;
             array_push(&tables->arrivals, key_pair(edge.to, edge.from));
         }
         array_push(&tables->arrivals, UINT64_MAX);
@@ -366,7 +366,7 @@ static bool link_guesses(struct tables *tables, uint32_t jump, bool with_offsets
             continue;
         last = mention->address;
         if (mention->form == FORM_LABEL)
-            link_target(tables, jump, x86_flow_step_at(tables->flow, mention->address), true);
+            link_target(tables, jump, flow_step_at(tables->flow, mention->address), true);
         else if (mention->form == FORM_POINTERS || with_offsets)
             link_table(tables, jump, mention, mention->form, 0, true);
     }
@@ -379,29 +379,29 @@ static void link_orphans(struct tables *tables, uint32_t jump)
     bool is_orphan = false;
 
     for (uint32_t at = 0; at < tables->flow->steps.count; at++) {
-        const struct x86_step *step = &tables->flow->steps.items[at];
-        enum x86_kind kind = step->instruction.kind;
+        const struct flow_step *step = &tables->flow->steps.items[at];
+        enum instruction_kind kind = step->instruction.kind;
         if (is_orphan && !step->is_target && step->instruction.is_padding)
             continue;
         if (is_orphan && !step->is_target)
             link_target(tables, jump, at, true);
-        is_orphan = kind != X86_PLAIN && kind != X86_BRANCH && kind != X86_SYSCALL;
+        is_orphan = kind != INSN_PLAIN && kind != INSN_BRANCH && kind != INSN_SYSCALL;
     }
 }
 
 static void link_indirect(struct tables *tables, uint32_t jump)
 {
-    struct x86_flow *flow = tables->flow;
-    struct x86_step *step = &flow->steps.items[jump];
+    struct flow *flow = tables->flow;
+    struct flow_step *step = &flow->steps.items[jump];
     struct trace trace = trace_back(flow, jump);
-    struct x86_value frame;
+    struct value_location frame;
 
     if (link_traced(tables, jump, &trace))
         return;
 
     bool holds_frame =
         flow->reader.frame(flow->reader.context, step->instruction.address, &frame) &&
-        !x86_frame_is_popped(frame);
+        !arch_frame_is_popped(frame);
     if ((trace.adds || (trace.indexes && holds_frame)) && link_by_register(tables, jump, &trace))
         return;
 
@@ -416,7 +416,7 @@ static void link_indirect(struct tables *tables, uint32_t jump)
     step->may_jump_out = !holds_frame;
 }
 
-void flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count, flow_links *links)
+void flow_link_tables(struct flow *flow, const uint32_t *jumps, size_t count, flow_links *links)
 {
     struct tables tables = {.flow = flow, .links = links, .direct_count = links->count};
 
@@ -428,7 +428,7 @@ void flow_link_tables(struct x86_flow *flow, const uint32_t *jumps, size_t count
         flow->steps.items[links->items[i].edge.to].is_target = true;
     array_each (mention, &tables.mentions)
         if (mention->form == FORM_LABEL)
-            flow->steps.items[x86_flow_step_at(flow, mention->address)].is_target = true;
+            flow->steps.items[flow_step_at(flow, mention->address)].is_target = true;
     array_free(&tables.mentions);
     array_free(&tables.arrivals);
 }

@@ -4,7 +4,7 @@
 enum { MOST_INSTRUCTIONS = 512 };
 enum use { UNUSED, READ, OVERWRITTEN };
 
-static enum use use_of(const struct decoded *insn, enum x86_register name)
+static enum use use_of(const struct decoded *insn, enum arch_register name)
 {
     enum { SMALLEST_WHOLE_WRITE = 32 };
     enum use use = UNUSED;
@@ -25,8 +25,8 @@ static enum use use_of(const struct decoded *insn, enum x86_register name)
 }
 
 /* A compiler that knows a callee may keep the register across the call, so the path goes on. */
-bool x86_register_is_dead(const uint8_t *code, size_t size, uint64_t address, uint64_t pc,
-                          enum x86_register name)
+bool arch_register_is_dead(const uint8_t *code, size_t size, uint64_t address, uint64_t pc,
+                           enum arch_register name)
 {
     ARRAY(uint64_t) open = {0};
     struct map seen = {0};
@@ -42,14 +42,14 @@ bool x86_register_is_dead(const uint8_t *code, size_t size, uint64_t address, ui
         map_put(&seen, at, &seen);
         is_dead = seen.count <= MOST_INSTRUCTIONS && offset < size &&
                   decode_with_operands(code + offset, size - offset, at, &insn) &&
-                  use_of(&insn, name) != READ && insn.brief.kind != X86_SYSCALL &&
-                  insn.brief.kind != X86_JUMP_INDIRECT;
-        if (!is_dead || use_of(&insn, name) == OVERWRITTEN || insn.brief.kind == X86_RETURN ||
-            insn.brief.kind == X86_HALT)
+                  use_of(&insn, name) != READ && insn.brief.kind != INSN_SYSCALL &&
+                  insn.brief.kind != INSN_JUMP_INDIRECT;
+        if (!is_dead || use_of(&insn, name) == OVERWRITTEN || insn.brief.kind == INSN_RETURN ||
+            insn.brief.kind == INSN_HALT)
             continue;
-        if (insn.brief.kind == X86_JUMP || insn.brief.kind == X86_BRANCH)
+        if (insn.brief.kind == INSN_JUMP || insn.brief.kind == INSN_BRANCH)
             array_push(&open, insn.brief.target);
-        if (insn.brief.kind != X86_JUMP)
+        if (insn.brief.kind != INSN_JUMP)
             array_push(&open, at + insn.brief.length);
     }
     array_free(&open);

@@ -8,94 +8,94 @@
 enum { MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84, MODRM_SIB = 0x04, SIB_NO_REGISTERS = 0x25 };
 
 struct move {
-    struct x86_copy *copy;
+    struct code_buffer *copy;
     const uint8_t *code;
     struct decoded insn;
-    struct x86_edges edges;
+    struct edge_emitter edges;
     uint64_t next;
 };
 
-void x86_emit(struct x86_copy *copy, const void *bytes, size_t size)
+void code_emit(struct code_buffer *copy, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         array_push(&copy->bytes, ((const uint8_t *)bytes)[i]);
 }
 
-void x86_emit_address(struct x86_copy *copy, uint64_t address)
+void code_emit_address(struct code_buffer *copy, uint64_t address)
 {
-    array_push(&copy->relocations, {.field = x86_here(copy)});
-    x86_emit(copy, &address, sizeof address);
+    array_push(&copy->relocations, {.field = code_here(copy)});
+    code_emit(copy, &address, sizeof address);
 }
 
-void x86_align(struct x86_copy *copy, size_t alignment)
+void code_align(struct code_buffer *copy, size_t alignment)
 {
-    while (x86_here(copy) % alignment)
-        x86_emit(copy, "\x90", 1);
+    while (code_here(copy) % alignment)
+        code_emit(copy, "\x90", 1);
 }
 
 /* Points the 32-bit field at `field`, in the instruction that ends at `end`, at `target`. */
-static bool aim(struct x86_copy *copy, uint64_t field, uint64_t end, uint64_t target)
+static bool aim(struct code_buffer *copy, uint64_t field, uint64_t end, uint64_t target)
 {
     int64_t distance = (int64_t)(target - end);
     int32_t narrow = (int32_t)distance;
 
     memcpy(copy->bytes.items + (field - copy->address), &narrow, sizeof narrow);
-    if (narrow == distance && (target < copy->address || target > x86_here(copy)))
+    if (narrow == distance && (target < copy->address || target > code_here(copy)))
         array_push(&copy->relocations, {field, true});
     return narrow == distance;
 }
 
-bool x86_aim(struct x86_copy *copy, uint64_t field, uint64_t target)
+bool arch_aim(struct code_buffer *copy, uint64_t field, uint64_t target)
 {
     return aim(copy, field, field + sizeof(int32_t), target);
 }
 
-uint64_t x86_emit_open_push(struct x86_copy *copy)
+uint64_t arch_emit_open_push(struct code_buffer *copy)
 {
-    x86_emit(copy, "\xff\x35\0\0\0\0", 6); /* push word(%rip) */
-    return x86_here(copy) - sizeof(int32_t);
+    code_emit(copy, "\xff\x35\0\0\0\0", 6); /* push word(%rip) */
+    return code_here(copy) - sizeof(int32_t);
 }
 
-void x86_emit_pushed(struct x86_copy *copy, uint64_t field, uint64_t word)
+void arch_emit_pushed(struct code_buffer *copy, uint64_t field, uint64_t word)
 {
-    x86_align(copy, sizeof word);
-    x86_aim(copy, field, x86_here(copy));
-    x86_emit_address(copy, word);
+    code_align(copy, sizeof word);
+    arch_aim(copy, field, code_here(copy));
+    code_emit_address(copy, word);
 }
 
-void x86_emit_after_system_call(struct x86_copy *copy, uint64_t next)
+void arch_emit_after_system_call(struct code_buffer *copy, uint64_t next)
 {
-    x86_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx */
-    x86_emit_address(copy, next);
+    code_emit(copy, "\x48\xb9", 2); /* movabs $next, %rcx */
+    code_emit_address(copy, next);
 }
 
-void x86_emit_jump(struct x86_copy *copy, uint64_t target)
+void arch_emit_jump(struct code_buffer *copy, uint64_t target)
 {
-    int64_t distance = (int64_t)(target - x86_here(copy) - X86_LONG_JUMP_BYTES);
+    int64_t distance = (int64_t)(target - code_here(copy) - ARCH_JUMP_BYTES);
 
     if (distance == (int32_t)distance) {
-        x86_emit(copy, "\xe9\0\0\0\0", X86_LONG_JUMP_BYTES);
-        x86_aim(copy, x86_here(copy) - sizeof(int32_t), target);
+        code_emit(copy, "\xe9\0\0\0\0", ARCH_JUMP_BYTES);
+        arch_aim(copy, code_here(copy) - sizeof(int32_t), target);
     } else {
-        x86_emit(copy, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
-        x86_emit_address(copy, target);
+        code_emit(copy, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
+        code_emit_address(copy, target);
     }
 }
 
-static void emit_jump_on(struct x86_copy *copy, uint64_t origin)
+static void emit_jump_on(struct code_buffer *copy, uint64_t origin)
 {
-    x86_emit_jump(copy, copy->redirect ? copy->redirect(copy->context, origin) : origin);
+    arch_emit_jump(copy, copy->redirect ? copy->redirect(copy->context, origin) : origin);
 }
 
-static void mark(struct move *move, enum x86_stage stage, uint64_t origin, uint8_t pushed)
+static void mark(struct move *move, enum instruction_stage stage, uint64_t origin, uint8_t pushed)
 {
-    array_push(&move->copy->landmarks,
-               {x86_here(move->copy), move->insn.brief.address, origin, stage, .pushed = pushed});
+    array_push(&move->copy->pc_map,
+               {code_here(move->copy), move->insn.brief.address, origin, stage, .pushed = pushed});
 }
 
-static void emit_edge(struct move *move, enum x86_stage edge, uint64_t origin)
+static void emit_edge(struct move *move, enum instruction_stage edge, uint64_t origin)
 {
-    if (edge == X86_TAKEN ? move->edges.taken : move->edges.fell_through) {
+    if (edge == STAGE_TAKEN ? move->edges.taken : move->edges.fell_through) {
         mark(move, edge, origin, 0);
         move->edges.emit(move->copy, edge, move->edges.context);
     }
@@ -103,8 +103,8 @@ static void emit_edge(struct move *move, enum x86_stage edge, uint64_t origin)
 
 static void emit_taken(struct move *move)
 {
-    emit_edge(move, X86_TAKEN, move->insn.brief.target);
-    mark(move, X86_DONE, move->insn.brief.target, 0);
+    emit_edge(move, STAGE_TAKEN, move->insn.brief.target);
+    mark(move, STAGE_DONE, move->insn.brief.target, 0);
     emit_jump_on(move->copy, move->insn.brief.target);
 }
 
@@ -124,25 +124,26 @@ static bool extends_index(const ZydisDecodedInstruction *detail)
     }
 }
 
-bool copy_operands(struct x86_copy *copy, const uint8_t *code, const struct decoded *insn,
+bool copy_operands(struct code_buffer *copy, const uint8_t *code, const struct decoded *insn,
                    uint8_t modrm)
 {
     const ZydisDecodedInstruction *detail = &insn->detail;
     size_t rest = detail->raw.modrm.offset + 1U, start = copy->bytes.count;
     uint64_t target = insn->brief.address + detail->length + (uint64_t)detail->raw.disp.value;
 
-    x86_emit(copy, &modrm, 1);
-    x86_emit(copy, code + rest, detail->length - rest);
+    code_emit(copy, &modrm, 1);
+    code_emit(copy, code + rest, detail->length - rest);
     if (!(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) ||
-        aim(copy, copy->address + start + 1, x86_here(copy), target))
+        aim(copy, copy->address + start + 1, code_here(copy), target))
         return true;
     /* The low 2 GiB can be reached from anywhere. */
     copy->bytes.count = start;
     rest += sizeof(int32_t);
-    x86_emit(copy, (uint8_t[]){(modrm & MODRM_REG) | MODRM_SIB, SIB_NO_REGISTERS}, 2);
-    x86_emit(copy, &target, sizeof(int32_t));
-    x86_emit(copy, code + rest, detail->length - rest);
-    return target <= INT32_MAX && detail->length < X86_LONGEST && !extends_index(detail);
+    code_emit(copy, (uint8_t[]){(modrm & MODRM_REG) | MODRM_SIB, SIB_NO_REGISTERS}, 2);
+    code_emit(copy, &target, sizeof(int32_t));
+    code_emit(copy, code + rest, detail->length - rest);
+    return target <= INT32_MAX && detail->length < ARCH_LONGEST_INSTRUCTION &&
+           !extends_index(detail);
 }
 
 /* Copies the bytes, and keeps a rip-relative operand on its target. */
@@ -151,7 +152,7 @@ static bool copy_as_is(struct move *move)
     const ZydisDecodedInstruction *detail = &move->insn.detail;
     bool has_modrm = detail->attributes & ZYDIS_ATTRIB_HAS_MODRM;
 
-    x86_emit(move->copy, move->code, has_modrm ? detail->raw.modrm.offset : detail->length);
+    code_emit(move->copy, move->code, has_modrm ? detail->raw.modrm.offset : detail->length);
     return !has_modrm ||
            copy_operands(move->copy, move->code, &move->insn, move->code[detail->raw.modrm.offset]);
 }
@@ -160,17 +161,17 @@ static bool copy_as_is(struct move *move)
 static bool move_branch(struct move *move)
 {
     const struct ZydisDecodedInstructionRawImm_ *field = &move->insn.detail.raw.imm[0];
-    struct x86_copy *copy = move->copy;
-    uint32_t over_the_jump = X86_LONG_JUMP_BYTES;
+    struct code_buffer *copy = move->copy;
+    uint32_t over_the_jump = ARCH_JUMP_BYTES;
 
-    x86_emit(copy, move->code, field->offset);
-    x86_emit(copy, &over_the_jump, field->size / 8);
-    mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
-    x86_emit_jump(copy, x86_here(copy));
+    code_emit(copy, move->code, field->offset);
+    code_emit(copy, &over_the_jump, field->size / 8);
+    mark(move, move->edges.fell_through ? STAGE_FELL_THROUGH : STAGE_DONE, move->next, 0);
+    arch_emit_jump(copy, code_here(copy));
 
-    uint64_t skip = x86_here(copy) - sizeof(int32_t);
+    uint64_t skip = code_here(copy) - sizeof(int32_t);
     emit_taken(move);
-    return x86_aim(copy, skip, x86_here(copy));
+    return arch_aim(copy, skip, code_here(copy));
 }
 
 /* Turns `call *operand` into `jmp *operand`, now that rsp is one word lower. */
@@ -186,9 +187,9 @@ static bool jump_instead_of_call(struct move *move)
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && register_of(operand->mem.base) == X86_RSP) {
         int64_t offset = operand->mem.disp.value + 8;
         uint8_t rest[] = {MODRM_SIB_DISP32 | MODRM_JUMP, move->code[detail->raw.sib.offset]};
-        x86_emit(move->copy, move->code, detail->raw.modrm.offset);
-        x86_emit(move->copy, rest, sizeof rest);
-        x86_emit(move->copy, &offset, sizeof(int32_t));
+        code_emit(move->copy, move->code, detail->raw.modrm.offset);
+        code_emit(move->copy, rest, sizeof rest);
+        code_emit(move->copy, &offset, sizeof(int32_t));
         return offset == (int32_t)offset && llabs(offset) >= 8; /* else the push overwrote it */
     }
     if (!copy_as_is(move))
@@ -200,57 +201,57 @@ static bool jump_instead_of_call(struct move *move)
 /* A real call would push the copy's address, which no unwinder knows. */
 static bool move_call(struct move *move)
 {
-    struct x86_copy *copy = move->copy;
-    uint64_t field = x86_emit_open_push(copy);
+    struct code_buffer *copy = move->copy;
+    uint64_t field = arch_emit_open_push(copy);
 
-    if (move->insn.brief.kind == X86_CALL && move->edges.taken) {
+    if (move->insn.brief.kind == INSN_CALL && move->edges.taken) {
         emit_taken(move);
     } else {
-        mark(move, X86_NOT_RUN, move->insn.brief.address, 8);
-        if (move->insn.brief.kind == X86_CALL)
-            x86_emit_jump(copy, move->insn.brief.target);
+        mark(move, STAGE_NOT_RUN, move->insn.brief.address, 8);
+        if (move->insn.brief.kind == INSN_CALL)
+            arch_emit_jump(copy, move->insn.brief.target);
         else if (!jump_instead_of_call(move))
             return false;
     }
-    x86_emit_pushed(copy, field, move->next);
+    arch_emit_pushed(copy, field, move->next);
     return true;
 }
 
 static bool move_system_call(struct move *move)
 {
-    struct x86_copy *copy = move->copy;
+    struct code_buffer *copy = move->copy;
 
-    x86_emit(copy, move->code, move->insn.brief.length);
-    mark(move, move->edges.fell_through ? X86_FELL_THROUGH : X86_DONE, move->next, 0);
-    x86_emit_after_system_call(copy, move->next);
+    code_emit(copy, move->code, move->insn.brief.length);
+    mark(move, move->edges.fell_through ? STAGE_FELL_THROUGH : STAGE_DONE, move->next, 0);
+    arch_emit_after_system_call(copy, move->next);
     return true;
 }
 
-static bool falls_through(enum x86_kind kind)
+static bool falls_through(enum instruction_kind kind)
 {
-    return kind == X86_PLAIN || kind == X86_SYSCALL || kind == X86_BRANCH || kind == X86_HALT;
+    return kind == INSN_PLAIN || kind == INSN_SYSCALL || kind == INSN_BRANCH || kind == INSN_HALT;
 }
 
 static bool move_by_kind(struct move *move)
 {
     switch (move->insn.brief.kind) {
-    case X86_JUMP:
+    case INSN_JUMP:
         emit_taken(move);
         return true;
-    case X86_BRANCH:
+    case INSN_BRANCH:
         return move_branch(move);
-    case X86_CALL:
-    case X86_CALL_INDIRECT:
+    case INSN_CALL:
+    case INSN_CALL_INDIRECT:
         return move_call(move);
-    case X86_SYSCALL:
+    case INSN_SYSCALL:
         return move_system_call(move);
     default:
         return copy_as_is(move);
     }
 }
 
-bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t address,
-              const struct x86_edges *edges, struct x86_instruction *moved, struct error *err)
+bool arch_move(struct code_buffer *copy, const uint8_t *code, size_t size, uint64_t address,
+               const struct edge_emitter *edges, struct instruction *moved, struct error *err)
 {
     struct move move = {.copy = copy, .code = code};
 
@@ -260,29 +261,29 @@ bool x86_move(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t 
         move.edges = *edges;
     *moved = move.insn.brief;
     move.next = address + moved->length;
-    if (moved->kind != X86_JUMP)
-        mark(&move, X86_NOT_RUN, address, 0);
+    if (moved->kind != INSN_JUMP)
+        mark(&move, STAGE_NOT_RUN, address, 0);
     if (!move_by_kind(&move))
         return error_set(err, "the %s instruction at %#" PRIx64 " cannot run from another address",
                          ZydisMnemonicGetString(move.insn.detail.mnemonic), address);
     if (falls_through(moved->kind))
-        emit_edge(&move, X86_FELL_THROUGH, move.next);
+        emit_edge(&move, STAGE_FELL_THROUGH, move.next);
     return true;
 }
 
-void x86_jump_back(struct x86_copy *copy, const struct x86_instruction *moved)
+void arch_jump_back(struct code_buffer *copy, const struct instruction *moved)
 {
     uint64_t next = moved->address + moved->length;
 
     if (!falls_through(moved->kind))
         return;
-    array_push(&copy->landmarks, {x86_here(copy), moved->address, next, X86_DONE, .pushed = 0});
+    array_push(&copy->pc_map, {code_here(copy), moved->address, next, STAGE_DONE, .pushed = 0});
     emit_jump_on(copy, next);
 }
 
-void x86_copy_free(struct x86_copy *copy)
+void code_buffer_free(struct code_buffer *copy)
 {
     array_free(&copy->bytes);
-    array_free(&copy->landmarks);
+    array_free(&copy->pc_map);
     array_free(&copy->relocations);
 }

@@ -26,7 +26,8 @@ static bool sets_all_flags(ZydisMnemonic mnemonic)
     }
 }
 
-bool x86_examine(const uint8_t *code, size_t size, uint64_t address, struct x86_examined *out)
+bool arch_examine(const uint8_t *code, size_t size, uint64_t address,
+                  struct examined_instruction *out)
 {
     ZydisDecodedInstruction detail;
 
@@ -42,15 +43,15 @@ bool x86_examine(const uint8_t *code, size_t size, uint64_t address, struct x86_
         detail.mnemonic == ZYDIS_MNEMONIC_XBEGIN || detail.mnemonic == ZYDIS_MNEMONIC_IRETQ ||
         detail.mnemonic == ZYDIS_MNEMONIC_IRETD || detail.mnemonic == ZYDIS_MNEMONIC_WRGSBASE ||
         detail.mnemonic == ZYDIS_MNEMONIC_RDGSBASE;
-    out->popped = out->instruction.kind == X86_RETURN ? (uint16_t)detail.raw.imm[0].value.u : 0;
-    out->condition = X86_NO_CONDITION;
-    if (out->instruction.kind == X86_BRANCH &&
+    out->popped = out->instruction.kind == INSN_RETURN ? (uint16_t)detail.raw.imm[0].value.u : 0;
+    out->condition = ARCH_NO_CONDITION;
+    if (out->instruction.kind == INSN_BRANCH &&
         (detail.opcode & 0xf0) == (detail.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80))
         out->condition = detail.opcode & 0x0f;
     return true;
 }
 
-bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, uint64_t address)
+bool arch_load_target(struct code_buffer *copy, const uint8_t *code, size_t size, uint64_t address)
 {
     struct decoded insn;
 
@@ -63,7 +64,7 @@ bool x86_load_target(struct x86_copy *copy, const uint8_t *code, size_t size, ui
     uint8_t head[] = {REX_W | (rex & REX_INDEX_AND_BASE), MOV_LOAD};
     for (size_t i = 0; i < detail->raw.prefix_count; i++)
         if (code[i] == 0x64 || code[i] == 0x67) /* fs, and 32-bit addresses */
-            x86_emit(copy, &code[i], 1);
-    x86_emit(copy, head, sizeof head);
+            code_emit(copy, &code[i], 1);
+    code_emit(copy, head, sizeof head);
     return copy_operands(copy, code, &insn, code[modrm] & ~MODRM_REG);
 }

@@ -66,8 +66,8 @@ static void follow(struct run *run, const struct decoded *insn)
 
 static bool goes_straight_on(const struct decoded *insn)
 {
-    return insn->brief.kind == X86_PLAIN || insn->brief.kind == X86_BRANCH ||
-           insn->brief.kind == X86_SYSCALL;
+    return insn->brief.kind == INSN_PLAIN || insn->brief.kind == INSN_BRANCH ||
+           insn->brief.kind == INSN_SYSCALL;
 }
 
 static bool replaces_rsp(const struct decoded *insn)
@@ -77,8 +77,8 @@ static bool replaces_rsp(const struct decoded *insn)
             source_of(insn) != 1 << X86_RSP);
 }
 
-/* How the straight code after a load of rsp ends, or X86_PLAIN if it does not keep that rsp. */
-static enum x86_kind follow_to_end(const uint8_t *code, size_t size, struct run *run)
+/* How the straight code after a load of rsp ends, or INSN_PLAIN if it does not keep that rsp. */
+static enum instruction_kind follow_to_end(const uint8_t *code, size_t size, struct run *run)
 {
     struct decoded insn;
     size_t at = 0;
@@ -91,11 +91,11 @@ static enum x86_kind follow_to_end(const uint8_t *code, size_t size, struct run 
         follow(run, &insn);
         at += insn.brief.length;
     }
-    return X86_PLAIN;
+    return INSN_PLAIN;
 }
 
 /* Where a mov or xchg takes the new rsp from. The frame's own slots hold only its own rsp. */
-static bool loads_rsp(const struct decoded *insn, struct x86_value *value)
+static bool loads_rsp(const struct decoded *insn, struct value_location *value)
 {
     bool is_first = bit_of(&insn->operands[0]) == 1 << X86_RSP;
     const ZydisDecodedOperand *source = &insn->operands[is_first];
@@ -105,13 +105,13 @@ static bool loads_rsp(const struct decoded *insn, struct x86_value *value)
           (is_first || bit_of(&insn->operands[1]) == 1 << X86_RSP)))
         return false;
     if (source->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-        *value = (struct x86_value){.base = register_of(source->reg.value)};
+        *value = (struct value_location){.base = register_of(source->reg.value)};
     } else if (source->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                source->mem.index == ZYDIS_REGISTER_NONE &&
                source->mem.segment != ZYDIS_REGISTER_FS &&
                source->mem.segment != ZYDIS_REGISTER_GS) {
-        *value = (struct x86_value){register_of(source->mem.base), (int32_t)source->mem.disp.value,
-                                    true};
+        *value = (struct value_location){register_of(source->mem.base),
+                                         (int32_t)source->mem.disp.value, true};
         if (source->mem.base == ZYDIS_REGISTER_RIP)
             value->offset = (int32_t)(source->mem.disp.value + insn->brief.length);
         else if (source->mem.base == ZYDIS_REGISTER_NONE)
@@ -120,31 +120,32 @@ static bool loads_rsp(const struct decoded *insn, struct x86_value *value)
         return false;
     }
     return source->size == 64 && value->base != X86_RBP && value->base != X86_RSP &&
-           (value->in_memory || value->base != X86_REGISTER_COUNT);
+           (value->in_memory || value->base != ARCH_REGISTER_COUNT);
 }
 
 static bool is_stack_jump(const struct decoded *insn, const uint8_t *after, size_t size,
-                          struct run run, struct x86_finding *found)
+                          struct run run, struct found_instruction *found)
 {
-    *found = (struct x86_finding){.address = insn->brief.address};
+    *found = (struct found_instruction){.address = insn->brief.address};
     if (!loads_rsp(insn, &found->value) ||
         (!found->value.in_memory && (run.from_rsp & 1U << found->value.base)))
         return false;
     found->saves_sp = run.since_save || is(insn, ZYDIS_MNEMONIC_XCHG);
 
-    enum x86_kind end = follow_to_end(after, size, &run);
+    enum instruction_kind end = follow_to_end(after, size, &run);
     found->loads_context = __builtin_popcount(run.loaded & CALLEE_SAVED) >= MOST_OF_THEM;
     /* An epilogue may take rsp from a register and return. */
     return (run.loaded & 1 << X86_RBP) &&
-           (end == X86_JUMP_INDIRECT ||
-            (end == X86_RETURN && (found->saves_sp || found->value.in_memory)));
+           (end == INSN_JUMP_INDIRECT ||
+            (end == INSN_RETURN && (found->saves_sp || found->value.in_memory)));
 }
 
-void x86_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address, x86_findings *out)
+void arch_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address,
+                           found_instructions *out)
 {
     struct run run = {0};
     struct decoded insn;
-    struct x86_finding found;
+    struct found_instruction found;
 
     for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);) {
         at += insn.brief.length;
@@ -160,14 +161,15 @@ void x86_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address, x8
 static bool may_be_stack_jump(const uint8_t *code, size_t size)
 {
     struct decoded insn;
-    struct x86_value value;
+    struct value_location value;
     struct run run = {0};
 
     if (!decode_with_operands(code, size, 0, &insn) || !loads_rsp(&insn, &value))
         return false;
 
-    enum x86_kind end = follow_to_end(code + insn.brief.length, size - insn.brief.length, &run);
-    return end == X86_RETURN || end == X86_JUMP_INDIRECT;
+    enum instruction_kind end =
+        follow_to_end(code + insn.brief.length, size - insn.brief.length, &run);
+    return end == INSN_RETURN || end == INSN_JUMP_INDIRECT;
 }
 
 static __m128i has_bits(const uint8_t *bytes, uint8_t mask, uint8_t bits)
@@ -190,7 +192,7 @@ static unsigned candidates_at(const uint8_t *code)
         to_reg | (to_rm & ~(has_bits(code, 0xff, 0x48) & has_bits(code + 2, 0xff, 0xec))));
 }
 
-size_t x86_search_stack_jump(const uint8_t *code, size_t size)
+size_t arch_search_stack_jump(const uint8_t *code, size_t size)
 {
     enum { LANES = sizeof(__m128i), READ = LANES + 2 };
 

@@ -25,7 +25,7 @@ static bool section_of_code_at(const struct image *image, uint64_t address,
 static bool sweep_to_function(const struct image *image, struct address_range swept,
                               uint64_t address, struct address_range *out)
 {
-    struct x86_instruction insn;
+    struct instruction insn;
     uint64_t farthest = 0;
     bool has_ended = false;
 
@@ -34,16 +34,16 @@ static bool sweep_to_function(const struct image *image, struct address_range sw
          out->end += insn.length) {
         size_t size = 0;
         const uint8_t *code = image_bytes(image, out->end, &size);
-        if (!code || !x86_decode(code, size, out->end, &insn))
+        if (!code || !arch_decode(code, size, out->end, &insn))
             break;
         if (insn.address < address && address < insn.address + insn.length)
             return false;
         if (has_ended)
             out->start = insn.address;
-        if (insn.kind == X86_BRANCH && insn.target < swept.end)
+        if (insn.kind == INSN_BRANCH && insn.target < swept.end)
             farthest = MAX(farthest, insn.target);
         bool leaves =
-            insn.kind == X86_RETURN || insn.kind == X86_JUMP || insn.kind == X86_JUMP_INDIRECT;
+            insn.kind == INSN_RETURN || insn.kind == INSN_JUMP || insn.kind == INSN_JUMP_INDIRECT;
         has_ended = (leaves || (has_ended && insn.is_padding)) && farthest <= insn.address;
     }
     return out->end > address;
@@ -61,7 +61,8 @@ bool image_guess_extent_at(struct image *image, uint64_t address, struct address
     /* Decoding falls into step after a few instructions, unless it meets an invalid one first. */
     struct address_range swept = {address - MIN(address - section.start, LOOK_BACK),
                                   MIN(section.end, address + LOOK_AHEAD)};
-    for (unsigned tries = 0; tries < X86_LONGEST && swept.start <= address; tries++, swept.start++)
+    for (unsigned tries = 0; tries < ARCH_LONGEST_INSTRUCTION && swept.start <= address;
+         tries++, swept.start++)
         if (sweep_to_function(image, swept, address, out))
             return true;
     return false;

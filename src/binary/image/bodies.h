@@ -1,6 +1,6 @@
 /* Making bodies from symbols, DWARF and unwind entries. Each is made once and kept. */
-#ifndef FNSTAT_IMAGE_BODIES_H
-#define FNSTAT_IMAGE_BODIES_H
+#ifndef FNSTAT_BINARY_IMAGE_BODIES_H
+#define FNSTAT_BINARY_IMAGE_BODIES_H
 
 #include "debug_info.h"
 #include "symbols.h"

@@ -9,17 +9,17 @@ bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee)
     return die_follow(callee, DW_AT_call_origin) || die_follow(callee, DW_AT_abstract_origin);
 }
 
-static bool decode_at(const struct image *image, uint64_t address, struct x86_instruction *out)
+static bool decode_at(const struct image *image, uint64_t address, struct instruction *out)
 {
     struct cursor code = image_cursor(image, address);
 
-    return code.left && x86_decode(code.at, code.left, address, out) &&
-           (out->kind == X86_BRANCH
+    return code.left && arch_decode(code.at, code.left, address, out) &&
+           (out->kind == INSN_BRANCH
                 ? out->length == BRANCH_BYTES
-                : out->length == CALL_BYTES && (out->kind == X86_CALL || out->kind == X86_JUMP));
+                : out->length == CALL_BYTES && (out->kind == INSN_CALL || out->kind == INSN_JUMP));
 }
 
-bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct x86_instruction *out)
+bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct instruction *out)
 {
     Dwarf_Attribute attribute;
     Dwarf_Addr address;
@@ -66,7 +66,7 @@ bool calls_to_body(struct image *image, const struct body *body, instruction_lis
         struct cursor code = image_cursor(image, segment->start);
         for (size_t at = 0; at + sizeof(int32_t) <= code.left; at++) {
             uint64_t end = code.address + at + sizeof(int32_t);
-            struct x86_instruction call;
+            struct instruction call;
             int32_t offset;
             memcpy(&offset, code.at + at, sizeof offset);
             if (end + (uint64_t)(int64_t)offset != body->entry)
@@ -74,7 +74,7 @@ bool calls_to_body(struct image *image, const struct body *body, instruction_lis
             if (!(decode_at(image, end - CALL_BYTES, &call) && call.target == body->entry) &&
                 !(decode_at(image, end - BRANCH_BYTES, &call) && call.target == body->entry))
                 return false;
-            if (call.kind == X86_CALL || !ranges_hold(&body->ranges, call.address))
+            if (call.kind == INSN_CALL || !ranges_hold(&body->ranges, call.address))
                 array_push(out, call);
         }
     }
@@ -85,7 +85,7 @@ static const char *callee_below(const struct image *image, Dwarf_Die *parent, ui
                                 unsigned depth)
 {
     Dwarf_Die die, callee;
-    struct x86_instruction call;
+    struct instruction call;
     const char *name = NULL;
 
     for (int end = depth ? dwarf_child(parent, &die) : 1; !end && !name;
@@ -99,7 +99,7 @@ static const char *callee_below(const struct image *image, Dwarf_Die *parent, ui
     return name;
 }
 
-const char *call_site_names(struct debug_info *info, const struct x86_instruction *call)
+const char *call_site_names(struct debug_info *info, const struct instruction *call)
 {
     enum { DEEPEST = 200 };
     struct instance *caller = instance_around(info, call->address);

@@ -1,7 +1,7 @@
 /* Reading untrusted bytes. A read past the end gives 0 and spoils the cursor for good, so a parser
  * may read a whole record and check once. */
-#ifndef FNSTAT_IMAGE_CURSOR_H
-#define FNSTAT_IMAGE_CURSOR_H
+#ifndef FNSTAT_BINARY_IMAGE_CURSOR_H
+#define FNSTAT_BINARY_IMAGE_CURSOR_H
 
 #include "base/base.h"
 

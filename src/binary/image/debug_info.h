@@ -1,6 +1,6 @@
 /* DWARF: its units, the copies of functions that they describe, and their line tables. */
-#ifndef FNSTAT_IMAGE_DEBUG_INFO_H
-#define FNSTAT_IMAGE_DEBUG_INFO_H
+#ifndef FNSTAT_BINARY_IMAGE_DEBUG_INFO_H
+#define FNSTAT_BINARY_IMAGE_DEBUG_INFO_H
 
 #include "internal.h"
 #include "names.h"
@@ -131,15 +131,15 @@ bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
 
 bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee);
 /* False unless it is a direct call or jump with an offset of four bytes. */
-bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct x86_instruction *out);
+bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct instruction *out);
 
-typedef ARRAY(struct x86_instruction) instruction_list;
+typedef ARRAY(struct instruction) instruction_list;
 
 /* Lists the direct calls and jumps to a body from outside it. False if there may be any other way
  * in: it is exported, or its address is taken. */
 bool calls_to_body(struct image *image, const struct body *body, instruction_list *out);
 /* The linker name of the function that the source calls there, or NULL. */
-const char *call_site_names(struct debug_info *info, const struct x86_instruction *call);
+const char *call_site_names(struct debug_info *info, const struct instruction *call);
 
 /* ---- scopes.c ---- */
 

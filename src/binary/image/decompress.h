@@ -1,7 +1,7 @@
 /* Decompression of untrusted bytes. The caller frees the data, which is NULL if the input is
  * damaged or would grow beyond what real debug data does. */
-#ifndef FNSTAT_IMAGE_DECOMPRESS_H
-#define FNSTAT_IMAGE_DECOMPRESS_H
+#ifndef FNSTAT_BINARY_IMAGE_DECOMPRESS_H
+#define FNSTAT_BINARY_IMAGE_DECOMPRESS_H
 
 #include "cursor.h"
 

@@ -1,7 +1,7 @@
 /* The demanglers, within bounds. Each gives a signature without its return type, which the caller
  * frees, or NULL if it cannot read the symbol. */
-#ifndef FNSTAT_IMAGE_DEMANGLE_H
-#define FNSTAT_IMAGE_DEMANGLE_H
+#ifndef FNSTAT_BINARY_IMAGE_DEMANGLE_H
+#define FNSTAT_BINARY_IMAGE_DEMANGLE_H
 
 #include <stdbool.h>
 

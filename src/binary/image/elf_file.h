@@ -1,7 +1,7 @@
 /* An ELF file as libelf sees it: the program's own, or one that holds its debug data.
  * Sections are copied when first asked for, so a later change to the file cannot undo a check. */
-#ifndef FNSTAT_IMAGE_ELF_FILE_H
-#define FNSTAT_IMAGE_ELF_FILE_H
+#ifndef FNSTAT_BINARY_IMAGE_ELF_FILE_H
+#define FNSTAT_BINARY_IMAGE_ELF_FILE_H
 
 #include "cursor.h"
 

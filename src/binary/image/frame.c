@@ -167,7 +167,7 @@ bool frame_rules_at(struct image *image, uint64_t address, struct frame_rules *o
     return true;
 }
 
-bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out)
+bool image_frame_at(struct image *image, uint64_t address, struct value_location *out)
 {
     struct frame_rules rules;
     if (!frame_rules_at(image, address, &rules) || rules.frame.kind == RULE_UNDEFINED)
@@ -185,8 +185,8 @@ bool image_frame_at(struct image *image, uint64_t address, struct x86_value *out
             expression.left)
             return false;
     }
-    if (base >= X86_REGISTER_COUNT || (int64_t)offset != (int32_t)offset)
+    if (base >= ARCH_REGISTER_COUNT || (int64_t)offset != (int32_t)offset)
         return false;
-    *out = (struct x86_value){(enum x86_register)base, (int32_t)offset, in_memory};
+    *out = (struct value_location){(enum arch_register)base, (int32_t)offset, in_memory};
     return true;
 }

@@ -1,6 +1,6 @@
 /* The rules that an unwind entry gives for one instruction. */
-#ifndef FNSTAT_IMAGE_FRAME_H
-#define FNSTAT_IMAGE_FRAME_H
+#ifndef FNSTAT_BINARY_IMAGE_FRAME_H
+#define FNSTAT_BINARY_IMAGE_FRAME_H
 
 #include "unwind.h"
 

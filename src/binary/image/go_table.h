@@ -1,7 +1,7 @@
 /* The table of functions that Go's runtime keeps for its tracebacks (pclntab), as it is from
  * Go 1.18 on. Stripping leaves it in place, so it stands in for the symbols and the DWARF. */
-#ifndef FNSTAT_IMAGE_GO_TABLE_H
-#define FNSTAT_IMAGE_GO_TABLE_H
+#ifndef FNSTAT_BINARY_IMAGE_GO_TABLE_H
+#define FNSTAT_BINARY_IMAGE_GO_TABLE_H
 
 #include "symbols.h"
 

@@ -123,7 +123,7 @@ static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
 static void note_call(struct debug_info *info, Dwarf_Die *call)
 {
     Dwarf_Die callee;
-    struct x86_instruction instruction;
+    struct instruction instruction;
 
     if (call_site_callee(call, &callee) && !dwarf_hasattr(&callee, DW_AT_declaration) &&
         !dwarf_hasattr(&callee, DW_AT_low_pc) && !dwarf_hasattr(&callee, DW_AT_ranges) &&

@@ -1,6 +1,6 @@
 /* The inside of an image. Each part is built by its own file, when a question first needs it. */
-#ifndef FNSTAT_IMAGE_INTERNAL_H
-#define FNSTAT_IMAGE_INTERNAL_H
+#ifndef FNSTAT_BINARY_IMAGE_INTERNAL_H
+#define FNSTAT_BINARY_IMAGE_INTERNAL_H
 
 #include "binary/image.h"
 #include "elf_file.h"

@@ -1,7 +1,7 @@
 /* Names that a symbol alone does not give. `audit_` may be Fortran's or C's, `shop__add` Ada's or
  * C's, and the symbol of a nested procedure has no scopes. */
-#ifndef FNSTAT_IMAGE_LANGUAGES_H
-#define FNSTAT_IMAGE_LANGUAGES_H
+#ifndef FNSTAT_BINARY_IMAGE_LANGUAGES_H
+#define FNSTAT_BINARY_IMAGE_LANGUAGES_H
 
 #include "debug_info.h"
 

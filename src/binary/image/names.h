@@ -1,6 +1,6 @@
 /* Names: from a linker's symbol to what people write, and whether a query means that function. */
-#ifndef FNSTAT_IMAGE_NAMES_H
-#define FNSTAT_IMAGE_NAMES_H
+#ifndef FNSTAT_BINARY_IMAGE_NAMES_H
+#define FNSTAT_BINARY_IMAGE_NAMES_H
 
 #include "binary/image.h"
 #include "suffixes.h"

@@ -1,7 +1,7 @@
 /* One query, while it is being answered. find.c places code under names, and the files after it
  * look for what that may have got wrong. */
-#ifndef FNSTAT_IMAGE_SEARCH_H
-#define FNSTAT_IMAGE_SEARCH_H
+#ifndef FNSTAT_BINARY_IMAGE_SEARCH_H
+#define FNSTAT_BINARY_IMAGE_SEARCH_H
 
 #include "bodies.h"
 

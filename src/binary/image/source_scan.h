@@ -2,8 +2,8 @@
  *
  * This is no parser. It knows the comments, literals and brackets that C, C++, Rust and Go share,
  * and a caller must take what it cannot match with the debug data as unknown. */
-#ifndef FNSTAT_IMAGE_SOURCE_SCAN_H
-#define FNSTAT_IMAGE_SOURCE_SCAN_H
+#ifndef FNSTAT_BINARY_IMAGE_SOURCE_SCAN_H
+#define FNSTAT_BINARY_IMAGE_SOURCE_SCAN_H
 
 #include "internal.h"
 #include "names.h"

@@ -1,8 +1,8 @@
 /* Split DWARF: the program has a skeleton of each unit, and the rest is in a .dwo file or in a .dwp
  * package of those. libdw 0.188 reads no package, and opens .dwo files only by itself, unchecked.
  * So each unit's share of the sections is handed to it as if that were a whole file. */
-#ifndef FNSTAT_IMAGE_SPLIT_UNITS_H
-#define FNSTAT_IMAGE_SPLIT_UNITS_H
+#ifndef FNSTAT_BINARY_IMAGE_SPLIT_UNITS_H
+#define FNSTAT_BINARY_IMAGE_SPLIT_UNITS_H
 
 #include "debug_info.h"
 

@@ -1,6 +1,6 @@
 /* What compilers append to a function's symbol, for the other code that they make from it. */
-#ifndef FNSTAT_IMAGE_SUFFIXES_H
-#define FNSTAT_IMAGE_SUFFIXES_H
+#ifndef FNSTAT_BINARY_IMAGE_SUFFIXES_H
+#define FNSTAT_BINARY_IMAGE_SUFFIXES_H
 
 #include "binary/image.h"
 

@@ -1,6 +1,6 @@
 /* Symbols: the tables as the file has them, and an index of the functions in them. */
-#ifndef FNSTAT_IMAGE_SYMBOLS_H
-#define FNSTAT_IMAGE_SYMBOLS_H
+#ifndef FNSTAT_BINARY_IMAGE_SYMBOLS_H
+#define FNSTAT_BINARY_IMAGE_SYMBOLS_H
 
 #include "internal.h"
 #include "names.h"

@@ -47,14 +47,14 @@ char *thunk_copied_from(struct image *image, const struct symbol *thunk)
     const struct instance *instance = instance_of_entry(image, thunk->address);
     struct names *names = names_of_symbol(target, false);
     struct cursor code = image_cursor(image, thunk->address);
-    struct x86_instruction instruction;
+    struct instruction instruction;
     bool passes_on = instance && instance->first_child;
     code = cursor_take(&code, thunk->end - thunk->address);
     for (size_t count = 0;
-         !passes_on && code.left && x86_decode(code.at, code.left, code.address, &instruction);
+         !passes_on && code.left && arch_decode(code.at, code.left, code.address, &instruction);
          count++) {
         passes_on =
-            (instruction.kind == X86_JUMP_INDIRECT && count <= MOST_TO_ADJUST) ||
+            (instruction.kind == INSN_JUMP_INDIRECT && count <= MOST_TO_ADJUST) ||
             (instruction.target && is_function_named(image, instruction.target, names->name));
         cursor_skip(&code, instruction.length);
     }

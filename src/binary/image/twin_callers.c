@@ -18,7 +18,7 @@ static bool was_folded_by_linker(struct image *image, uint64_t entry)
 }
 
 /* The symbol that a call is to in the source, or NULL if that is not known. */
-static struct symbol *symbol_called(struct image *image, const struct x86_instruction *call)
+static struct symbol *symbol_called(struct image *image, const struct instruction *call)
 {
     const struct symbol_index *index = symbols_of(image);
     const struct body *caller = image_body_at(image, call->address);

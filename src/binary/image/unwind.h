@@ -1,6 +1,6 @@
 /* Unwind entries (FDEs), from .eh_frame or .debug_frame. */
-#ifndef FNSTAT_IMAGE_UNWIND_H
-#define FNSTAT_IMAGE_UNWIND_H
+#ifndef FNSTAT_BINARY_IMAGE_UNWIND_H
+#define FNSTAT_BINARY_IMAGE_UNWIND_H
 
 #include "internal.h"
 

@@ -197,7 +197,7 @@ enum unwound unwinding_apply(const struct unwinding *unwinding, const struct sta
     if (!evaluate(&unwinding->frame, &frame, &frame_address))
         return UNWOUND_NOWHERE;
 
-    frame.address = caller.of[X86_RSP] = frame_address;
+    frame.address = caller.of[ARCH_SP] = frame_address;
     caller.known &= ~(1U << UNWIND_PC);
     for (size_t i = 0; i < unwinding->count; i++) {
         unsigned name = unwinding->changed[i].name;
@@ -206,7 +206,7 @@ enum unwound unwinding_apply(const struct unwinding *unwinding, const struct sta
         else
             caller.known &= ~(1U << name);
     }
-    if (!(caller.known & 1U << UNWIND_PC) || !(caller.known & 1U << X86_RSP))
+    if (!(caller.known & 1U << UNWIND_PC) || !(caller.known & 1U << ARCH_SP))
         return UNWOUND_NOWHERE;
     if (!caller.of[UNWIND_PC] && !unwinding->is_of_signal)
         return UNWOUND_TO_END;

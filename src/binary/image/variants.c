@@ -73,16 +73,16 @@ static bool site_is_passed_call(struct debug_info *info, struct instance *site)
 /* With no test before it, the call cannot be recursion. */
 static bool calls_itself_at_once(struct image *image, const struct body *body)
 {
-    struct x86_instruction instruction;
+    struct instruction instruction;
     bool calls_itself = false;
 
     array_each (range, &body->ranges) {
         struct cursor code = image_cursor(image, range->start);
         code = cursor_take(&code, range->end - range->start);
-        while (code.left && x86_decode(code.at, code.left, code.address, &instruction)) {
+        while (code.left && arch_decode(code.at, code.left, code.address, &instruction)) {
             struct symbol *callee =
                 instruction.target ? symbol_at(symbols_of(image), instruction.target) : NULL;
-            if (instruction.kind == X86_BRANCH)
+            if (instruction.kind == INSN_BRANCH)
                 return false;
             for (; callee; callee = symbol_alias(symbols_of(image), callee))
                 calls_itself |= strcmp(symbol_names(image, callee)->name, body->name) == 0 &&

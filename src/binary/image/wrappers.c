@@ -7,11 +7,11 @@ bool code_leads_to(const struct image *image, struct address_range range, uint64
                    bool or_jumps)
 {
     struct cursor code = image_cursor(image, range.start);
-    struct x86_instruction instruction;
+    struct instruction instruction;
 
     code = cursor_take(&code, range.end - range.start);
-    while (code.left && x86_decode(code.at, code.left, code.address, &instruction)) {
-        if ((instruction.kind == X86_CALL || (or_jumps && instruction.kind == X86_JUMP)) &&
+    while (code.left && arch_decode(code.at, code.left, code.address, &instruction)) {
+        if ((instruction.kind == INSN_CALL || (or_jumps && instruction.kind == INSN_JUMP)) &&
             instruction.target == target)
             return true;
         cursor_skip(&code, instruction.length);
@@ -23,12 +23,12 @@ uint64_t code_only_jumps_to(const struct image *image, uint64_t address)
 {
     static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
     struct cursor code = image_cursor(image, address);
-    struct x86_instruction first;
+    struct instruction first;
 
     if (code.left > sizeof endbr64 && memcmp(code.at, endbr64, sizeof endbr64) == 0)
         cursor_skip(&code, sizeof endbr64);
-    return code.left && x86_decode(code.at, code.left, code.address, &first) &&
-                   first.kind == X86_JUMP
+    return code.left && arch_decode(code.at, code.left, code.address, &first) &&
+                   first.kind == INSN_JUMP
                ? first.target
                : 0;
 }

@@ -103,11 +103,11 @@ static bool is_wanted(const struct region *region, struct image *image, const st
 /* Probes take the word on top of the stack for the return address, and thunks replace it. */
 static bool is_entered_by_call(struct image *image, const struct body *body)
 {
-    struct x86_value frame;
+    struct value_location frame;
     size_t size = 0;
 
-    return thunk_named(body->name) == X86_CALLEE_PLAIN && image_bytes(image, body->entry, &size) &&
-           (!image_frame_at(image, body->entry, &frame) || x86_frame_is_popped(frame));
+    return thunk_named(body->name) == FLOW_CALLEE_PLAIN && image_bytes(image, body->entry, &size) &&
+           (!image_frame_at(image, body->entry, &frame) || arch_frame_is_popped(frame));
 }
 
 static void say_left_out(const body_list *bodies, const char *object)

@@ -39,37 +39,37 @@ bool coroutine_leaves_out(const struct region_row *row, const struct body *body)
 }
 
 /* Whether nothing but an epilogue follows. */
-static bool is_last_action(const struct x86_flow *flow, uint32_t step)
+static bool is_last_action(const struct flow *flow, uint32_t step)
 {
     for (size_t left = flow->steps.count; left; left--) {
-        const struct x86_edge *next = NULL;
-        x86_each_out (edge, flow, step)
-            next = edge->kind == X86_EDGE_UNWIND ? next : edge;
+        const struct flow_edge *next = NULL;
+        flow_each_out (edge, flow, step)
+            next = edge->kind == FLOW_EDGE_UNWIND ? next : edge;
         if (!next)
             return false;
         step = next->to;
 
-        const struct x86_step *at = &flow->steps.items[step];
+        const struct flow_step *at = &flow->steps.items[step];
         if (at->returns)
             return true;
-        if (at->effect > X86_LOADS || at->instruction.kind == X86_BRANCH)
+        if (at->effect > EFFECT_LOADS || at->instruction.kind == INSN_BRANCH)
             return false;
     }
     return false;
 }
 
-bool coroutine_transfers_at(struct image *image, const struct body *body, struct x86_flow *flow,
+bool coroutine_transfers_at(struct image *image, const struct body *body, struct flow *flow,
                             uint32_t step)
 {
     enum { THROUGH_RIP_BYTES = 6, MODRM_BASE = 0xc7, MODRM_RIP = 0x05 };
-    const struct x86_step *at = &flow->steps.items[step];
-    const struct x86_instruction *insn = &at->instruction;
+    const struct flow_step *at = &flow->steps.items[step];
+    const struct instruction *insn = &at->instruction;
     size_t size = 0;
 
-    if (!body->is_resumption || body->is_polled || at->reach != X86_REACHED ||
-        !(at->jumps_out || x86_is_call(insn)) || insn->kind == X86_BRANCH)
+    if (!body->is_resumption || body->is_polled || at->reach != FLOW_REACHED ||
+        !(at->jumps_out || instruction_is_call(insn)) || insn->kind == INSN_BRANCH)
         return false;
-    if (insn->kind == X86_JUMP || insn->kind == X86_CALL) {
+    if (insn->kind == INSN_JUMP || insn->kind == INSN_CALL) {
         const struct body *callee = image_body_at(image, insn->target);
         if (!callee || !callee->is_resumption || strcmp(callee->name, body->name) == 0)
             return false;
@@ -77,15 +77,15 @@ bool coroutine_transfers_at(struct image *image, const struct body *body, struct
                (image_bytes(image, insn->address, &size)[1] & MODRM_BASE) == MODRM_RIP) {
         return false; /* to a library, by the GOT */
     }
-    x86_flow_study(flow);
+    flow_study(flow);
     return at->jumps_out || is_last_action(flow, step);
 }
 
 /* An async fn's state is 0 until it is first polled. */
-void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct x86_flow *flow,
+void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct flow *flow,
                                 const struct body *body)
 {
-    const struct x86_edge *first = flow->is_sound ? x86_flow_edge_of_state_zero(flow) : NULL;
+    const struct flow_edge *first = flow->is_sound ? flow_edge_of_state_zero(flow) : NULL;
     struct piece piece = piece_begin(plan, row, flow);
 
     if (first && edge_has_own_probe(flow, first)) {
@@ -104,7 +104,7 @@ void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct x
 static bool stores_one(const struct host *host, uint32_t step)
 {
     enum { REX = 0x40, REX_BITS = 0x0f, MOVE_BYTE = 0xc6 };
-    const struct x86_instruction *insn = &host->flow->steps.items[step].instruction;
+    const struct instruction *insn = &host->flow->steps.items[step].instruction;
     size_t size = 0;
     const uint8_t *code = image_bytes(host->image, insn->address, &size);
 
@@ -134,7 +134,7 @@ static bool count_returns(const struct host *host, const body_list *sites, uint3
     for (uint32_t step = 0; step < host->flow->steps.count; step++)
         last_line = MAX(last_line, own_line(host, sites, step));
     for (uint32_t step = 0; last_line && step < host->flow->steps.count; step++)
-        if (host->flow->steps.items[step].reach == X86_REACHED && stores_one(host, step) &&
+        if (host->flow->steps.items[step].reach == FLOW_REACHED && stores_one(host, step) &&
             own_line(host, sites, step) == last_line)
             piece_put_before(&piece, step, LEDGER_COUNT);
     piece_end(&piece, host->body);

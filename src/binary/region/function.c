@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-static bool calls_morestack(struct image *image, const struct x86_step *step)
+static bool calls_morestack(struct image *image, const struct flow_step *step)
 {
-    const char *callee = step->instruction.kind == X86_CALL
+    const char *callee = step->instruction.kind == INSN_CALL
                              ? image_callee_name(image, step->instruction.target)
                              : NULL;
 
@@ -13,39 +13,39 @@ static bool calls_morestack(struct image *image, const struct x86_step *step)
 }
 
 /* Whether the straight code from `step` grows the goroutine's stack. */
-static bool grows_stack(struct image *image, const struct x86_flow *flow, uint32_t step)
+static bool grows_stack(struct image *image, const struct flow *flow, uint32_t step)
 {
-    while (step + 1 < flow->steps.count && flow->steps.items[step].instruction.kind == X86_PLAIN)
+    while (step + 1 < flow->steps.count && flow->steps.items[step].instruction.kind == INSN_PLAIN)
         step++;
     return calls_morestack(image, &flow->steps.items[step]);
 }
 
 /* A Go function starts again from its first byte once its stack has grown or it has been
  * preempted, so a call is only certain after the checks. */
-static uint32_t step_after_stack_check(struct image *image, const struct x86_flow *flow)
+static uint32_t step_after_stack_check(struct image *image, const struct flow *flow)
 {
     uint32_t after = flow->entry;
 
     for (uint32_t step = flow->entry; step + 1 < flow->steps.count; step++) {
-        const struct x86_instruction *at = &flow->steps.items[step].instruction;
-        uint32_t target = at->kind == X86_BRANCH ? x86_flow_step_at(flow, at->target) : X86_NO_STEP;
-        if (target != X86_NO_STEP && grows_stack(image, flow, target))
+        const struct instruction *at = &flow->steps.items[step].instruction;
+        uint32_t target = at->kind == INSN_BRANCH ? flow_step_at(flow, at->target) : FLOW_NO_STEP;
+        if (target != FLOW_NO_STEP && grows_stack(image, flow, target))
             after = step + 1;
-        else if (at->kind != X86_PLAIN)
+        else if (at->kind != INSN_PLAIN)
             break;
     }
     return after;
 }
 
-static bool is_jumped_to(const struct x86_flow *flow, uint32_t first)
+static bool is_jumped_to(const struct flow *flow, uint32_t first)
 {
-    x86_each_in (edge, flow, first)
-        if (edge->kind != X86_EDGE_FALL || first == flow->entry)
+    flow_each_in (edge, flow, first)
+        if (edge->kind != FLOW_EDGE_FALL || first == flow->entry)
             return true;
     return false;
 }
 
-static bool has_backward_jump(const struct x86_flow *flow)
+static bool has_backward_jump(const struct flow *flow)
 {
     array_each (edge, &flow->edges)
         if (edge->to <= edge->from)
@@ -54,7 +54,7 @@ static bool has_backward_jump(const struct x86_flow *flow)
 }
 
 /* `push` and then `ret` is a jump, whatever the unwind entry says. */
-static bool returns_to_pushed_address(struct image *image, const struct x86_step *step)
+static bool returns_to_pushed_address(struct image *image, const struct flow_step *step)
 {
     enum { PUSH_REGISTER = 0x50, REGISTER_BITS = 7 };
     size_t size = 0;
@@ -69,8 +69,8 @@ static bool put_exits(struct image *image, const struct body *body, struct piece
     bool all_seen = true;
 
     for (uint32_t step = 0; step < piece->flow->steps.count; step++) {
-        const struct x86_step *at = &piece->flow->steps.items[step];
-        if (at->instruction.is_padding && at->reach == X86_UNREACHED)
+        const struct flow_step *at = &piece->flow->steps.items[step];
+        if (at->instruction.is_padding && at->reach == FLOW_UNREACHED)
             continue;
         if (coroutine_transfers_at(image, body, piece->flow, step)) {
             piece_put_before(piece, step, LEDGER_CLOSE);
@@ -98,7 +98,7 @@ static enum ledger_op op_of_entry(enum call_counting counting, const struct body
 
 void plan_body(struct image *image, const struct body *body, uint32_t row, struct region_plan *plan)
 {
-    struct x86_flow *flow = region_flow(image, body);
+    struct flow *flow = region_flow(image, body);
     struct piece piece = piece_begin(plan, row, flow);
     enum ledger_op op = op_of_entry(counting_of(plan, row), body);
     uint64_t address = body->entry;
@@ -118,12 +118,12 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
     entry->watch_return = !sees_every_exit;
     /* Code with no name may be a cold piece of a function that is using its red zone. */
     entry->has_no_red_zone |= op == LEDGER_ENTER && body->symbol && flow->is_sound &&
-                              x86_flow_stack_use(flow) != X86_NO_STACK;
+                              flow_stack_use(flow) != FLOW_NO_STACK;
     if (flow->is_sound && has_backward_jump(flow))
         doubt_recursion_of_body(plan, row, image, body);
     if (body->is_polled && counting_of(plan, row) == COUNT_POLLS)
         coroutine_count_first_poll(plan, row, flow, body);
-    x86_flow_free(flow);
+    flow_free(flow);
 }
 
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,

@@ -9,17 +9,17 @@
  * instructions go there; optimised code with a frame pointer does so only when it must. */
 static bool looks_optimised(const struct host *host)
 {
-    const struct x86_flow *flow = host->flow;
+    const struct flow *flow = host->flow;
     size_t frame_uses = 0, padding = 0;
-    struct x86_value frame;
+    struct value_location frame;
 
     array_each (step, &flow->steps) {
         frame_uses += step->addresses_by_rbp;
         padding += step->instruction.is_padding && step->instruction.length > 1;
     }
     return padding || frame_uses * 4 < flow->steps.count ||
-           !x86_flow_frame(host->flow, (uint32_t)flow->steps.count / 2, &frame) ||
-           frame.base != X86_RBP;
+           !flow_frame(host->flow, (uint32_t)flow->steps.count / 2, &frame) ||
+           frame.base != ARCH_FP;
 }
 
 /* ThreadSanitizer's calls are added after the optimiser has moved the loads that they check. */
@@ -31,11 +31,11 @@ static void see_through_checked_loads(struct host *host)
         !image_symbol(host->image, "__tsan_init", &unused))
         return;
     array_each (step, &host->flow->steps) {
-        const char *callee = step->instruction.kind == X86_CALL
+        const char *callee = step->instruction.kind == INSN_CALL
                                  ? image_callee_name(host->image, step->instruction.target)
                                  : NULL;
         if (callee && text_starts_with(callee, "__tsan_") && strstr(callee, "_read"))
-            step->effect = X86_LOADS;
+            step->effect = EFFECT_LOADS;
     }
 }
 
@@ -44,7 +44,7 @@ bool host_study(struct host *host, struct image *image, const struct body *body)
     *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
     if (!host->flow->is_sound)
         return false;
-    x86_flow_study(host->flow);
+    flow_study(host->flow);
     see_through_checked_loads(host);
     host->is_optimised = looks_optimised(host);
     image_rows_in(image, body, &host->rows);
@@ -53,8 +53,8 @@ bool host_study(struct host *host, struct image *image, const struct body *body)
     size_t step_count = host->flow->steps.count, kept = 0;
     host->first_row = must_alloc(step_count + 1, sizeof *host->first_row);
     array_each (row, &host->rows) {
-        uint32_t step = x86_flow_step_at(host->flow, row->address);
-        if (step != X86_NO_STEP) {
+        uint32_t step = flow_step_at(host->flow, row->address);
+        if (step != FLOW_NO_STEP) {
             host->first_row[step + 1]++;
             host->rows.items[kept++] = *row;
         }
@@ -69,7 +69,7 @@ bool host_study(struct host *host, struct image *image, const struct body *body)
 
 void host_release(struct host *host)
 {
-    x86_flow_free(host->flow);
+    flow_free(host->flow);
     array_free(&host->rows);
     free(host->first_row);
     *host = (struct host){0};
@@ -132,13 +132,13 @@ bool same_position(struct source_position a, struct source_position b)
     return a.line == b.line && a.column == b.column && same_file(a.file, b.file);
 }
 
-bool *steps_new(const struct x86_flow *flow)
+bool *steps_new(const struct flow *flow)
 {
     return must_alloc(flow->steps.count, sizeof(bool));
 }
 
-void steps_spread(const struct x86_flow *flow, bool *set, enum direction direction,
-                  const bool *walls, const uint8_t *gates)
+void steps_spread(const struct flow *flow, bool *set, enum direction direction, const bool *walls,
+                  const uint8_t *gates)
 {
     const uint32_t *first = direction == FORWARDS ? flow->first_out : flow->first_in;
     ARRAY(uint32_t) pending = {0};
@@ -149,7 +149,7 @@ void steps_spread(const struct x86_flow *flow, bool *set, enum direction directi
     while (pending.count) {
         uint32_t step = pending.items[--pending.count];
         for (uint32_t i = first[step]; i < first[step + 1]; i++) {
-            const struct x86_edge *edge =
+            const struct flow_edge *edge =
                 direction == FORWARDS ? &flow->edges.items[i] : flow->incoming[i];
             uint32_t next = direction == FORWARDS ? edge->to : edge->from;
             if (set[next] || (walls && walls[next]) || (gates && gates[edge_index(flow, edge)]))

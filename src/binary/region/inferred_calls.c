@@ -14,28 +14,28 @@ static const char unrolled[] = "a loop was unrolled, which may be its own or its
 struct inference {
     struct inlined *inlined;
     const struct host *host;
-    const struct x86_flow *flow;
+    const struct flow *flow;
     bool *own, *anchors, *fences;
     bool *core;  /* from a call's first anchor to its last */
     bool *heads; /* the first anchor of each call */
 };
 
-static bool keeps_its_order(const struct x86_step *step)
+static bool keeps_its_order(const struct flow_step *step)
 {
-    enum x86_kind kind = step->instruction.kind;
+    enum instruction_kind kind = step->instruction.kind;
 
-    return kind == X86_BRANCH || kind == X86_JUMP_INDIRECT || step->effect == X86_CALLS_OUT ||
+    return kind == INSN_BRANCH || kind == INSN_JUMP_INDIRECT || step->effect == EFFECT_CALLS_OUT ||
            step->jumps_out;
 }
 
 /* How well a step stands for a call: the higher, the less it can have moved. */
-static int firmness(const struct x86_step *step)
+static int firmness(const struct flow_step *step)
 {
     if (step->instruction.is_padding)
         return 0;
     if (keeps_its_order(step))
         return 3;
-    return step->effect == X86_STORES ? 2 : 1;
+    return step->effect == EFFECT_STORES ? 2 : 1;
 }
 
 /* Code that was merged from several places has line 0, and may be anyone's. */
@@ -47,15 +47,15 @@ static bool is_hosts(const struct inference *inference, uint32_t step)
 
 static bool find_anchors(struct inference *inference, const struct body *site)
 {
-    const struct x86_flow *flow = inference->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = inference->flow;
+    const struct flow_step *steps = flow->steps.items;
     uint32_t deepest = 0;
     int best = -1;
 
     array_each (range, &site->ranges) {
-        uint32_t end = x86_flow_step_from(flow, range->end);
-        for (uint32_t step = x86_flow_step_from(flow, range->start); step < end; step++) {
-            inference->own[step] = steps[step].reach != X86_UNREACHED;
+        uint32_t end = flow_step_from(flow, range->end);
+        for (uint32_t step = flow_step_from(flow, range->start); step < end; step++) {
+            inference->own[step] = steps[step].reach != FLOW_UNREACHED;
             if (!inference->own[step] || firmness(&steps[step]) < best)
                 continue;
             if (firmness(&steps[step]) > best || steps[step].depth > deepest)
@@ -78,18 +78,18 @@ static bool find_anchors(struct inference *inference, const struct body *site)
 /* A loop is the host's if nothing of the site's decides whether it goes round. */
 static void fence_host_loops(struct inference *inference)
 {
-    const struct x86_flow *flow = inference->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = inference->flow;
+    const struct flow_step *steps = flow->steps.items;
     bool *has_own_branch = steps_new(flow);
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        if (inference->own[step] && steps[step].instruction.kind == X86_BRANCH &&
-            steps[step].loop != X86_NO_STEP)
+        if (inference->own[step] && steps[step].instruction.kind == INSN_BRANCH &&
+            steps[step].loop != FLOW_NO_STEP)
             has_own_branch[steps[step].loop] = true;
     array_each (edge, &flow->edges) {
         bool goes_back = steps[edge->from].order >= steps[edge->to].order;
         bool is_hosts_jump =
-            steps[edge->from].instruction.kind == X86_JUMP && is_hosts(inference, edge->from);
+            steps[edge->from].instruction.kind == INSN_JUMP && is_hosts(inference, edge->from);
         if (goes_back && !inference->own[edge->from] &&
             (is_hosts_jump || !has_own_branch[edge->to]))
             inference->fences[edge->from] = true;
@@ -99,7 +99,7 @@ static void fence_host_loops(struct inference *inference)
 
 static void find_core(struct inference *inference)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     bool *after = must_copy(inference->anchors, flow->steps.count, sizeof *after);
     bool *before = must_copy(inference->anchors, flow->steps.count, sizeof *before);
 
@@ -115,7 +115,7 @@ static void find_core(struct inference *inference)
  * with the first of them. */
 static void widen_core(struct inference *inference)
 {
-    const struct x86_step *steps = inference->flow->steps.items;
+    const struct flow_step *steps = inference->flow->steps.items;
 
     for (uint32_t step = 1; step < inference->flow->steps.count; step++) {
         if (!inference->core[step] || inference->core[step - 1])
@@ -132,19 +132,19 @@ static void widen_core(struct inference *inference)
  */
 static bool continues_call(const struct inference *inference, uint32_t step)
 {
-    const struct x86_step *steps = inference->flow->steps.items;
+    const struct flow_step *steps = inference->flow->steps.items;
 
     if (inference->host->is_optimised)
         return false;
     do
         step = steps[step].dominator;
-    while (step != X86_NO_STEP && !inference->anchors[step]);
-    return step != X86_NO_STEP;
+    while (step != FLOW_NO_STEP && !inference->anchors[step]);
+    return step != FLOW_NO_STEP;
 }
 
 static void start_calls(struct inference *inference)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     bool *opening = steps_new(flow);
 
     if (inference->core[flow->entry]) {
@@ -184,16 +184,15 @@ struct loop_signs {
 static struct loop_signs signs_of(const struct inference *inference, const struct body *site,
                                   uint32_t loop)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     struct loop_signs signs = {0};
-    uint32_t first = X86_NO_STEP;
+    uint32_t first = FLOW_NO_STEP;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         if (flow->steps.items[step].loop != loop)
             continue;
-        x86_each_out (edge, flow, step)
-            signs.has_foreign_exit |=
-                !inference->own[step] && !x86_flow_in_loop(flow, loop, edge->to);
+        flow_each_out (edge, flow, step)
+            signs.has_foreign_exit |= !inference->own[step] && !flow_in_loop(flow, loop, edge->to);
         if (!inference->anchors[step])
             continue;
         first = MIN(first, step);
@@ -206,7 +205,7 @@ static struct loop_signs signs_of(const struct inference *inference, const struc
 /* A loop of the host's has no fence if its test has lost its line, or been given the function's. */
 static void start_unfenced_turns(struct inference *inference, const struct body *site)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
 
     array_each (edge, &flow->edges) {
         uint32_t loop = edge->to;
@@ -215,7 +214,7 @@ static void start_unfenced_turns(struct inference *inference, const struct body 
             !inference->core[edge->from] || !inference->core[loop] ||
             !site_may_repeat(inference->host, site))
             continue;
-        x86_each_in (entry, flow, loop)
+        flow_each_in (entry, flow, loop)
             begins_call |= !inference->core[entry->from];
         struct loop_signs signs = signs_of(inference, site, loop);
         if (signs.has_single_anchor && signs.has_foreign_exit && begins_call &&
@@ -229,9 +228,9 @@ static void start_unfenced_turns(struct inference *inference, const struct body 
 
 static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b)
 {
-    const struct x86_step *steps = inference->flow->steps.items;
+    const struct flow_step *steps = inference->flow->steps.items;
     bool both_branch =
-        steps[a].instruction.kind == X86_BRANCH && steps[b].instruction.kind == X86_BRANCH;
+        steps[a].instruction.kind == INSN_BRANCH && steps[b].instruction.kind == INSN_BRANCH;
 
     return (both_branch || steps[a].mnemonic == steps[b].mnemonic) &&
            same_place(inference->host, a, b);
@@ -241,12 +240,12 @@ static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b
  * host's loop, or something of the host's came in the middle of a call. */
 static void check_heads(struct inference *inference)
 {
-    uint32_t first = X86_NO_STEP;
+    uint32_t first = FLOW_NO_STEP;
 
     for (uint32_t step = 0; step < inference->flow->steps.count; step++) {
         if (!inference->heads[step])
             continue;
-        if (first == X86_NO_STEP)
+        if (first == FLOW_NO_STEP)
             first = step;
         else if (!are_copies(inference, first, step))
             inlined_doubt(inference->inlined, "its code is entered at different statements");
@@ -275,7 +274,7 @@ static bool has_lone_anchor(const struct inference *inference)
  * statement may have several branches or calls, as a switch does. */
 static bool follows_other_anchor(const struct inference *inference, uint32_t copy)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     bool *before = steps_new(flow), *walls = steps_new(flow);
     bool found = false;
 
@@ -305,9 +304,9 @@ static bool is_one_statement(const struct inference *inference, uint32_t head)
  * the host's code lies between the copies. */
 static void split_unrolled(struct inference *inference, const struct body *site)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     bool repeats_whole = !has_lone_anchor(inference), passed_host_code = false;
-    uint32_t head = X86_NO_STEP;
+    uint32_t head = FLOW_NO_STEP;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         passed_host_code |= is_hosts(inference, step);
@@ -315,10 +314,10 @@ static void split_unrolled(struct inference *inference, const struct body *site)
             head = step;
             passed_host_code = false;
         }
-        if (head == X86_NO_STEP || step == head || !inference->anchors[step] ||
+        if (head == FLOW_NO_STEP || step == head || !inference->anchors[step] ||
             !are_copies(inference, head, step) ||
             flow->steps.items[step].depth != flow->steps.items[head].depth ||
-            !x86_flow_dominates(flow, head, step) || !site_may_repeat(inference->host, site))
+            !flow_dominates(flow, head, step) || !site_may_repeat(inference->host, site))
             continue;
         /* Each turn has its own copy of a loop that the function begins with. */
         if (flow->steps.items[step].loop != flow->steps.items[head].loop) {
@@ -334,7 +333,7 @@ static void split_unrolled(struct inference *inference, const struct body *site)
         if (!is_hosts_turn && (passed_host_code || repeats_whole))
             inlined_doubt(inference->inlined, unrolled);
         if (is_hosts_turn || (passed_host_code && repeats_whole))
-            x86_each_in (edge, flow, step)
+            flow_each_in (edge, flow, step)
                 inlined_add_starts(inference->inlined, edge, 1);
         passed_host_code = false;
     }
@@ -343,7 +342,7 @@ static void split_unrolled(struct inference *inference, const struct body *site)
 /* What the source runs once in a call cannot come twice without a start between. */
 static void check_repeats(struct inference *inference, const struct body *site)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     ARRAY(uint32_t) singles = {0};
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
@@ -372,26 +371,26 @@ static void check_repeats(struct inference *inference, const struct body *site)
  * what is left of a call whose tests were settled. */
 static void check_strays(struct inference *inference)
 {
-    const struct x86_flow *flow = inference->flow;
+    const struct flow *flow = inference->flow;
     bool *strays = steps_new(flow);
 
     strays[flow->entry] = !inference->heads[flow->entry];
     steps_spread(flow, strays, FORWARDS, inference->heads, NULL);
     for (uint32_t head = 0; head < flow->steps.count; head++)
-        for (uint32_t step = head; inference->heads[head] && step != X86_NO_STEP;
+        for (uint32_t step = head; inference->heads[head] && step != FLOW_NO_STEP;
              step = flow->steps.items[step].dominator)
             strays[step] = false;
     for (uint32_t step = 0; step < flow->steps.count; step++)
         if (strays[step] && inference->own[step] && host_position(inference->host, step).line &&
             !flow->steps.items[step].instruction.is_padding &&
-            flow->steps.items[step].instruction.kind != X86_JUMP)
+            flow->steps.items[step].instruction.kind != INSN_JUMP)
             inlined_doubt(inference->inlined, "some of its code is on a path that has no call");
     free(strays);
 }
 
 void infer_calls(struct inlined *inlined, const struct body *site)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     struct inference inference = {.inlined = inlined,
                                   .host = inlined->host,
                                   .flow = flow,

@@ -12,9 +12,9 @@ bool site_is_part(const struct body *site)
             (!site->called_from.line || same_position(site->called_from, site->declared)));
 }
 
-void inlined_add_starts(struct inlined *inlined, const struct x86_edge *edge, unsigned count)
+void inlined_add_starts(struct inlined *inlined, const struct flow_edge *edge, unsigned count)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     uint8_t *starts = &inlined->starts[edge ? edge_index(flow, edge) : flow->edges.count];
 
     if (*starts + count > UINT8_MAX)
@@ -44,13 +44,13 @@ bool site_is_inside(const struct body *site, const struct body *around)
 
 static void claim_steps(struct inlined *inlined, const struct body *site)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
 
     array_each (range, &site->ranges) {
-        uint32_t end = x86_flow_step_from(flow, range->end);
-        for (uint32_t step = x86_flow_step_from(flow, range->start); step < end; step++) {
+        uint32_t end = flow_step_from(flow, range->end);
+        for (uint32_t step = flow_step_from(flow, range->start); step < end; step++) {
             const struct body *holder = inlined->site_of[step];
-            inlined->own[step] = flow->steps.items[step].reach != X86_UNREACHED;
+            inlined->own[step] = flow->steps.items[step].reach != FLOW_UNREACHED;
             if (!holder || (holder->depth < site->depth && !site_is_part(site)))
                 inlined->site_of[step] = site;
         }
@@ -100,7 +100,7 @@ void inlined_close(struct inlined *inlined)
 /* A call to the function's .part is the function's own, whichever line it was given. */
 static void claim_calls_to_parts(struct inlined *inlined, const body_list *parts)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *in_call = steps_new(flow);
 
     in_call[flow->entry] = inlined->starts[flow->edges.count];
@@ -124,26 +124,26 @@ struct loop_tally {
  * would stop the program on every turn, so those that touch only registers count as its own. */
 static void absorb_strays(struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = inlined->host->flow;
+    const struct flow_step *steps = flow->steps.items;
     struct loop_tally *loops = must_alloc(flow->steps.count, sizeof *loops);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        if (steps[step].loop == X86_NO_STEP)
+        if (steps[step].loop == FLOW_NO_STEP)
             continue;
         struct loop_tally *loop = &loops[steps[step].loop];
-        x86_each_out (edge, flow, step)
+        flow_each_out (edge, flow, step)
             loop->has_call_start |= inlined->starts[edge_index(flow, edge)] &&
-                                    x86_flow_in_loop(flow, steps[step].loop, edge->to);
+                                    flow_in_loop(flow, steps[step].loop, edge->to);
         loop->own += inlined->own[step];
         if (!inlined->own[step] && !steps[step].instruction.is_padding) {
             loop->foreign++;
-            loop->has_foreign_effect |= steps[step].effect != X86_REGISTERS_ONLY;
+            loop->has_foreign_effect |= steps[step].effect != EFFECT_REGISTERS_ONLY;
         }
     }
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct loop_tally *loop =
-            steps[step].loop == X86_NO_STEP ? NULL : &loops[steps[step].loop];
+            steps[step].loop == FLOW_NO_STEP ? NULL : &loops[steps[step].loop];
         if (loop && loop->own && loop->own >= loop->foreign && !loop->has_call_start &&
             !loop->has_foreign_effect)
             inlined->own[step] = true;
@@ -154,8 +154,8 @@ static void absorb_strays(struct inlined *inlined)
 /* Padding between two of the function's instructions is not worth two stops. */
 static void absorb_padding(struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = inlined->host->flow;
+    const struct flow_step *steps = flow->steps.items;
 
     for (uint32_t first = 1; first < flow->steps.count; first++) {
         uint32_t end = first;
@@ -163,7 +163,7 @@ static void absorb_padding(struct inlined *inlined)
                steps[end].instruction.is_padding && steps[end].block == steps[first].block)
             end++;
         if (end > first && end < flow->steps.count && inlined->own[end] &&
-            steps[first].reach != X86_UNREACHED && !steps[first].is_target)
+            steps[first].reach != FLOW_UNREACHED && !steps[first].is_target)
             memset(&inlined->own[first], true, end - first);
     }
 }
@@ -192,18 +192,18 @@ static void tally_arrival(struct arrivals *arrivals, bool is_inside, unsigned st
 
 static struct arrivals arrivals_at(const struct inlined *inlined, uint32_t step)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     struct arrivals arrivals = {.step = step, .fewest_starts = UINT8_MAX, .opens_alike = true};
 
     if (step == flow->entry)
         tally_arrival(&arrivals, false, inlined->starts[flow->edges.count]);
-    x86_each_in (edge, flow, step)
+    flow_each_in (edge, flow, step)
         tally_arrival(&arrivals, inlined->own[edge->from], inlined->starts[edge_index(flow, edge)]);
     return arrivals;
 }
 
 /* On the edge if there is one, else before the step. */
-static void put(struct placer *placer, const struct x86_edge *edge, uint32_t step,
+static void put(struct placer *placer, const struct flow_edge *edge, uint32_t step,
                 enum ledger_op op)
 {
     if (edge)
@@ -212,7 +212,7 @@ static void put(struct placer *placer, const struct x86_edge *edge, uint32_t ste
         piece_put_before(&placer->piece, step, op);
 }
 
-static void put_starts(struct placer *placer, const struct x86_edge *edge, uint32_t step,
+static void put_starts(struct placer *placer, const struct flow_edge *edge, uint32_t step,
                        unsigned count, bool may_be_open, bool opens)
 {
     if (may_be_open && opens && count == 1) {
@@ -227,9 +227,9 @@ static void put_starts(struct placer *placer, const struct x86_edge *edge, uint3
 
 /* Calls that start on this edge but not on all the others into its destination. Returns whether
  * the piece is then as the destination needs it. */
-static bool put_edge_starts(struct placer *placer, const struct x86_edge *edge, unsigned count)
+static bool put_edge_starts(struct placer *placer, const struct flow_edge *edge, unsigned count)
 {
-    const struct x86_flow *flow = placer->piece.flow;
+    const struct flow *flow = placer->piece.flow;
     const bool *own = placer->inlined->own;
 
     if (edge_has_own_probe(flow, edge)) {
@@ -237,7 +237,7 @@ static bool put_edge_starts(struct placer *placer, const struct x86_edge *edge, 
         return true;
     }
     /* Nothing can be probed between a call and where it returns, so count a little early. */
-    if (edge->kind == X86_EDGE_FALL)
+    if (edge->kind == FLOW_EDGE_FALL)
         put_starts(placer, NULL, edge->from, count, own[edge->from], own[edge->from]);
     else
         inlined_doubt(placer->inlined, "a jump table leads both to its start and past it");
@@ -246,7 +246,7 @@ static bool put_edge_starts(struct placer *placer, const struct x86_edge *edge, 
 
 static enum ledger_op op_on_arrival(const struct placer *placer, const struct arrivals *arrivals)
 {
-    const struct x86_step *step = &placer->piece.flow->steps.items[arrivals->step];
+    const struct flow_step *step = &placer->piece.flow->steps.items[arrivals->step];
 
     if (placer->inlined->own[arrivals->step])
         return arrivals->opens_alike ? LEDGER_OPEN : LEDGER_RESUME;
@@ -258,7 +258,7 @@ static enum ledger_op op_on_arrival(const struct placer *placer, const struct ar
 static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
 {
     const struct inlined *inlined = placer->inlined;
-    const struct x86_flow *flow = placer->piece.flow;
+    const struct flow *flow = placer->piece.flow;
     uint32_t step = arrivals->step;
     bool is_own = inlined->own[step];
     bool is_mixed = arrivals->from_inside && arrivals->from_outside;
@@ -269,7 +269,7 @@ static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
     if (step == flow->entry && !opens_here &&
         inlined->starts[flow->edges.count] > arrivals->fewest_starts)
         inlined_doubt(placer->inlined, "its start is also the head of a loop");
-    x86_each_in (edge, flow, step) {
+    flow_each_in (edge, flow, step) {
         unsigned extra = inlined->starts[edge_index(flow, edge)] - arrivals->fewest_starts;
         if (extra && !opens_here && put_edge_starts(placer, edge, extra))
             continue;
@@ -289,15 +289,15 @@ static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
 /* longjmp comes from any call, by no edge. */
 static void put_resumptions(struct placer *placer)
 {
-    const struct x86_flow *flow = placer->piece.flow;
+    const struct flow *flow = placer->piece.flow;
     const bool *own = placer->inlined->own;
     bool calls_out = false;
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        calls_out |= own[step] && flow->steps.items[step].effect == X86_CALLS_OUT;
+        calls_out |= own[step] && flow->steps.items[step].effect == EFFECT_CALLS_OUT;
     for (uint32_t step = 1; step < flow->steps.count && calls_out; step++)
         if (flow->steps.items[step].is_resumption && !own[step] && !own[step - 1] &&
-            flow->steps.items[step].reach != X86_UNREACHED)
+            flow->steps.items[step].reach != FLOW_UNREACHED)
             piece_put_before(&placer->piece, step, LEDGER_ABANDON);
 }
 
@@ -320,7 +320,7 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     steps_spread(host->flow, placer.may_resume, BACKWARDS, NULL, inlined.starts);
 
     for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        if (host->flow->steps.items[step].reach == X86_UNREACHED)
+        if (host->flow->steps.items[step].reach == FLOW_UNREACHED)
             continue;
         const struct body *site = inlined.site_of[step] ? inlined.site_of[step] : sites->items[0];
         struct arrivals arrivals = arrivals_at(&inlined, step);

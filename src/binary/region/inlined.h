@@ -2,8 +2,8 @@
  *
  * Events follow the steps and calls follow the edges. The two are found apart, because an optimiser
  * scatters one call over many runs of steps and packs many calls into one. */
-#ifndef FNSTAT_REGION_INLINED_H
-#define FNSTAT_REGION_INLINED_H
+#ifndef FNSTAT_BINARY_REGION_INLINED_H
+#define FNSTAT_BINARY_REGION_INLINED_H
 
 #include "plan.h"
 
@@ -28,7 +28,7 @@ bool site_is_part(const struct body *site);
 /* LLVM's copy of what several calls had in common. It has no line. */
 bool site_is_merged(const struct body *site);
 /* Adds `count` calls on `edge`, or at the host's entry if it is NULL. */
-void inlined_add_starts(struct inlined *inlined, const struct x86_edge *edge, unsigned count);
+void inlined_add_starts(struct inlined *inlined, const struct flow_edge *edge, unsigned count);
 void inlined_doubt(struct inlined *inlined, const char *reason);
 void inlined_doubt_events(struct inlined *inlined, const char *reason);
 /* Whether `around` is the site, a site that holds it, or its host. */
@@ -65,9 +65,9 @@ bool written_call_was_folded(struct image *image, const struct body *body);
 /* ---- Steps and sites in the source ---- */
 
 /* A call, a system call or a tail call. */
-static inline bool step_calls_out(const struct x86_step *step)
+static inline bool step_calls_out(const struct flow_step *step)
 {
-    return (step->effect == X86_CALLS_OUT && !step->returns) || step->jumps_out;
+    return (step->effect == EFFECT_CALLS_OUT && !step->returns) || step->jumps_out;
 }
 
 bool same_line(struct source_position a, struct source_position b);

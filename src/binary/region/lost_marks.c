@@ -7,30 +7,29 @@
  * was vectorised has a single mark for several calls. */
 static void check_loops(struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = inlined->host->flow;
+    const struct flow_step *steps = flow->steps.items;
     bool *has_start = steps_new(flow), *has_own = steps_new(flow), *has_caller = steps_new(flow);
     bool *is_packed = steps_new(flow), *holds_start = steps_new(flow);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         uint32_t loop = steps[step].loop;
-        if (loop == X86_NO_STEP)
+        if (loop == FLOW_NO_STEP)
             continue;
         has_own[loop] |= inlined->own[step];
         is_packed[loop] |= steps[step].is_packed;
-        x86_each_in (edge, flow, step) {
-            if (!inlined->starts[edge_index(flow, edge)] ||
-                !x86_flow_in_loop(flow, loop, edge->from))
+        flow_each_in (edge, flow, step) {
+            if (!inlined->starts[edge_index(flow, edge)] || !flow_in_loop(flow, loop, edge->from))
                 continue;
             has_start[loop] = true;
-            for (uint32_t around = loop; around != X86_NO_STEP; around = steps[around].outer)
+            for (uint32_t around = loop; around != FLOW_NO_STEP; around = steps[around].outer)
                 holds_start[around] = true;
         }
     }
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         uint32_t loop = steps[step].loop;
-        if (loop != X86_NO_STEP && has_own[loop] && !holds_start[loop])
-            has_caller[loop] |= !inlined->own[step] && steps[step].instruction.kind == X86_BRANCH;
+        if (loop != FLOW_NO_STEP && has_own[loop] && !holds_start[loop])
+            has_caller[loop] |= !inlined->own[step] && steps[step].instruction.kind == INSN_BRANCH;
     }
     for (uint32_t loop = 0; loop < flow->steps.count; loop++) {
         if (has_start[loop] && is_packed[loop])
@@ -50,20 +49,20 @@ static void check_loops(struct inlined *inlined)
 static void check_paths(struct inlined *inlined)
 {
     static const char shared[] = "some of its code is shared with a path that has no call";
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *unmarked = steps_new(flow);
 
     unmarked[flow->entry] = !inlined->starts[flow->edges.count];
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        unmarked[step] |= !inlined->own[step] && flow->steps.items[step].effect == X86_CALLS_OUT;
+        unmarked[step] |= !inlined->own[step] && flow->steps.items[step].effect == EFFECT_CALLS_OUT;
     steps_spread(flow, unmarked, FORWARDS, NULL, inlined->starts);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         const struct body *site = inlined->site_of[step];
         if (!unmarked[step] || !site || site_is_part(site))
             continue;
-        if (flow->steps.items[step].effect == X86_CALLS_OUT)
+        if (flow->steps.items[step].effect == EFFECT_CALLS_OUT)
             inlined_doubt_events(inlined, shared);
-        else if (flow->steps.items[step].effect == X86_STORES)
+        else if (flow->steps.items[step].effect == EFFECT_STORES)
             inlined_doubt(inlined, shared);
     }
     free(unmarked);
@@ -73,12 +72,12 @@ static void check_paths(struct inlined *inlined)
  */
 static void check_copies(struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     size_t starts = inlined->starts[flow->edges.count];
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        if (inlined->own[step] && (flow->steps.items[step].effect >= X86_STORES ||
-                                   flow->steps.items[step].instruction.kind == X86_BRANCH))
+        if (inlined->own[step] && (flow->steps.items[step].effect >= EFFECT_STORES ||
+                                   flow->steps.items[step].instruction.kind == INSN_BRANCH))
             return;
     array_each (edge, &flow->edges)
         if (edge == flow->incoming[flow->first_in[edge->to]])

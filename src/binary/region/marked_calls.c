@@ -14,7 +14,7 @@ enum side { SIDE_NEITHER = 0, SIDE_CALLER = 1, SIDE_CALLEE = 2, SIDE_BOTH = 3 };
 struct marks {
     struct inlined *inlined;
     const struct host *host;
-    const struct x86_flow *flow;
+    const struct flow *flow;
     struct source_position declared;
     ARRAY(struct source_position) caller_places; /* each is known to be in a caller's text */
     uint32_t *count;                             /* by step */
@@ -68,12 +68,12 @@ static enum side last_side_at(const struct marks *marks, uint32_t step)
 /* The caller tests a result, as in `while (f())`, with no new statement. */
 static bool is_callers_branch(const struct marks *marks, uint32_t step)
 {
-    return marks->flow->steps.items[step].instruction.kind == X86_BRANCH &&
+    return marks->flow->steps.items[step].instruction.kind == INSN_BRANCH &&
            !marks->inlined->own[step] &&
            side_of_place(marks, host_position(marks->host, step)) == SIDE_CALLER;
 }
 
-static struct history history_of(const struct marks *marks, const struct x86_edge *edge)
+static struct history history_of(const struct marks *marks, const struct flow_edge *edge)
 {
     struct history history = {0};
     bool *seen = steps_new(marks->flow);
@@ -89,7 +89,7 @@ static struct history history_of(const struct marks *marks, const struct x86_edg
             history.site = marks->inlined->site_of[step];
         if (side)
             continue;
-        x86_each_in (earlier, marks->flow, step) {
+        flow_each_in (earlier, marks->flow, step) {
             if (!seen[earlier->from])
                 array_push(&pending, earlier->from);
             seen[earlier->from] = true;
@@ -103,7 +103,7 @@ static struct history history_of(const struct marks *marks, const struct x86_edg
 /* The site whose call is the last to be marked at `step`. */
 static const struct body *site_marked_at(const struct marks *marks, uint32_t step)
 {
-    const struct x86_step *steps = marks->flow->steps.items;
+    const struct flow_step *steps = marks->flow->steps.items;
 
     for (uint32_t at = step; at < marks->flow->steps.count && steps[at].block == step; at++)
         if (marks->inlined->site_of[at] && last_side_at(marks, step) == SIDE_CALLEE)
@@ -143,17 +143,17 @@ static const struct line_row *last_statement_at(const struct marks *marks, uint3
 
 /* Where two copies end alike, gcc keeps one and jumps into it from the other, marks and all. Such a
  * jump has just passed the statement that it lands on. */
-static bool joins_identical_copy(const struct marks *marks, const struct x86_edge *jump)
+static bool joins_identical_copy(const struct marks *marks, const struct flow_edge *jump)
 {
-    const struct x86_step *steps = marks->flow->steps.items;
+    const struct flow_step *steps = marks->flow->steps.items;
     const struct line_row *passed = NULL;
 
     for (uint32_t step = jump->from + 1; step > steps[jump->from].block && !passed; step--) {
-        if (steps[step - 1].effect >= X86_STORES)
+        if (steps[step - 1].effect >= EFFECT_STORES)
             return false;
         passed = last_statement_at(marks, step - 1);
     }
-    return steps[jump->from].instruction.kind == X86_JUMP && passed &&
+    return steps[jump->from].instruction.kind == INSN_JUMP && passed &&
            same_position(passed->position, last_statement_at(marks, jump->to)->position);
 }
 
@@ -167,8 +167,8 @@ static bool has_room_for_loop(const struct marks *marks, uint32_t step)
     return since_mark >= 2;
 }
 
-static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
-                             const struct x86_edge *fall)
+static bool jump_passes_mark(struct marks *marks, const struct flow_edge *jump,
+                             const struct flow_edge *fall)
 {
     static const char unclear[] = "paths join where a call starts";
     struct history history = history_of(marks, jump);
@@ -203,16 +203,17 @@ static bool jump_passes_mark(struct marks *marks, const struct x86_edge *jump,
 
 /* Some of a call's arithmetic may be scheduled just ahead of its mark. Starting the call there
  * keeps it whole, and saves stops. */
-static const struct x86_edge *earliest_start(const struct marks *marks, const struct x86_edge *fall)
+static const struct flow_edge *earliest_start(const struct marks *marks,
+                                              const struct flow_edge *fall)
 {
-    const struct x86_flow *flow = marks->flow;
+    const struct flow *flow = marks->flow;
     const struct body *const *site_of = marks->inlined->site_of;
-    const struct x86_edge *edge = fall;
+    const struct flow_edge *edge = fall;
 
     while (site_of[edge->from] && site_of[edge->from] == site_of[fall->to]) {
-        const struct x86_step *step = &flow->steps.items[edge->from];
-        if (step->block == edge->from || step->effect >= X86_STORES || marks->count[edge->from] ||
-            step->instruction.kind != X86_PLAIN)
+        const struct flow_step *step = &flow->steps.items[edge->from];
+        if (step->block == edge->from || step->effect >= EFFECT_STORES ||
+            marks->count[edge->from] || step->instruction.kind != INSN_PLAIN)
             return fall;
         edge = flow->incoming[flow->first_in[edge->from]];
     }
@@ -222,11 +223,11 @@ static const struct x86_edge *earliest_start(const struct marks *marks, const st
 /* Whether some of the function's code is in the block of `step`, or follows straight on from it. */
 static bool is_near_own_code(const struct marks *marks, uint32_t step)
 {
-    const struct x86_step *steps = marks->flow->steps.items;
+    const struct flow_step *steps = marks->flow->steps.items;
 
     for (uint32_t at = steps[step].block; at < marks->flow->steps.count; at++) {
         if (steps[at].block != steps[step].block)
-            return marks->inlined->own[at] && steps[at - 1].instruction.kind == X86_PLAIN;
+            return marks->inlined->own[at] && steps[at - 1].instruction.kind == INSN_PLAIN;
         if (marks->inlined->own[at])
             return true;
     }
@@ -237,19 +238,19 @@ static bool is_near_own_code(const struct marks *marks, uint32_t step)
  * the function makes a call straight away, and need not be if paths join among the marks. */
 static bool may_be_alternatives(const struct marks *marks, uint32_t step)
 {
-    const struct x86_flow *flow = marks->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = marks->flow;
+    const struct flow_step *steps = flow->steps.items;
 
     for (uint32_t at = step; at < flow->steps.count && steps[at].block == steps[step].block; at++)
-        if (marks->inlined->own[at] && steps[at].effect == X86_CALLS_OUT)
+        if (marks->inlined->own[at] && steps[at].effect == EFFECT_CALLS_OUT)
             return true;
     return flow->first_in[step + 1] > flow->first_in[step] + 1;
 }
 
 static void start_calls_at(struct marks *marks, uint32_t step)
 {
-    const struct x86_flow *flow = marks->flow;
-    const struct x86_edge *fall = NULL;
+    const struct flow *flow = marks->flow;
+    const struct flow_edge *fall = NULL;
     bool has_start = step == flow->entry;
 
     if (!is_near_own_code(marks, step))
@@ -258,9 +259,9 @@ static void start_calls_at(struct marks *marks, uint32_t step)
         inlined_doubt(marks->inlined, "the marks of several calls were merged");
     if (has_start)
         inlined_add_starts(marks->inlined, NULL, marks->count[step]);
-    x86_each_in (edge, flow, step)
-        fall = edge->kind == X86_EDGE_FALL ? edge : fall;
-    x86_each_in (edge, flow, step) {
+    flow_each_in (edge, flow, step)
+        fall = edge->kind == FLOW_EDGE_FALL ? edge : fall;
+    flow_each_in (edge, flow, step) {
         bool is_alone = step != flow->entry && flow->first_in[step + 1] == flow->first_in[step] + 1;
         if (is_alone || edge == fall || jump_passes_mark(marks, edge, fall)) {
             inlined_add_starts(marks->inlined, edge == fall ? earliest_start(marks, fall) : edge,
@@ -381,7 +382,7 @@ static void find_caller_places(struct marks *marks)
 
 static const struct body *site_ahead(const struct marks *marks, uint32_t step)
 {
-    const struct x86_step *steps = marks->flow->steps.items;
+    const struct flow_step *steps = marks->flow->steps.items;
 
     for (uint32_t at = step; at < marks->flow->steps.count && steps[at].block == steps[step].block;
          at++)
@@ -393,7 +394,7 @@ static const struct body *site_ahead(const struct marks *marks, uint32_t step)
 /* What both arms of an `if` begin with is moved above its branch, and a mark may go along. */
 static bool precedes_its_guard(const struct marks *marks, const struct body *site, uint32_t step)
 {
-    const struct x86_step *steps = marks->flow->steps.items;
+    const struct flow_step *steps = marks->flow->steps.items;
 
     while (step + 1 < marks->flow->steps.count && steps[step + 1].block == steps[step].block)
         step++;
@@ -404,7 +405,7 @@ static bool precedes_its_guard(const struct marks *marks, const struct body *sit
     struct surroundings call = image_surroundings_at(marks->host->image, site->called_from);
     struct source_position branch = host_position(marks->host, step);
     bool goes_on = true;
-    x86_each_out (edge, marks->flow, step)
+    flow_each_out (edge, marks->flow, step)
         goes_on &=
             steps[edge->to].order > steps[step].order && steps[edge->to].depth >= steps[step].depth;
     return goes_on && call.guard == GUARD_TEST && same_file(branch.file, site->called_from.file) &&
@@ -439,7 +440,7 @@ static void check_skipped_marks(const struct marks *marks)
 
 bool find_marked_calls(struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     struct marks marks = {.inlined = inlined,
                           .host = inlined->host,
                           .flow = flow,
@@ -450,7 +451,7 @@ bool find_marked_calls(struct inlined *inlined)
     if (is_marked) {
         find_caller_places(&marks);
         for (uint32_t step = 0; step < flow->steps.count; step++)
-            if (marks.count[step] && flow->steps.items[step].reach != X86_UNREACHED)
+            if (marks.count[step] && flow->steps.items[step].reach != FLOW_UNREACHED)
                 start_calls_at(&marks, step);
         account_for_lost_marks(inlined);
         check_skipped_marks(&marks);

@@ -22,9 +22,9 @@ static bool is_unplaced(const struct host *host, uint32_t step)
     return false;
 }
 
-static bool makes_same_call(const struct inlined *inlined, const struct x86_step *call)
+static bool makes_same_call(const struct inlined *inlined, const struct flow_step *call)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
 
     for (uint32_t step = 0; step < flow->steps.count && call->instruction.target; step++)
         if (inlined->own[step] &&
@@ -37,15 +37,15 @@ static bool makes_same_call(const struct inlined *inlined, const struct x86_step
  * several calls begin with is hoisted above the branch that chooses one. */
 static bool *steps_beside(const struct inlined *inlined, enum direction direction)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *beside = must_copy(inlined->own, flow->steps.count, sizeof *beside);
     bool *walls = steps_new(flow);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        const struct x86_step *at = &flow->steps.items[step];
-        walls[step] =
-            (step_calls_out(at) || (at->instruction.kind == X86_BRANCH && direction == FORWARDS)) &&
-            !is_unplaced(inlined->host, step);
+        const struct flow_step *at = &flow->steps.items[step];
+        walls[step] = (step_calls_out(at) ||
+                       (at->instruction.kind == INSN_BRANCH && direction == FORWARDS)) &&
+                      !is_unplaced(inlined->host, step);
     }
     steps_spread(flow, beside, direction, walls, NULL);
     free(walls);
@@ -62,7 +62,7 @@ static bool is_nobodys(const struct inlined *inlined, uint32_t step)
     for (const struct body *inner = innermost_at(host, step); inner->depth; inner = inner->parent)
         if (site_is_merged(inner))
             return false; /* then it says whose it is */
-    return is_unplaced(host, step) && host->flow->steps.items[step].reach != X86_UNREACHED;
+    return is_unplaced(host, step) && host->flow->steps.items[step].reach != FLOW_UNREACHED;
 }
 
 static bool holds_a_site(const struct inlined *inlined, const struct body *scope)
@@ -75,7 +75,7 @@ static bool holds_a_site(const struct inlined *inlined, const struct body *scope
 
 static bool is_merged_here(const struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *after = NULL, *before = NULL, found = false;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
@@ -93,7 +93,7 @@ static bool is_merged_here(const struct inlined *inlined)
 
 static bool calls_a_function(const struct inlined *inlined)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
         if (inlined->own[step] && step_calls_out(&flow->steps.items[step]) &&

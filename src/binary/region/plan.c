@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-const struct x86_value popped_frame = {.base = X86_RSP, .offset = sizeof(uint64_t)};
+const struct value_location popped_frame = {.base = ARCH_SP, .offset = sizeof(uint64_t)};
 
 uint32_t plan_add_row(struct region_plan *plan, const char *name)
 {
@@ -66,7 +66,7 @@ void region_plan_free(struct region_plan *plan)
     *plan = (struct region_plan){0};
 }
 
-struct piece piece_begin(struct region_plan *plan, uint32_t row, struct x86_flow *flow)
+struct piece piece_begin(struct region_plan *plan, uint32_t row, struct flow *flow)
 {
     return (struct piece){.plan = plan,
                           .flow = flow,
@@ -87,12 +87,12 @@ void piece_end(struct piece *piece, const struct body *host)
 }
 
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
-                        enum ledger_op op, struct x86_value frame)
+                        enum ledger_op op, struct value_location frame)
 {
-    enum x86_stack_use use =
-        piece->flow && piece->flow->is_sound ? x86_flow_stack_use(piece->flow) : X86_NO_STACK;
+    enum flow_stack_use use =
+        piece->flow && piece->flow->is_sound ? flow_stack_use(piece->flow) : FLOW_NO_STACK;
     bool has_no_red_zone =
-        use == X86_NO_RED_ZONE || (use == X86_MAY_USE_RED_ZONE && op == LEDGER_RETURN);
+        use == FLOW_NO_RED_ZONE || (use == FLOW_MAY_USE_RED_ZONE && op == LEDGER_RETURN);
 
     array_push(&piece->plan->probes, (struct probe){.address = address,
                                                     .moment = moment,
@@ -108,11 +108,11 @@ static uint64_t address_of(const struct piece *piece, uint32_t step)
     return piece->flow->steps.items[step].instruction.address;
 }
 
-static struct x86_value frame_before(struct piece *piece, uint32_t step)
+static struct value_location frame_before(struct piece *piece, uint32_t step)
 {
-    struct x86_value frame = popped_frame;
+    struct value_location frame = popped_frame;
 
-    piece->is_lost |= !x86_flow_frame(piece->flow, step, &frame);
+    piece->is_lost |= !flow_frame(piece->flow, step, &frame);
     return frame;
 }
 
@@ -121,9 +121,9 @@ void piece_put_before(struct piece *piece, uint32_t step, enum ledger_op op)
     piece_put(piece, address_of(piece, step), PROBE_BEFORE, op, frame_before(piece, step));
 }
 
-void piece_put_on_edge(struct piece *piece, const struct x86_edge *edge, enum ledger_op op)
+void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum ledger_op op)
 {
-    enum probe_moment moment = edge->kind == X86_EDGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER;
+    enum probe_moment moment = edge->kind == FLOW_EDGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER;
 
     piece_put(piece, address_of(piece, edge->from), moment, op, frame_before(piece, edge->to));
 }
@@ -136,16 +136,16 @@ static void put_watch(struct piece *piece, uint32_t step, enum probe_moment mome
 
 bool piece_put_exit(struct piece *piece, uint32_t step)
 {
-    const struct x86_step *at = &piece->flow->steps.items[step];
-    struct x86_value frame = popped_frame;
+    const struct flow_step *at = &piece->flow->steps.items[step];
+    struct value_location frame = popped_frame;
 
     if (!at->returns && !at->jumps_out && !at->may_jump_out && !at->falls_out)
         return true;
     /* What only a guess leads to may be data, which a probe would change. */
-    if (at->reach != X86_REACHED)
+    if (at->reach != FLOW_REACHED)
         return false;
 
-    bool is_popped = x86_flow_frame(piece->flow, step, &frame) && x86_frame_is_popped(frame);
+    bool is_popped = flow_frame(piece->flow, step, &frame) && arch_frame_is_popped(frame);
     if (at->returns) {
         piece_put(piece, at->instruction.address, PROBE_BEFORE, LEDGER_RETURN, popped_frame);
         return is_popped; /* if not, it may be a jump to an address that was pushed */
@@ -155,7 +155,7 @@ bool piece_put_exit(struct piece *piece, uint32_t step)
     if (at->may_jump_out)
         put_watch(piece, step, PROBE_BEFORE, LEDGER_NOTHING);
     if (at->jumps_out)
-        put_watch(piece, step, at->instruction.kind == X86_BRANCH ? PROBE_TAKEN : PROBE_BEFORE,
+        put_watch(piece, step, at->instruction.kind == INSN_BRANCH ? PROBE_TAKEN : PROBE_BEFORE,
                   LEDGER_TAIL);
     /* Its last instruction may move the stack pointer, so no frame is known after it. */
     return !at->falls_out;
@@ -166,28 +166,28 @@ void piece_put_exits(struct piece *piece, const bool *open)
     bool all_seen = true;
 
     for (uint32_t step = 0; step < piece->flow->steps.count; step++)
-        if (open[step] && piece->flow->steps.items[step].reach != X86_UNREACHED)
+        if (open[step] && piece->flow->steps.items[step].reach != FLOW_UNREACHED)
             all_seen &= piece_put_exit(piece, step);
     if (!all_seen)
         put_watch(piece, piece->flow->entry, PROBE_BEFORE, LEDGER_NOTHING);
 }
 
-bool edge_has_own_probe(const struct x86_flow *flow, const struct x86_edge *edge)
+bool edge_has_own_probe(const struct flow *flow, const struct flow_edge *edge)
 {
-    enum x86_kind kind = flow->steps.items[edge->from].instruction.kind;
+    enum instruction_kind kind = flow->steps.items[edge->from].instruction.kind;
 
-    return edge->kind == X86_EDGE_TAKEN ||
-           (edge->kind == X86_EDGE_FALL && kind != X86_CALL && kind != X86_CALL_INDIRECT);
+    return edge->kind == FLOW_EDGE_TAKEN ||
+           (edge->kind == FLOW_EDGE_FALL && kind != INSN_CALL && kind != INSN_CALL_INDIRECT);
 }
 
-bool edge_is_cheaper_at_source(const struct x86_flow *flow, const struct x86_edge *edge)
+bool edge_is_cheaper_at_source(const struct flow *flow, const struct flow_edge *edge)
 {
-    const struct x86_step *from = &flow->steps.items[edge->from],
-                          *to = &flow->steps.items[edge->to];
+    const struct flow_step *from = &flow->steps.items[edge->from],
+                           *to = &flow->steps.items[edge->to];
 
     if (!edge_has_own_probe(flow, edge))
         return false;
     /* A probe on a branch stops the program whichever way it goes; on anything else, only when
      * the edge is taken. */
-    return from->instruction.kind != X86_BRANCH || from->depth < to->depth;
+    return from->instruction.kind != INSN_BRANCH || from->depth < to->depth;
 }

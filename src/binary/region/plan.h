@@ -1,6 +1,6 @@
 /* What the files that turn code into probes share. */
-#ifndef FNSTAT_REGION_PLAN_H
-#define FNSTAT_REGION_PLAN_H
+#ifndef FNSTAT_BINARY_REGION_PLAN_H
+#define FNSTAT_BINARY_REGION_PLAN_H
 
 #include "binary/region.h"
 
@@ -8,7 +8,7 @@
 struct host {
     struct image *image;
     const struct body *body;
-    struct x86_flow *flow;
+    struct flow *flow;
     line_rows rows;
     uint32_t *first_row; /* by step, and one more: the first row that is not before it */
     bool is_optimised;   /* if not, each piece of the source has one copy, and they are in order */
@@ -28,20 +28,20 @@ struct source_position host_position(const struct host *host, uint32_t step);
 bool same_file(const char *a, const char *b);
 bool same_position(struct source_position a, struct source_position b);
 
-/* X86_CALLEE_PLAIN unless it is one of the thunks that stand for a jump or a return. */
-enum x86_callee thunk_named(const char *name);
+/* FLOW_CALLEE_PLAIN unless it is one of the thunks that stand for a jump or a return. */
+enum flow_callee thunk_named(const char *name);
 
 /* ---- Sets of steps ---- One bool for each. */
 
 enum direction { FORWARDS, BACKWARDS };
 
-bool *steps_new(const struct x86_flow *flow) __attribute__((returns_nonnull));
+bool *steps_new(const struct flow *flow) __attribute__((returns_nonnull));
 /* Adds to `set` every step that it leads to, or that leads to it. It enters no step of `walls` and
  * crosses no edge whose number in `gates` is not 0. Either may be NULL. */
-void steps_spread(const struct x86_flow *flow, bool *set, enum direction direction,
-                  const bool *walls, const uint8_t *gates);
+void steps_spread(const struct flow *flow, bool *set, enum direction direction, const bool *walls,
+                  const uint8_t *gates);
 
-static inline size_t edge_index(const struct x86_flow *flow, const struct x86_edge *edge)
+static inline size_t edge_index(const struct flow *flow, const struct flow_edge *edge)
 {
     return (size_t)(edge - flow->edges.items);
 }
@@ -59,36 +59,36 @@ void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct b
 /* The probes of one body, range or inlined function in one flow, while they are being added. */
 struct piece {
     struct region_plan *plan;
-    struct x86_flow *flow;
+    struct flow *flow;
     uint32_t row, number;
     uint32_t nesting; /* of the probes that are added next */
     size_t first_probe;
     bool is_lost; /* some probe could not be given a frame address */
 };
 
-struct piece piece_begin(struct region_plan *plan, uint32_t row, struct x86_flow *flow);
+struct piece piece_begin(struct region_plan *plan, uint32_t row, struct flow *flow);
 /* Takes a lost piece's probes back, and says so. */
 void piece_end(struct piece *piece, const struct body *host);
 /* Returns the probe, which is valid until the next is added. */
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
-                        enum ledger_op op, struct x86_value frame);
+                        enum ledger_op op, struct value_location frame);
 void piece_put_before(struct piece *piece, uint32_t step, enum ledger_op op);
 /* Only for an edge that edge_has_own_probe. */
-void piece_put_on_edge(struct piece *piece, const struct x86_edge *edge, enum ledger_op op);
+void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum ledger_op op);
 /* Catches the activation's end, if it ends at `step`. Returns false if it may end there unseen. */
 bool piece_put_exit(struct piece *piece, uint32_t step);
 /* The same for every step of `open`, with the return address watched if that is not enough. */
 void piece_put_exits(struct piece *piece, const bool *open);
 
 /* Whether a probe at the edge's source can tell that this edge is the one taken. */
-bool edge_has_own_probe(const struct x86_flow *flow, const struct x86_edge *edge);
+bool edge_has_own_probe(const struct flow *flow, const struct flow_edge *edge);
 /* For an action that may go on either end of an edge, but that not every edge into the destination
  * needs: whether it will stop the program less often at the source. */
-bool edge_is_cheaper_at_source(const struct x86_flow *flow, const struct x86_edge *edge);
+bool edge_is_cheaper_at_source(const struct flow *flow, const struct flow_edge *edge);
 
 /* ---- The kinds of piece ---- */
 
-extern const struct x86_value popped_frame;
+extern const struct value_location popped_frame;
 
 void plan_body(struct image *image, const struct body *body, uint32_t row,
                struct region_plan *plan);
@@ -112,9 +112,9 @@ void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row, const stru
 void coroutine_choose_counting(struct region_plan *plan, uint32_t index, const body_list *bodies);
 bool coroutine_leaves_out(const struct region_row *row, const struct body *body);
 /* Whether a coroutine that has suspended itself resumes another at this step. */
-bool coroutine_transfers_at(struct image *image, const struct body *body, struct x86_flow *flow,
+bool coroutine_transfers_at(struct image *image, const struct body *body, struct flow *flow,
                             uint32_t step);
-void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct x86_flow *flow,
+void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct flow *flow,
                                 const struct body *body);
 /* As plan_inlined, for resumptions. */
 void coroutine_plan_inlined(const struct host *host, const body_list *sites, uint32_t row,

@@ -8,7 +8,7 @@
 
 struct range {
     struct piece piece;
-    const struct x86_flow *flow;
+    const struct flow *flow;
     bool *starts, *ends;
     bool *leaves_open;                 /* of the points at the step, the last is a start */
     bool *ends_first;                  /* and the first is an end */
@@ -48,7 +48,7 @@ static bool reaches_end(const struct range *range, uint32_t start)
  * nothing to close it. */
 static void drop_late_starts(struct range *range)
 {
-    const struct x86_flow *flow = range->flow;
+    const struct flow *flow = range->flow;
 
     for (uint32_t start = 0; start < flow->steps.count; start++) {
         bool has_start_above = false, is_after_range = false;
@@ -65,7 +65,7 @@ static void drop_late_starts(struct range *range)
 /* The range is over where an exception or longjmp lands, unless its end lies ahead of there. */
 static void cut_at_landings(struct range *range)
 {
-    const struct x86_flow *flow = range->flow;
+    const struct flow *flow = range->flow;
     bool *before_end = must_copy(range->ends, flow->steps.count, sizeof *before_end);
 
     steps_spread(flow, before_end, BACKWARDS, range->starts, NULL);
@@ -79,11 +79,11 @@ static bool always_starts_a_call(const struct range *range, const struct inlined
 {
     bool some = false, all = true;
 
-    x86_each_in (edge, range->flow, step) {
+    flow_each_in (edge, range->flow, step) {
         bool starts = inlined->starts[edge_index(range->flow, edge)] != 0;
         some |= starts;
         /* Where control falls in, the call may have been started a little earlier. */
-        all &= starts || (edge->kind == X86_EDGE_FALL && range->starts[step]);
+        all &= starts || (edge->kind == FLOW_EDGE_FALL && range->starts[step]);
     }
     return some && all;
 }
@@ -100,10 +100,10 @@ static bool holds_point(const struct range *range, const struct body *site)
 /* A call may be found to begin some arithmetic later than the range that starts with it. */
 static uint32_t beginning_of_call(const struct range *range, uint32_t step)
 {
-    const struct x86_step *steps = range->flow->steps.items;
+    const struct flow_step *steps = range->flow->steps.items;
 
     for (uint32_t at = step;
-         !range->starts[step] && at > steps[step].block && steps[at - 1].effect != X86_CALLS_OUT;
+         !range->starts[step] && at > steps[step].block && steps[at - 1].effect != EFFECT_CALLS_OUT;
          at--)
         if (range->starts[at - 1])
             return at - 1;
@@ -142,7 +142,7 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
     bool *in_call = must_copy(inlined.own, range->flow->steps.count, sizeof *in_call);
     bool *host_calls = steps_new(range->flow);
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
-        host_calls[step] = range->flow->steps.items[step].effect == X86_CALLS_OUT &&
+        host_calls[step] = range->flow->steps.items[step].effect == EFFECT_CALLS_OUT &&
                            host_position(host, step).line != 0;
     steps_spread(range->flow, in_call, BACKWARDS, host_calls, inlined.starts);
     if (inlined.doubt)
@@ -165,7 +165,7 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
 
 static void follow_states(struct range *range)
 {
-    const struct x86_flow *flow = range->flow;
+    const struct flow *flow = range->flow;
     bool *settled = steps_new(flow);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
@@ -185,9 +185,9 @@ static void put_arrivals(struct range *range, uint32_t step, const bool *needy, 
     bool is_needed_here = step == range->flow->entry && op == LEDGER_OPEN;
     bool all_need_it = true;
 
-    x86_each_in (edge, range->flow, step)
+    flow_each_in (edge, range->flow, step)
         all_need_it &= needy[edge->from];
-    x86_each_in (edge, range->flow, step) {
+    flow_each_in (edge, range->flow, step) {
         if (!needy[edge->from])
             continue;
         if (!all_need_it && edge_is_cheaper_at_source(range->flow, edge))
@@ -201,11 +201,11 @@ static void put_arrivals(struct range *range, uint32_t step, const bool *needy, 
 
 static void put_step(struct range *range, uint32_t step)
 {
-    const struct x86_step *at = &range->flow->steps.items[step];
+    const struct flow_step *at = &range->flow->steps.items[step];
     bool closes = range->ends[step] || range->cuts[step];
     bool arrives_open = false;
 
-    x86_each_in (edge, range->flow, step)
+    flow_each_in (edge, range->flow, step)
         arrives_open |= range->may_be_open[edge->from];
 
     if (range->starts[step] && closes && (arrives_open || range->ends[step])) {
@@ -229,7 +229,7 @@ static void put_step(struct range *range, uint32_t step)
 static void list_open_steps(const struct range *range, struct region_plan *plan)
 {
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
-        const struct x86_instruction *at = &range->flow->steps.items[step].instruction;
+        const struct instruction *at = &range->flow->steps.items[step].instruction;
         if (!range->may_be_open[step])
             continue;
         array_push(&plan->open_at, (struct address_range){at->address, at->address + at->length});
@@ -258,7 +258,7 @@ void plan_range(const struct host *host, const range_points *points, const body_
     list_open_steps(&range, plan);
 
     for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        if (host->flow->steps.items[step].reach != X86_UNREACHED)
+        if (host->flow->steps.items[step].reach != FLOW_UNREACHED)
             put_step(&range, step);
         else if (range.starts[step] && !host->flow->steps.items[step].instruction.is_padding)
             plan_doubt(plan, row, "no known path in %s leads to one of its starts",

@@ -28,8 +28,8 @@ static void add_row(struct image *image, struct located_end *end, struct line_ro
 static bool check_instruction(struct image *image, const struct body *body, uint64_t address,
                               struct error *err)
 {
-    struct x86_flow *flow = region_flow(image, body);
-    uint32_t step = x86_flow_step_at(flow, address), after = x86_flow_step_from(flow, address);
+    struct flow *flow = region_flow(image, body);
+    uint32_t step = flow_step_at(flow, address), after = flow_step_from(flow, address);
     bool ok = true;
 
     if (!flow->is_sound)
@@ -37,18 +37,18 @@ static bool check_instruction(struct image *image, const struct body *body, uint
                        "0x%" PRIx64 " is in %s, which cannot be decoded for sure; measure "
                        "the whole function",
                        address, body->name);
-    else if (step == X86_NO_STEP)
+    else if (step == FLOW_NO_STEP)
         ok = error_set(err,
                        "no instruction starts at 0x%" PRIx64 "; the one before, in %s, is at "
                        "0x%" PRIx64,
                        address, body->name,
                        flow->steps.items[after ? after - 1 : 0].instruction.address);
-    else if (flow->steps.items[step].reach == X86_UNREACHED)
+    else if (flow->steps.items[step].reach == FLOW_UNREACHED)
         ok = error_set(err,
                        "no path in %s leads to 0x%" PRIx64 ", so it is padding or data; "
                        "choose another address",
                        body->name, address);
-    x86_flow_free(flow);
+    flow_free(flow);
     return ok;
 }
 
@@ -197,14 +197,14 @@ void end_free(struct located_end *end)
 static void add_call_points(const struct host *host, const struct body *site, bool is_start,
                             range_points *points)
 {
-    const struct x86_flow *flow = host->flow;
+    const struct flow *flow = host->flow;
     body_list sites = {.items = &site, .count = 1};
     struct inlined inlined;
 
     inlined_open_unmarked(&inlined, host, &sites);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         bool begins = step == flow->entry && inlined.starts[flow->edges.count];
-        x86_each_in (edge, flow, step)
+        flow_each_in (edge, flow, step)
             begins |= inlined.starts[edge_index(flow, edge)] != 0;
         if (begins)
             array_push(points, (struct range_point){step, RANK_OF_CALL, is_start});
@@ -222,14 +222,14 @@ static bool has_statement_marks(const struct host *host)
 }
 
 /* The first that control comes to from `step`, if it passes no branch. */
-static struct range_point *point_straight_after(const struct x86_flow *flow, uint32_t step,
+static struct range_point *point_straight_after(const struct flow *flow, uint32_t step,
                                                 bool is_start, const range_points *points)
 {
     enum { MOST_STEPS = 64 };
 
     for (int i = 0; i < MOST_STEPS && flow->first_out[step] < flow->first_out[step + 1]; i++) {
-        enum x86_kind kind = flow->steps.items[step].instruction.kind;
-        if (kind == X86_BRANCH || kind == X86_JUMP_INDIRECT)
+        enum instruction_kind kind = flow->steps.items[step].instruction.kind;
+        if (kind == INSN_BRANCH || kind == INSN_JUMP_INDIRECT)
             break;
         step = flow->edges.items[flow->first_out[step]].to;
         array_each (point, points)
@@ -244,8 +244,8 @@ static struct range_point *point_straight_after(const struct x86_flow *flow, uin
 static void add_points_for_calls(const struct located_end *end, const struct host *host,
                                  bool is_start, range_points *points)
 {
-    const struct x86_flow *flow = host->flow;
-    const struct x86_step *steps = flow->steps.items;
+    const struct flow *flow = host->flow;
+    const struct flow_step *steps = flow->steps.items;
     bool *begins = steps_new(flow), *too_soon = steps_new(flow);
     bool is_marked = has_statement_marks(host);
 
@@ -254,12 +254,12 @@ static void add_points_for_calls(const struct located_end *end, const struct hos
     too_soon[flow->entry] = !begins[flow->entry];
     steps_spread(flow, too_soon, FORWARDS, begins, NULL);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        if (!too_soon[step] || steps[step].effect != X86_CALLS_OUT || steps[step].returns ||
+        if (!too_soon[step] || steps[step].effect != EFFECT_CALLS_OUT || steps[step].returns ||
             !same_line(host_position(host, step), end->position))
             continue;
         struct range_point *next = point_straight_after(flow, step, is_start, points);
         struct range_point point = {step, RANK_OF_CALL, is_start};
-        if (next && x86_flow_dominates(flow, step, next->step))
+        if (next && flow_dominates(flow, step, next->step))
             *next = point;
         else if (next || !is_marked)
             array_push(points, point);
@@ -276,8 +276,8 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
                     range_points *points)
 {
     array_each (wanted, &end->rows) {
-        uint32_t step = x86_flow_step_at(host->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
-        if (step == X86_NO_STEP)
+        uint32_t step = flow_step_at(host->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
+        if (step == FLOW_NO_STEP)
             continue;
         if (!end->typed->file)
             array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
@@ -304,8 +304,8 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
                                     struct source_position position)
 {
     array_each (range, &body->ranges) {
-        uint32_t end = x86_flow_step_from(host->flow, range->end);
-        for (uint32_t step = x86_flow_step_from(host->flow, range->start); step < end; step++) {
+        uint32_t end = flow_step_from(host->flow, range->end);
+        for (uint32_t step = flow_step_from(host->flow, range->start); step < end; step++) {
             struct source_position at = image_position_within(
                 host->image, body, host->flow->steps.items[step].instruction.address);
             if (at.line >= position.line && same_file(at.file, position.file))

@@ -1,6 +1,6 @@
 /* Where in an image's code one end of a range lies. */
-#ifndef FNSTAT_REGION_RANGE_ENDS_H
-#define FNSTAT_REGION_RANGE_ENDS_H
+#ifndef FNSTAT_BINARY_REGION_RANGE_ENDS_H
+#define FNSTAT_BINARY_REGION_RANGE_ENDS_H
 
 #include "plan.h"
 #include "text.h"

@@ -21,7 +21,7 @@ static uint32_t depth_of(const struct host *host, const struct body *body)
     uint32_t depth = body->host && site_may_repeat(host, body) ? UINT32_MAX : 0;
 
     array_each (step, &host->flow->steps)
-        if (step->reach == X86_REACHED && ranges_hold(&body->ranges, step->instruction.address))
+        if (step->reach == FLOW_REACHED && ranges_hold(&body->ranges, step->instruction.address))
             depth = MIN(depth, step->depth);
     return depth;
 }
@@ -32,9 +32,9 @@ static bool repeats_a_single_step(const struct host *host, const struct body *bo
     uint32_t around = depth_of(host, body);
 
     for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        const struct x86_step *at = &host->flow->steps.items[step];
+        const struct flow_step *at = &host->flow->steps.items[step];
         if (at->depth > around && ranges_hold(&body->ranges, at->instruction.address) &&
-            (at->effect == X86_CALLS_OUT || at->instruction.kind == X86_BRANCH) &&
+            (at->effect == EFFECT_CALLS_OUT || at->instruction.kind == INSN_BRANCH) &&
             !surroundings_within(host, body, step).may_repeat)
             return true;
     }
@@ -54,7 +54,7 @@ static bool has_loop(const struct host *host, const struct body *body)
 static bool has_lost_every_call(const struct host *host, const struct body *body, unsigned written)
 {
     array_each (step, &host->flow->steps)
-        if (step->instruction.kind == X86_CALL || step->jumps_out) {
+        if (step->instruction.kind == INSN_CALL || step->jumps_out) {
             const struct body *callee = image_body_at(host->image, step->instruction.target);
             const char *name = image_callee_name(host->image, step->instruction.target);
             if ((callee && strcmp(callee->name, body->name) == 0) ||

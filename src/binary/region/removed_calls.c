@@ -28,7 +28,7 @@ static const char *const known_to_compilers[] = {
     "__*san_*",
 };
 
-static bool must_be_kept(const struct host *host, const struct x86_step *step)
+static bool must_be_kept(const struct host *host, const struct flow_step *step)
 {
     if (step->returns || !step_calls_out(step))
         return false;
@@ -44,7 +44,7 @@ static bool must_be_kept(const struct host *host, const struct x86_step *step)
 /* The steps that a call comes to from its start, up to the first of `walls`. */
 static bool *steps_before(const struct inlined *inlined, const bool *walls)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *reached = steps_new(flow);
 
     reached[flow->entry] = inlined->starts[flow->edges.count] && !walls[flow->entry];
@@ -56,17 +56,17 @@ static bool *steps_before(const struct inlined *inlined, const bool *walls)
 
 static bool has_idle_path(const struct inlined *inlined, const bool *kept)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *idle = steps_before(inlined, kept);
     bool found = false;
 
     for (uint32_t step = 0; step < flow->steps.count && !found; step++) {
-        const struct x86_step *at = &flow->steps.items[step];
+        const struct flow_step *at = &flow->steps.items[step];
         if (!idle[step])
             continue;
         found =
-            at->returns || at->jumps_out || (!inlined->own[step] && at->effect == X86_CALLS_OUT);
-        x86_each_out (edge, flow, step)
+            at->returns || at->jumps_out || (!inlined->own[step] && at->effect == EFFECT_CALLS_OUT);
+        flow_each_out (edge, flow, step)
             found |= inlined->starts[edge_index(flow, edge)] != 0;
     }
     free(idle);
@@ -77,12 +77,12 @@ static bool has_idle_path(const struct inlined *inlined, const bool *kept)
  * copies that are left may all be of calls whose arguments settled the test. */
 static bool has_lost_condition(const struct inlined *inlined, const bool *kept)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *walls = must_copy(kept, flow->steps.count, sizeof *kept);
     bool found = false;
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        walls[step] |= flow->steps.items[step].instruction.kind == X86_BRANCH;
+        walls[step] |= flow->steps.items[step].instruction.kind == INSN_BRANCH;
     bool *straight = steps_before(inlined, walls);
     array_each (edge, &flow->edges)
         found |= kept[edge->to] &&
@@ -95,16 +95,16 @@ static bool has_lost_condition(const struct inlined *inlined, const bool *kept)
 }
 
 /* Whether a call may do nothing that is as firm as `effect`. */
-static bool may_do_less_than(const struct inlined *inlined, enum x86_effect effect)
+static bool may_do_less_than(const struct inlined *inlined, enum instruction_effect effect)
 {
-    const struct x86_flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->host->flow;
     bool *kept = steps_new(flow);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        const struct x86_step *at = &flow->steps.items[step];
-        kept[step] =
-            inlined->own[step] && (effect == X86_CALLS_OUT ? must_be_kept(inlined->host, at)
-                                                           : at->effect >= effect && !at->returns);
+        const struct flow_step *at = &flow->steps.items[step];
+        kept[step] = inlined->own[step] &&
+                     (effect == EFFECT_CALLS_OUT ? must_be_kept(inlined->host, at)
+                                                 : at->effect >= effect && !at->returns);
     }
     bool found = has_idle_path(inlined, kept) || has_lost_condition(inlined, kept);
     free(kept);
@@ -113,11 +113,12 @@ static bool may_do_less_than(const struct inlined *inlined, enum x86_effect effe
 
 void account_for_removed_calls(struct inlined *inlined)
 {
-    if (!inlined->host->is_optimised || inlined->doubt || !may_do_less_than(inlined, X86_CALLS_OUT))
+    if (!inlined->host->is_optimised || inlined->doubt ||
+        !may_do_less_than(inlined, EFFECT_CALLS_OUT))
         return;
 
     /* A caller is unlikely to vanish as a whole if that would take a store with it. */
-    bool checks_callers = may_do_less_than(inlined, X86_STORES);
+    bool checks_callers = may_do_less_than(inlined, EFFECT_STORES);
     if (!written_calls_are_in_code(inlined->host->image, inlined->sites->items[0], checks_callers))
         inlined_doubt(inlined, removed);
 }
@@ -131,11 +132,11 @@ static bool may_have_lost_calls(const struct host *host)
     inlined_open_unmarked(&whole, host, &none);
     memset(whole.own, true, host->flow->steps.count);
     inlined_add_starts(&whole, NULL, 1);
-    bool is_idle = may_do_less_than(&whole, X86_CALLS_OUT);
+    bool is_idle = may_do_less_than(&whole, EFFECT_CALLS_OUT);
     /* Such a template is inlined as a rule, so it is held to the proof that inlined ones are. */
     bool is_slight = strchr(host->body->signature, '<') &&
                      host->flow->steps.count <= MOST_STEPS_OF_SMALL &&
-                     may_do_less_than(&whole, X86_STORES);
+                     may_do_less_than(&whole, EFFECT_STORES);
     inlined_close(&whole);
     return is_idle && (is_slight ? !written_calls_are_in_code(host->image, host->body, true)
                                  : written_call_was_folded(host->image, host->body));

@@ -76,7 +76,7 @@ static bool is_within(const struct resolution *range, struct source_position pos
 static bool is_early(const struct resolution *range, const struct host *host,
                      const struct range_point *point)
 {
-    const struct x86_step *steps = host->flow->steps.items;
+    const struct flow_step *steps = host->flow->steps.items;
     struct source_position own = host_position(host, point->step);
 
     if (point->rank != RANK_OF_FIRST_ROW ||
@@ -88,7 +88,8 @@ static bool is_early(const struct resolution *range, const struct host *host,
             return false;
         if (at.line != own.line && at.line != 0 && same_file(at.file, own.file))
             return point->is_start ? at.line < own.line : is_within(range, at);
-        if (steps[step].effect != X86_REGISTERS_ONLY || steps[step].instruction.kind != X86_PLAIN)
+        if (steps[step].effect != EFFECT_REGISTERS_ONLY ||
+            steps[step].instruction.kind != INSN_PLAIN)
             return false;
     }
     return false;
@@ -104,7 +105,7 @@ static void drop_early_points(const struct resolution *range, const struct host 
         bool has_later = false;
         array_each (other, points)
             has_later |= other->is_start == point->is_start && other->step != point->step &&
-                         x86_flow_dominates(host->flow, point->step, other->step);
+                         flow_dominates(host->flow, point->step, other->step);
         if (!has_later || !is_early(range, host, point))
             array_push(&kept, *point);
     }
@@ -168,7 +169,7 @@ static void plan_within_function(const struct resolution *range, bool has_end)
 /* A line that makes a call has another row after it, which is no new arrival at that line. */
 static bool continues_line(const struct host *host, const range_points *points, uint32_t step)
 {
-    const struct x86_step *steps = host->flow->steps.items;
+    const struct flow_step *steps = host->flow->steps.items;
 
     array_each (other, points) {
         bool is_unbroken = other->step < step && steps[other->step].block == steps[step].block;
@@ -191,10 +192,10 @@ static void put_span_end(const struct resolution *range, struct piece *piece, bo
             end_add_points(end, &host, is_start, &points);
         say_points(range, &host, &points);
         array_each (point, &points) {
-            struct x86_value frame = popped_frame;
+            struct value_location frame = popped_frame;
             if (continues_line(&host, &points, point->step))
                 continue;
-            x86_flow_frame(host.flow, point->step, &frame);
+            flow_frame(host.flow, point->step, &frame);
             piece_put(piece, host.flow->steps.items[point->step].instruction.address, PROBE_BEFORE,
                       is_start ? LEDGER_OPEN_SPAN : LEDGER_CLOSE_SPAN, frame);
         }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-static bool *steps_that_avoid(const struct x86_flow *flow, const bool *heads)
+static bool *steps_that_avoid(const struct flow *flow, const bool *heads)
 {
     bool *avoid = steps_new(flow);
     uint8_t *unwinds = must_alloc(flow->edges.count, sizeof *unwinds);
@@ -16,18 +16,18 @@ static bool *steps_that_avoid(const struct x86_flow *flow, const bool *heads)
         avoid[step] =
             !heads[step] && (flow->steps.items[step].returns || flow->steps.items[step].jumps_out);
     array_each (edge, &flow->edges)
-        unwinds[edge_index(flow, edge)] = edge->kind == X86_EDGE_UNWIND;
+        unwinds[edge_index(flow, edge)] = edge->kind == FLOW_EDGE_UNWIND;
     steps_spread(flow, avoid, BACKWARDS, heads, unwinds);
     free(unwinds);
     return avoid;
 }
 
 /* Whether the branch has one way that must come to a head, and one that need not. */
-static bool decides(const struct x86_flow *flow, uint32_t step, const bool *avoid_heads,
+static bool decides(const struct flow *flow, uint32_t step, const bool *avoid_heads,
                     const bool *before_heads)
 {
-    x86_each_out (edge, flow, step)
-        if (avoid_heads[step] && edge->kind != X86_EDGE_UNWIND && before_heads[edge->to] &&
+    flow_each_out (edge, flow, step)
+        if (avoid_heads[step] && edge->kind != FLOW_EDGE_UNWIND && before_heads[edge->to] &&
             !avoid_heads[edge->to])
             return true;
     return false;

@@ -1,6 +1,6 @@
 /* A region as it was typed, taken apart. */
-#ifndef FNSTAT_REGION_TEXT_H
-#define FNSTAT_REGION_TEXT_H
+#ifndef FNSTAT_BINARY_REGION_TEXT_H
+#define FNSTAT_BINARY_REGION_TEXT_H
 
 #include "binary/region.h"
 

@@ -38,10 +38,10 @@ static bool starts_without_frame(struct image *image, uint64_t start)
     enum { NOP = 0x90 };
     size_t size = 0;
     const uint8_t *code = image_bytes(image, start, &size);
-    struct x86_value frame;
+    struct value_location frame;
 
     return code && image_frame_at(image, start + (*code == NOP), &frame) &&
-           x86_frame_is_popped(frame);
+           arch_frame_is_popped(frame);
 }
 
 static bool is_candidate(struct image *image, struct address_range range)
@@ -81,8 +81,8 @@ static struct extent *extent_that_starts_at(const extent_list *extents, uint64_t
 }
 
 /* `offset` holds the four bytes that end an instruction at `end`. */
-static void note_transfer(const extent_list *extents, const struct extent *from, enum x86_kind kind,
-                          const uint8_t *offset, uint64_t end)
+static void note_transfer(const extent_list *extents, const struct extent *from,
+                          enum instruction_kind kind, const uint8_t *offset, uint64_t end)
 {
     int32_t distance = 0;
 
@@ -90,9 +90,9 @@ static void note_transfer(const extent_list *extents, const struct extent *from,
     struct extent *to = extent_that_starts_at(extents, end + (uint64_t)(int64_t)distance);
     if (!to || to == from)
         return;
-    to->is_called |= kind == X86_CALL;
-    to->is_branched_to |= kind == X86_BRANCH;
-    if (kind == X86_JUMP)
+    to->is_called |= kind == INSN_CALL;
+    to->is_branched_to |= kind == INSN_BRANCH;
+    if (kind == INSN_JUMP)
         to->jumped_to_from = from;
 }
 
@@ -103,10 +103,10 @@ static void note_tables(struct image *image, const extent_list *extents, const s
     if (!body || body->entry != from->range.start)
         return;
 
-    struct x86_flow *flow = region_flow(image, body);
+    struct flow *flow = region_flow(image, body);
     struct map direct_targets = {0};
     array_each (step, &flow->steps)
-        if (step->instruction.kind == X86_JUMP)
+        if (step->instruction.kind == INSN_JUMP)
             map_put(&direct_targets, step->instruction.target, step);
     array_each (target, &flow->far_targets) {
         struct extent *to = extent_that_starts_at(extents, *target);
@@ -114,16 +114,16 @@ static void note_tables(struct image *image, const extent_list *extents, const s
             to->is_branched_to = true;
     }
     map_free(&direct_targets);
-    x86_flow_free(flow);
+    flow_free(flow);
 }
 
 /* `jmp *%reg` or `jmp *table(,%reg,8)`, with no frame built. */
 static bool may_switch_without_frame(struct image *image, const uint8_t *code, uint64_t address)
 {
-    struct x86_value frame;
+    struct value_location frame;
 
     return code[0] == 0xff && ((code[1] & ~7) == 0xe0 || code[1] == 0x24) &&
-           image_frame_at(image, address, &frame) && x86_frame_is_popped(frame);
+           image_frame_at(image, address, &frame) && arch_frame_is_popped(frame);
 }
 
 /* Looks at every byte, which is several times quicker than decoding. Calls, and jumps to another
@@ -144,10 +144,10 @@ static void note_transfers(struct image *image, const extent_list *extents,
         if (at + LENGTH > length)
             continue;
         if (code[at] == CALL || code[at] == JUMP)
-            note_transfer(extents, from, code[at] == CALL ? X86_CALL : X86_JUMP, code + at + 1,
+            note_transfer(extents, from, code[at] == CALL ? INSN_CALL : INSN_JUMP, code + at + 1,
                           start + at + LENGTH);
         else if (at > 0 && code[at - 1] == ESCAPE && (code[at] & ~CONDITION) == BRANCH)
-            note_transfer(extents, from, X86_BRANCH, code + at + 1, start + at + LENGTH);
+            note_transfer(extents, from, INSN_BRANCH, code + at + 1, start + at + LENGTH);
     }
     if (may_switch)
         note_tables(image, extents, from);
@@ -159,18 +159,18 @@ static bool ends_dead_or_jumps_back(struct image *image, struct address_range ow
 {
     size_t size = 0;
     const uint8_t *code = image_bytes(image, own.start, &size);
-    struct x86_instruction found = {0};
+    struct instruction found = {0};
     bool has_way_out = false;
 
     if (!code || own.end - own.start > size)
         return false;
     for (uint64_t at = own.start; at < own.end; at += found.length) {
-        if (!x86_decode(code + (at - own.start), own.end - at, at, &found))
+        if (!arch_decode(code + (at - own.start), own.end - at, at, &found))
             return false;
-        bool jumps = found.kind == X86_JUMP || found.kind == X86_BRANCH;
+        bool jumps = found.kind == INSN_JUMP || found.kind == INSN_BRANCH;
         if (jumps && found.target > owner.start && found.target < owner.end)
             return true;
-        has_way_out |= found.kind == X86_RETURN || found.kind == X86_JUMP_INDIRECT ||
+        has_way_out |= found.kind == INSN_RETURN || found.kind == INSN_JUMP_INDIRECT ||
                        (jumps && (found.target < own.start || found.target >= own.end));
     }
     return !has_way_out;

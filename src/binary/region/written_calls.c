@@ -81,25 +81,25 @@ static struct call_instructions find_call_instructions(struct image *image,
                                                        struct source_position line)
 {
     const struct body *host = caller->host ? caller->host : caller;
-    struct x86_flow *flow = region_flow(image, host);
+    struct flow *flow = region_flow(image, host);
     struct call_instructions found = {0};
     bool is_elsewhere = false, has_jump = false;
 
     array_each (step, &flow->steps) {
-        const struct x86_instruction *at = &step->instruction;
-        if (at->kind == X86_PLAIN || at->kind == X86_RETURN)
+        const struct instruction *at = &step->instruction;
+        if (at->kind == INSN_PLAIN || at->kind == INSN_RETURN)
             continue;
         struct source_position position = image_position_at(image, host, at->address);
         bool is_on_line = same_line(position, line) && ranges_hold(&caller->ranges, at->address);
-        has_jump |= is_on_line && at->kind != X86_CALL;
-        if ((at->kind != X86_CALL && !step->jumps_out) || !leads_to(image, at->target, word))
+        has_jump |= is_on_line && at->kind != INSN_CALL;
+        if ((at->kind != INSN_CALL && !step->jumps_out) || !leads_to(image, at->target, word))
             continue;
         found.on_line += is_on_line;
         found.may_be_merged |= !position.line;
         is_elsewhere |= !is_on_line && ranges_hold(&caller->ranges, at->address);
     }
     found.may_be_merged |= is_elsewhere && has_jump;
-    x86_flow_free(flow);
+    flow_free(flow);
     return found;
 }
 

@@ -1,6 +1,6 @@
 /* A comparison: select.c picks its rows, judge.c gives them verdicts, and the rest write them. */
-#ifndef FNSTAT_COMPARE_COMPARISON_H
-#define FNSTAT_COMPARE_COMPARISON_H
+#ifndef FNSTAT_COMPARE_COMPARISON_COMPARISON_H
+#define FNSTAT_COMPARE_COMPARISON_COMPARISON_H
 
 #include "compare/comparison.h"
 #include "events.h"

@@ -1,6 +1,6 @@
 /* What an event's name tells about its values. */
-#ifndef FNSTAT_COMPARE_EVENTS_H
-#define FNSTAT_COMPARE_EVENTS_H
+#ifndef FNSTAT_COMPARE_COMPARISON_EVENTS_H
+#define FNSTAT_COMPARE_COMPARISON_EVENTS_H
 
 #include "compare/comparison.h"
 

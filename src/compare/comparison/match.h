@@ -1,6 +1,6 @@
 /* The regions of a comparison, before their rows are picked. */
-#ifndef FNSTAT_COMPARE_MATCH_H
-#define FNSTAT_COMPARE_MATCH_H
+#ifndef FNSTAT_COMPARE_COMPARISON_MATCH_H
+#define FNSTAT_COMPARE_COMPARISON_MATCH_H
 
 #include "comparison.h"
 

@@ -1,6 +1,6 @@
 /* Tables and sentences for people, on a terminal or in Markdown. Any bytes stay text. */
-#ifndef FNSTAT_COMPARE_SHEET_H
-#define FNSTAT_COMPARE_SHEET_H
+#ifndef FNSTAT_COMPARE_COMPARISON_SHEET_H
+#define FNSTAT_COMPARE_COMPARISON_SHEET_H
 
 #include "compare/comparison.h"
 

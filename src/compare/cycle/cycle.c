@@ -33,7 +33,7 @@ static void announce(const struct cycle *cycle)
     }
     fputc('\n', stderr);
 
-    if (request->monitor.region_count)
+    if (request->tracer.region_count)
         say_note("the whole program's columns are n/a, since with regions they would hold the cost "
                  "of the probes; measure them in a cycle without -r");
     else if (!runs_undisturbed(request))

@@ -27,7 +27,7 @@ static bool make_pinned_jobs(struct cycle *cycle, size_t wanted, struct error *e
     }
     array_free(&cores);
     /* Exact counts have no times to spoil, and on one CPU they depend less on the machine. */
-    if (!cycle->request->pin && !cycle->request->monitor.counters->is_exact &&
+    if (!cycle->request->pin && !cycle->request->tracer.counters->is_exact &&
         CPU_COUNT(&allowed) > 1)
         cycle->pinning = PINNING_UNDECIDED;
     return true;

@@ -1,4 +1,4 @@
-/* Taking a reading: the monitor counts regions and named events, and a family the metrics' inputs.
+/* Taking a reading: the tracer counts regions and named events, and a family the metrics' inputs.
  */
 #include "reading.h"
 
@@ -11,12 +11,12 @@
 
 bool runs_undisturbed(const struct cycle_request *request)
 {
-    return !request->monitor.region_count && !request->monitor.counters->is_exact;
+    return !request->tracer.region_count && !request->tracer.counters->is_exact;
 }
 
 const struct metric *metric_named(const struct cycle_request *request, const char *name)
 {
-    array_each (event, &request->monitor.counters->events)
+    array_each (event, &request->tracer.counters->events)
         if (strcmp(event->name, name) == 0)
             return NULL;
     return metric_find(name);
@@ -30,7 +30,7 @@ static bool must_leave_hardware(const struct cycle_request *request)
 {
     bool names_hardware = false;
 
-    array_each (event, &request->monitor.counters->events)
+    array_each (event, &request->tracer.counters->events)
         names_hardware |= !event->unavailable && event->enabled_column && !event->is_sampled;
     return names_hardware && !request->metrics_were_chosen;
 }
@@ -46,12 +46,13 @@ static bool needs_hardware(const struct cycle_request *request)
 }
 
 /* This process never execs, so its counters start only in the program. */
-static struct family *follow_program(const struct cycle_request *request)
+static struct inherited_counters *follow_program(const struct cycle_request *request)
 {
-    struct family *family = family_new(needs_hardware(request) && !must_leave_hardware(request));
+    struct inherited_counters *family =
+        inherited_new(needs_hardware(request) && !must_leave_hardware(request));
     struct error refusal;
 
-    if (!family_follow(family, 0, 0, true, NULL, 0, &refusal))
+    if (!inherited_follow(family, 0, 0, true, NULL, 0, &refusal))
         say_verbose("%s", refusal.text); /* its counts will be missing, with this reason */
     return family;
 }
@@ -62,18 +63,18 @@ static void fill_gap(struct metric_counts *counts, enum metric_input input, uint
         metric_counts_set(counts, input, value);
 }
 
-static bool gather_inputs(struct family *family, const struct result *result,
+static bool gather_inputs(struct inherited_counters *family, const struct result *result,
                           struct metric_counts *counts, struct error *err)
 {
     struct rusage usage;
 
-    if (!family_stop(family, err))
+    if (!inherited_stop(family, err))
         return false;
     if (getrusage(RUSAGE_CHILDREN, &usage) != 0)
         return error_from_errno(err, "cannot learn what the program used");
 
     uint64_t user = timeval_ns(usage.ru_utime), system = timeval_ns(usage.ru_stime);
-    family_total(family, counts);
+    inherited_total(family, counts);
     metric_counts_set(counts, INPUT_ELAPSED,
                       result->regions.items[0].cells[result->events.count - 1].total);
     metric_counts_set(counts, INPUT_USER_TIME, user);
@@ -133,7 +134,7 @@ static void add_metrics(const struct cycle_request *request, const struct metric
     array_free(&values);
 }
 
-static bool read_metrics(const struct cycle_request *request, struct family *family,
+static bool read_metrics(const struct cycle_request *request, struct inherited_counters *family,
                          const struct result *result, struct measurements *set, struct error *err)
 {
     struct metric_counts counts;
@@ -148,34 +149,35 @@ static bool read_metrics(const struct cycle_request *request, struct family *fam
 
 /* ---- The run ---- */
 
-static bool measure(const struct cycle_request *request, enum side side, struct family *family,
-                    struct result *result, struct reading *reading)
+static bool measure(const struct cycle_request *request, enum side side,
+                    struct inherited_counters *family, struct result *result,
+                    struct reading *reading)
 {
-    struct monitor_request monitor = request->monitor;
+    struct tracer_request tracer = request->tracer;
 
-    monitor.command = request->commands[side];
-    enum monitor_outcome outcome = monitor_run(&monitor, result, &reading->failure);
+    tracer.command = request->commands[side];
+    enum tracer_outcome outcome = tracer_run(&tracer, result, &reading->failure);
     reading->exit_status = result->exit_status;
     /* A program that failed is the better explanation of a region that never appeared. */
-    if (outcome != MONITOR_FAILED && result->exit_status > 0)
+    if (outcome != TRACER_FAILED && result->exit_status > 0)
         return true;
-    if (outcome != MONITOR_DONE)
+    if (outcome != TRACER_DONE)
         return false;
 
-    result_describe_host(&result->host);
+    result_describe_machine(&result->host);
     measurements_add_result(&reading->set, result);
     reading->may_be_parallel = result->used_threads || result->used_children;
-    report_say_notes(result, request->monitor.counters);
+    report_say_notes(result, request->tracer.counters);
     report_say_never_entered(result);
     return !family || read_metrics(request, family, result, &reading->set, &reading->failure);
 }
 
 void reading_take(const struct cycle_request *request, enum side side, struct reading *reading)
 {
-    struct family *family = runs_undisturbed(request) ? follow_program(request) : NULL;
+    struct inherited_counters *family = runs_undisturbed(request) ? follow_program(request) : NULL;
     struct result result = {0};
 
     reading->has_failed = !measure(request, side, family, &result, reading);
     result_free(&result);
-    family_free(family);
+    inherited_free(family);
 }

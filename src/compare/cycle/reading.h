@@ -1,6 +1,6 @@
 /* A reading: what one run found, and its way from the process that took it to the cycle. */
-#ifndef FNSTAT_CYCLE_READING_H
-#define FNSTAT_CYCLE_READING_H
+#ifndef FNSTAT_COMPARE_CYCLE_READING_H
+#define FNSTAT_COMPARE_CYCLE_READING_H
 
 #include "compare/cycle.h"
 
@@ -12,8 +12,8 @@ struct reading {
     struct measurements set; /* each series has one value */
 };
 
-/* Runs the command once, and fills a zeroed reading. Call it under guard_run, in a process that
- * has had no child. */
+/* Runs the command once, and fills a zeroed reading. Call it under supervisor_run, in a process
+ * that has had no child. */
 void reading_take(const struct cycle_request *request, enum side side, struct reading *reading);
 /* Whether the program runs as it would without fnstat, so that the metrics are its own. */
 bool runs_undisturbed(const struct cycle_request *request);

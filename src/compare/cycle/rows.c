@@ -72,7 +72,7 @@ static void add_metric_column(struct rows *rows, const char *name)
     const struct metric *metric = metric_named(rows->request, name);
 
     column->is_void =
-        metric ? !runs_undisturbed(rows->request) : rows->request->monitor.region_count > 0;
+        metric ? !runs_undisturbed(rows->request) : rows->request->tracer.region_count > 0;
     if (metric && metric->unit != METRIC_COUNT)
         column->decimals = metric->unit == METRIC_SECONDS ? 9 : 6;
 }
@@ -103,7 +103,7 @@ static void add_region_columns(struct rows *rows, enum column_kind kind, const s
         add_column(rows, kind, region, MEASURED_CUT_SHORT);
     if (kind >= COLUMN_CALLS)
         return;
-    array_each (event, &rows->request->monitor.counters->events)
+    array_each (event, &rows->request->tracer.counters->events)
         add_column(rows, kind, region, event->name);
     add_column(rows, kind, region, RESULT_TIME_EVENT);
 }
@@ -126,12 +126,12 @@ static void lay_out(struct rows *rows, const struct round *round)
 
     for (size_t i = 0; i < request->metric_count; i++)
         add_metric_column(rows, request->metrics[i]);
-    if (request->monitor.region_count) {
+    if (request->tracer.region_count) {
         for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CUT_SHORT; kind++)
             add_columns_of_kind(rows, kind, round);
         return;
     }
-    array_each (event, &request->monitor.counters->events)
+    array_each (event, &request->tracer.counters->events)
         if (!is_among_metrics(request, event->name))
             add_column(rows, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
     if (request->shows_program_time && !is_among_metrics(request, RESULT_TIME_EVENT))
@@ -195,7 +195,7 @@ static void keep(const struct rows *rows, enum side side, const struct reading *
             keep_value(set, reading, column);
     keep_facts(set, &reading->set);
     array_each (region, &reading->set.regions)
-        if (rows->request->monitor.region_count && !measurements_find(set, (*region)->name))
+        if (rows->request->tracer.region_count && !measurements_find(set, (*region)->name))
             say_note("%s has no column, since it was not there in the first run", (*region)->name);
 }
 
@@ -203,10 +203,10 @@ static void keep(const struct rows *rows, enum side side, const struct reading *
 
 static bool shows_fact(const struct rows *rows, enum fact fact)
 {
-    const struct monitor_request *monitor = &rows->request->monitor;
+    const struct tracer_request *tracer = &rows->request->tracer;
 
     return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
-           (fact == FACT_SKIP && monitor->skip) || (fact == FACT_INHERIT && monitor->inherit) ||
+           (fact == FACT_SKIP && tracer->skip) || (fact == FACT_INHERIT && tracer->inherit) ||
            fact == FACT_ENVIRONMENT || fact == FACT_ARGUMENTS || fact == FACT_GLOBS ||
            fact == FACT_UNCOUNTED_CHILDREN;
 }

@@ -1,6 +1,6 @@
 /* A cycle's columns, and its rows as TSV and as measurements. */
-#ifndef FNSTAT_CYCLE_ROWS_H
-#define FNSTAT_CYCLE_ROWS_H
+#ifndef FNSTAT_COMPARE_CYCLE_ROWS_H
+#define FNSTAT_COMPARE_CYCLE_ROWS_H
 
 #include "reading.h"
 

@@ -1,4 +1,4 @@
-/* Under the runner come the two processes of guard_run and the program, in one process group.
+/* Under the runner come the two processes of supervisor_run and the program, in one process group.
  */
 #include "runner.h"
 
@@ -84,7 +84,7 @@ static int run_guard(struct work *work, pid_t runner)
     if (!redirect(work, &err) || !pin(work->order->cpu, &err) ||
         !signals_restore(work->order->signals, &err))
         return save_failure(work, &err);
-    return guard_run(take_reading, work, work->order->request->commands[work->order->side]);
+    return supervisor_run(take_reading, work, work->order->request->commands[work->order->side]);
 }
 
 /* ---- In the runner ---- */

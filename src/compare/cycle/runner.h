@@ -1,7 +1,7 @@
 /* A runner: the process that sees one run through. It has a session of its own, so no signal from
  * the terminal can spoil a measurement, and it ends the run if fnstat is killed. */
-#ifndef FNSTAT_CYCLE_RUNNER_H
-#define FNSTAT_CYCLE_RUNNER_H
+#ifndef FNSTAT_COMPARE_CYCLE_RUNNER_H
+#define FNSTAT_COMPARE_CYCLE_RUNNER_H
 
 #include "input.h"
 #include "reading.h"

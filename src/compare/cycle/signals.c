@@ -33,7 +33,7 @@ int signals_take(const struct signals *signals)
 
     if (read(signals->fd, &info, sizeof info) != sizeof info)
         return 0;
-    guard_note_fatal_signal((int)info.ssi_signo);
+    supervisor_note_fatal_signal((int)info.ssi_signo);
     return (int)info.ssi_signo;
 }
 

@@ -1,6 +1,6 @@
 /* The signals that stop a cycle, as something to poll for. */
-#ifndef FNSTAT_CYCLE_SIGNALS_H
-#define FNSTAT_CYCLE_SIGNALS_H
+#ifndef FNSTAT_COMPARE_CYCLE_SIGNALS_H
+#define FNSTAT_COMPARE_CYCLE_SIGNALS_H
 
 #include "base/base.h"
 

@@ -1,6 +1,6 @@
 /* A cycle under way. */
-#ifndef FNSTAT_CYCLE_STATE_H
-#define FNSTAT_CYCLE_STATE_H
+#ifndef FNSTAT_COMPARE_CYCLE_STATE_H
+#define FNSTAT_COMPARE_CYCLE_STATE_H
 
 #include "console.h"
 #include "rows.h"

@@ -1,6 +1,6 @@
 /* A table of text, whatever separates its cells and whatever stands above its header. */
-#ifndef FNSTAT_SAVED_GRID_H
-#define FNSTAT_SAVED_GRID_H
+#ifndef FNSTAT_COMPARE_READERS_GRID_H
+#define FNSTAT_COMPARE_READERS_GRID_H
 
 #include "private.h"
 

@@ -2,8 +2,8 @@
  * and has no integers above 2^63.
  *
  * After a failure every call returns nothing, so that callers check once, at the end. */
-#ifndef FNSTAT_SAVED_SCANNER_H
-#define FNSTAT_SAVED_SCANNER_H
+#ifndef FNSTAT_COMPARE_READERS_SCANNER_H
+#define FNSTAT_COMPARE_READERS_SCANNER_H
 
 #include "base/base.h"
 

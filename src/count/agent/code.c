@@ -9,13 +9,13 @@ __asm__(".section .rodata\n"
         "agent_code_end:\n"
         ".text\n");
 
-_Static_assert(offsetof(struct agent_block, saved_sp) == AGENT_SAVED_SP &&
-                   offsetof(struct agent_block, stack_top) == AGENT_STACK_TOP &&
-                   offsetof(struct agent_block, entry) == AGENT_ENTRY &&
-                   offsetof(struct agent_block, stops_at_exit) == AGENT_STOPS_AT_EXIT &&
-                   offsetof(struct agent_block, self) == AGENT_SELF &&
-                   offsetof(struct agent_block, tracer) == AGENT_TRACER &&
-                   offsetof(struct agent_block, stops_by_signal) == AGENT_STOPS_BY_SIGNAL,
+_Static_assert(offsetof(struct agent_thread_state, saved_sp) == AGENT_SAVED_SP &&
+                   offsetof(struct agent_thread_state, stack_top) == AGENT_STACK_TOP &&
+                   offsetof(struct agent_thread_state, entry) == AGENT_ENTRY &&
+                   offsetof(struct agent_thread_state, stops_at_exit) == AGENT_STOPS_AT_EXIT &&
+                   offsetof(struct agent_thread_state, self) == AGENT_SELF &&
+                   offsetof(struct agent_thread_state, tracer) == AGENT_TRACER &&
+                   offsetof(struct agent_thread_state, stops_by_signal) == AGENT_STOPS_BY_SIGNAL,
                "the assembly finds these by number");
 _Static_assert(AGENT_STOP_MARK == TRACEE_STOP_MARK && AGENT_HELPER_MARK == TRACEE_HELPER_MARK,
                "the assembly cannot include tracee.h");

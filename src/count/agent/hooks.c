@@ -1,6 +1,6 @@
 /* What the agent does at a hook. Most system calls that are hooked need no stop.
  *
- * No lap ends here, so the few nanoseconds stay in the times, beside the system call's own. */
+ * No interval ends here, so the few nanoseconds stay in the times, beside the system call's own. */
 #include "private.h"
 
 #include <linux/sched.h>
@@ -13,7 +13,7 @@
 enum { TRAP = 1 << (SIGTRAP - 1), MASK_IN_ACTION = 24 };
 
 /* Once a handler may have changed the mask, the tracer must hook the end of each. */
-static bool set_blocks_trap(struct agent_block *block, bool blocks)
+static bool set_blocks_trap(struct agent_thread_state *block, bool blocks)
 {
     if (blocks != block->blocks_trap && block->has_run_handler && !block->has_sigreturn_hook)
         return true;
@@ -21,7 +21,7 @@ static bool set_blocks_trap(struct agent_block *block, bool blocks)
     return false;
 }
 
-static bool follow_mask(struct agent_block *block, uint32_t how, uint64_t set)
+static bool follow_mask(struct agent_thread_state *block, uint32_t how, uint64_t set)
 {
     if (!set || how > SIG_SETMASK)
         return false;
@@ -31,20 +31,21 @@ static bool follow_mask(struct agent_block *block, uint32_t how, uint64_t set)
            set_blocks_trap(block, how != SIG_UNBLOCK && has_trap);
 }
 
-static bool action_bears_on_trap(const struct agent_block *block, uint32_t signal, uint64_t action)
+static bool action_bears_on_trap(const struct agent_thread_state *block, uint32_t signal,
+                                 uint64_t action)
 {
     return action &&
            (signal == SIGTRAP || (block->handlers_blocking_trap >> (signal - 1) % 64 & 1) ||
             (agent_peek(action + MASK_IN_ACTION) & TRAP));
 }
 
-static bool handles_sigurg(const struct agent_block *block, uint32_t signal, uint64_t action)
+static bool handles_sigurg(const struct agent_thread_state *block, uint32_t signal, uint64_t action)
 {
     return signal == SIGURG && block->stops_by_signal && action &&
            agent_peek(action) > (uintptr_t)SIG_IGN;
 }
 
-static bool may_hold_code(const struct agent_block *block, uint64_t start, uint64_t size)
+static bool may_hold_code(const struct agent_thread_state *block, uint64_t start, uint64_t size)
 {
     for (size_t i = 0; i < AGENT_CODE_SPANS; i++)
         if (start < block->code[i].end && block->code[i].start < start + size)
@@ -52,7 +53,8 @@ static bool may_hold_code(const struct agent_block *block, uint64_t start, uint6
     return false;
 }
 
-static bool tracer_must_see(struct agent_block *block, const uint64_t *registers, bool is_function)
+static bool tracer_must_see(struct agent_thread_state *block, const uint64_t *registers,
+                            bool is_function)
 {
     uint32_t number = (uint32_t)registers[is_function ? SAVED_RDI : SAVED_RAX];
     uint64_t first = registers[is_function ? SAVED_RSI : SAVED_RDI];
@@ -85,7 +87,7 @@ static bool tracer_must_see(struct agent_block *block, const uint64_t *registers
     }
 }
 
-RARE void agent_take_hook(struct agent_block *block, const uint64_t *registers,
+RARE void agent_take_hook(struct agent_thread_state *block, const uint64_t *registers,
                           const struct agent_step *step)
 {
     if (step->op == AGENT_HOOK ||

@@ -174,17 +174,18 @@ static uint64_t not_negative(uint64_t value)
 
 /* A page's times move only when its group gets or loses the counters. While it has them, the time
  * that it has gone without is up to date; while it has not, the time that it has run is. */
-static uint64_t running_time(const struct meter_source *source, uint64_t lap_ns)
+static uint64_t running_time(const struct meter_source *source, uint64_t interval_ns)
 {
     struct hardware_reading now = read_hardware(source->page, NULL);
     uint64_t ran = now.running - source->running;
 
     if (now.is_on_a_counter)
-        return lap_ns - at_most(not_negative(now.enabled - source->enabled - ran), lap_ns);
-    return at_most(ran, lap_ns - 1);
+        return interval_ns -
+               at_most(not_negative(now.enabled - source->enabled - ran), interval_ns);
+    return at_most(ran, interval_ns - 1);
 }
 
-static void add_group_times(const struct meter *meter, uint64_t lap_ns, uint64_t *gains)
+static void add_group_times(const struct meter *meter, uint64_t interval_ns, uint64_t *gains)
 {
     for (unsigned i = meter->ring_count; i < meter->source_count; i++) {
         unsigned enabled = meter->sources[i].enabled_column;
@@ -194,9 +195,9 @@ static void add_group_times(const struct meter *meter, uint64_t lap_ns, uint64_t
         bool is_first = true;
         for (unsigned earlier = meter->ring_count; earlier < i; earlier++)
             is_first &= meter->sources[earlier].enabled_column != enabled;
-        gains[enabled] += is_first ? lap_ns : 0;
-        gains[enabled + 1] =
-            at_most(gains[enabled + 1] + running_time(&meter->sources[i], lap_ns), gains[enabled]);
+        gains[enabled] += is_first ? interval_ns : 0;
+        gains[enabled + 1] = at_most(
+            gains[enabled + 1] + running_time(&meter->sources[i], interval_ns), gains[enabled]);
     }
 }
 

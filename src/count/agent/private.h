@@ -1,6 +1,6 @@
 /* What the agent's parts share. They are compiled as one unit, so static names must differ. */
-#ifndef FNSTAT_AGENT_PRIVATE_H
-#define FNSTAT_AGENT_PRIVATE_H
+#ifndef FNSTAT_COUNT_AGENT_PRIVATE_H
+#define FNSTAT_COUNT_AGENT_PRIVATE_H
 
 #include "count/agent.h"
 #include "count/ledger/quick.h"
@@ -32,28 +32,29 @@ void agent_empty_probe(void) __attribute__((visibility("hidden")));
 
 /* ---- probe.c ---- */
 
-void agent_probe(struct agent_block *block, const uint64_t *registers,
+void agent_probe(struct agent_thread_state *block, const uint64_t *registers,
                  const struct agent_step *steps);
 
 /* ---- hooks.c ---- */
 
-void agent_take_hook(struct agent_block *block, const uint64_t *registers,
+void agent_take_hook(struct agent_thread_state *block, const uint64_t *registers,
                      const struct agent_step *step);
 
 /* ---- host.c ---- */
 
-void agent_get_ready(struct agent_block *block);
+void agent_get_ready(struct agent_thread_state *block);
 
 /* ---- laps.c, and what of it the quick path inlines ---- */
 
 /* The clock has been read as `now`. */
-void agent_end_lap(struct agent_block *block, const struct agent_step *steps, uint64_t now);
-void agent_mark_and_start_clock(struct agent_block *block);
-void agent_calibrate(struct agent_block *block);
+void agent_end_interval(struct agent_thread_state *block, const struct agent_step *steps,
+                        uint64_t now);
+void agent_mark_and_start_clock(struct agent_thread_state *block);
+void agent_calibrate(struct agent_thread_state *block);
 
-QUICK uint64_t read_clock(const struct agent_block *block)
+QUICK uint64_t read_clock(const struct agent_thread_state *block)
 {
-    return block->has_no_clock ? block->lap_began : agent_clock_now(&block->clock);
+    return block->has_no_clock ? block->interval_began : agent_clock_now(&block->clock);
 }
 
 QUICK uint64_t less(uint64_t value, uint64_t cost)
@@ -61,26 +62,26 @@ QUICK uint64_t less(uint64_t value, uint64_t cost)
     return value > cost ? value - cost : 0;
 }
 
-QUICK struct quick_columns quick_columns_of(const struct agent_block *block)
+QUICK struct quick_columns quick_columns_of(const struct agent_thread_state *block)
 {
     return (struct quick_columns){block->clock_columns[0], block->rules.columns - 1};
 }
 
 /* Whether nothing but the clocks has changed since the meter was marked. */
-QUICK bool is_uneventful(const struct agent_block *block)
+QUICK bool is_uneventful(const struct agent_thread_state *block)
 {
     return LIKELY(block->is_simple &&
                   meter_signature(&block->meter) == block->meter.marked_signature);
 }
 
 /* The mark is checked after the clock is read, so that no switch can come between the two. */
-QUICK void begin_lap(struct agent_block *block)
+QUICK void begin_interval(struct agent_thread_state *block)
 {
     if (LIKELY(block->is_simple))
-        block->lap_began = read_clock(block);
+        block->interval_began = read_clock(block);
     if (!is_uneventful(block))
         agent_mark_and_start_clock(block);
-    __atomic_store_n(&block->in_lap, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&block->in_interval, true, __ATOMIC_RELEASE);
 }
 
 #endif

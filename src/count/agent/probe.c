@@ -1,7 +1,7 @@
-/* What a probe does inside the target: its steps, between the end of one lap and the next. */
+/* What a probe does inside the target: its steps, between the end of one interval and the next. */
 #include "private.h"
 
-static uint64_t look_up(const struct agent_block *block, uint64_t key)
+static uint64_t look_up(const struct agent_thread_state *block, uint64_t key)
 {
     for (uint32_t slot = agent_watch_slot(key), tries = 0; tries < AGENT_WATCH_SLOTS; tries++) {
         uint64_t known = block->watched[(slot + tries) % AGENT_WATCH_SLOTS];
@@ -11,7 +11,7 @@ static uint64_t look_up(const struct agent_block *block, uint64_t key)
     return 0;
 }
 
-static __attribute__((noinline)) void watch_return(struct agent_block *block, uint64_t frame,
+static __attribute__((noinline)) void watch_return(struct agent_thread_state *block, uint64_t frame,
                                                    uint64_t key, uint64_t target)
 {
     if (target && look_up(block, target | AGENT_IS_TARGET))
@@ -29,7 +29,7 @@ QUICK struct ledger_action action_of(const struct agent_step *step)
 
 /* A goroutine's record begins with the bounds of its stack. Assembly and C may use r14 for
  * something else, so the thread's own slot is the better way to it. */
-static uint64_t go_frame(const struct agent_block *block, const uint64_t *registers,
+static uint64_t go_frame(const struct agent_thread_state *block, const uint64_t *registers,
                          uint64_t address)
 {
     uint64_t goroutine =
@@ -50,18 +50,20 @@ static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
 }
 
 /* A suspended call waits for the probes of the stacks that run meanwhile. */
-static void add_probes_to_delay(struct agent_block *block)
+static void add_probes_to_delay(struct agent_thread_state *block)
 {
-    enum { LAPS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
-    uint64_t cost = (block->probes - block->probes_in_delay) * block->lap_cost * LAPS_A_PROBE;
+    enum { INTERVALS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
+    uint64_t cost =
+        (block->probes - block->probes_in_delay) * block->interval_cost * INTERVALS_A_PROBE;
 
     block->probes_in_delay = block->probes;
     if (block->ledger.stacks)
         __atomic_add_fetch(&block->ledger.stacks->delay_ns, cost, __ATOMIC_RELAXED);
 }
 
-static __attribute__((noinline)) void land(struct agent_block *block, const uint64_t *registers,
-                                           enum ledger_jump_kind kind, uint64_t to)
+static __attribute__((noinline)) void land(struct agent_thread_state *block,
+                                           const uint64_t *registers, enum ledger_jump_kind kind,
+                                           uint64_t to)
 {
     struct ledger *ledger = &block->ledger;
     struct ledger_jump jump = {kind, registers[SAVED_RSP], to, block->has_run_handler};
@@ -79,11 +81,11 @@ static __attribute__((noinline)) void land(struct agent_block *block, const uint
     } else if (kind >= LEDGER_GO_PARK) {
         jump.to = ledger_go_frame(to, 0);
     }
-    if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_LANDING, to, kind))
+    if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_JUMP_OUTCOME, to, kind))
         ledger_land(ledger, jump, block->landing);
 }
 
-static void take_steps(struct agent_block *block, const uint64_t *registers,
+static void take_steps(struct agent_thread_state *block, const uint64_t *registers,
                        const struct agent_step *step)
 {
     for (uint64_t target = 0;; step++) {
@@ -102,25 +104,25 @@ static void take_steps(struct agent_block *block, const uint64_t *registers,
             ledger_apply(&block->ledger, action_of(step), frame);
         if ((step->flags & AGENT_STEP_WATCH) && block->ledger.top)
             watch_return(block, value, frame, target);
-        if ((step->flags & AGENT_STEP_LANDING) && value)
+        if ((step->flags & AGENT_STEP_STACK_JUMP) && value)
             land(block, registers, step->jump, value);
         if (step->flags & AGENT_STEP_LAST)
             return;
     }
 }
 
-/* Whatever the short cuts leave. With `ends_lap`, the clock has been read as `now`. */
-static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
+/* Whatever the short cuts leave. With `ends_interval`, the clock has been read as `now`. */
+static __attribute__((noinline)) void probe_in_full(struct agent_thread_state *block,
                                                     const uint64_t *registers,
-                                                    const struct agent_step *steps, bool ends_lap,
-                                                    uint64_t now)
+                                                    const struct agent_step *steps,
+                                                    bool ends_interval, uint64_t now)
 {
     if (!block->is_ready)
         agent_get_ready(block);
-    if (ends_lap)
-        agent_end_lap(block, steps, now);
+    if (ends_interval)
+        agent_end_interval(block, steps, now);
     if (!(steps->flags & AGENT_STEP_EMPTY)) {
-        if (block->wants_times && !ends_lap)
+        if (block->wants_times && !ends_interval)
             block->ledger.stamp = read_clock(block);
         take_steps(block, registers, steps);
         if (block->probes++ >= block->calibrate_at)
@@ -128,10 +130,10 @@ static __attribute__((noinline)) void probe_in_full(struct agent_block *block,
         if (!ledger_is_open(&block->ledger))
             return;
     }
-    begin_lap(block);
+    begin_interval(block);
 }
 
-void agent_probe(struct agent_block *block, const uint64_t *registers,
+void agent_probe(struct agent_thread_state *block, const uint64_t *registers,
                  const struct agent_step *steps)
 {
     if (!LIKELY(steps->op < AGENT_HOOK)) {
@@ -140,22 +142,22 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
     }
 
     struct ledger *ledger = &block->ledger;
-    bool ends_lap = block->in_lap;
-    uint64_t now = ends_lap ? read_clock(block) : 0;
+    bool ends_interval = block->in_interval;
+    uint64_t now = ends_interval ? read_clock(block) : 0;
 
-    block->in_lap = false;
+    block->in_interval = false;
     if (!LIKELY(block->is_quick && steps->flags == AGENT_STEP_LAST &&
-                block->probes < block->calibrate_at && (!ends_lap || is_uneventful(block)))) {
-        probe_in_full(block, registers, steps, ends_lap, now);
+                block->probes < block->calibrate_at && (!ends_interval || is_uneventful(block)))) {
+        probe_in_full(block, registers, steps, ends_interval, now);
         return;
     }
 
     struct quick_columns columns = quick_columns_of(block);
     uint64_t frame = registers[steps->base] + (uint64_t)(int64_t)steps->offset;
-    if (ends_lap) {
+    if (ends_interval) {
         ledger->stamp = now;
-        quick_advance(ledger, columns, less(now, block->lap_began + block->lap_cost),
-                      block->lap_cost);
+        quick_advance(ledger, columns, less(now, block->interval_began + block->interval_cost),
+                      block->interval_cost);
     }
     if (!quick_apply(ledger, columns, action_of(steps), frame)) {
         probe_in_full(block, registers, steps, false, 0);
@@ -163,5 +165,5 @@ void agent_probe(struct agent_block *block, const uint64_t *registers,
     }
     block->probes++;
     if (ledger_is_open(ledger))
-        begin_lap(block);
+        begin_interval(block);
 }

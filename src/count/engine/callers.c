@@ -15,7 +15,7 @@ enum {
 static uint64_t place_of_saved(const struct space *space, struct image *image, uint64_t address,
                                const struct frame_registers *registers)
 {
-    struct x86_value rule;
+    struct value_location rule;
     struct error ignored;
 
     if (!image_frame_at(image, address, &rule))
@@ -30,7 +30,7 @@ static uint64_t place_of_saved(const struct space *space, struct image *image, u
 /* makecontext gives a fiber a function's first instruction to return to, which follows no call. */
 static bool is_made_up(struct image *image, uint64_t return_address)
 {
-    struct x86_value ignored;
+    struct value_location ignored;
 
     return image_frame_at(image, return_address, &ignored);
 }
@@ -39,7 +39,7 @@ static bool is_made_up(struct image *image, uint64_t return_address)
 static enum unwound step_out(const struct space *space, struct frame_registers *registers,
                              bool *is_return_address)
 {
-    uint64_t pc = registers->of[UNWIND_PC] - *is_return_address, sp = registers->of[X86_RSP];
+    uint64_t pc = registers->of[UNWIND_PC] - *is_return_address, sp = registers->of[ARCH_SP];
     const struct module *module = space_module_at(space, pc);
     struct unwinding *unwinding =
         module ? image_unwinding_at(module->image, pc - module->bias) : NULL;
@@ -61,34 +61,34 @@ static enum unwound step_out(const struct space *space, struct frame_registers *
                                : UNWOUND_NOWHERE;
     *is_return_address = !is_signal;
     free(unwinding);
-    return unwound == UNWOUND_TO_CALLER && !is_signal && registers->of[X86_RSP] <= sp
+    return unwound == UNWOUND_TO_CALLER && !is_signal && registers->of[ARCH_SP] <= sp
                ? UNWOUND_NOWHERE
                : unwound;
 }
 
 enum caller_search callers_search(const struct space *space,
-                                  const uint64_t registers[X86_REGISTER_COUNT], uint64_t pc,
+                                  const uint64_t registers[ARCH_REGISTER_COUNT], uint64_t pc,
                                   uint64_t sp, uint64_t slack)
 {
     struct frame_registers frame = {.of[UNWIND_PC] = pc, .known = ALL_KNOWN};
     bool is_return_address = !pc;
     struct error ignored;
 
-    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         frame.of[name] = registers[name];
-    if (!pc && !space_read(space, frame.of[X86_RSP], &frame.of[UNWIND_PC], sizeof pc, &ignored))
+    if (!pc && !space_read(space, frame.of[ARCH_SP], &frame.of[UNWIND_PC], sizeof pc, &ignored))
         return CALLER_UNKNOWN;
-    frame.of[X86_RSP] += pc ? 0 : sizeof pc;
+    frame.of[ARCH_SP] += pc ? 0 : sizeof pc;
 
-    for (unsigned count = 0; sp - frame.of[X86_RSP] > slack; count++) {
-        uint64_t below = frame.of[X86_RSP];
+    for (unsigned count = 0; sp - frame.of[ARCH_SP] > slack; count++) {
+        uint64_t below = frame.of[ARCH_SP];
         enum unwound unwound =
             count < MOST_FRAMES ? step_out(space, &frame, &is_return_address) : UNWOUND_NOWHERE;
         if (unwound == UNWOUND_NOWHERE)
             return CALLER_UNKNOWN;
         if (unwound == UNWOUND_TO_END)
             return sp < below ? CALLER_PASSED : CALLER_ABSENT;
-        if (is_return_address && below < sp && sp < frame.of[X86_RSP])
+        if (is_return_address && below < sp && sp < frame.of[ARCH_SP])
             return CALLER_PASSED;
     }
     return CALLER_FOUND;

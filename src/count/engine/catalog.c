@@ -154,7 +154,7 @@ static bool check_sequences(const struct module *module, const struct region_pla
                             struct error *err)
 {
     const struct image_facts *facts = image_facts(module->image);
-    struct x86_instruction insn;
+    struct instruction insn;
 
     array_each (probe, &plan->probes)
         if (facts->has_restartable_sequences &&

@@ -8,20 +8,20 @@
 
 static uint64_t clone_flags(const struct thread *parent)
 {
-    const struct user_regs_struct *regs = &parent->tracee.regs;
+    const cpu_registers *regs = &parent->tracee.regs;
     struct error ignored; /* the kernel has just read them, so the parent is dying */
-    uint64_t flags = regs->orig_rax == SYS_vfork ? CLONE_VM : 0;
+    uint64_t flags = regs_system_call(regs) == SYS_vfork ? CLONE_VM : 0;
 
-    if (regs->orig_rax == SYS_clone)
+    if (regs_system_call(regs) == SYS_clone)
         flags = (uint32_t)regs->rdi;
-    if (regs->orig_rax == SYS_clone3)
+    if (regs_system_call(regs) == SYS_clone3)
         space_read(program_of(parent)->space, regs->rdi, &flags, sizeof flags, &ignored);
     return flags;
 }
 
 bool thread_was_forking(const struct thread *thread)
 {
-    uint64_t call = thread->tracee.regs.orig_rax;
+    uint64_t call = tracee_system_call(&thread->tracee);
 
     return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
 }
@@ -55,7 +55,7 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
 
     child->starter = parent->tracee.tid;
     if (parent->is_started && program_of(parent)->run->catalog.region_count)
-        heirs_add(parent, child);
+        inheritors_add(parent, child);
     return child;
 }
 
@@ -74,7 +74,7 @@ static bool patch_afresh(struct thread *thread, struct error *err)
         site->window = (struct address_range){0};
         if (code &&
             !space_write(program->space, &thread->tracee, site->address, code,
-                         MIN(size, 2UL * X86_LONG_JUMP_BYTES), err) &&
+                         MIN(size, 2UL * ARCH_JUMP_BYTES), err) &&
             err->number != EIO)
             return false;
     }

@@ -11,7 +11,7 @@ struct goroutine {
 /* A `g` begins with the bounds of its stack. */
 static bool read_goroutine(const struct thread *thread, uint64_t g, struct goroutine *out)
 {
-    uint64_t bounds[2], sp = thread->tracee.regs.rsp;
+    uint64_t bounds[2], sp = tracee_sp(&thread->tracee);
     struct error ignored; /* then it is no g */
 
     if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored))
@@ -23,7 +23,7 @@ static bool read_goroutine(const struct thread *thread, uint64_t g, struct gorou
 /* Compiled Go keeps g in r14; assembly, and Go before 1.17, only in thread-local storage. */
 static bool find_goroutine(const struct thread *thread, struct goroutine *out)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
     int64_t slot = program_of(thread)->goroutine_slot;
     struct error ignored;
     uint64_t g = 0;
@@ -44,7 +44,7 @@ uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_
     return ledger_go_frame(goroutine.g, goroutine.stack_high - address);
 }
 
-bool frame_of(const struct thread *thread, const struct site *site, struct x86_value rule,
+bool frame_of(const struct thread *thread, const struct site *site, struct value_location rule,
               uint64_t *key, struct error *err)
 {
     if (!space_value(program_of(thread)->space, &thread->tracee, rule, key, err))
@@ -71,10 +71,10 @@ bool frames_jump_at(const struct thread *thread, const struct site *site, struct
                     struct error *err)
 {
     const struct program *program = program_of(thread);
-    uint64_t slot = site_landing_slot(site);
+    uint64_t slot = site_stack_slot(site);
 
     *jump = (struct ledger_jump){.kind = site->jump,
-                                 .from = thread->tracee.regs.rsp,
+                                 .from = tracee_sp(&thread->tracee),
                                  .may_be_in_handler = program->has_run_handler};
     if (!(slot ? space_read(program->space, slot, &jump->to, sizeof jump->to, err)
                : space_value(program->space, &thread->tracee, site->landing, &jump->to, err)))
@@ -93,7 +93,7 @@ bool frames_jump_at(const struct thread *thread, const struct site *site, struct
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
  * both; otherwise it is a switch of fibers, which abandons none. */
 static bool find_landing_below(struct thread *thread, uint64_t from, uint64_t to,
-                               struct ledger_landing *landing, struct error *err)
+                               struct ledger_jump_outcome *landing, struct error *err)
 {
     uint64_t args[6] = {0};
     stack_t alternate = {0};
@@ -106,12 +106,13 @@ static bool find_landing_below(struct thread *thread, uint64_t from, uint64_t to
 
     uint64_t base = (uintptr_t)alternate.ss_sp;
     if (from - base < alternate.ss_size)
-        *landing = (struct ledger_landing){.left = {{base, base + alternate.ss_size}, {0, to}}};
+        *landing =
+            (struct ledger_jump_outcome){.left = {{base, base + alternate.ss_size}, {0, to}}};
     return true;
 }
 
 static bool stays_on_stack(const struct thread *thread,
-                           const uint64_t registers[X86_REGISTER_COUNT], struct ledger_jump jump)
+                           const uint64_t registers[ARCH_REGISTER_COUNT], struct ledger_jump jump)
 {
     /* A caller may have pushed arguments since its context was saved. */
     enum caller_search search =
@@ -120,18 +121,19 @@ static bool stays_on_stack(const struct thread *thread,
     return jump.kind == LEDGER_BY_SETCONTEXT ? search == CALLER_FOUND : search != CALLER_ABSENT;
 }
 
-bool frames_find_landing(struct thread *thread, const uint64_t registers[X86_REGISTER_COUNT],
-                         struct ledger_jump jump, struct ledger_landing *landing, struct error *err)
+bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[ARCH_REGISTER_COUNT],
+                              struct ledger_jump jump, struct ledger_jump_outcome *landing,
+                              struct error *err)
 {
     bool is_setcontext = jump.kind == LEDGER_BY_SETCONTEXT;
-    uint64_t to = jump.to + (is_setcontext ? 0 : LEDGER_LANDING_SLACK);
+    uint64_t to = jump.to + (is_setcontext ? 0 : LEDGER_JUMP_SLACK);
 
-    *landing = (struct ledger_landing){.is_switch = true};
+    *landing = (struct ledger_jump_outcome){.is_switch = true};
     if ((is_setcontext || jump.from <= to) && !stays_on_stack(thread, registers, jump))
         return true;
     if (to < jump.from)
         return find_landing_below(thread, jump.from, to, landing, err);
-    *landing = (struct ledger_landing){.left = {{jump.from, to}}};
+    *landing = (struct ledger_jump_outcome){.left = {{jump.from, to}}};
     return true;
 }
 
@@ -139,15 +141,15 @@ bool frames_find_landing(struct thread *thread, const uint64_t registers[X86_REG
 static bool has_left(const struct thread *thread, uint64_t frame)
 {
     const struct space *space = program_of(thread)->space;
-    const struct x86_landmark *landmark = space_landmark(space, thread->tracee.regs.rip);
-    uint64_t registers[X86_REGISTER_COUNT], pc = thread->tracee.regs.rip;
+    const struct pc_map_entry *pc_entry = space_pc_entry(space, tracee_pc(&thread->tracee));
+    uint64_t registers[ARCH_REGISTER_COUNT], pc = tracee_pc(&thread->tracee);
 
     if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
-    if (landmark && thread->tracee.regs.orig_rax != UINT64_MAX)
-        pc = landmark->source;
-    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+    if (pc_entry && tracee_system_call(&thread->tracee) != UINT64_MAX)
+        pc = pc_entry->source;
+    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         registers[name] = tracee_register(&thread->tracee, name);
     return callers_search(space, registers, pc, frame, 0) == CALLER_PASSED;
 }

@@ -87,7 +87,7 @@ static void leave_before_filter(struct thread *thread, struct system_call call)
 
 struct system_call thread_system_call(const struct thread *thread, const struct site *site)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
 
     if (site && site->hook == HOOK_SYSCALL_FUNCTION)
         return (struct system_call){(uint32_t)regs->rdi,

@@ -6,7 +6,7 @@
 static bool is_armed_on_demand(enum hook hook)
 {
     return hook == HOOK_SIGRETURN || hook == HOOK_PROTECT || hook == HOOK_MAP ||
-           hook == HOOK_LANDING || hook == HOOK_SYSCALL_FUNCTION;
+           hook == HOOK_STACK_JUMP || hook == HOOK_SYSCALL_FUNCTION;
 }
 
 /* Under the first engine, each switch of stacks would be a stop. */
@@ -26,8 +26,8 @@ static void note_switches(struct program *program, const struct module *module,
     bool has_swap = false, has_go_run = false;
 
     array_each (place, places) {
-        has_swap |= place->hook == HOOK_LANDING && place->jump == LEDGER_BY_SWAP;
-        has_go_run |= place->hook == HOOK_LANDING && place->jump == LEDGER_GO_RUN;
+        has_swap |= place->hook == HOOK_STACK_JUMP && place->jump == LEDGER_BY_SWAP;
+        has_go_run |= place->hook == HOOK_STACK_JUMP && place->jump == LEDGER_GO_RUN;
     }
     /* libc has swapcontext, whether or not anything calls it. */
     if (has_go_run || (has_swap && !image_symbol(module->image, "swapcontext", &range)))
@@ -51,7 +51,7 @@ void program_add_hooks(struct program *program, const struct module *module, sit
     /* Only translations suffer when code is mapped over. */
     unsigned hooks = ~(program->run->counters->is_exact ? 0 : 1U << HOOK_MAP);
     /* With no regions, the one call is the threads' own, whatever stacks they run. */
-    hooks &= ~(program->run->catalog.region_count ? 0 : 1U << HOOK_LANDING);
+    hooks &= ~(program->run->catalog.region_count ? 0 : 1U << HOOK_STACK_JUMP);
 
     const hook_places *places = catalog_hooks(&program->run->catalog, module, hooks);
     struct address_range debug;
@@ -72,6 +72,6 @@ void program_add_hooks(struct program *program, const struct module *module, sit
             image_symbol(module->image, "_r_debug", &debug))
             program->loader_state = module->bias + debug.start + offsetof(struct r_debug, r_state);
     }
-    if (hooks & 1U << HOOK_LANDING)
+    if (hooks & 1U << HOOK_STACK_JUMP)
         note_switches(program, module, places);
 }

@@ -81,16 +81,16 @@ static bool may_be_syscall_function(const uint8_t *code, size_t size)
 static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size_t size,
                               uint64_t address)
 {
-    x86_findings calls = {0};
+    found_instructions calls = {0};
     struct address_range known; /* a guess at a function's start will not do for a hook */
 
     /* Nothing after the last of them matters. */
     while (size >= 2 && memcmp(code + size - 2, SYSCALL, 2) != 0)
         size--;
     if (mentions_hooked_call(hunt, code, size) || may_be_syscall_function(code, size))
-        x86_find_system_calls(code, size, address, &calls);
+        arch_find_system_calls(code, size, address, &calls);
     array_each (call, &calls)
-        if (call->number == X86_FIRST_ARGUMENT && image_extent_at(hunt->image, address, &known))
+        if (call->number == ARCH_FIRST_ARGUMENT && image_extent_at(hunt->image, address, &known))
             array_push(hunt->out, {.address = address, .hook = HOOK_SYSCALL_FUNCTION});
         else if (hook_of_call(hunt, call->number))
             array_push(hunt->out,
@@ -101,11 +101,11 @@ static void find_system_calls(const struct hunt *hunt, const uint8_t *code, size
 static void find_landings(const struct hunt *hunt, const uint8_t *code, size_t size,
                           uint64_t address)
 {
-    x86_findings switches = {0};
+    found_instructions switches = {0};
 
-    x86_find_stack_switches(code, size, address, &switches);
+    arch_find_stack_switches(code, size, address, &switches);
     array_each (found, &switches)
-        array_push(hunt->out, {found->address, HOOK_LANDING, found->value, hunt->jump});
+        array_push(hunt->out, {found->address, HOOK_STACK_JUMP, found->value, hunt->jump});
     array_free(&switches);
 }
 
@@ -281,6 +281,6 @@ void hooks_find(struct image *image, bool is_executable, unsigned hooks, hook_pl
     follow_clues(&hunt, &system_call_clue, 1);
     if (is_runtime && image_symbol(image, "_dl_debug_state", &range))
         array_push(out, {.address = range.start, .hook = HOOK_LOADER});
-    if (hooks & 1U << HOOK_LANDING)
+    if (hooks & 1U << HOOK_STACK_JUMP)
         find_jumps(&hunt);
 }

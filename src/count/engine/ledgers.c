@@ -7,7 +7,7 @@
 
 struct own_ledger {
     struct ledger ledger;
-    struct ledger_host host;
+    struct ledger_callbacks host;
     struct run *run;
     struct program *program;
     pid_t pid, tid;
@@ -46,9 +46,9 @@ static void *allocate_shared(struct ledger *ledger, size_t size)
     return block;
 }
 
-static void count_heirs(struct ledger *ledger, uint64_t call, uint64_t *columns)
+static void count_inheritors(struct ledger *ledger, uint64_t call, uint64_t *columns)
 {
-    run_count_heirs(((struct own_ledger *)ledger)->run, call, columns);
+    run_count_inheritors(((struct own_ledger *)ledger)->run, call, columns);
 }
 
 static uint64_t next_number(struct ledger *ledger, uint32_t row)
@@ -91,8 +91,8 @@ struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
     if (thread) {
         own->program = program_of(thread);
         own->host.allocate_shared = allocate_shared;
-        own->host.count_heirs = count_heirs;
-        own->ledger.is_heir = thread->heir;
+        own->host.count_inheritors = count_inheritors;
+        own->ledger.is_inheritor = thread->inheritor;
         own->pid = thread->process->pid;
         own->tid = thread->tracee.tid;
         own->host.next_number = run->call_numbers.bytes ? next_number : NULL;

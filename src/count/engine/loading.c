@@ -239,13 +239,13 @@ bool loading_at_resolver(struct thread *thread, struct site *site, struct error 
     return resolve_and_arm(thread, site->address, &changed, err);
 }
 
-/* The agent's own, for the errands that come before there is an agent. */
+/* The agent's own, for the inferior calls that come before there is an agent. */
 static void add_recovery(struct thread *via)
 {
     const struct agent_header *header = (const struct agent_header *)agent_code;
 
-    space_add_recovery(program_of(via)->space, &via->tracee, agent_code + header->errand,
-                       header->errand_record - header->errand);
+    space_add_recovery(program_of(via)->space, &via->tracee, agent_code + header->inferior_call,
+                       header->inferior_call_record - header->inferior_call);
 }
 
 static bool has_glob(const struct catalog *catalog)
@@ -263,7 +263,7 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
 
     program->is_loaded = true;
     program->has_started = program->has_run_handler = program->may_be_in_handlers = is_running;
-    /* Errands need to know the modules, and the loading needs errands. */
+    /* Inferior calls need to know the modules, and the loading needs inferior calls. */
     if (!space_rescan(program->space, &thread->tracee, &gone, err))
         return false;
     add_recovery(thread);

@@ -1,6 +1,6 @@
 /* What the engine module's files share. */
-#ifndef FNSTAT_ENGINE_PRIVATE_H
-#define FNSTAT_ENGINE_PRIVATE_H
+#ifndef FNSTAT_COUNT_ENGINE_PRIVATE_H
+#define FNSTAT_COUNT_ENGINE_PRIVATE_H
 
 #include "count/engine.h"
 
@@ -9,7 +9,7 @@
 struct hook_place {
     uint64_t address;
     enum hook hook;
-    struct x86_value landing;
+    struct value_location landing;
     enum ledger_jump_kind jump;
 };
 typedef ARRAY(struct hook_place) hook_places;
@@ -55,15 +55,15 @@ enum caller_search {
 /* Looks for a caller whose stack pointer is at most `slack` bytes below `sp`. With a `pc` of 0, the
  * registers are of a function that has its return address on top of the stack. */
 enum caller_search callers_search(const struct space *space,
-                                  const uint64_t registers[X86_REGISTER_COUNT], uint64_t pc,
+                                  const uint64_t registers[ARCH_REGISTER_COUNT], uint64_t pc,
                                   uint64_t sp, uint64_t slack);
 
 /* ---- heirs.c ---- */
 
 /* At the parent's report of a new thread or process. */
-void heirs_add(struct thread *parent, struct thread *child);
-void heirs_remove(struct thread *thread);
-void heirs_free_calls(struct run *run);
+void inheritors_add(struct thread *parent, struct thread *child);
+void inheritors_remove(struct thread *thread);
+void inheritors_free_calls(struct run *run);
 
 /* ---- program.c ---- */
 
@@ -113,7 +113,7 @@ enum signal_effect { SIGNAL_RUNS_HANDLER, SIGNAL_KILLS, SIGNAL_PASSES_BY };
 
 enum signal_effect signals_effect(const struct thread *thread, int signal);
 bool signals_trap_is_ignored(const struct thread *thread);
-/* After an errand that ended at a breakpoint, which ran with SIGTRAP unblocked. */
+/* After an inferior call that ended at a breakpoint, which ran with SIGTRAP unblocked. */
 bool signals_repair_after_trip(struct thread *thread, struct error *err);
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err);
 

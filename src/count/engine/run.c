@@ -52,10 +52,10 @@ void run_note_lack(struct run *run, const char *what)
 void run_free(struct run *run)
 {
     free(run->why_lost);
-    heirs_free_calls(run);
+    inheritors_free_calls(run);
     if (run->faster_state)
         run->faster_engine->free_run(run);
     catalog_free(&run->catalog);
-    shelf_free(&run->shelf);
+    image_cache_free(&run->image_cache);
     shared_memory_close(&run->call_numbers);
 }

@@ -126,7 +126,7 @@ bool signals_at_system_call(struct thread *thread, struct system_call call, stru
     uint64_t set = 0;
 
     if (call.number == SYS_rt_sigreturn &&
-        space_read(space, thread->tracee.regs.rsp + offsetof(ucontext_t, uc_sigmask), &set,
+        space_read(space, tracee_sp(&thread->tracee) + offsetof(ucontext_t, uc_sigmask), &set,
                    sizeof set, &unreadable))
         return set_blocked(thread, set & TRAP, err);
     if (call.number == SYS_rt_sigprocmask && has_argument && first >= 0 && first <= SIG_SETMASK &&
@@ -142,7 +142,7 @@ bool signals_at_system_call(struct thread *thread, struct system_call call, stru
 /* These wait under a mask of their own, which a handler starts from, and which only /proc shows. */
 static bool waits_under_another_mask(const struct thread *thread)
 {
-    uint64_t call = thread->tracee.regs.orig_rax;
+    uint64_t call = tracee_system_call(&thread->tracee);
 
     return call == SYS_rt_sigsuspend || call == SYS_ppoll || call == SYS_pselect6 ||
            call == SYS_epoll_pwait || call == SYS_epoll_pwait2;

@@ -87,12 +87,12 @@ bool site_update(struct thread *via, struct site *site, struct error *err)
 bool site_can_be_at(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct x86_instruction insn;
+    struct instruction insn;
     struct error ignored;
 
     if (!site_check_code(program, address, &ignored))
         return false;
-    if (module_decode(module, address - DIRECT_CALL_LENGTH, &insn) && insn.kind == X86_CALL &&
+    if (module_decode(module, address - DIRECT_CALL_LENGTH, &insn) && insn.kind == INSN_CALL &&
         insn.length == DIRECT_CALL_LENGTH)
         return true;
 
@@ -109,20 +109,20 @@ struct stub_maker {
     const struct site *site;
 };
 
-static void emit_edge(struct x86_copy *copy, enum x86_stage edge, void *context)
+static void emit_edge(struct code_buffer *copy, enum instruction_stage edge, void *context)
 {
     const struct stub_maker *maker = context;
 
     maker->program->engine->emit_probes(copy, maker->program, maker->site,
-                                        edge == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
+                                        edge == STAGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER);
 }
 
-static bool check_shadow_stack(const struct thread *thread, const struct x86_instruction *moved,
+static bool check_shadow_stack(const struct thread *thread, const struct instruction *moved,
                                struct error *err)
 {
     struct error why;
 
-    return !x86_is_call(moved) || shadow_stack_check_absent(thread, &why) ||
+    return !instruction_is_call(moved) || shadow_stack_check_absent(thread, &why) ||
            error_set(err, "cannot probe a call instruction, as %s", why.text);
 }
 
@@ -131,12 +131,12 @@ size_t site_copy_size(const struct program *program, uint64_t address)
     const struct site *site = program_site(program, address);
 
     /* Returning and a hook are two more things that a site may stand for. */
-    return X86_LONGEST_MOVE +
+    return ARCH_LONGEST_MOVE +
            (site ? (PROBE_MOMENTS + 1) * CODE_A_MOMENT + (2 * site->probes.count + 2) * CODE_A_PROBE
                  : 0);
 }
 
-static bool check_not_restartable(const struct space *space, const struct x86_instruction *moved,
+static bool check_not_restartable(const struct space *space, const struct instruction *moved,
                                   struct error *err)
 {
     const struct module *module = space_module_at(space, moved->address);
@@ -149,14 +149,14 @@ static bool check_not_restartable(const struct space *space, const struct x86_in
                      start, image_facts(module->image)->path);
 }
 
-bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
-               struct x86_instruction *moved, struct error *err)
+bool site_copy(struct thread *via, struct code_buffer *copy, uint64_t address,
+               struct instruction *moved, struct error *err)
 {
     const struct program *program = program_of(via);
     struct site *site = program_site(program, address);
     struct stub_maker maker = {program, site};
-    struct x86_edges edges = {.emit = emit_edge, .context = &maker};
-    uint8_t code[X86_LONGEST];
+    struct edge_emitter edges = {.emit = emit_edge, .context = &maker};
+    uint8_t code[ARCH_LONGEST_INSTRUCTION];
     size_t size = sizeof code;
 
     if (site) {
@@ -166,12 +166,12 @@ bool site_copy(struct thread *via, struct x86_copy *copy, uint64_t address,
         }
         if (site_has_hook_in_stub(program, site))
             program->engine->emit_hook(copy, program, site);
-        site->stub = x86_here(copy);
+        site->stub = code_here(copy);
         program->engine->emit_probes(copy, program, site, PROBE_BEFORE);
-        site->resume = x86_here(copy);
+        site->resume = code_here(copy);
     }
     return space_read_code(program->space, address, code, &size, err) &&
-           x86_move(copy, code, size, address, &edges, moved, err) &&
+           arch_move(copy, code, size, address, &edges, moved, err) &&
            check_not_restartable(program->space, moved, err);
 }
 
@@ -185,8 +185,8 @@ uint64_t site_past_breakpoint(const void *program, uint64_t address)
 bool site_make_stub(struct thread *thread, struct site *site, struct error *err)
 {
     struct program *program = program_of(thread);
-    struct x86_instruction moved;
-    struct x86_copy copy = {.redirect = site_past_breakpoint, .context = program};
+    struct instruction moved;
+    struct code_buffer copy = {.redirect = site_past_breakpoint, .context = program};
     bool ok = space_room_for_stub(program->space, &thread->tracee,
                                   space_module_at(program->space, site->address),
                                   site_copy_size(program, site->address), &copy.address, err) &&
@@ -194,11 +194,11 @@ bool site_make_stub(struct thread *thread, struct site *site, struct error *err)
               check_shadow_stack(thread, &moved, err);
 
     if (ok)
-        x86_jump_back(&copy, &moved);
+        arch_jump_back(&copy, &moved);
     ok = ok && space_add_stub(program->space, &thread->tracee, &copy, err);
     if (!ok)
         site->stub = 0;
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     return ok;
 }
 
@@ -213,7 +213,7 @@ bool site_step_over(struct thread *thread, struct site *site, bool is_replay, st
 /* A goroutine may come back in another thread, whose frames say nothing of it. */
 static struct replay replay_here(const struct thread *thread, const struct site *site)
 {
-    return (struct replay){site->address, frame_key(thread, site, thread->tracee.regs.rsp),
+    return (struct replay){site->address, frame_key(thread, site, tracee_sp(&thread->tracee)),
                            site->is_go ? 0 : program_of(thread)->engine->innermost(thread)};
 }
 
@@ -239,23 +239,23 @@ bool site_is_replay(struct thread *thread, const struct site *site)
 
 void site_forget_go_replay(struct thread *thread)
 {
-    const struct site *site = program_site(program_of(thread), thread->tracee.regs.rip);
+    const struct site *site = program_site(program_of(thread), tracee_pc(&thread->tracee));
 
     if (site && site->is_go)
         site_is_replay(thread, site);
 }
 
-void site_leave_stub(struct thread *thread, const struct x86_landmark *landmark)
+void site_leave_stub(struct thread *thread, const struct pc_map_entry *pc_entry)
 {
     struct program *program = program_of(thread);
     struct tracee *tracee = &thread->tracee;
-    const struct site *site = program_site(program, landmark->source);
-    bool comes_back = landmark->stage == X86_NOT_RUN || tracee_may_restart(tracee);
+    const struct site *site = program_site(program, pc_entry->source);
+    bool comes_back = pc_entry->stage == STAGE_NOT_RUN || tracee_may_restart(tracee);
 
-    if (tracee->regs.rcx == landmark->at)
-        tracee->regs.rcx = landmark->origin; /* as `syscall` leaves it */
-    tracee_set_pc(tracee, landmark->origin);
-    tracee->regs.rsp += landmark->pushed;
+    if (tracee->regs.rcx == pc_entry->at)
+        tracee->regs.rcx = pc_entry->origin; /* as `syscall` leaves it */
+    tracee_set_pc(tracee, pc_entry->origin);
+    tracee->regs.rsp += pc_entry->pushed;
     tracee->regs_changed = true;
     if (!comes_back || !site || !site->probes.count || !thread->is_started)
         return;

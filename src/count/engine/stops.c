@@ -21,7 +21,7 @@ bool thread_resuming(struct thread *thread, struct error *err)
 static bool follows_our_breakpoint(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    uint64_t address = thread->tracee.regs.rip - 1;
+    uint64_t address = tracee_pc(&thread->tracee) - 1;
 
     return program &&
            (program_site(program, address) || program->engine->owns_breakpoint(thread, address));
@@ -38,8 +38,8 @@ bool thread_has_unreported_trap(const struct thread *thread)
 static bool is_merged_with_ours(const struct thread *thread)
 {
     const struct space *space = program_of(thread)->space;
-    uint64_t address = thread->tracee.regs.rip - 1;
-    struct x86_instruction insn;
+    uint64_t address = tracee_pc(&thread->tracee) - 1;
+    struct instruction insn;
 
     return signals_trap_is_blocked(thread) || !program_site(program_of(thread), address) ||
            (module_decode(space_module_at(space, address), address, &insn) && insn.length > 1);
@@ -49,7 +49,7 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
                             struct error *err)
 {
     const struct engine *engine = program_of(thread)->engine;
-    uint64_t address = thread->tracee.regs.rip - 1;
+    uint64_t address = tracee_pc(&thread->tracee) - 1;
     struct site *site = program_site(program_of(thread), address);
     struct error later;
 
@@ -94,16 +94,16 @@ static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *i
                                 struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
-    uint64_t pc = tracee->regs.rip;
+    uint64_t pc = tracee_pc(tracee);
 
-    if (!program_of(thread)->engine->surface(thread, is_fault(info), err))
+    if (!program_of(thread)->engine->move_out_of_stubs(thread, is_fault(info), err))
         return false;
     if (is_fault(info))
         site_forget_go_replay(thread);
-    if (tracee->regs.rip == pc && !thread->has_advanced)
+    if (tracee_pc(tracee) == pc && !thread->has_advanced)
         return true;
     if (is_fault(info) && (uintptr_t)info->si_addr == pc)
-        info->si_addr = (void *)(uintptr_t)tracee->regs.rip;
+        info->si_addr = (void *)(uintptr_t)tracee_pc(tracee);
     if (!tracee_set_signal_info(tracee, info, err))
         return false;
     if (!thread->has_advanced || !signals_trap_is_ignored(thread))

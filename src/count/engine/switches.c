@@ -16,7 +16,7 @@ enum {
 static const struct {
     const char *symbol;
     enum ledger_jump_kind jump;
-    enum x86_register goroutine;
+    enum arch_register goroutine;
 } go_switches[] = {
     {"gogo", LEDGER_GO_RUN, X86_RDX},
     {"runtime.mcall", LEDGER_GO_PARK, X86_R14},
@@ -34,14 +34,14 @@ static void find_go_switches(struct image *image, hook_places *out)
     for (size_t i = 0; i < COUNT_OF(go_switches); i++)
         if (image_symbol(image, go_switches[i].symbol, &range))
             array_push(out, {range.start,
-                             HOOK_LANDING,
+                             HOOK_STACK_JUMP,
                              {.base = go_switches[i].goroutine},
                              go_switches[i].jump});
     /* Its return address tells the program's goroutines from those of the runtime. */
     if (image_symbol(image, "runtime.newproc", &range))
         array_push(
             out,
-            {range.start, HOOK_LANDING, {.base = X86_RSP, .in_memory = true}, LEDGER_GO_START});
+            {range.start, HOOK_STACK_JUMP, {.base = ARCH_SP, .in_memory = true}, LEDGER_GO_START});
 }
 
 /* gogo begins by storing the goroutine there. */
@@ -65,16 +65,16 @@ int32_t switches_goroutine_slot(struct image *image)
 }
 
 static bool find_in(struct image *image, struct address_range range, uint64_t address,
-                    struct x86_finding *out)
+                    struct found_instruction *out)
 {
     size_t size = 0;
     const uint8_t *code = image_bytes(image, range.start, &size);
-    x86_findings jumps = {0};
+    found_instructions jumps = {0};
     bool is_found = false;
 
     if (code)
-        x86_find_stack_jumps(code, range.end - range.start < size ? range.end - range.start : size,
-                             range.start, &jumps);
+        arch_find_stack_jumps(code, range.end - range.start < size ? range.end - range.start : size,
+                              range.start, &jumps);
     array_each (jump, &jumps) {
         if (jump->address == address) {
             *out = *jump;
@@ -87,7 +87,8 @@ static bool find_in(struct image *image, struct address_range range, uint64_t ad
 
 /* Code with no unwind entry may be data, or be copied before it runs, as V8's built-in functions
  * are. So only what can be nothing but a switch of C contexts is taken. */
-static bool find_in_bare_code(struct image *image, uint64_t address, struct x86_finding *found)
+static bool find_in_bare_code(struct image *image, uint64_t address,
+                              struct found_instruction *found)
 {
     struct address_range function;
     bool is_found = false;
@@ -101,20 +102,20 @@ static bool find_in_bare_code(struct image *image, uint64_t address, struct x86_
                                             find_in(image, function, address, found)));
 }
 
-static bool find_at(struct image *image, uint64_t address, struct x86_finding *found)
+static bool find_at(struct image *image, uint64_t address, struct found_instruction *found)
 {
     struct address_range function;
-    struct x86_value frame;
+    struct value_location frame;
 
     if (!image_frame_at(image, address, &frame))
         return find_in_bare_code(image, address, found);
     /* A frame that hangs on another register has aligned its stack, and is undoing that. */
     return image_extent_at(image, address, &function) && find_in(image, function, address, found) &&
            (found->loads_context ||
-            (!frame.in_memory && (frame.base == X86_RSP || frame.base == X86_RBP)));
+            (!frame.in_memory && (frame.base == ARCH_SP || frame.base == ARCH_FP)));
 }
 
-static enum ledger_jump_kind kind_of(const struct x86_finding *found)
+static enum ledger_jump_kind kind_of(const struct found_instruction *found)
 {
     if (found->saves_sp)
         return LEDGER_BY_SWAP;
@@ -130,10 +131,10 @@ void switches_find(struct image *image, hook_places *out)
     array_each (segment, &image_facts(image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(image, segment->start, &size);
-        struct x86_finding found;
-        for (size_t at = 0; code && (at += x86_search_stack_jump(code + at, size - at)) < size;
+        struct found_instruction found;
+        for (size_t at = 0; code && (at += arch_search_stack_jump(code + at, size - at)) < size;
              at++)
             if (find_at(image, segment->start + at, &found))
-                array_push(out, {found.address, HOOK_LANDING, found.value, kind_of(&found)});
+                array_push(out, {found.address, HOOK_STACK_JUMP, found.value, kind_of(&found)});
     }
 }

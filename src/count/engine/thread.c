@@ -30,7 +30,7 @@ void thread_join(struct thread *thread, struct program *program)
 
 bool thread_open_program(struct thread *thread, struct run *run, struct error *err)
 {
-    struct space *space = space_open(thread->tracee.tid, &run->shelf, err);
+    struct space *space = space_open(thread->tracee.tid, &run->image_cache, err);
 
     if (space)
         thread_join(thread, program_new(run, space));
@@ -86,12 +86,12 @@ bool thread_find_off_cpu(struct thread *thread, uint64_t *pc, struct error *err)
     return true;
 }
 
-bool thread_surface(struct thread *thread, struct error *err)
+bool thread_move_out_of_stubs(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
     thread->has_advanced = false;
-    return !program || (program->engine->surface(thread, false, err) &&
+    return !program || (program->engine->move_out_of_stubs(thread, false, err) &&
                         (!thread->has_advanced || signals_repair_after_trip(thread, err)));
 }
 
@@ -120,7 +120,7 @@ static bool is_last_measured(const struct thread *thread)
 
 static bool is_exiting_group(const struct thread *thread)
 {
-    return thread->tracee.is_loaded && thread->tracee.regs.orig_rax == SYS_exit_group;
+    return thread->tracee.is_loaded && tracee_system_call(&thread->tracee) == SYS_exit_group;
 }
 
 /* A thread that ends the whole process may be the last to stop while the memory is still there. */
@@ -159,7 +159,7 @@ bool thread_end(struct thread *thread, struct error *err)
     if (thread->is_started && is_last_measured(thread))
         ok &= end_suspended_calls(thread, ok ? err : &later);
     thread->is_started = false;
-    lap_close(thread);
+    interval_close(thread);
     return ok;
 }
 
@@ -167,7 +167,7 @@ void thread_free(struct thread *thread)
 {
     struct program *program = program_of(thread);
 
-    heirs_remove(thread);
+    inheritors_remove(thread);
     if (program) {
         array_each (member, &program->threads)
             if (*member == thread)

@@ -6,7 +6,7 @@
 
 enum { ROOM = 512 };
 
-static void emit_step(struct x86_copy *copy, const struct program *program, uint64_t address,
+static void emit_step(struct code_buffer *copy, const struct program *program, uint64_t address,
                       struct agent_step step)
 {
     const struct site *site = program_site(program, address);
@@ -20,7 +20,7 @@ static void emit_step(struct x86_copy *copy, const struct program *program, uint
         return;
 
     uint64_t field = emit_if_closed(copy);
-    x86_emit_jump(copy, address);
+    arch_emit_jump(copy, address);
     emit_end_closed(copy, field);
 }
 
@@ -31,7 +31,7 @@ bool approach_make(struct thread *via, uint64_t address, const struct agent_step
     struct exact_program *state = exact_program_of(program);
     const struct module *module = space_module_at(program->space, address);
     struct table_edit edit = {.via = via};
-    struct x86_copy copy = {0};
+    struct code_buffer copy = {0};
     struct translation found;
     struct error ignored; /* it comes again if a thread gets there in a region */
     bool is_translated = route_find(via, address, &found, &ignored);
@@ -45,15 +45,15 @@ bool approach_make(struct thread *via, uint64_t address, const struct agent_step
         emit_entry(&copy, address, table_exchange(&edit, address, copy.address));
         map_put(&state->approached, address, state);
     }
-    *start = x86_here(&copy);
+    *start = code_here(&copy);
     if (step)
         emit_step(&copy, program, address, *step);
     if (!is_translated)
         emit_target(&copy, address);
-    x86_emit_jump(&copy, is_translated ? found.start : state->chain_end);
+    arch_emit_jump(&copy, is_translated ? found.start : state->chain_end);
 
     bool ok = table_commit(&edit, space_add_stub(program->space, &via->tracee, &copy, err), err);
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     return ok;
 }
 
@@ -65,7 +65,7 @@ bool approach_watch_return(struct thread *via, uint64_t address, uint64_t *start
         .flags =
             module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
         .op = LEDGER_RETURNED_TO,
-        .base = X86_RSP,
+        .base = ARCH_SP,
     };
 
     map_put(&state->returns, address, state);

@@ -24,7 +24,7 @@ void cache_free_all(struct exact_run *run)
             older = cache->older;
             array_free(&cache->code);
             array_free(&cache->fixups);
-            array_free(&cache->landmarks);
+            array_free(&cache->pc_map);
             array_free(&cache->doors);
             array_free(&cache->blocks);
             map_free(&cache->block_indexes);
@@ -43,7 +43,7 @@ const struct translation *cache_block(const struct cache *cache, uint64_t origin
     return index == NO_INDEX ? NULL : &cache->blocks.items[index];
 }
 
-/* Trapdoors and landmarks both begin with their offset. */
+/* Trapdoors and PC map entries both begin with their offset. */
 static const void *search(uint64_t offset, const void *items, size_t count, size_t size)
 {
     return count ? bsearch(&offset, items, count, size, compare_addresses) : NULL;
@@ -54,10 +54,9 @@ const struct trapdoor *cache_door(const struct cache *cache, uint64_t offset)
     return search(offset, cache->doors.items, cache->doors.count, sizeof(struct trapdoor));
 }
 
-const struct x86_landmark *cache_landmark(const struct cache *cache, uint64_t offset)
+const struct pc_map_entry *cache_pc_entry(const struct cache *cache, uint64_t offset)
 {
-    return search(offset, cache->landmarks.items, cache->landmarks.count,
-                  sizeof(struct x86_landmark));
+    return search(offset, cache->pc_map.items, cache->pc_map.count, sizeof(struct pc_map_entry));
 }
 
 void cache_link(struct cache *cache, const struct trapdoor *door)
@@ -70,7 +69,7 @@ void cache_link(struct cache *cache, const struct trapdoor *door)
     array_push(&cache->fixups, {door->field, target->start, FIXUP_LINK});
 }
 
-static void add_code(struct cache *cache, const struct x86_copy *copy)
+static void add_code(struct cache *cache, const struct code_buffer *copy)
 {
     size_t size = cache->code.count + copy->bytes.count;
 
@@ -112,12 +111,12 @@ void cache_add_unit(const struct unit *unit)
 
     add_code(cache, &unit->copy);
     add_fixups(unit, shift);
-    array_each (each, &unit->copy.landmarks) {
-        struct x86_landmark landmark = *each;
-        landmark.at -= shift;
-        landmark.source -= bias;
-        landmark.origin -= bias;
-        array_push(&cache->landmarks, landmark);
+    array_each (each, &unit->copy.pc_map) {
+        struct pc_map_entry pc_entry = *each;
+        pc_entry.at -= shift;
+        pc_entry.source -= bias;
+        pc_entry.origin -= bias;
+        array_push(&cache->pc_map, pc_entry);
     }
     array_each (block, &unit->blocks) {
         map_put_index(&cache->block_indexes, block->origin - bias, cache->blocks.count);

@@ -37,7 +37,7 @@ static bool take_link(struct thread *thread, struct trapdoor door, struct error 
         return false;
 
     const struct extent *extent = load_extent_at(exact_program_of(program_of(thread)), door.at);
-    int64_t distance = (int64_t)(thread->tracee.regs.rip - door.field - sizeof(int32_t));
+    int64_t distance = (int64_t)(tracee_pc(&thread->tracee) - door.field - sizeof(int32_t));
     cache_link(extent->cache, cache_door(extent->cache, extent_offset(extent, door.at)));
     return !is_translated || distance != (int32_t)distance ||
            space_write(program_of(thread)->space, &thread->tracee, door.field, &distance,
@@ -58,11 +58,11 @@ static bool refuse(struct thread *thread, uint64_t address, struct error *err)
     const struct module *module = space_module_at(program_of(thread)->space, address);
     size_t size = 0;
     const uint8_t *code = module_bytes(module, address, &size);
-    struct x86_examined insn;
+    struct examined_instruction insn;
     struct error why;
 
     error_set(&why, "the %s instruction at %#" PRIx64 " in %s cannot be translated",
-              code && x86_examine(code, size, address, &insn) ? insn.name : "unknown",
+              code && arch_examine(code, size, address, &insn) ? insn.name : "unknown",
               address - (module ? module->bias : 0),
               module ? image_facts(module->image)->path : "memory");
     return route_give_up(thread, address, &why, err);
@@ -93,7 +93,7 @@ bool doors_owns_breakpoint(const struct thread *thread, uint64_t address)
 bool doors_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    uint64_t address = thread->tracee.regs.rip;
+    uint64_t address = tracee_pc(&thread->tracee);
     struct trapdoor door;
 
     if (address == exact_program_of(program)->miss)

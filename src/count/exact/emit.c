@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#define SAVED_RAX offsetof(struct agent_block, saved_rax)
-#define SAVED_RCX offsetof(struct agent_block, saved_rcx)
+#define SAVED_RAX offsetof(struct agent_thread_state, saved_rax)
+#define SAVED_RCX offsetof(struct agent_thread_state, saved_rcx)
 
 #define STORE_RAX "\x65\x48\x89\x04\x25"
 #define STORE_RCX "\x65\x48\x89\x0c\x25"
@@ -35,35 +35,36 @@ enum { DISPATCH_HIGH = 2, DISPATCH_LOW = 16 };
     "\0\0\0\0\0\0\0\0"         /* the next entry */
 enum { ENTRY_ADDRESS = 2, ENTRY_JUMP = 16, ENTRY_NEXT = 22 };
 
-static void emit_32(struct x86_copy *copy, uint64_t value)
+static void emit_32(struct code_buffer *copy, uint64_t value)
 {
-    x86_emit(copy, &value, sizeof(uint32_t));
+    code_emit(copy, &value, sizeof(uint32_t));
 }
 
-static void emit_at_gs(struct x86_copy *copy, const char *opcode, size_t offset)
+static void emit_at_gs(struct code_buffer *copy, const char *opcode, size_t offset)
 {
-    x86_emit(copy, opcode, strlen(opcode));
+    code_emit(copy, opcode, strlen(opcode));
     emit_32(copy, offset);
 }
 
-uint64_t emit_open_jump(struct x86_copy *copy, int condition)
+uint64_t emit_open_jump(struct code_buffer *copy, int condition)
 {
-    size_t opcode_size = condition == X86_NO_CONDITION ? 1 : 2;
+    size_t opcode_size = condition == ARCH_NO_CONDITION ? 1 : 2;
 
     /* It may be aimed again while other threads run it. */
-    while ((x86_here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
+    while ((code_here(copy) + opcode_size) % CACHE_LINE > CACHE_LINE - sizeof(uint32_t))
         X86_EMIT(copy, "\x90");
-    if (condition == X86_NO_CONDITION)
+    if (condition == ARCH_NO_CONDITION)
         X86_EMIT(copy, "\xe9");
     else
-        x86_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
+        code_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
     emit_32(copy, 0);
-    return x86_here(copy) - sizeof(uint32_t);
+    return code_here(copy) - sizeof(uint32_t);
 }
 
-static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool may_change_flags)
+static void emit_add(struct code_buffer *copy, unsigned slot, unsigned amount,
+                     bool may_change_flags)
 {
-    size_t offset = offsetof(struct agent_block, meter.blocks) + slot * sizeof(uint64_t);
+    size_t offset = offsetof(struct agent_thread_state, meter.blocks) + slot * sizeof(uint64_t);
 
     if (may_change_flags) {
         emit_at_gs(copy, ADD_TO, offset);
@@ -78,7 +79,7 @@ static void emit_add(struct x86_copy *copy, unsigned slot, unsigned amount, bool
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 
-void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branch,
+void emit_count(struct code_buffer *copy, unsigned instructions, bool ends_in_branch,
                 bool may_change_flags)
 {
     unsigned slot = !ends_in_branch ? 0 : instructions < METER_BLOCK_SLOTS ? instructions : 1;
@@ -89,17 +90,17 @@ void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branc
         emit_add(copy, 0, instructions - slot, may_change_flags);
 }
 
-void emit_borrow(struct x86_copy *copy)
+void emit_borrow(struct code_buffer *copy)
 {
     emit_at_gs(copy, STORE_RAX, SAVED_RAX);
     emit_at_gs(copy, STORE_RCX, SAVED_RCX);
 }
 
-void emit_target(struct x86_copy *copy, uint64_t address)
+void emit_target(struct code_buffer *copy, uint64_t address)
 {
     emit_borrow(copy);
     X86_EMIT(copy, "\x48\xb8"); /* movabs $address,%rax */
-    x86_emit_address(copy, address);
+    code_emit_address(copy, address);
 }
 
 void emit_fill_dispatch(uint8_t *code, uint64_t table)
@@ -111,7 +112,7 @@ void emit_fill_dispatch(uint8_t *code, uint64_t table)
     memcpy(code + DISPATCH_LOW, &low, sizeof low);
 }
 
-void emit_dispatch(struct x86_copy *copy, uint64_t table)
+void emit_dispatch(struct code_buffer *copy, uint64_t table)
 {
     size_t start = copy->bytes.count;
 
@@ -120,20 +121,20 @@ void emit_dispatch(struct x86_copy *copy, uint64_t table)
 }
 
 /* Jumps over what follows, up to end_skip, if rcx is 0. */
-static size_t skip_if_zero(struct x86_copy *copy)
+static size_t skip_if_zero(struct code_buffer *copy)
 {
-    x86_emit(copy, (uint8_t[]){JRCXZ, 0}, 2);
+    code_emit(copy, (uint8_t[]){JRCXZ, 0}, 2);
     return copy->bytes.count;
 }
 
-static void end_skip(struct x86_copy *copy, size_t from)
+static void end_skip(struct code_buffer *copy, size_t from)
 {
     copy->bytes.items[from - 1] = (uint8_t)(copy->bytes.count - from);
 }
 
 void emit_fill_entry(uint8_t *code, uint64_t entry, uint64_t address, uint64_t next_entry)
 {
-    int64_t distance = (int64_t)(next_entry - entry - ENTRY_JUMP - X86_LONG_JUMP_BYTES);
+    int64_t distance = (int64_t)(next_entry - entry - ENTRY_JUMP - ARCH_JUMP_BYTES);
     uint64_t negated = -address;
 
     memcpy(code + ENTRY_ADDRESS, &negated, sizeof negated);
@@ -144,7 +145,7 @@ void emit_fill_entry(uint8_t *code, uint64_t entry, uint64_t address, uint64_t n
     }
 }
 
-void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
+void emit_entry(struct code_buffer *copy, uint64_t address, uint64_t next_entry)
 {
     size_t start = copy->bytes.count;
 
@@ -155,33 +156,33 @@ void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry)
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 
-uint64_t emit_if_closed(struct x86_copy *copy)
+uint64_t emit_if_closed(struct code_buffer *copy)
 {
     emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_BYTE_TO_RCX, offsetof(struct agent_block, in_lap));
+    emit_at_gs(copy, LOAD_BYTE_TO_RCX, offsetof(struct agent_thread_state, in_interval));
 
     size_t closed = skip_if_zero(copy);
-    uint64_t field = emit_open_jump(copy, X86_NO_CONDITION);
+    uint64_t field = emit_open_jump(copy, ARCH_NO_CONDITION);
     end_skip(copy, closed);
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
     return field;
 }
 
-void emit_end_closed(struct x86_copy *copy, uint64_t field)
+void emit_end_closed(struct code_buffer *copy, uint64_t field)
 {
-    x86_aim(copy, field, x86_here(copy));
+    arch_aim(copy, field, code_here(copy));
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 }
 
 /* A PC between the breakpoint and the jump has hit it, and can have got there in no other way. The
  * jump is for a thread whose tracer dies during that stop. */
-uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx)
+uint64_t emit_trapdoor(struct code_buffer *copy, bool may_change_rcx)
 {
-    uint64_t start = x86_here(copy);
+    uint64_t start = code_here(copy);
 
     if (!may_change_rcx)
         emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_block, tracer));
+    emit_at_gs(copy, LOAD_RCX, offsetof(struct agent_thread_state, tracer));
     X86_EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
     emit_32(copy, -(uint64_t)FUTEX_OWNER_DIED);
 
@@ -189,16 +190,16 @@ uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx)
     if (!may_change_rcx)
         emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
 
-    uint64_t breakpoint = x86_here(copy);
+    uint64_t breakpoint = code_here(copy);
     X86_EMIT(copy, "\xcc\x90");
-    x86_emit(copy, (uint8_t[]){SHORT_JUMP, (uint8_t)(start - x86_here(copy) - 2)}, 2);
+    code_emit(copy, (uint8_t[]){SHORT_JUMP, (uint8_t)(start - code_here(copy) - 2)}, 2);
     end_skip(copy, died);
     if (!may_change_rcx)
         emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
     return breakpoint;
 }
 
-void emit_jump_to_target(struct x86_copy *copy)
+void emit_jump_to_target(struct code_buffer *copy)
 {
     emit_at_gs(copy, STORE_RAX, AGENT_SAVED_SP);
     emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
@@ -207,7 +208,7 @@ void emit_jump_to_target(struct x86_copy *copy)
 }
 
 /* The system call is about to overwrite rcx anyway. */
-uint64_t emit_system_call_check(struct x86_copy *copy)
+uint64_t emit_system_call_check(struct code_buffer *copy)
 {
     static const uint32_t followed[] = {SYS_rt_sigreturn, SYS_rt_sigprocmask, SYS_rt_sigaction,
                                         SYS_mprotect,     SYS_arch_prctl,     SYS_pkey_mprotect,
@@ -221,7 +222,7 @@ uint64_t emit_system_call_check(struct x86_copy *copy)
         matches[i] = skip_if_zero(copy);
     }
 
-    uint64_t field = emit_open_jump(copy, X86_NO_CONDITION);
+    uint64_t field = emit_open_jump(copy, ARCH_NO_CONDITION);
     for (size_t i = 0; i < COUNT_OF(followed); i++)
         end_skip(copy, matches[i]);
     return field;

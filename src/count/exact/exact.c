@@ -8,17 +8,17 @@
 /* A child is born in its parent's translation, but is in no region. */
 static void leave_birthplace(struct thread *thread)
 {
-    const struct x86_landmark *landmark =
-        space_landmark(program_of(thread)->space, thread->tracee.regs.rip);
+    const struct pc_map_entry *pc_entry =
+        space_pc_entry(program_of(thread)->space, tracee_pc(&thread->tracee));
 
-    if (landmark && landmark->stage != X86_NOT_RUN)
-        site_leave_stub(thread, landmark);
+    if (pc_entry && pc_entry->stage != STAGE_NOT_RUN)
+        site_leave_stub(thread, pc_entry);
 }
 
 static void set_translations(struct program *program, struct exact_program *state)
 {
-    program->translations = program->space->landmark_source = state;
-    program->space->find_landmark = state ? load_landmark : NULL;
+    program->translations = program->space->pc_entry_source = state;
+    program->space->find_pc_entry = state ? load_pc_entry : NULL;
 }
 
 static void free_translations(struct program *program)
@@ -64,7 +64,7 @@ static bool adopt(struct thread *thread, struct error *err)
     if (!is_forked)
         set_translations(program, must_alloc(1, sizeof(struct exact_program)));
     /* Only translated code has open frames, until a stack is suspended. */
-    program->wanted_hooks &= ~(1U << HOOK_LANDING);
+    program->wanted_hooks &= ~(1U << HOOK_STACK_JUMP);
     if (is_forked && thread->may_lack_patches)
         placements_empty(exact_program_of(program));
     if (is_forked ? !thread->may_lack_patches || table_reset(thread, err) : table_open(thread, err))
@@ -122,12 +122,12 @@ static bool start_thread(struct thread *thread, struct error *err)
     leave_birthplace(thread);
     if (!jump_engine.start_thread(thread, err))
         return false;
-    if (program_of(thread)->run->catalog.region_count && !thread->heir)
+    if (program_of(thread)->run->catalog.region_count && !thread->inheritor)
         return true;
     tracee_restart_now(tracee);
-    if (!approach_make(thread, tracee->regs.rip,
-                       thread->heir ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN}, false,
-                       &start, err))
+    if (!approach_make(thread, tracee_pc(tracee),
+                       thread->inheritor ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN},
+                       false, &start, err))
         return false;
     tracee_set_pc(tracee, start);
     return true;
@@ -135,7 +135,7 @@ static bool start_thread(struct thread *thread, struct error *err)
 
 /* ---- Native code ---- A site only leads to its translation, which has the probes. */
 
-static void emit_probes(struct x86_copy *copy, const struct program *program,
+static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
     if (moment != PROBE_BEFORE || !may_open_at(site))
@@ -144,7 +144,7 @@ static void emit_probes(struct x86_copy *copy, const struct program *program,
     uint64_t skip = jump_emit_check(copy, program, site);
     emit_target(copy, site->address);
     emit_dispatch(copy, exact_program_of(program)->table);
-    x86_aim(copy, skip, x86_here(copy));
+    arch_aim(copy, skip, code_here(copy));
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
@@ -167,11 +167,11 @@ static bool stepped(struct thread *thread, struct error *err)
     const struct space *space = program_of(thread)->space;
     bool is_translated = false;
 
-    if (space_is_stub(space, thread->tracee.regs.rip) &&
-        !(remap_after_call(thread, err) && thread_surface(thread, err)))
+    if (space_is_stub(space, tracee_pc(&thread->tracee)) &&
+        !(remap_after_call(thread, err) && thread_move_out_of_stubs(thread, err)))
         return false;
 
-    uint64_t pc = thread->tracee.regs.rip;
+    uint64_t pc = tracee_pc(&thread->tracee);
     const struct site *site = program_site(program_of(thread), pc);
     return !jump_engine.innermost(thread) ||
            route_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);

@@ -57,20 +57,20 @@ const struct extent *load_extent_at(const struct exact_program *state, uint64_t 
                    compare_address);
 }
 
-const struct x86_landmark *load_landmark(void *state, uint64_t pc)
+const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc)
 {
     const struct extent *extent = load_extent_at(state, pc);
-    const struct x86_landmark *found =
-        extent ? cache_landmark(extent->cache, extent_offset(extent, pc)) : NULL;
-    struct x86_landmark *landmark = &((struct exact_program *)state)->landmark;
+    const struct pc_map_entry *found =
+        extent ? cache_pc_entry(extent->cache, extent_offset(extent, pc)) : NULL;
+    struct pc_map_entry *pc_entry = &((struct exact_program *)state)->pc_entry;
 
     if (!found)
         return NULL;
-    *landmark = *found;
-    landmark->at = pc;
-    landmark->source += extent->bias;
-    landmark->origin += extent->bias;
-    return landmark;
+    *pc_entry = *found;
+    pc_entry->at = pc;
+    pc_entry->source += extent->bias;
+    pc_entry->origin += extent->bias;
+    return pc_entry;
 }
 
 static void insert_extent(extent_list *list, size_t index, struct extent extent)
@@ -155,7 +155,7 @@ static bool write_extent(struct loading *loading, const struct module *module, s
     struct space *space = program_of(via)->space;
     struct extent *extent = &loading->extent;
     const struct cache *cache = extent->cache;
-    struct x86_copy copy = {0};
+    struct code_buffer copy = {0};
     bool ok = true;
 
     if (!space_room_for_stub(space, &via->tracee, load_neighbour(space, module),
@@ -173,7 +173,7 @@ static bool write_extent(struct loading *loading, const struct module *module, s
              error_set(err, "the code of %s refers to an address out of reach",
                        image_facts(module->image)->path);
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     if (ok)
         add_extent(loading);
     return ok;

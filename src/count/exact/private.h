@@ -1,6 +1,6 @@
 /* What the exact engine's files share. */
-#ifndef FNSTAT_EXACT_PRIVATE_H
-#define FNSTAT_EXACT_PRIVATE_H
+#ifndef FNSTAT_COUNT_EXACT_PRIVATE_H
+#define FNSTAT_COUNT_EXACT_PRIVATE_H
 
 #include "count/exact.h"
 #include "count/jump.h"
@@ -50,9 +50,9 @@ struct cache {
     uint64_t version;
     struct cache *older; /* of the same image */
     ARRAY(uint8_t) code;
-    ARRAY(struct fixup) fixups;           /* in the order that they were made */
-    ARRAY(struct x86_landmark) landmarks; /* by offset */
-    ARRAY(struct trapdoor) doors;         /* likewise */
+    ARRAY(struct fixup) fixups;        /* in the order that they were made */
+    ARRAY(struct pc_map_entry) pc_map; /* by offset */
+    ARRAY(struct trapdoor) doors;      /* likewise */
     ARRAY(struct translation) blocks;
     struct map block_indexes; /* by origin */
     struct map entries;       /* the index of each one's fixup, by origin */
@@ -91,7 +91,7 @@ struct exact_program {
     struct map returns;       /* the return addresses that have a probe */
     struct map approached;    /* the addresses that have an entry which is in no cache */
     address_ranges remapped;  /* code that has been mapped over, and is not known to be the same */
-    struct x86_landmark landmark; /* the last that was looked up */
+    struct pc_map_entry pc_entry; /* the last that was looked up */
 };
 
 struct exact_run {
@@ -112,39 +112,39 @@ static inline struct exact_program *exact_program_of(const struct program *progr
 /* Whether a region may open there, so that native code must go to the translation. */
 static inline bool may_open_at(const struct site *site)
 {
-    return site->probes.count || (site_is_landing(site) && site->jump != LEDGER_BY_UNWINDER &&
+    return site->probes.count || (site_is_stack_jump(site) && site->jump != LEDGER_BY_UNWINDER &&
                                   site->jump != LEDGER_GO_START);
 }
 
 /* ---- emit.c: pieces of translated code ---- None changes a flag, unless it is told it may. */
 
 /* Returns the address of its 32-bit field, which lies within one cache line. `condition` may be
- * X86_NO_CONDITION. */
-uint64_t emit_open_jump(struct x86_copy *copy, int condition);
+ * ARCH_NO_CONDITION. */
+uint64_t emit_open_jump(struct code_buffer *copy, int condition);
 /* A breakpoint, whose address it returns. What follows is run instead once the tracer has died. */
-uint64_t emit_trapdoor(struct x86_copy *copy, bool may_change_rcx);
-void emit_count(struct x86_copy *copy, unsigned instructions, bool ends_in_branch,
+uint64_t emit_trapdoor(struct code_buffer *copy, bool may_change_rcx);
+void emit_count(struct code_buffer *copy, unsigned instructions, bool ends_in_branch,
                 bool may_change_flags);
 /* Saves rax and rcx in the thread's block. */
-void emit_borrow(struct x86_copy *copy);
+void emit_borrow(struct code_buffer *copy);
 /* The same, and loads rax with an address in the original code. */
-void emit_target(struct x86_copy *copy, uint64_t address);
+void emit_target(struct code_buffer *copy, uint64_t address);
 /* With those borrowed, and the original target in rax. */
-void emit_dispatch(struct x86_copy *copy, uint64_t table);
+void emit_dispatch(struct code_buffer *copy, uint64_t table);
 /* Likewise, but it goes to that target itself. */
-void emit_jump_to_target(struct x86_copy *copy);
+void emit_jump_to_target(struct code_buffer *copy);
 void emit_fill_dispatch(uint8_t *code, uint64_t table);
 /* An entry of a chain. It falls through, with the registers given back, if the target is its own.
  * With 0 for `next_entry`, it is left to be filled in. */
-void emit_entry(struct x86_copy *copy, uint64_t address, uint64_t next_entry);
+void emit_entry(struct code_buffer *copy, uint64_t address, uint64_t next_entry);
 /* For one that will be at `entry` in the program. */
 void emit_fill_entry(uint8_t *code, uint64_t entry, uint64_t address, uint64_t next_entry);
 /* What follows is run only if no region is open; emit_end_closed takes the result. */
-uint64_t emit_if_closed(struct x86_copy *copy);
-void emit_end_closed(struct x86_copy *copy, uint64_t field);
+uint64_t emit_if_closed(struct code_buffer *copy);
+void emit_end_closed(struct code_buffer *copy, uint64_t field);
 /* What follows is run only before the system calls that we follow. Returns the field of the jump
  * that the others take. */
-uint64_t emit_system_call_check(struct x86_copy *copy);
+uint64_t emit_system_call_check(struct code_buffer *copy);
 
 /* ---- table.c ---- */
 
@@ -168,7 +168,7 @@ void cache_free_all(struct exact_run *run);
 /* Each may return NULL. The result is valid until the cache grows. */
 const struct translation *cache_block(const struct cache *cache, uint64_t origin);
 const struct trapdoor *cache_door(const struct cache *cache, uint64_t offset);
-const struct x86_landmark *cache_landmark(const struct cache *cache, uint64_t offset);
+const struct pc_map_entry *cache_pc_entry(const struct cache *cache, uint64_t offset);
 /* Has the jump of a link go straight to its target, wherever the cache is loaded from now on. */
 void cache_link(struct cache *cache, const struct trapdoor *door);
 
@@ -199,8 +199,8 @@ void load_catch_up_all(struct thread *via);
 uint64_t load_address(const struct placement *placement, uint64_t offset);
 /* NULL if the address is not in translated code. */
 const struct extent *load_extent_at(const struct exact_program *state, uint64_t address);
-/* For space.find_landmark. */
-const struct x86_landmark *load_landmark(void *state, uint64_t pc);
+/* For space.find_pc_entry. */
+const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc);
 
 /* ---- translate.c ---- */
 

@@ -49,12 +49,11 @@ static bool is_jump_to_stub(const struct unpatched *code, size_t at)
 {
     int32_t distance = 0;
 
-    if (at >= code->size || at + X86_LONG_JUMP_BYTES > code->size ||
-        code->bytes[at] != X86_LONG_JUMP)
+    if (at >= code->size || at + ARCH_JUMP_BYTES > code->size || code->bytes[at] != X86_LONG_JUMP)
         return false;
     memcpy(&distance, code->bytes + at + 1, sizeof distance);
     return space_is_stub(code->program->space,
-                         code->range.start + at + X86_LONG_JUMP_BYTES + (uint64_t)distance);
+                         code->range.start + at + ARCH_JUMP_BYTES + (uint64_t)distance);
 }
 
 static bool is_at_site(const struct unpatched *code, size_t at, uint8_t opcode)
@@ -66,10 +65,10 @@ static bool is_at_site(const struct unpatched *code, size_t at, uint8_t opcode)
 /* A patch that has since been changed or lifted is on no record, but its site and stub remain. */
 static void remove_stale_patch(struct unpatched *code, size_t differing)
 {
-    for (size_t back = 0; back < X86_LONG_JUMP_BYTES; back++) {
+    for (size_t back = 0; back < ARCH_JUMP_BYTES; back++) {
         size_t at = differing - back, size = 0;
         if (is_jump_to_stub(code, at))
-            size = X86_LONG_JUMP_BYTES;
+            size = ARCH_JUMP_BYTES;
         else if (is_at_site(code, at, SHORT_JUMP))
             size = MIN(SHORT_JUMP_BYTES, code->size - at);
         else if (is_at_site(code, at, X86_BREAKPOINT))
@@ -220,7 +219,7 @@ static bool replaces(uint64_t call)
 }
 
 /* The pages that a system call replaces or protects. */
-static struct address_range range_of_call(const struct user_regs_struct *regs, uint64_t call)
+static struct address_range range_of_call(const cpu_registers *regs, uint64_t call)
 {
     if (call == SYS_mprotect || call == SYS_pkey_mprotect ||
         (call == SYS_mmap && (regs->r10 & MAP_FIXED)))
@@ -241,7 +240,7 @@ static void list_code_in(const struct space *space, struct address_range range, 
 bool remap_before_call(struct thread *thread, struct error *why)
 {
     const struct program *program = program_of(thread);
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
     struct address_range range = range_of_call(regs, regs->rax);
     address_ranges parts = {0};
     bool ok = true;
@@ -286,11 +285,11 @@ static bool check_other_threads(const struct program *program, struct error *why
 bool remap_after_call(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
     struct error why;
 
-    if (replaces(regs->orig_rax))
-        list_code_in(program->space, range_of_call(regs, regs->orig_rax),
+    if (replaces(regs_system_call(regs)))
+        list_code_in(program->space, range_of_call(regs, regs_system_call(regs)),
                      &exact_program_of(program)->remapped);
     return (settle(thread, &why) && check_other_threads(program, &why)) ||
            route_lose_counts(thread, &why, err);

@@ -8,7 +8,7 @@ enum { SET_GS = 0x1001, GET_GS = 0x1004, ENABLE_SHADOW_STACK = 0x5001 };
 
 static uint64_t clone_flags(const struct thread *thread)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
     uint64_t flags = regs->rax == SYS_clone ? regs->rdi : 0;
     struct error ignored; /* the call will fail too */
 
@@ -30,7 +30,7 @@ static void before_clone(struct thread *thread, uint64_t origin)
 
 bool syscalls_follow(struct thread *thread, uint64_t origin, struct error *why)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
 
     switch (regs->rax) {
     case SYS_arch_prctl:

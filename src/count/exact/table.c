@@ -17,21 +17,21 @@ bool table_open(struct thread *via, struct error *err)
     struct program *program = program_of(via);
     struct exact_program *state = exact_program_of(program);
     struct space *space = program->space;
-    struct x86_copy copy = {0};
+    struct code_buffer copy = {0};
     bool ok = space_room_for_stub(space, &via->tracee, load_neighbour(space, space->modules.items),
                                   TABLE_BYTES + ROOM_FOR_CODE, &copy.address, err);
 
     state->chain_end = copy.address;
     state->miss = emit_trapdoor(&copy, true);
     emit_jump_to_target(&copy);
-    x86_align(&copy, sizeof(uint64_t));
-    state->table = x86_here(&copy);
+    code_align(&copy, sizeof(uint64_t));
+    state->table = code_here(&copy);
     copy.bytes.items = must_resize(copy.bytes.items, copy.bytes.count + TABLE_BYTES, 1);
     for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
         ((uint64_t *)(void *)(copy.bytes.items + copy.bytes.count))[slot] = state->chain_end;
     copy.bytes.capacity = copy.bytes.count += TABLE_BYTES;
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     return ok;
 }
 

@@ -6,12 +6,12 @@
 
 enum { LONGEST_BLOCK = 1000, UNKNOWN_FUNCTION_REACH = 4096 };
 
-bool unit_examine(const struct unit *unit, uint64_t address, struct x86_examined *out)
+bool unit_examine(const struct unit *unit, uint64_t address, struct examined_instruction *out)
 {
     size_t size = 0;
     const uint8_t *code = module_bytes(unit->module, address, &size);
 
-    return code && x86_examine(code, size, address, out) && !out->is_foreign;
+    return code && arch_examine(code, size, address, out) && !out->is_foreign;
 }
 
 /* The site at an address, if translated code has anything to do there. */
@@ -19,8 +19,8 @@ const struct site *unit_site(const struct unit *unit, uint64_t address)
 {
     const struct site *site = program_site(unit->program, address);
 
-    return site && (site->probes.count || site_is_landing(site) || needs_tracer(site)) ? site
-                                                                                       : NULL;
+    return site && (site->probes.count || site_is_stack_jump(site) || needs_tracer(site)) ? site
+                                                                                          : NULL;
 }
 
 static bool is_start(const struct unit *unit, uint64_t address)
@@ -42,12 +42,13 @@ static void add_start(struct unit *unit, uint64_t address)
     array_push(&unit->starts, address);
 }
 
-bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, size_t length)
+bool unit_ends_block(const struct unit *unit, const struct examined_instruction *insn,
+                     size_t length)
 {
     uint64_t next = end_of(insn);
 
-    return insn->instruction.kind != X86_PLAIN || length == LONGEST_BLOCK || is_start(unit, next) ||
-           unit_site(unit, next) || !is_inside(unit, next) ||
+    return insn->instruction.kind != INSN_PLAIN || length == LONGEST_BLOCK ||
+           is_start(unit, next) || unit_site(unit, next) || !is_inside(unit, next) ||
            has_probes_at(unit_site(unit, insn->instruction.address), PROBE_AFTER);
 }
 
@@ -56,34 +57,34 @@ static void find_blocks(struct unit *unit, uint64_t first)
     add_start(unit, first);
     map_put(&unit->has_entry, first, unit); /* an indirect jump may well have led here */
     for (size_t i = 0; i < unit->starts.count; i++) {
-        struct x86_examined insn;
+        struct examined_instruction insn;
         bool is_valid = unit_examine(unit, unit->starts.items[i], &insn);
         for (size_t length = 1; is_valid && !unit_ends_block(unit, &insn, length); length++)
             is_valid = unit_examine(unit, end_of(&insn), &insn);
 
-        enum x86_kind kind = is_valid ? insn.instruction.kind : X86_RETURN;
-        if (kind == X86_JUMP || kind == X86_BRANCH)
+        enum instruction_kind kind = is_valid ? insn.instruction.kind : INSN_RETURN;
+        if (kind == INSN_JUMP || kind == INSN_BRANCH)
             add_start(unit, insn.instruction.target);
-        if (is_valid && x86_is_call(&insn.instruction))
+        if (is_valid && instruction_is_call(&insn.instruction))
             map_put(&unit->has_entry, end_of(&insn), unit);
-        if (kind != X86_JUMP && kind != X86_JUMP_INDIRECT && kind != X86_RETURN)
+        if (kind != INSN_JUMP && kind != INSN_JUMP_INDIRECT && kind != INSN_RETURN)
             add_start(unit, end_of(&insn));
     }
 }
 
-void unit_mark(struct unit *unit, struct x86_landmark landmark)
+void unit_mark(struct unit *unit, struct pc_map_entry pc_entry)
 {
-    landmark.at = x86_here(&unit->copy);
-    if (unit->copy.landmarks.count &&
-        unit->copy.landmarks.items[unit->copy.landmarks.count - 1].at == landmark.at)
-        unit->copy.landmarks.count--;
-    array_push(&unit->copy.landmarks, landmark);
+    pc_entry.at = code_here(&unit->copy);
+    if (unit->copy.pc_map.count &&
+        unit->copy.pc_map.items[unit->copy.pc_map.count - 1].at == pc_entry.at)
+        unit->copy.pc_map.count--;
+    array_push(&unit->copy.pc_map, pc_entry);
 }
 
 void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origin)
 {
     unit_mark(unit,
-              (struct x86_landmark){.source = source, .origin = origin, .stage = X86_TRANSLATED});
+              (struct pc_map_entry){.source = source, .origin = origin, .stage = STAGE_TRANSLATED});
 }
 
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field)
@@ -91,7 +92,7 @@ void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, 
     uint64_t at = emit_trapdoor(&unit->copy, false);
 
     array_push(&unit->doors,
-               {at, origin, kind == TRAPDOOR_LINK ? field : x86_here(&unit->copy), kind});
+               {at, origin, kind == TRAPDOOR_LINK ? field : code_here(&unit->copy), kind});
 }
 
 void unit_link(struct unit *unit, int condition, uint64_t target, bool is_fallen_into)
@@ -101,13 +102,13 @@ void unit_link(struct unit *unit, int condition, uint64_t target, bool is_fallen
 
 void unit_join_chain(struct unit *unit, uint64_t address)
 {
-    array_push(&unit->fixups, {x86_here(&unit->copy), address, FIXUP_ENTRY});
+    array_push(&unit->fixups, {code_here(&unit->copy), address, FIXUP_ENTRY});
     emit_entry(&unit->copy, address, 0);
 }
 
 void unit_dispatch(struct unit *unit)
 {
-    array_push(&unit->fixups, {.at = x86_here(&unit->copy), .kind = FIXUP_DISPATCH});
+    array_push(&unit->fixups, {.at = code_here(&unit->copy), .kind = FIXUP_DISPATCH});
     emit_dispatch(&unit->copy, 0);
 }
 
@@ -124,7 +125,7 @@ static void resolve_links(struct unit *unit)
             unit->blocks.count ? bsearch(&link->target, unit->blocks.items, unit->blocks.count,
                                          sizeof *target, compare_origin)
                                : NULL;
-        x86_aim(&unit->copy, link->field, target ? target->start : x86_here(&unit->copy));
+        arch_aim(&unit->copy, link->field, target ? target->start : code_here(&unit->copy));
         if (target)
             continue;
         unit_mark_between_blocks(unit, link->target, link->target);
@@ -132,7 +133,7 @@ static void resolve_links(struct unit *unit)
         if (link->is_fallen_into)
             step_way_out(unit, link->target, false);
         else
-            x86_emit_jump(&unit->copy, link->target);
+            arch_emit_jump(&unit->copy, link->target);
     }
 }
 
@@ -159,7 +160,7 @@ static bool unit_end(struct unit *unit, struct thread *via, bool ok, struct erro
 
     if (ok) {
         resolve_links(unit);
-        x86_align(&unit->copy, ALIGNMENT);
+        code_align(&unit->copy, ALIGNMENT);
         cache_add_unit(unit);
     }
     array_free(&unit->starts);
@@ -169,7 +170,7 @@ static bool unit_end(struct unit *unit, struct thread *via, bool ok, struct erro
     array_free(&unit->fixups);
     map_free(&unit->is_start);
     map_free(&unit->has_entry);
-    x86_copy_free(&unit->copy);
+    code_buffer_free(&unit->copy);
     return ok && load_cache(via, unit->module, err);
 }
 
@@ -218,6 +219,6 @@ bool translate_entry(struct thread *via, uint64_t address, struct error *err)
         unit_begin(program_of(via), space_module_at(program_of(via)->space, address));
 
     unit_join_chain(&unit, address);
-    unit_link(&unit, X86_NO_CONDITION, address, false);
+    unit_link(&unit, ARCH_NO_CONDITION, address, false);
     return unit_end(&unit, via, true, err);
 }

@@ -1,6 +1,6 @@
 /* A unit: all that is translated at one stop. */
-#ifndef FNSTAT_EXACT_UNIT_H
-#define FNSTAT_EXACT_UNIT_H
+#ifndef FNSTAT_COUNT_EXACT_UNIT_H
+#define FNSTAT_COUNT_EXACT_UNIT_H
 
 #include "private.h"
 
@@ -17,14 +17,14 @@ struct unit {
     struct address_range function;
     address_list starts; /* of its blocks */
     struct map is_start, has_entry;
-    struct x86_copy copy;
+    struct code_buffer copy;
     ARRAY(struct link) links;
     ARRAY(struct translation) blocks; /* by origin */
     ARRAY(struct trapdoor) doors;
     ARRAY(struct fixup) fixups; /* beyond the copy's relocations */
 };
 
-static inline uint64_t end_of(const struct x86_examined *insn)
+static inline uint64_t end_of(const struct examined_instruction *insn)
 {
     return insn->instruction.address + insn->instruction.length;
 }
@@ -48,15 +48,16 @@ static inline bool ends_calls(const struct site *site)
         if (site->probes.items[i].moment == PROBE_BEFORE &&
             site->probes.items[i].action.op == LEDGER_RETURN)
             return true;
-    return site && site_is_landing(site);
+    return site && site_is_stack_jump(site);
 }
 
 /* ---- translate.c ---- */
 
-bool unit_examine(const struct unit *unit, uint64_t address, struct x86_examined *out);
+bool unit_examine(const struct unit *unit, uint64_t address, struct examined_instruction *out);
 const struct site *unit_site(const struct unit *unit, uint64_t address);
-bool unit_ends_block(const struct unit *unit, const struct x86_examined *insn, size_t length);
-void unit_mark(struct unit *unit, struct x86_landmark landmark);
+bool unit_ends_block(const struct unit *unit, const struct examined_instruction *insn,
+                     size_t length);
+void unit_mark(struct unit *unit, struct pc_map_entry pc_entry);
 void unit_mark_between_blocks(struct unit *unit, uint64_t source, uint64_t origin);
 void unit_add_door(struct unit *unit, enum trapdoor_kind kind, uint64_t origin, uint64_t field);
 void unit_link(struct unit *unit, int condition, uint64_t target, bool is_fallen_into);
@@ -73,10 +74,10 @@ void step_way_out(struct unit *unit, uint64_t address, bool is_past_probes);
 void step_leave_if_closed(struct unit *unit, uint64_t address, bool is_past_probes);
 void step_probes(struct unit *unit, const struct site *site, enum probe_moment moment,
                  bool those_that_end_calls);
-void step_edge(struct unit *unit, const struct x86_examined *from, enum probe_moment moment,
+void step_edge(struct unit *unit, const struct examined_instruction *from, enum probe_moment moment,
                uint64_t target, uint64_t next);
-bool step_instruction(struct unit *unit, const struct x86_examined *insn, struct x86_landmark at,
-                      uint64_t next);
+bool step_instruction(struct unit *unit, const struct examined_instruction *insn,
+                      struct pc_map_entry at, uint64_t next);
 
 /* ---- block.c ---- */
 

@@ -30,7 +30,7 @@ static enum agent_numbering numbering_of(const struct run *run)
 {
     if (!run->call_numbers.bytes)
         return NUMBER_IN_THREAD;
-    return run->rules.keep_spreads || run->call_ended ? NUMBER_ALL : NUMBER_UNTIL_SKIPPED;
+    return run->rules.keep_distributions || run->call_ended ? NUMBER_ALL : NUMBER_UNTIL_SKIPPED;
 }
 
 static void fill_in(const struct thread *thread, struct chunk chunk)
@@ -38,11 +38,12 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     const struct program *program = program_of(thread);
     const struct jump_program *shared = jump_program_of(program);
     const struct run *run = program->run;
-    struct agent_block *block = chunk.bytes;
+    struct agent_thread_state *block = chunk.bytes;
 
-    block->stack_top = chunk.address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES;
+    block->stack_top =
+        chunk.address + offsetof(struct agent_thread_state, stack) + AGENT_STACK_BYTES;
     block->entry = shared->agent + agent_header()->entry;
-    block->self = (struct agent_block *)chunk.address;
+    block->self = (struct agent_thread_state *)chunk.address;
     block->magic = AGENT_MAGIC;
     block->is_raw = run->raw;
     block->wants_calls = run->call_ended;
@@ -57,7 +58,7 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->go_runtime = program->go_runtime.start;
     block->go_runtime_size = program->go_runtime.end - program->go_runtime.start;
     block->goroutine_slot = program->goroutine_slot;
-    block->ledger.is_heir = thread->heir;
+    block->ledger.is_inheritor = thread->inheritor;
     block->ledger.stacks = shared->stacks.count ? (void *)shared->stacks.items[0].address : NULL;
 }
 
@@ -87,7 +88,7 @@ bool block_start(struct thread *thread, struct error *err)
 {
     struct chunk chunk;
 
-    if (!pool_take(thread, sizeof(struct agent_block) + FIRST_ARENA, &chunk, err))
+    if (!pool_take(thread, sizeof(struct agent_thread_state) + FIRST_ARENA, &chunk, err))
         return false;
 
     struct jump_thread *state = must_alloc(1, sizeof *state);
@@ -167,7 +168,7 @@ bool block_drain(struct thread *thread, struct error *err)
 
 void jump_restore_borrowed(struct thread *thread)
 {
-    const struct agent_block *block = jump_thread_of(thread)->block;
+    const struct agent_thread_state *block = jump_thread_of(thread)->block;
 
     thread->tracee.regs.rax = block->saved_rax;
     thread->tracee.regs.rcx = block->saved_rcx;
@@ -184,7 +185,7 @@ uint64_t block_innermost(const struct thread *thread)
     struct ledger_frame frame;
 
     if (!read_frame(thread, jump_thread_of(thread)->block->ledger.top, &frame))
-        return thread->heir != NULL;
+        return thread->inheritor != NULL;
     return ledger_frame_id(&frame);
 }
 
@@ -220,9 +221,9 @@ uint64_t block_return_address(const struct thread *thread)
 }
 
 /* They lie just below that. */
-void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT])
+void block_saved_registers(const struct thread *thread, uint64_t registers[ARCH_REGISTER_COUNT])
 {
-    const size_t size = X86_REGISTER_COUNT * sizeof *registers;
+    const size_t size = ARCH_REGISTER_COUNT * sizeof *registers;
 
     memcpy(registers,
            jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - size,
@@ -237,16 +238,16 @@ static bool is_agents_or_null(const struct program *program, uintptr_t function)
 /* What the agent has filled in, if it has run. */
 static bool has_sound_host(const struct program *program, const struct jump_thread *state)
 {
-    const struct agent_block *block = state->block;
-    const struct ledger_host *host = &block->host;
+    const struct agent_thread_state *block = state->block;
+    const struct ledger_callbacks *host = &block->host;
     uintptr_t at = state->block_address;
 
     return (!*(const volatile uint8_t *)&block->is_ready ||
-            ((uintptr_t)block->ledger.host == at + offsetof(struct agent_block, host) &&
-             (uintptr_t)block->ledger.rules == at + offsetof(struct agent_block, rules) &&
+            ((uintptr_t)block->ledger.host == at + offsetof(struct agent_thread_state, host) &&
+             (uintptr_t)block->ledger.rules == at + offsetof(struct agent_thread_state, rules) &&
              is_in_agent(program, (uintptr_t)host->allocate) &&
              is_in_agent(program, (uintptr_t)host->allocate_shared) &&
-             is_in_agent(program, (uintptr_t)host->count_heirs))) &&
+             is_in_agent(program, (uintptr_t)host->count_inheritors))) &&
            is_agents_or_null(program, (uintptr_t)host->next_number) &&
            is_agents_or_null(program, (uintptr_t)host->call_ended) &&
            is_agents_or_null(program, (uintptr_t)host->call_timed);
@@ -256,11 +257,11 @@ static bool has_sound_host(const struct program *program, const struct jump_thre
  * fault. */
 static bool is_intact(const struct program *program, const struct jump_thread *state)
 {
-    const struct agent_block *block = state->block;
+    const struct agent_thread_state *block = state->block;
 
     return block->magic == AGENT_MAGIC && (uintptr_t)block->self == state->block_address &&
-           block->stack_top ==
-               state->block_address + offsetof(struct agent_block, stack) + AGENT_STACK_BYTES &&
+           block->stack_top == state->block_address + offsetof(struct agent_thread_state, stack) +
+                                   AGENT_STACK_BYTES &&
            block->entry == jump_program_of(program)->agent + agent_header()->entry &&
            (uintptr_t)block->tracer == jump_program_of(program)->tracer &&
            block->records == state->records.address && has_sound_host(program, state);
@@ -270,8 +271,9 @@ static bool import_ledger(const struct thread *thread, struct ledger *into)
 {
     const struct program *program = program_of(thread);
     const struct jump_thread *state = jump_thread_of(thread);
-    struct pool_source shared = pool_source(
-        program, &state->chunks, state->block_address + offsetof(struct agent_block, ledger));
+    struct pool_source shared =
+        pool_source(program, &state->chunks,
+                    state->block_address + offsetof(struct agent_thread_state, ledger));
 
     return !state->is_scribbled && is_intact(program, state) && ledger_import(into, &shared.source);
 }
@@ -280,21 +282,21 @@ static bool import_ledger(const struct thread *thread, struct ledger *into)
 bool block_copy_ledger(struct thread *thread, struct ledger *into)
 {
     const struct jump_thread *state = jump_thread_of(thread);
-    const volatile uint64_t *lap_began = &state->block->lap_began;
-    uint64_t gains[LEDGER_MOST_COLUMNS], began = *lap_began;
-    bool is_in_lap = agent_is_in_lap(state);
+    const volatile uint64_t *interval_began = &state->block->interval_began;
+    uint64_t gains[LEDGER_MOST_COLUMNS], began = *interval_began;
+    bool is_in_interval = agent_is_in_interval(state);
 
     if (!import_ledger(thread, into))
         return false;
-    if (is_in_lap) {
+    if (is_in_interval) {
         readings_peek(thread, gains);
         ledger_advance(into, gains);
     }
-    return agent_is_in_lap(state) == is_in_lap && *lap_began == began;
+    return agent_is_in_interval(state) == is_in_interval && *interval_began == began;
 }
 
 /* If the pointers are damaged, that shows when the thread ends. */
-void block_note_heirs(struct thread *thread, uint32_t row, uint64_t call)
+void block_note_inheritors(struct thread *thread, uint32_t row, uint64_t call)
 {
     const struct jump_thread *state = jump_thread_of(thread);
     uint64_t account = 0;
@@ -302,10 +304,10 @@ void block_note_heirs(struct thread *thread, uint32_t row, uint64_t call)
     pool_read(&state->chunks, (uintptr_t)state->block->ledger.accounts + row * sizeof account,
               &account, sizeof account);
 
-    void *heirs =
-        pool_find(&state->chunks, account + offsetof(struct ledger_account, heirs), sizeof call);
-    if (heirs)
-        memcpy(heirs, &call, sizeof call);
+    void *inheritors = pool_find(
+        &state->chunks, account + offsetof(struct ledger_account, inheritors), sizeof call);
+    if (inheritors)
+        memcpy(inheritors, &call, sizeof call);
 }
 
 static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
@@ -319,15 +321,15 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     if (!block_drain(thread, err))
         return false;
     ledger->stamp = state->stopped_ns ? state->stopped_ns : clock_now_ns();
-    if (agent_is_in_lap(state)) {
-        readings_last_lap(thread, gains);
+    if (agent_is_in_interval(state)) {
+        readings_last_interval(thread, gains);
         ledger_advance(ledger, gains);
     }
     frames_finish(thread, ledger);
 
     /* A thread that is killed in the agent leaves an action half done. */
     bool is_between_probes =
-        thread->tracee.is_loaded && !is_in_agent(program, thread->tracee.regs.rip);
+        thread->tracee.is_loaded && !is_in_agent(program, tracee_pc(&thread->tracee));
     return !is_between_probes || ledger->fault || ledger_adds_up(ledger) ||
            block_fail_as_scribbled(thread, err);
 }
@@ -335,11 +337,11 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
 /* A thread that was killed in the midst of a translated block has not run the rest of it. */
 static void take_back_unrun(struct thread *thread)
 {
-    const struct x86_landmark *landmark =
-        space_landmark(program_of(thread)->space, thread->tracee.regs.rip);
+    const struct pc_map_entry *pc_entry =
+        space_pc_entry(program_of(thread)->space, tracee_pc(&thread->tracee));
 
-    if (landmark && thread->tracee.is_loaded)
-        readings_uncount(thread, landmark);
+    if (pc_entry && thread->tracee.is_loaded)
+        readings_uncount(thread, pc_entry);
 }
 
 bool block_end(struct thread *thread, struct error *err)

@@ -16,15 +16,15 @@ void bystanders_note_resumption(struct program *program, uint64_t pc)
 void bystanders_search_stack(struct program *program, const struct tracee *tracee)
 {
     uint64_t words[METER_PAGE / sizeof(uint64_t)];
-    uint64_t first = tracee->regs.rsp / METER_PAGE * METER_PAGE;
+    uint64_t first = tracee_sp(tracee) / METER_PAGE * METER_PAGE;
     struct error ignored; /* the stack ends there */
 
-    bystanders_note_resumption(program, tracee->regs.rip);
+    bystanders_note_resumption(program, tracee_pc(tracee));
     for (uint64_t page = first; page < first + STACK_SEARCH_BYTES &&
                                 space_read(program->space, page, words, sizeof words, &ignored);
          page += sizeof words)
         for (size_t i = 0; i < COUNT_OF(words); i++)
-            if (page + i * sizeof words[0] >= tracee->regs.rsp)
+            if (page + i * sizeof words[0] >= tracee_sp(tracee))
                 bystanders_note_resumption(program, words[i]);
 }
 
@@ -39,9 +39,9 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
         pc = block_return_address(thread);
 
     uint64_t check = check_around(program->space, pc);
-    const struct x86_landmark *landmark = space_landmark(program->space, check ? check : pc);
-    return landmark && landmark->stage != X86_TRANSLATED &&
-           window.start - LONGEST_WINDOW < landmark->source && landmark->source < window.end;
+    const struct pc_map_entry *pc_entry = space_pc_entry(program->space, check ? check : pc);
+    return pc_entry && pc_entry->stage != STAGE_TRANSLATED &&
+           window.start - LONGEST_WINDOW < pc_entry->source && pc_entry->source < window.end;
 }
 
 /* One that is running is paused. Its event is yet to be taken, and its registers to be read. */
@@ -50,7 +50,7 @@ bool bystanders_leave_trampoline(struct thread *via, uint64_t trampoline, uint64
 {
     array_each (other, &program_of(via)->threads) {
         struct tracee *tracee = &(*other)->tracee, stopped = {.tid = tracee->tid};
-        uint64_t pc = tracee->regs.rip;
+        uint64_t pc = tracee_pc(tracee);
         bool is_found = tracee->is_loaded;
         while (!is_found && !(is_found = thread_find_off_cpu(*other, &pc, err)) &&
                err->number == EAGAIN)
@@ -71,7 +71,7 @@ bool bystanders_leave_trampoline(struct thread *via, uint64_t trampoline, uint64
 bool bystanders_are_clear(struct thread *via, struct address_range window)
 {
     const struct module *module = space_module_at(program_of(via)->space, window.start);
-    struct x86_instruction first;
+    struct instruction first;
     struct error err;
 
     if (!module_decode(module, window.start, &first))

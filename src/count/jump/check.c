@@ -22,12 +22,12 @@ enum {
 /* Of the switch of stacks and the call that follow it. */
 enum { CALL_BYTES = 26 };
 
-static void emit_32(struct x86_copy *copy, uint32_t value)
+static void emit_32(struct code_buffer *copy, uint32_t value)
 {
-    x86_emit(copy, &value, sizeof value);
+    code_emit(copy, &value, sizeof value);
 }
 
-static void emit_pop(struct x86_copy *copy, uint32_t red_zone)
+static void emit_pop(struct code_buffer *copy, uint32_t red_zone)
 {
     X86_EMIT(copy, "\x59\x48\x8d\xa4\x24"); /* pop %rcx; lea red_zone(%rsp),%rsp */
     emit_32(copy, red_zone);
@@ -43,21 +43,21 @@ static bool may_have_red_zone(const struct site *site)
     return !site->is_go && (site->probes.count || site->hook || site->follows_return_site);
 }
 
-uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
+uint64_t jump_emit_check(struct code_buffer *copy, const struct program *program,
                          const struct site *site)
 {
-    uint32_t red_zone = may_have_red_zone(site) ? X86_RED_ZONE : 0;
+    uint32_t red_zone = may_have_red_zone(site) ? ARCH_RED_ZONE : 0;
 
     steps_mark(copy, site->address);
     X86_EMIT(copy, LOWER_STACK);
-    x86_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
+    code_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
     X86_EMIT(copy, PUSH_AND_LOAD);
-    x86_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
+    code_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
     X86_EMIT(copy, "\x8b\x09"             /* mov (%rcx),%ecx */
                    "\x8d\x0c\x8d\0\0\0\0" /* lea (,%rcx,4),%ecx: the thread id alone */
                    "\xe3\x11"             /* jrcxz to the skip */
                    "\x65\x8b\x0c\x25");   /* mov %gs:magic,%ecx */
-    emit_32(copy, offsetof(struct agent_block, magic));
+    emit_32(copy, offsetof(struct agent_thread_state, magic));
     X86_EMIT(copy, "\x8d\x89"); /* lea -AGENT_MAGIC(%rcx),%ecx */
     emit_32(copy, -(uint32_t)AGENT_MAGIC);
     X86_EMIT(copy, "\xe3\x0f" /* jrcxz past the skip */
@@ -65,7 +65,7 @@ uint64_t jump_emit_check(struct x86_copy *copy, const struct program *program,
     emit_pop(copy, red_zone);
     X86_EMIT(copy, "\xe9\0\0\0\0");
 
-    uint64_t field = x86_here(copy) - sizeof(int32_t);
+    uint64_t field = code_here(copy) - sizeof(int32_t);
     emit_pop(copy, red_zone);
     return field;
 }
@@ -75,7 +75,7 @@ static bool starts_at(const struct space *space, uint64_t address)
     char code[sizeof LOWER_STACK + sizeof PUSH_AND_LOAD - 1];
     struct error ignored;
 
-    return space_landmark(space, address) &&
+    return space_pc_entry(space, address) &&
            space_read(space, address, code, sizeof code, &ignored) &&
            memcmp(code, LOWER_STACK, sizeof LOWER_STACK - 1) == 0 &&
            memcmp(code + PUSH_AT, PUSH_AND_LOAD, sizeof PUSH_AND_LOAD - 1) == 0;
@@ -108,8 +108,9 @@ bool check_leads_to_agent(const struct program *program, uint64_t pc)
 bool check_take_fault(struct thread *thread, int *signal, struct error *err)
 {
     struct jump_thread *state = jump_thread_of(thread);
-    struct user_regs_struct *regs = &thread->tracee.regs;
-    uint64_t start = check_around(program_of(thread)->space, regs->rip), at = regs->rip - start;
+    cpu_registers *regs = &thread->tracee.regs;
+    uint64_t start = check_around(program_of(thread)->space, regs_pc(regs)),
+             at = regs_pc(regs) - start;
 
     if (!start || (at != PUSH_AT && at != LOAD_FROM_BLOCK_AT && at != HALT_AT))
         return true;

@@ -25,7 +25,7 @@ static bool is_gs_free(const struct program *program)
 
     array_each (thread, &program->threads) {
         is_set |= (*thread)->tracee.regs.gs_base != 0;
-        array_push(&pcs, (*thread)->tracee.regs.rip);
+        array_push(&pcs, tracee_pc(&(*thread)->tracee));
     }
 
     bool is_free =
@@ -46,16 +46,16 @@ static bool check_program(const struct program *program, struct error *why)
 static bool add_agent(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
-    struct x86_copy copy = {0};
+    struct code_buffer copy = {0};
     size_t size = (size_t)(agent_code_end - agent_code);
 
-    x86_emit(&copy, agent_code, size);
+    code_emit(&copy, agent_code, size);
 
     bool ok = space_room_for_stub(program->space, &via->tracee, &program->space->modules.items[0],
                                   size, &copy.address, err) &&
               space_add_stub(program->space, &via->tracee, &copy, err);
     jump_program_of(program)->agent = copy.address;
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     return ok;
 }
 
@@ -121,7 +121,7 @@ static bool adopt(struct thread *thread, struct error *err)
     array_each (each, &program->threads)
         if (!is_forked)
             bystanders_search_stack(program, &(*each)->tracee);
-    program->wanted_hooks |= 1U << HOOK_LANDING;
+    program->wanted_hooks |= 1U << HOOK_STACK_JUMP;
     if (!is_forked && program->run->faster_engine->emit_hook)
         program->wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
     if (!is_forked && sites_expect_sigreturn_hook(thread))
@@ -214,10 +214,10 @@ const struct engine jump_engine = {
     .hit_site = sites_hit,
     .owns_breakpoint = requests_owns_breakpoint,
     .hit_breakpoint = requests_hit_breakpoint,
-    .surface = surface_thread,
+    .move_out_of_stubs = surface_thread,
     .innermost = block_innermost,
     .copy_ledger = block_copy_ledger,
-    .note_heirs = block_note_heirs,
+    .note_inheritors = block_note_inheritors,
     .end_stacks = stacks_end,
     .delay = readings_delay,
     .emit_hook = steps_emit_hook,
@@ -245,8 +245,8 @@ bool jump_offer(struct run *run, struct error *why)
     if (clocks > AGENT_MOST_CLOCKS)
         return error_set(why, "there are more than %d clocks", AGENT_MOST_CLOCKS);
     /* The exact engine has no other to fall back on, so its threads stay cold instead. */
-    state.can_tap = counter_plan_can_tap(run->counters, why);
-    if ((!state.can_tap && !run->counters->is_exact) || !shared_memory_is_allowed(why) ||
+    state.can_map = counter_plan_can_map(run->counters, why);
+    if ((!state.can_map && !run->counters->is_exact) || !shared_memory_is_allowed(why) ||
         !host_survey(&state, !run->counters->is_exact, why) || !tracer_open(&state, run, why))
         return false;
     run->faster_engine = &jump_engine;

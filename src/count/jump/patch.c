@@ -50,7 +50,7 @@ static bool put_back_breakpoints(struct thread *via, struct address_range range,
 
 static bool evict_guest(struct thread *via, struct site *host, struct error *err)
 {
-    uint64_t guest = host->guest, trampoline = host->address + X86_LONG_JUMP_BYTES;
+    uint64_t guest = host->guest, trampoline = host->address + ARCH_JUMP_BYTES;
 
     host->guest = 0;
     return !guest || (jump_demote(via, guest, err) &&
@@ -86,9 +86,9 @@ static bool make_stub(struct thread *via, struct address_range window, uint64_t 
                       struct error *err)
 {
     struct program *program = program_of(via);
-    struct x86_instruction moved = {0};
-    struct x86_copy copy = {.redirect = site_past_breakpoint, .context = program};
-    size_t room = (window.end - window.start) * X86_LONGEST_MOVE;
+    struct instruction moved = {0};
+    struct code_buffer copy = {.redirect = site_past_breakpoint, .context = program};
+    size_t room = (window.end - window.start) * ARCH_LONGEST_MOVE;
 
     each_site_in (site, program, window)
         room += site_copy_size(program, site->address);
@@ -99,17 +99,17 @@ static bool make_stub(struct thread *via, struct address_range window, uint64_t 
     for (uint64_t at = window.start; ok && at < window.end; at += moved.length)
         ok = site_copy(via, &copy, at, &moved, err);
     if (ok)
-        x86_jump_back(&copy, &moved);
+        arch_jump_back(&copy, &moved);
     ok = ok && space_add_stub(program->space, &via->tracee, &copy, err);
     *stub = copy.address;
-    x86_copy_free(&copy);
+    code_buffer_free(&copy);
     return ok;
 }
 
 uint64_t patch_past_trampoline(const struct program *program, uint64_t pc)
 {
     const struct site *site = program_site(program, pc),
-                      *host = program_site(program, pc - X86_LONG_JUMP_BYTES);
+                      *host = program_site(program, pc - ARCH_JUMP_BYTES);
 
     if (host && host->guest)
         return host->guest_stub;
@@ -118,8 +118,8 @@ uint64_t patch_past_trampoline(const struct program *program, uint64_t pc)
 
 static bool put_long_jump(struct thread *via, uint64_t address, uint64_t target, struct error *err)
 {
-    uint8_t jump[X86_LONG_JUMP_BYTES] = {X86_LONG_JUMP};
-    uint32_t distance = (uint32_t)(target - address - X86_LONG_JUMP_BYTES);
+    uint8_t jump[ARCH_JUMP_BYTES] = {X86_LONG_JUMP};
+    uint32_t distance = (uint32_t)(target - address - ARCH_JUMP_BYTES);
 
     memcpy(jump + 1, &distance, sizeof distance);
     return space_patch(program_of(via)->space, &via->tracee, address, jump, sizeof jump, err);
@@ -135,7 +135,7 @@ static bool put_short_jump(struct thread *via, struct window window, uint64_t st
                       (uint8_t)(window.trampoline - window.range.start - SHORT_JUMP_BYTES)};
 
     if (window.is_guest) {
-        struct site *host = program_site(program, window.trampoline - X86_LONG_JUMP_BYTES);
+        struct site *host = program_site(program, window.trampoline - ARCH_JUMP_BYTES);
         host->guest = window.range.start;
         host->guest_stub = stub;
     } else {
@@ -208,7 +208,7 @@ static bool put_window(struct thread *via, struct window window, const char **wh
 
 static const char *obstacle_to(const struct thread *via, struct address_range window)
 {
-    uint64_t pc = via->tracee.regs.rip;
+    uint64_t pc = tracee_pc(&via->tracee);
 
     if (window.end - window.start > LONGEST_WINDOW)
         return too_near;
@@ -240,7 +240,7 @@ static bool make_room_for_trampoline(struct thread *via, struct window *window, 
         if (!put_window(via, (struct window){.range = host}, &why_not, err))
             return false;
         if (!why_not) {
-            window->trampoline = host.start + X86_LONG_JUMP_BYTES;
+            window->trampoline = host.start + ARCH_JUMP_BYTES;
             window->is_guest = true;
             break;
         }
@@ -261,7 +261,7 @@ bool patch_promote(struct thread *via, struct site *site, bool may_be_short, con
     uint64_t start = window.range.start;
     const char *no_room = *why_not;
     window.range = with_neighbours(program, window.range);
-    if (window.range.end - window.range.start >= X86_LONG_JUMP_BYTES)
+    if (window.range.end - window.range.start >= ARCH_JUMP_BYTES)
         window = (struct window){.range = window.range};
     *why_not =
         window.is_short && window.range.start != start ? too_near : obstacle_to(via, window.range);

@@ -1,6 +1,6 @@
 /* What the jump engine's files share. */
-#ifndef FNSTAT_JUMP_PRIVATE_H
-#define FNSTAT_JUMP_PRIVATE_H
+#ifndef FNSTAT_COUNT_JUMP_PRIVATE_H
+#define FNSTAT_COUNT_JUMP_PRIVATE_H
 
 #include "count/jump.h"
 
@@ -9,7 +9,7 @@ enum { LONGEST_WINDOW = 64, SHORT_JUMP_BYTES = 2, ALIGNMENT_CHECK = 1 << 18 };
 struct jump_run {
     struct agent_clock clock;
     bool has_events; /* other than time */
-    bool can_tap;
+    bool can_map;
     bool may_stop_by_signal;
     struct shared_memory tracer; /* holds our thread id until we die */
     struct map images;           /* what survey.c knows of each */
@@ -42,13 +42,13 @@ struct jump_program {
     struct chunk watched; /* the agent's table of return addresses */
     size_t watched_count;
     chunk_list stacks;       /* the table of suspended stacks, and then its records; or empty */
-    address_ranges stale;    /* the taps of threads that have gone */
+    address_ranges stale;    /* the mapped counters of threads that have gone */
     struct sums first_calls; /* of functions that were waiting for one, by page */
     struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
 };
 
 struct jump_thread {
-    struct agent_block *block; /* the target can write it, so nothing in it is trusted */
+    struct agent_thread_state *block; /* the target can write it, so nothing in it is trusted */
     uint64_t block_address;
     chunk_list chunks;
     struct chunk records;
@@ -58,27 +58,27 @@ struct jump_thread {
 
     /* Our own copy of its meter, with the pages at our addresses. */
     struct meter meter;
-    tap_list taps;
-    uint64_t *tap_addresses;
+    mapped_counter_list mapped_counters;
+    uint64_t *mapped_counter_addresses;
     bool is_cold, has_no_clock;
-    bool wants_laps; /* it has entered a region */
+    bool wants_intervals; /* it has entered a region */
     bool must_stay_cold, should_cool;
-    unsigned cold_laps;      /* since it was last decided whether to tap */
+    unsigned cold_intervals; /* since it was last decided whether to mapped counter */
     uint64_t sampled_events; /* likewise; or, while it is hot, as of the last tick */
     uint64_t probes_at_tick;
 
     uint64_t stopped_ns;       /* 0 while it runs */
     uint64_t left_cpu_ns;      /* for this stop, by its switch records; or 0 */
     bool is_at_hot_breakpoint; /* in this stop */
-    bool is_ending_lap;        /* in this stop, having read the clock */
+    bool is_ending_interval;   /* in this stop, having read the clock */
     uint64_t at_stop[LEDGER_MOST_COLUMNS];
 
-    /* The agent's lap as we have read it, if it began cold: a part ends at each stop. */
+    /* The agent's interval as we have read it, if it began cold: a part ends at each stop. */
     struct {
         bool is_open;
         unsigned parts;
         uint64_t gains[LEDGER_MOST_COLUMNS];
-    } cold_lap;
+    } cold_interval;
 };
 
 static inline struct jump_run *jump_run_of(const struct program *program)
@@ -97,9 +97,9 @@ static inline struct jump_thread *jump_thread_of(const struct thread *thread)
 }
 
 /* Read as a byte, since the target may have left any value there. */
-static inline bool agent_is_in_lap(const struct jump_thread *state)
+static inline bool agent_is_in_interval(const struct jump_thread *state)
 {
-    return *(const volatile uint8_t *)&state->block->in_lap;
+    return *(const volatile uint8_t *)&state->block->in_interval;
 }
 
 static inline const struct agent_header *agent_header(void)
@@ -151,19 +151,19 @@ bool block_give_memory(struct thread *thread, uint64_t size, struct error *err);
 bool block_drain(struct thread *thread, struct error *err);
 uint64_t block_innermost(const struct thread *thread);
 bool block_copy_ledger(struct thread *thread, struct ledger *into);
-void block_note_heirs(struct thread *thread, uint32_t row, uint64_t call);
+void block_note_inheritors(struct thread *thread, uint32_t row, uint64_t call);
 /* Whether an open frame may return to the address. */
 bool block_may_return_to(const struct thread *thread, uint64_t address);
 /* The address in a stub that the agent will return to. */
 uint64_t block_return_address(const struct thread *thread);
 /* The program's registers, while the thread is in the agent. */
-void block_saved_registers(const struct thread *thread, uint64_t registers[X86_REGISTER_COUNT]);
+void block_saved_registers(const struct thread *thread, uint64_t registers[ARCH_REGISTER_COUNT]);
 bool block_fail_as_scribbled(const struct thread *thread, struct error *err);
 
 /* ---- tracer.c: stopping for the tracer, and doing without one that has died ---- */
 
 bool tracer_open(struct jump_run *state, const struct run *run, struct error *why);
-/* For the thread's errands. The agent must be in its program. */
+/* For the thread's inferior calls. The agent must be in its program. */
 void tracer_allow_recovery(struct thread *thread, bool allow);
 /* Once for each program that is not forked. */
 bool tracer_map(struct thread *via, struct error *err);
@@ -182,7 +182,7 @@ void tracer_check_for_sigurg(struct thread *thread);
 
 /* ---- check.c: what a stub makes sure of before it calls the agent ---- */
 
-/* The start of the one that a PC is in, which has its only landmark; or 0. */
+/* The start of the one that a PC is in, which has its only PC map entry; or 0. */
 uint64_t check_around(const struct space *space, uint64_t pc);
 /* Whether a thread at the PC is about to call the agent, unless it faults first. */
 bool check_leads_to_agent(const struct program *program, uint64_t pc);
@@ -198,9 +198,9 @@ bool stacks_end(struct thread *thread, struct ledger *into, struct error *err);
 
 /* ---- heat.c: where a thread's readings come from ---- */
 
-/* At ASK_BEGIN_LAP. */
-bool heat_begin_lap(struct thread *thread, struct error *err);
-void heat_note_cold_lap(struct thread *thread, const uint64_t *gains);
+/* At ASK_BEGIN_INTERVAL. */
+bool heat_begin_interval(struct thread *thread, struct error *err);
+void heat_note_cold_interval(struct thread *thread, const uint64_t *gains);
 bool heat_make_cold(struct thread *thread, struct error *err);
 bool heat_tick(struct thread *thread, struct error *err);
 bool heat_end(struct thread *thread, struct error *err);
@@ -211,16 +211,16 @@ void readings_start(struct thread *thread);
 bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err);
 bool readings_resuming(struct thread *thread, struct error *err);
 bool readings_lose_clock(struct thread *thread, struct error *err);
-/* For a cold thread's agent, which has timed the lap itself by its end. */
-void readings_begin_lap(struct thread *thread);
-void readings_end_lap(struct thread *thread, uint64_t wall_ns);
+/* For a cold thread's agent, which has timed the interval itself by its end. */
+void readings_begin_interval(struct thread *thread);
+void readings_end_interval(struct thread *thread, uint64_t wall_ns);
 /* What the thread has gained since the agent last marked the meter. */
-void readings_last_lap(struct thread *thread, uint64_t *gains);
+void readings_last_interval(struct thread *thread, uint64_t *gains);
 /* The same for a thread that is off its CPU, and will go on. */
 void readings_peek(const struct thread *thread, uint64_t *gains);
 void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns);
 /* Takes back what was counted ahead of a thread that leaves translated code here. */
-void readings_uncount(struct thread *thread, const struct x86_landmark *landmark);
+void readings_uncount(struct thread *thread, const struct pc_map_entry *pc_entry);
 
 /* ---- host.c ---- */
 
@@ -235,11 +235,11 @@ bool host_is_crowded(struct jump_run *run);
 
 bool survey_uses_gs(struct jump_run *run, struct image *image);
 /* The flow of the function around an address, or NULL. Valid until the next call. */
-struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
+struct flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address);
 /* The same by the unwind tables alone, as debug data takes long to read. It lasts for the run. */
-struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address);
+struct flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address);
 /* Whether code outside that function may jump there. */
-bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
+bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct flow *flow,
                          uint64_t address);
 void survey_free(struct jump_run *run);
 
@@ -273,11 +273,12 @@ void window_list_feeders(const struct program *program, const struct site *site,
 
 /* ---- steps.c: the calls of the agent in stubs ---- */
 
-void steps_emit_probes(struct x86_copy *copy, const struct program *program,
+void steps_emit_probes(struct code_buffer *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment);
-/* Gives the next instruction a landmark, unless it has one. */
-void steps_mark(struct x86_copy *copy, uint64_t source);
-void steps_emit_hook(struct x86_copy *copy, const struct program *program, const struct site *site);
+/* Gives the next instruction a PC map entry, unless it has one. */
+void steps_mark(struct code_buffer *copy, uint64_t source);
+void steps_emit_hook(struct code_buffer *copy, const struct program *program,
+                     const struct site *site);
 bool steps_is_measured_entry(const struct program *program, uint64_t address);
 
 /* ---- bystanders.c: the threads that a new jump could harm ---- */

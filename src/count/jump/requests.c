@@ -19,32 +19,32 @@ static bool watch(struct thread *thread, uint64_t address, uint64_t callee, bool
 static bool find_landing(struct thread *thread, uint64_t to, enum ledger_jump_kind kind,
                          struct error *err)
 {
-    uint64_t registers[X86_REGISTER_COUNT];
-    struct ledger_landing landing;
+    uint64_t registers[ARCH_REGISTER_COUNT];
+    struct ledger_jump_outcome landing;
 
     block_saved_registers(thread, registers);
-    if (!frames_find_landing(
+    if (!frames_find_jump_outcome(
             thread, registers,
-            (struct ledger_jump){.kind = kind, .from = registers[X86_RSP], .to = to}, &landing,
+            (struct ledger_jump){.kind = kind, .from = registers[ARCH_SP], .to = to}, &landing,
             err))
         return false;
     jump_thread_of(thread)->block->landing = landing;
     return true;
 }
 
-static void count_heirs(struct thread *thread, uint64_t call)
+static void count_inheritors(struct thread *thread, uint64_t call)
 {
     struct run *run = program_of(thread)->run;
     uint64_t columns[LEDGER_MOST_COLUMNS];
 
-    run_count_heirs(run, call, columns);
+    run_count_inheritors(run, call, columns);
     for (unsigned column = 0; column < run->rules.columns; column++)
-        jump_thread_of(thread)->block->heirs_counts[column] = columns[column];
+        jump_thread_of(thread)->block->inheritors_counts[column] = columns[column];
 }
 
 static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
     bool has_probe = true, ok = true;
 
     *reply = true;
@@ -52,11 +52,11 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
     case ASK_EXIT: /* from a probe of the agent's own */
     case ASK_HOOK: /* that has gone meanwhile */
         return true;
-    case ASK_END_LAP:
-        readings_end_lap(thread, regs->r13);
+    case ASK_END_INTERVAL:
+        readings_end_interval(thread, regs->r13);
         return true;
-    case ASK_BEGIN_LAP:
-        return heat_begin_lap(thread, err);
+    case ASK_BEGIN_INTERVAL:
+        return heat_begin_interval(thread, err);
     case ASK_MEMORY:
         return block_give_memory(thread, regs->r13, err);
     case ASK_DRAIN:
@@ -65,12 +65,12 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
         ok = watch(thread, regs->r13, regs->r14, &has_probe, err);
         *reply = has_probe;
         return ok;
-    case ASK_LANDING:
+    case ASK_JUMP_OUTCOME:
         return find_landing(thread, regs->r13, (enum ledger_jump_kind)regs->r14, err);
     case ASK_SHARED_MEMORY:
         return stacks_give_memory(thread, regs->r13, reply, err);
-    case ASK_HEIRS:
-        count_heirs(thread, regs->r13);
+    case ASK_INHERITORS:
+        count_inheritors(thread, regs->r13);
         return true;
     default:
         return block_fail_as_scribbled(thread, err);
@@ -79,7 +79,7 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
 
 bool requests_is_asking(const struct thread *thread)
 {
-    uint64_t offset = thread->tracee.regs.rip - jump_program_of(program_of(thread))->agent;
+    uint64_t offset = tracee_pc(&thread->tracee) - jump_program_of(program_of(thread))->agent;
 
     return offset == agent_header()->signalled || offset == agent_header()->unblocked;
 }
@@ -92,11 +92,11 @@ static void restore_programs_registers(struct thread *thread)
     struct jump_thread *state = jump_thread_of(thread);
     const uint8_t *flags =
         state->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - AGENT_SAVED_BYTES;
-    struct user_regs_struct *regs = &thread->tracee.regs;
-    uint64_t registers[X86_REGISTER_COUNT];
+    cpu_registers *regs = &thread->tracee.regs;
+    uint64_t registers[ARCH_REGISTER_COUNT];
 
     block_saved_registers(thread, registers);
-    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         tracee_set_register(&thread->tracee, name, registers[name]);
     regs->eflags = (regs->eflags & ~(uint64_t)(BY_LAHF | OVERFLOW)) | (flags[1] & BY_LAHF) |
                    (flags[0] ? OVERFLOW : 0) | (state->checks_alignment ? ALIGNMENT_CHECK : 0);
@@ -118,8 +118,8 @@ void requests_leave_agent(struct thread *thread)
 
 bool requests_is_outermost(const struct thread *thread, uint64_t rsp)
 {
-    uint64_t top = jump_thread_of(thread)->block_address + offsetof(struct agent_block, stack) +
-                   AGENT_STACK_BYTES;
+    uint64_t top = jump_thread_of(thread)->block_address +
+                   offsetof(struct agent_thread_state, stack) + AGENT_STACK_BYTES;
 
     return top - rsp <= sizeof(uint64_t) + AGENT_SAVED_BYTES;
 }
@@ -146,11 +146,11 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
     uint64_t agent = jump_program_of(program_of(thread))->agent;
     uint64_t reply = 0;
 
-    if (tracee->regs.rip == agent + agent_header()->unblocked &&
+    if (tracee_pc(tracee) == agent + agent_header()->unblocked &&
         !tracer_block_sigurg_again(thread, err))
         return false;
 
-    /* First, so that it goes on with no answer if we die in an errand. */
+    /* First, so that it goes on with no answer if we die in an inferior call. */
     tracee->regs.rax = 0;
     tracee->regs.orig_rax = UINT64_MAX;
     tracee->regs.rip = agent + agent_header()->answered;

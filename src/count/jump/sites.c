@@ -172,10 +172,10 @@ static bool is_page_busy(struct program *program, const struct site *site)
 static bool is_lone_return(const struct program *program, const struct module *module,
                            const struct site *site)
 {
-    struct x86_instruction insn;
+    struct instruction insn;
 
     return awaits_jump(program, site) && module_decode(module, site->address, &insn) &&
-           insn.kind == X86_RETURN;
+           insn.kind == INSN_RETURN;
 }
 
 /* A stop costs as much as the jumps of several small functions. So where many have had their first
@@ -258,7 +258,7 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
         return false;
     if (window_suits(program_of(thread), site)) {
         jump_run_of(program_of(thread))->trapped_probes +=
-            site->probes.count || site->is_return_site || site_is_landing(site);
+            site->probes.count || site->is_return_site || site_is_stack_jump(site);
         site->hits++;
         jump_thread_of(thread)->is_at_hot_breakpoint = site->hits >= HITS_THAT_ADD_UP;
         if (!is_replay && !(site->hits & (site->hits - 1)) && !promote(thread, site, err))

@@ -23,7 +23,7 @@ static bool open_table(struct thread *via, struct error *err)
     array_each (thread, &program->threads)
         if ((*thread)->state)
             jump_thread_of(*thread)->block->ledger.stacks = (struct ledger_stacks *)table.address;
-    return program_want_hook(via, HOOK_LANDING, true, err);
+    return program_want_hook(via, HOOK_STACK_JUMP, true, err);
 }
 
 bool stacks_give_memory(struct thread *thread, uint64_t size, uint64_t *address, struct error *err)

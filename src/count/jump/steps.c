@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-static struct agent_step step_of(struct ledger_action action, struct x86_value value, uint8_t flags)
+static struct agent_step step_of(struct ledger_action action, struct value_location value,
+                                 uint8_t flags)
 {
     return (struct agent_step){
         .flags = flags | (value.in_memory ? AGENT_STEP_IN_MEMORY : 0),
@@ -25,10 +26,10 @@ static struct agent_step step_from_slot(uint64_t slot, uint8_t flags)
 
 static struct agent_step step_of_landing(const struct site *site)
 {
-    struct agent_step step = site_landing_slot(site)
-                                 ? step_from_slot(site_landing_slot(site), AGENT_STEP_LANDING)
+    struct agent_step step = site_stack_slot(site)
+                                 ? step_from_slot(site_stack_slot(site), AGENT_STEP_STACK_JUMP)
                                  : step_of((struct ledger_action){.op = LEDGER_NOTHING},
-                                           site->landing, AGENT_STEP_LANDING);
+                                           site->landing, AGENT_STEP_STACK_JUMP);
 
     step.jump = (uint8_t)site->jump;
     return step;
@@ -54,17 +55,17 @@ static bool add_callee_step(const struct program *program, const struct site *si
     size_t size = 0;
     uint64_t jump = site->address, slot = 0;
     const uint8_t *code = space_file_bytes(program->space, jump, &size);
-    struct x86_instruction insn;
-    struct x86_value value = {0};
+    struct instruction insn;
+    struct value_location value = {0};
 
-    if (code && x86_decode(code, size, jump, &insn) &&
-        (insn.kind == X86_JUMP || insn.kind == X86_BRANCH)) {
+    if (code && arch_decode(code, size, jump, &insn) &&
+        (insn.kind == INSN_JUMP || insn.kind == INSN_BRANCH)) {
         if (steps_is_measured_entry(program, insn.target))
             return false;
         jump = insn.target;
         code = space_file_bytes(program->space, jump, &size);
     }
-    if (!code || !x86_find_jump_operand(code, size, jump, &value, &slot))
+    if (!code || !arch_find_jump_operand(code, size, jump, &value, &slot))
         return true;
     if (slot)
         array_push(steps, step_from_slot(slot, AGENT_STEP_TARGET));
@@ -73,22 +74,22 @@ static bool add_callee_step(const struct program *program, const struct site *si
     return true;
 }
 
-void steps_mark(struct x86_copy *copy, uint64_t source)
+void steps_mark(struct code_buffer *copy, uint64_t source)
 {
-    uint64_t here = x86_here(copy);
+    uint64_t here = code_here(copy);
 
-    if (!copy->landmarks.count || copy->landmarks.items[copy->landmarks.count - 1].at != here)
-        array_push(&copy->landmarks, {here, source, source, X86_IN_PROBE, .pushed = 0});
+    if (!copy->pc_map.count || copy->pc_map.items[copy->pc_map.count - 1].at != here)
+        array_push(&copy->pc_map, {here, source, source, STAGE_IN_PROBE, .pushed = 0});
 }
 
-static void emit_marked(struct x86_copy *copy, uint64_t source, const void *bytes, size_t size)
+static void emit_marked(struct code_buffer *copy, uint64_t source, const void *bytes, size_t size)
 {
     steps_mark(copy, source);
-    x86_emit(copy, bytes, size);
+    code_emit(copy, bytes, size);
 }
 
 /* The agent runs on a stack of its own, as the program's may be small or full. */
-void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
+void jump_emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps)
 {
     static const uint8_t save_sp[] = {0x65, 0x48, 0x89, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
     static const uint8_t switch_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_STACK_TOP, 0, 0, 0};
@@ -101,10 +102,10 @@ void jump_emit_steps(struct x86_copy *copy, uint64_t source, step_list *steps)
     emit_marked(copy, source, switch_sp, sizeof switch_sp);
     emit_marked(copy, source, call_agent, sizeof call_agent);
     emit_marked(copy, source, &(uint8_t){X86_LONG_JUMP}, 1);
-    size_t padding = -(x86_here(copy) + sizeof steps_size) % AGENT_STEP_ALIGNMENT;
-    x86_emit(copy, &(uint32_t){steps_size + (uint32_t)padding}, sizeof steps_size);
-    x86_align(copy, AGENT_STEP_ALIGNMENT);
-    x86_emit(copy, steps->items, steps_size);
+    size_t padding = -(code_here(copy) + sizeof steps_size) % AGENT_STEP_ALIGNMENT;
+    code_emit(copy, &(uint32_t){steps_size + (uint32_t)padding}, sizeof steps_size);
+    code_align(copy, AGENT_STEP_ALIGNMENT);
+    code_emit(copy, steps->items, steps_size);
     emit_marked(copy, source, restore_sp, sizeof restore_sp);
 }
 
@@ -112,10 +113,10 @@ void jump_list_steps(const struct program *program, const struct site *site,
                      enum probe_moment moment, step_list *steps)
 {
     if (moment == PROBE_BEFORE && site->is_return_site)
-        array_push(steps,
-                   step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
-                           (struct x86_value){.base = X86_RSP}, site->is_go ? AGENT_STEP_GO : 0));
-    if (moment == PROBE_BEFORE && site_is_landing(site) && !site_lands_after_probes(site))
+        array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
+                                  (struct value_location){.base = ARCH_SP},
+                                  site->is_go ? AGENT_STEP_GO : 0));
+    if (moment == PROBE_BEFORE && site_is_stack_jump(site) && !site_jumps_after_probes(site))
         array_push(steps, step_of_landing(site));
     array_each (probe, &site->probes) {
         if (probe->moment != moment)
@@ -126,23 +127,24 @@ void jump_list_steps(const struct program *program, const struct site *site,
                    step_of(probe->action, probe->frame,
                            (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));
     }
-    if (moment == PROBE_BEFORE && site_lands_after_probes(site))
+    if (moment == PROBE_BEFORE && site_jumps_after_probes(site))
         array_push(steps, step_of_landing(site));
 }
 
 /* Frees the list. */
-static void emit_checked(struct x86_copy *copy, const struct program *program,
+static void emit_checked(struct code_buffer *copy, const struct program *program,
                          const struct site *site, step_list *steps)
 {
     if (steps->count) {
         uint64_t skip = jump_emit_check(copy, program, site);
         jump_emit_steps(copy, site->address, steps);
-        x86_aim(copy, skip, x86_here(copy));
+        arch_aim(copy, skip, code_here(copy));
     }
     array_free(steps);
 }
 
-void steps_emit_hook(struct x86_copy *copy, const struct program *program, const struct site *site)
+void steps_emit_hook(struct code_buffer *copy, const struct program *program,
+                     const struct site *site)
 {
     struct agent_step step = {.op = AGENT_HOOK,
                               .region = (uint32_t)site->address,
@@ -157,7 +159,7 @@ void steps_emit_hook(struct x86_copy *copy, const struct program *program, const
     emit_checked(copy, program, site, &steps);
 }
 
-void steps_emit_probes(struct x86_copy *copy, const struct program *program,
+void steps_emit_probes(struct code_buffer *copy, const struct program *program,
                        const struct site *site, enum probe_moment moment)
 {
     step_list steps = {0};

@@ -30,11 +30,11 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
 {
     struct program *program = program_of(thread);
     struct jump_thread *state = jump_thread_of(thread);
-    struct user_regs_struct *regs = &thread->tracee.regs;
+    cpu_registers *regs = &thread->tracee.regs;
 
     if (*signal == SIGTRAP)
         return true;
-    if (!is_in_agent(program, regs->rip))
+    if (!is_in_agent(program, regs_pc(regs)))
         return check_take_fault(thread, signal, err);
 
     bool is_misaligned = *signal == SIGBUS && (regs->eflags & ALIGNMENT_CHECK);
@@ -42,7 +42,7 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
     thread->tracee.regs_changed = true;
 
     uint64_t peek = jump_program_of(program)->agent + agent_header()->peek;
-    if (regs->rip == peek || regs->rip == peek - 1) {
+    if (regs_pc(regs) == peek || regs_pc(regs) == peek - 1) {
         regs->rax = 0; /* the program's own instruction is about to fault in the same way */
         regs->rip = peek + PEEK_BYTES;
         return true;
@@ -53,7 +53,7 @@ bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
         state->block->stops_at_exit = true;
         return true;
     }
-    if (is_rdtsc(program, regs->rip)) {
+    if (is_rdtsc(program, regs_pc(regs))) {
         uint64_t ticks = __builtin_ia32_rdtsc();
         regs->rax = (uint32_t)ticks;
         regs->rdx = ticks >> 32;
@@ -78,10 +78,10 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
 {
     struct thread *thread = way->thread;
     struct tracee *tracee = &thread->tracee;
-    uint64_t pc = tracee->regs.rip;
+    uint64_t pc = tracee_pc(tracee);
     siginfo_t info;
 
-    thread->at_breakpoint = false; /* so that no empty lap is run */
+    thread->at_breakpoint = false; /* so that no empty interval is run */
     if (!keep_going(way, readings_resuming(thread, err), err) ||
         !tracee_advance(tracee, single_step, &info, &way->dropped_signals, err))
         return false;
@@ -89,10 +89,10 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
     if (!keep_going(way, readings_stopped(thread, clock_now_ns(), err), err))
         return false;
     thread->at_breakpoint = false;
-    tracee->ran_errand = false;
+    tracee->ran_inferior_call = false;
 
     int signal = info.si_signo;
-    way->is_stuck = signal != SIGTRAP || tracee->regs.rip == pc;
+    way->is_stuck = signal != SIGTRAP || tracee_pc(tracee) == pc;
     if (tracee_is_own_stop(&info))
         return keep_going(way, requests_hit_breakpoint(thread, err), err);
     if (signal != SIGTRAP) {
@@ -100,20 +100,20 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
         way->is_stuck = signal;
         return keep_going(way, ok, err);
     }
-    if (!program_of(thread)->engine->owns_breakpoint(thread, tracee->regs.rip - 1))
+    if (!program_of(thread)->engine->owns_breakpoint(thread, tracee_pc(tracee) - 1))
         return true;
-    tracee_set_pc(tracee, tracee->regs.rip - 1);
+    tracee_set_pc(tracee, tracee_pc(tracee) - 1);
     return keep_going(way, program_of(thread)->engine->hit_breakpoint(thread, err), err);
 }
 
 static bool advance_in_agent(struct way_out *way, struct error *err)
 {
     struct jump_thread *state = jump_thread_of(way->thread);
-    const struct user_regs_struct *regs = &way->thread->tracee.regs;
-    uint64_t offset = regs->rip - jump_program_of(program_of(way->thread))->agent;
+    const cpu_registers *regs = &way->thread->tracee.regs;
+    uint64_t offset = regs_pc(regs) - jump_program_of(program_of(way->thread))->agent;
 
     if (agent_header()->leave <= offset && offset <= agent_header()->exit &&
-        requests_is_outermost(way->thread, regs->rsp)) {
+        requests_is_outermost(way->thread, regs_sp(regs))) {
         requests_leave_agent(way->thread);
         return true;
     }
@@ -126,62 +126,62 @@ static bool advance_in_agent(struct way_out *way, struct error *err)
 }
 
 /* Stepping sets the trap flag, which pushf would show and popf would keep. */
-static bool can_step(const struct program *program, const struct x86_landmark *landmark)
+static bool can_step(const struct program *program, const struct pc_map_entry *pc_entry)
 {
-    uint8_t code[X86_LONGEST];
+    uint8_t code[ARCH_LONGEST_INSTRUCTION];
     size_t size = sizeof code;
-    struct x86_instruction insn;
+    struct instruction insn;
     struct error ignored;
 
-    return space_read_code(program->space, landmark->source, code, &size, &ignored) &&
-           x86_decode(code, size, landmark->source, &insn) && insn.kind != X86_SYSCALL &&
-           insn.kind != X86_HALT &&
+    return space_read_code(program->space, pc_entry->source, code, &size, &ignored) &&
+           arch_decode(code, size, pc_entry->source, &insn) && insn.kind != INSN_SYSCALL &&
+           insn.kind != INSN_HALT &&
            !(insn.length <= 2 &&
              (code[insn.length - 1] == PUSHF || code[insn.length - 1] == POPF) &&
-             insn.kind == X86_PLAIN);
+             insn.kind == INSN_PLAIN);
 }
 
-static bool is_within_window(const struct program *program, const struct x86_landmark *landmark)
+static bool is_within_window(const struct program *program, const struct pc_map_entry *pc_entry)
 {
-    struct address_range window = patch_window_around(program, landmark->origin);
+    struct address_range window = patch_window_around(program, pc_entry->origin);
 
-    return window.end && window.start != landmark->origin;
+    return window.end && window.start != pc_entry->origin;
 }
 
-static bool go_back_to_site(struct thread *thread, struct x86_landmark landmark, struct error *err)
+static bool go_back_to_site(struct thread *thread, struct pc_map_entry pc_entry, struct error *err)
 {
-    struct address_range window = patch_window_around(program_of(thread), landmark.source);
+    struct address_range window = patch_window_around(program_of(thread), pc_entry.source);
 
-    if (landmark.stage == X86_NOT_RUN && window.end &&
+    if (pc_entry.stage == STAGE_NOT_RUN && window.end &&
         window_can_run_again(program_of(thread), window)) {
         tracee_set_pc(&thread->tracee, window.start);
         return true;
     }
-    site_leave_stub(thread, &landmark);
-    return jump_demote(thread, landmark.source, err) && jump_demote(thread, landmark.origin, err);
+    site_leave_stub(thread, &pc_entry);
+    return jump_demote(thread, pc_entry.source, err) && jump_demote(thread, pc_entry.origin, err);
 }
 
 /* Where it is as good to go on a little, that spares a window or a replay. */
-static bool should_leave_translation(const struct way_out *way, const struct x86_landmark *landmark)
+static bool should_leave_translation(const struct way_out *way, const struct pc_map_entry *pc_entry)
 {
     const struct program *program = program_of(way->thread);
 
     return way->is_stuck || tracee_may_restart(&way->thread->tracee) ||
-           !(landmark->has_fired || landmark->is_borrowing ||
-             is_within_window(program, landmark)) ||
-           (!landmark->is_borrowing && !can_step(program, landmark));
+           !(pc_entry->has_fired || pc_entry->is_borrowing ||
+             is_within_window(program, pc_entry)) ||
+           (!pc_entry->is_borrowing && !can_step(program, pc_entry));
 }
 
-static bool leave_translation(struct thread *thread, struct x86_landmark landmark,
+static bool leave_translation(struct thread *thread, struct pc_map_entry pc_entry,
                               struct error *err)
 {
-    readings_uncount(thread, &landmark);
-    if (landmark.is_borrowing)
+    readings_uncount(thread, &pc_entry);
+    if (pc_entry.is_borrowing)
         jump_restore_borrowed(thread);
-    landmark.stage = landmark.has_fired ? X86_NOT_RUN : X86_DONE;
-    if (landmark.has_fired || is_within_window(program_of(thread), &landmark))
-        return go_back_to_site(thread, landmark, err);
-    site_leave_stub(thread, &landmark);
+    pc_entry.stage = pc_entry.has_fired ? STAGE_NOT_RUN : STAGE_DONE;
+    if (pc_entry.has_fired || is_within_window(program_of(thread), &pc_entry))
+        return go_back_to_site(thread, pc_entry, err);
+    site_leave_stub(thread, &pc_entry);
     return true;
 }
 
@@ -191,28 +191,28 @@ static bool find_way_out(struct way_out *way, struct error *err)
     const struct program *program = program_of(thread);
 
     for (unsigned advances = 0; advances < MOST_ADVANCES; advances++) {
-        uint64_t pc = patch_past_trampoline(program, thread->tracee.regs.rip);
-        if (pc != thread->tracee.regs.rip)
+        uint64_t pc = patch_past_trampoline(program, tracee_pc(&thread->tracee));
+        if (pc != tracee_pc(&thread->tracee))
             tracee_set_pc(&thread->tracee, pc);
 
-        const struct x86_landmark *landmark =
-            space_landmark(program->space, thread->tracee.regs.rip);
+        const struct pc_map_entry *pc_entry =
+            space_pc_entry(program->space, tracee_pc(&thread->tracee));
         bool ok = true;
         if (is_in_agent(program, pc) || (!way->is_stuck && check_leads_to_agent(program, pc))) {
             ok = advance_in_agent(way, err);
-        } else if (!space_is_stub(program->space, thread->tracee.regs.rip)) {
+        } else if (!space_is_stub(program->space, tracee_pc(&thread->tracee))) {
             return true;
-        } else if (!landmark || landmark->stage == X86_TRANSLATED) {
-            if (landmark && should_leave_translation(way, landmark))
-                return leave_translation(thread, *landmark, err);
+        } else if (!pc_entry || pc_entry->stage == STAGE_TRANSLATED) {
+            if (pc_entry && should_leave_translation(way, pc_entry))
+                return leave_translation(thread, *pc_entry, err);
             ok = advance(way, true, err);
         } else if (tracee_may_restart(&thread->tracee) ||
-                   (landmark->stage == X86_NOT_RUN &&
-                    (way->is_stuck || !can_step(program, landmark))) ||
-                   (landmark->stage == X86_DONE && is_within_window(program, landmark))) {
-            return go_back_to_site(thread, *landmark, err);
-        } else if (landmark->stage == X86_DONE) {
-            site_leave_stub(thread, landmark);
+                   (pc_entry->stage == STAGE_NOT_RUN &&
+                    (way->is_stuck || !can_step(program, pc_entry))) ||
+                   (pc_entry->stage == STAGE_DONE && is_within_window(program, pc_entry))) {
+            return go_back_to_site(thread, *pc_entry, err);
+        } else if (pc_entry->stage == STAGE_DONE) {
+            site_leave_stub(thread, pc_entry);
             return true;
         } else if (way->is_stuck) {
             break;
@@ -232,15 +232,15 @@ bool surface_thread(struct thread *thread, bool has_faulted, struct error *err)
     struct tracee *tracee = &thread->tracee;
 
     if (!thread->state) { /* it may have been born in the stub of a hook */
-        const struct x86_landmark *landmark =
-            space_landmark(program_of(thread)->space, tracee->regs.rip);
-        if (landmark && landmark->stage == X86_DONE && tracee->is_loaded)
-            site_leave_stub(thread, landmark);
+        const struct pc_map_entry *pc_entry =
+            space_pc_entry(program_of(thread)->space, tracee_pc(tracee));
+        if (pc_entry && pc_entry->stage == STAGE_DONE && tracee->is_loaded)
+            site_leave_stub(thread, pc_entry);
         return true;
     }
     if (!find_way_out(&way, err))
         return false;
-    bystanders_note_resumption(program_of(thread), tracee->regs.rip);
+    bystanders_note_resumption(program_of(thread), tracee_pc(tracee));
     for (int signal = 1; signal < NSIG; signal++)
         if ((way.dropped_signals & SIGNAL_BIT(signal)) &&
             syscall(SYS_tgkill, thread->process->pid, tracee->tid, signal) != 0)

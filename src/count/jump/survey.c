@@ -15,7 +15,7 @@ struct survey {
     struct map bare_flows; /* by entry */
     struct map flows;      /* by body: the large ones */
     const struct body *last_body;
-    struct x86_flow *last_flow; /* of a small one */
+    struct flow *last_flow; /* of a small one */
 };
 
 static struct survey *survey_of(struct jump_run *run, const struct image *image)
@@ -32,7 +32,7 @@ static struct survey *survey_of(struct jump_run *run, const struct image *image)
 static void free_flows(struct map *flows)
 {
     map_each (flow, flows)
-        x86_flow_free(flow->value);
+        flow_free(flow->value);
     map_free(flows);
 }
 
@@ -43,7 +43,7 @@ void survey_free(struct jump_run *run)
         free_flows(&survey->flows);
         free_flows(&survey->bare_flows);
         if (survey->last_flow)
-            x86_flow_free(survey->last_flow);
+            flow_free(survey->last_flow);
         free(survey->far_targets);
         free(survey);
     }
@@ -108,33 +108,33 @@ bool survey_uses_gs(struct jump_run *run, struct image *image)
 /* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is
  * not if it follows a call that never returns, or if a direct jump leads there. */
 static bool is_unreached_for_a_reason(struct jump_run *run, struct image *image,
-                                      const struct x86_flow *flow)
+                                      const struct flow *flow)
 {
     bool follows_code = false;
 
     array_each (step, &flow->steps) {
-        const struct x86_instruction *insn = &step->instruction;
-        bool is_filler = insn->is_padding || insn->kind == X86_HALT;
-        bool has_reason = step->reach != X86_UNREACHED || follows_code || step->is_target ||
+        const struct instruction *insn = &step->instruction;
+        bool is_filler = insn->is_padding || insn->kind == INSN_HALT;
+        bool has_reason = step->reach != FLOW_UNREACHED || follows_code || step->is_target ||
                           survey_is_jumped_to(run, image, flow, insn->address);
         if (!has_reason && !is_filler)
             return false;
-        follows_code = has_reason && insn->kind != X86_JUMP && insn->kind != X86_JUMP_INDIRECT &&
-                       insn->kind != X86_RETURN;
+        follows_code = has_reason && insn->kind != INSN_JUMP && insn->kind != INSN_JUMP_INDIRECT &&
+                       insn->kind != INSN_RETURN;
     }
     return true;
 }
 
-static struct x86_flow *flow_of(struct jump_run *run, struct image *image, const struct body *body)
+static struct flow *flow_of(struct jump_run *run, struct image *image, const struct body *body)
 {
-    struct x86_flow *flow = region_flow(image, body);
+    struct flow *flow = region_flow(image, body);
 
     if (flow->has_every_table && !flow->has_every_target)
         flow->has_every_target = is_unreached_for_a_reason(run, image, flow);
     return flow;
 }
 
-struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address)
+struct flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
     struct address_range extent;
@@ -142,7 +142,7 @@ struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uin
     if (!image_guess_extent_at(image, address, &extent))
         return NULL;
 
-    struct x86_flow *flow = map_get(&survey->bare_flows, extent.start);
+    struct flow *flow = map_get(&survey->bare_flows, extent.start);
     if (!flow) {
         flow =
             flow_of(run, image, &(struct body){.entry = extent.start, .ranges = {&extent, 1, 1}});
@@ -151,7 +151,7 @@ struct x86_flow *survey_bare_flow(struct jump_run *run, struct image *image, uin
     return flow;
 }
 
-struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
+struct flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
     const struct body *body = image_body_at(image, address);
@@ -161,7 +161,7 @@ struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t
     if (body == survey->last_body)
         return survey->last_flow;
 
-    struct x86_flow *flow = map_get(&survey->flows, (uintptr_t)body);
+    struct flow *flow = map_get(&survey->flows, (uintptr_t)body);
     if (flow)
         return flow;
     flow = flow_of(run, image, body);
@@ -170,7 +170,7 @@ struct x86_flow *survey_flow(struct jump_run *run, struct image *image, uint64_t
         return flow;
     }
     if (survey->last_flow)
-        x86_flow_free(survey->last_flow);
+        flow_free(survey->last_flow);
     survey->last_body = body;
     survey->last_flow = flow;
     return flow;
@@ -245,7 +245,7 @@ static uint8_t *find_far_targets(const struct image *image, struct address_range
 static bool starts_instruction(struct image *image, uint64_t address)
 {
     struct address_range function;
-    struct x86_instruction insn;
+    struct instruction insn;
 
     if (!image_extent_at(image, address, &function))
         return true; /* for all we know */
@@ -254,22 +254,22 @@ static bool starts_instruction(struct image *image, uint64_t address)
         const uint8_t *code = image_bytes(image, at, &size);
         if (at > address)
             return false;
-        if (!code || !x86_decode(code, size, at, &insn))
+        if (!code || !arch_decode(code, size, at, &insn))
             return true;
     }
     return true;
 }
 
-static bool is_in_flow(const struct x86_flow *flow, uint64_t address)
+static bool is_in_flow(const struct flow *flow, uint64_t address)
 {
-    uint32_t after = x86_flow_step_from(flow, address + 1);
-    const struct x86_instruction *insn = after ? &flow->steps.items[after - 1].instruction : NULL;
+    uint32_t after = flow_step_from(flow, address + 1);
+    const struct instruction *insn = after ? &flow->steps.items[after - 1].instruction : NULL;
 
     return insn && address < insn->address + insn->length;
 }
 
 /* Hand-written assembly jumps into the midst of its neighbours. */
-static bool has_short_jump_to(struct image *image, const struct x86_flow *flow, uint64_t address)
+static bool has_short_jump_to(struct image *image, const struct flow *flow, uint64_t address)
 {
     uint64_t from = address - MIN(address, SHORT_JUMP_REACH);
     const uint8_t *code = NULL;
@@ -286,7 +286,7 @@ static bool has_short_jump_to(struct image *image, const struct x86_flow *flow, 
     return false;
 }
 
-bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct x86_flow *flow,
+bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct flow *flow,
                          uint64_t address)
 {
     enum { LARGEST_EXTENT = INT32_MAX };

@@ -58,9 +58,9 @@ void tracer_allow_recovery(struct thread *thread, bool allow)
 
     thread->tracee.recovery = (struct tracee_recovery){0};
     if (allow && program->space->memory_fd >= 0)
-        thread->tracee.recovery = (struct tracee_recovery){agent + agent_header()->errand,
-                                                           agent + agent_header()->errand_record,
-                                                           program->space->memory_fd};
+        thread->tracee.recovery = (struct tracee_recovery){
+            agent + agent_header()->inferior_call, agent + agent_header()->inferior_call_record,
+            program->space->memory_fd};
 }
 
 /* One that is sent to a thread would be lost if ours were pending. Go sends many. */
@@ -127,7 +127,7 @@ static void publish_code(const struct thread *thread)
 static void publish(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    struct agent_block *block = jump_thread_of(thread)->block;
+    struct agent_thread_state *block = jump_thread_of(thread)->block;
 
     block->stops_by_signal = jump_program_of(program)->stops_by_signal;
     publish_code(thread);
@@ -168,7 +168,7 @@ void tracer_after_hook(struct thread *thread, const struct site *site)
 
 void tracer_start_thread(struct thread *thread)
 {
-    struct agent_block *block = jump_thread_of(thread)->block;
+    struct agent_thread_state *block = jump_thread_of(thread)->block;
 
     block->tracer = (const uint32_t *)jump_program_of(program_of(thread))->tracer;
     publish(thread);

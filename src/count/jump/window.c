@@ -14,7 +14,7 @@ enum { LOAD_RAX_BYTES = 7 }; /* mov $N,%rax */
 struct search {
     const struct program *program;
     const struct module *module;
-    const struct x86_flow *flow;
+    const struct flow *flow;
     bool may_move_calls;
     unsigned jump_bytes;
     bool only_lands;      /* the jumps that cannot be followed are known to leave the function */
@@ -24,7 +24,7 @@ struct search {
 
 static bool needs_breakpoint(const struct program *program, const struct site *site)
 {
-    return site->hook && !site_is_landing(site) && !site_has_hook_in_stub(program, site);
+    return site->hook && !site_is_stack_jump(site) && !site_has_hook_in_stub(program, site);
 }
 
 bool window_suits(const struct program *program, const struct site *site)
@@ -37,13 +37,13 @@ bool window_can_run_again(const struct program *program, struct address_range wi
 {
     enum { LOAD_EAX = 0xb8 };
     const struct site *first = program_site(program, window.start),
-                      *last = program_site(program, window.end - X86_SYSCALL_BYTES);
-    size_t size = 0, length = window.end - X86_SYSCALL_BYTES - window.start;
+                      *last = program_site(program, window.end - ARCH_SYSCALL_BYTES);
+    size_t size = 0, length = window.end - ARCH_SYSCALL_BYTES - window.start;
     const uint8_t *code = space_file_bytes(program->space, window.start, &size);
 
     return last && hook_is_at_system_call(last->hook) && !last->probes.count &&
            !site_is_needed(program, first) &&
-           ((length == X86_LONG_JUMP_BYTES && *code == LOAD_EAX) ||
+           ((length == ARCH_JUMP_BYTES && *code == LOAD_EAX) ||
             (length == LOAD_RAX_BYTES && memcmp(code, "\x48\xc7\xc0", 3) == 0));
 }
 
@@ -54,7 +54,7 @@ static bool blocked(struct search *search, const char *obstacle)
     return false;
 }
 
-static bool decode(const struct search *search, uint64_t address, struct x86_instruction *out)
+static bool decode(const struct search *search, uint64_t address, struct instruction *out)
 {
     bool is_valid = module_decode(search->module, search->module->bias + address, out);
 
@@ -62,22 +62,22 @@ static bool decode(const struct search *search, uint64_t address, struct x86_ins
     return is_valid;
 }
 
-static bool is_restartable(const struct module *module, const struct x86_instruction *insn)
+static bool is_restartable(const struct module *module, const struct instruction *insn)
 {
     return image_is_restartable(
         module->image, (struct address_range){insn->address, insn->address + insn->length});
 }
 
-static bool can_move(struct search *search, const struct x86_instruction *insn)
+static bool can_move(struct search *search, const struct instruction *insn)
 {
     uint64_t address = insn->address + search->module->bias;
     const struct site *site = program_site(search->program, address);
 
-    if ((insn->kind == X86_SYSCALL && address != search->hooked_call) || insn->kind == X86_HALT)
+    if ((insn->kind == INSN_SYSCALL && address != search->hooked_call) || insn->kind == INSN_HALT)
         return blocked(search, "a system call or a trap is too near");
     if (is_restartable(search->module, insn))
         return blocked(search, "a restartable sequence is too near");
-    if (x86_is_call(insn) && !search->may_move_calls)
+    if (instruction_is_call(insn) && !search->may_move_calls)
         return blocked(search, "a call is too near, and there may be a shadow stack");
     if (site && needs_breakpoint(search->program, site))
         return blocked(search, "the tracer has a breakpoint too near");
@@ -115,13 +115,13 @@ static bool can_move_together(struct search *search, uint32_t index)
     if (index == 0 || index >= search->flow->steps.count)
         return blocked(search, "the function is too short, and has no padding");
 
-    const struct x86_step *step = &search->flow->steps.items[index];
-    const struct x86_instruction *before = &step[-1].instruction;
+    const struct flow_step *step = &search->flow->steps.items[index];
+    const struct instruction *before = &step[-1].instruction;
     if (step->is_split || step[-1].is_split || step->is_target || step->is_pad ||
         step->is_resumption || index == search->flow->entry)
         return blocked(search, "a jump lands too near");
     if (before->address + before->length != step->instruction.address ||
-        (before->kind != X86_PLAIN && before->kind != X86_BRANCH))
+        (before->kind != INSN_PLAIN && before->kind != INSN_BRANCH))
         return blocked(search, "a call or a jump is too near");
     return can_move(search, before) && can_move(search, &step->instruction);
 }
@@ -131,18 +131,18 @@ static bool can_move_together(struct search *search, uint32_t index)
 static bool may_be_reached_unseen(const struct search *search, uint64_t address)
 {
     struct image *image = search->module->image;
-    struct x86_value here, there;
+    struct value_location here, there;
 
     if (search->flow->has_every_target || search->only_lands)
         return false;
     if (search->flow->has_every_table || !image_frame_at(image, address, &here) ||
-        here.base != X86_RSP)
+        here.base != ARCH_SP)
         return true;
     array_each (step, &search->flow->steps) {
-        if (step->instruction.kind != X86_JUMP_INDIRECT)
+        if (step->instruction.kind != INSN_JUMP_INDIRECT)
             continue;
         if (!image_frame_at(image, step->instruction.address, &there) ||
-            (there.base == X86_RSP && there.offset == here.offset))
+            (there.base == ARCH_SP && there.offset == here.offset))
             return true;
     }
     return false;
@@ -162,19 +162,19 @@ static bool can_join(struct search *search, uint32_t index)
 
 static bool is_unused(const struct search *search, uint64_t address)
 {
-    uint32_t index = x86_flow_step_at(search->flow, address);
+    uint32_t index = flow_step_at(search->flow, address);
     struct address_range other;
 
     if (program_site(search->program, address + search->module->bias))
         return false;
-    if (index != X86_NO_STEP)
-        return search->flow->steps.items[index].reach == X86_UNREACHED;
+    if (index != FLOW_NO_STEP)
+        return search->flow->steps.items[index].reach == FLOW_UNREACHED;
     return !image_extent_at(search->module->image, address, &other);
 }
 
 static bool has_trampoline_in(const struct search *search, uint64_t start, uint64_t end)
 {
-    for (uint64_t at = start - X86_LONG_JUMP_BYTES + 1; at < end; at++) {
+    for (uint64_t at = start - ARCH_JUMP_BYTES + 1; at < end; at++) {
         const struct site *site = program_site(search->program, at + search->module->bias);
         if (site && site->trampoline_of)
             return true;
@@ -183,11 +183,11 @@ static bool has_trampoline_in(const struct search *search, uint64_t start, uint6
 }
 
 /* Whether nothing runs the bytes from the end of this instruction up to `end`. */
-static bool has_padding(struct search *search, const struct x86_instruction *last, uint64_t end)
+static bool has_padding(struct search *search, const struct instruction *last, uint64_t end)
 {
-    struct x86_instruction insn;
+    struct instruction insn;
 
-    if (last->kind != X86_RETURN && last->kind != X86_JUMP && last->kind != X86_JUMP_INDIRECT)
+    if (last->kind != INSN_RETURN && last->kind != INSN_JUMP && last->kind != INSN_JUMP_INDIRECT)
         return false;
     if (has_trampoline_in(search, last->address + last->length, end))
         return false;
@@ -201,7 +201,7 @@ static bool has_padding(struct search *search, const struct x86_instruction *las
 
 static bool is_long_enough(struct search *search, uint32_t first, uint32_t last)
 {
-    const struct x86_instruction *end = &search->flow->steps.items[last].instruction;
+    const struct instruction *end = &search->flow->steps.items[last].instruction;
     uint64_t needed = search->flow->steps.items[first].instruction.address + search->jump_bytes;
 
     return end->address + end->length >= needed || has_padding(search, end, needed);
@@ -212,7 +212,8 @@ static bool grow(struct search *search, uint32_t *first, uint32_t *last)
 {
     while (!is_long_enough(search, *first, *last)) {
         bool can_go_on = can_join(search, *last + 1);
-        if ((!can_go_on || x86_is_call(&search->flow->steps.items[*last + 1].instruction)) &&
+        if ((!can_go_on ||
+             instruction_is_call(&search->flow->steps.items[*last + 1].instruction)) &&
             can_join(search, *first))
             --*first;
         else if (can_go_on)
@@ -225,7 +226,7 @@ static bool grow(struct search *search, uint32_t *first, uint32_t *last)
 
 static bool find_in_flow(struct search *search, uint32_t index, struct address_range *window)
 {
-    const struct x86_step *steps = search->flow->steps.items;
+    const struct flow_step *steps = search->flow->steps.items;
     uint32_t first = index, last = index;
 
     if (steps[index].is_split)
@@ -243,17 +244,17 @@ static bool find_in_flow(struct search *search, uint32_t index, struct address_r
 static bool find_before_hooked_call(struct search *search, uint32_t index,
                                     struct address_range *window)
 {
-    const struct x86_step *steps = search->flow->steps.items;
+    const struct flow_step *steps = search->flow->steps.items;
 
     for (uint32_t first = index; can_move_together(search, first);) {
-        const struct x86_instruction *insn = &steps[--first].instruction;
+        const struct instruction *insn = &steps[--first].instruction;
         *window = module_range(
             search->module,
             (struct address_range){insn->address, steps[index].instruction.address +
                                                       steps[index].instruction.length});
         if (window->end - window->start > LONGEST_WINDOW)
             break;
-        if (insn->length >= X86_LONG_JUMP_BYTES)
+        if (insn->length >= ARCH_JUMP_BYTES)
             return true;
     }
     return false;
@@ -261,13 +262,13 @@ static bool find_before_hooked_call(struct search *search, uint32_t index,
 
 /* A jump that a program makes for itself may share its function with others, and with the place
  * that it will come back to. */
-static bool only_lands(const struct site *site, const struct x86_flow *flow)
+static bool only_lands(const struct site *site, const struct flow *flow)
 {
     size_t unknown = 0;
 
     array_each (step, &flow->steps)
-        unknown += step->instruction.kind == X86_JUMP_INDIRECT ||
-                   (step->reach != X86_REACHED && !step->instruction.is_padding);
+        unknown += step->instruction.kind == INSN_JUMP_INDIRECT ||
+                   (step->reach != FLOW_REACHED && !step->instruction.is_padding);
     return unknown <= 1 || (site->jump != LEDGER_BY_JUMP && site->jump != LEDGER_BY_SWAP);
 }
 
@@ -280,30 +281,30 @@ static bool is_in_short_reach(uint64_t jump, uint64_t target)
 
 /* A trampoline leaves the first byte of padding alone: a thread that has hit a breakpoint just
  * before stands there, and a short jump may need it. */
-static bool has_room_for_trampoline(struct search *search, const struct x86_instruction *before,
+static bool has_room_for_trampoline(struct search *search, const struct instruction *before,
                                     uint64_t at)
 {
-    for (uint64_t byte = at; byte < at + X86_LONG_JUMP_BYTES; byte++)
+    for (uint64_t byte = at; byte < at + ARCH_JUMP_BYTES; byte++)
         if (space_is_patched(search->program->space, byte + search->module->bias))
             return false;
-    return has_padding(search, before, at + X86_LONG_JUMP_BYTES);
+    return has_padding(search, before, at + ARCH_JUMP_BYTES);
 }
 
 /* For a short jump at `start`, which keeps the one that it has had. 0 if there is none. */
 static uint64_t find_trampoline(struct search *search, uint64_t start)
 {
     uint64_t bias = search->module->bias, found = 0;
-    const struct x86_flow *flow = search->flow;
+    const struct flow *flow = search->flow;
 
-    for (uint32_t step =
-             x86_flow_step_from(flow, start - bias - MIN(start - bias, INT8_MAX + X86_LONGEST));
+    for (uint32_t step = flow_step_from(
+             flow, start - bias - MIN(start - bias, INT8_MAX + ARCH_LONGEST_INSTRUCTION));
          step < flow->steps.count &&
          flow->steps.items[step].instruction.address + bias <= start + INT8_MAX;
          step++) {
-        const struct x86_instruction *before = &flow->steps.items[step].instruction;
+        const struct instruction *before = &flow->steps.items[step].instruction;
         uint64_t end = before->address + before->length;
         /* A long jump may reach four bytes into the padding. */
-        for (uint64_t at = end + 1; at < end + X86_LONG_JUMP_BYTES; at++) {
+        for (uint64_t at = end + 1; at < end + ARCH_JUMP_BYTES; at++) {
             const struct site *site = program_site(search->program, at + bias);
             if (site && site->trampoline_of == start)
                 return at + bias;
@@ -328,7 +329,7 @@ static bool find_short(struct search *search, uint32_t index, struct window *win
 /* A signal trampoline has no flow, as its unwind entry starts a byte early. */
 static bool follows_load_of_rax(const struct search *search, uint64_t address)
 {
-    struct x86_instruction load;
+    struct instruction load;
 
     return decode(search, address - LOAD_RAX_BYTES, &load) && load.length == LOAD_RAX_BYTES;
 }
@@ -342,10 +343,10 @@ static bool find_by_flow(struct search *search, const struct site *site, bool ma
     search->flow = (site->hook && !site->probes.count ? survey_bare_flow : survey_flow)(
         run, search->module->image, address);
 
-    uint32_t index = search->flow ? x86_flow_step_at(search->flow, address) : X86_NO_STEP;
-    if (index == X86_NO_STEP || !search->flow->is_sound)
+    uint32_t index = search->flow ? flow_step_at(search->flow, address) : FLOW_NO_STEP;
+    if (index == FLOW_NO_STEP || !search->flow->is_sound)
         return blocked(search, "the function cannot be decoded for sure");
-    search->only_lands = site_is_landing(site) && only_lands(site, search->flow);
+    search->only_lands = site_is_stack_jump(site) && only_lands(site, search->flow);
     return (search->hooked_call && find_before_hooked_call(search, index, &window->range)) ||
            find_in_flow(search, index, &window->range) ||
            (may_be_short && find_short(search, index, window));
@@ -358,15 +359,15 @@ bool window_find(const struct program *program, const struct site *site, bool ma
     struct search search = {.program = program,
                             .module = module,
                             .may_move_calls = may_move_calls,
-                            .jump_bytes = X86_LONG_JUMP_BYTES,
+                            .jump_bytes = ARCH_JUMP_BYTES,
                             .hooked_call = hook_is_at_system_call(site->hook) ? site->address : 0};
     uint64_t address = site->address - module->bias;
-    struct x86_instruction insn;
+    struct instruction insn;
     size_t size = 0;
     bool found = false;
 
     *window = (struct window){0};
-    if (decode(&search, address, &insn) && insn.length >= X86_LONG_JUMP_BYTES &&
+    if (decode(&search, address, &insn) && insn.length >= ARCH_JUMP_BYTES &&
         *module_bytes(module, site->address, &size) != X86_LOCK) {
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
@@ -384,19 +385,19 @@ bool window_find(const struct program *program, const struct site *site, bool ma
 static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
                               struct address_range *host)
 {
-    const struct x86_step *steps = search->flow->steps.items;
+    const struct flow_step *steps = search->flow->steps.items;
 
-    for (uint32_t first = x86_flow_step_from(search->flow, from);
+    for (uint32_t first = flow_step_from(search->flow, from);
          first < search->flow->steps.count && steps[first].instruction.address <= to; first++) {
         uint64_t start = steps[first].instruction.address;
-        if (steps[first].reach != X86_REACHED || steps[first].is_split ||
+        if (steps[first].reach != FLOW_REACHED || steps[first].is_split ||
             !can_move(search, &steps[first].instruction))
             continue;
         for (uint32_t last = first; last == first || can_join(search, last); last++) {
             uint64_t end = steps[last].instruction.address + steps[last].instruction.length;
             *host =
                 (struct address_range){search->module->bias + start, search->module->bias + end};
-            if (end - start >= 2UL * X86_LONG_JUMP_BYTES)
+            if (end - start >= 2UL * ARCH_JUMP_BYTES)
                 return true;
         }
     }
@@ -408,7 +409,7 @@ bool window_find_host(const struct program *program, uint64_t near, uint64_t aft
 {
     const struct module *module = space_module_at(program->space, near);
     struct search search = {.program = program, .module = module};
-    uint64_t middle = near + SHORT_JUMP_BYTES - X86_LONG_JUMP_BYTES - module->bias;
+    uint64_t middle = near + SHORT_JUMP_BYTES - ARCH_JUMP_BYTES - module->bias;
     uint64_t from = MAX(middle + INT8_MIN + module->bias, after + 1) - module->bias,
              to = middle + INT8_MAX;
 
@@ -429,14 +430,14 @@ void window_list_feeders(const struct program *program, const struct site *site,
 {
     const struct module *module = space_module_at(program->space, site->address);
     uint64_t address = site->address - module->bias;
-    const struct x86_flow *flow = survey_flow(jump_run_of(program), module->image, address);
-    uint32_t index = flow && flow->is_sound ? x86_flow_step_at(flow, address) : X86_NO_STEP;
+    const struct flow *flow = survey_flow(jump_run_of(program), module->image, address);
+    uint32_t index = flow && flow->is_sound ? flow_step_at(flow, address) : FLOW_NO_STEP;
 
-    if (index == X86_NO_STEP)
+    if (index == FLOW_NO_STEP)
         return;
-    x86_each_in (edge, flow, index) {
-        const struct x86_instruction *from = &flow->steps.items[edge->from].instruction;
-        if ((from->kind == X86_PLAIN || from->kind == X86_BRANCH || from->kind == X86_JUMP) &&
+    flow_each_in (edge, flow, index) {
+        const struct instruction *from = &flow->steps.items[edge->from].instruction;
+        if ((from->kind == INSN_PLAIN || from->kind == INSN_BRANCH || from->kind == INSN_JUMP) &&
             !is_restartable(module, from))
             array_push(out, from->address + module->bias);
     }
@@ -445,21 +446,20 @@ void window_list_feeders(const struct program *program, const struct site *site,
 uint64_t window_next_instruction(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct x86_flow *flow =
-        survey_flow(jump_run_of(program), module->image, address - module->bias);
+    struct flow *flow = survey_flow(jump_run_of(program), module->image, address - module->bias);
     uint32_t index =
-        flow && flow->is_sound ? x86_flow_step_at(flow, address - module->bias) : X86_NO_STEP;
+        flow && flow->is_sound ? flow_step_at(flow, address - module->bias) : FLOW_NO_STEP;
 
-    if (index == X86_NO_STEP || flow->first_out[index + 1] != flow->first_out[index] + 1)
+    if (index == FLOW_NO_STEP || flow->first_out[index + 1] != flow->first_out[index] + 1)
         return 0;
-    x86_flow_study(flow);
+    flow_study(flow);
 
-    const struct x86_step *step = &flow->steps.items[index];
-    const struct x86_step *next = &flow->steps.items[flow->edges.items[flow->first_out[index]].to];
-    int32_t depth = x86_flow_depths(flow, index).rsp,
-            next_depth = x86_flow_depths(flow, (uint32_t)(next - flow->steps.items)).rsp;
-    bool is_light = step->instruction.kind == X86_JUMP ||
-                    (step->instruction.kind == X86_PLAIN && step->effect <= X86_LOADS);
+    const struct flow_step *step = &flow->steps.items[index];
+    const struct flow_step *next = &flow->steps.items[flow->edges.items[flow->first_out[index]].to];
+    int32_t depth = flow_depths(flow, index).rsp,
+            next_depth = flow_depths(flow, (uint32_t)(next - flow->steps.items)).rsp;
+    bool is_light = step->instruction.kind == INSN_JUMP ||
+                    (step->instruction.kind == INSN_PLAIN && step->effect <= EFFECT_LOADS);
     return is_light && next_depth && next_depth <= depth ? next->instruction.address + module->bias
                                                          : 0;
 }

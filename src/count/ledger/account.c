@@ -1,6 +1,6 @@
 /* Accounts: a region's sums within one ledger. */
 #include "account.h"
-#include "spread.h"
+#include "distribution.h"
 
 void *ledger_allocate(struct ledger *ledger, size_t size)
 {
@@ -37,9 +37,9 @@ struct ledger_account *account_new(struct ledger *ledger, uint32_t region)
         ledger_allocate(ledger, sizeof *account + rules->columns * sizeof account->sums[0]);
     if (!account)
         return NULL;
-    if (rules->keep_spreads)
-        account->spreads =
-            ledger_allocate(ledger, ledger_spread_count(rules) * sizeof *account->spreads);
+    if (rules->keep_distributions)
+        account->distributions = ledger_allocate(ledger, ledger_distribution_count(rules) *
+                                                             sizeof *account->distributions);
     account->region = region;
     account->skipping = rules->skip > 0;
     PUBLISH(*(ledger->last_account ? &ledger->last_account->next : &ledger->first_account),
@@ -83,7 +83,7 @@ uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running)
 
 void account_sample(struct ledger *ledger, struct ledger_account *account)
 {
-    for (unsigned column = 0; column < ledger_spread_count(ledger->rules); column++) {
+    for (unsigned column = 0; column < ledger_distribution_count(ledger->rules); column++) {
         uint64_t value = ledger_call_value(account, column);
         unsigned times = ledger->rules->enabled_column[column];
         if (times) {
@@ -92,7 +92,7 @@ void account_sample(struct ledger *ledger, struct ledger_account *account)
                 continue; /* it was not counted, which is not the same as 0 */
             value = ledger_scale(value, ledger_call_value(account, times), running);
         }
-        spread_add(ledger, &account->spreads[column], value, account->number);
+        distribution_add(ledger, &account->distributions[column], value, account->number);
     }
 }
 
@@ -110,8 +110,9 @@ static void account_merge(struct ledger *ledger, struct ledger_account *into,
     for (unsigned column = 0; column < ledger->rules->columns; column++) {
         into->sums[column].total += from->sums[column].total;
         into->sums[column].self += from->sums[column].self;
-        if (into->spreads && from->spreads && column < ledger_spread_count(ledger->rules))
-            spread_merge(ledger, &into->spreads[column], &from->spreads[column]);
+        if (into->distributions && from->distributions &&
+            column < ledger_distribution_count(ledger->rules))
+            distribution_merge(ledger, &into->distributions[column], &from->distributions[column]);
     }
 }
 

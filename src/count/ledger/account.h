@@ -1,6 +1,6 @@
 /* A region's sums and distribution within one ledger. */
-#ifndef FNSTAT_LEDGER_ACCOUNT_H
-#define FNSTAT_LEDGER_ACCOUNT_H
+#ifndef FNSTAT_COUNT_LEDGER_ACCOUNT_H
+#define FNSTAT_COUNT_LEDGER_ACCOUNT_H
 
 #include "count/ledger.h"
 

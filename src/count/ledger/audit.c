@@ -1,14 +1,16 @@
 /* Each number in a ledger is tied to others, so that damage to one of them shows. */
 #include "account.h"
-#include "spread.h"
+#include "distribution.h"
 
 /* No run has the time for more, and most stray words are larger. */
 static const uint64_t MOST_CALLS = (uint64_t)1 << 44;
 
-static bool spread_adds_up(const struct ledger_spread *spread, uint64_t calls, uint64_t most)
+static bool distribution_adds_up(const struct ledger_distribution *distribution, uint64_t calls,
+                                 uint64_t most)
 {
-    return spread_count(spread) == spread->samples && spread->samples <= calls &&
-           spread->max <= most && spread->max_call < MOST_CALLS;
+    return distribution_count(distribution) == distribution->samples &&
+           distribution->samples <= calls && distribution->max <= most &&
+           distribution->max_call < MOST_CALLS;
 }
 
 static bool account_adds_up(const struct ledger *ledger, const struct ledger_account *account)
@@ -21,9 +23,9 @@ static bool account_adds_up(const struct ledger *ledger, const struct ledger_acc
         const struct ledger_sums *sums = &account->sums[column];
         bool may_exceed_total = ledger->rules->enabled_column[column] || ledger->has_shared_calls;
         ok &= sums->self <= sums->total && sums->total <= ledger->now[column];
-        ok &= !account->spreads || column >= ledger_spread_count(ledger->rules) ||
-              spread_adds_up(&account->spreads[column], account->outermost_calls,
-                             may_exceed_total ? UINT64_MAX : sums->total);
+        ok &= !account->distributions || column >= ledger_distribution_count(ledger->rules) ||
+              distribution_adds_up(&account->distributions[column], account->outermost_calls,
+                                   may_exceed_total ? UINT64_MAX : sums->total);
     }
     return ok;
 }
@@ -39,7 +41,7 @@ static bool column_adds_up(const struct ledger *ledger, unsigned column)
     for (const struct ledger_node *node = ledger->first_node; node; node = node->next)
         in_nodes += is_calls ? node->calls : node->self[column];
     return (!ledger->rules->keep_tree || in_nodes == in_accounts) &&
-           (is_calls || ledger->rules->skip || ledger->is_heir ||
+           (is_calls || ledger->rules->skip || ledger->is_inheritor ||
             in_accounts == ledger->now[column]);
 }
 

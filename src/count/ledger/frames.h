@@ -1,6 +1,6 @@
 /* Open and suspended frames, as the ledger's files share them. */
-#ifndef FNSTAT_LEDGER_FRAMES_H
-#define FNSTAT_LEDGER_FRAMES_H
+#ifndef FNSTAT_COUNT_LEDGER_FRAMES_H
+#define FNSTAT_COUNT_LEDGER_FRAMES_H
 
 #include "account.h"
 

@@ -2,8 +2,8 @@
  *
  * Each record is fetched once and then checked, so it does not matter if it changes meanwhile.
  * Pointers in a fetched record are only ever passed back to `fetch`. */
+#include "distribution.h"
 #include "frames.h"
-#include "spread.h"
 
 struct import {
     struct ledger *into;
@@ -28,22 +28,25 @@ static bool is_boolean(const bool *flag)
     return *(const unsigned char *)flag <= 1;
 }
 
-static bool import_spread(const struct import *import, const void *from, struct ledger_spread *into)
+static bool import_distribution(const struct import *import, const void *from,
+                                struct ledger_distribution *into)
 {
-    struct ledger_spread spread;
+    struct ledger_distribution distribution;
     struct ledger_histogram head;
 
-    if (!fetch(import, from, &spread, sizeof spread) || (spread.samples && spread.min > spread.max))
+    if (!fetch(import, from, &distribution, sizeof distribution) ||
+        (distribution.samples && distribution.min > distribution.max))
         return false;
-    *into = (struct ledger_spread){spread.samples, spread.min, spread.max, spread.max_call, NULL};
-    if (!spread.histogram)
+    *into = (struct ledger_distribution){distribution.samples, distribution.min, distribution.max,
+                                         distribution.max_call, NULL};
+    if (!distribution.histogram)
         return true;
-    if (fetch(import, spread.histogram, &head, sizeof head))
+    if (fetch(import, distribution.histogram, &head, sizeof head))
         into->histogram = histogram_new(import->into, head.size_bits);
     if (!into->histogram)
         return false;
     into->histogram->used = head.used;
-    return fetch(import, past(spread.histogram, sizeof head), into->histogram->slots,
+    return fetch(import, past(distribution.histogram, sizeof head), into->histogram->slots,
                  histogram_size(&head) * sizeof(uint64_t));
 }
 
@@ -56,10 +59,10 @@ static bool import_account(const struct import *import, const void *from, uint32
     if (!account)
         return false;
 
-    struct ledger_spread *own_spreads = account->spreads;
+    struct ledger_distribution *own_spreads = account->distributions;
     bool ok = fetch(import, from, account, sizeof *account + columns * sizeof account->sums[0]);
-    const void *spreads = account->spreads;
-    account->spreads = own_spreads;
+    const void *distributions = account->distributions;
+    account->distributions = own_spreads;
     account->next = NULL;
     account->depth = 0; /* until its frames are counted */
     ok = ok && account->region == region && is_boolean(&account->in_call) &&
@@ -67,9 +70,9 @@ static bool import_account(const struct import *import, const void *from, uint32
          (import->into->has_shared_calls || account->outermost_calls <= account->calls) &&
          account->short_calls <= account->outermost_calls + 1;
     for (unsigned column = 0;
-         ok && own_spreads && column < ledger_spread_count(import->into->rules); column++)
-        ok = import_spread(import, past(spreads, column * sizeof *own_spreads),
-                           &own_spreads[column]);
+         ok && own_spreads && column < ledger_distribution_count(import->into->rules); column++)
+        ok = import_distribution(import, past(distributions, column * sizeof *own_spreads),
+                                 &own_spreads[column]);
     return ok;
 }
 

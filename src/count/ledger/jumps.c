@@ -87,7 +87,7 @@ static void switch_stacks(struct ledger *ledger, struct ledger_jump jump, struct
     bool comes_back = frames->is_exact && jump.to - left_at <= RETURN_ADDRESS;
     resume_stack(ledger, frames);
     if (!comes_back)
-        ledger_unwind(ledger, left_at, jump.to + LEDGER_LANDING_SLACK, LEDGER_UNWOUND);
+        ledger_unwind(ledger, left_at, jump.to + LEDGER_JUMP_SLACK, LEDGER_UNWOUND);
     ledger->resumed_by = jump;
 }
 
@@ -97,7 +97,7 @@ static bool surely_stays(const struct ledger *ledger, struct ledger_jump jump)
     if (jump.kind != LEDGER_BY_LONGJMP)
         return jump.kind != LEDGER_BY_SETCONTEXT;
     return (ledger->stack_low <= jump.from && jump.to <= ledger->stack_high) ||
-           !has_frames_between(ledger, jump.from, jump.to + LEDGER_LANDING_SLACK);
+           !has_frames_between(ledger, jump.from, jump.to + LEDGER_JUMP_SLACK);
 }
 
 /* A signal can send a thread back to an instruction whose jump has been taken. */
@@ -123,14 +123,14 @@ bool ledger_take_jump(struct ledger *ledger, struct ledger_jump jump)
     }
     if (!ledger->top)
         return true;
-    if (jump.from <= jump.to + LEDGER_LANDING_SLACK) {
+    if (jump.from <= jump.to + LEDGER_JUMP_SLACK) {
         if (!surely_stays(ledger, jump))
             return false;
-        ledger_unwind(ledger, jump.from, jump.to + LEDGER_LANDING_SLACK, LEDGER_UNWOUND);
+        ledger_unwind(ledger, jump.from, jump.to + LEDGER_JUMP_SLACK, LEDGER_UNWOUND);
         return true;
     }
     if (!jump.may_be_in_handler)
-        ledger_land(ledger, jump, (struct ledger_landing){.is_switch = true});
+        ledger_land(ledger, jump, (struct ledger_jump_outcome){.is_switch = true});
     return !jump.may_be_in_handler;
 }
 
@@ -146,7 +146,7 @@ static void remember_stack(struct ledger *ledger, struct ledger_jump jump)
         ledger->stack_high = jump.to;
 }
 
-void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_landing landing)
+void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_jump_outcome landing)
 {
     if (landing.is_switch) {
         if (jump.kind != LEDGER_BY_UNWINDER)

@@ -12,15 +12,15 @@ static void start_next_value(const struct ledger *ledger, struct ledger_account 
 }
 
 /* Their counts are in the totals of their own threads, so here they join only the call's value. */
-static void add_heirs_to_value(struct ledger *ledger, struct ledger_account *account)
+static void add_inheritors_to_value(struct ledger *ledger, struct ledger_account *account)
 {
-    uint64_t columns[LEDGER_MOST_COLUMNS], heirs = account->heirs;
+    uint64_t columns[LEDGER_MOST_COLUMNS], inheritors = account->inheritors;
 
-    account->heirs = 0;
-    if (!ledger->host->count_heirs)
+    account->inheritors = 0;
+    if (!ledger->host->count_inheritors)
         return;
     ledger->has_shared_calls = true;
-    ledger->host->count_heirs(ledger, heirs, columns);
+    ledger->host->count_inheritors(ledger, inheritors, columns);
     for (unsigned column = 0; column < ledger->rules->columns; column++)
         account->sums[column].total_before_call -= columns[column];
 }
@@ -31,14 +31,14 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
     PUBLISH(account->in_call, false);
     if (account->skipping)
         return;
-    if (account->heirs)
-        add_heirs_to_value(ledger, account);
+    if (account->inheritors)
+        add_inheritors_to_value(ledger, account);
     PUBLISH(account->outermost_calls, account->outermost_calls + 1);
     account->short_calls += ledger_is_too_short(
         ledger_call_value(account, 0), ledger_call_value(account, ledger->rules->columns - 1));
     if (!account->first_ended)
         account->first_ended = ++ledger->stamp;
-    if (account->spreads)
+    if (account->distributions)
         account_sample(ledger, account);
     if (ledger->host->call_ended)
         ledger->host->call_ended(ledger, account, ending);
@@ -145,8 +145,8 @@ void pause_frame(struct ledger *ledger, struct ledger_frame **link)
         for (unsigned column = 0; column < ledger->rules->columns; column++)
             account_close_column(ledger, account, column);
     if (account->depth == 0 && !account->in_call) {
-        if (account->heirs)
-            add_heirs_to_value(ledger, account);
+        if (account->inheritors)
+            add_inheritors_to_value(ledger, account);
         start_next_value(ledger, account);
     }
     PUBLISH(*link, frame->below);

@@ -2,10 +2,10 @@
  * nothing but time has passed, and only sums are kept. Each does just what ledger.c would, or
  * returns false and leaves the action to it.
  *
- * Such a lap changes three columns: wall time, the one other clock, and our own cost. An account
- * whose `epoch` is the ledger's has seen every other column as it is now. */
-#ifndef FNSTAT_LEDGER_QUICK_H
-#define FNSTAT_LEDGER_QUICK_H
+ * Such an interval changes three columns: wall time, the one other clock, and our own cost. An
+ * account whose `epoch` is the ledger's has seen every other column as it is now. */
+#ifndef FNSTAT_COUNT_LEDGER_QUICK_H
+#define FNSTAT_COUNT_LEDGER_QUICK_H
 
 #include "account.h"
 
@@ -20,8 +20,9 @@ static inline bool quick_is_allowed(const struct ledger *ledger)
 {
     const struct ledger_rules *rules = ledger->rules;
 
-    return !ledger->is_heir && !rules->skip && !rules->keep_spreads && !rules->keep_tree &&
-           !ledger->host->next_number && !ledger->host->call_ended && !ledger->host->call_timed;
+    return !ledger->is_inheritor && !rules->skip && !rules->keep_distributions &&
+           !rules->keep_tree && !ledger->host->next_number && !ledger->host->call_ended &&
+           !ledger->host->call_timed;
 }
 
 /* The ledger must be open. */
@@ -97,7 +98,7 @@ QUICK bool quick_close_top(struct ledger *ledger, struct quick_columns columns)
 
     if (is_outermost) {
         if (account->epoch != ledger->epoch || !account->in_call || !account->first_ended ||
-            account->heirs)
+            account->inheritors)
             return false;
         account_close_column(ledger, account, 0);
         account_close_column(ledger, account, columns.clock);

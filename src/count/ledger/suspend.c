@@ -32,8 +32,8 @@ static void suspend_top(struct ledger *ledger, struct ledger_suspended *record)
     record->has_left = frame->has_left;
     record->is_continuation = frame->is_continuation;
     if (account->depth == 1) {
-        record->heirs = account->heirs;
-        account->heirs = 0;
+        record->inheritors = account->inheritors;
+        account->inheritors = 0;
     }
     pause_frame(ledger, &ledger->top);
     if (account->depth == 0)
@@ -84,7 +84,7 @@ static void restore_call(struct ledger *ledger, struct ledger_account *account,
     account->skipping = record->skipping;
     account->number = record->number;
     account->began = record->call_began;
-    account->heirs = record->heirs;
+    account->inheritors = record->inheritors;
     for (unsigned column = 0; column < ledger->rules->columns; column++)
         account->sums[column].total_before_call =
             account->sums[column].total - record->columns[column];

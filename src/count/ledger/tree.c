@@ -78,9 +78,9 @@ void ledger_merge_tree(struct ledger *into, struct ledger_node *node, const stru
         if (!each->twin)
             return;
         each->twin->calls += times * each->calls;
-        each->twin->heirs_ns += times * each->heirs_ns;
+        each->twin->inheritors_ns += times * each->inheritors_ns;
         if (node)
-            node->heirs_ns += times * (each->self[0] - each->heirs_ns);
+            node->inheritors_ns += times * (each->self[0] - each->inheritors_ns);
         for (unsigned column = 0; column < into->rules->columns; column++)
             each->twin->self[column] += times * each->self[column];
     }

@@ -156,8 +156,8 @@ static void resume_all(struct session *session, const task_list *parked)
     struct error err;
 
     array_each (task, parked) {
-        /* After an errand it is no longer in the stop that can be listened to, but will report
-         * its suspension again. */
+        /* After an inferior call it is no longer in the stop that can be listened to, but will
+         * report its suspension again. */
         if ((*task)->is_suspended) {
             (*task)->is_suspended = false;
             session_check(session, tracee_interrupt(&(*task)->thread->tracee, &err), &err);

@@ -23,7 +23,7 @@ enum timeout_place { NOWHERE, IN_MILLISECONDS, IN_TIMESPEC, IN_RING_ARG, RCVTIME
 static const struct listed_call {
     uint64_t number;
     enum timeout_place place;
-    enum x86_register argument; /* the timeout, or the socket that has it */
+    enum arch_register argument; /* the timeout, or the socket that has it */
     int timed_out;
 } listed_calls[] = {
     {SYS_epoll_wait, IN_MILLISECONDS, X86_R10, 0},
@@ -160,7 +160,7 @@ static uint64_t timespec_at(const struct thread *thread, uint64_t address)
     return timespec_ns(timeout);
 }
 
-static uint64_t ring_timeout_ns(const struct thread *thread, const struct user_regs_struct *call)
+static uint64_t ring_timeout_ns(const struct thread *thread, const cpu_registers *call)
 {
     uint64_t address = 0;
 
@@ -170,7 +170,7 @@ static uint64_t ring_timeout_ns(const struct thread *thread, const struct user_r
     return timespec_at(thread, address);
 }
 
-static void read_socket_timeout(const struct thread *thread, const struct user_regs_struct *call,
+static void read_socket_timeout(const struct thread *thread, const cpu_registers *call,
                                 struct timeout *timeout)
 {
     struct descriptor socket = describe(thread, call->rdi);
@@ -184,7 +184,7 @@ static void read_socket_timeout(const struct thread *thread, const struct user_r
         timeout->result = -EAGAIN;
 }
 
-bool blocking_is_fragile(const struct thread *thread, const struct user_regs_struct *call,
+bool blocking_is_fragile(const struct thread *thread, const cpu_registers *call,
                          struct timeout *timeout)
 {
     const struct listed_call *listed = find_listed(call->orig_rax);
@@ -217,7 +217,7 @@ bool blocking_is_fragile(const struct thread *thread, const struct user_regs_str
 
 /* ---- Short counts ---- */
 
-static bool skip_bytes(struct user_regs_struct *rest, uint64_t done)
+static bool skip_bytes(cpu_registers *rest, uint64_t done)
 {
     uint64_t whole = MIN(rest->rdx, (uint64_t)LONGEST_TRANSFER);
 
@@ -228,7 +228,7 @@ static bool skip_bytes(struct user_regs_struct *rest, uint64_t done)
 
 /* The first unfinished buffer goes by itself, so that no list is written to the program's memory.
  * That is another system call, which a seccomp filter of the program's might not allow. */
-static bool skip_buffers(const struct thread *thread, struct user_regs_struct *rest, uint64_t list,
+static bool skip_buffers(const struct thread *thread, cpu_registers *rest, uint64_t list,
                          uint64_t count, uint64_t done)
 {
     uint64_t theirs = 0, ours = 0;
@@ -249,15 +249,14 @@ static bool skip_buffers(const struct thread *thread, struct user_regs_struct *r
     return false;
 }
 
-static bool waits_for_all(const struct user_regs_struct *rest)
+static bool waits_for_all(const cpu_registers *rest)
 {
     return !(rest->r10 &
              (MSG_DONTWAIT | MSG_OOB | MSG_PEEK | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)) &&
            (rest->orig_rax == SYS_sendto || (rest->r10 & MSG_WAITALL));
 }
 
-static bool skip_in_message(const struct thread *thread, struct user_regs_struct *rest,
-                            uint64_t done)
+static bool skip_in_message(const struct thread *thread, cpu_registers *rest, uint64_t done)
 {
     bool receives = rest->orig_rax == SYS_recvmsg;
     struct msghdr message;
@@ -271,8 +270,7 @@ static bool skip_in_message(const struct thread *thread, struct user_regs_struct
            skip_buffers(thread, rest, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
 }
 
-static bool rest_of_stream(const struct thread *thread, struct user_regs_struct *rest,
-                           uint64_t done)
+static bool rest_of_stream(const struct thread *thread, cpu_registers *rest, uint64_t done)
 {
     switch (rest->orig_rax) {
     case SYS_write:
@@ -292,8 +290,7 @@ static bool rest_of_stream(const struct thread *thread, struct user_regs_struct 
     }
 }
 
-bool blocking_rest(const struct thread *thread, const struct user_regs_struct *call,
-                   struct user_regs_struct *rest)
+bool blocking_rest(const struct thread *thread, const cpu_registers *call, cpu_registers *rest)
 {
     uint64_t done = call->rax;
     struct descriptor file;
@@ -346,15 +343,15 @@ static bool is_r10_dead(const struct module *module, uint64_t pc)
     size_t size = 0;
     const uint8_t *code = module_bytes(module, start, &size);
 
-    return code && x86_register_is_dead(code, size, start, pc, X86_R10);
+    return code && arch_register_is_dead(code, size, start, pc, X86_R10);
 }
 
 /* libc's wrappers return straight away, and leave the far end of the red zone alone, as does the
  * kernel if a signal comes first. */
-static bool point_to_timespec(struct thread *thread, enum x86_register name, uint64_t timeout_ns)
+static bool point_to_timespec(struct thread *thread, enum arch_register name, uint64_t timeout_ns)
 {
     struct timespec left = {(time_t)(timeout_ns / SECONDS(1)), (long)(timeout_ns % SECONDS(1))};
-    uint64_t at = thread->tracee.regs.rsp - X86_RED_ZONE;
+    uint64_t at = tracee_sp(&thread->tracee) - ARCH_RED_ZONE;
     struct error ignored;
 
     if (!space_write(program_of(thread)->space, &thread->tracee, at, &left, sizeof left, &ignored))
@@ -365,16 +362,17 @@ static bool point_to_timespec(struct thread *thread, enum x86_register name, uin
 
 bool blocking_shorten(struct thread *thread, uint64_t timeout_ns)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-    const struct listed_call *listed = find_listed(regs->orig_rax);
+    const cpu_registers *regs = &thread->tracee.regs;
+    const struct listed_call *listed = find_listed(regs_system_call(regs));
     const struct module *module =
-        program_of(thread) ? space_module_at(program_of(thread)->space, regs->rip) : NULL;
+        program_of(thread) ? space_module_at(program_of(thread)->space, regs_pc(regs)) : NULL;
 
     if (!listed || !module)
         return false;
     if (listed->place == IN_TIMESPEC)
         return is_libc(module) && point_to_timespec(thread, listed->argument, timeout_ns);
-    if (listed->place != IN_MILLISECONDS || !(is_libc(module) || is_r10_dead(module, regs->rip)))
+    if (listed->place != IN_MILLISECONDS ||
+        !(is_libc(module) || is_r10_dead(module, regs_pc(regs))))
         return false;
     tracee_set_register(&thread->tracee, X86_R10, howmany(timeout_ns, MILLISECONDS(1)));
     return true;
@@ -382,8 +380,8 @@ bool blocking_shorten(struct thread *thread, uint64_t timeout_ns)
 
 void blocking_deduct(struct thread *thread, uint64_t stopped_ns)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
-    uint64_t call = regs->orig_rax, at = call == SYS_ppoll ? regs->rdx : regs->r8;
+    const cpu_registers *regs = &thread->tracee.regs;
+    uint64_t call = regs_system_call(regs), at = call == SYS_ppoll ? regs->rdx : regs->r8;
     uint64_t unit_ns = call == SYS_select ? MICROSECONDS(1) : 1;
     struct error ignored; /* the wait then ends late */
     struct {

@@ -142,18 +142,18 @@ struct call_value *cells_of_call(const struct tally *tally, const struct finishe
     return values;
 }
 
-static void fill_distribution(struct result_cell *cell, const struct ledger_spread *spread,
-                              uint64_t calls)
+static void fill_distribution(struct result_cell *cell,
+                              const struct ledger_distribution *distribution, uint64_t calls)
 {
-    if (!spread->samples)
+    if (!distribution->samples)
         return;
-    cell->samples = spread->samples;
+    cell->samples = distribution->samples;
     cell->mean = (cell->total + calls / 2) / calls;
-    cell->min = spread->min;
-    cell->p50 = ledger_percentile(spread, 50);
-    cell->p99 = ledger_percentile(spread, 99);
-    cell->max = spread->max;
-    cell->max_call = spread->max_call;
+    cell->min = distribution->min;
+    cell->p50 = ledger_percentile(distribution, 50);
+    cell->p99 = ledger_percentile(distribution, 99);
+    cell->max = distribution->max;
+    cell->max_call = distribution->max_call;
 }
 
 struct result_cell *cells_of_sums(const struct tally *tally, const struct row *row,
@@ -192,8 +192,9 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct row *r
         cell->is_repeatable = reason && reason == row->doubt && !has_noise(event, totals);
         cell->total = scaled(event, totals.columns);
         cell->self = MIN(scaled(event, selves), cell->total);
-        if (account && account->spreads && !row->is_resumed)
-            fill_distribution(cell, &account->spreads[event->column], account->outermost_calls);
+        if (account && account->distributions && !row->is_resumed)
+            fill_distribution(cell, &account->distributions[event->column],
+                              account->outermost_calls);
     }
     return cells;
 }

@@ -1,6 +1,6 @@
 /* The numbers of a result. Each array has one for each event, and the caller frees it. */
-#ifndef FNSTAT_MONITOR_CELLS_H
-#define FNSTAT_MONITOR_CELLS_H
+#ifndef FNSTAT_COUNT_TRACER_CELLS_H
+#define FNSTAT_COUNT_TRACER_CELLS_H
 
 #include "tally.h"
 

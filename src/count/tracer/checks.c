@@ -36,7 +36,7 @@ bool check_all_found(const struct session *session, struct error *err)
     bool is_allowed = session->tally->request->ignore_missing_regions, ok = true;
     image_list images = {0};
 
-    shelf_list(&run->shelf, &images);
+    image_cache_list(&run->image_cache, &images);
     for (size_t i = 0; ok && i < run->catalog.region_count; i++) {
         if (run->catalog.is_found[i])
             continue;

@@ -55,14 +55,15 @@ static bool run_unmeasured(struct session *session, struct task *task, struct er
 {
     struct thread *thread = task->thread;
     struct program *program = program_of(thread);
-    const struct x86_landmark *landmark = space_landmark(program->space, thread->tracee.regs.rip);
+    const struct pc_map_entry *pc_entry =
+        space_pc_entry(program->space, tracee_pc(&thread->tracee));
 
     run_note_lack(&session->tally->run,
                   "a process that fnstat may not look into; with sudo it may");
     if (!space_drop_patched_pages(program->space, &thread->tracee, err))
         return false;
-    if (landmark)
-        site_leave_stub(thread, landmark);
+    if (pc_entry)
+        site_leave_stub(thread, pc_entry);
     if (program->state)
         thread->tracee.regs.gs_base = 0;
     thread->tracee.regs_changed = true;

@@ -114,8 +114,9 @@ static void release(struct session *session, const task_list *parked)
     struct error err;
 
     array_each (task, parked)
-        all_surfaced &= session_check(session, thread_surface((*task)->thread, &err), &err) ||
-                        err.number == ESRCH;
+        all_surfaced &=
+            session_check(session, thread_move_out_of_stubs((*task)->thread, &err), &err) ||
+            err.number == ESRCH;
     if (session->is_crashing)
         make_safe_to_end(session, parked);
     array_each (task, parked)

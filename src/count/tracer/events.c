@@ -74,7 +74,7 @@ void session_let_go(struct session *session, struct task *task)
     }
     if (task->state == TASK_STOPPED || task->state == TASK_PARKED)
         task->state = TASK_RUNNING;
-    /* A suspension is part of the program's own time, so the lap runs on through it. */
+    /* A suspension is part of the program's own time, so the interval runs on through it. */
     if (task->is_suspended && !session_is_gathering(session, task)) {
         session_check(session, tracee_listen(tracee, &err), &err);
         return;
@@ -92,9 +92,9 @@ void session_let_go(struct session *session, struct task *task)
     task->signal = 0;
 }
 
-static void doubt_if_heir(struct run *run, const struct thread *unmeasured)
+static void doubt_if_inheritor(struct run *run, const struct thread *unmeasured)
 {
-    if (unmeasured->heir)
+    if (unmeasured->inheritor)
         run->doubt = "a program that a call started ran unmeasured, so its counts are missing";
 }
 
@@ -137,7 +137,7 @@ static bool load_new_program(struct session *session, struct task *task, struct 
     if (run_has_probes(run) && !tracee_is_64_bit(&thread->tracee)) {
         char *name = proc_thread_name(pid);
         say_note("%s is not an x86-64 program, so it runs unmeasured", name);
-        doubt_if_heir(run, thread);
+        doubt_if_inheritor(run, thread);
         if (!run->catalog.region_count)
             run_lose_counts(run, "%s is not an x86-64 program", name);
         free(name);
@@ -166,7 +166,7 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
     if (task) {
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
         session_check(session, thread_end(task->thread, &err), &err);
-        thread_pass_on_heir(task->thread, successor);
+        thread_pass_on_inheritor(task->thread, successor);
         successor->starter = task->thread->starter;
         session_drop(session, task);
     }
@@ -198,7 +198,7 @@ static void mirror_job_control(struct session *session, const struct task *task,
         (task->is_suspended && !is_root_all_suspended(session)))
         return;
     session->root_is_suspended = task->is_suspended;
-    guard_mirror(session->root, task->is_suspended ? signal : SIGCONT);
+    supervisor_mirror_stop(session->root, task->is_suspended ? signal : SIGCONT);
 }
 
 static bool on_pause(struct session *session, struct task *task, const struct tracee_event *event,
@@ -287,10 +287,10 @@ static void on_death(struct session *session, struct task *task, const struct tr
         session->root_has_ended = true;
         session->exit_status = event->exit_status;
         if (!session->is_attached)
-            guard_note_fatal_signal(event->signal);
+            supervisor_note_fatal_signal(event->signal);
         session->ended_ns = event->seen_ns;
         if (session->root_is_suspended)
-            guard_mirror(session->root, SIGCONT);
+            supervisor_mirror_stop(session->root, SIGCONT);
     }
     if (task) {
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);
@@ -299,7 +299,8 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
-/* The engines may run errands, so they are kept out of a stop on the way into a system call. */
+/* The engines may run inferior calls, so they are kept out of a stop on the way into a system call.
+ */
 static void pass_system_call(struct session *session, struct task *task)
 {
     struct thread *thread = task->thread;

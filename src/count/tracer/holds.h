@@ -1,6 +1,6 @@
 /* A call that waits for another thread also waits while we hold that thread. */
-#ifndef FNSTAT_MONITOR_HOLDS_H
-#define FNSTAT_MONITOR_HOLDS_H
+#ifndef FNSTAT_COUNT_TRACER_HOLDS_H
+#define FNSTAT_COUNT_TRACER_HOLDS_H
 
 #include "session.h"
 

@@ -37,7 +37,7 @@ static void schedule(struct session *session)
         if (due[i] > session->news_ns)
             next = MIN(next, due[i]);
     if (next != UINT64_MAX && next != session->alarm_ns)
-        guard_wake_at(next);
+        supervisor_wake_at(next);
     session->alarm_ns = next;
 }
 
@@ -53,7 +53,7 @@ static void tick(struct session *session)
     }
 }
 
-static void take_news(struct session *session, const struct guard_news *news)
+static void take_news(struct session *session, const struct supervisor_events *news)
 {
     uint64_t now = clock_now_ns(), deadline = deadline_of(session);
     struct error err;
@@ -72,7 +72,7 @@ static void take_news(struct session *session, const struct guard_news *news)
         session_fail(session, &err);
     }
     if (!session->is_attached && !session->root_has_ended)
-        guard_pass_on(news->signals, session->root);
+        supervisor_pass_on(news->signals, session->root);
     session->is_overdue |= deadline && now >= deadline;
     if (patience_end(session) && now >= patience_end(session) && !session->was_told_to_end)
         say_note("the program has ended, but what it started is still running and being "
@@ -101,7 +101,7 @@ static bool has_more_to_do(const struct session *session)
 static void hold_news(const struct session *session, bool hold)
 {
     if (session->tally->request->on_call || session->tally->request->on_timed_call)
-        guard_hold_news(hold);
+        supervisor_block_events(hold);
 }
 
 static bool is_crash(int exit_status)
@@ -155,9 +155,9 @@ void session_run(struct session *session)
     pid_t paused = 0;
 
     for (bool all_gone = false; !all_gone;) {
-        struct guard_news news;
+        struct supervisor_events news;
 
-        if (!session->is_crashing && guard_take_news(&news))
+        if (!session->is_crashing && supervisor_take_events(&news))
             take_news(session, &news);
         if (should_leave(session) && session->phase != PHASE_LEAVING) {
             session_leave(session);
@@ -180,7 +180,7 @@ void session_run(struct session *session)
 
 void session_rescue(struct session *session)
 {
-    tracee_abandon_errand();
+    tracee_abandon_inferior_call();
     tally_abandon(session->tally);
     session->is_crashing = session->has_failed = true;
     map_each (entry, &session->tasks)

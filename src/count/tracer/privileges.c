@@ -90,7 +90,7 @@ static bool put_own_path(struct space *space, struct tracee *tracee, struct erro
     char *path = proc_executable(tracee->tid);
     size_t size = strlen(path) + 1;
 
-    tracee->regs.rdi = tracee->regs.rsp - size;
+    tracee->regs.rdi = tracee_sp(tracee) - size;
 
     bool ok = space_write(space, tracee, tracee->regs.rdi, path, size, err);
     free(path);
@@ -104,18 +104,18 @@ bool privileges_exec_again(struct thread *thread, struct run *run, struct error 
                                "\xbf\x7e\0\0\0"          /* if that fails: status 126 */
                                "\xb8\xe7\0\0\0\x0f\x05"; /* exit_group */
     struct tracee *tracee = &thread->tracee;
-    struct user_regs_struct *regs = &tracee->regs;
-    struct space *space = space_open(tracee->tid, &run->shelf, err);
+    cpu_registers *regs = &tracee->regs;
+    struct space *space = space_open(tracee->tid, &run->image_cache, err);
 
     if (!space)
         return false;
-    regs->rsi = regs->rsp + sizeof(uint64_t);
-    regs->rdx = regs->rsi + (word_at(space, regs->rsp) + 1) * sizeof(uint64_t);
+    regs->rsi = regs_sp(regs) + sizeof(uint64_t);
+    regs->rdx = regs->rsi + (word_at(space, regs_sp(regs)) + 1) * sizeof(uint64_t);
     regs->rdi = find_given_path(space, tracee->tid, regs->rdx);
     tracee->regs_changed = true;
 
     bool ok = (regs->rdi || put_own_path(space, tracee, err)) &&
-              space_write(space, tracee, regs->rip, code, sizeof code - 1, err);
+              space_write(space, tracee, regs_pc(regs), code, sizeof code - 1, err);
     space_close(space);
     return ok;
 }

@@ -21,7 +21,7 @@ void restarts_note(struct restarts *restarts, struct thread *thread)
 
     if (!thread->is_started || restarts->is_in_any_row)
         return;
-    restarts->is_in_any_row = thread->heir;
+    restarts->is_in_any_row = thread->inheritor;
 
     /* With very many rows, copying the ledger at each signal would be slow. */
     uint64_t innermost = program->engine->innermost(thread);

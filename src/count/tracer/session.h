@@ -1,6 +1,6 @@
 /* A traced run: the threads that we trace, and how far the run has got. */
-#ifndef FNSTAT_MONITOR_SESSION_H
-#define FNSTAT_MONITOR_SESSION_H
+#ifndef FNSTAT_COUNT_TRACER_SESSION_H
+#define FNSTAT_COUNT_TRACER_SESSION_H
 
 #include "tally.h"
 #include "waits.h"

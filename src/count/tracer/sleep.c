@@ -12,11 +12,11 @@ static const uint64_t LONGEST_WAKING_NS = MILLISECONDS(1);
 /* The scheduler's clock is not steered, so it may gain this part on ours. */
 enum { CLOCK_TOLERANCE = 1000 };
 
-bool sleep_read_call(pid_t tid, struct user_regs_struct *call)
+bool sleep_read_call(pid_t tid, cpu_registers *call)
 {
     char *line = file_read_text("/proc/%d/syscall", tid);
 
-    *call = (struct user_regs_struct){0};
+    *call = (cpu_registers){0};
 
     bool is_asleep =
         line && sscanf(line, "%llu %llx %llx %llx %llx %llx %llx", &call->orig_rax, &call->rdi,

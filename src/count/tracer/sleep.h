@@ -1,6 +1,6 @@
 /* When a thread fell asleep. The scheduler knows, but only until the thread next runs. */
-#ifndef FNSTAT_MONITOR_SLEEP_H
-#define FNSTAT_MONITOR_SLEEP_H
+#ifndef FNSTAT_COUNT_TRACER_SLEEP_H
+#define FNSTAT_COUNT_TRACER_SLEEP_H
 
 #include "linux/tracee.h"
 
@@ -13,7 +13,7 @@ struct sleep {
 
 /* The number and arguments of the system call that a thread sleeps in. Wakes nothing. On
  * failure, errno is EAGAIN if it is in none. */
-bool sleep_read_call(pid_t tid, struct user_regs_struct *call);
+bool sleep_read_call(pid_t tid, cpu_registers *call);
 /* Brings `sleep` up to date. False if the thread is in no new sleep. */
 bool sleep_note(struct sleep *sleep, pid_t tid);
 /* For a thread that has just been woken and has stopped: when that sleep began, or a later time.

@@ -9,11 +9,12 @@ static const uint64_t WINDOW_NS = MILLISECONDS(250);
 static const uint64_t LONGEST_IDLE_TRIP_NS = 50000;
 enum { FEWEST_SIGNALS = 500, STALLED_TENTHS = 9 };
 
-static uint64_t place_of(const struct user_regs_struct *regs)
+static uint64_t place_of(const cpu_registers *regs)
 {
-    const uint64_t words[] = {regs->rip, regs->rsp, regs->rax, regs->rbx, regs->rcx, regs->rdx,
-                              regs->rsi, regs->rdi, regs->rbp, regs->r8,  regs->r9,  regs->r10,
-                              regs->r11, regs->r12, regs->r13, regs->r14, regs->r15};
+    const uint64_t words[] = {regs_pc(regs), regs_sp(regs), regs->rax, regs->rbx, regs->rcx,
+                              regs->rdx,     regs->rsi,     regs->rdi, regs->rbp, regs->r8,
+                              regs->r9,      regs->r10,     regs->r11, regs->r12, regs->r13,
+                              regs->r14,     regs->r15};
     uint64_t hash = 0;
 
     for (size_t i = 0; i < COUNT_OF(words); i++)
@@ -22,7 +23,7 @@ static uint64_t place_of(const struct user_regs_struct *regs)
 }
 
 /* One signal may interrupt another's handler, so a few places are kept. */
-static bool has_been_here(struct storm *storm, const struct user_regs_struct *regs)
+static bool has_been_here(struct storm *storm, const cpu_registers *regs)
 {
     uint64_t place = place_of(regs);
 
@@ -41,7 +42,7 @@ static bool may_be_stalled(const struct task *task)
     uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
 
-    return (int64_t)task->thread->tracee.regs.orig_rax < 0 && !task->thread->has_advanced &&
+    return (int64_t)tracee_system_call(&task->thread->tracee) < 0 && !task->thread->has_advanced &&
            !((faults | SIGNAL_BIT(SIGURG)) & SIGNAL_BIT(task->signal));
 }
 

@@ -34,7 +34,7 @@ static void call_timed(struct run *run, const struct call_times *times)
 static void call_ended(struct run *run, const struct finished_call *finished)
 {
     struct tally *tally = (struct tally *)run;
-    const struct monitor_request *request = tally->request;
+    const struct tracer_request *request = tally->request;
     struct result_call call = {finished->row,
                                finished->tid,
                                finished->number,
@@ -102,7 +102,7 @@ void tally_abandon(struct tally *tally)
     tally->run.thread_ended = drop_thread;
 }
 
-void tally_init(struct tally *tally, const struct monitor_request *request, struct result *result)
+void tally_init(struct tally *tally, const struct tracer_request *request, struct result *result)
 {
     struct run *run = &tally->run;
 
@@ -112,7 +112,7 @@ void tally_init(struct tally *tally, const struct monitor_request *request, stru
     run->raw = request->raw;
     run->inherits = request->inherit;
     run->rules.skip = request->region_count ? request->skip : 0;
-    run->rules.keep_spreads = request->keep_distributions;
+    run->rules.keep_distributions = request->keep_distributions;
     run->rules.keep_tree = request->keep_tree;
     run->thread_ended = thread_ended;
     run->call_timed = request->on_timed_call ? call_timed : NULL;
@@ -181,8 +181,9 @@ static bool note_uncounted_children(const struct row *row, const struct ledger_a
 {
     if (account && account->has_started_goroutines)
         return true;
-    if (!account || !row->has_lasting_heirs || account->outermost_calls <= row->calls_with_heirs)
-        return row->has_uncounted_heirs;
+    if (!account || !row->has_lasting_inheritors ||
+        account->outermost_calls <= row->calls_with_inheritors)
+        return row->has_uncounted_inheritors;
     say_note("%s starts threads or processes that outlive the call, as a pool's do; --inherit "
              "cannot add what they do for later calls, so measure the function that they run",
              row->name);
@@ -289,7 +290,7 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
         result_doubt_rows(result, reason);
         free(reason);
     }
-    shelf_list(&tally->run.shelf, &images);
+    image_cache_list(&tally->run.image_cache, &images);
     array_each (image, &images) {
         const struct image_facts *facts = image_facts(*image);
         array_push(&result->objects,

@@ -1,6 +1,6 @@
 /* The tally: ledgers and finished calls in, a result out. */
-#ifndef FNSTAT_MONITOR_TALLY_H
-#define FNSTAT_MONITOR_TALLY_H
+#ifndef FNSTAT_COUNT_TRACER_TALLY_H
+#define FNSTAT_COUNT_TRACER_TALLY_H
 
 #include "count/engine.h"
 #include "count/tracer.h"
@@ -8,7 +8,7 @@
 
 struct tally {
     struct run run; /* first, as the engines' callbacks get only this */
-    const struct monitor_request *request;
+    const struct tracer_request *request;
     struct result *result;
     struct ledger *sum;
     ARRAY(struct thread_sum *) threads; /* if they are kept */
@@ -20,7 +20,7 @@ struct tally {
 };
 
 /* Sets up the run too, but for its engine. */
-void tally_init(struct tally *tally, const struct monitor_request *request, struct result *result);
+void tally_init(struct tally *tally, const struct tracer_request *request, struct result *result);
 /* For a run with no regions: the counts of the whole program, in place of any so far. */
 void tally_set_program(struct tally *tally, const uint64_t *gains);
 /* With no regions, the one row is a single call by `pid` that took `elapsed_ns`. */

@@ -10,21 +10,22 @@
 static bool is_about_to_call_ptrace(const struct thread *thread, struct system_call *call)
 {
     const struct program *program = program_of(thread);
-    const struct x86_landmark *landmark =
-        program && thread->at_breakpoint ? space_landmark(program->space, thread->tracee.regs.rip)
-                                         : NULL;
-    struct x86_instruction insn;
+    const struct pc_map_entry *pc_entry =
+        program && thread->at_breakpoint
+            ? space_pc_entry(program->space, tracee_pc(&thread->tracee))
+            : NULL;
+    struct instruction insn;
 
-    if (!landmark)
+    if (!pc_entry)
         return false;
 
-    const struct site *site = program_site(program, landmark->origin);
+    const struct site *site = program_site(program, pc_entry->origin);
     *call = thread_system_call(thread, site);
     return call->number == SYS_ptrace &&
            ((site && site->hook == HOOK_SYSCALL_FUNCTION) ||
-            (module_decode(space_module_at(program->space, landmark->origin), landmark->origin,
+            (module_decode(space_module_at(program->space, pc_entry->origin), pc_entry->origin,
                            &insn) &&
-             insn.kind == X86_SYSCALL));
+             insn.kind == INSN_SYSCALL));
 }
 
 static struct task *task_wanted_by(const struct session *session, const struct task *tracer)

@@ -14,7 +14,7 @@ static struct ledger_sums *sum_subtrees(struct ledger_node *const *nodes, size_t
         for (unsigned column = 0; column < columns; column++) {
             struct ledger_sums *own = &sums[number * columns + column];
             own->self = node->self[column];
-            own->total += own->self - (column == 0 ? node->heirs_ns : 0);
+            own->total += own->self - (column == 0 ? node->inheritors_ns : 0);
             sums[(size_t)node->parent_number * columns + column].total += own->total;
         }
     }

@@ -64,12 +64,12 @@ static bool try_tracing(pid_t sibling, struct error *err)
     return ok && status == 0;
 }
 
-bool monitor_can_trace(struct error *err)
+bool tracer_can_trace(struct error *err)
 {
     return try_tracing(0, err);
 }
 
-bool monitor_can_attach(struct error *err)
+bool tracer_can_attach(struct error *err)
 {
     int lifeline = -1;
     pid_t idler = start_idler(&lifeline, err);

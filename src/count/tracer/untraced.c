@@ -44,7 +44,7 @@ static bool await_end(struct child *child, struct result *result, uint64_t *ende
         *ended_ns = clock_now_ns();
         result->used_threads = is_over && used_threads(child->pid);
         result->used_children = is_over && used_children(child->pid);
-        if (!guard_mind_child(child, false, err))
+        if (!supervisor_watch_child(child, false, err))
             return false;
     }
     result->exit_status = child->exit_status;
@@ -68,20 +68,20 @@ static bool count_program(struct tally *tally, struct launch *launch,
     return true;
 }
 
-enum monitor_outcome run_untraced(struct tally *tally, struct error *err)
+enum tracer_outcome run_untraced(struct tally *tally, struct error *err)
 {
-    const struct monitor_request *request = tally->request;
+    const struct tracer_request *request = tally->request;
     struct program_counters *counters = NULL;
     struct launch launch;
 
-    guard_begin_watch(NULL);
-    if (launch_start(&launch, request->command, request->user, guard_restore, err))
+    supervisor_begin_watch(NULL);
+    if (launch_start(&launch, request->command, request->user, supervisor_restore, err))
         counters = program_counters_open(request->counters, launch.pid, err);
 
     bool ok = counters && count_program(tally, &launch, counters, err);
     if (counters)
         program_counters_close(counters);
     launch_close(&launch);
-    guard_end_watch();
-    return ok ? MONITOR_DONE : MONITOR_FAILED;
+    supervisor_end_watch();
+    return ok ? TRACER_DONE : TRACER_FAILED;
 }

@@ -9,7 +9,7 @@ static const uint64_t NOTICEABLE_NS = MILLISECONDS(100);
 
 bool wait_look(struct wait *wait, const struct thread *thread)
 {
-    struct user_regs_struct call;
+    cpu_registers call;
     struct timeout timeout;
 
     if (wait->stage != WAIT_NONE)
@@ -35,9 +35,9 @@ bool wait_interrupt(struct wait *wait, struct thread *thread, struct error *err)
 
 /* ---- Being woken ---- */
 
-static void set_call(struct tracee *tracee, const struct user_regs_struct *call)
+static void set_call(struct tracee *tracee, const cpu_registers *call)
 {
-    struct user_regs_struct *regs = &tracee->regs;
+    cpu_registers *regs = &tracee->regs;
 
     regs->orig_rax = call->orig_rax;
     regs->rax = call->rax;
@@ -72,15 +72,15 @@ static void let_result_stand(struct tracee *tracee)
 static bool has_failed_for_wakeup(const struct tracee *tracee)
 {
     return (int64_t)tracee->regs.rax == -EINTR ||
-           (tracee->regs.orig_rax == SYS_io_pgetevents && tracee_may_restart(tracee));
+           (tracee_system_call(tracee) == SYS_io_pgetevents && tracee_may_restart(tracee));
 }
 
 /* `syscall` leaves its return address in rcx, which tells it from `int $0x80`, and from a thread
  * that the kernel has since pointed at a handler. */
 static bool is_leaving_listed_call(const struct tracee *tracee)
 {
-    return blocking_is_listed(tracee->regs.orig_rax) && tracee_is_64_bit(tracee) &&
-           tracee->regs.rcx == tracee->regs.rip;
+    return blocking_is_listed(tracee_system_call(tracee)) && tracee_is_64_bit(tracee) &&
+           tracee->regs.rcx == tracee_pc(tracee);
 }
 
 /* The kernel drops these as they are sent, unless the thread is traced. */
@@ -99,11 +99,11 @@ static bool is_ignored(pid_t tid, int signal)
  * for a breakpoint on the instruction. */
 static bool take_back_restart(struct wait *wait, struct tracee *tracee)
 {
-    struct user_regs_struct *regs = &tracee->regs;
+    cpu_registers *regs = &tracee->regs;
 
-    if (regs->rsp != wait->call.rsp)
+    if (regs_sp(regs) != wait->call.rsp)
         return false;
-    if (regs->rip == wait->call.rip - X86_SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
+    if (regs_pc(regs) == wait->call.rip - ARCH_SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
         regs->rip = wait->call.rip;
     else if (!tracee_may_restart(tracee))
         return false;
@@ -165,9 +165,9 @@ static bool restart_with_rest(struct wait *wait, struct thread *thread)
 {
     struct tracee *tracee = &thread->tracee;
     struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
-    uint64_t at = wait->call.rip - X86_SYSCALL_BYTES;
+    uint64_t at = wait->call.rip - ARCH_SYSCALL_BYTES;
 
-    if (tracee->regs.rip != wait->call.rip || thread->is_stepping)
+    if (tracee_pc(tracee) != wait->call.rip || thread->is_stepping)
         return false;
     wait->is_elsewhere =
         space && space_prepare_continuation(space, tracee, &wait->call, &wait->rest);
@@ -258,7 +258,7 @@ static bool leave_call(struct wait *wait, struct thread *thread, struct error *e
 
     come_back(wait, tracee);
     wait->call.rax = (uint64_t)whole_result(wait, result);
-    wait->call.rip = tracee->regs.rip;
+    wait->call.rip = tracee_pc(tracee);
 
     bool goes_on = is_unfinished(wait, thread, result, was_woken);
     if (goes_on && has_timed_out(wait, result)) {
@@ -278,12 +278,12 @@ static bool leave_call(struct wait *wait, struct thread *thread, struct error *e
 
 bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error *err)
 {
-    const struct user_regs_struct *regs = &thread->tracee.regs;
+    const cpu_registers *regs = &thread->tracee.regs;
 
     if (wait->stage == WAIT_FOLLOWED)
         return leave_call(wait, thread, err);
-    if (wait->stage == WAIT_RESTARTING && regs->orig_rax == wait->rest.orig_rax &&
-        (wait->is_elsewhere || regs->rsp == wait->call.rsp)) {
+    if (wait->stage == WAIT_RESTARTING && regs_system_call(regs) == wait->rest.orig_rax &&
+        (wait->is_elsewhere || regs_sp(regs) == wait->call.rsp)) {
         wait->stage = WAIT_FOLLOWED;
         wait->entered_ns = clock_now_ns();
     }
@@ -304,7 +304,7 @@ bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns)
         return true;
     if (now_ns < limit_ns && (wait->is_partial || wait->deadline_ns < limit_ns) &&
         is_leaving_listed_call(tracee)) {
-        wait->call.rip = tracee->regs.rip; /* it may have been in a stub */
+        wait->call.rip = tracee_pc(tracee); /* it may have been in a stub */
         return false;
     }
     if (wait->is_partial)

@@ -4,8 +4,8 @@
  * system calls again by itself, but some fail with EINTR or return a short count. We start those
  * again, follow them with system call stops, and end them when their first timeout would have.
  * Where it is not known when a wait began, it ends late and never early. */
-#ifndef FNSTAT_MONITOR_WAITS_H
-#define FNSTAT_MONITOR_WAITS_H
+#ifndef FNSTAT_COUNT_TRACER_WAITS_H
+#define FNSTAT_COUNT_TRACER_WAITS_H
 
 #include "blocking.h"
 #include "sleep.h"
@@ -21,10 +21,10 @@ enum wait_stage {
 /* A thread's. Starts zeroed. */
 struct wait {
     enum wait_stage stage;
-    struct user_regs_struct call; /* as the program made it, with the result so far */
-    struct user_regs_struct rest; /* what is made in its place */
-    bool is_partial;              /* the result so far is a count */
-    bool is_elsewhere;            /* the rest is made at its own PC, and not at the call's */
+    cpu_registers call; /* as the program made it, with the result so far */
+    cpu_registers rest; /* what is made in its place */
+    bool is_partial;    /* the result so far is a count */
+    bool is_elsewhere;  /* the rest is made at its own PC, and not at the call's */
     bool is_fragile, is_paused_by_us;
     struct timeout timeout;
     uint64_t entered_ns, deadline_ns; /* 0 if there is no deadline */

@@ -29,9 +29,9 @@ static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
     uint64_t gains[LEDGER_MOST_COLUMNS], last_ns = ledger_of(thread)->stamp;
 
     ledger_of(thread)->stamp = seen_ns;
-    if (!thread->is_in_lap)
+    if (!thread->is_in_interval)
         return true;
-    if (!lap_end(thread, seen_ns, gains, err))
+    if (!interval_end(thread, seen_ns, gains, err))
         return false;
     /* A call that is suspended at this stop has been waiting since then, not since we noticed. */
     ledger_of(thread)->stamp = MAX(last_ns, counters_ended_ns(thread->counters));
@@ -42,9 +42,9 @@ static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 static bool resuming(struct thread *thread, struct error *err)
 {
     if (!ledger_is_open(ledger_of(thread)))
-        return lap_switch_off(thread, err);
-    return (!ledger_of(thread)->top || program_want_hook(thread, HOOK_LANDING, true, err)) &&
-           lap_begin(thread, err);
+        return interval_switch_off(thread, err);
+    return (!ledger_of(thread)->top || program_want_hook(thread, HOOK_STACK_JUMP, true, err)) &&
+           interval_begin(thread, err);
 }
 
 static bool end_thread(struct thread *thread, struct error *err)
@@ -68,13 +68,13 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
     return true;
 }
 
-/* The second byte is never run. It keeps the PC after the breakpoint from being a landmark. */
-static void emit_probes(struct x86_copy *copy, const struct program *program,
+/* The second byte is never run. It keeps the PC after the breakpoint from being a PC map entry. */
+static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
     (void)program, (void)site;
     if (moment != PROBE_BEFORE)
-        x86_emit(copy, "\xcc\xcc", 2);
+        code_emit(copy, "\xcc\xcc", 2);
 }
 
 /* Arms the place that the activation will return to. Where that is not possible, as in code made
@@ -136,7 +136,7 @@ static bool is_still_awaited(const struct program *program, struct site *site)
 
 static bool take_return(struct thread *thread, struct site *site, struct error *err)
 {
-    uint64_t frame = frame_key(thread, site, thread->tracee.regs.rsp);
+    uint64_t frame = frame_key(thread, site, tracee_sp(&thread->tracee));
 
     ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_RETURNED_TO}, frame);
     array_each (awaited, &site->awaited) {
@@ -156,8 +156,8 @@ static bool take_return(struct thread *thread, struct site *site, struct error *
 static bool take_jump(struct thread *thread, const struct site *site, struct error *err)
 {
     struct ledger *ledger = ledger_of(thread);
-    uint64_t registers[X86_REGISTER_COUNT];
-    struct ledger_landing landing;
+    uint64_t registers[ARCH_REGISTER_COUNT];
+    struct ledger_jump_outcome landing;
     struct ledger_jump jump;
 
     /* The program's own instruction is about to fault in the same way. */
@@ -168,9 +168,9 @@ static bool take_jump(struct thread *thread, const struct site *site, struct err
     ledger->stacks = program_of(thread)->stacks;
     if (ledger_take_jump(ledger, jump))
         return true;
-    for (enum x86_register name = 0; name < X86_REGISTER_COUNT; name++)
+    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         registers[name] = tracee_register(&thread->tracee, name);
-    if (!frames_find_landing(thread, registers, jump, &landing, err))
+    if (!frames_find_jump_outcome(thread, registers, jump, &landing, err))
         return false;
     ledger_land(ledger, jump, landing);
     return true;
@@ -185,49 +185,50 @@ static bool take_landing(struct thread *thread, struct site *site, struct error 
         return true;
     site->hits = 0;
     return program_has_open_region(program_of(thread)) ||
-           program_want_hook(thread, HOOK_LANDING, false, err);
+           program_want_hook(thread, HOOK_STACK_JUMP, false, err);
 }
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
     if (site->is_return_site && !take_return(thread, site, err))
         return false;
-    if (site_is_landing(site) && !site_lands_after_probes(site) && !take_landing(thread, site, err))
+    if (site_is_stack_jump(site) && !site_jumps_after_probes(site) &&
+        !take_landing(thread, site, err))
         return false;
     return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
-           (!site_lands_after_probes(site) || take_landing(thread, site, err)) &&
+           (!site_jumps_after_probes(site) || take_landing(thread, site, err)) &&
            site_step_over(thread, site, is_replay, err);
 }
 
-static bool is_on_an_edge(const struct x86_landmark *landmark)
+static bool is_on_an_edge(const struct pc_map_entry *pc_entry)
 {
-    return landmark && (landmark->stage == X86_FELL_THROUGH || landmark->stage == X86_TAKEN);
+    return pc_entry && (pc_entry->stage == STAGE_FELL_THROUGH || pc_entry->stage == STAGE_TAKEN);
 }
 
 static bool owns_breakpoint(const struct thread *thread, uint64_t address)
 {
     const struct space *space = program_of(thread)->space;
 
-    return is_on_an_edge(space_landmark(space, address)) && !space_landmark(space, address + 1);
+    return is_on_an_edge(space_pc_entry(space, address)) && !space_pc_entry(space, address + 1);
 }
 
 /* At a breakpoint on an edge, or anywhere else in a stub. */
 static bool leave_stub(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    const struct x86_landmark *found = space_landmark(program->space, thread->tracee.regs.rip);
+    const struct pc_map_entry *found = space_pc_entry(program->space, tracee_pc(&thread->tracee));
 
     if (!found)
         return true;
 
-    struct x86_landmark landmark = *found;
-    const struct site *site = program_site(program, landmark.source);
-    site_leave_stub(thread, &landmark);
-    return !is_on_an_edge(&landmark) || !site || !ledger_of(thread) ||
-           fire(thread, site, landmark.stage == X86_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
+    struct pc_map_entry pc_entry = *found;
+    const struct site *site = program_site(program, pc_entry.source);
+    site_leave_stub(thread, &pc_entry);
+    return !is_on_an_edge(&pc_entry) || !site || !ledger_of(thread) ||
+           fire(thread, site, pc_entry.stage == STAGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
 }
 
-static bool surface(struct thread *thread, bool has_faulted, struct error *err)
+static bool move_out_of_stubs(struct thread *thread, bool has_faulted, struct error *err)
 {
     (void)has_faulted;
     return leave_stub(thread, err);
@@ -245,14 +246,14 @@ static bool copy_ledger(struct thread *thread, struct ledger *into)
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
     run_copy_ledger(into, ledger_of(thread));
-    lap_peek(thread, gains);
+    interval_peek(thread, gains);
     ledger_advance(into, gains);
     return true;
 }
 
-static void note_heirs(struct thread *thread, uint32_t row, uint64_t call)
+static void note_inheritors(struct thread *thread, uint32_t row, uint64_t call)
 {
-    ledger_of(thread)->accounts[row]->heirs = call;
+    ledger_of(thread)->accounts[row]->inheritors = call;
 }
 
 static bool end_stacks(struct thread *thread, struct ledger *into, struct error *err)
@@ -266,7 +267,7 @@ static bool end_stacks(struct thread *thread, struct ledger *into, struct error 
     return run_check_ledger(into, err);
 }
 
-/* Each lap is the tracer's, and takes the thread's own delay when it ends. */
+/* Each interval is the tracer's, and takes the thread's own delay when it ends. */
 static void delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
 {
     struct program *program = program_of(thread);
@@ -287,10 +288,10 @@ const struct engine trap_engine = {
     .hit_site = hit_site,
     .owns_breakpoint = owns_breakpoint,
     .hit_breakpoint = leave_stub,
-    .surface = surface,
+    .move_out_of_stubs = move_out_of_stubs,
     .innermost = innermost,
     .copy_ledger = copy_ledger,
-    .note_heirs = note_heirs,
+    .note_inheritors = note_inheritors,
     .end_stacks = end_stacks,
     .delay = delay,
 };

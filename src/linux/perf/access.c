@@ -1,7 +1,7 @@
 /* Sampled loads and stores: AMD's IBS and Intel's PEBS, and the word in which the kernel says where
  * each was served. */
+#include "backend.h"
 #include "event.h"
-#include "host.h"
 #include "linux/perf.h"
 
 #include <stdlib.h>
@@ -65,8 +65,8 @@ static bool add_pebs(unsigned kind, const char *terms, uint64_t period, struct a
 
 static bool explain_no_access_events(struct error *err)
 {
-    if (!perf_host_has_pmu())
-        return perf_host_explain_no_pmu(err);
+    if (!perf_backend_has_pmu())
+        return perf_backend_explain_no_pmu(err);
     return error_set(err, "this machine offers neither AMD's IBS nor Intel's PEBS for loads; most "
                           "hypervisors hide them, so use the bare machine");
 }

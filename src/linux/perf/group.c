@@ -1,6 +1,6 @@
 #include "group.h"
 
-#include "host.h"
+#include "backend.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,9 +39,9 @@ static bool open_kind(struct group *group, unsigned kind, pid_t tid, enum group_
         attr.inherit = scope == SCOPE_PROGRAM;
         attr.enable_on_exec = scope == SCOPE_PROGRAM && leader < 0;
 
-        int fd = perf_host_open(&attr, tid, leader);
+        int fd = perf_backend_open(&attr, tid, leader);
         if (fd < 0)
-            return perf_host_explain_refusal(&attr, errno, err);
+            return perf_backend_explain_refusal(&attr, errno, err);
         array_push(&group->fds, fd);
         if (leader < 0) {
             leader = fd;
@@ -80,12 +80,12 @@ void group_close(struct group *group)
 static bool read_leader(int leader, size_t member_count, struct reading *reading, struct error *err)
 {
     size_t size = offsetof(struct reading, counts) + member_count * sizeof reading->counts[0];
-    ssize_t got = perf_host.read(leader, reading, size);
+    ssize_t got = perf_backend.read(leader, reading, size);
 
     /* An inherited group cannot be read while a child's copy is half made or half gone. */
     for (int tries = 1; got < 0 && errno == ECHILD && tries < MOST_READ_TRIES; tries++) {
         (void)sched_yield();
-        got = perf_host.read(leader, reading, size);
+        got = perf_backend.read(leader, reading, size);
     }
     if (got < 0)
         return error_from_errno(err, "cannot read the counters");
@@ -115,7 +115,7 @@ static bool read_totals(struct group *group, struct reading *totals, struct erro
 static bool set_enabled(struct group *group, bool enabled, struct error *err)
 {
     array_each (leader, &group->leaders)
-        if (perf_host.control(*leader, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE))
+        if (perf_backend.control(*leader, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE))
             return error_from_errno(err, "cannot switch the counters %s", enabled ? "on" : "off");
     group->is_enabled = enabled;
     return true;

@@ -1,6 +1,6 @@
 /* Groups: events that the kernel schedules as one, and that one system call reads. */
-#ifndef FNSTAT_COUNTER_GROUP_H
-#define FNSTAT_COUNTER_GROUP_H
+#ifndef FNSTAT_LINUX_PERF_GROUP_H
+#define FNSTAT_LINUX_PERF_GROUP_H
 
 #include "event.h"
 #include "linux/perf.h"

@@ -3,7 +3,7 @@
  * gives any of its inputs. */
 #include "inputs.h"
 
-#include "host.h"
+#include "backend.h"
 #include "trial.h"
 
 #include <errno.h>
@@ -225,7 +225,7 @@ static bool prepare_hardware(struct input_plan *plan, bool is_wanted, input_set 
 void input_plan_init(struct input_plan *plan, bool with_hardware)
 {
     const input_set hardware = ~(INPUT_BIT(FIRST_HARDWARE_INPUT) - 1);
-    struct processor processor = perf_host.processor();
+    struct processor processor = perf_backend.processor();
     unsigned generation = amd_generation(processor), kinds = pmu_core_kinds();
     input_set given[CORE_KINDS] = {0};
 

@@ -1,6 +1,6 @@
 /* Which events give the metrics' inputs on this machine, and how their readings become counts. */
-#ifndef FNSTAT_COUNTER_INPUTS_H
-#define FNSTAT_COUNTER_INPUTS_H
+#ifndef FNSTAT_LINUX_PERF_INPUTS_H
+#define FNSTAT_LINUX_PERF_INPUTS_H
 
 #include "event.h"
 #include "model/metrics.h"

@@ -1,6 +1,6 @@
 #include "lineage.h"
 
-#include "host.h"
+#include "backend.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,7 @@ struct ring_budget lineage_budget(void)
     ask_for_records(&attr);
     if (!counter_try(&attr, &too_old))
         return (struct ring_budget){0};
-    return (struct ring_budget){FAMILY_MOST_RINGS, BUDGET_PAGES};
+    return (struct ring_budget){INHERITED_MOST_RINGS, BUDGET_PAGES};
 }
 
 struct opening {
@@ -56,7 +56,7 @@ struct opening {
 
 static bool read_event(int fd, struct lineage_reading *reading, struct error *err)
 {
-    ssize_t got = perf_host.read(fd, reading, sizeof *reading);
+    ssize_t got = perf_backend.read(fd, reading, sizeof *reading);
 
     if (got < 0)
         return error_from_errno(err, "cannot read the counters");
@@ -218,7 +218,8 @@ bool lineage_switch(const struct lineage *lineage, bool on, struct error *err)
 {
     array_each (event, &lineage->events)
         if (event->source->is_leader &&
-            perf_host.control(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
+            perf_backend.control(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) !=
+                0)
             return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
     return true;
 }

@@ -4,8 +4,8 @@
  * count as the thread ends. It writes to every CPU's ring from the one CPU that the thread is on,
  * though a ring bears only one writer at a time. Writes for one event are made under a lock, so
  * each event has a ring to itself. In a shared ring, records are torn and lost. */
-#ifndef FNSTAT_COUNTER_LINEAGE_H
-#define FNSTAT_COUNTER_LINEAGE_H
+#ifndef FNSTAT_LINUX_PERF_LINEAGE_H
+#define FNSTAT_LINUX_PERF_LINEAGE_H
 
 #include "inputs.h"
 #include "linux/perf.h"

@@ -1,5 +1,5 @@
 /* --list: the events of one type that this user can count on this machine. */
-#include "host.h"
+#include "backend.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -62,10 +62,10 @@ static void list_pmus(uint32_t type, text_list *usable, struct error *cause)
     text_list all = {0};
 
     (void)type;
-    perf_host_explain_no_pmu(cause); /* unless there is a name to try */
+    perf_backend_explain_no_pmu(cause); /* unless there is a name to try */
     pmu_names(&all);
     keep_usable(&all, usable, cause);
-    if (perf_host_has_pmu())
+    if (perf_backend_has_pmu())
         vendor_names(usable);
 }
 

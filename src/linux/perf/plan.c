@@ -1,5 +1,5 @@
 /* From a request to a plan: gather the names, try each event, and say what cannot be had. */
-#include "host.h"
+#include "backend.h"
 #include "setup.h"
 #include "trial.h"
 
@@ -251,7 +251,7 @@ static const char *default_events(const struct counter_setup *setup)
 {
     if (!setup->has_switch_records)
         return "";
-    return perf_host_has_pmu() ? hardware_defaults : software_defaults;
+    return perf_backend_has_pmu() ? hardware_defaults : software_defaults;
 }
 
 static bool fill_plan(struct counter_plan *plan, const struct counter_request *request,

@@ -1,7 +1,7 @@
 /* PMUs as sysfs describes them. Each has a `type`; `format/TERM` says which bits of the attributes
  * a term fills, as in "config:0-7,32-35"; and `events/ALIAS` holds a list of terms. */
+#include "backend.h"
 #include "event.h"
-#include "host.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -18,7 +18,7 @@ static char *pmu_read(const char *pmu, const char *folder, const char *file)
 {
     if (pmu[0] == '.' || file[0] == '.' || strchr(file, '/'))
         return NULL;
-    char *text = file_read_text("%s/%s/%s%s", perf_host.pmu_folder, pmu, folder, file);
+    char *text = file_read_text("%s/%s/%s%s", perf_backend.pmu_folder, pmu, folder, file);
     if (text)
         text[strcspn(text, "\n")] = '\0';
     return text;
@@ -47,7 +47,7 @@ bool pmu_type(const char *pmu, uint32_t *type)
 /* A folder that is absent has no names. */
 static void add_entries(const char *pmu, const char *folder, text_list *names)
 {
-    char *path = text_format("%s/%s/%s", perf_host.pmu_folder, pmu, folder);
+    char *path = text_format("%s/%s/%s", perf_backend.pmu_folder, pmu, folder);
 
     (void)file_list_folder(AT_FDCWD, path, names);
     free(path);
@@ -258,7 +258,7 @@ static enum lookup absent_pmu(const char *pmu, struct error *err)
     text_list known = {0};
 
     if (strcmp(pmu, "cpu") == 0) {
-        perf_host_explain_no_pmu(err);
+        perf_backend_explain_no_pmu(err);
         return LOOKUP_UNAVAILABLE;
     }
     for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
@@ -268,7 +268,7 @@ static enum lookup absent_pmu(const char *pmu, struct error *err)
         }
     }
     add_entries("", "", &known);
-    error_set(err, "there is no PMU '%s' in %s", pmu, perf_host.pmu_folder);
+    error_set(err, "there is no PMU '%s' in %s", pmu, perf_backend.pmu_folder);
     nearest_suggest_from(&known, pmu, err);
     text_list_free(&known);
     return LOOKUP_MALFORMED;

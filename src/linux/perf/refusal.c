@@ -1,5 +1,5 @@
 /* The causes behind perf_event_open's few error numbers. */
-#include "host.h"
+#include "backend.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,20 +12,20 @@ static bool opens_in_user_mode(uint32_t type, uint64_t config)
 {
     struct perf_event_attr attr = {
         .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
-    int fd = perf_host_open(&attr, 0, -1);
+    int fd = perf_backend_open(&attr, 0, -1);
 
     if (fd >= 0)
         close(fd);
     return fd >= 0;
 }
 
-bool perf_host_has_pmu(void)
+bool perf_backend_has_pmu(void)
 {
     return opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS) ||
            opens_in_user_mode(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 }
 
-bool perf_host_explain_no_pmu(struct error *err)
+bool perf_backend_explain_no_pmu(struct error *err)
 {
     return error_set(err, "this machine has no hardware counters (no PMU); in a virtual machine, "
                           "have the host expose them (QEMU: -cpu host,pmu=on)");
@@ -37,20 +37,20 @@ static bool call_reaches_kernel(void)
 {
     struct perf_event_attr attr = {0};
 
-    return perf_host.open(&attr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
+    return perf_backend.open(&attr, 0, -1, -1, ~0UL) < 0 && errno == EINVAL;
 }
 
 static bool explain_denial(const struct perf_event_attr *attr, int number, struct error *err)
 {
     if (!call_reaches_kernel()) {
-        if (number == ENOSYS && !perf_host_is_filtered())
+        if (number == ENOSYS && !perf_backend_is_filtered())
             return error_set(err, "this kernel has no perf_event_open; use one that was built "
                                   "with CONFIG_PERF_EVENTS");
         return error_set(err, "a seccomp filter refuses perf_event_open; in Docker, start the "
                               "container with --cap-add PERFMON");
     }
 
-    long level = file_read_number(PARANOID_USER_ONLY, "%s", perf_host.paranoid_file);
+    long level = file_read_number(PARANOID_USER_ONLY, "%s", perf_backend.paranoid_file);
     if (level > PARANOID_USER_ONLY && !opens_in_user_mode(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY))
         return error_set(err,
                          "perf_event_paranoid is %ld, which keeps every event for root; run "
@@ -99,8 +99,8 @@ static bool explain(const struct perf_event_attr *attr, int number, struct error
     case ENODEV:
     case EOPNOTSUPP:
     case EINVAL:
-        if ((is_generic || attr->type == PERF_TYPE_RAW) && !perf_host_has_pmu())
-            return perf_host_explain_no_pmu(err);
+        if ((is_generic || attr->type == PERF_TYPE_RAW) && !perf_backend_has_pmu())
+            return perf_backend_explain_no_pmu(err);
         return error_set(err, "this processor or kernel does not offer it; `fnstat --list TYPE` "
                               "shows what can be counted");
     default:
@@ -108,7 +108,7 @@ static bool explain(const struct perf_event_attr *attr, int number, struct error
     }
 }
 
-bool perf_host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
+bool perf_backend_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
 {
     explain(attr, number, err);
     err->number = number;

@@ -1,6 +1,6 @@
 /* The event whose ticks are a profile's samples. */
+#include "backend.h"
 #include "event.h"
-#include "host.h"
 #include "linux/perf.h"
 
 #include <sys/param.h>
@@ -62,7 +62,7 @@ static bool settle_precision(struct perf_event_attr *attr)
 
     trial.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     trial.exclude_callchain_kernel = 1;
-    for (int precision = perf_host.processor().vendor == VENDOR_INTEL ? MOST_PRECISION : 0;
+    for (int precision = perf_backend.processor().vendor == VENDOR_INTEL ? MOST_PRECISION : 0;
          precision >= 0; precision--) {
         trial.precise_ip = attr->precise_ip = precision;
         if (counter_try(&trial, &refusal))
@@ -114,12 +114,12 @@ bool counter_tick_event(int cpu, unsigned frequency, struct perf_event_attr *att
 
     if (frequency == 0 || frequency > SECONDS(1))
         return error_set(err, "cannot sample %u times a second", frequency);
-    if (chosen_for != frequency || chosen_on != perf_host.serial) {
+    if (chosen_for != frequency || chosen_on != perf_backend.serial) {
         chosen_for = 0;
         if (!choose_tick(frequency, &tick, err))
             return false;
         chosen_for = frequency;
-        chosen_on = perf_host.serial;
+        chosen_on = perf_backend.serial;
     }
     *attr = tick.attr[tick.home == HOME_CORE ? pmu_core_kind_of(cpu) : 0];
     return true;

@@ -1,6 +1,6 @@
 /* The private half of a plan: where each column comes from. */
-#ifndef FNSTAT_COUNTER_SETUP_H
-#define FNSTAT_COUNTER_SETUP_H
+#ifndef FNSTAT_LINUX_PERF_SETUP_H
+#define FNSTAT_LINUX_PERF_SETUP_H
 
 #include "group.h"
 

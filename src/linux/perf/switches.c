@@ -1,6 +1,6 @@
 #include "switches.h"
 
-#include "host.h"
+#include "backend.h"
 #include "linux/perf.h"
 
 #include <errno.h>
@@ -61,10 +61,10 @@ static void explain_no_ring(struct error *err)
 
 struct switch_log *switch_log_open(pid_t tid, struct error *err)
 {
-    int fd = perf_host_open(&switch_log_attr, tid, -1);
+    int fd = perf_backend_open(&switch_log_attr, tid, -1);
 
     if (fd < 0) {
-        perf_host_explain_refusal(&switch_log_attr, errno, err);
+        perf_backend_explain_refusal(&switch_log_attr, errno, err);
         return NULL;
     }
     struct switch_log *log = NULL;

@@ -1,5 +1,5 @@
-/* One traced thread's counters, read a lap at a time. */
-#include "host.h"
+/* One traced thread's counters, read an interval at a time. */
+#include "backend.h"
 #include "setup.h"
 #include "switches.h"
 
@@ -76,7 +76,7 @@ static uint64_t switches_from_proc(struct counters *counters)
 {
     uint64_t before = counters->proc_switches;
 
-    if (!perf_host_thread_switches(counters->tid, &counters->proc_switches))
+    if (!perf_backend_thread_switches(counters->tid, &counters->proc_switches))
         say_note("a thread without switch records ended, so its last context switches are missing");
     return counters->proc_switches - before;
 }
@@ -94,7 +94,7 @@ bool counters_switch(struct counters *counters, bool on, struct error *err)
     return true;
 }
 
-void counters_begin_lap(struct counters *counters)
+void counters_begin_interval(struct counters *counters)
 {
     if (counters->log)
         switch_log_mark(counters->log);
@@ -119,9 +119,9 @@ static void follow(uint64_t *usual_ns, uint64_t delay_ns)
     *usual_ns = MIN(*usual_ns, (uint64_t)COUNTER_LONGEST_STOP_NS);
 }
 
-/* An end that has no record is the tracer's time less its usual delay, so that laps with and
+/* An end that has no record is the tracer's time less its usual delay, so that intervals with and
  * without records carry the same bias. */
-static uint64_t lap_start_ns(struct counters *counters, const struct switch_summary *seen)
+static uint64_t interval_start_ns(struct counters *counters, const struct switch_summary *seen)
 {
     if (!seen->is_whole || !seen->first_ns)
         return counters->resumed_ns + counters->setup->usual_wake_ns;
@@ -129,8 +129,8 @@ static uint64_t lap_start_ns(struct counters *counters, const struct switch_summ
     return seen->first_ns;
 }
 
-static uint64_t lap_end_ns(struct counters *counters, const struct switch_summary *seen,
-                           uint64_t stopped_ns)
+static uint64_t interval_end_ns(struct counters *counters, const struct switch_summary *seen,
+                                uint64_t stopped_ns)
 {
     if (!seen->off_cpu_ns)
         return time_between(counters->setup->usual_notice_ns, stopped_ns);
@@ -149,18 +149,19 @@ static void fill_switch_column(const struct switch_column *source,
     if (!source->is_migrations) {
         *count = seen->switches;
     } else if (source->from_records) {
-        uint64_t lap_ns = MAX(columns[0], 1);
+        uint64_t interval_ns = MAX(columns[0], 1);
         uint64_t covered_ns = seen->first_ns ? time_between(seen->first_ns, end_ns) : 0;
         *count = seen->migrations;
-        columns[source->enabled_column] = lap_ns;
-        columns[source->enabled_column + 1] = seen->is_whole ? lap_ns : MIN(covered_ns, lap_ns - 1);
+        columns[source->enabled_column] = interval_ns;
+        columns[source->enabled_column + 1] =
+            seen->is_whole ? interval_ns : MIN(covered_ns, interval_ns - 1);
     } else if (seen->is_whole) {
         *count = MIN(*count, seen->migrations); /* its group may have been multiplexed */
     }
 }
 
-bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
-                      struct error *err)
+bool counters_end_interval(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
+                           struct error *err)
 {
     struct switch_summary seen = {0};
 
@@ -172,8 +173,8 @@ bool counters_end_lap(struct counters *counters, uint64_t stopped_ns, uint64_t *
     else if (counters->asks_proc)
         seen.switches = switches_from_proc(counters);
 
-    uint64_t end_ns = lap_end_ns(counters, &seen, stopped_ns);
-    columns[0] = time_between(lap_start_ns(counters, &seen), end_ns);
+    uint64_t end_ns = interval_end_ns(counters, &seen, stopped_ns);
+    columns[0] = time_between(interval_start_ns(counters, &seen), end_ns);
     counters->ended_ns = end_ns;
     counters->waited_ns = seen.is_whole ? seen.waited_ns : columns[0];
     array_each (source, &counters->setup->switch_columns)
@@ -201,7 +202,7 @@ bool counters_peek(const struct counters *counters, uint64_t *columns, struct er
             return false;
     if (counters->log)
         seen = switch_log_summary(counters->log);
-    else if (counters->asks_proc && perf_host_thread_switches(counters->tid, &seen.switches))
+    else if (counters->asks_proc && perf_backend_thread_switches(counters->tid, &seen.switches))
         seen.switches -= counters->proc_switches;
     columns[0] = time_between(counters->resumed_ns, now_ns);
     array_each (source, &counters->setup->switch_columns)

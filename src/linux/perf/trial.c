@@ -1,6 +1,6 @@
 #include "trial.h"
 
-#include "host.h"
+#include "backend.h"
 #include "switches.h"
 
 #include <errno.h>
@@ -18,9 +18,9 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     struct perf_event_attr disabled = *attr;
 
     disabled.disabled = 1;
-    int fd = perf_host_open(&disabled, 0, -1);
+    int fd = perf_backend_open(&disabled, 0, -1);
     if (fd < 0)
-        perf_host_explain_refusal(attr, errno, err);
+        perf_backend_explain_refusal(attr, errno, err);
     return fd;
 }
 

@@ -1,6 +1,6 @@
 /* Trials on the calling thread: the only sure way to learn what this machine lets us count. */
-#ifndef FNSTAT_COUNTER_TRIAL_H
-#define FNSTAT_COUNTER_TRIAL_H
+#ifndef FNSTAT_LINUX_PERF_TRIAL_H
+#define FNSTAT_LINUX_PERF_TRIAL_H
 
 #include "group.h"
 

@@ -22,13 +22,13 @@ bool space_is_denied(pid_t tid)
 static bool call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                  struct error *err)
 {
-    uint64_t gadget = space->memory_fd == SPACE_NOT_YET_OPEN ? via->regs.rip - X86_SYSCALL_BYTES
+    uint64_t gadget = space->memory_fd == SPACE_NOT_YET_OPEN ? tracee_pc(via) - ARCH_SYSCALL_BYTES
                                                              : inject_gadget(space);
     int64_t result = 0;
 
     if (!gadget)
         return error_set(err, "process %d has no system call instruction to borrow", via->tid);
-    if (!tracee_system_call(via, gadget, number, args, &result, err))
+    if (!tracee_make_system_call(via, gadget, number, args, &result, err))
         return false;
     errno = (int)-result;
     return result >= 0 ||

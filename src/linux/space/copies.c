@@ -43,7 +43,7 @@ static uint64_t place_of_copy(const struct patch *patch, const siginfo_t *info, 
     if (patch->code[0] != X86_LONG_JUMP)
         return 0;
     memcpy(&displacement, patch->code + 1, sizeof displacement);
-    return pc - (uint64_t)(int64_t)displacement - X86_LONG_JUMP_BYTES;
+    return pc - (uint64_t)(int64_t)displacement - ARCH_JUMP_BYTES;
 }
 
 static bool is_copied_to(const struct space *space, const struct patch *patch, uint64_t place,
@@ -73,7 +73,7 @@ static bool undo_in_copy(struct space *space, const struct tracee *via, struct p
 
 bool space_repair_copy(struct space *space, struct tracee *tracee, const siginfo_t *info)
 {
-    uint64_t pc = tracee->regs.rip;
+    uint64_t pc = tracee_pc(tracee);
     bool has_trapped = info->si_signo == SIGTRAP && info->si_code == SI_KERNEL;
     bool has_jumped_wild =
         info->si_signo == SIGSEGV && info->si_code > 0 && (uintptr_t)info->si_addr == pc;

@@ -53,13 +53,13 @@ bool space_system_call(struct space *space, struct tracee *via, long number, con
     uint64_t gadget = via->recovery.gadget ? via->recovery.gadget : inject_gadget(space), word = 0;
 
     if (!gadget)
-        return space_read(space, via->regs.rsp, &word, sizeof word, err) &&
+        return space_read(space, tracee_sp(via), &word, sizeof word, err) &&
                error_set(err, "process %d has no system call instruction to borrow", via->tid);
 
     struct tracee_recovery own = via->recovery;
     via->recovery = own.gadget ? own : recovery_of(space);
 
-    bool ok = tracee_system_call(via, gadget, number, args, result, err);
+    bool ok = tracee_make_system_call(via, gadget, number, args, result, err);
     via->recovery = own;
     return ok;
 }
@@ -91,7 +91,7 @@ bool inject_with_bytes(struct space *space, struct tracee *via, long number, uin
                        unsigned index, void *bytes, size_t size, uint64_t *answer,
                        struct error *err)
 {
-    uint64_t at = (via->regs.rsp - X86_RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    uint64_t at = (tracee_sp(via) - ARCH_RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
     void *saved = must_alloc(size, 1);
     int64_t result = 0;
 
@@ -120,7 +120,7 @@ bool space_call(struct space *space, struct tracee *via, uint64_t function, uint
 {
     uint64_t return_address = space_empty_trip(space);
     struct tracee_trip trip = {.regs = via->regs, .keep_vectors = true};
-    uint64_t top = (via->regs.rsp - X86_RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    uint64_t top = (tracee_sp(via) - ARCH_RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
 
     trip.regs.rip = function;
     trip.regs.rsp = top - sizeof return_address;

@@ -2,8 +2,8 @@
  *
  * Patches belong to a numbered set, which forks share until one of them changes it. Each write
  * leaves the journal fit to be read, since the tracer can be killed between any two. */
-#ifndef FNSTAT_SPACE_JOURNAL_H
-#define FNSTAT_SPACE_JOURNAL_H
+#ifndef FNSTAT_LINUX_SPACE_JOURNAL_H
+#define FNSTAT_LINUX_SPACE_JOURNAL_H
 
 #include "linux/space.h"
 

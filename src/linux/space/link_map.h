@@ -1,6 +1,6 @@
 /* How much of the memory map a rescan must read. */
-#ifndef FNSTAT_SPACE_LINK_MAP_H
-#define FNSTAT_SPACE_LINK_MAP_H
+#ifndef FNSTAT_LINUX_SPACE_LINK_MAP_H
+#define FNSTAT_LINUX_SPACE_LINK_MAP_H
 
 #include "linux/space.h"
 

@@ -1,8 +1,8 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
-#include "landmarks.h"
+#include "image_cache.h"
 #include "link_map.h"
 #include "patches.h"
-#include "shelf.h"
+#include "pc_map.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,12 +13,12 @@ const uint8_t *module_bytes(const struct module *module, uint64_t address, size_
     return module ? image_bytes(module->image, address - module->bias, size) : NULL;
 }
 
-bool module_decode(const struct module *module, uint64_t address, struct x86_instruction *out)
+bool module_decode(const struct module *module, uint64_t address, struct instruction *out)
 {
     size_t size = 0;
     const uint8_t *code = module_bytes(module, address, &size);
 
-    return code && x86_decode(code, size, address, out);
+    return code && arch_decode(code, size, address, out);
 }
 
 struct address_range module_function_at(const struct module *module, uint64_t address)
@@ -104,7 +104,7 @@ static void forget_what_has_gone(struct space *space, const struct maps *maps, a
         if (area->range.start >= maps->end || maps_find(maps, area->range.start))
             space->areas.items[kept++] = *area;
         else
-            landmarks_release(area->landmarks); /* the parent mapped it just after the fork */
+            pc_map_release(area->pc_map); /* the parent mapped it just after the fork */
     }
     space->areas.count = kept;
 }
@@ -146,7 +146,7 @@ static struct address_range span_writable_code(const struct maps *maps, const st
 static void add_module(struct space *space, pid_t tid, const struct maps *maps,
                        const struct mapping *mapping, bool is_executable)
 {
-    struct image *image = shelf_image(space->shelf, space, tid, mapping, is_executable);
+    struct image *image = image_cache_image(space->image_cache, space, tid, mapping, is_executable);
     uint64_t linked_at = 0;
 
     if (!image || !image_address_of_code_offset(image, mapping->offset, &linked_at))
@@ -213,6 +213,6 @@ bool space_rescan(struct space *space, const struct tracee *via, address_ranges 
         if (holds_an_image(mapping) && !is_known(space, mapping))
             add_module(space, via->tid, &maps, mapping, false);
     maps_free(&maps);
-    errno = space->shelf->shortage;
+    errno = space->image_cache->shortage;
     return !errno || error_from_errno(err, "cannot read the files of thread %d", via->tid);
 }

@@ -1,6 +1,6 @@
 /* A space's set of patches, which it shares with its forks until one of them changes it. */
-#ifndef FNSTAT_SPACE_PATCHES_H
-#define FNSTAT_SPACE_PATCHES_H
+#ifndef FNSTAT_LINUX_SPACE_PATCHES_H
+#define FNSTAT_LINUX_SPACE_PATCHES_H
 
 #include "linux/space.h"
 

@@ -1,6 +1,6 @@
 /* Mapping memory in a program without taking what it needs. */
-#ifndef FNSTAT_SPACE_PLACEMENT_H
-#define FNSTAT_SPACE_PLACEMENT_H
+#ifndef FNSTAT_LINUX_SPACE_PLACEMENT_H
+#define FNSTAT_LINUX_SPACE_PLACEMENT_H
 
 #include "linux/space.h"
 

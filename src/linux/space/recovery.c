@@ -1,5 +1,5 @@
-/* A place for the code that puts a thread back if we die in its errand, where no errand is needed
- * to make one: the unused end of the vDSO's last page. */
+/* A place for the code that puts a thread back if we die in its inferior call, where no inferior
+ * call is needed to make one: the unused end of the vDSO's last page. */
 #include "inject.h"
 
 #include <elf.h>
@@ -45,9 +45,9 @@ static uint64_t find_spare_bytes(const struct space *space, const struct module 
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
                         size_t size)
 {
-    size_t needed = size + sizeof(struct user_regs_struct) + sizeof(uint64_t) + sizeof continuation;
+    size_t needed = size + sizeof(cpu_registers) + sizeof(uint64_t) + sizeof continuation;
     uint8_t present[SPARE_BYTES];
-    struct error ignored; /* errands then do without */
+    struct error ignored; /* inferior calls then do without */
 
     array_each (module, &space->modules) {
         uint64_t start = module->is_vdso ? find_spare_bytes(space, module) : 0;
@@ -62,17 +62,17 @@ void space_add_recovery(struct space *space, const struct tracee *via, const voi
 }
 
 bool space_prepare_continuation(struct space *space, const struct tracee *via,
-                                const struct user_regs_struct *call, struct user_regs_struct *rest)
+                                const cpu_registers *call, cpu_registers *rest)
 {
     const uint64_t frame[] = {call->rax, call->rdi, call->rsi, call->rdx,   call->r10,
                               call->r8,  call->r9,  call->rip, call->eflags};
-    uint64_t top = call->rsp - X86_RED_ZONE - sizeof frame;
+    uint64_t top = call->rsp - ARCH_RED_ZONE - sizeof frame;
     struct error ignored; /* the stack ends here */
 
     if (!space->recovery.start || !space_write(space, via, top, frame, sizeof frame, &ignored))
         return false;
     rest->rsp = top;
-    rest->rip = continuation_at(space->recovery.start) + X86_SYSCALL_BYTES;
+    rest->rip = continuation_at(space->recovery.start) + ARCH_SYSCALL_BYTES;
     return true;
 }
 

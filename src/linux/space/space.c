@@ -1,9 +1,9 @@
 /* A space's life, and reading and writing its memory. */
 #include "inject.h"
 #include "journal.h"
-#include "landmarks.h"
 #include "linux/space_access.h"
 #include "patches.h"
+#include "pc_map.h"
 #include "transfer.h"
 
 #include <errno.h>
@@ -32,7 +32,7 @@ bool transfer_open(struct space *space, pid_t tid, struct error *err)
            error_from_errno(err, "cannot open the memory of process %d", tid);
 }
 
-struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
+struct space *space_open(pid_t tid, struct image_cache *image_cache, struct error *err)
 {
     uint64_t exec_id = journal_exec_id(tid); /* first, while its descriptor can be had */
     struct space opened;
@@ -41,7 +41,7 @@ struct space *space_open(pid_t tid, struct shelf *shelf, struct error *err)
         return NULL;
 
     struct space *space = must_copy(&opened, 1, sizeof opened);
-    space->shelf = shelf;
+    space->image_cache = image_cache;
     patches_open(space, exec_id);
     return space;
 }
@@ -59,7 +59,7 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
     }
 
     struct space *space = must_copy(&opened, 1, sizeof opened);
-    space->shelf = parent->shelf;
+    space->image_cache = parent->image_cache;
     space->files_mapped = parent->files_mapped;
     space->heap_start = parent->heap_start;
     space->recovery = parent->recovery;
@@ -69,7 +69,7 @@ struct space *space_fork(const struct space *parent, pid_t child, struct error *
     array_each (segment, &parent->code)
         array_push(&space->code, *segment);
     array_each (area, &parent->areas) {
-        landmarks_share(area->landmarks);
+        pc_map_share(area->pc_map);
         array_push(&space->areas, *area);
     }
     return space;
@@ -82,7 +82,7 @@ void space_close(struct space *space)
     recovery_remove(space);
     patches_close(space);
     array_each (area, &space->areas)
-        landmarks_release(area->landmarks);
+        pc_map_release(area->pc_map);
     array_free(&space->areas);
     array_free(&space->modules);
     array_free(&space->code);
@@ -167,8 +167,8 @@ bool space_write(struct space *space, const struct tracee *via, uint64_t address
     return ok;
 }
 
-bool space_value(const struct space *space, const struct tracee *tracee, struct x86_value value,
-                 uint64_t *out, struct error *err)
+bool space_value(const struct space *space, const struct tracee *tracee,
+                 struct value_location value, uint64_t *out, struct error *err)
 {
     *out = tracee_register(tracee, value.base) + (uint64_t)(int64_t)value.offset;
     return !value.in_memory || space_read(space, *out, out, sizeof *out, err);

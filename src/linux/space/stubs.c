@@ -1,5 +1,5 @@
 /* Stub areas: memory that we map within a 32-bit reach of the modules that have probes. */
-#include "landmarks.h"
+#include "pc_map.h"
 #include "placement.h"
 
 #include <sys/param.h>
@@ -78,18 +78,18 @@ static struct stub_area *area_at(const struct space *space, uint64_t address)
     return NULL;
 }
 
-bool space_add_stub(struct space *space, const struct tracee *via, const struct x86_copy *copy,
+bool space_add_stub(struct space *space, const struct tracee *via, const struct code_buffer *copy,
                     struct error *err)
 {
     struct stub_area *area = area_at(space, copy->address);
 
-    if (!area || x86_here(copy) > area->range.end)
+    if (!area || code_here(copy) > area->range.end)
         return error_set(err, "internal error: a stub is larger than the room asked for it");
     if (!space_write(space, via, copy->address, copy->bytes.items, copy->bytes.count, err))
         return false;
-    area->free = roundup(x86_here(copy), STUB_ALIGNMENT);
-    array_each (landmark, &copy->landmarks)
-        landmarks_add(&area->landmarks, *landmark);
+    area->free = roundup(code_here(copy), STUB_ALIGNMENT);
+    array_each (pc_entry, &copy->pc_map)
+        pc_map_add(&area->pc_map, *pc_entry);
     space->changes++;
     return true;
 }
@@ -99,12 +99,12 @@ bool space_is_stub(const struct space *space, uint64_t pc)
     return area_at(space, pc);
 }
 
-const struct x86_landmark *space_landmark(const struct space *space, uint64_t pc)
+const struct pc_map_entry *space_pc_entry(const struct space *space, uint64_t pc)
 {
     const struct stub_area *area = area_at(space, pc);
-    const struct x86_landmark *found = area ? landmarks_find(area->landmarks, pc) : NULL;
+    const struct pc_map_entry *found = area ? pc_map_find(area->pc_map, pc) : NULL;
 
-    return area && !found && space->find_landmark ? space->find_landmark(space->landmark_source, pc)
+    return area && !found && space->find_pc_entry ? space->find_pc_entry(space->pc_entry_source, pc)
                                                   : found;
 }
 
@@ -119,7 +119,7 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
         struct stub_area *area = &space->areas.items[space->areas.count - 1];
         if (!space_unmap(space, via, area->range, err))
             return false;
-        landmarks_release(area->landmarks);
+        pc_map_release(area->pc_map);
     }
     return true;
 }

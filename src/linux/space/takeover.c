@@ -191,7 +191,7 @@ static bool holds_any(const struct space *space, const struct left_patches *patc
 static void undo_trap(struct paused_thread *thread, const struct left_patches *patches)
 {
     struct error ignored; /* it has been killed */
-    uint64_t address = thread->tracee.regs.rip - 1;
+    uint64_t address = tracee_pc(&thread->tracee) - 1;
     siginfo_t info;
 
     if (thread->signal == SIGTRAP && map_get(&patches->breakpoints, address) &&
@@ -215,8 +215,8 @@ static void leave_trampolines(paused_threads *threads, const struct left_patches
     array_each (thread, threads) {
         struct tracee *tracee = &thread->tracee;
         const struct patch *source = NULL;
-        for (size_t hops = 0; hops < sources.count && (int64_t)tracee->regs.orig_rax < 0 &&
-                              (source = map_get(&sources, tracee->regs.rip));
+        for (size_t hops = 0; hops < sources.count && (int64_t)tracee_system_call(tracee) < 0 &&
+                              (source = map_get(&sources, tracee_pc(tracee)));
              hops++)
             tracee_set_pc(tracee, source->address);
     }

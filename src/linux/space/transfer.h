@@ -1,6 +1,6 @@
 /* Reads and writes of a program's memory, as the system calls see them. */
-#ifndef FNSTAT_SPACE_TRANSFER_H
-#define FNSTAT_SPACE_TRANSFER_H
+#ifndef FNSTAT_LINUX_SPACE_TRANSFER_H
+#define FNSTAT_LINUX_SPACE_TRANSFER_H
 
 #include "linux/space.h"
 

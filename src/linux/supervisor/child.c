@@ -15,7 +15,7 @@ static void pass_on(int signal, pid_t program)
 }
 
 /* The kernel merges signals that are pending, but for real-time ones. */
-void guard_pass_on(uint64_t signals, pid_t program)
+void supervisor_pass_on(uint64_t signals, pid_t program)
 {
     for (int signal = 1; signal < NSIG; signal++) {
         unsigned count =
@@ -26,14 +26,14 @@ void guard_pass_on(uint64_t signals, pid_t program)
     }
 }
 
-bool guard_mind_child(struct child *child, bool waits, struct error *err)
+bool supervisor_watch_child(struct child *child, bool waits, struct error *err)
 {
     while (!child->has_ended) {
-        struct guard_news news = {0};
+        struct supervisor_events news = {0};
         int status = 0;
 
-        if (guard_take_news(&news))
-            guard_pass_on(news.signals, child->pid);
+        if (supervisor_take_events(&news))
+            supervisor_pass_on(news.signals, child->pid);
         child->was_told_to_end |= (news.signals & ENDING_SIGNALS) != 0;
         if (news.is_orphaned || news.internal_error)
             return error_set(err, "fnstat was killed; the program runs on");
@@ -47,12 +47,12 @@ bool guard_mind_child(struct child *child, bool waits, struct error *err)
         if (changed < 0)
             continue;
         if (WIFSTOPPED(status) || child->is_suspended)
-            guard_mirror(child->pid, WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
+            supervisor_mirror_stop(child->pid, WIFSTOPPED(status) ? WSTOPSIG(status) : SIGCONT);
         child->is_suspended = WIFSTOPPED(status);
         child->has_ended = WIFEXITED(status) || WIFSIGNALED(status);
         child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         if (WIFSIGNALED(status))
-            guard_note_fatal_signal(WTERMSIG(status));
+            supervisor_note_fatal_signal(WTERMSIG(status));
     }
     return true;
 }

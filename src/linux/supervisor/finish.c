@@ -5,13 +5,13 @@
 
 static int fatal_signal;
 
-void guard_note_fatal_signal(int signal)
+void supervisor_note_fatal_signal(int signal)
 {
     if (!fatal_signal && signal_is_in(ENDING_SIGNALS, signal))
         fatal_signal = signal;
 }
 
-int guard_finish(int status)
+int supervisor_finish(int status)
 {
     /* Ctrl-C ends a script even if it came so early that there are no counts. */
     if (!fatal_signal ||

@@ -76,7 +76,7 @@ static int relay_until_end(pid_t worker)
     }
 }
 
-int guard_run(int (*work)(void *context), void *context, char *const *command)
+int supervisor_run(int (*work)(void *context), void *context, char *const *command)
 {
     pid_t front = getpid();
     struct error err;

@@ -42,7 +42,7 @@ void inheritance_raise_limits(void)
     }
 }
 
-void guard_restore(void)
+void supervisor_restore(void)
 {
     if (!inherited.is_known)
         return;

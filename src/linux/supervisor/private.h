@@ -1,8 +1,8 @@
 /* fnstat is two processes. The one that the user started, the front, only relays signals and waits;
  * a worker does the tracing. So when the first is killed, the second is there to take the probes
  * out. */
-#ifndef FNSTAT_GUARD_PRIVATE_H
-#define FNSTAT_GUARD_PRIVATE_H
+#ifndef FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
+#define FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
 
 #include "linux/supervisor.h"
 
@@ -46,7 +46,7 @@ void signal_suffer(int signal);
 /* One that is blocked. */
 bool signal_take_if_pending(int signal);
 
-/* ---- inheritance.c ---- What guard_restore puts back. */
+/* ---- inheritance.c ---- What supervisor_restore puts back. */
 
 bool inheritance_remember(struct error *err);
 bool inheritance_ignores(int signal);

@@ -168,7 +168,7 @@ int survivor_conclude(int worker_status)
     if (!signal || signal_is_in(RELAYED_SIGNALS, signal)) {
         if (space_journal_has_processes())
             take_over(NULL);
-        guard_note_fatal_signal(signal);
+        supervisor_note_fatal_signal(signal);
         return signal ? 128 + signal : WEXITSTATUS(worker_status);
     }
     if (signal == SIGKILL)

@@ -7,7 +7,7 @@
 static char *start, *end; /* of the arguments, where the kernel shows them from */
 static text_list copies;
 
-void guard_copy_arguments(int argc, char **argv)
+void supervisor_copy_arguments(int argc, char **argv)
 {
     start = end = argv[0];
     for (int i = 0; i < argc && argv[i] == end; i++) {

@@ -16,7 +16,7 @@ enum stage { BEFORE_WATCH, WATCHING, AFTER_WATCH, TOLD_AFTER_WATCH };
 
 static pid_t front;
 static volatile sig_atomic_t stage, has_news;
-static volatile struct guard_news pending;
+static volatile struct supervisor_events pending;
 static unsigned relays[NSIG], copies[NSIG]; /* atomic; the others' copies stay pending */
 static uint64_t signals_copied;
 static uint64_t wake_at_ns;
@@ -101,12 +101,12 @@ static void on_alarm(int signal, siginfo_t *info, void *context)
     has_news = true;
 }
 
-void guard_hold_news(bool hold)
+void supervisor_block_events(bool hold)
 {
     signal_mask(hold ? SIG_BLOCK : SIG_UNBLOCK, NEWS_SIGNALS);
 }
 
-void guard_wake_at(uint64_t when_ns)
+void supervisor_wake_at(uint64_t when_ns)
 {
     uint64_t now = clock_now_ns();
 
@@ -116,7 +116,7 @@ void guard_wake_at(uint64_t when_ns)
         announce();
 }
 
-bool guard_take_news(struct guard_news *news)
+bool supervisor_take_events(struct supervisor_events *news)
 {
     if (!has_news)
         return false;
@@ -127,7 +127,7 @@ bool guard_take_news(struct guard_news *news)
     pending.signals = 0;
     pending.is_out_of_memory = false;
     if (wake_at_ns > clock_now_ns())
-        guard_wake_at(wake_at_ns);
+        supervisor_wake_at(wake_at_ns);
     else
         set_timer(0);
     (void)sigprocmask(SIG_SETMASK, &before, NULL);
@@ -187,7 +187,7 @@ static void on_untimely_exit(void)
     _exit(STATUS_FAILED);
 }
 
-void guard_begin_watch(void (*rescue)(void))
+void supervisor_begin_watch(void (*rescue)(void))
 {
     static char crash_stack[CRASH_STACK_BYTES];
     stack_t present = {0};
@@ -207,7 +207,7 @@ void guard_begin_watch(void (*rescue)(void))
     stage = WATCHING;
 }
 
-void guard_end_watch(void)
+void supervisor_end_watch(void)
 {
     stage = AFTER_WATCH;
     rescue_program = NULL;
@@ -233,12 +233,12 @@ static void tell_front(int signal_or_news, pid_t stopped_program)
         (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal_or_news});
 }
 
-void guard_mirror(pid_t program, int signal)
+void supervisor_mirror_stop(pid_t program, int signal)
 {
     tell_front(signal, signal == SIGCONT ? 0 : program);
 }
 
-void guard_leave_process_group(void)
+void supervisor_leave_process_group(void)
 {
     if (front && setpgid(0, 0) != 0)
         say_verbose("cannot leave the process group: %s", strerror(errno));
@@ -264,6 +264,6 @@ int worker_run(pid_t its_front, int (*work)(void *context), void *context)
     if (getppid() != front)
         return STATUS_FAILED;
     inheritance_raise_limits();
-    guard_hold_news(false);
+    supervisor_block_events(false);
     return work(context);
 }

@@ -20,31 +20,21 @@ static bool request(int what, pid_t tid, uint64_t address, const void *data, con
 
 bool tracee_load(struct tracee *tracee, struct error *err)
 {
-    tracee->pc_changed = tracee->regs_changed = tracee->ran_errand = false;
+    tracee->pc_changed = tracee->regs_changed = tracee->ran_inferior_call = false;
     tracee->is_loaded =
-        tracee->holds_errands_regs ||
+        tracee->holds_inferior_call_regs ||
         request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
     return tracee->is_loaded;
 }
 
-#define AT(name) offsetof(struct user_regs_struct, name)
-
-static const size_t register_offsets[X86_REGISTER_COUNT] = {
-    AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
-    AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
-};
-
-uint64_t tracee_register(const struct tracee *tracee, enum x86_register name)
+uint64_t tracee_register(const struct tracee *tracee, enum arch_register name)
 {
-    uint64_t value = 0;
-
-    memcpy(&value, (const char *)&tracee->regs + register_offsets[name], sizeof value);
-    return value;
+    return regs_get(&tracee->regs, name);
 }
 
-void tracee_set_register(struct tracee *tracee, enum x86_register name, uint64_t value)
+void tracee_set_register(struct tracee *tracee, enum arch_register name, uint64_t value)
 {
-    memcpy((char *)&tracee->regs + register_offsets[name], &value, sizeof value);
+    regs_set(&tracee->regs, name, value);
     tracee->regs_changed = true;
 }
 
@@ -63,29 +53,29 @@ bool tracee_may_restart(const struct tracee *tracee)
 {
     int64_t result = (int64_t)tracee->regs.rax;
 
-    return (int64_t)tracee->regs.orig_rax >= 0 && result <= -RESTART_SYS &&
+    return (int64_t)tracee_system_call(tracee) >= 0 && result <= -RESTART_SYS &&
            result >= -RESTART_BLOCK;
 }
 
 void tracee_restart_now(struct tracee *tracee)
 {
-    struct user_regs_struct *regs = &tracee->regs;
+    cpu_registers *regs = &tracee->regs;
 
     if (!tracee_may_restart(tracee))
         return;
-    regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs->orig_rax;
+    regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs_system_call(regs);
     regs->orig_rax = UINT64_MAX;
-    regs->rip -= X86_SYSCALL_BYTES;
+    regs->rip -= ARCH_SYSCALL_BYTES;
     tracee->regs_changed = true;
 }
 
 /* close has released its descriptor even so. */
 void tracee_hide_wakeup(struct tracee *tracee)
 {
-    struct user_regs_struct *regs = &tracee->regs;
+    cpu_registers *regs = &tracee->regs;
 
-    if ((int64_t)regs->rax == -EINTR && (int64_t)regs->orig_rax >= 0 &&
-        regs->orig_rax != SYS_close && tracee_is_64_bit(tracee)) {
+    if ((int64_t)regs->rax == -EINTR && (int64_t)regs_system_call(regs) >= 0 &&
+        regs_system_call(regs) != SYS_close && tracee_is_64_bit(tracee)) {
         regs->rax = (uint64_t)-RESTART_NO_HANDLER;
         tracee->regs_changed = true;
     }
@@ -180,10 +170,10 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
     if (tracee->regs_changed)
         result = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
     else if (tracee->pc_changed)
-        result =
-            ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip), tracee->regs.rip);
+        result = ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip),
+                        tracee_pc(tracee));
     if (tracee->regs_changed && result == 0)
-        tracee->holds_errands_regs = false;
+        tracee->holds_inferior_call_regs = false;
     tracee->pc_changed = tracee->regs_changed = false;
     return result == 0 ||
            error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);

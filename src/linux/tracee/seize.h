@@ -1,6 +1,6 @@
 /* The options that a thread is traced with. */
-#ifndef FNSTAT_TRACEE_SEIZE_H
-#define FNSTAT_TRACEE_SEIZE_H
+#ifndef FNSTAT_LINUX_TRACEE_SEIZE_H
+#define FNSTAT_LINUX_TRACEE_SEIZE_H
 
 #include "linux/tracee.h"
 

@@ -1,6 +1,6 @@
-/* Waiting for one thread, as errands do. */
-#ifndef FNSTAT_TRACEE_WAIT_H
-#define FNSTAT_TRACEE_WAIT_H
+/* Waiting for one thread, as inferior calls do. */
+#ifndef FNSTAT_LINUX_TRACEE_WAIT_H
+#define FNSTAT_LINUX_TRACEE_WAIT_H
 
 #include "linux/tracee.h"
 

@@ -59,7 +59,7 @@ static void save_run(struct json *json, const struct result *result)
     json_put_bool(json, "incomplete", result->is_incomplete);
 }
 
-void result_write_host(struct json *json, const struct result_host *host)
+void result_write_machine(struct json *json, const struct result_machine *host)
 {
     json_open(json, "host", '{', JSON_LINES);
     json_put_text(json, "cpu_model", host->cpu_model);
@@ -247,7 +247,7 @@ void result_write_json(const struct result *result, FILE *out)
 
     json_open(json, NULL, '{', JSON_LINES);
     save_run(json, result);
-    result_write_host(json, &result->host);
+    result_write_machine(json, &result->host);
     result_write_objects(json, &result->objects);
     save_events(&saver);
     save_regions(&saver);

@@ -1,6 +1,6 @@
 /* The parts of `report --json`. Keys may be added; none may go or change its meaning. */
-#ifndef FNSTAT_PROFILE_EXPORT_H
-#define FNSTAT_PROFILE_EXPORT_H
+#ifndef FNSTAT_MODEL_PROFILE_EXPORT_H
+#define FNSTAT_MODEL_PROFILE_EXPORT_H
 
 #include "base/json.h"
 #include "model/profile.h"

@@ -1,6 +1,6 @@
 /* The steps between a profile and its files. docs/reference/formats.md has the format. */
-#ifndef FNSTAT_PROFILE_FORMAT_H
-#define FNSTAT_PROFILE_FORMAT_H
+#ifndef FNSTAT_MODEL_PROFILE_FORMAT_H
+#define FNSTAT_MODEL_PROFILE_FORMAT_H
 
 #include "schema.h"
 

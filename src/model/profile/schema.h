@@ -1,7 +1,7 @@
 /* A profile as tables of named columns. Saving, loading, checking and freeing all follow this one
  * description. The names are those of docs/reference/formats.md, and so can never change. */
-#ifndef FNSTAT_PROFILE_SCHEMA_H
-#define FNSTAT_PROFILE_SCHEMA_H
+#ifndef FNSTAT_MODEL_PROFILE_SCHEMA_H
+#define FNSTAT_MODEL_PROFILE_SCHEMA_H
 
 #include "model/profile.h"
 

@@ -1,6 +1,6 @@
 /* The samples' stacks as a tree that can be walked from its roots. */
-#ifndef FNSTAT_PROFILE_TREE_H
-#define FNSTAT_PROFILE_TREE_H
+#ifndef FNSTAT_MODEL_PROFILE_TREE_H
+#define FNSTAT_MODEL_PROFILE_TREE_H
 
 #include "model/profile.h"
 

@@ -1,7 +1,7 @@
 /* The HTML file: the style, the script, and data in named blocks that data.js unpacks.
  * A block is deflated and in base64, so nothing in a profile can be taken for markup. */
-#ifndef FNSTAT_PAGE_DOCUMENT_H
-#define FNSTAT_PAGE_DOCUMENT_H
+#ifndef FNSTAT_OUTPUT_HTML_DOCUMENT_H
+#define FNSTAT_OUTPUT_HTML_DOCUMENT_H
 
 #include "base/json.h"
 

@@ -10,7 +10,7 @@ void facts_put_names(struct json *json, const char *key, const char *const *name
     json_close(json, ']');
 }
 
-static void put_host(struct json *json, const struct result_host *host)
+static void put_host(struct json *json, const struct result_machine *host)
 {
     json_open(json, "host", '{', JSON_ONE_LINE);
     json_put_text(json, "cpuModel", host->cpu_model);

@@ -1,6 +1,6 @@
 /* The text of a page, and all that fnstat works out for it. profile.js has the types. */
-#ifndef FNSTAT_PAGE_FACTS_H
-#define FNSTAT_PAGE_FACTS_H
+#ifndef FNSTAT_OUTPUT_HTML_FACTS_H
+#define FNSTAT_OUTPUT_HTML_FACTS_H
 
 #include "model/profile.h"
 #include "numbering.h"

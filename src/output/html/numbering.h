@@ -1,6 +1,6 @@
 /* Ways to give things small numbers, which is what keeps a page small. */
-#ifndef FNSTAT_PAGE_NUMBERING_H
-#define FNSTAT_PAGE_NUMBERING_H
+#ifndef FNSTAT_OUTPUT_HTML_NUMBERING_H
+#define FNSTAT_OUTPUT_HTML_NUMBERING_H
 
 #include "document.h"
 

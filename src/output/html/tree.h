@@ -1,7 +1,7 @@
 /* The call tree that a page draws: stacks with their lines left out, merged. tree.js reads it.
  * Node 0 stands above the roots, and for what has no stack. A zeroed tree is empty. */
-#ifndef FNSTAT_PAGE_TREE_H
-#define FNSTAT_PAGE_TREE_H
+#ifndef FNSTAT_OUTPUT_HTML_TREE_H
+#define FNSTAT_OUTPUT_HTML_TREE_H
 
 #include "model/profile.h"
 

@@ -1,6 +1,6 @@
 /* The columns of each kind of summary, and what stands in them. */
-#ifndef FNSTAT_REPORT_COLUMNS_H
-#define FNSTAT_REPORT_COLUMNS_H
+#ifndef FNSTAT_OUTPUT_TABLES_COLUMNS_H
+#define FNSTAT_OUTPUT_TABLES_COLUMNS_H
 
 #include "table.h"
 

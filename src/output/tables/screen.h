@@ -1,6 +1,6 @@
 /* Text that must fit a terminal: small tables, and wrapped paragraphs. */
-#ifndef FNSTAT_REPORT_SCREEN_H
-#define FNSTAT_REPORT_SCREEN_H
+#ifndef FNSTAT_OUTPUT_TABLES_SCREEN_H
+#define FNSTAT_OUTPUT_TABLES_SCREEN_H
 
 #include "table.h"
 

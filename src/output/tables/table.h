@@ -1,7 +1,7 @@
 /* A table of values, written with borders or as CSV. Cells are asked for when they are needed, so
  * a table of a million calls holds no text. */
-#ifndef FNSTAT_REPORT_TABLE_H
-#define FNSTAT_REPORT_TABLE_H
+#ifndef FNSTAT_OUTPUT_TABLES_TABLE_H
+#define FNSTAT_OUTPUT_TABLES_TABLE_H
 
 #include "output/tables.h"
 

@@ -2,7 +2,7 @@
  *
  * All code lies in a sea of breakpoints. A signal handler loads every register to start a run and
  * stores every register when it ends, so the final PC says where control went. */
-#include "arch/arch.h"
+#include "arch/emit.h"
 #include "support/random.h"
 #include "support/support.h"
 
@@ -47,8 +47,8 @@ struct trial {
     uint64_t seed;
     uint8_t *source, *target;
     struct machine before, after; /* it runs in place */
-    struct x86_copy copy;
-    struct x86_instruction moved;
+    struct code_buffer copy;
+    struct instruction moved;
 };
 
 static uint8_t *home; /* a page of code in the middle of the arena, then a page of memory */
@@ -158,63 +158,63 @@ static void expect_as_in_place(const struct trial *trial, const struct machine *
            "memory or the stack differs");
 }
 
-static void emit_nop(struct x86_copy *copy, enum x86_stage edge, void *context)
+static void emit_nop(struct code_buffer *copy, enum instruction_stage edge, void *context)
 {
     (void)edge, (void)context;
-    x86_emit(copy, "\x90", 1);
+    code_emit(copy, "\x90", 1);
 }
 
-static bool make_copy(struct trial *trial, int64_t distance, const struct x86_edges *edges)
+static bool make_copy(struct trial *trial, int64_t distance, const struct edge_emitter *edges)
 {
     uint8_t *page = home + distance;
     struct error err;
 
-    trial->copy = (struct x86_copy){.address = (uintptr_t)page};
-    if (!x86_move(&trial->copy, trial->source, X86_LONGEST, (uintptr_t)trial->source, edges,
-                  &trial->moved, &err)) {
+    trial->copy = (struct code_buffer){.address = (uintptr_t)page};
+    if (!arch_move(&trial->copy, trial->source, ARCH_LONGEST_INSTRUCTION, (uintptr_t)trial->source,
+                   edges, &trial->moved, &err)) {
         assert_contains(err.text, "cannot run from another address");
         return false;
     }
-    x86_jump_back(&trial->copy, &trial->moved);
-    expect(trial, trial->copy.bytes.count <= X86_LONGEST_MOVE, "the copy is too long");
+    arch_jump_back(&trial->copy, &trial->moved);
+    expect(trial, trial->copy.bytes.count <= ARCH_LONGEST_MOVE, "the copy is too long");
     memset(page, BREAKPOINT, PAGE);
     memcpy(page, trial->copy.bytes.items, trial->copy.bytes.count);
     return true;
 }
 
-/* Stops the copy at a landmark, as a signal may, and goes on from the place that it stands for.
+/* Stops the copy at a PC map entry, as a signal may, and goes on from the place that it stands for.
  * False if control does not come that way. */
-static bool leave_at(const struct trial *trial, const struct x86_landmark *landmark)
+static bool leave_at(const struct trial *trial, const struct pc_map_entry *pc_entry)
 {
-    uint8_t *at = (uint8_t *)(uintptr_t)landmark->at, original = *at;
+    uint8_t *at = (uint8_t *)(uintptr_t)pc_entry->at, original = *at;
 
     *at = BREAKPOINT;
     struct machine machine = run(trial->before, trial->copy.address);
     *at = original;
-    if (pc_of(&machine) != landmark->at)
+    if (pc_of(&machine) != pc_entry->at)
         return false;
-    machine.registers[REG_RSP] += landmark->pushed;
-    machine = run(machine, landmark->origin);
+    machine.registers[REG_RSP] += pc_entry->pushed;
+    machine = run(machine, pc_entry->origin);
     /* The kernel has just left the copy's address there, and the ABI lets it be anything. */
-    if (trial->moved.kind == X86_SYSCALL)
+    if (trial->moved.kind == INSN_SYSCALL)
         machine.registers[REG_RCX] = trial->after.registers[REG_RCX];
     expect_as_in_place(trial, &machine);
     return true;
 }
 
-static void check_landmarks(const struct trial *trial, const struct x86_edges *edges)
+static void check_pc_map(const struct trial *trial, const struct edge_emitter *edges)
 {
-    enum x86_kind kind = trial->moved.kind;
+    enum instruction_kind kind = trial->moved.kind;
     bool fell = pc_of(&trial->after) == (uintptr_t)trial->source + trial->form->size;
-    bool jumped = !fell && (kind == X86_JUMP || kind == X86_BRANCH || kind == X86_CALL);
-    bool passed[X86_DONE + 1] = {0};
+    bool jumped = !fell && (kind == INSN_JUMP || kind == INSN_BRANCH || kind == INSN_CALL);
+    bool passed[STAGE_DONE + 1] = {0};
 
-    array_each (landmark, &trial->copy.landmarks) {
-        expect(trial, landmark->source == (uintptr_t)trial->source, "a landmark is another's");
-        passed[landmark->stage] |= leave_at(trial, landmark);
+    array_each (pc_entry, &trial->copy.pc_map) {
+        expect(trial, pc_entry->source == (uintptr_t)trial->source, "a landmark is another's");
+        passed[pc_entry->stage] |= leave_at(trial, pc_entry);
     }
-    expect(trial, passed[X86_FELL_THROUGH] == (fell && edges->fell_through), "the falling edge");
-    expect(trial, passed[X86_TAKEN] == (jumped && edges->taken), "the taken edge");
+    expect(trial, passed[STAGE_FELL_THROUGH] == (fell && edges->fell_through), "the falling edge");
+    expect(trial, passed[STAGE_TAKEN] == (jumped && edges->taken), "the taken edge");
 }
 
 /* Returns how many of the seeds led to the target. */
@@ -225,7 +225,7 @@ static unsigned check_form(const struct form *form)
 
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct trial trial = run_in_place(form, seed);
-        struct x86_edges edges = {.fell_through = seed & 1, .taken = seed & 2, .emit = emit_nop};
+        struct edge_emitter edges = {.fell_through = seed & 1, .taken = seed & 2, .emit = emit_nop};
         int64_t distance = distances[seed % COUNT_OF(distances)];
         bool is_moved = make_copy(&trial, distance, &edges);
 
@@ -235,10 +235,10 @@ static unsigned check_form(const struct form *form)
         if (is_moved) {
             struct machine found = run(trial.before, trial.copy.address);
             expect_as_in_place(&trial, &found);
-            check_landmarks(&trial, &edges);
+            check_pc_map(&trial, &edges);
         }
         arrivals += pc_of(&trial.after) == (uintptr_t)trial.target;
-        x86_copy_free(&trial.copy);
+        code_buffer_free(&trial.copy);
     }
     return arrivals;
 }
@@ -359,7 +359,7 @@ static void a_call_that_its_own_push_would_spoil_is_refused(void **state)
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         struct trial trial = run_in_place(&forms[i], 0);
         expect(&trial, !make_copy(&trial, distances[0], NULL), "it was moved");
-        x86_copy_free(&trial.copy);
+        code_buffer_free(&trial.copy);
     }
 }
 

@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static void describe_cpu(struct result_host *host)
+static void describe_cpu(struct result_machine *host)
 {
     char *cpuinfo = file_read_text("/proc/cpuinfo");
     char *governor = file_read_text("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
@@ -22,7 +22,7 @@ static void describe_cpu(struct result_host *host)
     free(cpuinfo);
 }
 
-void result_describe_host(struct result_host *host)
+void result_describe_machine(struct result_machine *host)
 {
     struct utsname system;
 

@@ -1,7 +1,7 @@
 /* The distribution of one column, in logarithmic buckets. Only buckets that are in use take room,
  * since a run can have one for each event of 100,000 functions. */
-#ifndef FNSTAT_LEDGER_SPREAD_H
-#define FNSTAT_LEDGER_SPREAD_H
+#ifndef FNSTAT_COUNT_LEDGER_DISTRIBUTION_H
+#define FNSTAT_COUNT_LEDGER_DISTRIBUTION_H
 
 #include "count/ledger.h"
 
@@ -16,11 +16,12 @@ struct ledger_histogram {
     uint64_t slots[];
 };
 
-void spread_add(struct ledger *ledger, struct ledger_spread *spread, uint64_t value, uint64_t call);
-void spread_merge(struct ledger *ledger, struct ledger_spread *into,
-                  const struct ledger_spread *from);
+void distribution_add(struct ledger *ledger, struct ledger_distribution *distribution,
+                      uint64_t value, uint64_t call);
+void distribution_merge(struct ledger *ledger, struct ledger_distribution *into,
+                        const struct ledger_distribution *from);
 /* How many samples its buckets hold. */
-uint64_t spread_count(const struct ledger_spread *spread);
+uint64_t distribution_count(const struct ledger_distribution *distribution);
 /* An empty one with 2^size_bits slots. NULL if that is too many, or if memory ran out. */
 struct ledger_histogram *histogram_new(struct ledger *ledger, uint32_t size_bits);
 

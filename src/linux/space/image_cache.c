@@ -1,5 +1,5 @@
 /* From a mapping to its image, though the file be deleted or in another mount namespace. */
-#include "shelf.h"
+#include "image_cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,9 +42,9 @@ static uint64_t key_of(const struct stat *status)
     return status->st_ino ^ status->st_dev << 40;
 }
 
-static struct shelved_image *find(struct shelf *shelf, const struct stat *status)
+static struct shelved_image *find(struct image_cache *image_cache, const struct stat *status)
 {
-    struct shelved_image *shelved = map_get(&shelf->newest, key_of(status));
+    struct shelved_image *shelved = map_get(&image_cache->newest, key_of(status));
 
     if (!shelved || !is_same_status(&shelved->status, status))
         return NULL;
@@ -58,23 +58,24 @@ static struct shelved_image *find(struct shelf *shelf, const struct stat *status
     return shelved;
 }
 
-static struct image *shelve(struct shelf *shelf, const struct stat *status, struct image *image)
+static struct image *shelve(struct image_cache *image_cache, const struct stat *status,
+                            struct image *image)
 {
     struct shelved_image *shelved = must_alloc(1, sizeof *shelved);
 
     *shelved = (struct shelved_image){*status, image, .is_racy = image && is_racy(status)};
     if (shelved->is_racy)
         shelved->checksum = image_checksum(image);
-    array_push(&shelf->images, shelved);
-    map_put(&shelf->newest, key_of(status), shelved);
+    array_push(&image_cache->images, shelved);
+    map_put(&image_cache->newest, key_of(status), shelved);
     return image;
 }
 
-static struct image *vdso_image(struct shelf *shelf, const struct space *space,
+static struct image *vdso_image(struct image_cache *image_cache, const struct space *space,
                                 const struct mapping *mapping)
 {
     const struct stat none = {0};
-    const struct shelved_image *shelved = find(shelf, &none);
+    const struct shelved_image *shelved = find(image_cache, &none);
     size_t size = mapping->range.end - mapping->range.start;
     struct error ignored; /* then there are no regions in it */
 
@@ -86,7 +87,7 @@ static struct image *vdso_image(struct shelf *shelf, const struct space *space,
                               ? image_open_memory(bytes, size, "linux-vdso.so.1", &ignored)
                               : NULL;
     free(bytes);
-    return image ? shelve(shelf, &none, image) : NULL;
+    return image ? shelve(image_cache, &none, image) : NULL;
 }
 
 enum { TO_READ = O_RDONLY | O_NONBLOCK | O_NOCTTY };
@@ -150,10 +151,11 @@ static char *path_of(const struct mapping *mapping)
 }
 
 /* Takes over `fd`. `err` is left alone if the file has failed before. */
-static struct image *image_of_file(struct shelf *shelf, int fd, const struct stat *status,
-                                   pid_t tid, const struct mapping *mapping, struct error *err)
+static struct image *image_of_file(struct image_cache *image_cache, int fd,
+                                   const struct stat *status, pid_t tid,
+                                   const struct mapping *mapping, struct error *err)
 {
-    const struct shelved_image *shelved = find(shelf, status);
+    const struct shelved_image *shelved = find(image_cache, status);
     if (shelved) {
         close(fd);
         return shelved->image;
@@ -163,21 +165,21 @@ static struct image *image_of_file(struct shelf *shelf, int fd, const struct sta
     struct image *image = image_open_fd(fd, path, root, err);
     free(path);
     free(root);
-    return shelve(shelf, status, image);
+    return shelve(image_cache, status, image);
 }
 
-struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t tid,
-                          const struct mapping *mapping, bool is_executable)
+struct image *image_cache_image(struct image_cache *image_cache, const struct space *space,
+                                pid_t tid, const struct mapping *mapping, bool is_executable)
 {
     struct stat status;
     struct error err = {0};
 
     if (!mapping->inode)
-        return vdso_image(shelf, space, mapping);
+        return vdso_image(image_cache, space, mapping);
 
     int fd = open_mapped_file(tid, mapping, is_executable, &status);
     if (fd < 0 && errno_is_shortage(errno)) {
-        shelf->shortage = errno;
+        image_cache->shortage = errno;
         return NULL;
     }
     if (fd < 0) {
@@ -186,9 +188,9 @@ struct image *shelf_image(struct shelf *shelf, const struct space *space, pid_t 
         return NULL;
     }
 
-    struct image *image = image_of_file(shelf, fd, &status, tid, mapping, &err);
+    struct image *image = image_of_file(image_cache, fd, &status, tid, mapping, &err);
     if (!image && errno_is_shortage(err.number))
-        shelf->shortage = err.number;
+        image_cache->shortage = err.number;
     else if (!image && *err.text)
         (is_executable ? say_note : say_verbose)("%s; it is not measured", err.text);
     return image;
@@ -206,7 +208,7 @@ static bool is_executable_of(pid_t tid, const struct mapping *mapping)
 }
 
 /* There may be no inode to tell files apart by, so the thread's own root comes before ours. */
-int shelf_hold(pid_t tid, const struct mapping *mapping)
+int image_cache_hold(pid_t tid, const struct mapping *mapping)
 {
     static const enum way surest_first[] = {BY_MAPPING, BY_EXECUTABLE, BY_NAME_ALONE, BY_NAME};
     struct stat status;
@@ -220,7 +222,7 @@ int shelf_hold(pid_t tid, const struct mapping *mapping)
 }
 
 struct sought_file {
-    struct shelf *shelf;
+    struct image_cache *image_cache;
     pid_t tid;
     const struct mapping *mapping;
     const char *build_id;
@@ -236,15 +238,16 @@ static struct image *image_if_at(const struct sought_file *sought, char *path, u
     if (fd < 0)
         return NULL;
     if (!sought->build_id || image_file_has_build_id(fd, sought->build_id))
-        return image_of_file(sought->shelf, fd, &status, sought->tid, sought->mapping, err);
+        return image_of_file(sought->image_cache, fd, &status, sought->tid, sought->mapping, err);
     close(fd);
     return NULL;
 }
 
-struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct mapping *mapping,
-                                   const char *build_id, int held_fd, struct error *err)
+struct image *image_cache_image_that_was(struct image_cache *image_cache, pid_t tid,
+                                         const struct mapping *mapping, const char *build_id,
+                                         int held_fd, struct error *err)
 {
-    const struct sought_file sought = {shelf, tid, mapping, build_id};
+    const struct sought_file sought = {image_cache, tid, mapping, build_id};
     char *held = held_fd < 0 ? NULL : text_format("/proc/self/fd/%d", held_fd);
     struct image *found = image_if_at(&sought, held, mapping->inode, err);
 
@@ -256,20 +259,20 @@ struct image *shelf_image_that_was(struct shelf *shelf, pid_t tid, const struct 
     return found;
 }
 
-void shelf_list(const struct shelf *shelf, image_list *out)
+void image_cache_list(const struct image_cache *image_cache, image_list *out)
 {
-    array_each (shelved, &shelf->images)
+    array_each (shelved, &image_cache->images)
         if ((*shelved)->image)
             array_push(out, (*shelved)->image);
 }
 
-void shelf_free(struct shelf *shelf)
+void image_cache_free(struct image_cache *image_cache)
 {
-    array_each (shelved, &shelf->images) {
+    array_each (shelved, &image_cache->images) {
         if ((*shelved)->image)
             image_close((*shelved)->image);
         free(*shelved);
     }
-    array_free(&shelf->images);
-    map_free(&shelf->newest);
+    array_free(&image_cache->images);
+    map_free(&image_cache->newest);
 }

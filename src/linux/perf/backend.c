@@ -1,5 +1,5 @@
 /* This machine's perf_event_open, and its processor. */
-#include "host.h"
+#include "backend.h"
 
 #include "linux/perf.h"
 
@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-bool perf_host_is_filtered(void)
+bool perf_backend_is_filtered(void)
 {
     return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
@@ -24,7 +24,7 @@ static bool filter_is_fatal(void)
 {
     int status = 0;
 
-    if (!perf_host_is_filtered())
+    if (!perf_backend_is_filtered())
         return false;
     pid_t child = fork();
     if (child == 0) {
@@ -75,7 +75,7 @@ static struct processor system_processor(void)
     return processor;
 }
 
-struct perf_host perf_host = {
+struct perf_backend perf_backend = {
     .open = system_open,
     .control = system_control,
     .read = read,
@@ -84,22 +84,22 @@ struct perf_host perf_host = {
     .processor = system_processor,
 };
 
-int perf_host_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+int perf_backend_open(const struct perf_event_attr *attr, pid_t tid, int leader)
 {
-    return perf_host.open(attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return perf_backend.open(attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                  struct error *err)
 {
-    int fd = perf_host.open(attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    int fd = perf_backend.open(attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 
     if (fd < 0)
-        perf_host_explain_refusal(attr, errno, err);
+        perf_backend_explain_refusal(attr, errno, err);
     return fd;
 }
 
-bool perf_host_thread_switches(pid_t tid, uint64_t *switches)
+bool perf_backend_thread_switches(pid_t tid, uint64_t *switches)
 {
     char *status = file_read_text("/proc/%d/task/%d/status", tid, tid);
     char *willing = text_field(status, "voluntary_ctxt_switches");

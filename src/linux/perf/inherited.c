@@ -29,7 +29,7 @@ struct ringed_event {
     const struct input_event *source;
 };
 
-struct family {
+struct inherited_counters {
     struct input_plan plan;
     struct ring_budget budget;
     bool can_record, has_lost_track;
@@ -39,9 +39,9 @@ struct family {
     struct map ringed_events; /* by the kernel's id */
 };
 
-struct family *family_new(bool with_hardware)
+struct inherited_counters *inherited_new(bool with_hardware)
 {
-    struct family *family = must_alloc(1, sizeof *family);
+    struct inherited_counters *family = must_alloc(1, sizeof *family);
 
     input_plan_init(&family->plan, with_hardware);
     family->budget = lineage_budget();
@@ -50,12 +50,12 @@ struct family *family_new(bool with_hardware)
     return family;
 }
 
-bool family_has_hardware(const struct family *family)
+bool inherited_has_hardware(const struct inherited_counters *family)
 {
     return family->plan.counted >> FIRST_HARDWARE_INPUT != 0;
 }
 
-size_t family_descriptors(const struct family *family)
+size_t inherited_descriptors(const struct inherited_counters *family)
 {
     return family->plan.events.count;
 }
@@ -67,14 +67,15 @@ static void free_relative(struct relative *relative)
     free(relative);
 }
 
-static void add_relative(struct family *family, uint32_t thread, struct relative relative)
+static void add_relative(struct inherited_counters *family, uint32_t thread,
+                         struct relative relative)
 {
     free_relative(map_remove(&family->relatives, thread));
     map_put(&family->relatives, thread, must_copy(&relative, 1, sizeof relative));
 }
 
 /* A thread that was refused before keeps its place. */
-static struct followed *followed_for(struct family *family, uint32_t thread)
+static struct followed *followed_for(struct inherited_counters *family, uint32_t thread)
 {
     const struct relative *known = map_get(&family->relatives, thread);
 
@@ -86,8 +87,8 @@ static struct followed *followed_for(struct family *family, uint32_t thread)
     return followed;
 }
 
-bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_exec,
-                   const int *cpus, size_t cpu_count, struct error *err)
+bool inherited_follow(struct inherited_counters *family, pid_t tid, uint32_t thread, bool from_exec,
+                      const int *cpus, size_t cpu_count, struct error *err)
 {
     struct followed *followed = followed_for(family, thread);
     bool ok = lineage_open(&followed->lineage, &family->plan, tid, from_exec, cpus, cpu_count,
@@ -107,7 +108,7 @@ bool family_follow(struct family *family, pid_t tid, uint32_t thread, bool from_
     return ok;
 }
 
-void family_add_child(struct family *family, uint32_t parent, uint32_t child)
+void inherited_add_child(struct inherited_counters *family, uint32_t parent, uint32_t child)
 {
     const struct relative *elder = map_get(&family->relatives, parent);
 
@@ -117,19 +118,19 @@ void family_add_child(struct family *family, uint32_t parent, uint32_t child)
     add_relative(family, child, (struct relative){.followed = elder->followed});
 }
 
-void family_lose_track(struct family *family)
+void inherited_lose_track(struct inherited_counters *family)
 {
     family->has_lost_track = true;
 }
 
-void family_drain(struct family *family, counter_record_taker *take, void *context)
+void inherited_drain(struct inherited_counters *family, counter_record_taker *take, void *context)
 {
     array_each (followed, &family->followed)
         lineage_drain(&(*followed)->lineage, take, context);
 }
 
-void family_take_record(struct family *family, uint32_t thread,
-                        const struct perf_event_header *record)
+void inherited_take_record(struct inherited_counters *family, uint32_t thread,
+                           const struct perf_event_header *record)
 {
     struct {
         struct perf_event_header header;
@@ -159,7 +160,7 @@ void family_take_record(struct family *family, uint32_t thread,
     followed->has_strays |= relative->records > followed->lineage.ring_count;
 }
 
-bool family_stop(struct family *family, struct error *err)
+bool inherited_stop(struct inherited_counters *family, struct error *err)
 {
     bool ok = true;
 
@@ -176,12 +177,13 @@ bool family_stop(struct family *family, struct error *err)
 
 /* ---- Counts ---- */
 
-static void report_nothing(const struct family *family, const char *why, struct metric_counts *out)
+static void report_nothing(const struct inherited_counters *family, const char *why,
+                           struct metric_counts *out)
 {
     input_tally_report(&(struct input_tally){0}, &family->plan, 0, why, out);
 }
 
-void family_total(const struct family *family, struct metric_counts *out)
+void inherited_total(const struct inherited_counters *family, struct metric_counts *out)
 {
     const char *why_not = family->unread;
     struct input_tally total = {0};
@@ -199,7 +201,7 @@ void family_total(const struct family *family, struct metric_counts *out)
         input_tally_report(&total, &family->plan, EVERY_INPUT, "CPU time was not counted", out);
 }
 
-static const char *why_unrecorded(const struct family *family)
+static const char *why_unrecorded(const struct inherited_counters *family)
 {
     return family->can_record ? "it was counted only together with related threads, for want of "
                                 "locked memory or file descriptors"
@@ -207,7 +209,8 @@ static const char *why_unrecorded(const struct family *family)
                                 "apart needs Linux 6.19";
 }
 
-static const char *why_unaccounted(const struct family *family, const struct followed *followed)
+static const char *why_unaccounted(const struct inherited_counters *family,
+                                   const struct followed *followed)
 {
     if (followed->lineage.ring_count == 0)
         return why_unrecorded(family);
@@ -215,7 +218,7 @@ static const char *why_unaccounted(const struct family *family, const struct fol
            "kernel's records of that were not all seen; before Linux 6.19 it may give none";
 }
 
-static void report_first(const struct family *family, const struct followed *followed,
+static void report_first(const struct inherited_counters *family, const struct followed *followed,
                          struct metric_counts *out)
 {
     struct input_tally rest = followed->total;
@@ -233,7 +236,8 @@ static void report_first(const struct family *family, const struct followed *fol
                            why_unrecorded(family), out);
 }
 
-void family_thread_counts(const struct family *family, uint32_t thread, struct metric_counts *out)
+void inherited_thread_counts(const struct inherited_counters *family, uint32_t thread,
+                             struct metric_counts *out)
 {
     const struct relative *relative = map_get(&family->relatives, thread);
 
@@ -248,7 +252,7 @@ void family_thread_counts(const struct family *family, uint32_t thread, struct m
                            why_unrecorded(family), out);
 }
 
-void family_free(struct family *family)
+void inherited_free(struct inherited_counters *family)
 {
     if (!family)
         return;

@@ -1,4 +1,4 @@
-/* Errands: a stopped thread runs something for us, and is put back as it was. */
+/* Inferior calls: a stopped thread runs something for us, and is put back as it was. */
 #include "linux/tracee_pause.h"
 #include "seize.h"
 #include "wait.h"
@@ -21,16 +21,16 @@ enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, LARGEST_VECTOR_STATE = 16384 }
      SIGNAL_BIT(SIGFPE))
 
 /* There is one at a time. */
-static struct errand {
+static struct inferior_call {
     struct tracee *tracee;
     uint64_t mask;
     pid_t child;         /* that it has started */
-    bool passed_a_pause; /* which may have been job control, or one that the monitor asked for */
-} errand;
+    bool passed_a_pause; /* which may have been job control, or one that the tracer asked for */
+} inferior_call;
 
 static pid_t live_helper;
 
-/* Of an errand that has no recovery code to put it back. */
+/* Of an inferior call that has no recovery code to put it back. */
 static volatile struct held_mask {
     pid_t tid;
     uint64_t own, held;
@@ -63,43 +63,44 @@ bool tracee_is_own_stop(const siginfo_t *info)
                                       : info->si_code == SI_USER && !info->si_pid);
 }
 
-static bool exchange_registers(int how, struct user_regs_struct *regs, struct error *err)
+static bool exchange_registers(int how, cpu_registers *regs, struct error *err)
 {
     if (how == PTRACE_SETREGS) {
-        errand.tracee->holds_errands_regs = true;
+        inferior_call.tracee->holds_inferior_call_regs = true;
         regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
         regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
     }
-    return ptrace(how, errand.tracee->tid, NULL, regs) == 0 ||
-           error_from_errno(err, "cannot use the registers of thread %d", errand.tracee->tid);
+    return ptrace(how, inferior_call.tracee->tid, NULL, regs) == 0 ||
+           error_from_errno(err, "cannot use the registers of thread %d",
+                            inferior_call.tracee->tid);
 }
 
-/* Should it fail, only a thread whose tracer dies in this errand is the worse for it. */
+/* Should it fail, only a thread whose tracer dies in this inferior call is the worse for it. */
 static void write_recovery_record(void)
 {
-    struct tracee resumed = *errand.tracee;
+    struct tracee resumed = *inferior_call.tracee;
 
     tracee_restart_now(&resumed);
 
     struct iovec parts[] = {{&resumed.regs, sizeof resumed.regs},
-                            {&errand.mask, sizeof errand.mask}};
+                            {&inferior_call.mask, sizeof inferior_call.mask}};
     (void)!pwritev(resumed.recovery.memory_fd, parts, COUNT_OF(parts),
                    (off_t)resumed.recovery.record);
 }
 
 /* `regs` may be NULL. They go in before the mask, and come out after it, so that recovery restores
  * both. */
-static bool errand_begin(struct tracee *tracee, uint64_t held, struct user_regs_struct *regs,
-                         struct error *err)
+static bool inferior_call_begin(struct tracee *tracee, uint64_t held, cpu_registers *regs,
+                                struct error *err)
 {
-    errand = (struct errand){0};
-    if (!tracee_mask(tracee, &errand.mask, err))
+    inferior_call = (struct inferior_call){0};
+    if (!tracee_mask(tracee, &inferior_call.mask, err))
         return false;
-    errand.tracee = tracee;
-    tracee->ran_errand = tracee->regs_changed = true;
+    inferior_call.tracee = tracee;
+    tracee->ran_inferior_call = tracee->regs_changed = true;
     if (regs && tracee->recovery.gadget)
         write_recovery_record();
-    held_mask->own = errand.mask;
+    held_mask->own = inferior_call.mask;
     held_mask->held = held;
     held_mask->tid = regs ? 0 : tracee->tid;
     return (!regs || exchange_registers(PTRACE_SETREGS, regs, err)) &&
@@ -107,38 +108,39 @@ static bool errand_begin(struct tracee *tracee, uint64_t held, struct user_regs_
 }
 
 /* Passes `ok` through, keeping the first error. */
-static bool errand_end(bool ok, struct error *err)
+static bool inferior_call_end(bool ok, struct error *err)
 {
-    struct tracee *tracee = errand.tracee;
+    struct tracee *tracee = inferior_call.tracee;
     struct error later;
 
-    errand.tracee = NULL;
+    inferior_call.tracee = NULL;
     if (!tracee || (!ok && err->number == ESRCH))
         return ok;
-    /* At once, since we may die at any time, and the next errand takes the recovery record. */
-    if (!tracee_set_mask(tracee, errand.mask, ok ? err : &later) ||
-        (tracee->holds_errands_regs && !tracee_flush(tracee, ok ? err : &later)))
+    /* At once, since we may die at any time, and the next inferior call takes the recovery record.
+     */
+    if (!tracee_set_mask(tracee, inferior_call.mask, ok ? err : &later) ||
+        (tracee->holds_inferior_call_regs && !tracee_flush(tracee, ok ? err : &later)))
         return false;
     held_mask->tid = 0;
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */
-    if (errand.passed_a_pause || tracee_may_restart(tracee))
+    if (inferior_call.passed_a_pause || tracee_may_restart(tracee))
         return tracee_interrupt(tracee, ok ? err : &later) && ok;
     return ok;
 }
 
-void tracee_abandon_errand(void)
+void tracee_abandon_inferior_call(void)
 {
     struct error ignored; /* there is nothing else to try */
 
-    errand_end(true, &ignored);
+    inferior_call_end(true, &ignored);
     if (live_helper)
         wait_for_killed(live_helper, &ignored);
 }
 
 static bool step(int how, int signal, struct tracee_event *event, struct error *err)
 {
-    pid_t tid = errand.tracee->tid;
+    pid_t tid = inferior_call.tracee->tid;
 
     if (ptrace(how, tid, NULL, (long)signal) != 0)
         return error_from_errno(err, "cannot resume thread %d", tid);
@@ -146,14 +148,14 @@ static bool step(int how, int signal, struct tracee_event *event, struct error *
 }
 
 /* Runs to the next stop that is not job control's. SIGSTOP cannot be held, so it is let through,
- * and takes effect when the errand is over. */
+ * and takes effect when the inferior call is over. */
 static bool advance(int how, struct tracee_event *event, struct error *err)
 {
     for (int signal = 0; step(how, signal, event, err);) {
         signal = event->kind == TRACEE_SIGNAL && event->signal == SIGSTOP ? SIGSTOP : 0;
         if (!signal && event->kind != TRACEE_PAUSED && event->kind != TRACEE_SUSPENDED)
             return true;
-        errand.passed_a_pause = true;
+        inferior_call.passed_a_pause = true;
     }
     return false;
 }
@@ -164,8 +166,8 @@ static bool advance_to_system_call_stop(struct error *err)
 
     if (!advance(PTRACE_SYSCALL, &event, err))
         return false;
-    if (event.kind == TRACEE_CLONED &&
-        !(tracee_other_tid(event.tid, &errand.child, err) && advance(PTRACE_SYSCALL, &event, err)))
+    if (event.kind == TRACEE_CLONED && !(tracee_other_tid(event.tid, &inferior_call.child, err) &&
+                                         advance(PTRACE_SYSCALL, &event, err)))
         return false;
     return event.kind == TRACEE_SYSCALL ||
            error_set(err, "thread %d got signal %d in a system call made for fnstat", event.tid,
@@ -173,10 +175,10 @@ static bool advance_to_system_call_stop(struct error *err)
 }
 
 /* System call stops need no breakpoint, so the program's SIGTRAP is not disturbed. */
-bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, const uint64_t args[6],
-                        int64_t *result, struct error *err)
+bool tracee_make_system_call(struct tracee *tracee, uint64_t gadget, long number,
+                             const uint64_t args[6], int64_t *result, struct error *err)
 {
-    struct user_regs_struct regs = tracee->regs;
+    cpu_registers regs = tracee->regs;
 
     regs.rip = tracee->recovery.gadget ? tracee->recovery.gadget : gadget;
     regs.rax = (uint64_t)number;
@@ -188,13 +190,14 @@ bool tracee_system_call(struct tracee *tracee, uint64_t gadget, long number, con
     regs.r9 = args[5];
 
     bool is_suspended = seccomp_suspend(tracee->tid, true);
-    bool entered = errand_begin(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
+    bool entered =
+        inferior_call_begin(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
     bool ok = entered && advance_to_system_call_stop(err) &&
               exchange_registers(PTRACE_GETREGS, &regs, err);
     if (is_suspended && !seccomp_suspend(tracee->tid, false) && ok)
         ok = error_from_errno(err, "cannot restore the seccomp filter of thread %d", tracee->tid);
     *result = (int64_t)regs.rax;
-    return errand_end(ok, err);
+    return inferior_call_end(ok, err);
 }
 
 /* The kernel queues a signal again if it is blocked when the tracer passes it on. */
@@ -202,14 +205,15 @@ static bool queue_again(int signal, struct error *err)
 {
     struct tracee_event event;
 
-    errand.passed_a_pause = true;
-    return tracee_set_mask(errand.tracee, UINT64_MAX, err) &&
-           tracee_interrupt(errand.tracee, err) && step(PTRACE_CONT, signal, &event, err);
+    inferior_call.passed_a_pause = true;
+    return tracee_set_mask(inferior_call.tracee, UINT64_MAX, err) &&
+           tracee_interrupt(inferior_call.tracee, err) && step(PTRACE_CONT, signal, &event, err);
 }
 
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err)
 {
-    return errand_end(errand_begin(tracee, UINT64_MAX, NULL, err) && queue_again(signal, err), err);
+    return inferior_call_end(
+        inferior_call_begin(tracee, UINT64_MAX, NULL, err) && queue_again(signal, err), err);
 }
 
 static bool travel(struct tracee_trip *trip, struct error *err)
@@ -221,7 +225,7 @@ static bool travel(struct tracee_trip *trip, struct error *err)
         trip->before(trip->context);
     if (!advance(PTRACE_CONT, &event, err) ||
         !exchange_registers(PTRACE_GETREGS, &trip->regs, err) ||
-        !tracee_signal_info(errand.tracee, &info, err))
+        !tracee_signal_info(inferior_call.tracee, &info, err))
         return false;
     trip->seen_ns = event.seen_ns;
     trip->arrived =
@@ -234,7 +238,7 @@ static bool travel(struct tracee_trip *trip, struct error *err)
 static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
 {
     struct iovec vectors = {must_alloc(LARGEST_VECTOR_STATE, 1), LARGEST_VECTOR_STATE};
-    pid_t tid = errand.tracee->tid;
+    pid_t tid = inferior_call.tracee->tid;
     bool ok = ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
               error_from_errno(err, "cannot save the vector registers of thread %d", tid);
 
@@ -247,39 +251,39 @@ static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
 
 bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err)
 {
-    bool ok = errand_begin(tracee, ~FAULT_SIGNALS, &trip->regs, err) &&
+    bool ok = inferior_call_begin(tracee, ~FAULT_SIGNALS, &trip->regs, err) &&
               (trip->keep_vectors ? travel_keeping_vectors(trip, err) : travel(trip, err));
 
-    return errand_end(ok, err);
+    return inferior_call_end(ok, err);
 }
 
 bool tracee_finish_exec(struct tracee *tracee, struct error *err)
 {
-    bool ok = errand_begin(tracee, UINT64_MAX, NULL, err) && advance_to_system_call_stop(err) &&
-              tracee_load(tracee, err);
+    bool ok = inferior_call_begin(tracee, UINT64_MAX, NULL, err) &&
+              advance_to_system_call_stop(err) && tracee_load(tracee, err);
 
-    return errand_end(ok, err);
+    return inferior_call_end(ok, err);
 }
 
 static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *dropped,
                                       struct error *err)
 {
-    struct tracee *tracee = errand.tracee;
+    struct tracee *tracee = inferior_call.tracee;
     struct tracee_event event = {0};
-    uint64_t pc = tracee->regs.rip;
+    uint64_t pc = tracee_pc(tracee);
 
     for (;;) {
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
         if (tracee_is_own_stop(info))
-            tracee->regs.orig_rax = UINT64_MAX; /* so that errand_end asks for no pause */
+            tracee->regs.orig_rax = UINT64_MAX; /* so that inferior_call_end asks for no pause */
         if (event.signal <= 0 || tracee_is_own_stop(info) ||
             (info->si_code > 0 && event.signal != SIGURG))
             return true;
         *dropped |= SIGNAL_BIT(event.signal);
         /* The trap that we wait for may have been merged with it. */
-        if (event.signal == SIGTRAP && tracee->regs.rip != pc)
+        if (event.signal == SIGTRAP && tracee_pc(tracee) != pc)
             return true;
     }
 }
@@ -287,11 +291,11 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
 bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
                     struct error *err)
 {
-    bool ok = tracee_flush(tracee, err) && errand_begin(tracee, ~FAULT_SIGNALS, NULL, err) &&
+    bool ok = tracee_flush(tracee, err) && inferior_call_begin(tracee, ~FAULT_SIGNALS, NULL, err) &&
               advance_past_sent_signals(single_step ? PTRACE_SINGLESTEP : PTRACE_CONT, info,
                                         dropped, err);
 
-    return errand_end(ok, err);
+    return inferior_call_end(ok, err);
 }
 
 /* It has no exit signal, so the program's own wait does not see it. */
@@ -300,13 +304,14 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
 {
     struct tracee_event event;
     int64_t result = 0;
-    bool ok = tracee_system_call(tracee, gadget, SYS_clone,
-                                 (uint64_t[6]){CLONE_VM, [5] = TRACEE_HELPER_MARK}, &result, err);
+    bool ok = tracee_make_system_call(
+        tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM, [5] = TRACEE_HELPER_MARK}, &result, err);
 
-    *helper = (struct tracee_helper){.tracee = {.tid = errand.child, .recovery = tracee->recovery},
-                                     .inner_pid = (uint64_t)result};
-    live_helper = errand.child;
-    if (ok && !errand.child) {
+    *helper =
+        (struct tracee_helper){.tracee = {.tid = inferior_call.child, .recovery = tracee->recovery},
+                               .inner_pid = (uint64_t)result};
+    live_helper = inferior_call.child;
+    if (ok && !inferior_call.child) {
         errno = (int)-result;
         return error_from_errno(err, "thread %d cannot start a process", tracee->tid);
     }
@@ -335,5 +340,5 @@ bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_hel
         return true;
     /* If the program has reaped it with __WALL, there is nothing left to do. */
     return wait_for_killed(helper->tracee.tid, err) &&
-           tracee_system_call(tracee, gadget, SYS_wait4, args, &result, err);
+           tracee_make_system_call(tracee, gadget, SYS_wait4, args, &result, err);
 }

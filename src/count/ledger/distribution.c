@@ -1,6 +1,6 @@
 /* Octave 0 has a bucket for each of 0 to 31, and octave n for each of 32 to 63 shifted left by
  * n - 1. So a bucket's middle is within 1.6% of its values. */
-#include "spread.h"
+#include "distribution.h"
 
 #include "account.h"
 
@@ -69,10 +69,11 @@ struct ledger_histogram *histogram_new(struct ledger *ledger, uint32_t size_bits
     return histogram;
 }
 
-/* Gives the spread a histogram with a free slot. The old one stays right until it is replaced. */
-static bool make_room(struct ledger *ledger, struct ledger_spread *spread)
+/* Gives the distribution a histogram with a free slot. The old one stays right until it is
+ * replaced. */
+static bool make_room(struct ledger *ledger, struct ledger_distribution *distribution)
 {
-    struct ledger_histogram *old = spread->histogram;
+    struct ledger_histogram *old = distribution->histogram;
 
     if (old && (8 * old->used < 7 * histogram_size(old) || old->size_bits >= BUCKET_BITS))
         return true;
@@ -81,12 +82,12 @@ static bool make_room(struct ledger *ledger, struct ledger_spread *spread)
         histogram_new(ledger, old ? old->size_bits + 1 : FIRST_SIZE_BITS);
     if (!larger)
         return false;
-    if (!old && spread->samples)
-        add_count(larger, bucket_number(spread->min), spread->samples);
+    if (!old && distribution->samples)
+        add_count(larger, bucket_number(distribution->min), distribution->samples);
     for (uint32_t at = 0; old && at < histogram_size(old); at++)
         if (old->slots[at])
             add_count(larger, bucket_in(old->slots[at]), old->slots[at] >> BUCKET_BITS);
-    PUBLISH(spread->histogram, larger);
+    PUBLISH(distribution->histogram, larger);
     if (old) {
         struct ledger_histogram **spare = &ledger->spare_histograms[old->size_bits];
         for (uint32_t at = 0; at < histogram_size(old); at++)
@@ -97,49 +98,51 @@ static bool make_room(struct ledger *ledger, struct ledger_spread *spread)
     return true;
 }
 
-static bool add_to_bucket(struct ledger *ledger, struct ledger_spread *spread, unsigned bucket,
-                          uint64_t count)
+static bool add_to_bucket(struct ledger *ledger, struct ledger_distribution *distribution,
+                          unsigned bucket, uint64_t count)
 {
-    if (!make_room(ledger, spread))
+    if (!make_room(ledger, distribution))
         return false;
-    add_count(spread->histogram, bucket, count);
+    add_count(distribution->histogram, bucket, count);
     return true;
 }
 
-static bool add_alike(struct ledger *ledger, struct ledger_spread *spread, uint64_t value,
-                      uint64_t count)
+static bool add_alike(struct ledger *ledger, struct ledger_distribution *distribution,
+                      uint64_t value, uint64_t count)
 {
-    return (!spread->histogram && (!spread->samples || spread->min == value)) ||
-           add_to_bucket(ledger, spread, bucket_number(value), count);
+    return (!distribution->histogram && (!distribution->samples || distribution->min == value)) ||
+           add_to_bucket(ledger, distribution, bucket_number(value), count);
 }
 
-static void widen(struct ledger_spread *spread, uint64_t min, uint64_t max, uint64_t max_call)
+static void widen(struct ledger_distribution *distribution, uint64_t min, uint64_t max,
+                  uint64_t max_call)
 {
-    if (!spread->samples || min < spread->min)
-        spread->min = min;
-    if (!spread->samples || max > spread->max ||
-        (max == spread->max && max_call < spread->max_call)) {
-        spread->max = max;
-        spread->max_call = max_call;
+    if (!distribution->samples || min < distribution->min)
+        distribution->min = min;
+    if (!distribution->samples || max > distribution->max ||
+        (max == distribution->max && max_call < distribution->max_call)) {
+        distribution->max = max;
+        distribution->max_call = max_call;
     }
 }
 
-void spread_add(struct ledger *ledger, struct ledger_spread *spread, uint64_t value, uint64_t call)
+void distribution_add(struct ledger *ledger, struct ledger_distribution *distribution,
+                      uint64_t value, uint64_t call)
 {
-    struct ledger_histogram *histogram = spread->histogram;
+    struct ledger_histogram *histogram = distribution->histogram;
     uint32_t at = histogram ? place_of(histogram, bucket_number(value)) : 0;
 
     /* Nearly every value is like an earlier one. */
     if (histogram && at < histogram_size(histogram) && histogram->slots[at])
         histogram->slots[at] += 1 << BUCKET_BITS;
-    else if (!add_alike(ledger, spread, value, 1))
+    else if (!add_alike(ledger, distribution, value, 1))
         return;
-    widen(spread, value, value, call);
-    spread->samples++;
+    widen(distribution, value, value, call);
+    distribution->samples++;
 }
 
-void spread_merge(struct ledger *ledger, struct ledger_spread *into,
-                  const struct ledger_spread *from)
+void distribution_merge(struct ledger *ledger, struct ledger_distribution *into,
+                        const struct ledger_distribution *from)
 {
     const struct ledger_histogram *histogram = from->histogram;
 
@@ -163,30 +166,33 @@ static uint64_t count_up_to_bucket(const struct ledger_histogram *histogram, uns
     return count;
 }
 
-uint64_t spread_count(const struct ledger_spread *spread)
+uint64_t distribution_count(const struct ledger_distribution *distribution)
 {
-    if (!spread->histogram)
-        return spread->min == spread->max ? spread->samples : 0;
-    return count_up_to_bucket(spread->histogram, bucket_number(spread->max));
+    if (!distribution->histogram)
+        return distribution->min == distribution->max ? distribution->samples : 0;
+    return count_up_to_bucket(distribution->histogram, bucket_number(distribution->max));
 }
 
-uint64_t ledger_percentile(const struct ledger_spread *spread, unsigned percent)
+uint64_t ledger_percentile(const struct ledger_distribution *distribution, unsigned percent)
 {
-    uint64_t rank = spread->samples / 100 * percent + (spread->samples % 100 * percent + 99) / 100;
-    unsigned low = bucket_number(spread->min), high = bucket_number(spread->max);
+    uint64_t rank =
+        distribution->samples / 100 * percent + (distribution->samples % 100 * percent + 99) / 100;
+    unsigned low = bucket_number(distribution->min), high = bucket_number(distribution->max);
 
-    if (rank >= spread->samples || !spread->histogram)
-        return spread->max;
+    if (rank >= distribution->samples || !distribution->histogram)
+        return distribution->max;
     if (rank <= 1)
-        return spread->min;
+        return distribution->min;
     while (low < high) {
         unsigned middle = (low + high) / 2;
-        if (count_up_to_bucket(spread->histogram, middle) < rank)
+        if (count_up_to_bucket(distribution->histogram, middle) < rank)
             low = middle + 1;
         else
             high = middle;
     }
 
     uint64_t value = bucket_middle(low);
-    return value < spread->min ? spread->min : value > spread->max ? spread->max : value;
+    return value < distribution->min   ? distribution->min
+           : value > distribution->max ? distribution->max
+                                       : value;
 }

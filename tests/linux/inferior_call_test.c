@@ -1,4 +1,5 @@
-/* A thread can be killed at any point of an errand. Here that is made to happen at the worst. */
+/* A thread can be killed at any point of an inferior call. Here that is made to happen at the
+ * worst. */
 #include "support/process.h"
 
 #include "linux/tracee.h"
@@ -12,9 +13,9 @@
 enum { PATIENCE_SECONDS = 60 };
 
 /* The victim is a fork of this program, so it has this at the same address. */
-extern const char errand_gadget[];
+extern const char inferior_call_gadget[];
 __asm__(".pushsection .text; errand_gadget: syscall; ud2; .popsection");
-#define GADGET ((uint64_t)errand_gadget)
+#define GADGET ((uint64_t)inferior_call_gadget)
 
 static void *idle(void *unused)
 {
@@ -53,7 +54,7 @@ static struct tracee start_victim(void)
     return leader;
 }
 
-/* No event of its death may have been lost in the errand. */
+/* No event of its death may have been lost in the inferior call. */
 static void assert_death_is_reported(pid_t pid)
 {
     struct tracee_event event = {0};
@@ -69,13 +70,13 @@ static void assert_death_is_reported(pid_t pid)
     alarm(0);
 }
 
-static void assert_errand_finds_it_gone(struct tracee *victim, long call, uint64_t signal)
+static void assert_inferior_call_finds_it_gone(struct tracee *victim, long call, uint64_t signal)
 {
     struct error err;
     int64_t result = 0;
 
-    assert_false(tracee_system_call(victim, GADGET, call, (uint64_t[6]){victim->tid, signal},
-                                    &result, &err));
+    assert_false(tracee_make_system_call(victim, GADGET, call, (uint64_t[6]){victim->tid, signal},
+                                         &result, &err));
     assert_int_equal(err.number, ESRCH);
     assert_death_is_reported(victim->tid);
 }
@@ -85,10 +86,11 @@ static void killed_inside_the_system_call(void **state)
     (void)state;
     struct tracee victim = start_victim();
 
-    assert_errand_finds_it_gone(&victim, SYS_kill, SIGKILL);
+    assert_inferior_call_finds_it_gone(&victim, SYS_kill, SIGKILL);
 }
 
-/* The errand takes it past its exit stop, and a leader's death is told only after the others'. */
+/* The inferior call takes it past its exit stop, and a leader's death is told only after the
+ * others'. */
 static void killed_just_before_it_is_resumed(void **state)
 {
     (void)state;
@@ -97,7 +99,7 @@ static void killed_just_before_it_is_resumed(void **state)
 
     assert_int_equal(kill(victim.tid, SIGKILL), 0);
     assert_int_equal(waitid(P_PID, victim.tid, &stop, WEXITED | WSTOPPED | WNOWAIT), 0);
-    assert_errand_finds_it_gone(&victim, SYS_getpid, 0);
+    assert_inferior_call_finds_it_gone(&victim, SYS_getpid, 0);
 }
 
 /* Where it died decides whether its ledger may be half written. */
@@ -109,8 +111,8 @@ static void its_exit_stop_shows_its_own_registers(void **state)
     struct error err;
     int64_t result = 0;
 
-    assert_false(tracee_system_call(&victim, GADGET, SYS_kill, (uint64_t[6]){victim.tid, SIGKILL},
-                                    &result, &err));
+    assert_false(tracee_make_system_call(&victim, GADGET, SYS_kill,
+                                         (uint64_t[6]){victim.tid, SIGKILL}, &result, &err));
     assert_true(tracee_load(&victim, &err));
     assert_int_equal(victim.regs.rip, own_pc);
     assert_death_is_reported(victim.tid);

@@ -1,8 +1,9 @@
-/* Taps: counters that the kernel keeps up to date in memory.
+/* Mapped counters: counters that the kernel keeps up to date in memory.
  *
  * A software event that samples every occurrence into a ring that nobody drains is counted by the
- * ring's head. That makes each event dearer, so taps are only for threads that probe often. */
-#include "host.h"
+ * ring's head. That makes each event dearer, so mapped counters are only for threads that probe
+ * often. */
+#include "backend.h"
 #include "setup.h"
 
 #include <errno.h>
@@ -22,23 +23,26 @@ static const struct perf_event_attr switches_attr = {
 };
 
 /* Returns its descriptor, or -1. */
-static int add_tap(tap_list *taps, struct tap tap, const struct perf_event_attr *attr, pid_t tid,
-                   int leader, struct error *err)
+static int add_mapped_counter(mapped_counter_list *mapped_counters,
+                              struct mapped_counter mapped_counter,
+                              const struct perf_event_attr *attr, pid_t tid, int leader,
+                              struct error *err)
 {
-    tap.size = tap.kind == TAP_HARDWARE ? MEMORY_PAGE : 2 * MEMORY_PAGE;
-    tap.fd = perf_host_open(attr, tid, leader);
-    if (tap.fd < 0) {
-        perf_host_explain_refusal(attr, errno, err);
+    mapped_counter.size = mapped_counter.kind == MAPPED_HARDWARE ? MEMORY_PAGE : 2 * MEMORY_PAGE;
+    mapped_counter.fd = perf_backend_open(attr, tid, leader);
+    if (mapped_counter.fd < 0) {
+        perf_backend_explain_refusal(attr, errno, err);
         return -1;
     }
-    tap.page = mmap(NULL, tap.size, PROT_READ, MAP_SHARED, tap.fd, 0);
-    if (tap.page == MAP_FAILED) {
+    mapped_counter.page =
+        mmap(NULL, mapped_counter.size, PROT_READ, MAP_SHARED, mapped_counter.fd, 0);
+    if (mapped_counter.page == MAP_FAILED) {
         error_from_errno(err, "cannot map a counter; `ulimit -l` may be too low");
-        close(tap.fd);
+        close(mapped_counter.fd);
         return -1;
     }
-    array_push(taps, tap);
-    return tap.fd;
+    array_push(mapped_counters, mapped_counter);
+    return mapped_counter.fd;
 }
 
 static const struct counter_event *event_in(const struct counter_plan *plan, unsigned column)
@@ -50,7 +54,7 @@ static const struct counter_event *event_in(const struct counter_plan *plan, uns
 }
 
 static bool add_rings(const struct counter_plan *plan, const struct group_layout *group, pid_t tid,
-                      tap_list *taps, struct error *err)
+                      mapped_counter_list *mapped_counters, struct error *err)
 {
     array_each (member, &group->members) {
         struct perf_event_attr attr = *event_attr(&member->event);
@@ -58,27 +62,29 @@ static bool add_rings(const struct counter_plan *plan, const struct group_layout
         attr.sample_type = 0;
         attr.disabled = 1;
         if (event_in(plan, member->column)->is_sampled &&
-            add_tap(taps, (struct tap){.kind = TAP_RING, .column = member->column}, &attr, tid, -1,
-                    err) < 0)
+            add_mapped_counter(
+                mapped_counters,
+                (struct mapped_counter){.kind = MAPPED_RING, .column = member->column}, &attr, tid,
+                -1, err) < 0)
             return false;
     }
     return true;
 }
 
-static bool add_hardware(const struct group_layout *group, pid_t tid, tap_list *taps,
-                         struct error *err)
+static bool add_hardware(const struct group_layout *group, pid_t tid,
+                         mapped_counter_list *mapped_counters, struct error *err)
 {
     for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
         int leader = -1;
         for (size_t i = 0; group->kinds & 1U << kind && i < group->members.count; i++) {
             struct perf_event_attr attr = group->members.items[i].event.attr[kind];
-            struct tap tap = {
-                .kind = TAP_HARDWARE,
+            struct mapped_counter mapped_counter = {
+                .kind = MAPPED_HARDWARE,
                 .column = group->members.items[i].column,
                 .enabled_column = i == 0 ? group->enabled_column : 0,
             };
             attr.disabled = i == 0;
-            int fd = add_tap(taps, tap, &attr, tid, leader, err);
+            int fd = add_mapped_counter(mapped_counters, mapped_counter, &attr, tid, leader, err);
             if (fd < 0)
                 return false;
             leader = i == 0 ? fd : leader;
@@ -87,7 +93,8 @@ static bool add_hardware(const struct group_layout *group, pid_t tid, tap_list *
     return true;
 }
 
-bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struct error *err)
+bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
+                          mapped_counter_list *mapped_counters, struct error *err)
 {
     /* Wall time needs the records too, to leave out the waits for a CPU around a stop. */
     bool wants_switches = plan->setup->has_switch_records && !plan->is_exact, ok = true;
@@ -95,32 +102,35 @@ bool taps_open(const struct counter_plan *plan, pid_t tid, tap_list *taps, struc
     array_each (event, &plan->events)
         wants_switches |= !event->unavailable && (event->is_time || event->is_switches);
     if (wants_switches)
-        ok = add_tap(taps, (struct tap){.kind = TAP_SWITCHES}, &switches_attr, tid, -1, err) >= 0;
+        ok = add_mapped_counter(mapped_counters, (struct mapped_counter){.kind = MAPPED_SWITCHES},
+                                &switches_attr, tid, -1, err) >= 0;
     array_each (group, &plan->setup->groups)
-        ok = ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, taps, err));
+        ok =
+            ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, mapped_counters, err));
     array_each (group, &plan->setup->groups)
-        ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, taps, err));
+        ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, mapped_counters, err));
     return ok;
 }
 
 /* Switch records stay on, as they must go in and out by turns. */
-bool taps_switch(const tap_list *taps, bool on, struct error *err)
+bool mapped_counters_switch(const mapped_counter_list *mapped_counters, bool on, struct error *err)
 {
-    array_each (tap, taps)
-        if ((tap->kind == TAP_RING || tap->enabled_column) &&
-            perf_host.control(tap->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
+    array_each (mapped_counter, mapped_counters)
+        if ((mapped_counter->kind == MAPPED_RING || mapped_counter->enabled_column) &&
+            perf_backend.control(mapped_counter->fd,
+                                 on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
             return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
     return true;
 }
 
-bool taps_check(const tap_list *taps, struct error *err)
+bool mapped_counters_check(const mapped_counter_list *mapped_counters, struct error *err)
 {
-    array_each (tap, taps) {
-        const volatile struct perf_event_mmap_page *page = tap->page;
+    array_each (mapped_counter, mapped_counters) {
+        const volatile struct perf_event_mmap_page *page = mapped_counter->page;
         uint64_t count = 0;
-        if (tap->kind != TAP_RING)
+        if (mapped_counter->kind != MAPPED_RING)
             continue;
-        if (perf_host.read(tap->fd, &count, sizeof count) != sizeof count)
+        if (perf_backend.read(mapped_counter->fd, &count, sizeof count) != sizeof count)
             return error_from_errno(err, "cannot read the counters");
         if (page->data_head / sizeof(struct perf_event_header) < count)
             return error_set(err, "the kernel did not record every event, so counts may be too "
@@ -129,13 +139,14 @@ bool taps_check(const tap_list *taps, struct error *err)
     return true;
 }
 
-void taps_close(tap_list *taps)
+void mapped_counters_close(mapped_counter_list *mapped_counters)
 {
-    array_each (tap, taps) {
-        (void)munmap((void *)tap->page, tap->size); /* fails only for a bad address */
-        close(tap->fd);
+    array_each (mapped_counter, mapped_counters) {
+        (void)munmap((void *)mapped_counter->page,
+                     mapped_counter->size); /* fails only for a bad address */
+        close(mapped_counter->fd);
     }
-    array_free(taps);
+    array_free(mapped_counters);
 }
 
 /* Taking our own name again leaves a record, which ends with the time. */
@@ -163,7 +174,7 @@ static bool stamp_a_record(const struct perf_event_mmap_page *page, uint64_t *le
 
 /* The records cannot be on CLOCK_MONOTONIC: it drifts from task-clock, from which they are taken.
  * For the same reason an answer is good only for a moment. */
-bool taps_clock_lead(uint64_t *lead_ns)
+bool mapped_counters_clock_lead(uint64_t *lead_ns)
 {
     static const struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
@@ -175,28 +186,29 @@ bool taps_clock_lead(uint64_t *lead_ns)
         .exclude_hv = 1,
     };
     static uint64_t known_ns, known_until_ns;
-    tap_list own = {0};
+    mapped_counter_list own = {0};
     struct error ignored;
 
     if (clock_now_ns() >= known_until_ns &&
-        add_tap(&own, (struct tap){.kind = TAP_RING}, &attr, 0, -1, &ignored) >= 0 &&
+        add_mapped_counter(&own, (struct mapped_counter){.kind = MAPPED_RING}, &attr, 0, -1,
+                           &ignored) >= 0 &&
         stamp_a_record(own.items->page, &known_ns))
         known_until_ns = clock_now_ns() + MILLISECONDS(10);
-    taps_close(&own);
+    mapped_counters_close(&own);
     *lead_ns = known_ns;
     return clock_now_ns() < known_until_ns;
 }
 
 static bool allows_rdpmc(const struct group_layout *group, struct error *why)
 {
-    tap_list taps = {0};
-    bool ok = add_hardware(group, 0, &taps, why);
+    mapped_counter_list mapped_counters = {0};
+    bool ok = add_hardware(group, 0, &mapped_counters, why);
 
-    array_each (tap, &taps)
-        if (ok && !((const struct perf_event_mmap_page *)tap->page)->cap_user_rdpmc)
+    array_each (mapped_counter, &mapped_counters)
+        if (ok && !((const struct perf_event_mmap_page *)mapped_counter->page)->cap_user_rdpmc)
             ok = error_set(why, "rdpmc is not allowed; run `echo 1 | sudo tee "
                                 "/sys/bus/event_source/devices/cpu*/rdpmc`");
-    taps_close(&taps);
+    mapped_counters_close(&mapped_counters);
     return ok;
 }
 
@@ -208,7 +220,7 @@ bool counter_plan_has_hardware(const struct counter_plan *plan)
     return false;
 }
 
-bool counter_plan_can_tap(const struct counter_plan *plan, struct error *why)
+bool counter_plan_can_map(const struct counter_plan *plan, struct error *why)
 {
     array_each (column, &plan->setup->switch_columns)
         if (column->is_migrations)

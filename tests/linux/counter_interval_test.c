@@ -1,4 +1,4 @@
-/* Laps of a real traced child, on the real kernel. */
+/* Intervals of a real traced child, on the real kernel. */
 #include "linux/perf.h"
 #include "support/support.h"
 
@@ -16,14 +16,15 @@
 
 enum { PAGE = 4096, MILLISECOND = 1000 * 1000, NOBODY = 65534, RING_SWITCHES = 64 };
 
-/* The child does `work(amount)` in each lap. The amount is shared, so that a lap can be empty. */
+/* The child does `work(amount)` in each interval. The amount is shared, so that an interval can be
+ * empty. */
 static struct {
     pid_t child;
     volatile long *amount;
     struct counter_plan *plan;
     struct counters *counters;
     uint64_t columns[COUNTER_MOST_COLUMNS];
-    uint64_t outside_ns; /* the last lap as the tracer saw it */
+    uint64_t outside_ns; /* the last interval as the tracer saw it */
     struct rlimit locked_memory;
     int cpus[2];
 } run;
@@ -104,14 +105,14 @@ static void resume(long amount)
     await_stop();
 }
 
-static void lap(long amount)
+static void interval(long amount)
 {
     uint64_t start = clock_now_ns();
 
     assert_true(counters_switch(run.counters, true, &err));
-    counters_begin_lap(run.counters);
+    counters_begin_interval(run.counters);
     resume(amount);
-    assert_true(counters_end_lap(run.counters, clock_now_ns(), run.columns, &err));
+    assert_true(counters_end_interval(run.counters, clock_now_ns(), run.columns, &err));
     run.outside_ns = clock_now_ns() - start;
 }
 
@@ -209,34 +210,34 @@ static int tear_down(void **state)
 static void page_faults_are_exact(void **state)
 {
     start_as(*state != NULL, "task-clock,page-faults,major-faults", touch_pages);
-    lap(1); /* faults in the code */
-    lap(37);
+    interval(1); /* faults in the code */
+    interval(37);
     assert_true(count_of(0) > 0);
     assert_int_equal(count_of(1), 37);
     assert_int_equal(count_of(2), 0);
-    lap(5);
+    interval(5);
     assert_int_equal(count_of(1), 5);
 }
 
-static void work_while_switched_off_is_in_no_lap(void **state)
+static void work_while_switched_off_is_in_no_interval(void **state)
 {
     (void)state;
     start("page-faults", touch_pages);
-    lap(1);
+    interval(1);
     assert_true(counters_switch(run.counters, false, &err));
     resume(100);
-    lap(3);
+    interval(3);
     assert_int_equal(count_of(0), 3);
 }
 
-static void a_dead_threads_last_lap_can_be_read(void **state)
+static void a_dead_threads_last_interval_can_be_read(void **state)
 {
     (void)state;
     need_root();
     start("task-clock,syscalls:sys_enter_getppid", call_getppid_and_die);
-    lap(0);
+    interval(0);
     assert_int_equal(count_of(1), 0);
-    lap(21);
+    interval(21);
     assert_int_equal(run.child, 0);
     assert_int_equal(count_of(1), 21);
     assert_in_range(run.columns[0], 1, run.outside_ns);
@@ -262,7 +263,7 @@ static void system_calls_count_without_kernel_permission(void **state)
     assert_int_equal(tear_down(state), 0);
     assert_int_equal(set_up(state), 0);
     start_as(true, "syscalls:sys_enter_getppid", call_getppid);
-    lap(17);
+    interval(17);
     assert_int_equal(count_of(0), 17);
 }
 
@@ -271,32 +272,32 @@ static void the_tracers_delay_is_not_in_wall_time(void **state)
     need_events();
     start_as(*state != NULL, "", spin);
     assert_true(counters_switch(run.counters, true, &err));
-    counters_begin_lap(run.counters);
+    counters_begin_interval(run.counters);
     spin(5L * MILLISECOND);
     uint64_t resumed = clock_now_ns();
     resume(2L * MILLISECOND);
     uint64_t stopped = clock_now_ns();
     spin(5L * MILLISECOND);
-    assert_true(counters_end_lap(run.counters, clock_now_ns(), run.columns, &err));
+    assert_true(counters_end_interval(run.counters, clock_now_ns(), run.columns, &err));
     assert_in_range(run.columns[0], 2L * MILLISECOND, stopped - resumed);
 }
 
 /* A thread that dies leaves no record of when, so the tracer's usual delay is taken off. */
-static void earlier_delays_of_the_tracer_do_not_shorten_a_last_lap(void **state)
+static void earlier_delays_of_the_tracer_do_not_shorten_a_last_interval(void **state)
 {
-    enum { SLOW_LAPS = 200 };
+    enum { SLOW_INTERVALS = 200 };
 
     (void)state;
     need_events();
     start("", spin_and_die);
     assert_true(counters_switch(run.counters, true, &err));
-    for (int i = 0; i < SLOW_LAPS; i++) {
-        counters_begin_lap(run.counters);
+    for (int i = 0; i < SLOW_INTERVALS; i++) {
+        counters_begin_interval(run.counters);
         resume(0);
-        assert_true(
-            counters_end_lap(run.counters, clock_now_ns() + 50L * MILLISECOND, run.columns, &err));
+        assert_true(counters_end_interval(run.counters, clock_now_ns() + 50L * MILLISECOND,
+                                          run.columns, &err));
     }
-    lap(20L * MILLISECOND);
+    interval(20L * MILLISECOND);
     assert_in_range(run.columns[0], 19L * MILLISECOND, run.outside_ns);
 }
 
@@ -315,7 +316,7 @@ static void assert_switches_exact(long hops)
 {
     uint64_t before = switches_so_far();
 
-    lap(hops);
+    interval(hops);
     assert_int_equal(count_of(0), switches_so_far() - before);
     assert_true(count_of(0) > (uint64_t)hops);
     assert_false(is_estimate(0));
@@ -333,9 +334,9 @@ static void context_switches_are_exact_past_the_rings_size(void **state)
 static void a_migration_at_our_stop_is_left_out(void **state)
 {
     start_hopping(state, "cpu-migrations");
-    lap(0);
+    interval(0);
     pin(run.child, run.cpus[1]);
-    lap(3);
+    interval(3);
     assert_int_equal(count_of(0), 3);
     assert_false(is_estimate(0));
 }
@@ -345,8 +346,8 @@ static void migrations_past_the_rings_size_are_exact_or_marked(void **state)
     bool unprivileged = *state != NULL;
 
     start_hopping(state, "cpu-migrations");
-    lap(0);
-    lap(2L * RING_SWITCHES);
+    interval(0);
+    interval(2L * RING_SWITCHES);
     assert_int_equal(is_estimate(0), unprivileged);
     if (unprivileged)
         assert_in_range(count_of(0), 1, RING_SWITCHES);
@@ -407,13 +408,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(page_faults_are_exact),
         UNPRIVILEGED(page_faults_are_exact),
-        TEST(work_while_switched_off_is_in_no_lap),
-        TEST(a_dead_threads_last_lap_can_be_read),
+        TEST(work_while_switched_off_is_in_no_interval),
+        TEST(a_dead_threads_last_interval_can_be_read),
         TEST(a_thread_that_is_gone_is_told_by_its_error_number),
         TEST(system_calls_count_without_kernel_permission),
         TEST(the_tracers_delay_is_not_in_wall_time),
         UNPRIVILEGED(the_tracers_delay_is_not_in_wall_time),
-        TEST(earlier_delays_of_the_tracer_do_not_shorten_a_last_lap),
+        TEST(earlier_delays_of_the_tracer_do_not_shorten_a_last_interval),
         TEST(context_switches_are_exact_past_the_rings_size),
         UNPRIVILEGED(context_switches_are_exact_past_the_rings_size),
         TEST(a_migration_at_our_stop_is_left_out),

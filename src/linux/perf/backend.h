@@ -1,6 +1,6 @@
 /* The kernel's side of counting, and why it says no. Tests put a made-up machine in its place. */
-#ifndef FNSTAT_COUNTER_HOST_H
-#define FNSTAT_COUNTER_HOST_H
+#ifndef FNSTAT_LINUX_PERF_BACKEND_H
+#define FNSTAT_LINUX_PERF_BACKEND_H
 
 #include "base/base.h"
 #include "model/metrics.h"
@@ -14,7 +14,7 @@ struct processor {
 };
 
 /* The calls fail as the system calls do, with -1 and errno. */
-struct perf_host {
+struct perf_backend {
     int (*open)(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                 unsigned long flags);
     int (*control)(int fd, unsigned long request);
@@ -25,22 +25,23 @@ struct perf_host {
     unsigned serial; /* differs between machines, for what is found out only once */
 };
 
-extern struct perf_host perf_host;
+extern struct perf_backend perf_backend;
 
 /* `tid` 0 is the calling thread, and `leader` -1 starts a group. The descriptor closes on exec. */
-int perf_host_open(const struct perf_event_attr *attr, pid_t tid, int leader);
+int perf_backend_open(const struct perf_event_attr *attr, pid_t tid, int leader);
 
 /* These set `err` to a cause and its remedy, and return false. */
-bool perf_host_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err);
-bool perf_host_explain_no_pmu(struct error *err);
+bool perf_backend_explain_refusal(const struct perf_event_attr *attr, int number,
+                                  struct error *err);
+bool perf_backend_explain_no_pmu(struct error *err);
 
 /* Whether the processor's own counters can be had at all. */
-bool perf_host_has_pmu(void);
+bool perf_backend_has_pmu(void);
 
 /* Whether a seccomp filter stands between us and the kernel. */
-bool perf_host_is_filtered(void);
+bool perf_backend_is_filtered(void);
 
 /* How often a thread has left its CPU, from /proc. */
-bool perf_host_thread_switches(pid_t tid, uint64_t *switches);
+bool perf_backend_thread_switches(pid_t tid, uint64_t *switches);
 
 #endif

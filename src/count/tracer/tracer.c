@@ -22,17 +22,17 @@ static void prepare_for_exact(void)
 {
     int persona = personality(UINT32_MAX);
 
-    guard_restore();
+    supervisor_restore();
     if (persona < 0 || personality((unsigned)persona | ADDR_NO_RANDOMIZE) < 0)
         say_note("address randomisation cannot be turned off here, so counts may vary a little");
 }
 
 static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
 {
-    const struct monitor_request *request = session->tally->request;
+    const struct tracer_request *request = session->tally->request;
 
     if (!launch_start(launch, request->command, request->user,
-                      request->counters->is_exact ? prepare_for_exact : guard_restore, err))
+                      request->counters->is_exact ? prepare_for_exact : supervisor_restore, err))
         return false;
     session->root = launch->pid;
     if ((run_has_probes(&session->tally->run) &&
@@ -75,7 +75,7 @@ static void note_slow_attach(const struct session *session)
                  (double)took_ns / (double)SECONDS(1));
 }
 
-static enum monitor_outcome conclude(struct session *session, struct error *err)
+static enum tracer_outcome conclude(struct session *session, struct error *err)
 {
     struct tally *tally = session->tally;
     bool has_died_loading = session->has_execed && session->root_has_ended && !session->has_failed;
@@ -85,7 +85,7 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
             *err = session->failure;
         else
             error_set(err, "the measuring ended before it had begun");
-        return MONITOR_FAILED;
+        return TRACER_FAILED;
     }
     tally->result->engine =
         (tally->run.has_used_faster || tally->run.counters->is_exact ? tally->run.faster_engine
@@ -101,16 +101,16 @@ static enum monitor_outcome conclude(struct session *session, struct error *err)
     if (session->has_failed || tally->run.catalog.has_flaw) {
         tally->result->is_incomplete = true;
         *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
-        return MONITOR_FLAWED;
+        return TRACER_FLAWED;
     }
-    return check_all_found(session, err) ? MONITOR_DONE : MONITOR_FLAWED;
+    return check_all_found(session, err) ? TRACER_DONE : TRACER_FLAWED;
 }
 
 /* A table after each call needs a stop anyway, and a breakpoint adds the least to what the
  * processor counts. But where each switch of stacks would be one too, the engine asks for jumps. */
 static bool choose_engines(struct tally *tally, struct error *err)
 {
-    const struct monitor_request *request = tally->request;
+    const struct tracer_request *request = tally->request;
     struct run *run = &tally->run;
     bool prefers_trap = request->on_call && counter_plan_has_hardware(run->counters);
     bool wants_jump =
@@ -126,19 +126,19 @@ static bool choose_engines(struct tally *tally, struct error *err)
     if (request->engine == ENGINE_AUTO && prefers_trap && !run->counters->is_exact)
         run->offer_faster = jump_offer;
     say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
-    return !(run->rules.skip || run->rules.keep_spreads || run->call_ended) ||
+    return !(run->rules.skip || run->rules.keep_distributions || run->call_ended) ||
            run_number_calls(run, err);
 }
 
-static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
+static enum tracer_outcome run_traced(struct tally *tally, struct error *err)
 {
     struct session session = {.tally = tally};
     struct launch launch = {.go_fd = -1, .failure_fd = -1};
 
     if (!choose_engines(tally, err))
-        return MONITOR_FAILED;
+        return TRACER_FAILED;
     current_session = &session;
-    guard_begin_watch(rescue);
+    supervisor_begin_watch(rescue);
     if (tally->request->command) {
         if (launch_traced(&session, &launch, err))
             session_run(&session);
@@ -148,14 +148,14 @@ static enum monitor_outcome run_traced(struct tally *tally, struct error *err)
             session_fail(&session, err);
         launch_close(&launch);
     } else {
-        guard_leave_process_group();
+        supervisor_leave_process_group();
         if (!session_attach(&session, err))
             session_fail(&session, err);
         session_run(&session);
     }
     forget_tasks(&session);
-    guard_end_watch();
-    guard_hold_news(false);
+    supervisor_end_watch();
+    supervisor_block_events(false);
     current_session = NULL;
     return conclude(&session, err);
 }
@@ -173,7 +173,7 @@ static void describe_targets(const tid_list *pids, struct result *result)
     text_list_free(&variables);
 }
 
-static void describe_request(const struct monitor_request *request, struct result *result)
+static void describe_request(const struct tracer_request *request, struct result *result)
 {
     for (char *const *word = request->command; word && *word; word++)
         array_push(&result->command, text_copy(*word));
@@ -187,8 +187,8 @@ static void describe_request(const struct monitor_request *request, struct resul
     result->is_inherited = request->inherit && request->region_count;
 }
 
-enum monitor_outcome monitor_run(const struct monitor_request *request, struct result *result,
-                                 struct error *err)
+enum tracer_outcome tracer_run(const struct tracer_request *request, struct result *result,
+                               struct error *err)
 {
     struct tally *tally = must_alloc(1, sizeof *tally);
     bool needs_tracing = request->counters->is_exact || request->region_count ||
@@ -197,16 +197,15 @@ enum monitor_outcome monitor_run(const struct monitor_request *request, struct r
     describe_request(request, result);
     tally_init(tally, request, result);
 
-    enum monitor_outcome outcome =
-        needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
+    enum tracer_outcome outcome = needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
     tally_free(tally);
     free(tally);
     return outcome;
 }
 
-bool monitor_rehearse(const struct monitor_request *request, struct error *err)
+bool tracer_rehearse(const struct tracer_request *request, struct error *err)
 {
-    struct monitor_request rehearsal = *request;
+    struct tracer_request rehearsal = *request;
     struct result result = {0};
 
     rehearsal.engine = ENGINE_TRAP;

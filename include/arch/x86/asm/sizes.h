@@ -1,0 +1,14 @@
+/* The sizes that the instruction set and the ABI fix. */
+#ifndef FNSTAT_ARCH_X86_ASM_SIZES_H
+#define FNSTAT_ARCH_X86_ASM_SIZES_H
+
+enum { X86_LOCK = 0xf0, ARCH_SYSCALL_BYTES = 2 };
+enum { ARCH_RED_ZONE = 128 }; /* bytes below rsp that a function may be using */
+enum {
+    ARCH_LONGEST_INSTRUCTION = 15,
+    X86_BREAKPOINT = 0xcc,
+    X86_LONG_JUMP = 0xe9,
+    ARCH_JUMP_BYTES = 5
+};
+
+#endif

@@ -1,0 +1,45 @@
+/* Registers by their DWARF numbers, and by their places in a call. */
+#include "asm/registers.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define AT(name) offsetof(struct user_regs_struct, name)
+
+static const size_t offsets[ARCH_REGISTER_COUNT] = {
+    AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi), AT(rbp), AT(rsp),
+    AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
+};
+
+static const enum arch_register function_arguments[] = {X86_RDI, X86_RSI, X86_RDX,
+                                                        X86_RCX, X86_R8,  X86_R9};
+static const enum arch_register system_call_arguments[] = {X86_RDI, X86_RSI, X86_RDX,
+                                                           X86_R10, X86_R8,  X86_R9};
+
+uint64_t regs_get(const cpu_registers *regs, enum arch_register name)
+{
+    uint64_t value = 0;
+
+    memcpy(&value, (const char *)regs + offsets[name], sizeof value);
+    return value;
+}
+
+void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value)
+{
+    memcpy((char *)regs + offsets[name], &value, sizeof value);
+}
+
+uint64_t regs_function_argument(const cpu_registers *regs, unsigned index)
+{
+    return regs_get(regs, function_arguments[index]);
+}
+
+uint64_t regs_system_call_argument(const cpu_registers *regs, unsigned index)
+{
+    return regs_get(regs, system_call_arguments[index]);
+}
+
+void regs_set_system_call_argument(cpu_registers *regs, unsigned index, uint64_t value)
+{
+    regs_set(regs, system_call_arguments[index], value);
+}
