@@ -193,20 +193,6 @@ struct comparison *compare_profiles(const struct profile *base, const char *base
  * unlike work; STATUS_FAILED if what is gated is missing, never ran or is n/a. */
 int comparison_status(const struct comparison *comparison);
 
-enum comparison_format {
-    COMPARISON_PLAIN,
-    COMPARISON_COLOUR,
-    COMPARISON_MARKDOWN,
-    COMPARISON_JSON
-};
-
-/* Colour if the stream is a terminal that takes it and NO_COLOR is not set, else plain. */
-enum comparison_format comparison_format_for(FILE *out);
-/* The table, its notes and the gate's verdict. A failed write shows on the stream. */
-void comparison_write(const struct comparison *comparison, enum comparison_format format,
-                      FILE *out);
-/* What a log should show if the table went elsewhere, as notes: warnings, and why a gate failed. */
-void comparison_say_verdict(const struct comparison *comparison);
 /* Takes NULL. */
 void comparison_free(struct comparison *comparison);
 

@@ -12,6 +12,18 @@ enum { CYCLE_MOST_RUNS = 1000000, CYCLE_MOST_JOBS = 256 };
 
 enum side { SIDE_BASE, SIDE_NEW, SIDES };
 
+/* How the runs of one command spread, in each column of the TSV that has numbers. */
+struct column_spread {
+    const char *label; /* printable */
+    int decimals;      /* that it has in the TSV */
+    struct spread spread;
+};
+
+struct cycle_summary {
+    const char *side, *command; /* the first is NULL unless there are two commands */
+    ARRAY(struct column_spread) columns;
+};
+
 struct cycle_request {
     char *const *commands[SIDES]; /* each ends with NULL; the new one may be NULL itself */
     struct tracer_request tracer; /* of every run, but for its command */
@@ -29,6 +41,7 @@ struct cycle_request {
                             */
     bool writes_tsv;
     const char *tsv_path; /* NULL is standard output */
+    void (*write_summary)(const struct cycle_summary *summary, FILE *out);
 };
 
 /* Writes the TSV, and progress and a summary on standard error. A file is replaced only if there is

@@ -1,6 +1,8 @@
 /* `fnstat cycle`: from options to a request, and from two sets of rows to a verdict. */
+#include "output/cycle.h"
 #include "commands.h"
 #include "cycle_options.h"
+#include "output/comparison.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +120,7 @@ static bool complete_request(struct cycle_options *options, region_list *regions
     if (!options_make_regions(&options->counting, regions, err))
         return false;
     request->shows_program_time = names_time(options);
+    request->write_summary = cycle_write_summary;
     request->metrics_were_chosen = were_chosen;
     request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;
     request->metric_count = were_chosen ? options->metrics.count : COUNT_OF(default_metrics);

@@ -4,6 +4,7 @@
 #include "destination.h"
 #include "flags.h"
 #include "linux/perf.h"
+#include "output/comparison.h"
 #include "output/html.h"
 
 #include <stdio_ext.h>

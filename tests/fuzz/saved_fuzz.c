@@ -1,6 +1,7 @@
 /* Any bytes are either read or refused with a message. What is read compares with itself and
  * is no regression, and the JSON of that is JSON. */
 #include "compare/readers.h"
+#include "output/comparison.h"
 
 #include <jansson.h>
 #include <stdlib.h>

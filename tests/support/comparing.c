@@ -1,5 +1,6 @@
 #include "comparing.h"
 
+#include "output/comparison.h"
 #include "support.h"
 
 #include <math.h>

@@ -1,112 +1,22 @@
-/* A comparison: select.c picks its rows, judge.c gives them verdicts, and the rest write them. */
+/* A comparison: select.c picks its rows, and judge.c gives them verdicts. */
 #ifndef FNSTAT_COMPARE_COMPARISON_COMPARISON_H
 #define FNSTAT_COMPARE_COMPARISON_COMPARISON_H
 
-#include "compare/comparison.h"
+#include "compare/comparison_result.h"
 #include "events.h"
 #include "statistics.h"
 
 #define TAIL 0.025 /* on each side of a 95% interval */
-
-enum { COMPARISON_JSON_VERSION = 1 };
 
 /* The row that holds the self costs of all regions, where some are new. */
 #define SUM_OF_REGIONS "(all regions)"
 /* The part of it that is in those. */
 #define SUM_OF_NEW_REGIONS "(new regions)"
 
-enum side { BASE, NEW, SIDES };
-
 static inline enum side other_side(enum side side)
 {
     return side == BASE ? NEW : BASE;
 }
-
-enum verdict {
-    VERDICT_NONE, /* one run of what varies, or nothing to compare with */
-    VERDICT_SAME,
-    VERDICT_UNCLEAR,
-    VERDICT_LOWER,
-    VERDICT_HIGHER,
-    /* The gate's, each of which overrules those before it. */
-    VERDICT_PASS,
-    VERDICT_TOO_NOISY,
-    VERDICT_UNLIKE_WORK,
-    VERDICT_REGRESSION,
-    VERDICT_MISSING,
-    VERDICT_NOT_COMPARABLE,
-    VERDICTS,
-};
-
-/* Why a row has no verdict, or not a clear one. */
-enum doubt {
-    DOUBT_NONE,
-    DOUBT_NO_REGION,
-    DOUBT_NO_EVENT,
-    DOUBT_NO_SELF,
-    DOUBT_NO_CALLS,
-    DOUBT_NEVER_ENTERED,
-    DOUBT_NOT_COUNTED,
-    DOUBT_ONE_RUN,
-    DOUBT_ONE_ESTIMATE,
-    DOUBT_ROUNDED,
-    DOUBT_NOISE,
-    DOUBT_DRIFT,
-    /* The totals pass, but may be of less work. */
-    DOUBT_DEARER_CALLS,
-    DOUBT_UNSEEN_CALLS,
-    DOUBT_CUT_SHORT,
-    DOUBT_HANDED_OVER,
-    DOUBT_OPEN_ENDED,
-    DOUBT_NEW_REGIONS,
-};
-
-/* One event of one region. */
-struct change {
-    const char *region, *event;
-    const struct event_traits *traits;
-    const struct series *series[SIDES];         /* either may be NULL */
-    const struct measured_region *sides[SIDES]; /* likewise */
-    double limit;                               /* in percent, if it is gated */
-    double mean[SIDES];                         /* NAN if there is none */
-    uint32_t runs[SIDES];
-    double low, high;     /* the interval of new / base; NAN without repeats */
-    uint32_t runs_needed; /* of each side, to settle a gate that is too noisy; or 0 */
-    enum verdict verdict;
-    enum doubt doubt;
-    enum side doubted_side;
-    bool is_gated, is_estimated, is_per_call;
-};
-
-/* One function of two profiles. */
-struct mover {
-    const char *name;
-    double self_ns[SIDES], total_ns[SIDES];
-    double self_percent[SIDES];           /* of its profile's samples */
-    double self_variance, total_variance; /* of their changes */
-    enum verdict self_verdict, total_verdict;
-};
-
-struct comparison {
-    const struct measurements *sets[SIDES];
-    struct compare_options options; /* its lists are not used once the rows are picked */
-    struct map traits;              /* by the address of an event's name */
-    ARRAY(struct change) changes;
-    size_t idle_count; /* of the regions that are left out, since neither set entered them */
-    /* Sentences on the facts. --force passes over differences, but not over faults. */
-    text_list differences, faults, warnings;
-    text_list notes;
-    enum verdict verdict;                 /* the gate's, or VERDICT_NOT_COMPARABLE, or none */
-    size_t gated_count, counts[VERDICTS]; /* the second: of the gated rows */
-    uint32_t runs_needed;
-
-    /* The rows that select.c has summed. */
-    struct measurements sums[SIDES];
-
-    bool is_of_profiles;
-    struct measurements *own_sets; /* their metrics */
-    ARRAY(struct mover) movers;    /* those that moved most are first */
-};
 
 /* `compare` in two steps. */
 struct comparison *comparison_new(const struct measurements *base,
@@ -117,7 +27,6 @@ bool comparison_work_out(struct comparison *comparison, struct error *err);
 bool comparison_select(struct comparison *comparison, struct error *err);
 void comparison_check_likeness(struct comparison *comparison);
 void comparison_judge(struct comparison *comparison);
-void comparison_write_json(const struct comparison *comparison, FILE *out);
 
 /* The limit that was given for this event by name, or NAN. */
 double own_limit(const struct compare_options *options, const char *event);
@@ -126,23 +35,8 @@ bool is_open_ended(const struct measurements *set);
 
 /* ---- Work ---- Whether a row that is within its limit may only have done less. */
 
-/* The mean over a side's runs; NAN if they were not recorded. */
-double mean_calls(const struct change *change, enum side side);
 bool calls_differ(const struct change *change);
 /* Any reason but the cost of a call; it sets `doubted_side`. */
 enum doubt doubt_of_work(const struct comparison *comparison, struct change *change);
-
-/* ---- Words ---- The caller frees each `char *`. */
-
-/* NULL for VERDICT_NONE. */
-const char *verdict_name(enum verdict verdict);
-/* The same, as it begins the conclusion. */
-const char *verdict_title(enum verdict verdict);
-/* NULL if there is no doubt. */
-char *change_reason(const struct comparison *comparison, const struct change *change);
-/* One sentence on the gate, or NULL if there is nothing to say. */
-char *comparison_conclusion(const struct comparison *comparison);
-/* Infinite from a base of zero, and NAN if a side is. */
-double percent_change(double base, double changed);
 
 #endif

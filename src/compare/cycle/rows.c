@@ -344,6 +344,32 @@ void rows_finish(const struct rows *rows)
                 fprintf(rows->out, "#%s=%s\n", fact_name(fact), rows->sets[side].facts[fact]);
 }
 
+static void summarise_side(const struct rows *rows, enum side side, FILE *out)
+{
+    const struct measurements *set = &rows->sets[side];
+    struct cycle_summary summary = {.side = side_count(rows->request) > 1 ? side_name(side) : NULL,
+                                    .command = set->name};
+
+    array_each (column, &rows->columns) {
+        if (column->is_void || column->kind > COLUMN_TOTAL)
+            continue;
+        const struct series *series =
+            measured_series(measurements_find(set, column->region), column->event);
+        struct spread spread = spread_of(series->totals.items, series->totals.count);
+        if (spread.count)
+            array_push(&summary.columns, {column->label, column->decimals, spread});
+    }
+    if (summary.columns.count)
+        rows->request->write_summary(&summary, out);
+    array_free(&summary.columns);
+}
+
+void rows_summarise(const struct rows *rows, FILE *out)
+{
+    for (enum side side = 0; rows->rounds && side < side_count(rows->request); side++)
+        summarise_side(rows, side, out);
+}
+
 void rows_free(struct rows *rows)
 {
     array_each (column, &rows->columns) {

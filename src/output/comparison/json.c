@@ -1,9 +1,12 @@
 /* A comparison for scripts. Keys may be added; none may go or change its meaning. */
 #include "base/json.h"
-#include "comparison.h"
+#include "output/comparison.h"
+#include "sentences.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum { COMPARISON_JSON_VERSION = 1 };
 
 static void put_amount(struct json *json, const char *key, double value)
 {

@@ -1,5 +1,6 @@
-/* Verdicts and doubts in words, for every format. */
-#include "comparison.h"
+#include "sentences.h"
+
+#include "output/comparison.h"
 
 #include <inttypes.h>
 #include <math.h>

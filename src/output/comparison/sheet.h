@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COMPARE_COMPARISON_SHEET_H
 #define FNSTAT_COMPARE_COMPARISON_SHEET_H
 
-#include "compare/comparison.h"
+#include "output/comparison.h"
 
 enum tone { TONE_PLAIN, TONE_GOOD, TONE_BAD, TONE_WARNING };
 enum { SHEET_MOST_COLUMNS = 9 };

@@ -1,5 +1,5 @@
 /* A comparison for people: the table, the reasons for its doubts, and last the gate's verdict. */
-#include "comparison.h"
+#include "sentences.h"
 #include "sheet.h"
 
 #include <math.h>

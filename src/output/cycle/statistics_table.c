@@ -1,5 +1,4 @@
-/* The summary: a line for each column that has numbers, in the TSV's own units. */
-#include "rows.h"
+#include "output/cycle.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,17 +23,19 @@ static char *number_text(double value, int decimals)
 }
 
 /* The same in all of a line, so that its numbers can be compared at a glance. */
-static int decimals_for(const struct column *column, const struct spread *spread)
+static int decimals_for(const struct column_spread *column)
 {
+    const struct spread *spread = &column->spread;
     int whole_digits = spread->max > 0 ? (int)floor(log10(spread->max)) + 1 : SIGNIFICANT_DIGITS;
     int decimals = MIN(MAX(SIGNIFICANT_DIGITS - whole_digits, 0), MOST_DECIMALS);
 
     return column->decimals ? decimals : MIN(decimals, spread->min < spread->max);
 }
 
-static struct line make_line(const struct column *column, const struct spread *spread)
+static struct line make_line(const struct column_spread *column)
 {
-    int decimals = decimals_for(column, spread), of_a_run = MIN(decimals, column->decimals);
+    const struct spread *spread = &column->spread;
+    int decimals = decimals_for(column), of_a_run = MIN(decimals, column->decimals);
 
     return (struct line){
         column->label,
@@ -43,26 +44,6 @@ static struct line make_line(const struct column *column, const struct spread *s
          number_text(spread->max, of_a_run), number_text(spread->deviation, decimals),
          text_format("%zu", spread->outliers)},
     };
-}
-
-/* Returns how many found no room. */
-static size_t gather_lines(const struct rows *rows, const struct measurements *set,
-                           line_list *lines)
-{
-    size_t left_out = 0;
-
-    array_each (column, &rows->columns) {
-        if (column->is_void || column->kind > COLUMN_TOTAL)
-            continue;
-        const struct series *series =
-            measured_series(measurements_find(set, column->region), column->event);
-        struct spread spread = spread_of(series->totals.items, series->totals.count);
-        if (spread.count && lines->count == MOST_LINES)
-            left_out++;
-        else if (spread.count)
-            array_push(lines, make_line(column, &spread));
-    }
-    return left_out;
 }
 
 static void write_lines(const line_list *lines, FILE *out)
@@ -87,16 +68,17 @@ static void write_lines(const line_list *lines, FILE *out)
     }
 }
 
-static void summarise_side(const struct rows *rows, enum side side, FILE *out)
+void cycle_write_summary(const struct cycle_summary *summary, FILE *out)
 {
     line_list lines = {0};
-    size_t left_out = gather_lines(rows, &rows->sets[side], &lines);
 
-    if (!lines.count)
-        return;
+    for (size_t i = 0; i < MIN(summary->columns.count, MOST_LINES); i++)
+        array_push(&lines, make_line(&summary->columns.items[i]));
+
+    size_t left_out = summary->columns.count - lines.count;
     fputc('\n', out);
-    if (side_count(rows->request) > 1)
-        fprintf(out, "%s: %s\n", side_name(side), rows->sets[side].name);
+    if (summary->side)
+        fprintf(out, "%s: %s\n", summary->side, summary->command);
     write_lines(&lines, out);
     if (left_out)
         fprintf(out, "and %zu more, which are in the TSV\n", left_out);
@@ -104,10 +86,4 @@ static void summarise_side(const struct rows *rows, enum side side, FILE *out)
         for (size_t i = 0; i < FIELDS; i++)
             free(line->fields[i]);
     array_free(&lines);
-}
-
-void rows_summarise(const struct rows *rows, FILE *out)
-{
-    for (enum side side = 0; rows->rounds && side < side_count(rows->request); side++)
-        summarise_side(rows, side, out);
 }
