@@ -72,7 +72,8 @@ AGENT_FLAGS += $(shell $(CC) $(AGENT_GCC) -E -x c /dev/null >/dev/null 2>&1 && e
 AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/count/agent/agent.ld
 
 $(BUILD)/agent.elf: src/arch/x86/agent_entry.S src/count/agent/probe.c src/count/agent/agent.ld $(AGENT_PARTS) \
-		include/count/agent.h include/count/ledger.h src/count/agent/private.h $(wildcard src/count/ledger/*.h) \
+		include/count/agent.h include/count/ledger.h include/binary/probe_action.h \
+		src/count/agent/private.h $(wildcard src/count/ledger/*.h) \
 		Makefile $(BUILD)/settings
 	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/count/agent/probe.c
 	@! grep -E '^\s*rep[ ;]+(movs|stos)' $(BUILD)/agent.s || { echo 'The agent must have no string instruction.' >&2; false; }

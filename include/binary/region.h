@@ -5,7 +5,7 @@
 #include "arch/flow.h"
 #include "base/base.h"
 #include "binary/image.h"
-#include "count/ledger.h"
+#include "binary/probe_action.h"
 
 enum { REGION_LONGEST_TEXT = 16384 };
 
@@ -48,7 +48,7 @@ enum probe_moment {
 struct probe {
     uint64_t address; /* in the image; always the start of an instruction */
     enum probe_moment moment;
-    struct ledger_action action; /* `region` indexes the plan's rows; `piece` is unique in it */
+    struct probe_action action;  /* `region` indexes the plan's rows; `piece` is unique in it */
     struct value_location frame; /* the activation's frame address at that moment */
     uint32_t nesting;            /* of pieces that open at one point, the lowest is outermost */
     /* The activation may end at a `ret` that has no probe, as after a tail call. So the engine

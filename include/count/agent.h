@@ -49,9 +49,9 @@
 /* In place of a ledger's action, in the only step of a call. Its `region` and `piece` hold the
  * hook's address. */
 enum agent_hook {
-    AGENT_HOOK = LEDGER_RETURNED_TO + 1, /* the tracer must see it */
-    AGENT_HOOK_SYSTEM_CALL,              /* it may have to, by the call and its arguments */
-    AGENT_HOOK_SYSCALL_FUNCTION,         /* likewise, where they are those of syscall(2) */
+    AGENT_HOOK = PROBE_RETURNED_TO + 1, /* the tracer must see it */
+    AGENT_HOOK_SYSTEM_CALL,             /* it may have to, by the call and its arguments */
+    AGENT_HOOK_SYSCALL_FUNCTION,        /* likewise, where they are those of syscall(2) */
 };
 
 /* One probe. Its frame address is a register plus an offset, or the word stored there. */

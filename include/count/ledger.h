@@ -6,47 +6,11 @@
 #ifndef FNSTAT_COUNT_LEDGER_H
 #define FNSTAT_COUNT_LEDGER_H
 
+#include "binary/probe_action.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-/* What reaching a probe means. An "activation" is one run of an out-of-line function, known by its
- * frame address (the stack pointer before the call). A "piece" is one body, inline site or range.
- * Where several actions meet at one point they apply in this order. */
-enum ledger_op {
-    /* These three do nothing unless the piece is open in this activation. */
-    LEDGER_PAUSE,   /* control leaves the piece, and may come back within the same call */
-    LEDGER_CLOSE,   /* control leaves the piece, and the call is over */
-    LEDGER_ABANDON, /* the same, by an exception or longjmp that landed in this activation */
-    LEDGER_CLOSE_SPAN,
-
-    LEDGER_ENTER,      /* a function's first instruction: a call */
-    LEDGER_ENTER_LOOP, /* the same, but it is also jumped to from inside, which is no call */
-    LEDGER_ENTER_PART, /* a split-off piece (.part): a call only if the region is not open */
-
-    LEDGER_OPEN_SPAN, /* a range that no activation bounds: a call, unless it is open */
-    LEDGER_COUNT,     /* a call starts, though control is not in the piece yet */
-    LEDGER_OPEN,      /* control enters the piece: a call, unless it is open in this activation */
-    LEDGER_REOPEN,    /* a call in any case: it ends the one that is open in this activation */
-    LEDGER_CONTINUE,  /* a coroutine goes on: more of some call that has ended as far as we see */
-    LEDGER_RESUME,    /* control enters the piece, and that is no call */
-
-    LEDGER_TAIL,   /* the activation jumps to another function; what is open stays open */
-    LEDGER_RETURN, /* ends everything that is open in the activation, of any region */
-    LEDGER_NOTHING,
-    LEDGER_RETURNED_TO, /* the same as LEDGER_RETURN, at the return address and with rsp */
-};
-
-static inline bool ledger_op_has_region(enum ledger_op op)
-{
-    return op <= LEDGER_RESUME;
-}
-
-struct ledger_action {
-    uint32_t region; /* if ledger_op_has_region */
-    uint32_t piece;
-    enum ledger_op op;
-};
 
 /* The frame address of a span, which no return or unwinding reaches. */
 #define LEDGER_NO_FRAME UINT64_MAX
@@ -309,7 +273,7 @@ static inline bool ledger_is_too_short(uint64_t time, uint64_t cost)
 
 /* Adds what each column has gained since the last action. */
 void ledger_advance(struct ledger *ledger, const uint64_t *gains);
-void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame);
+void ledger_apply(struct ledger *ledger, struct probe_action action, uint64_t frame);
 /* Ends what is open in activations whose frame address is above `low` and at most `high`. */
 void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledger_ending ending);
 /* False, having done nothing, if it takes the tracer to tell what the jump does. */

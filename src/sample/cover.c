@@ -17,7 +17,7 @@ static bool check_plan(const struct region *region, const struct region_plan *pl
                        struct error *err)
 {
     array_each (probe, &plan->probes)
-        if (probe->action.op == LEDGER_OPEN_SPAN)
+        if (probe->action.op == PROBE_OPEN_SPAN)
             return error_set(
                 err,
                 "region %s has its ends in two functions, so a stack cannot show "

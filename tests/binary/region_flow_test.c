@@ -33,7 +33,7 @@ static uint64_t address_of(const char *name)
 
 struct expected {
     const char *place;
-    enum ledger_op op;
+    enum probe_op op;
     bool watch_return;
     enum probe_moment moment;
 };
@@ -89,19 +89,19 @@ static uint32_t step_of(const struct flow *flow, const char *place)
 static void every_return_has_a_probe(void **state)
 {
     (void)state;
-    assert_probes("two_returns", PLAIN("two_returns", LEDGER_ENTER),
-                  PLAIN("two_returns_first", LEDGER_RETURN),
-                  PLAIN("two_returns_second", LEDGER_RETURN));
-    assert_probes("uses_thunk", PLAIN("uses_thunk", LEDGER_ENTER),
-                  PLAIN("uses_thunk_return", LEDGER_RETURN));
+    assert_probes("two_returns", PLAIN("two_returns", PROBE_ENTER),
+                  PLAIN("two_returns_first", PROBE_RETURN),
+                  PLAIN("two_returns_second", PROBE_RETURN));
+    assert_probes("uses_thunk", PLAIN("uses_thunk", PROBE_ENTER),
+                  PLAIN("uses_thunk_return", PROBE_RETURN));
 }
 
 static void leaving_without_a_return_watches_the_return_address(void **state)
 {
     (void)state;
-    assert_probes("tails", PLAIN("tails", LEDGER_ENTER), WATCH("tails_indirect", LEDGER_TAIL),
-                  {"tails_branch", LEDGER_TAIL, true, PROBE_TAKEN});
-    assert_probes("falls_off", WATCH("falls_off", LEDGER_ENTER));
+    assert_probes("tails", PLAIN("tails", PROBE_ENTER), WATCH("tails_indirect", PROBE_TAIL),
+                  {"tails_branch", PROBE_TAIL, true, PROBE_TAKEN});
+    assert_probes("falls_off", WATCH("falls_off", PROBE_ENTER));
 }
 
 static void a_jump_to_the_entry_is_no_call(void **state)
@@ -113,8 +113,8 @@ static void a_jump_to_the_entry_is_no_call(void **state)
     (void)state;
     assert_true(region_plan_function(image, address_of("spins"), 0, &plan, &err));
     array_each (probe, &plan.probes) {
-        assert_int_not_equal(probe->action.op, LEDGER_ENTER);
-        loop_entries += probe->action.op == LEDGER_ENTER_LOOP;
+        assert_int_not_equal(probe->action.op, PROBE_ENTER);
+        loop_entries += probe->action.op == PROBE_ENTER_LOOP;
     }
     assert_int_equal(loop_entries, 1);
     region_plan_free(&plan);
@@ -123,23 +123,22 @@ static void a_jump_to_the_entry_is_no_call(void **state)
 static void data_and_half_instructions_get_no_probe(void **state)
 {
     (void)state;
-    assert_probes("jumps_into_instruction", WATCH("jumps_into_instruction", LEDGER_ENTER));
-    assert_probes("skips_lock_prefix", PLAIN("skips_lock_prefix", LEDGER_ENTER),
-                  PLAIN("skips_lock_prefix_return", LEDGER_RETURN));
-    assert_probes("has_data_after_abort", WATCH("has_data_after_abort", LEDGER_ENTER));
-    assert_probes("holds_data", WATCH("holds_data", LEDGER_ENTER),
-                  PLAIN("holds_data_return", LEDGER_RETURN));
-    assert_probes("points_at_data", WATCH("points_at_data", LEDGER_ENTER),
-                  WATCH("points_at_data_jump", LEDGER_NOTHING));
+    assert_probes("jumps_into_instruction", WATCH("jumps_into_instruction", PROBE_ENTER));
+    assert_probes("skips_lock_prefix", PLAIN("skips_lock_prefix", PROBE_ENTER),
+                  PLAIN("skips_lock_prefix_return", PROBE_RETURN));
+    assert_probes("has_data_after_abort", WATCH("has_data_after_abort", PROBE_ENTER));
+    assert_probes("holds_data", WATCH("holds_data", PROBE_ENTER),
+                  PLAIN("holds_data_return", PROBE_RETURN));
+    assert_probes("points_at_data", WATCH("points_at_data", PROBE_ENTER),
+                  WATCH("points_at_data_jump", PROBE_NOTHING));
 }
 
 static void a_table_jump_stays_in_its_function(void **state)
 {
     (void)state;
-    assert_probes("switches", PLAIN("switches", LEDGER_ENTER),
-                  PLAIN("switches_return", LEDGER_RETURN));
-    assert_probes("threads", PLAIN("threads", LEDGER_ENTER),
-                  PLAIN("threads_return", LEDGER_RETURN));
+    assert_probes("switches", PLAIN("switches", PROBE_ENTER),
+                  PLAIN("switches_return", PROBE_RETURN));
+    assert_probes("threads", PLAIN("threads", PROBE_ENTER), PLAIN("threads_return", PROBE_RETURN));
 }
 
 static void a_table_ends_at_its_bounds_check(void **state)
@@ -164,9 +163,9 @@ static void a_table_ends_at_its_bounds_check(void **state)
 static void an_unnamed_cold_piece_is_part_of_the_body(void **state)
 {
     (void)state;
-    assert_probes("has_cold_piece", PLAIN("has_cold_piece", LEDGER_ENTER),
-                  PLAIN("has_cold_piece_return", LEDGER_RETURN),
-                  PLAIN("has_cold_piece_cold_return", LEDGER_RETURN));
+    assert_probes("has_cold_piece", PLAIN("has_cold_piece", PROBE_ENTER),
+                  PLAIN("has_cold_piece_return", PROBE_RETURN),
+                  PLAIN("has_cold_piece_cold_return", PROBE_RETURN));
 }
 
 static void loops_nest_and_their_heads_dominate_them(void **state)

@@ -58,8 +58,8 @@ static void run_target(uint64_t *random)
     empty(&target);
     for (int step = 0; step < 60 || depth < 2; step++) {
         bool enters = depth == 0 || random_below(random, 2);
-        struct ledger_action action = {.region = random_below(random, REGIONS),
-                                       .op = enters ? LEDGER_ENTER : LEDGER_RETURN};
+        struct probe_action action = {.region = random_below(random, REGIONS),
+                                      .op = enters ? PROBE_ENTER : PROBE_RETURN};
         ledger_apply(&target.ledger, action,
                      TOP_OF_STACK - FRAME_BYTES * (enters ? ++depth : depth--));
         if (depth)
@@ -298,7 +298,7 @@ static __attribute__((noinline)) void set_stepping(bool is_on)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-static void apply_in_steps(struct ledger_action action, uint64_t frame)
+static void apply_in_steps(struct probe_action action, uint64_t frame)
 {
     struct verdict before = verdict_now();
 
@@ -329,8 +329,8 @@ static void kill_everywhere(const struct ledger_rules *with)
     assert_int_equal(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_step}, &former), 0);
     for (int i = 0; i < ACTIONS; i++) {
         bool enters = depth == 0 || (depth < DEEPEST && random_below(&random, 2));
-        apply_in_steps((struct ledger_action){.region = random_below(&random, REGIONS_USED),
-                                              .op = enters ? LEDGER_ENTER : LEDGER_RETURN},
+        apply_in_steps((struct probe_action){.region = random_below(&random, REGIONS_USED),
+                                             .op = enters ? PROBE_ENTER : PROBE_RETURN},
                        TOP_OF_STACK - FRAME_BYTES * (enters ? ++depth : depth--));
         if (depth && with == &quick_rules)
             quick_advance(&target.ledger, (struct quick_columns){1, COLUMNS - 1}, 100, 1);

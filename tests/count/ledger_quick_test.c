@@ -49,10 +49,10 @@ static void assert_same_accounts(const struct ledger *full, const struct ledger 
 
 static void short_cuts_change_no_number(void **state)
 {
-    static const enum ledger_op ops[] = {
-        LEDGER_ENTER,  LEDGER_ENTER,       LEDGER_ENTER_LOOP, LEDGER_RETURN, LEDGER_RETURN,
-        LEDGER_RETURN, LEDGER_RETURNED_TO, LEDGER_TAIL,       LEDGER_OPEN,   LEDGER_PAUSE,
-        LEDGER_RESUME, LEDGER_CLOSE,       LEDGER_COUNT,
+    static const enum probe_op ops[] = {
+        PROBE_ENTER,  PROBE_ENTER,       PROBE_ENTER_LOOP, PROBE_RETURN, PROBE_RETURN,
+        PROBE_RETURN, PROBE_RETURNED_TO, PROBE_TAIL,       PROBE_OPEN,   PROBE_PAUSE,
+        PROBE_RESUME, PROBE_CLOSE,       PROBE_COUNT,
     };
     uint64_t short_cuts = 0;
 
@@ -61,11 +61,11 @@ static void short_cuts_change_no_number(void **state)
         uint64_t random = seed;
         struct ledger full = {.rules = &rules, .host = &host}, quick = full;
         for (unsigned i = 0; i < ACTIONS; i++) {
-            struct ledger_action action = {(uint32_t)random_below(&random, REGIONS),
-                                           (uint32_t)random_below(&random, 2),
-                                           ops[random_below(&random, COUNT_OF(ops))]};
+            struct probe_action action = {(uint32_t)random_below(&random, REGIONS),
+                                          (uint32_t)random_below(&random, 2),
+                                          ops[random_below(&random, COUNT_OF(ops))]};
             uint64_t frame = (1 + random_below(&random, DEPTHS)) * FRAME_BYTES;
-            if (full.top && action.op >= LEDGER_TAIL && random_below(&random, 4))
+            if (full.top && action.op >= PROBE_TAIL && random_below(&random, 4))
                 frame = full.top->address;
             pass_time(&random, &full, &quick);
             ledger_apply(&full, action, frame);

@@ -64,21 +64,20 @@ static void spend(struct book *book, uint64_t time)
 }
 
 /* Applies an action, and then lets time pass. */
-static void act(struct book *book, enum ledger_op op, uint32_t region, uint64_t frame,
-                uint64_t time)
+static void act(struct book *book, enum probe_op op, uint32_t region, uint64_t frame, uint64_t time)
 {
-    ledger_apply(&book->ledger, (struct ledger_action){.region = region, .op = op}, frame);
+    ledger_apply(&book->ledger, (struct probe_action){.region = region, .op = op}, frame);
     spend(book, time);
 }
 
 static void leave(struct book *book, uint64_t frame, uint64_t time)
 {
-    act(book, LEDGER_RETURN, 0, frame, time);
+    act(book, PROBE_RETURN, 0, frame, time);
 }
 
 static void call_gaining(struct book *book, const uint64_t *gains)
 {
-    act(book, LEDGER_ENTER, OUTER, HIGH, 0);
+    act(book, PROBE_ENTER, OUTER, HIGH, 0);
     ledger_advance(&book->ledger, gains);
     leave(book, HIGH, 0);
 }
@@ -106,8 +105,8 @@ static const struct ledger_account *account_of(const struct book *book, uint32_t
 
 static void self_leaves_out_the_regions_inside(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
-    act(*state, LEDGER_ENTER, INNER, LOW, 20);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER, INNER, LOW, 20);
     leave(*state, LOW, 300);
     leave(*state, HIGH, 4000);
 
@@ -117,8 +116,8 @@ static void self_leaves_out_the_regions_inside(void **state)
 
 static void recursion_adds_to_the_total_once(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
-    act(*state, LEDGER_ENTER, OUTER, LOW, 20);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER, OUTER, LOW, 20);
     leave(*state, LOW, 300);
     leave(*state, HIGH, 0);
 
@@ -128,8 +127,8 @@ static void recursion_adds_to_the_total_once(void **state)
 
 static void a_jump_to_the_first_instruction_is_no_call(void **state)
 {
-    act(*state, LEDGER_ENTER_LOOP, OUTER, HIGH, 1);
-    act(*state, LEDGER_ENTER_LOOP, OUTER, HIGH, 20);
+    act(*state, PROBE_ENTER_LOOP, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER_LOOP, OUTER, HIGH, 20);
     leave(*state, HIGH, 0);
 
     assert_account(*state, OUTER, 1, 21, 21);
@@ -137,11 +136,11 @@ static void a_jump_to_the_first_instruction_is_no_call(void **state)
 
 static void a_part_is_a_call_only_when_entered_from_outside(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
-    act(*state, LEDGER_ENTER_PART, OUTER, LOW, 20);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER_PART, OUTER, LOW, 20);
     leave(*state, LOW, 0);
     leave(*state, HIGH, 0);
-    act(*state, LEDGER_ENTER_PART, OUTER, LOW, 300);
+    act(*state, PROBE_ENTER_PART, OUTER, LOW, 300);
     leave(*state, LOW, 0);
 
     assert_account(*state, OUTER, 2, 321, 321);
@@ -150,10 +149,10 @@ static void a_part_is_a_call_only_when_entered_from_outside(void **state)
 static void go_round_the_ring(struct book *book, unsigned rounds)
 {
     for (unsigned round = 0; round < rounds; round++) {
-        act(book, LEDGER_ENTER, OUTER, HIGH, 1);
-        act(book, LEDGER_TAIL, 0, HIGH, 0);
-        act(book, LEDGER_ENTER, INNER, HIGH, 10);
-        act(book, LEDGER_TAIL, 0, HIGH, 0);
+        act(book, PROBE_ENTER, OUTER, HIGH, 1);
+        act(book, PROBE_TAIL, 0, HIGH, 0);
+        act(book, PROBE_ENTER, INNER, HIGH, 10);
+        act(book, PROBE_TAIL, 0, HIGH, 0);
     }
 }
 
@@ -174,8 +173,8 @@ static void a_ring_of_tail_calls_takes_no_more_memory(void **state)
 
 static void a_call_that_outlasts_its_caller_had_an_unseen_end(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
-    act(*state, LEDGER_ENTER, INNER, LOW, 20);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER, INNER, LOW, 20);
     leave(*state, HIGH, 300);
 
     assert_account(*state, OUTER, 1, 21, 1);
@@ -188,9 +187,9 @@ static void unwinding_spares_the_frames_outside_its_range(void **state)
 {
     struct book *book = *state;
 
-    act(book, LEDGER_ENTER, OUTER, HIGH, 1);
-    act(book, LEDGER_ENTER, INNER, MIDDLE, 20);
-    act(book, LEDGER_ENTER, THIRD, LOW, 300);
+    act(book, PROBE_ENTER, OUTER, HIGH, 1);
+    act(book, PROBE_ENTER, INNER, MIDDLE, 20);
+    act(book, PROBE_ENTER, THIRD, LOW, 300);
     ledger_unwind(&book->ledger, LOW, MIDDLE, LEDGER_UNWOUND);
     spend(book, 4000);
     ledger_finish(&book->ledger, LEDGER_UNFINISHED);
@@ -203,7 +202,7 @@ static void unwinding_spares_the_frames_outside_its_range(void **state)
 
 static void a_frame_entered_again_had_an_unseen_end(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 1);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 1);
     call_taking(*state, 20);
 
     assert_account(*state, OUTER, 2, 21, 21);
@@ -212,11 +211,11 @@ static void a_frame_entered_again_had_an_unseen_end(void **state)
 
 static void a_paused_call_goes_on_without_the_gap(void **state)
 {
-    act(*state, LEDGER_ENTER, OUTER, HIGH, 0);
-    act(*state, LEDGER_OPEN, INNER, HIGH, 1);
-    act(*state, LEDGER_PAUSE, INNER, HIGH, 20);
-    act(*state, LEDGER_RESUME, INNER, HIGH, 300);
-    act(*state, LEDGER_CLOSE, INNER, HIGH, 0);
+    act(*state, PROBE_ENTER, OUTER, HIGH, 0);
+    act(*state, PROBE_OPEN, INNER, HIGH, 1);
+    act(*state, PROBE_PAUSE, INNER, HIGH, 20);
+    act(*state, PROBE_RESUME, INNER, HIGH, 300);
+    act(*state, PROBE_CLOSE, INNER, HIGH, 0);
 
     assert_account(*state, INNER, 1, 301, 301);
     assert_int_equal(account_of(*state, INNER)->distributions[TIME].min, 301);
@@ -224,10 +223,10 @@ static void a_paused_call_goes_on_without_the_gap(void **state)
 
 static void a_span_outlasts_the_function_that_opened_it(void **state)
 {
-    act(*state, LEDGER_OPEN_SPAN, OUTER, LOW, 1);
+    act(*state, PROBE_OPEN_SPAN, OUTER, LOW, 1);
     leave(*state, LOW, 20);
-    act(*state, LEDGER_OPEN_SPAN, OUTER, MIDDLE, 300);
-    act(*state, LEDGER_CLOSE_SPAN, OUTER, HIGH, 4000);
+    act(*state, PROBE_OPEN_SPAN, OUTER, MIDDLE, 300);
+    act(*state, PROBE_CLOSE_SPAN, OUTER, HIGH, 4000);
 
     assert_account(*state, OUTER, 1, 321, 321);
 }
@@ -282,11 +281,11 @@ static void running_out_of_memory_is_a_fault(void **state)
 {
     struct book *book = *state;
 
-    act(book, LEDGER_ENTER, OUTER, HIGH, 1);
+    act(book, PROBE_ENTER, OUTER, HIGH, 1);
     assert_int_equal(book->ledger.fault, LEDGER_SOUND);
     book->is_full = true;
-    act(book, LEDGER_ENTER, OUTER, MIDDLE, 20);
-    act(book, LEDGER_ENTER, INNER, LOW, 300);
+    act(book, PROBE_ENTER, OUTER, MIDDLE, 20);
+    act(book, PROBE_ENTER, INNER, LOW, 300);
     ledger_finish(&book->ledger, LEDGER_UNFINISHED);
 
     assert_int_equal(book->ledger.fault, LEDGER_OUT_OF_MEMORY);
@@ -421,33 +420,33 @@ static void model_enter(struct model *model, struct visit visit)
     array_push(&model->visits, visit);
 }
 
-static void model_apply_to_open(struct model *model, enum ledger_op op, struct visit *open)
+static void model_apply_to_open(struct model *model, enum probe_op op, struct visit *open)
 {
     struct visit again = {open->region, open->piece, open->frame, .is_call = true};
 
-    if (op == LEDGER_PAUSE || op == LEDGER_REOPEN || op == LEDGER_COUNT)
+    if (op == PROBE_PAUSE || op == PROBE_REOPEN || op == PROBE_COUNT)
         model_pause(model, open);
-    else if (op == LEDGER_CLOSE || op == LEDGER_CLOSE_SPAN)
+    else if (op == PROBE_CLOSE || op == PROBE_CLOSE_SPAN)
         model_close(model, open, LEDGER_RETURNED);
-    else if (op == LEDGER_ABANDON || op == LEDGER_ENTER)
-        model_close(model, open, op == LEDGER_ENTER ? LEDGER_MISSED : LEDGER_UNWOUND);
-    if (op == LEDGER_ENTER || op == LEDGER_REOPEN || op == LEDGER_COUNT)
+    else if (op == PROBE_ABANDON || op == PROBE_ENTER)
+        model_close(model, open, op == PROBE_ENTER ? LEDGER_MISSED : LEDGER_UNWOUND);
+    if (op == PROBE_ENTER || op == PROBE_REOPEN || op == PROBE_COUNT)
         model_enter(model, again);
 }
 
-static void model_apply_to_closed(struct model *model, enum ledger_op op, struct visit visit)
+static void model_apply_to_closed(struct model *model, enum probe_op op, struct visit visit)
 {
-    if (op == LEDGER_COUNT) {
+    if (op == PROBE_COUNT) {
         model_count_call(model, visit.region);
-    } else if (op == LEDGER_CONTINUE) {
+    } else if (op == PROBE_CONTINUE) {
         model_end_call_unless_open(model, visit.region);
         model->regions[visit.region].is_continued |= !model_is_open(model, visit.region);
         array_push(&model->visits, visit);
-    } else if (op == LEDGER_RESUME) {
+    } else if (op == PROBE_RESUME) {
         visit.is_call = model->regions[visit.region].in_call;
         array_push(&model->visits, visit);
-    } else if (op >= LEDGER_ENTER && op <= LEDGER_REOPEN) {
-        visit.is_call = op != LEDGER_ENTER_PART || !model_is_open(model, visit.region);
+    } else if (op >= PROBE_ENTER && op <= PROBE_REOPEN) {
+        visit.is_call = op != PROBE_ENTER_PART || !model_is_open(model, visit.region);
         model_enter(model, visit);
     }
 }
@@ -471,17 +470,17 @@ static void model_leave_by_tail_call(struct model *model, uint64_t frame)
     }
 }
 
-static void model_apply(struct model *model, struct ledger_action action, uint64_t frame)
+static void model_apply(struct model *model, struct probe_action action, uint64_t frame)
 {
-    bool is_span = action.op == LEDGER_OPEN_SPAN || action.op == LEDGER_CLOSE_SPAN;
+    bool is_span = action.op == PROBE_OPEN_SPAN || action.op == PROBE_CLOSE_SPAN;
     struct visit here = {.region = action.region,
                          .piece = is_span ? 0 : action.piece,
                          .frame = is_span ? LEDGER_NO_FRAME : frame};
     struct visit *open = model_find(model, here);
 
-    if (action.op == LEDGER_RETURN) {
+    if (action.op == PROBE_RETURN) {
         model_return(model, frame);
-    } else if (action.op == LEDGER_TAIL) {
+    } else if (action.op == PROBE_TAIL) {
         model_leave_by_tail_call(model, frame);
     } else if (open) {
         model_apply_to_open(model, action.op, open);
@@ -494,11 +493,11 @@ static void take_random_step(struct book *book, struct model *model, uint64_t *r
 {
     uint64_t frame = FRAME_SIZE * (1 + random_below(random, FRAMES));
     uint64_t time = random_below(random, 1ULL << random_below(random, 40));
-    struct ledger_action action;
+    struct probe_action action;
 
     action.region = random_below(random, REGIONS);
     action.piece = random_below(random, PIECES);
-    action.op = random_below(random, LEDGER_NOTHING + 1);
+    action.op = random_below(random, PROBE_NOTHING + 1);
     ledger_apply(&book->ledger, action, frame);
     model_apply(model, action, frame);
     if (random_below(random, 4) == 0) {

@@ -89,11 +89,11 @@ void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct f
     struct piece piece = piece_begin(plan, row, flow);
 
     if (first && edge_has_own_probe(flow, first)) {
-        piece_put_on_edge(&piece, first, LEDGER_COUNT);
+        piece_put_on_edge(&piece, first, PROBE_COUNT);
     } else if (first && flow->first_in[first->to + 1] == flow->first_in[first->to] + 1) {
-        piece_put_before(&piece, first->to, LEDGER_COUNT);
+        piece_put_before(&piece, first->to, PROBE_COUNT);
     } else {
-        piece_put(&piece, body->entry, PROBE_BEFORE, LEDGER_COUNT, popped_frame);
+        piece_put(&piece, body->entry, PROBE_BEFORE, PROBE_COUNT, popped_frame);
         plan_doubt(plan, row,
                    "its first poll cannot be told from later ones, so each counts as a call");
     }
@@ -136,7 +136,7 @@ static bool count_returns(const struct host *host, const body_list *sites, uint3
     for (uint32_t step = 0; last_line && step < host->flow->steps.count; step++)
         if (host->flow->steps.items[step].reach == FLOW_REACHED && stores_one(host, step) &&
             own_line(host, sites, step) == last_line)
-            piece_put_before(&piece, step, LEDGER_COUNT);
+            piece_put_before(&piece, step, PROBE_COUNT);
     piece_end(&piece, host->body);
     return plan->probes.count > piece.first_probe;
 }
@@ -188,7 +188,7 @@ void coroutine_plan_inlined(const struct host *host, const body_list *sites, uin
     size_t first = plan->probes.count;
     plan_inlined(host, sites, &(body_list){0}, row, plan);
     for (size_t i = first; i < plan->probes.count; i++) {
-        enum ledger_op *op = &plan->probes.items[i].action.op;
-        *op = *op == LEDGER_RESUME ? LEDGER_CONTINUE : *op == LEDGER_PAUSE ? LEDGER_CLOSE : *op;
+        enum probe_op *op = &plan->probes.items[i].action.op;
+        *op = *op == PROBE_RESUME ? PROBE_CONTINUE : *op == PROBE_PAUSE ? PROBE_CLOSE : *op;
     }
 }

@@ -73,7 +73,7 @@ static bool put_exits(struct image *image, const struct body *body, struct piece
         if (at->instruction.is_padding && at->reach == FLOW_UNREACHED)
             continue;
         if (coroutine_transfers_at(image, body, piece->flow, step)) {
-            piece_put_before(piece, step, LEDGER_CLOSE);
+            piece_put_before(piece, step, PROBE_CLOSE);
             continue;
         }
         all_seen &= piece_put_exit(piece, step);
@@ -88,19 +88,18 @@ static enum call_counting counting_of(const struct region_plan *plan, uint32_t r
     return row < plan->rows.count ? plan->rows.items[row].counting : COUNT_ENTRIES;
 }
 
-static enum ledger_op op_of_entry(enum call_counting counting, const struct body *body)
+static enum probe_op op_of_entry(enum call_counting counting, const struct body *body)
 {
     if (body->is_resumption && counting != COUNT_RESUMPTIONS)
-        return LEDGER_CONTINUE;
-    return body->kind == BODY_PART || counting == COUNT_OUTERMOST ? LEDGER_ENTER_PART
-                                                                  : LEDGER_ENTER;
+        return PROBE_CONTINUE;
+    return body->kind == BODY_PART || counting == COUNT_OUTERMOST ? PROBE_ENTER_PART : PROBE_ENTER;
 }
 
 void plan_body(struct image *image, const struct body *body, uint32_t row, struct region_plan *plan)
 {
     struct flow *flow = region_flow(image, body);
     struct piece piece = piece_begin(plan, row, flow);
-    enum ledger_op op = op_of_entry(counting_of(plan, row), body);
+    enum probe_op op = op_of_entry(counting_of(plan, row), body);
     uint64_t address = body->entry;
     bool sees_every_exit = flow->is_sound && put_exits(image, body, &piece);
 
@@ -108,8 +107,8 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
         uint32_t first =
             image_facts(image)->is_go ? step_after_stack_check(image, flow) : flow->entry;
         address = flow->steps.items[first].instruction.address;
-        if (op == LEDGER_ENTER && is_jumped_to(flow, first))
-            op = LEDGER_ENTER_LOOP;
+        if (op == PROBE_ENTER && is_jumped_to(flow, first))
+            op = PROBE_ENTER_LOOP;
     } else {
         say_verbose("%s cannot be decoded for sure, so only its entry is probed", body->name);
     }
@@ -117,7 +116,7 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
     struct probe *entry = piece_put(&piece, address, PROBE_BEFORE, op, popped_frame);
     entry->watch_return = !sees_every_exit;
     /* Code with no name may be a cold piece of a function that is using its red zone. */
-    entry->has_no_red_zone |= op == LEDGER_ENTER && body->symbol && flow->is_sound &&
+    entry->has_no_red_zone |= op == PROBE_ENTER && body->symbol && flow->is_sound &&
                               flow_stack_use(flow) != FLOW_NO_STACK;
     if (flow->is_sound && has_backward_jump(flow))
         doubt_recursion_of_body(plan, row, image, body);

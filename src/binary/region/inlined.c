@@ -204,7 +204,7 @@ static struct arrivals arrivals_at(const struct inlined *inlined, uint32_t step)
 
 /* On the edge if there is one, else before the step. */
 static void put(struct placer *placer, const struct flow_edge *edge, uint32_t step,
-                enum ledger_op op)
+                enum probe_op op)
 {
     if (edge)
         piece_put_on_edge(&placer->piece, edge, op);
@@ -216,13 +216,13 @@ static void put_starts(struct placer *placer, const struct flow_edge *edge, uint
                        unsigned count, bool may_be_open, bool opens)
 {
     if (may_be_open && opens && count == 1) {
-        put(placer, edge, step, LEDGER_REOPEN);
+        put(placer, edge, step, PROBE_REOPEN);
         return;
     }
     if (may_be_open)
-        put(placer, edge, step, LEDGER_CLOSE);
+        put(placer, edge, step, PROBE_CLOSE);
     for (unsigned i = 1; i <= count; i++)
-        put(placer, edge, step, opens && i == count ? LEDGER_OPEN : LEDGER_COUNT);
+        put(placer, edge, step, opens && i == count ? PROBE_OPEN : PROBE_COUNT);
 }
 
 /* Calls that start on this edge but not on all the others into its destination. Returns whether
@@ -244,15 +244,15 @@ static bool put_edge_starts(struct placer *placer, const struct flow_edge *edge,
     return false;
 }
 
-static enum ledger_op op_on_arrival(const struct placer *placer, const struct arrivals *arrivals)
+static enum probe_op op_on_arrival(const struct placer *placer, const struct arrivals *arrivals)
 {
     const struct flow_step *step = &placer->piece.flow->steps.items[arrivals->step];
 
     if (placer->inlined->own[arrivals->step])
-        return arrivals->opens_alike ? LEDGER_OPEN : LEDGER_RESUME;
+        return arrivals->opens_alike ? PROBE_OPEN : PROBE_RESUME;
     if (step->is_pad)
-        return LEDGER_ABANDON;
-    return placer->may_resume[arrivals->step] ? LEDGER_PAUSE : LEDGER_CLOSE;
+        return PROBE_ABANDON;
+    return placer->may_resume[arrivals->step] ? PROBE_PAUSE : PROBE_CLOSE;
 }
 
 static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
@@ -264,7 +264,7 @@ static void put_arrivals(struct placer *placer, const struct arrivals *arrivals)
     bool is_mixed = arrivals->from_inside && arrivals->from_outside;
     bool opens_here = is_own && arrivals->opens_alike;
     bool is_needed_here = is_own && step == flow->entry;
-    enum ledger_op op = op_on_arrival(placer, arrivals);
+    enum probe_op op = op_on_arrival(placer, arrivals);
 
     if (step == flow->entry && !opens_here &&
         inlined->starts[flow->edges.count] > arrivals->fewest_starts)
@@ -298,7 +298,7 @@ static void put_resumptions(struct placer *placer)
     for (uint32_t step = 1; step < flow->steps.count && calls_out; step++)
         if (flow->steps.items[step].is_resumption && !own[step] && !own[step - 1] &&
             flow->steps.items[step].reach != FLOW_UNREACHED)
-            piece_put_before(&placer->piece, step, LEDGER_ABANDON);
+            piece_put_before(&placer->piece, step, PROBE_ABANDON);
 }
 
 void plan_inlined(const struct host *host, const body_list *sites, const body_list *parts,

@@ -87,12 +87,12 @@ void piece_end(struct piece *piece, const struct body *host)
 }
 
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
-                        enum ledger_op op, struct value_location frame)
+                        enum probe_op op, struct value_location frame)
 {
     enum flow_stack_use use =
         piece->flow && piece->flow->is_sound ? flow_stack_use(piece->flow) : FLOW_NO_STACK;
     bool has_no_red_zone =
-        use == FLOW_NO_RED_ZONE || (use == FLOW_MAY_USE_RED_ZONE && op == LEDGER_RETURN);
+        use == FLOW_NO_RED_ZONE || (use == FLOW_MAY_USE_RED_ZONE && op == PROBE_RETURN);
 
     array_push(&piece->plan->probes, (struct probe){.address = address,
                                                     .moment = moment,
@@ -116,12 +116,12 @@ static struct value_location frame_before(struct piece *piece, uint32_t step)
     return frame;
 }
 
-void piece_put_before(struct piece *piece, uint32_t step, enum ledger_op op)
+void piece_put_before(struct piece *piece, uint32_t step, enum probe_op op)
 {
     piece_put(piece, address_of(piece, step), PROBE_BEFORE, op, frame_before(piece, step));
 }
 
-void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum ledger_op op)
+void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum probe_op op)
 {
     enum probe_moment moment = edge->kind == FLOW_EDGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER;
 
@@ -129,7 +129,7 @@ void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum l
 }
 
 static void put_watch(struct piece *piece, uint32_t step, enum probe_moment moment,
-                      enum ledger_op op)
+                      enum probe_op op)
 {
     piece_put(piece, address_of(piece, step), moment, op, popped_frame)->watch_return = true;
 }
@@ -147,16 +147,16 @@ bool piece_put_exit(struct piece *piece, uint32_t step)
 
     bool is_popped = flow_frame(piece->flow, step, &frame) && arch_frame_is_popped(frame);
     if (at->returns) {
-        piece_put(piece, at->instruction.address, PROBE_BEFORE, LEDGER_RETURN, popped_frame);
+        piece_put(piece, at->instruction.address, PROBE_BEFORE, PROBE_RETURN, popped_frame);
         return is_popped; /* if not, it may be a jump to an address that was pushed */
     }
     if (!is_popped)
         return false;
     if (at->may_jump_out)
-        put_watch(piece, step, PROBE_BEFORE, LEDGER_NOTHING);
+        put_watch(piece, step, PROBE_BEFORE, PROBE_NOTHING);
     if (at->jumps_out)
         put_watch(piece, step, at->instruction.kind == INSN_BRANCH ? PROBE_TAKEN : PROBE_BEFORE,
-                  LEDGER_TAIL);
+                  PROBE_TAIL);
     /* Its last instruction may move the stack pointer, so no frame is known after it. */
     return !at->falls_out;
 }
@@ -169,7 +169,7 @@ void piece_put_exits(struct piece *piece, const bool *open)
         if (open[step] && piece->flow->steps.items[step].reach != FLOW_UNREACHED)
             all_seen &= piece_put_exit(piece, step);
     if (!all_seen)
-        put_watch(piece, piece->flow->entry, PROBE_BEFORE, LEDGER_NOTHING);
+        put_watch(piece, piece->flow->entry, PROBE_BEFORE, PROBE_NOTHING);
 }
 
 bool edge_has_own_probe(const struct flow *flow, const struct flow_edge *edge)

@@ -71,10 +71,10 @@ struct piece piece_begin(struct region_plan *plan, uint32_t row, struct flow *fl
 void piece_end(struct piece *piece, const struct body *host);
 /* Returns the probe, which is valid until the next is added. */
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
-                        enum ledger_op op, struct value_location frame);
-void piece_put_before(struct piece *piece, uint32_t step, enum ledger_op op);
+                        enum probe_op op, struct value_location frame);
+void piece_put_before(struct piece *piece, uint32_t step, enum probe_op op);
 /* Only for an edge that edge_has_own_probe. */
-void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum ledger_op op);
+void piece_put_on_edge(struct piece *piece, const struct flow_edge *edge, enum probe_op op);
 /* Catches the activation's end, if it ends at `step`. Returns false if it may end there unseen. */
 bool piece_put_exit(struct piece *piece, uint32_t step);
 /* The same for every step of `open`, with the return address watched if that is not enough. */

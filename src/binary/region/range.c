@@ -180,9 +180,9 @@ static void follow_states(struct range *range)
 }
 
 /* Puts `op` where control comes to `step` from a step of `needy`. */
-static void put_arrivals(struct range *range, uint32_t step, const bool *needy, enum ledger_op op)
+static void put_arrivals(struct range *range, uint32_t step, const bool *needy, enum probe_op op)
 {
-    bool is_needed_here = step == range->flow->entry && op == LEDGER_OPEN;
+    bool is_needed_here = step == range->flow->entry && op == PROBE_OPEN;
     bool all_need_it = true;
 
     flow_each_in (edge, range->flow, step)
@@ -210,20 +210,20 @@ static void put_step(struct range *range, uint32_t step)
 
     if (range->starts[step] && closes && (arrives_open || range->ends[step])) {
         if (arrives_open)
-            piece_put_before(&range->piece, step, LEDGER_CLOSE);
+            piece_put_before(&range->piece, step, PROBE_CLOSE);
         /* A start and then the end, with no code between, is a call that costs nothing. */
         if (range->ends[step] && (!range->ends_first[step] || !range->leaves_open[step]) &&
             (!arrives_open || range->ends_first[step]))
-            piece_put_before(&range->piece, step, LEDGER_COUNT);
+            piece_put_before(&range->piece, step, PROBE_COUNT);
         if (range->leaves_open[step])
-            piece_put_before(&range->piece, step, LEDGER_OPEN);
+            piece_put_before(&range->piece, step, PROBE_OPEN);
     } else if (range->starts[step]) {
-        put_arrivals(range, step, range->may_be_closed, LEDGER_OPEN);
+        put_arrivals(range, step, range->may_be_closed, PROBE_OPEN);
     } else if (closes) {
-        put_arrivals(range, step, range->may_be_open, at->is_pad ? LEDGER_ABANDON : LEDGER_CLOSE);
+        put_arrivals(range, step, range->may_be_open, at->is_pad ? PROBE_ABANDON : PROBE_CLOSE);
     }
     if (at->is_resumption && !arrives_open)
-        piece_put_before(&range->piece, step, LEDGER_ABANDON);
+        piece_put_before(&range->piece, step, PROBE_ABANDON);
 }
 
 static void list_open_steps(const struct range *range, struct region_plan *plan)

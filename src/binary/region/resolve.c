@@ -364,9 +364,9 @@ void region_allow_for_interposer(struct region_plan *plan, struct image *other)
             image_symbol(other, (*body)->symbol, &code))
             map_put(&interposed, (*body)->entry, plan);
     array_each (probe, &plan->probes)
-        if ((probe->action.op == LEDGER_ENTER || probe->action.op == LEDGER_ENTER_LOOP) &&
+        if ((probe->action.op == PROBE_ENTER || probe->action.op == PROBE_ENTER_LOOP) &&
             map_get(&interposed, probe->address))
-            probe->action.op = LEDGER_ENTER_PART;
+            probe->action.op = PROBE_ENTER_PART;
     array_each (resolver, &plan->resolvers)
         if (map_get(&interposed, resolver->address))
             resolver->counting = COUNT_OUTERMOST;

@@ -197,7 +197,7 @@ static void put_span_end(const struct resolution *range, struct piece *piece, bo
                 continue;
             flow_frame(host.flow, point->step, &frame);
             piece_put(piece, host.flow->steps.items[point->step].instruction.address, PROBE_BEFORE,
-                      is_start ? LEDGER_OPEN_SPAN : LEDGER_CLOSE_SPAN, frame);
+                      is_start ? PROBE_OPEN_SPAN : PROBE_CLOSE_SPAN, frame);
         }
         array_free(&points);
         host_release(&host);

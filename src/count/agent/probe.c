@@ -22,9 +22,9 @@ static __attribute__((noinline)) void watch_return(struct agent_thread_state *bl
         ledger_unwind(&block->ledger, key - 1, key, LEDGER_MISSED);
 }
 
-QUICK struct ledger_action action_of(const struct agent_step *step)
+QUICK struct probe_action action_of(const struct agent_step *step)
 {
-    return (struct ledger_action){step->region, step->piece, step->op};
+    return (struct probe_action){step->region, step->piece, step->op};
 }
 
 /* A goroutine's record begins with the bounds of its stack. Assembly and C may use r14 for

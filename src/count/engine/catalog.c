@@ -130,7 +130,7 @@ static void adopt_rows(struct catalog *catalog, const struct module *module,
             adopt_row(&catalog->rows.items[rows[i]], found, module);
     }
     array_each (probe, &plan->probes) {
-        bool has_row = ledger_op_has_region(probe->action.op);
+        bool has_row = probe_op_has_region(probe->action.op);
         probe->action.region = has_row ? rows[probe->action.region] : 0;
         if (!has_row || map_get_index(&entry->planners, probe->action.region) == region)
             plan->probes.items[kept++] = *probe;
@@ -285,7 +285,7 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
         plan->probes.count = 0;
     }
     array_each (probe, &plan->probes)
-        probe->action.region = ledger_op_has_region(probe->action.op) ? row : 0;
+        probe->action.region = probe_op_has_region(probe->action.op) ? row : 0;
     return plan;
 }
 

@@ -10,8 +10,8 @@ enum { CODE_A_MOMENT = 128, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_
 static int firing_order(const struct probe *a, const struct probe *b)
 {
     /* All ways into a piece rank alike, so that outer pieces open first. */
-    bool both_open = a->action.op >= LEDGER_OPEN_SPAN && a->action.op <= LEDGER_RESUME &&
-                     b->action.op >= LEDGER_OPEN_SPAN && b->action.op <= LEDGER_RESUME;
+    bool both_open = a->action.op >= PROBE_OPEN_SPAN && a->action.op <= PROBE_RESUME &&
+                     b->action.op >= PROBE_OPEN_SPAN && b->action.op <= PROBE_RESUME;
 
     if (a->moment != b->moment)
         return COMPARE(a->moment, b->moment);
@@ -25,8 +25,8 @@ static int firing_order(const struct probe *a, const struct probe *b)
 /* Two versions of an ifunc may pick one implementation, and many regions may share a `ret`. */
 static bool does_the_same(const struct probe *a, const struct probe *b)
 {
-    bool is_whole = a->action.op == LEDGER_ENTER || a->action.op == LEDGER_ENTER_LOOP ||
-                    !ledger_op_has_region(a->action.op);
+    bool is_whole = a->action.op == PROBE_ENTER || a->action.op == PROBE_ENTER_LOOP ||
+                    !probe_op_has_region(a->action.op);
 
     return is_whole && a->moment == b->moment && a->action.op == b->action.op &&
            a->action.region == b->action.region && a->watch_return == b->watch_return;

@@ -64,7 +64,7 @@ bool approach_watch_return(struct thread *via, uint64_t address, uint64_t *start
     struct agent_step step = {
         .flags =
             module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
-        .op = LEDGER_RETURNED_TO,
+        .op = PROBE_RETURNED_TO,
         .base = ARCH_SP,
     };
 

@@ -126,7 +126,7 @@ static bool start_thread(struct thread *thread, struct error *err)
         return true;
     tracee_restart_now(tracee);
     if (!approach_make(thread, tracee_pc(tracee),
-                       thread->inheritor ? NULL : &(struct agent_step){.op = LEDGER_OPEN_SPAN},
+                       thread->inheritor ? NULL : &(struct agent_step){.op = PROBE_OPEN_SPAN},
                        false, &start, err))
         return false;
     tracee_set_pc(tracee, start);

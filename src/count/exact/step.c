@@ -74,7 +74,7 @@ void step_probes(struct unit *unit, const struct site *site, enum probe_moment m
     if (site)
         jump_list_steps(unit->program, site, moment, &all);
     array_each (step, &all)
-        if ((step->op == LEDGER_RETURN || (step->flags & AGENT_STEP_STACK_JUMP)) ==
+        if ((step->op == PROBE_RETURN || (step->flags & AGENT_STEP_STACK_JUMP)) ==
                 those_that_end_calls ||
             moment != PROBE_BEFORE)
             array_push(&chosen, *step);

@@ -46,7 +46,7 @@ static inline bool ends_calls(const struct site *site)
 {
     for (size_t i = 0; site && i < site->probes.count; i++)
         if (site->probes.items[i].moment == PROBE_BEFORE &&
-            site->probes.items[i].action.op == LEDGER_RETURN)
+            site->probes.items[i].action.op == PROBE_RETURN)
             return true;
     return site && site_is_stack_jump(site);
 }

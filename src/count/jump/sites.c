@@ -18,7 +18,7 @@ enum {
 static const char *row_of(const struct program *program, const struct site *site)
 {
     array_each (probe, &site->probes)
-        if (ledger_op_has_region(probe->action.op))
+        if (probe_op_has_region(probe->action.op))
             return program->run->catalog.rows.items[probe->action.region].name;
     return NULL;
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-static struct agent_step step_of(struct ledger_action action, struct value_location value,
+static struct agent_step step_of(struct probe_action action, struct value_location value,
                                  uint8_t flags)
 {
     return (struct agent_step){
@@ -19,7 +19,7 @@ static struct agent_step step_of(struct ledger_action action, struct value_locat
 static struct agent_step step_from_slot(uint64_t slot, uint8_t flags)
 {
     return (struct agent_step){.flags = flags | AGENT_STEP_FIXED | AGENT_STEP_IN_MEMORY,
-                               .op = LEDGER_NOTHING,
+                               .op = PROBE_NOTHING,
                                .region = (uint32_t)slot,
                                .piece = (uint32_t)(slot >> 32)};
 }
@@ -28,7 +28,7 @@ static struct agent_step step_of_landing(const struct site *site)
 {
     struct agent_step step = site_stack_slot(site)
                                  ? step_from_slot(site_stack_slot(site), AGENT_STEP_STACK_JUMP)
-                                 : step_of((struct ledger_action){.op = LEDGER_NOTHING},
+                                 : step_of((struct probe_action){.op = PROBE_NOTHING},
                                            site->landing, AGENT_STEP_STACK_JUMP);
 
     step.jump = (uint8_t)site->jump;
@@ -40,8 +40,8 @@ bool steps_is_measured_entry(const struct program *program, uint64_t address)
     const struct site *site = program_site(program, address);
 
     for (size_t i = 0; site && i < site->probes.count; i++) {
-        enum ledger_op op = site->probes.items[i].action.op;
-        if (op >= LEDGER_ENTER && op <= LEDGER_ENTER_PART)
+        enum probe_op op = site->probes.items[i].action.op;
+        if (op >= PROBE_ENTER && op <= PROBE_ENTER_PART)
             return true;
     }
     return false;
@@ -70,7 +70,7 @@ static bool add_callee_step(const struct program *program, const struct site *si
     if (slot)
         array_push(steps, step_from_slot(slot, AGENT_STEP_TARGET));
     else
-        array_push(steps, step_of((struct ledger_action){0}, value, AGENT_STEP_TARGET));
+        array_push(steps, step_of((struct probe_action){0}, value, AGENT_STEP_TARGET));
     return true;
 }
 
@@ -113,7 +113,7 @@ void jump_list_steps(const struct program *program, const struct site *site,
                      enum probe_moment moment, step_list *steps)
 {
     if (moment == PROBE_BEFORE && site->is_return_site)
-        array_push(steps, step_of((struct ledger_action){.op = LEDGER_RETURNED_TO},
+        array_push(steps, step_of((struct probe_action){.op = PROBE_RETURNED_TO},
                                   (struct value_location){.base = ARCH_SP},
                                   site->is_go ? AGENT_STEP_GO : 0));
     if (moment == PROBE_BEFORE && site_is_stack_jump(site) && !site_jumps_after_probes(site))
@@ -122,7 +122,7 @@ void jump_list_steps(const struct program *program, const struct site *site,
         if (probe->moment != moment)
             continue;
         bool watches = probe->watch_return &&
-                       (probe->action.op != LEDGER_TAIL || add_callee_step(program, site, steps));
+                       (probe->action.op != PROBE_TAIL || add_callee_step(program, site, steps));
         array_push(steps,
                    step_of(probe->action, probe->frame,
                            (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));

@@ -242,7 +242,7 @@ static void leave_by_tail_call(struct ledger *ledger, uint64_t address)
     }
 }
 
-static void leave_piece(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+static void leave_piece(struct ledger *ledger, struct probe_action action, uint64_t frame)
 {
     struct ledger_account *account = account_find(ledger, action.region);
     struct ledger_frame **open =
@@ -250,13 +250,13 @@ static void leave_piece(struct ledger *ledger, struct ledger_action action, uint
 
     if (!open)
         return;
-    if (action.op == LEDGER_PAUSE)
+    if (action.op == PROBE_PAUSE)
         pause_frame(ledger, open);
     else
-        close_frame(ledger, open, action.op == LEDGER_ABANDON ? LEDGER_UNWOUND : LEDGER_RETURNED);
+        close_frame(ledger, open, action.op == PROBE_ABANDON ? LEDGER_UNWOUND : LEDGER_RETURNED);
 }
 
-static void enter_piece(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+static void enter_piece(struct ledger *ledger, struct probe_action action, uint64_t frame)
 {
     struct ledger_account *account = ledger_account(ledger, action.region);
 
@@ -264,8 +264,8 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
         return;
 
     struct ledger_frame **open = find_frame(&ledger->top, account, action.piece, frame, false);
-    bool starts_again = action.op == LEDGER_REOPEN || action.op == LEDGER_COUNT;
-    if (open && action.op == LEDGER_ENTER)
+    bool starts_again = action.op == PROBE_REOPEN || action.op == PROBE_COUNT;
+    if (open && action.op == PROBE_ENTER)
         close_frame(ledger, open, LEDGER_MISSED);
     else if (open && starts_again)
         pause_frame(ledger, open);
@@ -273,43 +273,43 @@ static void enter_piece(struct ledger *ledger, struct ledger_action action, uint
         return;
 
     bool continues =
-        action.op >= LEDGER_CONTINUE || (action.op == LEDGER_ENTER_PART && account->depth > 0);
+        action.op >= PROBE_CONTINUE || (action.op == PROBE_ENTER_PART && account->depth > 0);
     struct ledger_node *node = node_for(ledger, account);
     bool is_outermost = !continues && account->depth == 0;
     if (is_outermost)
         number_call(ledger, account);
-    else if (action.op == LEDGER_CONTINUE && account->depth == 0)
+    else if (action.op == PROBE_CONTINUE && account->depth == 0)
         continue_coroutine(ledger, account);
-    if (action.op != LEDGER_COUNT || open)
+    if (action.op != PROBE_COUNT || open)
         push_frame(ledger,
                    &(struct ledger_frame){
                        .account = account,
                        .node = node,
                        .piece = action.piece,
                        .address = frame,
-                       .calls = !continues || (action.op == LEDGER_RESUME && account->in_call),
+                       .calls = !continues || (action.op == PROBE_RESUME && account->in_call),
                        .tally = account->calls + (!continues && !account->skipping),
-                       .is_continuation = action.op == LEDGER_CONTINUE,
+                       .is_continuation = action.op == PROBE_CONTINUE,
                    });
     if (!continues)
         count_call(account, node, is_outermost);
 }
 
-void ledger_apply(struct ledger *ledger, struct ledger_action action, uint64_t frame)
+void ledger_apply(struct ledger *ledger, struct probe_action action, uint64_t frame)
 {
-    if (action.op == LEDGER_OPEN_SPAN || action.op == LEDGER_CLOSE_SPAN) {
+    if (action.op == PROBE_OPEN_SPAN || action.op == PROBE_CLOSE_SPAN) {
         frame = LEDGER_NO_FRAME;
         action.piece = 0;
     }
-    if (action.op <= LEDGER_CLOSE_SPAN)
+    if (action.op <= PROBE_CLOSE_SPAN)
         leave_piece(ledger, action, frame);
-    else if (action.op <= LEDGER_RESUME)
+    else if (action.op <= PROBE_RESUME)
         enter_piece(ledger, action, frame);
-    else if (action.op == LEDGER_TAIL)
+    else if (action.op == PROBE_TAIL)
         leave_by_tail_call(ledger, frame);
-    else if (action.op == LEDGER_RETURN)
+    else if (action.op == PROBE_RETURN)
         return_from(ledger, frame - 1, frame);
-    else if (action.op == LEDGER_RETURNED_TO)
+    else if (action.op == PROBE_RETURNED_TO)
         return_from(ledger, frame - LEDGER_MOST_POPPED, frame);
 }
 

@@ -147,13 +147,13 @@ QUICK bool quick_tail(struct ledger *ledger, uint64_t address)
 }
 
 QUICK bool quick_apply(struct ledger *ledger, struct quick_columns columns,
-                       struct ledger_action action, uint64_t frame)
+                       struct probe_action action, uint64_t frame)
 {
-    if (action.op == LEDGER_RETURN || action.op == LEDGER_RETURNED_TO)
+    if (action.op == PROBE_RETURN || action.op == PROBE_RETURNED_TO)
         return quick_return(ledger, columns, frame);
-    if (action.op == LEDGER_ENTER || action.op == LEDGER_ENTER_LOOP)
+    if (action.op == PROBE_ENTER || action.op == PROBE_ENTER_LOOP)
         return quick_enter(ledger, columns, action.region, action.piece, frame);
-    return action.op == LEDGER_TAIL && quick_tail(ledger, frame);
+    return action.op == PROBE_TAIL && quick_tail(ledger, frame);
 }
 
 #endif

@@ -158,7 +158,7 @@ void tally_set_program(struct tally *tally, const uint64_t *gains)
 {
     run_free_ledger(tally->sum);
     tally->sum = run_new_ledger(&tally->run, NULL);
-    ledger_apply(tally->sum, (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+    ledger_apply(tally->sum, (struct probe_action){.op = PROBE_OPEN_SPAN}, 0);
     ledger_advance(tally->sum, gains);
     ledger_finish(tally->sum, LEDGER_RETURNED);
 }

@@ -20,7 +20,7 @@ static bool start_thread(struct thread *thread, struct error *err)
     thread->state = run_new_ledger(run, thread);
     ledger_of(thread)->stamp = clock_now_ns();
     if (!run->catalog.region_count)
-        ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_OPEN_SPAN}, 0);
+        ledger_apply(ledger_of(thread), (struct probe_action){.op = PROBE_OPEN_SPAN}, 0);
     return run_check_ledger(ledger_of(thread), err);
 }
 
@@ -138,7 +138,7 @@ static bool take_return(struct thread *thread, struct site *site, struct error *
 {
     uint64_t frame = frame_key(thread, site, tracee_sp(&thread->tracee));
 
-    ledger_apply(ledger_of(thread), (struct ledger_action){.op = LEDGER_RETURNED_TO}, frame);
+    ledger_apply(ledger_of(thread), (struct probe_action){.op = PROBE_RETURNED_TO}, frame);
     array_each (awaited, &site->awaited) {
         if (frame - *awaited < LEDGER_MOST_POPPED) {
             *awaited = site->awaited.items[--site->awaited.count];
