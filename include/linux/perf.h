@@ -16,8 +16,6 @@ enum { COUNTER_MOST_EVENTS = 64, COUNTER_MOST_COLUMNS = 3 * COUNTER_MOST_EVENTS 
 enum exact_use { EXACT_NEVER, EXACT_IF_NEEDED, EXACT_ALWAYS };
 enum exact_event { EXACT_NOT, EXACT_INSTRUCTIONS, EXACT_BRANCHES };
 
-#define COUNTER_NOT_UNDER_EXACT "under --exact it would be that of the translated code"
-
 struct counter_request {
     enum exact_use exact;
     bool has_events;           /* false means the defaults */
@@ -50,7 +48,8 @@ struct counter_setup;
 struct counter_plan {
     ARRAY(struct counter_event) events; /* in the order shown, without time-elapsed */
     unsigned column_count;
-    bool is_exact;
+    bool is_exact;                /* the exact engine is to run the program */
+    const char *time_unavailable; /* the cause, if wall time cannot be measured; static */
     struct counter_setup *setup;
 };
 

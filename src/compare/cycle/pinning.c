@@ -26,8 +26,8 @@ static bool make_pinned_jobs(struct cycle *cycle, size_t wanted, struct error *e
                      "`cpu`, or use fewer");
     }
     array_free(&cores);
-    /* Exact counts have no times to spoil, and on one CPU they depend less on the machine. */
-    if (!cycle->request->pin && !cycle->request->tracer.counters->is_exact &&
+    /* With no times to spoil, one CPU is best: counts there depend less on the machine. */
+    if (!cycle->request->pin && !cycle->request->tracer.counters->time_unavailable &&
         CPU_COUNT(&allowed) > 1)
         cycle->pinning = PINNING_UNDECIDED;
     return true;

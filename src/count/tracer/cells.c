@@ -72,9 +72,7 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     const uint64_t *times = &evidence->columns[event->enabled_column];
     bool was_shared = event->enabled_column && times[1] < times[0];
 
-    *reason = event->unavailable;
-    if (!*reason && event == &wall_time && evidence->run->counters->is_exact)
-        *reason = COUNTER_NOT_UNDER_EXACT;
+    *reason = event == &wall_time ? evidence->run->counters->time_unavailable : event->unavailable;
     if (!*reason)
         *reason = evidence->run->why_lost;
     if (!*reason && evidence->is_one_call && evidence->row->is_resumed)

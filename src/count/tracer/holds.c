@@ -79,7 +79,7 @@ void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
     held->let_go_ns = now_ns;
     held->held_ns += held_ns;
     run->held_ns += held_ns;
-    if (run->held_ns < WORTH_TELLING_NS || run->counters->is_exact)
+    if (run->held_ns < WORTH_TELLING_NS || run->counters->time_unavailable)
         return;
     if (!run->raw && has_ancestor_in_region(session, held))
         excuse_ancestors(session, held);

@@ -97,7 +97,7 @@ bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
                           mapped_counter_list *mapped_counters, struct error *err)
 {
     /* Wall time needs the records too, to leave out the waits for a CPU around a stop. */
-    bool wants_switches = plan->setup->has_switch_records && !plan->is_exact, ok = true;
+    bool wants_switches = plan->setup->has_switch_records && !plan->time_unavailable, ok = true;
 
     array_each (event, &plan->events)
         wants_switches |= !event->unavailable && (event->is_time || event->is_switches);

@@ -12,6 +12,7 @@ static const char hardware_defaults[] =
 static const char software_defaults[] = "task-clock,page-faults,context-switches";
 
 static const char exact_defaults[] = "instructions,branch-instructions";
+static const char not_under_exact[] = "under --exact it would be that of the translated code";
 
 struct wish {
     char *name;
@@ -164,7 +165,7 @@ static void fit_to_exact(struct candidate *candidate, const char *name, unsigned
             cause = "--exact counts user mode alone";
     } else if (!shown->unavailable &&
                (candidate->event.home != HOME_KERNEL || event_is_clock(&candidate->event))) {
-        cause = COUNTER_NOT_UNDER_EXACT;
+        cause = not_under_exact;
     }
     if (cause)
         shown->unavailable = text_copy(cause);
@@ -276,6 +277,7 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     if (ok && request->exact == EXACT_IF_NEEDED && setup->events_were_asked_for &&
         levels == LEVEL_USER)
         plan->is_exact = events != hardware_defaults && needs_exact(&wishes, levels);
+    plan->time_unavailable = plan->is_exact ? not_under_exact : NULL;
     ok = ok && add_events(plan, &wishes, levels, err) && plan_report_losses(plan, err);
     for (size_t i = 0; i < wishes.count; i++)
         free(wishes.items[i].name);

@@ -75,7 +75,7 @@ static bool find_causes(cause_list *causes, const struct result *result,
     for (size_t event = 0; event < result->events.count; event++) {
         const struct result_cell *cell = &row->cells[event];
         bool is_explained = event < plan->events.count && plan->events.items[event].unavailable;
-        is_explained |= event == plan->events.count && plan->is_exact; /* time is always n/a */
+        is_explained |= event == plan->events.count && plan->time_unavailable;
 
         if (cell->certainty != VALUE_MEASURED && cell->reason && !is_explained)
             all_fit &= blame(cause_for(causes, cell->certainty, cell->reason),
