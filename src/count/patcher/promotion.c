@@ -1,5 +1,5 @@
 /* When a site gets its jump: at once, when its function first runs, or once it is hit often. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

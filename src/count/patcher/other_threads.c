@@ -1,5 +1,5 @@
 /* Where threads are, or may come back to, so that no jump is written under one. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* What must be known of an image before jumps can go in it. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <emmintrin.h>
 #include <stdlib.h>

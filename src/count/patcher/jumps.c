@@ -1,5 +1,5 @@
 /* Turning a site's breakpoint into a jump and back. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <stdlib.h>
 #include <string.h>

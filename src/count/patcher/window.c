@@ -3,7 +3,7 @@
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. Where there is room for only two bytes, a short jump
  * leads to a trampoline nearby: in padding, or in the bytes that another window does not need. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <string.h>
 #include <sys/param.h>

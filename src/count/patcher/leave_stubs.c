@@ -3,7 +3,7 @@
  *
  * The way out is forward, since the middle of a window holds no instructions while it has its jump.
  * Where an instruction cannot be stepped, the window is taken out instead. */
-#include "private.h"
+#include "count/agent_driver/private.h"
 
 #include <errno.h>
 #include <string.h>
