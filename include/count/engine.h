@@ -84,6 +84,8 @@ struct run {
      * if there is one and it can. */
     const struct engine *engine, *faster_engine;
     void *faster_state;
+    struct patcher_run *patcher;
+    void *translations; /* the exact engine's */
     /* If set, it is asked for that engine once a program turns out to have fibers or goroutines. */
     bool (*offer_faster)(struct run *run, struct error *why);
     bool has_used_faster; /* for a program that has regions */
@@ -231,8 +233,9 @@ struct ifunc {
 struct program {
     struct run *run;
     const struct engine *engine;
-    void *state;        /* the faster engine's */
-    void *translations; /* the exact engine's, which also has the jump engine's state */
+    void *state; /* the faster engine's */
+    struct patcher_program *patcher;
+    void *translations; /* the exact engine's */
     struct space *space;
     ARRAY(struct thread *) threads;
     struct map sites;                  /* by address: its own, which all return sites are */

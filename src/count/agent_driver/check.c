@@ -43,8 +43,8 @@ static bool may_have_red_zone(const struct site *site)
     return !site->is_go && (site->probes.count || site->hook || site->follows_return_site);
 }
 
-uint64_t jump_emit_check(struct code_buffer *copy, const struct program *program,
-                         const struct site *site)
+uint64_t driver_emit_check(struct code_buffer *copy, const struct program *program,
+                           const struct site *site)
 {
     uint32_t red_zone = may_have_red_zone(site) ? ARCH_RED_ZONE : 0;
 
@@ -52,7 +52,7 @@ uint64_t jump_emit_check(struct code_buffer *copy, const struct program *program
     X86_EMIT(copy, LOWER_STACK);
     code_emit(copy, &(uint8_t){(uint8_t)-red_zone}, 1);
     X86_EMIT(copy, PUSH_AND_LOAD);
-    code_emit(copy, &jump_program_of(program)->tracer, sizeof(uint64_t));
+    code_emit(copy, &driver_program_of(program)->tracer, sizeof(uint64_t));
     X86_EMIT(copy, "\x8b\x09"             /* mov (%rcx),%ecx */
                    "\x8d\x0c\x8d\0\0\0\0" /* lea (,%rcx,4),%ecx: the thread id alone */
                    "\xe3\x11"             /* jrcxz to the skip */
@@ -94,10 +94,10 @@ uint64_t check_around(const struct space *space, uint64_t pc)
     return start_within(space, pc, END_AT);
 }
 
-/* The exact engine's checks lead to translations. */
+/* With translations, a check leads there instead. */
 bool check_leads_to_agent(const struct program *program, uint64_t pc)
 {
-    uint64_t start = program->run->counters->is_exact
+    uint64_t start = driver_run_of(program)->options->runs_translations
                          ? 0
                          : start_within(program->space, pc, END_AT + CALL_BYTES);
 
@@ -107,7 +107,7 @@ bool check_leads_to_agent(const struct program *program, uint64_t pc)
 /* A full stack is no reason not to count. */
 bool check_take_fault(struct thread *thread, int *signal, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     cpu_registers *regs = &thread->tracee.regs;
     uint64_t start = check_around(program_of(thread)->space, regs_pc(regs)),
              at = regs_pc(regs) - start;
@@ -125,5 +125,5 @@ bool check_take_fault(struct thread *thread, int *signal, struct error *err)
     }
     regs->rip = start + SKIP_AT;
     state->is_scribbled |= regs->gs_base == state->block_address;
-    return !state->is_scribbled || block_fail_as_scribbled(thread, err);
+    return !state->is_scribbled || driver_fail_as_overwritten(thread, err);
 }

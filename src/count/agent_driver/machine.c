@@ -46,7 +46,7 @@ static bool file_has(const char *text, const char *word)
 }
 
 /* The kernel lists the counter as a clock source only while it finds it steady and in step. */
-bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
+bool host_survey(struct driver_run *run, bool needs_clock, struct error *why)
 {
     char *sources =
         file_read_text("/sys/devices/system/clocksource/clocksource0/available_clocksource");
@@ -64,7 +64,7 @@ bool host_survey(struct jump_run *run, bool needs_clock, struct error *why)
 }
 
 /* The fourth field is "runnable/all". */
-bool host_is_crowded(struct jump_run *run)
+bool host_is_crowded(struct driver_run *run)
 {
     uint64_t now_ns = clock_now_ns();
 

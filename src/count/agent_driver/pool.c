@@ -24,7 +24,7 @@ static bool is_alone(const struct thread *thread)
 
 static bool unmap_stale(struct thread *via, struct error *err)
 {
-    address_ranges *stale = &jump_program_of(program_of(via))->stale;
+    address_ranges *stale = &driver_program_of(program_of(via))->stale;
 
     for (; stale->count; stale->count--)
         if (!space_unmap(program_of(via)->space, &via->tracee, stale->items[stale->count - 1], err))
@@ -42,7 +42,7 @@ static bool may_map(struct thread *via, struct error *err)
 static void note_stale(struct program *program, const struct space_file *file)
 {
     if (file->address)
-        array_push(&jump_program_of(program)->stale, {file->address, file->address + file->size});
+        array_push(&driver_program_of(program)->stale, {file->address, file->address + file->size});
 }
 
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err)
@@ -59,7 +59,7 @@ bool pool_map(struct thread *via, struct space_file *files, size_t count, struct
 
 uint64_t pool_call_numbers(const struct program *program)
 {
-    const address_ranges *views = &jump_program_of(program)->call_numbers;
+    const address_ranges *views = &driver_program_of(program)->call_numbers;
 
     return views->count ? views->items[views->count - 1].start : 0;
 }
@@ -69,7 +69,7 @@ static struct space_file view_of_call_numbers(const struct program *program)
 {
     enum { SMALLEST_VIEW = 16 << 10 };
     const struct shared_memory *numbers = &program->run->call_numbers;
-    const address_ranges *views = &jump_program_of(program)->call_numbers;
+    const address_ranges *views = &driver_program_of(program)->call_numbers;
     size_t needed = program->run->catalog.rows.count * sizeof(uint64_t);
     struct space_file view = {.fd = numbers->fd, .is_writable = true, .is_inherited = true};
 
@@ -83,10 +83,10 @@ static void use_call_numbers(struct program *program, struct space_file view)
 {
     if (!view.size)
         return;
-    array_push(&jump_program_of(program)->call_numbers, {view.address, view.address + view.size});
+    array_push(&driver_program_of(program)->call_numbers, {view.address, view.address + view.size});
     array_each (thread, &program->threads)
         if ((*thread)->state && program->engine == program->run->faster_engine)
-            jump_thread_of(*thread)->block->call_numbers = (uint64_t *)view.address;
+            driver_thread_of(*thread)->block->call_numbers = (uint64_t *)view.address;
 }
 
 bool pool_cover_rows(struct thread *via, struct error *err)
@@ -134,7 +134,7 @@ static bool add_segment(struct thread *via, size_t size, struct error *err)
     shared_memory_drop_descriptor(&segment.memory);
     use_call_numbers(program, files[1]);
     segment.address = files[0].address;
-    array_push(&jump_program_of(program)->segments, segment);
+    array_push(&driver_program_of(program)->segments, segment);
     return true;
 }
 
@@ -143,7 +143,7 @@ static bool grow(struct thread *via, size_t size, struct error *err)
 {
     size_t so_far = 0;
 
-    array_each (segment, &jump_program_of(program_of(via))->segments)
+    array_each (segment, &driver_program_of(program_of(via))->segments)
         so_far += segment->memory.size;
 
     size_t growth = MIN(roundup(so_far / 2 + 1, SMALLEST_SEGMENT), LARGEST_GROWTH);
@@ -151,7 +151,7 @@ static bool grow(struct thread *via, size_t size, struct error *err)
            (so_far && growth > size && err->number == ENOMEM && add_segment(via, size, err));
 }
 
-static bool take_spare(struct jump_program *state, size_t size, struct chunk *chunk)
+static bool take_spare(struct driver_program *state, size_t size, struct chunk *chunk)
 {
     array_each (spare, &state->spare) {
         if (spare->size == size) {
@@ -166,7 +166,7 @@ static bool take_spare(struct jump_program *state, size_t size, struct chunk *ch
     return false;
 }
 
-static bool has_room(const struct jump_program *state, size_t size)
+static bool has_room(const struct driver_program *state, size_t size)
 {
     size_t count = state->segments.count;
 
@@ -176,10 +176,10 @@ static bool has_room(const struct jump_program *state, size_t size)
 
 bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct error *err)
 {
-    struct jump_program *state = jump_program_of(program_of(via));
+    struct driver_program *state = driver_program_of(program_of(via));
 
     if (size > LARGEST_CHUNK)
-        return block_fail_as_scribbled(via, err);
+        return driver_fail_as_overwritten(via, err);
     size = roundup(size, METER_PAGE);
     if (take_spare(state, size, chunk))
         return true;
@@ -196,7 +196,7 @@ bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct erro
 void pool_give_back(struct program *program, chunk_list *chunks)
 {
     array_each (chunk, chunks)
-        array_push(&jump_program_of(program)->spare, *chunk);
+        array_push(&driver_program_of(program)->spare, *chunk);
     array_free(chunks);
 }
 
@@ -239,16 +239,16 @@ bool pool_open(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
 
-    if (!pool_take(via, AGENT_WATCH_SLOTS * sizeof(uint64_t), &jump_program_of(program)->watched,
+    if (!pool_take(via, AGENT_WATCH_SLOTS * sizeof(uint64_t), &driver_program_of(program)->watched,
                    err))
         return false;
-    pool_rewrite_watched(program);
+    driver_forget(program);
     return true;
 }
 
 bool pool_unmap_all(struct thread *via, struct error *err)
 {
-    struct jump_program *state = jump_program_of(program_of(via));
+    struct driver_program *state = driver_program_of(program_of(via));
 
     array_each (segment, &state->segments) {
         if (segment->address)
@@ -263,7 +263,7 @@ bool pool_unmap_all(struct thread *via, struct error *err)
 
 void pool_close(struct program *program)
 {
-    struct jump_program *state = jump_program_of(program);
+    struct driver_program *state = driver_program_of(program);
 
     array_each (segment, &state->segments)
         shared_memory_close(&segment->memory);
@@ -277,7 +277,7 @@ void pool_close(struct program *program)
 /* Once the table is crowded, the agent asks each time about what is not in it. */
 void pool_note_watched(struct program *program, uint64_t address, bool has_probe)
 {
-    struct jump_program *state = jump_program_of(program);
+    struct driver_program *state = driver_program_of(program);
     volatile uint64_t *slots = state->watched.bytes;
     uint32_t slot = agent_watch_slot(address);
 
@@ -289,9 +289,9 @@ void pool_note_watched(struct program *program, uint64_t address, bool has_probe
     slots[slot] = address | (has_probe ? 0 : AGENT_UNWATCHABLE);
 }
 
-void pool_forget_watched(struct program *program, uint64_t address)
+void driver_forget_return(struct program *program, uint64_t address)
 {
-    volatile uint64_t *slots = jump_program_of(program)->watched.bytes;
+    volatile uint64_t *slots = driver_program_of(program)->watched.bytes;
     uint32_t slot = agent_watch_slot(address);
 
     for (unsigned tries = 0; slots[slot] && tries < AGENT_WATCH_SLOTS; tries++) {
@@ -302,9 +302,9 @@ void pool_forget_watched(struct program *program, uint64_t address)
 }
 
 /* A thread that looks meanwhile finds nothing, and asks. */
-void pool_rewrite_watched(struct program *program)
+void driver_forget(struct program *program)
 {
-    struct jump_program *state = jump_program_of(program);
+    struct driver_program *state = driver_program_of(program);
     volatile uint64_t *slots = state->watched.bytes;
 
     if (!slots)

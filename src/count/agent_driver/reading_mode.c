@@ -29,12 +29,12 @@ static uint64_t sampled_in(const struct run *run, const uint64_t *values)
 
 void heat_note_cold_interval(struct thread *thread, const uint64_t *gains)
 {
-    jump_thread_of(thread)->sampled_events += sampled_in(program_of(thread)->run, gains);
+    driver_thread_of(thread)->sampled_events += sampled_in(program_of(thread)->run, gains);
 }
 
 bool heat_make_cold(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     uint64_t values[LEDGER_MOST_COLUMNS];
 
     meter_read_sources(&state->meter, NULL, values);
@@ -49,10 +49,10 @@ bool heat_make_cold(struct thread *thread, struct error *err)
 
 static void forget_mapped_counters(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     for (size_t i = 0; state->mapped_counter_addresses && i < state->mapped_counters.count; i++)
-        array_push(&jump_program_of(program_of(thread))->stale,
+        array_push(&driver_program_of(program_of(thread))->stale,
                    {state->mapped_counter_addresses[i],
                     state->mapped_counter_addresses[i] + state->mapped_counters.items[i].size});
     free(state->mapped_counter_addresses);
@@ -62,7 +62,7 @@ static void forget_mapped_counters(struct thread *thread)
 
 static bool open_mapped_counters(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct program *program = program_of(thread);
     bool is_exposed = space_expose(program->space, &thread->tracee);
     bool ok = space_conceal(program->space, &thread->tracee, is_exposed,
@@ -96,7 +96,7 @@ static bool make_hot(struct thread *thread, struct error *err)
         [MAPPED_HARDWARE] = METER_HARDWARE,
     };
     struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct meter *meter = &state->meter;
 
     interval_close(thread);
@@ -128,7 +128,7 @@ static bool make_hot(struct thread *thread, struct error *err)
 
 bool heat_begin_interval(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     state->wants_intervals = true;
     readings_begin_interval(thread);
@@ -142,9 +142,9 @@ bool heat_begin_interval(struct thread *thread, struct error *err)
     return !is_worth_it || make_hot(thread, err);
 }
 
-bool heat_tick(struct thread *thread, struct error *err)
+bool driver_tick(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     uint64_t events = 0, probes = state->block->probes;
 
     if (state->is_cold)
@@ -164,8 +164,8 @@ bool heat_tick(struct thread *thread, struct error *err)
 
 bool heat_end(struct thread *thread, struct error *err)
 {
-    bool ok = mapped_counters_switch(&jump_thread_of(thread)->mapped_counters, false, err) &&
-              mapped_counters_check(&jump_thread_of(thread)->mapped_counters, err);
+    bool ok = mapped_counters_switch(&driver_thread_of(thread)->mapped_counters, false, err) &&
+              mapped_counters_check(&driver_thread_of(thread)->mapped_counters, err);
 
     forget_mapped_counters(thread);
     return ok;

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Only while the thread is stopped. */
-static void publish(struct jump_thread *state)
+static void publish(struct driver_thread *state)
 {
     struct agent_thread_state *block = state->block;
 
@@ -37,7 +37,7 @@ static void publish(struct jump_thread *state)
 void readings_start(struct thread *thread)
 {
     const struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct agent_thread_state *block = state->block;
 
     state->meter.columns = block->meter.columns = run->rules.columns;
@@ -54,12 +54,13 @@ void readings_start(struct thread *thread)
         }
     }
     memcpy(block->meter.kinds, state->meter.kinds, sizeof block->meter.kinds);
-    state->meter.counts_blocks = block->meter.counts_blocks = run->counters->is_exact;
-    state->must_stay_cold = !jump_run_of(program_of(thread))->can_map;
-    state->is_cold = jump_run_of(program_of(thread))->has_events;
+    state->meter.counts_blocks = block->meter.counts_blocks =
+        driver_run_of(program_of(thread))->options->runs_translations;
+    state->must_stay_cold = !driver_run_of(program_of(thread))->can_map;
+    state->is_cold = driver_run_of(program_of(thread))->has_events;
     if (thread->inheritor) { /* it is in an interval from its first instruction */
         state->wants_intervals = block->in_interval = true;
-        block->interval_began = agent_clock_now(&jump_run_of(program_of(thread))->clock);
+        block->interval_began = agent_clock_now(&driver_run_of(program_of(thread))->clock);
         readings_begin_interval(thread);
     }
     publish(state);
@@ -70,7 +71,7 @@ void readings_start(struct thread *thread)
 static bool add_cold_interval(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     const struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct meter *meter = &state->meter;
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
@@ -96,7 +97,7 @@ static bool add_cold_interval(struct thread *thread, uint64_t seen_ns, struct er
 
 void readings_begin_interval(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     memset(&state->cold_interval, 0, sizeof state->cold_interval);
     state->cold_interval.is_open = state->is_cold;
@@ -105,7 +106,7 @@ void readings_begin_interval(struct thread *thread)
 /* On a busy machine we and the thread wait for a CPU around each stop. The agent's clock has those
  * waits where a stop was inside its interval, and our parts have one that came just outside it. So
  * each is a ceiling for the other. */
-static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns, bool has_stop)
+static void fit_clocks_to_parts(struct driver_thread *state, uint64_t wall_ns, bool has_stop)
 {
     struct meter *meter = &state->meter;
     const uint64_t *marked = state->block->meter.marked, *parts = state->cold_interval.gains;
@@ -124,7 +125,7 @@ static void fit_clocks_to_parts(struct jump_thread *state, uint64_t wall_ns, boo
 
 void readings_end_interval(struct thread *thread, uint64_t wall_ns)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     state->is_ending_interval = true;
     fit_clocks_to_parts(state, wall_ns, state->cold_interval.parts > 1);
@@ -133,7 +134,7 @@ void readings_end_interval(struct thread *thread, uint64_t wall_ns)
 static void take_out_stop(struct thread *thread, uint64_t stops)
 {
     const struct run *run = program_of(thread)->run;
-    struct meter *meter = &jump_thread_of(thread)->meter;
+    struct meter *meter = &driver_thread_of(thread)->meter;
 
     for (unsigned column = 1; column < run->counters->column_count; column++)
         if (!run->is_group_time[column])
@@ -142,7 +143,7 @@ static void take_out_stop(struct thread *thread, uint64_t stops)
 
 bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     if (state->stopped_ns)
         return true;
@@ -163,7 +164,7 @@ bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err
 /* What the thread has done in this stop, it has done for us. */
 static void take_out_inferior_calls(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct meter *meter = &state->meter;
     uint64_t now[LEDGER_MOST_COLUMNS];
 
@@ -179,7 +180,7 @@ static void take_out_inferior_calls(struct thread *thread)
 static void take_out_wall_time(struct thread *thread)
 {
     const struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct meter *meter = &state->meter;
     unsigned last = meter->columns - 1;
     bool has_records = state->left_cpu_ns && agent_is_in_interval(state);
@@ -194,7 +195,7 @@ static void take_out_wall_time(struct thread *thread)
             meter->adjustments[column] -= stop_ns;
     meter->adjustments[last] += MAX(trip_ns, UNMEASURED_STOP_NS);
     if (!has_records && !state->is_cold && agent_is_in_interval(state) &&
-        host_is_crowded(jump_run_of(program_of(thread))))
+        host_is_crowded(driver_run_of(program_of(thread))))
         meter->adjustments[run->hold_up_column] += TIME_SLICE_NS;
     if (has_records)
         state->block->back_at =
@@ -203,7 +204,7 @@ static void take_out_wall_time(struct thread *thread)
 
 static void settle(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     if (!state->stopped_ns)
         return;
@@ -219,11 +220,11 @@ static void settle(struct thread *thread)
 static bool learn_cost(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
-    bool is_due = jump_thread_of(thread)->is_at_hot_breakpoint ? interval_is_sample_due(run)
-                                                               : !interval_knows_cost(run);
+    bool is_due = driver_thread_of(thread)->is_at_hot_breakpoint ? interval_is_sample_due(run)
+                                                                 : !interval_knows_cost(run);
 
-    if (!thread->at_breakpoint || jump_thread_of(thread)->meter.counts_blocks || !is_due ||
-        !block_innermost(thread))
+    if (!thread->at_breakpoint || driver_thread_of(thread)->meter.counts_blocks || !is_due ||
+        !driver_innermost(thread))
         return true;
 
     bool ok = interval_begin(thread, err);
@@ -233,7 +234,7 @@ static bool learn_cost(struct thread *thread, struct error *err)
 
 bool readings_resuming(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     if (!(state->is_cold ? !state->wants_intervals || interval_begin(thread, err)
                          : learn_cost(thread, err)))
@@ -246,7 +247,7 @@ bool readings_resuming(struct thread *thread, struct error *err)
 
 bool readings_lose_clock(struct thread *thread, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     say_note("a thread may not read the time stamp counter, so it stops at each probe");
     take_out_wall_time(thread);
@@ -258,7 +259,7 @@ bool readings_lose_clock(struct thread *thread, struct error *err)
  * So its interval ends where it left, and not now. Returns that moment, or 0 if it is not known. */
 static uint64_t end_at_last_switch(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     uint64_t left_ns = meter_next_switch(&state->meter).time_ns, lead_ns = 0;
 
     if (!state->stopped_ns || !state->left_cpu_ns || !left_ns ||
@@ -273,10 +274,10 @@ static uint64_t end_at_last_switch(struct thread *thread)
  * kernel's in a long run. */
 static uint64_t interval_length(const struct thread *thread, uint64_t until_ns)
 {
-    const struct jump_thread *state = jump_thread_of(thread);
+    const struct driver_thread *state = driver_thread_of(thread);
     uint64_t began = state->block->interval_began,
              since_ns = until_ns ? clock_now_ns() - until_ns : 0;
-    uint64_t now = agent_clock_now(&jump_run_of(program_of(thread))->clock) - since_ns;
+    uint64_t now = agent_clock_now(&driver_run_of(program_of(thread))->clock) - since_ns;
 
     return state->has_no_clock || began > now ? 0 : now - began;
 }
@@ -295,7 +296,7 @@ static void read_as_agent(struct meter *meter, const struct agent_thread_state *
 
 void readings_last_interval(struct thread *thread, uint64_t *gains)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     uint64_t left_ns = end_at_last_switch(thread);
 
     state->is_ending_interval = left_ns;
@@ -308,7 +309,7 @@ void readings_last_interval(struct thread *thread, uint64_t *gains)
 
 void readings_peek(const struct thread *thread, uint64_t *gains)
 {
-    const struct jump_thread *state = jump_thread_of(thread);
+    const struct driver_thread *state = driver_thread_of(thread);
     struct meter meter = state->meter;
     uint64_t part[LEDGER_MOST_COLUMNS], left_ns = meter_next_switch(&meter).time_ns, lead_ns = 0;
     uint64_t until_ns =
@@ -326,10 +327,10 @@ void readings_peek(const struct thread *thread, uint64_t *gains)
 
 /* A cold thread's intervals are ours, and take their delay when they end. With no switch records,
  * an interval that has gone on for long is taken to be waiting. */
-void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
+void driver_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
 {
     const struct program *program = program_of(thread);
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct meter *meter = &state->meter;
     unsigned column = program->run->rules.delay_column;
 
@@ -353,9 +354,9 @@ void readings_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
     state->block->meter.changes = meter->changes += (uint64_t)1 << 32;
 }
 
-void readings_uncount(struct thread *thread, const struct pc_map_entry *pc_entry)
+void driver_uncount(struct thread *thread, const struct pc_map_entry *pc_entry)
 {
-    struct meter *meter = &jump_thread_of(thread)->meter;
+    struct meter *meter = &driver_thread_of(thread)->meter;
 
     for (unsigned column = 1; column < meter->columns; column++) {
         if (meter->kinds[column] == METER_INSTRUCTIONS)

@@ -28,7 +28,7 @@ static bool find_landing(struct thread *thread, uint64_t to, enum ledger_jump_ki
             (struct ledger_jump){.kind = kind, .from = registers[ARCH_SP], .to = to}, &landing,
             err))
         return false;
-    jump_thread_of(thread)->block->landing = landing;
+    driver_thread_of(thread)->block->landing = landing;
     return true;
 }
 
@@ -39,7 +39,7 @@ static void count_inheritors(struct thread *thread, uint64_t call)
 
     run_count_inheritors(run, call, columns);
     for (unsigned column = 0; column < run->rules.columns; column++)
-        jump_thread_of(thread)->block->inheritors_counts[column] = columns[column];
+        driver_thread_of(thread)->block->inheritors_counts[column] = columns[column];
 }
 
 static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
@@ -73,13 +73,13 @@ static bool answer(struct thread *thread, uint64_t *reply, struct error *err)
         count_inheritors(thread, regs->r13);
         return true;
     default:
-        return block_fail_as_scribbled(thread, err);
+        return driver_fail_as_overwritten(thread, err);
     }
 }
 
-bool requests_is_asking(const struct thread *thread)
+bool driver_is_asking(const struct thread *thread)
 {
-    uint64_t offset = tracee_pc(&thread->tracee) - jump_program_of(program_of(thread))->agent;
+    uint64_t offset = tracee_pc(&thread->tracee) - driver_program_of(program_of(thread))->agent;
 
     return offset == agent_header()->signalled || offset == agent_header()->unblocked;
 }
@@ -89,7 +89,7 @@ bool requests_is_asking(const struct thread *thread)
 static void restore_programs_registers(struct thread *thread)
 {
     enum { BY_LAHF = 0xd5, OVERFLOW = 0x800 };
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     const uint8_t *flags =
         state->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - AGENT_SAVED_BYTES;
     cpu_registers *regs = &thread->tracee.regs;
@@ -118,7 +118,7 @@ void requests_leave_agent(struct thread *thread)
 
 bool requests_is_outermost(const struct thread *thread, uint64_t rsp)
 {
-    uint64_t top = jump_thread_of(thread)->block_address +
+    uint64_t top = driver_thread_of(thread)->block_address +
                    offsetof(struct agent_thread_state, stack) + AGENT_STACK_BYTES;
 
     return top - rsp <= sizeof(uint64_t) + AGENT_SAVED_BYTES;
@@ -129,21 +129,18 @@ static bool take_hook(struct thread *thread, struct site *site, struct error *er
 {
     restore_programs_registers(thread);
     tracee_set_pc(&thread->tracee, site->address);
-
-    struct error later;
-    bool ok = thread_run_hook(thread, site, err) && sites_after_hook(thread, site, err);
-    return site_step_over(thread, site, false, ok ? err : &later) && ok;
+    return driver_run_of(program_of(thread))->options->take_hook(thread, site, err);
 }
 
-bool requests_owns_breakpoint(const struct thread *thread, uint64_t address)
+bool driver_owns_breakpoint(const struct thread *thread, uint64_t address)
 {
-    return address == jump_program_of(program_of(thread))->agent + agent_header()->ask;
+    return address == driver_program_of(program_of(thread))->agent + agent_header()->ask;
 }
 
-bool requests_hit_breakpoint(struct thread *thread, struct error *err)
+bool driver_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
-    uint64_t agent = jump_program_of(program_of(thread))->agent;
+    uint64_t agent = driver_program_of(program_of(thread))->agent;
     uint64_t reply = 0;
 
     if (tracee_pc(tracee) == agent + agent_header()->unblocked &&
@@ -164,7 +161,7 @@ bool requests_hit_breakpoint(struct thread *thread, struct error *err)
     struct site *site = (uint32_t)tracee->regs.r12 == ASK_HOOK
                             ? program_site(program_of(thread), tracee->regs.r13)
                             : NULL;
-    if (site && site->hook)
+    if (site && site->hook && driver_run_of(program_of(thread))->options->take_hook)
         return take_hook(thread, site, err);
 
     bool ok = answer(thread, &reply, err);

@@ -89,7 +89,7 @@ static void emit_marked(struct code_buffer *copy, uint64_t source, const void *b
 }
 
 /* The agent runs on a stack of its own, as the program's may be small or full. */
-void jump_emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps)
+void driver_emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps)
 {
     static const uint8_t save_sp[] = {0x65, 0x48, 0x89, 0x24, 0x25, AGENT_SAVED_SP, 0, 0, 0};
     static const uint8_t switch_sp[] = {0x65, 0x48, 0x8b, 0x24, 0x25, AGENT_STACK_TOP, 0, 0, 0};
@@ -109,8 +109,8 @@ void jump_emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps
     emit_marked(copy, source, restore_sp, sizeof restore_sp);
 }
 
-void jump_list_steps(const struct program *program, const struct site *site,
-                     enum probe_moment moment, step_list *steps)
+void driver_list_steps(const struct program *program, const struct site *site,
+                       enum probe_moment moment, step_list *steps)
 {
     if (moment == PROBE_BEFORE && site->is_return_site)
         array_push(steps, step_of((struct probe_action){.op = PROBE_RETURNED_TO},
@@ -129,41 +129,4 @@ void jump_list_steps(const struct program *program, const struct site *site,
     }
     if (moment == PROBE_BEFORE && site_jumps_after_probes(site))
         array_push(steps, step_of_landing(site));
-}
-
-/* Frees the list. */
-static void emit_checked(struct code_buffer *copy, const struct program *program,
-                         const struct site *site, step_list *steps)
-{
-    if (steps->count) {
-        uint64_t skip = jump_emit_check(copy, program, site);
-        jump_emit_steps(copy, site->address, steps);
-        arch_aim(copy, skip, code_here(copy));
-    }
-    array_free(steps);
-}
-
-void steps_emit_hook(struct code_buffer *copy, const struct program *program,
-                     const struct site *site)
-{
-    struct agent_step step = {.op = AGENT_HOOK,
-                              .region = (uint32_t)site->address,
-                              .piece = (uint32_t)(site->address >> 32)};
-    step_list steps = {0};
-
-    if (hook_is_at_system_call(site->hook))
-        step.op = AGENT_HOOK_SYSTEM_CALL;
-    else if (site->hook == HOOK_SYSCALL_FUNCTION)
-        step.op = AGENT_HOOK_SYSCALL_FUNCTION;
-    array_push(&steps, step);
-    emit_checked(copy, program, site, &steps);
-}
-
-void steps_emit_probes(struct code_buffer *copy, const struct program *program,
-                       const struct site *site, enum probe_moment moment)
-{
-    step_list steps = {0};
-
-    jump_list_steps(program, site, moment, &steps);
-    emit_checked(copy, program, site, &steps);
 }

@@ -36,9 +36,9 @@ static bool sees_signal_being_sent(const struct counter_event *event)
     return sees;
 }
 
-bool tracer_open(struct jump_run *state, const struct run *run, struct error *why)
+bool tracer_open(struct driver_run *state, const struct run *run, struct error *why)
 {
-    state->may_stop_by_signal = !run->counters->is_exact;
+    state->may_stop_by_signal = state->options->may_stop_by_signal;
     array_each (event, &run->counters->events)
         state->may_stop_by_signal &= !sees_signal_being_sent(event);
     if (!shared_memory_open(&state->tracer, MEMORY_PAGE, why))
@@ -54,7 +54,7 @@ bool tracer_open(struct jump_run *state, const struct run *run, struct error *wh
 void tracer_allow_recovery(struct thread *thread, bool allow)
 {
     const struct program *program = program_of(thread);
-    uint64_t agent = jump_program_of(program)->agent;
+    uint64_t agent = driver_program_of(program)->agent;
 
     thread->tracee.recovery = (struct tracee_recovery){0};
     if (allow && program->space->memory_fd >= 0)
@@ -73,8 +73,8 @@ static bool uses_sigurg(const struct thread *thread)
 bool tracer_map(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
-    struct jump_program *state = jump_program_of(program);
-    const struct jump_run *run = jump_run_of(program);
+    struct driver_program *state = driver_program_of(program);
+    const struct driver_run *run = driver_run_of(program);
     struct space_file file = {.fd = run->tracer.fd, .size = run->tracer.size, .is_inherited = true};
 
     state->stops_by_signal = run->may_stop_by_signal && !uses_sigurg(via);
@@ -89,11 +89,11 @@ bool tracer_map(struct thread *via, struct error *err)
 bool tracer_unmap(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
-    uint64_t page = jump_program_of(program)->tracer;
+    uint64_t page = driver_program_of(program)->tracer;
 
     array_each (thread, &program->threads)
         tracer_allow_recovery(*thread, false);
-    jump_program_of(program)->tracer = 0;
+    driver_program_of(program)->tracer = 0;
     return !page || space_unmap(program->space, &via->tracee,
                                 (struct address_range){page, page + MEMORY_PAGE}, err);
 }
@@ -121,15 +121,15 @@ static void publish_code(const struct thread *thread)
 
     for (uint64_t gap = MEMORY_PAGE; !cover_code(program_of(thread)->space, gap, spans);)
         gap *= 4;
-    memcpy(jump_thread_of(thread)->block->code, spans, sizeof spans);
+    memcpy(driver_thread_of(thread)->block->code, spans, sizeof spans);
 }
 
 static void publish(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    struct agent_thread_state *block = jump_thread_of(thread)->block;
+    struct agent_thread_state *block = driver_thread_of(thread)->block;
 
-    block->stops_by_signal = jump_program_of(program)->stops_by_signal;
+    block->stops_by_signal = driver_program_of(program)->stops_by_signal;
     publish_code(thread);
     block->has_sigreturn_hook = program_wants_hook(program, HOOK_SIGRETURN);
     block->handlers_blocking_trap = signals_whose_handlers_block_trap(thread->process);
@@ -142,13 +142,13 @@ static void publish_to_all(const struct program *program)
             publish(*thread);
 }
 
-void tracer_stop_by_breakpoint(struct program *program)
+void driver_stop_by_breakpoint(struct program *program)
 {
-    jump_program_of(program)->stops_by_signal = false;
+    driver_program_of(program)->stops_by_signal = false;
     publish_to_all(program);
 }
 
-void tracer_after_hook(struct thread *thread, const struct site *site)
+void driver_after_hook(struct thread *thread, const struct site *site)
 {
     if (site->hook == HOOK_LOADER)
         publish_to_all(program_of(thread));
@@ -157,7 +157,7 @@ void tracer_after_hook(struct thread *thread, const struct site *site)
 
     struct system_call call = thread_system_call(thread, site);
     if (agent_call_may_filter(call.number, call.args[0]) || uses_sigurg(thread))
-        tracer_stop_by_breakpoint(program_of(thread));
+        driver_stop_by_breakpoint(program_of(thread));
     else if (call.number == SYS_rt_sigaction)
         publish_to_all(program_of(thread));
     else
@@ -168,9 +168,9 @@ void tracer_after_hook(struct thread *thread, const struct site *site)
 
 void tracer_start_thread(struct thread *thread)
 {
-    struct agent_thread_state *block = jump_thread_of(thread)->block;
+    struct agent_thread_state *block = driver_thread_of(thread)->block;
 
-    block->tracer = (const uint32_t *)jump_program_of(program_of(thread))->tracer;
+    block->tracer = (const uint32_t *)driver_program_of(program_of(thread))->tracer;
     publish(thread);
     signals_share_trap_blocked(thread, &block->blocks_trap);
 }
@@ -180,7 +180,7 @@ bool tracer_block_sigurg_again(struct thread *thread, struct error *err)
 {
     uint64_t mask = 0;
 
-    jump_thread_of(thread)->has_unblocked_sigurg = true;
+    driver_thread_of(thread)->has_unblocked_sigurg = true;
     return tracee_mask(&thread->tracee, &mask, err) && tracee_set_mask(&thread->tracee, mask, err);
 }
 
@@ -188,14 +188,14 @@ bool tracer_block_sigurg_again(struct thread *thread, struct error *err)
  * process, and so have woken no other. A pause makes each of them look. */
 void tracer_pass_on_sigurg(struct thread *thread)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     struct error ignored; /* that thread has died */
     bool may_be_picked = state->has_unblocked_sigurg && thread->process->thread_count > 1;
 
     state->has_unblocked_sigurg = false;
     if (!may_be_picked || !tracee_process_has_pending(&thread->tracee, SIGURG))
         return;
-    tracer_stop_by_breakpoint(program_of(thread));
+    driver_stop_by_breakpoint(program_of(thread));
     array_each (other, &program_of(thread)->threads)
         if (*other != thread && (*other)->process == thread->process)
             tracee_interrupt(&(*other)->tracee, &ignored);
@@ -208,7 +208,7 @@ void tracer_check_for_sigurg(struct thread *thread)
     struct error ignored; /* it has died */
     siginfo_t info;
 
-    if (requests_is_asking(thread) && tracee_signal_info(&thread->tracee, &info, &ignored) &&
+    if (driver_is_asking(thread) && tracee_signal_info(&thread->tracee, &info, &ignored) &&
         info.si_signo == SIGURG && !tracee_is_own_stop(&info))
-        tracer_stop_by_breakpoint(program_of(thread));
+        driver_stop_by_breakpoint(program_of(thread));
 }

@@ -13,7 +13,7 @@ enum {
     RECORD_BYTES = 256 << 10
 };
 
-bool block_fail_as_scribbled(const struct thread *thread, struct error *err)
+bool driver_fail_as_overwritten(const struct thread *thread, struct error *err)
 {
     return error_set(err,
                      "the program has overwritten the counts of its thread %d, which are lost; "
@@ -36,7 +36,7 @@ static enum agent_numbering numbering_of(const struct run *run)
 static void fill_in(const struct thread *thread, struct chunk chunk)
 {
     const struct program *program = program_of(thread);
-    const struct jump_program *shared = jump_program_of(program);
+    const struct driver_program *shared = driver_program_of(program);
     const struct run *run = program->run;
     struct agent_thread_state *block = chunk.bytes;
 
@@ -49,7 +49,7 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->wants_calls = run->call_ended;
     block->wants_times = run->call_timed;
     block->numbering = (uint8_t)numbering_of(run);
-    block->clock = jump_run_of(program)->clock;
+    block->clock = driver_run_of(program)->clock;
     block->watched = (const uint64_t *)shared->watched.address;
     block->call_numbers = (uint64_t *)pool_call_numbers(program);
     block->free = chunk.address + sizeof *block;
@@ -65,7 +65,7 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
 static bool add_records(struct thread *thread, struct error *err)
 {
     const struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
 
     if (!run->call_ended && !run->call_timed)
         return true;
@@ -79,7 +79,7 @@ static bool add_records(struct thread *thread, struct error *err)
 
 static void free_state(struct thread *thread)
 {
-    pool_give_back(program_of(thread), &jump_thread_of(thread)->chunks);
+    pool_give_back(program_of(thread), &driver_thread_of(thread)->chunks);
     free(thread->state);
     thread->state = NULL;
 }
@@ -91,7 +91,7 @@ bool block_start(struct thread *thread, struct error *err)
     if (!pool_take(thread, sizeof(struct agent_thread_state) + FIRST_ARENA, &chunk, err))
         return false;
 
-    struct jump_thread *state = must_alloc(1, sizeof *state);
+    struct driver_thread *state = must_alloc(1, sizeof *state);
     thread->state = state;
     state->block = chunk.bytes;
     state->block_address = chunk.address;
@@ -109,7 +109,7 @@ bool block_start(struct thread *thread, struct error *err)
 
 bool block_give_memory(struct thread *thread, uint64_t size, struct error *err)
 {
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     size_t growth = MIN((size_t)FIRST_ARENA << MIN(2 * state->chunks.count, 16U), LARGEST_ARENA);
     struct chunk chunk;
 
@@ -142,33 +142,33 @@ static void report_record(const struct thread *thread, const struct agent_record
 bool block_drain(struct thread *thread, struct error *err)
 {
     const struct run *run = program_of(thread)->run;
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     const char *bytes = state->records.bytes;
     uint64_t used = state->block->records_used;
 
     state->block->records_used = 0;
     if (used > state->records.size)
-        return block_fail_as_scribbled(thread, err);
+        return driver_fail_as_overwritten(thread, err);
     for (size_t at = 0; at < used;) {
         struct agent_record record;
         if (at + sizeof record > used)
-            return block_fail_as_scribbled(thread, err);
+            return driver_fail_as_overwritten(thread, err);
         memcpy(&record, bytes + at, sizeof record);
 
         size_t next = at + record_size(run, record.has_columns);
         bool is_wanted = record.has_columns ? run->call_ended != NULL : run->call_timed != NULL;
         if (next > used || !is_wanted || record.region >= run->catalog.rows.count ||
             record.ending >= LEDGER_ENDINGS)
-            return block_fail_as_scribbled(thread, err);
+            return driver_fail_as_overwritten(thread, err);
         report_record(thread, &record, bytes + at + sizeof record);
         at = next;
     }
     return true;
 }
 
-void jump_restore_borrowed(struct thread *thread)
+void driver_restore_borrowed(struct thread *thread)
 {
-    const struct agent_thread_state *block = jump_thread_of(thread)->block;
+    const struct agent_thread_state *block = driver_thread_of(thread)->block;
 
     thread->tracee.regs.rax = block->saved_rax;
     thread->tracee.regs.rcx = block->saved_rcx;
@@ -177,22 +177,22 @@ void jump_restore_borrowed(struct thread *thread)
 
 static bool read_frame(const struct thread *thread, const void *from, struct ledger_frame *frame)
 {
-    return pool_read(&jump_thread_of(thread)->chunks, (uintptr_t)from, frame, sizeof *frame);
+    return pool_read(&driver_thread_of(thread)->chunks, (uintptr_t)from, frame, sizeof *frame);
 }
 
-uint64_t block_innermost(const struct thread *thread)
+uint64_t driver_innermost(const struct thread *thread)
 {
     struct ledger_frame frame;
 
-    if (!read_frame(thread, jump_thread_of(thread)->block->ledger.top, &frame))
+    if (!read_frame(thread, driver_thread_of(thread)->block->ledger.top, &frame))
         return thread->inheritor != NULL;
     return ledger_frame_id(&frame);
 }
 
-bool block_may_return_to(const struct thread *thread, uint64_t address)
+bool driver_may_return_to(const struct thread *thread, uint64_t address)
 {
     enum { MOST_FRAMES = 256 };
-    struct ledger_frame frame = {.below = jump_thread_of(thread)->block->ledger.top};
+    struct ledger_frame frame = {.below = driver_thread_of(thread)->block->ledger.top};
     const struct ledger_stacks *stacks = stacks_of(program_of(thread));
     struct error ignored;
 
@@ -215,7 +215,7 @@ uint64_t block_return_address(const struct thread *thread)
 {
     uint64_t address = 0;
 
-    memcpy(&address, jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof address,
+    memcpy(&address, driver_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof address,
            sizeof address);
     return address;
 }
@@ -226,7 +226,7 @@ void block_saved_registers(const struct thread *thread, uint64_t registers[ARCH_
     const size_t size = ARCH_REGISTER_COUNT * sizeof *registers;
 
     memcpy(registers,
-           jump_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - size,
+           driver_thread_of(thread)->block->stack + AGENT_STACK_BYTES - sizeof(uint64_t) - size,
            size);
 }
 
@@ -236,7 +236,7 @@ static bool is_agents_or_null(const struct program *program, uintptr_t function)
 }
 
 /* What the agent has filled in, if it has run. */
-static bool has_sound_host(const struct program *program, const struct jump_thread *state)
+static bool has_sound_host(const struct program *program, const struct driver_thread *state)
 {
     const struct agent_thread_state *block = state->block;
     const struct ledger_callbacks *host = &block->host;
@@ -255,22 +255,22 @@ static bool has_sound_host(const struct program *program, const struct jump_thre
 
 /* A probe that follows a damaged pointer may crash outside the agent, as if the program were at
  * fault. */
-static bool is_intact(const struct program *program, const struct jump_thread *state)
+static bool is_intact(const struct program *program, const struct driver_thread *state)
 {
     const struct agent_thread_state *block = state->block;
 
     return block->magic == AGENT_MAGIC && (uintptr_t)block->self == state->block_address &&
            block->stack_top == state->block_address + offsetof(struct agent_thread_state, stack) +
                                    AGENT_STACK_BYTES &&
-           block->entry == jump_program_of(program)->agent + agent_header()->entry &&
-           (uintptr_t)block->tracer == jump_program_of(program)->tracer &&
+           block->entry == driver_program_of(program)->agent + agent_header()->entry &&
+           (uintptr_t)block->tracer == driver_program_of(program)->tracer &&
            block->records == state->records.address && has_sound_host(program, state);
 }
 
 static bool import_ledger(const struct thread *thread, struct ledger *into)
 {
     const struct program *program = program_of(thread);
-    const struct jump_thread *state = jump_thread_of(thread);
+    const struct driver_thread *state = driver_thread_of(thread);
     struct pool_source shared =
         pool_source(program, &state->chunks,
                     state->block_address + offsetof(struct agent_thread_state, ledger));
@@ -279,9 +279,9 @@ static bool import_ledger(const struct thread *thread, struct ledger *into)
 }
 
 /* A thread that was asleep may wake meanwhile, and go through a probe. */
-bool block_copy_ledger(struct thread *thread, struct ledger *into)
+bool driver_copy_ledger(struct thread *thread, struct ledger *into)
 {
-    const struct jump_thread *state = jump_thread_of(thread);
+    const struct driver_thread *state = driver_thread_of(thread);
     const volatile uint64_t *interval_began = &state->block->interval_began;
     uint64_t gains[LEDGER_MOST_COLUMNS], began = *interval_began;
     bool is_in_interval = agent_is_in_interval(state);
@@ -296,9 +296,9 @@ bool block_copy_ledger(struct thread *thread, struct ledger *into)
 }
 
 /* If the pointers are damaged, that shows when the thread ends. */
-void block_note_inheritors(struct thread *thread, uint32_t row, uint64_t call)
+void driver_note_inheritors(struct thread *thread, uint32_t row, uint64_t call)
 {
-    const struct jump_thread *state = jump_thread_of(thread);
+    const struct driver_thread *state = driver_thread_of(thread);
     uint64_t account = 0;
 
     pool_read(&state->chunks, (uintptr_t)state->block->ledger.accounts + row * sizeof account,
@@ -313,11 +313,11 @@ void block_note_inheritors(struct thread *thread, uint32_t row, uint64_t call)
 static bool read_ledger(struct thread *thread, struct ledger *ledger, struct error *err)
 {
     struct program *program = program_of(thread);
-    struct jump_thread *state = jump_thread_of(thread);
+    struct driver_thread *state = driver_thread_of(thread);
     uint64_t gains[LEDGER_MOST_COLUMNS];
 
     if (!import_ledger(thread, ledger))
-        return block_fail_as_scribbled(thread, err);
+        return driver_fail_as_overwritten(thread, err);
     if (!block_drain(thread, err))
         return false;
     ledger->stamp = state->stopped_ns ? state->stopped_ns : clock_now_ns();
@@ -331,7 +331,7 @@ static bool read_ledger(struct thread *thread, struct ledger *ledger, struct err
     bool is_between_probes =
         thread->tracee.is_loaded && !is_in_agent(program, tracee_pc(&thread->tracee));
     return !is_between_probes || ledger->fault || ledger_adds_up(ledger) ||
-           block_fail_as_scribbled(thread, err);
+           driver_fail_as_overwritten(thread, err);
 }
 
 /* A thread that was killed in the midst of a translated block has not run the rest of it. */
@@ -341,7 +341,7 @@ static void take_back_unrun(struct thread *thread)
         space_pc_entry(program_of(thread)->space, tracee_pc(&thread->tracee));
 
     if (pc_entry && thread->tracee.is_loaded)
-        readings_uncount(thread, pc_entry);
+        driver_uncount(thread, pc_entry);
 }
 
 bool block_end(struct thread *thread, struct error *err)
@@ -353,7 +353,7 @@ bool block_end(struct thread *thread, struct error *err)
     take_back_unrun(thread);
 
     bool ok = read_ledger(thread, ledger, err);
-    array_each (chunk, &jump_thread_of(thread)->chunks)
+    array_each (chunk, &driver_thread_of(thread)->chunks)
         if (chunk->size >= LARGE_ARENA) /* its counts are about to be copied once more */
             (void)madvise(chunk->bytes, chunk->size, MADV_REMOVE);
     if (ok)
@@ -362,9 +362,9 @@ bool block_end(struct thread *thread, struct error *err)
         run_lose_counts(run, "the counts of a thread were lost");
     ok = ok && run_check_ledger(ledger, err);
     ok &= heat_end(thread, ok ? err : &later);
-    jump_run_of(program_of(thread))->probes += jump_thread_of(thread)->block->probes;
+    driver_run_of(program_of(thread))->probes += driver_thread_of(thread)->block->probes;
     run_free_ledger(ledger);
-    if (thread->tracee.regs.gs_base == jump_thread_of(thread)->block_address)
+    if (thread->tracee.regs.gs_base == driver_thread_of(thread)->block_address)
         thread->tracee.regs.gs_base = 0;
     free_state(thread);
     thread->tracee.regs_changed = true;

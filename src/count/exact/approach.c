@@ -13,7 +13,7 @@ static void emit_step(struct code_buffer *copy, const struct program *program, u
     step_list steps = {0};
 
     array_push(&steps, step);
-    jump_emit_steps(copy, address, &steps);
+    driver_emit_steps(copy, address, &steps);
     array_free(&steps);
     /* From native code, a site would only lead back here. */
     if (site && may_open_at(site))

@@ -12,7 +12,7 @@ static bool take_miss(struct thread *thread, struct error *err)
     bool had_entry = placement_has_entry(program, target), is_translated = false;
     struct error why;
 
-    jump_restore_borrowed(thread);
+    driver_restore_borrowed(thread);
     if (!route_to(thread, target, false, &is_translated, err))
         return false;
     if (!is_translated)
@@ -87,7 +87,7 @@ bool doors_owns_breakpoint(const struct thread *thread, uint64_t address)
     struct trapdoor door;
 
     return address == state->miss || find_door(state, address, &door) ||
-           jump_engine.owns_breakpoint(thread, address);
+           driver_owns_breakpoint(thread, address);
 }
 
 bool doors_hit_breakpoint(struct thread *thread, struct error *err)
@@ -99,7 +99,7 @@ bool doors_hit_breakpoint(struct thread *thread, struct error *err)
     if (address == exact_program_of(program)->miss)
         return take_miss(thread, err);
     if (!find_door(exact_program_of(program), address, &door))
-        return jump_engine.hit_breakpoint(thread, err);
+        return driver_hit_breakpoint(thread, err);
     if (door.kind == TRAPDOOR_SYSCALL || door.kind == TRAPDOOR_HOOK)
         tracee_set_pc(&thread->tracee, door.field);
     switch (door.kind) {

@@ -1,4 +1,4 @@
-/* The exact engine: the jump engine's callbacks, and those that differ. */
+/* The exact engine: the patcher's jumps lead into translated code, which calls the agent. */
 #include "private.h"
 
 #include <stdlib.h>
@@ -36,14 +36,14 @@ static void free_translations(struct program *program)
 static void free_program(struct program *program)
 {
     free_translations(program);
-    jump_engine.free_program(program);
+    patcher_free_program(program);
 }
 
 static void free_run(struct run *run)
 {
     struct exact_run *state = exact_run_of(run);
 
-    jump_engine.free_run(run);
+    patcher_free_run(run);
     cache_free_all(state);
     free(state);
 }
@@ -57,7 +57,7 @@ static bool adopt(struct thread *thread, struct error *err)
     struct error ignored; /* the first failure is the one to tell */
 
     leave_birthplace(thread);
-    if (!jump_engine.adopt(thread, err)) {
+    if (!patcher_adopt(thread, err)) {
         free_translations(program);
         return false;
     }
@@ -69,7 +69,7 @@ static bool adopt(struct thread *thread, struct error *err)
         placements_empty(exact_program_of(program));
     if (is_forked ? !thread->may_lack_patches || table_reset(thread, err) : table_open(thread, err))
         return true;
-    jump_engine.clear_program(thread, &ignored);
+    driver_clear_program(thread, &ignored);
     free_program(program);
     return false;
 }
@@ -79,7 +79,7 @@ static void fork_program(const struct program *parent, struct program *child)
     const struct exact_program *from = exact_program_of(parent);
     struct exact_program *state = must_alloc(1, sizeof *state);
 
-    jump_engine.fork_program(parent, child);
+    patcher_fork_program(parent, child);
     state->table = from->table;
     state->chain_end = from->chain_end;
     state->miss = from->miss;
@@ -92,7 +92,7 @@ static void fork_program(const struct program *parent, struct program *child)
 static bool end_thread(struct thread *thread, struct error *err)
 {
     remap_remove_stale_patches(thread);
-    return jump_engine.end_thread(thread, err);
+    return driver_end_thread(thread, err);
 }
 
 static bool watch_return(struct thread *thread, uint64_t address, bool *has_probe,
@@ -109,7 +109,7 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
 {
     return placements_update(thread, sites, err) &&
            program_want_hook(thread, HOOK_PROTECT, true, err) &&
-           program_want_hook(thread, HOOK_MAP, true, err) && jump_engine.arm(thread, sites, err);
+           program_want_hook(thread, HOOK_MAP, true, err) && patcher_arm(thread, sites, err);
 }
 
 /* With no regions, every thread is in the whole program from its first instruction. So is a thread
@@ -120,7 +120,7 @@ static bool start_thread(struct thread *thread, struct error *err)
     uint64_t start = 0;
 
     leave_birthplace(thread);
-    if (!jump_engine.start_thread(thread, err))
+    if (!driver_start_thread(thread, err))
         return false;
     if (program_of(thread)->run->catalog.region_count && !thread->inheritor)
         return true;
@@ -141,7 +141,7 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
     if (moment != PROBE_BEFORE || !may_open_at(site))
         return;
 
-    uint64_t skip = jump_emit_check(copy, program, site);
+    uint64_t skip = driver_emit_check(copy, program, site);
     emit_target(copy, site->address);
     emit_dispatch(copy, exact_program_of(program)->table);
     arch_aim(copy, skip, code_here(copy));
@@ -157,7 +157,7 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
     if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !may_open_at(site) &&
         !syscalls_follow(thread, site->address, &why))
         return route_give_up(thread, site->address, &why, err);
-    return jump_engine.hit_site(thread, site, false, err);
+    return patcher_hit_site(thread, site, false, err);
 }
 
 /* The kernel has put it at a signal handler, or back where one interrupted it. If it is still in
@@ -173,35 +173,48 @@ static bool stepped(struct thread *thread, struct error *err)
 
     uint64_t pc = tracee_pc(&thread->tracee);
     const struct site *site = program_site(program_of(thread), pc);
-    return !jump_engine.innermost(thread) ||
+    return !driver_innermost(thread) ||
            route_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
 }
 
+static const struct engine exact_engine = {
+    .name = "exact",
+    .start_thread = start_thread,
+    .end_thread = end_thread,
+    .arm = arm,
+    .emit_probes = emit_probes,
+    .stopped = driver_stopped,
+    .resuming = driver_resuming,
+    .hit_site = hit_site,
+    .owns_breakpoint = doors_owns_breakpoint,
+    .hit_breakpoint = doors_hit_breakpoint,
+    .move_out_of_stubs = patcher_move_out_of_stubs,
+    .innermost = driver_innermost,
+    .copy_ledger = driver_copy_ledger,
+    .note_inheritors = driver_note_inheritors,
+    .end_stacks = driver_end_stacks,
+    .delay = driver_delay,
+    .is_asking = driver_is_asking,
+    .adopt = adopt,
+    .fork_program = fork_program,
+    .forget = driver_forget,
+    .clear_program = driver_clear_program,
+    .free_program = free_program,
+    .free_run = free_run,
+    .take_fault = driver_take_fault,
+    .watch_return = watch_return,
+    .tick = driver_tick,
+    .stepped = stepped,
+};
+
 bool exact_offer(struct run *run, struct error *err)
 {
+    static const struct driver_options options = {.runs_translations = true};
     struct error why;
 
-    if (!jump_offer(run, &why))
+    if (!patcher_open(run, &options, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
-
-    struct exact_run *state = must_alloc(1, sizeof *state);
-    struct engine *engine = &state->engine;
-    *engine = jump_engine;
-    engine->name = "exact";
-    engine->adopt = adopt;
-    engine->fork_program = fork_program;
-    engine->free_run = free_run;
-    engine->free_program = free_program;
-    engine->start_thread = start_thread;
-    engine->end_thread = end_thread;
-    engine->arm = arm;
-    engine->emit_probes = emit_probes;
-    engine->emit_hook = NULL;
-    engine->hit_site = hit_site;
-    engine->owns_breakpoint = doors_owns_breakpoint;
-    engine->hit_breakpoint = doors_hit_breakpoint;
-    engine->watch_return = watch_return;
-    engine->stepped = stepped;
-    run->faster_engine = engine;
+    run->translations = must_alloc(1, sizeof(struct exact_run));
+    run->faster_engine = &exact_engine;
     return true;
 }

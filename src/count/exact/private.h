@@ -3,7 +3,7 @@
 #define FNSTAT_COUNT_EXACT_PRIVATE_H
 
 #include "count/exact.h"
-#include "count/jump.h"
+#include "count/patcher.h"
 
 /* An indirect jump goes by the low bits of its target to a chain of entries, each of which tests
  * for one address. */
@@ -95,13 +95,12 @@ struct exact_program {
 };
 
 struct exact_run {
-    struct engine engine; /* first, since the run points to it */
-    struct map caches;    /* the newest of each image */
+    struct map caches; /* the newest of each image */
 };
 
 static inline struct exact_run *exact_run_of(const struct run *run)
 {
-    return (struct exact_run *)run->faster_engine;
+    return run->translations;
 }
 
 static inline struct exact_program *exact_program_of(const struct program *program)

@@ -24,7 +24,7 @@ bool route_give_up(struct thread *thread, uint64_t address, const struct error *
     if (!route_lose_counts(thread, why, err))
         return false;
     tracee_set_pc(&thread->tracee, address);
-    return jump_demote(thread, address, err);
+    return patcher_demote(thread, address, err);
 }
 
 static bool check_translatable(const struct thread *thread, uint64_t address, struct error *why)
@@ -84,7 +84,7 @@ bool route_to(struct thread *thread, uint64_t address, bool is_past_probes, bool
     *is_translated = false;
     if (program->must_be_left || (!is_loaded(program, address) && is_wild(thread, address))) {
         tracee_set_pc(&thread->tracee, address);
-        return jump_demote(thread, address, err);
+        return patcher_demote(thread, address, err);
     }
     if (!space_module_at(program->space, address) && !loading_refresh(thread, false, err))
         return false;

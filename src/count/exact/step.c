@@ -54,7 +54,7 @@ static void emit_steps(struct code_buffer *copy, uint64_t source, step_list *ste
 {
     size_t start = copy->bytes.count;
 
-    jump_emit_steps(copy, source, steps);
+    driver_emit_steps(copy, source, steps);
 
     const uint8_t *found = memmem(copy->bytes.items + start, copy->bytes.count - start,
                                   steps->items, steps->count * sizeof steps->items[0]);
@@ -72,7 +72,7 @@ void step_probes(struct unit *unit, const struct site *site, enum probe_moment m
     step_list all = {0}, chosen = {0};
 
     if (site)
-        jump_list_steps(unit->program, site, moment, &all);
+        driver_list_steps(unit->program, site, moment, &all);
     array_each (step, &all)
         if ((step->op == PROBE_RETURN || (step->flags & AGENT_STEP_STACK_JUMP)) ==
                 those_that_end_calls ||

@@ -1,16 +1,14 @@
 /* What must be known of an image before jumps can go in it. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
 #include <emmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 
-enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130, NEARBY_BYTES = 48 };
+enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130 };
 
 struct survey {
-    bool knows_gs, uses_gs;
     uint8_t *far_targets;  /* a bit for each byte of the image */
     struct map bare_flows; /* by entry */
     struct map flows;      /* by body: the large ones */
@@ -18,7 +16,7 @@ struct survey {
     struct flow *last_flow; /* of a small one */
 };
 
-static struct survey *survey_of(struct jump_run *run, const struct image *image)
+static struct survey *survey_of(struct patcher_run *run, const struct image *image)
 {
     struct survey *survey = map_get(&run->images, (uintptr_t)image);
 
@@ -36,7 +34,7 @@ static void free_flows(struct map *flows)
     map_free(flows);
 }
 
-void survey_free(struct jump_run *run)
+void survey_free(struct patcher_run *run)
 {
     map_each (entry, &run->images) {
         struct survey *survey = entry->value;
@@ -50,64 +48,9 @@ void survey_free(struct jump_run *run)
     map_free(&run->images);
 }
 
-/* Each search is for the rarest byte of what it wants. */
-#define each_byte(at, value, code, size)                                                           \
-    for (const uint8_t *(at) = memchr(code, value, size); at;                                      \
-         (at) = memchr((at) + 1, value, (size) - (size_t)((at) + 1 - (code))))
-
-static bool has_wrgsbase(const uint8_t *code, size_t size)
-{
-    each_byte (at, 0xae, code, size)
-        if (at - code >= 3 && at + 1 < code + size && at[-1] == 0x0f && (at[1] & 0xf8) == 0xd8 &&
-            (at[-2] == 0xf3 || (at[-3] == 0xf3 && (at[-2] & 0xf0) == 0x40)))
-            return true;
-    return false;
-}
-
-/* `mov $ARCH_SET_GS` to edi, where the image can call arch_prctl by name. Or that, or the same to
- * esi for syscall(), near a `mov` of the call's number. */
-static bool asks_to_set_gs(const uint8_t *code, size_t size, bool names_the_call)
-{
-    static const char to_edi[] = "\xbf\x01\x10\0", to_esi[] = "\xbe\x01\x10\0"; /* and the NUL */
-
-    if (names_the_call && memmem(code, size, to_edi, sizeof to_edi))
-        return true;
-    each_byte (at, SYS_arch_prctl, code, size) {
-        size_t offset = (size_t)(at - code), from = offset - MIN(offset, NEARBY_BYTES);
-        size_t nearby = MIN(size - from, 2UL * NEARBY_BYTES);
-        if (offset == 0 || offset + 4 > size || memcmp(at + 1, "\0\0\0", 3) != 0 ||
-            (at[-1] & 0xf8) != 0xb8)
-            continue;
-        if (memmem(code + from, nearby, to_edi, sizeof to_edi) ||
-            memmem(code + from, nearby, to_esi, sizeof to_esi))
-            return true;
-    }
-    return false;
-}
-
-bool survey_uses_gs(struct jump_run *run, struct image *image)
-{
-    struct survey *survey = survey_of(run, image);
-    struct address_range range;
-
-    if (survey->knows_gs)
-        return survey->uses_gs;
-
-    bool names_the_call =
-        image_imports(image, "arch_prctl") || image_symbol(image, "arch_prctl", &range);
-    survey->knows_gs = true;
-    array_each (segment, &image_facts(image)->code) {
-        size_t size = 0;
-        const uint8_t *code = image_bytes(image, segment->start, &size);
-        survey->uses_gs |=
-            code && (has_wrgsbase(code, size) || asks_to_set_gs(code, size, names_the_call));
-    }
-    return survey->uses_gs;
-}
-
 /* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is
  * not if it follows a call that never returns, or if a direct jump leads there. */
-static bool is_unreached_for_a_reason(struct jump_run *run, struct image *image,
+static bool is_unreached_for_a_reason(struct patcher_run *run, struct image *image,
                                       const struct flow *flow)
 {
     bool follows_code = false;
@@ -125,7 +68,7 @@ static bool is_unreached_for_a_reason(struct jump_run *run, struct image *image,
     return true;
 }
 
-static struct flow *flow_of(struct jump_run *run, struct image *image, const struct body *body)
+static struct flow *flow_of(struct patcher_run *run, struct image *image, const struct body *body)
 {
     struct flow *flow = region_flow(image, body);
 
@@ -134,7 +77,7 @@ static struct flow *flow_of(struct jump_run *run, struct image *image, const str
     return flow;
 }
 
-struct flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_t address)
+struct flow *survey_bare_flow(struct patcher_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
     struct address_range extent;
@@ -151,7 +94,7 @@ struct flow *survey_bare_flow(struct jump_run *run, struct image *image, uint64_
     return flow;
 }
 
-struct flow *survey_flow(struct jump_run *run, struct image *image, uint64_t address)
+struct flow *survey_flow(struct patcher_run *run, struct image *image, uint64_t address)
 {
     struct survey *survey = survey_of(run, image);
     const struct body *body = image_body_at(image, address);
@@ -286,7 +229,7 @@ static bool has_short_jump_to(struct image *image, const struct flow *flow, uint
     return false;
 }
 
-bool survey_is_jumped_to(struct jump_run *run, struct image *image, const struct flow *flow,
+bool survey_is_jumped_to(struct patcher_run *run, struct image *image, const struct flow *flow,
                          uint64_t address)
 {
     enum { LARGEST_EXTENT = INT32_MAX };

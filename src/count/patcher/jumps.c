@@ -1,5 +1,5 @@
 /* Turning a site's breakpoint into a jump and back. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,13 +53,13 @@ static bool evict_guest(struct thread *via, struct site *host, struct error *err
     uint64_t guest = host->guest, trampoline = host->address + ARCH_JUMP_BYTES;
 
     host->guest = 0;
-    return !guest || (jump_demote(via, guest, err) &&
+    return !guest || (patcher_demote(via, guest, err) &&
                       bystanders_leave_trampoline(via, trampoline, host->guest_stub, err) &&
                       space_unpatch(program_of(via)->space, &via->tracee, trampoline, err));
 }
 
 /* Threads that are in the window's stub finish there. */
-bool jump_demote(struct thread *via, uint64_t address, struct error *err)
+bool patcher_demote(struct thread *via, uint64_t address, struct error *err)
 {
     struct address_range window = patch_window_around(program_of(via), address);
 
@@ -189,7 +189,7 @@ static bool put_window(struct thread *via, struct window window, const char **wh
     bool is_quiet =
         program->threads.count == 1 || space_module_at(program->space, range.start)->is_new;
     each_site_in (member, program, range)
-        if (member->window.end && !jump_demote(via, member->address, err))
+        if (member->window.end && !patcher_demote(via, member->address, err))
             return false;
     program_add_site(program, range.start);
     if (!site_check_code(program, range.start, err) ||
@@ -306,7 +306,7 @@ bool patch_bypass(struct thread *via, struct site *site, struct error *err)
 bool patch_reset(struct thread *via, struct site *site, struct error *err)
 {
     address_list feeders = {0};
-    bool ok = jump_demote(via, site->address, err);
+    bool ok = patcher_demote(via, site->address, err);
 
     if (site->is_bypassed)
         window_list_feeders(program_of(via), site, &feeders);
@@ -314,7 +314,7 @@ bool patch_reset(struct thread *via, struct site *site, struct error *err)
     array_each (address, &feeders) {
         struct site *feeder = program_site(program_of(via), *address);
         ok = ok && (feeder && feeder->stub ? patch_reset(via, feeder, err)
-                                           : jump_demote(via, *address, err));
+                                           : patcher_demote(via, *address, err));
     }
     array_free(&feeders);
     return ok;

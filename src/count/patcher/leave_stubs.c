@@ -3,127 +3,13 @@
  *
  * The way out is forward, since the middle of a window holds no instructions while it has its jump.
  * Where an instruction cannot be stepped, the window is taken out instead. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Far more than a window takes, unless the agent is lost in memory that was overwritten. */
-enum { MOST_ADVANCES = 10000, PEEK_BYTES = 3, PUSHF = 0x9c, POPF = 0x9d };
-
-struct way_out {
-    struct thread *thread;
-    uint64_t dropped_signals;
-    bool is_stuck; /* the instruction at the PC faults, or repeats */
-};
-
-static bool is_rdtsc(const struct program *program, uint64_t pc)
-{
-    const uint8_t *code = agent_code + (pc - jump_program_of(program)->agent);
-
-    return code + 1 < agent_code_end && memcmp(code, "\x0f\x31", 2) == 0;
-}
-
-bool surface_take_fault(struct thread *thread, int *signal, struct error *err)
-{
-    struct program *program = program_of(thread);
-    struct jump_thread *state = jump_thread_of(thread);
-    cpu_registers *regs = &thread->tracee.regs;
-
-    if (*signal == SIGTRAP)
-        return true;
-    if (!is_in_agent(program, regs_pc(regs)))
-        return check_take_fault(thread, signal, err);
-
-    bool is_misaligned = *signal == SIGBUS && (regs->eflags & ALIGNMENT_CHECK);
-    *signal = 0;
-    thread->tracee.regs_changed = true;
-
-    uint64_t peek = jump_program_of(program)->agent + agent_header()->peek;
-    if (regs_pc(regs) == peek || regs_pc(regs) == peek - 1) {
-        regs->rax = 0; /* the program's own instruction is about to fault in the same way */
-        regs->rip = peek + PEEK_BYTES;
-        return true;
-    }
-    if (is_misaligned) {
-        regs->eflags &= ~(uint64_t)ALIGNMENT_CHECK;
-        state->checks_alignment = true;
-        state->block->stops_at_exit = true;
-        return true;
-    }
-    if (is_rdtsc(program, regs_pc(regs))) {
-        uint64_t ticks = __builtin_ia32_rdtsc();
-        regs->rax = (uint32_t)ticks;
-        regs->rdx = ticks >> 32;
-        regs->rip += 2;
-        return readings_lose_clock(thread, err);
-    }
-    /* The probe is abandoned, and the program gets its registers back. */
-    state->is_scribbled = true;
-    requests_leave_agent(thread);
-    return block_fail_as_scribbled(thread, err);
-}
-
-/* A failure of the measuring must not keep the thread from getting out. */
-static bool keep_going(struct way_out *way, bool ok, const struct error *err)
-{
-    if (!ok && err->number != ESRCH)
-        catalog_note_flaw(&program_of(way->thread)->run->catalog, err);
-    return ok || err->number != ESRCH;
-}
-
-static bool advance(struct way_out *way, bool single_step, struct error *err)
-{
-    struct thread *thread = way->thread;
-    struct tracee *tracee = &thread->tracee;
-    uint64_t pc = tracee_pc(tracee);
-    siginfo_t info;
-
-    thread->at_breakpoint = false; /* so that no empty interval is run */
-    if (!keep_going(way, readings_resuming(thread, err), err) ||
-        !tracee_advance(tracee, single_step, &info, &way->dropped_signals, err))
-        return false;
-    thread->at_breakpoint = true;
-    if (!keep_going(way, readings_stopped(thread, clock_now_ns(), err), err))
-        return false;
-    thread->at_breakpoint = false;
-    tracee->ran_inferior_call = false;
-
-    int signal = info.si_signo;
-    way->is_stuck = signal != SIGTRAP || tracee_pc(tracee) == pc;
-    if (tracee_is_own_stop(&info))
-        return keep_going(way, requests_hit_breakpoint(thread, err), err);
-    if (signal != SIGTRAP) {
-        bool ok = surface_take_fault(thread, &signal, err);
-        way->is_stuck = signal;
-        return keep_going(way, ok, err);
-    }
-    if (!program_of(thread)->engine->owns_breakpoint(thread, tracee_pc(tracee) - 1))
-        return true;
-    tracee_set_pc(tracee, tracee_pc(tracee) - 1);
-    return keep_going(way, program_of(thread)->engine->hit_breakpoint(thread, err), err);
-}
-
-static bool advance_in_agent(struct way_out *way, struct error *err)
-{
-    struct jump_thread *state = jump_thread_of(way->thread);
-    const cpu_registers *regs = &way->thread->tracee.regs;
-    uint64_t offset = regs_pc(regs) - jump_program_of(program_of(way->thread))->agent;
-
-    if (agent_header()->leave <= offset && offset <= agent_header()->exit &&
-        requests_is_outermost(way->thread, regs_sp(regs))) {
-        requests_leave_agent(way->thread);
-        return true;
-    }
-    state->block->stops_at_exit = true;
-
-    bool ok = advance(way, false, err);
-    state->block->stops_at_exit = state->checks_alignment;
-    way->is_stuck = false;
-    return ok;
-}
+enum { MOST_ADVANCES = 10000, PUSHF = 0x9c, POPF = 0x9d };
 
 /* Stepping sets the trap flag, which pushf would show and popf would keep. */
 static bool can_step(const struct program *program, const struct pc_map_entry *pc_entry)
@@ -158,7 +44,8 @@ static bool go_back_to_site(struct thread *thread, struct pc_map_entry pc_entry,
         return true;
     }
     site_leave_stub(thread, &pc_entry);
-    return jump_demote(thread, pc_entry.source, err) && jump_demote(thread, pc_entry.origin, err);
+    return patcher_demote(thread, pc_entry.source, err) &&
+           patcher_demote(thread, pc_entry.origin, err);
 }
 
 /* Where it is as good to go on a little, that spares a window or a replay. */
@@ -175,9 +62,9 @@ static bool should_leave_translation(const struct way_out *way, const struct pc_
 static bool leave_translation(struct thread *thread, struct pc_map_entry pc_entry,
                               struct error *err)
 {
-    readings_uncount(thread, &pc_entry);
+    driver_uncount(thread, &pc_entry);
     if (pc_entry.is_borrowing)
-        jump_restore_borrowed(thread);
+        driver_restore_borrowed(thread);
     pc_entry.stage = pc_entry.has_fired ? STAGE_NOT_RUN : STAGE_DONE;
     if (pc_entry.has_fired || is_within_window(program_of(thread), &pc_entry))
         return go_back_to_site(thread, pc_entry, err);
@@ -198,14 +85,14 @@ static bool find_way_out(struct way_out *way, struct error *err)
         const struct pc_map_entry *pc_entry =
             space_pc_entry(program->space, tracee_pc(&thread->tracee));
         bool ok = true;
-        if (is_in_agent(program, pc) || (!way->is_stuck && check_leads_to_agent(program, pc))) {
-            ok = advance_in_agent(way, err);
+        if (driver_is_in_call(way)) {
+            ok = driver_finish_call(way, err);
         } else if (!space_is_stub(program->space, tracee_pc(&thread->tracee))) {
             return true;
         } else if (!pc_entry || pc_entry->stage == STAGE_TRANSLATED) {
             if (pc_entry && should_leave_translation(way, pc_entry))
                 return leave_translation(thread, *pc_entry, err);
-            ok = advance(way, true, err);
+            ok = driver_single_step(way, err);
         } else if (tracee_may_restart(&thread->tracee) ||
                    (pc_entry->stage == STAGE_NOT_RUN &&
                     (way->is_stuck || !can_step(program, pc_entry))) ||
@@ -217,16 +104,16 @@ static bool find_way_out(struct way_out *way, struct error *err)
         } else if (way->is_stuck) {
             break;
         } else {
-            ok = advance(way, true, err);
+            ok = driver_single_step(way, err);
         }
         if (!ok)
             return false;
         thread->has_advanced = true;
     }
-    return block_fail_as_scribbled(thread, err);
+    return driver_fail_as_overwritten(thread, err);
 }
 
-bool surface_thread(struct thread *thread, bool has_faulted, struct error *err)
+bool patcher_move_out_of_stubs(struct thread *thread, bool has_faulted, struct error *err)
 {
     struct way_out way = {.thread = thread, .is_stuck = has_faulted};
     struct tracee *tracee = &thread->tracee;

@@ -1,5 +1,5 @@
 /* Where threads are, or may come back to, so that no jump is written under one. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
 #include <errno.h>
 
@@ -8,15 +8,15 @@ enum { STACK_SEARCH_BYTES = 64 << 10 };
 void bystanders_note_resumption(struct program *program, uint64_t pc)
 {
     if (space_module_at(program->space, pc))
-        map_put(&jump_program_of(program)->resumptions, pc, program);
+        map_put(&program->patcher->resumptions, pc, program);
 }
 
 /* A thread that we have attached to may be in a signal handler, with the PC that it will go back
  * to somewhere on its stack. */
 void bystanders_search_stack(struct program *program, const struct tracee *tracee)
 {
-    uint64_t words[METER_PAGE / sizeof(uint64_t)];
-    uint64_t first = tracee_sp(tracee) / METER_PAGE * METER_PAGE;
+    uint64_t words[MEMORY_PAGE / sizeof(uint64_t)];
+    uint64_t first = tracee_sp(tracee) / MEMORY_PAGE * MEMORY_PAGE;
     struct error ignored; /* the stack ends there */
 
     bystanders_note_resumption(program, tracee_pc(tracee));
@@ -34,12 +34,9 @@ bool bystander_is_in_the_way(const struct thread *thread, uint64_t pc, struct ad
 
     if (window.start < pc && pc < window.end)
         return true;
-    pc = patch_past_trampoline(program, pc);
-    if (is_in_agent(program, pc) && thread->state)
-        pc = block_return_address(thread);
 
-    uint64_t check = check_around(program->space, pc);
-    const struct pc_map_entry *pc_entry = space_pc_entry(program->space, check ? check : pc);
+    uint64_t place = driver_place_in_stub(thread, patch_past_trampoline(program, pc));
+    const struct pc_map_entry *pc_entry = space_pc_entry(program->space, place);
     return pc_entry && pc_entry->stage != STAGE_TRANSLATED &&
            window.start - LONGEST_WINDOW < pc_entry->source && pc_entry->source < window.end;
 }

@@ -1,5 +1,5 @@
 /* When a site gets its jump: at once, when its function first runs, or once it is hit often. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -96,7 +96,7 @@ static void tell_of_breakpoint(const struct program *program, const struct site 
 /* Programs make their commonest system calls through that function, too often for a stop. */
 static bool do_without_syscall_function(struct thread *via, struct error *err)
 {
-    tracer_stop_by_breakpoint(program_of(via));
+    driver_stop_by_breakpoint(program_of(via));
     return program_want_hook(via, HOOK_SYSCALL_FUNCTION, false, err);
 }
 
@@ -124,10 +124,14 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
            patch_bypass(via, site, err);
 }
 
-bool sites_arm(struct thread *thread, const site_list *sites, struct error *err)
+bool patcher_arm(struct thread *thread, const site_list *sites, struct error *err)
 {
     struct program *program = program_of(thread);
 
+    if (!driver_follow_loading(thread, err))
+        return false;
+    if (program->must_be_left)
+        return true;
     array_each (site, sites) {
         bool is_fresh = space_module_at(program->space, (*site)->address)->is_new;
         if (!is_fresh && !patch_reset(thread, *site, err))
@@ -162,7 +166,7 @@ static void list_untried(const struct program *program, struct address_range ran
  * to be made on a guess. */
 static bool is_page_busy(struct program *program, const struct site *site)
 {
-    struct sums *calls = &jump_program_of(program)->first_calls;
+    struct sums *calls = &program->patcher->first_calls;
     size_t row = sums_add(calls, site->address / PAGE, 1);
 
     return calls->rows.items[row].amount >= FIRST_CALLS_OF_A_BUSY_PAGE &&
@@ -211,9 +215,9 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
 
     if (!site->is_return_site || site->follows_return_site || site->probes.count ||
         site->window.end || site->hits % HITS_BEFORE_LIFTING || program->threads.count > 1 ||
-        block_may_return_to(thread, site->address))
+        driver_may_return_to(thread, site->address))
         return true;
-    pool_forget_watched(program, site->address);
+    driver_forget_return(program, site->address);
     site->is_return_site = false;
     return site_update(thread, site, err);
 }
@@ -241,26 +245,23 @@ static bool hook_sigreturn_early(struct thread *via, struct error *err)
     return true;
 }
 
-bool sites_after_hook(struct thread *thread, const struct site *site, struct error *err)
+bool patcher_after_hook(struct thread *thread, const struct site *site, struct error *err)
 {
     bool ok = hook_sigreturn_early(thread, err);
 
-    tracer_after_hook(thread, site);
+    driver_after_hook(thread, site);
     return ok;
 }
 
 /* Promoting is tried again whenever the hits have doubled, as the obstacle may have gone. */
-bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct error *err)
+bool patcher_hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
     if (site->is_untried && !is_replay && !take_first_call(thread, site, err))
         return false;
-    if (site->hook && !sites_after_hook(thread, site, err))
+    if (site->hook && !patcher_after_hook(thread, site, err))
         return false;
     if (window_suits(program_of(thread), site)) {
-        jump_run_of(program_of(thread))->trapped_probes +=
-            site->probes.count || site->is_return_site || site_is_stack_jump(site);
-        site->hits++;
-        jump_thread_of(thread)->is_at_hot_breakpoint = site->hits >= HITS_THAT_ADD_UP;
+        driver_note_breakpoint(thread, site, ++site->hits >= HITS_THAT_ADD_UP);
         if (!is_replay && !(site->hits & (site->hits - 1)) && !promote(thread, site, err))
             return false;
         if (!lift_if_idle(thread, site, err))
@@ -269,7 +270,8 @@ bool sites_hit(struct thread *thread, struct site *site, bool is_replay, struct 
     return site_step_over(thread, site, is_replay, err);
 }
 
-bool sites_watch_return(struct thread *thread, uint64_t address, bool *has_probe, struct error *err)
+bool patcher_watch_return(struct thread *thread, uint64_t address, bool *has_probe,
+                          struct error *err)
 {
     struct program *program = program_of(thread);
     struct site *site = program_site(program, address);

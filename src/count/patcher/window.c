@@ -3,7 +3,7 @@
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. Where there is room for only two bytes, a short jump
  * leads to a trampoline nearby: in padding, or in the bytes that another window does not need. */
-#include "count/agent_driver/private.h"
+#include "private.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -101,10 +101,10 @@ static bool can_be_covered(struct search *search, uint64_t address)
 {
     if (search->program->is_go && search->program->may_be_in_handlers)
         return blocked(search, "a goroutine may have been preempted there before fnstat attached");
-    if (map_get(&jump_program_of(search->program)->resumptions, address + search->module->bias) ||
+    if (map_get(&search->program->patcher->resumptions, address + search->module->bias) ||
         is_goroutines_end(search->module->image, address))
         return blocked(search, "a thread may resume too near");
-    return !survey_is_jumped_to(jump_run_of(search->program), search->module->image, search->flow,
+    return !survey_is_jumped_to(search->program->run->patcher, search->module->image, search->flow,
                                 address) ||
            blocked(search, "a jump lands too near");
 }
@@ -337,7 +337,7 @@ static bool follows_load_of_rax(const struct search *search, uint64_t address)
 static bool find_by_flow(struct search *search, const struct site *site, bool may_be_short,
                          struct window *window)
 {
-    struct jump_run *run = jump_run_of(search->program);
+    struct patcher_run *run = search->program->run->patcher;
     uint64_t address = site->address - search->module->bias;
 
     search->flow = (site->hook && !site->probes.count ? survey_bare_flow : survey_flow)(
@@ -414,7 +414,7 @@ bool window_find_host(const struct program *program, uint64_t near, uint64_t aft
              to = middle + INT8_MAX;
 
     for (; from <= to; from++) {
-        search.flow = survey_flow(jump_run_of(program), module->image, from);
+        search.flow = survey_flow(program->run->patcher, module->image, from);
         if (!search.flow || !search.flow->is_sound)
             continue;
         if (find_host_in_flow(&search, from, to, host))
@@ -430,7 +430,7 @@ void window_list_feeders(const struct program *program, const struct site *site,
 {
     const struct module *module = space_module_at(program->space, site->address);
     uint64_t address = site->address - module->bias;
-    const struct flow *flow = survey_flow(jump_run_of(program), module->image, address);
+    const struct flow *flow = survey_flow(program->run->patcher, module->image, address);
     uint32_t index = flow && flow->is_sound ? flow_step_at(flow, address) : FLOW_NO_STEP;
 
     if (index == FLOW_NO_STEP)
@@ -446,7 +446,7 @@ void window_list_feeders(const struct program *program, const struct site *site,
 uint64_t window_next_instruction(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct flow *flow = survey_flow(jump_run_of(program), module->image, address - module->bias);
+    struct flow *flow = survey_flow(program->run->patcher, module->image, address - module->bias);
     uint32_t index =
         flow && flow->is_sound ? flow_step_at(flow, address - module->bias) : FLOW_NO_STEP;
 
