@@ -13,8 +13,6 @@ static const size_t offsets[ARCH_REGISTER_COUNT] = {
 
 static const enum arch_register function_arguments[] = {X86_RDI, X86_RSI, X86_RDX,
                                                         X86_RCX, X86_R8,  X86_R9};
-static const enum arch_register system_call_arguments[] = {X86_RDI, X86_RSI, X86_RDX,
-                                                           X86_R10, X86_R8,  X86_R9};
 
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name)
 {
@@ -32,14 +30,4 @@ void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value)
 uint64_t regs_function_argument(const cpu_registers *regs, unsigned index)
 {
     return regs_get(regs, function_arguments[index]);
-}
-
-uint64_t regs_system_call_argument(const cpu_registers *regs, unsigned index)
-{
-    return regs_get(regs, system_call_arguments[index]);
-}
-
-void regs_set_system_call_argument(cpu_registers *regs, unsigned index, uint64_t value)
-{
-    regs_set(regs, system_call_arguments[index], value);
 }

@@ -2,6 +2,7 @@
 #ifndef FNSTAT_ARCH_X86_ASM_REGISTERS_H
 #define FNSTAT_ARCH_X86_ASM_REGISTERS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/user.h>
 
@@ -101,11 +102,14 @@ static inline uint64_t regs_thread_pointer(const cpu_registers *regs)
     return regs->fs_base;
 }
 
+static inline bool regs_are_64_bit(const cpu_registers *regs)
+{
+    return regs->cs == 0x33; /* Linux's code segment for that mode */
+}
+
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name);
 void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value);
 /* Arguments are numbered from 0 to 5. */
 uint64_t regs_function_argument(const cpu_registers *regs, unsigned index);
-uint64_t regs_system_call_argument(const cpu_registers *regs, unsigned index);
-void regs_set_system_call_argument(cpu_registers *regs, unsigned index, uint64_t value);
 
 #endif
