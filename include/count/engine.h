@@ -473,9 +473,6 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 bool site_is_replay(struct thread *thread, const struct site *site);
 /* Brings the sites up to date with what is mapped, which the loader may not have announced. */
 bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
-struct system_call {
-    uint64_t number, args[4];
-};
 
 /* The one that it is about to make, at a site's hook. `site` is NULL at any `syscall`. */
 struct system_call thread_system_call(const struct thread *thread, const struct site *site);

@@ -220,10 +220,9 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
 /* Code for threads that have no struct tracee_recovery of their own. Its record follows it. */
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
                         size_t size);
-/* For `rest`, which does what `call` left undone: sets its PC, as after the system call, and its
- * stack pointer. Should we die during it, the thread returns from `call` with the whole count. */
-bool space_prepare_continuation(struct space *space, const struct tracee *via,
-                                const cpu_registers *call, cpu_registers *rest);
+/* Moves the thread to just after a system call instruction with which it can do what `call` left
+ * undone. Should we die during that, the thread returns from `call` with the whole count. */
+bool space_enter_continuation(struct space *space, struct tracee *via, const cpu_registers *call);
 /* A negative result is -errno. */
 bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                        int64_t *result, struct error *err);

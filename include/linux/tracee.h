@@ -6,6 +6,7 @@
 #define FNSTAT_LINUX_TRACEE_H
 
 #include "arch/instruction.h"
+#include "arch/system_call.h"
 #include "base/base.h"
 
 #include <signal.h>

@@ -89,10 +89,8 @@ struct system_call thread_system_call(const struct thread *thread, const struct 
 {
     const cpu_registers *regs = &thread->tracee.regs;
 
-    if (site && site->hook == HOOK_SYSCALL_FUNCTION)
-        return (struct system_call){(uint32_t)regs->rdi,
-                                    {regs->rsi, regs->rdx, regs->rcx, regs->r8}};
-    return (struct system_call){(uint32_t)regs->rax, {regs->rdi, regs->rsi, regs->rdx, regs->r10}};
+    return site && site->hook == HOOK_SYSCALL_FUNCTION ? system_call_of_wrapper(regs)
+                                                       : system_call_next(regs);
 }
 
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)

@@ -23,36 +23,36 @@ enum timeout_place { NOWHERE, IN_MILLISECONDS, IN_TIMESPEC, IN_RING_ARG, RCVTIME
 static const struct listed_call {
     uint64_t number;
     enum timeout_place place;
-    enum arch_register argument; /* the timeout, or the socket that has it */
+    unsigned argument; /* which one is the timeout, or the socket that has it */
     int timed_out;
 } listed_calls[] = {
-    {SYS_epoll_wait, IN_MILLISECONDS, X86_R10, 0},
-    {SYS_epoll_pwait, IN_MILLISECONDS, X86_R10, 0},
-    {SYS_epoll_pwait2, IN_TIMESPEC, X86_R10, 0},
-    {SYS_rt_sigtimedwait, IN_TIMESPEC, X86_RDX, -EAGAIN},
-    {SYS_semop, NOWHERE, X86_RDI, 0},
-    {SYS_semtimedop, IN_TIMESPEC, X86_R10, -EAGAIN},
-    {SYS_io_getevents, IN_TIMESPEC, X86_R8, 0},
-    {SYS_io_pgetevents, IN_TIMESPEC, X86_R8, 0},
-    {SYS_io_uring_enter, IN_RING_ARG, X86_R8, -ETIME},
-    {SYS_read, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_readv, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_preadv2, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_recvfrom, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_recvmsg, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_recvmmsg, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_accept, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_accept4, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_splice, RCVTIMEO, X86_RDI, -EAGAIN},
-    {SYS_write, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_writev, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_pwritev2, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_sendto, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_sendmsg, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_sendmmsg, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_sendfile, SNDTIMEO, X86_RDI, -EAGAIN},
-    {SYS_connect, SNDTIMEO, X86_RDI, -EINPROGRESS},
-    {SYS_getrandom, NOWHERE, X86_RDI, 0},
+    {SYS_epoll_wait, IN_MILLISECONDS, 3, 0},
+    {SYS_epoll_pwait, IN_MILLISECONDS, 3, 0},
+    {SYS_epoll_pwait2, IN_TIMESPEC, 3, 0},
+    {SYS_rt_sigtimedwait, IN_TIMESPEC, 2, -EAGAIN},
+    {SYS_semop, NOWHERE, 0, 0},
+    {SYS_semtimedop, IN_TIMESPEC, 3, -EAGAIN},
+    {SYS_io_getevents, IN_TIMESPEC, 4, 0},
+    {SYS_io_pgetevents, IN_TIMESPEC, 4, 0},
+    {SYS_io_uring_enter, IN_RING_ARG, 4, -ETIME},
+    {SYS_read, RCVTIMEO, 0, -EAGAIN},
+    {SYS_readv, RCVTIMEO, 0, -EAGAIN},
+    {SYS_preadv2, RCVTIMEO, 0, -EAGAIN},
+    {SYS_recvfrom, RCVTIMEO, 0, -EAGAIN},
+    {SYS_recvmsg, RCVTIMEO, 0, -EAGAIN},
+    {SYS_recvmmsg, RCVTIMEO, 0, -EAGAIN},
+    {SYS_accept, RCVTIMEO, 0, -EAGAIN},
+    {SYS_accept4, RCVTIMEO, 0, -EAGAIN},
+    {SYS_splice, RCVTIMEO, 0, -EAGAIN},
+    {SYS_write, SNDTIMEO, 0, -EAGAIN},
+    {SYS_writev, SNDTIMEO, 0, -EAGAIN},
+    {SYS_pwritev2, SNDTIMEO, 0, -EAGAIN},
+    {SYS_sendto, SNDTIMEO, 0, -EAGAIN},
+    {SYS_sendmsg, SNDTIMEO, 0, -EAGAIN},
+    {SYS_sendmmsg, SNDTIMEO, 0, -EAGAIN},
+    {SYS_sendfile, SNDTIMEO, 0, -EAGAIN},
+    {SYS_connect, SNDTIMEO, 0, -EINPROGRESS},
+    {SYS_getrandom, NOWHERE, 0, 0},
 };
 
 static const struct listed_call *find_listed(uint64_t number)
@@ -160,23 +160,23 @@ static uint64_t timespec_at(const struct thread *thread, uint64_t address)
     return timespec_ns(timeout);
 }
 
-static uint64_t ring_timeout_ns(const struct thread *thread, const cpu_registers *call)
+static uint64_t ring_timeout_ns(const struct thread *thread, uint64_t flags, uint64_t argument)
 {
     uint64_t address = 0;
 
-    if ((call->r10 & (RING_EXT_ARG | RING_ABS_TIMER | RING_EXT_ARG_REG)) != RING_EXT_ARG ||
-        !read_memory(thread, call->r8 + RING_TIMESPEC_OFFSET, &address, sizeof address))
+    if ((flags & (RING_EXT_ARG | RING_ABS_TIMER | RING_EXT_ARG_REG)) != RING_EXT_ARG ||
+        !read_memory(thread, argument + RING_TIMESPEC_OFFSET, &address, sizeof address))
         return 0;
     return timespec_at(thread, address);
 }
 
-static void read_socket_timeout(const struct thread *thread, const cpu_registers *call,
+static void read_socket_timeout(const struct thread *thread, struct system_call call,
                                 struct timeout *timeout)
 {
-    struct descriptor socket = describe(thread, call->rdi);
+    struct descriptor socket = describe(thread, call.args[0]);
 
-    if (call->orig_rax == SYS_splice && !socket.is_socket) {
-        socket = describe(thread, call->rdx);
+    if (call.number == SYS_splice && !socket.is_socket) {
+        socket = describe(thread, call.args[2]);
         timeout->is_for_sending = true;
     }
     timeout->ns = timeout->is_for_sending ? socket.send_ns : socket.receive_ns;
@@ -184,16 +184,16 @@ static void read_socket_timeout(const struct thread *thread, const cpu_registers
         timeout->result = -EAGAIN;
 }
 
-bool blocking_is_fragile(const struct thread *thread, const cpu_registers *call,
+bool blocking_is_fragile(const struct thread *thread, struct system_call call,
                          struct timeout *timeout)
 {
-    const struct listed_call *listed = find_listed(call->orig_rax);
+    const struct listed_call *listed = find_listed(call.number);
 
     *timeout = (struct timeout){0};
     if (!listed)
         return false;
 
-    uint64_t argument = tracee_register(&(struct tracee){.regs = *call}, listed->argument);
+    uint64_t argument = call.args[listed->argument];
     timeout->result = listed->timed_out;
     timeout->is_for_sending = listed->place == SNDTIMEO;
     switch (listed->place) {
@@ -204,31 +204,35 @@ bool blocking_is_fragile(const struct thread *thread, const cpu_registers *call,
         timeout->ns = timespec_at(thread, argument);
         return true;
     case IN_RING_ARG:
-        timeout->ns = ring_timeout_ns(thread, call);
+        timeout->ns = ring_timeout_ns(thread, call.args[3], argument);
         return true;
     case RCVTIMEO:
     case SNDTIMEO:
         read_socket_timeout(thread, call, timeout);
         return timeout->ns;
     default:
-        return call->orig_rax == SYS_semop;
+        return call.number == SYS_semop;
     }
 }
 
 /* ---- Short counts ---- */
 
-static bool skip_bytes(cpu_registers *rest, uint64_t done)
-{
-    uint64_t whole = MIN(rest->rdx, (uint64_t)LONGEST_TRANSFER);
+/* The places of the arguments of sendto and recvfrom. Those of read and write are the first three.
+ */
+enum { FD, BUFFER, LENGTH, FLAGS, ADDRESS, ADDRESS_LENGTH };
 
-    rest->rsi += done;
-    rest->rdx = whole - done;
+static bool skip_bytes(struct system_call *rest, uint64_t done)
+{
+    uint64_t whole = MIN(rest->args[LENGTH], (uint64_t)LONGEST_TRANSFER);
+
+    rest->args[BUFFER] += done;
+    rest->args[LENGTH] = whole - done;
     return done < whole;
 }
 
 /* The first unfinished buffer goes by itself, so that no list is written to the program's memory.
  * That is another system call, which a seccomp filter of the program's might not allow. */
-static bool skip_buffers(const struct thread *thread, cpu_registers *rest, uint64_t list,
+static bool skip_buffers(const struct thread *thread, struct system_call *rest, uint64_t list,
                          uint64_t count, uint64_t done)
 {
     uint64_t theirs = 0, ours = 0;
@@ -241,46 +245,46 @@ static bool skip_buffers(const struct thread *thread, cpu_registers *rest, uint6
     for (uint64_t i = 0; i < MIN(count, (uint64_t)IOV_MAX); i++, done -= buffer.iov_len) {
         if (!read_memory(thread, list + i * sizeof buffer, &buffer, sizeof buffer))
             return false;
-        rest->rsi = (uintptr_t)buffer.iov_base;
-        rest->rdx = buffer.iov_len;
+        rest->args[BUFFER] = (uintptr_t)buffer.iov_base;
+        rest->args[LENGTH] = buffer.iov_len;
         if (done < buffer.iov_len)
             return skip_bytes(rest, done);
     }
     return false;
 }
 
-static bool waits_for_all(const cpu_registers *rest)
+static bool waits_for_all(const struct system_call *rest)
 {
-    return !(rest->r10 &
+    return !(rest->args[FLAGS] &
              (MSG_DONTWAIT | MSG_OOB | MSG_PEEK | MSG_ERRQUEUE | MSG_FASTOPEN | MSG_ZEROCOPY)) &&
-           (rest->orig_rax == SYS_sendto || (rest->r10 & MSG_WAITALL));
+           (rest->number == SYS_sendto || (rest->args[FLAGS] & MSG_WAITALL));
 }
 
-static bool skip_in_message(const struct thread *thread, cpu_registers *rest, uint64_t done)
+static bool skip_in_message(const struct thread *thread, struct system_call *rest, uint64_t done)
 {
-    bool receives = rest->orig_rax == SYS_recvmsg;
+    bool receives = rest->number == SYS_recvmsg;
     struct msghdr message;
 
-    rest->orig_rax = receives ? SYS_recvfrom : SYS_sendto;
-    rest->r10 = rest->rdx;
-    rest->r8 = rest->r9 = 0;
+    rest->number = receives ? SYS_recvfrom : SYS_sendto;
+    rest->args[FLAGS] = rest->args[2];
+    rest->args[ADDRESS] = rest->args[ADDRESS_LENGTH] = 0;
     /* Control data rightly ends a read early, and has gone with the first part of a write. */
-    return waits_for_all(rest) && read_memory(thread, rest->rsi, &message, sizeof message) &&
+    return waits_for_all(rest) && read_memory(thread, rest->args[1], &message, sizeof message) &&
            !(receives && message.msg_control) &&
            skip_buffers(thread, rest, (uintptr_t)message.msg_iov, message.msg_iovlen, done);
 }
 
-static bool rest_of_stream(const struct thread *thread, cpu_registers *rest, uint64_t done)
+static bool rest_of_stream(const struct thread *thread, struct system_call *rest, uint64_t done)
 {
-    switch (rest->orig_rax) {
+    switch (rest->number) {
     case SYS_write:
         return skip_bytes(rest, done);
     case SYS_writev:
-        rest->orig_rax = SYS_write;
-        return skip_buffers(thread, rest, rest->rsi, rest->rdx, done);
+        rest->number = SYS_write;
+        return skip_buffers(thread, rest, rest->args[1], rest->args[2], done);
     case SYS_sendto:
     case SYS_recvfrom:
-        rest->r8 = rest->r9 = 0;
+        rest->args[ADDRESS] = rest->args[ADDRESS_LENGTH] = 0;
         return waits_for_all(rest) && skip_bytes(rest, done);
     case SYS_sendmsg:
     case SYS_recvmsg:
@@ -290,38 +294,39 @@ static bool rest_of_stream(const struct thread *thread, cpu_registers *rest, uin
     }
 }
 
-bool blocking_rest(const struct thread *thread, const cpu_registers *call, cpu_registers *rest)
+bool blocking_rest(const struct thread *thread, struct system_call call, uint64_t done,
+                   struct system_call *rest)
 {
-    uint64_t done = call->rax;
+    const uint64_t *args = call.args;
     struct descriptor file;
 
-    *rest = *call;
-    if (call->orig_rax == SYS_io_uring_enter) {
-        rest->rsi = 0; /* it counts what was submitted, however the wait ended */
-        return (call->r10 & RING_GETEVENTS) && (uint32_t)call->rdx && done == (uint32_t)call->rsi;
+    *rest = call;
+    if (call.number == SYS_io_uring_enter) { /* fd, to_submit, min_complete, flags */
+        rest->args[1] = 0; /* it counts what was submitted, however the wait ended */
+        return (args[3] & RING_GETEVENTS) && (uint32_t)args[2] && done == (uint32_t)args[1];
     }
     if ((int64_t)done <= 0)
         return false;
-    switch (call->orig_rax) {
-    case SYS_io_getevents:
+    switch (call.number) {
+    case SYS_io_getevents: /* context, least, most, events, timeout */
     case SYS_io_pgetevents:
-        rest->rsi -= done;
-        rest->rdx -= done;
-        rest->r10 += done * AIO_EVENT_BYTES;
-        return done < call->rsi && (!call->r8 || timespec_at(thread, call->r8));
-    case SYS_getrandom:
-        rest->rdi += done;
-        rest->rsi -= done;
-        return done < MIN(call->rsi, (uint64_t)LONGEST_TRANSFER);
+        rest->args[1] -= done;
+        rest->args[2] -= done;
+        rest->args[3] += done * AIO_EVENT_BYTES;
+        return done < args[1] && (!args[4] || timespec_at(thread, args[4]));
+    case SYS_getrandom: /* buffer, length */
+        rest->args[0] += done;
+        rest->args[1] -= done;
+        return done < MIN(args[1], (uint64_t)LONGEST_TRANSFER);
     case SYS_read:
-        return skip_bytes(rest, done) && describe(thread, call->rdi).is_endless;
-    case SYS_sendfile:
-        rest->r10 -= done;
-        file = describe(thread, call->rdi);
-        return done < MIN(call->r10, (uint64_t)LONGEST_TRANSFER) && file.is_socket &&
+        return skip_bytes(rest, done) && describe(thread, args[FD]).is_endless;
+    case SYS_sendfile: /* to, from, offset, length */
+        rest->args[3] -= done;
+        file = describe(thread, args[0]);
+        return done < MIN(args[3], (uint64_t)LONGEST_TRANSFER) && file.is_socket &&
                file.is_blocking_stream;
     default:
-        return rest_of_stream(thread, rest, done) && describe(thread, call->rdi).is_blocking_stream;
+        return rest_of_stream(thread, rest, done) && describe(thread, args[FD]).is_blocking_stream;
     }
 }
 
@@ -335,15 +340,15 @@ static bool is_libc(const struct module *module)
     return text_starts_with(name, "libc.") || text_starts_with(name, "ld-musl");
 }
 
-/* No caller passes anything in r10, so none can expect to find it there afterwards. */
-static bool is_r10_dead(const struct module *module, uint64_t pc)
+/* A scratch register, in which no caller can expect to find anything afterwards. */
+static bool is_register_dead(const struct module *module, uint64_t pc, enum arch_register name)
 {
     struct address_range function = module_function_at(module, pc);
     uint64_t start = function.end ? function.start : pc;
     size_t size = 0;
     const uint8_t *code = module_bytes(module, start, &size);
 
-    return code && arch_register_is_dead(code, size, start, pc, X86_R10);
+    return code && arch_register_is_dead(code, size, start, pc, name);
 }
 
 /* libc's wrappers return straight away, and leave the far end of the red zone alone, as does the
@@ -369,27 +374,29 @@ bool blocking_shorten(struct thread *thread, uint64_t timeout_ns)
 
     if (!listed || !module)
         return false;
+
+    enum arch_register name = system_call_register(listed->argument);
     if (listed->place == IN_TIMESPEC)
-        return is_libc(module) && point_to_timespec(thread, listed->argument, timeout_ns);
+        return is_libc(module) && point_to_timespec(thread, name, timeout_ns);
     if (listed->place != IN_MILLISECONDS ||
-        !(is_libc(module) || is_r10_dead(module, regs_pc(regs))))
+        !(is_libc(module) || is_register_dead(module, regs_pc(regs), name)))
         return false;
-    tracee_set_register(&thread->tracee, X86_R10, howmany(timeout_ns, MILLISECONDS(1)));
+    tracee_set_register(&thread->tracee, name, howmany(timeout_ns, MILLISECONDS(1)));
     return true;
 }
 
 void blocking_deduct(struct thread *thread, uint64_t stopped_ns)
 {
-    const cpu_registers *regs = &thread->tracee.regs;
-    uint64_t call = regs_system_call(regs), at = call == SYS_ppoll ? regs->rdx : regs->r8;
-    uint64_t unit_ns = call == SYS_select ? MICROSECONDS(1) : 1;
+    struct system_call call = system_call_current(&thread->tracee.regs);
+    uint64_t at = call.args[call.number == SYS_ppoll ? 2 : 4];
+    uint64_t unit_ns = call.number == SYS_select ? MICROSECONDS(1) : 1;
     struct error ignored; /* the wait then ends late */
     struct {
         uint64_t seconds, units;
     } left;
 
-    if ((call != SYS_select && call != SYS_pselect6 && call != SYS_ppoll) || !at ||
-        !tracee_may_restart(&thread->tracee) || !tracee_is_64_bit(&thread->tracee) ||
+    if ((call.number != SYS_select && call.number != SYS_pselect6 && call.number != SYS_ppoll) ||
+        !at || !tracee_may_restart(&thread->tracee) || !tracee_is_64_bit(&thread->tracee) ||
         !read_memory(thread, at, &left, sizeof left) || left.seconds > UINT32_MAX)
         return;
 

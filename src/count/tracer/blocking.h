@@ -1,9 +1,9 @@
 /* The system calls that a wake-up ends even though no handler runs: signal(7) lists those that
- * fail with EINTR, and others return a short count. `call` is the registers that one was made with,
- * with its result in rax. */
+ * fail with EINTR, and others return a short count. */
 #ifndef FNSTAT_COUNT_TRACER_BLOCKING_H
 #define FNSTAT_COUNT_TRACER_BLOCKING_H
 
+#include "arch/system_call.h"
 #include "count/engine.h"
 
 struct timeout {
@@ -14,10 +14,11 @@ struct timeout {
 
 bool blocking_is_listed(uint64_t number);
 /* Whether a wake-up would make it fail with EINTR. The timeout is stored in any case. */
-bool blocking_is_fragile(const struct thread *thread, const cpu_registers *call,
+bool blocking_is_fragile(const struct thread *thread, struct system_call call,
                          struct timeout *timeout);
 /* If it has done only a part of what it would have waited for: the call that does more. */
-bool blocking_rest(const struct thread *thread, const cpu_registers *call, cpu_registers *rest);
+bool blocking_rest(const struct thread *thread, struct system_call call, uint64_t done,
+                   struct system_call *rest);
 /* Changes the timeout of the call that the thread is about to make again, if the program cannot
  * tell, since nobody will be there to put the argument back. */
 bool blocking_shorten(struct thread *thread, uint64_t timeout_ns);

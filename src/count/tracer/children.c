@@ -34,7 +34,7 @@ bool session_adopt_child(struct session *session, struct task *parent, struct er
  * making another kind. */
 void session_adopt_strays(struct session *session, struct task *dying)
 {
-    pid_t returned = (pid_t)dying->thread->tracee.regs.rax;
+    pid_t returned = (pid_t)regs_result(&dying->thread->tracee.regs);
     tid_list children = {0};
     struct error err;
 
@@ -65,7 +65,7 @@ static bool run_unmeasured(struct session *session, struct task *task, struct er
     if (pc_entry)
         site_leave_stub(thread, pc_entry);
     if (program->state)
-        thread->tracee.regs.gs_base = 0;
+        regs_set_thread_state(&thread->tracee.regs, 0);
     thread->tracee.regs_changed = true;
     task_forget_program(task);
     return true;

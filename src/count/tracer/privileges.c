@@ -1,5 +1,7 @@
 /* Setuid and setgid bits and file capabilities, which the kernel ignores in an exec that an
  * ordinary user traces. */
+#include "arch/inferior_call.h"
+#include "arch/system_call.h"
 #include "session.h"
 
 #include <elf.h>
@@ -8,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 static bool has_status(pid_t pid, const char *field, unsigned column, uint64_t expected)
@@ -85,14 +88,15 @@ static uint64_t find_given_path(const struct space *space, pid_t pid, uint64_t e
     return is_same ? address : 0;
 }
 
-static bool put_own_path(struct space *space, struct tracee *tracee, struct error *err)
+static bool put_own_path(struct space *space, struct tracee *tracee, uint64_t *address,
+                         struct error *err)
 {
     char *path = proc_executable(tracee->tid);
     size_t size = strlen(path) + 1;
 
-    tracee->regs.rdi = tracee_sp(tracee) - size;
+    *address = tracee_sp(tracee) - size;
 
-    bool ok = space_write(space, tracee, tracee->regs.rdi, path, size, err);
+    bool ok = space_write(space, tracee, *address, path, size, err);
     free(path);
     return ok;
 }
@@ -100,22 +104,20 @@ static bool put_own_path(struct space *space, struct tracee *tracee, struct erro
 /* Nothing of the new program has run, so its stack has just what the exec was given. */
 bool privileges_exec_again(struct thread *thread, struct run *run, struct error *err)
 {
-    static const char code[] = "\xb8\x3b\0\0\0\x0f\x05"  /* execve */
-                               "\xbf\x7e\0\0\0"          /* if that fails: status 126 */
-                               "\xb8\xe7\0\0\0\x0f\x05"; /* exit_group */
     struct tracee *tracee = &thread->tracee;
-    cpu_registers *regs = &tracee->regs;
     struct space *space = space_open(tracee->tid, &run->image_cache, err);
 
     if (!space)
         return false;
-    regs->rsi = regs_sp(regs) + sizeof(uint64_t);
-    regs->rdx = regs->rsi + (word_at(space, regs_sp(regs)) + 1) * sizeof(uint64_t);
-    regs->rdi = find_given_path(space, tracee->tid, regs->rdx);
-    tracee->regs_changed = true;
 
-    bool ok = (regs->rdi || put_own_path(space, tracee, err)) &&
-              space_write(space, tracee, regs_pc(regs), code, sizeof code - 1, err);
+    uint64_t argv = tracee_sp(tracee) + sizeof argv;
+    uint64_t envp = argv + (word_at(space, tracee_sp(tracee)) + 1) * sizeof argv;
+    uint64_t path = find_given_path(space, tracee->tid, envp);
+    bool ok = (path || put_own_path(space, tracee, &path, err)) &&
+              space_write(space, tracee, tracee_pc(tracee), arch_exec_code.bytes,
+                          arch_exec_code.size, err);
+    system_call_set_next(&tracee->regs, (struct system_call){SYS_execve, {path, argv, envp}});
+    tracee->regs_changed = true;
     space_close(space);
     return ok;
 }

@@ -12,16 +12,14 @@ static const uint64_t LONGEST_WAKING_NS = MILLISECONDS(1);
 /* The scheduler's clock is not steered, so it may gain this part on ours. */
 enum { CLOCK_TOLERANCE = 1000 };
 
-bool sleep_read_call(pid_t tid, cpu_registers *call)
+bool sleep_read_call(pid_t tid, struct system_call *call)
 {
     char *line = file_read_text("/proc/%d/syscall", tid);
-
-    *call = (cpu_registers){0};
-
-    bool is_asleep =
-        line && sscanf(line, "%llu %llx %llx %llx %llx %llx %llx", &call->orig_rax, &call->rdi,
-                       &call->rsi, &call->rdx, &call->r10, &call->r8, &call->r9) == 7;
+    uint64_t *args = call->args;
+    bool is_asleep = line && sscanf(line, "%lu %lx %lx %lx %lx %lx %lx", &call->number, &args[0],
+                                    &args[1], &args[2], &args[3], &args[4], &args[5]) == 7;
     int cause = line ? EAGAIN : errno;
+
     free(line);
     errno = cause;
     return is_asleep;

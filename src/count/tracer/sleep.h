@@ -2,6 +2,7 @@
 #ifndef FNSTAT_COUNT_TRACER_SLEEP_H
 #define FNSTAT_COUNT_TRACER_SLEEP_H
 
+#include "arch/system_call.h"
 #include "linux/tracee.h"
 
 struct sleep {
@@ -13,7 +14,7 @@ struct sleep {
 
 /* The number and arguments of the system call that a thread sleeps in. Wakes nothing. On
  * failure, errno is EAGAIN if it is in none. */
-bool sleep_read_call(pid_t tid, cpu_registers *call);
+bool sleep_read_call(pid_t tid, struct system_call *call);
 /* Brings `sleep` up to date. False if the thread is in no new sleep. */
 bool sleep_note(struct sleep *sleep, pid_t tid);
 /* For a thread that has just been woken and has stopped: when that sleep began, or a later time.

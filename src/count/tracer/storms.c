@@ -11,14 +11,11 @@ enum { FEWEST_SIGNALS = 500, STALLED_TENTHS = 9 };
 
 static uint64_t place_of(const cpu_registers *regs)
 {
-    const uint64_t words[] = {regs_pc(regs), regs_sp(regs), regs->rax, regs->rbx, regs->rcx,
-                              regs->rdx,     regs->rsi,     regs->rdi, regs->rbp, regs->r8,
-                              regs->r9,      regs->r10,     regs->r11, regs->r12, regs->r13,
-                              regs->r14,     regs->r15};
-    uint64_t hash = 0;
+    const uint64_t fnv_prime = 0x100000001b3;
+    uint64_t hash = regs_pc(regs) * fnv_prime;
 
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        hash = (hash ^ words[i]) * 0x100000001b3;
+    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
+        hash = (hash ^ regs_get(regs, name)) * fnv_prime;
     return hash;
 }
 

@@ -1,4 +1,5 @@
 #include "waits.h"
+#include "arch/inferior_call.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -9,7 +10,7 @@ static const uint64_t NOTICEABLE_NS = MILLISECONDS(100);
 
 bool wait_look(struct wait *wait, const struct thread *thread)
 {
-    cpu_registers call;
+    struct system_call call;
     struct timeout timeout;
 
     if (wait->stage != WAIT_NONE)
@@ -19,10 +20,10 @@ bool wait_look(struct wait *wait, const struct thread *thread)
             sleep_note(&wait->sleep, thread->tracee.tid);
         return false;
     }
-    if (!blocking_is_listed(call.orig_rax))
+    if (!blocking_is_listed(call.number))
         return false;
     if (sleep_note(&wait->sleep, thread->tracee.tid))
-        wait->sleep_is_fragile = blocking_is_fragile(thread, &call, &timeout);
+        wait->sleep_is_fragile = blocking_is_fragile(thread, call, &timeout);
     return wait->sleep_is_fragile;
 }
 
@@ -35,52 +36,46 @@ bool wait_interrupt(struct wait *wait, struct thread *thread, struct error *err)
 
 /* ---- Being woken ---- */
 
-static void set_call(struct tracee *tracee, const cpu_registers *call)
+static void put_call_back(const struct wait *wait, struct tracee *tracee)
 {
-    cpu_registers *regs = &tracee->regs;
-
-    regs->orig_rax = call->orig_rax;
-    regs->rax = call->rax;
-    regs->rdi = call->rdi;
-    regs->rsi = call->rsi;
-    regs->rdx = call->rdx;
-    regs->r10 = call->r10;
-    regs->r8 = call->r8;
-    regs->r9 = call->r9;
+    system_call_set_current(&tracee->regs, system_call_current(&wait->call));
+    regs_set_result(&tracee->regs, regs_result(&wait->call));
     tracee->regs_changed = true;
+}
+
+static bool find_rest(struct wait *wait, const struct thread *thread)
+{
+    return blocking_rest(thread, system_call_current(&wait->call), regs_result(&wait->call),
+                         &wait->rest);
 }
 
 /* Nothing else is to see that the thread has been away from the program's own instruction. */
 static void come_back(struct wait *wait, struct tracee *tracee)
 {
-    if (!wait->is_elsewhere)
+    if (!wait->continuation_pc)
         return;
-    wait->is_elsewhere = false;
-    tracee->regs.rip += wait->call.rip - wait->rest.rip;
-    tracee->regs.rcx = wait->call.rip;
-    tracee->regs.rsp = wait->call.rsp;
+    arch_leave_continuation(&tracee->regs, wait->continuation_pc, &wait->call);
+    wait->continuation_pc = 0;
     tracee->regs_changed = true;
 }
 
 /* So that later stops on the way out find no call to go on with. */
 static void let_result_stand(struct tracee *tracee)
 {
-    tracee->regs.orig_rax = UINT64_MAX;
+    regs_set_system_call(&tracee->regs, NO_SYSTEM_CALL);
     tracee->regs_changed = true;
 }
 
 static bool has_failed_for_wakeup(const struct tracee *tracee)
 {
-    return (int64_t)tracee->regs.rax == -EINTR ||
+    return (int64_t)regs_result(&tracee->regs) == -EINTR ||
            (tracee_system_call(tracee) == SYS_io_pgetevents && tracee_may_restart(tracee));
 }
 
-/* `syscall` leaves its return address in rcx, which tells it from `int $0x80`, and from a thread
- * that the kernel has since pointed at a handler. */
 static bool is_leaving_listed_call(const struct tracee *tracee)
 {
-    return blocking_is_listed(tracee_system_call(tracee)) && tracee_is_64_bit(tracee) &&
-           tracee->regs.rcx == tracee_pc(tracee);
+    return blocking_is_listed(tracee_system_call(tracee)) &&
+           system_call_is_returning(&tracee->regs);
 }
 
 /* The kernel drops these as they are sent, unless the thread is traced. */
@@ -101,20 +96,22 @@ static bool take_back_restart(struct wait *wait, struct tracee *tracee)
 {
     cpu_registers *regs = &tracee->regs;
 
-    if (regs_sp(regs) != wait->call.rsp)
+    if (regs_sp(regs) != regs_sp(&wait->call))
         return false;
-    if (regs_pc(regs) == wait->call.rip - ARCH_SYSCALL_BYTES && regs->rax == wait->rest.orig_rax)
-        regs->rip = wait->call.rip;
+    if (regs_pc(regs) == regs_pc(&wait->call) - ARCH_SYSCALL_BYTES &&
+        regs_next_system_call(regs) == wait->rest.number)
+        regs_set_pc(regs, regs_pc(&wait->call));
     else if (!tracee_may_restart(tracee))
         return false;
-    set_call(tracee, &wait->call);
+    put_call_back(wait, tracee);
     wait->stage = WAIT_RETURNING;
     return true;
 }
 
 static void set_deadline(struct wait *wait, const struct thread *thread, uint64_t seen_ns)
 {
-    wait->is_fragile = blocking_is_fragile(thread, &wait->call, &wait->timeout);
+    wait->is_fragile =
+        blocking_is_fragile(thread, system_call_current(&wait->call), &wait->timeout);
     wait->deadline_ns = 0;
     if (wait->timeout.ns) {
         uint64_t began_ns = sleep_began_ns(&wait->sleep, thread->tracee.tid);
@@ -139,9 +136,10 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
     wait->is_paused_by_us = false;
     if (event->kind > TRACEE_SUSPENDED || !is_leaving_listed_call(tracee))
         return false;
-    wait->call = wait->rest = tracee->regs;
+    wait->call = tracee->regs;
+    wait->rest = system_call_current(&wait->call);
     wait->is_partial = !has_failed_for_wakeup(tracee);
-    if (wait->is_partial && !blocking_rest(thread, &wait->call, &wait->rest))
+    if (wait->is_partial && !find_rest(wait, thread))
         return false;
     /* Job control ends these calls without a tracer too. */
     if (event->kind == TRACEE_SUSPENDED || was_suspended) {
@@ -165,21 +163,16 @@ static bool restart_with_rest(struct wait *wait, struct thread *thread)
 {
     struct tracee *tracee = &thread->tracee;
     struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
-    uint64_t at = wait->call.rip - ARCH_SYSCALL_BYTES;
+    uint64_t at = regs_pc(&wait->call) - ARCH_SYSCALL_BYTES;
 
-    if (tracee_pc(tracee) != wait->call.rip || thread->is_stepping)
+    if (tracee_pc(tracee) != regs_pc(&wait->call) || thread->is_stepping)
         return false;
-    wait->is_elsewhere =
-        space && space_prepare_continuation(space, tracee, &wait->call, &wait->rest);
-    if (wait->is_elsewhere) {
-        tracee->regs.rip = wait->rest.rip;
-        tracee->regs.rsp = wait->rest.rsp;
-    } else if (space && (space_is_patched(space, at) || space_is_patched(space, at + 1))) {
+    if (space && space_enter_continuation(space, tracee, &wait->call))
+        wait->continuation_pc = tracee_pc(tracee);
+    else if (space && (space_is_patched(space, at) || space_is_patched(space, at + 1)))
         return false;
-    }
-    set_call(tracee, &wait->rest);
-    tracee->regs.rax = (uint64_t)-EINTR;
-    tracee_hide_wakeup(tracee);
+    system_call_set_current(&tracee->regs, wait->rest);
+    system_call_restart_unless_handled(&tracee->regs);
     tracee_restart_now(tracee);
     return true;
 }
@@ -221,9 +214,9 @@ static bool is_unfinished(struct wait *wait, const struct thread *thread, int64_
 {
     if (was_woken)
         return true;
-    if (wait->call.orig_rax == SYS_io_uring_enter)
+    if (regs_system_call(&wait->call) == SYS_io_uring_enter)
         return result == 0 && wait->is_paused_by_us;
-    return result > 0 && blocking_rest(thread, &wait->call, &wait->rest);
+    return result > 0 && find_rest(wait, thread);
 }
 
 static bool has_timed_out(struct wait *wait, int64_t result)
@@ -239,12 +232,12 @@ static bool has_timed_out(struct wait *wait, int64_t result)
 
 static int64_t whole_result(const struct wait *wait, int64_t result)
 {
-    int64_t done = wait->is_partial ? (int64_t)wait->call.rax : 0;
+    int64_t done = wait->is_partial ? (int64_t)regs_result(&wait->call) : 0;
 
     /* The socket reports this once, and the program's next call would have had it. */
     if (wait->timeout.is_for_sending && (result == -ECONNRESET || result == -ETIMEDOUT))
         return result;
-    if (wait->call.orig_rax == SYS_connect && result == -EALREADY)
+    if (regs_system_call(&wait->call) == SYS_connect && result == -EALREADY)
         return -EINPROGRESS;
     return done ? done + MAX(result, 0) : result;
 }
@@ -253,23 +246,24 @@ static int64_t whole_result(const struct wait *wait, int64_t result)
 static bool leave_call(struct wait *wait, struct thread *thread, struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
-    int64_t result = (int64_t)tracee->regs.rax;
+    int64_t result = (int64_t)regs_result(&tracee->regs);
     bool was_woken = result == -EINTR || tracee_may_restart(tracee);
 
     come_back(wait, tracee);
-    wait->call.rax = (uint64_t)whole_result(wait, result);
-    wait->call.rip = tracee_pc(tracee);
+    regs_set_result(&wait->call, (uint64_t)whole_result(wait, result));
+    regs_set_pc(&wait->call, tracee_pc(tracee));
 
     bool goes_on = is_unfinished(wait, thread, result, was_woken);
     if (goes_on && has_timed_out(wait, result)) {
         goes_on = false;
-        if ((int64_t)wait->call.rax < 0)
-            wait->call.rax = (uint64_t)wait->timeout.result;
+        if ((int64_t)regs_result(&wait->call) < 0)
+            regs_set_result(&wait->call, (uint64_t)wait->timeout.result);
     }
-    set_call(tracee, &wait->call);
+    put_call_back(wait, tracee);
     wait->stage = goes_on ? WAIT_RETURNING : WAIT_NONE;
     /* A ring's result does not tell whether a signal is on its way. */
-    if (!goes_on && (wait->call.orig_rax != SYS_io_uring_enter || result || wait->is_paused_by_us))
+    if (!goes_on &&
+        (regs_system_call(&wait->call) != SYS_io_uring_enter || result || wait->is_paused_by_us))
         let_result_stand(tracee);
     wait->is_paused_by_us = false;
     /* Another thread may take the signal that woke this one, which would then not stop again. */
@@ -282,8 +276,8 @@ bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error 
 
     if (wait->stage == WAIT_FOLLOWED)
         return leave_call(wait, thread, err);
-    if (wait->stage == WAIT_RESTARTING && regs_system_call(regs) == wait->rest.orig_rax &&
-        (wait->is_elsewhere || regs_sp(regs) == wait->call.rsp)) {
+    if (wait->stage == WAIT_RESTARTING && regs_system_call(regs) == wait->rest.number &&
+        (wait->continuation_pc || regs_sp(regs) == regs_sp(&wait->call))) {
         wait->stage = WAIT_FOLLOWED;
         wait->entered_ns = clock_now_ns();
     }
@@ -304,7 +298,7 @@ bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns)
         return true;
     if (now_ns < limit_ns && (wait->is_partial || wait->deadline_ns < limit_ns) &&
         is_leaving_listed_call(tracee)) {
-        wait->call.rip = tracee_pc(tracee); /* it may have been in a stub */
+        regs_set_pc(&wait->call, tracee_pc(tracee)); /* it may have been in a stub */
         return false;
     }
     if (wait->is_partial)

@@ -21,10 +21,10 @@ enum wait_stage {
 /* A thread's. Starts zeroed. */
 struct wait {
     enum wait_stage stage;
-    cpu_registers call; /* as the program made it, with the result so far */
-    cpu_registers rest; /* what is made in its place */
-    bool is_partial;    /* the result so far is a count */
-    bool is_elsewhere;  /* the rest is made at its own PC, and not at the call's */
+    cpu_registers call;       /* as the program made it, with the result so far */
+    struct system_call rest;  /* what is made in its place */
+    uint64_t continuation_pc; /* where that returns to, if not to the call's own place; or 0 */
+    bool is_partial;          /* the result so far is a count */
     bool is_fragile, is_paused_by_us;
     struct timeout timeout;
     uint64_t entered_ns, deadline_ns; /* 0 if there is no deadline */

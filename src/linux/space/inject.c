@@ -1,5 +1,6 @@
 /* System calls and function calls that a thread makes for us. */
 #include "inject.h"
+#include "arch/inferior_call.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,26 +8,23 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { STACK_ALIGNMENT = 16 };
-
-static const uint8_t syscall_bytes[] = {0x0f, 0x05};
-
-/* The two bytes will do even inside another instruction, as the thread stops right after them. */
+/* The bytes will do even inside another instruction, as the thread stops right after them. */
 static uint64_t gadget_in(const struct space *space, const struct module *module)
 {
     array_each (range, &image_facts(module->image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(module->image, range->start, &size);
         for (const uint8_t *at = code; at; at++) {
-            uint8_t present[sizeof syscall_bytes];
+            uint8_t present[ARCH_SYSCALL_BYTES];
             struct error ignored;
-            at = memmem(at, size - (size_t)(at - code), syscall_bytes, sizeof syscall_bytes);
+            at =
+                memmem(at, size - (size_t)(at - code), arch_system_call_code.bytes, sizeof present);
             if (!at)
                 break;
             uint64_t address = module->bias + range->start + (uint64_t)(at - code);
             if (!space_read(space, address, present, sizeof present, &ignored))
                 break;
-            if (memcmp(present, syscall_bytes, sizeof present) == 0)
+            if (memcmp(present, arch_system_call_code.bytes, sizeof present) == 0)
                 return address;
         }
     }
@@ -86,12 +84,12 @@ bool space_unmap(struct space *space, struct tracee *via, struct address_range r
     return INJECT(space, via, munmap, NULL, err, range.start, range.end - range.start);
 }
 
-/* The bytes go below the red zone, and what was there is put back. */
+/* The bytes go on the stack, and what was there is put back. */
 bool inject_with_bytes(struct space *space, struct tracee *via, long number, uint64_t args[6],
                        unsigned index, void *bytes, size_t size, uint64_t *answer,
                        struct error *err)
 {
-    uint64_t at = (tracee_sp(via) - ARCH_RED_ZONE - size) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    uint64_t at = arch_stack_scratch(&via->regs, size);
     void *saved = must_alloc(size, 1);
     int64_t result = 0;
 
@@ -118,16 +116,13 @@ bool space_system_call_with(struct space *space, struct tracee *via, long number
 bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
                 struct error *err)
 {
-    uint64_t return_address = space_empty_trip(space);
     struct tracee_trip trip = {.regs = via->regs, .keep_vectors = true};
-    uint64_t top = (tracee_sp(via) - ARCH_RED_ZONE) / STACK_ALIGNMENT * STACK_ALIGNMENT;
+    struct stack_words pushed = arch_push_call(&trip.regs, function, space_empty_trip(space));
 
-    trip.regs.rip = function;
-    trip.regs.rsp = top - sizeof return_address;
-    if (!space_write(space, via, trip.regs.rsp, &return_address, sizeof return_address, err) ||
+    if (!space_write(space, via, pushed.address, pushed.words, pushed.size, err) ||
         !tracee_run_to_trap(via, &trip, err))
         return false;
-    *result = trip.regs.rax;
-    return (trip.arrived && trip.regs.rsp == top) ||
+    *result = regs_result(&trip.regs);
+    return (trip.arrived && regs_sp(&trip.regs) == pushed.address + pushed.size) ||
            error_set(err, "the function at %#" PRIx64 " did not return", function);
 }

@@ -1,5 +1,6 @@
 /* A place for the code that puts a thread back if we die in its inferior call, where no inferior
  * call is needed to make one: the unused end of the vDSO's last page. */
+#include "arch/inferior_call.h"
 #include "inject.h"
 
 #include <elf.h>
@@ -13,17 +14,9 @@ static const uint8_t zeros[SPARE_BYTES];
 
 /* It is at the very end. The tracer stops the thread after the system call, so the rest runs only
  * if that has died. */
-static const char continuation[] = "\x0f\x05"                     /* syscall */
-                                   "\x48\x85\xc0\x79\x02\x31\xc0" /* an error adds nothing */
-                                   "\x59\x48\x01\xc8"             /* pop %rcx; add %rcx,%rax */
-                                   "\x5f\x5e\x5a\x41\x5a\x41\x58\x41\x59" /* pop the arguments */
-                                   "\x59\x9d"                             /* pop %rcx; popf */
-                                   "\x48\x8d\xa4\x24\x80\0\0\0"           /* lea 128(%rsp),%rsp */
-                                   "\xff\xe1";                            /* jmp *%rcx */
-
 static uint64_t continuation_at(uint64_t spare_bytes)
 {
-    return spare_bytes + SPARE_BYTES - sizeof continuation;
+    return spare_bytes + SPARE_BYTES - arch_continuation_code.size;
 }
 
 /* The file ends with its section headers. 0 if too little of the page is left. */
@@ -45,7 +38,7 @@ static uint64_t find_spare_bytes(const struct space *space, const struct module 
 void space_add_recovery(struct space *space, const struct tracee *via, const void *code,
                         size_t size)
 {
-    size_t needed = size + sizeof(cpu_registers) + sizeof(uint64_t) + sizeof continuation;
+    size_t needed = size + sizeof(cpu_registers) + sizeof(uint64_t) + arch_continuation_code.size;
     uint8_t present[SPARE_BYTES];
     struct error ignored; /* inferior calls then do without */
 
@@ -55,24 +48,22 @@ void space_add_recovery(struct space *space, const struct tracee *via, const voi
             space_read(space, start, present, sizeof present, &ignored) &&
             (memcmp(present, zeros, sizeof zeros) == 0 || memcmp(present, code, size) == 0) &&
             space_write(space, via, start, code, size, &ignored) &&
-            space_write(space, via, continuation_at(start), continuation, sizeof continuation,
-                        &ignored))
+            space_write(space, via, continuation_at(start), arch_continuation_code.bytes,
+                        arch_continuation_code.size, &ignored))
             space->recovery = (struct address_range){start, start + size};
     }
 }
 
-bool space_prepare_continuation(struct space *space, const struct tracee *via,
-                                const cpu_registers *call, cpu_registers *rest)
+bool space_enter_continuation(struct space *space, struct tracee *via, const cpu_registers *call)
 {
-    const uint64_t frame[] = {call->rax, call->rdi, call->rsi, call->rdx,   call->r10,
-                              call->r8,  call->r9,  call->rip, call->eflags};
-    uint64_t top = call->rsp - ARCH_RED_ZONE - sizeof frame;
+    struct stack_words frame = arch_push_continuation(call);
     struct error ignored; /* the stack ends here */
 
-    if (!space->recovery.start || !space_write(space, via, top, frame, sizeof frame, &ignored))
+    if (!space->recovery.start ||
+        !space_write(space, via, frame.address, frame.words, frame.size, &ignored))
         return false;
-    rest->rsp = top;
-    rest->rip = continuation_at(space->recovery.start) + ARCH_SYSCALL_BYTES;
+    tracee_set_register(via, ARCH_SP, frame.address);
+    tracee_set_pc(via, continuation_at(space->recovery.start) + ARCH_SYSCALL_BYTES);
     return true;
 }
 

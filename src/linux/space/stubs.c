@@ -1,4 +1,5 @@
 /* Stub areas: memory that we map within a 32-bit reach of the modules that have probes. */
+#include "arch/inferior_call.h"
 #include "pc_map.h"
 #include "placement.h"
 
@@ -6,9 +7,6 @@
 
 /* They start small, since they count towards the program's limits, and then double. */
 enum { SMALLEST_AREA = 64 << 10, LARGEST_GROWTH = 4 << 20, STUB_ALIGNMENT = 16 };
-
-/* Each area begins with this: a jump to the next instruction, and a breakpoint. */
-static const uint8_t empty_trip[STUB_ALIGNMENT] = {X86_LONG_JUMP, 0, 0, 0, 0, X86_BREAKPOINT};
 
 /* All of the module, unless that leaves no place for a stub. Code does not address what is further
  * away relative to itself, or it could not have been linked. */
@@ -56,7 +54,7 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
                          "memory for probes; with sudo, fnstat can suspend the filter",
                          space->pid);
 
-    uint64_t least = roundup(size + sizeof empty_trip, SMALLEST_AREA);
+    uint64_t least = roundup(size + STUB_ALIGNMENT, SMALLEST_AREA);
     if (!placement_map_near(space, via, reached, least, MAX(least, MIN(so_far, LARGEST_GROWTH)),
                             &range, &why)) {
         error_set(err, "cannot map memory for probes near %s: %s", image_facts(module->image)->path,
@@ -64,10 +62,11 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
         err->number = why.number;
         return false;
     }
-    *address = range.start + sizeof empty_trip;
+    *address = range.start + STUB_ALIGNMENT; /* after the empty stub */
     array_push(&space->areas, {.range = range, .free = *address});
     space->changes++;
-    return space_write(space, via, range.start, empty_trip, sizeof empty_trip, err);
+    return space_write(space, via, range.start, arch_empty_stub_code.bytes,
+                       arch_empty_stub_code.size, err);
 }
 
 static struct stub_area *area_at(const struct space *space, uint64_t address)

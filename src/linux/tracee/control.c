@@ -1,4 +1,6 @@
 /* Reading, changing and resuming a stopped thread. */
+#include "arch/ptrace.h"
+#include "arch/system_call.h"
 #include "linux/tracee.h"
 
 #include <errno.h>
@@ -6,10 +8,6 @@
 #include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-
-/* The kernel's own results, which a program never sees. */
-enum { RESTART_SYS = 512, RESTART_NO_HANDLER = 514, RESTART_BLOCK = 516 };
-enum { CODE_SEGMENT_64 = 0x33 };
 
 static bool request(int what, pid_t tid, uint64_t address, const void *data, const char *doing,
                     struct error *err)
@@ -22,8 +20,8 @@ bool tracee_load(struct tracee *tracee, struct error *err)
 {
     tracee->pc_changed = tracee->regs_changed = tracee->ran_inferior_call = false;
     tracee->is_loaded =
-        tracee->holds_inferior_call_regs ||
-        request(PTRACE_GETREGS, tracee->tid, 0, &tracee->regs, "read the registers of", err);
+        tracee->holds_inferior_call_regs || arch_read_registers(tracee->tid, &tracee->regs) ||
+        error_from_errno(err, "cannot read the registers of thread %d", tracee->tid);
     return tracee->is_loaded;
 }
 
@@ -40,33 +38,23 @@ void tracee_set_register(struct tracee *tracee, enum arch_register name, uint64_
 
 void tracee_set_pc(struct tracee *tracee, uint64_t pc)
 {
-    tracee->regs.rip = pc;
+    regs_set_pc(&tracee->regs, pc);
     tracee->pc_changed = true;
 }
 
 bool tracee_is_64_bit(const struct tracee *tracee)
 {
-    return tracee->regs.cs == CODE_SEGMENT_64;
+    return regs_are_64_bit(&tracee->regs);
 }
 
 bool tracee_may_restart(const struct tracee *tracee)
 {
-    int64_t result = (int64_t)tracee->regs.rax;
-
-    return (int64_t)tracee_system_call(tracee) >= 0 && result <= -RESTART_SYS &&
-           result >= -RESTART_BLOCK;
+    return system_call_may_restart(&tracee->regs);
 }
 
 void tracee_restart_now(struct tracee *tracee)
 {
-    cpu_registers *regs = &tracee->regs;
-
-    if (!tracee_may_restart(tracee))
-        return;
-    regs->rax = (int64_t)regs->rax == -RESTART_BLOCK ? SYS_restart_syscall : regs_system_call(regs);
-    regs->orig_rax = UINT64_MAX;
-    regs->rip -= ARCH_SYSCALL_BYTES;
-    tracee->regs_changed = true;
+    tracee->regs_changed |= system_call_restart_now(&tracee->regs);
 }
 
 /* close has released its descriptor even so. */
@@ -74,9 +62,9 @@ void tracee_hide_wakeup(struct tracee *tracee)
 {
     cpu_registers *regs = &tracee->regs;
 
-    if ((int64_t)regs->rax == -EINTR && (int64_t)regs_system_call(regs) >= 0 &&
+    if ((int64_t)regs_result(regs) == -EINTR && (int64_t)regs_system_call(regs) >= 0 &&
         regs_system_call(regs) != SYS_close && tracee_is_64_bit(tracee)) {
-        regs->rax = (uint64_t)-RESTART_NO_HANDLER;
+        system_call_restart_unless_handled(regs);
         tracee->regs_changed = true;
     }
 }
@@ -165,18 +153,14 @@ bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)
 
 bool tracee_flush(struct tracee *tracee, struct error *err)
 {
-    long result = 0;
+    bool ok = tracee->regs_changed
+                  ? arch_write_registers(tracee->tid, &tracee->regs)
+                  : !tracee->pc_changed || arch_write_pc(tracee->tid, &tracee->regs);
 
-    if (tracee->regs_changed)
-        result = ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->regs);
-    else if (tracee->pc_changed)
-        result = ptrace(PTRACE_POKEUSER, tracee->tid, offsetof(struct user, regs.rip),
-                        tracee_pc(tracee));
-    if (tracee->regs_changed && result == 0)
+    if (tracee->regs_changed && ok)
         tracee->holds_inferior_call_regs = false;
     tracee->pc_changed = tracee->regs_changed = false;
-    return result == 0 ||
-           error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
+    return ok || error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
 }
 
 static bool let_run(struct tracee *tracee, int how, int signal, struct error *err)

@@ -1,9 +1,11 @@
 /* Inferior calls: a stopped thread runs something for us, and is put back as it was. */
+#include "arch/inferior_call.h"
+#include "arch/ptrace.h"
+#include "arch/system_call.h"
 #include "linux/tracee_pause.h"
 #include "seize.h"
 #include "wait.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -12,8 +14,6 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-
-enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, LARGEST_VECTOR_STATE = 16384 };
 
 /* The kernel resets the handler of a fault that is blocked, so these are never held. */
 #define FAULT_SIGNALS                                                                              \
@@ -63,16 +63,15 @@ bool tracee_is_own_stop(const siginfo_t *info)
                                       : info->si_code == SI_USER && !info->si_pid);
 }
 
-static bool exchange_registers(int how, cpu_registers *regs, struct error *err)
+static bool check_registers(bool ok, struct error *err)
 {
-    if (how == PTRACE_SETREGS) {
-        inferior_call.tracee->holds_inferior_call_regs = true;
-        regs->orig_rax = UINT64_MAX; /* so that no system call is restarted */
-        regs->eflags &= ~(uint64_t)(FLAG_TRAP | FLAG_DIRECTION);
-    }
-    return ptrace(how, inferior_call.tracee->tid, NULL, regs) == 0 ||
-           error_from_errno(err, "cannot use the registers of thread %d",
-                            inferior_call.tracee->tid);
+    return ok || error_from_errno(err, "cannot use the registers of thread %d",
+                                  inferior_call.tracee->tid);
+}
+
+static bool read_registers(cpu_registers *regs, struct error *err)
+{
+    return check_registers(arch_read_registers(inferior_call.tracee->tid, regs), err);
 }
 
 /* Should it fail, only a thread whose tracer dies in this inferior call is the worse for it. */
@@ -103,7 +102,11 @@ static bool inferior_call_begin(struct tracee *tracee, uint64_t held, cpu_regist
     held_mask->own = inferior_call.mask;
     held_mask->held = held;
     held_mask->tid = regs ? 0 : tracee->tid;
-    return (!regs || exchange_registers(PTRACE_SETREGS, regs, err)) &&
+    if (regs) {
+        tracee->holds_inferior_call_regs = true;
+        arch_prepare_inferior_call(regs);
+    }
+    return check_registers(!regs || arch_write_registers(tracee->tid, regs), err) &&
            tracee_set_mask(tracee, held, err);
 }
 
@@ -180,23 +183,18 @@ bool tracee_make_system_call(struct tracee *tracee, uint64_t gadget, long number
 {
     cpu_registers regs = tracee->regs;
 
-    regs.rip = tracee->recovery.gadget ? tracee->recovery.gadget : gadget;
-    regs.rax = (uint64_t)number;
-    regs.rdi = args[0];
-    regs.rsi = args[1];
-    regs.rdx = args[2];
-    regs.r10 = args[3];
-    regs.r8 = args[4];
-    regs.r9 = args[5];
+    regs_set_pc(&regs, tracee->recovery.gadget ? tracee->recovery.gadget : gadget);
+    system_call_set_next(
+        &regs, (struct system_call){(uint64_t)number,
+                                    {args[0], args[1], args[2], args[3], args[4], args[5]}});
 
     bool is_suspended = seccomp_suspend(tracee->tid, true);
     bool entered =
         inferior_call_begin(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
-    bool ok = entered && advance_to_system_call_stop(err) &&
-              exchange_registers(PTRACE_GETREGS, &regs, err);
+    bool ok = entered && advance_to_system_call_stop(err) && read_registers(&regs, err);
     if (is_suspended && !seccomp_suspend(tracee->tid, false) && ok)
         ok = error_from_errno(err, "cannot restore the seccomp filter of thread %d", tracee->tid);
-    *result = (int64_t)regs.rax;
+    *result = (int64_t)regs_result(&regs);
     return inferior_call_end(ok, err);
 }
 
@@ -223,8 +221,7 @@ static bool travel(struct tracee_trip *trip, struct error *err)
 
     if (trip->before)
         trip->before(trip->context);
-    if (!advance(PTRACE_CONT, &event, err) ||
-        !exchange_registers(PTRACE_GETREGS, &trip->regs, err) ||
+    if (!advance(PTRACE_CONT, &event, err) || !read_registers(&trip->regs, err) ||
         !tracee_signal_info(inferior_call.tracee, &info, err))
         return false;
     trip->seen_ns = event.seen_ns;
@@ -237,13 +234,13 @@ static bool travel(struct tracee_trip *trip, struct error *err)
 
 static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
 {
-    struct iovec vectors = {must_alloc(LARGEST_VECTOR_STATE, 1), LARGEST_VECTOR_STATE};
+    struct iovec vectors;
     pid_t tid = inferior_call.tracee->tid;
-    bool ok = ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
+    bool ok = arch_read_vector_registers(tid, &vectors) ||
               error_from_errno(err, "cannot save the vector registers of thread %d", tid);
 
     ok = ok && travel(trip, err) &&
-         (ptrace(PTRACE_SETREGSET, tid, NT_X86_XSTATE, &vectors) == 0 ||
+         (arch_write_vector_registers(tid, &vectors) ||
           error_from_errno(err, "cannot restore the vector registers of thread %d", tid));
     free(vectors.iov_base);
     return ok;
@@ -276,8 +273,8 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
-        if (tracee_is_own_stop(info))
-            tracee->regs.orig_rax = UINT64_MAX; /* so that inferior_call_end asks for no pause */
+        if (tracee_is_own_stop(info)) /* so that inferior_call_end asks for no pause */
+            regs_set_system_call(&tracee->regs, NO_SYSTEM_CALL);
         if (event.signal <= 0 || tracee_is_own_stop(info) ||
             (info->si_code > 0 && event.signal != SIGURG))
             return true;
@@ -321,12 +318,14 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
 
 bool tracee_kill_if_helper(pid_t tid)
 {
-    struct tracee tracee = {.tid = tid};
-    struct error ignored; /* it is dying already */
+    cpu_registers regs;
 
-    return tracee_load(&tracee, &ignored) && tracee.regs.orig_rax == SYS_clone &&
-           tracee.regs.rdi == CLONE_VM && tracee.regs.r9 == TRACEE_HELPER_MARK &&
-           kill(tid, SIGKILL) == 0;
+    if (!arch_read_registers(tid, &regs))
+        return false;
+
+    struct system_call call = system_call_current(&regs);
+    return call.number == SYS_clone && call.args[0] == CLONE_VM &&
+           call.args[5] == TRACEE_HELPER_MARK && kill(tid, SIGKILL) == 0;
 }
 
 bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,
