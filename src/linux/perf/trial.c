@@ -1,7 +1,7 @@
 #include "trial.h"
 
 #include "backend.h"
-#include "switches.h"
+#include "switch_log.h"
 
 #include <errno.h>
 #include <stdlib.h>

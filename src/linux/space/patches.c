@@ -1,7 +1,7 @@
 /* The bytes that we have changed, and the code as it is without them. */
 #include "patches.h"
 #include "journal.h"
-#include "transfer.h"
+#include "memory.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * program's locked memory. */
 #include "placement.h"
 
-#include "inject.h"
+#include "inferior_calls.h"
 #include "linux/space_access.h"
 
 #include <errno.h>

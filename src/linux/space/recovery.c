@@ -1,7 +1,7 @@
 /* A place for the code that puts a thread back if we die in its inferior call, where no inferior
  * call is needed to make one: the unused end of the vDSO's last page. */
 #include "arch/inferior_call.h"
-#include "inject.h"
+#include "inferior_calls.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* A space's life, and reading and writing its memory. */
-#include "inject.h"
+#include "inferior_calls.h"
 #include "journal.h"
 #include "linux/space_access.h"
+#include "memory.h"
 #include "patches.h"
 #include "pc_map.h"
-#include "transfer.h"
 
 #include <errno.h>
 #include <fcntl.h>

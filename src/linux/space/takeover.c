@@ -4,8 +4,8 @@
 #include "journal.h"
 #include "linux/space_takeover.h"
 #include "linux/tracee_pause.h"
+#include "memory.h"
 #include "patches.h"
-#include "transfer.h"
 
 #include <errno.h>
 #include <stdlib.h>

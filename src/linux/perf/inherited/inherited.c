@@ -1,7 +1,7 @@
 /* Whose counts are whose. A lineage's events give its totals. A thread that was started in it has
  * its own counts once every ring has had a record of its end. The followed thread never leaves
  * records: it has what remains of the totals, if all the others are accounted for. */
-#include "lineage.h"
+#include "open_events.h"
 
 #include <errno.h>
 #include <stdlib.h>

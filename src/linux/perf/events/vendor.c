@@ -1,5 +1,5 @@
 /* The processor makers' own names for events, through libpfm4. */
-#include "event.h"
+#include "linux/perf/event.h"
 
 #include <perfmon/pfmlib.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* From a request to a plan: gather the names, try each event, and say what cannot be had. */
-#include "backend.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/trial.h"
 #include "setup.h"
-#include "trial.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * The kernel's time_enabled is of no use here: an event for one CPU, or for one kind of core, is
  * enabled while its thread runs anywhere. What a count should have covered is the CPU time of the
  * same threads, and that, like the running times, can simply be added and subtracted. */
-#include "inputs.h"
+#include "recipes.h"
 
 #include <math.h>
 #include <stdlib.h>

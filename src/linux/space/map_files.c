@@ -3,7 +3,7 @@
  * That takes descriptors there, sent over a socket. They are closed at once, but another thread
  * could meanwhile get a different number than it would have. So where there are other threads, the
  * calls are made by a helper process, which shares the memory and not the descriptors. */
-#include "inject.h"
+#include "inferior_calls.h"
 #include "placement.h"
 
 #include <errno.h>

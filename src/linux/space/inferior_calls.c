@@ -1,5 +1,5 @@
 /* System calls and function calls that a thread makes for us. */
-#include "inject.h"
+#include "inferior_calls.h"
 #include "arch/inferior_call.h"
 
 #include <errno.h>

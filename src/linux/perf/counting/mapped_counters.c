@@ -3,7 +3,7 @@
  * A software event that samples every occurrence into a ring that nobody drains is counted by the
  * ring's head. That makes each event dearer, so mapped counters are only for threads that probe
  * often. */
-#include "backend.h"
+#include "linux/perf/backend.h"
 #include "setup.h"
 
 #include <errno.h>

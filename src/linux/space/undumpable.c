@@ -1,6 +1,6 @@
-#include "inject.h"
+#include "inferior_calls.h"
 #include "linux/space_access.h"
-#include "transfer.h"
+#include "memory.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* System calls in the target that must succeed. */
-#ifndef FNSTAT_LINUX_SPACE_INJECT_H
-#define FNSTAT_LINUX_SPACE_INJECT_H
+#ifndef FNSTAT_LINUX_SPACE_INFERIOR_CALLS_H
+#define FNSTAT_LINUX_SPACE_INFERIOR_CALLS_H
 
 #include "linux/space.h"
 

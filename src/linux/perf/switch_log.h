@@ -1,7 +1,7 @@
 /* Switch records: the kernel's log of when one thread got and lost a CPU, and which CPU.
  * Any user may have them, and reading them takes no system call. */
-#ifndef FNSTAT_LINUX_PERF_SWITCHES_H
-#define FNSTAT_LINUX_PERF_SWITCHES_H
+#ifndef FNSTAT_LINUX_PERF_SWITCH_LOG_H
+#define FNSTAT_LINUX_PERF_SWITCH_LOG_H
 
 #include "base/base.h"
 

@@ -1,5 +1,5 @@
 /* A whole program's counters: inherited groups, read once when it has ended. */
-#include "backend.h"
+#include "linux/perf/backend.h"
 #include "setup.h"
 
 #include <stdlib.h>

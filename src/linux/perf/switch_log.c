@@ -1,4 +1,4 @@
-#include "switches.h"
+#include "switch_log.h"
 
 #include "backend.h"
 #include "linux/perf.h"

@@ -1,7 +1,7 @@
 /* PMUs as sysfs describes them. Each has a `type`; `format/TERM` says which bits of the attributes
  * a term fills, as in "config:0-7,32-35"; and `events/ALIAS` holds a list of terms. */
-#include "backend.h"
-#include "event.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/event.h"
 
 #include <ctype.h>
 #include <errno.h>

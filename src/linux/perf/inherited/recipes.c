@@ -1,10 +1,10 @@
 /* Recipes for the metrics' inputs. Each is one group, so that the two sides of a ratio are counted
  * over the same moments. They are tried in order, and one is skipped if an earlier one already
  * gives any of its inputs. */
-#include "inputs.h"
+#include "recipes.h"
 
-#include "backend.h"
-#include "trial.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/trial.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* One traced thread's counters, read an interval at a time. */
-#include "backend.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/switch_log.h"
 #include "setup.h"
-#include "switches.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  *
  *     NAME[:LEVELS]    rHEX[:LEVELS]    SUBSYSTEM:EVENT[:LEVELS]    PMU/TERMS/[:][LEVELS]
  */
-#include "event.h"
 #include "linux/perf.h"
+#include "linux/perf/event.h"
 
 #include <ctype.h>
 #include <stdlib.h>

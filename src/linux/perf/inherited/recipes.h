@@ -1,8 +1,8 @@
 /* Which events give the metrics' inputs on this machine, and how their readings become counts. */
-#ifndef FNSTAT_LINUX_PERF_INPUTS_H
-#define FNSTAT_LINUX_PERF_INPUTS_H
+#ifndef FNSTAT_LINUX_PERF_INHERITED_RECIPES_H
+#define FNSTAT_LINUX_PERF_INHERITED_RECIPES_H
 
-#include "event.h"
+#include "linux/perf/event.h"
 #include "model/metrics.h"
 
 /* A bit for each metric_input. */

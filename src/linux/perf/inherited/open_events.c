@@ -1,6 +1,6 @@
-#include "lineage.h"
+#include "open_events.h"
 
-#include "backend.h"
+#include "linux/perf/backend.h"
 
 #include <stdlib.h>
 #include <string.h>

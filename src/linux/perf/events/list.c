@@ -1,6 +1,6 @@
 /* --list: the events of one type that this user can count on this machine. */
-#include "backend.h"
-#include "trial.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/trial.h"
 
 #include <stdlib.h>
 #include <string.h>

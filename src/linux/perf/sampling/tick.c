@@ -1,7 +1,7 @@
 /* The event whose ticks are a profile's samples. */
-#include "backend.h"
-#include "event.h"
 #include "linux/perf.h"
+#include "linux/perf/backend.h"
+#include "linux/perf/event.h"
 
 #include <sys/param.h>
 #include <time.h>

@@ -4,11 +4,11 @@
  * count as the thread ends. It writes to every CPU's ring from the one CPU that the thread is on,
  * though a ring bears only one writer at a time. Writes for one event are made under a lock, so
  * each event has a ring to itself. In a shared ring, records are torn and lost. */
-#ifndef FNSTAT_LINUX_PERF_LINEAGE_H
-#define FNSTAT_LINUX_PERF_LINEAGE_H
+#ifndef FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
+#define FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
 
-#include "inputs.h"
 #include "linux/perf.h"
+#include "recipes.h"
 
 /* What a family may still spend on rings. They are locked memory, and each makes every new thread
  * copy one more event. */

@@ -3,8 +3,8 @@
  * Each group costs system calls at each stop, and hardware groups take turns, so there are as few
  * as will run: one for all that the kernel counts itself, one for each -g that needs hardware, and
  * the other hardware events packed first-fit. */
+#include "linux/perf/trial.h"
 #include "setup.h"
-#include "trial.h"
 
 #include <stdlib.h>
 #include <string.h>

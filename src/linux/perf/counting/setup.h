@@ -1,8 +1,8 @@
 /* The private half of a plan: where each column comes from. */
-#ifndef FNSTAT_LINUX_PERF_SETUP_H
-#define FNSTAT_LINUX_PERF_SETUP_H
+#ifndef FNSTAT_LINUX_PERF_COUNTING_SETUP_H
+#define FNSTAT_LINUX_PERF_COUNTING_SETUP_H
 
-#include "group.h"
+#include "linux/perf/group.h"
 
 /* A column of context switches or migrations. */
 struct switch_column {

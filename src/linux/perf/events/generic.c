@@ -1,5 +1,5 @@
 /* The kernel's generic events, by perforator's names and by perf's. */
-#include "event.h"
+#include "linux/perf/event.h"
 
 #include <stdlib.h>
 #include <strings.h>
