@@ -1,4 +1,4 @@
-#   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' end-to-end tests
+#   make test      every test; TESTS='attach go' picks files, and ONLY='*stop*' tests
 #   make sanitize  the tests under ASan and UBSan, but for SLOW_TESTS
 #   make fuzz      each fuzzer for FUZZ_SECONDS; FUZZERS=image picks one
 #   make stress    the programs in tests/soak; SOAKS=attach picks, SOAK_PERCENT=10 scales the rounds,

@@ -269,14 +269,14 @@ static void debuginfod_is_asked_only_when_it_is_named(void **state)
 static void libc_has_its_debug_package_read(void **state)
 {
     struct error err;
-    struct image *libc = image_open("/lib/x86_64-linux-gnu/libc.so.6", &err);
 
     (void)state;
-    if (!libc || !image_has_dwarf(libc)) {
-        image_close(libc);
+    if (!has_libc_debug_data())
         skip_because("libc6-dbg is not installed");
-        return;
-    }
+
+    struct image *libc = image_open(SYSTEM_LIBC, &err);
+    assert_non_null(libc);
+    assert_true(image_has_dwarf(libc));
     const struct body *body = find(libc, "malloc").items[0];
     assert_string_equal(body->name, "malloc");
     assert_string_equal(text_file_name(body->declared.file), "malloc.c");

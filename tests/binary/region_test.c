@@ -149,8 +149,7 @@ static void clones_count_unless_excluded(void **state)
 {
     (void)state;
     shell_ok("gcc -g -O3 " PROGRAMS "/clones.c -o clones");
-    if (shell("nm clones | grep -q scale.constprop").status != 0)
-        skip_because("this gcc made no clone");
+    shell_ok("nm clones | grep -q scale.constprop");
     check("clones", "scale", 5, 0);
     assert_counted(measure(0, MEASURE_EVENTS "--exclude-clones -r scale ./clones"), "scale", 1, 0);
 }

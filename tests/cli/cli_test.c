@@ -16,16 +16,10 @@ static int build_program(void **state)
     return 0;
 }
 
-static void need_counters(void)
-{
-    if (!strstr(shell("fnstat -l software").out, "page-faults"))
-        skip_because("software events cannot be counted here");
-}
-
 /* The given fields of the CSV that a command writes to a file. */
 static const char *fields(const char *command, const char *list)
 {
-    need_counters();
+    need_perf_events();
     return shell_ok("%s >/dev/null && cut -d, -f%s out.csv", command, list).out;
 }
 
@@ -198,7 +192,7 @@ static void the_status_is_the_programs_or_says_why_it_did_not_run(void **state)
 static void each_call_gets_a_table_before_the_program_goes_on(void **state)
 {
     (void)state;
-    need_counters();
+    need_perf_events();
     struct outcome run = shell_ok(FAULTS "-r heavy -r idle ./pages | grep -e faults -e done");
 
     assert_string_equal(run.out, "| page-faults  | 10            |\n"
@@ -227,7 +221,7 @@ static void a_summary_has_one_sorted_row_for_each_region(void **state)
 static void with_no_region_the_whole_program_is_one_row(void **state)
 {
     (void)state;
-    need_counters();
+    need_perf_events();
     const char *csv = shell_ok(FAULTS_CSV "sh -c './pages >/dev/null'").out;
 
     assert_true(csv_number(csv, "(program)", "page-faults") > 3 + 60 + 12);
@@ -269,7 +263,7 @@ static void json_has_everything_that_was_asked_for(void **state)
     int status = -1, is_raw = 0, calls = 0, median = 0;
     const char *engine = NULL, *build_id = NULL;
 
-    need_counters();
+    need_perf_events();
     shell_ok(FAULTS "--json --per-call --per-thread --raw --engine trap -r heavy -o out ./pages");
     json_t *json = json_loads(shell_ok("cat out").out, 0, NULL);
     assert_int_equal(json_unpack(json, "{s:i, s:s, s:b, s:[{s:s}], s:[{s:i, s:{s:{s:i}}}]}",
@@ -291,7 +285,7 @@ static void json_has_everything_that_was_asked_for(void **state)
 static void calls_that_do_not_return_are_counted_and_noted(void **state)
 {
     (void)state;
-    need_counters();
+    need_perf_events();
     struct outcome run = shell("ulimit -c 0; " FAULTS_CSV "-s -r quit ./pages crash");
 
     assert_int_equal(run.status, 128 + 6);
@@ -376,8 +370,7 @@ static void the_command_can_run_as_another_user(void **state)
 static void attaching_ends_after_the_duration_with_a_summary(void **state)
 {
     (void)state;
-    if (geteuid() != 0 && shell("grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope").status == 0)
-        skip_because("Yama allows no attaching");
+    need_attaching();
 
     const char *csv = shell_ok("mkfifo ready; ./pages forever >ready & read line <ready; "
                                "fnstat --csv -r light -p $! --duration 200ms; status=$?; "

@@ -125,11 +125,10 @@ static void events_are_offered(void **state)
 {
     start_shell(state);
     assert_offers("fnstat -e instructio", "instructions");
-    if (!strstr(shell("fnstat -l software").out, "page-faults"))
-        skip_because("perf events are not allowed here");
+    need_perf_events();
     assert_offers("fnstat -e task-clock,page-f", "task-clock,page-faults");
     assert_offers("fnstat cycle --events=cs:u,minor-f", "--events=cs:u,minor-faults");
-    if (strstr(shell("fnstat -l trace").out, "raw_syscalls:sys_enter"))
+    if (has_tracepoints())
         assert_offers("fnstat -g raw_syscalls:sys_en", "raw_syscalls:sys_enter");
 }
 

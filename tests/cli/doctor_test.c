@@ -1,5 +1,4 @@
 /* fnstat doctor, on this machine and on ones made worse. */
-#include "linux/perf/backend.h"
 #include "support/measure.h"
 #include "support/ordinary_user.h"
 
@@ -20,14 +19,14 @@ static void it_reports_what_it_counted(void **state)
     const char *report = doctor("fnstat", 0).out;
     assert_contains(report, "ok ptrace");
     assert_contains(report, "ok software events page-faults read");
-    assert_contains(report, perf_backend_has_pmu()
+    assert_contains(report, has_hardware_counters()
                                 ? "ok hardware counters instructions read"
                                 : "NO hardware counters this machine has no hardware");
     assert_contains(report, "Regions can be counted here");
     assert_contains(report, "ok sampling event");
     assert_contains(report, "ok sample rings");
     assert_contains(report, "Programs can be sampled here");
-    if (!perf_backend_has_pmu()) {
+    if (!has_hardware_counters()) {
         assert_contains(report, "cpu-clock gave");
         assert_contains(report,
                         "NO metrics' counters IPC, miss rates and stalls are n/a: this machine");

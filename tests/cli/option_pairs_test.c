@@ -217,11 +217,9 @@ static void sampling(void **state)
     };
 
     (void)state;
-    need_events();
+    need_perf_events();
     /* Without libc.so, whose debug data would take most of the time. */
-    if (shell("gcc -g -O2 -static -pthread -D_GNU_SOURCE \"$TESTS\"/programs/pairs.c -o static")
-            .status)
-        skip_because("there is no static libc");
+    shell_ok("gcc -g -O2 -static -pthread -D_GNU_SOURCE \"$TESTS\"/programs/pairs.c -o static");
     try_pairs(&(struct command){"fnstat run -o profile", "./static", TABLE(options),
                                 .check_numbers = check_profile});
 }

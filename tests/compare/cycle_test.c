@@ -288,8 +288,13 @@ static void jobs_run_at_once_on_cores_of_their_own(void **state)
     assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
     cycle_find_cores("/sys/devices", &allowed, &cores);
     keep(cores.items);
-    if (cores.count < 2)
+    if (cores.count < 2) {
+        int cpus[2];
+        need_two_cpus(cpus);
+        shell_ok("cd /sys/devices/system/cpu && cmp cpu%d/topology/core_id cpu%d/topology/core_id",
+                 cpus[0], cpus[1]);
         skip_because("it needs two cores");
+    }
 
     /* The first run ends only after the second has, and yet its row comes first. */
     scratch_write("meet", "grep -q \"list:.$1\\$\" /proc/self/status || exec touch second\n"

@@ -76,10 +76,10 @@ static void every_function_of_libpython_under_cpython(void **state)
                                             "PyNumber_Divmod", "PyObject_Repr", "PyList_Sort"};
 
     (void)state;
-    if (shell("gcc \"$TESTS/programs/jump/python.c\" -o python "
-              "$(pkg-config --libs python3-embed)")
-            .status != 0)
-        skip_because("it needs pkg-config and libpython3-dev");
+    need_tool("pkg-config");
+    if (shell("pkg-config --exists python3-embed").status != 0)
+        skip_because("libpython3-dev is not installed");
+    shell_ok("gcc \"$TESTS/programs/jump/python.c\" -o python $(pkg-config --libs python3-embed)");
     assert_int_equal(setenv("PYTHONHASHSEED", "0", 1), 0);
     check_library("libpython", PYTHON, functions, COUNT_OF(functions));
 }

@@ -286,7 +286,6 @@ static bool holds(const struct traced_call *outer, const struct traced_call *inn
 static void the_trace_has_each_call_inside_its_callers(void **state)
 {
     (void)state;
-    need_times();
     build_family();
     measure(0,
             MEASURE "-e '' --trace trace.json -r root -r branch -r walk -r leaf ./family threads");
@@ -309,7 +308,6 @@ static void the_trace_has_each_call_inside_its_callers(void **state)
 static void a_long_trace_loses_no_call(void **state)
 {
     (void)state;
-    need_times();
     build_family();
     assert_contains(shell_ok(TABLE "--trace trace.json -r leaf ./family many").out, "| 5004 ");
     assert_int_equal(read_trace().count, 5004);
@@ -318,7 +316,6 @@ static void a_long_trace_loses_no_call(void **state)
 static void the_trace_survives_a_crash(void **state)
 {
     (void)state;
-    need_times();
     build_family();
     measure(128 + SIGABRT, "ulimit -c 0; " MEASURE "-e '' --all --trace trace.json ./family crash");
     traced_calls calls = read_trace();
@@ -331,7 +328,6 @@ static void the_trace_survives_a_crash(void **state)
 static void the_trace_survives_ctrl_c(void **state)
 {
     (void)state;
-    need_times();
     build_family();
     struct process *fnstat =
         process_start_on_terminal(TABLE "--all --trace trace.json ./family linger");
@@ -351,7 +347,6 @@ static void a_full_disk_fails_the_trace_once_and_leaves_the_summary(void **state
     (void)state;
     static const char *const modes[] = {"", "many"};
 
-    need_times();
     build_family();
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         struct outcome run = shell(TABLE "-r leaf --trace /dev/full ./family %s", modes[i]);
@@ -376,6 +371,9 @@ int main(void)
         cmocka_unit_test(only_a_terminal_gets_a_short_table),
         cmocka_unit_test(the_tree_has_a_node_for_each_path),
         cmocka_unit_test(the_tree_of_all_functions_is_indented),
+    };
+    /* The exact engine measures no times. */
+    const struct CMUnitTest timed[] = {
         cmocka_unit_test(the_trace_has_each_call_inside_its_callers),
         cmocka_unit_test(a_long_trace_loses_no_call),
         cmocka_unit_test(the_trace_survives_a_crash),
@@ -383,5 +381,6 @@ int main(void)
         cmocka_unit_test(a_full_disk_fails_the_trace_once_and_leaves_the_summary),
     };
 
-    return run_under_each_engine(tests, COUNT_OF(tests));
+    return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap jump", timed, COUNT_OF(timed));
 }

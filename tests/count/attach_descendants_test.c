@@ -11,8 +11,7 @@ enum { WORKERS = 3, EVENTS_A_CALL = 2 };
 
 static struct process *start_as(const char *user, const char *mode)
 {
-    if (file_read_number(0, "/proc/sys/kernel/yama/ptrace_scope") > 0)
-        need_root();
+    need_attaching();
     build_program("prefork");
     build_once("prefork-copy", "cp prefork prefork-copy");
 
@@ -288,7 +287,6 @@ static void a_child_that_cannot_be_inspected_is_told_of(void **state)
     build_once("fnstat", "cp \"$(command -v fnstat)\" .");
     struct outcome run =
         shell(AS_NOBODY "./fnstat attach -p %d --duration 10ms -o foreign", master->pid);
-    skip_if_events_were_refused(run.err);
     assert_int_equal(run.status, 0);
     assert_true(has_note(load_profile("foreign"), "is not sampled"));
     assert_int_equal(load_profile("foreign")->threads.count, WORKERS);

@@ -8,8 +8,6 @@
 
 #define EXACT "fnstat --exact --json -o result.json "
 
-enum { CANNOT_RUN_HERE = 77 };
-
 static void build(const char *name, const char *command)
 {
     build_once(name, keep(text_format("here=$PWD && cd \"$TESTS/programs/exact\" && %s -g -O2 "
@@ -36,9 +34,11 @@ static void a_sanitized_program_is_counted(void **state)
     setenv("ASAN_OPTIONS", "symbolize=0", true);
     setenv("LSAN_OPTIONS", "symbolize=0", true);
     setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", true);
+    need_fixed_addresses();
     struct outcome alone = shell("setarch -R ./leaky");
-    if (strcmp(alone.out, "done\n") != 0)
-        skip_because("this sanitizer does not work with this kernel");
+    if (!*alone.out && strstr(alone.err, "Sanitizer"))
+        skip_because("this sanitizer does not start on this kernel");
+    assert_string_equal(alone.out, "done\n");
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         struct measured run = measure(alone.status, EXACT "%s ./leaky", flags[i]);
         assert_string_equal(run.out, alone.out);
@@ -64,8 +64,8 @@ static void an_untraced_child_runs_and_makes_the_count_an_estimate(void **state)
 static struct measured move_text(const char *flags, const char *arguments)
 {
     build("huge_text", "gcc huge_text.c");
-    if (shell("./huge_text %s", arguments).status == CANNOT_RUN_HERE)
-        skip_because("this system does not let a program move its code so");
+    skip_if_it_cannot_run(keep(text_format("./huge_text %s", arguments)),
+                          "this system does not let a program move its code so");
 
     struct measured run = measure(0, EXACT "%s ./huge_text %s", flags, arguments);
     assert_string_equal(run.out, "20\n");
@@ -112,8 +112,9 @@ static void moved_code_that_may_differ_runs_on_uncounted(void **state)
 static void low_addresses_are_left_to_the_program(void **state)
 {
     build("low_memory", "gcc -no-pie low_memory.c");
-    if (shell("setarch -R ./low_memory %s", (const char *)*state).status != 0)
-        skip_because("this system does not give a program so much memory");
+    need_fixed_addresses();
+    skip_if_it_cannot_run(keep(text_format("setarch -R ./low_memory %s", (const char *)*state)),
+                          "this system does not give a program so much memory");
 
     struct measured run = measure(0, EXACT "-r take ./low_memory %s", (const char *)*state);
     assert_false(event_is_missing(run, "take", "instructions"));

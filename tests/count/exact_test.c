@@ -9,7 +9,7 @@
 #define EXACT "fnstat --exact --json -o result.json "
 #define BRANCHES "branch-instructions"
 
-enum { USUAL_SEEDS = 3, CANNOT_RUN_HERE = 77 };
+enum { USUAL_SEEDS = 3 };
 /* Of storm.S's handler with the trampoline after it. */
 enum { TICK_INSTRUCTIONS = 9, TICK_BRANCHES = 1 };
 
@@ -339,8 +339,8 @@ static void it_refuses(void **state)
     const char *what = strsep(&cause, " ");
 
     build("refused", "-no-pie refused.c");
-    if (shell("./refused %s", what).status == CANNOT_RUN_HERE)
-        skip_because("this processor or kernel cannot run it");
+    skip_if_it_cannot_run(keep(text_format("./refused %s", what)),
+                          "this processor or kernel cannot run it");
     struct measured run = measure(7, EXACT "-r attempt ./refused %s", what);
     assert_string_equal(run.out, "42\n");
     assert_contains(run.err, cause);

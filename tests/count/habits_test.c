@@ -49,8 +49,8 @@ static void probes_that_the_program_drops_are_reported(void **state)
 static void code_that_changes_behind_its_translation_voids_the_counts(void **state)
 {
     build_program("habits");
-    if (shell("./habits poke-code").status != 0)
-        skip_because("this kernel does not let a program write to its code through /proc");
+    skip_if_it_cannot_run("./habits poke-code",
+                          "this kernel does not let a program write to its code through /proc");
     struct measured run = measure_habit(0, "-r work", *state);
 
     assert_string_equal(run.out, "40\n");

@@ -1,12 +1,11 @@
 /* The processor's own counters, against a loop of known length and the examples' signatures. */
-#include "linux/perf/backend.h"
 #include "support/measure.h"
 
 enum { TURNS = 200 * 1000 * 1000, INSTRUCTIONS = 3 * TURNS };
 
 static void need_pmu(void)
 {
-    if (!perf_backend_has_pmu())
+    if (!has_hardware_counters())
         skip_because("this machine has no hardware counters, or this user may not use them");
 }
 
@@ -88,7 +87,7 @@ static json_t *profile_of(const char *example, json_t **report)
     /* Without a PMU only the page faults matter, and they come first. */
     shell_ok(
         "e=%s; gcc -O2 -g \"$TESTS/../examples/$e.c\" -o $e && fnstat run -o $e.out -- ./$e %s",
-        example, perf_backend_has_pmu() ? "1" : "0.01");
+        example, has_hardware_counters() ? "1" : "0.01");
     *report = json_loads(shell_ok("fnstat report %s.out --json", example).out, 0, NULL);
     assert_non_null(*report);
     return *report;

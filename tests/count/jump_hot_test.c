@@ -98,8 +98,7 @@ static void a_thread_of_another_user_gets_hot(void **state)
 
 static void a_thread_in_another_network_namespace_gets_hot(void **state)
 {
-    if (shell("unshare -n true").status != 0)
-        skip_because("it needs the right to make a network namespace");
+    need_namespaces("--net");
     build_hot();
     assert_all_exact(measure(0, MEASURE_HOT "unshare -n ./hot %s", (char *)*state));
 }

@@ -64,9 +64,7 @@ static void registers_flags_red_zone_and_errno_are_kept(void **state)
 static void environment_stack_and_descriptors_are_as_without_fnstat(void **state)
 {
     (void)state;
-    need_tool("setarch");
-    if (shell("setarch -R true").status != 0)
-        skip_because("address randomisation cannot be turned off");
+    need_fixed_addresses();
     build_jump_program("surroundings");
     struct measured run = measure(0, "setarch -R " MEASURE "-V -r work ./surroundings show");
 

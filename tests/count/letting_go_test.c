@@ -96,8 +96,8 @@ static void a_backlog_of_signals_is_no_stall(void **state)
     build_program("backlog");
 
     struct outcome outcome = shell(MEASURE "-e '' -r work ./backlog");
-    if (outcome.status == 77)
-        skip_because("the limit on pending signals is too low");
+    if (outcome.status == CANNOT_RUN_HERE)
+        skip_if_it_cannot_run("./backlog", "the limit on pending signals is too low");
     assert_int_equal(outcome.status, 0);
     assert_int_equal(region_number(measured_by(outcome), "work", "calls"), 1);
 }

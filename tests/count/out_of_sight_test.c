@@ -20,8 +20,7 @@ static void an_untraced_child_finds_no_probe(void **state)
 static void the_proc_of_another_pid_namespace_is_refused(void **state)
 {
     (void)state;
-    if (shell("unshare -pf true").status != 0)
-        skip_because("it needs the right to make a pid namespace");
+    need_namespaces("--pid --fork");
     struct outcome run = shell("unshare -pf " MEASURE "-e '' -r libc:puts echo ran");
 
     assert_int_equal(run.status, STATUS_FAILED);

@@ -67,8 +67,8 @@ static void a_jump_beside_a_restartable_sequence_leaves_it_in_place(void **state
 {
     (void)state;
     build_program("own_code");
-    if (shell("./own_code sequence").status != 0)
-        skip_because("libc has not registered for restartable sequences");
+    skip_if_it_cannot_run("./own_code sequence",
+                          "libc has not registered for restartable sequences");
     assert_string_equal(measure_own_code(0, "-r spin_later ./own_code sequence").out, "1\n");
 }
 

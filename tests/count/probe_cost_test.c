@@ -51,7 +51,6 @@ static void an_outer_region_is_never_smaller_than_one_inside_it(void **state)
     (void)state;
     static const char *const events[] = {"task-clock", "context-switches", "time-elapsed"};
 
-    need_times();
     for (int round = 0; round < 3; round++) {
         struct measured run = measure_costs("-e task-clock,context-switches -r empty -r touch "
                                             "-r only_calls_empty -r only_calls_touch");
@@ -67,7 +66,6 @@ static void an_outer_region_is_never_smaller_than_one_inside_it(void **state)
 static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
 {
     (void)state;
-    need_times();
     struct measured brief = measure_costs("-e '' -r empty");
 
     assert_contains(brief.err, "empty");
@@ -78,7 +76,6 @@ static void only_a_region_too_short_to_resolve_gets_a_note(void **state)
 static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
 {
     (void)state;
-    need_times();
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 
@@ -96,7 +93,6 @@ static void assert_only_the_work_elapsed(struct measured run)
  * whether the jump engine's thread is hot. */
 static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
 {
-    need_times();
     need_perf_events();
     build_program("delays");
     const char *command = keep(text_format("-r held -r spin ./delays %s", (char *)*state));
@@ -120,7 +116,6 @@ static void assert_no_burn_is_cut_short(struct measured run, const char *event)
 static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
 {
     (void)state;
-    need_times();
     need_perf_events();
     build_program("delays");
     for (int first_us = 1; first_us <= 20; first_us += 2)
@@ -130,7 +125,6 @@ static void a_signal_in_a_probe_takes_no_time_off_the_call(void **state)
 
 static void a_busy_start_takes_no_time_off_later_calls(void **state)
 {
-    need_times();
     need_perf_events();
     build_program("delays");
     build_preload("slow_start");
@@ -144,7 +138,6 @@ static void a_busy_start_takes_no_time_off_later_calls(void **state)
 static void a_busy_start_takes_no_time_off_later_calls_without_perf_events(void **state)
 {
     (void)state;
-    need_times();
     build_program("delays");
     build_program("refuse_call");
     build_preload("slow_start");
@@ -156,7 +149,6 @@ static void a_busy_start_takes_no_time_off_later_calls_without_perf_events(void 
 
 static struct measured measure_on_a_slow_host(const char *arguments)
 {
-    need_times();
     need_perf_events();
     build_program("delays");
     build_preload("slow_host");
@@ -210,6 +202,9 @@ int main(void)
         cmocka_unit_test(an_empty_region_has_no_page_faults),
         cmocka_unit_test(an_empty_region_has_no_context_switches),
         cmocka_unit_test(page_faults_are_exact_in_both_of_two_nested_regions),
+    };
+    /* The exact engine measures no times. */
+    const struct CMUnitTest timed[] = {
         cmocka_unit_test(an_outer_region_is_never_smaller_than_one_inside_it),
         cmocka_unit_test(only_a_region_too_short_to_resolve_gets_a_note),
         cmocka_unit_test(a_time_of_zero_does_not_pass_for_a_measurement),
@@ -231,5 +226,6 @@ int main(void)
     };
 
     return run_under_each_engine(tests, COUNT_OF(tests)) |
+           run_under_engines("trap jump", timed, COUNT_OF(timed)) |
            run_under_engines("trap", timed_by_the_tracer, COUNT_OF(timed_by_the_tracer));
 }

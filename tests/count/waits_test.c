@@ -4,15 +4,14 @@
 
 #include <signal.h>
 
-enum { UNSUPPORTED = 77 };
-
 static void assert_nap(const char *arguments, const char *expected)
 {
     build_program("sleeper");
 
     struct outcome outcome = shell(MEASURE "-e '' -r nap -r spin ./sleeper %s", arguments);
-    if (outcome.status == UNSUPPORTED)
-        skip_because("this kernel lacks the call");
+    if (outcome.status == CANNOT_RUN_HERE)
+        skip_if_it_cannot_run(keep(text_format("./sleeper %s", arguments)),
+                              "this kernel lacks the call");
     assert_int_equal(outcome.status, 0);
     assert_contains(outcome.out, expected);
     assert_int_equal(region_number(measured_by(outcome), "nap", "calls"), 1);

@@ -1,5 +1,4 @@
 /* Events through the fnstat executable. */
-#include "linux/perf/backend.h"
 #include "support/measure.h"
 #include "support/ordinary_user.h"
 
@@ -9,13 +8,6 @@ static struct outcome count(const char *command, const char *function, int amoun
     build_program("known_counts");
     return shell_ok("%s -s --csv --skip 1 -r %s ./known_counts %s %d", command, function, function,
                     amount);
-}
-
-static void need_tracepoints(void)
-{
-    need_root();
-    if (!strstr(shell_ok("fnstat -l trace").out, "syscalls:sys_enter_getppid"))
-        skip_because("this kernel shows no system call tracepoints");
 }
 
 static void page_faults_are_exact_under_any_spelling(void **state)
@@ -129,7 +121,7 @@ static void without_a_pmu_the_defaults_are_software_events(void **state)
 {
     (void)state;
     need_perf_events();
-    if (perf_backend_has_pmu())
+    if (has_hardware_counters())
         skip_because("this machine has hardware counters");
     struct outcome usual = count("fnstat", "touch", 9);
     assert_contains(usual.out, "region,task-clock,page-faults,context-switches,time-elapsed");

@@ -140,8 +140,8 @@ static size_t run(bool with_rings)
 
 static void need_records(size_t taken)
 {
-    if (taken == 0 && shell("printf '6.19\\n%%s\\n' \"$(uname -r)\" | sort -CV").status != 0)
-        skip_because("this kernel gives no counts for a thread that ends");
+    if (taken == 0)
+        need_kernel("6.19"); /* for the counts of a thread that ends */
 }
 
 static struct metric_count count_of(uint32_t thread, enum metric_input input)

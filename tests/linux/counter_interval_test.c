@@ -118,10 +118,12 @@ static void interval(long amount)
 
 static void start_child(const char *events, void (*work)(long))
 {
+    need_ptrace();
+    need_perf_events();
     run.plan =
         counter_plan_new(&(struct counter_request){.has_events = true, .events = events}, &err);
     if (!run.plan)
-        skip_because(err.text);
+        fail_msg("%s", err.text);
     run.amount = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     run.child = fork();
     assert_true(run.child >= 0);
@@ -160,10 +162,7 @@ static bool is_estimate(size_t event)
 /* Root stays as the saved id, to come back to. */
 static void become_unprivileged(void)
 {
-    const char *paranoid = keep(file_read_text("/proc/sys/kernel/perf_event_paranoid"));
-
-    if (!paranoid || strcmp(paranoid, "2\n") != 0)
-        skip_because("perf_event_paranoid is not 2");
+    need_paranoid_level_2();
     if (geteuid() == 0)
         assert_int_equal(setresuid(NOBODY, NOBODY, 0), 0);
     assert_int_equal(prctl(PR_SET_DUMPABLE, 1), 0);
@@ -233,7 +232,7 @@ static void work_while_switched_off_is_in_no_interval(void **state)
 static void a_dead_threads_last_interval_can_be_read(void **state)
 {
     (void)state;
-    need_root();
+    need_tracepoints();
     start("task-clock,syscalls:sys_enter_getppid", call_getppid_and_die);
     interval(0);
     assert_int_equal(count_of(1), 0);
@@ -258,7 +257,7 @@ static void a_thread_that_is_gone_is_told_by_its_error_number(void **state)
 static void system_calls_count_without_kernel_permission(void **state)
 {
     (void)state;
-    need_root();
+    need_tracepoints();
     start_child("syscalls:sys_enter_getppid", call_getppid);
     assert_int_equal(tear_down(state), 0);
     assert_int_equal(set_up(state), 0);
@@ -269,7 +268,6 @@ static void system_calls_count_without_kernel_permission(void **state)
 
 static void the_tracers_delay_is_not_in_wall_time(void **state)
 {
-    need_events();
     start_as(*state != NULL, "", spin);
     assert_true(counters_switch(run.counters, true, &err));
     counters_begin_interval(run.counters);
@@ -288,7 +286,6 @@ static void earlier_delays_of_the_tracer_do_not_shorten_a_last_interval(void **s
     enum { SLOW_INTERVALS = 200 };
 
     (void)state;
-    need_events();
     start("", spin_and_die);
     assert_true(counters_switch(run.counters, true, &err));
     for (int i = 0; i < SLOW_INTERVALS; i++) {

@@ -247,8 +247,7 @@ static void a_tracepoints_fields_are_found(void **state)
     struct trace_field fields[] = {{.name = "prev_comm"}, {.name = "prev_pid"}, {.name = "pid"}};
 
     (void)state;
-    if (!counter_trace_event("sched:sched_switch", &attr, NULL, 0, &err))
-        skip_because(err.text);
+    need_tracepoints();
     assert_true(counter_trace_event("sched:sched_switch", &attr, fields, 2, &err));
     assert_int_equal(attr.type, PERF_TYPE_TRACEPOINT);
     assert_in_range(fields[0].offset, 8, 16);

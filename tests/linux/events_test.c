@@ -59,9 +59,9 @@ static void assert_agrees(const char *name, const char *perfs)
 static void need_perf(void)
 {
     need_tool("perf");
-    if (!perfs_attributes("page-faults"))
-        skip_because("perf does not run here");
-    if (pmu_core_kinds() != 1)
+    if (shell("perf --version").status != 0)
+        skip_because("perf is not installed for this kernel");
+    if (shell("test -d /sys/bus/event_source/devices/cpu_atom").status == 0)
         skip_because("perf's versions list a hybrid processor's events in different orders");
 }
 
@@ -124,24 +124,14 @@ static void sysfs_events_agree_with_perf(void **state)
     assert_agrees("msr/config=7/u", perfs_attributes("msr/config=7/u"));
 }
 
-static void need_tracepoints(void)
-{
-    struct event event;
-
-    need_root();
-    if (event_parse("sched:sched_switch", LEVEL_USER, &event, &err) != LOOKUP_FOUND)
-        skip_because(err.text);
-}
-
 static void tracepoints_agree_with_perf(void **state)
 {
     (void)state;
     need_tracepoints();
     need_perf();
-    const char *perfs = perfs_attributes("sched:sched_switch");
-    if (!perfs)
-        skip_because("perf finds no tracepoints here");
-    assert_agrees("sched:sched_switch", perfs);
+    if (shell("perf version --build-options | grep 'libtraceevent.*OFF'").status == 0)
+        skip_because("this perf was built without libtraceevent");
+    assert_agrees("sched:sched_switch", perfs_attributes("sched:sched_switch"));
     assert_agrees("syscalls:sys_enter_getppid", perfs_attributes("syscalls:sys_enter_getppid"));
 }
 

@@ -40,7 +40,7 @@ static void a_library_deleted_before_it_is_loaded(void **state)
 static void a_library_that_is_another_file_in_the_programs_namespace(void **state)
 {
     (void)state;
-    need_mount_namespaces();
+    need_namespaces("--mount");
     build_plugins();
     assert_plugin_was_measured(measure(0, MEASURE_EVENTS
                                        "-r plugin_work unshare -m sh -c 'mount --bind moved.so "
@@ -61,7 +61,7 @@ static void an_executable_replaced_since_it_started(void **state)
 static void an_executable_that_exists_only_in_its_own_namespace(void **state)
 {
     (void)state;
-    need_mount_namespaces();
+    need_namespaces("--mount");
     build_program("server");
     assert_server_is_measured(server_greet(
         process_start("unshare -m sh -c 'mkdir -p private && mount -t tmpfs none private && "

@@ -14,7 +14,7 @@ enum { PATIENCE_SECONDS = 60 };
 
 /* The victim is a fork of this program, so it has this at the same address. */
 extern const char inferior_call_gadget[];
-__asm__(".pushsection .text; errand_gadget: syscall; ud2; .popsection");
+__asm__(".pushsection .text; inferior_call_gadget: syscall; ud2; .popsection");
 #define GADGET ((uint64_t)inferior_call_gadget)
 
 static void *idle(void *unused)
@@ -27,6 +27,8 @@ static void *idle(void *unused)
 /* The paused leader of two traced threads. */
 static struct tracee start_victim(void)
 {
+    need_ptrace();
+
     struct tracee leader = {.tid = fork()};
     struct tracee_event event = {0};
     struct error err;
@@ -44,7 +46,7 @@ static struct tracee start_victim(void)
     array_each (tid, &threads) {
         if (!tracee_seize(*tid, &err)) {
             assert_int_equal(kill(leader.tid, SIGKILL), 0);
-            skip_because(err.text);
+            fail_msg("%s", err.text);
         }
     }
     alarm(PATIENCE_SECONDS);

@@ -93,6 +93,7 @@ static void each_of_many_libraries_is_found_wherever_it_is_mapped(void **state)
 static void a_library_can_bring_thousands_of_rows(void **state)
 {
     (void)state;
+    need_getppid();
     build_program("reloader");
     build_once("wide.so",
                "for i in $(seq 2500); do echo \".type plugin_$i, @function; plugin_$i: "

@@ -18,15 +18,6 @@ static const char *unprivileged(void)
     return AS_NOBODY;
 }
 
-static void need_paranoid_level_2(void)
-{
-    const char *level = keep(file_read_text("/proc/sys/kernel/perf_event_paranoid"));
-
-    need_perf_events();
-    if (!level || atoi(level) != 2)
-        skip_because("perf_event_paranoid is not 2");
-}
-
 static void user_drops_the_programs_rights_and_not_fnstats(void **state)
 {
     (void)state;

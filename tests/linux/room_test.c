@@ -2,6 +2,7 @@
 #include "support/measure.h"
 #include "support/ordinary_user.h"
 
+#include <signal.h>
 #include <sys/resource.h>
 
 #define BUILD "gcc -O2 -g -I$TESTS/cases $TESTS/programs/room.c "
@@ -40,10 +41,9 @@ static void a_small_program_fits_in_little_address_space(void **state)
 static void the_heap_of_a_program_at_a_fixed_address_grows_past_2_gib(void **state)
 {
     (void)state;
-    need_tool("setarch");
+    need_fixed_addresses();
     build_once("fixed", BUILD "-no-pie -Wl,-Ttext-segment=0x100000 -o fixed");
-    if (shell("setarch -R ./fixed heap").status != 0)
-        skip_because("the heap cannot grow by 3 GiB here");
+    skip_if_it_cannot_run("setarch -R ./fixed heap", "the heap cannot grow by 3 GiB here");
     assert_counted(measure(0, "setarch -R " MEASURE_EVENTS "-r step ./fixed heap"), "step", 100,
                    100);
 }
@@ -51,7 +51,7 @@ static void the_heap_of_a_program_at_a_fixed_address_grows_past_2_gib(void **sta
 static void the_heap_stays_in_place_where_the_probes_fit_below(void **state)
 {
     (void)state;
-    need_tool("setarch");
+    need_fixed_addresses();
     build_once("usual", BUILD "-no-pie -o usual");
     assert_string_equal(measure(0, "setarch -R " MEASURE "-e '' --all ./usual where").out,
                         shell_ok("setarch -R ./usual where").out);
@@ -61,7 +61,8 @@ static void the_heap_stays_in_place_where_the_probes_fit_below(void **state)
 static void static_arrays_may_be_larger_than_a_jump_reaches(void **state)
 {
     shell_ok(BUILD "-DLARGE_ARRAYS -mcmodel=medium %s -o arrays", (const char *)*state);
-    if (shell("./arrays").status != 0)
+    /* The kernel kills a program whose arrays it cannot map. */
+    if (shell("./arrays").status == 128 + SIGSEGV)
         skip_because("there is no room for 2.4 GB of arrays");
     assert_counted(measure(0, MEASURE_EVENTS "-r step ./arrays"), "step", 100, 100);
 }

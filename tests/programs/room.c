@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, DEPTH = 20000, SPARE_PAGES = 16 };
+enum { PAGE = 4096, DEPTH = 20000, SPARE_PAGES = 16, CANNOT_RUN_HERE = 77 };
 
 #ifdef LARGE_ARRAYS
 static char small[60000], first[1200000000], second[1200000000];
@@ -77,7 +77,7 @@ static int grow_heap(void)
 {
     for (int i = 0; i < 24; i++)
         if (sbrk(128 << 20) == (void *)-1)
-            return 1;
+            return CANNOT_RUN_HERE;
     return 0;
 }
 

@@ -119,11 +119,10 @@ static void need_what_it_uses(const char *command)
             need_tool(keep(text_format("%.*s", (int)strlen(tools[i]) - 1, tools[i])));
     if (after(command, "sudo "))
         need_root();
-    if (strstr(command, "syscalls:") && !*shell("fnstat -l trace").out)
-        skip_because("there are no tracepoints here");
-    if (strstr(command, "$PID") && geteuid() != 0 &&
-        shell("grep -v 0 /proc/sys/kernel/yama/ptrace_scope").status == 0)
-        skip_because("Yama lets only root attach to another process");
+    if (strstr(command, "syscalls:"))
+        need_tracepoints();
+    if (strstr(command, "$PID"))
+        need_attaching();
 }
 
 static pid_t start_process_for(const char *command)

@@ -73,9 +73,8 @@ static void only_the_named_file_is_evicted(void **state)
     need_tool("fincore");
     scratch_write("q.sql", "SELECT 1; SELECT 2;");
     shell_ok("head -c 65536 /dev/urandom | tee ./-data > other");
-    if (shell(
-            "sync other && dd if=other iflag=nocache count=0 && [ $(fincore -bnro RES other) = 0 ]")
-            .status != 0)
+    shell_ok("sync other && dd if=other iflag=nocache count=0");
+    if (atoi(shell_ok("fincore -bnro RES other").out) > 0)
         skip_because("the scratch folder is not on a disk");
     shell_ok("cat other > /dev/null");
     shell_ok(SWEEP "-o out -e -data q.sql -- sh -c "

@@ -27,7 +27,7 @@ static struct process *start_server(void)
 static void the_program_keeps_its_streams_and_status(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     struct outcome run = shell("echo in | fnstat run sh -c 'cat; echo err >&2; exit 7'");
 
     assert_int_equal(run.status, 7);
@@ -43,7 +43,7 @@ static void the_program_inherits_nothing_of_ours(void **state)
                         "/proc/self/status; ulimit -n; ulimit -l; nice'";
 
     (void)state;
-    need_events();
+    need_perf_events();
     assert_true(text_starts_with(shell_ok("ulimit -Sn 900; fnstat run -o facts %s", facts).out,
                                  shell_ok("ulimit -Sn 900; %s", facts).out));
 }
@@ -84,7 +84,7 @@ static void the_page_is_the_same_once_the_program_has_gone(void **state)
 static void a_directory_with_files_is_refused_before_the_program_runs(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     struct outcome run =
         shell("mkdir full && echo mine >full/notes && fnstat run -o full touch ran");
 
@@ -105,7 +105,7 @@ static void assert_refused(const char *arguments, int status, const char *messag
 static void bad_command_lines_are_refused(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     assert_refused("run", STATUS_FAILED, "needs a command");
     assert_refused("run no-such-program", STATUS_NOT_FOUND, "no-such-program");
     assert_refused("run /etc/passwd", STATUS_CANNOT_RUN, "/etc/passwd");
@@ -250,7 +250,7 @@ static void an_older_childs_time_is_no_part_of_an_attach(void **state)
 static void a_profile_that_cannot_be_saved_is_still_summarised(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     struct outcome run =
         shell("(ulimit -f 0; fnstat run -o unsaved true; echo status $?) 2>&1 | cat");
 
@@ -263,7 +263,7 @@ static void a_profile_that_cannot_be_saved_is_still_summarised(void **state)
 static void a_misplaced_subcommand_gets_a_hint(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     assert_refused("-V attach", STATUS_NOT_FOUND, "put it before the options");
     assert_refused("profile-it true", STATUS_NOT_FOUND, "fnstat --help");
 }

@@ -96,8 +96,7 @@ static void a_container_keeps_its_names(void **state)
 {
     (void)state;
     build_sampled("framed", "stacks.c", "-O0");
-    if (shell("unshare --mount --pid --fork true").status != 0)
-        skip_because("namespaces cannot be made here");
+    need_namespaces("--mount --pid --fork");
 
     const struct profile *profile =
         sampled_late("fnstat",

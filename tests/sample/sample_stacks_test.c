@@ -7,7 +7,7 @@
 static void time_is_split_three_to_one(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     const struct profile *profile = sampled("-f 4000 \"$TESTS\"/../examples/split 0.5");
     uint64_t heavy = samples_like(profile, FROM_MAIN "heavy;*");
     uint64_t light = samples_like(profile, FROM_MAIN "light;*");
@@ -90,7 +90,7 @@ static void inlined_functions_have_frames_and_lines(void **state)
 static void a_source_that_has_changed_is_not_shown(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     shell_ok("cp \"$TESTS\"/programs/sample/stacks.c \"$TESTS\"/programs/sample/burn.h . && "
              "cc -O2 -g -o edited stacks.c && touch -d '1 hour ago' edited");
     const struct profile *profile = sampled("./edited inlined");

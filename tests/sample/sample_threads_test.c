@@ -14,18 +14,11 @@ static void build_family(void)
     build_sampled("family", "family.c", "-O0");
 }
 
-static void need_scheduler(const struct profile *profile)
-{
-    if (profile->why_missing[PART_WAIT_KINDS])
-        skip_because(profile->why_missing[PART_WAIT_KINDS]);
-}
-
 /* libc's two frames have names only where its debug data is installed. */
 static const char *under_thread_start(const char *frames)
 {
-    const char *names = shell("fnstat regions /lib/x86_64-linux-gnu/libc.so.6 start_thread").out;
     const char *start =
-        strstr(names, "\nstart_thread ") ? "*clone*;start_thread" : "libc.so.6:0x*;libc.so.6:0x*";
+        has_libc_debug_data() ? "*clone*;start_thread" : "libc.so.6:0x*;libc.so.6:0x*";
 
     return keep(text_format(";%s;%s;*", start, frames));
 }
@@ -73,12 +66,12 @@ static void threads_counts_add_up_to_the_kernels_totals(void **state)
     (void)state;
     build_family();
     for (size_t line = 0; line < COUNT_OF(lines); line++) {
+        if (strstr(lines[line], "--no-faults"))
+            need_kernel("6.19"); /* for each thread's own counters */
         const struct profile *profile = sampled(lines[line]);
         for (size_t i = 0; i < COUNT_OF(inputs); i++) {
             uint64_t sum = 0;
             array_each (thread, &profile->threads) {
-                if (line == 1 && thread->counts.of[inputs[i]].certainty == VALUE_MISSING)
-                    skip_because("this kernel keeps no counts for each thread");
                 assert_int_equal(thread->counts.of[inputs[i]].certainty, VALUE_MEASURED);
                 sum += thread->counts.of[inputs[i]].value;
             }
@@ -101,7 +94,7 @@ static void user_time_that_lacks_a_child_is_missing(void **state)
 static void a_small_program_gets_none_of_our_memory_or_time(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     scratch_write("tiny.c", "void _start(void) { __asm__(\"syscall\" : : \"a\"(60), \"D\"(0)); }");
     shell_ok("gcc -static -nostdlib tiny.c -o tiny");
 
@@ -128,7 +121,7 @@ static void a_note_says_when_following_waits_disturbs_the_program(void **state)
     build_family();
     const struct profile *profile = sampled("./family brief-lives");
 
-    need_scheduler(profile);
+    need_tracepoints();
     assert_int_equal(profile->threads.count, 501);
     assert_true(has_note(profile, "--no-wait"));
     assert_false(has_note(sampled("./family execed"), "--no-wait"));
@@ -209,11 +202,11 @@ static void sleeping_blocking_and_contending_are_told_apart(void **state)
     struct statfs scratch;
 
     (void)state;
-    need_events();
+    need_perf_events();
     const struct profile *profile = sampled("$TESTS/../examples/waits 0.5");
     const struct profile_thread *spinner = thread_named(profile, "spinner");
 
-    need_scheduler(profile);
+    need_tracepoints();
     assert_true(time_in_state(profile, spinner, STATE_ON_CPU) +
                     time_in_state(profile, spinner, STATE_RUNNABLE) >
                 (spinner->ended_ns - spinner->began_ns) / 10 * 9);
@@ -268,18 +261,17 @@ static void memory_is_on_the_clock_of_the_samples(void **state)
 
 static void so_it_is_in_time_and_pid_namespaces(void **state)
 {
-    const char *unshare = "unshare --fork --pid --mount-proc --time --monotonic 86400";
+    const char *namespaces = "--fork --pid --mount-proc --time --monotonic 86400";
 
     (void)state;
     need_root();
     build_family();
-    if (shell("%s true", unshare).status != 0)
-        skip_because("time namespaces cannot be made here");
+    need_namespaces(namespaces);
 
     const struct profile *profile =
-        sampled_by(keep(text_format("%s fnstat", unshare)), "./family grow");
+        sampled_by(keep(text_format("unshare %s fnstat", namespaces)), "./family grow");
     assert_grows(profile);
-    need_scheduler(profile);
+    need_tracepoints();
     assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;doze;*") > 290 * MS);
 }
 
@@ -288,8 +280,7 @@ static void frequency_is_read_while_the_program_runs(void **state)
     (void)state;
     need_root();
     build_family();
-    if (shell("unshare --mount true").status != 0)
-        skip_because("mount namespaces cannot be made here");
+    need_namespaces("--mount");
     scratch_write("with-cpufreq", "for cpu in /sys/devices/system/cpu/cpu[0-9]*; do\n"
                                   "  mount -t tmpfs none $cpu && mkdir $cpu/cpufreq\n"
                                   "  echo 2400000 >$cpu/cpufreq/scaling_cur_freq\n"

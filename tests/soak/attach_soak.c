@@ -63,7 +63,7 @@ static void a_server_that_starts_threads_and_processes_is_left_as_it_was(void **
 static void each_sampling_of_such_a_server_gives_a_profile(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     struct server server = server_start("mill", "busy");
     const char *before = server_fingerprint(server);
     size_t rounds = 0;

@@ -375,14 +375,14 @@ static void counting_in_a_running_process(void **state)
 static void sampling_a_command(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     run_launched("fnstat run -o out/profile", true);
 }
 
 static void sampling_a_running_process(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     run_attached("fnstat attach -o out/profile", true);
 }
 

@@ -202,7 +202,7 @@ static void follow_plan(void **state)
 {
     const struct plan *plan = *state;
 
-    need_events();
+    need_perf_events();
     build_program("mill");
     build_program("crowd");
     run_sweep(plan->sweep, plan->succeeds);

@@ -22,7 +22,7 @@ static void bash_matches(void **state)
         "/bin/bash -c 'for i in 1 2 3; do s=${s}x$i; a[i]=${s//x/y}; done; exec /bin/true'";
 
     (void)state;
-    need_mount_namespaces();
+    need_namespaces("--mount");
     build_once("oracle", BUILD "oracle.c -o oracle");
     shell_ok("%s ./oracle truth.csv -- %s", alike, command);
     assert_agrees(measure(0, "%s" EXACT "%s", alike, command), "(program)", "program");

@@ -34,7 +34,7 @@ static void a_crowd_of_threads_is_counted(void **state)
 static void a_crowd_of_threads_is_sampled(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     size_t threads = threads_within_limits();
     const struct profile *profile = sampled(keep(text_format("./crowd %zu", threads)));
 
@@ -173,7 +173,7 @@ static void counting_holds_nothing_for_tasks_that_have_ended(void **state)
 static void sampling_holds_no_descriptor_for_tasks_that_have_ended(void **state)
 {
     (void)state;
-    need_events();
+    need_perf_events();
     build_program("mill");
     struct server server = server_greet(process_start("fnstat run -o long ./mill calm"));
 

@@ -30,10 +30,7 @@ int soak_run_once(const struct CMUnitTest *tests, size_t count)
 
     for (size_t i = 0; i < count; i++)
         tidied[i].teardown_func = process_end_all;
-    cmocka_set_test_filter(getenv("ONLY"));
-    int failed = _cmocka_run_group_tests("no engine", tidied, count, NULL, NULL);
-    cmocka_set_test_filter(NULL);
-    return failed != 0;
+    return _cmocka_run_group_tests("no engine", tidied, count, NULL, NULL) != 0;
 }
 
 void assert_events_fit_calls(struct measured run, const char *region, uint64_t each)

@@ -5,8 +5,6 @@
 
 #define CASES SOURCE_ROOT "/tests/cases"
 
-enum { CANNOT_RUN_HERE = 77 };
-
 static const char *quoted(const char *word)
 {
     assert_null(strchr(word, '\''));

@@ -10,8 +10,7 @@ static bool stop_if_between_rounds(pid_t collector)
 {
     struct user_regs_struct registers;
 
-    if (ptrace(PTRACE_SEIZE, collector, NULL, NULL) != 0)
-        skip_because("fnstat cannot be traced here");
+    assert_int_equal(ptrace(PTRACE_SEIZE, collector, NULL, NULL), 0);
     assert_int_equal(ptrace(PTRACE_INTERRUPT, collector, NULL, NULL), 0);
     assert_int_equal(waitpid(collector, NULL, __WALL), collector);
     assert_int_equal(ptrace(PTRACE_GETREGS, collector, NULL, &registers), 0);
@@ -23,6 +22,7 @@ static bool stop_if_between_rounds(pid_t collector)
 
 pid_t collector_hold(struct process *fnstat)
 {
+    need_ptrace();
     process_expect(fnstat, "worker=");
 
     pid_t collector = (pid_t)strtol(process_expect(fnstat, " begun"), NULL, 10);

@@ -1,10 +1,7 @@
 #include "measure.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static const char *const engines[] = {"trap", "jump", "exact"};
@@ -12,34 +9,13 @@ static const char *const engines[] = {"trap", "jump", "exact"};
 static bool counts_getppid;
 static ARRAY(json_t *) results;
 
-/* These ask the kernel and not fnstat, or a fault in fnstat would turn the checks off. */
-static bool can_open_perf_events(void)
-{
-    struct perf_event_attr attr = {
-        .size = sizeof(attr),
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_PAGE_FAULTS,
-        .exclude_kernel = true,
-    };
-    long fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-
-    return fd >= 0 && close((int)fd) == 0;
-}
-
-static bool can_count_getppid(void)
-{
-    return geteuid() == 0 && can_open_perf_events() &&
-           shell("mkdir -p tracing && unshare -m sh -c 'mount -t tracefs none tracing && "
-                 "test -d tracing/events/syscalls/sys_enter_getppid'")
-                   .status == 0;
-}
-
 static int choose_event(void **state)
 {
     (void)state;
-    counts_getppid = can_count_getppid();
+    counts_getppid = has_tracepoints();
     if (!counts_getppid)
-        print_message("Tracepoints cannot be counted here, so only calls are checked.\n");
+        print_message(
+            "weakened: with no right to count tracepoints, most tests check only calls\n");
     return setenv("EVENT", counts_getppid ? GETPPID : "", 1);
 }
 
@@ -81,14 +57,12 @@ static bool is_listed(const char *engine, const char *list)
 int run_under_engines(const char *names, const struct CMUnitTest *tests, size_t count)
 {
     const char *chosen = getenv("ENGINES");
-    const char *only = getenv("ONLY");
     struct CMUnitTest *all = keep(must_alloc(COUNT_OF(engines) * count, sizeof(*all)));
     size_t all_count = 0;
 
     for (size_t e = 0; e < COUNT_OF(engines); e++) {
         for (size_t t = 0; t < count; t++) {
-            if (!is_listed(engines[e], names) || !is_listed(engines[e], chosen) ||
-                (only && fnmatch(only, tests[t].name, 0) != 0))
+            if (!is_listed(engines[e], names) || !is_listed(engines[e], chosen))
                 continue;
             struct engine_test test = {engines[e], tests[t].initial_state};
             all[all_count++] = (struct CMUnitTest){
@@ -268,26 +242,8 @@ bool is_under_exact(void)
     return engine && strcmp(engine, "exact") == 0;
 }
 
-void need_times(void)
-{
-    if (is_under_exact())
-        skip_because("the exact engine measures no times");
-}
-
-void need_perf_events(void)
-{
-    if (!can_open_perf_events())
-        skip_because("perf_event_open is refused");
-}
-
 void need_getppid(void)
 {
     if (!counts_getppid)
         skip_because("it needs the right to count tracepoints");
-}
-
-void need_mount_namespaces(void)
-{
-    if (shell("unshare -m true").status != 0)
-        skip_because("it needs the right to make a mount namespace");
 }

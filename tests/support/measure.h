@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 /* Runs every test once for each engine, and returns a status for `main`. Meanwhile $ENGINE names
- * the engine. $ENGINES may list those to use, and $ONLY may be a glob for the tests' names. */
+ * the engine. $ENGINES may list those to use. */
 int run_under_each_engine(const struct CMUnitTest *tests, size_t count);
 /* The same for some of them, such as "trap jump". */
 int run_under_engines(const char *names, const struct CMUnitTest *tests, size_t count);
@@ -58,12 +58,7 @@ void assert_each_call(struct measured run, const char *region, uint64_t calls, u
 void assert_counted(struct measured run, const char *region, uint64_t calls, uint64_t events);
 
 bool is_under_exact(void);
-/* Skips under the exact engine, which has none. */
-void need_times(void);
-/* Skips unless this user can count page faults. */
-void need_perf_events(void);
 /* Skips unless $EVENT is GETPPID. */
 void need_getppid(void);
-void need_mount_namespaces(void);
 
 #endif

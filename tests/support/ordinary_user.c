@@ -8,10 +8,7 @@ enum { NOBODY = 65534, FIRST_SPARE_USER = 61000, SPARE_USERS = 4000 };
 
 static const char *fnstat_as(int user)
 {
-    const char *paranoid = keep(file_read_text("/proc/sys/kernel/perf_event_paranoid"));
-
-    if (!paranoid || strcmp(paranoid, "2\n") != 0)
-        skip_because("perf_event_paranoid is not 2");
+    need_paranoid_level_2();
     if (geteuid() != 0)
         return "fnstat";
     need_tool("setpriv");

@@ -68,7 +68,7 @@ struct process *process_start_on_terminal(const char *command)
 {
     int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
 
-    if (master < 0)
+    if (master < 0 && errno == ENOENT)
         skip_because("there are no pseudo-terminals");
     assert_int_equal(unlockpt(master), 0);
 

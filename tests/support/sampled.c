@@ -8,7 +8,7 @@ void build_sampled(const char *name, const char *source, const char *flags)
 {
     const char *compiler = text_ends_with(source, ".cc") ? "g++" : "gcc";
 
-    need_events();
+    need_perf_events();
     need_tool(compiler);
     shell_ok("test -e %s || %s -O2 -g -pthread -o %s \"$TESTS/programs/sample/%s\" %s", name,
              compiler, name, source, flags);

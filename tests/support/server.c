@@ -21,10 +21,7 @@ struct server server_greet(struct process *process)
 
 struct server server_start(const char *name, const char *mode)
 {
-    const char *yama = keep(file_read_text("/proc/sys/kernel/yama/ptrace_scope"));
-
-    if (yama && yama[0] >= '2')
-        need_root();
+    need_ptrace();
     build_program(name);
     struct server server = server_greet(process_start("./%s %s", name, mode));
     server.is_restless = strcmp(name, "mill") == 0;

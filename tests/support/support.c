@@ -1,9 +1,6 @@
 #include "support.h"
 
-#include "linux/perf.h"
-
 #include <ftw.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -20,6 +17,12 @@ void *keep(void *memory)
 {
     array_push(&kept, memory);
     return memory;
+}
+
+__attribute__((constructor)) static void choose_tests(void)
+{
+    if (getenv("ONLY"))
+        cmocka_set_test_filter(keep(text_format("%s*", getenv("ONLY"))));
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *where)
@@ -85,41 +88,6 @@ bool scratch_enter(void)
 void shell_set_patience(const char *duration)
 {
     patience = duration;
-}
-
-/* Why no event at all can be opened here, or NULL. */
-static const char *refusal_of_events(void)
-{
-    static struct error why;
-    static bool is_known;
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .size = sizeof attr,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .exclude_kernel = 1,
-                                   .exclude_hv = 1};
-
-    if (!is_known) {
-        int fd = counter_open(&attr, 0, -1, -1, &why);
-        if (fd >= 0) {
-            close(fd);
-            why.text[0] = '\0';
-        }
-        is_known = true;
-    }
-    return *why.text ? why.text : NULL;
-}
-
-void need_events(void)
-{
-    if (refusal_of_events())
-        skip_because(refusal_of_events());
-}
-
-void skip_if_events_were_refused(const char *messages)
-{
-    if (messages && strstr(messages, "perf_event_") && refusal_of_events() &&
-        strstr(messages, refusal_of_events()))
-        need_events();
 }
 
 static struct outcome run_line(const char *format, va_list args, bool must_succeed)
@@ -234,41 +202,4 @@ void assert_lacks(const char *text, const char *part)
 {
     if (strstr(text, part))
         fail_msg("\"%s\" should not be in:\n%s", part, text);
-}
-
-void skip_because(const char *reason)
-{
-    print_message("skipped: %s\n", reason);
-    skip();
-}
-
-void skip_if_sanitized(const char *reason)
-{
-    if (text_ends_with(BUILD_ROOT, "/sanitize"))
-        skip_because(reason);
-}
-
-void need_tool(const char *name)
-{
-    if (shell("command -v %s", name).status != 0)
-        skip_because(keep(text_format("%s is not installed", name)));
-}
-
-void need_root(void)
-{
-    if (geteuid() != 0)
-        skip_because("it needs root");
-}
-
-void need_two_cpus(int cpus[2])
-{
-    cpu_set_t allowed;
-    size_t found = 0;
-
-    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
-    for (int cpu = 0; cpu < CPU_SETSIZE && found < 2; cpu++)
-        if (CPU_ISSET(cpu, &allowed))
-            cpus[found++] = cpu;
-    if (found < 2)
-        skip_because("it needs two CPUs");
 }

@@ -1,8 +1,10 @@
-/* What tests share: a scratch folder, shell commands, and reading CSV. */
+/* What tests share: a scratch folder, shell commands, and reading CSV.
+ * If $ONLY is set, a program runs only the tests whose names begin with a match for that glob. */
 #ifndef FNSTAT_TEST_SUPPORT_H
 #define FNSTAT_TEST_SUPPORT_H
 
 #include "base/base.h"
+#include "needs.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -43,16 +45,5 @@ uint64_t csv_number(const char *csv, const char *row, const char *column);
 
 void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
-
-void skip_because(const char *reason);
-void skip_if_sanitized(const char *reason);
-void need_tool(const char *name);
-void need_root(void);
-/* Gives the first two that this process may use. */
-void need_two_cpus(int cpus[2]);
-/* On a machine that refuses perf_event_open altogether, as Debian does to ordinary users. `shell`
- * calls the second itself, with what a command said. */
-void need_events(void);
-void skip_if_events_were_refused(const char *messages);
 
 #endif

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { CANNOT_RUN_HERE = 77 };
 enum { MIB = 1 << 20, FLAGS = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE };
 
 static volatile int steps;
@@ -27,5 +28,5 @@ OPAQUE int take(const char *what)
 
 int main(int argc, char **argv)
 {
-    return argc > 1 && take(argv[1]) ? 0 : 1;
+    return argc > 1 && take(argv[1]) ? 0 : CANNOT_RUN_HERE;
 }
