@@ -21,8 +21,8 @@ INCLUDES      := -iquote include -iquote include/arch/$(ARCH) -iquote src
 PROJECT_FLAGS := -std=gnu11 -Wall -Wextra -D_GNU_SOURCE $(INCLUDES) \
 	-DFNSTAT_VERSION='"$(VERSION)"' -DAGENT_CODE_FILE='"$(BUILD)/agent.bin"' \
 	-DPAGE_FOLDER='"$(BUILD)/page"'
-LIBS          := -ldw -lelf -lZydis -liberty -lpfm -ljansson -lz -llzma -lzstd -lm -pthread \
-	$(LLVM_PREFIX)/lib/libLLVMDemangle.a -lsupc++ -static-libgcc
+LIBS          := -ldw -lelf -lZydis -liberty -lpfm -lyajl -lunistring -lz -llzma -lzstd -lm \
+	-pthread $(LLVM_PREFIX)/lib/libLLVMDemangle.a -lsupc++ -static-libgcc
 CXX_FLAGS      = -std=c++17 -Wall -Wextra -fno-exceptions -fno-rtti $(INCLUDES) \
 	$(addprefix -isystem ,$(filter-out /usr/include,$(LLVM_PREFIX)/include))
 LINK           = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)

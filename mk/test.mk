@@ -32,6 +32,8 @@ SOAK_SUPPORT  := $(filter-out %_soak.o,$(call objects_of,tests/soak/*.c))
 SOAK_PROGRAMS := $(SOAKS:%=$(BUILD)/tests/soak/%_soak)
 
 $(BUILD)/tests/%.o: PROJECT_FLAGS += $(TEST_FLAGS)
+# Tests read JSON with another library than fnstat does.
+$(BUILD)/tests/%: private LIBS += -ljansson
 
 $(BUILD)/tests/%_test: $(BUILD)/tests/%_test.o $(TEST_SUPPORT) $(LINKED_IN) $(LIBRARY)
 	$(LINK) -lcmocka

@@ -7,12 +7,13 @@
 build_packages=(
     gcc:cc make:make libc6-dev:stdio.h libelf-dev:libelf.h libdw-dev:elfutils/libdw.h
     libzydis-dev:Zydis/Zydis.h libiberty-dev:libiberty/demangle.h libpfm4-dev:perfmon/pfmlib.h
-    libjansson-dev:jansson.h zlib1g-dev:zlib.h liblzma-dev:lzma.h libzstd-dev:zstd.h g++:g++
-    llvm-19-dev:llvm-demangler
+    libyajl-dev:yajl/yajl_parse.h libunistring-dev:unistr.h zlib1g-dev:zlib.h liblzma-dev:lzma.h
+    libzstd-dev:zstd.h g++:g++ llvm-19-dev:llvm-demangler
 )
 page_packages=(nodejs:node npm:npm chromium:chromium fontconfig:fc-list fonts-dejavu-core:a-font)
 test_packages=(
-    "${build_packages[@]}" libcmocka-dev:cmocka.h gcc:gcc clang:clang lld:ld.lld
+    "${build_packages[@]}" libcmocka-dev:cmocka.h libjansson-dev:jansson.h
+    gcc:gcc clang:clang lld:ld.lld
     golang-go:go rustc:rustc binutils:objcopy dwz:dwz gdb:gdb linux-perf:perf sqlite3:sqlite3
     lua5.4:lua5.4 util-linux:setpriv mount:mount gcc-multilib:32-bit-libc
     libclang-rt-dev:clang-sanitizers xz-utils:xz pkgconf:pkg-config libpython3-dev:libpython

@@ -28,7 +28,7 @@ jobs:
         run: |
           sudo apt-get update
           sudo apt-get install -y libelf-dev libdw-dev libzydis-dev libiberty-dev libpfm4-dev \
-            libjansson-dev zlib1g-dev g++ liblzma-dev libzstd-dev llvm-19-dev
+            libyajl-dev libunistring-dev zlib1g-dev g++ liblzma-dev libzstd-dev llvm-19-dev
           make -C "$FNSTAT_SOURCE" -j "$(nproc)"
 
       - name: Compare with the base

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 char *text_copy(const char *text)
 {
@@ -101,22 +102,10 @@ static bool steers_the_terminal(uint32_t point)
 /* The length of the harmless UTF-8 character at `text`, or 0. */
 static size_t printable_length(const unsigned char *text)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    ucs4_t point = *text;
+    int length = point < 0x80 ? 1 : u8_strmbtouc(&point, text);
 
-    if (*text < 0x80)
-        return !steers_the_terminal(*text);
-    if (*text < 0xc0 || *text > 0xf4)
-        return 0;
-
-    size_t length = *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : 4;
-    uint32_t point = *text & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (text[i] & 0x3fU);
-    }
-    bool valid = point >= smallest[length] && point <= 0x10ffff && (point & ~0x7ffU) != 0xd800;
-    return valid && !steers_the_terminal(point) ? length : 0;
+    return length > 0 && !steers_the_terminal(point) ? (size_t)length : 0;
 }
 
 char *text_printable(const char *text)

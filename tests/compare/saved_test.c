@@ -120,21 +120,30 @@ static void a_table_may_be_laid_out_in_many_ways(void **state)
     }
 }
 
-static void other_encodings_are_read(void **state)
+static void only_utf8_is_read(void **state)
 {
-    static const char *const encodings[] = {"UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32", "CP1252"};
+    static const char *const names[] = {"table", "result"};
+    /* The first and the fourth have a byte order mark. */
+    static const char *const others[] = {"UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32", "CP1252"};
 
     (void)state;
     need_tool("iconv");
     scratch_write("table", SUMMARY "größe,7,16.18µs,1\n");
-    scratch_write("result", RESULT(REGION("f", "7")));
-    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        shell_ok("for f in table result; do iconv -f UTF-8 -t %s $f > $f.out; done", encodings[i]);
-        load(scratch_folder(), "table.out");
-        assert_true(total("größe", "time-elapsed") == 16180);
-        load(scratch_folder(), "result.out");
-        assert_true(total("f", "instructions") == 7);
+    scratch_write("result", RESULT(REGION("größe", "7")));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        shell_ok("{ printf '\\357\\273\\277'; cat %s; } >marked", names[i]);
+        load(scratch_folder(), "marked");
+        assert_true(total("größe", "instructions") == 7);
+        for (size_t j = 0; j < COUNT_OF(others); j++) {
+            struct outcome run = shell("iconv -f UTF-8 -t %s %s >other; fnstat diff marked other",
+                                       others[j], names[i]);
+            assert_int_equal(run.status, STATUS_FAILED);
+            assert_contains(run.err, "other is not UTF-8 text; save it as UTF-8");
+        }
     }
+    /* Each of its bytes is ASCII, so it is valid as UTF-8 too. */
+    assert_contains(shell("echo region,calls | iconv -t UTF-16LE | fnstat diff marked -").err,
+                    "standard input is not UTF-8 text");
 }
 
 static void a_mark_is_settled_by_the_other_numbers_or_refused(void **state)
@@ -221,7 +230,7 @@ static void json_may_be_edited_and_follow_the_programs_output(void **state)
     parse("{\"mine\": 1}\nsum {" RESULT(REGION("f", "18446744073709551615")) "\ndone\n");
     assert_true(total("f", "instructions") == 0x1p64);
     parse("{\"mine\": 1}\n{\"new\": [{}, [true, -1.5e3]], \"regions\": [" REGION(
-        "\\u00e9\\ud83d\\ude00\\\"", "1e3") ",], \"fnstat\": 1}");
+        "\\u00e9\\ud83d\\ude00\\\"", "1e3") "], \"fnstat\": 1}");
     assert_true(total("é\U0001f600\"", "instructions") == 1000);
 }
 
@@ -250,7 +259,13 @@ static void what_cannot_be_read_is_refused_with_its_line(void **state)
         {"run\telapsed_s\tengine\n1\t1\ttrap\n2\t1\tjump\n", "line 3: engine changes"},
         {"{\"fnstat\": 2}", "version is 2"},
         {"{\"fnstat\": 1,\n\"regions\": [{\"name\": \"f", "line 2: the JSON ends early"},
-        {"{\"fnstat\": 1,\n<<<<<<< HEAD\n}", "line 2: a key in double quotes"},
+        {"{\"fnstat\": 1,\n<<<<<<< HEAD\n}", "line 2: lexical error"},
+        {"log\n" RESULT("\n" REGION("f", "1") ",\n"), "line 4: parse error"},
+        {RESULT("\n{\"calls\":\n1}"), "line 2: a region has no name"},
+        {RESULT("\n[]"), "line 2: an object should be here"},
+        {RESULT(REGION("f", "{}")), "a number, true, false or null should be here"},
+        {RESULT(REGION("f\\u0000g", "1")), "\\u0000"},
+        {SUMMARY "f,1,16.18\u00c2\u00b5s,1\n", "under time-elapsed is not a time"},
         {RESULT(""), "no measurements"},
         {RESULT(REGION("f", "-1")), "a count from 0"},
         {RESULT(REGION("f", "1") "," REGION("f", "2")), "there twice"},
@@ -269,7 +284,7 @@ static void input_past_the_limits_is_refused(void **state)
     assert_refused(shell_ok("seq -s, 300 | sed 'h; s/^/region,calls,/p; g; s/^/f,1,/'").out,
                    "limit of 256 events");
     assert_refused(shell_ok("printf '{\"fnstat\": 1, \"a\": '; yes [ | head -n 9999").out,
-                   "too deeply");
+                   "ends early");
     assert_contains(shell("{ echo region,task-clock,calls; seq -f f%%.0f,1,1 1000001; } >long; "
                           "fnstat diff long /dev/null")
                         .err,
@@ -293,7 +308,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_files_of_every_release_are_read),
         cmocka_unit_test(a_table_may_be_laid_out_in_many_ways),
-        cmocka_unit_test(other_encodings_are_read),
+        cmocka_unit_test(only_utf8_is_read),
         cmocka_unit_test(a_mark_is_settled_by_the_other_numbers_or_refused),
         cmocka_unit_test(rounding_by_a_spreadsheet_is_known),
         cmocka_unit_test(calls_and_threads_add_up_to_one_run),

@@ -39,14 +39,21 @@ static char other_mark(char mark)
 
 /* ---- Spelling ---- */
 
+static size_t blank_length(const char *at)
+{
+    static const char *const blanks[] = {" ", "\u00a0", "\u202f", "\u2009"};
+
+    for (size_t i = 0; i < COUNT_OF(blanks); i++)
+        if (text_starts_with(at, blanks[i]))
+            return strlen(blanks[i]);
+    return 0;
+}
+
 static size_t group_mark_length(const char *at)
 {
-    static const char *const marks[] = {" ", "'", "_", "\u00a0", "\u202f", "\u2009", "\u2019"};
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (text_starts_with(at, marks[i]))
-            return strlen(marks[i]);
-    return 0;
+    if (*at == '\'' || *at == '_')
+        return 1;
+    return text_starts_with(at, "\u2019") ? strlen("\u2019") : blank_length(at);
 }
 
 static bool is_exponent(const char *at)
@@ -141,7 +148,6 @@ static bool evaluate(const struct spelling *spelling, char decimal_mark, struct 
 
 /* ---- Times ---- */
 
-/* Whatever an encoding has made of the micro sign, it is the only unit that is not ASCII. */
 static bool read_time(const char *cell, struct number *number)
 {
     char plain[LONGEST_NUMBER], *end = plain;
@@ -149,11 +155,13 @@ static bool read_time(const char *cell, struct number *number)
 
     if (strlen(cell) >= sizeof plain || !text_ends_with(cell, "s"))
         return false;
-    for (const char *at = cell + strspn(cell, "'~"); *at; at++) {
-        if ((unsigned char)*at >= 0x80 && at[1] == 's')
-            *end++ = 'u';
-        else if ((unsigned char)*at < 0x80 && *at != ' ')
-            *end++ = *at == ',' ? '.' : *at;
+    for (const char *at = cell + strspn(cell, "'~"); *at;) {
+        size_t blank = blank_length(at);
+        bool is_micro = text_starts_with(at, "\u00b5") || text_starts_with(at, "\u03bc");
+
+        if (!blank)
+            *end++ = is_micro ? 'u' : *at == ',' ? '.' : *at;
+        at += blank ? blank : 1U + is_micro;
     }
     *end = '\0';
     if (!parse_duration(plain, &ns))

@@ -13,10 +13,9 @@ struct source {
     size_t size;
 };
 
-/* Makes it UTF-8 with no byte order mark. `text` has room for a NUL after `size` bytes. */
-bool source_decode(struct source *source, struct error *err);
-/* Takes it as Windows-1252, if it is not UTF-8. */
-void source_mend_legacy(struct source *source);
+/* Fails unless it is UTF-8 text, and drops a byte order mark. `text` has room for a NUL after
+ * `size` bytes. */
+bool source_check_text(struct source *source, struct error *err);
 /* "NAME, line N: ...". Returns false. */
 bool source_fail(const struct source *source, size_t line, struct error *err, const char *format,
                  ...) PRINTF_LIKE(4);
@@ -25,8 +24,9 @@ bool source_check_size(const struct source *source, const struct measurements *s
                        struct error *err);
 
 /* Where a JSON result begins, or NULL. */
-char *result_start(char *text);
-bool read_result(struct source *source, char *start, struct measurements *set, struct error *err);
+const char *result_start(const char *text);
+bool read_result(const struct source *source, const char *start, struct measurements *set,
+                 struct error *err);
 
 struct grid;
 

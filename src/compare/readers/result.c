@@ -1,6 +1,6 @@
 /* A JSON result, which is one run. Keys may come in any order, and unknown ones are passed over. */
+#include "base/json_reader.h"
 #include "private.h"
-#include "scanner.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,234 +8,271 @@
 
 enum { NEWEST_VERSION = 1 };
 
-/* Its texts are the scanner's. */
-struct entry {
-    const char *event, *reason;
+/* One event of a region. The region's name may come after it. */
+struct cell {
+    const char *event;
+    char *reason;
     double total, self;
     bool has_self, is_estimated, is_repeatable;
 };
 
 struct reader {
-    struct scanner scanner;
     const struct source *source;
     struct measurements *set;
-    ARRAY(struct entry) entries; /* of the region being read */
     struct error *err;
-    bool has_error; /* other than the scanner's */
+    bool has_error; /* in `err`, and not of the JSON */
+
+    /* The region being read. */
+    const char *start;
+    char *name;
+    ARRAY(struct cell) cells;
+    struct cell calls, cut_short;
+
+    /* The list of words, or the object file, being read. */
+    enum fact fact;
+    text_list words;
+    char *path, *build_id;
 };
 
-static bool read_flag(struct scanner *scanner)
+static bool get_flag(struct json_reader *json)
 {
-    const char *text = scanner_text(scanner);
+    const char *text = json_get_text(json);
 
     return text && !same_name(text, "false") && strcmp(text, "0") != 0;
 }
 
-static void give_up(struct reader *reader)
+static void keep_text(struct json_reader *json, char **kept)
 {
-    reader->has_error = true;
-    scanner_fail(&reader->scanner, "");
+    const char *text = json_get_text(json);
+
+    free(*kept);
+    *kept = text ? text_copy(text) : NULL;
+}
+
+static void forget_text(char **kept)
+{
+    free(*kept);
+    *kept = NULL;
+}
+
+static void stop_unless(bool ok, struct json_reader *json, struct reader *reader)
+{
+    reader->has_error |= !ok;
+    if (!ok)
+        json_fail(json, "%s", reader->err->text);
 }
 
 /* ---- Regions ---- */
 
-static struct entry read_cell(struct scanner *scanner, const char *event)
+static void read_cell_member(struct json_reader *json, const char *key, void *context)
 {
-    struct entry entry = {.event = event, .total = NAN};
+    struct reader *reader = context;
+    struct cell *cell = &reader->cells.items[reader->cells.count - 1];
 
-    if (!scanner_open(scanner, '{'))
-        return entry;
-    for (const char *key; (key = scanner_key(scanner));) {
-        if (same_name(key, "total")) {
-            entry.total = scanner_amount(scanner);
-        } else if (same_name(key, "self")) {
-            entry.self = scanner_amount(scanner);
-            entry.has_self = true;
-        } else if (same_name(key, "estimated")) {
-            entry.is_estimated = read_flag(scanner);
-        } else if (same_name(key, "repeatable")) {
-            entry.is_repeatable = read_flag(scanner);
-        } else if (same_name(key, "reason")) {
-            entry.reason = scanner_text(scanner);
-        } else {
-            scanner_skip(scanner);
-        }
+    if (same_name(key, "total")) {
+        cell->total = json_get_count(json);
+    } else if (same_name(key, "self")) {
+        cell->self = json_get_count(json);
+        cell->has_self = true;
+    } else if (same_name(key, "estimated")) {
+        cell->is_estimated = get_flag(json);
+    } else if (same_name(key, "repeatable")) {
+        cell->is_repeatable = get_flag(json);
+    } else if (same_name(key, "reason")) {
+        keep_text(json, &cell->reason);
     }
-    return entry;
+}
+
+static void read_cell(struct json_reader *json, const char *event, void *context)
+{
+    struct reader *reader = context;
+
+    array_push(&reader->cells, {.event = measurements_event(reader->set, event), .total = NAN});
+    stop_unless(source_check_size(reader->source, reader->set, reader->err), json, reader);
+    json_enter(json, '{', read_cell_member, NULL);
+}
+
+static void read_region_member(struct json_reader *json, const char *key, void *context)
+{
+    struct reader *reader = context;
+
+    if (same_name(key, "name"))
+        keep_text(json, &reader->name);
+    else if (same_name(key, "calls"))
+        reader->calls.total = json_get_count(json);
+    else if (same_name(key, "calls_estimated"))
+        reader->calls.is_estimated = get_flag(json);
+    else if (same_name(key, "unwound") || same_name(key, "unfinished"))
+        reader->cut_short.total += json_get_count(json);
+    else if (same_name(key, "events"))
+        json_enter(json, '{', read_cell, NULL);
 }
 
 /* Returns false if it contradicts what the region has. One that was named twice is saved twice. */
-static bool add_entry(struct measurements *set, struct measured_region *region,
-                      const struct entry *entry)
+static bool add_cell(struct measurements *set, struct measured_region *region,
+                     const struct cell *cell)
 {
-    struct series *series = measured_series_for(region, measurements_event(set, entry->event));
+    struct series *series = measured_series_for(region, measurements_event(set, cell->event));
 
     if (series->totals.count)
-        return !islessgreater(series->totals.items[0], entry->total);
-    measurements_add_value(set, &series->totals, entry->total);
-    if (entry->has_self)
-        measurements_add_value(set, &series->selves, entry->self);
-    series->is_estimated = entry->is_estimated;
-    series->is_repeatable = entry->is_repeatable;
-    if (isnan(entry->total) && entry->reason)
-        series->reason = text_copy(entry->reason);
+        return !islessgreater(series->totals.items[0], cell->total);
+    measurements_add_value(set, &series->totals, cell->total);
+    if (cell->has_self)
+        measurements_add_value(set, &series->selves, cell->self);
+    series->is_estimated = cell->is_estimated;
+    series->is_repeatable = cell->is_repeatable;
+    if (isnan(cell->total) && cell->reason)
+        series->reason = text_copy(cell->reason);
     return true;
 }
 
-static void add_region(struct reader *reader, const char *name, size_t line)
+static bool add_region(struct reader *reader)
 {
-    bool ok = name || source_fail(reader->source, line, reader->err, "a region has no name");
-    struct measured_region *region = ok ? measurements_region(reader->set, name) : NULL;
+    const struct source *source = reader->source;
 
-    for (size_t i = 0; ok && i < reader->entries.count; i++)
-        ok = (add_entry(reader->set, region, &reader->entries.items[i]) ||
-              source_fail(reader->source, line, reader->err,
-                          "the region '%.200s' is there twice, with different values", name)) &&
-             source_check_size(reader->source, reader->set, reader->err);
-    if (!ok || !source_check_size(reader->source, reader->set, reader->err))
-        give_up(reader);
+    if (!reader->name)
+        return source_fail(source, json_line_at(source->text, reader->start), reader->err,
+                           "a region has no name");
+    array_push(&reader->cells, reader->calls);
+    if (reader->cut_short.total > 0)
+        array_push(&reader->cells, reader->cut_short);
+
+    struct measured_region *region = measurements_region(reader->set, reader->name);
+    array_each (cell, &reader->cells)
+        if (!add_cell(reader->set, region, cell))
+            return source_fail(source, json_line_at(source->text, reader->start), reader->err,
+                               "the region '%.200s' is there twice, with different values",
+                               reader->name);
+    return source_check_size(source, reader->set, reader->err);
 }
 
-static void read_region(struct reader *reader)
+static void forget_region(struct reader *reader)
 {
-    struct scanner *scanner = &reader->scanner;
-    struct entry calls = {.event = MEASURED_CALLS, .total = NAN};
-    struct entry cut_short = {.event = MEASURED_CUT_SHORT};
-    const char *name = NULL;
+    array_each (cell, &reader->cells)
+        free(cell->reason);
+    reader->cells.count = 0;
+    forget_text(&reader->name);
+}
 
-    if (!scanner_open(scanner, '{'))
-        return;
+static void end_region(struct json_reader *json, void *reader)
+{
+    stop_unless(add_region(reader), json, reader);
+    forget_region(reader);
+}
 
-    size_t line = scanner->line;
-    reader->entries.count = 0;
-    for (const char *key; (key = scanner_key(scanner));) {
-        if (same_name(key, "name"))
-            name = scanner_text(scanner);
-        else if (same_name(key, "calls"))
-            calls.total = scanner_amount(scanner);
-        else if (same_name(key, "calls_estimated"))
-            calls.is_estimated = read_flag(scanner);
-        else if (same_name(key, "unwound") || same_name(key, "unfinished"))
-            cut_short.total += scanner_amount(scanner);
-        else if (!same_name(key, "events"))
-            scanner_skip(scanner);
-        else if (scanner_open(scanner, '{'))
-            while ((key = scanner_key(scanner)))
-                array_push(&reader->entries, read_cell(scanner, key));
-    }
-    array_push(&reader->entries, calls);
-    if (cut_short.total > 0)
-        array_push(&reader->entries, cut_short);
-    if (!scanner->problem)
-        add_region(reader, name, line);
+static void read_region(struct json_reader *json, const char *key, void *context)
+{
+    struct reader *reader = context;
+
+    (void)key;
+    reader->start = json_position(json);
+    reader->calls = (struct cell){.event = MEASURED_CALLS, .total = NAN};
+    reader->cut_short = (struct cell){.event = MEASURED_CUT_SHORT};
+    json_enter(json, '{', read_region_member, end_region);
 }
 
 /* ---- Facts ---- */
 
-/* FACT_ARGUMENTS stands for the whole command. */
-static void read_words(struct reader *reader, enum fact fact)
+static void read_word(struct json_reader *json, const char *key, void *context)
 {
-    text_list words = {0};
+    const char *word = json_get_text(json);
 
-    if (!scanner_open(&reader->scanner, '['))
-        return;
-    while (scanner_item(&reader->scanner)) {
-        const char *word = scanner_text(&reader->scanner);
-        array_push(&words, text_copy(word ? word : ""));
-    }
-    if (fact == FACT_ARGUMENTS)
-        measurements_note_command(reader->set, &words);
-    else
-        measurements_set_words(reader->set, fact, words.items, words.count);
-    text_list_free(&words);
+    (void)key;
+    array_push(&((struct reader *)context)->words, text_copy(word ? word : ""));
 }
 
-static void read_fact(struct reader *reader, const char *key)
+/* FACT_ARGUMENTS stands for the whole command. */
+static void end_words(struct json_reader *json, void *context)
 {
+    struct reader *reader = context;
+
+    (void)json;
+    if (reader->fact == FACT_ARGUMENTS)
+        measurements_note_command(reader->set, &reader->words);
+    else
+        measurements_set_words(reader->set, reader->fact, reader->words.items, reader->words.count);
+    text_list_free(&reader->words);
+}
+
+static void read_fact(struct json_reader *json, const char *key, void *context)
+{
+    struct reader *reader = context;
     enum fact fact = same_name(key, "command") ? FACT_ARGUMENTS : fact_named(key);
 
     if (same_name(key, "attached_pid")) {
-        measurements_set_flag(reader->set, FACT_ATTACHED, scanner_amount(&reader->scanner) > 0);
-    } else if (fact == FACTS) {
-        scanner_skip(&reader->scanner);
+        measurements_set_flag(reader->set, FACT_ATTACHED, json_get_count(json) > 0);
     } else if (fact_is_words(fact)) {
-        read_words(reader, fact);
+        reader->fact = fact;
+        json_enter(json, '[', read_word, end_words);
     } else if (fact == FACT_SKIP || fact == FACT_EXIT_STATUS) {
-        double number = scanner_amount(&reader->scanner);
+        double number = json_get_count(json);
         if (number < 0x1p64)
             measurements_set_number(reader->set, fact, (uint64_t)number);
-    } else {
-        measurements_set_fact(reader->set, fact, scanner_text(&reader->scanner));
+    } else if (fact != FACTS) {
+        measurements_set_fact(reader->set, fact, json_get_text(json));
     }
 }
 
-static void read_object(struct reader *reader)
+static void read_object_member(struct json_reader *json, const char *key, void *context)
 {
-    struct scanner *scanner = &reader->scanner;
-    const char *path = NULL, *build_id = NULL;
+    struct reader *reader = context;
 
-    if (!scanner_open(scanner, '{'))
-        return;
-    for (const char *key; (key = scanner_key(scanner));) {
-        if (same_name(key, "path"))
-            path = scanner_text(scanner);
-        else if (same_name(key, "build_id"))
-            build_id = scanner_text(scanner);
-        else
-            scanner_skip(scanner);
-    }
-    if (path)
-        measurements_note_object(reader->set, path, build_id);
+    if (same_name(key, "path"))
+        keep_text(json, &reader->path);
+    else if (same_name(key, "build_id"))
+        keep_text(json, &reader->build_id);
+}
+
+static void end_object(struct json_reader *json, void *context)
+{
+    struct reader *reader = context;
+
+    (void)json;
+    if (reader->path)
+        measurements_note_object(reader->set, reader->path, reader->build_id);
+    forget_text(&reader->path);
+    forget_text(&reader->build_id);
+}
+
+static void read_object(struct json_reader *json, const char *key, void *context)
+{
+    (void)key, (void)context;
+    json_enter(json, '{', read_object_member, end_object);
 }
 
 /* ---- The whole ---- */
 
-static void read_list(struct reader *reader, void (*read_item)(struct reader *reader))
+static void read_version(struct json_reader *json)
 {
-    if (scanner_open(&reader->scanner, '['))
-        while (scanner_item(&reader->scanner))
-            read_item(reader);
-}
-
-static void read_version(struct reader *reader)
-{
-    double version = scanner_amount(&reader->scanner);
+    double version = json_get_count(json);
 
     if (isnan(version))
-        scanner_fail(&reader->scanner, "the format's version should be here");
-    if (version == NEWEST_VERSION || reader->scanner.problem)
-        return;
-    source_fail(reader->source, reader->scanner.line, reader->err,
-                "the format's version is %g, and this fnstat reads version %d; use a newer one",
-                version, NEWEST_VERSION);
-    give_up(reader);
+        json_fail(json, "the format's version should be here");
+    else if (version != NEWEST_VERSION)
+        json_fail(json,
+                  "the format's version is %g, and this fnstat reads version %d; use a newer one",
+                  version, NEWEST_VERSION);
 }
 
-static void read_top(struct reader *reader)
+static void read_top_member(struct json_reader *json, const char *key, void *reader)
 {
-    struct scanner *scanner = &reader->scanner;
-
-    scanner_open(scanner, '{');
-    for (const char *key; (key = scanner_key(scanner));) {
-        if (same_name(key, "fnstat"))
-            read_version(reader);
-        else if (same_name(key, "regions"))
-            read_list(reader, read_region);
-        else if (same_name(key, "objects"))
-            read_list(reader, read_object);
-        else if (!same_name(key, "host"))
-            read_fact(reader, key);
-        else if (scanner_open(scanner, '{'))
-            while ((key = scanner_key(scanner)))
-                read_fact(reader, key);
-    }
+    if (same_name(key, "fnstat"))
+        read_version(json);
+    else if (same_name(key, "regions"))
+        json_enter(json, '[', read_region, NULL);
+    else if (same_name(key, "objects"))
+        json_enter(json, '[', read_object, NULL);
+    else if (same_name(key, "host"))
+        json_enter(json, '{', read_fact, NULL);
+    else
+        read_fact(json, key, reader);
 }
 
-static char *find_version_key(char *text)
+static const char *find_version_key(const char *text)
 {
     static const char key[] = "\"fnstat\"";
 
-    for (char *at = text; (at = strstr(at, key)); at++)
+    for (const char *at = text; (at = strstr(at, key)); at++)
         if (at[strlen(key) + strspn(at + strlen(key), " \t\r\n")] == ':')
             return at;
     return NULL;
@@ -243,9 +280,9 @@ static char *find_version_key(char *text)
 
 /* The program's own output may come first. The version is the first key, unless they were sorted;
  * then the result begins at the last brace that begins a line, or else at the first of all. */
-char *result_start(char *text)
+const char *result_start(const char *text)
 {
-    char *key = find_version_key(text), *at = key;
+    const char *key = find_version_key(text), *at = key;
 
     if (!key)
         return NULL;
@@ -259,22 +296,26 @@ char *result_start(char *text)
     return memchr(text, '{', (size_t)(key - text));
 }
 
-bool read_result(struct source *source, char *start, struct measurements *set, struct error *err)
+bool read_result(const struct source *source, const char *start, struct measurements *set,
+                 struct error *err)
 {
-    struct reader reader = {
-        .scanner = {.at = start, .line = 1}, .source = source, .set = set, .err = err};
-    struct scanner *scanner = &reader.scanner;
+    struct reader reader = {.source = source, .set = set, .err = err};
+    struct json_outcome outcome;
 
-    for (const char *at = source->text; at < start; at++)
-        scanner->line += *at == '\n';
     measurements_set_fact(set, FACT_INHERIT, "false"); /* if the key is not there */
     set->knows_cut_short = true;
-    read_top(&reader);
-    array_free(&reader.entries);
-    if (find_version_key(scanner->at) && !scanner->problem)
-        scanner_fail(scanner, "a second result follows this one; keep one in a file, or use fnstat "
-                              "cycle for repeats");
-    if (scanner->problem && !reader.has_error)
-        source_fail(source, scanner->line, err, "%s", scanner->problem);
-    return !scanner->problem;
+
+    bool ok = json_read(start, read_top_member, &reader, &outcome);
+    if (ok && find_version_key(outcome.end))
+        ok = error_set(&outcome.problem, "a second result follows this one; keep one in a file, or "
+                                         "use fnstat cycle for repeats");
+    if (!ok && !reader.has_error)
+        source_fail(source, json_line_at(source->text, outcome.end), err, "%s",
+                    outcome.problem.text);
+    forget_region(&reader);
+    array_free(&reader.cells);
+    text_list_free(&reader.words);
+    free(reader.path);
+    free(reader.build_id);
+    return ok;
 }

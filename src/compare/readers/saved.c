@@ -76,7 +76,6 @@ static bool read_table(struct source *source, struct measurements *set, struct e
     struct grid grid = {.source = source};
     bool ok;
 
-    source_mend_legacy(source);
     if (!grid_find_header(&grid))
         ok = refuse_content(source, err);
     else if (!grid_read_rows(&grid, err))
@@ -90,10 +89,10 @@ static bool read_table(struct source *source, struct measurements *set, struct e
 static bool parse(struct source *source, struct measurements *set, struct error *err)
 {
     set->name = text_copy(source->name);
-    if (!source_decode(source, err))
+    if (!source_check_text(source, err))
         return false;
 
-    char *start = result_start(source->text);
+    const char *start = result_start(source->text);
     if (!(start ? read_result(source, start, set, err) : read_table(source, set, err)))
         return false;
     return set->regions.count || error_set(err, "%s has no measurements", source->name);

@@ -1,10 +1,11 @@
 /* Opens a profile's directory, or says what is wrong with it. */
+#include "base/json_reader.h"
 #include "format.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,29 +53,74 @@ static bool refuse_foreign(const char *path, struct error *err)
     return error_set(err, "%s is not a profile: fnstat did not write its " PROFILE_HEAD_FILE, path);
 }
 
-static bool read_totals(const char *path, json_t *head, struct gzip_totals *totals,
-                        struct error *err)
-{
-    json_int_t version = json_integer_value(json_object_get(head, "fnstat_profile"));
-    const char *release = json_string_value(json_object_get(head, "fnstat_version"));
-    json_int_t packed = 0, unpacked = 0, crc32 = 0;
+/* What loading needs of the head. A number that is missing, or is not whole, is UINT64_MAX. */
+struct head {
+    uint64_t version, packed_bytes, unpacked_bytes, crc32;
+    char release[41];
+};
 
-    if (version < 1)
-        return refuse_foreign(path, err);
-    if (version > FORMAT_VERSION)
+static uint64_t get_number(struct json_reader *json)
+{
+    const char *text = json_get_text(json);
+    uint64_t number;
+
+    return text && parse_whole_number(text, &number) ? number : UINT64_MAX;
+}
+
+static void read_data_member(struct json_reader *json, const char *key, void *context)
+{
+    struct head *head = context;
+
+    if (strcmp(key, "bytes") == 0)
+        head->packed_bytes = get_number(json);
+    else if (strcmp(key, "unpacked_bytes") == 0)
+        head->unpacked_bytes = get_number(json);
+    else if (strcmp(key, "crc32") == 0)
+        head->crc32 = get_number(json);
+}
+
+static void read_head_member(struct json_reader *json, const char *key, void *context)
+{
+    struct head *head = context;
+    const char *release = strcmp(key, "fnstat_version") == 0 ? json_get_text(json) : NULL;
+
+    if (release)
+        (void)snprintf(head->release, sizeof head->release, "%s", release);
+    else if (strcmp(key, "fnstat_profile") == 0)
+        head->version = get_number(json);
+    else if (strcmp(key, "data") == 0)
+        json_enter(json, '{', read_data_member, NULL);
+}
+
+static bool parse_head(const char *path, const char *text, struct gzip_totals *totals,
+                       struct error *err)
+{
+    struct head head = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX, "(unknown)"};
+    struct json_outcome outcome;
+    bool is_read = json_read(text, read_head_member, &head, &outcome);
+
+    if (outcome.is_cut_short)
+        return error_set(err, "the profile %s is truncated: " PROFILE_HEAD_FILE " ends early",
+                         path);
+    /* A later format may give a key another type, so its version is the better explanation. */
+    if (head.version > FORMAT_VERSION && head.version != UINT64_MAX)
         return error_set(err,
-                         "the profile %s is newer than this fnstat: it has format %lld, from "
-                         "fnstat %.40s, and " FNSTAT_VERSION
+                         "the profile %s is newer than this fnstat: it has format %" PRIu64
+                         ", from fnstat %s, and " FNSTAT_VERSION
                          " reads up to format %d; upgrade fnstat",
-                         path, version, release ? release : "(unknown)", FORMAT_VERSION);
-    if (json_unpack(head, "{s:{s:I, s:I, s:I}}", "data", "bytes", &packed, "unpacked_bytes",
-                    &unpacked, "crc32", &crc32) != 0 ||
-        packed < 0 || unpacked < 0 || crc32 != (uint32_t)crc32)
+                         path, head.version, head.release, FORMAT_VERSION);
+    if (!is_read)
+        return error_set(
+            err, "the profile %s is damaged: " PROFILE_HEAD_FILE " is not JSON (line %zu: %s)",
+            path, json_line_at(text, outcome.end), outcome.problem.text);
+    if (head.version < 1 || head.version == UINT64_MAX)
+        return refuse_foreign(path, err);
+    if (head.packed_bytes > INT64_MAX || head.unpacked_bytes > INT64_MAX || head.crc32 > UINT32_MAX)
         return error_set(err,
                          "the profile %s is damaged: " PROFILE_HEAD_FILE
                          " does not give the data's sizes and checksum",
                          path);
-    *totals = (struct gzip_totals){(uint64_t)packed, (uint64_t)unpacked, (uint32_t)crc32};
+    *totals = (struct gzip_totals){head.packed_bytes, head.unpacked_bytes, (uint32_t)head.crc32};
     return sizes_check(totals, err) ||
            error_set(err, "will not load the profile %s: %s", path, err->text);
 }
@@ -83,21 +129,16 @@ static bool read_head(const char *path, struct gzip_totals *totals, struct error
 {
     uint64_t size = 0;
     FILE *file = open_file(path, PROFILE_HEAD_FILE, &size, err);
-    json_error_t problem;
 
     if (!file)
         return explain_no_head(path, err);
 
-    json_t *head = size <= LONGEST_HEAD ? json_loadf(file, 0, &problem) : NULL;
-    bool ok = head && read_totals(path, head, totals, err);
-    if (size > LONGEST_HEAD)
-        refuse_foreign(path, err);
-    else if (!head && json_error_code(&problem) == json_error_premature_end_of_input)
-        error_set(err, "the profile %s is truncated: " PROFILE_HEAD_FILE " ends early", path);
-    else if (!head)
-        error_set(err, "the profile %s is damaged: " PROFILE_HEAD_FILE " is not JSON (line %d: %s)",
-                  path, problem.line, problem.text);
-    json_decref(head);
+    char *text = size <= LONGEST_HEAD ? must_alloc(size + 1, 1) : NULL;
+    bool ok = !text ? refuse_foreign(path, err)
+              : fread(text, 1, size, file) < size && ferror(file)
+                  ? error_from_errno(err, "cannot read %s/" PROFILE_HEAD_FILE, path)
+                  : parse_head(path, text, totals, err);
+    free(text);
     fclose(file);
     return ok;
 }
