@@ -18,14 +18,14 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
     uint64_t pc = tracee_pc(tracee);
     siginfo_t info;
 
-    thread->at_breakpoint = false; /* so that no empty interval is run */
+    thread->stop.at_breakpoint = false; /* so that no empty interval is run */
     if (!keep_going(way, readings_resuming(thread, err), err) ||
         !tracee_advance(tracee, single_step, &info, &way->dropped_signals, err))
         return false;
-    thread->at_breakpoint = true;
+    thread->stop.at_breakpoint = true;
     if (!keep_going(way, readings_stopped(thread, clock_now_ns(), err), err))
         return false;
-    thread->at_breakpoint = false;
+    thread->stop.at_breakpoint = false;
     tracee->ran_inferior_call = false;
 
     int signal = info.si_signo;

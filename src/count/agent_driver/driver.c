@@ -31,7 +31,7 @@ static bool check_module(const struct program *program, const struct module *mod
     const struct image_facts *facts = image_facts(module->image);
 
     if (facts->is_go && driver_run_of(program)->options->has_fallback &&
-        !(module->is_executable && program->goroutine_slot))
+        !(module->is_executable && program->go.goroutine_slot))
         return error_set(why, "%s has a Go runtime whose goroutines the agent cannot find",
                          facts->path);
     return !may_set_thread_state(driver_run_of(program), module->image) ||
@@ -180,7 +180,7 @@ bool driver_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     if (thread->tracee.regs.gs_base != driver_thread_of(thread)->block_address)
         give_up(program_of(thread), "the program has set its gs base");
-    if (!thread->at_breakpoint)
+    if (!thread->stop.at_breakpoint)
         tracer_check_for_sigurg(thread);
     return readings_stopped(thread, seen_ns, err);
 }
@@ -200,7 +200,7 @@ bool driver_follow_loading(struct thread *via, struct error *err)
 
 void driver_free_run(struct run *run)
 {
-    struct driver_run *state = run->faster_state;
+    struct driver_run *state = run->engines.state;
 
     if (state->probes)
         say_verbose("%" PRIu64 " probes fired, %" PRIu64 " of them by a breakpoint", state->probes,
@@ -226,7 +226,7 @@ bool driver_open(struct run *run, const struct driver_options *options, struct e
     if ((!state.can_map && options->has_fallback) || !shared_memory_is_allowed(why) ||
         !host_survey(&state, options->has_fallback, why) || !tracer_open(&state, run, why))
         return false;
-    run->faster_state = must_copy(&state, 1, sizeof state);
+    run->engines.state = must_copy(&state, 1, sizeof state);
     return true;
 }
 

@@ -17,7 +17,7 @@ enum { VACATED = 1 };
 
 static bool is_alone(const struct thread *thread)
 {
-    bool is_being_adopted = program_of(thread)->engine != program_of(thread)->run->faster_engine;
+    bool is_being_adopted = program_of(thread)->engine != program_of(thread)->run->engines.wanted;
 
     return thread->process->thread_count == 1 || is_being_adopted;
 }
@@ -85,7 +85,7 @@ static void use_call_numbers(struct program *program, struct space_file view)
         return;
     array_push(&driver_program_of(program)->call_numbers, {view.address, view.address + view.size});
     array_each (thread, &program->threads)
-        if ((*thread)->state && program->engine == program->run->faster_engine)
+        if ((*thread)->state && program->engine == program->run->engines.wanted)
             driver_thread_of(*thread)->block->call_numbers = (uint64_t *)view.address;
 }
 
@@ -312,7 +312,7 @@ void driver_forget(struct program *program)
     for (size_t slot = 0; state->watched_count && slot < AGENT_WATCH_SLOTS; slot++)
         slots[slot] = 0;
     state->watched_count = 0;
-    map_each (entry, &program->sites)
+    map_each (entry, &program->sites.own)
         if (((const struct site *)entry->value)->is_return_site)
             pool_note_watched(program, entry->key, true);
 }

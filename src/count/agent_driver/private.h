@@ -82,7 +82,7 @@ struct driver_thread {
 
 static inline struct driver_run *driver_run_of(const struct program *program)
 {
-    return program->run->faster_state;
+    return program->run->engines.state;
 }
 
 static inline struct driver_program *driver_program_of(const struct program *program)

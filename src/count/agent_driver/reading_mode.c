@@ -117,7 +117,7 @@ static bool make_hot(struct thread *thread, struct error *err)
                                   0,
                                   0};
         meter->ring_count += mapped_counter->kind != MAPPED_HARDWARE;
-        run->wants_ticks |= mapped_counter->kind == MAPPED_RING;
+        run->engines.wants_ticks |= mapped_counter->kind == MAPPED_RING;
     }
     state->is_cold = state->cold_interval.is_open = false;
     meter_read_sources(meter, NULL, state->at_stop);

@@ -79,12 +79,12 @@ static bool add_cold_interval(struct thread *thread, uint64_t seen_ns, struct er
         return false;
     heat_note_cold_interval(thread, gains);
     if (!state->has_no_clock) {
-        gains[meter->columns - 1] = run->raw ? 0 : COLD_INTERVAL_NOISE_NS;
+        gains[meter->columns - 1] = run->overhead.is_kept ? 0 : COLD_INTERVAL_NOISE_NS;
         if (!agent_is_in_interval(state))
-            gains[run->hold_up_column] = 0;
+            gains[run_stall_column(run)] = 0;
     }
     state->cold_interval.parts +=
-        1 + (thread->excused_ns > 0); /* so that our reading is preferred */
+        1 + (thread->holds.excused_ns > 0); /* so that our reading is preferred */
     for (unsigned column = 0; column < meter->columns; column++) {
         state->cold_interval.gains[column] += gains[column];
         if (meter->kinds[column] != METER_CLOCK || state->has_no_clock)
@@ -137,7 +137,7 @@ static void take_out_stop(struct thread *thread, uint64_t stops)
     struct meter *meter = &driver_thread_of(thread)->meter;
 
     for (unsigned column = 1; column < run->counters->column_count; column++)
-        if (!run->is_group_time[column])
+        if (!run->overhead.is_group_time[column])
             meter->adjustments[column] -= stops * interval_stop_cost(thread, column);
 }
 
@@ -155,7 +155,8 @@ bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err
     if (agent_is_in_interval(state))
         state->meter.adjustments[0] -= meter_take_delay(&state->meter, &state->block->back_at);
     if (state->is_cold)
-        return !thread->is_in_interval || add_cold_interval(thread, seen_ns, err);
+        return thread->counters.state != COUNTERS_IN_INTERVAL ||
+               add_cold_interval(thread, seen_ns, err);
     take_out_stop(thread, 1);
     meter_read_sources(&state->meter, NULL, state->at_stop);
     return !state->should_cool || heat_make_cold(thread, err);
@@ -185,10 +186,10 @@ static void take_out_wall_time(struct thread *thread)
     unsigned last = meter->columns - 1;
     bool has_records = state->left_cpu_ns && agent_is_in_interval(state);
     uint64_t held_ns = clock_now_ns() - state->stopped_ns;
-    uint64_t trip_ns = MIN(run->cost.usual[run->counters->column_count], (uint64_t)LONGEST_TRIP_NS);
-    uint64_t stop_ns = held_ns + (has_records ? run->cost.usual[0] : trip_ns);
+    uint64_t trip_ns = MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)LONGEST_TRIP_NS);
+    uint64_t stop_ns = held_ns + (has_records ? run->overhead.usual[0] : trip_ns);
 
-    if (state->is_ending_interval || state->has_no_clock || run->raw)
+    if (state->is_ending_interval || state->has_no_clock || run->overhead.is_kept)
         return;
     for (unsigned column = 0; column < last; column++)
         if (meter->kinds[column] == METER_CLOCK && (column == 0 || state->is_cold))
@@ -196,7 +197,7 @@ static void take_out_wall_time(struct thread *thread)
     meter->adjustments[last] += MAX(trip_ns, UNMEASURED_STOP_NS);
     if (!has_records && !state->is_cold && agent_is_in_interval(state) &&
         host_is_crowded(driver_run_of(program_of(thread))))
-        meter->adjustments[run->hold_up_column] += TIME_SLICE_NS;
+        meter->adjustments[run_stall_column(run)] += TIME_SLICE_NS;
     if (has_records)
         state->block->back_at =
             (struct meter_switch){meter_next_switch(meter).number, state->left_cpu_ns + held_ns};
@@ -220,10 +221,11 @@ static void settle(struct thread *thread)
 static bool learn_cost(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
-    bool is_due = driver_thread_of(thread)->is_at_hot_breakpoint ? interval_is_sample_due(run)
-                                                                 : !interval_knows_cost(run);
+    bool is_due = driver_thread_of(thread)->is_at_hot_breakpoint
+                      ? overhead_is_sample_due(&run->overhead)
+                      : !overhead_is_known(&run->overhead);
 
-    if (!thread->at_breakpoint || driver_thread_of(thread)->meter.counts_blocks || !is_due ||
+    if (!thread->stop.at_breakpoint || driver_thread_of(thread)->meter.counts_blocks || !is_due ||
         !driver_innermost(thread))
         return true;
 
@@ -339,8 +341,8 @@ void driver_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
     if (state->is_cold)
         return;
 
-    uint64_t excused_ns = thread->excused_ns;
-    thread->excused_ns = 0;
+    uint64_t excused_ns = thread->holds.excused_ns;
+    thread->holds.excused_ns = 0;
     if (!others_ns || state->stopped_ns || !agent_is_in_interval(state))
         return;
 

@@ -151,7 +151,7 @@ bool driver_hit_breakpoint(struct thread *thread, struct error *err)
     tracee->regs.rax = 0;
     tracee->regs.orig_rax = UINT64_MAX;
     tracee->regs.rip = agent + agent_header()->answered;
-    thread->empty_trip = agent + agent_header()->empty_trip;
+    thread->stop.empty_trip = agent + agent_header()->empty_trip;
 
     if ((uint32_t)tracee->regs.r12 == ASK_EXIT && requests_is_outermost(thread, tracee->regs.r13)) {
         requests_leave_agent(thread);

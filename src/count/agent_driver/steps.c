@@ -24,14 +24,13 @@ static struct agent_step step_from_slot(uint64_t slot, uint8_t flags)
                                .piece = (uint32_t)(slot >> 32)};
 }
 
-static struct agent_step step_of_landing(const struct site *site)
+static struct agent_step step_of_stack_jump(const struct site_action *action)
 {
-    struct agent_step step = site_stack_slot(site)
-                                 ? step_from_slot(site_stack_slot(site), AGENT_STEP_STACK_JUMP)
-                                 : step_of((struct probe_action){.op = PROBE_NOTHING},
-                                           site->landing, AGENT_STEP_STACK_JUMP);
+    struct agent_step step = action->slot ? step_from_slot(action->slot, AGENT_STEP_STACK_JUMP)
+                                          : step_of((struct probe_action){.op = PROBE_NOTHING},
+                                                    action->value, AGENT_STEP_STACK_JUMP);
 
-    step.jump = (uint8_t)site->jump;
+    step.jump = (uint8_t)action->jump;
     return step;
 }
 
@@ -112,21 +111,21 @@ void driver_emit_steps(struct code_buffer *copy, uint64_t source, step_list *ste
 void driver_list_steps(const struct program *program, const struct site *site,
                        enum probe_moment moment, step_list *steps)
 {
-    if (moment == PROBE_BEFORE && site->is_return_site)
-        array_push(steps, step_of((struct probe_action){.op = PROBE_RETURNED_TO},
-                                  (struct value_location){.base = ARCH_SP},
-                                  site->is_go ? AGENT_STEP_GO : 0));
-    if (moment == PROBE_BEFORE && site_is_stack_jump(site) && !site_jumps_after_probes(site))
-        array_push(steps, step_of_landing(site));
-    array_each (probe, &site->probes) {
-        if (probe->moment != moment)
-            continue;
-        bool watches = probe->watch_return &&
-                       (probe->action.op != PROBE_TAIL || add_callee_step(program, site, steps));
-        array_push(steps,
-                   step_of(probe->action, probe->frame,
-                           (watches ? AGENT_STEP_WATCH : 0) | (site->is_go ? AGENT_STEP_GO : 0)));
+    site_actions actions = {0};
+
+    site_list_actions(site, moment, &actions);
+    array_each (action, &actions) {
+        if (action->kind == ACTION_STACK_JUMP) {
+            array_push(steps, step_of_stack_jump(action));
+        } else if (action->kind == ACTION_WATCH_RETURN) {
+            struct agent_step watched = steps->items[--steps->count];
+            if (action->probe.op != PROBE_TAIL || add_callee_step(program, site, steps))
+                watched.flags |= AGENT_STEP_WATCH;
+            array_push(steps, watched);
+        } else {
+            array_push(steps,
+                       step_of(action->probe, action->value, site->is_go ? AGENT_STEP_GO : 0));
+        }
     }
-    if (moment == PROBE_BEFORE && site_jumps_after_probes(site))
-        array_push(steps, step_of_landing(site));
+    array_free(&actions);
 }

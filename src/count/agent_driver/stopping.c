@@ -66,7 +66,7 @@ void tracer_allow_recovery(struct thread *thread, bool allow)
 /* One that is sent to a thread would be lost if ours were pending. Go sends many. */
 static bool uses_sigurg(const struct thread *thread)
 {
-    return program_of(thread)->is_go ||
+    return program_of(thread)->go.is_present ||
            thread->process->actions[SIGURG].handler > (uintptr_t)SIG_IGN;
 }
 
@@ -138,7 +138,7 @@ static void publish(const struct thread *thread)
 static void publish_to_all(const struct program *program)
 {
     array_each (thread, &program->threads)
-        if ((*thread)->state && program->engine == program->run->faster_engine)
+        if ((*thread)->state && program->engine == program->run->engines.wanted)
             publish(*thread);
 }
 

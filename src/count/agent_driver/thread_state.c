@@ -30,7 +30,8 @@ static enum agent_numbering numbering_of(const struct run *run)
 {
     if (!run->call_numbers.bytes)
         return NUMBER_IN_THREAD;
-    return run->rules.keep_distributions || run->call_ended ? NUMBER_ALL : NUMBER_UNTIL_SKIPPED;
+    return run->rules.keep_distributions || run->listener.call_ended ? NUMBER_ALL
+                                                                     : NUMBER_UNTIL_SKIPPED;
 }
 
 static void fill_in(const struct thread *thread, struct chunk chunk)
@@ -45,9 +46,9 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->entry = shared->agent + agent_header()->entry;
     block->self = (struct agent_thread_state *)chunk.address;
     block->magic = AGENT_MAGIC;
-    block->is_raw = run->raw;
-    block->wants_calls = run->call_ended;
-    block->wants_times = run->call_timed;
+    block->is_raw = run->overhead.is_kept;
+    block->wants_calls = run->listener.call_ended;
+    block->wants_times = run->listener.call_timed;
     block->numbering = (uint8_t)numbering_of(run);
     block->clock = driver_run_of(program)->clock;
     block->watched = (const uint64_t *)shared->watched.address;
@@ -55,9 +56,9 @@ static void fill_in(const struct thread *thread, struct chunk chunk)
     block->free = chunk.address + sizeof *block;
     block->free_end = chunk.address + chunk.size;
     block->rules = run->rules;
-    block->go_runtime = program->go_runtime.start;
-    block->go_runtime_size = program->go_runtime.end - program->go_runtime.start;
-    block->goroutine_slot = program->goroutine_slot;
+    block->go_runtime = program->go.code.start;
+    block->go_runtime_size = program->go.code.end - program->go.code.start;
+    block->goroutine_slot = program->go.goroutine_slot;
     block->ledger.is_inheritor = thread->inheritor;
     block->ledger.stacks = shared->stacks.count ? (void *)shared->stacks.items[0].address : NULL;
 }
@@ -67,13 +68,13 @@ static bool add_records(struct thread *thread, struct error *err)
     const struct run *run = program_of(thread)->run;
     struct driver_thread *state = driver_thread_of(thread);
 
-    if (!run->call_ended && !run->call_timed)
+    if (!run->listener.call_ended && !run->listener.call_timed)
         return true;
     if (!pool_take(thread, RECORD_BYTES, &state->records, err))
         return false;
     array_push(&state->chunks, state->records);
     state->block->records = state->records.address;
-    state->block->records_size = run->shows_calls_at_once ? 0 : RECORD_BYTES;
+    state->block->records_size = run->listener.shows_calls_at_once ? 0 : RECORD_BYTES;
     return true;
 }
 
@@ -129,13 +130,14 @@ static void report_record(const struct thread *thread, const struct agent_record
 
     if (record->has_columns) {
         memcpy(values, columns, run->rules.columns * sizeof values[0]);
-        run->call_ended(run,
-                        &(struct finished_call){record->region, thread->tracee.tid, record->began,
-                                                record->ending, values, record->ended});
+        run->listener.call_ended(run, &(struct finished_call){record->region, thread->tracee.tid,
+                                                              record->began, record->ending, values,
+                                                              record->ended});
     } else {
-        run->call_timed(run, &(struct call_times){record->region, thread->process->pid,
-                                                  thread->tracee.tid, record->ending, record->began,
-                                                  MAX(record->began, record->ended)});
+        run->listener.call_timed(run, &(struct call_times){record->region, thread->process->pid,
+                                                           thread->tracee.tid, record->ending,
+                                                           record->began,
+                                                           MAX(record->began, record->ended)});
     }
 }
 
@@ -156,7 +158,8 @@ bool block_drain(struct thread *thread, struct error *err)
         memcpy(&record, bytes + at, sizeof record);
 
         size_t next = at + record_size(run, record.has_columns);
-        bool is_wanted = record.has_columns ? run->call_ended != NULL : run->call_timed != NULL;
+        bool is_wanted = record.has_columns ? run->listener.call_ended != NULL
+                                            : run->listener.call_timed != NULL;
         if (next > used || !is_wanted || record.region >= run->catalog.rows.count ||
             record.ending >= LEDGER_ENDINGS)
             return driver_fail_as_overwritten(thread, err);

@@ -6,16 +6,15 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
-static uint64_t clone_flags(const struct thread *parent)
+uint64_t thread_clone_flags(const struct thread *thread, struct system_call call)
 {
-    const cpu_registers *regs = &parent->tracee.regs;
-    struct error ignored; /* the kernel has just read them, so the parent is dying */
-    uint64_t flags = regs_system_call(regs) == SYS_vfork ? CLONE_VM : 0;
+    struct error ignored; /* then the call fails too, or the thread is dying */
+    uint64_t flags = call.number == SYS_vfork ? CLONE_VM : 0;
 
-    if (regs_system_call(regs) == SYS_clone)
-        flags = (uint32_t)regs->rdi;
-    if (regs_system_call(regs) == SYS_clone3)
-        space_read(program_of(parent)->space, regs->rdi, &flags, sizeof flags, &ignored);
+    if (call.number == SYS_clone)
+        flags = (uint32_t)call.args[0];
+    if (call.number == SYS_clone3)
+        space_read(program_of(thread)->space, call.args[0], &flags, sizeof flags, &ignored);
     return flags;
 }
 
@@ -30,7 +29,8 @@ static struct thread *make_child(struct thread *parent, pid_t tid, struct error 
 {
     struct program *program = program_of(parent);
     bool has_flags = program && tracee_is_64_bit(&parent->tracee);
-    uint64_t flags = has_flags ? clone_flags(parent) : 0;
+    uint64_t flags =
+        has_flags ? thread_clone_flags(parent, system_call_current(&parent->tracee.regs)) : 0;
 
     if (has_flags ? flags & CLONE_THREAD : proc_process_of(tid) == parent->process->pid)
         return thread_new(tid, parent->process);
@@ -40,8 +40,8 @@ static struct thread *make_child(struct thread *parent, pid_t tid, struct error 
         if (!(flags & CLONE_CLEAR_SIGHAND) || parent->process->actions[signal].handler == 1)
             child->process->actions[signal] = parent->process->actions[signal];
     if (program && !(flags & CLONE_VM)) {
-        child->is_forked = true;
-        child->may_lack_patches = program->space->changes != parent->changes_seen;
+        child->stage =
+            program->space->changes == parent->changes_seen ? THREAD_FORKED : THREAD_FORKED_STALE;
         program = program_fork(program, tid, err); /* NULL only if the child has died */
     }
     if (program)
@@ -54,7 +54,7 @@ struct thread *thread_new_child(struct thread *parent, pid_t tid, struct error *
     struct thread *child = make_child(parent, tid, err);
 
     child->starter = parent->tracee.tid;
-    if (parent->is_started && program_of(parent)->run->catalog.region_count)
+    if (thread_is_measured(parent) && program_of(parent)->run->catalog.region_count)
         inheritors_add(parent, child);
     return child;
 }
@@ -92,15 +92,14 @@ bool child_settle_fork(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    thread->is_forked = false;
     if (!signals_repair_after_fork(thread, err))
         return false;
     if (program->engine->adopt && !program->engine->adopt(thread, err)) {
         if (err->number == ESRCH)
             return false;
         loading_say_fallback(thread, err);
-        program->engine = program->run->engine;
-        thread->may_lack_patches = true;
+        program->engine = program->run->engines.fallback;
+        thread->stage = THREAD_FORKED_STALE;
     }
-    return !thread->may_lack_patches || patch_afresh(thread, err);
+    return thread->stage != THREAD_FORKED_STALE || patch_afresh(thread, err);
 }

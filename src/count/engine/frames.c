@@ -1,4 +1,4 @@
-/* Telling activations apart, and which of them a landing abandons. */
+/* Telling activations apart, and which of them a stack jump abandons. */
 #include "private.h"
 
 #include <sys/syscall.h>
@@ -24,7 +24,7 @@ static bool read_goroutine(const struct thread *thread, uint64_t g, struct gorou
 static bool find_goroutine(const struct thread *thread, struct goroutine *out)
 {
     const cpu_registers *regs = &thread->tracee.regs;
-    int64_t slot = program_of(thread)->goroutine_slot;
+    int64_t slot = program_of(thread)->go.goroutine_slot;
     struct error ignored;
     uint64_t g = 0;
 
@@ -44,13 +44,13 @@ uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_
     return ledger_go_frame(goroutine.g, goroutine.stack_high - address);
 }
 
-bool frame_of(const struct thread *thread, const struct site *site, struct value_location rule,
-              uint64_t *key, struct error *err)
+bool site_action_value(const struct thread *thread, const struct site_action *action,
+                       uint64_t *value, struct error *err)
 {
-    if (!space_value(program_of(thread)->space, &thread->tracee, rule, key, err))
-        return false;
-    *key = frame_key(thread, site, *key);
-    return true;
+    const struct space *space = program_of(thread)->space;
+
+    return action->slot ? space_read(space, action->slot, value, sizeof *value, err)
+                        : space_value(space, &thread->tracee, action->value, value, err);
 }
 
 /* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer in rbx.
@@ -67,33 +67,31 @@ static bool find_saved_frame(const struct space *space, uint64_t g, uint64_t off
     return true;
 }
 
-bool frames_jump_at(const struct thread *thread, const struct site *site, struct ledger_jump *jump,
-                    struct error *err)
+bool frames_jump_at(const struct thread *thread, const struct site_action *action,
+                    struct ledger_jump *jump, struct error *err)
 {
     const struct program *program = program_of(thread);
-    uint64_t slot = site_stack_slot(site);
 
-    *jump = (struct ledger_jump){.kind = site->jump,
+    *jump = (struct ledger_jump){.kind = action->jump,
                                  .from = tracee_sp(&thread->tracee),
                                  .may_be_in_handler = program->has_run_handler};
-    if (!(slot ? space_read(program->space, slot, &jump->to, sizeof jump->to, err)
-               : space_value(program->space, &thread->tracee, site->landing, &jump->to, err)))
+    if (!site_action_value(thread, action, &jump->to, err))
         return false;
-    if (site->jump == LEDGER_GO_RUN) {
+    if (action->jump == LEDGER_GO_RUN) {
         uint64_t offset = thread->tracee.regs.rbx - jump->to;
         return find_saved_frame(program->space, thread->tracee.regs.r14, offset, &jump->from,
                                 err) &&
                find_saved_frame(program->space, jump->to, offset, &jump->to, err);
     }
-    if (site->jump == LEDGER_GO_PARK || site->jump == LEDGER_GO_EXIT)
+    if (action->jump == LEDGER_GO_PARK || action->jump == LEDGER_GO_EXIT)
         jump->to = ledger_go_frame(jump->to, 0);
     return true;
 }
 
 /* A jump to a lower address changes stacks. Off the alternate signal stack, it abandons frames on
  * both; otherwise it is a switch of fibers, which abandons none. */
-static bool find_landing_below(struct thread *thread, uint64_t from, uint64_t to,
-                               struct ledger_jump_outcome *landing, struct error *err)
+static bool find_outcome_below(struct thread *thread, uint64_t from, uint64_t to,
+                               struct ledger_jump_outcome *outcome, struct error *err)
 {
     uint64_t args[6] = {0};
     stack_t alternate = {0};
@@ -106,7 +104,7 @@ static bool find_landing_below(struct thread *thread, uint64_t from, uint64_t to
 
     uint64_t base = (uintptr_t)alternate.ss_sp;
     if (from - base < alternate.ss_size)
-        *landing =
+        *outcome =
             (struct ledger_jump_outcome){.left = {{base, base + alternate.ss_size}, {0, to}}};
     return true;
 }
@@ -122,18 +120,18 @@ static bool stays_on_stack(const struct thread *thread,
 }
 
 bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[ARCH_REGISTER_COUNT],
-                              struct ledger_jump jump, struct ledger_jump_outcome *landing,
+                              struct ledger_jump jump, struct ledger_jump_outcome *outcome,
                               struct error *err)
 {
     bool is_setcontext = jump.kind == LEDGER_BY_SETCONTEXT;
     uint64_t to = jump.to + (is_setcontext ? 0 : LEDGER_JUMP_SLACK);
 
-    *landing = (struct ledger_jump_outcome){.is_switch = true};
+    *outcome = (struct ledger_jump_outcome){.is_switch = true};
     if ((is_setcontext || jump.from <= to) && !stays_on_stack(thread, registers, jump))
         return true;
     if (to < jump.from)
-        return find_landing_below(thread, jump.from, to, landing, err);
-    *landing = (struct ledger_jump_outcome){.left = {{jump.from, to}}};
+        return find_outcome_below(thread, jump.from, to, outcome, err);
+    *outcome = (struct ledger_jump_outcome){.left = {{jump.from, to}}};
     return true;
 }
 

@@ -56,7 +56,8 @@ static void leave_before_code_is_rewritten(struct thread *thread, struct system_
     struct address_range changed = range_made_writable(call);
     struct error flaw;
 
-    if (!changed.end || program->run->counters->is_exact || !has_code_in(program->space, changed))
+    if (!changed.end || program->run->engines.wanted->watches_code ||
+        !has_code_in(program->space, changed))
         return;
     map_each (entry, &program->space->patches)
         program->must_be_left |= range_holds(changed, entry->key);

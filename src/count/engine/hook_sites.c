@@ -9,14 +9,14 @@ static bool is_armed_on_demand(enum hook hook)
            hook == HOOK_STACK_JUMP || hook == HOOK_SYSCALL_FUNCTION;
 }
 
-/* Under the first engine, each switch of stacks would be a stop. */
+/* Under the trap engine, each switch of stacks would be a stop. */
 static void offer_faster_engine(struct run *run)
 {
     struct error why;
 
-    if (run->offer_faster && !run->offer_faster(run, &why))
+    if (run->engines.offer_faster && !run->engines.offer_faster(run, &why))
         say_verbose("the jump engine cannot be used: %s", why.text);
-    run->offer_faster = NULL;
+    run->engines.offer_faster = NULL;
 }
 
 static void note_switches(struct program *program, const struct module *module,
@@ -26,30 +26,30 @@ static void note_switches(struct program *program, const struct module *module,
     bool has_swap = false, has_go_run = false;
 
     array_each (place, places) {
-        has_swap |= place->hook == HOOK_STACK_JUMP && place->jump == LEDGER_BY_SWAP;
-        has_go_run |= place->hook == HOOK_STACK_JUMP && place->jump == LEDGER_GO_RUN;
+        has_swap |= place->hook == HOOK_STACK_JUMP && place->jump.kind == LEDGER_BY_SWAP;
+        has_go_run |= place->hook == HOOK_STACK_JUMP && place->jump.kind == LEDGER_GO_RUN;
     }
     /* libc has swapcontext, whether or not anything calls it. */
     if (has_go_run || (has_swap && !image_symbol(module->image, "swapcontext", &range)))
         offer_faster_engine(program->run);
     if (!image_facts(module->image)->is_go)
         return;
-    program->run->has_go = true;
+    program->run->caveats.has_go = true;
     if (!has_go_run)
-        program->run->doubt = "fnstat cannot see this Go runtime switch goroutines, as it is older "
-                              "than Go 1.17 or has no function table";
+        program->run->caveats.doubt =
+            "fnstat cannot see this Go runtime switch goroutines, as it is older "
+            "than Go 1.17 or has no function table";
     struct address_range last;
     if (image_symbol(module->image, "runtime.mallocgc", &range) &&
         image_symbol(module->image, "gogo", &last))
-        program->go_runtime = module_range(module, (struct address_range){range.start, last.start});
+        program->go.code = module_range(module, (struct address_range){range.start, last.start});
     if (module->is_executable)
-        program->goroutine_slot = switches_goroutine_slot(module->image);
+        program->go.goroutine_slot = switches_goroutine_slot(module->image);
 }
 
 void program_add_hooks(struct program *program, const struct module *module, site_list *changed)
 {
-    /* Only translations suffer when code is mapped over. */
-    unsigned hooks = ~(program->run->counters->is_exact ? 0 : 1U << HOOK_MAP);
+    unsigned hooks = ~(program->run->engines.wanted->watches_code ? 0 : 1U << HOOK_MAP);
     /* With no regions, the one call is the threads' own, whatever stacks they run. */
     hooks &= ~(program->run->catalog.region_count ? 0 : 1U << HOOK_STACK_JUMP);
 
@@ -61,16 +61,16 @@ void program_add_hooks(struct program *program, const struct module *module, sit
         if (site->hook)
             continue;
         site->hook = place->hook;
-        site->landing = place->landing;
         site->jump = place->jump;
         array_push(changed, site);
         if (is_armed_on_demand(site->hook))
-            array_push(&program->hooked, site->address);
+            array_push(&program->sites.on_demand, site->address);
         else
-            program->wanted_hooks |= 1U << site->hook;
-        if (site->hook == HOOK_LOADER && !program->loader_state &&
+            program->sites.wanted_hooks |= 1U << site->hook;
+        if (site->hook == HOOK_LOADER && !program->loading.loader_state &&
             image_symbol(module->image, "_r_debug", &debug))
-            program->loader_state = module->bias + debug.start + offsetof(struct r_debug, r_state);
+            program->loading.loader_state =
+                module->bias + debug.start + offsetof(struct r_debug, r_state);
     }
     if (hooks & 1U << HOOK_STACK_JUMP)
         note_switches(program, module, places);

@@ -105,7 +105,7 @@ static void find_landings(const struct hunt *hunt, const uint8_t *code, size_t s
 
     arch_find_stack_switches(code, size, address, &switches);
     array_each (found, &switches)
-        array_push(hunt->out, {found->address, HOOK_STACK_JUMP, found->value, hunt->jump});
+        array_push(hunt->out, {found->address, HOOK_STACK_JUMP, {hunt->jump, found->value}});
     array_free(&switches);
 }
 

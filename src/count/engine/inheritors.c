@@ -34,7 +34,7 @@ struct inheritor {
 static struct call_with_inheritors *call_of(const struct inheritor *inheritor,
                                             const struct inherited_frame *frame)
 {
-    return map_get(&inheritor->run->calls_with_inheritors, frame->call);
+    return map_get(&inheritor->run->inheritance.calls, frame->call);
 }
 
 /* ---- A new thread ---- */
@@ -58,9 +58,9 @@ static void number_call(struct thread *parent, struct ledger_account *account)
     struct run *run = program_of(parent)->run;
 
     run->catalog.rows.items[account->region].calls_with_inheritors++;
-    account->inheritors = ++run->last_call_with_inheritors;
+    account->inheritors = ++run->inheritance.last_call;
     map_put(
-        &run->calls_with_inheritors, account->inheritors,
+        &run->inheritance.calls, account->inheritors,
         must_alloc(1, sizeof(struct call_with_inheritors) + run->rules.columns * sizeof(uint64_t)));
     program_of(parent)->engine->note_inheritors(parent, account->region, account->inheritors);
 }
@@ -104,11 +104,11 @@ static void note_uncounted(struct run *run, const struct ledger *ledger, uint64_
 {
     struct row *rows = run->catalog.rows.items;
 
-    if (!run->last_starter)
+    if (!run->inheritance.last_starter)
         say_note("%s starts threads or processes, and what they do is not counted in it; --inherit "
                  "adds that",
                  rows[ledger->top->account->region].name);
-    run->last_starter = innermost;
+    run->inheritance.last_starter = innermost;
     for (const struct ledger_frame *frame = ledger->top; frame; frame = frame->below)
         rows[frame->account->region].has_uncounted_inheritors |= !frame->account->skipping;
 }
@@ -119,18 +119,19 @@ void inheritors_add(struct thread *parent, struct thread *child)
     struct run *run = program->run;
 
     /* Go starts threads for its scheduler, in whichever call happens to be running. */
-    if (program->is_go && child->process == parent->process)
+    if (program->go.is_present && child->process == parent->process)
         return;
 
     /* Under --all, copying the ledger for each thread of a pool would be slow. */
     uint64_t innermost = program->engine->innermost(parent);
-    bool is_known = innermost == run->last_starter && run->catalog.rows.count > MANY_ROWS;
-    if (run->inherits ? !parent->inheritor && !innermost : !innermost || is_known)
+    bool is_known =
+        innermost == run->inheritance.last_starter && run->catalog.rows.count > MANY_ROWS;
+    if (run->inheritance.is_on ? !parent->inheritor && !innermost : !innermost || is_known)
         return;
 
     struct ledger *ledger = run_new_ledger(run, NULL);
     bool is_read = program->engine->copy_ledger(parent, ledger);
-    if (is_read && run->inherits)
+    if (is_read && run->inheritance.is_on)
         make_inheritor(child, parent, ledger);
     else if (is_read && ledger->top)
         note_uncounted(run, ledger, innermost);
@@ -225,10 +226,10 @@ static struct ledger *copy_live_ledger(struct thread *thread)
 static void credit_live_inheritor(struct inheritor *inheritor, uint64_t call)
 {
     struct ledger *ledger =
-        inheritor->thread->is_started ? copy_live_ledger(inheritor->thread) : NULL;
+        thread_is_measured(inheritor->thread) ? copy_live_ledger(inheritor->thread) : NULL;
 
-    if (!ledger && inheritor->thread->is_started)
-        inheritor->run->doubt =
+    if (!ledger && thread_is_measured(inheritor->thread))
+        inheritor->run->caveats.doubt =
             "the counts of a thread that a call had started could not be read as the call ended";
     if (!ledger)
         return;
@@ -250,7 +251,7 @@ static void free_call(struct call_with_inheritors *call)
 
 void run_count_inheritors(struct run *run, uint64_t number, uint64_t *columns)
 {
-    struct call_with_inheritors *call = map_get(&run->calls_with_inheritors, number);
+    struct call_with_inheritors *call = map_get(&run->inheritance.calls, number);
 
     memset(columns, 0, run->rules.columns * sizeof *columns);
     if (!call)
@@ -258,7 +259,7 @@ void run_count_inheritors(struct run *run, uint64_t number, uint64_t *columns)
     array_each (inheritor, &call->inheritors)
         credit_live_inheritor(*inheritor, number);
     memcpy(columns, call->columns, run->rules.columns * sizeof *columns);
-    free_call(map_remove(&run->calls_with_inheritors, number));
+    free_call(map_remove(&run->inheritance.calls, number));
 }
 
 /* A thread may go on with a new ledger, in another program or under another engine. */
@@ -268,7 +269,7 @@ void thread_report(struct thread *thread, const struct ledger *ledger)
     struct inheritor *inheritor = thread->inheritor;
 
     if (!inheritor) {
-        run->thread_ended(run, thread, ledger);
+        run->listener.thread_ended(run, thread, ledger);
         return;
     }
 
@@ -277,7 +278,7 @@ void thread_report(struct thread *thread, const struct ledger *ledger)
         if (frame->is_first && call_of(inheritor, frame))
             credit_total(inheritor, ledger, frame);
     ledger_merge_accounts(inheritor->credit, ledger);
-    run->thread_ended(run, thread, inheritor->credit);
+    run->listener.thread_ended(run, thread, inheritor->credit);
     run_free_ledger(inheritor->credit);
     inheritor->credit = run_new_ledger(run, NULL);
     memset(inheritor->credited_self, 0, run->rules.columns * sizeof(uint64_t));
@@ -304,7 +305,7 @@ void inheritors_remove(struct thread *thread)
 
 void inheritors_free_calls(struct run *run)
 {
-    map_each (entry, &run->calls_with_inheritors)
+    map_each (entry, &run->inheritance.calls)
         free_call(entry->value);
-    map_free(&run->calls_with_inheritors);
+    map_free(&run->inheritance.calls);
 }

@@ -68,7 +68,7 @@ static void call_ended(struct ledger *ledger, const struct ledger_account *accou
 
     for (unsigned column = 0; column < ledger->rules->columns; column++)
         columns[column] = ledger_call_value(account, column);
-    own->run->call_ended(own->run, &call);
+    own->run->listener.call_ended(own->run, &call);
 }
 
 static void call_timed(struct ledger *ledger, uint32_t row, uint64_t began, uint64_t ended,
@@ -76,8 +76,8 @@ static void call_timed(struct ledger *ledger, uint32_t row, uint64_t began, uint
 {
     struct own_ledger *own = (struct own_ledger *)ledger;
 
-    own->run->call_timed(own->run,
-                         &(struct call_times){row, own->pid, own->tid, ending, began, ended});
+    own->run->listener.call_timed(
+        own->run, &(struct call_times){row, own->pid, own->tid, ending, began, ended});
 }
 
 struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
@@ -96,8 +96,8 @@ struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
         own->pid = thread->process->pid;
         own->tid = thread->tracee.tid;
         own->host.next_number = run->call_numbers.bytes ? next_number : NULL;
-        own->host.call_ended = run->call_ended ? call_ended : NULL;
-        own->host.call_timed = run->call_timed ? call_timed : NULL;
+        own->host.call_ended = run->listener.call_ended ? call_ended : NULL;
+        own->host.call_timed = run->listener.call_timed ? call_timed : NULL;
     }
     return &own->ledger;
 }

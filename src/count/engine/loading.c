@@ -21,17 +21,16 @@ static void add_plan(struct program *program, const struct module *module,
         array_push(changed, site);
     }
     array_each (resolver, &plan->resolvers)
-        array_push(&program->ifuncs, {module->bias + resolver->address, resolver->row});
+        array_push(&program->loading.ifuncs, {module->bias + resolver->address, resolver->row});
 }
 
-/* Nothing would warn us before the program wrote over a probe. The exact engine has its own check.
- */
+/* Nothing would warn us before the program wrote over a probe. */
 static bool check_read_only(struct run *run, const struct module *module,
                             const struct region_plan *plan)
 {
     struct error flaw;
 
-    if (!module->writable_code.end || run->counters->is_exact)
+    if (!module->writable_code.end || run->engines.wanted->watches_code)
         return true;
     array_each (probe, &plan->probes) {
         if (range_holds(module->writable_code, module->bias + probe->address)) {
@@ -49,10 +48,10 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
 {
     struct program *program = program_of(via);
     struct catalog *catalog = &program->run->catalog;
-    size_t before = changed->count + program->ifuncs.count;
+    size_t before = changed->count + program->loading.ifuncs.count;
     uint64_t room = 0;
 
-    program->is_go |= image_facts(module->image)->is_go;
+    program->go.is_present |= image_facts(module->image)->is_go;
     for (size_t region = 0; region < catalog->region_count; region++) {
         const struct region_plan *plan = catalog_plan(catalog, module, region, program->space);
         if (plan && check_read_only(program->run, module, plan))
@@ -61,7 +60,7 @@ static bool add_module(struct thread *via, const struct module *module, site_lis
     if (run_has_probes(program->run))
         program_add_hooks(program, module, changed);
 
-    size_t added = changed->count + program->ifuncs.count - before;
+    size_t added = changed->count + program->loading.ifuncs.count - before;
     size_t spare = MIN(SPARE_STUB_ROOM + added * SPARE_ROOM_A_SITE, MOST_SPARE_ROOM);
     return !added || space_room_for_stub(program->space, &via->tracee, module, spare, &room, err);
 }
@@ -97,17 +96,18 @@ static bool resolve_ifuncs(struct thread *via, uint64_t due, site_list *changed,
 {
     struct program *program = program_of(via);
 
-    for (size_t i = program->ifuncs.count; i-- > 0;) {
-        struct ifunc ifunc = program->ifuncs.items[i];
+    for (size_t i = program->loading.ifuncs.count; i-- > 0;) {
+        struct ifunc ifunc = program->loading.ifuncs.items[i];
         const struct module *module = space_module_at(program->space, ifunc.resolver);
         struct site *site = program_add_site(program, ifunc.resolver);
         if (ifunc.resolver != due && !(module && module->is_relocated)) {
             site->hook = HOOK_RESOLVER;
-            program->wanted_hooks |= 1U << HOOK_RESOLVER;
+            program->sites.wanted_hooks |= 1U << HOOK_RESOLVER;
             array_push(changed, site);
             continue;
         }
-        program->ifuncs.items[i] = program->ifuncs.items[--program->ifuncs.count];
+        program->loading.ifuncs.items[i] =
+            program->loading.ifuncs.items[--program->loading.ifuncs.count];
         site->hook = HOOK_NONE;
         if (!program->engine->arm(via, &(site_list){&site, 1, 1}, err) ||
             !add_implementation(via, ifunc, changed, err))
@@ -123,28 +123,28 @@ static int compare_sites(const void *a, const void *b)
 
 void loading_say_fallback(const struct thread *thread, const struct error *why)
 {
-    if (program_of(thread)->run->counters->is_exact)
+    if (program_of(thread)->run->engines.wanted->counts_events)
         run_lose_counts(program_of(thread)->run, "process %d cannot be translated: %s",
                         thread->process->pid, why->text);
     say_verbose("process %d is measured by the %s engine: %s", thread->process->pid,
-                program_of(thread)->run->engine->name, why->text);
+                program_of(thread)->run->engines.fallback->name, why->text);
 }
 
 /* The sites that have breakpoints by now are all armed again. */
 static bool choose_engine(struct thread *via, site_list *changed, struct error *err)
 {
     struct program *program = program_of(via);
-    const struct engine *faster = program->run->faster_engine;
-    bool was_started = via->is_started;
+    const struct engine *wanted = program->run->engines.wanted;
+    bool was_started = thread_is_measured(via);
 
-    program->has_chosen_engine = true;
-    if (!faster)
+    program->loading.has_chosen_engine = true;
+    if (wanted == program->engine)
         return true;
     if (program_has_open_region(program)
             ? error_set(err, "a region is open before it has been loaded")
-            : faster->adopt(via, err)) {
+            : wanted->adopt(via, err)) {
         bool ok = thread_end(via, err);
-        program->engine = faster;
+        program->engine = wanted;
         map_each (entry, program_all_sites(program))
             array_push(changed, entry->value);
         return ok && (!was_started || thread_start(via, err));
@@ -160,8 +160,8 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
     bool ok = resolve_ifuncs(via, due, changed, err);
     size_t kept = 0;
 
-    if (ok && (program->has_started || program->run->counters->is_exact) &&
-        !program->has_chosen_engine)
+    if (ok && (program->loading.has_libraries || program->run->engines.wanted->counts_events) &&
+        !program->loading.has_chosen_engine)
         ok = choose_engine(via, changed, err);
     array_sort(changed, compare_sites);
     array_each (site, changed)
@@ -169,7 +169,8 @@ static bool resolve_and_arm(struct thread *via, uint64_t due, site_list *changed
             changed->items[kept++] = *site;
     changed->count = kept;
     space_begin_batch(program->space);
-    ok = ok && (!program->has_started || program_want_hook(via, HOOK_PROTECT, true, err)) &&
+    ok = ok &&
+         (!program->loading.has_libraries || program_want_hook(via, HOOK_PROTECT, true, err)) &&
          program->engine->arm(via, changed, err);
     space_end_batch(program->space);
     array_free(changed);
@@ -203,7 +204,7 @@ bool loading_refresh(struct thread *via, bool all_relocated, struct error *err)
         module->is_relocated |= module->is_new && all_relocated;
         ok = ok && (!module->is_new || add_module(via, module, &changed, err));
     }
-    program->has_started |= !waits_for_loader(program);
+    program->loading.has_libraries |= !waits_for_loader(program);
     ok = ok && resolve_and_arm(via, 0, &changed, err);
     array_free(&changed);
     array_each (module, &program->space->modules)
@@ -218,17 +219,18 @@ bool loading_at_loader(struct thread *thread, struct error *err)
     struct program *program = program_of(thread);
     int state = RT_CONSISTENT;
 
-    if (program->loader_state &&
-        !space_read(program->space, program->loader_state, &state, sizeof state, err))
+    if (program->loading.loader_state &&
+        !space_read(program->space, program->loading.loader_state, &state, sizeof state, err))
         return false;
-    if (program->loader_state)
+    if (program->loading.loader_state)
         space_follow_loader(program->space,
-                            program->loader_state - offsetof(struct r_debug, r_state), state);
+                            program->loading.loader_state - offsetof(struct r_debug, r_state),
+                            state);
     if (state != RT_CONSISTENT)
         return true;
 
-    bool is_first = !program->has_started;
-    program->has_started = true;
+    bool is_first = !program->loading.has_libraries;
+    program->loading.has_libraries = true;
     return loading_refresh(thread, is_first, err);
 }
 
@@ -261,8 +263,9 @@ bool thread_load_program(struct thread *thread, bool is_running, struct error *e
     struct program *program = program_of(thread);
     address_ranges gone = {0};
 
-    program->is_loaded = true;
-    program->has_started = program->has_run_handler = program->may_be_in_handlers = is_running;
+    program->loading.has_begun = true;
+    program->loading.has_libraries = program->has_run_handler = program->may_be_in_handlers =
+        is_running;
     /* Inferior calls need to know the modules, and the loading needs inferior calls. */
     if (!space_rescan(program->space, &thread->tracee, &gone, err))
         return false;

@@ -9,8 +9,7 @@
 struct hook_place {
     uint64_t address;
     enum hook hook;
-    struct value_location landing;
-    enum ledger_jump_kind jump;
+    struct stack_jump jump;
 };
 typedef ARRAY(struct hook_place) hook_places;
 
@@ -23,7 +22,7 @@ bool hooks_is_sanitizer(struct image *image);
 
 /* The jumps between frames and stacks that a program or library makes for itself. */
 void switches_find(struct image *image, hook_places *out);
-/* Where a Go thread keeps its goroutine, from its fs base; 0 if that is not known. */
+/* Where a Go thread keeps its goroutine, from its thread pointer; 0 if that is not known. */
 int32_t switches_goroutine_slot(struct image *image);
 
 /* ---- hook_sites.c ---- */
@@ -58,7 +57,7 @@ enum caller_search callers_search(const struct space *space,
                                   const uint64_t registers[ARCH_REGISTER_COUNT], uint64_t pc,
                                   uint64_t sp, uint64_t slack);
 
-/* ---- heirs.c ---- */
+/* ---- inheritors.c ---- */
 
 /* At the parent's report of a new thread or process. */
 void inheritors_add(struct thread *parent, struct thread *child);

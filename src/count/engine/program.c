@@ -2,13 +2,14 @@
 #include "private.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct program *program_new(struct run *run, struct space *space)
 {
     struct program *program = must_alloc(1, sizeof *program);
 
     program->run = run;
-    program->engine = run->engine;
+    program->engine = run->engines.fallback;
     program->space = space;
     return program;
 }
@@ -22,20 +23,13 @@ struct program *program_fork(struct program *parent, pid_t child, struct error *
 
     struct program *program = program_new(parent->run, space);
     site_table_fork(parent, program);
-    array_each (address, &parent->hooked)
-        array_push(&program->hooked, *address);
-    array_each (ifunc, &parent->ifuncs)
-        array_push(&program->ifuncs, *ifunc);
+    program->loading = parent->loading;
+    memset(&program->loading.ifuncs, 0, sizeof program->loading.ifuncs);
+    array_each (ifunc, &parent->loading.ifuncs)
+        array_push(&program->loading.ifuncs, *ifunc);
     program->engine = parent->engine;
-    program->wanted_hooks = parent->wanted_hooks;
-    program->loader_state = parent->loader_state;
-    program->is_loaded = parent->is_loaded;
-    program->has_started = parent->has_started;
     program->has_run_handler = parent->has_run_handler;
-    program->is_go = parent->is_go;
-    program->go_runtime = parent->go_runtime;
-    program->goroutine_slot = parent->goroutine_slot;
-    program->has_chosen_engine = parent->has_chosen_engine;
+    program->go = parent->go;
     if (program->engine->fork_program)
         program->engine->fork_program(parent, program);
     return program;
@@ -44,12 +38,12 @@ struct program *program_fork(struct program *parent, pid_t child, struct error *
 void program_free(struct program *program)
 {
     if (program->state)
-        program->run->faster_engine->free_program(program);
+        program->run->engines.wanted->free_program(program);
     site_table_free(program);
     array_free(&program->threads);
-    array_free(&program->hooked);
-    array_free(&program->ifuncs);
-    array_free(&program->replays);
+    array_free(&program->sites.on_demand);
+    array_free(&program->loading.ifuncs);
+    array_free(&program->sites.replays);
     array_each (records, &program->stack_records)
         free(*records);
     array_free(&program->stack_records);
@@ -67,7 +61,7 @@ struct site *program_add_site(struct program *program, uint64_t address)
         site = must_alloc(1, sizeof *site);
         site->address = address;
         site->is_go = module && image_holds_go(module->image, address - module->bias);
-        map_put(&program->sites, address, site);
+        map_put(&program->sites.own, address, site);
     }
     return site;
 }
@@ -81,19 +75,19 @@ void program_forget(struct program *program, struct address_range range)
         if (range_holds(range, entry->key))
             array_push(&addresses, entry->key);
     array_each (address, &addresses)
-        site_free(map_remove(&program->sites, *address));
+        site_free(map_remove(&program->sites.own, *address));
     array_free(&addresses);
 
-    array_each (address, &program->hooked)
+    array_each (address, &program->sites.on_demand)
         if (!range_holds(range, *address))
-            program->hooked.items[kept++] = *address;
-    program->hooked.count = kept;
+            program->sites.on_demand.items[kept++] = *address;
+    program->sites.on_demand.count = kept;
 
     kept = 0;
-    array_each (ifunc, &program->ifuncs)
+    array_each (ifunc, &program->loading.ifuncs)
         if (!range_holds(range, ifunc->resolver))
-            program->ifuncs.items[kept++] = *ifunc;
-    program->ifuncs.count = kept;
+            program->loading.ifuncs.items[kept++] = *ifunc;
+    program->loading.ifuncs.count = kept;
     if (program->engine->forget)
         program->engine->forget(program);
 }
@@ -104,8 +98,8 @@ bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct e
 
     if (program_wants_hook(program, hook) == wanted)
         return true;
-    program->wanted_hooks ^= 1U << hook;
-    array_each (address, &program->hooked) {
+    program->sites.wanted_hooks ^= 1U << hook;
+    array_each (address, &program->sites.on_demand) {
         struct site *site = program_site(program, *address);
         if (site->hook == hook && !site_update(via, site, err))
             return false;
@@ -137,7 +131,7 @@ void program_check_code(const struct program *program)
 bool program_has_open_region(const struct program *program)
 {
     array_each (thread, &program->threads)
-        if ((*thread)->is_started && program->engine->innermost(*thread))
+        if (thread_is_measured(*thread) && program->engine->innermost(*thread))
             return true;
     return program->stacks && program->stacks->count;
 }

@@ -4,25 +4,24 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-_Static_assert(COUNTER_MOST_COLUMNS + 3 <= LEDGER_MOST_COLUMNS,
-               "for hold-ups, delays and our cost");
+_Static_assert(COUNTER_MOST_COLUMNS + 3 <= LEDGER_MOST_COLUMNS, "for stalls, delays and our cost");
 
 void run_lay_out_columns(struct run *run)
 {
-    run->hold_up_column = run->counters->column_count;
+    run->overhead.columns = run->counters->column_count;
     run->rules.delay_column = run->counters->column_count + 1;
     run->rules.own_columns = 3;
     run->rules.columns = run->counters->column_count + run->rules.own_columns;
-    run->is_clock[0] = true;
+    run->overhead.is_clock[0] = true;
     array_each (event, &run->counters->events) {
         if (event->unavailable)
             continue;
-        run->is_clock[event->column] = event->is_time;
-        run->counts_stops[event->column] = event->counts_stops;
+        run->overhead.is_clock[event->column] = event->is_time;
+        run->overhead.counts_stops[event->column] = event->counts_stops;
         run->rules.enabled_column[event->column] = (uint8_t)event->enabled_column;
         if (event->enabled_column)
-            run->is_group_time[event->enabled_column] =
-                run->is_group_time[event->enabled_column + 1] = true;
+            run->overhead.is_group_time[event->enabled_column] =
+                run->overhead.is_group_time[event->enabled_column + 1] = true;
     }
 }
 
@@ -39,22 +38,22 @@ void run_lose_counts(struct run *run, const char *format, ...)
     va_start(args, format);
     (void)vsnprintf(why.text, sizeof why.text, format, args);
     va_end(args);
-    if (!run->why_lost)
-        run->why_lost = text_copy(why.text);
+    if (!run->caveats.why_lost)
+        run->caveats.why_lost = text_copy(why.text);
 }
 
 void run_note_lack(struct run *run, const char *what)
 {
-    if (!run->lack)
-        run->lack = what;
+    if (!run->caveats.lack)
+        run->caveats.lack = what;
 }
 
 void run_free(struct run *run)
 {
-    free(run->why_lost);
+    free(run->caveats.why_lost);
     inheritors_free_calls(run);
-    if (run->faster_state)
-        run->faster_engine->free_run(run);
+    if (run->engines.state)
+        run->engines.wanted->free_run(run);
     catalog_free(&run->catalog);
     image_cache_free(&run->image_cache);
     shared_memory_close(&run->call_numbers);

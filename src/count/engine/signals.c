@@ -17,20 +17,15 @@ enum { DEFAULT_ACTION = 0, IGNORE = 1 };
 
 bool signals_trap_is_blocked(const struct thread *thread)
 {
-    return thread->shared_trap_blocked ? *thread->shared_trap_blocked : thread->trap_blocked;
-}
-
-static void note_blocked(struct thread *thread, bool blocked)
-{
-    *(thread->shared_trap_blocked ? thread->shared_trap_blocked : &thread->trap_blocked) = blocked;
+    return *thread->trap_blocked;
 }
 
 void signals_share_trap_blocked(struct thread *thread, volatile uint8_t *place)
 {
-    bool blocked = signals_trap_is_blocked(thread);
+    bool blocked = *thread->trap_blocked;
 
-    thread->shared_trap_blocked = place;
-    note_blocked(thread, blocked);
+    thread->trap_blocked = place ? place : &thread->own_trap_blocked;
+    *thread->trap_blocked = blocked;
 }
 
 uint64_t signals_whose_handlers_block_trap(const struct process *process)
@@ -48,7 +43,7 @@ bool signals_learn_mask(struct thread *thread, struct error *err)
 
     if (!tracee_mask(&thread->tracee, &mask, err))
         return false;
-    note_blocked(thread, mask & TRAP);
+    *thread->trap_blocked = (mask & TRAP) != 0;
     return true;
 }
 
@@ -110,7 +105,7 @@ static bool set_blocked(struct thread *thread, bool blocked, struct error *err)
 {
     bool changes = blocked != signals_trap_is_blocked(thread);
 
-    note_blocked(thread, blocked);
+    *thread->trap_blocked = blocked;
     return !changes || !program_of(thread)->has_run_handler ||
            program_want_hook(thread, HOOK_SIGRETURN, true, err);
 }

@@ -45,6 +45,37 @@ void site_add_probe(struct site *site, const struct probe *probe)
     site->probes.items[at] = *probe;
 }
 
+static struct site_action stack_jump_action(const struct site *site)
+{
+    struct value_location target = site->jump.target;
+    bool is_by_pc = target.base == ARCH_REGISTER_COUNT;
+
+    return (struct site_action){ACTION_STACK_JUMP, target,
+                                is_by_pc ? site->address + (uint64_t)(int64_t)target.offset : 0,
+                                .jump = site->jump.kind};
+}
+
+void site_list_actions(const struct site *site, enum probe_moment moment, site_actions *out)
+{
+    bool jumps = moment == PROBE_BEFORE && site_is_stack_jump(site);
+    /* A call of Go's own switch is the scheduler's, and must open before the goroutine's calls do.
+     */
+    bool jumps_last = site->jump.kind == LEDGER_GO_RUN;
+
+    if (moment == PROBE_BEFORE && site->is_return_site)
+        array_push(out, {ACTION_RETURNED, {.base = ARCH_SP}, .probe.op = PROBE_RETURNED_TO});
+    if (jumps && !jumps_last)
+        array_push(out, stack_jump_action(site));
+    array_each (probe, &site->probes) {
+        if (probe->moment == moment)
+            array_push(out, {ACTION_PROBE, probe->frame, .probe = probe->action});
+        if (probe->moment == moment && probe->watch_return)
+            array_push(out, {ACTION_WATCH_RETURN, probe->frame, .probe = probe->action});
+    }
+    if (jumps && jumps_last)
+        array_push(out, stack_jump_action(site));
+}
+
 void site_free(struct site *site)
 {
     array_free(&site->probes);
@@ -223,14 +254,14 @@ bool site_is_replay(struct thread *thread, const struct site *site)
 {
     struct program *program = program_of(thread);
 
-    if (!program->replays.count)
+    if (!program->sites.replays.count)
         return false;
 
     struct replay here = replay_here(thread, site);
-    array_each (replay, &program->replays) {
+    array_each (replay, &program->sites.replays) {
         if (replay->site == here.site && replay->stack == here.stack) {
             bool is_same_visit = replay->innermost == here.innermost;
-            *replay = program->replays.items[--program->replays.count];
+            *replay = program->sites.replays.items[--program->sites.replays.count];
             return is_same_visit;
         }
     }
@@ -257,10 +288,10 @@ void site_leave_stub(struct thread *thread, const struct pc_map_entry *pc_entry)
     tracee_set_pc(tracee, pc_entry->origin);
     tracee->regs.rsp += pc_entry->pushed;
     tracee->regs_changed = true;
-    if (!comes_back || !site || !site->probes.count || !thread->is_started)
+    if (!comes_back || !site || !site->probes.count || !thread_is_measured(thread))
         return;
-    if (program->replays.count == MOST_REPLAYS)
-        memmove(program->replays.items, program->replays.items + 1,
-                --program->replays.count * sizeof(struct replay));
-    array_push(&program->replays, replay_here(thread, site));
+    if (program->sites.replays.count == MOST_REPLAYS)
+        memmove(program->sites.replays.items, program->sites.replays.items + 1,
+                --program->sites.replays.count * sizeof(struct replay));
+    array_push(&program->sites.replays, replay_here(thread, site));
 }

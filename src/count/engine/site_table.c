@@ -23,13 +23,13 @@ static struct site *copy_site(const struct site *site)
 
 struct site *program_shared_site(const struct program *program, uint64_t address)
 {
-    struct shared_sites *shared = program->shared_sites;
+    struct shared_sites *shared = program->sites.shared;
     struct site *site = map_get(&shared->sites, address);
 
     if (!site)
         return NULL;
     site = shared->owners == 1 ? map_remove(&shared->sites, address) : copy_site(site);
-    map_put(&((struct program *)program)->sites, address, site);
+    map_put(&((struct program *)program)->sites.own, address, site);
     return site;
 }
 
@@ -42,9 +42,9 @@ static void free_sites(struct map *sites)
 
 static void stop_sharing(struct program *program)
 {
-    struct shared_sites *shared = program->shared_sites;
+    struct shared_sites *shared = program->sites.shared;
 
-    program->shared_sites = NULL;
+    program->sites.shared = NULL;
     if (shared && --shared->owners == 0) {
         free_sites(&shared->sites);
         free(shared);
@@ -53,61 +53,64 @@ static void stop_sharing(struct program *program)
 
 struct map *program_all_sites(struct program *program)
 {
-    struct shared_sites *shared = program->shared_sites;
+    struct shared_sites *shared = program->sites.shared;
 
     if (!shared)
-        return &program->sites;
+        return &program->sites.own;
     map_each (entry, &shared->sites) {
-        if (map_get(&program->sites, entry->key))
+        if (map_get(&program->sites.own, entry->key))
             continue;
-        map_put(&program->sites, entry->key,
+        map_put(&program->sites.own, entry->key,
                 shared->owners == 1 ? entry->value : copy_site(entry->value));
         if (shared->owners == 1)
             entry->value = NULL;
     }
     stop_sharing(program);
-    return &program->sites;
+    return &program->sites.own;
 }
 
 /* Nobody else may have the shared ones. Return sites stay, as they belong to open calls. */
 static void share_own(struct program *program)
 {
-    struct map *shared = &program->shared_sites->sites, kept = {0};
+    struct map *shared = &program->sites.shared->sites, kept = {0};
 
-    map_each (entry, &program->sites) {
+    map_each (entry, &program->sites.own) {
         struct site *site = entry->value, *former = map_remove(shared, entry->key);
         if (former)
             site_free(former);
         map_put(site->is_return_site || site->awaited.count ? &kept : shared, entry->key, site);
     }
-    map_free(&program->sites);
-    program->sites = kept;
+    map_free(&program->sites.own);
+    program->sites.own = kept;
 }
 
 void site_table_fork(struct program *parent, struct program *child)
 {
-    const struct shared_sites *shared = parent->shared_sites;
+    const struct shared_sites *shared = parent->sites.shared;
 
     /* Once many have changed, it is cheaper to start again than to copy those for each child. */
-    if (shared && shared->owners > 1 && parent->sites.count > shared->sites.count / 2)
+    if (shared && shared->owners > 1 && parent->sites.own.count > shared->sites.count / 2)
         program_all_sites(parent);
-    if (!parent->shared_sites)
-        parent->shared_sites = must_copy(&(struct shared_sites){.owners = 1}, 1, sizeof *shared);
-    if (parent->shared_sites->owners == 1)
+    if (!parent->sites.shared)
+        parent->sites.shared = must_copy(&(struct shared_sites){.owners = 1}, 1, sizeof *shared);
+    if (parent->sites.shared->owners == 1)
         share_own(parent);
-    child->shared_sites = parent->shared_sites;
-    child->shared_sites->owners++;
-    map_each (entry, &parent->sites)
-        map_put(&child->sites, entry->key, copy_site(entry->value));
+    child->sites.shared = parent->sites.shared;
+    child->sites.shared->owners++;
+    child->sites.wanted_hooks = parent->sites.wanted_hooks;
+    array_each (address, &parent->sites.on_demand)
+        array_push(&child->sites.on_demand, *address);
+    map_each (entry, &parent->sites.own)
+        map_put(&child->sites.own, entry->key, copy_site(entry->value));
 }
 
 void site_table_free(struct program *program)
 {
     enum { WORTH_TRIMMING = 1 << 16 };
-    bool has_many = program->sites.count >= WORTH_TRIMMING;
+    bool has_many = program->sites.own.count >= WORTH_TRIMMING;
 
     stop_sharing(program);
-    free_sites(&program->sites);
+    free_sites(&program->sites.own);
     if (has_many)
         (void)malloc_trim(0);
 }

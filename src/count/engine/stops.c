@@ -4,15 +4,15 @@
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    thread->at_breakpoint = thread->has_advanced = false;
-    return !thread->is_started || program_of(thread)->engine->stopped(thread, seen_ns, err);
+    thread->stop.at_breakpoint = thread->stop.has_advanced = false;
+    return !thread_is_measured(thread) || program_of(thread)->engine->stopped(thread, seen_ns, err);
 }
 
 bool thread_resuming(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    if (!thread->is_started)
+    if (!thread_is_measured(thread))
         return true;
     thread->changes_seen = program->space->changes;
     return program->engine->resuming(thread, err);
@@ -29,7 +29,7 @@ static bool follows_our_breakpoint(const struct thread *thread)
 
 bool thread_has_unreported_trap(const struct thread *thread)
 {
-    return (thread->is_stepping || follows_our_breakpoint(thread)) &&
+    return (thread->stop.is_stepping || follows_our_breakpoint(thread)) &&
            tracee_has_pending_trap(thread->tracee.tid);
 }
 
@@ -55,17 +55,17 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
 
     /* First, so that whatever fails, the thread can be detached. */
     tracee_set_pc(&thread->tracee, address);
-    thread->at_breakpoint = true;
-    thread->empty_trip = 0;
+    thread->stop.at_breakpoint = true;
+    thread->stop.empty_trip = 0;
 
-    bool ok = !thread->is_started || engine->stopped(thread, seen_ns, err);
+    bool ok = !thread_is_measured(thread) || engine->stopped(thread, seen_ns, err);
     if (is_merged && !tracee_postpone_signal(&thread->tracee, SIGTRAP, ok ? err : &later))
         return false;
     if (!signals_repair(thread, ok ? err : &later) || !ok)
         return false;
     if (!site)
         return engine->hit_breakpoint(thread, err);
-    if (!thread->is_started)
+    if (!thread_is_measured(thread))
         return true;
     return thread_run_hook(thread, site, err) &&
            program_of(thread)->engine->hit_site(thread, site, site_is_replay(thread, site), err);
@@ -76,8 +76,8 @@ static bool take_request(struct thread *thread, uint64_t seen_ns, struct error *
 {
     const struct engine *engine = program_of(thread)->engine;
 
-    thread->at_breakpoint = true;
-    return (!thread->is_started || engine->stopped(thread, seen_ns, err)) &&
+    thread->stop.at_breakpoint = true;
+    return (!thread_is_measured(thread) || engine->stopped(thread, seen_ns, err)) &&
            engine->hit_breakpoint(thread, err);
 }
 
@@ -100,13 +100,13 @@ static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *i
         return false;
     if (is_fault(info))
         site_forget_go_replay(thread);
-    if (tracee_pc(tracee) == pc && !thread->has_advanced)
+    if (tracee_pc(tracee) == pc && !thread->stop.has_advanced)
         return true;
     if (is_fault(info) && (uintptr_t)info->si_addr == pc)
         info->si_addr = (void *)(uintptr_t)tracee_pc(tracee);
     if (!tracee_set_signal_info(tracee, info, err))
         return false;
-    if (!thread->has_advanced || !signals_trap_is_ignored(thread))
+    if (!thread->stop.has_advanced || !signals_trap_is_ignored(thread))
         return true;
     *signal = 0;
     return tracee_postpone_signal(tracee, info->si_signo, err) &&
@@ -122,14 +122,14 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     if (!tracee_signal_info(&thread->tracee, &info, err))
         return false;
 
-    bool was_stepping = thread->is_stepping;
+    bool was_stepping = thread->stop.is_stepping;
     bool has_stepped =
         was_stepping && *signal == SIGTRAP && info.si_code > 0 && info.si_code != SI_KERNEL;
-    thread->is_stepping = false;
+    thread->stop.is_stepping = false;
     if (has_stepped) {
         *signal = 0;
         return signals_repair(thread, err) && thread_stopped(thread, seen_ns, err) &&
-               (!thread->is_started || program_of(thread)->engine->stepped(thread, err));
+               (!thread_is_measured(thread) || program_of(thread)->engine->stepped(thread, err));
     }
     if (*signal == SIGTRAP && follows_our_breakpoint(thread) &&
         (info.si_code == SI_KERNEL || is_merged_with_ours(thread))) {
@@ -167,9 +167,9 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     }
     if (*signal)
         ok &= signals_deliver(thread, signal, &info, ok ? err : &later);
-    thread->is_stepping = effect == SIGNAL_PASSES_BY
-                              ? was_stepping
-                              : *signal && effect == SIGNAL_RUNS_HANDLER && thread->is_started &&
-                                    engine->innermost(thread);
+    thread->stop.is_stepping = effect == SIGNAL_PASSES_BY
+                                   ? was_stepping
+                                   : *signal && effect == SIGNAL_RUNS_HANDLER &&
+                                         thread_is_measured(thread) && engine->innermost(thread);
     return ok;
 }

@@ -35,13 +35,12 @@ static void find_go_switches(struct image *image, hook_places *out)
         if (image_symbol(image, go_switches[i].symbol, &range))
             array_push(out, {range.start,
                              HOOK_STACK_JUMP,
-                             {.base = go_switches[i].goroutine},
-                             go_switches[i].jump});
+                             {go_switches[i].jump, {.base = go_switches[i].goroutine}}});
     /* Its return address tells the program's goroutines from those of the runtime. */
     if (image_symbol(image, "runtime.newproc", &range))
-        array_push(
-            out,
-            {range.start, HOOK_STACK_JUMP, {.base = ARCH_SP, .in_memory = true}, LEDGER_GO_START});
+        array_push(out, {range.start,
+                         HOOK_STACK_JUMP,
+                         {LEDGER_GO_START, {.base = ARCH_SP, .in_memory = true}}});
 }
 
 /* gogo begins by storing the goroutine there. */
@@ -135,6 +134,6 @@ void switches_find(struct image *image, hook_places *out)
         for (size_t at = 0; code && (at += arch_search_stack_jump(code + at, size - at)) < size;
              at++)
             if (find_at(image, segment->start + at, &found))
-                array_push(out, {found.address, HOOK_STACK_JUMP, found.value, kind_of(&found)});
+                array_push(out, {found.address, HOOK_STACK_JUMP, {kind_of(&found), found.value}});
     }
 }

@@ -16,6 +16,7 @@ struct thread *thread_new(pid_t tid, struct process *process)
     }
     thread->tracee.tid = tid;
     thread->process = process;
+    thread->trap_blocked = &thread->own_trap_blocked;
     process->thread_count++;
     if (process->program)
         array_push(&process->program->threads, thread);
@@ -41,31 +42,32 @@ bool thread_start(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    if (!program || !program->is_loaded || thread->is_started)
+    if (!program || !program->loading.has_begun || thread_is_measured(thread))
         return true;
-    thread->is_started = signals_learn_mask(thread, err) &&
-                         (!thread->is_forked || child_settle_fork(thread, err)) &&
-                         program->engine->start_thread(thread, err);
-    /* A thread that we have attached to may be in a handler, which blocks SIGTRAP until it returns.
-     */
-    return thread->is_started &&
-           (!signals_trap_is_blocked(thread) || !program->may_be_in_handlers ||
-            program_want_hook(thread, HOOK_SIGRETURN, true, err));
+    if (!signals_learn_mask(thread, err))
+        return false;
+
+    bool ok = (thread->stage == THREAD_UNMEASURED || child_settle_fork(thread, err)) &&
+              program->engine->start_thread(thread, err);
+    thread->stage = ok ? THREAD_MEASURED : THREAD_UNMEASURED;
+    /* A thread that we have attached to may be in a handler, which has SIGTRAP blocked for now. */
+    return ok && (!signals_trap_is_blocked(thread) || !program->may_be_in_handlers ||
+                  program_want_hook(thread, HOOK_SIGRETURN, true, err));
 }
 
 bool thread_tick(struct thread *thread, struct error *err)
 {
-    return !thread->is_started || !program_of(thread)->engine->tick ||
+    return !thread_is_measured(thread) || !program_of(thread)->engine->tick ||
            program_of(thread)->engine->tick(thread, err);
 }
 
 void thread_delay(struct thread *thread, uint64_t all_ns)
 {
-    uint64_t others_ns = all_ns - thread->held_ns;
+    uint64_t others_ns = all_ns - thread->holds.held_ns;
 
-    thread->held_ns = 0;
-    thread->delayed_ns += others_ns;
-    if (thread->is_started)
+    thread->holds.held_ns = 0;
+    thread->holds.delayed_ns += others_ns;
+    if (thread_is_measured(thread))
         program_of(thread)->engine->delay(thread, others_ns, all_ns);
 }
 
@@ -90,9 +92,9 @@ bool thread_move_out_of_stubs(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
 
-    thread->has_advanced = false;
+    thread->stop.has_advanced = false;
     return !program || (program->engine->move_out_of_stubs(thread, false, err) &&
-                        (!thread->has_advanced || signals_repair_after_trip(thread, err)));
+                        (!thread->stop.has_advanced || signals_repair_after_trip(thread, err)));
 }
 
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
@@ -105,15 +107,15 @@ bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
         return false;
     if (!unmap || !program->space->areas.count || !tracee_allows_any_call(thread->tracee.tid))
         return true;
-    /* In a rescue, the faster engine may be half way through taking over. */
-    return (!program->state || program->run->faster_engine->clear_program(thread, err)) &&
+    /* In a rescue, the wanted engine may be half way through taking over. */
+    return (!program->state || program->run->engines.wanted->clear_program(thread, err)) &&
            space_unmap_stubs(program->space, &thread->tracee, err);
 }
 
 static bool is_last_measured(const struct thread *thread)
 {
     array_each (other, &program_of(thread)->threads)
-        if (*other != thread && (*other)->is_started)
+        if (*other != thread && thread_is_measured(*other))
             return false;
     return true;
 }
@@ -138,7 +140,7 @@ static bool end_suspended_calls(struct thread *thread, struct error *err)
 
     bool ok = program_of(thread)->engine->end_stacks(thread, ledger, err);
     if (ok && ledger->accounts)
-        run->thread_ended(run, thread, ledger);
+        run->listener.thread_ended(run, thread, ledger);
     run_free_ledger(ledger);
     return ok;
 }
@@ -147,18 +149,20 @@ bool thread_end(struct thread *thread, struct error *err)
 {
     struct error later;
 
-    if (thread->is_started && ends_program(thread))
+    if (thread_is_measured(thread) && ends_program(thread))
         program_check_code(program_of(thread));
     /* With very many functions, that makes room for the copies of its ledger. */
-    if (thread->is_started && is_exiting_group(thread) && program_of(thread)->threads.count == 1) {
+    if (thread_is_measured(thread) && is_exiting_group(thread) &&
+        program_of(thread)->threads.count == 1) {
         space_forget_patches(program_of(thread)->space);
         site_table_free(program_of(thread));
     }
 
-    bool ok = !thread->is_started || program_of(thread)->engine->end_thread(thread, err);
-    if (thread->is_started && is_last_measured(thread))
+    bool ok = !thread_is_measured(thread) || program_of(thread)->engine->end_thread(thread, err);
+    if (thread_is_measured(thread) && is_last_measured(thread))
         ok &= end_suspended_calls(thread, ok ? err : &later);
-    thread->is_started = false;
+    if (thread_is_measured(thread))
+        thread->stage = THREAD_UNMEASURED;
     interval_close(thread);
     return ok;
 }

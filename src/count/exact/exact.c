@@ -2,6 +2,7 @@
 #include "private.h"
 
 #include <stdlib.h>
+#include <sys/personality.h>
 
 /* ---- Programs and threads ---- */
 
@@ -64,10 +65,11 @@ static bool adopt(struct thread *thread, struct error *err)
     if (!is_forked)
         set_translations(program, must_alloc(1, sizeof(struct exact_program)));
     /* Only translated code has open frames, until a stack is suspended. */
-    program->wanted_hooks &= ~(1U << HOOK_STACK_JUMP);
-    if (is_forked && thread->may_lack_patches)
+    program->sites.wanted_hooks &= ~(1U << HOOK_STACK_JUMP);
+    if (is_forked && thread->stage == THREAD_FORKED_STALE)
         placements_empty(exact_program_of(program));
-    if (is_forked ? !thread->may_lack_patches || table_reset(thread, err) : table_open(thread, err))
+    if (is_forked ? thread->stage != THREAD_FORKED_STALE || table_reset(thread, err)
+                  : table_open(thread, err))
         return true;
     driver_clear_program(thread, &ignored);
     free_program(program);
@@ -177,8 +179,20 @@ static bool stepped(struct thread *thread, struct error *err)
            route_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
 }
 
+/* Addresses decide alignment and hash order, and so how many instructions run. */
+static void fix_addresses(void)
+{
+    int persona = personality(UINT32_MAX);
+
+    if (persona < 0 || personality((unsigned)persona | ADDR_NO_RANDOMIZE) < 0)
+        say_note("address randomisation cannot be turned off here, so counts may vary a little");
+}
+
 static const struct engine exact_engine = {
     .name = "exact",
+    .counts_events = true,
+    .watches_code = true,
+    .prepare_child = fix_addresses,
     .start_thread = start_thread,
     .end_thread = end_thread,
     .arm = arm,
@@ -214,7 +228,7 @@ bool exact_offer(struct run *run, struct error *err)
 
     if (!patcher_open(run, &options, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
-    run->translations = must_alloc(1, sizeof(struct exact_run));
-    run->faster_engine = &exact_engine;
+    run->engines.translations = must_alloc(1, sizeof(struct exact_run));
+    run->engines.wanted = &exact_engine;
     return true;
 }

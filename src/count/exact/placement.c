@@ -27,7 +27,7 @@ static uint64_t version_of(const struct program *program, const struct placement
 {
     uint64_t version = mix(placement->sites_hash, placement->bias == 0);
 
-    array_each (ifunc, &program->ifuncs)
+    array_each (ifunc, &program->loading.ifuncs)
         if (range_holds(placement->range, ifunc->resolver))
             version = mix(version, ifunc->resolver - placement->bias);
     array_each (range, &exact_program_of(program)->remapped)

@@ -100,7 +100,7 @@ struct exact_run {
 
 static inline struct exact_run *exact_run_of(const struct run *run)
 {
-    return run->translations;
+    return run->engines.translations;
 }
 
 static inline struct exact_program *exact_program_of(const struct program *program)
@@ -111,8 +111,9 @@ static inline struct exact_program *exact_program_of(const struct program *progr
 /* Whether a region may open there, so that native code must go to the translation. */
 static inline bool may_open_at(const struct site *site)
 {
-    return site->probes.count || (site_is_stack_jump(site) && site->jump != LEDGER_BY_UNWINDER &&
-                                  site->jump != LEDGER_GO_START);
+    return site->probes.count ||
+           (site_is_stack_jump(site) && site->jump.kind != LEDGER_BY_UNWINDER &&
+            site->jump.kind != LEDGER_GO_START);
 }
 
 /* ---- emit.c: pieces of translated code ---- None changes a flag, unless it is told it may. */

@@ -255,7 +255,7 @@ bool remap_before_call(struct thread *thread, struct error *why)
         if (ok && !replaces(regs->rax) && (regs->rdx & PROT_WRITE) &&
             !is_remapped(exact_program_of(program), *part))
             ok = fail_as_rewritten(space_module_at(program->space, part->start), why);
-    thread->is_stepping =
+    thread->stop.is_stepping =
         ok && parts.count && (replaces(regs->rax) || exact_program_of(program)->remapped.count);
     array_free(&parts);
     return ok;

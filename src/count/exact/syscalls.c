@@ -44,7 +44,7 @@ bool syscalls_follow(struct thread *thread, uint64_t origin, struct error *why)
         before_clone(thread, origin);
         return true;
     case SYS_rt_sigreturn:
-        thread->is_stepping = true;
+        thread->stop.is_stepping = true;
         return true;
     default:
         return remap_before_call(thread, why);

@@ -89,6 +89,6 @@ bool jump_offer(struct run *run, struct error *why)
 {
     if (!patcher_open(run, &options, why))
         return false;
-    run->faster_engine = &jump_engine;
+    run->engines.wanted = &jump_engine;
     return true;
 }

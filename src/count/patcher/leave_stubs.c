@@ -108,7 +108,7 @@ static bool find_way_out(struct way_out *way, struct error *err)
         }
         if (!ok)
             return false;
-        thread->has_advanced = true;
+        thread->stop.has_advanced = true;
     }
     return driver_fail_as_overwritten(thread, err);
 }

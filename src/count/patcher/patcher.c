@@ -6,14 +6,14 @@ bool patcher_open(struct run *run, const struct driver_options *options, struct 
 {
     if (!driver_open(run, options, why))
         return false;
-    run->patcher = must_alloc(1, sizeof *run->patcher);
+    run->engines.patcher = must_alloc(1, sizeof *run->engines.patcher);
     return true;
 }
 
 void patcher_free_run(struct run *run)
 {
-    survey_free(run->patcher);
-    free(run->patcher);
+    survey_free(run->engines.patcher);
+    free(run->engines.patcher);
     driver_free_run(run);
 }
 
@@ -41,16 +41,16 @@ bool patcher_adopt(struct thread *thread, struct error *err)
         free_state(program);
         return false;
     }
-    program->wanted_hooks |= 1U << HOOK_STACK_JUMP;
+    program->sites.wanted_hooks |= 1U << HOOK_STACK_JUMP;
     if (program->patcher) /* it is a forked copy */
         return true;
     program->patcher = must_alloc(1, sizeof *program->patcher);
     array_each (each, &program->threads)
         bystanders_search_stack(program, &(*each)->tracee);
-    if (program->run->faster_engine->emit_hook)
-        program->wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
+    if (program->run->engines.wanted->emit_hook)
+        program->sites.wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
     if (sites_expect_sigreturn_hook(thread))
-        program->wanted_hooks |= 1U << HOOK_SIGRETURN;
+        program->sites.wanted_hooks |= 1U << HOOK_SIGRETURN;
     return true;
 }
 

@@ -137,7 +137,7 @@ bool patcher_arm(struct thread *thread, const site_list *sites, struct error *er
         if (!is_fresh && !patch_reset(thread, *site, err))
             return false;
         (*site)->stub = 0;
-        program->run->has_used_faster |= (*site)->probes.count > 0;
+        program->run->engines.has_used_wanted |= (*site)->probes.count > 0;
     }
     /* Of thousands of functions, most never run. So each waits for its first call. */
     array_each (site, sites) {
@@ -224,7 +224,7 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
 
 bool sites_expect_sigreturn_hook(const struct thread *thread)
 {
-    return program_of(thread)->run->faster_engine->emit_hook &&
+    return program_of(thread)->run->engines.wanted->emit_hook &&
            (signals_whose_handlers_block_trap(thread->process) ||
             thread->process->actions[SIGTRAP].handler > (uintptr_t)SIG_IGN);
 }
@@ -236,8 +236,8 @@ static bool hook_sigreturn_early(struct thread *via, struct error *err)
 
     if (program_wants_hook(program, HOOK_SIGRETURN) || !sites_expect_sigreturn_hook(via))
         return true;
-    program->wanted_hooks |= 1U << HOOK_SIGRETURN;
-    array_each (address, &program->hooked) {
+    program->sites.wanted_hooks |= 1U << HOOK_SIGRETURN;
+    array_each (address, &program->sites.on_demand) {
         struct site *site = program_site(program, *address);
         if (site->hook == HOOK_SIGRETURN && !promote(via, site, err))
             return false;

@@ -83,7 +83,7 @@ static bool can_move(struct search *search, const struct instruction *insn)
         return blocked(search, "the tracer has a breakpoint too near");
     if (site && site->is_bypassed)
         return blocked(search, "a jump lands too near");
-    array_each (replay, &search->program->replays)
+    array_each (replay, &search->program->sites.replays)
         if (replay->site == address)
             return blocked(search, "a signal handler may return there");
     return true;
@@ -99,13 +99,13 @@ static bool is_goroutines_end(struct image *image, uint64_t address)
 
 static bool can_be_covered(struct search *search, uint64_t address)
 {
-    if (search->program->is_go && search->program->may_be_in_handlers)
+    if (search->program->go.is_present && search->program->may_be_in_handlers)
         return blocked(search, "a goroutine may have been preempted there before fnstat attached");
     if (map_get(&search->program->patcher->resumptions, address + search->module->bias) ||
         is_goroutines_end(search->module->image, address))
         return blocked(search, "a thread may resume too near");
-    return !survey_is_jumped_to(search->program->run->patcher, search->module->image, search->flow,
-                                address) ||
+    return !survey_is_jumped_to(search->program->run->engines.patcher, search->module->image,
+                                search->flow, address) ||
            blocked(search, "a jump lands too near");
 }
 
@@ -269,7 +269,7 @@ static bool only_lands(const struct site *site, const struct flow *flow)
     array_each (step, &flow->steps)
         unknown += step->instruction.kind == INSN_JUMP_INDIRECT ||
                    (step->reach != FLOW_REACHED && !step->instruction.is_padding);
-    return unknown <= 1 || (site->jump != LEDGER_BY_JUMP && site->jump != LEDGER_BY_SWAP);
+    return unknown <= 1 || (site->jump.kind != LEDGER_BY_JUMP && site->jump.kind != LEDGER_BY_SWAP);
 }
 
 static bool is_in_short_reach(uint64_t jump, uint64_t target)
@@ -337,7 +337,7 @@ static bool follows_load_of_rax(const struct search *search, uint64_t address)
 static bool find_by_flow(struct search *search, const struct site *site, bool may_be_short,
                          struct window *window)
 {
-    struct patcher_run *run = search->program->run->patcher;
+    struct patcher_run *run = search->program->run->engines.patcher;
     uint64_t address = site->address - search->module->bias;
 
     search->flow = (site->hook && !site->probes.count ? survey_bare_flow : survey_flow)(
@@ -414,7 +414,7 @@ bool window_find_host(const struct program *program, uint64_t near, uint64_t aft
              to = middle + INT8_MAX;
 
     for (; from <= to; from++) {
-        search.flow = survey_flow(program->run->patcher, module->image, from);
+        search.flow = survey_flow(program->run->engines.patcher, module->image, from);
         if (!search.flow || !search.flow->is_sound)
             continue;
         if (find_host_in_flow(&search, from, to, host))
@@ -430,7 +430,7 @@ void window_list_feeders(const struct program *program, const struct site *site,
 {
     const struct module *module = space_module_at(program->space, site->address);
     uint64_t address = site->address - module->bias;
-    const struct flow *flow = survey_flow(program->run->patcher, module->image, address);
+    const struct flow *flow = survey_flow(program->run->engines.patcher, module->image, address);
     uint32_t index = flow && flow->is_sound ? flow_step_at(flow, address) : FLOW_NO_STEP;
 
     if (index == FLOW_NO_STEP)
@@ -446,7 +446,8 @@ void window_list_feeders(const struct program *program, const struct site *site,
 uint64_t window_next_instruction(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct flow *flow = survey_flow(program->run->patcher, module->image, address - module->bias);
+    struct flow *flow =
+        survey_flow(program->run->engines.patcher, module->image, address - module->bias);
     uint32_t index =
         flow && flow->is_sound ? flow_step_at(flow, address - module->bias) : FLOW_NO_STEP;
 

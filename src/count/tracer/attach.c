@@ -172,7 +172,8 @@ static void start_measuring(struct session *session, const task_list *parked)
 
     session_check(session, thread_load_program(parked->items[0]->thread, true, &err), &err);
     array_each (task, parked) {
-        (*task)->thread->is_forked = false; /* it was forked before there were probes to copy */
+        /* It may have been forked, but before there were probes to copy. */
+        (*task)->thread->stage = THREAD_UNMEASURED;
         if (!session->has_failed)
             session_check(session, thread_start((*task)->thread, &err), &err);
     }
@@ -207,7 +208,7 @@ static bool awaits_probes(const struct session *session)
 {
     map_each (entry, &session->tasks) {
         const struct program *program = program_of(((const struct task *)entry->value)->thread);
-        if (program && !program->is_loaded)
+        if (program && !program->loading.has_begun)
             return true;
     }
     return false;

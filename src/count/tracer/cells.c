@@ -51,7 +51,7 @@ static const char *doubt_of_time(const struct counter_event *clock, const struct
     if (clock == &wall_time && may_be_swollen(evidence, clock, run->rules.delay_column))
         return "it waited while fnstat held other threads, processes or fibers, to set them up or "
                "at their probes";
-    if (may_be_swollen(evidence, clock, run->hold_up_column))
+    if (may_be_swollen(evidence, clock, run_stall_column(run)))
         return "the machine held the thread up at fnstat's stops, as a busy host does, so the time "
                "may read high; run it again";
     return cost && ledger_is_too_short(evidence->columns[clock->column], cost) ? too_short : NULL;
@@ -74,7 +74,7 @@ static enum certainty judge(const struct counter_event *event, const struct evid
 
     *reason = event == &wall_time ? evidence->run->counters->time_unavailable : event->unavailable;
     if (!*reason)
-        *reason = evidence->run->why_lost;
+        *reason = evidence->run->caveats.why_lost;
     if (!*reason && evidence->is_one_call && evidence->row->is_resumed)
         *reason = "a coroutine's resumptions do not say which call they belong to";
     if (!*reason && was_shared && times[1] == 0)
@@ -89,9 +89,9 @@ static enum certainty judge(const struct counter_event *event, const struct evid
     else if (evidence->has_missed)
         *reason = "the end of some calls could not be seen: they were left by a jump that fnstat "
                   "does not know, or tail-called on behalf of code made at run time";
-    else if (evidence->run->doubt)
-        *reason = evidence->run->doubt;
-    else if (event->exact && evidence->run->has_go)
+    else if (evidence->run->caveats.doubt)
+        *reason = evidence->run->caveats.doubt;
+    else if (event->exact && evidence->run->caveats.has_go)
         *reason = "Go makes a call pay for the collector and for being preempted as they happen to "
                   "come, so the count varies";
     else if (was_shared)
@@ -170,7 +170,8 @@ struct result_cell *cells_of_sums(const struct tally *tally, const struct row *r
     for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
         totals.columns[column] = sums[column].total;
         /* A region's own share of the time may have had no turn on the counters. */
-        selves[column] = tally->run.is_group_time[column] ? sums[column].total : sums[column].self;
+        selves[column] =
+            tally->run.overhead.is_group_time[column] ? sums[column].total : sums[column].self;
     }
     totals.is_too_short = sums && !account
                               ? is_too_short(tally, totals.columns)

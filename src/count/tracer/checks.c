@@ -59,7 +59,7 @@ static bool can_load_more(const struct session *session)
         const struct program *program = program_of(thread);
 
         if (program && program->threads.items[0] == thread &&
-            (!program->has_started || program_can_load_more(program)))
+            (!program->loading.has_libraries || program_can_load_more(program)))
             return true;
     }
     return session->is_script;
@@ -102,7 +102,7 @@ void session_check_start(struct session *session, const struct thread *thread)
         return;
     if (catalog->has_flaw) {
         session_fail(session, &catalog->flaw);
-    } else if (program && program->has_started && !session->has_failed) {
+    } else if (program && program->loading.has_libraries && !session->has_failed) {
         session->tally->lacks_region = !check_regions_at_start(session, &err);
         session->is_under_way = session_check(session, !session->tally->lacks_region, &err);
     } else if (!program && session->has_execed && !session->has_failed) {

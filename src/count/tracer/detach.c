@@ -33,7 +33,7 @@ bool session_is_gathering(const struct session *session, const struct task *task
     const struct program *program = program_of(task->thread);
 
     return is_leaving(session, task) ||
-           (session->attaching.is_under_way && program && !program->is_loaded &&
+           (session->attaching.is_under_way && program && !program->loading.has_begun &&
             !is_child_of_vfork(session, task->thread));
 }
 
@@ -95,7 +95,7 @@ static bool is_whole_program_parked(const struct session *session, const struct 
 }
 
 /* Ending a thread may crash again, so in a rescue its probes go first. It is still worth trying,
- * for the thread's gs base and its counters' mappings. */
+ * for the thread's link to the agent and its counters' mappings. */
 static void make_safe_to_end(struct session *session, const task_list *parked)
 {
     struct error err;
@@ -104,17 +104,17 @@ static void make_safe_to_end(struct session *session, const task_list *parked)
         struct thread *thread = (*task)->thread;
         session_check(session, thread_clear_program(thread, false, &err), &err);
         session_check(session, tracee_flush(&thread->tracee, &err), &err);
-        thread->is_started = thread->state != NULL;
+        thread->stage = thread->state ? THREAD_MEASURED : THREAD_UNMEASURED;
     }
 }
 
 static void release(struct session *session, const task_list *parked)
 {
-    bool all_surfaced = true;
+    bool are_all_out = true;
     struct error err;
 
     array_each (task, parked)
-        all_surfaced &=
+        are_all_out &=
             session_check(session, thread_move_out_of_stubs((*task)->thread, &err), &err) ||
             err.number == ESRCH;
     if (session->is_crashing)
@@ -123,7 +123,7 @@ static void release(struct session *session, const task_list *parked)
         session_check(session, thread_end((*task)->thread, &err), &err);
     array_each (task, parked) {
         struct thread *thread = (*task)->thread;
-        bool unmap = all_surfaced && program_of(thread) &&
+        bool unmap = are_all_out && program_of(thread) &&
                      is_whole_program_parked(session, program_of(thread));
         session_check(session, thread_clear_program(thread, unmap, &err), &err);
     }

@@ -56,7 +56,7 @@ static bool resume(struct task *task, struct error *err)
     struct thread *thread = task->thread;
     bool follows = wait_resuming(&task->wait, thread, task->signal);
 
-    if (thread->is_stepping)
+    if (thread->stop.is_stepping)
         return tracee_step(&thread->tracee, task->signal, err);
     return (follows ? tracee_resume_to_system_call : tracee_resume)(&thread->tracee, task->signal,
                                                                     err);
@@ -95,7 +95,8 @@ void session_let_go(struct session *session, struct task *task)
 static void doubt_if_inheritor(struct run *run, const struct thread *unmeasured)
 {
     if (unmeasured->inheritor)
-        run->doubt = "a program that a call started ran unmeasured, so its counts are missing";
+        run->caveats.doubt =
+            "a program that a call started ran unmeasured, so its counts are missing";
 }
 
 /* The command itself is refused, as there would be nothing to measure. */

@@ -49,7 +49,7 @@ static bool waits_for(const struct session *session, const struct thread *parent
 static bool has_ancestor_in_region(const struct session *session, const struct thread *thread)
 {
     for (unsigned i = 0; i < MOST_GENERATIONS && (thread = starter_of(session, thread)); i++)
-        if (thread->is_started && program_of(thread)->engine->innermost(thread))
+        if (thread_is_measured(thread) && program_of(thread)->engine->innermost(thread))
             return true;
     return false;
 }
@@ -62,7 +62,7 @@ static void excuse_ancestors(const struct session *session, const struct thread 
     for (unsigned i = 0; i < MOST_GENERATIONS && (parent = starter_of(session, child)) &&
                          waits_for(session, parent, child);
          i++) {
-        parent->excused_ns += held->held_ns;
+        parent->holds.excused_ns += held->holds.held_ns;
         child = parent;
     }
 }
@@ -71,19 +71,19 @@ void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
 {
     struct run *run = &session->tally->run;
     uint64_t trip_ns =
-        MIN(run->cost.usual[run->counters->column_count], (uint64_t)COUNTER_LONGEST_STOP_NS);
+        MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)COUNTER_LONGEST_STOP_NS);
     uint64_t now_ns = clock_now_ns();
     /* The trip's cost is an estimate, and this one took no longer than the thread was away. */
-    uint64_t held_ns = now_ns - MAX(seen_ns - trip_ns, MIN(held->let_go_ns, seen_ns));
+    uint64_t held_ns = now_ns - MAX(seen_ns - trip_ns, MIN(held->holds.let_go_ns, seen_ns));
 
-    held->let_go_ns = now_ns;
-    held->held_ns += held_ns;
-    run->held_ns += held_ns;
-    if (run->held_ns < WORTH_TELLING_NS || run->counters->time_unavailable)
+    held->holds.let_go_ns = now_ns;
+    held->holds.held_ns += held_ns;
+    session->held_ns += held_ns;
+    if (session->held_ns < WORTH_TELLING_NS || run->counters->time_unavailable)
         return;
-    if (!run->raw && has_ancestor_in_region(session, held))
+    if (!run->overhead.is_kept && has_ancestor_in_region(session, held))
         excuse_ancestors(session, held);
     map_each (entry, &session->tasks)
-        thread_delay(((struct task *)entry->value)->thread, run->held_ns);
-    run->held_ns = 0;
+        thread_delay(((struct task *)entry->value)->thread, session->held_ns);
+    session->held_ns = 0;
 }

@@ -30,7 +30,7 @@ static void schedule(struct session *session)
                       session_tend_waiters(session)},
              next = UINT64_MAX;
 
-    if (session->tally->run.wants_ticks && !session->tick_ns)
+    if (session->tally->run.engines.wants_ticks && !session->tick_ns)
         session->tick_ns = clock_now_ns() + TICK_NS;
     due[2] = session->tick_ns;
     for (size_t i = 0; i < COUNT_OF(due); i++)
@@ -184,7 +184,7 @@ void session_rescue(struct session *session)
     tally_abandon(session->tally);
     session->is_crashing = session->has_failed = true;
     map_each (entry, &session->tasks)
-        ((struct task *)entry->value)->thread->is_started = false;
+        ((struct task *)entry->value)->thread->stage = THREAD_UNMEASURED;
     session->phase = PHASE_MEASURING;
     session_leave(session);
     map_each (entry, &session->tasks) {

@@ -19,7 +19,7 @@ void restarts_note(struct restarts *restarts, struct thread *thread)
 {
     const struct program *program = program_of(thread);
 
-    if (!thread->is_started || restarts->is_in_any_row)
+    if (!thread_is_measured(thread) || restarts->is_in_any_row)
         return;
     restarts->is_in_any_row = thread->inheritor;
 

@@ -78,6 +78,7 @@ struct session {
     bool was_told_to_end, is_orphaned, is_overdue;
     int exit_status;
     uint64_t began_ns, ended_ns;
+    uint64_t held_ns; /* for which we have held threads, since the others were last told */
     uint64_t news_ns, alarm_ns, tick_ns; /* of the last news, and of the next alarm and tick */
 
     bool has_failed, is_crashing;

@@ -1,5 +1,6 @@
 /* Gathering threads' ledgers and finished calls, and making the result's rows of them. */
 #include "cells.h"
+#include "count/trap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -97,9 +98,9 @@ static void drop_thread(struct run *run, const struct thread *thread, const stru
 
 void tally_abandon(struct tally *tally)
 {
-    tally->run.call_timed = drop_times;
-    tally->run.call_ended = drop_call;
-    tally->run.thread_ended = drop_thread;
+    tally->run.listener.call_timed = drop_times;
+    tally->run.listener.call_ended = drop_call;
+    tally->run.listener.thread_ended = drop_thread;
 }
 
 void tally_init(struct tally *tally, const struct tracer_request *request, struct result *result)
@@ -108,17 +109,18 @@ void tally_init(struct tally *tally, const struct tracer_request *request, struc
 
     tally->request = request;
     tally->result = result;
+    run->engines.wanted = run->engines.fallback = &trap_engine;
     run->counters = request->counters;
-    run->raw = request->raw;
-    run->inherits = request->inherit;
+    run->overhead.is_kept = request->raw;
+    run->inheritance.is_on = request->inherit;
     run->rules.skip = request->region_count ? request->skip : 0;
     run->rules.keep_distributions = request->keep_distributions;
     run->rules.keep_tree = request->keep_tree;
-    run->thread_ended = thread_ended;
-    run->call_timed = request->on_timed_call ? call_timed : NULL;
-    run->shows_calls_at_once = request->on_call;
+    run->listener.thread_ended = thread_ended;
+    run->listener.call_timed = request->on_timed_call ? call_timed : NULL;
+    run->listener.shows_calls_at_once = request->on_call;
     if (request->region_count && (request->on_call || request->keep_calls))
-        run->call_ended = call_ended;
+        run->listener.call_ended = call_ended;
     run_lay_out_columns(run);
     catalog_init(&run->catalog, request->regions, request->region_count, RESULT_WHOLE_PROGRAM);
     tally->sum = run_new_ledger(run, NULL);
@@ -148,8 +150,8 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
         row.unwound = account->endings[LEDGER_UNWOUND];
         row.unfinished = tally->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
     }
-    if (tally->run.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
-        row.calls_doubt = text_copy(tally->run.why_lost);
+    if (tally->run.caveats.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
+        row.calls_doubt = text_copy(tally->run.caveats.why_lost);
     row.cells = cells_of_sums(tally, known, account ? account->sums : NULL, account);
     return row;
 }
@@ -285,8 +287,8 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
         finish_whole_program(tally, pid, elapsed_ns);
     add_rows_as_asked(tally);
     note_goroutines(tally);
-    if (tally->run.lack) {
-        char *reason = text_format("they lack %s", tally->run.lack);
+    if (tally->run.caveats.lack) {
+        char *reason = text_format("they lack %s", tally->run.caveats.lack);
         result_doubt_rows(result, reason);
         free(reason);
     }
@@ -297,7 +299,7 @@ void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
                    {text_copy(facts->path), facts->build_id ? text_copy(facts->build_id) : NULL});
     }
     array_free(&images);
-    result->is_raw = tally->run.raw;
+    result->is_raw = tally->run.overhead.is_kept;
     result->skipped_calls = tally->run.rules.skip;
 }
 

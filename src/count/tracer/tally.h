@@ -19,7 +19,7 @@ struct tally {
     struct error on_call_error;
 };
 
-/* Sets up the run too, but for its engine. */
+/* Sets up the run too, with the trap engine. */
 void tally_init(struct tally *tally, const struct tracer_request *request, struct result *result);
 /* For a run with no regions: the counts of the whole program, in place of any so far. */
 void tally_set_program(struct tally *tally, const uint64_t *gains);

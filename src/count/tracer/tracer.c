@@ -7,7 +7,6 @@
 #include "untraced.h"
 
 #include <stdlib.h>
-#include <sys/personality.h>
 #include <unistd.h>
 
 static struct session *current_session;
@@ -17,22 +16,20 @@ static void rescue(void)
     session_rescue(current_session);
 }
 
-/* Addresses decide alignment and hash order, and so how many instructions run. */
-static void prepare_for_exact(void)
+static void prepare_child(void)
 {
-    int persona = personality(UINT32_MAX);
+    const struct engine *engine = current_session->tally->run.engines.wanted;
 
     supervisor_restore();
-    if (persona < 0 || personality((unsigned)persona | ADDR_NO_RANDOMIZE) < 0)
-        say_note("address randomisation cannot be turned off here, so counts may vary a little");
+    if (engine->prepare_child)
+        engine->prepare_child();
 }
 
 static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
 {
     const struct tracer_request *request = session->tally->request;
 
-    if (!launch_start(launch, request->command, request->user,
-                      request->counters->is_exact ? prepare_for_exact : supervisor_restore, err))
+    if (!launch_start(launch, request->command, request->user, prepare_child, err))
         return false;
     session->root = launch->pid;
     if ((run_has_probes(&session->tally->run) &&
@@ -78,6 +75,7 @@ static void note_slow_attach(const struct session *session)
 static enum tracer_outcome conclude(struct session *session, struct error *err)
 {
     struct tally *tally = session->tally;
+    const struct run_engines *engines = &tally->run.engines;
     bool has_died_loading = session->has_execed && session->root_has_ended && !session->has_failed;
 
     if (!session->is_under_way && !has_died_loading) {
@@ -88,8 +86,8 @@ static enum tracer_outcome conclude(struct session *session, struct error *err)
         return TRACER_FAILED;
     }
     tally->result->engine =
-        (tally->run.has_used_faster || tally->run.counters->is_exact ? tally->run.faster_engine
-                                                                     : tally->run.engine)
+        (engines->has_used_wanted || engines->wanted->counts_events ? engines->wanted
+                                                                    : engines->fallback)
             ->name;
     tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
     tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
@@ -113,20 +111,19 @@ static bool choose_engines(struct tally *tally, struct error *err)
     const struct tracer_request *request = tally->request;
     struct run *run = &tally->run;
     bool prefers_trap = request->on_call && counter_plan_has_hardware(run->counters);
-    bool wants_jump =
-        request->engine == ENGINE_JUMP || (request->engine == ENGINE_AUTO && !prefers_trap);
     struct error why;
 
-    run->engine = &trap_engine;
-    if (run->counters->is_exact && !exact_offer(run, err))
-        return false;
-    if (!run->counters->is_exact && request->region_count && wants_jump && !jump_offer(run, &why))
+    if (run->counters->is_exact) {
+        if (!exact_offer(run, err))
+            return false;
+    } else if (request->engine == ENGINE_AUTO && prefers_trap) {
+        run->engines.offer_faster = jump_offer;
+    } else if (request->engine != ENGINE_TRAP && request->region_count && !jump_offer(run, &why)) {
         (request->engine == ENGINE_JUMP ? say_note : say_verbose)(
             "the jump engine cannot be used: %s", why.text);
-    if (request->engine == ENGINE_AUTO && prefers_trap && !run->counters->is_exact)
-        run->offer_faster = jump_offer;
-    say_verbose("engine: %s", (run->faster_engine ? run->faster_engine : run->engine)->name);
-    return !(run->rules.skip || run->rules.keep_distributions || run->call_ended) ||
+    }
+    say_verbose("engine: %s", run->engines.wanted->name);
+    return !(run->rules.skip || run->rules.keep_distributions || run->listener.call_ended) ||
            run_number_calls(run, err);
 }
 

@@ -11,7 +11,7 @@ static bool is_about_to_call_ptrace(const struct thread *thread, struct system_c
 {
     const struct program *program = program_of(thread);
     const struct pc_map_entry *pc_entry =
-        program && thread->at_breakpoint
+        program && thread->stop.at_breakpoint
             ? space_pc_entry(program->space, tracee_pc(&thread->tracee))
             : NULL;
     struct instruction insn;

@@ -11,7 +11,7 @@ enum { PERIODIC_SHARE = 100, PROMPTED_SHARE = 10 };
 
 static bool is_in_region(const struct thread *thread)
 {
-    return thread->is_started && program_of(thread)->engine->innermost(thread);
+    return thread_is_measured(thread) && program_of(thread)->engine->innermost(thread);
 }
 
 /* A signal to a process wakes one thread, but any that we resume meanwhile takes it. The first then

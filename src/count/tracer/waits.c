@@ -165,7 +165,7 @@ static bool restart_with_rest(struct wait *wait, struct thread *thread)
     struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
     uint64_t at = regs_pc(&wait->call) - ARCH_SYSCALL_BYTES;
 
-    if (tracee_pc(tracee) != regs_pc(&wait->call) || thread->is_stepping)
+    if (tracee_pc(tracee) != regs_pc(&wait->call) || thread->stop.is_stepping)
         return false;
     if (space && space_enter_continuation(space, tracee, &wait->call))
         wait->continuation_pc = tracee_pc(tracee);
@@ -203,7 +203,7 @@ bool wait_resuming(struct wait *wait, struct thread *thread, int signal)
         wait->stage = follows ? WAIT_RESTARTING : WAIT_NONE;
     }
     /* The handler may never return to it. */
-    if (wait->stage == WAIT_RESTARTING && !wait->is_partial && (signal || thread->is_stepping))
+    if (wait->stage == WAIT_RESTARTING && !wait->is_partial && (signal || thread->stop.is_stepping))
         wait->stage = WAIT_NONE;
     return wait->stage == WAIT_RESTARTING || wait->stage == WAIT_FOLLOWED;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Return sites and landings lie in code outside regions, which should run at its own speed. They
+/* Return sites and stack jumps lie in code outside regions, which should run at its own speed. They
  * are lifted after this many stops in a row that nobody was waiting for. */
 enum { MOST_IDLE_HITS = 16 };
 
@@ -29,12 +29,12 @@ static bool stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
     uint64_t gains[LEDGER_MOST_COLUMNS], last_ns = ledger_of(thread)->stamp;
 
     ledger_of(thread)->stamp = seen_ns;
-    if (!thread->is_in_interval)
+    if (thread->counters.state != COUNTERS_IN_INTERVAL)
         return true;
     if (!interval_end(thread, seen_ns, gains, err))
         return false;
     /* A call that is suspended at this stop has been waiting since then, not since we noticed. */
-    ledger_of(thread)->stamp = MAX(last_ns, counters_ended_ns(thread->counters));
+    ledger_of(thread)->stamp = MAX(last_ns, counters_ended_ns(thread->counters.open));
     ledger_advance(ledger_of(thread), gains);
     return true;
 }
@@ -79,16 +79,14 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
 
 /* Arms the place that the activation will return to. Where that is not possible, as in code made
  * at run time, its calls end here and are marked. */
-static bool watch_return(struct thread *thread, const struct probe *probe, uint64_t frame,
-                         struct error *err)
+static bool watch_return(struct thread *thread, uint64_t slot, uint64_t frame, struct error *err)
 {
     struct program *program = program_of(thread);
-    uint64_t slot = 0, address = 0;
+    uint64_t address = 0;
 
     if (!ledger_is_open(ledger_of(thread)))
         return true;
-    if (!space_value(program->space, &thread->tracee, probe->frame, &slot, err) ||
-        !space_read(program->space, slot - sizeof address, &address, sizeof address, err))
+    if (!space_read(program->space, slot - sizeof address, &address, sizeof address, err))
         return false;
 
     struct site *site = program_site(program, address);
@@ -105,22 +103,6 @@ static bool watch_return(struct thread *thread, const struct probe *probe, uint6
     return site_update(thread, site, err);
 }
 
-static bool fire(struct thread *thread, const struct site *site, enum probe_moment moment,
-                 struct error *err)
-{
-    array_each (probe, &site->probes) {
-        uint64_t frame = 0;
-        if (probe->moment != moment)
-            continue;
-        if (!frame_of(thread, site, probe->frame, &frame, err))
-            return false;
-        ledger_apply(ledger_of(thread), probe->action, frame);
-        if (probe->watch_return && !watch_return(thread, probe, frame, err))
-            return false;
-    }
-    return run_check_ledger(ledger_of(thread), err);
-}
-
 /* A frame that was unwound, or whose thread has ended, never comes. */
 static bool is_still_awaited(const struct program *program, struct site *site)
 {
@@ -134,11 +116,8 @@ static bool is_still_awaited(const struct program *program, struct site *site)
     return false;
 }
 
-static bool take_return(struct thread *thread, struct site *site, struct error *err)
+static bool take_return(struct thread *thread, struct site *site, uint64_t frame, struct error *err)
 {
-    uint64_t frame = frame_key(thread, site, tracee_sp(&thread->tracee));
-
-    ledger_apply(ledger_of(thread), (struct probe_action){.op = PROBE_RETURNED_TO}, frame);
     array_each (awaited, &site->awaited) {
         if (frame - *awaited < LEDGER_MOST_POPPED) {
             *awaited = site->awaited.items[--site->awaited.count];
@@ -153,33 +132,34 @@ static bool take_return(struct thread *thread, struct site *site, struct error *
     return site_update(thread, site, err);
 }
 
-static bool take_jump(struct thread *thread, const struct site *site, struct error *err)
+static bool take_jump(struct thread *thread, const struct site_action *action, struct error *err)
 {
     struct ledger *ledger = ledger_of(thread);
     uint64_t registers[ARCH_REGISTER_COUNT];
-    struct ledger_jump_outcome landing;
+    struct ledger_jump_outcome outcome;
     struct ledger_jump jump;
 
     /* The program's own instruction is about to fault in the same way. */
-    if (!frames_jump_at(thread, site, &jump, err))
+    if (!frames_jump_at(thread, action, &jump, err))
         return true;
-    if (jump.kind == LEDGER_GO_START && range_holds(program_of(thread)->go_runtime, jump.to))
+    if (jump.kind == LEDGER_GO_START && range_holds(program_of(thread)->go.code, jump.to))
         return true;
     ledger->stacks = program_of(thread)->stacks;
     if (ledger_take_jump(ledger, jump))
         return true;
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         registers[name] = tracee_register(&thread->tracee, name);
-    if (!frames_find_jump_outcome(thread, registers, jump, &landing, err))
+    if (!frames_find_jump_outcome(thread, registers, jump, &outcome, err))
         return false;
-    ledger_land(ledger, jump, landing);
+    ledger_land(ledger, jump, outcome);
     return true;
 }
 
-static bool take_landing(struct thread *thread, struct site *site, struct error *err)
+static bool take_stack_jump(struct thread *thread, struct site *site,
+                            const struct site_action *action, struct error *err)
 {
     site->hits = ledger_of(thread)->top ? 0 : site->hits + 1;
-    if (!take_jump(thread, site, err))
+    if (!take_jump(thread, action, err))
         return false;
     if (site->hits < MOST_IDLE_HITS)
         return true;
@@ -188,15 +168,40 @@ static bool take_landing(struct thread *thread, struct site *site, struct error 
            program_want_hook(thread, HOOK_STACK_JUMP, false, err);
 }
 
+static bool take_action(struct thread *thread, struct site *site, const struct site_action *action,
+                        struct error *err)
+{
+    uint64_t value = 0;
+
+    if (action->kind == ACTION_STACK_JUMP)
+        return take_stack_jump(thread, site, action, err);
+    if (!site_action_value(thread, action, &value, err))
+        return false;
+
+    uint64_t frame = frame_key(thread, site, value);
+    if (action->kind == ACTION_WATCH_RETURN)
+        return watch_return(thread, value, frame, err);
+    ledger_apply(ledger_of(thread), action->probe, frame);
+    return action->kind != ACTION_RETURNED || take_return(thread, site, frame, err);
+}
+
+static bool fire(struct thread *thread, struct site *site, enum probe_moment moment, bool is_replay,
+                 struct error *err)
+{
+    site_actions actions = {0};
+    bool ok = true;
+
+    site_list_actions(site, moment, &actions);
+    array_each (action, &actions)
+        if (!is_replay || action->kind == ACTION_RETURNED || action->kind == ACTION_STACK_JUMP)
+            ok = ok && take_action(thread, site, action, err);
+    array_free(&actions);
+    return ok && run_check_ledger(ledger_of(thread), err);
+}
+
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    if (site->is_return_site && !take_return(thread, site, err))
-        return false;
-    if (site_is_stack_jump(site) && !site_jumps_after_probes(site) &&
-        !take_landing(thread, site, err))
-        return false;
-    return (is_replay || fire(thread, site, PROBE_BEFORE, err)) &&
-           (!site_jumps_after_probes(site) || take_landing(thread, site, err)) &&
+    return fire(thread, site, PROBE_BEFORE, is_replay, err) &&
            site_step_over(thread, site, is_replay, err);
 }
 
@@ -222,10 +227,11 @@ static bool leave_stub(struct thread *thread, struct error *err)
         return true;
 
     struct pc_map_entry pc_entry = *found;
-    const struct site *site = program_site(program, pc_entry.source);
+    struct site *site = program_site(program, pc_entry.source);
     site_leave_stub(thread, &pc_entry);
     return !is_on_an_edge(&pc_entry) || !site || !ledger_of(thread) ||
-           fire(thread, site, pc_entry.stage == STAGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER, err);
+           fire(thread, site, pc_entry.stage == STAGE_TAKEN ? PROBE_TAKEN : PROBE_AFTER, false,
+                err);
 }
 
 static bool move_out_of_stubs(struct thread *thread, bool has_faulted, struct error *err)
