@@ -175,7 +175,11 @@ static void a_hold_of_the_only_child_is_not_in_the_wait_for_it(void **state)
     struct measured run = measure(0, "LD_PRELOAD=./slow_signal.so " MEASURE "%s -r await ./waiter",
                                   (const char *)*state);
 
-    assert_true(event_number(run, "await", "time-elapsed", "total") < SECONDS(1));
+    uint64_t with_the_hold = number_after(run.out, "took=");
+
+    assert_true(with_the_hold > SECONDS(1));
+    assert_in_range(event_number(run, "await", "time-elapsed", "total"), 1,
+                    with_the_hold - SECONDS(1));
 }
 
 int main(void)

@@ -74,8 +74,8 @@ static void a_signal_does_not_become_part_of_the_agents_cost(void **state)
     build_program("delays");
     struct measured run = measure(0, MEASURE "-e task-clock -r stroll -r step ./delays newcomers");
 
-    assert_in_range(event_number(run, "stroll", "task-clock", "min"), MICROSECONDS(500),
-                    SECONDS(1));
+    assert_in_range(event_number(run, "stroll", "task-clock", "min"), MICROSECONDS(1000 - 150),
+                    number_after(run.out, "cpu="));
 }
 
 static void a_hot_thread_needs_no_privilege(void **state)

@@ -79,14 +79,21 @@ static void a_time_of_zero_does_not_pass_for_a_measurement(void **state)
     assert_contains(measure_costs("-e '' -r lone_return").err, "short");
 }
 
-/* The program prints how long its work took, which is more where it had to share its CPU. */
+/* The program's readings of the clock around the call, less the time for which it was held. */
+static uint64_t time_not_held(const char *out)
+{
+    uint64_t until_stopped = number_after(out, "stopped=") - number_after(out, "called=");
+
+    if (!strstr(out, "returned="))
+        return until_stopped;
+    return until_stopped + number_after(out, "returned=") - number_after(out, "released=");
+}
+
+/* What comes off for a stop is its usual cost, which may be a little more than this one's. */
 static void assert_only_the_work_elapsed(struct measured run)
 {
-    uint64_t work = strtoull(run.out, NULL, 10);
-
-    assert_true(work >= MILLISECONDS(10));
-    assert_in_range(event_number(run, "held", "time-elapsed", "total"), MILLISECONDS(5),
-                    work + MILLISECONDS(90));
+    assert_in_range(event_number(run, "held", "time-elapsed", "total"),
+                    number_after(run.out, "worked=") - MICROSECONDS(500), time_not_held(run.out));
 }
 
 /* The call waits for 200 ms, at a stop, and works for 10 ms. The calls before it decide
@@ -99,17 +106,20 @@ static void waiting_for_a_slow_tracer_is_in_no_time(void **state)
     struct measured timed = measure(0, MEASURE "-e task-clock %s", command);
     struct measured counted = measure(0, MEASURE "-e page-faults %s", command);
 
-    assert_in_range(event_number(timed, "held", "task-clock", "total"), MILLISECONDS(5),
-                    MILLISECONDS(100));
+    assert_in_range(event_number(timed, "held", "task-clock", "total"), MICROSECONDS(9500),
+                    time_not_held(timed.out));
     assert_only_the_work_elapsed(timed);
     assert_only_the_work_elapsed(counted);
 }
 
-/* A call takes 1 ms of CPU time, of which a signal's stop may be part; on a busy host that can be
- * 150 µs. */
+/* A call takes 1 ms of CPU time, of which a signal's stop may be part; on a busy machine that can
+ * be 150 µs. */
 static void assert_no_burn_is_cut_short(struct measured run, const char *event)
 {
-    assert_in_range(event_number(run, "burn", event, "min"), MICROSECONDS(500), SECONDS(1));
+    const char *own_median = strcmp(event, "task-clock") == 0 ? "cpu=" : "wall=";
+
+    assert_in_range(event_number(run, "burn", event, "min"), MICROSECONDS(1000 - 150),
+                    number_after(run.out, own_median));
 }
 
 /* The signals sweep across the opening probes, of which the first also learns their cost. */

@@ -77,6 +77,17 @@ static void counts_that_a_restart_adds_to_are_estimates(void **state)
     assert_int_equal(event_number(run, "nap", call, "total"), 1);
 }
 
+/* Returns whether it has ended, which is the only reason for which an attach may fail. */
+static bool attach_briefly(pid_t pid)
+{
+    struct outcome visit = shell(MEASURE "-e '' -r spin -p %d --duration 10ms", pid);
+    bool is_ending = strcmp(keep(file_read_text("/proc/%d/cmdline", pid)), "") == 0;
+
+    if (visit.status != 0 && !is_ending)
+        fail_msg("status %d, after:\n%s", visit.status, visit.err);
+    return is_ending;
+}
+
 static struct outcome attach_to_nap(const char *arguments, bool until_it_ends)
 {
     build_program("sleeper");
@@ -84,8 +95,7 @@ static struct outcome attach_to_nap(const char *arguments, bool until_it_ends)
     struct process *sleeper = process_start("./sleeper %s", arguments);
     process_expect(sleeper, "waiting");
     wait_until(process_status(sleeper->pid, "State")[0] != 'R');
-    wait_until((shell(MEASURE "-e '' -r spin -p %d --duration 10ms", sleeper->pid),
-                !until_it_ends || process_status(sleeper->pid, "State")[0] == 'Z'));
+    wait_until(attach_briefly(sleeper->pid) || !until_it_ends);
     return process_finish(sleeper);
 }
 
@@ -126,10 +136,11 @@ static void a_stop_comes_off_the_time_that_select_has_left(void **state)
 
     struct outcome run =
         shell_ok("LD_PRELOAD=./slow_signal.so " MEASURE "-e '' -r main ./time_left");
-    long pselect = 0, ppoll = 0;
-    assert_int_equal(sscanf(run.out, "%ld %ld", &pselect, &ppoll), 2);
-    assert_in_range(pselect, 40, 98);
-    assert_in_range(ppoll, 40, 98);
+    uint64_t left[2] = {0}, took[2] = {0};
+
+    assert_int_equal(sscanf(run.out, "%ju %ju %ju %ju", &left[0], &took[0], &left[1], &took[1]), 4);
+    for (size_t i = 0; i < COUNT_OF(left); i++)
+        assert_in_range(left[i], SECONDS(100) - took[i], SECONDS(99));
 }
 
 int main(void)

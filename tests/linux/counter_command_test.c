@@ -54,6 +54,8 @@ static void tracefs_is_not_blamed_for_a_want_of_descriptors(void **state)
     for (int limit = 4; limit <= 6; limit++) {
         const char *err =
             shell("prlimit --nofile=%d fnstat -e syscalls:sys_enter_getppid true", limit).err;
+        if (!strstr(err, "descriptors"))
+            assert_contains(err, "open files");
         assert_lacks(err, "mount");
         assert_lacks(err, "sudo");
         assert_lacks(err, "unknown event");
@@ -78,8 +80,11 @@ static void an_ordinary_user_gets_all_but_kernel_counting(void **state)
     const char *command =
         keep(text_format("%s -e cs,cpu-migrations,faults,faults:k", fnstat_as_ordinary_user()));
     struct outcome naps = count(command, "nap", 20);
-    /* A busy machine may preempt each nap too. */
-    assert_in_range(csv_number(naps.out, "nap", "cs"), 20, 60);
+    uint64_t seen = number_after(naps.err, "switches=");
+
+    assert_in_range(csv_number(naps.out, "nap", "cs"), seen,
+                    seen + number_after(naps.err, "preempted="));
+    assert_true(csv_number(naps.out, "nap", "cpu-migrations") <= csv_number(naps.out, "nap", "cs"));
     assert_in_range(csv_number(naps.out, "nap", "cpu-migrations"), 0, 60);
     assert_string_equal(csv_text(naps.out, "nap", "faults:k"), "n/a");
     assert_contains(naps.err, "perf_event_paranoid=1");

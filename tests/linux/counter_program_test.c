@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 static struct counter_plan *plan;
+static struct rusage usage; /* of the last run */
 static struct error err;
 
 /* Runs known_counts as a grandchild and returns the first event, or -1 if nothing can be counted.
@@ -16,7 +17,6 @@ static long count(const char *events, const char *arguments)
 {
     const char *line = keep(text_format("%s/known_counts %s; true", scratch_folder(), arguments));
     uint64_t columns[COUNTER_MOST_COLUMNS];
-    struct rusage usage;
     int gate[2];
     char byte = 0;
 
@@ -56,9 +56,12 @@ static void context_switches_need_no_kernel_permission(void **state)
 {
     (void)state;
     fake_ordinary_user();
-    assert_in_range(count("cs,migrations", "nap 50"), 50, 200);
+    long switches = count("cs,migrations", "nap 50 2>/dev/null");
+
+    assert_true(switches >= 50);
+    assert_int_equal(switches, usage.ru_nvcsw + usage.ru_nivcsw);
     assert_contains(plan->events.items[1].unavailable, "name a region");
-    assert_int_equal(count("migrations", "nap 1"), -1);
+    assert_int_equal(count("migrations", "nap 0"), -1);
     assert_contains(err.text, "cannot count migrations");
 }
 

@@ -107,16 +107,26 @@ static void the_child_of_a_parent_killed_in_mid_fork_is_measured(void **state)
     assert_counted(run, "work", 5, 10);
 }
 
+/* It stops once for the signal, and for good when the tracer has passed that on. */
+static bool stays_stopped_while_the_tracer_rests(pid_t pid)
+{
+    if (!process_is_stopped(pid))
+        return false;
+    keep(file_read_text("/proc/%d/syscall", pid)); /* this waits until the tracer has been told */
+
+    const char *switches = process_status(pid, "voluntary_ctxt_switches");
+    return *process_status(atoi(process_status(pid, "TracerPid")), "State") == 'S' &&
+           process_is_stopped(pid) &&
+           strcmp(process_status(pid, "voluntary_ctxt_switches"), switches) == 0;
+}
+
 static void sigstop_holds_the_program_until_sigcont(void **state)
 {
     (void)state;
     struct server server = launch_server();
 
     assert_int_equal(kill(server.pid, SIGSTOP), 0);
-    wait_until(process_is_stopped(server.pid));
-    /* Any wait gives a tracer that wrongly resumes it the time to do so. */
-    shell_ok("true");
-    assert_true(process_is_stopped(server.pid));
+    wait_until(stays_stopped_while_the_tracer_rests(server.pid));
     assert_int_equal(kill(server.pid, SIGCONT), 0);
     server_ask(server);
     assert_counted(measured_by(process_finish(server.process)), "work", 2,

@@ -1,8 +1,11 @@
 /* Functions whose counts are known. Usage: known_counts FUNCTION AMOUNT [CALLS]
- * Each is called once with 0 first, so that `--skip 1` leaves out the faults on its code. */
+ * Each is called once with 0 first, so that `--skip 1` leaves out the faults on its code.
+ * After nap() it prints the context switches that it saw inside, and the preemptions around it. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,10 +33,25 @@ REGION void call(long count)
         syscall(SYS_getppid);
 }
 
+static struct rusage usage(void)
+{
+    struct rusage now;
+
+    getrusage(RUSAGE_SELF, &now);
+    return now;
+}
+
+static long switches_in_nap;
+
 REGION void nap(long count)
 {
+    struct rusage before = usage();
+
     for (long i = 0; i < count; i++)
         usleep(1000);
+
+    struct rusage after = usage();
+    switches_in_nap = after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw;
 }
 
 /* Three instructions and one branch a turn. */
@@ -64,8 +82,12 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
         if (strcmp(argv[1], functions[i].name) == 0) {
             functions[i].run(0);
+            long preempted = usage().ru_nivcsw;
             for (long calls = argc > 3 ? atol(argv[3]) : 1; calls > 0; calls--)
                 functions[i].run(amount);
+            if (switches_in_nap)
+                fprintf(stderr, "switches=%ld preempted=%ld\n", switches_in_nap,
+                        usage().ru_nivcsw - preempted);
             return 0;
         }
     }

@@ -17,6 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "event.h"
+#include "proc.h"
 
 enum { WORKERS = 3, ORDERS = 100, ANSWERS = ORDERS + WORKERS };
 
@@ -103,7 +104,9 @@ static void serve_first(void)
         prctl(PR_SET_DUMPABLE, 0);
     if (is_mode("vfork") && vfork() == 0) {
         write(STDOUT_FILENO, "in vfork\n", 9);
-        nanosleep(&(struct timespec){.tv_nsec = 300000000}, NULL);
+        while (!tracer_of(getppid()))
+            usleep(1000);
+        usleep(100000); /* a tracer that did not wait would go on meanwhile */
         _exit(0);
     }
     serve(0);

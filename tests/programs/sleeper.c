@@ -8,6 +8,7 @@
  * With "libc" and "raw" there is no child, and the call is made by syscall(2) or inline. */
 #define _GNU_SOURCE
 #include "event.h"
+#include "proc.h"
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/aio_abi.h>
@@ -156,17 +157,22 @@ static void prepare_transfer(void)
         set_call(SYS_recvfrom, ends[0], (long)data, BYTES, MSG_WAITALL, 0, 0);
 }
 
-static void await_state(pid_t pid, const char *states)
+/* Under a tracer it stops twice: first for the signal, and for good once the tracer has passed that
+ * on. It is the second stop if the tracer has nothing left to do. */
+static void await_group_stop(pid_t pid)
 {
-    char path[64], state = 0;
+    char path[64], call[256];
 
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    while (!state || !strchr(states, state)) {
-        FILE *file = fopen(path, "r");
-        if (!file || fscanf(file, "%*d %*s %c", &state) != 1)
-            _exit(1);
-        fclose(file);
-        usleep(1000);
+    snprintf(path, sizeof path, "/proc/%d/syscall", pid);
+    for (long before = -1, switches = 0; switches != before;) {
+        await_state(pid, "Tt");
+        int fd = open(path, O_RDONLY); /* reading it waits until the tracer has been told */
+        (void)!read(fd, call, sizeof call);
+        close(fd);
+        before = atol(status_of(pid, "\nvoluntary_ctxt_switches:"));
+        if (tracer_of(pid))
+            await_state(tracer_of(pid), "S");
+        switches = is_in_state(pid, "Tt") ? atol(status_of(pid, "\nvoluntary_ctxt_switches:")) : -1;
     }
 }
 
@@ -175,15 +181,10 @@ static void await_detaching(pid_t parent)
 {
     await_state(parent, "S");
     for (int is_traced = 1; is_traced >= 0; is_traced--) {
-        char status[4096] = "";
         puts(is_traced ? "waiting" : "traced");
         fflush(stdout);
-        while (!*status || !strstr(status, "TracerPid:\t0") != is_traced) {
-            FILE *file = fopen("/proc/self/status", "r");
-            status[fread(status, 1, sizeof status - 1, file)] = 0;
-            fclose(file);
+        while ((tracer_of(getpid()) != 0) != is_traced)
             usleep(1000);
-        }
     }
 }
 
@@ -229,8 +230,7 @@ static void disturb(pid_t parent, long ms)
             kill(parent, SIGUSR1);
         if (sent == 1 && is(mode, "stopped")) {
             kill(parent, SIGSTOP);
-            await_state(parent, "Tt");
-            usleep(100000); /* for a tracer to pass it on */
+            await_group_stop(parent);
             kill(parent, SIGCONT);
         }
     }

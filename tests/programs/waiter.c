@@ -1,9 +1,11 @@
-/* await() waits for a child, which gets one SIGUSR1 meanwhile and ends. */
+/* await() waits for a child, which gets one SIGUSR1 meanwhile and ends. Prints the nanoseconds
+ * that the call took. */
 #include "event.h"
 #include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static int parent_waits(void)
@@ -28,11 +30,23 @@ OPAQUE int await(void)
     return status;
 }
 
+static long now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 int main(void)
 {
     signal(SIGUSR1, SIG_IGN);
-    if (fork())
-        return await() != 0;
+    if (fork()) {
+        long began = now_ns();
+        int status = await();
+        printf("took=%ld\n", now_ns() - began);
+        return status != 0;
+    }
     while (!parent_waits())
         continue;
     raise(SIGUSR1);

@@ -25,12 +25,6 @@ void build_jump_program(const char *name)
                                       name, name)));
 }
 
-uint64_t number_after(const char *text, const char *label)
-{
-    assert_contains(text, label);
-    return strtoull(strstr(text, label) + strlen(label), NULL, 10);
-}
-
 void assert_jumped(struct measured run, unsigned percent)
 {
     static const char label[] = " probes fired, ";

@@ -12,8 +12,6 @@ void need_jump_engine(void);
 /* The same, and compiles tests/programs/jump/NAME.c to ./NAME. */
 void build_jump_program(const char *name);
 
-/* The number that follows `label`, which must be in the text. */
-uint64_t number_after(const char *text, const char *label);
 /* That in a run with -V, at least this share of the probes fired with no breakpoint. */
 void assert_jumped(struct measured run, unsigned percent);
 

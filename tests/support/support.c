@@ -192,6 +192,12 @@ uint64_t csv_number(const char *csv, const char *row, const char *column)
     return number;
 }
 
+uint64_t number_after(const char *text, const char *label)
+{
+    assert_contains(text, label);
+    return strtoull(strstr(text, label) + strlen(label), NULL, 10);
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))

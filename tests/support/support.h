@@ -43,6 +43,9 @@ void *keep(void *memory);
 const char *csv_text(const char *csv, const char *row, const char *column);
 uint64_t csv_number(const char *csv, const char *row, const char *column);
 
+/* The number that follows the first `label`, which must be there. */
+uint64_t number_after(const char *text, const char *label);
+
 void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
 
