@@ -1,94 +1,178 @@
-/* Modules depend one way, in the order of the table in docs/internals/architecture.md. */
+/* The tree has the shape that docs/internals/architecture.md gives it: the groups depend one way,
+ * no includes go round in a circle, and only arch/x86 knows x86. */
 #include "support/support.h"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <regex.h>
+
+#define X86_WORDS                                                                                  \
+    "\\b(r[abcd]x|r[sd]i|r[sb]p|rip|r[89]|r1[0-5]|orig_rax|eflags|[fg]s[ _]base|int3|rdtscp?|"     \
+    "rdpmc|cpuid|user_regs_struct|__asm__|0xcc|0xe9|Zydis[A-Z]\\w*|__builtin_ia32\\w*|"            \
+    "(\\w+_)?X86_\\w+)\\b|\\\\x(cc|0f|48|65)"
+
+struct source {
+    char *path; /* from the root */
+    const char *text;
+};
+
+struct edge {
+    const char *from, *to;
+};
+
+typedef ARRAY(struct edge) edges;
 
 struct project {
-    const char *root;
-    text_list modules; /* in the table's order */
+    const char *table;
+    ARRAY(struct source) sources;
+    edges between_units, between_modules;
     FILE *faults;
 };
 
-static text_list names_in(const struct project *project, const char *folder)
+static const char *below_top(const char *path)
 {
-    text_list names = {0};
-
-    assert_true(
-        file_list_folder(AT_FDCWD, keep(text_format("%s/%s", project->root, folder)), &names));
-    return names;
+    return strchr(path, '/') + 1;
 }
 
-static bool exists(const struct project *project, const char *folder, const char *name)
+static const char *group_of(const char *path)
 {
-    return access(keep(text_format("%s/%s/%s", project->root, folder, name)), F_OK) == 0;
+    return keep(text_copy_part(below_top(path), strcspn(below_top(path), "/")));
 }
 
-static void read_table(struct project *project)
+static const char *row_of(const struct project *project, const char *name)
 {
-    static const char row[] = "\n| `";
-    char *page = keep(file_read_text("%s/docs/architecture.md", project->root));
-    char *table = page ? strstr(page, "\n| Module |") : NULL;
-
-    for (char *at = table; at && (at = strchr(at + 1, '\n')) && at[1] == '|';)
-        if (text_starts_with(at, row))
-            array_push(&project->modules,
-                       text_copy_part(at + strlen(row), strcspn(at + strlen(row), "`")));
+    return strstr(project->table, keep(text_format("\n| `%s` |", name)));
 }
 
-/* A header in include/ is MODULE.h or MODULE_PART.h. Takes a module's own name too. */
-static size_t rank_of(const struct project *project, const char *name)
+/* A group is one module, unless the table lists several in it. A module's public headers are
+ * MODULE.h, MODULE_PART.h or MODULE/PART.h. */
+static const char *module_of(const struct project *project, const char *path)
 {
-    size_t length = strcspn(name, "_.");
+    char *name = keep(text_copy(below_top(path)));
 
-    for (size_t rank = 0; rank < project->modules.count; rank++)
-        if (strlen(project->modules.items[rank]) == length &&
-            text_starts_with(name, project->modules.items[rank]))
-            return rank;
-    return SIZE_MAX;
+    for (size_t end = strlen(name); end > 0; end--) {
+        if (!strchr("/_.", name[end]))
+            continue;
+        name[end] = '\0';
+        if (row_of(project, name))
+            return name;
+    }
+    return NULL;
 }
 
-static const char *fault_of(const struct project *project, const char *folder, size_t rank,
-                            const char *header)
+/* A source file and its header are one unit. */
+static const char *unit_of(const char *path)
 {
-    if (strchr(header, '/'))
-        return "private to another module";
-    if (exists(project, "include", header) &&
-        (strcmp(folder, "include") == 0 || !exists(project, folder, header)))
-        return rank_of(project, header) > rank ? "not above it" : NULL;
-    return exists(project, folder, header) ? NULL : "private to another module";
+    return keep(text_copy_part(below_top(path), strcspn(below_top(path), ".")));
 }
 
-static void check_file(const struct project *project, const char *folder, const char *name,
-                       size_t rank)
+static const char *find_source(const struct project *project, const char *path)
 {
-    static const char directive[] = "#include \"";
-    char *path = keep(text_format("%s/%s", folder, name));
+    array_each (source, &project->sources)
+        if (strcmp(source->path, path) == 0)
+            return source->path;
+    return NULL;
+}
 
+static const char *resolve(const struct project *project, const char *from, const char *header)
+{
+    const char *folders[] = {keep(text_copy_part(from, strrchr(from, '/') - from)), "include",
+                             "include/arch/x86", "src"};
+    const char *found = NULL;
+
+    for (size_t i = 0; !found && i < COUNT_OF(folders); i++)
+        found = find_source(project, keep(text_format("%s/%s", folders[i], header)));
+    return found;
+}
+
+static bool is_a_path(const char *group)
+{
+    return strstr(" count sample compare ", keep(text_format(" %s ", group)));
+}
+
+static const char *fault_of(const struct project *project, const char *from, const char *to)
+{
+    if (!to || !module_of(project, to))
+        return "is in no module";
+    if (strcmp(group_of(from), group_of(to)) != 0 && is_a_path(group_of(from)) &&
+        is_a_path(group_of(to)))
+        return "belongs to another path";
+    if (row_of(project, group_of(to)) > row_of(project, group_of(from)))
+        return "is in a group below it";
     /* The agent is compiled as one unit with the ledger's sources, whose quick paths it inlines. */
-    bool is_with_ledger = strcmp(folder, "src/agent") == 0;
-    const char *text = keep(file_read_text("%s/%s", project->root, path)); /* NULL for a folder */
+    if (text_starts_with(from, "src/count/agent/") && strcmp(to, "src/count/ledger/quick.h") == 0)
+        return NULL;
+    if (text_starts_with(to, "src/") &&
+        (text_starts_with(from, "include/") ||
+         strcmp(module_of(project, from), module_of(project, to)) != 0))
+        return "is private";
+    return NULL;
+}
 
-    for (const char *at = text; at && (at = strstr(at, directive));) {
+static void add_edge(edges *list, const char *from, const char *to)
+{
+    if (strcmp(from, to) != 0)
+        array_push(list, {from, to});
+}
+
+static void check_includes(struct project *project, const struct source *source)
+{
+    static const char directive[] = "\n#include \"";
+
+    for (const char *at = keep(text_format("\n%s", source->text)); (at = strstr(at, directive));) {
         at += strlen(directive);
 
         const char *header = keep(text_copy_part(at, strcspn(at, "\"")));
-        const char *fault = fault_of(project, folder, rank, header);
-        if (fault && !(is_with_ledger && strcmp(header, "../ledger/quick.h") == 0))
-            fprintf(project->faults, "%s includes %s, which is %s\n", path, header, fault);
+        const char *to = resolve(project, source->path, header);
+        const char *fault = fault_of(project, source->path, to);
+        if (fault) {
+            fprintf(project->faults, "%s includes %s, which %s\n", source->path, header, fault);
+            continue;
+        }
+        add_edge(&project->between_units, unit_of(source->path), unit_of(to));
+        add_edge(&project->between_modules, module_of(project, source->path),
+                 module_of(project, to));
     }
 }
 
-static void check_module(const struct project *project, const char *module)
+static void check_for_x86(const struct project *project, const struct source *source)
 {
-    const char *folder = keep(text_format("src/%s", module));
-    text_list files = names_in(project, folder);
+    regex_t words;
+    regmatch_t match;
 
-    if (rank_of(project, module) == SIZE_MAX)
-        fprintf(project->faults, "%s is missing from the table\n", folder);
-    array_each (file, &files)
-        check_file(project, folder, *file, rank_of(project, module));
-    text_list_free(&files);
+    assert_int_equal(regcomp(&words, X86_WORDS, REG_EXTENDED), 0);
+    if (!text_starts_with(below_top(source->path), "arch/x86/") &&
+        regexec(&words, source->text, 1, &match, 0) == 0)
+        fprintf(project->faults, "%s has %.*s, which is x86\n", source->path,
+                (int)(match.rm_eo - match.rm_so), source->text + match.rm_so);
+    regfree(&words);
+}
+
+/* tsort names each circle on its standard error. */
+static void check_for_circles(const struct project *project, const edges *list, const char *what)
+{
+    FILE *pairs = fopen(scratch_path("pairs"), "w");
+
+    assert_non_null(pairs);
+    array_each (edge, list)
+        fprintf(pairs, "%s %s\n", edge->from, edge->to);
+    assert_int_equal(fclose(pairs), 0);
+    if (shell("LC_ALL=C tsort pairs 2>circles >/dev/null").status != 0)
+        fprintf(project->faults, "these %s include each other: %s\n", what,
+                shell_ok("sed -n 's/^tsort: \\([^ ]*\\)$/\\1/p' circles | LC_ALL=C sort -u | "
+                         "tr '\\n' ' '")
+                    .out);
+}
+
+static void check_table(const struct project *project, const char *root)
+{
+    static const char row[] = "\n| `";
+
+    for (const char *at = project->table; (at = strstr(at, row));) {
+        at += strlen(row);
+
+        int length = (int)strcspn(at, "`");
+        if (shell("test -d '%s/src/%.*s'", root, length, at).status != 0)
+            fprintf(project->faults, "%.*s is only in the table\n", length, at);
+    }
 }
 
 /* A line for each. */
@@ -96,59 +180,75 @@ static const char *faults_in(const char *root)
 {
     char *faults = NULL;
     size_t size = 0;
-    struct project project = {root, .faults = text_stream(&faults, &size)};
-    text_list modules = names_in(&project, "src"), headers = names_in(&project, "include");
+    char *page = keep(file_read_text("%s/docs/internals/architecture.md", root));
+    char *table = strstr(page, "\n| Folder |");
+    char *paths = keep(text_copy(
+        shell_ok("cd '%s' && find src include -regex '.*[.]\\(c\\|cc\\|h\\|S\\)' | LC_ALL=C sort",
+                 root)
+            .out));
+    struct project project = {table, .faults = text_stream(&faults, &size)};
 
-    read_table(&project);
-    array_each (module, &project.modules)
-        if (!exists(&project, "src", *module))
-            fprintf(project.faults, "%s is only in the table\n", *module);
-    array_each (module, &modules)
-        check_module(&project, *module);
-    array_each (header, &headers) {
-        if (rank_of(&project, *header) == SIZE_MAX)
-            fprintf(project.faults, "include/%s is no module's\n", *header);
-        check_file(&project, "include", *header, rank_of(&project, *header));
+    assert_non_null(table);
+    *strstr(table, "\n\n") = '\0';
+    for (char *path; (path = strsep(&paths, "\n")) && *path;)
+        array_push(&project.sources, {path, keep(file_read_text("%s/%s", root, path))});
+    check_table(&project, root);
+    array_each (source, &project.sources) {
+        if (!module_of(&project, source->path)) {
+            fprintf(project.faults, "%s is in no module\n", source->path);
+            continue;
+        }
+        check_includes(&project, source);
+        check_for_x86(&project, source);
     }
-    text_list_free(&headers);
-    text_list_free(&modules);
-    text_list_free(&project.modules);
+    check_for_circles(&project, &project.between_modules, "modules");
+    check_for_circles(&project, &project.between_units, "files");
+    array_free(&project.sources);
+    array_free(&project.between_units);
+    array_free(&project.between_modules);
     text_stream_close(project.faults);
     return keep(faults);
 }
 
-static void each_module_uses_only_those_above_it(void **state)
+static void the_tree_has_its_shape(void **state)
 {
     (void)state;
-    assert_string_equal(faults_in(SOURCE_ROOT), "");
+    const char *faults = faults_in(SOURCE_ROOT);
+
+    (void)fputs(faults, stdout); /* cmocka would cut it short */
+    assert_true(*faults == '\0');
 }
 
 static void each_kind_of_fault_is_seen(void **state)
 {
     (void)state;
-    shell_ok("mkdir -p docs include src/first src/second src/stray && "
-             "touch include/second.h include/loose.h src/first/own.h");
+    shell_ok("mkdir -p docs/internals include/base include/count src/base src/count/one "
+             "src/count/two src/sample src/stray && touch include/base/base.h include/count/one.h "
+             "include/count/two.h src/base/own.h src/stray/lost.c src/sample/a.h src/sample/b.h");
     scratch_write("docs/internals/architecture.md",
-                  "Text\n\n| Module | Job |\n|---|---|\n| `first` | |\n"
-                  "| `second` | |\n| `gone` | |\n\n| `stray` | |\n");
-    scratch_write("include/first.h", "#include \"second.h\"\n");
-    scratch_write("src/first/a.c",
-                  "#include \"own.h\"\n#include \"first.h\"\n#include \"second.h\"\n");
-    scratch_write("src/second/b.c", "#include \"first.h\"\n#include \"../first/own.h\"\n");
-    assert_string_equal(
-        faults_in(scratch_folder()),
-        "gone is only in the table\n"
-        "src/first/a.c includes second.h, which is not above it\n"
-        "src/second/b.c includes ../first/own.h, which is private to another module\n"
-        "src/stray is missing from the table\n"
-        "include/first.h includes second.h, which is not above it\n"
-        "include/loose.h is no module's\n");
+                  "Text\n\n| Folder | Holds |\n|---|---|\n| `base` | |\n| `count` | |\n"
+                  "| `count/one` | |\n| `count/two` | |\n| `sample` | |\n| `gone` | |\n\n"
+                  "| `stray` | |\n");
+    scratch_write("src/base/a.c", "#include \"own.h\"\n#include \"count/one.h\"\n");
+    scratch_write("src/count/one/a.c", "#include \"base/own.h\"\n#include \"count/two.h\"\n");
+    scratch_write("src/count/two/a.c", "#include \"count/one.h\"\nlong pc = regs.rip;\n");
+    scratch_write("src/sample/a.c", "#include \"b.h\"\n#include \"count/one.h\"\n");
+    scratch_write("src/sample/b.c", "#include \"a.h\"\n#include \"base/base.h\"\n");
+    assert_string_equal(faults_in(scratch_folder()),
+                        "gone is only in the table\n"
+                        "src/base/a.c includes count/one.h, which is in a group below it\n"
+                        "src/count/one/a.c includes base/own.h, which is private\n"
+                        "src/count/two/a.c has rip, which is x86\n"
+                        "src/sample/a.c includes count/one.h, which belongs to another path\n"
+                        "src/stray/lost.c is in no module\n"
+                        "these modules include each other: count/one count/two \n"
+                        "these files include each other: sample/a sample/b \n");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_module_uses_only_those_above_it),
+        cmocka_unit_test(the_tree_has_its_shape),
         cmocka_unit_test(each_kind_of_fault_is_seen),
     };
 
