@@ -10,5 +10,7 @@ enum {
     X86_LONG_JUMP = 0xe9,
     ARCH_JUMP_BYTES = 5
 };
+/* A jump, or an operand that is relative to the PC, reaches at least this far. */
+enum { ARCH_JUMP_REACH = 0x7ff00000 };
 
 #endif
