@@ -63,9 +63,4 @@ enum tracer_outcome tracer_run(const struct tracer_request *request, struct resu
  * only if a region is missing and cannot come later. It uses no counters. */
 bool tracer_rehearse(const struct tracer_request *request, struct error *err);
 
-/* Tries ptrace on a child. On failure `err` has the cause and the remedy. */
-bool tracer_can_trace(struct error *err);
-/* Tries ptrace on a process of ours that is no descendant, as -p needs. */
-bool tracer_can_attach(struct error *err);
-
 #endif

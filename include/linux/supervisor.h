@@ -2,8 +2,9 @@
 #ifndef FNSTAT_LINUX_SUPERVISOR_H
 #define FNSTAT_LINUX_SUPERVISOR_H
 
-#include "base/base.h"
-#include "linux/tracee.h"
+#include "linux/proc.h"
+
+#include <signal.h>
 
 #include <sys/resource.h>
 #include <sys/types.h>

@@ -4,6 +4,7 @@
 
 #include "binary/region.h"
 #include "linux/tracee.h"
+#include "linux/tracee/launch.h"
 #include "model/profile.h"
 
 enum { SAMPLE_MOST_REGIONS = 64 };

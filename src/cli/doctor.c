@@ -2,8 +2,8 @@
 #include "doctor.h"
 
 #include "commands.h"
-#include "count/tracer.h"
 #include "linux/perf.h"
+#include "linux/tracee.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -98,13 +98,14 @@ static bool counts_faults(const char *event, void (*work)(void *), struct error 
 
 static bool check_tracing(struct error *finding)
 {
-    return tracer_can_trace(finding) &&
+    return tracee_can_seize_child(finding) &&
            doctor_found(finding, "a program that fnstat starts is traced");
 }
 
 static bool check_attaching(struct error *finding)
 {
-    return tracer_can_attach(finding) && doctor_found(finding, "-p can trace a running process");
+    return tracee_can_seize_other(finding) &&
+           doctor_found(finding, "-p can trace a running process");
 }
 
 static bool check_software(struct error *finding)

@@ -1,7 +1,7 @@
 /* What `run` and `attach` need, each tried on doctor itself. */
 #include "doctor.h"
 
-#include "linux/perf.h"
+#include "linux/perf/inherited.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -4,6 +4,7 @@
 
 #include "binary/image.h"
 #include "linux/perf.h"
+#include "linux/perf/inherited.h"
 
 /* Each has a ring on each CPU, so that a flood of one kind loses none of another. */
 enum channel {

@@ -1,5 +1,5 @@
 /* A family's counters on the real kernel, with threads whose page faults are known. */
-#include "linux/perf.h"
+#include "linux/perf/inherited.h"
 #include "support/fake_pmu.h"
 #include "support/measure.h"
 

@@ -1,5 +1,5 @@
 /* The events behind the metrics, on made-up processors. */
-#include "linux/perf.h"
+#include "linux/perf/inherited.h"
 #include "support/fake_pmu.h"
 
 #include <errno.h>

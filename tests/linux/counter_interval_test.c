@@ -1,5 +1,6 @@
 /* Intervals of a real traced child, on the real kernel. */
 #include "linux/perf.h"
+#include "linux/perf/counters.h"
 #include "support/support.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 /* Plans and intervals on processors that this machine need not have. */
 #include "linux/perf.h"
+#include "linux/perf/counters.h"
 #include "linux/perf/event.h"
 #include "support/fake_pmu.h"
 

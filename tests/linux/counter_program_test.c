@@ -1,5 +1,6 @@
 /* A whole program's counters, on the real kernel. */
 #include "linux/perf.h"
+#include "linux/perf/counters.h"
 #include "support/fake_pmu.h"
 #include "support/measure.h"
 

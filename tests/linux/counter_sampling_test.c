@@ -1,6 +1,6 @@
 /* The events for sampling: their set-up on made-up machines, and the kernel's words for accesses.
  */
-#include "linux/perf.h"
+#include "linux/perf/sampling.h"
 #include "support/fake_pmu.h"
 
 #include <errno.h>

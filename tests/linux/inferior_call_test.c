@@ -3,6 +3,8 @@
 #include "support/process.h"
 
 #include "linux/tracee.h"
+#include "linux/tracee/events.h"
+#include "linux/tracee/inferior_call.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -3,6 +3,7 @@
 #define FNSTAT_COUNT_ENGINE_PROGRAM_H
 
 #include "count/engine/run.h"
+#include "linux/space/inferior_calls.h"
 
 /* A signal sent a thread back to a site whose probes had fired. They must not fire again. */
 struct replay {

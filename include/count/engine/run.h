@@ -5,6 +5,7 @@
 #include "count/engine/catalog.h"
 #include "count/engine/ops.h"
 #include "count/engine/overhead.h"
+#include "linux/space/shared_memory.h"
 
 struct finished_call {
     uint32_t row;

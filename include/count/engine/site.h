@@ -5,6 +5,8 @@
 #include "binary/region.h"
 #include "count/ledger.h"
 #include "linux/space.h"
+#include "linux/space/patches.h"
+#include "linux/space/stubs.h"
 
 struct program;
 struct thread;

@@ -3,6 +3,8 @@
 #define FNSTAT_COUNT_ENGINE_THREAD_H
 
 #include "count/engine/program.h"
+#include "linux/perf/counters.h"
+#include "linux/tracee/inferior_call.h"
 
 /* As the kernel has it. */
 struct signal_action {

@@ -1,6 +1,6 @@
 /* The agent's code, built apart and embedded here. */
 #include "count/agent.h"
-#include "linux/tracee.h"
+#include "linux/tracee/inferior_call.h"
 
 __asm__(".section .rodata\n"
         ".balign 16\n"

@@ -1,6 +1,6 @@
 /* Which runs and programs the agent can go into, and putting it there. */
 #include "arch/search.h"
-#include "linux/space_takeover.h"
+#include "linux/space/takeover.h"
 #include "private.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
  * That costs nothing between probes. Once it probes more often than that is worth, it gets mapped
  * counters, and reads them itself. Mapped counters make each page fault or tracepoint dearer, so a
  * thread that has many of those and few probes is made cold again. */
-#include "linux/space_access.h"
+#include "linux/space/undumpable.h"
 #include "private.h"
 
 #include <errno.h>

@@ -57,10 +57,10 @@ void tracer_allow_recovery(struct thread *thread, bool allow)
     uint64_t agent = driver_program_of(program)->agent;
 
     thread->tracee.recovery = (struct tracee_recovery){0};
-    if (allow && program->space->memory_fd >= 0)
+    if (allow && program->space->memory.fd >= 0)
         thread->tracee.recovery = (struct tracee_recovery){
             agent + agent_header()->inferior_call, agent + agent_header()->inferior_call_record,
-            program->space->memory_fd};
+            program->space->memory.fd};
 }
 
 /* One that is sent to a thread would be lost if ours were pending. Go sends many. */

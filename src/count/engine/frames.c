@@ -99,7 +99,7 @@ static bool find_outcome_below(struct thread *thread, uint64_t from, uint64_t to
     if (!program_of(thread)->has_run_handler || !tracee_allows_any_call(thread->tracee.tid))
         return true;
     if (!space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_sigaltstack, args,
-                                1, &alternate, sizeof alternate, err))
+                                1, &alternate, sizeof alternate, NULL, err))
         return false;
 
     uint64_t base = (uintptr_t)alternate.ss_sp;

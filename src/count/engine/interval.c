@@ -3,7 +3,7 @@
  * An empty interval, which shows that cost, sends the thread straight to a breakpoint. No interval
  * gains less than nothing. So the ledger's readings never go back, and an outer region is never
  * smaller than one inside it. */
-#include "linux/space_access.h"
+#include "linux/space/undumpable.h"
 #include "private.h"
 
 #include <stdlib.h>
@@ -38,20 +38,20 @@ static bool run_empty_interval(struct thread *thread, struct error *err)
     unsigned columns = program->run->counters->column_count;
     uint64_t gains[COUNTER_MOST_COLUMNS + 1] = {0};
     struct empty_interval interval = {thread->counters.open, 0};
-    struct tracee_trip trip = {
+    struct inferior_call call = {
         .regs = thread->tracee.regs,
         .before = begin_empty_interval,
         .context = &interval,
     };
 
-    regs_set_pc(&trip.regs, thread->stop.empty_trip ? thread->stop.empty_trip
-                                                    : space_empty_trip(program->space));
-    if (!tracee_run_to_trap(&thread->tracee, &trip, err) ||
-        !counters_end_interval(thread->counters.open, trip.seen_ns, gains, err))
+    regs_set_pc(&call.regs, thread->stop.empty_trip ? thread->stop.empty_trip
+                                                    : space_empty_stub(program->space));
+    if (!tracee_run_to_trap(&thread->tracee, &call, err) ||
+        !counters_end_interval(thread->counters.open, call.seen_ns, gains, err))
         return false;
     thread->tracee.ran_inferior_call = false;
-    gains[columns] = trip.seen_ns - interval.began_ns;
-    if (trip.arrived)
+    gains[columns] = call.seen_ns - interval.began_ns;
+    if (call.arrived)
         overhead_add_sample(&program->run->overhead, gains,
                             counters_waited_ns(thread->counters.open));
     return signals_repair_after_trip(thread, err);

@@ -1,6 +1,6 @@
 /* Keeping a program's sites in step with the code that it has loaded. */
 #include "count/agent.h"
-#include "linux/space_access.h"
+#include "linux/space/undumpable.h"
 #include "private.h"
 
 #include <errno.h>

@@ -60,7 +60,7 @@ static bool exchange_action(struct thread *thread, int signal, bool set, struct 
     uint64_t args[6] = {(uint64_t)signal, 0, 0, sizeof action->mask};
 
     return space_system_call_with(program_of(thread)->space, &thread->tracee, SYS_rt_sigaction,
-                                  args, set ? 1 : 2, action, sizeof *action, err);
+                                  args, set ? 1 : 2, action, sizeof *action, NULL, err);
 }
 
 bool signals_learn_actions(struct thread *thread, struct error *err)

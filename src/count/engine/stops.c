@@ -1,5 +1,5 @@
 /* One stop of a thread: whose signal it is, and what follows from that. */
-#include "linux/space_copies.h"
+#include "linux/space/copied_code.h"
 #include "private.h"
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)

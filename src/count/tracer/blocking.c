@@ -104,16 +104,6 @@ static int socket_option(int fd, int option)
     return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 ? value : -1;
 }
 
-static int copy_descriptor(pid_t pid, int theirs)
-{
-    int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    int fd = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, theirs, 0);
-
-    if (process >= 0)
-        close(process);
-    return fd;
-}
-
 /* Files and other devices are not copied, as closing the copy may flush them. */
 static struct descriptor describe(const struct thread *thread, uint64_t theirs)
 {
@@ -132,7 +122,7 @@ static struct descriptor describe(const struct thread *thread, uint64_t theirs)
     found.is_endless = device == MEM_MAJOR && minor(file.st_rdev) >= 5 && minor(file.st_rdev) <= 9;
 
     int fd = found.is_socket || is_terminal || S_ISFIFO(file.st_mode)
-                 ? copy_descriptor(thread->process->pid, (int)theirs)
+                 ? proc_copy_descriptor(thread->process->pid, (int)theirs)
                  : -1;
     if (fd < 0)
         return found;
@@ -235,12 +225,11 @@ static bool skip_bytes(struct system_call *rest, uint64_t done)
 static bool skip_buffers(const struct thread *thread, struct system_call *rest, uint64_t list,
                          uint64_t count, uint64_t done)
 {
-    uint64_t theirs = 0, ours = 0;
     struct iovec buffer;
 
-    proc_status_number(thread->tracee.tid, "Seccomp_filters", 0, 10, &theirs);
-    proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours);
-    if (theirs != ours || done >= LONGEST_TRANSFER)
+    if (proc_status_value(thread->tracee.tid, "Seccomp_filters") !=
+            proc_status_value(getpid(), "Seccomp_filters") ||
+        done >= LONGEST_TRANSFER)
         return false;
     for (uint64_t i = 0; i < MIN(count, (uint64_t)IOV_MAX); i++, done -= buffer.iov_len) {
         if (!read_memory(thread, list + i * sizeof buffer, &buffer, sizeof buffer))

@@ -1,6 +1,6 @@
 /* New threads and processes. A child's first stop and its parent's report of it come in either
  * order, and the report may never come. */
-#include "linux/space_access.h"
+#include "linux/space/undumpable.h"
 #include "session.h"
 
 #include <errno.h>
@@ -76,7 +76,7 @@ bool session_start_child(struct session *session, struct task *task, struct erro
     struct thread *thread = task->thread;
     struct space *space = program_of(thread) ? program_of(thread)->space : NULL;
 
-    if (space && space->memory_fd == SPACE_NOT_YET_OPEN &&
+    if (space && space->memory.fd == SPACE_NOT_YET_OPEN &&
         !space_open_late(space, &thread->tracee, err))
         return err->number != ESRCH && run_unmeasured(session, task, err);
     return thread_start(thread, err);

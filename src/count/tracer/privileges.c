@@ -37,7 +37,7 @@ static const char *lost_with(pid_t pid, const char *path)
         lost = "setgid bit";
     else if (getxattr(path, "security.capability", NULL, 0) > 0 && has_status(pid, "CapPrm", 0, 0))
         lost = "file capabilities";
-    if (!lost || has_status(pid, "NoNewPrivs", 0, 1) ||
+    if (!lost || proc_status_value(pid, "NoNewPrivs") ||
         (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
         return NULL;
     return lost;

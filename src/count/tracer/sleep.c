@@ -48,7 +48,7 @@ static struct sleep read_scheduler(pid_t tid)
     };
 
     if (!text)
-        proc_status_number(tid, "voluntary_ctxt_switches", 0, 10, &now.switches);
+        now.switches = proc_status_value(tid, "voluntary_ctxt_switches");
     free(text);
     return now;
 }

@@ -3,7 +3,7 @@
 #define FNSTAT_COUNT_TRACER_SLEEP_H
 
 #include "arch/system_call.h"
-#include "linux/tracee.h"
+#include "linux/proc.h"
 
 struct sleep {
     uint64_t seen_ns; /* 0 if none has been */

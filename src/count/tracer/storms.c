@@ -6,7 +6,7 @@
 
 static const uint64_t WINDOW_NS = MILLISECONDS(250);
 /* A thread that uses more between two signals is doing something, if only waiting in a loop. */
-static const uint64_t LONGEST_IDLE_TRIP_NS = 50000;
+static const uint64_t LONGEST_IDLE_TURN_NS = 50000;
 enum { FEWEST_SIGNALS = 500, STALLED_TENTHS = 9 };
 
 static uint64_t place_of(const cpu_registers *regs)
@@ -55,14 +55,13 @@ bool storm_has_stalled(struct task *task, uint64_t seen_ns)
         return false;
 
     uint64_t cpu_time_ns = (uint64_t)file_read_number(0, "/proc/%d/schedstat", tracee->tid);
-    uint64_t queued = 0;
-    proc_status_number(tracee->tid, "SigQ", 0, 10, &queued);
+    uint64_t queued = proc_status_value(tracee->tid, "SigQ");
 
     /* A backlog of real-time signals comes to an end. */
     bool is_catching_up = queued + storm->signals / 2 < storm->queued;
     bool has_stalled = storm->signals >= FEWEST_SIGNALS && !is_catching_up &&
                        storm->stalls * 10 >= storm->signals * STALLED_TENTHS &&
-                       cpu_time_ns - storm->cpu_time_ns < storm->signals * LONGEST_IDLE_TRIP_NS;
+                       cpu_time_ns - storm->cpu_time_ns < storm->signals * LONGEST_IDLE_TURN_NS;
     *storm = (struct storm){.began_ns = seen_ns, .cpu_time_ns = cpu_time_ns, .queued = queued};
     return has_stalled;
 }

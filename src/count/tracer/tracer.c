@@ -3,6 +3,7 @@
 #include "count/jump.h"
 #include "count/trap.h"
 #include "linux/supervisor.h"
+#include "linux/tracee/launch.h"
 #include "session.h"
 #include "untraced.h"
 

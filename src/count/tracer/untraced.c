@@ -1,6 +1,7 @@
 #include "untraced.h"
 
 #include "linux/supervisor.h"
+#include "linux/tracee/launch.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>

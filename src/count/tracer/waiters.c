@@ -2,7 +2,6 @@
  * gives no warning, so we look now and then at when each fell asleep. */
 #include "session.h"
 
-#include <sched.h>
 #include <sys/param.h>
 
 static const uint64_t SHORTEST_PERIOD_NS = MILLISECONDS(50), LONGEST_PERIOD_NS = MILLISECONDS(400);
@@ -83,17 +82,6 @@ static void look_at_all(struct session *session)
         began_ns + MAX(waiters->period_ns, (clock_now_ns() - began_ns) * PERIODIC_SHARE);
 }
 
-/* On the program's only CPU, each look would be a context switch in its counts. */
-static bool can_look_unseen(void)
-{
-    static int cpus;
-    cpu_set_t allowed;
-
-    if (!cpus)
-        cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return cpus > 1;
-}
-
 void session_note_deadline(struct session *session, const struct task *task)
 {
     uint64_t *next_ns = &session->waiters.deadline_ns, deadline_ns = task->wait.deadline_ns;
@@ -120,8 +108,9 @@ static void end_overdue_waits(struct session *session, uint64_t now_ns)
 uint64_t session_tend_waiters(struct session *session)
 {
     struct waiters *waiters = &session->waiters;
+    /* On the program's only CPU, each look would be a context switch in its counts. */
     bool looks = session->is_under_way && session->phase == PHASE_MEASURING &&
-                 (can_look_unseen() || waiters->has_dropped_signal);
+                 (proc_has_several_cpus() || waiters->has_dropped_signal);
 
     if (waiters->deadline_ns && waiters->deadline_ns <= clock_now_ns())
         end_overdue_waits(session, clock_now_ns());

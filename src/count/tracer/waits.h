@@ -8,6 +8,7 @@
 #define FNSTAT_COUNT_TRACER_WAITS_H
 
 #include "blocking.h"
+#include "linux/tracee/events.h"
 #include "sleep.h"
 
 enum wait_stage {

@@ -1,7 +1,7 @@
 /* This machine's perf_event_open, and its processor. */
 #include "backend.h"
 
-#include "linux/perf.h"
+#include "linux/perf/sampling.h"
 
 #include <cpuid.h>
 #include <errno.h>
@@ -97,19 +97,4 @@ int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int lea
     if (fd < 0)
         perf_backend_explain_refusal(attr, errno, err);
     return fd;
-}
-
-bool perf_backend_thread_switches(pid_t tid, uint64_t *switches)
-{
-    char *status = file_read_text("/proc/%d/task/%d/status", tid, tid);
-    char *willing = text_field(status, "voluntary_ctxt_switches");
-    char *forced = text_field(status, "nonvoluntary_ctxt_switches");
-    bool found = willing && forced;
-
-    if (found)
-        *switches = strtoull(willing, NULL, 10) + strtoull(forced, NULL, 10);
-    free(forced);
-    free(willing);
-    free(status);
-    return found;
 }

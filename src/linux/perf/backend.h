@@ -41,7 +41,4 @@ bool perf_backend_has_pmu(void);
 /* Whether a seccomp filter stands between us and the kernel. */
 bool perf_backend_is_filtered(void);
 
-/* How often a thread has left its CPU, from /proc. */
-bool perf_backend_thread_switches(pid_t tid, uint64_t *switches);
-
 #endif

@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include "backend.h"
+#include "linux/perf/sampling.h"
 #include "switch_log.h"
 
 #include <errno.h>

@@ -1,5 +1,4 @@
-/* Facts about a thread that only /proc has. */
-#include "linux/tracee.h"
+#include "linux/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -96,26 +95,33 @@ bool proc_status_has(pid_t tid, const char *field, const char *word)
     return has;
 }
 
-static pid_t status_id(pid_t tid, const char *field)
+uint64_t proc_status_value(pid_t tid, const char *field)
 {
-    uint64_t id = 0;
+    uint64_t value = 0;
 
-    return proc_status_number(tid, field, 0, 10, &id) ? (pid_t)id : 0;
+    return proc_status_number(tid, field, 0, 10, &value) ? value : 0;
+}
+
+uint64_t proc_status_signals(pid_t tid, const char *field)
+{
+    uint64_t set = 0;
+
+    return proc_status_number(tid, field, 0, 16, &set) ? set : 0;
 }
 
 pid_t proc_process_of(pid_t tid)
 {
-    return status_id(tid, "Tgid");
+    return (pid_t)proc_status_value(tid, "Tgid");
 }
 
 pid_t proc_parent_of(pid_t tid)
 {
-    return status_id(tid, "PPid");
+    return (pid_t)proc_status_value(tid, "PPid");
 }
 
 pid_t proc_tracer_of(pid_t tid)
 {
-    return status_id(tid, "TracerPid");
+    return (pid_t)proc_status_value(tid, "TracerPid");
 }
 
 bool proc_has_ended(pid_t tid)
@@ -280,4 +286,42 @@ bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)
     free(text);
     errno = cause;
     return last || error_from_errno(err, "cannot tell where thread %d is", tid);
+}
+
+bool proc_context_switches(pid_t tid, uint64_t *switches)
+{
+    char *status = file_read_text("/proc/%d/task/%d/status", tid, tid);
+    char *willing = text_field(status, "voluntary_ctxt_switches");
+    char *forced = text_field(status, "nonvoluntary_ctxt_switches");
+    bool found = willing && forced;
+
+    if (found)
+        *switches = strtoull(willing, NULL, 10) + strtoull(forced, NULL, 10);
+    free(forced);
+    free(willing);
+    free(status);
+    return found;
+}
+
+ssize_t proc_read_at(pid_t tid, const char *name, uint64_t offset, void *bytes, size_t size)
+{
+    char *path = text_format("/proc/%d/%s", tid, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : pread(fd, bytes, size, (off_t)offset);
+
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return got;
+}
+
+int proc_copy_descriptor(pid_t pid, int fd)
+{
+    int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, fd, 0), cause = errno;
+
+    if (process >= 0)
+        close(process);
+    errno = cause;
+    return copy;
 }

@@ -1,7 +1,9 @@
 /* A breakpoint in a copy traps where we have no site. A jump in a copy misses its stub by as far as
  * the copy has moved, and faults there. Either leads back to the function that was copied. */
-#include "linux/space_copies.h"
-#include "patches.h"
+#include "linux/space/copied_code.h"
+#include "asm/breakpoint.h"
+#include "linux/space/stubs.h"
+#include "patch_set.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -26,7 +28,7 @@ static bool is_copy_of_function(const struct space *space, struct address_range 
         return false;
     for (size_t i = 0; i < size; i++) {
         if (copy[i] == file[i])
-            matching += copy[i] != X86_BREAKPOINT;
+            matching += copy[i] != ARCH_BREAKPOINT[i % ARCH_BREAKPOINT_BYTES];
         else if (!space_is_patched(space, start + i))
             return false;
     }
@@ -36,14 +38,11 @@ static bool is_copy_of_function(const struct space *space, struct address_range 
 /* Where the patch would be, if a copy of it had brought the thread here; or 0. */
 static uint64_t place_of_copy(const struct patch *patch, const siginfo_t *info, uint64_t pc)
 {
-    int32_t displacement = 0;
-
     if (info->si_signo == SIGTRAP)
-        return patch->size == 1 ? pc - 1 : 0;
-    if (patch->code[0] != X86_LONG_JUMP)
-        return 0;
-    memcpy(&displacement, patch->code + 1, sizeof displacement);
-    return pc - (uint64_t)(int64_t)displacement - ARCH_JUMP_BYTES;
+        return patch_is_breakpoint(patch) ? arch_breakpoint_address(pc) : 0;
+
+    uint64_t target = patch_jump_target(patch, false);
+    return target ? pc - (target - patch->address) : 0;
 }
 
 static bool is_copied_to(const struct space *space, const struct patch *patch, uint64_t place,
@@ -55,7 +54,7 @@ static bool is_copied_to(const struct space *space, const struct patch *patch, u
     if (!place || space_module_at(space, place) || space_is_stub(space, place))
         return false;
     *function = module_function_at(space_module_at(space, patch->address), patch->address);
-    if (patch->size == 1)
+    if (patch_is_breakpoint(patch))
         return function->end &&
                is_copy_of_function(space, *function, patch->address, place - patch->address);
     return space_read(space, place, present, patch->size, &ignored) &&
@@ -68,17 +67,16 @@ static bool undo_in_copy(struct space *space, const struct tracee *via, struct p
     struct error ignored; /* the program then gets its signal */
 
     patch.address += distance;
-    return patch_undo(space, via, &patch, &ignored);
+    return patch_undo(&space->memory, via->tid, &patch, &ignored);
 }
 
 bool space_repair_copy(struct space *space, struct tracee *tracee, const siginfo_t *info)
 {
     uint64_t pc = tracee_pc(tracee);
-    bool has_trapped = info->si_signo == SIGTRAP && info->si_code == SI_KERNEL;
     bool has_jumped_wild =
         info->si_signo == SIGSEGV && info->si_code > 0 && (uintptr_t)info->si_addr == pc;
 
-    if (!has_trapped && !has_jumped_wild)
+    if (!arch_is_breakpoint_signal(info) && !has_jumped_wild)
         return false;
     map_each (entry, &space->patches) {
         const struct patch *patch = entry->value, *other = NULL;

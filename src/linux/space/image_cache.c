@@ -1,5 +1,6 @@
-/* From a mapping to its image, though the file be deleted or in another mount namespace. */
-#include "image_cache.h"
+#include "linux/space/image_cache.h"
+
+#include "linux/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 
 #define DELETED " (deleted)"
 
-struct shelved_image {
+struct cached_image {
     struct stat status;  /* all zero for the vDSO */
     struct image *image; /* NULL if it could not be read */
     bool is_racy;        /* so its checksum must match too */
@@ -42,52 +43,46 @@ static uint64_t key_of(const struct stat *status)
     return status->st_ino ^ status->st_dev << 40;
 }
 
-static struct shelved_image *find(struct image_cache *image_cache, const struct stat *status)
+static struct cached_image *find(struct image_cache *cache, const struct stat *status)
 {
-    struct shelved_image *shelved = map_get(&image_cache->newest, key_of(status));
+    struct cached_image *cached = map_get(&cache->newest, key_of(status));
 
-    if (!shelved || !is_same_status(&shelved->status, status))
+    if (!cached || !is_same_status(&cached->status, status))
         return NULL;
-    if (!shelved->is_racy)
-        return shelved;
+    if (!cached->is_racy)
+        return cached;
 
     bool is_still_racy = is_racy(status);
-    if (image_checksum(shelved->image) != shelved->checksum)
+    if (image_checksum(cached->image) != cached->checksum)
         return NULL;
-    shelved->is_racy = is_still_racy;
-    return shelved;
+    cached->is_racy = is_still_racy;
+    return cached;
 }
 
-static struct image *shelve(struct image_cache *image_cache, const struct stat *status,
-                            struct image *image)
+static struct image *remember(struct image_cache *cache, const struct stat *status,
+                              struct image *image)
 {
-    struct shelved_image *shelved = must_alloc(1, sizeof *shelved);
+    struct cached_image *cached = must_alloc(1, sizeof *cached);
 
-    *shelved = (struct shelved_image){*status, image, .is_racy = image && is_racy(status)};
-    if (shelved->is_racy)
-        shelved->checksum = image_checksum(image);
-    array_push(&image_cache->images, shelved);
-    map_put(&image_cache->newest, key_of(status), shelved);
+    *cached = (struct cached_image){*status, image, .is_racy = image && is_racy(status)};
+    if (cached->is_racy)
+        cached->checksum = image_checksum(image);
+    array_push(&cache->images, cached);
+    map_put(&cache->newest, key_of(status), cached);
     return image;
 }
 
-static struct image *vdso_image(struct image_cache *image_cache, const struct space *space,
-                                const struct mapping *mapping)
+struct image *image_cache_vdso(struct image_cache *cache, const void *bytes, size_t size)
 {
     const struct stat none = {0};
-    const struct shelved_image *shelved = find(image_cache, &none);
-    size_t size = mapping->range.end - mapping->range.start;
+    const struct cached_image *cached = find(cache, &none);
     struct error ignored; /* then there are no regions in it */
 
-    if (shelved)
-        return shelved->image;
+    if (cached)
+        return cached->image;
 
-    void *bytes = must_alloc(size, 1);
-    struct image *image = space_read(space, mapping->range.start, bytes, size, &ignored)
-                              ? image_open_memory(bytes, size, "linux-vdso.so.1", &ignored)
-                              : NULL;
-    free(bytes);
-    return image ? shelve(image_cache, &none, image) : NULL;
+    struct image *image = image_open_memory(bytes, size, "linux-vdso.so.1", &ignored);
+    return image ? remember(cache, &none, image) : NULL;
 }
 
 enum { TO_READ = O_RDONLY | O_NONBLOCK | O_NOCTTY };
@@ -151,35 +146,31 @@ static char *path_of(const struct mapping *mapping)
 }
 
 /* Takes over `fd`. `err` is left alone if the file has failed before. */
-static struct image *image_of_file(struct image_cache *image_cache, int fd,
-                                   const struct stat *status, pid_t tid,
-                                   const struct mapping *mapping, struct error *err)
+static struct image *image_of_file(struct image_cache *cache, int fd, const struct stat *status,
+                                   pid_t tid, const struct mapping *mapping, struct error *err)
 {
-    const struct shelved_image *shelved = find(image_cache, status);
-    if (shelved) {
+    const struct cached_image *cached = find(cache, status);
+    if (cached) {
         close(fd);
-        return shelved->image;
+        return cached->image;
     }
 
     char *path = path_of(mapping), *root = text_format("/proc/%d/root", tid);
     struct image *image = image_open_fd(fd, path, root, err);
     free(path);
     free(root);
-    return shelve(image_cache, status, image);
+    return remember(cache, status, image);
 }
 
-struct image *image_cache_image(struct image_cache *image_cache, const struct space *space,
-                                pid_t tid, const struct mapping *mapping, bool is_executable)
+struct image *image_cache_image(struct image_cache *cache, pid_t tid, const struct mapping *mapping,
+                                bool is_executable)
 {
     struct stat status;
     struct error err = {0};
 
-    if (!mapping->inode)
-        return vdso_image(image_cache, space, mapping);
-
     int fd = open_mapped_file(tid, mapping, is_executable, &status);
     if (fd < 0 && errno_is_shortage(errno)) {
-        image_cache->shortage = errno;
+        cache->shortage = errno;
         return NULL;
     }
     if (fd < 0) {
@@ -188,9 +179,9 @@ struct image *image_cache_image(struct image_cache *image_cache, const struct sp
         return NULL;
     }
 
-    struct image *image = image_of_file(image_cache, fd, &status, tid, mapping, &err);
+    struct image *image = image_of_file(cache, fd, &status, tid, mapping, &err);
     if (!image && errno_is_shortage(err.number))
-        image_cache->shortage = err.number;
+        cache->shortage = err.number;
     else if (!image && *err.text)
         (is_executable ? say_note : say_verbose)("%s; it is not measured", err.text);
     return image;
@@ -222,7 +213,7 @@ int image_cache_hold(pid_t tid, const struct mapping *mapping)
 }
 
 struct sought_file {
-    struct image_cache *image_cache;
+    struct image_cache *cache;
     pid_t tid;
     const struct mapping *mapping;
     const char *build_id;
@@ -238,16 +229,16 @@ static struct image *image_if_at(const struct sought_file *sought, char *path, u
     if (fd < 0)
         return NULL;
     if (!sought->build_id || image_file_has_build_id(fd, sought->build_id))
-        return image_of_file(sought->image_cache, fd, &status, sought->tid, sought->mapping, err);
+        return image_of_file(sought->cache, fd, &status, sought->tid, sought->mapping, err);
     close(fd);
     return NULL;
 }
 
-struct image *image_cache_image_that_was(struct image_cache *image_cache, pid_t tid,
+struct image *image_cache_image_that_was(struct image_cache *cache, pid_t tid,
                                          const struct mapping *mapping, const char *build_id,
                                          int held_fd, struct error *err)
 {
-    const struct sought_file sought = {image_cache, tid, mapping, build_id};
+    const struct sought_file sought = {cache, tid, mapping, build_id};
     char *held = held_fd < 0 ? NULL : text_format("/proc/self/fd/%d", held_fd);
     struct image *found = image_if_at(&sought, held, mapping->inode, err);
 
@@ -255,24 +246,24 @@ struct image *image_cache_image_that_was(struct image_cache *image_cache, pid_t 
         found = image_if_at(&sought, path_by(way, tid, mapping),
                             way == BY_NAME_ALONE ? 0 : mapping->inode, err);
     if (!found)
-        error_set(err, "%s is unreadable, gone, or no x86-64 ELF file", mapping->name);
+        error_set(err, "%s is unreadable, gone, or no ELF file for this processor", mapping->name);
     return found;
 }
 
-void image_cache_list(const struct image_cache *image_cache, image_list *out)
+void image_cache_list(const struct image_cache *cache, image_list *out)
 {
-    array_each (shelved, &image_cache->images)
-        if ((*shelved)->image)
-            array_push(out, (*shelved)->image);
+    array_each (cached, &cache->images)
+        if ((*cached)->image)
+            array_push(out, (*cached)->image);
 }
 
-void image_cache_free(struct image_cache *image_cache)
+void image_cache_free(struct image_cache *cache)
 {
-    array_each (shelved, &image_cache->images) {
-        if ((*shelved)->image)
-            image_close((*shelved)->image);
-        free(*shelved);
+    array_each (cached, &cache->images) {
+        if ((*cached)->image)
+            image_close((*cached)->image);
+        free(*cached);
     }
-    array_free(&image_cache->images);
-    map_free(&image_cache->newest);
+    array_free(&cache->images);
+    map_free(&cache->newest);
 }

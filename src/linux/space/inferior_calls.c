@@ -1,6 +1,9 @@
-/* System calls and function calls that a thread makes for us. */
-#include "inferior_calls.h"
+#include "linux/space/inferior_calls.h"
+
 #include "arch/inferior_call.h"
+#include "linux/space/stubs.h"
+#include "linux/tracee/inferior_call.h"
+#include "system_calls.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -32,7 +35,7 @@ static uint64_t gadget_in(const struct space *space, const struct module *module
 }
 
 /* The vDSO is tried first: it is small, and nobody unloads it. */
-uint64_t inject_gadget(const struct space *space)
+uint64_t system_call_gadget(const struct space *space)
 {
     uint64_t gadget = 0;
 
@@ -45,84 +48,77 @@ uint64_t inject_gadget(const struct space *space)
     return gadget;
 }
 
-bool space_system_call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
-                       int64_t *result, struct error *err)
-{
-    uint64_t gadget = via->recovery.gadget ? via->recovery.gadget : inject_gadget(space), word = 0;
-
-    if (!gadget)
-        return space_read(space, tracee_sp(via), &word, sizeof word, err) &&
-               error_set(err, "process %d has no system call instruction to borrow", via->tid);
-
-    struct tracee_recovery own = via->recovery;
-    via->recovery = own.gadget ? own : recovery_of(space);
-
-    bool ok = tracee_make_system_call(via, gadget, number, args, result, err);
-    via->recovery = own;
-    return ok;
-}
-
-bool inject_checked(struct space *space, struct tracee *via, const char *name, long number,
+bool system_call_at(struct tracee *via, uint64_t gadget, const char *name, long number,
                     const uint64_t args[6], uint64_t *result, struct error *err)
 {
     int64_t answer = 0;
 
-    if (!space_system_call(space, via, number, args, &answer, err))
+    if (!gadget)
+        return error_set(err, "process %d has no system call instruction to borrow", via->tid);
+    if (!tracee_make_system_call(via, gadget, number, args, &answer, err))
         return false;
     if (answer < 0) {
         errno = (int)-answer;
-        return error_from_errno(err, "%s failed in thread %d", name, via->tid);
+        return name
+                   ? error_from_errno(err, "%s failed in thread %d", name, via->tid)
+                   : error_from_errno(err, "system call %ld failed in thread %d", number, via->tid);
     }
     if (result)
         *result = (uint64_t)answer;
     return true;
 }
 
+bool space_system_call(struct space *space, struct tracee *via, const char *name, long number,
+                       const uint64_t args[6], uint64_t *result, struct error *err)
+{
+    struct tracee_recovery own = via->recovery;
+    uint64_t gadget = own.gadget ? own.gadget : system_call_gadget(space), word = 0;
+
+    if (!gadget && !space_read(space, tracee_sp(via), &word, sizeof word, err))
+        return false; /* the process has gone */
+    via->recovery = own.gadget ? own : recovery_of(space);
+
+    bool ok = system_call_at(via, gadget, name, number, args, result, err);
+    via->recovery = own;
+    return ok;
+}
+
 bool space_unmap(struct space *space, struct tracee *via, struct address_range range,
                  struct error *err)
 {
-    return INJECT(space, via, munmap, NULL, err, range.start, range.end - range.start);
+    return SYSTEM_CALL(space, via, munmap, NULL, err, range.start, range.end - range.start);
 }
 
 /* The bytes go on the stack, and what was there is put back. */
-bool inject_with_bytes(struct space *space, struct tracee *via, long number, uint64_t args[6],
-                       unsigned index, void *bytes, size_t size, uint64_t *answer,
-                       struct error *err)
-{
-    uint64_t at = arch_stack_scratch(&via->regs, size);
-    void *saved = must_alloc(size, 1);
-    int64_t result = 0;
-
-    args[index] = at;
-    bool ok =
-        space_read(space, at, saved, size, err) && space_write(space, via, at, bytes, size, err) &&
-        space_system_call(space, via, number, args, &result, err) &&
-        space_read(space, at, bytes, size, err) && space_write(space, via, at, saved, size, err);
-    free(saved);
-    *answer = (uint64_t)result;
-    errno = (int)-result;
-    return ok && (result >= 0 ||
-                  error_from_errno(err, "system call %ld failed in thread %d", number, via->tid));
-}
-
 bool space_system_call_with(struct space *space, struct tracee *via, long number, uint64_t args[6],
-                            unsigned index, void *bytes, size_t size, struct error *err)
+                            unsigned index, void *bytes, size_t size, uint64_t *result,
+                            struct error *err)
 {
-    uint64_t ignored = 0;
+    uint64_t at = args[index] = arch_stack_scratch(&via->regs, size);
+    void *saved = must_alloc(size, 1);
+    struct error later;
+    bool ok =
+        space_read(space, at, saved, size, err) && space_write(space, via, at, bytes, size, err);
 
-    return inject_with_bytes(space, via, number, args, index, bytes, size, &ignored, err);
+    if (ok) {
+        ok = space_system_call(space, via, NULL, number, args, result, err) &&
+             space_read(space, at, bytes, size, err);
+        ok &= space_write(space, via, at, saved, size, ok ? err : &later);
+    }
+    free(saved);
+    return ok;
 }
 
 bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
                 struct error *err)
 {
-    struct tracee_trip trip = {.regs = via->regs, .keep_vectors = true};
-    struct stack_words pushed = arch_push_call(&trip.regs, function, space_empty_trip(space));
+    struct inferior_call call = {.regs = via->regs, .keep_vectors = true};
+    struct stack_words pushed = arch_push_call(&call.regs, function, space_empty_stub(space));
 
     if (!space_write(space, via, pushed.address, pushed.words, pushed.size, err) ||
-        !tracee_run_to_trap(via, &trip, err))
+        !tracee_run_to_trap(via, &call, err))
         return false;
-    *result = regs_result(&trip.regs);
-    return (trip.arrived && regs_sp(&trip.regs) == pushed.address + pushed.size) ||
+    *result = regs_result(&call.regs);
+    return (call.arrived && regs_sp(&call.regs) == pushed.address + pushed.size) ||
            error_set(err, "the function at %#" PRIx64 " did not return", function);
 }

@@ -1,14 +1,11 @@
 /* The journal is one anonymous shared object, of which only the part in use is mapped. Unlike a
  * memfd it takes no descriptor, and no system call that a seccomp filter might refuse. */
 #include "journal.h"
-#include "linux/space_takeover.h"
-#include "linux/tracee_pause.h"
+#include "linux/space/takeover.h"
+#include "linux/tracee/inferior_call.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { MOST_BYTES = 256 << 20 };
 
@@ -140,16 +137,11 @@ void journal_remove_process(struct journal_entry *process)
 uint64_t journal_exec_id(pid_t tid)
 {
     enum { MOST_WORDS = 128, ANY_PRIME = 1000003 };
-    char *path = text_format("/proc/%d/auxv", tid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
     uint64_t words[MOST_WORDS], id = 0;
-    ssize_t size = fd < 0 ? 0 : read(fd, words, sizeof words);
+    ssize_t size = proc_read_at(tid, "auxv", 0, words, sizeof words);
 
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *words; i++)
         id = id * ANY_PRIME + words[i];
-    if (fd >= 0)
-        close(fd);
-    free(path);
     return id;
 }
 

@@ -5,7 +5,7 @@
 #ifndef FNSTAT_LINUX_SPACE_JOURNAL_H
 #define FNSTAT_LINUX_SPACE_JOURNAL_H
 
-#include "linux/space.h"
+#include "linux/space/patches.h"
 
 struct journal_entry {
     union {

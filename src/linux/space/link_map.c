@@ -38,9 +38,7 @@ static uint64_t walk_to_end(struct space *space, uint64_t r_debug)
 /* By the kernel's count. 0 if that is not known. */
 static uint64_t code_bytes(const struct space *space)
 {
-    uint64_t kib = 0;
-
-    return proc_status_number(space->pid, "VmLib", 0, 10, &kib) ? kib * 1024 : 0;
+    return proc_status_value(space->memory.pid, "VmLib") * 1024;
 }
 
 void space_follow_loader(struct space *space, uint64_t r_debug, int state)

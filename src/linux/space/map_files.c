@@ -3,8 +3,10 @@
  * That takes descriptors there, sent over a socket. They are closed at once, but another thread
  * could meanwhile get a different number than it would have. So where there are other threads, the
  * calls are made by a helper process, which shares the memory and not the descriptors. */
-#include "inferior_calls.h"
+#include "linux/space/shared_memory.h"
+#include "linux/tracee/inferior_call.h"
 #include "placement.h"
+#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -19,7 +21,7 @@
 enum { MOST_FILES = 250, NO_FD = -1 };
 
 /* What the target's system calls read and write. */
-struct parcel {
+struct buffers {
     struct sockaddr_un name;
     int pair[2];
     struct msghdr message;
@@ -31,16 +33,17 @@ struct parcel {
     } control;
 };
 
-struct courier {
+/* The socket between us and the target. */
+struct channel {
     struct space *space;
     struct tracee *via;
-    uint64_t parcel; /* its address in the target */
+    uint64_t buffers; /* their address in the target */
     int our_end;
     ARRAY(uint64_t) their_fds;
     uint64_t their_end;
 };
 
-#define IN_PARCEL(courier, member) ((courier)->parcel + offsetof(struct parcel, member))
+#define IN_BUFFERS(channel, member) ((channel)->buffers + offsetof(struct buffers, member))
 
 static bool is_from(int socket, pid_t tid)
 {
@@ -52,7 +55,7 @@ static bool is_from(int socket, pid_t tid)
 }
 
 /* The target connects to a name that the kernel has made up for us. */
-static bool connect_by_name(struct courier *courier, int listener, struct error *err)
+static bool connect_by_name(struct channel *channel, int listener, struct error *err)
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     socklen_t size = sizeof name;
@@ -60,111 +63,100 @@ static bool connect_by_name(struct courier *courier, int listener, struct error 
     if (bind(listener, (struct sockaddr *)&name, sizeof name.sun_family) != 0 ||
         listen(listener, 1) != 0 || getsockname(listener, (struct sockaddr *)&name, &size) != 0)
         return error_from_errno(err, "cannot listen on a socket");
-    if (!space_write(courier->space, courier->via, IN_PARCEL(courier, name), &name, size, err) ||
-        !INJECT(courier->space, courier->via, socket, &courier->their_end, err, AF_UNIX,
-                SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC))
+    if (!space_write(channel->space, channel->via, IN_BUFFERS(channel, name), &name, size, err) ||
+        !SYSTEM_CALL(channel->space, channel->via, socket, &channel->their_end, err, AF_UNIX,
+                     SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC))
         return false;
-    array_push(&courier->their_fds, courier->their_end);
-    if (!INJECT(courier->space, courier->via, connect, NULL, err, courier->their_end,
-                IN_PARCEL(courier, name), size))
+    array_push(&channel->their_fds, channel->their_end);
+    if (!SYSTEM_CALL(channel->space, channel->via, connect, NULL, err, channel->their_end,
+                     IN_BUFFERS(channel, name), size))
         return false;
 
     int accepted = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-    if (accepted >= 0 && is_from(accepted, courier->via->tid)) {
-        courier->our_end = accepted;
+    if (accepted >= 0 && is_from(accepted, channel->via->tid)) {
+        channel->our_end = accepted;
         return true;
     }
     if (accepted >= 0)
         close(accepted);
-    return error_set(err, "thread %d did not connect", courier->via->tid);
-}
-
-/* Our copy of one of the target's descriptors, or NO_FD. */
-static int take_descriptor(pid_t pid, int fd)
-{
-    int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    int copy = process < 0 ? NO_FD : (int)syscall(SYS_pidfd_getfd, process, fd, 0), cause = errno;
-
-    if (process >= 0)
-        close(process);
-    errno = cause;
-    return copy;
+    return error_set(err, "thread %d did not connect", channel->via->tid);
 }
 
 /* For a target in another network namespace: it makes both ends, and we take one. */
-static bool connect_by_pair(struct courier *courier, struct error *err)
+static bool connect_by_pair(struct channel *channel, struct error *err)
 {
     int pair[2];
 
-    if (!INJECT(courier->space, courier->via, socketpair, NULL, err, AF_UNIX,
-                SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, IN_PARCEL(courier, pair)) ||
-        !space_read(courier->space, IN_PARCEL(courier, pair), pair, sizeof pair, err))
+    if (!SYSTEM_CALL(channel->space, channel->via, socketpair, NULL, err, AF_UNIX,
+                     SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, IN_BUFFERS(channel, pair)) ||
+        !space_read(channel->space, IN_BUFFERS(channel, pair), pair, sizeof pair, err))
         return false;
-    array_push(&courier->their_fds, (uint32_t)pair[0]);
-    array_push(&courier->their_fds, (uint32_t)pair[1]);
-    courier->their_end = (uint32_t)pair[0];
+    array_push(&channel->their_fds, (uint32_t)pair[0]);
+    array_push(&channel->their_fds, (uint32_t)pair[1]);
+    channel->their_end = (uint32_t)pair[0];
 
-    courier->our_end = take_descriptor(proc_process_of(courier->via->tid), pair[1]);
-    return courier->our_end >= 0 ||
-           error_from_errno(err, "cannot pass a descriptor to thread %d", courier->via->tid);
+    channel->our_end = proc_copy_descriptor(proc_process_of(channel->via->tid), pair[1]);
+    return channel->our_end >= 0 ||
+           error_from_errno(err, "cannot pass a descriptor to thread %d", channel->via->tid);
 }
 
-static bool connect_somehow(struct courier *courier, struct error *err)
+static bool connect_somehow(struct channel *channel, struct error *err)
 {
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (listener < 0)
         return error_from_errno(err, "cannot make a socket");
 
-    bool ok = connect_by_name(courier, listener, err);
+    bool ok = connect_by_name(channel, listener, err);
     close(listener);
-    return ok || (err->number != ESRCH && connect_by_pair(courier, err));
+    return ok || (err->number != ESRCH && connect_by_pair(channel, err));
 }
 
-/* Makes the parcel's pointers right for a copy of it at `address`. */
-static void address_parcel(struct parcel *parcel, uint64_t address, size_t count)
+/* Makes the pointers right for a copy of the buffers at `address`. */
+static void point_buffers(struct buffers *buffers, uint64_t address, size_t count)
 {
-    parcel->data = (struct iovec){(void *)(address + offsetof(struct parcel, byte)), 1};
-    parcel->message = (struct msghdr){
-        .msg_iov = (void *)(address + offsetof(struct parcel, data)),
+    buffers->data = (struct iovec){(void *)(address + offsetof(struct buffers, byte)), 1};
+    buffers->message = (struct msghdr){
+        .msg_iov = (void *)(address + offsetof(struct buffers, data)),
         .msg_iovlen = 1,
-        .msg_control = (void *)(address + offsetof(struct parcel, control)),
+        .msg_control = (void *)(address + offsetof(struct buffers, control)),
         .msg_controllen = CMSG_SPACE(count * sizeof(int)),
     };
 }
 
 /* Appends the target's numbers for the files to `their_fds`. */
-static bool deliver(struct courier *courier, const struct space_file *files, size_t count,
+static bool deliver(struct channel *channel, const struct space_file *files, size_t count,
                     struct error *err)
 {
-    struct parcel parcel = {
+    struct buffers buffers = {
         .control.header = {CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    unsigned char *fds = CMSG_DATA(&parcel.control.header);
+    unsigned char *fds = CMSG_DATA(&buffers.control.header);
 
     for (size_t i = 0; i < count; i++)
         memcpy(fds + i * sizeof(int), &files[i].fd, sizeof(int));
-    address_parcel(&parcel, (uintptr_t)&parcel, count);
-    if (sendmsg(courier->our_end, &parcel.message, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
-        return error_from_errno(err, "cannot send descriptors to thread %d", courier->via->tid);
+    point_buffers(&buffers, (uintptr_t)&buffers, count);
+    if (sendmsg(channel->our_end, &buffers.message, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        return error_from_errno(err, "cannot send descriptors to thread %d", channel->via->tid);
 
-    memset(&parcel, 0, sizeof parcel);
-    address_parcel(&parcel, courier->parcel, count);
-    if (!space_write(courier->space, courier->via, courier->parcel, &parcel, sizeof parcel, err) ||
-        !INJECT(courier->space, courier->via, recvmsg, NULL, err, courier->their_end,
-                IN_PARCEL(courier, message), MSG_CMSG_CLOEXEC) ||
-        !space_read(courier->space, courier->parcel, &parcel, sizeof parcel, err))
+    memset(&buffers, 0, sizeof buffers);
+    point_buffers(&buffers, channel->buffers, count);
+    if (!space_write(channel->space, channel->via, channel->buffers, &buffers, sizeof buffers,
+                     err) ||
+        !SYSTEM_CALL(channel->space, channel->via, recvmsg, NULL, err, channel->their_end,
+                     IN_BUFFERS(channel, message), MSG_CMSG_CLOEXEC) ||
+        !space_read(channel->space, channel->buffers, &buffers, sizeof buffers, err))
         return false;
 
     size_t received = 0;
     for (; received < count &&
-           CMSG_LEN((received + 1) * sizeof(int)) <= parcel.control.header.cmsg_len;
+           CMSG_LEN((received + 1) * sizeof(int)) <= buffers.control.header.cmsg_len;
          received++) {
         uint32_t fd = 0;
         memcpy(&fd, fds + received * sizeof fd, sizeof fd);
-        array_push(&courier->their_fds, fd);
+        array_push(&channel->their_fds, fd);
     }
     return received == count ||
-           error_set(err, "thread %d has no descriptor to spare", courier->via->tid);
+           error_set(err, "thread %d has no descriptor to spare", channel->via->tid);
 }
 
 /* Below the stub areas. It is only a hint, which the kernel ignores if the place is taken. */
@@ -175,8 +167,10 @@ static uint64_t place_for(struct space *space, size_t size)
     array_each (module, &space->modules)
         if (!module->is_vdso) /* which some kernels put above the stack */
             highest = MAX(highest, module->range.start);
-    space->files_mapped += size;
-    return highest > drop + space->files_mapped ? highest - drop - space->files_mapped : 0;
+    space->placement.files_mapped += size;
+    return highest > drop + space->placement.files_mapped
+               ? highest - drop - space->placement.files_mapped
+               : 0;
 }
 
 static bool map_file(struct space *space, struct tracee *via, struct space_file *file, uint64_t fd,
@@ -189,49 +183,49 @@ static bool map_file(struct space *space, struct tracee *via, struct space_file 
         return false;
     /* The kernel keeps a counter's pages from children and core dumps by itself. */
     return !file->is_writable ||
-           (INJECT(space, via, madvise, NULL, err, file->address, file->size, MADV_DONTDUMP) &&
-            (file->is_inherited ||
-             INJECT(space, via, madvise, NULL, err, file->address, file->size, MADV_DONTFORK)));
+           (SYSTEM_CALL(space, via, madvise, NULL, err, file->address, file->size, MADV_DONTDUMP) &&
+            (file->is_inherited || SYSTEM_CALL(space, via, madvise, NULL, err, file->address,
+                                               file->size, MADV_DONTFORK)));
 }
 
-static bool run_courier(struct space *space, struct tracee *via, bool must_close,
-                        struct space_file *files, size_t count, struct error *err)
+static bool send_and_map(struct space *space, struct tracee *via, bool must_close,
+                         struct space_file *files, size_t count, struct error *err)
 {
-    struct courier courier = {.space = space, .via = via, .our_end = NO_FD};
+    struct channel channel = {.space = space, .via = via, .our_end = NO_FD};
     struct error later;
 
-    if (!INJECT(space, via, mmap, &courier.parcel, err, 0, sizeof(struct parcel),
-                PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX))
+    if (!SYSTEM_CALL(space, via, mmap, &channel.buffers, err, 0, sizeof(struct buffers),
+                     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX))
         return false;
 
-    bool ok = connect_somehow(&courier, err) && deliver(&courier, files, count, err);
+    bool ok = connect_somehow(&channel, err) && deliver(&channel, files, count, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = map_file(space, via, &files[i],
-                      courier.their_fds.items[courier.their_fds.count - count + i], err);
-    array_each (fd, &courier.their_fds)
-        ok &= !must_close || INJECT(space, via, close, NULL, ok ? err : &later, *fd);
-    ok &=
-        INJECT(space, via, munmap, NULL, ok ? err : &later, courier.parcel, sizeof(struct parcel));
-    array_free(&courier.their_fds);
-    if (courier.our_end >= 0)
-        close(courier.our_end);
+                      channel.their_fds.items[channel.their_fds.count - count + i], err);
+    array_each (fd, &channel.their_fds)
+        ok &= !must_close || SYSTEM_CALL(space, via, close, NULL, ok ? err : &later, *fd);
+    ok &= SYSTEM_CALL(space, via, munmap, NULL, ok ? err : &later, channel.buffers,
+                      sizeof(struct buffers));
+    array_free(&channel.their_fds);
+    if (channel.our_end >= 0)
+        close(channel.our_end);
     return ok;
 }
 
 bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
                      struct space_file *files, size_t count, struct error *err)
 {
-    uint64_t gadget = inject_gadget(space);
+    uint64_t gadget = system_call_gadget(space);
     struct tracee_helper helper;
     struct error later;
 
     if (count > MOST_FILES)
         return error_set(err, "too many counters to pass to thread %d", via->tid);
     if (is_alone || !gadget)
-        return run_courier(space, via, true, files, count, err);
+        return send_and_map(space, via, true, files, count, err);
 
     bool ok = tracee_start_helper(via, gadget, &helper, err) &&
-              run_courier(space, &helper.tracee, false, files, count, err);
+              send_and_map(space, &helper.tracee, false, files, count, err);
     if (!tracee_end_helper(via, gadget, &helper, &later)) {
         *err = later;
         return false;
@@ -253,13 +247,13 @@ bool space_make_shared(struct space *space, struct tracee *via, struct shared_me
 
     if (is_refused || memory_is_short())
         return true;
-    if (!inject_with_bytes(space, via, SYS_memfd_create, args, 0, name, sizeof name, &fd, err))
+    if (!space_system_call_with(space, via, SYS_memfd_create, args, 0, name, sizeof name, &fd, err))
         return err->number != ESRCH;
 
-    int ours = take_descriptor(via->tid, (int)fd);
+    int ours = proc_copy_descriptor(via->tid, (int)fd);
     is_refused = ours < 0 && (errno == ENOSYS || errno == EPERM);
 
     bool ok = ours < 0 || !shared_memory_of_fd(memory, ours, file->size, &later) ||
               map_file(space, via, file, fd, err);
-    return INJECT(space, via, close, NULL, ok ? err : &later, fd) && ok;
+    return SYSTEM_CALL(space, via, close, NULL, ok ? err : &later, fd) && ok;
 }

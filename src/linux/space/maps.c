@@ -1,5 +1,4 @@
-/* Reading /proc/PID/maps. */
-#include "linux/space.h"
+#include "linux/space/maps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -24,69 +23,49 @@ static bool parse_line(char *at, struct mapping *mapping)
     return true;
 }
 
-/* Whether the line is beyond the file that is mapped at the address. `inode` keeps that file's. */
-static bool is_past(char *line, uint64_t address, uint64_t *inode)
+/* The kernel makes the text as it is read, from the lowest address up. Returns errno, or 0. */
+static int read_past(FILE *file, uint64_t address, struct maps *maps)
 {
-    struct mapping mapping;
+    char *line = NULL;
+    size_t room = 0;
+    uint64_t inode = 0; /* of the file that is mapped at the address */
+    bool is_whole = false;
 
-    if (!parse_line(line, &mapping))
-        return false;
-    if (mapping.range.start <= address)
-        *inode = mapping.inode;
-    return mapping.range.start > address && (!mapping.inode || mapping.inode != *inode);
-}
+    for (struct mapping mapping; !(is_whole = getline(&line, &room, file) < 0);) {
+        if (!parse_line(line, &mapping))
+            continue;
+        if (mapping.range.start <= address)
+            inode = mapping.inode;
+        else if (!mapping.inode || mapping.inode != inode)
+            break;
+        mapping.name = text_copy_part(mapping.name, strcspn(mapping.name, "\n"));
+        array_push(&maps->mappings, mapping);
+        maps->end = mapping.range.end;
+    }
 
-/* The kernel makes the text as it is read, from the lowest address up. NULL on failure. */
-static char *read_text_past(pid_t tid, uint64_t address, bool *is_whole)
-{
-    char *path = text_format("/proc/%d/maps", tid), *text = NULL, *line = NULL;
-    FILE *file = fopen(path, "re");
-    size_t size = 0, room = 0;
-    uint64_t inode = 0;
-
-    free(path);
-    if (!file)
-        return NULL;
-
-    FILE *copy = text_stream(&text, &size);
-    while (!(*is_whole = getline(&line, &room, file) < 0) && !is_past(line, address, &inode))
-        fputs(line, copy);
-
-    int cause = *is_whole && !feof(file) ? errno : 0;
-    text_stream_close(copy);
-    (void)fclose(file); /* it was only read */
+    int cause = !is_whole ? 0 : !feof(file) ? errno : maps->end ? 0 : ESRCH;
+    if (is_whole)
+        maps->end = UINT64_MAX;
     free(line);
-    if (!cause)
-        return text;
-    free(text);
-    errno = cause;
-    return NULL;
+    return cause;
 }
 
 bool maps_read_past(pid_t tid, uint64_t address, struct maps *maps, struct error *err)
 {
-    bool is_whole = false;
+    char *path = text_format("/proc/%d/maps", tid);
+    FILE *file = fopen(path, "re");
 
-    *maps = (struct maps){.text = read_text_past(tid, address, &is_whole)};
-    if (!maps->text || (is_whole && !*maps->text)) {
-        if (maps->text || errno == ENOENT)
-            errno = ESRCH;
-        error_from_errno(err, "cannot read the memory map of thread %d", tid);
-        maps_free(maps);
-        return false;
-    }
+    *maps = (struct maps){0};
 
-    char *rest = maps->text;
-    for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
-        struct mapping mapping;
-        if (parse_line(line, &mapping)) {
-            array_push(&maps->mappings, mapping);
-            maps->end = mapping.range.end;
-        }
-    }
-    if (is_whole)
-        maps->end = UINT64_MAX;
-    return true;
+    int cause = file ? read_past(file, address, maps) : errno;
+    if (file)
+        (void)fclose(file); /* it was only read */
+    free(path);
+    if (!cause)
+        return true;
+    maps_free(maps);
+    errno = cause == ENOENT ? ESRCH : cause;
+    return error_from_errno(err, "cannot read the memory map of thread %d", tid);
 }
 
 bool maps_read(pid_t tid, struct maps *maps, struct error *err)
@@ -105,7 +84,7 @@ const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 
 void maps_free(struct maps *maps)
 {
-    free(maps->text);
+    array_each (mapping, &maps->mappings)
+        free((char *)mapping->name);
     array_free(&maps->mappings);
-    maps->text = NULL;
 }

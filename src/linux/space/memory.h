@@ -1,15 +1,26 @@
-/* Reads and writes of a program's memory, as the system calls see them. */
-#ifndef FNSTAT_LINUX_SPACE_TRANSFER_H
-#define FNSTAT_LINUX_SPACE_TRANSFER_H
+/* Reading and writing a process's memory, with or without a space. */
+#ifndef FNSTAT_LINUX_SPACE_MEMORY_H
+#define FNSTAT_LINUX_SPACE_MEMORY_H
 
 #include "linux/space.h"
 
-/* A space that is good only for its memory. The caller closes `memory_fd`. */
-bool transfer_open(struct space *space, pid_t tid, struct error *err);
+/* The page of code that a batch last read. Starts zeroed. */
+struct page_copy {
+    uint64_t address;
+    bool is_valid;
+    uint8_t bytes[MEMORY_PAGE];
+};
+
+/* The caller closes its descriptor. */
+bool process_memory_open(struct process_memory *memory, pid_t tid, struct error *err);
 /* As pread, but in a batch it is served from a copy of the page. */
-ssize_t transfer_read_code(const struct space *space, uint64_t address, void *bytes, size_t size);
+ssize_t process_memory_read_code(const struct process_memory *memory, uint64_t address, void *bytes,
+                                 size_t size);
+/* `via` is a stopped thread, for when the descriptor may not write to code. */
+bool process_memory_write(const struct process_memory *memory, pid_t via, uint64_t address,
+                          const void *bytes, size_t size, struct error *err);
 /* `done` is what pread or pwrite returned, and `verb` is "read" or "write". */
-bool transfer_check(ssize_t done, size_t size, const char *verb, uint64_t address,
-                    struct error *err);
+bool process_memory_check(ssize_t done, size_t size, const char *verb, uint64_t address,
+                          struct error *err);
 
 #endif

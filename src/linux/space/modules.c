@@ -1,7 +1,7 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
-#include "image_cache.h"
 #include "link_map.h"
-#include "patches.h"
+#include "linux/space.h"
+#include "patch_set.h"
 #include "pc_map.h"
 
 #include <errno.h>
@@ -143,10 +143,25 @@ static struct address_range span_writable_code(const struct maps *maps, const st
     return span;
 }
 
+static struct image *vdso_image(const struct space *space, struct address_range range)
+{
+    size_t size = range.end - range.start;
+    void *bytes = must_alloc(size, 1);
+    struct error ignored; /* then there are no regions in it */
+    struct image *image = space_read(space, range.start, bytes, size, &ignored)
+                              ? image_cache_vdso(space->image_cache, bytes, size)
+                              : NULL;
+
+    free(bytes);
+    return image;
+}
+
 static void add_module(struct space *space, pid_t tid, const struct maps *maps,
                        const struct mapping *mapping, bool is_executable)
 {
-    struct image *image = image_cache_image(space->image_cache, space, tid, mapping, is_executable);
+    struct image *image = mapping->inode
+                              ? image_cache_image(space->image_cache, tid, mapping, is_executable)
+                              : vdso_image(space, mapping->range);
     uint64_t linked_at = 0;
 
     if (!image || !image_address_of_code_offset(image, mapping->offset, &linked_at))

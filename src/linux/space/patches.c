@@ -1,7 +1,6 @@
-/* The bytes that we have changed, and the code as it is without them. */
-#include "patches.h"
 #include "journal.h"
 #include "memory.h"
+#include "patch_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -20,7 +19,8 @@ static struct patch_set *new_set(void)
 void patches_open(struct space *space, uint64_t exec_id)
 {
     space->patch_set = new_set();
-    space->journal_entry = journal_add_process(space->patch_set->number, space->pid, exec_id);
+    space->journal_entry =
+        journal_add_process(space->patch_set->number, space->memory.pid, exec_id);
 }
 
 void patches_fork(struct space *space, const struct space *parent)
@@ -28,8 +28,8 @@ void patches_fork(struct space *space, const struct space *parent)
     space->patches = parent->patches;
     space->patch_set = parent->patch_set;
     space->patch_set->sharers++;
-    space->journal_entry =
-        journal_add_process(space->patch_set->number, space->pid, parent->journal_entry->exec_id);
+    space->journal_entry = journal_add_process(space->patch_set->number, space->memory.pid,
+                                               parent->journal_entry->exec_id);
 }
 
 static void leave_set(struct patch_set *set, struct map patches)
@@ -93,10 +93,10 @@ void patches_forget_range(struct space *space, struct address_range range)
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
                      struct error *err)
 {
-    ssize_t done = transfer_read_code(space, address, code, *size);
+    ssize_t done = process_memory_read_code(&space->memory, address, code, *size);
 
     if (done <= 0)
-        return transfer_check(done, *size, "read", address, err);
+        return process_memory_check(done, *size, "read", address, err);
     *size = (size_t)done;
     for (uint64_t at = address - PATCH_LONGEST + 1; at < address + *size; at++) {
         const struct patch *patch = map_get(&space->patches, at);
@@ -117,20 +117,23 @@ bool space_is_patched(const struct space *space, uint64_t address)
     return false;
 }
 
-/* The first byte is what a running thread acts on, and is a breakpoint while the rest changes. */
+/* A running thread acts on the start, which is a breakpoint while the rest changes. */
 static bool write_patch(struct space *space, const struct tracee *via, const struct patch *patch,
                         const struct patch *earlier, struct error *err)
 {
+    enum { START = ARCH_BREAKPOINT_BYTES };
     uint64_t address = patch->address;
 
     if (!earlier)
         return space_write(space, via, address, patch->code, patch->size, err);
     if (earlier->size > patch->size)
-        return space_write(space, via, address, patch->code, 1, err) &&
-               space_write(space, via, address + 1, earlier->original + 1, earlier->size - 1, err);
-    return (patch->size == 1 ||
-            space_write(space, via, address + 1, patch->code + 1, patch->size - 1, err)) &&
-           space_write(space, via, address, patch->code, 1, err);
+        return space_write(space, via, address, patch->code, START, err) &&
+               space_write(space, via, address + START, earlier->original + START,
+                           earlier->size - START, err);
+    return (patch_is_breakpoint(patch) ||
+            space_write(space, via, address + START, patch->code + START, patch->size - START,
+                        err)) &&
+           space_write(space, via, address, patch->code, START, err);
 }
 
 bool space_patch(struct space *space, const struct tracee *via, uint64_t address,
@@ -139,7 +142,7 @@ bool space_patch(struct space *space, const struct tracee *via, uint64_t address
     struct patch patch = {.address = address, .size = size};
 
     if (!space_read_code(space, address, patch.original, &patch.size, err) ||
-        !transfer_check((ssize_t)patch.size, size, "read", address, err))
+        !process_memory_check((ssize_t)patch.size, size, "read", address, err))
         return false;
     memcpy(patch.code, code, size);
 
@@ -161,19 +164,30 @@ bool space_patch(struct space *space, const struct tracee *via, uint64_t address
 bool space_put_breakpoint(struct space *space, const struct tracee *via, uint64_t address,
                           struct error *err)
 {
-    return space_patch(space, via, address, &(uint8_t){X86_BREAKPOINT}, 1, err);
+    return space_patch(space, via, address, ARCH_BREAKPOINT, ARCH_BREAKPOINT_BYTES, err);
 }
 
-bool patch_undo(struct space *space, const struct tracee *via, const struct patch *patch,
+uint64_t patch_jump_target(const struct patch *patch, bool is_short)
+{
+    struct instruction insn;
+
+    return arch_decode(patch->code, patch->size, patch->address, &insn) && insn.kind == INSN_JUMP &&
+                   (insn.length < ARCH_JUMP_BYTES) == is_short
+               ? insn.target
+               : 0;
+}
+
+bool patch_undo(const struct process_memory *memory, pid_t via, const struct patch *patch,
                 struct error *err)
 {
     uint8_t present[PATCH_LONGEST];
 
-    if (!transfer_check(transfer_read_code(space, patch->address, present, patch->size),
-                        patch->size, "read", patch->address, err))
+    if (!process_memory_check(
+            process_memory_read_code(memory, patch->address, present, patch->size), patch->size,
+            "read", patch->address, err))
         return err->number == EIO; /* unmapped */
     return memcmp(present, patch->code, patch->size) != 0 ||
-           space_write(space, via, patch->address, patch->original, patch->size, err);
+           process_memory_write(memory, via, patch->address, patch->original, patch->size, err);
 }
 
 bool space_unpatch(struct space *space, const struct tracee *via, uint64_t address,
@@ -183,7 +197,7 @@ bool space_unpatch(struct space *space, const struct tracee *via, uint64_t addre
 
     if (!patch)
         return true;
-    if (!patch_undo(space, via, patch, err))
+    if (!patch_undo(&space->memory, via->tid, patch, err))
         return false;
     forget(space, address);
     space->changes++;
@@ -202,15 +216,15 @@ static bool is_lost(const struct space *space, const struct patch *patch)
 
 bool space_has_lost_patches(const struct space *space)
 {
-    enum { FIRST_LOOKS = 64, PAGE = 4096 };
+    enum { FIRST_LOOKS = 64 };
     struct map pages = {0};
     size_t seen = 0;
     bool has_lost = false;
 
     map_each (entry, &space->patches) {
-        if (seen++ >= FIRST_LOOKS && map_get(&pages, entry->key / PAGE))
+        if (seen++ >= FIRST_LOOKS && map_get(&pages, entry->key / MEMORY_PAGE))
             continue;
-        map_put(&pages, entry->key / PAGE, entry->value);
+        map_put(&pages, entry->key / MEMORY_PAGE, entry->value);
         has_lost = has_lost || is_lost(space, entry->value);
     }
     map_free(&pages);
@@ -229,7 +243,7 @@ bool space_unpatch_all(struct space *space, const struct tracee *via, struct err
     bool ok = true;
 
     map_each (entry, &space->patches)
-        ok &= patch_undo(space, via, entry->value, ok ? err : &later);
+        ok &= patch_undo(&space->memory, via->tid, entry->value, ok ? err : &later);
     space_forget_patches(space);
     return ok;
 }

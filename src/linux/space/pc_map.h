@@ -2,10 +2,12 @@
 #ifndef FNSTAT_LINUX_SPACE_PC_MAP_H
 #define FNSTAT_LINUX_SPACE_PC_MAP_H
 
-#include "linux/space.h"
+#include "arch/emit.h"
+
+struct pc_map;
 
 /* They are added by address. */
-void pc_map_add(struct pc_map **pc_map, struct pc_map_entry pc_entry);
+void pc_map_add(struct pc_map **pc_map, struct pc_map_entry entry);
 /* NULL, or valid until any owner adds one. */
 const struct pc_map_entry *pc_map_find(struct pc_map *pc_map, uint64_t pc);
 /* For one more owner. */

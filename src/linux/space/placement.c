@@ -2,8 +2,9 @@
  * program's locked memory. */
 #include "placement.h"
 
-#include "inferior_calls.h"
-#include "linux/space_access.h"
+#include "linux/space/stubs.h"
+#include "linux/space/undumpable.h"
+#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,13 +17,6 @@ enum { LOWEST_ADDRESS = 1 << 20, HEAP_GAP = 64 << 20, ATTEMPTS = 8, START_BRK_FI
 
 /* ---- Locked memory ---- */
 
-static bool has_locked_memory(pid_t tid)
-{
-    uint64_t kib = 0;
-
-    return proc_status_number(tid, "VmLck", 0, 10, &kib) && kib;
-}
-
 /* Under MCL_FUTURE a new mapping must fit in the limit, but one that has been unlocked can grow. */
 static bool map_a_page_and_grow(struct space *space, struct tracee *via, struct mmap_call call,
                                 uint64_t *address, struct error *err)
@@ -30,13 +24,13 @@ static bool map_a_page_and_grow(struct space *space, struct tracee *via, struct 
     uint64_t page = 0, may_move = call.flags & MAP_FIXED_NOREPLACE ? 0 : MREMAP_MAYMOVE;
     struct error later;
 
-    if (!INJECT(space, via, mmap, &page, err, call.address, MEMORY_PAGE, call.protection,
-                call.flags, call.fd))
+    if (!SYSTEM_CALL(space, via, mmap, &page, err, call.address, MEMORY_PAGE, call.protection,
+                     call.flags, call.fd))
         return false;
-    if (INJECT(space, via, munlock, NULL, err, page, MEMORY_PAGE) &&
-        INJECT(space, via, mremap, address, err, page, MEMORY_PAGE, call.size, may_move))
+    if (SYSTEM_CALL(space, via, munlock, NULL, err, page, MEMORY_PAGE) &&
+        SYSTEM_CALL(space, via, mremap, address, err, page, MEMORY_PAGE, call.size, may_move))
         return true;
-    (void)INJECT(space, via, munmap, NULL, &later, page, MEMORY_PAGE);
+    (void)SYSTEM_CALL(space, via, munmap, NULL, &later, page, MEMORY_PAGE);
     return false;
 }
 
@@ -45,12 +39,12 @@ bool placement_mmap(struct space *space, struct tracee *via, struct mmap_call ca
 {
     struct error ignored; /* then it stays locked */
 
-    if (!INJECT(space, via, mmap, address, err, call.address, call.size, call.protection,
-                call.flags, call.fd))
+    if (!SYSTEM_CALL(space, via, mmap, address, err, call.address, call.size, call.protection,
+                     call.flags, call.fd))
         return err->number == EAGAIN && tracee_allows_any_call(via->tid) &&
                map_a_page_and_grow(space, via, call, address, err);
-    if (has_locked_memory(via->tid) && tracee_allows_any_call(via->tid))
-        (void)INJECT(space, via, munlock, NULL, &ignored, *address, call.size);
+    if (proc_status_value(via->tid, "VmLck") && tracee_allows_any_call(via->tid))
+        (void)SYSTEM_CALL(space, via, munlock, NULL, &ignored, *address, call.size);
     return true;
 }
 
@@ -59,8 +53,8 @@ bool placement_mmap(struct space *space, struct tracee *via, struct mmap_call ca
 /* Where the heap begins, or will. 0 if that is not known. */
 static uint64_t start_of_heap(const struct space *space, pid_t tid)
 {
-    char *fields = space->heap_start ? NULL : proc_stat_from(tid, 0, START_BRK_FIELD);
-    uint64_t start = fields ? strtoull(fields, NULL, 10) : space->heap_start;
+    char *fields = space->placement.heap_start ? NULL : proc_stat_from(tid, 0, START_BRK_FIELD);
+    uint64_t start = fields ? strtoull(fields, NULL, 10) : space->placement.heap_start;
 
     free(fields);
     return start;
@@ -136,7 +130,7 @@ bool placement_map_near(struct space *space, struct tracee *via, struct address_
                         uint64_t least, uint64_t wanted, struct address_range *mapped,
                         struct error *err)
 {
-    uint64_t highest = near.start + PLACEMENT_REACH - 1;
+    uint64_t highest = near.start + ARCH_JUMP_REACH - 1;
     struct wish wish = {near,
                         {near.start - MIN(near.start, SPACE_OUT_OF_THE_WAY), near.start,
                          MIN(start_of_heap(space, via->tid), highest), highest},
@@ -182,13 +176,13 @@ bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool pr
     uint64_t heap = start_of_heap(space, via->tid), wanted = executable->range.end + HEAP_GAP;
     wanted = roundup(wanted, MEMORY_PAGE);
     /* That limit is on the distance that the break has moved. */
-    if (heap < executable->range.end || heap >= wanted || wanted >= PLACEMENT_REACH ||
+    if (heap < executable->range.end || heap >= wanted || wanted >= ARCH_JUMP_REACH ||
         has_data_limit(via->tid) || !tracee_allows_any_call(via->tid))
         return true;
-    if (!INJECT(space, via, brk, &moved_to, err, wanted))
+    if (!SYSTEM_CALL(space, via, brk, &moved_to, err, wanted))
         return false;
     if (moved_to != wanted)
         return true;
-    space->heap_start = wanted;
+    space->placement.heap_start = wanted;
     return space_unmap(space, via, (struct address_range){heap, wanted}, err);
 }

@@ -6,12 +6,13 @@
 
 #include <sys/param.h>
 
-#define PLACEMENT_REACH ((uint64_t)0x7ff00000)
+/* How far below the libraries our own mappings go. The kernel fills the space from the top down. */
+#define SPACE_OUT_OF_THE_WAY ((uint64_t)1 << 30)
 
-/* Whether a 32-bit displacement leads from anywhere in one to anywhere in the other. */
+/* Whether a jump leads from anywhere in one to anywhere in the other. */
 static inline bool placement_reaches(struct address_range a, struct address_range b)
 {
-    return MAX(a.end, b.end) - MIN(a.start, b.start) < PLACEMENT_REACH;
+    return MAX(a.end, b.end) - MIN(a.start, b.start) < ARCH_JUMP_REACH;
 }
 
 struct mmap_call {

@@ -1,12 +1,10 @@
 /* Whether a program has changed its code. Reading all of that would bring every page of the file
  * in, so only the pages that the kernel says are no longer the file's are compared. */
-#include "linux/space.h"
+#include "linux/space/patches.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { CHEAPER_TO_READ = 16 * MEMORY_PAGE };
 
@@ -39,7 +37,7 @@ static bool is_mapped_from_its_file(const struct space *space, const struct modu
     struct error ignored;
     uint64_t linked_at = 0;
 
-    if (!module->inode || !maps_read_past(space->pid, range.start, &maps, &ignored))
+    if (!module->inode || !maps_read_past(space->memory.pid, range.start, &maps, &ignored))
         return false;
 
     const struct mapping *mapping = maps_find(&maps, range.start);
@@ -55,18 +53,13 @@ static uint64_t *read_pagemap(const struct space *space, struct address_range ra
 {
     size_t first = range.start / MEMORY_PAGE, count = howmany(range.end, MEMORY_PAGE) - first;
     uint64_t *entries = must_alloc(count, sizeof *entries);
-    char *path = text_format("/proc/%d/pagemap", space->pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok =
-        fd >= 0 && pread(fd, entries, count * sizeof *entries, (off_t)(first * sizeof *entries)) ==
-                       (ssize_t)(count * sizeof *entries);
+    size_t size = count * sizeof *entries;
 
-    if (fd >= 0)
-        close(fd);
-    free(path);
-    if (!ok)
-        free(entries);
-    return ok ? entries : NULL;
+    if (proc_read_at(space->memory.pid, "pagemap", first * sizeof *entries, entries, size) ==
+        (ssize_t)size)
+        return entries;
+    free(entries);
+    return NULL;
 }
 
 bool space_code_differs(const struct space *space, const struct module *module,

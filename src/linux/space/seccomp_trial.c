@@ -1,8 +1,7 @@
 /* Whether a seccomp filter that we are under lets memory be shared. Programs that we start have the
  * same filter, and it may answer a call by killing, so a child that does not matter goes first. */
-#include "linux/space.h"
+#include "linux/space/shared_memory.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -13,8 +12,8 @@
 
 enum { NO_FD = -1, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
-/* Those of courier.c, shared_memory.c and the agent. Each has an argument that makes it harmless.
- */
+/* Those of map_files.c, shared_memory.c and the agent, each with an argument that makes it
+ * harmless. */
 static const struct {
     long number, args[4];
 } calls[] = {
@@ -40,33 +39,26 @@ static const struct {
 };
 
 /* An error does no harm: the real call will get it too, and report it. */
-static void rehearse(void)
+static int make_calls(void *unused)
 {
+    (void)unused;
     (void)signal(SIGSYS, SIG_DFL);
     (void)prctl(PR_SET_DUMPABLE, 0);
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         const long *args = calls[i].args;
         (void)syscall(calls[i].number, args[0], args[1], args[2], args[3], 0L, 0L);
     }
+    return EXIT_SUCCESS;
 }
 
 bool shared_memory_is_allowed(struct error *why)
 {
-    int status = 0;
-
     if (!proc_status_has(getpid(), "Seccomp", "2"))
         return true;
 
-    pid_t child = fork();
-    if (child < 0)
+    int status = proc_run_in_child(make_calls, NULL);
+    if (status < 0)
         return error_from_errno(why, "cannot start a process to try the seccomp filter");
-    if (child == 0) {
-        rehearse();
-        _exit(EXIT_SUCCESS);
-    }
-    while (waitpid(child, &status, 0) < 0)
-        if (errno != EINTR)
-            return error_from_errno(why, "cannot try the seccomp filter");
     return WIFEXITED(status) ||
            error_set(why,
                      "a seccomp filter, which fnstat is under, kills for the system calls that "

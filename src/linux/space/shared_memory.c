@@ -1,5 +1,4 @@
-/* Memory of ours that can be mapped in programs too. */
-#include "linux/space.h"
+#include "linux/space/shared_memory.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

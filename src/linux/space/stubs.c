@@ -1,5 +1,7 @@
-/* Stub areas: memory that we map within a 32-bit reach of the modules that have probes. */
+#include "linux/space/stubs.h"
+
 #include "arch/inferior_call.h"
+#include "linux/space/inferior_calls.h"
 #include "pc_map.h"
 #include "placement.h"
 
@@ -12,7 +14,7 @@ enum { SMALLEST_AREA = 64 << 10, LARGEST_GROWTH = 4 << 20, STUB_ALIGNMENT = 16 }
  * away relative to itself, or it could not have been linked. */
 static struct address_range range_to_reach(const struct module *module)
 {
-    const uint64_t widest = PLACEMENT_REACH - (64 << 20);
+    const uint64_t widest = ARCH_JUMP_REACH - (64 << 20);
     const address_ranges *code = &image_facts(module->image)->code;
     struct address_range range = module->range;
 
@@ -52,7 +54,7 @@ bool space_room_for_stub(struct space *space, struct tracee *via, const struct m
         return error_set(err,
                          "process %d has a seccomp filter, which might kill it when fnstat maps "
                          "memory for probes; with sudo, fnstat can suspend the filter",
-                         space->pid);
+                         space->memory.pid);
 
     uint64_t least = roundup(size + STUB_ALIGNMENT, SMALLEST_AREA);
     if (!placement_map_near(space, via, reached, least, MAX(least, MIN(so_far, LARGEST_GROWTH)),
@@ -87,8 +89,8 @@ bool space_add_stub(struct space *space, const struct tracee *via, const struct 
     if (!space_write(space, via, copy->address, copy->bytes.items, copy->bytes.count, err))
         return false;
     area->free = roundup(code_here(copy), STUB_ALIGNMENT);
-    array_each (pc_entry, &copy->pc_map)
-        pc_map_add(&area->pc_map, *pc_entry);
+    array_each (entry, &copy->pc_map)
+        pc_map_add(&area->pc_map, *entry);
     space->changes++;
     return true;
 }
@@ -107,7 +109,7 @@ const struct pc_map_entry *space_pc_entry(const struct space *space, uint64_t pc
                                                   : found;
 }
 
-uint64_t space_empty_trip(const struct space *space)
+uint64_t space_empty_stub(const struct space *space)
 {
     return space->areas.count ? space->areas.items[0].range.start : 0;
 }

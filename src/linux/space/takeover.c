@@ -1,11 +1,13 @@
 /* Taking out the patches of a tracer that has died, by its journal.
  *
- * Stubs and shared memory stay mapped, and threads keep their gs base, as they may be in a stub. */
+ * Stubs and shared memory stay mapped, and threads keep their states, as they may be in a stub. */
+#include "linux/space/takeover.h"
 #include "journal.h"
-#include "linux/space_takeover.h"
-#include "linux/tracee_pause.h"
+#include "linux/space/shared_memory.h"
+#include "linux/tracee/inferior_call.h"
+#include "linux/tracee/pause.h"
 #include "memory.h"
-#include "patches.h"
+#include "patch_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,7 +34,7 @@ struct remains {
     struct map sets; /* of struct left_patches, by number */
     ARRAY(struct left_process) processes;
     struct map listed_pids;
-    bool has_survivor;
+    bool has_live_process;
 };
 
 /* ---- What was left ---- */
@@ -63,7 +65,7 @@ static bool read_remains(struct remains *remains, struct error *err)
         }
         if (entry->pid)
             list_process(remains, (struct left_process){entry->pid, entry->exec_id, set, true});
-        else if (entry->patch.size == 1)
+        else if (patch_is_breakpoint(&entry->patch))
             map_put(&set->breakpoints, entry->patch.address, (void *)&entry->patch);
         else
             array_push(&set->jumps, &entry->patch);
@@ -119,20 +121,19 @@ static void list_children(struct remains *remains, struct left_process parent)
 
 /* ---- Writing ---- */
 
-static bool undo_breakpoints(struct space *space, const struct left_patches *patches,
-                             struct error *err)
+static bool undo_breakpoints(const struct process_memory *memory,
+                             const struct left_patches *patches, struct error *err)
 {
-    const struct tracee via = {.tid = space->pid};
-
     /* No thread runs what follows a breakpoint, so that goes first. */
     array_each (jump, &patches->half_written) {
-        struct patch guarded = **jump;
-        guarded.code[0] = guarded.original[0] = X86_BREAKPOINT;
-        if (!patch_undo(space, &via, &guarded, err))
+        struct patch rest = **jump;
+        memcpy(rest.code, ARCH_BREAKPOINT, ARCH_BREAKPOINT_BYTES);
+        memcpy(rest.original, ARCH_BREAKPOINT, ARCH_BREAKPOINT_BYTES);
+        if (!patch_undo(memory, memory->pid, &rest, err))
             return false;
     }
     map_each (entry, &patches->breakpoints)
-        if (!patch_undo(space, &via, entry->value, err))
+        if (!patch_undo(memory, memory->pid, entry->value, err))
             return false;
     return true;
 }
@@ -141,12 +142,12 @@ static void take_out_breakpoints(const struct left_process *process)
 {
     pid_t tid = process->patches->breakpoints.count ? live_thread(process) : 0;
     struct error ignored; /* the take-over tries again, and tells */
-    struct space space;
+    struct process_memory memory;
 
-    if (!tid || !transfer_open(&space, tid, &ignored))
+    if (!tid || !process_memory_open(&memory, tid, &ignored))
         return;
-    undo_breakpoints(&space, process->patches, &ignored);
-    close(space.memory_fd);
+    undo_breakpoints(&memory, process->patches, &ignored);
+    close(memory.fd);
 }
 
 void space_take_out_breakpoints(void)
@@ -166,22 +167,22 @@ void space_take_out_breakpoints(void)
     free_remains(&remains);
 }
 
-static bool holds(const struct space *space, const struct patch *patch)
+static bool holds(const struct process_memory *memory, const struct patch *patch)
 {
     uint8_t present[PATCH_LONGEST];
 
-    return transfer_read_code(space, patch->address, present, patch->size) ==
+    return process_memory_read_code(memory, patch->address, present, patch->size) ==
                (ssize_t)patch->size &&
            memcmp(present, patch->code, patch->size) == 0;
 }
 
-static bool holds_any(const struct space *space, const struct left_patches *patches)
+static bool holds_any(const struct process_memory *memory, const struct left_patches *patches)
 {
     array_each (jump, &patches->jumps)
-        if (holds(space, *jump))
+        if (holds(memory, *jump))
             return true;
     map_each (entry, &patches->breakpoints)
-        if (holds(space, entry->value))
+        if (holds(memory, entry->value))
             return true;
     return false;
 }
@@ -191,11 +192,11 @@ static bool holds_any(const struct space *space, const struct left_patches *patc
 static void undo_trap(struct paused_thread *thread, const struct left_patches *patches)
 {
     struct error ignored; /* it has been killed */
-    uint64_t address = tracee_pc(&thread->tracee) - 1;
+    uint64_t address = arch_breakpoint_address(tracee_pc(&thread->tracee));
     siginfo_t info;
 
     if (thread->signal == SIGTRAP && map_get(&patches->breakpoints, address) &&
-        tracee_signal_info(&thread->tracee, &info, &ignored) && info.si_code == SI_KERNEL) {
+        tracee_signal_info(&thread->tracee, &info, &ignored) && arch_is_breakpoint_signal(&info)) {
         tracee_set_pc(&thread->tracee, address);
         thread->signal = 0;
     }
@@ -204,14 +205,13 @@ static void undo_trap(struct paused_thread *thread, const struct left_patches *p
 /* A thread in a trampoline has done nothing since the short jump that led there. */
 static void leave_trampolines(paused_threads *threads, const struct left_patches *patches)
 {
-    enum { SHORT_JUMP = 0xeb, SHORT_JUMP_BYTES = 2 };
     struct map sources = {0};
 
-    array_each (jump, &patches->jumps)
-        if ((*jump)->code[0] == SHORT_JUMP)
-            map_put(&sources,
-                    (*jump)->address + SHORT_JUMP_BYTES + (uint64_t)(int8_t)(*jump)->code[1],
-                    (void *)*jump);
+    array_each (jump, &patches->jumps) {
+        uint64_t target = patch_jump_target(*jump, true);
+        if (target)
+            map_put(&sources, target, (void *)*jump);
+    }
     array_each (thread, threads) {
         struct tracee *tracee = &thread->tracee;
         const struct patch *source = NULL;
@@ -228,17 +228,16 @@ static void leave_trampolines(paused_threads *threads, const struct left_patches
 static bool undo_all(const struct tracee *via, const struct left_patches *patches,
                      struct error *err)
 {
-    struct space space;
+    struct process_memory memory;
 
-    if (!transfer_open(&space, via->tid, err))
+    if (!process_memory_open(&memory, via->tid, err))
         return false;
-    space_begin_batch(&space);
+    memory.batch = &(struct page_copy){0};
 
-    bool ok = undo_breakpoints(&space, patches, err);
+    bool ok = undo_breakpoints(&memory, patches, err);
     array_each (jump, &patches->jumps)
-        ok = ok && patch_undo(&space, via, *jump, err);
-    space_end_batch(&space);
-    close(space.memory_fd);
+        ok = ok && patch_undo(&memory, via->tid, *jump, err);
+    close(memory.fd);
     return ok;
 }
 
@@ -266,13 +265,13 @@ static bool restore_paused(paused_threads *threads, const struct left_process *p
 static bool restore(const struct left_process *process, pid_t tid, struct error *err)
 {
     paused_threads threads = {0};
-    struct space space;
+    struct process_memory memory;
 
-    if (!transfer_open(&space, tid, err))
+    if (!process_memory_open(&memory, tid, err))
         return false;
 
-    bool has_patches = holds_any(&space, process->patches);
-    close(space.memory_fd);
+    bool has_patches = holds_any(&memory, process->patches);
+    close(memory.fd);
 
     bool ok = !has_patches || (tracee_pause_process(process->pid, &threads, err) &&
                                restore_paused(&threads, process, err));
@@ -317,7 +316,7 @@ static bool take_over(struct remains *remains, struct left_process process, stru
     if (!tid && has_no_memory(process.pid))
         return !process.is_journaled || !has_died_of_trap(process.pid) ||
                error_set(err, "process %d has died at a breakpoint", process.pid);
-    remains->has_survivor = true;
+    remains->has_live_process = true;
 
     bool is_another_program = !tid && (!process.is_journaled || journal_exec_id(process.pid));
     return ok || is_another_program ||
@@ -332,8 +331,8 @@ bool space_take_over(struct error *err)
 
     for (size_t i = 0; i < remains.processes.count; i++)
         ok &= take_over(&remains, remains.processes.items[i], ok ? err : &later);
-    ok = ok &&
-         (remains.has_survivor || error_set(err, "the program has ended, perhaps at a breakpoint"));
+    ok = ok && (remains.has_live_process ||
+                error_set(err, "the program has ended, perhaps at a breakpoint"));
     free_remains(&remains);
     return ok;
 }
@@ -349,7 +348,7 @@ bool space_was_taken_over(const struct space *space, pid_t tid, const uint64_t *
     if (!maps_read(tid, &maps, &ignored))
         return false;
     array_each (mapping, &maps.mappings)
-        was |= text_starts_with(mapping->name, "/memfd:fnstat ");
+        was |= text_starts_with(mapping->name, "/memfd:" SHARED_MEMORY_NAME " ");
     maps_free(&maps);
     for (size_t i = 0; i < count; i++)
         was = was && space_module_at(space, pcs[i]);

@@ -1,6 +1,8 @@
-#include "inferior_calls.h"
-#include "linux/space_access.h"
+#include "linux/space/undumpable.h"
+#include "linux/space/patches.h"
+#include "linux/tracee/inferior_call.h"
 #include "memory.h"
+#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -22,17 +24,10 @@ bool space_is_denied(pid_t tid)
 static bool call(struct space *space, struct tracee *via, long number, const uint64_t args[6],
                  struct error *err)
 {
-    uint64_t gadget = space->memory_fd == SPACE_NOT_YET_OPEN ? tracee_pc(via) - ARCH_SYSCALL_BYTES
-                                                             : inject_gadget(space);
-    int64_t result = 0;
+    uint64_t gadget = space->memory.fd == SPACE_NOT_YET_OPEN ? tracee_pc(via) - ARCH_SYSCALL_BYTES
+                                                             : system_call_gadget(space);
 
-    if (!gadget)
-        return error_set(err, "process %d has no system call instruction to borrow", via->tid);
-    if (!tracee_make_system_call(via, gadget, number, args, &result, err))
-        return false;
-    errno = (int)-result;
-    return result >= 0 ||
-           error_from_errno(err, "system call %ld failed in thread %d", number, via->tid);
+    return system_call_at(via, gadget, NULL, number, args, NULL, err);
 }
 
 static bool set_dumpable(struct space *space, struct tracee *via, bool dumpable, struct error *err)
@@ -78,14 +73,11 @@ bool space_conceal(struct space *space, struct tracee *via, bool is_exposed, boo
 bool space_open_late(struct space *space, struct tracee *child, struct error *err)
 {
     bool is_exposed = space_expose(space, child) || can_expose(child->tid);
-    struct space opened;
+    struct process_memory opened;
 
-    transfer_open(&opened, child->tid, err);
-
-    bool ok = space_conceal(space, child, is_exposed, opened.memory_fd >= 0, err);
-    if (opened.memory_fd >= 0)
-        space->memory_fd = opened.memory_fd;
-    return ok;
+    if (process_memory_open(&opened, child->tid, err))
+        space->memory.fd = opened.fd;
+    return space_conceal(space, child, is_exposed, opened.fd >= 0, err);
 }
 
 bool space_drop_patched_pages(struct space *space, struct tracee *child, struct error *err)

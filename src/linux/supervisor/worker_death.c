@@ -3,7 +3,7 @@
  * A thread that meets a breakpoint meanwhile dies, so every moment counts. The kernel hands on a
  * dead process's robust mutex at once, but sends SIGCHLD only when it has freed the process's
  * memory and closed its counters, which can take tens of milliseconds. */
-#include "linux/space_takeover.h"
+#include "linux/space/takeover.h"
 #include "private.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 /* Reading, changing and resuming a stopped thread. */
 #include "arch/ptrace.h"
-#include "arch/system_call.h"
 #include "linux/tracee.h"
 
 #include <errno.h>
@@ -125,11 +124,8 @@ bool tracee_process_has_pending(const struct tracee *tracee, int signal)
 
 bool tracee_has_pending_trap(pid_t tid)
 {
-    uint64_t pending = 0, blocked = 0;
-
-    return proc_status_number(tid, "SigPnd", 0, 16, &pending) &&
-           proc_status_number(tid, "SigBlk", 0, 16, &blocked) &&
-           (pending & ~blocked & SIGNAL_BIT(SIGTRAP));
+    return (proc_status_signals(tid, "SigPnd") & SIGNAL_BIT(SIGTRAP)) &&
+           !(proc_status_signals(tid, "SigBlk") & SIGNAL_BIT(SIGTRAP));
 }
 
 bool tracee_poke(pid_t tid, uint64_t address, const void *bytes, size_t size)

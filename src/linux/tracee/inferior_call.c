@@ -1,15 +1,14 @@
-/* Inferior calls: a stopped thread runs something for us, and is put back as it was. */
+#include "linux/tracee/inferior_call.h"
+
 #include "arch/inferior_call.h"
 #include "arch/ptrace.h"
-#include "arch/system_call.h"
-#include "linux/tracee_pause.h"
-#include "seize.h"
+#include "asm/breakpoint.h"
 #include "wait.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -21,12 +20,12 @@
      SIGNAL_BIT(SIGFPE))
 
 /* There is one at a time. */
-static struct inferior_call {
+static struct ongoing_call {
     struct tracee *tracee;
     uint64_t mask;
     pid_t child;         /* that it has started */
     bool passed_a_pause; /* which may have been job control, or one that the tracer asked for */
-} inferior_call;
+} ongoing;
 
 static pid_t live_helper;
 
@@ -38,10 +37,10 @@ static volatile struct held_mask {
 
 void tracee_share_held_mask(void)
 {
-    void *page = mmap(NULL, MEMORY_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    void *shared = proc_share_with_children(sizeof *held_mask);
 
-    if (page != MAP_FAILED)
-        held_mask = page;
+    if (shared)
+        held_mask = shared;
 }
 
 /* The thread may have set another since. */
@@ -65,41 +64,40 @@ bool tracee_is_own_stop(const siginfo_t *info)
 
 static bool check_registers(bool ok, struct error *err)
 {
-    return ok || error_from_errno(err, "cannot use the registers of thread %d",
-                                  inferior_call.tracee->tid);
+    return ok ||
+           error_from_errno(err, "cannot use the registers of thread %d", ongoing.tracee->tid);
 }
 
 static bool read_registers(cpu_registers *regs, struct error *err)
 {
-    return check_registers(arch_read_registers(inferior_call.tracee->tid, regs), err);
+    return check_registers(arch_read_registers(ongoing.tracee->tid, regs), err);
 }
 
 /* Should it fail, only a thread whose tracer dies in this inferior call is the worse for it. */
 static void write_recovery_record(void)
 {
-    struct tracee resumed = *inferior_call.tracee;
+    struct tracee resumed = *ongoing.tracee;
 
     tracee_restart_now(&resumed);
 
     struct iovec parts[] = {{&resumed.regs, sizeof resumed.regs},
-                            {&inferior_call.mask, sizeof inferior_call.mask}};
+                            {&ongoing.mask, sizeof ongoing.mask}};
     (void)!pwritev(resumed.recovery.memory_fd, parts, COUNT_OF(parts),
                    (off_t)resumed.recovery.record);
 }
 
 /* `regs` may be NULL. They go in before the mask, and come out after it, so that recovery restores
  * both. */
-static bool inferior_call_begin(struct tracee *tracee, uint64_t held, cpu_registers *regs,
-                                struct error *err)
+static bool begin_call(struct tracee *tracee, uint64_t held, cpu_registers *regs, struct error *err)
 {
-    inferior_call = (struct inferior_call){0};
-    if (!tracee_mask(tracee, &inferior_call.mask, err))
+    ongoing = (struct ongoing_call){0};
+    if (!tracee_mask(tracee, &ongoing.mask, err))
         return false;
-    inferior_call.tracee = tracee;
+    ongoing.tracee = tracee;
     tracee->ran_inferior_call = tracee->regs_changed = true;
     if (regs && tracee->recovery.gadget)
         write_recovery_record();
-    held_mask->own = inferior_call.mask;
+    held_mask->own = ongoing.mask;
     held_mask->held = held;
     held_mask->tid = regs ? 0 : tracee->tid;
     if (regs) {
@@ -111,23 +109,22 @@ static bool inferior_call_begin(struct tracee *tracee, uint64_t held, cpu_regist
 }
 
 /* Passes `ok` through, keeping the first error. */
-static bool inferior_call_end(bool ok, struct error *err)
+static bool end_call(bool ok, struct error *err)
 {
-    struct tracee *tracee = inferior_call.tracee;
+    struct tracee *tracee = ongoing.tracee;
     struct error later;
 
-    inferior_call.tracee = NULL;
+    ongoing.tracee = NULL;
     if (!tracee || (!ok && err->number == ESRCH))
         return ok;
-    /* At once, since we may die at any time, and the next inferior call takes the recovery record.
-     */
-    if (!tracee_set_mask(tracee, inferior_call.mask, ok ? err : &later) ||
+    /* At once, since we may die at any time, and the next call takes the recovery record. */
+    if (!tracee_set_mask(tracee, ongoing.mask, ok ? err : &later) ||
         (tracee->holds_inferior_call_regs && !tracee_flush(tracee, ok ? err : &later)))
         return false;
     held_mask->tid = 0;
     /* The kernel restarts a system call only on the way out of its signal code. A pause leads
      * there, and also reports a suspension again. */
-    if (inferior_call.passed_a_pause || tracee_may_restart(tracee))
+    if (ongoing.passed_a_pause || tracee_may_restart(tracee))
         return tracee_interrupt(tracee, ok ? err : &later) && ok;
     return ok;
 }
@@ -136,18 +133,18 @@ void tracee_abandon_inferior_call(void)
 {
     struct error ignored; /* there is nothing else to try */
 
-    inferior_call_end(true, &ignored);
+    end_call(true, &ignored);
     if (live_helper)
         wait_for_killed(live_helper, &ignored);
 }
 
 static bool step(int how, int signal, struct tracee_event *event, struct error *err)
 {
-    pid_t tid = inferior_call.tracee->tid;
+    pid_t tid = ongoing.tracee->tid;
 
     if (ptrace(how, tid, NULL, (long)signal) != 0)
         return error_from_errno(err, "cannot resume thread %d", tid);
-    return (how == PTRACE_SYSCALL ? wait_for_prompt_stop : wait_for_stop)(tid, event, err);
+    return wait_for_stop(tid, how == PTRACE_SYSCALL, event, err);
 }
 
 /* Runs to the next stop that is not job control's. SIGSTOP cannot be held, so it is let through,
@@ -158,7 +155,7 @@ static bool advance(int how, struct tracee_event *event, struct error *err)
         signal = event->kind == TRACEE_SIGNAL && event->signal == SIGSTOP ? SIGSTOP : 0;
         if (!signal && event->kind != TRACEE_PAUSED && event->kind != TRACEE_SUSPENDED)
             return true;
-        inferior_call.passed_a_pause = true;
+        ongoing.passed_a_pause = true;
     }
     return false;
 }
@@ -169,8 +166,8 @@ static bool advance_to_system_call_stop(struct error *err)
 
     if (!advance(PTRACE_SYSCALL, &event, err))
         return false;
-    if (event.kind == TRACEE_CLONED && !(tracee_other_tid(event.tid, &inferior_call.child, err) &&
-                                         advance(PTRACE_SYSCALL, &event, err)))
+    if (event.kind == TRACEE_CLONED &&
+        !(tracee_other_tid(event.tid, &ongoing.child, err) && advance(PTRACE_SYSCALL, &event, err)))
         return false;
     return event.kind == TRACEE_SYSCALL ||
            error_set(err, "thread %d got signal %d in a system call made for fnstat", event.tid,
@@ -181,21 +178,20 @@ static bool advance_to_system_call_stop(struct error *err)
 bool tracee_make_system_call(struct tracee *tracee, uint64_t gadget, long number,
                              const uint64_t args[6], int64_t *result, struct error *err)
 {
+    struct system_call call = {.number = (uint64_t)number};
     cpu_registers regs = tracee->regs;
 
+    memcpy(call.args, args, sizeof call.args);
     regs_set_pc(&regs, tracee->recovery.gadget ? tracee->recovery.gadget : gadget);
-    system_call_set_next(
-        &regs, (struct system_call){(uint64_t)number,
-                                    {args[0], args[1], args[2], args[3], args[4], args[5]}});
+    system_call_set_next(&regs, call);
 
-    bool is_suspended = seccomp_suspend(tracee->tid, true);
-    bool entered =
-        inferior_call_begin(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
+    bool is_suspended = tracee_suspend_filter(tracee->tid, true);
+    bool entered = begin_call(tracee, UINT64_MAX, &regs, err) && advance_to_system_call_stop(err);
     bool ok = entered && advance_to_system_call_stop(err) && read_registers(&regs, err);
-    if (is_suspended && !seccomp_suspend(tracee->tid, false) && ok)
+    if (is_suspended && !tracee_suspend_filter(tracee->tid, false) && ok)
         ok = error_from_errno(err, "cannot restore the seccomp filter of thread %d", tracee->tid);
     *result = (int64_t)regs_result(&regs);
-    return inferior_call_end(ok, err);
+    return end_call(ok, err);
 }
 
 /* The kernel queues a signal again if it is blocked when the tracer passes it on. */
@@ -203,69 +199,67 @@ static bool queue_again(int signal, struct error *err)
 {
     struct tracee_event event;
 
-    inferior_call.passed_a_pause = true;
-    return tracee_set_mask(inferior_call.tracee, UINT64_MAX, err) &&
-           tracee_interrupt(inferior_call.tracee, err) && step(PTRACE_CONT, signal, &event, err);
+    ongoing.passed_a_pause = true;
+    return tracee_set_mask(ongoing.tracee, UINT64_MAX, err) &&
+           tracee_interrupt(ongoing.tracee, err) && step(PTRACE_CONT, signal, &event, err);
 }
 
 bool tracee_postpone_signal(struct tracee *tracee, int signal, struct error *err)
 {
-    return inferior_call_end(
-        inferior_call_begin(tracee, UINT64_MAX, NULL, err) && queue_again(signal, err), err);
+    return end_call(begin_call(tracee, UINT64_MAX, NULL, err) && queue_again(signal, err), err);
 }
 
-static bool travel(struct tracee_trip *trip, struct error *err)
+static bool run_to_trap(struct inferior_call *call, struct error *err)
 {
     struct tracee_event event = {0};
     siginfo_t info;
 
-    if (trip->before)
-        trip->before(trip->context);
-    if (!advance(PTRACE_CONT, &event, err) || !read_registers(&trip->regs, err) ||
-        !tracee_signal_info(inferior_call.tracee, &info, err))
+    if (call->before)
+        call->before(call->context);
+    if (!advance(PTRACE_CONT, &event, err) || !read_registers(&call->regs, err) ||
+        !tracee_signal_info(ongoing.tracee, &info, err))
         return false;
-    trip->seen_ns = event.seen_ns;
-    trip->arrived =
-        (event.signal == SIGTRAP && info.si_code == SI_KERNEL) || tracee_is_own_stop(&info);
+    call->seen_ns = event.seen_ns;
+    call->arrived = arch_is_breakpoint_signal(&info) || tracee_is_own_stop(&info);
 
-    bool was_sent = !trip->arrived && event.kind == TRACEE_SIGNAL && info.si_code <= 0;
+    bool was_sent = !call->arrived && event.kind == TRACEE_SIGNAL && info.si_code <= 0;
     return !was_sent || queue_again(event.signal, err);
 }
 
-static bool travel_keeping_vectors(struct tracee_trip *trip, struct error *err)
+static bool run_keeping_vectors(struct inferior_call *call, struct error *err)
 {
     struct iovec vectors;
-    pid_t tid = inferior_call.tracee->tid;
+    pid_t tid = ongoing.tracee->tid;
     bool ok = arch_read_vector_registers(tid, &vectors) ||
               error_from_errno(err, "cannot save the vector registers of thread %d", tid);
 
-    ok = ok && travel(trip, err) &&
+    ok = ok && run_to_trap(call, err) &&
          (arch_write_vector_registers(tid, &vectors) ||
           error_from_errno(err, "cannot restore the vector registers of thread %d", tid));
     free(vectors.iov_base);
     return ok;
 }
 
-bool tracee_run_to_trap(struct tracee *tracee, struct tracee_trip *trip, struct error *err)
+bool tracee_run_to_trap(struct tracee *tracee, struct inferior_call *call, struct error *err)
 {
-    bool ok = inferior_call_begin(tracee, ~FAULT_SIGNALS, &trip->regs, err) &&
-              (trip->keep_vectors ? travel_keeping_vectors(trip, err) : travel(trip, err));
+    bool ok = begin_call(tracee, ~FAULT_SIGNALS, &call->regs, err) &&
+              (call->keep_vectors ? run_keeping_vectors(call, err) : run_to_trap(call, err));
 
-    return inferior_call_end(ok, err);
+    return end_call(ok, err);
 }
 
 bool tracee_finish_exec(struct tracee *tracee, struct error *err)
 {
-    bool ok = inferior_call_begin(tracee, UINT64_MAX, NULL, err) &&
-              advance_to_system_call_stop(err) && tracee_load(tracee, err);
+    bool ok = begin_call(tracee, UINT64_MAX, NULL, err) && advance_to_system_call_stop(err) &&
+              tracee_load(tracee, err);
 
-    return inferior_call_end(ok, err);
+    return end_call(ok, err);
 }
 
 static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *dropped,
                                       struct error *err)
 {
-    struct tracee *tracee = inferior_call.tracee;
+    struct tracee *tracee = ongoing.tracee;
     struct tracee_event event = {0};
     uint64_t pc = tracee_pc(tracee);
 
@@ -273,7 +267,7 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
         if (!advance(how, &event, err) || !tracee_signal_info(tracee, info, err) ||
             !tracee_load(tracee, err))
             return false;
-        if (tracee_is_own_stop(info)) /* so that inferior_call_end asks for no pause */
+        if (tracee_is_own_stop(info)) /* so that end_call asks for no pause */
             regs_set_system_call(&tracee->regs, NO_SYSTEM_CALL);
         if (event.signal <= 0 || tracee_is_own_stop(info) ||
             (info->si_code > 0 && event.signal != SIGURG))
@@ -288,11 +282,11 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
 bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
                     struct error *err)
 {
-    bool ok = tracee_flush(tracee, err) && inferior_call_begin(tracee, ~FAULT_SIGNALS, NULL, err) &&
+    bool ok = tracee_flush(tracee, err) && begin_call(tracee, ~FAULT_SIGNALS, NULL, err) &&
               advance_past_sent_signals(single_step ? PTRACE_SINGLESTEP : PTRACE_CONT, info,
                                         dropped, err);
 
-    return inferior_call_end(ok, err);
+    return end_call(ok, err);
 }
 
 /* It has no exit signal, so the program's own wait does not see it. */
@@ -304,11 +298,10 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
     bool ok = tracee_make_system_call(
         tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM, [5] = TRACEE_HELPER_MARK}, &result, err);
 
-    *helper =
-        (struct tracee_helper){.tracee = {.tid = inferior_call.child, .recovery = tracee->recovery},
-                               .inner_pid = (uint64_t)result};
-    live_helper = inferior_call.child;
-    if (ok && !inferior_call.child) {
+    *helper = (struct tracee_helper){.tracee = {.tid = ongoing.child, .recovery = tracee->recovery},
+                                     .inner_pid = (uint64_t)result};
+    live_helper = ongoing.child;
+    if (ok && !ongoing.child) {
         errno = (int)-result;
         return error_from_errno(err, "thread %d cannot start a process", tracee->tid);
     }

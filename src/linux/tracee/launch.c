@@ -1,6 +1,4 @@
-/* Starting the command in a child that waits, so that it can be traced from its first instruction.
- */
-#include "linux/tracee.h"
+#include "linux/tracee/launch.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,4 +1,5 @@
-#include "linux/tracee_pause.h"
+#include "linux/tracee/pause.h"
+#include "linux/tracee/events.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Starting to trace a thread, and saying why that was refused. */
-#include "seize.h"
+#include "linux/tracee.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -12,13 +12,6 @@ static const long OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_
                             PTRACE_O_TRACESYSGOOD;
 
 enum { YAMA_DESCENDANTS = 1, YAMA_ADMIN = 2, YAMA_NOBODY = 3 };
-
-static bool status_is(pid_t tid, const char *field, uint64_t expected)
-{
-    uint64_t value = 0;
-
-    return proc_status_number(tid, field, 0, 10, &value) && value == expected;
-}
 
 static void explain_refusal(pid_t tid, struct error *err)
 {
@@ -45,7 +38,7 @@ static void explain_refusal(pid_t tid, struct error *err)
                      "Yama forbids it (kernel.yama.ptrace_scope is %ld); run fnstat with sudo, "
                      "or: sudo sysctl kernel.yama.ptrace_scope=%d",
                      scope, is_child ? YAMA_DESCENDANTS : 0);
-    } else if (is_child && !status_is(getpid(), "Seccomp", 0)) {
+    } else if (is_child && proc_status_value(getpid(), "Seccomp")) {
         error_append(err, "a seccomp filter refuses ptrace; in Docker, add --cap-add SYS_PTRACE");
     } else {
         error_append(err, "the kernel refuses. It may be a kernel thread, or have made itself "
@@ -71,7 +64,7 @@ bool tracee_seize(pid_t tid, struct error *err)
     return false;
 }
 
-bool seccomp_suspend(pid_t tid, bool suspend)
+bool tracee_suspend_filter(pid_t tid, bool suspend)
 {
     return ptrace(PTRACE_SETOPTIONS, tid, NULL,
                   OPTIONS | (suspend ? PTRACE_O_SUSPEND_SECCOMP : 0)) == 0;
@@ -79,17 +72,16 @@ bool seccomp_suspend(pid_t tid, bool suspend)
 
 bool tracee_has_own_filter(pid_t tid)
 {
-    uint64_t mode = 0, ours = 0;
-
-    if (!proc_status_number(tid, "Seccomp", 0, 10, &mode) || !mode)
+    if (!proc_status_value(tid, "Seccomp"))
         return false;
-    return !proc_status_number(getpid(), "Seccomp_filters", 0, 10, &ours) || !ours ||
-           !status_is(tid, "Seccomp_filters", ours);
+
+    uint64_t ours = proc_status_value(getpid(), "Seccomp_filters");
+    return !ours || proc_status_value(tid, "Seccomp_filters") != ours;
 }
 
 bool tracee_can_suspend_filter(pid_t tid)
 {
-    return seccomp_suspend(tid, true) && seccomp_suspend(tid, false);
+    return tracee_suspend_filter(tid, true) && tracee_suspend_filter(tid, false);
 }
 
 /* Filters that we are under too, such as a container's, leave room for what we ask. */

@@ -1,8 +1,10 @@
-/* Wait statuses, decoded once into events. */
+/* Waiting for events, and keeping those that come while an inferior call waits for its own. */
 #include "wait.h"
+#include "linux/proc.h"
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -68,16 +70,6 @@ void tracee_put_back(const struct tracee_event *event)
 
 enum { POLL_NS = 50000 };
 
-static bool has_cpus_to_spare(void)
-{
-    static int cpus;
-    cpu_set_t allowed;
-
-    if (!cpus)
-        cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-    return cpus > 1;
-}
-
 /* Waking us from sleep is a third of what a stop costs. So while events come close together we
  * poll for the next, giving way to anything else that wants this CPU. */
 static bool await_event(struct tracee_event *event, struct error *err)
@@ -94,7 +86,7 @@ static bool await_event(struct tracee_event *event, struct error *err)
     }
     if (event->tid == 0 && !ask_kernel(event, 0, err))
         return false;
-    last_came_soon = event->seen_ns - began < POLL_NS && has_cpus_to_spare();
+    last_came_soon = event->seen_ns - began < POLL_NS && proc_has_several_cpus();
     return true;
 }
 
@@ -135,10 +127,10 @@ static bool is_anyone_exiting(void)
 
 /* A leader that was killed as we resumed it reports nothing until the other threads have gone,
  * and they wait for us. So while any is exiting, we do not block. */
-static bool poll_for_stop(pid_t tid, uint64_t until_ns, struct tracee_event *event,
-                          struct error *err)
+bool wait_for_stop(pid_t tid, bool is_prompt, struct tracee_event *event, struct error *err)
 {
     enum { POLLS_BETWEEN_LOOKS = 256 };
+    uint64_t until_ns = is_prompt && proc_has_several_cpus() ? clock_now_ns() + POLL_NS : 0;
 
     for (unsigned polls = 1;; polls++) {
         bool may_block = !is_anyone_exiting() && (!until_ns || clock_now_ns() > until_ns);
@@ -161,16 +153,6 @@ static bool poll_for_stop(pid_t tid, uint64_t until_ns, struct tracee_event *eve
     }
 }
 
-bool wait_for_stop(pid_t tid, struct tracee_event *event, struct error *err)
-{
-    return poll_for_stop(tid, 0, event, err);
-}
-
-bool wait_for_prompt_stop(pid_t tid, struct tracee_event *event, struct error *err)
-{
-    return poll_for_stop(tid, has_cpus_to_spare() ? clock_now_ns() + POLL_NS : 0, event, err);
-}
-
 static bool take_kept(pid_t tid, struct tracee_event *event)
 {
     for (size_t i = backlog_taken; i < backlog.count; i++) {
@@ -186,7 +168,7 @@ static bool take_kept(pid_t tid, struct tracee_event *event)
 bool wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err)
 {
     if (!take_kept(tid, event))
-        return wait_for_stop(tid, event, err);
+        return wait_for_stop(tid, false, event, err);
     if (event->kind < TRACEE_EXITING)
         return true;
     tracee_put_back(event);

@@ -4,6 +4,7 @@
  * ring's head. That makes each event dearer, so mapped counters are only for threads that probe
  * often. */
 #include "linux/perf/backend.h"
+#include "linux/perf/counters.h"
 #include "setup.h"
 
 #include <errno.h>

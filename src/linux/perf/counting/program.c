@@ -1,5 +1,6 @@
 /* A whole program's counters: inherited groups, read once when it has ended. */
-#include "linux/perf/backend.h"
+#include "linux/perf/counters.h"
+#include "linux/proc.h"
 #include "setup.h"
 
 #include <stdlib.h>
@@ -45,7 +46,7 @@ struct program_counters *program_counters_open(struct counter_plan *plan, pid_t 
                         "in a whole program it needs counting in the kernel; name a region, use "
                         "sudo, or run `sudo sysctl kernel.perf_event_paranoid=1`");
         else if (source->from_records &&
-                 !perf_backend_thread_switches(child, &counters->switches_before_exec))
+                 !proc_context_switches(child, &counters->switches_before_exec))
             lose_column(plan, source->column, "the program's status in /proc cannot be read");
     }
     if (plan_report_losses(plan, err))

@@ -1,6 +1,7 @@
 /* One traced thread's counters, read an interval at a time. */
-#include "linux/perf/backend.h"
+#include "linux/perf/counters.h"
 #include "linux/perf/switch_log.h"
+#include "linux/proc.h"
 #include "setup.h"
 
 #include <errno.h>
@@ -76,7 +77,7 @@ static uint64_t switches_from_proc(struct counters *counters)
 {
     uint64_t before = counters->proc_switches;
 
-    if (!perf_backend_thread_switches(counters->tid, &counters->proc_switches))
+    if (!proc_context_switches(counters->tid, &counters->proc_switches))
         say_note("a thread without switch records ended, so its last context switches are missing");
     return counters->proc_switches - before;
 }
@@ -202,7 +203,7 @@ bool counters_peek(const struct counters *counters, uint64_t *columns, struct er
             return false;
     if (counters->log)
         seen = switch_log_summary(counters->log);
-    else if (counters->asks_proc && perf_backend_thread_switches(counters->tid, &seen.switches))
+    else if (counters->asks_proc && proc_context_switches(counters->tid, &seen.switches))
         seen.switches -= counters->proc_switches;
     columns[0] = time_between(counters->resumed_ns, now_ns);
     array_each (source, &counters->setup->switch_columns)

@@ -1,6 +1,6 @@
 /* Tracepoints, whose numbers are in tracefs at events/SUBSYSTEM/EVENT/id. */
-#include "linux/perf.h"
 #include "linux/perf/event.h"
+#include "linux/perf/sampling.h"
 
 #include <ctype.h>
 #include <errno.h>

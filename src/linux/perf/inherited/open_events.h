@@ -7,7 +7,7 @@
 #ifndef FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
 #define FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
 
-#include "linux/perf.h"
+#include "linux/perf/inherited.h"
 #include "recipes.h"
 
 /* What a family may still spend on rings. They are locked memory, and each makes every new thread

@@ -4,6 +4,7 @@
 #include "recipes.h"
 
 #include "linux/perf/backend.h"
+#include "linux/perf/sampling.h"
 #include "linux/perf/trial.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* Sampled loads and stores: AMD's IBS and Intel's PEBS, and the word in which the kernel says where
  * each was served. */
-#include "linux/perf.h"
 #include "linux/perf/backend.h"
 #include "linux/perf/event.h"
+#include "linux/perf/sampling.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

@@ -1,5 +1,5 @@
 /* Reading the records out of a ring that the kernel writes. */
-#include "linux/perf.h"
+#include "linux/perf/sampling.h"
 
 #include <stdlib.h>
 #include <string.h>

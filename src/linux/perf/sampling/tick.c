@@ -2,6 +2,7 @@
 #include "linux/perf.h"
 #include "linux/perf/backend.h"
 #include "linux/perf/event.h"
+#include "linux/perf/sampling.h"
 
 #include <sys/param.h>
 #include <time.h>

@@ -2,12 +2,12 @@
  * open nothing of theirs, though what it has open goes on working. So a thread makes its process
  * dumpable for as long as the opening takes. That gives others nothing that they could not have
  * through us: whoever may trace the process then may trace fnstat at any time. */
-#ifndef FNSTAT_LINUX_SPACE_ACCESS_H
-#define FNSTAT_LINUX_SPACE_ACCESS_H
+#ifndef FNSTAT_LINUX_SPACE_UNDUMPABLE_H
+#define FNSTAT_LINUX_SPACE_UNDUMPABLE_H
 
 #include "linux/space.h"
 
-/* The `memory_fd` of a child that was forked by such a process, until space_open_late. */
+/* The `memory.fd` of a child that was forked by such a process, until space_open_late. */
 enum { SPACE_NOT_YET_OPEN = -2 };
 
 bool space_is_denied(pid_t tid);

@@ -1,9 +1,9 @@
 /* Trying ptrace on processes made for the purpose. */
-#include "count/tracer.h"
 #include "linux/tracee.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,45 +31,42 @@ static pid_t start_idler(int *lifeline, struct error *err)
     return pid;
 }
 
-/* The tracer is a process of its own, so that the idler is let go when it exits. For a sibling it
- * is handed an idler of ours; otherwise it starts one itself. */
-static void __attribute__((noreturn)) run_tracer(pid_t sibling, int report_fd)
-{
+struct trial {
+    pid_t sibling; /* an idler of ours; with 0, the tracer starts one itself */
     struct error err;
-    int lifeline = -1;
-    pid_t idler = sibling ? sibling : start_idler(&lifeline, &err);
+};
 
-    if (idler > 0 && tracee_seize(idler, &err))
-        _exit(0);
-    _exit(write(report_fd, &err, sizeof err) == sizeof err ? 1 : 2);
+static int run_tracer(void *context)
+{
+    struct trial *trial = context;
+    int lifeline = -1;
+    pid_t idler = trial->sibling ? trial->sibling : start_idler(&lifeline, &trial->err);
+
+    return idler <= 0 || !tracee_seize(idler, &trial->err);
 }
 
+/* The tracer is a process of its own, so that the idler is let go when it exits. */
 static bool try_tracing(pid_t sibling, struct error *err)
 {
-    int report[2], status = 0;
+    struct trial *trial = proc_share_with_children(sizeof *trial);
 
-    if (pipe2(report, O_CLOEXEC | O_NONBLOCK) != 0)
-        return error_from_errno(err, "cannot make a pipe");
+    if (!trial)
+        return error_from_errno(err, "cannot run a process");
+    trial->sibling = sibling;
+    error_set(&trial->err, "trying ptrace is fatal here, so a seccomp filter must forbid it");
 
-    pid_t tracer = fork();
-    if (tracer == 0)
-        run_tracer(sibling, report[1]);
-
-    bool ok = (tracer > 0 && TEMP_FAILURE_RETRY(waitpid(tracer, &status, 0)) == tracer) ||
-              error_from_errno(err, "cannot run a process");
-    if (ok && status != 0 && read(report[0], err, sizeof *err) != sizeof *err)
-        error_set(err, "trying ptrace is fatal here, so a seccomp filter must forbid it");
-    close(report[0]);
-    close(report[1]);
-    return ok && status == 0;
+    int status = proc_run_in_child(run_tracer, trial);
+    *err = trial->err;
+    (void)munmap(trial, sizeof *trial);
+    return status < 0 ? error_from_errno(err, "cannot run a process") : status == 0;
 }
 
-bool tracer_can_trace(struct error *err)
+bool tracee_can_seize_child(struct error *err)
 {
     return try_tracing(0, err);
 }
 
-bool tracer_can_attach(struct error *err)
+bool tracee_can_seize_other(struct error *err)
 {
     int lifeline = -1;
     pid_t idler = start_idler(&lifeline, err);

@@ -18,9 +18,4 @@ typedef ARRAY(struct paused_thread) paused_threads;
 bool tracee_pause_process(pid_t pid, paused_threads *paused, struct error *err);
 void tracee_release_process(paused_threads *paused);
 
-/* A tracer may die while it has a thread's signals held. If the first is called before that tracer
- * is forked, the second gives such a thread its own mask again. */
-void tracee_share_held_mask(void);
-void tracee_restore_held_mask(const struct tracee *tracee);
-
 #endif

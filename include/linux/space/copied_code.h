@@ -1,6 +1,6 @@
 /* Copies that a program has made of code with our patches in it. */
-#ifndef FNSTAT_LINUX_SPACE_COPIES_H
-#define FNSTAT_LINUX_SPACE_COPIES_H
+#ifndef FNSTAT_LINUX_SPACE_COPIED_CODE_H
+#define FNSTAT_LINUX_SPACE_COPIED_CODE_H
 
 #include "linux/space.h"
 

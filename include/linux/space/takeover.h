@@ -6,8 +6,7 @@
 
 /* ---- In its parent ---- */
 
-/* Before the tracer is forked. From then on, it keeps its patches where the parent can read them.
- */
+/* Before the tracer is forked. From then on, it keeps its patches where the parent can see them. */
 void space_open_journal(void);
 bool space_journal_has_processes(void);
 /* The urgent part, which stops no thread. It can be done as soon as the tracer has begun to exit.
@@ -19,7 +18,7 @@ bool space_take_over(struct error *err);
 /* ---- In a later tracer ---- */
 
 /* Whether an earlier tracer left its memory in the program, and no patch or thread leads to its
- * stubs any more. The threads' gs bases are then free to be set again. Ask before mapping any
+ * stubs any more. The threads can then be given new thread states. Ask before mapping any
  * shared memory. */
 bool space_was_taken_over(const struct space *space, pid_t tid, const uint64_t *pcs, size_t count);
 
