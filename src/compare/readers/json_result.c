@@ -1,6 +1,6 @@
 /* A JSON result, which is one run. Keys may come in any order, and unknown ones are passed over. */
 #include "base/json_reader.h"
-#include "private.h"
+#include "input_file.h"
 
 #include <math.h>
 #include <stdlib.h>

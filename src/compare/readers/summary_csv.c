@@ -1,6 +1,6 @@
 /* A summary CSV, which is one run. Rows for each call or thread are parts of that run, and are
  * summed: they share its machine and its moment, so they say nothing of the next run. */
-#include "grid.h"
+#include "csv.h"
 
 #include <math.h>
 #include <stdlib.h>

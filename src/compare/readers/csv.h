@@ -1,8 +1,8 @@
 /* A table of text, whatever separates its cells and whatever stands above its header. */
-#ifndef FNSTAT_COMPARE_READERS_GRID_H
-#define FNSTAT_COMPARE_READERS_GRID_H
+#ifndef FNSTAT_COMPARE_READERS_CSV_H
+#define FNSTAT_COMPARE_READERS_CSV_H
 
-#include "private.h"
+#include "input_file.h"
 
 #define NO_COLUMN SIZE_MAX
 

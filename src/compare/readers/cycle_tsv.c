@@ -1,5 +1,5 @@
 /* A cycle's TSV: a row for each run, and a column for each metric, or region and event. */
-#include "grid.h"
+#include "csv.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The facts that a table carries: in columns, or in comments below its rows. */
-#include "grid.h"
+#include "csv.h"
 
 #include <stdlib.h>
 #include <string.h>

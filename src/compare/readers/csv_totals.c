@@ -1,6 +1,6 @@
 /* The row of totals that a spreadsheet adds. A function may be called `total` or `sum` too, so the
  * name alone decides nothing: the row must hold the sums of the others. */
-#include "grid.h"
+#include "csv.h"
 
 #include <math.h>
 #include <string.h>

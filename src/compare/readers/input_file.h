@@ -1,6 +1,6 @@
 /* What the readers share. */
-#ifndef FNSTAT_COMPARE_READERS_PRIVATE_H
-#define FNSTAT_COMPARE_READERS_PRIVATE_H
+#ifndef FNSTAT_COMPARE_READERS_INPUT_FILE_H
+#define FNSTAT_COMPARE_READERS_INPUT_FILE_H
 
 #include "compare/readers.h"
 

@@ -1,5 +1,5 @@
 /* A file's bytes as text. */
-#include "private.h"
+#include "input_file.h"
 
 #include <stdarg.h>
 #include <string.h>

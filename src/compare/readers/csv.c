@@ -1,4 +1,4 @@
-#include "grid.h"
+#include "csv.h"
 
 #include <ctype.h>
 #include <stdlib.h>

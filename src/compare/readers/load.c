@@ -1,5 +1,5 @@
 /* Reads a file, and tells by its content which kind it is. */
-#include "grid.h"
+#include "csv.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Numbers as spreadsheets write them. Only 1,234 and 1.234 can be read in two ways; the file's
  * other numbers mostly tell which, and where nothing does, it is refused. */
-#include "grid.h"
+#include "csv.h"
 
 #include <math.h>
 #include <stdlib.h>
