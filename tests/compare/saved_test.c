@@ -188,6 +188,10 @@ static void calls_and_threads_add_up_to_one_run(void **state)
 static void names_lose_what_kept_them_text(void **state)
 {
     (void)state;
+    parse("#run\tipc\tSpin:Page Faults\tspin:calls\tf:cs\tF:cs\tf:calls\tF:calls\n"
+          "1\t1\t2\t1\t3\t4\t1\t1\n");
+    assert_true(total("spin", "page-faults") == 2 && !measurements_find(&set, "Spin"));
+    assert_true(total("f", "cs") == 3 && total("F", "cs") == 4);
     parse("Region,Page Faults\nf,3\n");
     assert_true(total("f", "page-faults") == 3);
     parse(SUMMARY "'-minus,1,1,1\n'quoted',2,1,1\n\"f(int, \"\"a\"\")\",3,1,1\na\\x1bb,4,1,1\n");

@@ -88,17 +88,17 @@ static bool read_record(struct cursor *cursor, cell_list *cells)
 
 /* ---- The header ---- */
 
-size_t grid_column(const struct grid *grid, const char *name)
+size_t csv_column(const struct csv *csv, const char *name)
 {
-    for (size_t i = 0; i < grid->header.count; i++)
-        if (same_name(grid->header.items[i], name))
+    for (size_t i = 0; i < csv->header.count; i++)
+        if (same_name(csv->header.items[i], name))
             return i;
     return NO_COLUMN;
 }
 
-static bool has_column(const struct grid *grid, const char *name)
+static bool has_column(const struct csv *csv, const char *name)
 {
-    return grid_column(grid, name) != NO_COLUMN;
+    return csv_column(csv, name) != NO_COLUMN;
 }
 
 static bool names_a_measure(const char *name)
@@ -133,39 +133,39 @@ static char *mend_heading(char *name)
 }
 
 /* A title may well have the word "region" or "run", but hardly as a cell beside an event's. */
-static bool is_header(struct grid *grid)
+static bool is_header(struct csv *csv)
 {
-    array_each (name, &grid->header)
+    array_each (name, &csv->header)
         *name = mend_heading(*name);
-    grid->has_runs = !has_column(grid, "region");
+    csv->has_runs = !has_column(csv, "region");
 
-    bool has_time = has_column(grid, grid->has_runs ? "elapsed_s" : RESULT_TIME_EVENT) &&
-                    (grid->separator != ' ' ||
-                     same_name(grid->header.items[0], grid->has_runs ? "run" : "region"));
-    bool has_stats = !grid->has_runs && has_column(grid, "event") && has_column(grid, "total");
+    bool has_time = has_column(csv, csv->has_runs ? "elapsed_s" : RESULT_TIME_EVENT) &&
+                    (csv->separator != ' ' ||
+                     same_name(csv->header.items[0], csv->has_runs ? "run" : "region"));
+    bool has_stats = !csv->has_runs && has_column(csv, "event") && has_column(csv, "total");
     if (has_time || has_stats)
         return true;
     /* Any sentence has words that are parted by spaces. */
-    if (grid->separator == ' ' || (grid->has_runs && !has_column(grid, "run")))
+    if (csv->separator == ' ' || (csv->has_runs && !has_column(csv, "run")))
         return false;
-    array_each (name, &grid->header)
+    array_each (name, &csv->header)
         if (names_a_measure(*name))
             return true;
     return false;
 }
 
-static bool try_header(struct grid *grid, const char *line)
+static bool try_header(struct csv *csv, const char *line)
 {
     for (const char *separator = separators; *separator; separator++) {
         if (!strchr(line, *separator))
             continue;
-        free(grid->header_text);
-        grid->header_text = text_copy(line);
-        grid->header.count = 0;
-        grid->separator = *separator;
+        free(csv->header_text);
+        csv->header_text = text_copy(line);
+        csv->header.count = 0;
+        csv->separator = *separator;
 
-        struct cursor cursor = {.at = grid->header_text, .separator = *separator};
-        if (read_record(&cursor, &grid->header) && is_header(grid))
+        struct cursor cursor = {.at = csv->header_text, .separator = *separator};
+        if (read_record(&cursor, &csv->header) && is_header(csv))
             return true;
     }
     return false;
@@ -186,18 +186,18 @@ static bool may_be_header(const char *line)
     return strcasestr(line, "region") || strcasestr(line, "run") || strcasestr(line, "elapsed_s");
 }
 
-bool grid_find_header(struct grid *grid)
+bool csv_find_header(struct csv *csv)
 {
-    for (grid->rest = grid->source->text; *grid->rest;) {
-        char *line = grid->rest, *end = line + strcspn(line, "\r\n"), ending = *end;
+    for (csv->rest = csv->file->text; *csv->rest;) {
+        char *line = csv->rest, *end = line + strcspn(line, "\r\n"), ending = *end;
 
-        grid->rest = past_line_end(end);
-        grid->header_line++;
+        csv->rest = past_line_end(end);
+        csv->header_line++;
         *end = '\0';
 
         const char *start = header_after_output(line);
         bool found =
-            may_be_header(line) && (try_header(grid, line) || (start && try_header(grid, start)));
+            may_be_header(line) && (try_header(csv, line) || (start && try_header(csv, start)));
         *end = ending;
         if (found)
             return true;
@@ -225,84 +225,84 @@ static bool is_decoration(char *const *cells, size_t count)
     return true;
 }
 
-static bool repeats_header(const struct grid *grid, char *const *cells, size_t count)
+static bool repeats_header(const struct csv *csv, char *const *cells, size_t count)
 {
-    if (count < grid->header.count)
+    if (count < csv->header.count)
         return false;
-    for (size_t i = 1; i < grid->header.count; i++)
-        if (!same_name(cells[i], grid->header.items[i]))
+    for (size_t i = 1; i < csv->header.count; i++)
+        if (!same_name(cells[i], csv->header.items[i]))
             return false;
     return true;
 }
 
 /* Takes the cells from `first` on as a row, or drops them. */
-static bool add_row(struct grid *grid, size_t first, size_t line, struct error *err)
+static bool add_row(struct csv *csv, size_t first, size_t line, struct error *err)
 {
-    char *const *cells = grid->cells.items + first;
-    size_t count = grid->cells.count - first, wanted = grid->header.count;
+    char *const *cells = csv->cells.items + first;
+    size_t count = csv->cells.count - first, wanted = csv->header.count;
 
-    grid->cells.count = first;
+    csv->cells.count = first;
     if (first + count > MOST_CELLS)
-        return source_fail(grid->source, line, err, "the table has more than the limit of %d cells",
-                           MOST_CELLS);
+        return input_file_fail(csv->file, line, err,
+                               "the table has more than the limit of %d cells", MOST_CELLS);
     if (count_filled(cells, count) == 1 && *cells[0] == '#') {
-        array_push(&grid->comments, cells[0]);
+        array_push(&csv->comments, cells[0]);
         return true;
     }
     if (is_decoration(cells, count))
         return true;
-    if (repeats_header(grid, cells, count))
-        return source_fail(grid->source, line, err,
-                           "the header comes again; keep one result in a file");
+    if (repeats_header(csv, cells, count))
+        return input_file_fail(csv->file, line, err,
+                               "the header comes again; keep one result in a file");
     if (count < wanted || count_filled(cells, count) > wanted)
-        return source_fail(grid->source, line, err,
-                           "the row has %zu %s, but the header on line %zu has %zu%s", count,
-                           count == 1 ? "cell" : "cells", grid->header_line, wanted,
-                           count > wanted && grid->separator == ','
-                               ? "; a number or a name with a comma needs quotes"
-                               : "");
-    grid->cells.count = first + wanted;
-    array_push(&grid->lines, line);
+        return input_file_fail(csv->file, line, err,
+                               "the row has %zu %s, but the header on line %zu has %zu%s", count,
+                               count == 1 ? "cell" : "cells", csv->header_line, wanted,
+                               count > wanted && csv->separator == ','
+                                   ? "; a number or a name with a comma needs quotes"
+                                   : "");
+    csv->cells.count = first + wanted;
+    array_push(&csv->lines, line);
     return true;
 }
 
-bool grid_read_rows(struct grid *grid, struct error *err)
+bool csv_read_rows(struct csv *csv, struct error *err)
 {
-    struct cursor cursor = {grid->rest, grid->header_line + 1, grid->separator};
+    struct cursor cursor = {csv->rest, csv->header_line + 1, csv->separator};
 
-    grid->header.count = count_filled(grid->header.items, grid->header.count);
+    csv->header.count = count_filled(csv->header.items, csv->header.count);
     while (*cursor.at) {
-        size_t first = grid->cells.count, line = cursor.line;
+        size_t first = csv->cells.count, line = cursor.line;
 
-        if (!read_record(&cursor, &grid->cells))
-            return source_fail(grid->source, line, err, "a quote is not closed");
-        if (!add_row(grid, first, line, err))
+        if (!read_record(&cursor, &csv->cells))
+            return input_file_fail(csv->file, line, err, "a quote is not closed");
+        if (!add_row(csv, first, line, err))
             return false;
     }
-    return grid->lines.count ||
-           source_fail(grid->source, grid->header_line, err, "no rows follow the header");
+    return csv->lines.count ||
+           input_file_fail(csv->file, csv->header_line, err, "no rows follow the header");
 }
 
-void grid_drop_row(struct grid *grid, size_t row)
+void csv_drop_row(struct csv *csv, size_t row)
 {
-    size_t width = grid->header.count, below = --grid->lines.count - row;
-    char **cells = grid->cells.items + row * width;
+    size_t width = csv->header.count, below = --csv->lines.count - row;
+    char **cells = csv->cells.items + row * width;
 
     memmove(cells, cells + width, below * width * sizeof *cells);
-    memmove(grid->lines.items + row, grid->lines.items + row + 1, below * sizeof(size_t));
-    grid->cells.count -= width;
+    memmove(csv->lines.items + row, csv->lines.items + row + 1, below * sizeof(size_t));
+    csv->cells.count -= width;
 }
 
-void grid_free(struct grid *grid)
+void csv_free(struct csv *csv)
 {
-    array_free(&grid->comments);
-    free(grid->header_text);
-    array_free(&grid->header);
-    array_free(&grid->cells);
-    array_free(&grid->lines);
+    array_free(&csv->comments);
+    free(csv->header_text);
+    array_free(&csv->header);
+    array_free(&csv->cells);
+    array_free(&csv->lines);
 }
 
-char *grid_restore_name(char *cell)
+char *csv_restore_name(char *cell)
 {
     if (*cell == '\'' && cell[1 + strspn(cell + 1, " ")] &&
         strchr("=+-@", cell[1 + strspn(cell + 1, " ")]))
@@ -321,7 +321,7 @@ char *grid_restore_name(char *cell)
     return cell;
 }
 
-bool grid_take_self(const char **heading)
+bool csv_take_self(const char **heading)
 {
     static const char prefix[] = "self-";
     bool is_self = strncasecmp(*heading, prefix, strlen(prefix)) == 0;

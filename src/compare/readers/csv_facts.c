@@ -4,26 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_fact_column(const struct grid *grid, size_t column, enum fact fact,
+static bool read_fact_column(const struct csv *csv, size_t column, enum fact fact,
                              struct measurements *set, struct error *err)
 {
     const char *value = NULL;
 
-    for (size_t row = 0; row < grid->lines.count; row++) {
-        const char *cell = grid_restore_name(grid_cell(grid, row, column));
+    for (size_t row = 0; row < csv->lines.count; row++) {
+        const char *cell = csv_restore_name(csv_cell(csv, row, column));
 
-        if (cell_is_missing(cell) || (value && (same_name(cell, value) || fact == FACT_ARGUMENTS)))
+        if (csv_cell_is_missing(cell) ||
+            (value && (same_name(cell, value) || fact == FACT_ARGUMENTS)))
             continue;
-        if (value && fact_is_of_any_run(fact) && grid->has_runs) {
+        if (value && fact_is_of_any_run(fact) && csv->has_runs) {
             if (!measurements_fact_holds(set, fact))
                 measurements_set_fact(set, fact, cell);
             continue;
         }
         if (value)
-            return source_fail(grid->source, grid->lines.items[row], err,
-                               "%s changes from %.200s to %.200s; these are not %s",
-                               fact_name(fact), value, cell,
-                               grid->has_runs ? "runs of one cycle" : "rows of one run");
+            return input_file_fail(csv->file, csv->lines.items[row], err,
+                                   "%s changes from %.200s to %.200s; these are not %s",
+                                   fact_name(fact), value, cell,
+                                   csv->has_runs ? "runs of one cycle" : "rows of one run");
         value = cell;
         measurements_set_fact(set, fact, value);
     }
@@ -41,15 +42,15 @@ static void read_fact_comment(const char *comment, struct measurements *set)
     free(name);
 }
 
-bool grid_read_facts(const struct grid *grid, struct measurements *set, struct error *err)
+bool csv_read_facts(const struct csv *csv, struct measurements *set, struct error *err)
 {
-    for (size_t column = 0; column < grid->header.count; column++) {
-        enum fact fact = fact_named(grid->header.items[column]);
+    for (size_t column = 0; column < csv->header.count; column++) {
+        enum fact fact = fact_named(csv->header.items[column]);
 
-        if (fact != FACTS && !read_fact_column(grid, column, fact, set, err))
+        if (fact != FACTS && !read_fact_column(csv, column, fact, set, err))
             return false;
     }
-    array_each (comment, &grid->comments)
+    array_each (comment, &csv->comments)
         read_fact_comment(*comment, set);
     return true;
 }

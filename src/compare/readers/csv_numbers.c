@@ -22,7 +22,7 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-bool cell_is_missing(const char *cell)
+bool csv_cell_is_missing(const char *cell)
 {
     static const char *const words[] = {"", "n/a", "#n/a", "na", "nan", "null", "-"};
 
@@ -192,78 +192,78 @@ static bool read_plain(const char *cell, bool takes_point, double *value)
     return length > 0 && length <= MOST_PLAIN_DIGITS;
 }
 
-bool grid_survey(struct grid *grid, size_t column, bool holds_counts)
+bool csv_scan_numbers(struct csv *csv, size_t column, bool holds_counts)
 {
     bool has_number = false, has_remark = false;
 
-    for (size_t row = 0; row < grid->lines.count; row++) {
-        const char *cell = grid_cell(grid, row, column);
+    for (size_t row = 0; row < csv->lines.count; row++) {
+        const char *cell = csv_cell(csv, row, column);
         struct spelling spelling;
         struct number number;
 
-        if (read_plain(cell, grid->point_line, &number.value)) {
+        if (read_plain(cell, csv->point_line, &number.value)) {
             has_number = true;
         } else if (spell(cell, &spelling)) {
-            size_t *line = spelling.decimal_mark == '.' ? &grid->point_line : &grid->comma_line;
+            size_t *line = spelling.decimal_mark == '.' ? &csv->point_line : &csv->comma_line;
             has_number = true;
             if (spelling.decimal_mark && !*line)
-                *line = grid->lines.items[row];
+                *line = csv->lines.items[row];
             if (holds_counts && spelling.open_mark && !text_ends_with(spelling.text, "000"))
-                grid->count_mark = spelling.open_mark;
+                csv->count_mark = spelling.open_mark;
         } else {
-            has_remark = has_remark || !cell_is_missing(cell);
+            has_remark = has_remark || !csv_cell_is_missing(cell);
         }
     }
     return has_number || !has_remark;
 }
 
 /* For 1,234 or 1.234. Returns 0 if nothing tells. */
-static char settle_decimal_mark(const struct grid *grid, const struct spelling *spelling,
+static char settle_decimal_mark(const struct csv *csv, const struct spelling *spelling,
                                 enum number_kind kind)
 {
     char mark = spelling->open_mark;
 
-    if (grid->point_line || grid->comma_line)
-        return grid->point_line ? '.' : ',';
+    if (csv->point_line || csv->comma_line)
+        return csv->point_line ? '.' : ',';
     if (kind == NUMBER_REAL)
-        return mark == '.' && mark != grid->count_mark ? '.' : '\0';
-    if (mark == grid->count_mark || (mark == ',' && grid->separator == ','))
+        return mark == '.' && mark != csv->count_mark ? '.' : '\0';
+    if (mark == csv->count_mark || (mark == ',' && csv->separator == ','))
         return other_mark(mark);
     return '\0';
 }
 
-bool grid_number(const struct grid *grid, size_t row, size_t column, enum number_kind kind,
-                 struct number *number, struct error *err)
+bool csv_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
+                struct number *number, struct error *err)
 {
-    const char *cell = grid_cell(grid, row, column), *name = grid->header.items[column];
-    size_t line = grid->lines.items[row];
+    const char *cell = csv_cell(csv, row, column), *name = csv->header.items[column];
+    size_t line = csv->lines.items[row];
     struct spelling spelling;
 
     *number = (struct number){.is_estimated = *cell == '~'};
-    if (read_plain(cell, grid->point_line && !grid->comma_line, &number->value))
+    if (read_plain(cell, csv->point_line && !csv->comma_line, &number->value))
         return true;
     number->value = NAN;
-    if (cell_is_missing(cell) || (kind == NUMBER_NANOSECONDS && read_time(cell, number)))
+    if (csv_cell_is_missing(cell) || (kind == NUMBER_NANOSECONDS && read_time(cell, number)))
         return true;
     if (spell(cell, &spelling)) {
         char mark = spelling.decimal_mark ? spelling.decimal_mark : '.';
 
-        if ((spelling.open_mark || spelling.is_grouped) && grid->point_line && grid->comma_line)
-            return source_fail(
-                grid->source, line, err,
+        if ((spelling.open_mark || spelling.is_grouped) && csv->point_line && csv->comma_line)
+            return input_file_fail(
+                csv->file, line, err,
                 "'%s' under %.100s is ambiguous, since line %zu has its decimals after a "
                 "point and line %zu after a comma",
-                cell, name, grid->point_line, grid->comma_line);
-        if (spelling.open_mark && !(mark = settle_decimal_mark(grid, &spelling, kind)))
-            return source_fail(
-                grid->source, line, err,
+                cell, name, csv->point_line, csv->comma_line);
+        if (spelling.open_mark && !(mark = settle_decimal_mark(csv, &spelling, kind)))
+            return input_file_fail(
+                csv->file, line, err,
                 "'%s' under %.100s is ambiguous: the mark may be for thousands or for "
                 "decimals; save it without thousands separators",
                 cell, name);
         if (evaluate(&spelling, mark, number))
             return true;
     }
-    return source_fail(grid->source, line, err,
-                       "'%.60s' under %.100s is not a %s from 0 to 2^64, nor n/a", cell, name,
-                       kind == NUMBER_NANOSECONDS ? "time" : "number");
+    return input_file_fail(csv->file, line, err,
+                           "'%.60s' under %.100s is not a %s from 0 to 2^64, nor n/a", cell, name,
+                           kind == NUMBER_NANOSECONDS ? "time" : "number");
 }

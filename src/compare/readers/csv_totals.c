@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-bool cell_means_total(const char *cell)
+bool csv_cell_means_total(const char *cell)
 {
     static const char *const words[] = {
         "",       "total",          "totals", "grand total", "sum",           "summe",
@@ -20,21 +20,20 @@ bool cell_means_total(const char *cell)
     return false;
 }
 
-static struct number number_at(const struct grid *grid, size_t row, size_t column)
+static struct number number_at(const struct csv *csv, size_t row, size_t column)
 {
     struct number number;
     struct error ignored; /* the reader tells of it, if the cell matters */
 
-    if (!grid_number(grid, row, column, NUMBER_NANOSECONDS, &number, &ignored))
+    if (!csv_number(csv, row, column, NUMBER_NANOSECONDS, &number, &ignored))
         number.value = NAN;
     return number;
 }
 
-static bool is_sum_of_others(const struct grid *grid, size_t row, size_t column,
-                             struct number total)
+static bool is_sum_of_others(const struct csv *csv, size_t row, size_t column, struct number total)
 {
-    for (size_t other = 0; other < grid->lines.count; other++) {
-        struct number part = number_at(grid, other, column);
+    for (size_t other = 0; other < csv->lines.count; other++) {
+        struct number part = number_at(csv, other, column);
 
         if (other != row && !isnan(part.value)) {
             total.value -= part.value;
@@ -44,29 +43,29 @@ static bool is_sum_of_others(const struct grid *grid, size_t row, size_t column,
     return fabs(total.value) <= total.rounding;
 }
 
-static bool holds_sums(const struct grid *grid, size_t row)
+static bool holds_sums(const struct csv *csv, size_t row)
 {
     bool has_amount = false;
 
-    for (size_t column = 0; column < grid->header.count; column++) {
-        struct number total = number_at(grid, row, column);
+    for (size_t column = 0; column < csv->header.count; column++) {
+        struct number total = number_at(csv, row, column);
 
         if (isnan(total.value))
             continue;
-        if (!is_sum_of_others(grid, row, column, total))
+        if (!is_sum_of_others(csv, row, column, total))
             return false;
         has_amount |= total.value > 0;
     }
     return has_amount;
 }
 
-void grid_drop_totals(struct grid *grid, size_t name_column)
+void csv_drop_totals(struct csv *csv, size_t name_column)
 {
-    size_t ends[] = {grid->lines.count - 1, 0}; /* sorting by size puts it first */
+    size_t ends[] = {csv->lines.count - 1, 0}; /* sorting by size puts it first */
 
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        if (cell_means_total(grid_cell(grid, ends[i], name_column)) && holds_sums(grid, ends[i])) {
-            grid_drop_row(grid, ends[i]);
+        if (csv_cell_means_total(csv_cell(csv, ends[i], name_column)) && holds_sums(csv, ends[i])) {
+            csv_drop_row(csv, ends[i]);
             return;
         }
     }

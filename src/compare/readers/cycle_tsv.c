@@ -19,7 +19,7 @@ struct value_column {
 };
 
 struct reader {
-    struct grid *grid;
+    struct csv *csv;
     struct measurements *set;
     struct error *err;
     ARRAY(struct value_column) columns;
@@ -27,18 +27,19 @@ struct reader {
     size_t estimates;     /* that column; without it, `is_estimated` must stand for every other */
     struct map estimated; /* headings, by their hashes */
     bool is_estimated;
+    struct map regions; /* those with a column of calls, by name_hash */
 };
 
 /* ---- REGION:EVENT ---- Either may hold colons. */
 
 static void add_regions_with_calls(struct reader *reader)
 {
-    array_each (name, &reader->grid->header) {
+    array_each (name, &reader->csv->header) {
         char *colon = strrchr(*name, ':');
 
         if (colon && same_name(colon + 1, MEASURED_CALLS)) {
             *colon = '\0';
-            measurements_region(reader->set, *name);
+            map_put(&reader->regions, name_hash(*name), measurements_region(reader->set, *name));
             *colon = ':';
         }
     }
@@ -49,14 +50,26 @@ static char *colon_before(char *name, const char *end)
     return memrchr(name, ':', (size_t)(end - name));
 }
 
-static char *colon_after_known_region(const struct measurements *set, char *name)
+/* Its own spelling, if it is a known region in any letter case; else NULL. */
+static const char *known_region(const struct reader *reader, const char *name)
+{
+    const struct measured_region *region = measurements_find(reader->set, name);
+
+    if (!region)
+        region = map_get(&reader->regions, name_hash(name));
+    if (same_name(name, RESULT_WHOLE_PROGRAM))
+        return RESULT_WHOLE_PROGRAM;
+    return region && same_name(region->name, name) ? region->name : NULL;
+}
+
+static char *colon_after_known_region(const struct reader *reader, char *name)
 {
     enum { MOST_COLONS_IN_EVENT = 8 };
     char *colon = strrchr(name, ':');
 
     for (int i = 0; colon && i < MOST_COLONS_IN_EVENT; i++, colon = colon_before(name, colon)) {
         *colon = '\0';
-        bool is_known = measurements_find(set, name) || same_name(name, RESULT_WHOLE_PROGRAM);
+        bool is_known = known_region(reader, name);
         *colon = ':';
         if (is_known)
             return colon;
@@ -82,18 +95,18 @@ static char *colon_by_shape(char *name)
 
 static struct value_column split_column(struct reader *reader, size_t index)
 {
-    char *name = reader->grid->header.items[index];
-    char *colon = colon_after_known_region(reader->set, name);
+    char *name = reader->csv->header.items[index];
+    char *colon = colon_after_known_region(reader, name);
 
     if (!colon && !(colon = colon_by_shape(name)))
         return (struct value_column){index, measurements_region(reader->set, RESULT_WHOLE_PROGRAM),
                                      measurements_event(reader->set, name), false, NUMBER_REAL};
 
     const char *event = colon + 1;
-    bool is_self = grid_take_self(&event);
+    bool is_self = csv_take_self(&event);
     *colon = '\0';
-    struct measured_region *region = measurements_region(
-        reader->set, same_name(name, RESULT_WHOLE_PROGRAM) ? RESULT_WHOLE_PROGRAM : name);
+    const char *known = known_region(reader, name);
+    struct measured_region *region = measurements_region(reader->set, known ? known : name);
     *colon = ':';
     return (struct value_column){index, region, measurements_event(reader->set, event), is_self,
                                  count_kind(event)};
@@ -104,11 +117,11 @@ static struct value_column split_column(struct reader *reader, size_t index)
 /* A cycle leaves out the columns of options that were not given. */
 static bool read_facts(struct reader *reader)
 {
-    const struct grid *grid = reader->grid;
+    const struct csv *csv = reader->csv;
     struct measurements *set = reader->set;
-    size_t cpu = grid_column(grid, "cpu");
+    size_t cpu = csv_column(csv, "cpu");
 
-    if (grid_column(grid, fact_name(FACT_ENGINE)) != NO_COLUMN) {
+    if (csv_column(csv, fact_name(FACT_ENGINE)) != NO_COLUMN) {
         measurements_set_flag(set, FACT_RAW, false);
         measurements_set_number(set, FACT_SKIP, 0);
         measurements_set_flag(set, FACT_INHERIT, false);
@@ -116,22 +129,22 @@ static bool read_facts(struct reader *reader)
         measurements_set_fact(set, FACT_OPTIONS, NO_WORDS);
     }
     if (cpu != NO_COLUMN && reader->runs.count > 1)
-        measurements_set_flag(
-            set, FACT_PINNED,
-            !cell_is_missing(grid_cell(grid, reader->runs.items[reader->runs.count - 1].row, cpu)));
+        measurements_set_flag(set, FACT_PINNED,
+                              !csv_cell_is_missing(csv_cell(
+                                  csv, reader->runs.items[reader->runs.count - 1].row, cpu)));
     set->knows_cut_short =
         reader->estimates != NO_COLUMN; /* the two came into the format together */
-    return grid_read_facts(grid, set, reader->err);
+    return csv_read_facts(csv, set, reader->err);
 }
 
 /* Each cell lists the headings of its row's estimates, parted by commas. */
 static void read_estimates(struct reader *reader)
 {
-    const struct grid *grid = reader->grid;
+    const struct csv *csv = reader->csv;
 
-    for (size_t row = 0; row < grid->lines.count; row++) {
-        for (char *rest = grid_cell(grid, row, reader->estimates); rest;) {
-            char *heading = grid_restore_name(strsep(&rest, ","));
+    for (size_t row = 0; row < csv->lines.count; row++) {
+        for (char *rest = csv_cell(csv, row, reader->estimates); rest;) {
+            char *heading = csv_restore_name(strsep(&rest, ","));
             map_put(&reader->estimated, name_hash(heading), heading);
         }
     }
@@ -139,19 +152,20 @@ static void read_estimates(struct reader *reader)
 
 static bool read_sides(struct reader *reader, size_t column)
 {
-    const struct grid *grid = reader->grid;
+    const struct csv *csv = reader->csv;
 
-    for (size_t row = 1; row < grid->lines.count; row++)
-        if (!same_name(grid_cell(grid, row, column), grid_cell(grid, 0, column)))
-            return source_fail(grid->source, grid->lines.items[row], reader->err,
-                               "this has both sides of a cycle --vs; keep the rows of one `side`");
+    for (size_t row = 1; row < csv->lines.count; row++)
+        if (!same_name(csv_cell(csv, row, column), csv_cell(csv, 0, column)))
+            return input_file_fail(
+                csv->file, csv->lines.items[row], reader->err,
+                "this has both sides of a cycle --vs; keep the rows of one `side`");
     return true;
 }
 
 static bool take_column(struct reader *reader, size_t column)
 {
-    struct grid *grid = reader->grid;
-    const char *name = grid->header.items[column];
+    struct csv *csv = reader->csv;
+    const char *name = csv->header.items[column];
 
     if (!*name || same_name(name, "run") || same_name(name, "cpu") || column == reader->estimates ||
         fact_named(name) != FACTS)
@@ -159,29 +173,29 @@ static bool take_column(struct reader *reader, size_t column)
     if (same_name(name, "side"))
         return read_sides(reader, column);
     if (same_name(name, "estimated")) {
-        for (size_t row = 0; row < grid->lines.count; row++)
-            reader->is_estimated |= strchr("0nN", *grid_cell(grid, row, column)) == NULL;
-    } else if (grid_survey(grid, column, strchr(name, ':')) || strchr(name, ':') ||
+        for (size_t row = 0; row < csv->lines.count; row++)
+            reader->is_estimated |= strchr("0nN", *csv_cell(csv, row, column)) == NULL;
+    } else if (csv_scan_numbers(csv, column, strchr(name, ':')) || strchr(name, ':') ||
                event_is_known(name)) {
         array_push(&reader->columns, split_column(reader, column));
     }
-    return source_check_size(grid->source, reader->set, reader->err);
+    return input_file_check_size(csv->file, reader->set, reader->err);
 }
 
 /* ---- Rows ---- */
 
 /* Rows that a spreadsheet has added at the end, with a word in place of the run's number. */
-static void drop_statistics(struct grid *grid)
+static void drop_statistics(struct csv *csv)
 {
-    size_t column = grid_column(grid, "run");
+    size_t column = csv_column(csv, "run");
 
-    while (column != NO_COLUMN && grid->lines.count > 1) {
-        const char *cell = grid_cell(grid, grid->lines.count - 1, column);
+    while (column != NO_COLUMN && csv->lines.count > 1) {
+        const char *cell = csv_cell(csv, csv->lines.count - 1, column);
 
-        if (!*cell || !(cell_means_total(cell) || same_name(cell, "average") ||
+        if (!*cell || !(csv_cell_means_total(cell) || same_name(cell, "average") ||
                         same_name(cell, "mean") || same_name(cell, "median")))
             return;
-        grid_drop_row(grid, grid->lines.count - 1);
+        csv_drop_row(csv, csv->lines.count - 1);
     }
 }
 
@@ -199,20 +213,20 @@ static int compare_rows(const void *a, const void *b)
  * Numbers that come twice are of cycles that were joined, whose order is the file's. */
 static bool order_runs(struct reader *reader)
 {
-    const struct grid *grid = reader->grid;
-    size_t column = grid_column(grid, "run");
+    const struct csv *csv = reader->csv;
+    size_t column = csv_column(csv, "run");
 
     if (column != NO_COLUMN)
-        grid_survey(reader->grid, column, true);
-    for (size_t row = 0; row < grid->lines.count; row++) {
+        csv_scan_numbers(reader->csv, column, true);
+    for (size_t row = 0; row < csv->lines.count; row++) {
         struct number number = {.value = (double)row};
 
         if (column != NO_COLUMN &&
-            !grid_number(grid, row, column, NUMBER_COUNT, &number, reader->err))
+            !csv_number(csv, row, column, NUMBER_COUNT, &number, reader->err))
             return false;
         if (isnan(number.value))
-            return source_fail(grid->source, grid->lines.items[row], reader->err,
-                               "the row has no run number; delete it if it is a sum or a mean");
+            return input_file_fail(csv->file, csv->lines.items[row], reader->err,
+                                   "the row has no run number; delete it if it is a sum or a mean");
         array_push(&reader->runs, (struct run){number.value, row});
     }
     array_sort(&reader->runs, compare_numbers);
@@ -229,7 +243,7 @@ static bool read_column(struct reader *reader, const struct value_column *column
 {
     struct series *series = measured_series_for(column->region, column->event);
     run_values *values = column->is_self ? &series->selves : &series->totals;
-    const char *heading = reader->grid->header.items[column->index];
+    const char *heading = reader->csv->header.items[column->index];
 
     if (values->count) /* an event that is in two groups */
         return true;
@@ -239,7 +253,7 @@ static bool read_column(struct reader *reader, const struct value_column *column
     array_each (run, &reader->runs) {
         struct number number;
 
-        if (!grid_number(reader->grid, run->row, column->index, column->kind, &number, reader->err))
+        if (!csv_number(reader->csv, run->row, column->index, column->kind, &number, reader->err))
             return false;
         measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);
@@ -248,17 +262,17 @@ static bool read_column(struct reader *reader, const struct value_column *column
     return true;
 }
 
-bool read_runs(struct grid *grid, struct measurements *set, struct error *err)
+bool read_cycle_tsv(struct csv *csv, struct measurements *set, struct error *err)
 {
     struct reader reader = {
-        .grid = grid, .set = set, .err = err, .estimates = grid_column(grid, "estimates")};
+        .csv = csv, .set = set, .err = err, .estimates = csv_column(csv, "estimates")};
     bool ok = true;
 
-    array_each (name, &grid->header)
-        *name = grid_restore_name(*name);
-    drop_statistics(grid);
+    array_each (name, &csv->header)
+        *name = csv_restore_name(*name);
+    drop_statistics(csv);
     add_regions_with_calls(&reader);
-    for (size_t i = 0; ok && i < grid->header.count; i++)
+    for (size_t i = 0; ok && i < csv->header.count; i++)
         ok = take_column(&reader, i);
     ok = ok && order_runs(&reader) && read_facts(&reader);
     if (reader.estimates != NO_COLUMN)
@@ -268,5 +282,6 @@ bool read_runs(struct grid *grid, struct measurements *set, struct error *err)
     array_free(&reader.columns);
     array_free(&reader.runs);
     map_free(&reader.estimated);
+    map_free(&reader.regions);
     return ok;
 }

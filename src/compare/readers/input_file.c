@@ -1,4 +1,3 @@
-/* A file's bytes as text. */
 #include "input_file.h"
 
 #include <stdarg.h>
@@ -15,8 +14,8 @@ static const struct {
     {"version https://git-lfs", "a pointer of Git LFS; fetch the file with git lfs pull"},
 };
 
-bool source_fail(const struct source *source, size_t line, struct error *err, const char *format,
-                 ...)
+bool input_file_fail(const struct input_file *file, size_t line, struct error *err,
+                     const char *format, ...)
 {
     char cause[sizeof err->text];
     va_list args;
@@ -24,39 +23,39 @@ bool source_fail(const struct source *source, size_t line, struct error *err, co
     va_start(args, format);
     (void)vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
-    return error_set(err, "%.400s, line %zu: %s", source->name, line, cause);
+    return error_set(err, "%.400s, line %zu: %s", file->name, line, cause);
 }
 
-bool source_check_size(const struct source *source, const struct measurements *set,
-                       struct error *err)
+bool input_file_check_size(const struct input_file *file, const struct measurements *set,
+                           struct error *err)
 {
     if (set->events.count > MOST_EVENTS)
-        return error_set(err, "%s has more than the limit of %d events", source->name, MOST_EVENTS);
+        return error_set(err, "%s has more than the limit of %d events", file->name, MOST_EVENTS);
     if (set->regions.count > MOST_REGIONS || set->regions.count * set->events.count > MOST_CELLS)
         return error_set(err, "%s has more than the limit of %d regions, or of %d values",
-                         source->name, MOST_REGIONS, MOST_CELLS);
+                         file->name, MOST_REGIONS, MOST_CELLS);
     return true;
 }
 
-bool source_check_text(struct source *source, struct error *err)
+bool input_file_check_text(struct input_file *file, struct error *err)
 {
-    char *text = source->text;
+    char *text = file->text;
 
-    text[source->size] = '\0';
+    text[file->size] = '\0';
     for (size_t i = 0; i < COUNT_OF(foreign_files); i++)
         if (text_starts_with(text, foreign_files[i].magic))
-            return error_set(err, "%s is %s", source->name, foreign_files[i].what);
+            return error_set(err, "%s is %s", file->name, foreign_files[i].what);
     /* NUL is valid in UTF-8, but no text has one. */
-    if (strlen(text) < source->size || u8_check((const uint8_t *)text, source->size))
+    if (strlen(text) < file->size || u8_check((const uint8_t *)text, file->size))
         return error_set(err,
                          "%.400s is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as \"CSV "
                          "UTF-8\"), or have fnstat write it with -o",
-                         source->name);
-    if (source->size && text[source->size - 1] == '\x1a') /* DOS's end of file */
-        text[--source->size] = '\0';
+                         file->name);
+    if (file->size && text[file->size - 1] == '\x1a') /* DOS's end of file */
+        text[--file->size] = '\0';
     if (text_starts_with(text, BYTE_ORDER_MARK)) {
-        source->size -= strlen(BYTE_ORDER_MARK);
-        memmove(text, text + strlen(BYTE_ORDER_MARK), source->size + 1);
+        file->size -= strlen(BYTE_ORDER_MARK);
+        memmove(text, text + strlen(BYTE_ORDER_MARK), file->size + 1);
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* What the readers share. */
+/* A saved file in memory, and the errors that name a place in it. */
 #ifndef FNSTAT_COMPARE_READERS_INPUT_FILE_H
 #define FNSTAT_COMPARE_READERS_INPUT_FILE_H
 
@@ -7,7 +7,7 @@
 enum { MOST_EVENTS = 256, MOST_REGIONS = 1000000, MOST_CELLS = 16000000 };
 
 /* A file's text, which readers may cut up. It ends at its only NUL. */
-struct source {
+struct input_file {
     const char *name;
     char *text;
     size_t size;
@@ -15,22 +15,17 @@ struct source {
 
 /* Fails unless it is UTF-8 text, and drops a byte order mark. `text` has room for a NUL after
  * `size` bytes. */
-bool source_check_text(struct source *source, struct error *err);
+bool input_file_check_text(struct input_file *file, struct error *err);
 /* "NAME, line N: ...". Returns false. */
-bool source_fail(const struct source *source, size_t line, struct error *err, const char *format,
-                 ...) PRINTF_LIKE(4);
+bool input_file_fail(const struct input_file *file, size_t line, struct error *err,
+                     const char *format, ...) PRINTF_LIKE(4);
 /* Fails once the set has too many events or regions. */
-bool source_check_size(const struct source *source, const struct measurements *set,
-                       struct error *err);
+bool input_file_check_size(const struct input_file *file, const struct measurements *set,
+                           struct error *err);
 
 /* Where a JSON result begins, or NULL. */
-const char *result_start(const char *text);
-bool read_result(const struct source *source, const char *start, struct measurements *set,
-                 struct error *err);
-
-struct grid;
-
-bool read_summary(struct grid *grid, struct measurements *set, struct error *err);
-bool read_runs(struct grid *grid, struct measurements *set, struct error *err);
+const char *find_json_result(const char *text);
+bool read_json_result(const struct input_file *file, const char *start, struct measurements *set,
+                      struct error *err);
 
 #endif

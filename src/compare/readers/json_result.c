@@ -17,7 +17,7 @@ struct cell {
 };
 
 struct reader {
-    const struct source *source;
+    const struct input_file *file;
     struct measurements *set;
     struct error *err;
     bool has_error; /* in `err`, and not of the JSON */
@@ -88,7 +88,7 @@ static void read_cell(struct json_reader *json, const char *event, void *context
     struct reader *reader = context;
 
     array_push(&reader->cells, {.event = measurements_event(reader->set, event), .total = NAN});
-    stop_unless(source_check_size(reader->source, reader->set, reader->err), json, reader);
+    stop_unless(input_file_check_size(reader->file, reader->set, reader->err), json, reader);
     json_enter(json, '{', read_cell_member, NULL);
 }
 
@@ -128,11 +128,11 @@ static bool add_cell(struct measurements *set, struct measured_region *region,
 
 static bool add_region(struct reader *reader)
 {
-    const struct source *source = reader->source;
+    const struct input_file *file = reader->file;
 
     if (!reader->name)
-        return source_fail(source, json_line_at(source->text, reader->start), reader->err,
-                           "a region has no name");
+        return input_file_fail(file, json_line_at(file->text, reader->start), reader->err,
+                               "a region has no name");
     array_push(&reader->cells, reader->calls);
     if (reader->cut_short.total > 0)
         array_push(&reader->cells, reader->cut_short);
@@ -140,10 +140,10 @@ static bool add_region(struct reader *reader)
     struct measured_region *region = measurements_region(reader->set, reader->name);
     array_each (cell, &reader->cells)
         if (!add_cell(reader->set, region, cell))
-            return source_fail(source, json_line_at(source->text, reader->start), reader->err,
-                               "the region '%.200s' is there twice, with different values",
-                               reader->name);
-    return source_check_size(source, reader->set, reader->err);
+            return input_file_fail(file, json_line_at(file->text, reader->start), reader->err,
+                                   "the region '%.200s' is there twice, with different values",
+                                   reader->name);
+    return input_file_check_size(file, reader->set, reader->err);
 }
 
 static void forget_region(struct reader *reader)
@@ -280,7 +280,7 @@ static const char *find_version_key(const char *text)
 
 /* The program's own output may come first. The version is the first key, unless they were sorted;
  * then the result begins at the last brace that begins a line, or else at the first of all. */
-const char *result_start(const char *text)
+const char *find_json_result(const char *text)
 {
     const char *key = find_version_key(text), *at = key;
 
@@ -296,10 +296,10 @@ const char *result_start(const char *text)
     return memchr(text, '{', (size_t)(key - text));
 }
 
-bool read_result(const struct source *source, const char *start, struct measurements *set,
-                 struct error *err)
+bool read_json_result(const struct input_file *file, const char *start, struct measurements *set,
+                      struct error *err)
 {
-    struct reader reader = {.source = source, .set = set, .err = err};
+    struct reader reader = {.file = file, .set = set, .err = err};
     struct json_outcome outcome;
 
     measurements_set_fact(set, FACT_INHERIT, "false"); /* if the key is not there */
@@ -310,8 +310,8 @@ bool read_result(const struct source *source, const char *start, struct measurem
         ok = error_set(&outcome.problem, "a second result follows this one; keep one in a file, or "
                                          "use fnstat cycle for repeats");
     if (!ok && !reader.has_error)
-        source_fail(source, json_line_at(source->text, outcome.end), err, "%s",
-                    outcome.problem.text);
+        input_file_fail(file, json_line_at(file->text, outcome.end), err, "%s",
+                        outcome.problem.text);
     forget_region(&reader);
     array_free(&reader.cells);
     text_list_free(&reader.words);

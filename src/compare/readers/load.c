@@ -25,77 +25,77 @@ static void ask_for_huge_pages(char *memory, size_t size)
         (void)madvise(memory + to_page, size - to_page, MADV_HUGEPAGE);
 }
 
-static bool read_all(int fd, struct source *source, struct error *err)
+static bool read_all(int fd, struct input_file *file, struct error *err)
 {
     struct stat facts;
 
     if (fstat(fd, &facts) != 0)
-        return error_from_errno(err, "cannot read %s", source->name);
+        return error_from_errno(err, "cannot read %s", file->name);
     if (facts.st_size > SAVED_MOST_BYTES)
-        return refuse_size(source->name, err);
+        return refuse_size(file->name, err);
     for (size_t room = 0;;) {
-        if (source->size == room) {
+        if (file->size == room) {
             room = MIN(MAX(2 * room, (size_t)facts.st_size + BUFSIZ), (size_t)SAVED_MOST_BYTES + 1);
-            source->text = must_resize(source->text, room + 1, 1);
-            ask_for_huge_pages(source->text, room);
+            file->text = must_resize(file->text, room + 1, 1);
+            ask_for_huge_pages(file->text, room);
         }
 
-        ssize_t got = read(fd, source->text + source->size, room - source->size);
+        ssize_t got = read(fd, file->text + file->size, room - file->size);
         if (got == 0)
             return true;
         if (got < 0 && errno != EINTR)
-            return error_from_errno(err, "cannot read %s", source->name);
-        source->size += (size_t)MAX(got, 0);
-        if (source->size > SAVED_MOST_BYTES)
-            return refuse_size(source->name, err);
+            return error_from_errno(err, "cannot read %s", file->name);
+        file->size += (size_t)MAX(got, 0);
+        if (file->size > SAVED_MOST_BYTES)
+            return refuse_size(file->name, err);
     }
 }
 
-static bool refuse_content(const struct source *source, struct error *err)
+static bool refuse_content(const struct input_file *file, struct error *err)
 {
-    char first = source->text[strspn(source->text, " \t\r\n")];
+    char first = file->text[strspn(file->text, " \t\r\n")];
 
     if (!first)
-        return error_set(err, "%s is empty", source->name);
-    if (strstr(source->text, "\"fnstat_diff\""))
-        return error_set(err, "%s is the output of fnstat diff, not a result", source->name);
+        return error_set(err, "%s is empty", file->name);
+    if (strstr(file->text, "\"fnstat_diff\""))
+        return error_set(err, "%s is the output of fnstat diff, not a result", file->name);
     if (first == '{' || first == '[')
         return error_set(err, "%s is not a result of fnstat --json: it has no \"fnstat\" key",
-                         source->name);
-    if (strstr(source->text, "Count ("))
+                         file->name);
+    if (strstr(file->text, "Count ("))
         return error_set(err, "%s has a table for each call; save a summary, with -s --csv",
-                         source->name);
+                         file->name);
     return error_set(err,
                      "%s is not a JSON result, a cycle's TSV or a summary CSV: no line is a header "
                      "with a `run` or a `region` column",
-                     source->name);
+                     file->name);
 }
 
-static bool read_table(struct source *source, struct measurements *set, struct error *err)
+static bool read_table(struct input_file *file, struct measurements *set, struct error *err)
 {
-    struct grid grid = {.source = source};
+    struct csv csv = {.file = file};
     bool ok;
 
-    if (!grid_find_header(&grid))
-        ok = refuse_content(source, err);
-    else if (!grid_read_rows(&grid, err))
+    if (!csv_find_header(&csv))
+        ok = refuse_content(file, err);
+    else if (!csv_read_rows(&csv, err))
         ok = false;
     else
-        ok = grid.has_runs ? read_runs(&grid, set, err) : read_summary(&grid, set, err);
-    grid_free(&grid);
+        ok = csv.has_runs ? read_cycle_tsv(&csv, set, err) : read_summary_csv(&csv, set, err);
+    csv_free(&csv);
     return ok;
 }
 
-static bool parse(struct source *source, struct measurements *set, struct error *err)
+static bool parse(struct input_file *file, struct measurements *set, struct error *err)
 {
-    set->name = text_copy(source->name);
-    if (!source_check_text(source, err))
+    set->name = text_copy(file->name);
+    if (!input_file_check_text(file, err))
         return false;
 
-    const char *start = result_start(source->text);
-    if (!(start ? read_result(source, start, set, err) : read_table(source, set, err)))
+    const char *start = find_json_result(file->text);
+    if (!(start ? read_json_result(file, start, set, err) : read_table(file, set, err)))
         return false;
-    return set->regions.count || error_set(err, "%s has no measurements", source->name);
+    return set->regions.count || error_set(err, "%s has no measurements", file->name);
 }
 
 bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
@@ -104,26 +104,26 @@ bool saved_parse(const char *name, const char *bytes, size_t size, struct measur
     if (size > SAVED_MOST_BYTES)
         return refuse_size(name, err);
 
-    struct source source = {name, must_alloc(size + 1, 1), size};
-    memcpy(source.text, bytes, size);
-    bool ok = parse(&source, set, err);
-    free(source.text);
+    struct input_file file = {name, must_alloc(size + 1, 1), size};
+    memcpy(file.text, bytes, size);
+    bool ok = parse(&file, set, err);
+    free(file.text);
     return ok;
 }
 
 bool saved_load(const char *path, struct measurements *set, struct error *err)
 {
     bool is_input = strcmp(path, "-") == 0;
-    struct source source = {.name = is_input ? "standard input" : path};
+    struct input_file file = {.name = is_input ? "standard input" : path};
     int fd = is_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
     if (fd < 0)
         return error_from_errno(err, "cannot open %s", path);
 
-    bool ok = read_all(fd, &source, err) && parse(&source, set, err);
+    bool ok = read_all(fd, &file, err) && parse(&file, set, err);
     if (!is_input)
         close(fd);
-    free(source.text);
+    free(file.text);
     return ok;
 }
 

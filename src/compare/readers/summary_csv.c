@@ -14,7 +14,7 @@ struct event_column {
 };
 
 struct reader {
-    struct grid *grid;
+    struct csv *csv;
     struct measurements *set;
     struct error *err;
     ARRAY(struct event_column) columns;
@@ -46,17 +46,17 @@ static void add_column(struct reader *reader, struct event_column column)
 
 static bool find_event_columns(struct reader *reader)
 {
-    struct grid *grid = reader->grid;
+    struct csv *csv = reader->csv;
 
-    for (size_t i = 0; i < grid->header.count; i++) {
-        const char *name = grid_restore_name(grid->header.items[i]);
-        bool is_self = grid_take_self(&name);
+    for (size_t i = 0; i < csv->header.count; i++) {
+        const char *name = csv_restore_name(csv->header.items[i]);
+        bool is_self = csv_take_self(&name);
 
-        if (is_label(name) || (!grid_survey(grid, i, true) && !event_is_known(name)))
+        if (is_label(name) || (!csv_scan_numbers(csv, i, true) && !event_is_known(name)))
             continue;
         add_column(reader, (struct event_column){i, measurements_event(reader->set, name), is_self,
                                                  count_kind(name)});
-        if (!source_check_size(grid->source, reader->set, reader->err))
+        if (!input_file_check_size(csv->file, reader->set, reader->err))
             return false;
     }
     return true;
@@ -64,17 +64,17 @@ static bool find_event_columns(struct reader *reader)
 
 static bool find_stats_columns(struct reader *reader)
 {
-    struct grid *grid = reader->grid;
-    size_t total = grid_column(grid, "total"), self = grid_column(grid, "self");
+    struct csv *csv = reader->csv;
+    size_t total = csv_column(csv, "total"), self = csv_column(csv, "self");
 
     if (total == NO_COLUMN)
-        return source_fail(grid->source, grid->header_line, reader->err,
-                           "the header has `event` but no `total`");
+        return input_file_fail(csv->file, csv->header_line, reader->err,
+                               "the header has `event` but no `total`");
     add_column(reader, (struct event_column){.index = total});
     if (self != NO_COLUMN)
         add_column(reader, (struct event_column){.index = self, .is_self = true});
     array_each (column, &reader->columns)
-        grid_survey(grid, column->index, true);
+        csv_scan_numbers(csv, column->index, true);
     return true;
 }
 
@@ -84,7 +84,7 @@ static bool is_listed_estimate(const struct reader *reader, size_t row, const ch
                                const char *suffix)
 {
     const char *at =
-        reader->estimates == NO_COLUMN ? "" : grid_cell(reader->grid, row, reader->estimates);
+        reader->estimates == NO_COLUMN ? "" : csv_cell(reader->csv, row, reader->estimates);
 
     for (size_t length = 0; *(at += strspn(at, " ")); at += length) {
         length = strcspn(at, " ");
@@ -111,9 +111,9 @@ static bool add_number(struct reader *reader, size_t row, struct series *series,
         values->items[0] += number.value;
         series->rounding += number.rounding;
     } else if (islessgreater(values->items[0], number.value)) {
-        return source_fail(reader->grid->source, reader->grid->lines.items[row], reader->err,
-                           "the region '%.200s' comes again, with another value of %.100s",
-                           grid_cell(reader->grid, row, reader->region), series->event);
+        return input_file_fail(reader->csv->file, reader->csv->lines.items[row], reader->err,
+                               "the region '%.200s' comes again, with another value of %.100s",
+                               csv_cell(reader->csv, row, reader->region), series->event);
     }
     return true;
 }
@@ -125,22 +125,22 @@ static bool add_calls(struct reader *reader, size_t row, struct measured_region 
     struct number calls = {.value = has_cost};
 
     if (reader->calls != NO_COLUMN &&
-        !grid_number(reader->grid, row, reader->calls, NUMBER_COUNT, &calls, reader->err))
+        !csv_number(reader->csv, row, reader->calls, NUMBER_COUNT, &calls, reader->err))
         return false;
     return add_number(reader, row, measured_series_for(region, reader->calls_event), false, calls);
 }
 
 static bool read_row(struct reader *reader, size_t row)
 {
-    const struct grid *grid = reader->grid;
-    const char *name = grid_restore_name(grid_cell(grid, row, reader->region)), *event = NULL;
+    const struct csv *csv = reader->csv;
+    const char *name = csv_restore_name(csv_cell(csv, row, reader->region)), *event = NULL;
     bool has_cost = false;
 
     if (reader->event != NO_COLUMN)
-        event = measurements_event(reader->set, grid_cell(grid, row, reader->event));
+        event = measurements_event(reader->set, csv_cell(csv, row, reader->event));
     if (!*name || (event && !*event))
-        return source_fail(grid->source, grid->lines.items[row], reader->err, "the row names no %s",
-                           *name ? "event" : "region");
+        return input_file_fail(csv->file, csv->lines.items[row], reader->err, "the row names no %s",
+                               *name ? "event" : "region");
 
     struct measured_region *region = measurements_region(reader->set, name);
     array_each (column, &reader->columns) {
@@ -148,7 +148,7 @@ static bool read_row(struct reader *reader, size_t row)
         enum number_kind kind = event ? count_kind(event) : column->kind;
         struct number number;
 
-        if (!grid_number(grid, row, column->index, kind, &number, reader->err) ||
+        if (!csv_number(csv, row, column->index, kind, &number, reader->err) ||
             !add_number(reader, row, series, column->is_self, number))
             return false;
         has_cost |= number.value > 0;
@@ -157,44 +157,44 @@ static bool read_row(struct reader *reader, size_t row)
     if (event && event != region->series.items[0].event)
         return true;
     if (reader->ending != NO_COLUMN &&
-        !same_name(grid_cell(grid, row, reader->ending), result_ending_name(CALL_RETURNED)) &&
+        !same_name(csv_cell(csv, row, reader->ending), result_ending_name(CALL_RETURNED)) &&
         !add_number(reader, row, measurements_series(reader->set, name, MEASURED_CUT_SHORT), false,
                     (struct number){.value = 1}))
         return false;
     return add_calls(reader, row, region, has_cost);
 }
 
-bool read_summary(struct grid *grid, struct measurements *set, struct error *err)
+bool read_summary_csv(struct csv *csv, struct measurements *set, struct error *err)
 {
-    struct reader reader = {.grid = grid,
+    struct reader reader = {.csv = csv,
                             .set = set,
                             .err = err,
-                            .region = grid_column(grid, "region"),
-                            .event = grid_column(grid, "event"),
-                            .calls = grid_column(grid, MEASURED_CALLS),
-                            .ending = grid_column(grid, "ending"),
-                            .estimates = grid_column(grid, "estimates")};
+                            .region = csv_column(csv, "region"),
+                            .event = csv_column(csv, "event"),
+                            .calls = csv_column(csv, MEASURED_CALLS),
+                            .ending = csv_column(csv, "ending"),
+                            .estimates = csv_column(csv, "estimates")};
 
     /* A function that is called through another appears below itself, so its nodes do not add up.
      */
-    if (grid_column(grid, "depth") != NO_COLUMN)
-        return source_fail(grid->source, grid->header_line, err,
-                           "this is a call tree; save it without --tree, or with --json");
-    reader.has_parts = grid_column(grid, "tid") != NO_COLUMN ||
+    if (csv_column(csv, "depth") != NO_COLUMN)
+        return input_file_fail(csv->file, csv->header_line, err,
+                               "this is a call tree; save it without --tree, or with --json");
+    reader.has_parts = csv_column(csv, "tid") != NO_COLUMN ||
                        (reader.calls == NO_COLUMN && reader.event == NO_COLUMN);
     if (reader.calls != NO_COLUMN)
-        grid_survey(grid, reader.calls, true);
+        csv_scan_numbers(csv, reader.calls, true);
 
     bool ok = reader.event == NO_COLUMN ? find_event_columns(&reader) : find_stats_columns(&reader);
-    grid_drop_totals(grid, reader.region);
+    csv_drop_totals(csv, reader.region);
     array_each (column, &reader.columns)
         if (column->is_self && column->event) /* only --all has such columns */
             measurements_set_fact(set, FACT_GLOBS, "--all");
     set->knows_cut_short = reader.ending != NO_COLUMN;
-    ok = ok && grid_read_facts(grid, set, err);
+    ok = ok && csv_read_facts(csv, set, err);
     reader.calls_event = measurements_event(set, MEASURED_CALLS);
-    for (size_t row = 0; ok && row < grid->lines.count; row++)
-        ok = read_row(&reader, row) && source_check_size(grid->source, set, err);
+    for (size_t row = 0; ok && row < csv->lines.count; row++)
+        ok = read_row(&reader, row) && input_file_check_size(csv->file, set, err);
     array_free(&reader.columns);
     return ok;
 }
