@@ -3,6 +3,7 @@
 #define FNSTAT_BASE_BASE_H
 
 #include <sched.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,7 +40,7 @@ bool errno_is_shortage(int number);
 
 /* ---- Memory ----
  * These never return NULL. When memory runs out they draw on the reserve. Without one they say so
- * and exit, and on the way the guard frees the program of its probes. */
+ * and exit, and on the way the supervisor frees the program of its probes. */
 
 #define MEMORY_RUN_OUT "out of memory; see whether `ulimit -v` limits it"
 
@@ -158,6 +159,12 @@ char *text_copy(const char *text) __attribute__((returns_nonnull));
 /* At most its first `length` bytes. */
 char *text_copy_part(const char *text, size_t length) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *text_vformat(const char *format, va_list args)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+/* Replaces `*text`, which may be NULL, by a longer one. It copies all, so it is for short lists. */
+void text_append(char **text, const char *format, ...) PRINTF_LIKE(2);
+/* Up to 20 digits and a NUL, several times as fast as printf. Returns where the NUL is. */
+char *text_put_number(char *at, uint64_t number);
 char *text_hex(const uint8_t *bytes, size_t size) __attribute__((returns_nonnull));
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
 bool text_starts_with(const char *text, const char *prefix);
@@ -170,6 +177,8 @@ char *text_field(const char *text, const char *name);
 uint64_t text_hash(const char *text);
 /* Writes control characters and bytes that are not UTF-8 as \xNN, so that it is safe to show. */
 char *text_printable(const char *text) __attribute__((returns_nonnull));
+/* Whether that would leave it as it is. */
+bool text_is_printable(const char *text);
 /* The words as a shell would take them, in printable text. */
 char *text_for_shell(char *const *words, size_t count) __attribute__((returns_nonnull));
 /* Of printable text, in a terminal's columns. */
@@ -187,6 +196,15 @@ typedef ARRAY(char *) text_list;
 
 void text_list_free(text_list *list);
 
+typedef ARRAY(const char *) borrowed_texts;
+
+/* The names' indexes in alphabetical order; equal names keep their order. The caller frees them. */
+uint32_t *names_order(const borrowed_texts *names) __attribute__((returns_nonnull));
+/* Numbers the distinct names in alphabetical order, and appends them to `distinct`. Returns each
+ * name's number; the caller frees them. */
+uint32_t *names_number(const borrowed_texts *names, borrowed_texts *distinct)
+    __attribute__((returns_nonnull));
+
 /* Keeps the few names that are closest to a misspelt one. Start with {.wanted = name}. */
 struct nearest {
     const char *wanted;
@@ -201,17 +219,6 @@ void nearest_offer(struct nearest *nearest, const char *name);
 void nearest_suggest(struct nearest *nearest, struct error *err);
 /* Both steps, for the names of a list. */
 void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err);
-
-/* ---- Borders ---- Of the tables that people read. A cell's text goes between its two calls. */
-
-struct border_cell {
-    size_t padding; /* the column's width less the text's */
-    bool is_right_aligned, is_last;
-};
-
-void border_rule(const size_t *widths, size_t column_count, FILE *out);
-void border_begin_cell(struct border_cell cell, FILE *out);
-void border_end_cell(struct border_cell cell, FILE *out);
 
 /* ---- Numbers ---- Nothing before or after them, no sign, the same in any locale. */
 
@@ -282,6 +289,8 @@ bool output_flush(struct output *output, struct error *err);
 bool output_commit(struct output *output, struct error *err);
 /* Without a commit, a file is left as it was. Takes NULL. */
 void output_close(struct output *output);
+/* Commits and closes. Fails for NULL, and leaves `err` as output_open set it. */
+bool output_finish(struct output *output, struct error *err);
 
 /* ---- Folders ---- For outputs that belong together. Links and owners are treated as above. */
 

@@ -41,6 +41,7 @@ struct cycle_request {
                             */
     bool writes_tsv;
     const char *tsv_path; /* NULL is standard output */
+    void (*say_notes)(const struct result *run, const struct counter_plan *plan);
     void (*write_summary)(const struct cycle_summary *summary, FILE *out);
 };
 

@@ -1,15 +1,43 @@
-/* The samples' stacks as a tree that can be walked from its roots. */
-#ifndef FNSTAT_MODEL_PROFILE_TREE_H
-#define FNSTAT_MODEL_PROFILE_TREE_H
+/* The call tree that the page, the exports and --tree all read. Whoever builds one says what its
+ * labels stand for, and whether its weights are samples, time or an event's count.
+ * It may be as deep as the program's stack, so nothing here recurses. A zeroed tree is empty. */
+#ifndef FNSTAT_MODEL_CALL_TREE_H
+#define FNSTAT_MODEL_CALL_TREE_H
 
-#include "model/profile.h"
+#include "base/base.h"
 
-struct tree_node {
-    uint32_t first_child, next_sibling; /* or PROFILE_NONE; only those with samples are linked */
-    uint32_t self, total;               /* in samples */
+struct call_node {
+    uint32_t parent; /* a lower index than its own; NO_INDEX for a root */
+    uint32_t depth;  /* 0 for a root */
+    uint32_t label;  /* such as the index of a function or a region */
+    uint64_t self, total;
 };
 
-/* A node for each stack, and after them one whose children are the roots. The caller frees them. */
-struct tree_node *tree_of_samples(const struct profile *profile) __attribute__((returns_nonnull));
+struct call_tree {
+    ARRAY(struct call_node) nodes;
+    struct map by_parent_and_label; /* of those that call_tree_child made */
+};
+
+/* Both return the node's index. The first always adds one, and the second only if it is new. */
+uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t label);
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label);
+/* Sets each total to the sum of the selves at and below it. */
+void call_tree_sum(struct call_tree *tree);
+void call_tree_free(struct call_tree *tree);
+
+typedef int sibling_order(uint32_t a, uint32_t b, const void *context);
+
+/* The nodes' indexes, depth first. Siblings go by `compare`, which may be NULL, and then as they
+ * were added. The caller frees them. */
+uint32_t *call_tree_order(const struct call_tree *tree, sibling_order *compare, const void *context)
+    __attribute__((returns_nonnull));
+
+struct function_cost {
+    uint64_t self, total; /* a recursive function has each weight in its total once */
+};
+
+/* One for each label, all of which are below `label_count`. The caller frees them. */
+struct function_cost *call_tree_costs(const struct call_tree *tree, size_t label_count)
+    __attribute__((returns_nonnull));
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "base/json.h"
+#include "model/call_tree.h"
 
 #include <sys/types.h>
 
@@ -60,8 +61,6 @@ struct result_call {
 /* A region as it ran inside the nodes above it, over all threads. A region that calls itself
  * directly stays one node. */
 struct result_node {
-    uint32_t region; /* indexes the result's regions */
-    uint32_t depth;  /* 0 for a root; its parent is the last node before it that is less deep */
     uint64_t calls;
     struct result_cell *cells; /* one for each event, with no distribution and no reason */
 };
@@ -103,13 +102,16 @@ struct result {
     result_rows regions;               /* in the order asked for */
     result_rows threads;               /* a row for each region and thread, if asked for */
     ARRAY(struct result_call) calls;   /* in the order of finishing, if asked for */
-    ARRAY(struct result_node) tree;    /* parents first, siblings as first entered, if asked for */
+    /* If asked for. A label indexes the regions, and siblings are as first entered. The weight is
+     * time, or where there is none, the first event. */
+    struct call_tree tree;
+    ARRAY(struct result_node) node_counts; /* one for each of its nodes */
     result_objects objects;
-    struct result_machine host;
+    struct result_machine machine;
 };
 
-/* Fills in a zeroed `host` from this machine. */
-void result_describe_machine(struct result_machine *host);
+/* Fills in a zeroed `machine` from this machine. */
+void result_describe_machine(struct result_machine *machine);
 /* Fills in the environment from all of the program's variables, which end with NULL. */
 void result_keep_environment(struct result *result, char *const *variables);
 /* Also of a row that is missing, and then says so. */
@@ -118,18 +120,18 @@ const struct result_cell *result_row_cell(const struct result_row *row, size_t e
 void result_doubt_rows(struct result *result, const char *reason);
 /* "returned", "unwound" or "unfinished". */
 const char *result_ending_name(enum call_ending ending);
-/* The tree in another order: parents first, and siblings by `compare`, whose ties keep their order.
- * Returns the nodes' indexes, which the caller frees. */
-size_t *result_tree_order(const struct result *result,
-                          int (*compare)(const struct result_node *a, const struct result_node *b,
-                                         const void *context),
-                          const void *context) __attribute__((returns_nonnull));
+/* Takes over `cells`. `parent` is NO_INDEX for a root. Returns the node's index. */
+uint32_t result_add_node(struct result *result, uint32_t parent, uint32_t region, uint64_t calls,
+                         struct result_cell *cells);
+/* The node of the tree to which these counts belong. */
+const struct call_node *result_call_node(const struct result *result,
+                                         const struct result_node *counts);
 /* Writes the file format of docs/reference/output.md. A failed write shows on the stream. */
 void result_write_json(const struct result *result, FILE *out);
 /* The keys that a profile's export has too: those that start the file, and "host" and "objects". */
 void result_write_command(struct json *json, const text_list *command, pid_t attached_pid,
                           int exit_status);
-void result_write_machine(struct json *json, const struct result_machine *host);
+void result_write_machine(struct json *json, const struct result_machine *machine);
 void result_write_objects(struct json *json, const result_objects *objects);
 
 /* Frees what it holds, and leaves it zeroed. */

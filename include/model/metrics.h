@@ -93,9 +93,6 @@ bool metric_needs_hardware(const struct metric *metric);
 struct metric_value metric_compute(const struct metric *metric, const struct metric_counts *counts);
 /* Appends every metric that this vendor's processors have, missing ones too. */
 void metric_compute_all(const struct metric_counts *counts, metric_values *out);
-/* For people: "1.25 s", "3.4%", "12.1k/s", "n/a". The caller frees them. */
-char *metric_format(const struct metric_value *value) __attribute__((returns_nonnull));
-char *metric_format_amount(enum metric_unit unit, double amount) __attribute__((returns_nonnull));
 
 /* ---- Where a sampled load or store was served ----
  * Saved profiles hold these enums' numbers, so add only at their ends. */

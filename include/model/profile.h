@@ -120,7 +120,7 @@ struct profile {
     int exit_status;    /* 128 + the signal if one killed it; -1 if it was left running */
     int64_t started_at; /* in seconds since 1970 */
     uint64_t duration_ns;
-    struct result_machine host;
+    struct result_machine machine;
 
     char *event;                         /* "cycles" or "cpu-clock" */
     char *callgraph;                     /* "auto", "fp", "dwarf" or "none" */
@@ -163,7 +163,7 @@ struct profile {
 
 /* Frees what it holds, and leaves it zeroed. */
 void profile_free(struct profile *profile);
-/* Checks all that is said above; that text is there unless it may be NULL (a host's facts and a
+/* Checks all that is said above; that text is there unless it may be NULL (a machine's facts and a
  * build id may); and that no sum of times or counts reaches 2^63. */
 bool profile_check(const struct profile *profile, struct error *err);
 
@@ -194,11 +194,12 @@ bool profile_load(const char *path, struct profile *profile, struct error *err);
 
 /* ---- Sums ---- */
 
-struct function_cost {
-    uint64_t self, total; /* in samples; a recursive function has each in its total once */
-};
+/* Merges its stacks into the tree, and adds its samples to the selves. `labels` has one for each
+ * frame, or is NULL for the frames' functions. Returns each stack's node; the caller frees them. */
+uint32_t *profile_add_to_tree(const struct profile *profile, const uint32_t *labels,
+                              struct call_tree *tree) __attribute__((returns_nonnull));
 
-/* One for each function. The caller frees them. */
+/* In samples, one for each function. The caller frees them. */
 struct function_cost *profile_function_costs(const struct profile *profile)
     __attribute__((returns_nonnull));
 
@@ -241,18 +242,5 @@ struct profile_timeline {
 
 uint64_t profile_slice_ns(const struct profile *profile);
 void profile_slice_up(const struct profile *profile, struct profile_timeline *timeline);
-
-/* Appends a few plain sentences, such as that it mostly waited for I/O. The caller frees them. */
-void profile_observe(const struct profile *profile, text_list *out);
-/* The `fnstat -r` command that measures a function exactly, quoted for a shell; NULL if there is
- * none. The caller frees it. */
-char *profile_measure_command(const struct profile *profile, uint32_t function);
-
-/* ---- Exports ---- docs/reference/exports.md has the formats. A failed write shows on the stream.
- */
-
-void profile_write_folded(const struct profile *profile, FILE *out);
-void profile_write_pprof(const struct profile *profile, FILE *out);
-void profile_write_json(const struct profile *profile, FILE *out);
 
 #endif

@@ -5,12 +5,12 @@
 
 #include "model/profile.h"
 
-#define PAGE_FILE_NAME "report.html"
+#define HTML_REPORT_FILE "report.html"
 
 /* The same profile always gives the same bytes. */
-void page_write_report(const struct profile *profile, FILE *out);
+void html_write_profile(const struct profile *profile, FILE *out);
 /* A differential flame graph. Functions are matched by their names. */
-void page_write_difference(const struct profile *base, const char *base_name,
+void html_write_difference(const struct profile *base, const char *base_name,
                            const struct profile *changed, const char *changed_name, FILE *out);
 
 #endif

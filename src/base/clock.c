@@ -1,3 +1,4 @@
+/* The one clock by which fnstat times itself. */
 #include "base/base.h"
 
 uint64_t clock_now_ns(void)

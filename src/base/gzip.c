@@ -1,5 +1,4 @@
-/* Varints and gzip, which a profile's data and pprof's have in common. */
-#include "format.h"
+#include "base/gzip.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,7 @@ enum {
     CHUNK_SIZE = 1 << 16,
 };
 
-static void make_room(struct bytes *bytes, size_t more)
+static void make_room(struct byte_array *bytes, size_t more)
 {
     if (bytes->at && bytes->size + more <= bytes->capacity)
         return;
@@ -22,7 +21,7 @@ static void make_room(struct bytes *bytes, size_t more)
     bytes->at = must_resize(bytes->at, bytes->capacity, 1);
 }
 
-void bytes_put(struct bytes *bytes, const void *from, size_t size)
+void bytes_put(struct byte_array *bytes, const void *from, size_t size)
 {
     make_room(bytes, size);
     if (size)
@@ -30,7 +29,7 @@ void bytes_put(struct bytes *bytes, const void *from, size_t size)
     bytes->size += size;
 }
 
-void bytes_put_varint(struct bytes *bytes, uint64_t number)
+void bytes_put_varint(struct byte_array *bytes, uint64_t number)
 {
     make_room(bytes, LONGEST_VARINT);
     for (; number >= 0x80; number >>= 7)
@@ -74,7 +73,7 @@ static void drain(struct gzip *gzip, int flush)
     gzip->stream.next_out = NULL;
 }
 
-void gzip_write(struct gzip *gzip, const struct bytes *bytes)
+void gzip_write(struct gzip *gzip, const struct byte_array *bytes)
 {
     for (size_t done = 0; done < bytes->size; done += CHUNK_SIZE) {
         gzip->stream.next_in = bytes->at + done;

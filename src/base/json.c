@@ -125,13 +125,11 @@ void json_put_bool(struct json *json, const char *key, bool value)
 
 void json_put_number(struct json *json, const char *key, uint64_t value)
 {
-    char digits[sizeof "18446744073709551615"] = "", *first = digits + sizeof digits - 1;
+    char digits[sizeof "18446744073709551615"];
 
-    do
-        *--first = (char)('0' + value % 10);
-    while (value /= 10);
+    text_put_number(digits, value);
     begin_value(json, key);
-    put(first, json->out);
+    put(digits, json->out);
 }
 
 void json_put_real(struct json *json, const char *key, double value)

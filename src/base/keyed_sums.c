@@ -1,3 +1,4 @@
+/* An amount for each key. */
 #include "base/base.h"
 
 #include <stdlib.h>

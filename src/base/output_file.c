@@ -1,6 +1,6 @@
 /* Output that cannot spoil a file: it is spooled without a name, and put in place at the commit.
  * The static functions that take no error return false with errno set. */
-#include "place.h"
+#include "safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ struct output {
     int fd;
     int write_failure; /* the first errno */
     bool is_spooled;
-    struct place place;
+    struct safe_path target;
 };
 
 static bool fail(const struct output *output, struct error *err)
@@ -100,9 +100,9 @@ static struct temporary_name temporary_name(void)
     return name;
 }
 
-static int create_beside(const struct place *place, const char *name)
+static int create_beside(const struct safe_path *target, const char *name)
 {
-    return openat(place->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    return openat(target->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
 }
 
 static bool set_owner_and_mode(const struct output *output, int fd, const struct stat *old)
@@ -110,7 +110,7 @@ static bool set_owner_and_mode(const struct output *output, int fd, const struct
     if (old)
         return fchmod(fd, old->st_mode & ACCESSPERMS) == 0 &&
                fchown(fd, old->st_uid, old->st_gid) == 0;
-    place_give_to_sudo_user(fd, output->path);
+    safe_path_give_to_sudo_user(fd, output->path);
     return true;
 }
 
@@ -122,12 +122,12 @@ static bool link_spool(const struct output *output, const char *name, const stru
 
     snprintf(spool, sizeof spool, "/proc/self/fd/%d", output->fd);
     return set_owner_and_mode(output, output->fd, old) &&
-           linkat(AT_FDCWD, spool, output->place.directory, name, AT_SYMLINK_FOLLOW) == 0;
+           linkat(AT_FDCWD, spool, output->target.directory, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
 static bool copy_spool_beside(const struct output *output, const char *name, const struct stat *old)
 {
-    int fd = create_beside(&output->place, name);
+    int fd = create_beside(&output->target, name);
 
     return fd >= 0 &&
            close_after(set_owner_and_mode(output, fd, old) && copy_spool(output->fd, fd), fd);
@@ -136,15 +136,15 @@ static bool copy_spool_beside(const struct output *output, const char *name, con
 /* Replaces the name, and so never writes to what it stood for. */
 static bool rename_into_place(const struct output *output, const struct stat *old)
 {
-    const struct place *place = &output->place;
+    const struct safe_path *target = &output->target;
     struct temporary_name name = temporary_name();
 
     if ((link_spool(output, name.text, old) || copy_spool_beside(output, name.text, old)) &&
-        renameat(place->directory, name.text, place->directory, place->name) == 0)
+        renameat(target->directory, name.text, target->directory, target->name) == 0)
         return true;
 
     int cause = errno;
-    (void)unlinkat(place->directory, name.text, 0); /* it may never have been made */
+    (void)unlinkat(target->directory, name.text, 0); /* it may never have been made */
     errno = cause;
     return false;
 }
@@ -167,48 +167,48 @@ static bool overwrite(const struct output *output, int file)
 
 static bool update_file(const struct output *output, int file)
 {
-    const struct place *place = &output->place;
+    const struct safe_path *target = &output->target;
 
     /* The link count can be made to lie for a moment, so here root only ever replaces the name.
      * EBUSY means that the file is a mount point, which no user can plant. */
-    if (place_is_exposed(place))
-        return rename_into_place(output, &place->file) ||
+    if (safe_path_is_exposed(target))
+        return rename_into_place(output, &target->file) ||
                (errno == EBUSY && overwrite(output, file));
 
     bool has_acl = fgetxattr(file, "system.posix_acl_access", NULL, 0) > 0;
-    bool rename_loses_nothing = place->file.st_nlink == 1 && !has_acl;
-    return (rename_loses_nothing && rename_into_place(output, &place->file)) ||
+    bool rename_loses_nothing = target->file.st_nlink == 1 && !has_acl;
+    return (rename_loses_nothing && rename_into_place(output, &target->file)) ||
            overwrite(output, file);
 }
 
 /* The program may have made the directory anew. If the path has gone bad, the old one serves. */
-static void find_place_again(struct output *output)
+static void find_target_again(struct output *output)
 {
-    struct place fresh;
+    struct safe_path fresh;
     struct error ignored;
 
-    if (!place_find(output->path, &fresh, &ignored))
+    if (!safe_path_find(output->path, &fresh, &ignored))
         return;
     if (fresh.is_proc_link || (fresh.exists && !S_ISREG(fresh.file.st_mode))) {
-        place_close(&fresh);
+        safe_path_close(&fresh);
         return;
     }
-    place_close(&output->place);
-    output->place = fresh;
+    safe_path_close(&output->target);
+    output->target = fresh;
 }
 
 static bool put_in_place(struct output *output)
 {
-    struct place *place = &output->place;
+    struct safe_path *target = &output->target;
 
-    find_place_again(output);
-    if (!place_look(place))
+    find_target_again(output);
+    if (!safe_path_look(target))
         return false;
-    if (!place->exists || !S_ISREG(place->file.st_mode) ||
-        (place->file.st_nlink > 1 && place_is_exposed(place)))
+    if (!target->exists || !S_ISREG(target->file.st_mode) ||
+        (target->file.st_nlink > 1 && safe_path_is_exposed(target)))
         return rename_into_place(output, NULL);
 
-    int file = place_open(place, O_WRONLY | O_NONBLOCK);
+    int file = safe_path_open(target, O_WRONLY | O_NONBLOCK);
     return file >= 0 && close_after(update_file(output, file), file);
 }
 
@@ -244,48 +244,48 @@ static bool share_descriptor(struct output *output, int fd)
     return output->fd >= 0;
 }
 
-static bool is_own_descriptor(const struct place *place)
+static bool is_own_descriptor(const struct safe_path *target)
 {
     struct stat ours, directory;
 
-    return place->is_proc_link && stat("/proc/self/fd", &ours) == 0 &&
-           fstat(place->directory, &directory) == 0 && ours.st_dev == directory.st_dev &&
+    return target->is_proc_link && stat("/proc/self/fd", &ours) == 0 &&
+           fstat(target->directory, &directory) == 0 && ours.st_dev == directory.st_dev &&
            ours.st_ino == directory.st_ino;
 }
 
-static bool can_create_beside(const struct place *place)
+static bool can_create_beside(const struct safe_path *target)
 {
     struct temporary_name name = temporary_name();
-    int fd = create_beside(place, name.text);
+    int fd = create_beside(target, name.text);
 
-    return fd >= 0 && close_after(unlinkat(place->directory, name.text, 0) == 0, fd);
+    return fd >= 0 && close_after(unlinkat(target->directory, name.text, 0) == 0, fd);
 }
 
 static bool open_spool(struct output *output)
 {
-    const struct place *place = &output->place;
+    const struct safe_path *target = &output->target;
 
-    if (place->exists) {
-        int file = place_open(place, O_WRONLY | O_NONBLOCK);
+    if (target->exists) {
+        int file = safe_path_open(target, O_WRONLY | O_NONBLOCK);
         if (file < 0 || close(file) != 0)
             return false;
     }
     output->is_spooled = true;
-    output->fd = openat(place->directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, NEW_FILE_MODE);
-    if (output->fd < 0 && (place->exists || can_create_beside(place)))
+    output->fd = openat(target->directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, NEW_FILE_MODE);
+    if (output->fd < 0 && (target->exists || can_create_beside(target)))
         output->fd = memfd_create("fnstat-output", MFD_CLOEXEC);
     return output->fd >= 0;
 }
 
-static bool open_place(struct output *output)
+static bool open_target(struct output *output)
 {
-    const struct place *place = &output->place;
+    const struct safe_path *target = &output->target;
 
-    if (is_own_descriptor(place))
-        return share_descriptor(output, (int)strtol(place->name, NULL, 10));
-    if (!place->is_proc_link && (!place->exists || S_ISREG(place->file.st_mode)))
+    if (is_own_descriptor(target))
+        return share_descriptor(output, (int)strtol(target->name, NULL, 10));
+    if (!target->is_proc_link && (!target->exists || S_ISREG(target->file.st_mode)))
         return open_spool(output);
-    output->fd = place_open(place, O_WRONLY | O_APPEND);
+    output->fd = safe_path_open(target, O_WRONLY | O_APPEND);
     return output->fd >= 0;
 }
 
@@ -295,9 +295,9 @@ struct output *output_open(const char *path, struct error *err)
     bool is_standard = !path || strcmp(path, "-") == 0;
 
     output->path = text_copy(is_standard ? "standard output" : path);
-    output->fd = output->place.directory = -1;
-    if (is_standard || place_find(path, &output->place, err)) {
-        if (is_standard ? share_descriptor(output, STDOUT_FILENO) : open_place(output))
+    output->fd = output->target.directory = -1;
+    if (is_standard || safe_path_find(path, &output->target, err)) {
+        if (is_standard ? share_descriptor(output, STDOUT_FILENO) : open_target(output))
             output->stream =
                 fopencookie(output, "w", (cookie_io_functions_t){.write = write_from_stream});
         if (output->stream)
@@ -329,7 +329,15 @@ void output_close(struct output *output)
         (void)fclose(output->stream); /* a caller who cares has flushed */
     if (output->fd >= 0)
         close(output->fd);
-    place_close(&output->place);
+    safe_path_close(&output->target);
     free(output->path);
     free(output);
+}
+
+bool output_finish(struct output *output, struct error *err)
+{
+    bool ok = output && output_commit(output, err);
+
+    output_close(output);
+    return ok;
 }

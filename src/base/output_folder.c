@@ -1,5 +1,5 @@
 /* A folder that is ours alone while we fill it. The claim is a lock on the folder itself. */
-#include "place.h"
+#include "safe_path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 struct folder {
     char *path;
     DIR *held;
-    ARRAY(struct place) made; /* parents first */
+    ARRAY(struct safe_path) made; /* parents first */
 };
 
 static bool has_entries(DIR *directory)
@@ -23,9 +23,9 @@ static bool has_entries(DIR *directory)
     return false;
 }
 
-static DIR *open_directory(const struct place *place)
+static DIR *open_directory(const struct safe_path *target)
 {
-    int fd = place_open(place, O_RDONLY | O_DIRECTORY);
+    int fd = safe_path_open(target, O_RDONLY | O_DIRECTORY);
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 
     if (fd >= 0 && !directory)
@@ -34,27 +34,27 @@ static DIR *open_directory(const struct place *place)
 }
 
 /* Its name may have been given to another directory meanwhile, so only an empty one is given. */
-static void give_away(const struct place *place, const char *path)
+static void give_away(const struct safe_path *target, const char *path)
 {
-    DIR *directory = open_directory(place);
+    DIR *directory = open_directory(target);
 
     if (!directory)
         return;
     if (!has_entries(directory))
-        place_give_to_sudo_user(dirfd(directory), path);
+        safe_path_give_to_sudo_user(dirfd(directory), path);
     closedir(directory);
 }
 
-static bool make_at(struct folder *folder, struct place *place, const char *path)
+static bool make_at(struct folder *folder, struct safe_path *target, const char *path)
 {
-    if (mkdirat(place->directory, place->name, ACCESSPERMS) != 0)
-        return errno == EEXIST && place_look(place);
-    if (!place_look(place))
+    if (mkdirat(target->directory, target->name, ACCESSPERMS) != 0)
+        return errno == EEXIST && safe_path_look(target);
+    if (!safe_path_look(target))
         return false;
-    give_away(place, path);
+    give_away(target, path);
 
-    struct place made = *place;
-    made.directory = fcntl(place->directory, F_DUPFD_CLOEXEC, 0);
+    struct safe_path made = *target;
+    made.directory = fcntl(target->directory, F_DUPFD_CLOEXEC, 0);
     array_push(&folder->made, made);
     return true;
 }
@@ -67,32 +67,32 @@ static char *without_last_slashes(const char *path, size_t length)
     return text_format("%.*s", (int)length, path);
 }
 
-static bool find_or_make(struct folder *folder, const char *path, struct place *place,
+static bool find_or_make(struct folder *folder, const char *path, struct safe_path *target,
                          struct error *err);
 
 static bool make_parent(struct folder *folder, const char *path, struct error *err)
 {
     char *parent = without_last_slashes(path, (size_t)(text_file_name(path) - path));
-    struct place place;
-    bool ok = *parent && find_or_make(folder, parent, &place, err);
+    struct safe_path target;
+    bool ok = *parent && find_or_make(folder, parent, &target, err);
 
     if (ok)
-        place_close(&place);
+        safe_path_close(&target);
     free(parent);
     return ok;
 }
 
-static bool find_or_make(struct folder *folder, const char *path, struct place *place,
+static bool find_or_make(struct folder *folder, const char *path, struct safe_path *target,
                          struct error *err)
 {
-    if (!place_find_any(path, place, err) &&
+    if (!safe_path_find_any(path, target, err) &&
         !(err->number == ENOENT && make_parent(folder, path, err) &&
-          place_find_any(path, place, err)))
+          safe_path_find_any(path, target, err)))
         return false;
-    if (place->exists || make_at(folder, place, path))
+    if (target->exists || make_at(folder, target, path))
         return true;
     error_from_errno(err, "cannot make the directory %s", path);
-    place_close(place);
+    safe_path_close(target);
     return false;
 }
 
@@ -105,21 +105,21 @@ static bool refuse(const struct folder *folder, const char *why, struct error *e
 
 static bool claim(struct folder *folder, struct error *err)
 {
-    struct place place;
+    struct safe_path target;
 
-    if (!find_or_make(folder, folder->path, &place, err))
+    if (!find_or_make(folder, folder->path, &target, err))
         return false;
-    folder->held = open_directory(&place);
+    folder->held = open_directory(&target);
     if (!folder->held)
         error_from_errno(err, "cannot write in %s", folder->path);
-    place_close(&place);
+    safe_path_close(&target);
     if (!folder->held)
         return false;
 
     /* A file system without locks fails in some other way, and is taken on trust. */
     if (flock(dirfd(folder->held), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         array_each (made, &folder->made)
-            place_close(made);
+            safe_path_close(made);
         folder->made.count = 0; /* whoever made them, they are the winner's now */
         return refuse(folder, "another process is writing there; name another directory", err);
     }
@@ -157,9 +157,9 @@ void folder_release(struct folder *folder)
     if (!folder)
         return;
     for (size_t i = folder->made.count; i-- > 0;) {
-        struct place *made = &folder->made.items[i];
+        struct safe_path *made = &folder->made.items[i];
         (void)unlinkat(made->directory, made->name, AT_REMOVEDIR); /* one with files stays */
-        place_close(made);
+        safe_path_close(made);
     }
     if (folder->held)
         closedir(folder->held);

@@ -1,5 +1,5 @@
 /* Walks a path that is to be written, without being led astray by other users' links. */
-#include "place.h"
+#include "safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@ struct walk {
     unsigned link_count;
     bool takes_directory;
     ARRAY(uid_t) planters; /* owners of followed links, who get no more than their own rights */
-    struct place *place;
+    struct safe_path *target;
     struct error *err;
 };
 
@@ -72,8 +72,8 @@ static bool enter(struct walk *walk, int directory)
 {
     if (directory < 0)
         return fail(walk);
-    place_close(walk->place);
-    walk->place->directory = directory;
+    safe_path_close(walk->target);
+    walk->target->directory = directory;
     return fstat(directory, &walk->directory) == 0 || fail(walk);
 }
 
@@ -105,41 +105,41 @@ static bool note_link_owner(struct walk *walk, const struct stat *link)
 
 static bool splice_link(struct walk *walk, int link)
 {
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(link, "", target, sizeof target);
+    char text[PATH_MAX];
+    ssize_t length = readlinkat(link, "", text, sizeof text);
 
     if (length < 0)
         return fail(walk);
-    if (length == sizeof target)
+    if (length == sizeof text)
         return fail_with(walk, ENAMETOOLONG);
-    return continue_with(walk, text_format("%.*s%s", (int)length, target, walk->rest));
+    return continue_with(walk, text_format("%.*s%s", (int)length, text, walk->rest));
 }
 
-/* `entry` is what the place's name stands for, not followed. */
+/* `entry` is what the target's name stands for, not followed. */
 static bool pass_entry(struct walk *walk, int entry, bool *arrived)
 {
-    struct place *place = walk->place;
+    struct safe_path *target = walk->target;
     struct statfs file_system;
 
-    if (fstat(entry, &place->file) != 0 || fstatfs(entry, &file_system) != 0)
+    if (fstat(entry, &target->file) != 0 || fstatfs(entry, &file_system) != 0)
         return fail(walk);
-    if (!S_ISLNK(place->file.st_mode)) {
-        *arrived = place->exists = !*walk->rest;
+    if (!S_ISLNK(target->file.st_mode)) {
+        *arrived = target->exists = !*walk->rest;
         return *arrived || enter(walk, openat(entry, ".", O_PATH | O_CLOEXEC));
     }
-    if (!note_link_owner(walk, &place->file))
+    if (!note_link_owner(walk, &target->file))
         return false;
     if (file_system.f_type != PROC_SUPER_MAGIC)
         return splice_link(walk, entry);
     if (*walk->rest)
-        return enter(walk, openat(place->directory, place->name, O_PATH | O_DIRECTORY | O_CLOEXEC));
-    *arrived = place->is_proc_link = true;
-    return place_look(place) || fail(walk);
+        return enter(walk, openat(target->directory, target->name, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    *arrived = target->is_proc_link = true;
+    return safe_path_look(target) || fail(walk);
 }
 
 static bool step(struct walk *walk, bool *arrived)
 {
-    struct place *place = walk->place;
+    struct safe_path *target = walk->target;
 
     walk->rest += strspn(walk->rest, "/");
     size_t length = strcspn(walk->rest, "/");
@@ -147,15 +147,15 @@ static bool step(struct walk *walk, bool *arrived)
         return fail_with(walk, *walk->path ? EISDIR : ENOENT);
     if (length > NAME_MAX)
         return fail_with(walk, ENAMETOOLONG);
-    memcpy(place->name, walk->rest, length);
-    place->name[length] = '\0';
+    memcpy(target->name, walk->rest, length);
+    target->name[length] = '\0';
     walk->rest += length;
 
     array_each (planter, &walk->planters)
         if (!user_may(*planter, &walk->directory, X_OK))
             return refuse_link(walk, *planter);
 
-    int entry = openat(place->directory, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int entry = openat(target->directory, target->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (entry < 0) {
         *arrived = errno == ENOENT && !*walk->rest;
         return *arrived || fail(walk);
@@ -167,38 +167,38 @@ static bool step(struct walk *walk, bool *arrived)
 
 static bool could_write(const struct walk *walk, uid_t user)
 {
-    const struct place *place = walk->place;
+    const struct safe_path *target = walk->target;
 
-    if (!place->exists)
+    if (!target->exists)
         return user_may(user, &walk->directory, W_OK);
 
-    bool could_replace = walk->directory.st_uid == user && !place->is_proc_link;
-    return could_replace || user_may(user, &place->file, W_OK);
+    bool could_replace = walk->directory.st_uid == user && !target->is_proc_link;
+    return could_replace || user_may(user, &target->file, W_OK);
 }
 
 static bool judge_arrival(const struct walk *walk)
 {
-    const struct place *place = walk->place;
-    bool is_directory = place->exists && S_ISDIR(place->file.st_mode);
+    const struct safe_path *target = walk->target;
+    bool is_directory = target->exists && S_ISDIR(target->file.st_mode);
 
     if (is_directory && !walk->takes_directory)
         return fail_with(walk, EISDIR);
     for (size_t i = 0; i < walk->planters.count; i++)
         if (!could_write(walk, walk->planters.items[i]))
             return refuse_link(walk, walk->planters.items[i]);
-    if (place->exists && !is_directory && !place->is_proc_link && place->file.st_nlink > 1 &&
-        place_is_exposed(place))
+    if (target->exists && !is_directory && !target->is_proc_link && target->file.st_nlink > 1 &&
+        safe_path_is_exposed(target))
         return refuse_hard_link(walk);
     return true;
 }
 
-static bool find(const char *path, bool takes_directory, struct place *place, struct error *err)
+static bool find(const char *path, bool takes_directory, struct safe_path *target, struct error *err)
 {
     struct walk walk = {
-        .path = path, .takes_directory = takes_directory, .place = place, .err = err};
+        .path = path, .takes_directory = takes_directory, .target = target, .err = err};
     bool arrived = false;
 
-    *place = (struct place){.directory = -1};
+    *target = (struct safe_path){.directory = -1};
     bool ok = (*path == '/' || enter(&walk, open(".", O_PATH | O_CLOEXEC))) &&
               continue_with(&walk, text_copy(path));
     while (ok && !arrived)
@@ -208,60 +208,60 @@ static bool find(const char *path, bool takes_directory, struct place *place, st
     free(walk.text);
     array_free(&walk.planters);
     if (!ok)
-        place_close(place);
+        safe_path_close(target);
     return ok;
 }
 
-bool place_find(const char *path, struct place *place, struct error *err)
+bool safe_path_find(const char *path, struct safe_path *target, struct error *err)
 {
-    return find(path, false, place, err);
+    return find(path, false, target, err);
 }
 
-bool place_find_any(const char *path, struct place *place, struct error *err)
+bool safe_path_find_any(const char *path, struct safe_path *target, struct error *err)
 {
-    return find(path, true, place, err);
+    return find(path, true, target, err);
 }
 
-void place_close(struct place *place)
+void safe_path_close(struct safe_path *target)
 {
-    if (place->directory >= 0)
-        close(place->directory);
-    place->directory = -1;
+    if (target->directory >= 0)
+        close(target->directory);
+    target->directory = -1;
 }
 
-bool place_look(struct place *place)
+bool safe_path_look(struct safe_path *target)
 {
-    int flags = place->is_proc_link ? 0 : AT_SYMLINK_NOFOLLOW;
+    int flags = target->is_proc_link ? 0 : AT_SYMLINK_NOFOLLOW;
 
-    place->exists = fstatat(place->directory, place->name, &place->file, flags) == 0;
-    return place->exists || errno == ENOENT;
+    target->exists = fstatat(target->directory, target->name, &target->file, flags) == 0;
+    return target->exists || errno == ENOENT;
 }
 
-bool place_is_exposed(const struct place *place)
+bool safe_path_is_exposed(const struct safe_path *target)
 {
     struct stat directory;
 
     if (geteuid() != 0)
         return false;
-    if (fstat(place->directory, &directory) != 0)
+    if (fstat(target->directory, &directory) != 0)
         return true;
     if (!others_can_plant_in(&directory))
         return false;
 
     bool only_its_owner_can_plant = !(directory.st_mode & (S_IWGRP | S_IWOTH));
-    return !(only_its_owner_can_plant && user_may(directory.st_uid, &place->file, W_OK));
+    return !(only_its_owner_can_plant && user_may(directory.st_uid, &target->file, W_OK));
 }
 
-int place_open(const struct place *place, int flags)
+int safe_path_open(const struct safe_path *target, int flags)
 {
     struct stat opened;
 
-    flags |= O_CLOEXEC | O_NOCTTY | (place->is_proc_link ? 0 : O_NOFOLLOW);
-    int fd = openat(place->directory, place->name, flags);
+    flags |= O_CLOEXEC | O_NOCTTY | (target->is_proc_link ? 0 : O_NOFOLLOW);
+    int fd = openat(target->directory, target->name, flags);
     if (fd < 0)
         return -1;
-    if (fstat(fd, &opened) == 0 && opened.st_dev == place->file.st_dev &&
-        opened.st_ino == place->file.st_ino)
+    if (fstat(fd, &opened) == 0 && opened.st_dev == target->file.st_dev &&
+        opened.st_ino == target->file.st_ino)
         return fd;
     close(fd);
     errno = ESTALE;
@@ -271,16 +271,15 @@ int place_open(const struct place *place, int flags)
 static bool id_from_environment(const char *variable, unsigned *id)
 {
     const char *text = getenv(variable);
+    uint64_t number = 0;
 
-    if (!text || !*text || text[strspn(text, "0123456789")])
+    if (!text || !parse_whole_number(text, &number))
         return false;
-
-    unsigned long long number = strtoull(text, NULL, 10);
     *id = (unsigned)number;
     return number < UINT_MAX;
 }
 
-void place_give_to_sudo_user(int fd, const char *path)
+void safe_path_give_to_sudo_user(int fd, const char *path)
 {
     unsigned user = 0, group = 0;
 

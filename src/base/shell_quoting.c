@@ -1,7 +1,6 @@
 /* Command lines that a shell reads back as the same words, and that are safe to show. */
 #include "base/base.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char plain_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -35,15 +34,12 @@ static void write_quoted(const char *word, FILE *out)
 
 static void write_word(const char *word, FILE *out)
 {
-    char *shown = text_printable(word);
-
-    if (strcmp(shown, word) != 0)
+    if (!text_is_printable(word))
         write_escaped(word, out);
     else if (!*word || word[strspn(word, plain_characters)])
         write_quoted(word, out);
     else
         fputs(word, out);
-    free(shown);
 }
 
 char *text_for_shell(char *const *words, size_t count)

@@ -1,24 +1,14 @@
-#include "sheet.h"
+/* A table may have a million cells, so the stream is not locked. */
+#include "base/table.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* One long name must not pad every row. */
-enum { WIDEST_COLUMN = 60, BATCH_ROWS = 20000 };
-
-static const char *const colours[] = {
-    [TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[1;31m", [TONE_WARNING] = "\033[33m"};
+enum { LEAST_ROOM = 12 };
 
 /* ---- Text ---- */
-
-static bool is_plain_ascii(const char *text)
-{
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return !*text;
-}
 
 static bool is_markup(const char *text, const char *at)
 {
@@ -46,133 +36,195 @@ static char *escape_markdown(char *text)
     return escaped;
 }
 
-static char *safe_text(enum comparison_format format, const char *text)
+static char *safe_text(enum table_style style, const char *text)
 {
     char *shown = text_printable(text);
 
-    return format == COMPARISON_MARKDOWN ? escape_markdown(shown) : shown;
+    return style == TABLE_MARKDOWN ? escape_markdown(shown) : shown;
 }
 
-static void write_toned(enum comparison_format format, const char *text, size_t length,
-                        enum tone tone, FILE *out)
+static void write_toned(enum table_style style, const char *text, enum tone tone, FILE *out)
 {
-    bool is_coloured = format == COMPARISON_COLOUR && tone != TONE_PLAIN;
-    bool is_bold = format == COMPARISON_MARKDOWN && tone >= TONE_BAD;
+    static const char *const colours[] = {
+        [TONE_GOOD] = "\033[32m", [TONE_WARNING] = "\033[33m", [TONE_BAD] = "\033[1;31m"};
 
-    if (is_coloured || is_bold)
-        fputs(is_bold ? "**" : colours[tone], out);
-    fwrite_unlocked(text, 1, length, out);
-    if (is_coloured || is_bold)
-        fputs(is_bold ? "**" : "\033[0m", out);
+    if (style == TABLE_COLOURED && tone != TONE_PLAIN)
+        fprintf(out, "%s%s\033[0m", colours[tone], text);
+    else if (style == TABLE_MARKDOWN && tone >= TONE_WARNING)
+        fprintf(out, "**%s**", text);
+    else
+        fputs_unlocked(text, out);
 }
 
-void sheet_say(enum comparison_format format, const char *label, enum tone tone, char *text,
-               FILE *out)
+void table_write_paragraph(enum table_style style, const char *label, enum tone tone,
+                           const char *text, FILE *out)
 {
-    char *shown = safe_text(format, text);
+    char *shown = safe_text(style, text);
 
-    if (label) {
-        write_toned(format, label, strlen(label), tone, out);
-        fputs(": ", out);
-    }
-    fprintf(out, "%s\n%s", shown, format == COMPARISON_MARKDOWN ? "\n" : "");
+    if (label)
+        write_toned(style, label, tone, out);
+    fprintf(out, "%s%s\n%s", label ? ": " : "", shown, style == TABLE_MARKDOWN ? "\n" : "");
     free(shown);
-    free(text);
 }
 
-/* ---- Layout ---- */
-
-static void write_rule(const struct sheet *sheet, FILE *out)
+static void write_csv_field(const char *text, FILE *out)
 {
-    if (sheet->format != COMPARISON_MARKDOWN) {
-        border_rule(sheet->widths, sheet->column_count, out);
-        return;
+    char first = text[strspn(text, " ")];
+    bool is_quoted = strpbrk(text, ",\"") != NULL;
+
+    if (is_quoted)
+        putc_unlocked('"', out);
+    if (first && strchr("=+-@", first))
+        putc_unlocked('\'', out); /* or a spreadsheet would run it as a formula */
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', out);
+        putc_unlocked(*text, out);
     }
-    for (size_t column = 0; column < sheet->column_count; column++)
-        fputs(sheet->columns[column].is_number ? "|--:" : "|:--", out);
-    fputs("|\n", out);
-}
-
-static void write_cell(const struct sheet *sheet, size_t column, const char *text,
-                       struct sheet_cell cell, FILE *out)
-{
-    size_t width = sheet->format == COMPARISON_MARKDOWN ? 0 : sheet->widths[column];
-    struct border_cell border = {width - MIN(width, cell.width), sheet->columns[column].is_number,
-                                 column + 1 == sheet->column_count};
-
-    border_begin_cell(border, out);
-    write_toned(sheet->format, text, cell.length, cell.tone, out);
-    border_end_cell(border, out);
-}
-
-static void write_heading(struct sheet *sheet)
-{
-    for (size_t column = 0; column < sheet->column_count; column++)
-        sheet->widths[column] = MAX(sheet->widths[column], strlen(sheet->columns[column].title));
-    if (sheet->format != COMPARISON_MARKDOWN)
-        write_rule(sheet, sheet->out);
-    for (size_t column = 0; column < sheet->column_count; column++) {
-        const char *title = sheet->columns[column].title;
-        uint8_t length = (uint8_t)strlen(title);
-        write_cell(sheet, column, title, (struct sheet_cell){length, length, TONE_PLAIN},
-                   sheet->out);
-    }
-    write_rule(sheet, sheet->out);
-    sheet->has_begun = true;
-}
-
-static void write_batch(struct sheet *sheet)
-{
-    const char *text = sheet->text.items;
-    size_t column = 0;
-
-    if (!sheet->has_begun)
-        write_heading(sheet);
-    array_each (cell, &sheet->cells) {
-        write_cell(sheet, column, text, *cell, sheet->out);
-        text += cell->length;
-        column = column + 1 < sheet->column_count ? column + 1 : 0;
-    }
-    sheet->cells.count = sheet->text.count = 0;
-}
-
-void sheet_finish(struct sheet *sheet)
-{
-    if (sheet->cells.count) {
-        write_batch(sheet);
-        if (sheet->format == COMPARISON_MARKDOWN)
-            fputc('\n', sheet->out);
-        else
-            write_rule(sheet, sheet->out);
-    }
-    array_free(&sheet->cells);
-    array_free(&sheet->text);
+    if (is_quoted)
+        putc_unlocked('"', out);
 }
 
 /* ---- Cells ---- */
 
-void sheet_add_safe(struct sheet *sheet, const char *text, enum tone tone)
+static bool is_padded(const struct table *table)
 {
-    size_t length = strlen(text), width = is_plain_ascii(text) ? length : text_width(text);
-    size_t *widest = &sheet->widths[sheet->cells.count % sheet->column_count];
-
-    if (sheet->cells.count == BATCH_ROWS * sheet->column_count)
-        write_batch(sheet);
-    while (!sheet->text.items || sheet->text.count + length > sheet->text.capacity)
-        sheet->text.items =
-            array_make_room(sheet->text.items, sheet->text.capacity, &sheet->text.capacity, 1);
-    memcpy(sheet->text.items + sheet->text.count, text, length);
-    sheet->text.count += length;
-    width = MIN(width, WIDEST_COLUMN);
-    *widest = MAX(*widest, width);
-    array_push(&sheet->cells, (struct sheet_cell){(uint32_t)length, (uint8_t)width, (uint8_t)tone});
+    return table->style != TABLE_CSV && table->style != TABLE_MARKDOWN;
 }
 
-void sheet_add(struct sheet *sheet, const char *text, enum tone tone)
+static void repeat(char character, size_t count, FILE *out)
 {
-    bool needs_care = sheet->format == COMPARISON_MARKDOWN || !is_plain_ascii(text);
-    char *shown = needs_care ? safe_text(sheet->format, text) : NULL;
+    while (count-- > 0)
+        putc_unlocked(character, out);
+}
 
-    sheet_add_safe(sheet, shown ? shown : text, tone);
-    free(shown);
+static void write_cell(const struct table *table, const struct table_column *column,
+                       const char *text, enum tone tone)
+{
+    bool is_first = column == table->columns.items, is_last = table->next_column == 0;
+    bool has_bars = table->style != TABLE_PLAIN;
+    FILE *out = table->out;
+
+    if (table->style == TABLE_CSV) {
+        write_csv_field(text, out);
+        putc_unlocked(is_last ? '\n' : ',', out);
+        return;
+    }
+
+    size_t width = text_width(text), padding = column->width - MIN(column->width, width);
+    size_t margin = has_bars ? 1 : is_first ? 0 : 2;
+    if (has_bars)
+        putc_unlocked('|', out);
+    repeat(' ', margin + (column->alignment == ALIGN_RIGHT ? padding : 0), out);
+    write_toned(table->style, text, tone, out);
+    repeat(' ', has_bars + (column->alignment == ALIGN_LEFT ? padding : 0), out);
+    if (is_last)
+        fputs_unlocked(has_bars ? "|\n" : "\n", out);
+}
+
+void table_add_toned(struct table *table, const char *text, enum tone tone)
+{
+    struct table_column *column = &table->columns.items[table->next_column];
+    bool is_safe = table->style != TABLE_MARKDOWN && text_is_printable(text);
+    char *escaped = is_safe ? NULL : safe_text(table->style, text);
+    const char *shown = escaped ? escaped : text;
+
+    if (++table->next_column == table->columns.count)
+        table->next_column = 0;
+    if (table->pass == PASS_WRITE) {
+        write_cell(table, column, shown, tone);
+    } else {
+        size_t width = text_width(shown), most = table->widest_column;
+        column->width = MAX(column->width, most ? MIN(width, most) : width);
+    }
+    free(escaped);
+}
+
+void table_add(struct table *table, const char *text)
+{
+    table_add_toned(table, text, TONE_PLAIN);
+}
+
+void table_add_and_free(struct table *table, char *text)
+{
+    table_add(table, text);
+    free(text);
+}
+
+void table_add_column(struct table *table, const char *title, enum alignment alignment)
+{
+    array_push(&table->columns, {title, alignment, 0});
+}
+
+/* ---- Rows ---- */
+
+static void write_border(const struct table *table)
+{
+    if (table->style != TABLE_BORDERS && table->style != TABLE_COLOURED)
+        return;
+    array_each (column, &table->columns) {
+        putc_unlocked('+', table->out);
+        repeat('-', column->width + 2, table->out);
+    }
+    fputs("+\n", table->out);
+}
+
+static void add_titles(struct table *table)
+{
+    if (table->pass == PASS_WRITE)
+        write_border(table);
+    array_each (column, &table->columns)
+        table_add(table, column->title);
+    if (table->pass == PASS_WRITE)
+        write_border(table);
+    if (table->style != TABLE_MARKDOWN)
+        return;
+    array_each (column, &table->columns)
+        fputs(column->alignment == ALIGN_RIGHT ? "|--:" : "|:--", table->out);
+    fputs("|\n", table->out);
+}
+
+static void find_room(struct table *table)
+{
+    size_t taken = strlen("|");
+
+    table->columns.items[table->elastic_column].width = 0;
+    array_each (column, &table->columns)
+        taken += strlen("|  ") + column->width;
+    table->room = MAX(table->line_width, taken + LEAST_ROOM) - taken;
+}
+
+static void begin_pass(struct table *table, size_t count)
+{
+    if (table->pass == PASS_FIND_ROOM)
+        find_room(table);
+    if (table->pass == PASS_NONE || table->pass == PASS_WRITE) {
+        table->first_row = table->end_row;
+        table->end_row =
+            table->rows_at_once ? MIN(count, table->first_row + table->rows_at_once) : count;
+        table->room = table->line_width;
+        table->pass = !is_padded(table) ? PASS_WRITE : table->room ? PASS_FIND_ROOM : PASS_MEASURE;
+    } else {
+        table->pass++;
+    }
+    table->next_row = table->first_row;
+    if (table->first_row == 0)
+        add_titles(table);
+}
+
+bool table_next_row(struct table *table, size_t count, size_t *row)
+{
+    while (table->next_row == table->end_row &&
+           (table->pass != PASS_WRITE || table->end_row < count))
+        begin_pass(table, count);
+    *row = table->next_row++;
+    if (*row < count)
+        return true;
+
+    if (count > 0)
+        write_border(table);
+    if (table->style == TABLE_MARKDOWN)
+        fputc('\n', table->out);
+    array_free(&table->columns);
+    return false;
 }

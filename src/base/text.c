@@ -1,7 +1,6 @@
 /* Strings. */
 #include "base/base.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
@@ -19,20 +18,53 @@ char *text_copy_part(const char *text, size_t length)
     return length ? memcpy(copy, text, length) : copy;
 }
 
+char *text_vformat(const char *format, va_list args)
+{
+    va_list again;
+
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, args);
+    size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = must_alloc(size, 1);
+
+    (void)vsnprintf(text, size, format, again);
+    va_end(again);
+    return text;
+}
+
 char *text_format(const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
-    va_end(args);
-
-    size_t size = length > 0 ? (size_t)length + 1 : 1;
-    char *text = must_alloc(size, 1);
-    va_start(args, format);
-    (void)vsnprintf(text, size, format, args);
+    char *text = text_vformat(format, args);
     va_end(args);
     return text;
+}
+
+void text_append(char **text, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *head = *text, *tail = text_vformat(format, args);
+    va_end(args);
+    *text = text_format("%s%s", head ? head : "", tail);
+    free(head);
+    free(tail);
+}
+
+char *text_put_number(char *at, uint64_t number)
+{
+    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
+
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    while (first < end)
+        *at++ = *first++;
+    *at = '\0';
+    return at;
 }
 
 char *text_hex(const uint8_t *bytes, size_t size)
@@ -106,6 +138,15 @@ static size_t printable_length(const unsigned char *text)
     int length = point < 0x80 ? 1 : u8_strmbtouc(&point, text);
 
     return length > 0 && !steers_the_terminal(point) ? (size_t)length : 0;
+}
+
+bool text_is_printable(const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text;
+
+    for (size_t length = 1; length; at += length)
+        length = *at >= ' ' && *at <= '~' ? 1 : printable_length(at);
+    return !*at;
 }
 
 char *text_printable(const char *text)

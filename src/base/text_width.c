@@ -33,7 +33,9 @@ static size_t width_at(const char *at)
 {
     unsigned char byte = (unsigned char)*at;
 
-    return byte < 0x80 ? 1 : byte >= 0xc0 ? wide_character_width(at) : 0;
+    if (byte < 0x80 || byte == 0xc2) /* the second starts µ, which is in every table of times */
+        return 1;
+    return byte >= 0xc0 ? wide_character_width(at) : 0;
 }
 
 size_t text_width(const char *text)

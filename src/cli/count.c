@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "options.h"
+#include "output/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,12 +29,12 @@ static bool open_trace(struct count *count, struct error *err)
 static bool prepare(struct count *count, struct error *err)
 {
     const struct options *options = count->options;
-    const struct report_options *report = &options->report;
+    const struct count_table_options *report = &options->report;
 
     if (!options_make_regions(options, &count->regions, err))
         return false;
     count->counters = counter_plan_new(&options->counters, err);
-    if (!count->counters || !report_check_sort_key(report, count->counters, err))
+    if (!count->counters || !count_table_check_sort_key(report, count->counters, err))
         return false;
     if (!options->summary && (report->sort_key || report->reverse_sort))
         say_note("only a summary is sorted: add -s");
@@ -46,7 +47,7 @@ static bool write_call(void *context, const struct result *events, const char *r
 {
     struct count *count = context;
 
-    report_call(events, region, call, &count->options->report, output_stream(count->output));
+    count_table_write_call(events, region, call, &count->options->report, output_stream(count->output));
     return output_flush(count->output, err);
 }
 
@@ -76,17 +77,17 @@ static bool write_result(struct count *count, struct error *err)
 
     if (options->json) {
         list_counting_options(options, &count->result.options);
-        result_describe_machine(&count->result.host);
+        result_describe_machine(&count->result.machine);
         result_write_json(&count->result, output_stream(count->output));
     } else if (options->summary) {
-        report_summary(&count->result, &options->report, output_stream(count->output));
+        count_table_write_summary(&count->result, &options->report, output_stream(count->output));
     }
     if (!output_commit(count->output, err))
         return false;
 
-    report_say_notes(&count->result, count->counters);
-    if (!options->json && (!options->summary || options->report.rows != REPORT_REGIONS))
-        report_say_never_entered(&count->result);
+    count_table_say_notes(&count->result, count->counters);
+    if (!options->json && (!options->summary || options->report.rows != ROWS_OF_REGIONS))
+        count_table_say_never_entered(&count->result);
     return true;
 }
 

@@ -112,6 +112,12 @@ static bool check_limits(const struct cycle_options *options, struct error *err)
     return true;
 }
 
+static void say_notes(const struct result *run, const struct counter_plan *plan)
+{
+    count_table_say_notes(run, plan);
+    count_table_say_never_entered(run);
+}
+
 static bool complete_request(struct cycle_options *options, region_list *regions, struct error *err)
 {
     struct cycle_request *request = &options->request;
@@ -120,6 +126,7 @@ static bool complete_request(struct cycle_options *options, region_list *regions
     if (!options_make_regions(&options->counting, regions, err))
         return false;
     request->shows_program_time = names_time(options);
+    request->say_notes = say_notes;
     request->write_summary = cycle_write_summary;
     request->metrics_were_chosen = were_chosen;
     request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;

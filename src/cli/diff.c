@@ -186,7 +186,7 @@ static bool write_page(const struct diff_settings *settings, const struct profil
     struct output *output = output_open(settings->output, err);
 
     if (output)
-        page_write_difference(base, settings->paths.items[0], changed, settings->paths.items[1],
+        html_write_difference(base, settings->paths.items[0], changed, settings->paths.items[1],
                               output_stream(output));
 
     bool ok = output && output_commit(output, err);

@@ -4,7 +4,8 @@
 
 #include "count/tracer.h"
 #include "flags.h"
-#include "output/tables.h"
+#include "count/tracer.h"
+#include "output/count_table.h"
 
 /* Words are borrowed from argv. */
 struct options {
@@ -20,7 +21,7 @@ struct options {
     struct region_options region;
     struct counter_request counters;
     struct tracer_request tracer;
-    struct report_options report;
+    struct count_table_options report;
 };
 
 /* Starts from zeroed options, but for `report.as_perforator`. Free them on failure too. */

@@ -3,7 +3,7 @@
 #include "destination.h"
 #include "linux/supervisor.h"
 #include "output/html.h"
-#include "output/tables.h"
+#include "output/profile_summary.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -13,18 +13,14 @@
 
 enum { FEWEST_COLUMNS = 80, USUAL_COLUMNS = 100, MOST_COLUMNS = 120 };
 
-bool publish_as(void (*format)(const struct profile *profile, FILE *out),
+bool publish_as(profile_writer *format,
                 const struct profile *profile, const char *path, struct error *err)
 {
     struct output *output = output_open(path, err);
 
-    if (!output)
-        return false;
-    format(profile, output_stream(output));
-
-    bool ok = output_commit(output, err);
-    output_close(output);
-    return ok;
+    if (output)
+        format(profile, output_stream(output));
+    return output_finish(output, err);
 }
 
 static size_t summary_columns(void)
@@ -40,13 +36,9 @@ static bool print_summary(const struct profile *profile, const char *page_path, 
 {
     struct output *output = output_open(NULL, err);
 
-    if (!output)
-        return false;
-    report_profile(profile, page_path, summary_columns(), output_stream(output));
-
-    bool ok = output_commit(output, err);
-    output_close(output);
-    return ok;
+    if (output)
+        profile_summary_write(profile, page_path, summary_columns(), output_stream(output));
+    return output_finish(output, err);
 }
 
 /* A directory from somebody else may hold a link to any of our files under that name. */
@@ -63,11 +55,11 @@ bool publish_profile(const struct profile *profile, const char *directory, const
                      struct error *err)
 {
     char *usual =
-        text_format("%s%s" PAGE_FILE_NAME, directory, text_ends_with(directory, "/") ? "" : "/");
+        text_format("%s%s" HTML_REPORT_FILE, directory, text_ends_with(directory, "/") ? "" : "/");
     const char *path = page_path ? page_path : usual;
     bool has_summary = !destinations_collide(path, NULL);
     bool ok = (page_path || check_usual_page(path, err)) &&
-              publish_as(page_write_report, profile, path, err);
+              publish_as(html_write_profile, profile, path, err);
     struct error second;
 
     if (has_summary)

@@ -11,32 +11,45 @@
 #include <unistd.h>
 
 struct settings {
-    bool folded, pprof, json, help;
+    bool help;
     const char *output;
+    bool is_chosen[]; /* for each export */
 };
+
+typedef ARRAY(struct flag) flag_list;
 
 #define SETS(member) .offset = offsetof(struct settings, member)
 
-static const struct flag flags[] = {
-    {0, "folded", NULL, "print the stacks as root;child;leaf COUNT", SETS(folded),
-     .heading = "Options"},
-    {0, "pprof", NULL, "write the samples for go tool pprof", SETS(pprof)},
-    {0, "json", NULL, "print every metric and sum as JSON", SETS(json)},
-    {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)},
-    {'h', "help", NULL, "show this help", SETS(help)},
-};
-
-static const struct flag_table table = {"fnstat report", flags, COUNT_OF(flags)};
-
-static bool print_help(struct error *err)
+static void list_flags(flag_list *flags)
 {
-    fputs("Usage: fnstat report DIR [--folded | --pprof | --json] [-o FILE]\n"
-          "Write DIR/report.html again and print the summary, or export the profile.\n"
-          "DIR is what fnstat run or attach saved; the program's files are not needed.\n",
-          stdout);
-    flags_print(&table, stdout);
-    return (fflush(stdout) == 0 && !ferror(stdout)) ||
-           error_from_errno(err, "cannot write to standard output");
+    for (const struct export_format *format; (format = export_format_at(flags->count));)
+        array_push(flags, {0, format->option, NULL, format->help, SETS(is_chosen) + flags->count});
+    array_push(flags, {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)});
+    array_push(flags, {'h', "help", NULL, "show this help", SETS(help)});
+    flags->items[0].heading = "Options";
+}
+
+static char *list_exports(const char *separator, const char *last_separator)
+{
+    char *list = text_format("--%s", export_format_at(0)->option);
+
+    for (size_t i = 1; export_format_at(i); i++)
+        text_append(&list, "%s--%s", export_format_at(i + 1) ? separator : last_separator,
+                    export_format_at(i)->option);
+    return list;
+}
+
+static int show_help(const struct flag_table *table)
+{
+    char *exports = list_exports(" | ", " | ");
+
+    printf("Usage: fnstat report DIR [%s] [-o FILE]\n", exports);
+    free(exports);
+    return flags_show_help(
+        table,
+        "Write DIR/report.html again and print the summary, or export the profile.\n"
+        "DIR is what fnstat run or attach saved; the program's files are not needed.\n",
+        "");
 }
 
 static bool spares_the_profile(const char *directory, const char *output, struct error *err)
@@ -68,48 +81,63 @@ static bool is_our_terminal(const char *path)
     return strcmp(path, "/dev/tty") == 0;
 }
 
-static bool report(const struct settings *settings, const char *directory, struct error *err)
+/* `*format` stays NULL if none is chosen. */
+static bool choose_export(const struct settings *settings, const struct export_format **format,
+                          struct error *err)
 {
-    struct profile profile = {0};
-    bool ok = spares_the_profile(directory, settings->output, err) &&
-              profile_load(directory, &profile, err);
-
-    if (ok && settings->folded)
-        ok = publish_as(profile_write_folded, &profile, settings->output, err);
-    else if (ok && settings->pprof)
-        ok = publish_as(profile_write_pprof, &profile, settings->output, err);
-    else if (ok && settings->json)
-        ok = publish_as(profile_write_json, &profile, settings->output, err);
-    else if (ok)
-        ok = publish_profile(&profile, directory, settings->output, err);
-    profile_free(&profile);
-    return ok;
+    for (size_t i = 0; export_format_at(i); i++) {
+        if (settings->is_chosen[i] && *format) {
+            char *exports = list_exports(", ", " and ");
+            error_set(err, "choose one of %s", exports);
+            free(exports);
+            return false;
+        }
+        if (settings->is_chosen[i])
+            *format = export_format_at(i);
+    }
+    if (*format && (*format)->is_binary && is_our_terminal(settings->output))
+        return error_set(err, "will not write --%s to a terminal, since it is binary; add -o FILE",
+                         (*format)->option);
+    return true;
 }
 
-static bool run(const struct settings *settings, const operand_list *operands, struct error *err)
+static bool report(const struct settings *settings, const operand_list *operands, struct error *err)
 {
-    if (settings->help)
-        return print_help(err);
     if (operands->count == 0)
         return error_set(err, "report needs the directory of a profile: fnstat report DIR");
     if (operands->items[1])
         return error_set(err, "report takes one DIR, but '%s' follows it", operands->items[1]);
-    if (settings->folded + settings->pprof + settings->json > 1)
-        return error_set(err, "choose one of --folded, --pprof and --json");
-    if (settings->pprof && is_our_terminal(settings->output))
-        return error_set(err,
-                         "will not write --pprof to a terminal, since it is binary; add -o FILE");
-    return report(settings, operands->items[0], err);
+
+    const char *directory = operands->items[0], *path = settings->output;
+    const struct export_format *format = NULL;
+    struct profile profile = {0};
+    bool ok = choose_export(settings, &format, err) && spares_the_profile(directory, path, err) &&
+              profile_load(directory, &profile, err) &&
+              (format ? publish_as(format->write, &profile, path, err)
+                      : publish_profile(&profile, directory, path, err));
+
+    profile_free(&profile);
+    return ok;
 }
 
 int report_command(int argc, char **argv)
 {
-    struct settings settings = {0};
+    flag_list flags = {0};
+
+    list_flags(&flags);
+
+    struct settings *settings = must_alloc(1, sizeof *settings + flags.count * sizeof(bool));
+    struct flag_table table = {"fnstat report", flags.items, flags.count};
     operand_list operands = {0};
-    struct flag_parser parser = {&table, &settings, &operands, .takes_files = true};
+    struct flag_parser parser = {&table, settings, &operands, .takes_files = true};
     struct error err;
-    bool ok = flags_parse(&parser, argc, argv, &err) && run(&settings, &operands, &err);
+    int status = !flags_parse(&parser, argc, argv, &err) ? say_failure(&err)
+                 : settings->help                        ? show_help(&table)
+                 : report(settings, &operands, &err)     ? EXIT_SUCCESS
+                                                         : say_failure(&err);
 
     array_free(&operands);
-    return ok ? EXIT_SUCCESS : say_failure(&err);
+    array_free(&flags);
+    free(settings);
+    return status;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* The first sorting option that was given, or NULL. */
-static const char *sorting_option(const struct report_options *report)
+static const char *sorting_option(const struct count_table_options *report)
 {
     if (report->sort_key)
         return "--sort-key";
@@ -53,7 +53,7 @@ static bool check_whole_program(const struct options *options, struct error *err
                      needs_region);
 }
 
-static bool check_json(const struct report_options *report, struct error *err)
+static bool check_json(const struct count_table_options *report, struct error *err)
 {
     if (report->csv)
         return error_set(err, "--json and --csv are two formats: choose one");
@@ -64,7 +64,7 @@ static bool check_json(const struct report_options *report, struct error *err)
 
 static bool check_table(const struct options *options, struct error *err)
 {
-    const struct report_options *report = &options->report;
+    const struct count_table_options *report = &options->report;
     const char *other_table = report->stats         ? "--stats"
                               : options->per_call   ? "--per-call"
                               : options->per_thread ? "--per-thread"
@@ -129,15 +129,15 @@ static void note_idle_options(const struct options *options)
 
 static void settle_report(struct options *options)
 {
-    struct report_options *report = &options->report;
+    struct count_table_options *report = &options->report;
 
     if (options->per_thread)
-        report->rows = REPORT_THREADS;
+        report->rows = ROWS_OF_THREADS;
     else if (options->per_call || (report->as_perforator && options->summary &&
                                    has_regions(options) && !report->stats && !options->json))
-        report->rows = REPORT_CALLS;
+        report->rows = ROWS_OF_CALLS;
     else if (options->tree)
-        report->rows = REPORT_TREE;
+        report->rows = ROWS_OF_TREE;
     report->all_functions = options->all_objects.count > 0;
     report->named = options->regions.items;
     report->named_count = options->regions.count;
@@ -146,7 +146,7 @@ static void settle_report(struct options *options)
 
 bool options_settle(struct options *options, struct error *err)
 {
-    struct report_options *report = &options->report;
+    struct count_table_options *report = &options->report;
 
     if (!check_target(options, err) || !check_whole_program(options, err) ||
         !check_trace(options, err) || !settle_engine(options, err) ||
@@ -169,7 +169,7 @@ bool options_settle(struct options *options, struct error *err)
     options->tracer.keep_distributions = report->stats || options->json;
     options->tracer.keep_tree = options->tree;
     options->tracer.keep_threads = options->per_thread;
-    options->tracer.keep_calls = options->per_call || report->rows == REPORT_CALLS;
+    options->tracer.keep_calls = options->per_call || report->rows == ROWS_OF_CALLS;
     return true;
 }
 

@@ -59,7 +59,7 @@ static void describe(struct run *run)
     profile->exit_status = -1;
     profile->frequency = request->frequency;
     profile->callgraph = text_copy(callgraph_name(request->callgraph));
-    result_describe_machine(&profile->host);
+    result_describe_machine(&profile->machine);
     metric_counts_init(&profile->counts);
     for (size_t i = 0; i < request->region_count; i++)
         array_push(&profile->regions, text_copy(region_text(request->regions[i])));

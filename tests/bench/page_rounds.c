@@ -169,7 +169,7 @@ static void write_page(const char *path, size_t samples)
     make_profile(&maker, samples);
     if (!profile_check(&maker.profile, &error))
         errx(EXIT_FAILURE, "the made-up profile is unsound: %s", error.text);
-    page_write_report(&maker.profile, out);
+    html_write_profile(&maker.profile, out);
     if (ferror(out) || fclose(out) != 0)
         err(EXIT_FAILURE, "cannot write %s", path);
     profile_free(&maker.profile);

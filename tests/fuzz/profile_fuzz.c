@@ -1,8 +1,9 @@
 /* Any bytes as a profile's unpacked columns, which is what lies behind the checksum, and as its
  * head. Whatever loads goes through every export, and must load again once saved. */
-#include "model/profile/format.h"
+#include "model/profile/file_format.h"
+#include "output/export.h"
 #include "output/html.h"
-#include "output/tables.h"
+#include "output/profile_summary.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -78,11 +79,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size > 0 && *data == '{')
         try_as_head(data, size);
     if (columns_read(data, size, MOST_MEMORY, &profile, &err)) {
-        profile_write_folded(&profile, nowhere);
-        profile_write_pprof(&profile, nowhere);
-        profile_write_json(&profile, nowhere);
-        report_profile(&profile, NULL, COLUMNS, nowhere);
-        page_write_report(&profile, nowhere);
+        for (size_t i = 0; export_format_at(i); i++)
+            export_format_at(i)->write(&profile, nowhere);
+        profile_summary_write(&profile, NULL, COLUMNS, nowhere);
+        html_write_profile(&profile, nowhere);
         save_and_load(&profile);
     } else if (!err.text[0]) {
         abort();

@@ -1,5 +1,6 @@
 /* Metrics, from counts whose ratios can be worked out by hand. */
 #include "model/metrics.h"
+#include "output/wording.h"
 #include "support/random.h"
 #include "support/support.h"
 

@@ -2,7 +2,7 @@
 #include "support/full_profile.h"
 #include "support/support.h"
 
-#include "model/profile/format.h"
+#include "model/profile/file_format.h"
 
 #include <unistd.h>
 
@@ -190,9 +190,9 @@ static void a_broken_promise_is_found_behind_a_good_checksum(void **state)
     profile_free(profile);
 }
 
-static struct bytes saved_columns(void)
+static struct byte_array saved_columns(void)
 {
-    struct bytes columns = {0};
+    struct byte_array columns = {0};
     uint8_t chunk[4096];
 
     shell_ok("gzip -dc <'%s/profile.data' >columns", SAVED);
@@ -205,7 +205,7 @@ static struct bytes saved_columns(void)
 }
 
 /* Returns the error, or "". */
-static const char *decode(const struct bytes *columns, size_t size, uint64_t most_memory)
+static const char *decode(const struct byte_array *columns, size_t size, uint64_t most_memory)
 {
     static struct error err;
     struct profile profile = {0};
@@ -217,7 +217,7 @@ static const char *decode(const struct bytes *columns, size_t size, uint64_t mos
 
 static void columns_cut_anywhere_are_refused(void **state)
 {
-    struct bytes columns = saved_columns();
+    struct byte_array columns = saved_columns();
 
     (void)state;
     for (size_t size = 0; size < columns.size; size += 7)
@@ -231,7 +231,7 @@ static void a_later_releases_column_is_passed_over_but_none_may_come_twice(void 
 {
     static const char added[] = "\010samples\004cpuq\001\002zz",
                       again[] = "\004run\005cpusn\001\001\010";
-    struct bytes columns = saved_columns();
+    struct byte_array columns = saved_columns();
 
     (void)state;
     bytes_put(&columns, added, strlen(added));

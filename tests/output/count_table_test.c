@@ -1,5 +1,5 @@
 /* Tables, CSV, JSON and notes, from results that are made by hand. */
-#include "output/tables.h"
+#include "output/count_table.h"
 #include "support/support.h"
 
 #include <fcntl.h>
@@ -78,15 +78,15 @@ static const char *end_text(FILE *out)
     return keep(written);
 }
 
-static const char *summary_with(struct report_options options)
+static const char *summary_with(struct count_table_options options)
 {
     FILE *out = begin_text();
 
-    report_summary(&result, &options, out);
+    count_table_write_summary(&result, &options, out);
     return end_text(out);
 }
 
-#define summary(...) summary_with((struct report_options){__VA_ARGS__})
+#define summary(...) summary_with((struct count_table_options){__VA_ARGS__})
 
 /* The first letter of each line after the header. */
 static const char *initials(const char *csv)
@@ -122,8 +122,8 @@ static const char *notes(const struct counter_plan *plan)
     int saved = dup(STDERR_FILENO), file = creat(path, 0600);
 
     assert_int_equal(dup2(file, STDERR_FILENO), STDERR_FILENO);
-    report_say_notes(&result, plan);
-    report_say_never_entered(&result);
+    count_table_say_notes(&result, plan);
+    count_table_say_never_entered(&result);
     assert_int_equal(dup2(saved, STDERR_FILENO), STDERR_FILENO);
     close(saved);
     close(file);
@@ -135,7 +135,7 @@ static void a_call_is_a_table_of_events(void **state)
     (void)state;
     FILE *out = begin_text();
 
-    report_call(&result, "sum", add_call(12, CALL_RETURNED), &(struct report_options){0}, out);
+    count_table_write_call(&result, "sum", add_call(12, CALL_RETURNED), &(struct count_table_options){0}, out);
     assert_string_equal(end_text(out), "+--------------+-------------+\n"
                                        "| Event        | Count (sum) |\n"
                                        "+--------------+-------------+\n"
@@ -302,14 +302,14 @@ static void calls_and_threads_add_their_columns_at_the_end(void **state)
     add_region("f", 8, 9);
     add_call(3, CALL_RETURNED);
     add_call(5, CALL_UNWOUND);
-    assert_string_equal(summary(.csv = true, .rows = REPORT_CALLS),
+    assert_string_equal(summary(.csv = true, .rows = ROWS_OF_CALLS),
                         "region,faults,task-clock,time-elapsed,call,tid,ending\n"
                         "f,5,1500,4460192,2,77,unwound\n"
                         "f,3,1500,4460192,1,77,returned\n");
-    assert_string_equal(summary(.csv = true, .rows = REPORT_THREADS),
+    assert_string_equal(summary(.csv = true, .rows = ROWS_OF_THREADS),
                         "region,faults,task-clock,time-elapsed,calls,pid,tid,thread\n"
                         "f,8,1500,9,1,70,77,worker\n");
-    assert_string_equal(summary(.csv = true, .rows = REPORT_CALLS, .as_perforator = true),
+    assert_string_equal(summary(.csv = true, .rows = ROWS_OF_CALLS, .as_perforator = true),
                         "region,faults,task-clock,time-elapsed\n"
                         "f,5,1500,4.460192ms\n"
                         "f,3,1500,4.460192ms\n");
@@ -319,16 +319,16 @@ static void a_sort_key_must_be_a_column_of_the_table_in_use(void **state)
 {
     (void)state;
     struct counter_plan plan = {0};
-    struct report_options options = {.sort_key = "fautls"};
+    struct count_table_options options = {.sort_key = "fautls"};
     struct error err;
 
     array_push(&plan.events, (struct counter_event){.name = "faults"});
-    assert_false(report_check_sort_key(&options, &plan, &err));
+    assert_false(count_table_check_sort_key(&options, &plan, &err));
     assert_contains(err.text, "did you mean faults?");
     options.sort_key = "p99";
-    assert_false(report_check_sort_key(&options, &plan, &err));
+    assert_false(count_table_check_sort_key(&options, &plan, &err));
     options.stats = true;
-    assert_true(report_check_sort_key(&options, &plan, &err));
+    assert_true(count_table_check_sort_key(&options, &plan, &err));
     array_free(&plan.events);
 }
 
@@ -346,7 +346,7 @@ static void json_reads_back_whatever_the_arguments(void **state)
     result.exit_status = -1;
     add_region("sum", 12, 1);
     add_call(12, CALL_RETURNED);
-    result_describe_machine(&result.host);
+    result_describe_machine(&result.machine);
 
     json_t *json = parsed_json();
     assert_int_equal(json_unpack(json, "{s:i, s:[ss], s:n, s:{s:s}, s:[{s:s}]}", "fnstat", &version,
@@ -452,10 +452,13 @@ static void a_table_counts_the_rows_that_it_leaves_out(void **state)
 
 static void add_node(uint32_t region, uint32_t depth, uint64_t ns, uint64_t self_ns)
 {
-    struct result_node node = {region, depth, 2, must_alloc(EVENT_COUNT, sizeof *node.cells)};
+    struct result_cell *cells = must_alloc(EVENT_COUNT, sizeof *cells);
+    uint32_t parent = (uint32_t)result.tree.nodes.count - 1;
 
-    node.cells[ELAPSED] = (struct result_cell){.total = ns, .self = self_ns};
-    array_push(&result.tree, node);
+    while (parent != NO_INDEX && result.tree.nodes.items[parent].depth >= depth)
+        parent = result.tree.nodes.items[parent].parent;
+    cells[ELAPSED] = (struct result_cell){.total = ns, .self = self_ns};
+    result_add_node(&result, parent, region, 2, cells);
 }
 
 /* a(b(c), c(d)), then d. */
@@ -475,7 +478,7 @@ static void a_tree_sorts_siblings_and_keeps_children_under_their_parent(void **s
 {
     (void)state;
     add_tree();
-    assert_string_equal(summary(.rows = REPORT_TREE, .csv = true),
+    assert_string_equal(summary(.rows = ROWS_OF_TREE, .csv = true),
                         "region,faults,task-clock,time-elapsed,calls,"
                         "self-faults,self-task-clock,self-time-elapsed,depth\n"
                         "d,0,0,200,2,0,0,200,0\n"
@@ -484,9 +487,9 @@ static void a_tree_sorts_siblings_and_keeps_children_under_their_parent(void **s
                         "d,0,0,1,2,0,0,1,2\n"
                         "b,0,0,30,2,0,0,25,1\n"
                         "c,0,0,5,2,0,0,5,2\n");
-    assert_string_equal(initials(summary(.rows = REPORT_TREE, .csv = true, .no_sort = true)),
+    assert_string_equal(initials(summary(.rows = ROWS_OF_TREE, .csv = true, .no_sort = true)),
                         "abccdd");
-    assert_contains(summary(.rows = REPORT_TREE), "\n|     d ");
+    assert_contains(summary(.rows = ROWS_OF_TREE), "\n|     d ");
 
     json_t *json = parsed_json();
     json_t *node = json_array_get(json_object_get(json, "tree"), 5);
@@ -500,7 +503,7 @@ static void a_shortened_tree_keeps_its_heaviest_nodes(void **state)
     (void)state;
     add_tree();
 
-    const char *table = summary(.rows = REPORT_TREE, .most_rows = 4);
+    const char *table = summary(.rows = ROWS_OF_TREE, .most_rows = 4);
     assert_contains(table, "\n|   b ");
     assert_lacks(table, "\n|     ");
     assert_contains(table, "\n2 more rows");
@@ -515,8 +518,8 @@ static void a_tree_may_be_deeper_than_our_stack(void **state)
     for (uint32_t depth = 0; depth < DEPTH; depth++)
         add_node(0, depth, DEPTH - depth, 1);
     assert_true(
-        text_ends_with(summary(.rows = REPORT_TREE, .csv = true), "\na,0,0,1,2,0,0,1,199999\n"));
-    assert_contains(summary(.rows = REPORT_TREE, .most_rows = 100), "\n199900 more rows");
+        text_ends_with(summary(.rows = ROWS_OF_TREE, .csv = true), "\na,0,0,1,2,0,0,1,199999\n"));
+    assert_contains(summary(.rows = ROWS_OF_TREE, .most_rows = 100), "\n199900 more rows");
 }
 
 static void a_trace_has_microseconds_endings_and_any_name(void **state)

@@ -1,4 +1,5 @@
 /* Observations: each is made when it is true, and not when it only looks so. */
+#include "output/wording.h"
 #include "support/made_profile.h"
 #include "support/support.h"
 

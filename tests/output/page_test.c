@@ -65,7 +65,7 @@ static void write_page(struct made_profile *made, const char *name)
 {
     FILE *out = new_page(keep(text_format("%s.html", name)));
 
-    page_write_report(made_finish(made), out);
+    html_write_profile(made_finish(made), out);
     profile_free(&made->profile);
     assert_int_equal(fclose(out), 0);
 }
@@ -166,7 +166,7 @@ static void the_same_profile_gives_the_same_bytes(void **state)
     write_page(&made, "direct");
     make_known(&made);
     made_save(&made, "saved");
-    shell_ok("fnstat report saved && cmp direct.html saved/" PAGE_FILE_NAME);
+    shell_ok("fnstat report saved && cmp direct.html saved/" HTML_REPORT_FILE);
 }
 
 static void a_damaged_page_says_so(void **state)
@@ -296,7 +296,7 @@ static void a_real_run_shows_its_hotspots(void **state)
 {
     (void)state;
     shell_ok("fnstat run -o real -- " SOURCE_ROOT "/examples/split 0.3");
-    check("realProgram", "real/" PAGE_FILE_NAME);
+    check("realProgram", "real/" HTML_REPORT_FILE);
 }
 
 static void check_difference(struct made_profile *base, struct made_profile *changed,
@@ -305,7 +305,7 @@ static void check_difference(struct made_profile *base, struct made_profile *cha
     const char *page = keep(text_format("%s.html", name));
     FILE *out = new_page(page);
 
-    page_write_difference(made_finish(base), "<b>old", made_finish(changed), "new", out);
+    html_write_difference(made_finish(base), "<b>old", made_finish(changed), "new", out);
     profile_free(&base->profile);
     profile_free(&changed->profile);
     assert_int_equal(fclose(out), 0);

@@ -2,7 +2,7 @@
 #include "support/full_profile.h"
 #include "support/support.h"
 
-#include "output/tables.h"
+#include "output/profile_summary.h"
 
 enum { COLUMNS = 80 };
 
@@ -13,7 +13,7 @@ static const char *summary_of(struct made_profile *made)
     size_t size = 0;
     FILE *out = text_stream(&text, &size);
 
-    report_profile(made_finish(made), "out/report.html", COLUMNS, out);
+    profile_summary_write(made_finish(made), "out/report.html", COLUMNS, out);
     text_stream_close(out);
     profile_free(&made->profile);
 

@@ -5,8 +5,8 @@ static void add_facts(struct profile *profile)
     array_push(&profile->command, text_copy("two words"));
     array_push(&profile->notes, text_copy("a note"));
     profile->exit_status = 3;
-    profile->host.governor = text_copy("performance");
-    profile->host.is_virtual = true;
+    profile->machine.governor = text_copy("performance");
+    profile->machine.is_virtual = true;
     profile->objects.items[0].build_id = text_copy("abc123");
     profile->lost_samples = 10;
     profile->lost_records = 2;

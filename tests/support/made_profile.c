@@ -12,7 +12,7 @@ void made_begin(struct made_profile *made, uint64_t duration_ns)
     *profile = (struct profile){
         .started_at = 1700000000,
         .duration_ns = duration_ns,
-        .host = {text_copy("Test CPU"), text_copy("6.1.0"), text_copy("x86_64"), .cpus = 4},
+        .machine = {text_copy("Test CPU"), text_copy("6.1.0"), text_copy("x86_64"), .cpus = 4},
         .event = text_copy("cpu-clock"),
         .callgraph = text_copy("auto"),
         .frequency = 1000,

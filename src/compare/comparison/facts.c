@@ -139,7 +139,7 @@ void measurements_note_object(struct measurements *set, const char *path, const 
 void measurements_note_result(struct measurements *set, const struct result *result)
 {
     measurements_set_fact(set, FACT_ENGINE, result->engine);
-    measurements_set_fact(set, FACT_CPU_MODEL, result->host.cpu_model);
+    measurements_set_fact(set, FACT_CPU_MODEL, result->machine.cpu_model);
     array_each (object, &result->objects)
         measurements_note_object(set, object->path, object->build_id);
     measurements_set_flag(set, FACT_RAW, result->is_raw);

@@ -33,7 +33,7 @@ static void measure_profile(struct measurements *set, const struct profile *prof
         measurements_add_metric(set, value);
     array_free(&values);
     note_engine(set, profile);
-    measurements_set_fact(set, FACT_CPU_MODEL, profile->host.cpu_model);
+    measurements_set_fact(set, FACT_CPU_MODEL, profile->machine.cpu_model);
     measurements_set_flag(set, FACT_ATTACHED, profile->attached_pid != 0);
     measurements_note_command(set, &profile->command);
     if (profile->exit_status >= 0)

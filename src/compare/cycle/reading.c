@@ -2,7 +2,6 @@
  */
 #include "reading.h"
 
-#include "output/tables.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -164,11 +163,10 @@ static bool measure(const struct cycle_request *request, enum side side,
     if (outcome != TRACER_DONE)
         return false;
 
-    result_describe_machine(&result->host);
+    result_describe_machine(&result->machine);
     measurements_add_result(&reading->set, result);
     reading->may_be_parallel = result->used_threads || result->used_children;
-    report_say_notes(result, request->tracer.counters);
-    report_say_never_entered(result);
+    request->say_notes(result, request->tracer.counters);
     return !family || read_metrics(request, family, result, &reading->set, &reading->failure);
 }
 

@@ -23,6 +23,25 @@ const struct result_cell *result_row_cell(const struct result_row *row, size_t e
     return row->is_missing ? &missing : &row->cells[event];
 }
 
+uint32_t result_add_node(struct result *result, uint32_t parent, uint32_t region, uint64_t calls,
+                         struct result_cell *cells)
+{
+    const struct result_cell *time = &cells[result->events.count - 1];
+    const struct result_cell *weight = time->certainty == VALUE_MISSING ? cells : time;
+    uint32_t node = call_tree_add(&result->tree, parent, region);
+
+    result->tree.nodes.items[node].self = weight->self;
+    result->tree.nodes.items[node].total = weight->total;
+    array_push(&result->node_counts, {calls, cells});
+    return node;
+}
+
+const struct call_node *result_call_node(const struct result *result,
+                                         const struct result_node *counts)
+{
+    return &result->tree.nodes.items[counts - result->node_counts.items];
+}
+
 static void doubt_cell(struct result_cell *cell, const char *reason)
 {
     cell->is_repeatable = false;
@@ -45,7 +64,7 @@ void result_doubt_rows(struct result *result, const char *reason)
              event++)
             doubt_cell(&row->cells[event], reason);
     }
-    array_each (node, &result->tree)
+    array_each (node, &result->node_counts)
         for (size_t event = 0; event < result->events.count; event++)
             if (node->cells[event].certainty == VALUE_MEASURED)
                 node->cells[event].certainty = VALUE_ESTIMATED;
@@ -80,17 +99,18 @@ void result_free(struct result *result)
     array_each (call, &result->calls)
         free(call->values);
     array_free(&result->calls);
-    array_each (node, &result->tree)
+    array_each (node, &result->node_counts)
         free(node->cells);
-    array_free(&result->tree);
+    array_free(&result->node_counts);
+    call_tree_free(&result->tree);
     array_each (object, &result->objects) {
         free(object->path);
         free(object->build_id);
     }
     array_free(&result->objects);
-    free(result->host.cpu_model);
-    free(result->host.kernel);
-    free(result->host.architecture);
-    free(result->host.governor);
+    free(result->machine.cpu_model);
+    free(result->machine.kernel);
+    free(result->machine.architecture);
+    free(result->machine.governor);
     *result = (struct result){0};
 }

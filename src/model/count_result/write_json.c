@@ -59,15 +59,15 @@ static void save_run(struct json *json, const struct result *result)
     json_put_bool(json, "incomplete", result->is_incomplete);
 }
 
-void result_write_machine(struct json *json, const struct result_machine *host)
+void result_write_machine(struct json *json, const struct result_machine *machine)
 {
     json_open(json, "host", '{', JSON_LINES);
-    json_put_text(json, "cpu_model", host->cpu_model);
-    json_put_if(json, "cpus", host->cpus > 0, host->cpus);
-    json_put_text(json, "governor", host->governor);
-    json_put_bool(json, "virtual", host->is_virtual);
-    json_put_text(json, "kernel", host->kernel);
-    json_put_text(json, "architecture", host->architecture);
+    json_put_text(json, "cpu_model", machine->cpu_model);
+    json_put_if(json, "cpus", machine->cpus > 0, machine->cpus);
+    json_put_text(json, "governor", machine->governor);
+    json_put_bool(json, "virtual", machine->is_virtual);
+    json_put_text(json, "kernel", machine->kernel);
+    json_put_text(json, "architecture", machine->architecture);
     json_close(json, '}');
 }
 
@@ -187,18 +187,20 @@ static void save_call(struct saver *saver, const struct result_call *call)
     json_close(json, '}');
 }
 
-static void save_node(struct saver *saver, const struct result_node *node, const size_t *parent)
+static void save_node(struct saver *saver, uint32_t index, const size_t *places)
 {
+    const struct call_node *node = &saver->result->tree.nodes.items[index];
+    const struct result_node *counts = &saver->result->node_counts.items[index];
     struct json *json = &saver->json;
 
     json_open(json, NULL, '{', JSON_ONE_LINE);
-    json_put_text(json, "region", saver->result->regions.items[node->region].name);
+    json_put_text(json, "region", saver->result->regions.items[node->label].name);
     json_put_number(json, "depth", node->depth);
-    json_put_if(json, "parent", parent != NULL, parent ? *parent : 0);
-    json_put_number(json, "calls", node->calls);
+    json_put_if(json, "parent", node->depth > 0, node->depth ? places[node->parent] : 0);
+    json_put_number(json, "calls", counts->calls);
     json_open(json, "events", '{', JSON_ONE_LINE);
     for (size_t event = 0; event < saver->result->events.count; event++) {
-        const struct result_cell *cell = &node->cells[event];
+        const struct result_cell *cell = &counts->cells[event];
         json_open(json, saver->event_keys.items[event], '{', JSON_ONE_LINE);
         json_put_if(json, "total", cell->certainty != VALUE_MISSING, cell->total);
         json_put_if(json, "self", cell->certainty != VALUE_MISSING, cell->self);
@@ -209,31 +211,27 @@ static void save_node(struct saver *saver, const struct result_node *node, const
     json_close(json, '}');
 }
 
-/* By time, or where there is none, by the first event. */
-static int compare_costs(const struct result_node *a, const struct result_node *b,
-                         const void *context)
+static int compare_heaviest_first(uint32_t a, uint32_t b, const void *context)
 {
-    size_t time = ((const struct result *)context)->events.count - 1;
-    size_t event = a->cells[time].certainty == VALUE_MISSING ? 0 : time;
+    const struct call_node *nodes = context;
 
-    return COMPARE(b->cells[event].total, a->cells[event].total);
+    return COMPARE(nodes[b].total, nodes[a].total);
 }
 
 /* A list, since JSON parsers limit how deeply values may nest. */
 static void save_tree(struct saver *saver)
 {
-    const struct result *result = saver->result;
-    size_t *order = result_tree_order(result, compare_costs, result);
-    size_t *last_at_depth = must_alloc(result->tree.count, sizeof *last_at_depth);
+    const struct call_tree *tree = &saver->result->tree;
+    uint32_t *order = call_tree_order(tree, compare_heaviest_first, tree->nodes.items);
+    size_t *places = must_alloc(tree->nodes.count, sizeof *places);
 
     json_open(&saver->json, "tree", '[', JSON_LINES);
-    for (size_t place = 0; place < result->tree.count; place++) {
-        const struct result_node *node = &result->tree.items[order[place]];
-        save_node(saver, node, node->depth ? &last_at_depth[node->depth - 1] : NULL);
-        last_at_depth[node->depth] = place;
+    for (size_t place = 0; place < tree->nodes.count; place++) {
+        places[order[place]] = place;
+        save_node(saver, order[place], places);
     }
     json_close(&saver->json, ']');
-    free(last_at_depth);
+    free(places);
     free(order);
 }
 
@@ -247,7 +245,7 @@ void result_write_json(const struct result *result, FILE *out)
 
     json_open(json, NULL, '{', JSON_LINES);
     save_run(json, result);
-    result_write_machine(json, &result->host);
+    result_write_machine(json, &result->machine);
     result_write_objects(json, &result->objects);
     save_events(&saver);
     save_regions(&saver);

@@ -1,5 +1,5 @@
 /* What profile.h promises, checked in time linear in the profile's size; and a file's limits. */
-#include "format.h"
+#include "file_format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

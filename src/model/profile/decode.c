@@ -1,5 +1,5 @@
 /* Columns into a profile. The bytes may be anybody's. */
-#include "format.h"
+#include "file_format.h"
 
 #include <errno.h>
 #include <stdlib.h>

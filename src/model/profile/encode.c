@@ -1,5 +1,5 @@
 /* A profile into columns. */
-#include "format.h"
+#include "file_format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@ static uint64_t zigzag(uint64_t number)
     return (number << 1) ^ (0 - (number >> 63));
 }
 
-static void put_text(struct bytes *out, const char *text)
+static void put_text(struct byte_array *out, const char *text)
 {
     size_t length = text ? strlen(text) : 0;
 
@@ -18,7 +18,7 @@ static void put_text(struct bytes *out, const char *text)
     bytes_put(out, text, length);
 }
 
-static void put_values(struct bytes *out, const struct column *column, struct rows rows,
+static void put_values(struct byte_array *out, const struct column *column, struct rows rows,
                        size_t row_size)
 {
     uint64_t previous = 0;
@@ -40,7 +40,7 @@ static void put_values(struct bytes *out, const struct column *column, struct ro
 static void write_column(const struct table_schema *table, const struct column *column,
                          struct rows rows, struct gzip *gzip)
 {
-    struct bytes head = {0}, values = {0};
+    struct byte_array head = {0}, values = {0};
     enum encoding of_numbers = column->by_steps ? ENCODING_STEPS : ENCODING_NUMBERS;
 
     put_values(&values, column, rows, table->row_size);

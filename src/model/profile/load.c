@@ -1,6 +1,6 @@
 /* Opens a profile's directory, or says what is wrong with it. */
 #include "base/json_reader.h"
-#include "format.h"
+#include "file_format.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* A profile's directory, and the files in it. */
 #include "base/json.h"
-#include "format.h"
+#include "file_format.h"
 
 #include <errno.h>
 #include <stdlib.h>

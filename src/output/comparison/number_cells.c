@@ -1,5 +1,4 @@
-/* The cells that hold numbers. */
-#include "sheet.h"
+#include "number_cells.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,7 +35,7 @@ static int places_for_four_digits(double value)
     return places;
 }
 
-static void add_amount(struct sheet *sheet, const char *prefix, double value, double nanoseconds)
+static void add_amount(struct table *table, const char *prefix, double value, double nanoseconds)
 {
     static const char *const units[] = {"ns", "µs", "ms", "s"};
     char text[NUMBER_SIZE];
@@ -50,30 +49,28 @@ static void add_amount(struct sheet *sheet, const char *prefix, double value, do
     char *end =
         put_fixed(stpcpy(text, prefix), value, is_whole ? 0 : places_for_four_digits(value));
     stpcpy(end, nanoseconds > 0 && value > 0 ? units[unit] : "");
-    sheet_add_safe(sheet, text, TONE_PLAIN);
+    table_add(table, text);
 }
 
-void sheet_add_value(struct sheet *sheet, double value, double nanoseconds, bool is_estimated)
+void add_value_cell(struct table *table, double value, double nanoseconds, bool is_estimated)
 {
-    const char *mark = sheet->format == COMPARISON_MARKDOWN ? "\\~" : "~";
-
     if (isnan(value))
-        sheet_add_safe(sheet, "n/a", TONE_PLAIN);
+        table_add(table, "n/a");
     else
-        add_amount(sheet, is_estimated ? mark : "", value, nanoseconds);
+        add_amount(table, is_estimated ? "~" : "", value, nanoseconds);
 }
 
-void sheet_add_time_change(struct sheet *sheet, double nanoseconds)
+void add_time_change_cell(struct table *table, double nanoseconds)
 {
-    add_amount(sheet, nanoseconds > 0 ? "+" : nanoseconds < 0 ? "-" : "", fabs(nanoseconds), 1);
+    add_amount(table, nanoseconds > 0 ? "+" : nanoseconds < 0 ? "-" : "", fabs(nanoseconds), 1);
 }
 
-void sheet_add_share(struct sheet *sheet, double percent)
+void add_share_cell(struct table *table, double percent)
 {
     char text[NUMBER_SIZE];
 
     stpcpy(put_fixed(text, percent, 1), "%");
-    sheet_add_safe(sheet, text, TONE_PLAIN);
+    table_add(table, text);
 }
 
 /* A change that is not zero keeps its sign, and more places if it needs them. */
@@ -89,20 +86,20 @@ static char *put_percent(char *at, double percent)
     return stpcpy(put_fixed(at, size, size >= 100 ? 0 : size >= 0.01 ? 2 : 4), "%");
 }
 
-void sheet_add_percent(struct sheet *sheet, double percent)
+void add_percent_cell(struct table *table, double percent)
 {
     char text[NUMBER_SIZE] = "n/a";
 
     if (!isnan(percent))
         put_percent(text, percent);
-    sheet_add_safe(sheet, text, TONE_PLAIN);
+    table_add(table, text);
 }
 
-void sheet_add_interval(struct sheet *sheet, double low_percent, double high_percent)
+void add_interval_cell(struct table *table, double low_percent, double high_percent)
 {
     char text[2 * NUMBER_SIZE] = "n/a";
 
     if (!isnan(low_percent))
         put_percent(stpcpy(put_percent(text, low_percent), " to "), high_percent);
-    sheet_add_safe(sheet, text, TONE_PLAIN);
+    table_add(table, text);
 }

@@ -1,6 +1,7 @@
 /* A comparison for people: the table, the reasons for its doubts, and last the gate's verdict. */
+#include "number_cells.h"
+#include "output/comparison.h"
 #include "sentences.h"
-#include "sheet.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,6 +11,33 @@
 
 /* A comment on a pull request has room for only so much. */
 enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10, MOST_MOVERS = 20 };
+
+/* One long name must not pad every row. */
+enum { WIDEST_COLUMN = 60, ROWS_AT_ONCE = 20000 };
+
+struct writer {
+    const struct comparison *comparison;
+    enum table_style style;
+    FILE *out;
+};
+
+PRINTF_LIKE(4)
+static void say(const struct writer *writer, const char *label, enum tone tone, const char *format,
+                ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *text = text_vformat(format, args);
+    va_end(args);
+    table_write_paragraph(writer->style, label, tone, text, writer->out);
+    free(text);
+}
+
+static struct table new_table(const struct writer *writer)
+{
+    return (struct table){writer->out, writer->style, WIDEST_COLUMN, .rows_at_once = ROWS_AT_ONCE};
+}
 
 static enum tone verdict_tone(enum verdict verdict, bool higher_is_better)
 {
@@ -31,43 +59,43 @@ static enum tone verdict_tone(enum verdict verdict, bool higher_is_better)
     }
 }
 
-static void write_sides(const struct comparison *comparison, enum comparison_format format,
-                        FILE *out)
+static void write_sides(const struct writer *writer)
 {
+    const struct comparison *comparison = writer->comparison;
+
     for (enum side side = BASE; side < SIDES; side++) {
         const char *name = comparison->sets[side]->name;
         uint32_t runs = 0;
 
         array_each (change, &comparison->changes)
             runs = MAX(runs, change->runs[side]);
-        sheet_say(format, side == BASE ? "base" : "new", TONE_PLAIN,
-                  text_format("%s (%u %s%s%s%s)", name ? name : "", runs,
+        say(writer, side == BASE ? "base" : "new", TONE_PLAIN,
+                  "%s (%u %s%s%s%s)", name ? name : "", runs,
                               runs == 1 ? "run" : "runs",
                               comparison->options.is_paired ? ", paired" : "",
                               comparison->options.self ? ", self cost" : "",
-                              comparison->options.per_call ? ", per call" : ""),
-                  out);
+                              comparison->options.per_call ? ", per call" : "");
     }
 }
 
 /* ---- The table ---- */
 
-static void add_row(struct sheet *sheet, const struct change *change, bool has_intervals)
+static void add_row(struct table *table, const struct change *change, bool has_intervals)
 {
     enum tone tone = verdict_tone(change->verdict, change->traits->higher_is_better);
     const char *verdict = verdict_name(change->verdict);
 
-    sheet_add(sheet, change->region, TONE_PLAIN);
-    sheet_add(sheet, change->event, TONE_PLAIN);
+    table_add(table, change->region);
+    table_add(table, change->event);
     for (enum side side = BASE; side < SIDES; side++)
-        sheet_add_value(sheet, change->mean[side], change->traits->nanoseconds,
+        add_value_cell(table, change->mean[side], change->traits->nanoseconds,
                         change->series[side] && change->series[side]->is_estimated);
-    sheet_add_percent(sheet, percent_change(change->mean[BASE], change->mean[NEW]));
+    add_percent_cell(table, percent_change(change->mean[BASE], change->mean[NEW]));
     if (has_intervals)
-        sheet_add_interval(sheet, 100 * (change->low - 1), 100 * (change->high - 1));
+        add_interval_cell(table, 100 * (change->low - 1), 100 * (change->high - 1));
     if (!verdict)
         verdict = change->doubt >= DOUBT_ONE_RUN ? "one run" : "n/a";
-    sheet_add(sheet, verdict, tone);
+    table_add_toned(table, verdict, tone);
 }
 
 /* What failed the gate comes first, then what moved most. */
@@ -87,14 +115,10 @@ static int compare_urgency(const void *a, const void *b)
     return left_size != right_size ? COMPARE(right_size, left_size) : COMPARE(left, right);
 }
 
-static void write_table(const struct comparison *comparison, enum comparison_format format,
-                        FILE *out)
+static void write_table(const struct writer *writer)
 {
-    struct sheet_column columns[] = {{"region", false}, {"event", false}, {"base", true},
-                                     {"new", true},     {"change", true}, {"95% interval", true},
-                                     {"verdict", false}};
-    struct sheet sheet = {
-        .format = format, .columns = columns, .column_count = COUNT_OF(columns), .out = out};
+    const struct comparison *comparison = writer->comparison;
+    struct table table = new_table(writer);
     size_t count = comparison->changes.count;
     const struct change **rows = must_alloc(count, sizeof *rows);
     bool has_intervals = false;
@@ -103,61 +127,61 @@ static void write_table(const struct comparison *comparison, enum comparison_for
         rows[i] = &comparison->changes.items[i];
         has_intervals |= !isnan(rows[i]->low);
     }
-    if (!has_intervals) {
-        sheet.column_count--;
-        columns[sheet.column_count - 1] = columns[sheet.column_count];
-    }
-    if (format == COMPARISON_MARKDOWN && count > MOST_MARKDOWN_ROWS) {
+    table_add_column(&table, "region", ALIGN_LEFT);
+    table_add_column(&table, "event", ALIGN_LEFT);
+    table_add_column(&table, "base", ALIGN_RIGHT);
+    table_add_column(&table, "new", ALIGN_RIGHT);
+    table_add_column(&table, "change", ALIGN_RIGHT);
+    if (has_intervals)
+        table_add_column(&table, "95% interval", ALIGN_RIGHT);
+    table_add_column(&table, "verdict", ALIGN_LEFT);
+    if (writer->style == TABLE_MARKDOWN && count > MOST_MARKDOWN_ROWS) {
         qsort(rows, count, sizeof *rows, compare_urgency);
         count = MOST_MARKDOWN_ROWS;
     }
-    for (size_t i = 0; i < count; i++)
-        add_row(&sheet, rows[i], has_intervals);
-    sheet_finish(&sheet);
+    table_each_row (row, &table, count)
+        add_row(&table, rows[row], has_intervals);
     if (count < comparison->changes.count)
-        sheet_say(format, NULL, TONE_PLAIN,
-                  text_format("%zu more rows: the plain table and --json have all.",
-                              comparison->changes.count - count),
-                  out);
+        say(writer, NULL, TONE_PLAIN,
+                  "%zu more rows: the plain table and --json have all.",
+                              comparison->changes.count - count);
     free(rows);
 }
 
-static void write_movers(const struct comparison *comparison, enum comparison_format format,
-                         FILE *out)
+static void write_movers(const struct writer *writer)
 {
-    static const struct sheet_column columns[] = {
-        {"function", false}, {"base self", true},   {"new self", true},
-        {"moved", true},     {"change", true},      {"base share", true},
-        {"new share", true}, {"total moved", true}, {"verdict", false}};
-    struct sheet sheet = {
-        .format = format, .columns = columns, .column_count = COUNT_OF(columns), .out = out};
+    const struct comparison *comparison = writer->comparison;
+    static const char *const numbers[] = {"base self",  "new self",  "moved",      "change",
+                                          "base share", "new share", "total moved"};
+    struct table table = new_table(writer);
     size_t count = MIN(comparison->movers.count, MOST_MOVERS);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct mover *mover = &comparison->movers.items[i];
+    table_add_column(&table, "function", ALIGN_LEFT);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        table_add_column(&table, numbers[i], ALIGN_RIGHT);
+    table_add_column(&table, "verdict", ALIGN_LEFT);
+    table_each_row (row, &table, count) {
+        const struct mover *mover = &comparison->movers.items[row];
 
-        sheet_add(&sheet, mover->name, TONE_PLAIN);
-        sheet_add_value(&sheet, mover->self_ns[BASE], 1, false);
-        sheet_add_value(&sheet, mover->self_ns[NEW], 1, false);
-        sheet_add_time_change(&sheet, mover->self_ns[NEW] - mover->self_ns[BASE]);
-        sheet_add_percent(&sheet, percent_change(mover->self_ns[BASE], mover->self_ns[NEW]));
-        sheet_add_share(&sheet, mover->self_percent[BASE]);
-        sheet_add_share(&sheet, mover->self_percent[NEW]);
-        sheet_add_time_change(&sheet, mover->total_ns[NEW] - mover->total_ns[BASE]);
+        table_add(&table, mover->name);
+        add_value_cell(&table, mover->self_ns[BASE], 1, false);
+        add_value_cell(&table, mover->self_ns[NEW], 1, false);
+        add_time_change_cell(&table, mover->self_ns[NEW] - mover->self_ns[BASE]);
+        add_percent_cell(&table, percent_change(mover->self_ns[BASE], mover->self_ns[NEW]));
+        add_share_cell(&table, mover->self_percent[BASE]);
+        add_share_cell(&table, mover->self_percent[NEW]);
+        add_time_change_cell(&table, mover->total_ns[NEW] - mover->total_ns[BASE]);
         if (mover->self_verdict != VERDICT_UNCLEAR || mover->total_verdict == VERDICT_UNCLEAR)
-            sheet_add(&sheet, verdict_name(mover->self_verdict),
+            table_add_toned(&table, verdict_name(mover->self_verdict),
                       verdict_tone(mover->self_verdict, false));
         else
-            sheet_add(&sheet,
-                      mover->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower",
-                      TONE_PLAIN);
+            table_add(&table,
+                      mover->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower");
     }
-    sheet_finish(&sheet);
     if (count < comparison->movers.count)
-        sheet_say(format, NULL, TONE_PLAIN,
-                  text_format("%zu more moved less: -r picks functions, and --json has all.",
-                              comparison->movers.count - count),
-                  out);
+        say(writer, NULL, TONE_PLAIN,
+                  "%zu more moved less: -r picks functions, and --json has all.",
+                              comparison->movers.count - count);
 }
 
 /* ---- Below it ---- */
@@ -173,10 +197,9 @@ static bool needs_reason(const struct comparison *comparison, const struct chang
     return change->doubt && change->doubt < DOUBT_ONE_RUN;
 }
 
-static void write_reason(const struct comparison *comparison, const struct change *change,
-                         enum comparison_format format, FILE *out)
+static void write_reason(const struct writer *writer, const struct change *change)
 {
-    char *reason = change_reason(comparison, change);
+    char *reason = change_reason(writer->comparison, change);
 
     if (!reason)
         reason = change->mean[BASE] > 0
@@ -184,16 +207,15 @@ static void write_reason(const struct comparison *comparison, const struct chang
                                    percent_change(change->mean[BASE], change->mean[NEW]))
                      : text_copy("up from zero");
     /* At the start of a line, a name could begin a list. */
-    sheet_say(format, NULL, TONE_PLAIN,
-              text_format("%s%s, %s: %s.", format == COMPARISON_MARKDOWN ? "In " : "",
-                          change->region, change->event, reason),
-              out);
+    say(writer, NULL, TONE_PLAIN,
+              "%s%s, %s: %s.", writer->style == TABLE_MARKDOWN ? "In " : "",
+                          change->region, change->event, reason);
     free(reason);
 }
 
-static void write_reasons(const struct comparison *comparison, enum comparison_format format,
-                          FILE *out)
+static void write_reasons(const struct writer *writer)
 {
+    const struct comparison *comparison = writer->comparison;
     size_t count = 0;
     bool has_idle = false, has_one_run = false;
 
@@ -207,50 +229,48 @@ static void write_reasons(const struct comparison *comparison, enum comparison_f
                 continue;
             has_one_run |= change->doubt == DOUBT_ONE_RUN;
             if (count++ < MOST_REASONS)
-                write_reason(comparison, change, format, out);
+                write_reason(writer, change);
             has_idle |= change->is_gated && change->doubt == DOUBT_NEVER_ENTERED &&
                         change->doubted_side == BASE && !comparison->options.ignores_idle;
         }
     }
     if (count > MOST_REASONS)
-        sheet_say(format, NULL, TONE_PLAIN, text_format("And %zu more.", count - MOST_REASONS),
-                  out);
+        say(writer, NULL, TONE_PLAIN, "And %zu more.", count - MOST_REASONS);
     if (has_idle && !comparison->options.is_paired)
-        sheet_say(format, NULL, TONE_PLAIN,
-                  text_copy("Pick regions with -r, or give --ignore-idle to leave out those that "
-                            "neither side entered."),
-                  out);
+        say(writer, NULL, TONE_PLAIN,
+                  "Pick regions with -r, or give --ignore-idle to leave out those that "
+                            "neither side entered.");
 }
 
-static void write_warnings(const text_list *sentences, const char *label,
-                           enum comparison_format format, FILE *out)
+static void write_warnings(const struct writer *writer, const char *label, const text_list *list)
 {
-    array_each (sentence, sentences)
-        sheet_say(format, label, TONE_WARNING, text_format("%s.", *sentence), out);
+    array_each (sentence, list)
+        say(writer, label, TONE_WARNING, "%s.", *sentence);
 }
 
-static void write_notes(const struct comparison *comparison, enum comparison_format format,
-                        FILE *out)
+static void write_notes(const struct writer *writer)
 {
+    const struct comparison *comparison = writer->comparison;
+
     if (comparison->idle_count)
-        sheet_say(format, NULL, TONE_PLAIN,
-                  text_format("Left out: %zu never entered.", comparison->idle_count), out);
+        say(writer, NULL, TONE_PLAIN,
+                  "Left out: %zu never entered.", comparison->idle_count);
     array_each (note, &comparison->notes)
-        sheet_say(format, NULL, TONE_PLAIN, text_copy(*note), out);
-    write_warnings(&comparison->warnings, "warning", format, out);
-    write_warnings(&comparison->differences, comparison->options.force ? "forced" : "unlike",
-                   format, out);
-    write_warnings(&comparison->faults, "failed", format, out);
+        say(writer, NULL, TONE_PLAIN, "%s", *note);
+    write_warnings(writer, "warning", &comparison->warnings);
+    write_warnings(writer, comparison->options.force ? "forced" : "unlike", &comparison->differences);
+    write_warnings(writer, "failed", &comparison->faults);
 }
 
-static void write_conclusion(const struct comparison *comparison, enum comparison_format format,
-                             FILE *out)
+static void write_conclusion(const struct writer *writer)
 {
+    const struct comparison *comparison = writer->comparison;
     char *conclusion = comparison_conclusion(comparison);
 
     if (conclusion)
-        sheet_say(format, verdict_title(comparison->verdict),
-                  verdict_tone(comparison->verdict, false), conclusion, out);
+        say(writer, verdict_title(comparison->verdict),
+                  verdict_tone(comparison->verdict, false), "%s", conclusion);
+    free(conclusion);
 }
 
 enum comparison_format comparison_format_for(FILE *out)
@@ -263,18 +283,26 @@ enum comparison_format comparison_format_for(FILE *out)
 
 void comparison_write(const struct comparison *comparison, enum comparison_format format, FILE *out)
 {
+    static const enum table_style styles[] = {[COMPARISON_PLAIN] = TABLE_BORDERS,
+                                              [COMPARISON_COLOUR] = TABLE_COLOURED,
+                                              [COMPARISON_MARKDOWN] = TABLE_MARKDOWN};
+
     if (format == COMPARISON_JSON) {
         comparison_write_json(comparison, out);
         return;
     }
+
+    struct writer writer = {comparison, styles[format], out};
     /* A pull request is read from its top, and a log from its end. */
     if (format == COMPARISON_MARKDOWN)
-        write_conclusion(comparison, format, out);
-    write_sides(comparison, format, out);
-    write_table(comparison, format, out);
-    write_movers(comparison, format, out);
-    write_reasons(comparison, format, out);
-    write_notes(comparison, format, out);
+        write_conclusion(&writer);
+    write_sides(&writer);
+    if (comparison->changes.count)
+        write_table(&writer);
+    if (comparison->movers.count)
+        write_movers(&writer);
+    write_reasons(&writer);
+    write_notes(&writer);
     if (format != COMPARISON_MARKDOWN)
-        write_conclusion(comparison, format, out);
+        write_conclusion(&writer);
 }

@@ -1,31 +1,19 @@
 /* The table that follows each call. */
-#include "table.h"
+#include "cells.h"
 
 #include <stdlib.h>
 
-struct call_table {
-    const struct result *result;
-    const struct result_call *call;
-    char *heading;
-};
-
-static struct cell cell_at(const void *source, size_t row, size_t column)
+void count_table_write_call(const struct result *result, const char *region, const struct result_call *call,
+                 const struct count_table_options *options, FILE *out)
 {
-    const struct call_table *table = source;
+    struct table table = table_for(options, out);
+    char *title = text_format("Count (%s)", region);
 
-    if (row == 0)
-        return (struct cell){.text = column == 0 ? "Event" : table->heading};
-    if (column == 0)
-        return (struct cell){.text = table->result->events.items[row - 1].name};
-    return call_cell(table->result, table->call, row - 1);
-}
-
-void report_call(const struct result *result, const char *region, const struct result_call *call,
-                 const struct report_options *options, FILE *out)
-{
-    struct call_table source = {result, call, text_format("Count (%s)", region)};
-    struct table table = {1 + result->events.count, 2, cell_at, &source};
-
-    table_write(&table, options, out);
-    free(source.heading);
+    table_add_column(&table, "Event", ALIGN_LEFT);
+    table_add_column(&table, title, ALIGN_LEFT);
+    table_each_row (event, &table, result->events.count) {
+        table_add(&table, result->events.items[event].name);
+        cell_add(&table, call_cell(result, call, event), options);
+    }
+    free(title);
 }

@@ -1,146 +1,63 @@
-/* Cells as text, and the two ways to lay them out. */
-#include "table.h"
+#include "cells.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-/* ---- Cells ---- */
-
-/* `value` / 10^`places`, with no trailing zeros. */
-static char *decimal_text(uint64_t value, int places, const char *suffix)
+/* `value` / `scale`, which is a power of ten, with no trailing zeros. */
+static char *put_decimal(char *at, uint64_t value, uint64_t scale, const char *unit)
 {
-    uint64_t scale = 1;
-
-    for (; places > 0 && value % 10 == 0; places--)
-        value /= 10;
-    if (places == 0)
-        return text_format("%" PRIu64 "%s", value, suffix);
-    for (int place = 0; place < places; place++)
-        scale *= 10;
-    return text_format("%" PRIu64 ".%0*" PRIu64 "%s", value / scale, places, value % scale, suffix);
+    at = text_put_number(at, value / scale);
+    if (value % scale)
+        *at++ = '.';
+    while (value %= scale) {
+        scale /= 10;
+        *at++ = (char)('0' + value / scale);
+    }
+    return stpcpy(at, unit);
 }
 
 /* As Go writes a duration. */
-static char *time_text(uint64_t ns)
+static char *put_time(char *at, uint64_t ns)
 {
-    const uint64_t microsecond = 1000, millisecond = 1000 * microsecond;
-    const uint64_t second = 1000 * millisecond, minute = 60 * second, hour = 60 * minute;
+    const uint64_t minute = SECONDS(60), hour = 60 * minute;
 
-    if (ns < microsecond)
-        return decimal_text(ns, 0, ns ? "ns" : "s");
-    if (ns < millisecond)
-        return decimal_text(ns, 3, "µs");
-    if (ns < second)
-        return decimal_text(ns, 6, "ms");
-
-    char *seconds = decimal_text(ns % minute, 9, "s");
-    if (ns < minute)
-        return seconds;
-    char *text = ns < hour ? text_format("%" PRIu64 "m%s", ns / minute, seconds)
-                           : text_format("%" PRIu64 "h%" PRIu64 "m%s", ns / hour,
-                                         ns % hour / minute, seconds);
-    free(seconds);
-    return text;
+    if (ns < MICROSECONDS(1))
+        return put_decimal(at, ns, 1, ns ? "ns" : "s");
+    if (ns < MILLISECONDS(1))
+        return put_decimal(at, ns, MICROSECONDS(1), "µs");
+    if (ns < SECONDS(1))
+        return put_decimal(at, ns, MILLISECONDS(1), "ms");
+    if (ns >= hour)
+        at = put_decimal(at, ns / hour, 1, "h");
+    if (ns >= minute)
+        at = put_decimal(at, ns % hour / minute, 1, "m");
+    return put_decimal(at, ns % minute, SECONDS(1), "s");
 }
 
-static char *cell_text(struct cell cell, const struct report_options *options)
+struct table table_for(const struct count_table_options *options, FILE *out)
 {
-    if (cell.certainty == VALUE_MISSING)
-        return text_copy("n/a");
-    if (cell.text) {
-        char *shown = text_printable(cell.text);
-        char *indented = text_format("%*s%s", options->csv ? 0 : (int)cell.indent, "", shown);
-        free(shown);
-        return indented;
-    }
+    return (struct table){out, .style = options->csv ? TABLE_CSV : TABLE_BORDERS};
+}
 
+static void add_number(struct table *table, struct cell cell, const struct count_table_options *options)
+{
     bool is_for_reading = !options->csv && !options->as_perforator;
     bool shows_unit = is_for_reading ? cell.unit != UNIT_COUNT
                                      : options->as_perforator && cell.unit == UNIT_WALL_TIME;
-    char *number = shows_unit ? time_text(cell.number) : decimal_text(cell.number, 0, "");
-    if (cell.certainty == VALUE_MEASURED || !is_for_reading)
-        return number;
+    char text[sizeof "~5124095h59m59.999999999s"] = "~";
+    char *after_mark = text + (is_for_reading && cell.certainty == VALUE_ESTIMATED);
 
-    char *marked = text_format("~%s", number);
-    free(number);
-    return marked;
+    (shows_unit ? put_time : text_put_number)(after_mark, cell.number);
+    table_add(table, text);
 }
 
-static char *text_at(const struct table *table, size_t row, size_t column,
-                     const struct report_options *options)
+void cell_add(struct table *table, struct cell cell, const struct count_table_options *options)
 {
-    return cell_text(table->cell_at(table->source, row, column), options);
-}
-
-/* ---- CSV ---- */
-
-static void write_csv_field(const char *text, FILE *out)
-{
-    char first = text[strspn(text, " ")];
-    const char *quote = strpbrk(text, ",\"") ? "\"" : "";
-
-    fputs(quote, out);
-    if (first && strchr("=+-@", first))
-        fputc('\'', out); /* or a spreadsheet would run it as a formula */
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', out);
-        fputc(*text, out);
-    }
-    fputs(quote, out);
-}
-
-static void write_csv(const struct table *table, const struct report_options *options, FILE *out)
-{
-    for (size_t row = 0; row < table->row_count; row++) {
-        for (size_t column = 0; column < table->column_count; column++) {
-            char *text = text_at(table, row, column, options);
-            write_csv_field(text, out);
-            fputc(column + 1 < table->column_count ? ',' : '\n', out);
-            free(text);
-        }
-    }
-}
-
-/* ---- Borders ---- */
-
-static void write_bordered(const struct table *table, const struct report_options *options,
-                           FILE *out)
-{
-    size_t *widths = must_alloc(table->column_count, sizeof *widths);
-
-    for (size_t row = 0; row < table->row_count; row++) {
-        for (size_t column = 0; column < table->column_count; column++) {
-            char *text = text_at(table, row, column, options);
-            size_t width = text_width(text);
-            widths[column] = MAX(widths[column], width);
-            free(text);
-        }
-    }
-    border_rule(widths, table->column_count, out);
-    for (size_t row = 0; row < table->row_count; row++) {
-        for (size_t column = 0; column < table->column_count; column++) {
-            struct cell cell = table->cell_at(table->source, row, column);
-            char *text = cell_text(cell, options);
-            struct border_cell border = {widths[column] - text_width(text), cell.is_right_aligned,
-                                         column + 1 == table->column_count};
-            border_begin_cell(border, out);
-            fputs(text, out);
-            border_end_cell(border, out);
-            free(text);
-        }
-        if (row == 0 || row + 1 == table->row_count)
-            border_rule(widths, table->column_count, out);
-    }
-    free(widths);
-}
-
-void table_write(const struct table *table, const struct report_options *options, FILE *out)
-{
-    if (options->csv)
-        write_csv(table, options, out);
+    if (cell.certainty == VALUE_MISSING)
+        table_add(table, "n/a");
+    else if (!cell.text)
+        add_number(table, cell, options);
+    else if (cell.indent && !options->csv)
+        table_add_and_free(table, text_format("%*s%s", (int)cell.indent, "", cell.text));
     else
-        write_bordered(table, options, out);
+        table_add(table, cell.text);
 }

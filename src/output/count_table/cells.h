@@ -1,28 +1,22 @@
-/* A table of values, written with borders or as CSV. Cells are asked for when they are needed, so
- * a table of a million calls holds no text. */
-#ifndef FNSTAT_OUTPUT_TABLES_TABLE_H
-#define FNSTAT_OUTPUT_TABLES_TABLE_H
+/* The values in a count's tables, and how each is spelled for people, CSV and perforator. */
+#ifndef FNSTAT_OUTPUT_COUNT_TABLE_CELLS_H
+#define FNSTAT_OUTPUT_COUNT_TABLE_CELLS_H
 
-#include "output/tables.h"
+#include "base/table.h"
+#include "output/count_table.h"
 
 enum unit { UNIT_COUNT, UNIT_EVENT_TIME, UNIT_WALL_TIME };
 
 struct cell {
     const char *text; /* any bytes; NULL for a number */
     unsigned indent;  /* spaces before the text, but not in CSV */
-    bool is_right_aligned;
     uint64_t number;
     enum unit unit;
     enum certainty certainty;
 };
 
-struct table {
-    size_t row_count, column_count; /* row 0 is the header */
-    struct cell (*cell_at)(const void *source, size_t row, size_t column);
-    const void *source;
-};
-
-void table_write(const struct table *table, const struct report_options *options, FILE *out);
+struct table table_for(const struct count_table_options *options, FILE *out);
+void cell_add(struct table *table, struct cell cell, const struct count_table_options *options);
 
 static inline enum unit event_unit(const struct result *result, size_t event)
 {

@@ -47,13 +47,13 @@ static void add_events(column_list *columns, const struct result *result, enum f
     }
 }
 
-static bool has_selves(const struct report_options *options)
+static bool has_selves(const struct count_table_options *options)
 {
-    return options->rows == REPORT_TREE ||
-           (options->all_functions && options->rows != REPORT_CALLS);
+    return options->rows == ROWS_OF_TREE ||
+           (options->all_functions && options->rows != ROWS_OF_CALLS);
 }
 
-column_list columns_shown(const struct result *result, const struct report_options *options)
+column_list columns_shown(const struct result *result, const struct count_table_options *options)
 {
     static const enum field stats[] = {FIELD_EVENT, FIELD_CALLS,   FIELD_TOTAL, FIELD_SELF,
                                        FIELD_MEAN,  FIELD_MIN,     FIELD_P50,   FIELD_P99,
@@ -66,21 +66,21 @@ column_list columns_shown(const struct result *result, const struct report_optio
             add_field(&columns, stats[i]);
     } else {
         add_events(&columns, result, FIELD_COUNT);
-        if (options->rows != REPORT_CALLS && !options->as_perforator)
+        if (options->rows != ROWS_OF_CALLS && !options->as_perforator)
             add_field(&columns, FIELD_CALLS);
     }
-    if (options->rows == REPORT_THREADS) {
+    if (options->rows == ROWS_OF_THREADS) {
         add_field(&columns, FIELD_PID);
         add_field(&columns, FIELD_TID);
         add_field(&columns, FIELD_THREAD);
-    } else if (options->rows == REPORT_CALLS && !options->as_perforator) {
+    } else if (options->rows == ROWS_OF_CALLS && !options->as_perforator) {
         add_field(&columns, FIELD_CALL);
         add_field(&columns, FIELD_TID);
         add_field(&columns, FIELD_ENDING);
     }
     if (has_selves(options) && !options->stats)
         add_events(&columns, result, FIELD_SELF_COUNT);
-    if (options->rows == REPORT_TREE)
+    if (options->rows == ROWS_OF_TREE)
         add_field(&columns, FIELD_DEPTH);
     return columns;
 }
@@ -106,7 +106,7 @@ static bool has_estimated_count(const struct result *result)
 }
 
 void columns_add_caveats(column_list *columns, const struct result *result,
-                         const struct report_options *options)
+                         const struct count_table_options *options)
 {
     if (options->csv && !options->as_perforator && has_estimated_count(result))
         add_field(columns, FIELD_ESTIMATES);
@@ -124,19 +124,14 @@ char *line_estimates(const struct result *result, const struct line *line)
 {
     char *names = text_copy(line->row->calls_doubt ? field_names[FIELD_CALLS] : "");
 
-    for (size_t event = 0; event < result->events.count; event++) {
-        if (!is_estimated_count(result, line->row, event))
-            continue;
-        char *longer =
-            text_format("%s%s%s%s", names, *names ? " " : "", result->events.items[event].name,
+    for (size_t event = 0; event < result->events.count; event++)
+        if (is_estimated_count(result, line->row, event))
+            text_append(&names, "%s%s%s", *names ? " " : "", result->events.items[event].name,
                         result_row_cell(line->row, event)->is_repeatable ? RESULT_REPEATABLE : "");
-        free(names);
-        names = longer;
-    }
     return names;
 }
 
-column_list columns_to_sort_by(const struct result *result, const struct report_options *options)
+column_list columns_to_sort_by(const struct result *result, const struct count_table_options *options)
 {
     column_list columns = columns_shown(result, options);
 
@@ -175,7 +170,7 @@ static bool refuse_sort_key(const char *key, const column_list *columns, struct 
     return error_append(err, ")");
 }
 
-bool report_check_sort_key(const struct report_options *options, const struct counter_plan *plan,
+bool count_table_check_sort_key(const struct count_table_options *options, const struct counter_plan *plan,
                            struct error *err)
 {
     char time_name[] = RESULT_TIME_EVENT;
@@ -233,7 +228,7 @@ struct cell column_cell(const struct result *result, const struct column *column
                         const struct line *line)
 {
     const struct result_row *row = line->row;
-    unsigned depth = line->node ? line->node->depth : 0;
+    unsigned depth = line->node ? result_call_node(result, line->node)->depth : 0;
 
     switch (column->field) {
     case FIELD_REGION:
@@ -260,8 +255,6 @@ struct cell column_cell(const struct result *result, const struct column *column
         return (struct cell){.text = result_ending_name(line->call->ending)};
     case FIELD_DEPTH:
         return (struct cell){.number = depth};
-    case FIELD_ESTIMATES:
-        return (struct cell){.text = line->estimates};
     case FIELD_EXIT_STATUS:
         return (struct cell){.number = (uint64_t)result->exit_status};
     case FIELD_CRASHED_CHILDREN:

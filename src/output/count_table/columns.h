@@ -1,8 +1,8 @@
 /* The columns of each kind of summary, and what stands in them. */
-#ifndef FNSTAT_OUTPUT_TABLES_COLUMNS_H
-#define FNSTAT_OUTPUT_TABLES_COLUMNS_H
+#ifndef FNSTAT_OUTPUT_COUNT_TABLE_COLUMNS_H
+#define FNSTAT_OUTPUT_COUNT_TABLE_COLUMNS_H
 
-#include "table.h"
+#include "cells.h"
 
 enum field {
     FIELD_REGION,
@@ -42,25 +42,25 @@ typedef ARRAY(struct column) column_list;
 /* What one line of a summary is about. */
 struct line {
     const struct result_row *row;
-    const struct result_call *call; /* with REPORT_CALLS */
-    const struct result_node *node; /* with REPORT_TREE */
+    const struct result_call *call; /* with ROWS_OF_CALLS */
+    const struct result_node *node; /* with ROWS_OF_TREE */
     size_t event;                   /* with stats */
-    char *estimates;                /* with FIELD_ESTIMATES */
 };
 
 /* The names of those of its row's counts that are estimates. The caller frees it. */
 char *line_estimates(const struct result *result, const struct line *line);
 
 /* Of the result, these two use only the events. */
-column_list columns_shown(const struct result *result, const struct report_options *options);
+column_list columns_shown(const struct result *result, const struct count_table_options *options);
 /* Appends those without which a saved table would look better than its run was. */
 void columns_add_caveats(column_list *columns, const struct result *result,
-                         const struct report_options *options);
+                         const struct count_table_options *options);
 /* Those shown, and with stats each event too, which keeps a region's lines together. */
-column_list columns_to_sort_by(const struct result *result, const struct report_options *options);
+column_list columns_to_sort_by(const struct result *result, const struct count_table_options *options);
 void columns_free(column_list *columns);
 const struct column *column_named(const column_list *columns, const char *name);
 
+/* Not for FIELD_ESTIMATES. */
 struct cell column_cell(const struct result *result, const struct column *column,
                         const struct line *line);
 

@@ -1,5 +1,5 @@
 /* What the numbers alone do not tell. */
-#include "output/tables.h"
+#include "output/count_table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,17 +7,15 @@
 
 enum { MOST_NAMES_SAID = 6, MOST_ROWS_SAID = 3, MOST_CAUSES_SAID = 6 };
 
-typedef ARRAY(const char *) name_list;
-
 /* One reason, and all that it makes estimated or missing. */
 struct cause {
     const char *reason;
     enum certainty certainty;
-    name_list columns, regions;
+    borrowed_texts columns, regions;
 };
 typedef ARRAY(struct cause) cause_list;
 
-static void add_name(name_list *names, const char *name)
+static void add_name(borrowed_texts *names, const char *name)
 {
     array_each (known, names)
         if (*known == name)
@@ -26,18 +24,16 @@ static void add_name(name_list *names, const char *name)
 }
 
 /* "a, b and c", or "a, b and 7 more". */
-static char *join_names(const name_list *names)
+static char *join_names(const borrowed_texts *names)
 {
     char *text = text_copy("");
 
-    for (size_t i = 0; i < names->count && i <= MOST_NAMES_SAID; i++) {
+    for (size_t i = 0; i < names->count && i < MOST_NAMES_SAID; i++) {
         const char *separator = i + 1 == names->count ? " and " : ", ";
-        char *longer = i == MOST_NAMES_SAID
-                           ? text_format("%s and %zu more", text, names->count - i)
-                           : text_format("%s%s%.200s", text, i ? separator : "", names->items[i]);
-        free(text);
-        text = longer;
+        text_append(&text, "%s%.200s", i ? separator : "", names->items[i]);
     }
+    if (names->count > MOST_NAMES_SAID)
+        text_append(&text, " and %zu more", names->count - MOST_NAMES_SAID);
     return text;
 }
 
@@ -112,7 +108,7 @@ static void say_calls(const char *regions, uint64_t count, enum call_ending endi
 /* A note for each region while they are few, and else one for all. */
 static void say_endings(const struct result *result, enum call_ending ending)
 {
-    name_list regions = {0};
+    borrowed_texts regions = {0};
     uint64_t sum = 0;
 
     array_each (row, &result->regions) {
@@ -132,10 +128,10 @@ static void say_endings(const struct result *result, enum call_ending ending)
     array_free(&regions);
 }
 
-void report_say_notes(const struct result *result, const struct counter_plan *plan)
+void count_table_say_notes(const struct result *result, const struct counter_plan *plan)
 {
     cause_list causes = {0};
-    name_list others = {0};
+    borrowed_texts others = {0};
 
     say_endings(result, CALL_UNWOUND);
     say_endings(result, CALL_UNFINISHED);
@@ -156,9 +152,9 @@ void report_say_notes(const struct result *result, const struct counter_plan *pl
     array_free(&causes);
 }
 
-void report_say_never_entered(const struct result *result)
+void count_table_say_never_entered(const struct result *result)
 {
-    name_list idle = {0};
+    borrowed_texts idle = {0};
 
     array_each (row, &result->regions) {
         if (!row->is_missing && row->calls == 0)

@@ -7,7 +7,7 @@
 
 struct summary {
     const struct result *result;
-    const struct report_options *options;
+    const struct count_table_options *options;
     column_list columns, keys;
     ARRAY(struct line) lines;
     const struct column *sort_key; /* NULL for the order of finishing */
@@ -16,9 +16,10 @@ struct summary {
 
 /* ---- Which lines ---- */
 
-static struct line line_of_node(const struct result *result, const struct result_node *node)
+static struct line line_of_node(const struct result *result, uint32_t node)
 {
-    return (struct line){.row = &result->regions.items[node->region], .node = node};
+    return (struct line){.row = &result->regions.items[result->tree.nodes.items[node].label],
+                         .node = &result->node_counts.items[node]};
 }
 
 static bool is_idle(const struct result *result, const struct result_row *row)
@@ -28,8 +29,8 @@ static bool is_idle(const struct result *result, const struct result_row *row)
 
 static void list_rows(struct summary *summary, const result_rows *rows)
 {
-    const struct report_options *options = summary->options;
-    bool hides_idle = options->all_functions && !options->csv && options->rows == REPORT_REGIONS;
+    const struct count_table_options *options = summary->options;
+    bool hides_idle = options->all_functions && !options->csv && options->rows == ROWS_OF_REGIONS;
     size_t lines_per_row = options->stats ? summary->result->events.count : 1;
     struct map named = {0};
 
@@ -49,18 +50,18 @@ static void list_rows(struct summary *summary, const result_rows *rows)
 static void list_lines(struct summary *summary)
 {
     const struct result *result = summary->result;
-    enum report_rows rows = summary->options->rows;
+    enum summary_rows rows = summary->options->rows;
 
-    if (rows == REPORT_CALLS) {
+    if (rows == ROWS_OF_CALLS) {
         array_each (call, &result->calls) {
             array_push(&summary->lines,
                        (struct line){.row = &result->regions.items[call->region], .call = call});
         }
-    } else if (rows == REPORT_TREE) {
-        array_each (node, &result->tree)
+    } else if (rows == ROWS_OF_TREE) {
+        for (uint32_t node = 0; node < result->tree.nodes.count; node++)
             array_push(&summary->lines, line_of_node(result, node));
     } else {
-        list_rows(summary, rows == REPORT_THREADS ? &result->threads : &result->regions);
+        list_rows(summary, rows == ROWS_OF_THREADS ? &result->threads : &result->regions);
     }
 }
 
@@ -101,8 +102,7 @@ static int compare_lines(const void *a, const void *b, void *summary)
     return order ? order : compare_finishing(a, b);
 }
 
-static int compare_nodes(const struct result_node *a, const struct result_node *b,
-                         const void *context)
+static int compare_nodes(uint32_t a, uint32_t b, const void *context)
 {
     const struct summary *summary = context;
     struct line left = line_of_node(summary->result, a), right = line_of_node(summary->result, b);
@@ -135,13 +135,13 @@ static const struct column *time_or_event(const struct summary *summary, const c
 static const struct column *choose_sort_key(const struct summary *summary)
 {
     static const char self_time[] = "self-" RESULT_TIME_EVENT;
-    const struct report_options *options = summary->options;
+    const struct count_table_options *options = summary->options;
 
     if (options->no_sort)
         return NULL;
     if (options->sort_key)
         return column_named(&summary->keys, options->sort_key);
-    if (options->rows == REPORT_TREE)
+    if (options->rows == ROWS_OF_TREE)
         return time_or_event(summary, RESULT_TIME_EVENT, FIELD_COUNT);
     if (column_named(&summary->keys, self_time))
         return time_or_event(summary, self_time, FIELD_SELF_COUNT);
@@ -155,36 +155,36 @@ static void sort_lines(struct summary *summary)
     summary->sort_key = choose_sort_key(summary);
     if (!summary->lines.items)
         return;
-    if (summary->options->rows != REPORT_TREE) {
+    if (summary->options->rows != ROWS_OF_TREE) {
         qsort_r(summary->lines.items, summary->lines.count, sizeof(struct line), compare_lines,
                 summary);
         return;
     }
 
-    size_t *order = result_tree_order(result, compare_nodes, summary);
+    uint32_t *order = call_tree_order(&result->tree, compare_nodes, summary);
     for (size_t i = 0; i < summary->lines.count; i++)
-        summary->lines.items[i] = line_of_node(result, &result->tree.items[order[i]]);
+        summary->lines.items[i] = line_of_node(result, order[i]);
     free(order);
 }
 
 /* ---- Shortening ---- */
 
-struct claim {
+struct weighed_line {
     uint64_t weight;
     size_t line;
 };
 
-static int compare_claims(const void *a, const void *b)
+static int compare_heaviest_first(const void *a, const void *b)
 {
-    const struct claim *left = a, *right = b;
+    const struct weighed_line *left = a, *right = b;
 
     return left->weight != right->weight ? COMPARE(right->weight, left->weight)
                                          : COMPARE(left->line, right->line);
 }
 
-static int compare_claimed_lines(const void *a, const void *b)
+static int compare_first_line_first(const void *a, const void *b)
 {
-    return COMPARE(((const struct claim *)a)->line, ((const struct claim *)b)->line);
+    return COMPARE(((const struct weighed_line *)a)->line, ((const struct weighed_line *)b)->line);
 }
 
 /* A tree's first lines may all be under one node, so it keeps its heaviest instead. No node weighs
@@ -196,21 +196,21 @@ static void move_heaviest_nodes_first(struct summary *summary, size_t count)
     bool is_by_event = key && (key->field == FIELD_COUNT || key->field == FIELD_SELF_COUNT);
     size_t event = is_by_event ? key->event : result->events.count - 1;
     struct line *lines = summary->lines.items;
-    struct claim *claims = must_alloc(summary->lines.count, sizeof *claims);
+    struct weighed_line *weighed = must_alloc(summary->lines.count, sizeof *weighed);
     uint64_t *weight_at_depth = must_alloc(summary->lines.count, sizeof *weight_at_depth);
 
     for (size_t i = 0; i < summary->lines.count; i++) {
-        const struct result_node *node = lines[i].node;
-        uint64_t ceiling = node->depth ? weight_at_depth[node->depth - 1] : UINT64_MAX;
-        weight_at_depth[node->depth] = MIN(node->cells[event].total, ceiling);
-        claims[i] = (struct claim){weight_at_depth[node->depth], i};
+        uint32_t depth = result_call_node(result, lines[i].node)->depth;
+        uint64_t ceiling = depth ? weight_at_depth[depth - 1] : UINT64_MAX;
+        weight_at_depth[depth] = MIN(lines[i].node->cells[event].total, ceiling);
+        weighed[i] = (struct weighed_line){weight_at_depth[depth], i};
     }
-    qsort(claims, summary->lines.count, sizeof *claims, compare_claims);
-    qsort(claims, count, sizeof *claims, compare_claimed_lines);
+    qsort(weighed, summary->lines.count, sizeof *weighed, compare_heaviest_first);
+    qsort(weighed, count, sizeof *weighed, compare_first_line_first);
     for (size_t i = 0; i < count; i++)
-        lines[i] = lines[claims[i].line];
+        lines[i] = lines[weighed[i].line];
     free(weight_at_depth);
-    free(claims);
+    free(weighed);
 }
 
 static void cut_lines(struct summary *summary)
@@ -219,7 +219,7 @@ static void cut_lines(struct summary *summary)
 
     if (!most || summary->options->csv || summary->lines.count <= most)
         return;
-    if (summary->options->rows == REPORT_TREE)
+    if (summary->options->rows == ROWS_OF_TREE)
         move_heaviest_nodes_first(summary, most);
     summary->cut_count = summary->lines.count - most;
     summary->lines.count = most;
@@ -227,14 +227,22 @@ static void cut_lines(struct summary *summary)
 
 /* ---- Writing ---- */
 
-static struct cell cell_at(const void *source, size_t row, size_t column_index)
+static void write_lines(const struct summary *summary, FILE *out)
 {
-    const struct summary *summary = source;
-    const struct column *column = &summary->columns.items[column_index];
+    struct table table = table_for(summary->options, out);
 
-    if (row == 0)
-        return (struct cell){.text = column->name};
-    return column_cell(summary->result, column, &summary->lines.items[row - 1]);
+    array_each (column, &summary->columns)
+        table_add_column(&table, column->name, ALIGN_LEFT);
+    table_each_row (row, &table, summary->lines.count) {
+        const struct line *line = &summary->lines.items[row];
+
+        array_each (column, &summary->columns) {
+            if (column->field == FIELD_ESTIMATES)
+                table_add_and_free(&table, line_estimates(summary->result, line));
+            else
+                cell_add(&table, column_cell(summary->result, column, line), summary->options);
+        }
+    }
 }
 
 static void write_what_is_left_out(const struct summary *summary, FILE *out)
@@ -247,7 +255,7 @@ static void write_what_is_left_out(const struct summary *summary, FILE *out)
                 summary->idle_count, summary->idle_count == 1 ? "function was" : "functions were");
 }
 
-void report_summary(const struct result *result, const struct report_options *options, FILE *out)
+void count_table_write_summary(const struct result *result, const struct count_table_options *options, FILE *out)
 {
     struct summary summary = {.result = result,
                               .options = options,
@@ -258,15 +266,8 @@ void report_summary(const struct result *result, const struct report_options *op
     sort_lines(&summary);
     cut_lines(&summary);
     columns_add_caveats(&summary.columns, result, options);
-    if (column_named(&summary.columns, "estimates"))
-        array_each (line, &summary.lines)
-            line->estimates = line_estimates(result, line);
-
-    struct table table = {1 + summary.lines.count, summary.columns.count, cell_at, &summary};
-    table_write(&table, options, out);
+    write_lines(&summary, out);
     write_what_is_left_out(&summary, out);
-    array_each (line, &summary.lines)
-        free(line->estimates);
     array_free(&summary.lines);
     columns_free(&summary.keys);
     columns_free(&summary.columns);

@@ -1,21 +1,11 @@
 #include "output/cycle.h"
 
+#include "base/table.h"
+
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum { MOST_LINES = 50, WIDEST_LABEL = 60, SIGNIFICANT_DIGITS = 5, MOST_DECIMALS = 9 };
-enum { FIELDS = 7 };
-
-static const char *const titles[FIELDS] = {"n",   "min",       "median",  "mean",
-                                           "max", "deviation", "outliers"};
-
-struct line {
-    const char *label;
-    char *fields[FIELDS];
-};
-typedef ARRAY(struct line) line_list;
 
 static char *number_text(double value, int decimals)
 {
@@ -32,58 +22,36 @@ static int decimals_for(const struct column_spread *column)
     return column->decimals ? decimals : MIN(decimals, spread->min < spread->max);
 }
 
-static struct line make_line(const struct column_spread *column)
+static void add_row(struct table *table, const struct column_spread *column)
 {
     const struct spread *spread = &column->spread;
     int decimals = decimals_for(column), of_a_run = MIN(decimals, column->decimals);
 
-    return (struct line){
-        column->label,
-        {text_format("%zu", spread->count), number_text(spread->min, of_a_run),
-         number_text(spread->median, decimals), number_text(spread->mean, decimals),
-         number_text(spread->max, of_a_run), number_text(spread->deviation, decimals),
-         text_format("%zu", spread->outliers)},
-    };
-}
-
-static void write_lines(const line_list *lines, FILE *out)
-{
-    int label_width = 0, widths[FIELDS];
-
-    array_each (line, lines)
-        label_width = MAX(label_width, (int)MIN(strlen(line->label), WIDEST_LABEL));
-    fprintf(out, "%*s", label_width, "");
-    for (size_t i = 0; i < FIELDS; i++) {
-        widths[i] = (int)strlen(titles[i]);
-        array_each (line, lines)
-            widths[i] = MAX(widths[i], (int)strlen(line->fields[i]));
-        fprintf(out, "  %*s", widths[i], titles[i]);
-    }
-    fputc('\n', out);
-    array_each (line, lines) {
-        fprintf(out, "%-*s", label_width, line->label);
-        for (size_t i = 0; i < FIELDS; i++)
-            fprintf(out, "  %*s", widths[i], line->fields[i]);
-        fputc('\n', out);
-    }
+    table_add(table, column->label);
+    table_add_and_free(table, text_format("%zu", spread->count));
+    table_add_and_free(table, number_text(spread->min, of_a_run));
+    table_add_and_free(table, number_text(spread->median, decimals));
+    table_add_and_free(table, number_text(spread->mean, decimals));
+    table_add_and_free(table, number_text(spread->max, of_a_run));
+    table_add_and_free(table, number_text(spread->deviation, decimals));
+    table_add_and_free(table, text_format("%zu", spread->outliers));
 }
 
 void cycle_write_summary(const struct cycle_summary *summary, FILE *out)
 {
-    line_list lines = {0};
+    static const char *const titles[] = {"n",   "min",       "median",  "mean",
+                                         "max", "deviation", "outliers"};
+    struct table table = {out, TABLE_PLAIN, .widest_column = WIDEST_LABEL};
+    size_t count = MIN(summary->columns.count, MOST_LINES);
 
-    for (size_t i = 0; i < MIN(summary->columns.count, MOST_LINES); i++)
-        array_push(&lines, make_line(&summary->columns.items[i]));
-
-    size_t left_out = summary->columns.count - lines.count;
     fputc('\n', out);
     if (summary->side)
         fprintf(out, "%s: %s\n", summary->side, summary->command);
-    write_lines(&lines, out);
-    if (left_out)
-        fprintf(out, "and %zu more, which are in the TSV\n", left_out);
-    array_each (line, &lines)
-        for (size_t i = 0; i < FIELDS; i++)
-            free(line->fields[i]);
-    array_free(&lines);
+    table_add_column(&table, "", ALIGN_LEFT);
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        table_add_column(&table, titles[i], ALIGN_RIGHT);
+    table_each_row (row, &table, count)
+        add_row(&table, &summary->columns.items[row]);
+    if (count < summary->columns.count)
+        fprintf(out, "and %zu more, which are in the TSV\n", summary->columns.count - count);
 }

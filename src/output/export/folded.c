@@ -2,32 +2,16 @@
  *
  * A function has two keys: "name" for a line that ends in it, and "name;" for the lines that go on
  * through it. A walk that takes each node's keys in sorted order meets the lines in theirs. */
-#include "format.h"
-#include "tree.h"
+#include "base/gzip.h"
+#include "output/export.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { ENDS_HERE, GOES_ON, KEYS_A_FUNCTION };
-
-struct key {
-    char *text;
-    uint32_t rank; /* equal texts have equal ranks */
-};
-
-struct visit {
-    const struct key *key;
-    uint32_t stack;
-    size_t line_length; /* before the key */
-};
-
-struct walk {
-    const struct profile *profile;
-    struct tree_node *nodes;
-    struct key *keys;
-    ARRAY(struct visit) pending; /* the next is the last */
-    struct bytes line;
+struct folding {
+    struct call_tree tree; /* a label indexes the keys */
+    text_list keys;        /* each that goes on is followed by the one that ends */
 };
 
 static char *folded_name(const char *name)
@@ -39,95 +23,86 @@ static char *folded_name(const char *name)
     return shown;
 }
 
-static int compare_keys(const void *a, const void *b)
+/* Returns each frame's key that goes on. */
+static uint32_t *make_keys(const struct profile *profile, text_list *keys)
 {
-    return strcmp((*(struct key *const *)a)->text, (*(struct key *const *)b)->text);
-}
+    borrowed_texts names = {0}, distinct = {0};
+    uint32_t *labels = must_alloc(profile->frames.count, sizeof *labels);
 
-static struct key *make_keys(const struct profile *profile)
-{
-    size_t count = KEYS_A_FUNCTION * profile->functions.count;
-    struct key *keys = must_alloc(count, sizeof *keys);
-    struct key **sorted = must_alloc(count, sizeof *sorted);
+    array_each (function, &profile->functions)
+        array_push(&names, folded_name(function->name));
 
-    for (size_t i = 0; i < count; i += KEYS_A_FUNCTION) {
-        char *name = folded_name(profile->functions.items[i / KEYS_A_FUNCTION].name);
-        keys[i + ENDS_HERE].text = name;
-        keys[i + GOES_ON].text = text_format("%s;", name);
+    uint32_t *numbers = names_number(&names, &distinct);
+    for (size_t frame = 0; frame < profile->frames.count; frame++)
+        labels[frame] = 2 * numbers[profile->frames.items[frame].function];
+    array_each (name, &distinct) {
+        array_push(keys, text_format("%s;", *name));
+        array_push(keys, text_copy(*name));
     }
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &keys[i];
-    qsort(sorted, count, sizeof *sorted, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        sorted[i]->rank = sorted[i - 1]->rank + (compare_keys(&sorted[i - 1], &sorted[i]) != 0);
-    free(sorted);
-    return keys;
+    array_each (name, &names)
+        free((char *)*name);
+    array_free(&names);
+    array_free(&distinct);
+    free(numbers);
+    return labels;
 }
 
-static void push_children(struct walk *walk, uint32_t parent)
+/* Moves each node's own weight to a sibling with the key that ends. */
+static void add_line_ends(struct call_tree *tree)
 {
-    for (uint32_t stack = walk->nodes[parent].first_child; stack != PROFILE_NONE;
-         stack = walk->nodes[stack].next_sibling) {
-        const struct key *keys =
-            &walk->keys[(size_t)KEYS_A_FUNCTION * profile_leaf(walk->profile, stack)];
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        struct call_node node = tree->nodes.items[i];
+        if (node.self == 0)
+            continue;
 
-        if (walk->nodes[stack].self)
-            array_push(&walk->pending, (struct visit){&keys[ENDS_HERE], stack, walk->line.size});
-        if (walk->nodes[stack].first_child != PROFILE_NONE)
-            array_push(&walk->pending, (struct visit){&keys[GOES_ON], stack, walk->line.size});
+        uint32_t end = call_tree_add(tree, node.parent, node.label + 1);
+        tree->nodes.items[end].self = node.self;
+        tree->nodes.items[i].self = 0;
     }
 }
 
-static int compare_last_first(const void *a, const void *b)
+static const char *key_of(const struct folding *folding, uint32_t node)
 {
-    return COMPARE(((const struct visit *)b)->key->rank, ((const struct visit *)a)->key->rank);
+    return folding->keys.items[folding->tree.nodes.items[node].label];
 }
 
-/* Takes every pending visit that spells the same as the next. */
-static void take_next(struct walk *walk, FILE *out)
+static int compare_keys(uint32_t a, uint32_t b, const void *folding)
 {
-    size_t end = walk->pending.count, start = end - 1;
-    struct visit next = walk->pending.items[start];
-    uint64_t samples = 0;
-
-    while (start > 0 && walk->pending.items[start - 1].line_length == next.line_length &&
-           walk->pending.items[start - 1].key->rank == next.key->rank)
-        start--;
-    walk->line.size = next.line_length;
-    bytes_put(&walk->line, next.key->text, strlen(next.key->text));
-
-    for (size_t i = start; i < end; i++) {
-        uint32_t stack = walk->pending.items[i].stack;
-        if ((next.key - walk->keys) % KEYS_A_FUNCTION == GOES_ON)
-            push_children(walk, stack);
-        else
-            samples += walk->nodes[stack].self;
-    }
-    if (samples) {
-        fwrite(walk->line.at, 1, walk->line.size, out);
-        fprintf(out, " %" PRIu64 "\n", samples);
-    }
-
-    struct visit *children = walk->pending.items + start;
-    size_t count = walk->pending.count - end;
-    memmove(children, walk->pending.items + end, count * sizeof *children);
-    qsort(children, count, sizeof *children, compare_last_first);
-    walk->pending.count = start + count;
+    return strcmp(key_of(folding, a), key_of(folding, b));
 }
 
-void profile_write_folded(const struct profile *profile, FILE *out)
+static void write_lines(const struct folding *folding, FILE *out)
 {
-    struct walk walk = {profile, tree_of_samples(profile), .keys = make_keys(profile)};
+    uint32_t *order = call_tree_order(&folding->tree, compare_keys, folding);
+    size_t *lengths = must_alloc(PROFILE_DEEPEST_STACK + 1, sizeof *lengths); /* above each depth */
+    struct byte_array line = {0};
 
-    push_children(&walk, (uint32_t)profile->stacks.count);
-    array_sort(&walk.pending, compare_last_first);
-    while (walk.pending.count > 0)
-        take_next(&walk, out);
+    for (size_t i = 0; i < folding->tree.nodes.count; i++) {
+        const struct call_node *node = &folding->tree.nodes.items[order[i]];
+        const char *key = key_of(folding, order[i]);
 
-    for (size_t i = 0; i < KEYS_A_FUNCTION * profile->functions.count; i++)
-        free(walk.keys[i].text);
-    free(walk.keys);
-    free(walk.nodes);
-    free(walk.line.at);
-    array_free(&walk.pending);
+        line.size = lengths[node->depth];
+        bytes_put(&line, key, strlen(key));
+        lengths[node->depth + 1] = line.size;
+        if (node->self) {
+            fwrite(line.at, 1, line.size, out);
+            fprintf(out, " %" PRIu64 "\n", node->self);
+        }
+    }
+    free(line.at);
+    free(lengths);
+    free(order);
+}
+
+void export_folded(const struct profile *profile, FILE *out)
+{
+    struct folding folding = {0};
+    uint32_t *labels = make_keys(profile, &folding.keys);
+
+    free(profile_add_to_tree(profile, labels, &folding.tree));
+    add_line_ends(&folding.tree);
+    write_lines(&folding, out);
+    call_tree_free(&folding.tree);
+    text_list_free(&folding.keys);
+    free(labels);
 }

@@ -1,5 +1,5 @@
 /* `report --json`: the facts, the threads and the timelines. */
-#include "export.h"
+#include "json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static void export_run(struct json *json, const struct profile *profile)
     result_write_command(json, &profile->command, profile->attached_pid, profile->exit_status);
     json_put_if(json, "started_at", profile->started_at > 0, (uint64_t)profile->started_at);
     json_put_number(json, "duration_ns", profile->duration_ns);
-    result_write_machine(json, &profile->host);
+    result_write_machine(json, &profile->machine);
     json_put_text(json, "cpu_vendor", metric_vendor_name(profile->counts.vendor));
     result_write_objects(json, &profile->objects);
 }
@@ -177,7 +177,7 @@ static void export_timelines(struct json *json, const struct profile *profile)
     json_close(json, '}');
 }
 
-void profile_write_json(const struct profile *profile, FILE *out)
+void export_json(const struct profile *profile, FILE *out)
 {
     struct json json = {.out = out};
 

@@ -1,9 +1,9 @@
 /* The parts of `report --json`. Keys may be added; none may go or change its meaning. */
-#ifndef FNSTAT_MODEL_PROFILE_EXPORT_H
-#define FNSTAT_MODEL_PROFILE_EXPORT_H
+#ifndef FNSTAT_OUTPUT_EXPORT_JSON_H
+#define FNSTAT_OUTPUT_EXPORT_JSON_H
 
 #include "base/json.h"
-#include "model/profile.h"
+#include "output/wording.h"
 
 /* Each writes the key of its name. */
 void export_functions(struct json *json, const struct profile *profile);

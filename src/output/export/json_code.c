@@ -1,5 +1,5 @@
 /* `report --json`: functions with their hot lines, and the stacks of waits. */
-#include "export.h"
+#include "json.h"
 
 #include <stdlib.h>
 
@@ -86,35 +86,13 @@ void export_functions(struct json *json, const struct profile *profile)
 
 /* ---- Waits ---- */
 
-/* Stacks that differ only in their lines are one path, which the first of them stands for. */
-struct paths {
-    struct map known;   /* stand-ins, by the parent's and the function */
-    uint32_t *stand_in; /* for each stack, one more than its index; 0 until it is needed */
-    ARRAY(uint32_t) scratch;
-};
-
-static uint32_t stand_in_for(struct paths *paths, const struct profile *profile, uint32_t stack)
-{
-    paths->scratch.count = 0;
-    for (; stack != PROFILE_NONE && !paths->stand_in[stack];
-         stack = profile->stacks.items[stack].parent)
-        array_push(&paths->scratch, stack);
-
-    uint32_t above = stack == PROFILE_NONE ? PROFILE_NONE : paths->stand_in[stack] - 1;
-    while (paths->scratch.count > 0) {
-        stack = paths->scratch.items[--paths->scratch.count];
-        above = map_index_for(&paths->known, key_pair(above, profile_leaf(profile, stack)), stack);
-        paths->stand_in[stack] = above + 1;
-    }
-    return above;
-}
-
-static void export_stack(struct json *json, const struct profile *profile, uint32_t stack)
+static void export_stack(struct json *json, const struct profile *profile,
+                         const struct call_tree *tree, uint32_t node)
 {
     function_list leaf_first = {0};
 
-    for (; stack != PROFILE_NONE; stack = profile->stacks.items[stack].parent)
-        array_push(&leaf_first, profile_leaf(profile, stack));
+    for (; node != NO_INDEX; node = tree->nodes.items[node].parent)
+        array_push(&leaf_first, tree->nodes.items[node].label);
     json_open(json, "stack", '[', JSON_ONE_LINE);
     for (size_t i = leaf_first.count; i-- > 0;)
         json_put_text(json, NULL, profile->functions.items[leaf_first.items[i]].name);
@@ -127,14 +105,15 @@ void export_waits(struct json *json, const struct profile *profile)
     if (!export_has(json, profile, PART_WAIT_STACKS, "waits"))
         return;
 
-    struct paths paths = {.stand_in = must_alloc(profile->stacks.count, sizeof *paths.stand_in)};
+    struct call_tree tree = {0}; /* stacks that differ only in their lines are one */
+    uint32_t *nodes = profile_add_to_tree(profile, NULL, &tree);
     struct sums waits = {0};
 
     /* A loaded profile has far fewer than 2^32 / THREAD_STATES threads. */
     array_each (span, &profile->states)
         if (span->kind != STATE_ON_CPU && span->kind != STATE_UNKNOWN)
             sums_add(&waits,
-                     key_pair(stand_in_for(&paths, profile, span->stack),
+                     key_pair(span->stack == PROFILE_NONE ? NO_INDEX : nodes[span->stack],
                               span->thread * THREAD_STATES + span->kind),
                      span->amount);
     sums_rank(&waits);
@@ -145,13 +124,12 @@ void export_waits(struct json *json, const struct profile *profile)
         json_put_number(json, "thread", (uint32_t)row->key / THREAD_STATES);
         json_put_text(json, "state", profile_state_name((uint32_t)row->key % THREAD_STATES));
         json_put_number(json, "ns", row->amount);
-        export_stack(json, profile, (uint32_t)(row->key >> 32));
+        export_stack(json, profile, &tree, (uint32_t)(row->key >> 32));
         json_close(json, '}');
     }
     json_close(json, ']');
 
     sums_free(&waits);
-    map_free(&paths.known);
-    array_free(&paths.scratch);
-    free(paths.stand_in);
+    call_tree_free(&tree);
+    free(nodes);
 }

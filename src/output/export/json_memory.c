@@ -1,5 +1,5 @@
 /* `report --json`: page faults and sampled accesses. */
-#include "export.h"
+#include "json.h"
 
 #include <math.h>
 #include <stdlib.h>

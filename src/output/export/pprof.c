@@ -1,6 +1,7 @@
 /* The profile.proto of pprof, gzipped. The entries of its tables may come in any order and between
  * each other, so each is written when it is first needed. */
-#include "format.h"
+#include "base/gzip.h"
+#include "output/export.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,21 +41,21 @@ enum { FLUSH_SIZE = 1 << 16 };
 struct writer {
     const struct profile *profile;
     struct gzip *gzip;
-    struct bytes out;
+    struct byte_array out;
     struct map strings;   /* indexes, by the address of the text */
     struct map functions; /* likewise, by function and file */
-    struct sums locations;
-    uint32_t *location_of; /* for each stack */
+    struct call_tree locations; /* of frames, under those that they are inlined in */
+    uint32_t *location_of;      /* for each stack: its node, which is one less than its id */
 };
 
-static void put_number(struct bytes *message, unsigned field, uint64_t number)
+static void put_number(struct byte_array *message, unsigned field, uint64_t number)
 {
     bytes_put_varint(message, field << 3 | WIRE_VARINT);
     bytes_put_varint(message, number);
 }
 
 /* Frees `part`. */
-static void put_part(struct bytes *message, unsigned field, struct bytes part)
+static void put_part(struct byte_array *message, unsigned field, struct byte_array part)
 {
     bytes_put_varint(message, field << 3 | WIRE_BYTES);
     bytes_put_varint(message, part.size);
@@ -62,7 +63,7 @@ static void put_part(struct bytes *message, unsigned field, struct bytes part)
     free(part.at);
 }
 
-static void emit(struct writer *writer, unsigned field, struct bytes part)
+static void emit(struct writer *writer, unsigned field, struct byte_array part)
 {
     put_part(&writer->out, field, part);
     if (writer->out.size >= FLUSH_SIZE) {
@@ -79,14 +80,14 @@ static uint64_t string_index(struct writer *writer, const char *text)
 
     if (index == known) {
         char *shown = text_printable(text ? text : ""); /* protobuf's strings are UTF-8 */
-        emit(writer, PROFILE_STRING, (struct bytes){(uint8_t *)shown, .size = strlen(shown)});
+        emit(writer, PROFILE_STRING, (struct byte_array){(uint8_t *)shown, .size = strlen(shown)});
     }
     return index;
 }
 
 static void emit_type(struct writer *writer, unsigned field, const char *name, const char *unit)
 {
-    struct bytes type = {0};
+    struct byte_array type = {0};
 
     put_number(&type, TYPE_NAME, string_index(writer, name));
     put_number(&type, TYPE_UNIT, string_index(writer, unit));
@@ -96,7 +97,7 @@ static void emit_type(struct writer *writer, unsigned field, const char *name, c
 static void emit_mapping(struct writer *writer, size_t index)
 {
     const struct result_object *object = &writer->profile->objects.items[index];
-    struct bytes mapping = {0};
+    struct byte_array mapping = {0};
 
     put_number(&mapping, MAPPING_ID, index + 1);
     put_number(&mapping, MAPPING_FILE, string_index(writer, object->path));
@@ -115,7 +116,7 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
     uint32_t file = frame->file == PROFILE_NONE ? function->file : frame->file;
     size_t known = writer->functions.count;
     size_t id = map_index_for(&writer->functions, key_pair(frame->function, file), known) + 1;
-    struct bytes entry = {0};
+    struct byte_array entry = {0};
 
     if (id <= known)
         return id;
@@ -129,7 +130,7 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
 }
 
 /* The frame that this one is inlined in, or PROFILE_NONE. */
-static uint32_t host_of(const struct profile *profile, uint32_t stack)
+static uint32_t inlined_in(const struct profile *profile, uint32_t stack)
 {
     const struct profile_stack *node = &profile->stacks.items[stack];
 
@@ -139,14 +140,14 @@ static uint32_t host_of(const struct profile *profile, uint32_t stack)
 static void emit_location(struct writer *writer, uint32_t stack)
 {
     const struct profile *profile = writer->profile;
-    struct bytes location = {0};
+    struct byte_array location = {0};
     uint32_t object = PROFILE_NONE;
 
-    put_number(&location, LOCATION_ID, writer->location_of[stack]);
-    for (; stack != PROFILE_NONE; stack = host_of(profile, stack)) {
+    put_number(&location, LOCATION_ID, writer->location_of[stack] + 1);
+    for (; stack != PROFILE_NONE; stack = inlined_in(profile, stack)) {
         const struct profile_frame *frame =
             &profile->frames.items[profile->stacks.items[stack].frame];
-        struct bytes line = {0};
+        struct byte_array line = {0};
 
         put_number(&line, LINE_FUNCTION, function_id(writer, frame));
         put_number(&line, LINE_NUMBER, frame->line);
@@ -164,35 +165,33 @@ static void number_locations(struct writer *writer)
     const struct profile *profile = writer->profile;
 
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-        uint32_t host = host_of(profile, stack);
-        uint64_t key = key_pair(host == PROFILE_NONE ? 0 : writer->location_of[host],
-                                profile->stacks.items[stack].frame);
-        writer->location_of[stack] = (uint32_t)sums_add(&writer->locations, key, 0) + 1;
+        uint32_t outer = inlined_in(profile, stack);
+        writer->location_of[stack] = call_tree_child(&writer->locations, outer == PROFILE_NONE ? NO_INDEX : writer->location_of[outer], profile->stacks.items[stack].frame);
     }
 }
 
-/* From the leaf up. A location's amount counts its uses. */
-static struct bytes list_locations(struct writer *writer, uint32_t stack)
+/* From the leaf up. A location's weight counts its uses. */
+static struct byte_array list_locations(struct writer *writer, uint32_t stack)
 {
     const struct profile *profile = writer->profile;
-    struct bytes ids = {0};
+    struct byte_array ids = {0};
 
     for (; stack != PROFILE_NONE; stack = profile->stacks.items[stack].parent) {
-        uint32_t id = writer->location_of[stack];
+        uint32_t node = writer->location_of[stack];
 
-        if (writer->locations.rows.items[id - 1].amount++ == 0)
+        if (writer->locations.nodes.items[node].self++ == 0)
             emit_location(writer, stack);
-        bytes_put_varint(&ids, id);
-        while (host_of(profile, stack) != PROFILE_NONE)
-            stack = host_of(profile, stack);
+        bytes_put_varint(&ids, node + 1);
+        while (inlined_in(profile, stack) != PROFILE_NONE)
+            stack = inlined_in(profile, stack);
     }
     return ids;
 }
 
-static void put_label(struct writer *writer, struct bytes *sample, const char *key, unsigned field,
+static void put_label(struct writer *writer, struct byte_array *sample, const char *key, unsigned field,
                       uint64_t value)
 {
-    struct bytes label = {0};
+    struct byte_array label = {0};
 
     put_number(&label, LABEL_KEY, string_index(writer, key));
     put_number(&label, field, value);
@@ -208,7 +207,7 @@ static void emit_samples(struct writer *writer)
         sums_add(&samples, key_pair(sample->thread, sample->stack), 1);
     array_each (row, &samples.rows) {
         const struct profile_thread *thread = &profile->threads.items[row->key >> 32];
-        struct bytes sample = {0};
+        struct byte_array sample = {0};
 
         put_part(&sample, SAMPLE_LOCATIONS, list_locations(writer, (uint32_t)row->key));
         put_number(&sample, SAMPLE_VALUE, row->amount);
@@ -221,7 +220,7 @@ static void emit_samples(struct writer *writer)
     sums_free(&samples);
 }
 
-void profile_write_pprof(const struct profile *profile, FILE *out)
+void export_pprof(const struct profile *profile, FILE *out)
 {
     struct writer writer = {profile, .gzip = gzip_new(out)};
 
@@ -246,5 +245,5 @@ void profile_write_pprof(const struct profile *profile, FILE *out)
     free(writer.location_of);
     map_free(&writer.strings);
     map_free(&writer.functions);
-    sums_free(&writer.locations);
+    call_tree_free(&writer.locations);
 }

@@ -3,7 +3,7 @@
 #include "output/html.h"
 
 #include "facts.h"
-#include "tree.h"
+#include "tree_columns.h"
 
 static void put_side(struct json *json, const char *key, const struct profile *profile,
                      const char *name)
@@ -15,37 +15,37 @@ static void put_side(struct json *json, const char *key, const struct profile *p
 }
 
 static void put_samples(FILE *out, const char *name, const struct profile *profile,
-                        const struct tree *tree, const uint32_t *nodes)
+                        const uint32_t *nodes, const uint32_t *places, size_t place_count)
 {
-    column counts = {.items = must_alloc(tree->nodes.count, sizeof(uint64_t)),
-                     .count = tree->nodes.count};
+    column counts = {.items = must_alloc(place_count, sizeof(uint64_t)), .count = place_count};
 
     array_each (sample, &profile->samples)
-        counts.items[tree->places[nodes[sample->stack]]]++;
+        counts.items[places[nodes[sample->stack]]]++;
     document_put_column(out, name, &counts);
 }
 
 static void put_trees(FILE *out, const struct profile *base, const struct profile *changed,
                       const uint32_t *numbers)
 {
-    struct tree tree = {0};
+    struct call_tree tree = {0};
     /* A function that only one build inlines is still the same function. */
     uint32_t *base_nodes = tree_add(&tree, base, numbers, INLINES_AS_CALLS);
     uint32_t *changed_nodes =
         tree_add(&tree, changed, numbers + base->functions.count, INLINES_AS_CALLS);
+    size_t place_count = 1 + tree.nodes.count;
+    uint32_t *places = tree_put(out, &tree);
 
-    tree_put(out, &tree);
-    put_samples(out, "base.samples", base, &tree, base_nodes);
-    put_samples(out, "new.samples", changed, &tree, changed_nodes);
+    put_samples(out, "base.samples", base, base_nodes, places, place_count);
+    put_samples(out, "new.samples", changed, changed_nodes, places, place_count);
     free(base_nodes);
     free(changed_nodes);
-    tree_free(&tree);
+    free(places);
 }
 
-void page_write_difference(const struct profile *base, const char *base_name,
+void html_write_difference(const struct profile *base, const char *base_name,
                            const struct profile *changed, const char *changed_name, FILE *out)
 {
-    name_list names = {0}, distinct = {0};
+    borrowed_texts names = {0}, distinct = {0};
     struct facts facts;
 
     array_each (function, &base->functions)

@@ -66,7 +66,7 @@ void document_end(FILE *out)
     fprintf(out, "<script type=\"module\">%s</script>\n</body>\n</html>\n", page_script);
 }
 
-static void put_block(FILE *out, const char *name, size_t width, const void *bytes, size_t size)
+static void put_part(FILE *out, const char *name, size_t width, const void *bytes, size_t size)
 {
     uLongf packed_size = compressBound(size);
     uint8_t *packed = must_alloc(packed_size, 1);
@@ -92,7 +92,7 @@ void document_put_column(FILE *out, const char *name, column *numbers)
     for (size_t plane = 0; plane < width; plane++)
         for (size_t i = 0; i < numbers->count; i++)
             bytes[plane * numbers->count + i] = numbers->items[i] >> (8 * plane);
-    put_block(out, name, width, bytes, numbers->count * width);
+    put_part(out, name, width, bytes, numbers->count * width);
     free(bytes);
     array_free(numbers);
 }
@@ -108,6 +108,6 @@ void document_put_facts(FILE *out, struct facts *facts)
 {
     json_close(&facts->json, '}');
     text_stream_close(facts->json.out);
-    put_block(out, "facts", 1, facts->text, facts->size);
+    put_part(out, "facts", 1, facts->text, facts->size);
     free(facts->text);
 }

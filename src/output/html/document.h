@@ -1,5 +1,5 @@
-/* The HTML file: the style, the script, and data in named blocks that data.js unpacks.
- * A block is deflated and in base64, so nothing in a profile can be taken for markup. */
+/* The HTML file: the style, the script, and data in named parts that data.js unpacks.
+ * A part is deflated and in base64, so nothing in a profile can be taken for markup. */
 #ifndef FNSTAT_OUTPUT_HTML_DOCUMENT_H
 #define FNSTAT_OUTPUT_HTML_DOCUMENT_H
 

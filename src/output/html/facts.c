@@ -10,14 +10,14 @@ void facts_put_names(struct json *json, const char *key, const char *const *name
     json_close(json, ']');
 }
 
-static void put_host(struct json *json, const struct result_machine *host)
+static void put_machine(struct json *json, const struct result_machine *machine)
 {
-    json_open(json, "host", '{', JSON_ONE_LINE);
-    json_put_text(json, "cpuModel", host->cpu_model);
-    json_put_text(json, "kernel", host->kernel);
-    json_put_text(json, "governor", host->governor);
-    json_put_number(json, "cpus", host->cpus);
-    json_put_bool(json, "isVirtual", host->is_virtual);
+    json_open(json, "machine", '{', JSON_ONE_LINE);
+    json_put_text(json, "cpuModel", machine->cpu_model);
+    json_put_text(json, "kernel", machine->kernel);
+    json_put_text(json, "governor", machine->governor);
+    json_put_number(json, "cpus", machine->cpus);
+    json_put_bool(json, "isVirtual", machine->is_virtual);
     json_close(json, '}');
 }
 
@@ -39,7 +39,7 @@ void facts_put_run(struct json *json, const struct profile *profile)
     json_put_if(json, "exitStatus", profile->exit_status >= 0, profile->exit_status);
     json_put_real(json, "startedAt", (double)profile->started_at);
     json_put_number(json, "durationNs", profile->duration_ns);
-    put_host(json, &profile->host);
+    put_machine(json, &profile->machine);
     json_put_text(json, "event", profile->event);
     json_put_text(json, "callgraph", profile->callgraph);
     json_put_number(json, "frequency", profile->frequency);

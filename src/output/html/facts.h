@@ -2,8 +2,8 @@
 #ifndef FNSTAT_OUTPUT_HTML_FACTS_H
 #define FNSTAT_OUTPUT_HTML_FACTS_H
 
-#include "model/profile.h"
-#include "numbering.h"
+#include "document.h"
+#include "output/wording.h"
 
 void facts_put_names(struct json *json, const char *key, const char *const *names, size_t count);
 /* What was run, where and how. */

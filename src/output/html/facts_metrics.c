@@ -97,7 +97,7 @@ static void put_thread(struct json *json, const struct profile_thread *thread, u
 
 void facts_put_metrics(struct json *json, const struct profile *profile)
 {
-    name_list names = {0}, distinct = {0};
+    borrowed_texts names = {0}, distinct = {0};
 
     put_whole_program(json, &profile->counts);
     array_each (thread, &profile->threads)

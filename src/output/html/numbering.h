@@ -1,17 +1,8 @@
-/* Ways to give things small numbers, which is what keeps a page small. */
+/* Small numbers for values that repeat, which is what keeps a page small. */
 #ifndef FNSTAT_OUTPUT_HTML_NUMBERING_H
 #define FNSTAT_OUTPUT_HTML_NUMBERING_H
 
 #include "document.h"
-
-typedef ARRAY(const char *) name_list;
-
-/* The names' indexes in alphabetical order; equal names keep their order. The caller frees them. */
-uint32_t *names_order(const name_list *names) __attribute__((returns_nonnull));
-/* Numbers the distinct names in alphabetical order, and appends them to `distinct`. Returns each
- * name's number; the caller frees them. */
-uint32_t *names_number(const name_list *names, name_list *distinct)
-    __attribute__((returns_nonnull));
 
 /* A function has few callees and few hot lines. So a value is written as its place among those
  * seen so far in its context, and spelled out only the first time. A zeroed one is empty. */

@@ -81,19 +81,16 @@ static void write_cause(const metric_values *values, const struct metric_value *
                         const struct screen *screen)
 {
     char *titles = NULL;
-    size_t size = 0, count = 0;
+    size_t count = 0;
 
     array_each (value, values)
         if (value < first && share_a_cause(value, first))
             return;
-
-    FILE *list = text_stream(&titles, &size);
     array_each (value, values)
         if (share_a_cause(value, first) && count++ < MOST_NAMED)
-            fprintf(list, "%s%s", value == first ? "" : ", ", value->metric->title);
+            text_append(&titles, "%s%s", value == first ? "" : ", ", value->metric->title);
     if (count > MOST_NAMED)
-        fprintf(list, " and %zu more", count - MOST_NAMED);
-    text_stream_close(list);
+        text_append(&titles, " and %zu more", count - MOST_NAMED);
     screen_paragraph(screen, first->certainty == VALUE_MISSING ? "  n/a " : "  ~   ", "%s: %s",
                      titles, cause_of(first));
     free(titles);

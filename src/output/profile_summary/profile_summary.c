@@ -1,4 +1,6 @@
-/* A profile's summary for the terminal. */
+/* The summary from top to bottom. The overview, the threads and the waits have their own files. */
+#include "output/profile_summary.h"
+
 #include "screen.h"
 
 #include <inttypes.h>
@@ -65,25 +67,25 @@ static void write_sampling(const struct profile *profile, const struct screen *s
         screen_paragraph(screen, "  ", "The program ended with status %d.", profile->exit_status);
 }
 
-static void add_hotspot(struct panel *panel, const struct profile *profile, uint32_t index,
+static void add_hotspot(struct table *table, const struct profile *profile, uint32_t index,
                         struct function_cost cost)
 {
     const struct profile_function *function = &profile->functions.items[index];
     const char *path =
         function->object == PROFILE_NONE ? "" : profile->objects.items[function->object].path;
 
-    panel_add_percent(panel, cost.self, profile->samples.count);
-    panel_add_percent(panel, cost.total,
+    screen_add_percent(table, cost.self, profile->samples.count);
+    screen_add_percent(table, cost.total,
                       profile->why_missing[PART_STACKS] ? 0 : profile->samples.count);
-    panel_add_time(panel, cost.self * profile->sample_ns);
-    panel_add_text(panel, text_copy(function->name));
-    panel_add_text(panel, text_shortened(text_file_name(path), WIDEST_OBJECT));
+    screen_add_time(table, cost.self * profile->sample_ns);
+    table_add_and_free(table, text_shortened(function->name, table->room));
+    table_add_and_free(table, text_shortened(text_file_name(path), WIDEST_OBJECT));
 }
 
 static void write_hotspots(const struct profile *profile, const struct function_cost *costs,
                            const function_list *hottest, const struct screen *screen)
 {
-    struct panel panel = {5, .elastic_column = 3};
+    struct table table = screen_table(screen, 3);
 
     screen_heading(screen, "Hotspots");
     if (hottest->count == 0) {
@@ -93,14 +95,13 @@ static void write_hotspots(const struct profile *profile, const struct function_
                                                   : "it was on a CPU too briefly to be sampled");
         return;
     }
-    panel_add_number(&panel, text_copy("self"));
-    panel_add_number(&panel, text_copy("total"));
-    panel_add_number(&panel, text_copy("time"));
-    panel_add_text(&panel, text_copy("function"));
-    panel_add_text(&panel, text_copy("object"));
-    array_each (function, hottest)
-        add_hotspot(&panel, profile, *function, costs[*function]);
-    panel_write(&panel, screen);
+    table_add_column(&table, "self", ALIGN_RIGHT);
+    table_add_column(&table, "total", ALIGN_RIGHT);
+    table_add_column(&table, "time", ALIGN_RIGHT);
+    table_add_column(&table, "function", ALIGN_LEFT);
+    table_add_column(&table, "object", ALIGN_LEFT);
+    table_each_row (row, &table, hottest->count)
+        add_hotspot(&table, profile, hottest->items[row], costs[hottest->items[row]]);
     if (profile->samples.count < FEW_SAMPLES)
         screen_paragraph(
             screen, "  ",
@@ -129,17 +130,13 @@ static void write_missing(const struct profile *profile, size_t first, const str
 {
     const char *why = profile->why_missing[first];
     char *titles = NULL;
-    size_t size = 0;
 
     for (size_t part = 0; part < first; part++)
         if (is_missing_because(profile, part, why))
             return;
-
-    FILE *list = text_stream(&titles, &size);
     for (size_t part = first; part < PROFILE_PARTS; part++)
         if (is_missing_because(profile, part, why))
-            fprintf(list, "%s%s", part == first ? "" : ", ", part_titles[part]);
-    text_stream_close(list);
+            text_append(&titles, "%s%s", part == first ? "" : ", ", part_titles[part]);
     screen_paragraph(screen, "  n/a ", "%s: %s", titles, why);
     free(titles);
 }
@@ -201,7 +198,7 @@ static void write_next_steps(const struct profile *profile, const struct functio
     free(command);
 }
 
-void report_profile(const struct profile *profile, const char *page_path, size_t columns, FILE *out)
+void profile_summary_write(const struct profile *profile, const char *page_path, size_t columns, FILE *out)
 {
     struct screen screen = {out, columns};
     struct function_cost *costs = profile_function_costs(profile);

@@ -1,77 +1,31 @@
 #include "screen.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
-enum { NARROWEST_ELASTIC = 12, LONGEST_PARAGRAPH = 2000 };
+enum { LONGEST_PARAGRAPH = 2000 };
 
-void panel_add_text(struct panel *panel, char *text)
+struct table screen_table(const struct screen *screen, size_t elastic_column)
 {
-    array_push(&panel->cells, (struct panel_cell){text_printable(text), false});
-    free(text);
+    return (struct table){screen->out, TABLE_BORDERS, .line_width = screen->columns,
+                          .elastic_column = elastic_column};
 }
 
-void panel_add_number(struct panel *panel, char *text)
+void screen_add_time(struct table *table, uint64_t ns)
 {
-    array_push(&panel->cells, (struct panel_cell){text, true});
+    table_add_and_free(table, metric_format_amount(METRIC_SECONDS, (double)ns / SECONDS(1)));
 }
 
-void panel_add_time(struct panel *panel, uint64_t ns)
-{
-    panel_add_number(panel, metric_format_amount(METRIC_SECONDS, (double)ns / SECONDS(1)));
-}
-
-void panel_add_percent(struct panel *panel, uint64_t part, uint64_t whole)
+void screen_add_percent(struct table *table, uint64_t part, uint64_t whole)
 {
     double percent = whole ? 100 * (double)part / (double)whole : 0;
 
     if (whole == 0)
-        panel_add_number(panel, text_copy("n/a"));
+        table_add(table, "n/a");
     else if (part > 0 && percent < 0.05)
-        panel_add_number(panel, text_copy("<0.1%"));
+        table_add(table, "<0.1%");
     else
-        panel_add_number(panel, text_format("%.1f%%", percent));
-}
-
-size_t panel_room(const struct panel *panel, const struct screen *screen)
-{
-    size_t taken = strlen("|  ") * panel->column_count + strlen("|");
-
-    for (size_t column = 0; column < panel->column_count; column++) {
-        size_t widest = 0;
-        for (size_t i = column; i < panel->cells.count; i += panel->column_count)
-            widest = MAX(widest, text_width(panel->cells.items[i].text));
-        if (column != panel->elastic_column)
-            taken += widest;
-    }
-    return MAX(screen->columns, taken + NARROWEST_ELASTIC) - taken;
-}
-
-static struct cell cell_at(const void *source, size_t row, size_t column)
-{
-    const struct panel *panel = source;
-    const struct panel_cell *cell = &panel->cells.items[row * panel->column_count + column];
-
-    return (struct cell){.text = cell->text, .is_right_aligned = cell->is_number};
-}
-
-void panel_write(struct panel *panel, const struct screen *screen)
-{
-    struct table table = {panel->cells.count / panel->column_count, panel->column_count, cell_at,
-                          panel};
-    size_t room = panel_room(panel, screen);
-
-    for (size_t i = panel->elastic_column; i < panel->cells.count; i += panel->column_count) {
-        char *whole = panel->cells.items[i].text;
-        panel->cells.items[i].text = text_shortened(whole, room);
-        free(whole);
-    }
-    table_write(&table, &(struct report_options){0}, screen->out);
-    array_each (cell, &panel->cells)
-        free(cell->text);
-    array_free(&panel->cells);
+        table_add_and_free(table, text_format("%.1f%%", percent));
 }
 
 void screen_heading(const struct screen *screen, const char *heading)

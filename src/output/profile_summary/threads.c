@@ -116,27 +116,29 @@ void summarise_threads(const struct profile *profile, const struct screen *scree
         return;
 
     group_list groups = make_groups(profile);
-    struct panel panel = {.elastic_column = 0};
+    struct table table = screen_table(screen, 0);
 
-    panel_add_text(&panel, text_copy("thread"));
-    panel_add_number(&panel, text_copy("lifetime"));
+    table_add_column(&table, "thread", ALIGN_LEFT);
+    table_add_column(&table, "lifetime", ALIGN_RIGHT);
     if (profile->why_missing[PART_STATES])
-        panel_add_number(&panel, text_copy("samples"));
+        table_add_column(&table, "samples", ALIGN_RIGHT);
     for (enum thread_state state = 0; state < THREAD_STATES; state++)
         if (shows_state(profile, &groups, state))
-            panel_add_number(&panel, text_copy(state_titles[state]));
-    panel.column_count = panel.cells.count;
+            table_add_column(&table, state_titles[state], ALIGN_RIGHT);
 
-    array_each (group, &groups) {
-        panel_add_text(&panel, group_title(group));
-        panel_add_time(&panel, group->lifetime_ns);
+    screen_heading(screen, profile->regions.count ? "Threads (whole lifetimes)" : "Threads");
+    table_each_row (row, &table, groups.count) {
+        const struct group *group = &groups.items[row];
+        char *title = group_title(group);
+
+        table_add_and_free(&table, text_shortened(title, table.room));
+        free(title);
+        screen_add_time(&table, group->lifetime_ns);
         if (profile->why_missing[PART_STATES])
-            panel_add_number(&panel, text_format("%" PRIu64, group->samples));
+            table_add_and_free(&table, text_format("%" PRIu64, group->samples));
         for (enum thread_state state = 0; state < THREAD_STATES; state++)
             if (shows_state(profile, &groups, state))
-                panel_add_percent(&panel, group->times.ns[state], group->lifetime_ns);
+                screen_add_percent(&table, group->times.ns[state], group->lifetime_ns);
     }
-    screen_heading(screen, profile->regions.count ? "Threads (whole lifetimes)" : "Threads");
-    panel_write(&panel, screen);
     array_free(&groups);
 }

@@ -113,7 +113,7 @@ static char *calls_text(const struct profile *profile, uint32_t stack, size_t ro
 void summarise_waits(const struct profile *profile, const struct screen *screen)
 {
     profile_spans waits = sum_waits(profile);
-    struct panel panel = {4, .elastic_column = 3};
+    struct table table = screen_table(screen, 3);
 
     waits.count = MIN(waits.count, (size_t)MOST_WAIT_ROWS);
     while (waits.count > 0 &&
@@ -124,26 +124,21 @@ void summarise_waits(const struct profile *profile, const struct screen *screen)
         return;
     }
 
-    panel_add_number(&panel, text_copy("time"));
-    panel_add_text(&panel, text_copy("state"));
-    panel_add_text(&panel, text_copy("threads"));
-    panel_add_text(&panel, text_copy("in < called from"));
-    array_each (wait, &waits) {
-        panel_add_time(&panel, wait->amount);
-        panel_add_text(&panel, text_copy(profile_state_name(wait->kind)));
-        panel_add_text(
-            &panel, text_shortened(profile->threads.items[wait->thread].name, WIDEST_THREAD_NAME));
-        panel_add_text(&panel, text_copy(""));
-    }
-    size_t room = panel_room(&panel, screen);
-    for (size_t i = 0; i < waits.count; i++) {
-        char **calls = &panel.cells.items[(i + 1) * panel.column_count + panel.elastic_column].text;
-        free(*calls);
-        *calls = calls_text(profile, waits.items[i].stack, room);
-    }
+    table_add_column(&table, "time", ALIGN_RIGHT);
+    table_add_column(&table, "state", ALIGN_LEFT);
+    table_add_column(&table, "threads", ALIGN_LEFT);
+    table_add_column(&table, "in < called from", ALIGN_LEFT);
     screen_heading(screen, profile->regions.count
                                ? "Longest waits (inside the regions, summed over threads)"
                                : "Longest waits (summed over threads)");
-    panel_write(&panel, screen);
+    table_each_row (row, &table, waits.count) {
+        const struct profile_span *wait = &waits.items[row];
+        const char *thread = profile->threads.items[wait->thread].name;
+
+        screen_add_time(&table, wait->amount);
+        table_add(&table, profile_state_name(wait->kind));
+        table_add_and_free(&table, text_shortened(thread, WIDEST_THREAD_NAME));
+        table_add_and_free(&table, calls_text(profile, wait->stack, table.room));
+    }
     array_free(&waits);
 }

@@ -1,12 +1,12 @@
 /* Calls in Chrome's trace event format. There may be many millions, so numbers are written by hand,
  * into a buffer that is passed on whole. */
-#include "output/tables.h"
+#include "output/trace.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* ROOM is more than any event needs, apart from its name. */
-enum { BUFFER_SIZE = 1 << 18, ROOM = 256, MOST_DIGITS = 20, NS_PER_US = 1000 };
+enum { BUFFER_SIZE = 1 << 18, ROOM = 256, NS_PER_US = 1000 };
 
 struct trace {
     struct output *output;
@@ -19,24 +19,11 @@ struct trace {
 
 #define put_literal(at, text) ((char *)mempcpy(at, text, sizeof(text) - 1))
 
-static char *put_number(char *at, uint64_t number)
-{
-    char digits[MOST_DIGITS], *first = digits + MOST_DIGITS;
-
-    do {
-        *--first = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    while (first < digits + MOST_DIGITS)
-        *at++ = *first++;
-    return at;
-}
-
 static char *put_microseconds(char *at, uint64_t ns)
 {
     unsigned rest = ns % NS_PER_US;
 
-    at = put_number(at, ns / NS_PER_US);
+    at = text_put_number(at, ns / NS_PER_US);
     *at++ = '.';
     *at++ = (char)('0' + rest / 100);
     *at++ = (char)('0' + rest / 10 % 10);
@@ -96,7 +83,7 @@ struct trace *trace_new(struct output *output, uint64_t origin_ns)
     trace->output = output;
     trace->origin_ns = origin_ns;
     at = put_literal(at, "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"monotonic_origin_ns\":");
-    at = put_number(at, origin_ns);
+    at = text_put_number(at, origin_ns);
     trace->end = put_literal(at, "},\"traceEvents\":[");
     return trace;
 }
@@ -120,9 +107,9 @@ bool trace_add(struct trace *trace, const struct timed_call *call, struct error 
     at = put_literal(at, ",\"dur\":");
     at = put_microseconds(at, time_between(call->began_ns, call->ended_ns));
     at = put_literal(at, ",\"pid\":");
-    at = put_number(at, (uint64_t)call->pid);
+    at = text_put_number(at, (uint64_t)call->pid);
     at = put_literal(at, ",\"tid\":");
-    at = put_number(at, (uint64_t)call->tid);
+    at = text_put_number(at, (uint64_t)call->tid);
     at = put_literal(at, ",\"args\":{\"ending\":\"");
     at = stpcpy(at, result_ending_name(call->ending));
     trace->end = put_literal(at, "\"}}");

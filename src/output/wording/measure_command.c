@@ -1,5 +1,5 @@
 /* The command that takes a user from a hot function to its exact counts. */
-#include "model/profile.h"
+#include "output/wording.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Metrics as people read them: about three digits, and nothing but 0 is shown as 0. */
-#include "model/metrics.h"
+#include "output/wording.h"
 
 #include <math.h>
 

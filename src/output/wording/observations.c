@@ -1,9 +1,8 @@
 /* Plain sentences about a profile. Each rule is silent unless it has all that it needs, and enough
  * of it. docs/reference/exports.md lists the thresholds. */
-#include "model/profile.h"
+#include "output/wording.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -59,18 +58,13 @@ enum scope { OF_SAMPLES, OF_PROGRAM };
 PRINTF_LIKE(3)
 static void observe(const struct observer *observer, enum scope scope, const char *format, ...)
 {
-    char *sentence = NULL;
-    size_t size = 0;
-    FILE *out = text_stream(&sentence, &size);
+    const char *where = scope == OF_PROGRAM ? " (in the whole program)" : " (inside the regions)";
     va_list args;
 
     va_start(args, format);
-    vfprintf(out, format, args);
+    char *sentence = text_vformat(format, args);
     va_end(args);
-    if (observer->profile->regions.count)
-        fputs(scope == OF_PROGRAM ? " (in the whole program)" : " (inside the regions)", out);
-    fputc('.', out);
-    text_stream_close(out);
+    text_append(&sentence, "%s.", observer->profile->regions.count ? where : "");
     array_push(observer->out, sentence);
 }
 

@@ -4,13 +4,13 @@ import { ranked } from "./amounts.js";
 /**
  * @typedef {import("./tree.js").Weights} Weights
  *
- * @typedef {object} Twig what a row's figures are
+ * @typedef {object} Figures what a row shows
  * @property {number} key tells it from its siblings
  * @property {number} fn
  * @property {boolean} isInline
  * @property {number} total
  * @property {number} self
- * @property {(() => Twig[]) | null} children the heaviest first
+ * @property {(() => Figures[]) | null} children the heaviest first
  */
 
 /** A row. It outlives a selection, so that what was opened stays open. */
@@ -21,22 +21,22 @@ export class Branch {
 
     /**
      * @param {Branch | null} parent
-     * @param {Twig} twig
+     * @param {Figures} figures
      */
-    constructor(parent, twig) {
+    constructor(parent, figures) {
         this.parent = parent;
-        this.twig = twig;
+        this.figures = figures;
         /** @type {number} */
         this.depth = parent ? parent.depth + 1 : -1;
     }
 
     children() {
         const known = (this.#known ??= new Map());
-        return (this.twig.children?.() ?? []).map((twig) => {
+        return (this.figures.children?.() ?? []).map((figures) => {
             /** @type {Branch} */
-            const branch = known.get(twig.key) ?? new Branch(this, twig);
-            branch.twig = twig;
-            known.set(twig.key, branch);
+            const branch = known.get(figures.key) ?? new Branch(this, figures);
+            branch.figures = figures;
+            known.set(figures.key, branch);
             return branch;
         });
     }
@@ -56,7 +56,7 @@ export class Branch {
     openHeaviest(least) {
         /** @type {Branch | undefined} */
         let branch = this;
-        for (; branch && branch.twig.total >= least; branch = branch.children()[0])
+        for (; branch && branch.figures.total >= least; branch = branch.children()[0])
             branch.isOpen = true;
     }
 }
@@ -64,15 +64,15 @@ export class Branch {
 /**
  * @param {Weights} weights
  * @param {number} node
- * @returns {Twig}
+ * @returns {Figures}
  */
-export function calleeTwig(weights, node = 0) {
+export function calleeFigures(weights, node = 0) {
     const { tree, total, self } = weights;
     const children = () =>
         weights
             .childrenOf(node)
             .sort((a, b) => total[b] - total[a])
-            .map((child) => calleeTwig(weights, child));
+            .map((child) => calleeFigures(weights, child));
     return {
         key: node,
         fn: tree.functionOf(node),
@@ -87,9 +87,9 @@ export function calleeTwig(weights, node = 0) {
  * The callers of some nodes, merged by function.
  * @param {import("./tree.js").CallTree} tree
  * @param {{nodes: number[], counts: number[]}} callees with the samples that came through each
- * @returns {Twig[]}
+ * @returns {Figures[]}
  */
-function callerTwigs(tree, { nodes, counts }) {
+function callersFigures(tree, { nodes, counts }) {
     /** @type {Map<number, {nodes: number[], counts: number[], total: number}>} */
     const groups = new Map();
 
@@ -110,7 +110,7 @@ function callerTwigs(tree, { nodes, counts }) {
         total: group.total,
         self: 0,
         children: group.nodes.some((node) => tree.parent[node] !== 0)
-            ? () => callerTwigs(tree, group)
+            ? () => callersFigures(tree, group)
             : null,
     })).sort((a, b) => b.total - a.total);
 }
@@ -118,9 +118,9 @@ function callerTwigs(tree, { nodes, counts }) {
 /**
  * The root of the inverted tree. Its children are the functions that have samples of their own.
  * @param {Weights} weights
- * @returns {Twig}
+ * @returns {Figures}
  */
-export function invertedTwig(weights) {
+export function invertedFigures(weights) {
     const { tree, self, byFunction } = weights;
     // Each function's nodes, as a chain that ends in 0.
     const first = new Int32Array(tree.names.length);
@@ -140,7 +140,7 @@ export function invertedTwig(weights) {
     const callersOf = (/** @type {number} */ fn) => {
         const nodes = [];
         for (let node = first[fn]; node !== 0; node = next[node]) nodes.push(node);
-        return callerTwigs(tree, { nodes, counts: nodes.map((node) => self[node]) });
+        return callersFigures(tree, { nodes, counts: nodes.map((node) => self[node]) });
     };
     const leaves = ranked(byFunction.self).map((fn) => ({
         key: fn,
@@ -150,5 +150,5 @@ export function invertedTwig(weights) {
         self: byFunction.self[fn],
         children: hasCaller[fn] ? () => callersOf(fn) : null,
     }));
-    return { ...calleeTwig(weights), children: () => leaves };
+    return { ...calleeFigures(weights), children: () => leaves };
 }

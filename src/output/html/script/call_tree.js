@@ -1,5 +1,5 @@
 // The Call tree tab.
-import { Branch, calleeTwig, invertedTwig } from "./branches.js";
+import { Branch, calleeFigures, invertedFigures } from "./branches.js";
 import { button, choice, codeName, el, onKeys, shareBar } from "./dom.js";
 import { formatCount, formatTime } from "./format.js";
 import { hotspotColumns } from "./hotspots.js";
@@ -31,9 +31,9 @@ export class CallTreeTab {
             columns: this.#columns(),
             activate: (branch) => this.#setOpen(branch, !branch.isOpen),
             prepare: (rows) => this.#fitIndent(rows),
-            attributes: ({ depth, isOpen, twig }) => ({
+            attributes: ({ depth, isOpen, figures }) => ({
                 "aria-level": depth + 1,
-                ...(twig.children && { "aria-expanded": String(isOpen) }),
+                ...(figures.children && { "aria-expanded": String(isOpen) }),
             }),
         });
         this.#listen();
@@ -61,23 +61,23 @@ export class CallTreeTab {
         const { facts } = this.#slice.profile;
         const { object } = hotspotColumns(() => this.#slice);
         const share = (/** @type {number} */ count) => shareBar(count, this.#slice.samples.sum);
-        const name = (/** @type {Branch} */ { twig, depth }) => {
-            const mark = twig.isInline && el("span", "badge", "inlined");
-            const cell = el("span", "branch", codeName(facts.functions[twig.fn]), mark);
+        const name = (/** @type {Branch} */ { figures, depth }) => {
+            const mark = figures.isInline && el("span", "badge", "inlined");
+            const cell = el("span", "branch", codeName(facts.functions[figures.fn]), mark);
             cell.style.paddingLeft = `${Math.max(0, depth - this.#outdent) * INDENT}px`;
             return cell;
         };
         return [
-            { title: "Inclusive", width: 96, cell: ({ twig }) => share(twig.total) },
+            { title: "Inclusive", width: 96, cell: ({ figures }) => share(figures.total) },
             {
                 title: "Time",
                 width: 76,
-                cell: ({ twig }) => formatTime(twig.total * facts.sampleNs),
+                cell: ({ figures }) => formatTime(figures.total * facts.sampleNs),
             },
-            { title: "Samples", width: 84, cell: ({ twig }) => formatCount(twig.total) },
-            { title: "Self", width: 96, cell: ({ twig }) => (twig.self ? share(twig.self) : "") },
+            { title: "Samples", width: 84, cell: ({ figures }) => formatCount(figures.total) },
+            { title: "Self", width: 96, cell: ({ figures }) => (figures.self ? share(figures.self) : "") },
             { title: "Function", isText: true, cell: name },
-            { title: "Object", width: 130, isText: true, cell: ({ twig }) => object.cell(twig.fn) },
+            { title: "Object", width: 130, isText: true, cell: ({ figures }) => object.cell(figures.fn) },
         ];
     }
 
@@ -89,10 +89,10 @@ export class CallTreeTab {
         onKeys(table.element, {
             ArrowRight: atCursor((branch) => {
                 if (!branch.isOpen) this.#setOpen(branch, true);
-                else if (branch.twig.children) table.moveTo(table.cursor + 1);
+                else if (branch.figures.children) table.moveTo(table.cursor + 1);
             }),
             ArrowLeft: atCursor((branch) => {
-                if (branch.isOpen && branch.twig.children) this.#setOpen(branch, false);
+                if (branch.isOpen && branch.figures.children) this.#setOpen(branch, false);
                 else if (branch.parent?.parent) table.moveTo(table.rows.indexOf(branch.parent));
             }),
             "*": atCursor((branch) => {
@@ -124,14 +124,14 @@ export class CallTreeTab {
     /** @param {Slice} slice */
     show(slice) {
         const direction = Number(this.#isInverted);
-        const twig = (this.#isInverted ? invertedTwig : calleeTwig)(slice.samples);
+        const figures = (this.#isInverted ? invertedFigures : calleeFigures)(slice.samples);
 
         this.#slice = slice;
         if (!this.#roots[direction]) {
-            this.#roots[direction] = new Branch(null, twig);
-            if (!this.#isInverted) this.#roots[direction].openHeaviest(twig.total * OPEN_SHARE);
+            this.#roots[direction] = new Branch(null, figures);
+            if (!this.#isInverted) this.#roots[direction].openHeaviest(figures.total * OPEN_SHARE);
         }
-        this.#roots[direction].twig = twig;
+        this.#roots[direction].figures = figures;
         this.#list();
     }
 }

@@ -1,6 +1,6 @@
-// The blocks that document.c wrote: one of JSON, and columns of numbers.
+// The parts that document.c wrote: one of JSON, and columns of numbers.
 
-/** @typedef {{bytes: Uint8Array, width: number}} Block */
+/** @typedef {{bytes: Uint8Array, width: number}} Part */
 
 /** @param {HTMLElement} element */
 async function inflate(element) {
@@ -12,29 +12,29 @@ async function inflate(element) {
 }
 
 export class Data {
-    /** @type {Map<string | undefined, Block>} */
-    #blocks = new Map();
+    /** @type {Map<string | undefined, Part>} */
+    #parts = new Map();
 
-    /** Takes the blocks out of the document. */
+    /** Takes the parts out of the document. */
     static async unpack() {
         const data = new Data();
         const elements = [...document.scripts].filter((script) => script.dataset.name);
         await Promise.all(
             elements.map(async (element) => {
                 const { name, width } = element.dataset;
-                data.#blocks.set(name, { bytes: await inflate(element), width: Number(width) });
+                data.#parts.set(name, { bytes: await inflate(element), width: Number(width) });
                 element.remove();
             }),
         );
         return data;
     }
 
-    /** Each block can be had once. @param {string} name */
+    /** Each part can be had once. @param {string} name */
     #take(name) {
-        const block = this.#blocks.get(name);
-        if (!block) throw new Error(`the file has no ${name}`);
-        this.#blocks.delete(name);
-        return block;
+        const part = this.#parts.get(name);
+        if (!part) throw new Error(`the file has no ${name}`);
+        this.#parts.delete(name);
+        return part;
     }
 
     facts() {

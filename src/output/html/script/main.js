@@ -3,7 +3,7 @@
 import { Data } from "./data.js";
 import { openDifference } from "./difference.js";
 import { el, fill } from "./dom.js";
-import { openReport } from "./report.js";
+import { openReport } from "./profile_page.js";
 
 try {
     const open = document.body.dataset.kind === "difference" ? openDifference : openReport;

@@ -1,4 +1,4 @@
-// A profile, as report.c and facts.c wrote it. Moments are in microseconds since it began.
+// A profile, as profile_page.c and facts.c wrote it. Moments are in microseconds since it began.
 import { Picks } from "./data.js";
 import { CallTree } from "./tree.js";
 
@@ -13,7 +13,7 @@ import { CallTree } from "./tree.js";
  * @property {number} startedAt
  * @property {number} durationNs
  * @property {{cpuModel: string?, kernel: string?, governor: string?, cpus: number,
- *     isVirtual: boolean}} host
+ *     isVirtual: boolean}} machine
  * @property {string} event
  * @property {string} callgraph
  * @property {number} frequency

@@ -28,14 +28,14 @@ export function pageHeader(title, summary) {
 
 /** @param {Run} run */
 export function runFacts(run) {
-    const { host } = run;
+    const { machine } = run;
     const started = new Date(run.startedAt * 1000);
     const date = Number.isNaN(started.getTime()) ? "" : started.toISOString();
     const machine = [
-        host.cpuModel,
-        host.cpus && counted(host.cpus, "CPU"),
-        host.isVirtual && "virtual",
-        host.governor && `${host.governor} governor`,
+        machine.cpuModel,
+        machine.cpus && counted(machine.cpus, "CPU"),
+        machine.isVirtual && "virtual",
+        machine.governor && `${machine.governor} governor`,
     ];
     return factList([
         ["Command", el("span", "code name", runTitle(run))],
@@ -49,7 +49,7 @@ export function runFacts(run) {
         ],
         ["Call graph", run.callgraph],
         ["Machine", machine.filter(Boolean).join(", ")],
-        ["Kernel", host.kernel],
+        ["Kernel", machine.kernel],
     ]);
 }
 

@@ -1,11 +1,11 @@
 // The thread selector. With nothing ticked, every thread counts.
-import { crewsOf, samplesByCrew } from "./crews.js";
+import { threadRowsOf, samplesByRow } from "./thread_rows.js";
 import { button, codeName, el, searchBox } from "./dom.js";
 import { counted, formatCount, matchNames, shorten } from "./format.js";
 import { Slice } from "./slice.js";
 import { Table } from "./table.js";
 
-/** @typedef {import("./crews.js").Crew} Crew */
+/** @typedef {import("./thread_rows.js").ThreadRow} ThreadRow */
 
 export class ThreadPicker {
     #slice;
@@ -26,14 +26,14 @@ export class ThreadPicker {
     constructor(slice, choose) {
         this.#slice = slice;
         this.#choose = choose;
-        this.crews = crewsOf(slice.profile, false);
+        this.threadRows = threadRowsOf(slice.profile, false);
         this.#table = new Table({
             label: "Threads to count",
             empty: "No thread matches.",
             columns: this.#columns(),
             sortBy: 3,
-            activate: (crew) => this.#toggle(crew),
-            attributes: (crew) => ({ "aria-selected": String(this.#ticked(crew) > 0) }),
+            activate: (row) => this.#toggle(row),
+            attributes: (row) => ({ "aria-selected": String(this.#ticked(row) > 0) }),
         });
         this.#table.element.ariaMultiSelectable = "true";
 
@@ -54,27 +54,27 @@ export class ThreadPicker {
         this.#listen();
     }
 
-    /** @returns {import("./table.js").Column<Crew>[]} */
+    /** @returns {import("./table.js").Column<ThreadRow>[]} */
     #columns() {
-        const samples = (/** @type {Crew} */ crew) => this.#samples[crew.index];
-        const tick = (/** @type {Crew} */ crew) => {
-            const ticked = this.#ticked(crew);
-            return el("i", "tick", ticked === 0 ? "" : ticked < crew.threads.length ? "–" : "✓");
+        const samples = (/** @type {ThreadRow} */ row) => this.#samples[row.index];
+        const tick = (/** @type {ThreadRow} */ row) => {
+            const ticked = this.#ticked(row);
+            return el("i", "tick", ticked === 0 ? "" : ticked < row.threads.length ? "–" : "✓");
         };
         return [
             { title: "", width: 30, cell: tick },
             {
                 title: "Name",
                 isText: true,
-                key: (crew) => crew.nameRank,
-                cell: (crew) => codeName(crew.name),
+                key: (row) => row.nameRank,
+                cell: (row) => codeName(row.name),
             },
-            { title: "Thread", width: 116, cell: (crew) => crew.label },
+            { title: "Thread", width: 116, cell: (row) => row.label },
             {
                 title: "Samples",
                 width: 96,
                 key: samples,
-                cell: (crew) => formatCount(samples(crew)),
+                cell: (row) => formatCount(samples(row)),
             },
         ];
     }
@@ -96,10 +96,10 @@ export class ThreadPicker {
     /** A box that groups threads by name. All such boxes are one setting. */
     groupBox() {
         const box = el("input", { type: "checkbox" });
-        box.checked = this.crews.isGrouped;
+        box.checked = this.threadRows.isGrouped;
         box.addEventListener("change", () => {
             for (const other of this.#groupBoxes) other.checked = box.checked;
-            this.crews = crewsOf(this.#slice.profile, box.checked);
+            this.threadRows = threadRowsOf(this.#slice.profile, box.checked);
             this.#choose(this.#slice.chosen);
         });
         this.#groupBoxes.push(box);
@@ -115,7 +115,7 @@ export class ThreadPicker {
         this.#table.element.focus();
     }
 
-    /** @param {Crew} crew */
+    /** @param {ThreadRow} row */
     #ticked({ threads }) {
         const { chosen } = this.#slice;
         return chosen ? threads.filter((thread) => chosen[thread]).length : 0;
@@ -123,35 +123,35 @@ export class ThreadPicker {
 
     /**
      * @param {Uint8Array | null} before
-     * @param {Crew[]} crews
+     * @param {ThreadRow[]} threadRows
      * @param {boolean} isTicked
      */
-    #tick(before, crews, isTicked) {
+    #tick(before, threadRows, isTicked) {
         const chosen = before?.slice() ?? new Uint8Array(this.#slice.profile.facts.threads.length);
-        for (const crew of crews)
-            for (const thread of crew.threads) chosen[thread] = Number(isTicked);
+        for (const row of threadRows)
+            for (const thread of row.threads) chosen[thread] = Number(isTicked);
         this.#choose(chosen.includes(1) ? chosen : null);
     }
 
-    /** @param {Crew} crew */
-    #toggle(crew) {
-        this.#tick(this.#slice.chosen, [crew], this.#ticked(crew) < crew.threads.length);
+    /** @param {ThreadRow} row */
+    #toggle(row) {
+        this.#tick(this.#slice.chosen, [row], this.#ticked(row) < row.threads.length);
     }
 
-    /** @param {Crew[]} crews */
-    only(crews) {
-        this.#tick(null, crews, true);
+    /** @param {ThreadRow[]} threadRows */
+    only(threadRows) {
+        this.#tick(null, threadRows, true);
     }
 
     #list() {
         const { profile, from, to } = this.#slice;
-        const { list } = this.crews;
+        const { list } = this.threadRows;
         const marks = matchNames(
             list.map(({ name, label }) => `${name} ${label}`),
             this.#filter.value,
         );
 
-        this.#samples = samplesByCrew(this.crews, new Slice(profile, from, to));
+        this.#samples = samplesByRow(this.threadRows, new Slice(profile, from, to));
         this.#table.setRows(list.filter(({ index }) => marks[index]));
     }
 

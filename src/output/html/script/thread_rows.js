@@ -1,8 +1,8 @@
-// A crew is a row of the thread selector or the Threads tab: one thread, or all with one name.
+// A row of the thread selector or the Threads tab: one thread, or all with one name.
 import { counted } from "./format.js";
 
 /**
- * @typedef {object} Crew
+ * @typedef {object} ThreadRow
  * @property {number} index
  * @property {string} name
  * @property {number} nameRank
@@ -10,20 +10,20 @@ import { counted } from "./format.js";
  * @property {number[]} threads
  * @property {import("./profile.js").Counts} counts
  *
- * @typedef {{list: Crew[], indexOf: (thread: number) => number, isGrouped: boolean}} Crews
+ * @typedef {{list: ThreadRow[], indexOf: (thread: number) => number, isGrouped: boolean}} ThreadRows
  */
 
 /**
  * @param {import("./profile.js").Profile} profile
  * @param {boolean} isGrouped
- * @returns {Crews}
+ * @returns {ThreadRows}
  */
-export function crewsOf({ facts: { threads, groups } }, isGrouped) {
+export function threadRowsOf({ facts: { threads, groups } }, isGrouped) {
     const indexOf = (/** @type {number} */ thread) => (isGrouped ? threads[thread].group : thread);
     const list = (isGrouped ? groups : threads).map((counts, index) => {
         const nameRank = isGrouped ? index : threads[index].group;
-        /** @type {Crew} */
-        const crew = {
+        /** @type {ThreadRow} */
+        const row = {
             index,
             name: groups[nameRank].name,
             nameRank,
@@ -31,22 +31,22 @@ export function crewsOf({ facts: { threads, groups } }, isGrouped) {
             threads: [],
             counts,
         };
-        return crew;
+        return row;
     });
 
     threads.forEach((_, thread) => list[indexOf(thread)].threads.push(thread));
-    for (const crew of list)
-        crew.label = isGrouped
-            ? counted(crew.threads.length, "thread")
-            : String(threads[crew.index].tid);
+    for (const row of list)
+        row.label = isGrouped
+            ? counted(row.threads.length, "thread")
+            : String(threads[row.index].tid);
     return { list, indexOf, isGrouped };
 }
 
 /**
- * @param {Crews} crews
+ * @param {ThreadRows} threadRows
  * @param {import("./slice.js").Slice} slice
  */
-export function samplesByCrew({ list, indexOf }, slice) {
+export function samplesByRow({ list, indexOf }, slice) {
     const counts = new Float64Array(list.length);
     slice.samplesByThread.forEach((count, thread) => (counts[indexOf(thread)] += count));
     return counts;

@@ -1,6 +1,6 @@
 // The Threads tab: where each thread's time went, and beside it one thread's waits and counts.
 import { ranked, sumOf } from "./amounts.js";
-import { samplesByCrew } from "./crews.js";
+import { samplesByRow } from "./thread_rows.js";
 import { button, codeName, el, factList, fill, legend, notAvailable } from "./dom.js";
 import { remark, section, shareBar } from "./dom.js";
 import { counted, formatCount, formatTime } from "./format.js";
@@ -10,7 +10,7 @@ import { Table } from "./table.js";
 
 /**
  * @typedef {import("./slice.js").Slice} Slice
- * @typedef {import("./crews.js").Crew} Crew
+ * @typedef {import("./thread_rows.js").ThreadRow} ThreadRow
  */
 
 const MOST_WAIT_STACKS = 6;
@@ -94,7 +94,7 @@ export class ThreadsTab {
     #table;
     /** @type {Float64Array} */
     #samples = new Float64Array(0);
-    /** @type {(crew: number) => Float64Array} */
+    /** @type {(row: number) => Float64Array} */
     #timesOf = () => new Float64Array(0);
     #longest = 0;
     #detail = el("aside", { "aria-label": "The thread" });
@@ -117,7 +117,7 @@ export class ThreadsTab {
             label: "Threads",
             columns,
             sortBy: 2,
-            follow: (crew) => fill(this.#detail, ...(crew ? this.#describe(crew) : [])),
+            follow: (row) => fill(this.#detail, ...(row ? this.#describe(row) : [])),
         });
         const tools = el("div", "tools", picker.groupBox(), key);
         this.element = el(
@@ -130,13 +130,13 @@ export class ThreadsTab {
 
     /**
      * @param {boolean} hasStates
-     * @returns {import("./table.js").Column<Crew>[]}
+     * @returns {import("./table.js").Column<ThreadRow>[]}
      */
     #columns(hasStates) {
-        const samples = (/** @type {Crew} */ crew) => this.#samples[crew.index];
-        /** @type {(title: string, counts: (state: number) => boolean) => import("./table.js").Column<Crew>} */
+        const samples = (/** @type {ThreadRow} */ row) => this.#samples[row.index];
+        /** @type {(title: string, counts: (state: number) => boolean) => import("./table.js").Column<ThreadRow>} */
         const time = (title, counts) => {
-            const key = (/** @type {Crew} */ { index }) =>
+            const key = (/** @type {ThreadRow} */ { index }) =>
                 this.#timesOf(index).reduce(
                     (sum, ns, state) => (counts(state) ? sum + ns : sum),
                     0,
@@ -145,7 +145,7 @@ export class ThreadsTab {
                 title,
                 width: 88,
                 key,
-                cell: (crew) => (hasStates ? formatTime(key(crew)) : "n/a"),
+                cell: (row) => (hasStates ? formatTime(key(row)) : "n/a"),
             };
         };
         return [
@@ -153,15 +153,15 @@ export class ThreadsTab {
                 title: "Name",
                 width: 140,
                 isText: true,
-                key: (crew) => crew.nameRank,
-                cell: (crew) => codeName(crew.name),
+                key: (row) => row.nameRank,
+                cell: (row) => codeName(row.name),
             },
-            { title: "Thread", width: 100, cell: (crew) => crew.label },
+            { title: "Thread", width: 100, cell: (row) => row.label },
             {
                 title: "Samples",
                 width: 88,
                 key: samples,
-                cell: (crew) => formatCount(samples(crew)),
+                cell: (row) => formatCount(samples(row)),
             },
             time("On CPU", (state) => state === STATE.onCpu),
             time("Runnable", (state) => state === STATE.runnable),
@@ -176,17 +176,17 @@ export class ThreadsTab {
 
     /** @param {Slice} slice */
     show(slice) {
-        const { crews } = this.#picker;
+        const { threadRows } = this.#picker;
         const { threads } = slice.profile.facts;
         const counts = (/** @type {number} */ thread) =>
             slice.has(thread) &&
             threads[thread].endedNs >= slice.from * 1000 &&
             threads[thread].beganNs < slice.before * 1000;
-        const rows = crews.list.filter((crew) => crew.threads.some(counts));
+        const rows = threadRows.list.filter((row) => row.threads.some(counts));
 
         this.#slice = slice;
-        this.#samples = samplesByCrew(crews, slice);
-        this.#timesOf = stateTimes(slice, crews.list.length, crews.indexOf);
+        this.#samples = samplesByRow(threadRows, slice);
+        this.#timesOf = stateTimes(slice, threadRows.list.length, threadRows.indexOf);
         this.#longest = rows.reduce(
             (most, { index }) => Math.max(most, sumOf(this.#timesOf(index))),
             0,
@@ -194,35 +194,35 @@ export class ThreadsTab {
         this.#table.setRows(rows);
     }
 
-    /** @param {Crew} crew */
-    #describe(crew) {
+    /** @param {ThreadRow} row */
+    #describe(row) {
         const slice = this.#slice;
         const { facts } = slice.profile;
-        const { indexOf, isGrouped } = this.#picker.crews;
-        const { pid, tid, beganNs, endedNs } = facts.threads[crew.threads[0]];
+        const { indexOf, isGrouped } = this.#picker.threadRows;
+        const { pid, tid, beganNs, endedNs } = facts.threads[row.threads[0]];
         const life = `from ${formatTime(beganNs)} to ${formatTime(endedNs)}`;
-        const chosen = crew.threads.filter((thread) => slice.has(thread)).length;
-        const isPart = chosen < crew.threads.length;
-        const members = isPart ? `${formatCount(chosen)} of ${crew.label}` : crew.label;
+        const chosen = row.threads.filter((thread) => slice.has(thread)).length;
+        const isPart = chosen < row.threads.length;
+        const members = isPart ? `${formatCount(chosen)} of ${row.label}` : row.label;
         const scope =
-            (slice.isTimed || isPart) && (isPart ? `whole run, all ${crew.label}` : "whole run");
+            (slice.isTimed || isPart) && (isPart ? `whole run, all ${row.label}` : "whole run");
         const only = button(`Select only ${isGrouped ? "these threads" : "this thread"}`, () => {
-            this.#picker.only([crew]);
+            this.#picker.only([row]);
             this.#table.element.focus();
         });
 
         return [
-            el("h2", "code name", crew.name),
+            el("h2", "code name", row.name),
             remark(
                 isGrouped ? `${members} of this name` : `Thread ${tid} of process ${pid}, ${life}`,
             ),
-            !facts.whyMissing.states && stateSummary(this.#timesOf(crew.index)),
+            !facts.whyMissing.states && stateSummary(this.#timesOf(row.index)),
             section(
                 "Waited in",
                 false,
-                ...waitStacks(slice, (thread) => indexOf(thread) === crew.index),
+                ...waitStacks(slice, (thread) => indexOf(thread) === row.index),
             ),
-            section("Its own counts", scope, ...threadCounts(slice.profile, crew.counts)),
+            section("Its own counts", scope, ...threadCounts(slice.profile, row.counts)),
             only,
         ];
     }

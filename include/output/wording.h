@@ -1,0 +1,17 @@
+/* The sentences and numbers for people that the summary, the page and the exports share. */
+#ifndef FNSTAT_OUTPUT_WORDING_H
+#define FNSTAT_OUTPUT_WORDING_H
+
+#include "model/profile.h"
+
+/* Appends a few plain sentences, such as that it mostly waited for I/O. The caller frees them. */
+void profile_observe(const struct profile *profile, text_list *out);
+/* The `fnstat -r` command that measures a function exactly, quoted for a shell; NULL if there is
+ * none. The caller frees it. */
+char *profile_measure_command(const struct profile *profile, uint32_t function);
+
+/* For people: "1.25 s", "3.4%", "12.1k/s", "n/a". The caller frees them. */
+char *metric_format(const struct metric_value *value) __attribute__((returns_nonnull));
+char *metric_format_amount(enum metric_unit unit, double amount) __attribute__((returns_nonnull));
+
+#endif
