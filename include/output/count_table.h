@@ -26,14 +26,16 @@ struct count_table_options {
 };
 
 /* For use before there is a result: fails, with the nearest names, unless the key is a column. */
-bool count_table_check_sort_key(const struct count_table_options *options, const struct counter_plan *plan,
-                           struct error *err);
+bool count_table_check_sort_key(const struct count_table_options *options,
+                                const struct counter_plan *plan, struct error *err);
 
 /* The table that follows one call. Of the result it uses only the events. */
-void count_table_write_call(const struct result *result, const char *region, const struct result_call *call,
-                 const struct count_table_options *options, FILE *out);
+void count_table_write_call(const struct result *result, const char *region,
+                            const struct result_call *call,
+                            const struct count_table_options *options, FILE *out);
 /* Rows that are left out are counted in a line below the table. */
-void count_table_write_summary(const struct result *result, const struct count_table_options *options, FILE *out);
+void count_table_write_summary(const struct result *result,
+                               const struct count_table_options *options, FILE *out);
 
 /* Says which calls did not return, and once for each cause why numbers are estimated or missing.
  * It is silent on events that the plan has as unavailable, since the plan has said why. */

@@ -6,6 +6,6 @@
 
 /* `page_path` is where its page was written, or NULL. */
 void profile_summary_write(const struct profile *profile, const char *page_path, size_t columns,
-                    FILE *out);
+                           FILE *out);
 
 #endif

@@ -132,7 +132,8 @@ static bool pass_entry(struct walk *walk, int entry, bool *arrived)
     if (file_system.f_type != PROC_SUPER_MAGIC)
         return splice_link(walk, entry);
     if (*walk->rest)
-        return enter(walk, openat(target->directory, target->name, O_PATH | O_DIRECTORY | O_CLOEXEC));
+        return enter(walk,
+                     openat(target->directory, target->name, O_PATH | O_DIRECTORY | O_CLOEXEC));
     *arrived = target->is_proc_link = true;
     return safe_path_look(target) || fail(walk);
 }
@@ -192,7 +193,8 @@ static bool judge_arrival(const struct walk *walk)
     return true;
 }
 
-static bool find(const char *path, bool takes_directory, struct safe_path *target, struct error *err)
+static bool find(const char *path, bool takes_directory, struct safe_path *target,
+                 struct error *err)
 {
     struct walk walk = {
         .path = path, .takes_directory = takes_directory, .target = target, .err = err};

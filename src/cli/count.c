@@ -47,7 +47,8 @@ static bool write_call(void *context, const struct result *events, const char *r
 {
     struct count *count = context;
 
-    count_table_write_call(events, region, call, &count->options->report, output_stream(count->output));
+    count_table_write_call(events, region, call, &count->options->report,
+                           output_stream(count->output));
     return output_flush(count->output, err);
 }
 

@@ -4,7 +4,6 @@
 
 #include "count/tracer.h"
 #include "flags.h"
-#include "count/tracer.h"
 #include "output/count_table.h"
 
 /* Words are borrowed from argv. */

@@ -13,8 +13,8 @@
 
 enum { FEWEST_COLUMNS = 80, USUAL_COLUMNS = 100, MOST_COLUMNS = 120 };
 
-bool publish_as(profile_writer *format,
-                const struct profile *profile, const char *path, struct error *err)
+bool publish_as(profile_writer *format, const struct profile *profile, const char *path,
+                struct error *err)
 {
     struct output *output = output_open(path, err);
 

@@ -10,8 +10,8 @@
 bool publish_profile(const struct profile *profile, const char *directory, const char *page_path,
                      struct error *err);
 /* Writes it in one format to a path, as output_open takes it. */
-bool publish_as(profile_writer *format,
-                const struct profile *profile, const char *path, struct error *err);
+bool publish_as(profile_writer *format, const struct profile *profile, const char *path,
+                struct error *err);
 /* Saves it first. If that fails, as on a full disk, there is still the summary. */
 bool publish_new_profile(const struct profile *profile, struct profile_directory *directory,
                          struct error *err);

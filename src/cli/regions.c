@@ -1,6 +1,7 @@
 /* `fnstat regions`: a row for each function of one file, under a name that -r accepts. */
 #include "commands.h"
 
+#include "base/table.h"
 #include "binary/image.h"
 
 #include <getopt.h>
@@ -12,7 +13,6 @@
 
 /* A longer cell pushes the rest of its own row aside, and leaves the other rows narrow. */
 enum { WIDEST_COLUMN = 60 };
-enum { NAME, OBJECT, POSITION, SITES, COLUMNS };
 
 static const char help[] =
     "Usage: fnstat regions BINARY [PATTERN]\n"
@@ -26,9 +26,8 @@ static const char help[] =
     "  -h, --help     show this help\n";
 
 struct row {
-    char *cells[COLUMNS];
     const struct body *const *bodies;
-    size_t body_count;
+    size_t body_count, inline_sites;
 };
 typedef ARRAY(struct row) row_array;
 
@@ -148,19 +147,13 @@ static int compare_bodies(const void *left, const void *right)
 
 static char *position_text(struct source_position position)
 {
-    char *file = text_printable(file_of(position));
-    char *text = position.file ? text_format("%s:%u", file, position.line) : text_copy("-");
-
-    free(file);
-    return text;
+    return position.file ? text_format("%s:%u", file_of(position), position.line) : text_copy("-");
 }
 
-static row_array make_rows(const char *object, const body_list *bodies)
+static row_array make_rows(const body_list *bodies)
 {
     row_array rows = {0};
 
-    array_push(&rows, (struct row){.cells = {text_copy("name"), text_copy("object"),
-                                             text_copy("file:line"), text_copy("inline sites")}});
     for (size_t first = 0, next = 0; first < bodies->count; first = next) {
         const struct body *body = bodies->items[first];
         size_t sites = 0;
@@ -168,21 +161,9 @@ static row_array make_rows(const char *object, const body_list *bodies)
             body = bodies->items[next];
             sites += body->kind == BODY_INLINE;
         }
-        array_push(&rows, (struct row){{text_printable(body->name), text_printable(object),
-                                        position_text(body->declared), text_format("%zu", sites)},
-                                       &bodies->items[first],
-                                       next - first});
+        array_push(&rows, {&bodies->items[first], next - first, sites});
     }
     return rows;
-}
-
-static size_t width_of(const char *text)
-{
-    size_t width = 0;
-
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80; /* UTF-8's later bytes take no room */
-    return width;
 }
 
 static void print_body(const struct body *body)
@@ -203,20 +184,23 @@ static void print_body(const struct body *body)
     free(position);
 }
 
-static void print_rows(row_array *rows)
+static void print_rows(const char *object, const row_array *rows)
 {
-    size_t widths[COLUMNS] = {0};
+    struct table table = {stdout, TABLE_PLAIN, .widest_column = WIDEST_COLUMN};
 
-    array_each (row, rows)
-        for (size_t i = 0; i < COLUMNS; i++)
-            widths[i] = MAX(widths[i], MIN(width_of(row->cells[i]), WIDEST_COLUMN));
-    array_each (row, rows) {
-        for (size_t i = 0; i < SITES; i++) {
-            size_t padding = widths[i] - MIN(widths[i], width_of(row->cells[i]));
-            printf("%s%*s  ", row->cells[i], (int)padding, "");
-        }
-        printf("%*s\n", (int)widths[SITES], row->cells[SITES]);
-        for (size_t i = 0; say_is_verbose() && i < row->body_count; i++)
+    table_add_column(&table, "name", ALIGN_LEFT);
+    table_add_column(&table, "object", ALIGN_LEFT);
+    table_add_column(&table, "file:line", ALIGN_LEFT);
+    table_add_column(&table, "inline sites", ALIGN_RIGHT);
+    table_each_row (index, &table, rows->count) {
+        const struct row *row = &rows->items[index];
+        const struct body *body = row->bodies[row->body_count - 1];
+
+        table_add(&table, body->name);
+        table_add(&table, object);
+        table_add_and_free(&table, position_text(body->declared));
+        table_add_and_free(&table, text_format("%zu", row->inline_sites));
+        for (size_t i = 0; table.pass == PASS_WRITE && say_is_verbose() && i < row->body_count; i++)
             print_body(row->bodies[i]);
     }
 }
@@ -230,11 +214,8 @@ static bool list_regions(const char *binary, const char *pattern, struct error *
 
     if (found) {
         array_sort(&bodies, compare_bodies);
-        row_array rows = make_rows(text_file_name(path), &bodies);
-        print_rows(&rows);
-        array_each (row, &rows)
-            for (size_t i = 0; i < COLUMNS; i++)
-                free(row->cells[i]);
+        row_array rows = make_rows(&bodies);
+        print_rows(text_file_name(path), &rows);
         array_free(&rows);
     }
     array_free(&bodies);

@@ -24,7 +24,8 @@ static void list_flags(flag_list *flags)
 {
     for (const struct export_format *format; (format = export_format_at(flags->count));)
         array_push(flags, {0, format->option, NULL, format->help, SETS(is_chosen) + flags->count});
-    array_push(flags, {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)});
+    array_push(flags,
+               {'o', "output", "FILE", "write the page or the export to FILE", SETS(output)});
     array_push(flags, {'h', "help", NULL, "show this help", SETS(help)});
     flags->items[0].heading = "Options";
 }

@@ -1,5 +1,6 @@
 /* Tables, CSV, JSON and notes, from results that are made by hand. */
 #include "output/count_table.h"
+#include "output/trace.h"
 #include "support/support.h"
 
 #include <fcntl.h>
@@ -135,7 +136,8 @@ static void a_call_is_a_table_of_events(void **state)
     (void)state;
     FILE *out = begin_text();
 
-    count_table_write_call(&result, "sum", add_call(12, CALL_RETURNED), &(struct count_table_options){0}, out);
+    count_table_write_call(&result, "sum", add_call(12, CALL_RETURNED),
+                           &(struct count_table_options){0}, out);
     assert_string_equal(end_text(out), "+--------------+-------------+\n"
                                        "| Event        | Count (sum) |\n"
                                        "+--------------+-------------+\n"

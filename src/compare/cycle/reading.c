@@ -2,7 +2,6 @@
  */
 #include "reading.h"
 
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

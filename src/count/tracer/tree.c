@@ -29,24 +29,6 @@ static bool has_counts(const struct ledger_node *node, unsigned columns)
     return false;
 }
 
-/* Nodes' numbers, or 0 for none. The roots are the children of number 0. */
-struct links {
-    uint32_t child, sibling;
-};
-
-/* Siblings are in the order made. */
-static struct links *link_nodes(struct ledger_node *const *nodes, size_t count)
-{
-    struct links *links = must_alloc(count + 1, sizeof *links);
-
-    for (size_t number = count; number > 0; number--) {
-        uint32_t *first = &links[nodes[number - 1]->parent_number].child;
-        links[number].sibling = *first;
-        *first = (uint32_t)number;
-    }
-    return links;
-}
-
 void tree_add_to_result(struct tally *tally, const uint32_t *places)
 {
     unsigned columns = tally->run.rules.columns;
@@ -57,26 +39,24 @@ void tree_add_to_result(struct tally *tally, const uint32_t *places)
     if (!nodes.count)
         return;
 
-    struct links *links = link_nodes(nodes.items, nodes.count);
     struct ledger_sums *sums = sum_subtrees(nodes.items, nodes.count, columns);
-    for (uint32_t depth = 0, number = links[0].child; number;) {
+    bool *has_child = must_alloc(nodes.count + 1, sizeof *has_child);
+    uint32_t *indexes = must_alloc(nodes.count + 1, sizeof *indexes); /* in the result, by number */
+
+    array_each (node, &nodes)
+        has_child[(*node)->parent_number] = true;
+    indexes[0] = NO_INDEX;
+    for (size_t number = 1; number <= nodes.count; number++) {
         const struct ledger_node *node = nodes.items[number - 1];
         /* A node that only skipped calls have made is left out. */
-        if (node->calls || links[number].child || has_counts(node, columns))
-            array_push(&tally->result->tree,
-                       {places[node->region], depth, node->calls,
-                        cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],
-                                      &sums[(size_t)number * columns], NULL)});
-        if (links[number].child) {
-            number = links[number].child;
-            depth++;
-            continue;
-        }
-        for (; number && !links[number].sibling; depth--)
-            number = nodes.items[number - 1]->parent_number;
-        number = links[number].sibling;
+        if (node->calls || has_child[number] || has_counts(node, columns))
+            indexes[number] = result_add_node(
+                tally->result, indexes[node->parent_number], places[node->region], node->calls,
+                cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],
+                              &sums[number * columns], NULL));
     }
+    free(indexes);
+    free(has_child);
     free(sums);
-    free(links);
     array_free(&nodes);
 }

@@ -12,8 +12,9 @@ uint32_t *profile_add_to_tree(const struct profile *profile, const uint32_t *lab
 
     for (uint32_t i = 0; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
-        nodes[i] = call_tree_child(tree, stack->parent == PROFILE_NONE ? NO_INDEX : nodes[stack->parent],
-                                   labels ? labels[stack->frame] : profile_leaf(profile, i));
+        nodes[i] =
+            call_tree_child(tree, stack->parent == PROFILE_NONE ? NO_INDEX : nodes[stack->parent],
+                            labels ? labels[stack->frame] : profile_leaf(profile, i));
     }
     array_each (sample, &profile->samples)
         tree->nodes.items[nodes[sample->stack]].self++;

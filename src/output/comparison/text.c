@@ -69,12 +69,10 @@ static void write_sides(const struct writer *writer)
 
         array_each (change, &comparison->changes)
             runs = MAX(runs, change->runs[side]);
-        say(writer, side == BASE ? "base" : "new", TONE_PLAIN,
-                  "%s (%u %s%s%s%s)", name ? name : "", runs,
-                              runs == 1 ? "run" : "runs",
-                              comparison->options.is_paired ? ", paired" : "",
-                              comparison->options.self ? ", self cost" : "",
-                              comparison->options.per_call ? ", per call" : "");
+        say(writer, side == BASE ? "base" : "new", TONE_PLAIN, "%s (%u %s%s%s%s)", name ? name : "",
+            runs, runs == 1 ? "run" : "runs", comparison->options.is_paired ? ", paired" : "",
+            comparison->options.self ? ", self cost" : "",
+            comparison->options.per_call ? ", per call" : "");
     }
 }
 
@@ -89,7 +87,7 @@ static void add_row(struct table *table, const struct change *change, bool has_i
     table_add(table, change->event);
     for (enum side side = BASE; side < SIDES; side++)
         add_value_cell(table, change->mean[side], change->traits->nanoseconds,
-                        change->series[side] && change->series[side]->is_estimated);
+                       change->series[side] && change->series[side]->is_estimated);
     add_percent_cell(table, percent_change(change->mean[BASE], change->mean[NEW]));
     if (has_intervals)
         add_interval_cell(table, 100 * (change->low - 1), 100 * (change->high - 1));
@@ -142,9 +140,8 @@ static void write_table(const struct writer *writer)
     table_each_row (row, &table, count)
         add_row(&table, rows[row], has_intervals);
     if (count < comparison->changes.count)
-        say(writer, NULL, TONE_PLAIN,
-                  "%zu more rows: the plain table and --json have all.",
-                              comparison->changes.count - count);
+        say(writer, NULL, TONE_PLAIN, "%zu more rows: the plain table and --json have all.",
+            comparison->changes.count - count);
     free(rows);
 }
 
@@ -173,15 +170,15 @@ static void write_movers(const struct writer *writer)
         add_time_change_cell(&table, mover->total_ns[NEW] - mover->total_ns[BASE]);
         if (mover->self_verdict != VERDICT_UNCLEAR || mover->total_verdict == VERDICT_UNCLEAR)
             table_add_toned(&table, verdict_name(mover->self_verdict),
-                      verdict_tone(mover->self_verdict, false));
+                            verdict_tone(mover->self_verdict, false));
         else
             table_add(&table,
                       mover->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower");
     }
     if (count < comparison->movers.count)
         say(writer, NULL, TONE_PLAIN,
-                  "%zu more moved less: -r picks functions, and --json has all.",
-                              comparison->movers.count - count);
+            "%zu more moved less: -r picks functions, and --json has all.",
+            comparison->movers.count - count);
 }
 
 /* ---- Below it ---- */
@@ -207,9 +204,8 @@ static void write_reason(const struct writer *writer, const struct change *chang
                                    percent_change(change->mean[BASE], change->mean[NEW]))
                      : text_copy("up from zero");
     /* At the start of a line, a name could begin a list. */
-    say(writer, NULL, TONE_PLAIN,
-              "%s%s, %s: %s.", writer->style == TABLE_MARKDOWN ? "In " : "",
-                          change->region, change->event, reason);
+    say(writer, NULL, TONE_PLAIN, "%s%s, %s: %s.", writer->style == TABLE_MARKDOWN ? "In " : "",
+        change->region, change->event, reason);
     free(reason);
 }
 
@@ -238,8 +234,8 @@ static void write_reasons(const struct writer *writer)
         say(writer, NULL, TONE_PLAIN, "And %zu more.", count - MOST_REASONS);
     if (has_idle && !comparison->options.is_paired)
         say(writer, NULL, TONE_PLAIN,
-                  "Pick regions with -r, or give --ignore-idle to leave out those that "
-                            "neither side entered.");
+            "Pick regions with -r, or give --ignore-idle to leave out those that "
+            "neither side entered.");
 }
 
 static void write_warnings(const struct writer *writer, const char *label, const text_list *list)
@@ -253,12 +249,12 @@ static void write_notes(const struct writer *writer)
     const struct comparison *comparison = writer->comparison;
 
     if (comparison->idle_count)
-        say(writer, NULL, TONE_PLAIN,
-                  "Left out: %zu never entered.", comparison->idle_count);
+        say(writer, NULL, TONE_PLAIN, "Left out: %zu never entered.", comparison->idle_count);
     array_each (note, &comparison->notes)
         say(writer, NULL, TONE_PLAIN, "%s", *note);
     write_warnings(writer, "warning", &comparison->warnings);
-    write_warnings(writer, comparison->options.force ? "forced" : "unlike", &comparison->differences);
+    write_warnings(writer, comparison->options.force ? "forced" : "unlike",
+                   &comparison->differences);
     write_warnings(writer, "failed", &comparison->faults);
 }
 
@@ -268,8 +264,8 @@ static void write_conclusion(const struct writer *writer)
     char *conclusion = comparison_conclusion(comparison);
 
     if (conclusion)
-        say(writer, verdict_title(comparison->verdict),
-                  verdict_tone(comparison->verdict, false), "%s", conclusion);
+        say(writer, verdict_title(comparison->verdict), verdict_tone(comparison->verdict, false),
+            "%s", conclusion);
     free(conclusion);
 }
 

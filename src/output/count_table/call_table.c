@@ -3,8 +3,9 @@
 
 #include <stdlib.h>
 
-void count_table_write_call(const struct result *result, const char *region, const struct result_call *call,
-                 const struct count_table_options *options, FILE *out)
+void count_table_write_call(const struct result *result, const char *region,
+                            const struct result_call *call,
+                            const struct count_table_options *options, FILE *out)
 {
     struct table table = table_for(options, out);
     char *title = text_format("Count (%s)", region);

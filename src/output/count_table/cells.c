@@ -38,7 +38,8 @@ struct table table_for(const struct count_table_options *options, FILE *out)
     return (struct table){out, .style = options->csv ? TABLE_CSV : TABLE_BORDERS};
 }
 
-static void add_number(struct table *table, struct cell cell, const struct count_table_options *options)
+static void add_number(struct table *table, struct cell cell,
+                       const struct count_table_options *options)
 {
     bool is_for_reading = !options->csv && !options->as_perforator;
     bool shows_unit = is_for_reading ? cell.unit != UNIT_COUNT

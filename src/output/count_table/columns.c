@@ -131,7 +131,8 @@ char *line_estimates(const struct result *result, const struct line *line)
     return names;
 }
 
-column_list columns_to_sort_by(const struct result *result, const struct count_table_options *options)
+column_list columns_to_sort_by(const struct result *result,
+                               const struct count_table_options *options)
 {
     column_list columns = columns_shown(result, options);
 
@@ -170,8 +171,8 @@ static bool refuse_sort_key(const char *key, const column_list *columns, struct 
     return error_append(err, ")");
 }
 
-bool count_table_check_sort_key(const struct count_table_options *options, const struct counter_plan *plan,
-                           struct error *err)
+bool count_table_check_sort_key(const struct count_table_options *options,
+                                const struct counter_plan *plan, struct error *err)
 {
     char time_name[] = RESULT_TIME_EVENT;
     struct result outline = {0}; /* borrows its names */

@@ -56,7 +56,8 @@ column_list columns_shown(const struct result *result, const struct count_table_
 void columns_add_caveats(column_list *columns, const struct result *result,
                          const struct count_table_options *options);
 /* Those shown, and with stats each event too, which keeps a region's lines together. */
-column_list columns_to_sort_by(const struct result *result, const struct count_table_options *options);
+column_list columns_to_sort_by(const struct result *result,
+                               const struct count_table_options *options);
 void columns_free(column_list *columns);
 const struct column *column_named(const column_list *columns, const char *name);
 

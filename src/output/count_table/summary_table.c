@@ -255,7 +255,8 @@ static void write_what_is_left_out(const struct summary *summary, FILE *out)
                 summary->idle_count, summary->idle_count == 1 ? "function was" : "functions were");
 }
 
-void count_table_write_summary(const struct result *result, const struct count_table_options *options, FILE *out)
+void count_table_write_summary(const struct result *result,
+                               const struct count_table_options *options, FILE *out)
 {
     struct summary summary = {.result = result,
                               .options = options,

@@ -42,8 +42,8 @@ struct writer {
     const struct profile *profile;
     struct gzip *gzip;
     struct byte_array out;
-    struct map strings;   /* indexes, by the address of the text */
-    struct map functions; /* likewise, by function and file */
+    struct map strings;         /* indexes, by the address of the text */
+    struct map functions;       /* likewise, by function and file */
     struct call_tree locations; /* of frames, under those that they are inlined in */
     uint32_t *location_of;      /* for each stack: its node, which is one less than its id */
 };
@@ -166,7 +166,9 @@ static void number_locations(struct writer *writer)
 
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
         uint32_t outer = inlined_in(profile, stack);
-        writer->location_of[stack] = call_tree_child(&writer->locations, outer == PROFILE_NONE ? NO_INDEX : writer->location_of[outer], profile->stacks.items[stack].frame);
+        writer->location_of[stack] = call_tree_child(
+            &writer->locations, outer == PROFILE_NONE ? NO_INDEX : writer->location_of[outer],
+            profile->stacks.items[stack].frame);
     }
 }
 
@@ -188,8 +190,8 @@ static struct byte_array list_locations(struct writer *writer, uint32_t stack)
     return ids;
 }
 
-static void put_label(struct writer *writer, struct byte_array *sample, const char *key, unsigned field,
-                      uint64_t value)
+static void put_label(struct writer *writer, struct byte_array *sample, const char *key,
+                      unsigned field, uint64_t value)
 {
     struct byte_array label = {0};
 

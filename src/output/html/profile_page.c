@@ -115,8 +115,7 @@ static void put_samples(const struct page *page)
     document_put_each(out, "sample.step", sample, &profile->samples,
                       step_to(sample->time_ns, &last[sample->thread]));
     document_put_each(out, "sample.thread", sample, &profile->samples, sample->thread);
-    document_put_each(out, "sample.node", sample, &profile->samples,
-                      node_of(page, sample->stack));
+    document_put_each(out, "sample.node", sample, &profile->samples, node_of(page, sample->stack));
     free(last);
 }
 

@@ -76,7 +76,7 @@ static void add_hotspot(struct table *table, const struct profile *profile, uint
 
     screen_add_percent(table, cost.self, profile->samples.count);
     screen_add_percent(table, cost.total,
-                      profile->why_missing[PART_STACKS] ? 0 : profile->samples.count);
+                       profile->why_missing[PART_STACKS] ? 0 : profile->samples.count);
     screen_add_time(table, cost.self * profile->sample_ns);
     table_add_and_free(table, text_shortened(function->name, table->room));
     table_add_and_free(table, text_shortened(text_file_name(path), WIDEST_OBJECT));
@@ -198,7 +198,8 @@ static void write_next_steps(const struct profile *profile, const struct functio
     free(command);
 }
 
-void profile_summary_write(const struct profile *profile, const char *page_path, size_t columns, FILE *out)
+void profile_summary_write(const struct profile *profile, const char *page_path, size_t columns,
+                           FILE *out)
 {
     struct screen screen = {out, columns};
     struct function_cost *costs = profile_function_costs(profile);
