@@ -74,7 +74,7 @@ bool csv_cell_is_missing(const char *cell);
 /* Call for each column of numbers before any is read: it learns how the file writes decimals.
  * Returns false for one that holds only remarks. */
 bool csv_scan_numbers(struct csv *csv, size_t column, bool holds_counts);
-bool csv_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
-                struct number *number, struct error *err);
+bool csv_read_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
+                     struct number *number, struct error *err);
 
 #endif

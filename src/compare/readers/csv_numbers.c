@@ -232,8 +232,8 @@ static char settle_decimal_mark(const struct csv *csv, const struct spelling *sp
     return '\0';
 }
 
-bool csv_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
-                struct number *number, struct error *err)
+bool csv_read_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
+                     struct number *number, struct error *err)
 {
     const char *cell = csv_cell(csv, row, column), *name = csv->header.items[column];
     size_t line = csv->lines.items[row];

@@ -25,7 +25,7 @@ static struct number number_at(const struct csv *csv, size_t row, size_t column)
     struct number number;
     struct error ignored; /* the reader tells of it, if the cell matters */
 
-    if (!csv_number(csv, row, column, NUMBER_NANOSECONDS, &number, &ignored))
+    if (!csv_read_number(csv, row, column, NUMBER_NANOSECONDS, &number, &ignored))
         number.value = NAN;
     return number;
 }

@@ -222,7 +222,7 @@ static bool order_runs(struct reader *reader)
         struct number number = {.value = (double)row};
 
         if (column != NO_COLUMN &&
-            !csv_number(csv, row, column, NUMBER_COUNT, &number, reader->err))
+            !csv_read_number(csv, row, column, NUMBER_COUNT, &number, reader->err))
             return false;
         if (isnan(number.value))
             return input_file_fail(csv->file, csv->lines.items[row], reader->err,
@@ -253,7 +253,8 @@ static bool read_column(struct reader *reader, const struct value_column *column
     array_each (run, &reader->runs) {
         struct number number;
 
-        if (!csv_number(reader->csv, run->row, column->index, column->kind, &number, reader->err))
+        if (!csv_read_number(reader->csv, run->row, column->index, column->kind, &number,
+                             reader->err))
             return false;
         measurements_add_value(reader->set, values, number.value);
         series->rounding = fmax(series->rounding, number.rounding);

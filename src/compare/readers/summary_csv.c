@@ -125,7 +125,7 @@ static bool add_calls(struct reader *reader, size_t row, struct measured_region 
     struct number calls = {.value = has_cost};
 
     if (reader->calls != NO_COLUMN &&
-        !csv_number(reader->csv, row, reader->calls, NUMBER_COUNT, &calls, reader->err))
+        !csv_read_number(reader->csv, row, reader->calls, NUMBER_COUNT, &calls, reader->err))
         return false;
     return add_number(reader, row, measured_series_for(region, reader->calls_event), false, calls);
 }
@@ -148,7 +148,7 @@ static bool read_row(struct reader *reader, size_t row)
         enum number_kind kind = event ? count_kind(event) : column->kind;
         struct number number;
 
-        if (!csv_number(csv, row, column->index, kind, &number, reader->err) ||
+        if (!csv_read_number(csv, row, column->index, kind, &number, reader->err) ||
             !add_number(reader, row, series, column->is_self, number))
             return false;
         has_cost |= number.value > 0;
