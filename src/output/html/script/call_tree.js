@@ -75,9 +75,18 @@ export class CallTreeTab {
                 cell: ({ figures }) => formatTime(figures.total * facts.sampleNs),
             },
             { title: "Samples", width: 84, cell: ({ figures }) => formatCount(figures.total) },
-            { title: "Self", width: 96, cell: ({ figures }) => (figures.self ? share(figures.self) : "") },
+            {
+                title: "Self",
+                width: 96,
+                cell: ({ figures }) => (figures.self ? share(figures.self) : ""),
+            },
             { title: "Function", isText: true, cell: name },
-            { title: "Object", width: 130, isText: true, cell: ({ figures }) => object.cell(figures.fn) },
+            {
+                title: "Object",
+                width: 130,
+                isText: true,
+                cell: ({ figures }) => object.cell(figures.fn),
+            },
         ];
     }
 

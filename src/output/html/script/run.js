@@ -31,7 +31,7 @@ export function runFacts(run) {
     const { machine } = run;
     const started = new Date(run.startedAt * 1000);
     const date = Number.isNaN(started.getTime()) ? "" : started.toISOString();
-    const machine = [
+    const traits = [
         machine.cpuModel,
         machine.cpus && counted(machine.cpus, "CPU"),
         machine.isVirtual && "virtual",
@@ -48,7 +48,7 @@ export function runFacts(run) {
             `${counted(run.lostSamples, "sample")}, ${counted(run.lostRecords, "other record")}`,
         ],
         ["Call graph", run.callgraph],
-        ["Machine", machine.filter(Boolean).join(", ")],
+        ["Machine", traits.filter(Boolean).join(", ")],
         ["Kernel", machine.kernel],
     ]);
 }

@@ -1,5 +1,5 @@
-// The call tree that tree_columns.c wrote, and sums over it. Nodes are in depth-first order, so a node's
-// descendants are those between it and its `end`. Node 0 stands above the roots.
+// The call tree that tree_columns.c wrote, and sums over it. Nodes are in depth-first order, so
+// a node's descendants are those between it and its `end`. Node 0 stands above the roots.
 import { Picks } from "./data.js";
 
 export class CallTree {
