@@ -1,5 +1,5 @@
 /* Seeded simulations of a noisy machine. TRIALS=4000 prints the figures of
- * docs/reference/comparing.md. */
+ * docs/internals/accuracy.md. */
 #include "support/comparing.h"
 #include "support/random.h"
 #include "support/support.h"
