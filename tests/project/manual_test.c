@@ -1,5 +1,5 @@
-/* Every command that README.md and man/fnstat.1 show, read from those files and run as a test of
- * its own. Each file's commands run in order, in a folder that looks like a built checkout.
+/* Every command that the README, the manual and the guide show, read from those files and run as a
+ * test of its own. Each file's commands run in order, in a folder that looks like a built checkout.
  *
  * A command must succeed, unless its comment says "exits N". Output that is shown under it must
  * have the shape of the real one, where a line "..." stands for any lines. */
@@ -17,6 +17,9 @@ struct example {
 
 static ARRAY(struct example) examples;
 
+/* The commands of install.md are those that install_test.c runs. */
+static const char *const guide_pages[] = {"find", "measure", "gate", "attach"};
+
 static const char *after(const char *text, const char *start)
 {
     return text_starts_with(text, start) ? text + strlen(start) : NULL;
@@ -32,7 +35,7 @@ static void extend(const char **text, const char *more, const char *end)
     *text = keep(text_format("%s%s%s", *text, more, end));
 }
 
-/* ---- Reading the two files ---- */
+/* ---- Reading the files ---- */
 
 static void add_quoted_commands(char *line)
 {
@@ -41,7 +44,8 @@ static void add_quoted_commands(char *line)
             add_example("README", quoted);
 }
 
-static void read_readme(char *text)
+/* Only the README's prose has whole commands. */
+static void read_markdown(const char *folder, char *text)
 {
     bool is_output = false;
 
@@ -50,14 +54,15 @@ static void read_readme(char *text)
 
         if (!code) {
             is_output &= !*line;
-            add_quoted_commands(line);
+            if (strcmp(folder, "README") == 0)
+                add_quoted_commands(line);
         } else if (after(code, "$ ")) {
-            add_example("README", after(code, "$ "));
+            add_example(folder, after(code, "$ "));
             is_output = true;
         } else if (is_output) {
             extend(&examples.items[examples.count - 1].shown, code, "\n");
         } else {
-            add_example("README", code);
+            add_example(folder, code);
         }
     }
 }
@@ -103,10 +108,12 @@ static void read_manual(char *text)
 static int make_folders(void **state)
 {
     (void)state;
-    shell_ok(
-        "for folder in README fnstat.1; do mkdir $folder && (cd \"$TESTS/..\" && "
-        "cp -r examples man scripts \"$OLDPWD/$folder\") && echo 'all:;@:' >$folder/Makefile && "
-        "ln -s '" BUILD_ROOT "' $folder/build || exit; done");
+    array_each (example, &examples)
+        if (access(scratch_path(example->folder), F_OK) != 0)
+            shell_ok("folder=%s && mkdir $folder && cd $folder && echo 'all:;@:' >Makefile && "
+                     "for part in examples man scripts; do cp -r \"$TESTS/../$part\" . || exit; "
+                     "done && ln -s '" BUILD_ROOT "' build",
+                     example->folder);
     return 0;
 }
 
@@ -181,28 +188,39 @@ static void the_example_works(void **state)
         run_example(example);
 }
 
-static void both_files_have_been_read(void **state)
+static size_t count_examples(const char *folder, bool with_output)
 {
-    size_t shown = 0, in_manual = 0;
+    size_t count = 0;
 
+    array_each (example, &examples)
+        count += strcmp(example->folder, folder) == 0 && (!with_output || *example->shown);
+    return count;
+}
+
+static void every_file_has_been_read(void **state)
+{
     (void)state;
-    array_each (example, &examples) {
-        shown += *example->shown != '\0';
-        in_manual += strcmp(example->folder, "fnstat.1") == 0;
-    }
-    assert_int_not_equal(shown, 0);
-    assert_int_equal(in_manual, atoi(shell_ok("grep -c '\\$ ' \"$TESTS/../man/fnstat.1\"").out));
-    /* Fenced code would go unread. */
-    assert_string_equal(shell("grep '```' \"$TESTS/../README.md\"").out, "");
+    assert_int_not_equal(count_examples("README", true), 0);
+    for (size_t i = 0; i < COUNT_OF(guide_pages); i++)
+        assert_int_not_equal(count_examples(guide_pages[i], true), 0);
+    assert_int_equal(count_examples("fnstat.1", false),
+                     atoi(shell_ok("grep -c '\\$ ' \"$TESTS/../man/fnstat.1\"").out));
+    /* Fenced code would go unread, and so would a new page. */
+    assert_string_equal(shell("cd \"$TESTS/..\" && grep '```' README.md docs/guide/*").out, "");
+    assert_int_equal(atoi(shell_ok("ls \"$TESTS/../docs/guide\" | grep -vcx install.md").out),
+                     COUNT_OF(guide_pages));
 }
 
 int main(void)
 {
     ARRAY(struct CMUnitTest) tests = {0};
 
-    read_readme(keep(file_read_text("%s/README.md", SOURCE_ROOT)));
+    read_markdown("README", keep(file_read_text("%s/README.md", SOURCE_ROOT)));
+    for (size_t i = 0; i < COUNT_OF(guide_pages); i++)
+        read_markdown(guide_pages[i],
+                      keep(file_read_text("%s/docs/guide/%s.md", SOURCE_ROOT, guide_pages[i])));
     read_manual(keep(file_read_text("%s/man/fnstat.1", SOURCE_ROOT)));
-    array_push(&tests, (struct CMUnitTest)cmocka_unit_test(both_files_have_been_read));
+    array_push(&tests, (struct CMUnitTest)cmocka_unit_test(every_file_has_been_read));
     array_each (example, &examples) {
         const char *name = keep(text_format(
             "%s: %.*s", example->folder, (int)strcspn(example->command, "#\n"), example->command));
