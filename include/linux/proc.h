@@ -40,6 +40,8 @@ bool proc_status_has(pid_t tid, const char *field, const char *word);
 /* A thread's stat file, or with `tid` 0 its process's, from one of the fields after the name on.
  * They are numbered as in proc(5). The caller frees it; NULL if there is none. */
 char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
+/* That one field, or 0. */
+uint64_t proc_stat_number(pid_t pid, pid_t tid, unsigned field);
 /* How often a thread has left its CPU. */
 bool proc_context_switches(pid_t tid, uint64_t *switches);
 /* Where a thread is. The error is EAGAIN while it is running. */

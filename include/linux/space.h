@@ -35,6 +35,14 @@ static inline struct address_range module_range(const struct module *module,
     return (struct address_range){module->bias + in_image.start, module->bias + in_image.end};
 }
 
+enum { PATCH_LONGEST = 8 };
+
+struct patch {
+    uint64_t address;
+    size_t size;
+    uint8_t original[PATCH_LONGEST], code[PATCH_LONGEST];
+};
+
 /* Memory that we mapped for stubs. */
 struct stub_area {
     struct address_range range;
@@ -94,6 +102,10 @@ struct space *space_open(pid_t tid, struct image_cache *image_cache, struct erro
 /* The space of a forked child. If the parent's may have changed since the moment of the fork,
  * follow this with space_rescan, and patch it afresh. */
 struct space *space_fork(const struct space *parent, pid_t child, struct error *err);
+/* Before a program's first instruction: makes sure of a place for stubs that its heap will not
+ * grow into, if the room below the program may not do. */
+bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool probes_all,
+                                struct error *err);
 /* Leaves the memory as it is. */
 void space_close(struct space *space);
 

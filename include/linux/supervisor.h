@@ -1,4 +1,5 @@
-/* The guard: fnstat as two processes, signals for the user's one, and our own crashes. */
+/* fnstat as two processes: the supervisor, which the user started, and a worker. This covers the
+ * signals that either gets, and our own crashes. */
 #ifndef FNSTAT_LINUX_SUPERVISOR_H
 #define FNSTAT_LINUX_SUPERVISOR_H
 
@@ -35,19 +36,20 @@ struct supervisor_events {
     bool is_out_of_memory; /* what is left will do only to take the probes out */
 };
 
-/* Between these two, a signal is news, and ends a wait with EINTR; outside them it ends the worker.
- * `rescue` may be NULL; it is called from the handler of a crash, or when even the reserve of
- * memory runs out. */
+/* Between these two, a signal is an event, and ends a wait with EINTR; outside them it ends the
+ * worker. `rescue` may be NULL; it is called from the handler of a crash, or when even the reserve
+ * of memory runs out. */
 void supervisor_begin_watch(void (*rescue)(void));
 void supervisor_end_watch(void);
-bool supervisor_take_events(struct supervisor_events *news);
-/* Makes there be news, perhaps empty, at that time of clock_now_ns. */
+bool supervisor_take_events(struct supervisor_events *events);
+/* Makes supervisor_take_events succeed at that time of clock_now_ns. */
 void supervisor_wake_at(uint64_t when_ns);
-/* Holds news back, so that a write is not cut short. */
+/* Holds the events back, so that a write is not cut short. */
 void supervisor_block_events(bool hold);
 
 /* Sends the program those of the signals that it has not had as a member of the process group. */
 void supervisor_pass_on(uint64_t signals, pid_t program);
+
 /* A child that is not traced. Start with {.pid = pid}. */
 struct child {
     pid_t pid;

@@ -255,7 +255,7 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err)
 {
-    struct run run = {.launch = {.go_fd = -1, .failure_fd = -1}, .ending.child_fd = -1};
+    struct run run = {.ending.child_fd = -1};
 
     session_init(&run.session, request, profile);
 

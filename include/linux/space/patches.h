@@ -2,15 +2,8 @@
 #ifndef FNSTAT_LINUX_SPACE_PATCHES_H
 #define FNSTAT_LINUX_SPACE_PATCHES_H
 
+#include "asm/breakpoint.h"
 #include "linux/space.h"
-
-enum { PATCH_LONGEST = 8 };
-
-struct patch {
-    uint64_t address;
-    size_t size;
-    uint8_t original[PATCH_LONGEST], code[PATCH_LONGEST];
-};
 
 /* The code as it is without patches. Stores how much of `*size` could be read. */
 bool space_read_code(const struct space *space, uint64_t address, uint8_t *code, size_t *size,
@@ -36,5 +29,25 @@ void space_forget_patches(struct space *space);
 bool space_has_lost_patches(const struct space *space);
 /* Goes on after a failure, and reports the first. */
 bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err);
+
+/* ---- For the rest of this module ---- A space shares its patches with its forks until one of
+ * them changes any. */
+
+void patches_open(struct space *space, uint64_t exec_id);
+void patches_fork(struct space *space, const struct space *parent);
+void patches_close(struct space *space);
+/* For code that has been unmapped. */
+void patches_forget_range(struct space *space, struct address_range range);
+/* Writes the original bytes back, and leaves the records alone. Bytes that are no longer ours have
+ * been rewritten by the program, and stay. */
+bool patch_undo(const struct process_memory *memory, pid_t via, const struct patch *patch,
+                struct error *err);
+/* Where it leads, or 0 unless it is a jump of that kind. A short one is under ARCH_JUMP_BYTES. */
+uint64_t patch_jump_target(const struct patch *patch, bool is_short);
+
+static inline bool patch_is_breakpoint(const struct patch *patch)
+{
+    return patch->size == ARCH_BREAKPOINT_BYTES;
+}
 
 #endif

@@ -5,10 +5,6 @@
 #include "arch/emit.h"
 #include "linux/space.h"
 
-/* Before a program's first instruction: makes sure of a place for stubs that its heap will not
- * grow into, if the room below the program may not do. */
-bool space_leave_gap_under_heap(struct space *space, struct tracee *via, bool probes_all,
-                                struct error *err);
 /* Where a stub of up to `size` bytes can go that reaches the module's code, and the data that the
  * code reaches. */
 bool space_room_for_stub(struct space *space, struct tracee *via, const struct module *module,
@@ -23,5 +19,8 @@ const struct pc_map_entry *space_pc_entry(const struct space *space, uint64_t pc
 bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *err);
 /* Code that jumps, as a stub does at its end, to a breakpoint. 0 if there is no stub area yet. */
 uint64_t space_empty_stub(const struct space *space);
+/* Calls a function that takes no arguments. The space must have room for stubs. */
+bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
+                struct error *err);
 
 #endif

@@ -6,9 +6,6 @@
 
 /* ---- In its parent ---- */
 
-/* Before the tracer is forked. From then on, it keeps its patches where the parent can see them. */
-void space_open_journal(void);
-bool space_journal_has_processes(void);
 /* The urgent part, which stops no thread. It can be done as soon as the tracer has begun to exit.
  */
 void space_take_out_breakpoints(void);

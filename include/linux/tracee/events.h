@@ -34,4 +34,15 @@ bool tracee_wait(struct tracee_event *event, bool fairly, struct error *err);
 /* Makes an event come again, after those that are waiting. */
 void tracee_put_back(const struct tracee_event *event);
 
+/* ---- Waiting for one thread, as inferior calls do ---- */
+
+/* Waits for the thread's next stop; other threads' events are kept for tracee_wait. So is this
+ * thread's if it is dying or has been replaced by an exec, and then the error is ESRCH. A prompt
+ * stop is only microseconds away. */
+bool tracee_wait_for_stop(pid_t tid, bool is_prompt, struct tracee_event *event, struct error *err);
+/* The same for a new thread, whose stop may have been kept already. */
+bool tracee_wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err);
+/* Kills a process of one thread, and takes its last events. */
+bool tracee_kill_and_wait(pid_t tid, struct error *err);
+
 #endif

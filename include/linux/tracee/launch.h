@@ -6,10 +6,12 @@
 
 #include <sys/types.h>
 
+/* Zeroed, it is closed. */
 struct launch {
     pid_t pid;
     char *path; /* where the command was found */
-    int go_fd, failure_fd;
+    int go_fd;
+    struct error *failure; /* shared with the child until it has executed */
 };
 
 /* Fails with STATUS_NOT_FOUND or STATUS_CANNOT_RUN as a shell would. `user` may be NULL.

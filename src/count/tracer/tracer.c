@@ -131,7 +131,7 @@ static bool choose_engines(struct tally *tally, struct error *err)
 static enum tracer_outcome run_traced(struct tally *tally, struct error *err)
 {
     struct session session = {.tally = tally};
-    struct launch launch = {.go_fd = -1, .failure_fd = -1};
+    struct launch launch = {0};
 
     if (!choose_engines(tally, err))
         return TRACER_FAILED;

@@ -24,11 +24,8 @@ static bool used_threads(pid_t pid)
 static bool used_children(pid_t pid)
 {
     enum { CHILDREN_FAULTS_FIELD = 11 };
-    char *facts = proc_stat_from(pid, 0, CHILDREN_FAULTS_FIELD);
-    bool has_faults = facts && *facts != '0';
 
-    free(facts);
-    return has_faults;
+    return proc_stat_number(pid, 0, CHILDREN_FAULTS_FIELD);
 }
 
 /* Each change is looked at before the guard takes it, and so the end before the program is reaped.

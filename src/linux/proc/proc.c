@@ -162,6 +162,15 @@ char *proc_stat_from(pid_t pid, pid_t tid, unsigned field)
     return rest;
 }
 
+uint64_t proc_stat_number(pid_t pid, pid_t tid, unsigned field)
+{
+    char *facts = proc_stat_from(pid, tid, field);
+    uint64_t number = facts ? strtoull(facts, NULL, 10) : 0;
+
+    free(facts);
+    return number;
+}
+
 bool proc_threads(pid_t pid, tid_list *out, struct error *err)
 {
     char *path = text_format("/proc/%d/task", pid);

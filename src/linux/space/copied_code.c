@@ -1,11 +1,10 @@
 /* A breakpoint in a copy traps where we have no site. A jump in a copy misses its stub by as far as
  * the copy has moved, and faults there. Either leads back to the function that was copied. */
 #include "linux/space/copied_code.h"
-#include "asm/breakpoint.h"
+#include "linux/space/patches.h"
 #include "linux/space/stubs.h"
-#include "patch_set.h"
+#include "memory.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 /* A program may have breakpoints of its own, so one byte proves nothing. */
@@ -48,17 +47,13 @@ static uint64_t place_of_copy(const struct patch *patch, const siginfo_t *info, 
 static bool is_copied_to(const struct space *space, const struct patch *patch, uint64_t place,
                          struct address_range *function)
 {
-    uint8_t present[PATCH_LONGEST];
-    struct error ignored; /* then it is not there */
-
     if (!place || space_module_at(space, place) || space_is_stub(space, place))
         return false;
     *function = module_function_at(space_module_at(space, patch->address), patch->address);
     if (patch_is_breakpoint(patch))
         return function->end &&
                is_copy_of_function(space, *function, patch->address, place - patch->address);
-    return space_read(space, place, present, patch->size, &ignored) &&
-           memcmp(present, patch->code, patch->size) == 0;
+    return process_memory_holds(&space->memory, place, patch->code, patch->size);
 }
 
 static bool undo_in_copy(struct space *space, const struct tracee *via, struct patch patch,

@@ -212,39 +212,25 @@ int image_cache_hold(pid_t tid, const struct mapping *mapping)
     return fd;
 }
 
-struct sought_file {
-    struct image_cache *cache;
-    pid_t tid;
-    const struct mapping *mapping;
-    const char *build_id;
-};
-
-/* Frees `path`. The inode counts only where there is no build id. */
-static struct image *image_if_at(const struct sought_file *sought, char *path, uint64_t inode,
-                                 struct error *err)
-{
-    struct stat status;
-    int fd = open_regular(path, TO_READ, sought->build_id ? 0 : inode, &status);
-
-    if (fd < 0)
-        return NULL;
-    if (!sought->build_id || image_file_has_build_id(fd, sought->build_id))
-        return image_of_file(sought->cache, fd, &status, sought->tid, sought->mapping, err);
-    close(fd);
-    return NULL;
-}
-
 struct image *image_cache_image_that_was(struct image_cache *cache, pid_t tid,
                                          const struct mapping *mapping, const char *build_id,
                                          int held_fd, struct error *err)
 {
-    const struct sought_file sought = {cache, tid, mapping, build_id};
-    char *held = held_fd < 0 ? NULL : text_format("/proc/self/fd/%d", held_fd);
-    struct image *found = image_if_at(&sought, held, mapping->inode, err);
+    struct image *found = NULL;
+    struct stat status;
 
-    for (enum way way = 0; way < WAYS && !found; way++)
-        found = image_if_at(&sought, path_by(way, tid, mapping),
-                            way == BY_NAME_ALONE ? 0 : mapping->inode, err);
+    /* The held descriptor comes before the other ways. */
+    for (int way = held_fd < 0 ? 0 : -1; way < WAYS && !found; way++) {
+        char *path =
+            way < 0 ? text_format("/proc/self/fd/%d", held_fd) : path_by(way, tid, mapping);
+        int fd = open_regular(path, TO_READ, build_id || way == BY_NAME_ALONE ? 0 : mapping->inode,
+                              &status);
+
+        if (fd >= 0 && build_id && !image_file_has_build_id(fd, build_id))
+            close(fd);
+        else if (fd >= 0)
+            found = image_of_file(cache, fd, &status, tid, mapping, err);
+    }
     if (!found)
         error_set(err, "%s is unreadable, gone, or no ELF file for this processor", mapping->name);
     return found;

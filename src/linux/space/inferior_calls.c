@@ -1,12 +1,10 @@
 #include "linux/space/inferior_calls.h"
 
 #include "arch/inferior_call.h"
-#include "linux/space/stubs.h"
 #include "linux/tracee/inferior_call.h"
-#include "system_calls.h"
+#include "memory.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -14,20 +12,16 @@
 /* The bytes will do even inside another instruction, as the thread stops right after them. */
 static uint64_t gadget_in(const struct space *space, const struct module *module)
 {
+    const void *wanted = arch_system_call_code.bytes;
+
     array_each (range, &image_facts(module->image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(module->image, range->start, &size);
-        for (const uint8_t *at = code; at; at++) {
-            uint8_t present[ARCH_SYSCALL_BYTES];
-            struct error ignored;
-            at =
-                memmem(at, size - (size_t)(at - code), arch_system_call_code.bytes, sizeof present);
-            if (!at)
-                break;
+        for (const uint8_t *at = code;
+             at && (at = memmem(at, size - (size_t)(at - code), wanted, ARCH_SYSCALL_BYTES));
+             at++) {
             uint64_t address = module->bias + range->start + (uint64_t)(at - code);
-            if (!space_read(space, address, present, sizeof present, &ignored))
-                break;
-            if (memcmp(present, arch_system_call_code.bytes, sizeof present) == 0)
+            if (process_memory_holds(&space->memory, address, wanted, ARCH_SYSCALL_BYTES))
                 return address;
         }
     }
@@ -76,7 +70,9 @@ bool space_system_call(struct space *space, struct tracee *via, const char *name
 
     if (!gadget && !space_read(space, tracee_sp(via), &word, sizeof word, err))
         return false; /* the process has gone */
-    via->recovery = own.gadget ? own : recovery_of(space);
+    if (!own.gadget && space->memory.fd >= 0)
+        via->recovery =
+            (struct tracee_recovery){space->recovery.start, space->recovery.end, space->memory.fd};
 
     bool ok = system_call_at(via, gadget, name, number, args, result, err);
     via->recovery = own;
@@ -107,18 +103,4 @@ bool space_system_call_with(struct space *space, struct tracee *via, long number
     }
     free(saved);
     return ok;
-}
-
-bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
-                struct error *err)
-{
-    struct inferior_call call = {.regs = via->regs, .keep_vectors = true};
-    struct stack_words pushed = arch_push_call(&call.regs, function, space_empty_stub(space));
-
-    if (!space_write(space, via, pushed.address, pushed.words, pushed.size, err) ||
-        !tracee_run_to_trap(via, &call, err))
-        return false;
-    *result = regs_result(&call.regs);
-    return (call.arrived && regs_sp(&call.regs) == pushed.address + pushed.size) ||
-           error_set(err, "the function at %#" PRIx64 " did not return", function);
 }

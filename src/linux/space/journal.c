@@ -1,8 +1,6 @@
 /* The journal is one anonymous shared object, of which only the part in use is mapped. Unlike a
  * memfd it takes no descriptor, and no system call that a seccomp filter might refuse. */
-#include "journal.h"
-#include "linux/space/takeover.h"
-#include "linux/tracee/inferior_call.h"
+#include "linux/space/journal.h"
 
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -19,9 +17,8 @@ static struct journal *journal;
 static size_t object_bytes, mapped_bytes;
 static struct journal_entry *first_free;
 
-void space_open_journal(void)
+void journal_open(void)
 {
-    tracee_share_held_mask();
     for (object_bytes = MOST_BYTES; object_bytes > MEMORY_PAGE; object_bytes /= 2) {
         char *start = mmap(NULL, object_bytes, PROT_READ | PROT_WRITE,
                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -34,7 +31,7 @@ void space_open_journal(void)
     }
 }
 
-bool space_journal_has_processes(void)
+bool journal_has_processes(void)
 {
     return journal && journal->process_count;
 }

@@ -3,10 +3,10 @@
  * That takes descriptors there, sent over a socket. They are closed at once, but another thread
  * could meanwhile get a different number than it would have. So where there are other threads, the
  * calls are made by a helper process, which shares the memory and not the descriptors. */
+#include "linux/space/inferior_calls.h"
 #include "linux/space/shared_memory.h"
 #include "linux/tracee/inferior_call.h"
 #include "placement.h"
-#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>

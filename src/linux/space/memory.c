@@ -44,6 +44,15 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
                                 address, err);
 }
 
+bool process_memory_holds(const struct process_memory *memory, uint64_t address, const void *bytes,
+                          size_t size)
+{
+    uint8_t present[PATCH_LONGEST];
+
+    return read_memory(memory, address, present, size) == (ssize_t)size &&
+           memcmp(present, bytes, size) == 0;
+}
+
 void space_begin_batch(struct space *space)
 {
     space->memory.batch = must_alloc(1, sizeof *space->memory.batch);

@@ -16,6 +16,9 @@ bool process_memory_open(struct process_memory *memory, pid_t tid, struct error 
 /* As pread, but in a batch it is served from a copy of the page. */
 ssize_t process_memory_read_code(const struct process_memory *memory, uint64_t address, void *bytes,
                                  size_t size);
+/* Whether those bytes, which are no longer than a patch, are there now. */
+bool process_memory_holds(const struct process_memory *memory, uint64_t address, const void *bytes,
+                          size_t size);
 /* `via` is a stopped thread, for when the descriptor may not write to code. */
 bool process_memory_write(const struct process_memory *memory, pid_t via, uint64_t address,
                           const void *bytes, size_t size, struct error *err);

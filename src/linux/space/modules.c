@@ -1,7 +1,7 @@
 /* Which images are loaded, and where, by the kernel's account rather than the loader's. */
 #include "link_map.h"
 #include "linux/space.h"
-#include "patch_set.h"
+#include "linux/space/patches.h"
 #include "pc_map.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
-#include "journal.h"
+#include "linux/space/patches.h"
+#include "linux/space/journal.h"
 #include "memory.h"
-#include "patch_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -206,11 +206,7 @@ bool space_unpatch(struct space *space, const struct tracee *via, uint64_t addre
 
 static bool is_lost(const struct space *space, const struct patch *patch)
 {
-    uint8_t present[PATCH_LONGEST];
-    struct error ignored; /* the process has gone, or is unloading that code */
-
-    return space_read(space, patch->address, present, patch->size, &ignored) &&
-           memcmp(present, patch->original, patch->size) == 0 &&
+    return process_memory_holds(&space->memory, patch->address, patch->original, patch->size) &&
            memcmp(patch->code, patch->original, patch->size) != 0;
 }
 

@@ -2,12 +2,10 @@
  * program's locked memory. */
 #include "placement.h"
 
-#include "linux/space/stubs.h"
+#include "linux/space/inferior_calls.h"
 #include "linux/space/undumpable.h"
-#include "system_calls.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -53,11 +51,9 @@ bool placement_mmap(struct space *space, struct tracee *via, struct mmap_call ca
 /* Where the heap begins, or will. 0 if that is not known. */
 static uint64_t start_of_heap(const struct space *space, pid_t tid)
 {
-    char *fields = space->placement.heap_start ? NULL : proc_stat_from(tid, 0, START_BRK_FIELD);
-    uint64_t start = fields ? strtoull(fields, NULL, 10) : space->placement.heap_start;
+    uint64_t moved_to = space->placement.heap_start;
 
-    free(fields);
-    return start;
+    return moved_to ? moved_to : proc_stat_number(tid, 0, START_BRK_FIELD);
 }
 
 /* The top of the nearest gap that ends at or below `ceiling` and reaches `near`, or 0.
@@ -105,9 +101,18 @@ static bool find_place(struct space *space, struct tracee *via, const struct wis
     return place->start || error_set(err, "no address within reach is free");
 }
 
-static bool map_as_wished(struct space *space, struct tracee *via, struct wish wish,
-                          struct address_range *mapped, struct error *err)
+/* Well below the code, so that the program's own mappings go where they would without us; or else
+ * just below it; or below the heap; or else as far above as may be, to leave the heap room. */
+bool placement_map_near(struct space *space, struct tracee *via, struct address_range near,
+                        uint64_t least, uint64_t wanted, struct address_range *mapped,
+                        struct error *err)
 {
+    uint64_t highest = near.start + ARCH_JUMP_REACH - 1;
+    struct wish wish = {near,
+                        {near.start - MIN(near.start, SPACE_OUT_OF_THE_WAY), near.start,
+                         MIN(start_of_heap(space, via->tid), highest), highest},
+                        {wanted, least}};
+
     for (int attempt = 0; attempt < ATTEMPTS && find_place(space, via, &wish, mapped, err);
          attempt++) {
         struct mmap_call call = {mapped->start, mapped->end - mapped->start, PROT_READ | PROT_EXEC,
@@ -122,21 +127,6 @@ static bool map_as_wished(struct space *space, struct tracee *via, struct wish w
             return false;
     }
     return false;
-}
-
-/* Well below the code, so that the program's own mappings go where they would without us; or else
- * just below it; or below the heap; or else as far above as may be, to leave the heap room. */
-bool placement_map_near(struct space *space, struct tracee *via, struct address_range near,
-                        uint64_t least, uint64_t wanted, struct address_range *mapped,
-                        struct error *err)
-{
-    uint64_t highest = near.start + ARCH_JUMP_REACH - 1;
-    struct wish wish = {near,
-                        {near.start - MIN(near.start, SPACE_OUT_OF_THE_WAY), near.start,
-                         MIN(start_of_heap(space, via->tid), highest), highest},
-                        {wanted, least}};
-
-    return map_as_wished(space, via, wish, mapped, err);
 }
 
 /* ---- The gap under the heap ----

@@ -1,7 +1,7 @@
 /* A place for the code that puts a thread back if we die in its inferior call, where no inferior
  * call is needed to make one: the unused end of the vDSO's last page. */
 #include "arch/inferior_call.h"
-#include "system_calls.h"
+#include "linux/space/inferior_calls.h"
 
 #include <elf.h>
 #include <string.h>
@@ -67,15 +67,8 @@ bool space_enter_continuation(struct space *space, struct tracee *via, const cpu
     return true;
 }
 
-struct tracee_recovery recovery_of(const struct space *space)
-{
-    if (space->memory.fd < 0)
-        return (struct tracee_recovery){0};
-    return (struct tracee_recovery){space->recovery.start, space->recovery.end, space->memory.fd};
-}
-
 /* The write fails only if the memory has gone. */
-void recovery_remove(const struct space *space)
+void space_remove_recovery(const struct space *space)
 {
     if (space->recovery.start)
         (void)!pwrite(space->memory.fd, zeros, sizeof zeros, (off_t)space->recovery.start);

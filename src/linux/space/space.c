@@ -1,10 +1,10 @@
 /* A space's life: from an exec or an attach, through forks, to its end. */
-#include "journal.h"
+#include "linux/space/inferior_calls.h"
+#include "linux/space/journal.h"
+#include "linux/space/patches.h"
 #include "linux/space/undumpable.h"
 #include "memory.h"
-#include "patch_set.h"
 #include "pc_map.h"
-#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -55,7 +55,7 @@ void space_close(struct space *space)
 {
     if (!space)
         return;
-    recovery_remove(space);
+    space_remove_recovery(space);
     patches_close(space);
     array_each (area, &space->areas)
         pc_map_release(area->pc_map);

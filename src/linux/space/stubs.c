@@ -2,9 +2,11 @@
 
 #include "arch/inferior_call.h"
 #include "linux/space/inferior_calls.h"
+#include "linux/tracee/inferior_call.h"
 #include "pc_map.h"
 #include "placement.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 /* They start small, since they count towards the program's limits, and then double. */
@@ -123,4 +125,18 @@ bool space_unmap_stubs(struct space *space, struct tracee *via, struct error *er
         pc_map_release(area->pc_map);
     }
     return true;
+}
+
+bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
+                struct error *err)
+{
+    struct inferior_call call = {.regs = via->regs, .keep_vectors = true};
+    struct stack_words pushed = arch_push_call(&call.regs, function, space_empty_stub(space));
+
+    if (!space_write(space, via, pushed.address, pushed.words, pushed.size, err) ||
+        !tracee_run_to_trap(via, &call, err))
+        return false;
+    *result = regs_result(&call.regs);
+    return (call.arrived && regs_sp(&call.regs) == pushed.address + pushed.size) ||
+           error_set(err, "the function at %#" PRIx64 " did not return", function);
 }

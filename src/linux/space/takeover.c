@@ -2,12 +2,12 @@
  *
  * Stubs and shared memory stay mapped, and threads keep their states, as they may be in a stub. */
 #include "linux/space/takeover.h"
-#include "journal.h"
+#include "linux/space/journal.h"
+#include "linux/space/patches.h"
 #include "linux/space/shared_memory.h"
 #include "linux/tracee/inferior_call.h"
 #include "linux/tracee/pause.h"
 #include "memory.h"
-#include "patch_set.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -167,22 +167,13 @@ void space_take_out_breakpoints(void)
     free_remains(&remains);
 }
 
-static bool holds(const struct process_memory *memory, const struct patch *patch)
-{
-    uint8_t present[PATCH_LONGEST];
-
-    return process_memory_read_code(memory, patch->address, present, patch->size) ==
-               (ssize_t)patch->size &&
-           memcmp(present, patch->code, patch->size) == 0;
-}
-
 static bool holds_any(const struct process_memory *memory, const struct left_patches *patches)
 {
     array_each (jump, &patches->jumps)
-        if (holds(memory, *jump))
+        if (process_memory_holds(memory, (*jump)->address, (*jump)->code, (*jump)->size))
             return true;
     map_each (entry, &patches->breakpoints)
-        if (holds(memory, entry->value))
+        if (process_memory_holds(memory, entry->key, ARCH_BREAKPOINT, ARCH_BREAKPOINT_BYTES))
             return true;
     return false;
 }
@@ -291,10 +282,8 @@ static bool has_no_memory(pid_t pid)
 static bool has_died_of_trap(pid_t pid)
 {
     enum { EXIT_CODE_FIELD = 52 };
-    char *code = proc_stat_from(pid, 0, EXIT_CODE_FIELD);
-    int status = code ? (int)strtol(code, NULL, 10) : 0;
+    int status = (int)proc_stat_number(pid, 0, EXIT_CODE_FIELD);
 
-    free(code);
     return WIFSIGNALED(status) && WTERMSIG(status) == SIGTRAP;
 }
 

@@ -1,8 +1,6 @@
 #include "linux/space/undumpable.h"
-#include "linux/space/patches.h"
-#include "linux/tracee/inferior_call.h"
+#include "linux/space/inferior_calls.h"
 #include "memory.h"
-#include "system_calls.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -29,13 +29,13 @@ void supervisor_pass_on(uint64_t signals, pid_t program)
 bool supervisor_watch_child(struct child *child, bool waits, struct error *err)
 {
     while (!child->has_ended) {
-        struct supervisor_events news = {0};
+        struct supervisor_events events = {0};
         int status = 0;
 
-        if (supervisor_take_events(&news))
-            supervisor_pass_on(news.signals, child->pid);
-        child->was_told_to_end |= (news.signals & ENDING_SIGNALS) != 0;
-        if (news.is_orphaned || news.internal_error)
+        if (supervisor_take_events(&events))
+            supervisor_pass_on(events.signals, child->pid);
+        child->was_told_to_end |= (events.signals & ENDING_SIGNALS) != 0;
+        if (events.is_orphaned || events.internal_error)
             return error_set(err, "fnstat was killed; the program runs on");
 
         pid_t changed = wait4(child->pid, &status, WUNTRACED | WCONTINUED | (waits ? 0 : WNOHANG),

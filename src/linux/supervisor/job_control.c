@@ -1,39 +1,18 @@
-/* Keeping the front stopped only while the program is. The worker's request to stop can be out of
- * date when it comes, and the shell would then take the terminal from a running program. */
+/* Keeping the supervisor stopped only while the program is. The worker's request to stop can be out
+ * of date when it comes, and the shell would then take the terminal from a running program. */
 #include "private.h"
 
-#include <sys/mman.h>
+volatile pid_t *stopped_program;
 
-/* Shared by both processes. 0 once the worker has seen the program continue. */
-static volatile pid_t *stopped_program;
-
-bool job_share(struct error *err)
-{
-    void *shared = mmap(NULL, sizeof(*stopped_program), PROT_READ | PROT_WRITE,
-                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-    if (shared == MAP_FAILED)
-        return error_from_errno(err, "cannot share memory with the tracing process");
-    stopped_program = shared;
-    return true;
-}
-
-void job_set_stopped(pid_t program)
-{
-    *stopped_program = program;
-}
-
-/* False where /proc does not tell, since the shell would wait for ever for a stop that is left out.
- */
+/* False where /proc does not tell, since the shell would wait for ever for a stop left out. */
 static bool has_been_continued(pid_t program)
 {
-    uint64_t pending = 0, threads = 0;
-
     /* A traced program keeps its SIGCONT until the worker lets it go. Any other runs at once. */
     if (proc_tracer_of(program))
-        return proc_status_number(program, "ShdPnd", 0, 16, &pending) &&
-               signal_is_in(pending, SIGCONT);
-    if (!proc_status_number(program, "Threads", 0, 10, &threads))
+        return signal_is_in(proc_status_signals(program, "ShdPnd"), SIGCONT);
+
+    uint64_t threads = proc_status_value(program, "Threads");
+    if (!threads)
         return false;
     return proc_has_ended(program) ? threads == 1 : !proc_status_has(program, "State", "stopped");
 }

@@ -1,14 +1,13 @@
-/* fnstat is two processes. The one that the user started, the front, only relays signals and waits;
- * a worker does the tracing. So when the first is killed, the second is there to take the probes
- * out. */
+/* fnstat is two processes. The one that the user started, the supervisor, only relays signals and
+ * waits; a worker does the tracing. When either is killed, the other takes the probes out. */
 #ifndef FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
 #define FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
 
 #include "linux/supervisor.h"
 
-/* Between the two processes; its value is another signal. Without one, the front has died. */
+/* Between the two processes; its value is another signal. Without one, the supervisor has died. */
 #define RELAY SIGRTMIN
-/* The value of a RELAY to the front that asks for no stop. */
+/* The value of a RELAY to the supervisor that asks for no stop. */
 enum { WORKER_LEFT_JOB = 0 };
 /* Added to the value of a RELAY to the worker: the signal has come, and will be relayed again once
  * it may be passed on. */
@@ -18,7 +17,7 @@ enum { ADVANCE_NOTICE = 0x100 };
     (SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU) | SIGNAL_BIT(SIGCONT))
 #define HARMLESS_SIGNALS (SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGURG))
 #define REAL_TIME_SIGNALS (~(SIGNAL_BIT(SIGRTMIN) - 1))
-/* With no program to pass them on to, these end the front. */
+/* With no program to pass them on to, these end the supervisor. */
 #define RARE_SIGNALS                                                                               \
     (SIGNAL_BIT(SIGALRM) | SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGIO) |       \
      SIGNAL_BIT(SIGPWR) | (REAL_TIME_SIGNALS & ~SIGNAL_BIT(RELAY)))
@@ -46,63 +45,62 @@ void signal_suffer(int signal);
 /* One that is blocked. */
 bool signal_take_if_pending(int signal);
 
-/* ---- inheritance.c ---- What supervisor_restore puts back. */
+/* ---- startup_state.c ---- The signals and limits that fnstat was started with. */
 
-bool inheritance_remember(struct error *err);
-bool inheritance_ignores(int signal);
-void inheritance_raise_limits(void);
+bool startup_state_remember(struct error *err);
+bool startup_state_ignores(int signal);
+void startup_state_raise_limits(void);
 
-/* ---- job.c ---- */
+/* ---- job_control.c ---- */
 
-/* Before the worker is forked. */
-bool job_share(struct error *err);
-/* In the worker; 0 when the program has been continued. */
-void job_set_stopped(pid_t program);
-/* In the front. Returns when it is continued, or at once if the program has been. */
+/* Points to memory that both processes share. 0 once the worker has seen the program continue. */
+extern volatile pid_t *stopped_program;
+
+/* In the supervisor. Returns when it is continued, or at once if the program has been. */
 void job_stop_with_program(int signal);
 
-/* ---- room.c ---- */
+/* ---- reserve.c ---- */
 
-enum { ROOM_BLOCKS = 32 }; /* 2 MiB */
+enum { RESERVE_CHUNKS = 32 }; /* 2 MiB */
 
-struct room {
+struct reserve {
     void *mapping;
     size_t mapped_bytes;
-    void *blocks[ROOM_BLOCKS];
+    void *chunks[RESERVE_CHUNKS];
 };
 
-bool room_can_be_mapped(size_t bytes);
-void room_hold(struct room *room, size_t mapped_bytes);
+bool can_map_memory(size_t bytes);
+void reserve_hold(struct reserve *reserve, size_t mapped_bytes);
 /* Leaves the heap alone, which after a crash may be damaged. */
-void room_unmap(struct room *room);
-void room_free(struct room *room);
+void reserve_unmap(struct reserve *reserve);
+void reserve_free(struct reserve *reserve);
 /* Frees it for a shortage. False if it is not held. */
-bool room_draw_on(struct room *room);
+bool reserve_draw_on(struct reserve *reserve);
 
-/* ---- survivor.c ---- */
+/* ---- worker_death.c ---- */
 
 /* Before the worker is forked. */
-bool survivor_share(struct error *err);
+bool death_watch_prepare(struct error *err);
 /* In the worker, and in the child that is about to become the program. */
-void survivor_note_worker(void);
-void survivor_note_program(void);
-/* In the front, after the fork. */
-void survivor_watch(void);
-/* In the front, with the worker's wait status. Returns the status to exit with. */
-int survivor_conclude(int worker_status);
+void death_watch_note_worker(void);
+void death_watch_note_program(void);
+/* In the supervisor, after the fork. */
+void death_watch_start(void);
+/* In the supervisor, with the worker's wait status. Returns the status to exit with. */
+int death_watch_conclude(int worker_status);
 
-/* ---- title.c ---- */
+/* ---- process_title.c ---- */
 
-void title_set(char *const *command);
+void process_title_set(char *const *command);
 
 /* ---- worker.c ---- */
 
-/* How often the front has relayed the signal since this was last asked. */
+/* How often the supervisor has relayed the signal since this was last asked. */
 unsigned worker_take_relays(int signal);
 /* Whether the worker too has been sent it, as a member of the process group. */
 bool worker_take_copy(int signal);
 /* The same, but at any time so far. */
 bool worker_has_had_copy(int signal);
-int worker_run(pid_t front, int (*work)(void *context), void *context);
+int worker_run(pid_t supervisor, int (*work)(void *context), void *context);
 
 #endif

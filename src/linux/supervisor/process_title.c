@@ -27,7 +27,7 @@ static char *append(char *at, const char *word)
     return at + length + 1;
 }
 
-void title_set(char *const *command)
+void process_title_set(char *const *command)
 {
     if (start == end)
         return;

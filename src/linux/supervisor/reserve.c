@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { BLOCK_BYTES = 64 << 10 }; /* too small for malloc to give it a mapping of its own */
+enum { CHUNK_BYTES = 64 << 10 }; /* too small for malloc to give it a mapping of its own */
 
 static void *map_bytes(size_t bytes)
 {
@@ -18,44 +18,44 @@ static void *map_bytes(size_t bytes)
     return mapping == MAP_FAILED ? NULL : mapping;
 }
 
-bool room_can_be_mapped(size_t bytes)
+bool can_map_memory(size_t bytes)
 {
     void *mapping = map_bytes(bytes);
 
     return mapping && munmap(mapping, bytes) == 0;
 }
 
-void room_hold(struct room *room, size_t mapped_bytes)
+void reserve_hold(struct reserve *reserve, size_t mapped_bytes)
 {
-    room->mapped_bytes = mapped_bytes;
-    room->mapping = map_bytes(mapped_bytes);
-    if (!room->mapping)
+    reserve->mapped_bytes = mapped_bytes;
+    reserve->mapping = map_bytes(mapped_bytes);
+    if (!reserve->mapping)
         memory_run_out();
-    for (size_t i = 0; i < ROOM_BLOCKS; i++)
-        room->blocks[i] = must_resize(NULL, BLOCK_BYTES, 1);
+    for (size_t i = 0; i < RESERVE_CHUNKS; i++)
+        reserve->chunks[i] = must_resize(NULL, CHUNK_BYTES, 1);
 }
 
-void room_unmap(struct room *room)
+void reserve_unmap(struct reserve *reserve)
 {
-    if (room->mapping && munmap(room->mapping, room->mapped_bytes) == 0)
-        room->mapping = NULL;
+    if (reserve->mapping && munmap(reserve->mapping, reserve->mapped_bytes) == 0)
+        reserve->mapping = NULL;
 }
 
-void room_free(struct room *room)
+void reserve_free(struct reserve *reserve)
 {
-    room_unmap(room);
-    for (size_t i = 0; i < ROOM_BLOCKS; i++) {
-        free(room->blocks[i]);
-        room->blocks[i] = NULL;
+    reserve_unmap(reserve);
+    for (size_t i = 0; i < RESERVE_CHUNKS; i++) {
+        free(reserve->chunks[i]);
+        reserve->chunks[i] = NULL;
     }
 }
 
-bool room_draw_on(struct room *room)
+bool reserve_draw_on(struct reserve *reserve)
 {
-    if (!room->blocks[0])
+    if (!reserve->chunks[0])
         return false;
-    /* Or free might hand the blocks to the kernel. Only an allocator other than glibc's refuses. */
+    /* Or free might hand the chunks to the kernel. Only an allocator other than glibc's refuses. */
     (void)mallopt(M_TRIM_THRESHOLD, -1);
-    room_free(room);
+    reserve_free(reserve);
     return true;
 }

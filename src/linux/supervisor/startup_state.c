@@ -11,32 +11,32 @@ static struct {
     sigset_t mask;
     bool is_ignored[NSIG];
     struct rlimit limits[COUNT_OF(raised_limits)];
-} inherited;
+} startup;
 
-bool inheritance_remember(struct error *err)
+bool startup_state_remember(struct error *err)
 {
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction action;
-        inherited.is_ignored[signal] =
+        startup.is_ignored[signal] =
             sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
     }
     for (size_t i = 0; i < COUNT_OF(raised_limits); i++)
-        if (getrlimit(raised_limits[i], &inherited.limits[i]) != 0)
+        if (getrlimit(raised_limits[i], &startup.limits[i]) != 0)
             return error_from_errno(err, "cannot read the resource limits");
-    inherited.mask = signal_mask(SIG_BLOCK, 0);
-    inherited.is_known = true;
+    startup.mask = signal_mask(SIG_BLOCK, 0);
+    startup.is_known = true;
     return true;
 }
 
-bool inheritance_ignores(int signal)
+bool startup_state_ignores(int signal)
 {
-    return inherited.is_ignored[signal];
+    return startup.is_ignored[signal];
 }
 
-void inheritance_raise_limits(void)
+void startup_state_raise_limits(void)
 {
     for (size_t i = 0; i < COUNT_OF(raised_limits); i++) {
-        struct rlimit limit = {inherited.limits[i].rlim_max, inherited.limits[i].rlim_max};
+        struct rlimit limit = {startup.limits[i].rlim_max, startup.limits[i].rlim_max};
         if (setrlimit(raised_limits[i], &limit) != 0)
             say_verbose("cannot raise a resource limit: %s", strerror(errno));
     }
@@ -44,13 +44,13 @@ void inheritance_raise_limits(void)
 
 void supervisor_restore(void)
 {
-    if (!inherited.is_known)
+    if (!startup.is_known)
         return;
-    survivor_note_program();
+    death_watch_note_program();
     /* Lowering a limit cannot fail, and the signals that cannot be set were never changed. */
     for (size_t i = 0; i < COUNT_OF(raised_limits); i++)
-        (void)setrlimit(raised_limits[i], &inherited.limits[i]);
+        (void)setrlimit(raised_limits[i], &startup.limits[i]);
     for (int signal = 1; signal < NSIG; signal++)
-        signal_set_disposition(signal, inherited.is_ignored[signal] ? SIG_IGN : SIG_DFL);
-    (void)sigprocmask(SIG_SETMASK, &inherited.mask, NULL);
+        signal_set_disposition(signal, startup.is_ignored[signal] ? SIG_IGN : SIG_DFL);
+    (void)sigprocmask(SIG_SETMASK, &startup.mask, NULL);
 }

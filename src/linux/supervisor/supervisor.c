@@ -6,12 +6,12 @@
 
 #define AWAITED_SIGNALS (RELAYED_SIGNALS | SIGNAL_BIT(SIGCHLD))
 
-static void obey_worker(int signal_or_news, sigset_t *awaited)
+static void obey_worker(int request, sigset_t *awaited)
 {
     uint64_t own = (JOB_CONTROL_SIGNALS & ~SIGNAL_BIT(SIGCONT)) | RARE_SIGNALS;
 
-    if (signal_or_news != WORKER_LEFT_JOB) {
-        job_stop_with_program(signal_or_news);
+    if (request != WORKER_LEFT_JOB) {
+        job_stop_with_program(request);
     } else {
         *awaited = signal_set(AWAITED_SIGNALS & ~own);
         signal_mask(SIG_UNBLOCK, own);
@@ -49,14 +49,14 @@ static int relay_until_end(pid_t worker)
 {
     sigset_t awaited = signal_set(AWAITED_SIGNALS);
 
-    survivor_watch();
+    death_watch_start();
     for (bool owes_continue = false;;) {
         siginfo_t info = {0};
         int status = 0, signal = sigwaitinfo(&awaited, &info);
         bool relays = signal > 0 && signal != SIGCHLD && info.si_pid != worker;
 
         if (signal == SIGCHLD && waitpid(worker, &status, WNOHANG) == worker)
-            return survivor_conclude(status);
+            return death_watch_conclude(status);
         if (signal == RELAY && info.si_pid == worker)
             obey_worker(info.si_value.sival_int, &awaited);
         /* The terminal and the shell stop and continue the whole job. A request to stop that is
@@ -68,7 +68,7 @@ static int relay_until_end(pid_t worker)
         } else if (signal_is_in(JOB_CONTROL_SIGNALS, signal)) {
             relays = owes_continue = info.si_code != SI_KERNEL;
         }
-        if (!relays || (signal == SIGHUP && inheritance_ignores(SIGHUP)))
+        if (!relays || (signal == SIGHUP && startup_state_ignores(SIGHUP)))
             continue;
         if (!signal_is_in(JOB_CONTROL_SIGNALS | REAL_TIME_SIGNALS, signal))
             let_sender_finish(worker, &info);
@@ -78,10 +78,10 @@ static int relay_until_end(pid_t worker)
 
 int supervisor_run(int (*work)(void *context), void *context, char *const *command)
 {
-    pid_t front = getpid();
+    pid_t supervisor = getpid();
     struct error err;
 
-    if (!inheritance_remember(&err) || !job_share(&err) || !survivor_share(&err))
+    if (!startup_state_remember(&err) || !death_watch_prepare(&err))
         return say_failure(&err);
     signal_mask(SIG_BLOCK, AWAITED_SIGNALS);
     signal_set_disposition(SIGCHLD, SIG_DFL);
@@ -93,6 +93,6 @@ int supervisor_run(int (*work)(void *context), void *context, char *const *comma
     }
     if (worker > 0)
         return relay_until_end(worker);
-    title_set(command);
-    return worker_run(front, work, context);
+    process_title_set(command);
+    return worker_run(supervisor, work, context);
 }

@@ -1,4 +1,4 @@
-/* The process that does the work: the news that it gets, and its last resort. */
+/* The process that does the work: the events that it gets, and its last resort. */
 #include "private.h"
 
 #include <errno.h>
@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 enum { REMINDER_US = 10000, RESCUE_SECONDS = 10 };
-enum { CRASH_STACK_BYTES = 256 << 10, RESCUE_ROOM_BYTES = 2 << 20, RESERVE_BYTES = 4 << 20 };
+enum { CRASH_STACK_BYTES = 256 << 10, RESCUE_RESERVE_BYTES = 2 << 20, RESERVE_BYTES = 4 << 20 };
 enum stage { BEFORE_WATCH, WATCHING, AFTER_WATCH, TOLD_AFTER_WATCH };
 
-#define NEWS_SIGNALS (SIGNAL_BIT(RELAY) | SIGNAL_BIT(SIGALRM))
+#define EVENT_SIGNALS (SIGNAL_BIT(RELAY) | SIGNAL_BIT(SIGALRM))
 
-static pid_t front;
-static volatile sig_atomic_t stage, has_news;
+static pid_t supervisor;
+static volatile sig_atomic_t stage, has_events;
 static volatile struct supervisor_events pending;
 static unsigned relays[NSIG], copies[NSIG]; /* atomic; the others' copies stay pending */
 static uint64_t signals_copied;
@@ -23,11 +23,11 @@ static uint64_t wake_at_ns;
 static void (*rescue_program)(void);
 /* A rescue starts from work that is half done, and may fail. So the reserve goes first, to finish
  * that work and leave in good order. */
-static struct room reserve, rescue_room;
+static struct reserve reserve, rescue_reserve;
 
-/* ---- News ---- */
+/* ---- Events ---- */
 
-/* A signal can come just before a wait begins, so it is repeated until the news is taken. */
+/* A signal can come just before a wait begins, so it is repeated until the events are taken. */
 static void set_timer(uint64_t delay_us)
 {
     struct itimerval timer = {
@@ -42,7 +42,7 @@ static void announce(void)
 {
     int saved = errno;
 
-    has_news = true;
+    has_events = true;
     set_timer(REMINDER_US);
     errno = saved;
 }
@@ -54,7 +54,7 @@ unsigned worker_take_relays(int signal)
 
 bool worker_take_copy(int signal)
 {
-    bool is_handled = signal_is_in(NEWS_SIGNALS, signal);
+    bool is_handled = signal_is_in(EVENT_SIGNALS, signal);
     bool has_copy = is_handled ? __atomic_load_n(&copies[signal], __ATOMIC_RELAXED) > 0
                                : signal_take_if_pending(signal);
 
@@ -66,7 +66,7 @@ bool worker_take_copy(int signal)
 
 bool worker_has_had_copy(int signal)
 {
-    return front && (signal_is_in(signals_copied, signal) || worker_take_copy(signal));
+    return supervisor && (signal_is_in(signals_copied, signal) || worker_take_copy(signal));
 }
 
 static void on_relay(int relay, siginfo_t *info, void *context)
@@ -76,7 +76,7 @@ static void on_relay(int relay, siginfo_t *info, void *context)
     bool is_notice = value >= ADVANCE_NOTICE;
 
     (void)context;
-    if (info->si_pid != front && getppid() == front) {
+    if (info->si_pid != supervisor && getppid() == supervisor) {
         __atomic_add_fetch(&copies[relay], 1, __ATOMIC_RELAXED);
     } else if (signal >= NSIG || (is_notice && stage != WATCHING)) {
         return;
@@ -98,12 +98,12 @@ static void on_alarm(int signal, siginfo_t *info, void *context)
 {
     (void)context;
     __atomic_add_fetch(&copies[signal], info->si_code == SI_USER, __ATOMIC_RELAXED);
-    has_news = true;
+    has_events = true;
 }
 
 void supervisor_block_events(bool hold)
 {
-    signal_mask(hold ? SIG_BLOCK : SIG_UNBLOCK, NEWS_SIGNALS);
+    signal_mask(hold ? SIG_BLOCK : SIG_UNBLOCK, EVENT_SIGNALS);
 }
 
 void supervisor_wake_at(uint64_t when_ns)
@@ -112,18 +112,18 @@ void supervisor_wake_at(uint64_t when_ns)
 
     wake_at_ns = when_ns;
     set_timer(when_ns > now ? (when_ns - now) / 1000 + 1 : 1);
-    if (has_news)
+    if (has_events)
         announce();
 }
 
-bool supervisor_take_events(struct supervisor_events *news)
+bool supervisor_take_events(struct supervisor_events *events)
 {
-    if (!has_news)
+    if (!has_events)
         return false;
 
-    sigset_t before = signal_mask(SIG_BLOCK, NEWS_SIGNALS);
-    has_news = false;
-    *news = pending;
+    sigset_t before = signal_mask(SIG_BLOCK, EVENT_SIGNALS);
+    has_events = false;
+    *events = pending;
     pending.signals = 0;
     pending.is_out_of_memory = false;
     if (wake_at_ns > clock_now_ns())
@@ -138,7 +138,7 @@ bool supervisor_take_events(struct supervisor_events *news)
 
 static bool draw_on_reserve(void)
 {
-    if (!room_draw_on(&reserve))
+    if (!reserve_draw_on(&reserve))
         return false;
     pending.is_out_of_memory = true;
     announce();
@@ -152,8 +152,8 @@ static void rescue_once(void)
     rescue_program = NULL;
     if (!rescue)
         return;
-    room_unmap(&reserve);
-    room_unmap(&rescue_room);
+    reserve_unmap(&reserve);
+    reserve_unmap(&rescue_reserve);
     set_timer(0);
     signal_set_disposition(SIGALRM, SIG_DFL);
     signal_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGALRM));
@@ -170,7 +170,7 @@ static void on_crash(int signal, siginfo_t *info, void *context)
         return;
     }
     /* Libraries abort or fault where they do not expect an allocation to fail. */
-    if (!room_can_be_mapped(RESCUE_ROOM_BYTES))
+    if (!can_map_memory(RESCUE_RESERVE_BYTES))
         memory_run_out();
     rescue_once();
     signal_suffer(signal);
@@ -181,8 +181,8 @@ static void on_untimely_exit(void)
 {
     if (stage != WATCHING)
         return;
-    room_draw_on(&reserve);
-    room_draw_on(&rescue_room);
+    reserve_draw_on(&reserve);
+    reserve_draw_on(&rescue_reserve);
     rescue_once();
     _exit(STATUS_FAILED);
 }
@@ -196,8 +196,8 @@ void supervisor_begin_watch(void (*rescue)(void))
         sigaltstack(&(stack_t){.ss_sp = crash_stack, .ss_size = sizeof crash_stack}, NULL) != 0)
         say_verbose("no alternate signal stack: %s", strerror(errno));
     if (rescue) {
-        room_hold(&reserve, RESERVE_BYTES);
-        room_hold(&rescue_room, RESCUE_ROOM_BYTES);
+        reserve_hold(&reserve, RESERVE_BYTES);
+        reserve_hold(&rescue_reserve, RESCUE_RESERVE_BYTES);
         memory_set_reserve(draw_on_reserve);
     }
     rescue_program = rescue;
@@ -211,46 +211,46 @@ void supervisor_end_watch(void)
 {
     stage = AFTER_WATCH;
     rescue_program = NULL;
-    room_free(&reserve);
-    room_free(&rescue_room);
+    reserve_free(&reserve);
+    reserve_free(&rescue_reserve);
     memory_set_reserve(NULL);
     wake_at_ns = 0;
     set_timer(0);
 }
 
-/* ---- The front ---- */
+/* ---- The supervisor ---- */
 
-static void tell_front(int signal_or_news, pid_t stopped_program)
+static void tell_supervisor(int request, pid_t program)
 {
-    if (!front || getppid() != front)
+    if (!supervisor || getppid() != supervisor)
         return;
-    job_set_stopped(stopped_program);
-    /* The front could not take a SIGSTOP back, so that goes in order with SIGCONT. Either call
-     * fails only if the process has just died, which comes as news. */
-    if (signal_or_news == SIGCONT || signal_or_news == SIGSTOP)
-        (void)kill(front, signal_or_news);
+    *stopped_program = program;
+    /* The supervisor could not take a SIGSTOP back, so that goes in order with SIGCONT. Either call
+     * fails only if the process has just died, which comes as an event. */
+    if (request == SIGCONT || request == SIGSTOP)
+        (void)kill(supervisor, request);
     else
-        (void)sigqueue(front, RELAY, (union sigval){.sival_int = signal_or_news});
+        (void)sigqueue(supervisor, RELAY, (union sigval){.sival_int = request});
 }
 
 void supervisor_mirror_stop(pid_t program, int signal)
 {
-    tell_front(signal, signal == SIGCONT ? 0 : program);
+    tell_supervisor(signal, signal == SIGCONT ? 0 : program);
 }
 
 void supervisor_leave_process_group(void)
 {
-    if (front && setpgid(0, 0) != 0)
+    if (supervisor && setpgid(0, 0) != 0)
         say_verbose("cannot leave the process group: %s", strerror(errno));
-    tell_front(WORKER_LEFT_JOB, 0);
+    tell_supervisor(WORKER_LEFT_JOB, 0);
 }
 
-int worker_run(pid_t its_front, int (*work)(void *context), void *context)
+int worker_run(pid_t its_supervisor, int (*work)(void *context), void *context)
 {
     struct error err;
 
-    front = its_front;
-    survivor_note_worker();
+    supervisor = its_supervisor;
+    death_watch_note_worker();
     signal_handle(RELAY, on_relay);
     signal_handle(SIGALRM, on_alarm);
     signal_set_disposition(SIGPIPE, SIG_IGN);
@@ -261,9 +261,9 @@ int worker_run(pid_t its_front, int (*work)(void *context), void *context)
         error_from_errno(&err, "cannot set up the tracing process");
         return say_failure(&err);
     }
-    if (getppid() != front)
+    if (getppid() != supervisor)
         return STATUS_FAILED;
-    inheritance_raise_limits();
+    startup_state_raise_limits();
     supervisor_block_events(false);
     return work(context);
 }

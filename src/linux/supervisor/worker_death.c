@@ -1,9 +1,11 @@
-/* What the front does when the worker has died: it frees the program of its probes.
+/* What the supervisor does when the worker has died: it frees the program of its probes.
  *
  * A thread that meets a breakpoint meanwhile dies, so every moment counts. The kernel hands on a
  * dead process's robust mutex at once, but sends SIGCHLD only when it has freed the process's
  * memory and closed its counters, which can take tens of milliseconds. */
+#include "linux/space/journal.h"
 #include "linux/space/takeover.h"
+#include "linux/tracee/inferior_call.h"
 #include "private.h"
 
 #include <errno.h>
@@ -11,7 +13,6 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,46 +20,47 @@
 static struct {
     pthread_mutex_t worker_lives;
     sem_t worker_has_locked;
-    pid_t front, program;
+    pid_t supervisor, program, stopped_program;
     uint64_t program_began_ns; /* since the boot, and no earlier than it did */
 } * shared;
 
 static pthread_mutex_t taking_over = PTHREAD_MUTEX_INITIALIZER;
 
-bool survivor_share(struct error *err)
+bool death_watch_prepare(struct error *err)
 {
-    void *memory =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_mutexattr_t robust;
 
-    if (memory == MAP_FAILED)
+    shared = proc_share_with_children(sizeof *shared);
+    if (!shared)
         return error_from_errno(err, "cannot share memory with the tracing process");
-    shared = memory;
-    shared->front = getpid();
+    stopped_program = &shared->stopped_program;
+    shared->supervisor = getpid();
     pthread_mutexattr_init(&robust);
     pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&shared->worker_lives, &robust);
     sem_init(&shared->worker_has_locked, true, 0);
-    space_open_journal();
+    journal_open();
+    tracee_share_held_mask();
     return true;
 }
 
-void survivor_note_worker(void)
+void death_watch_note_worker(void)
 {
     if (pthread_mutex_lock(&shared->worker_lives) == 0)
         sem_post(&shared->worker_has_locked);
 }
 
-void survivor_note_program(void)
+void death_watch_note_program(void)
 {
     struct timespec now = {0};
 
     (void)clock_gettime(CLOCK_BOOTTIME, &now);
     shared->program_began_ns = timespec_ns(now);
     shared->program = getpid();
-    /* Without the worker it is not the front's descendant. This fails where there is no Yama. */
-    (void)prctl(PR_SET_PTRACER, shared->front);
+    /* Without the worker it is not the supervisor's descendant. This fails where there is no Yama.
+     */
+    (void)prctl(PR_SET_PTRACER, shared->supervisor);
 }
 
 /* On a busy machine the program would otherwise run first. Most users may not have this, and a
@@ -75,7 +77,7 @@ static void *watch_worker(void *unused)
     ask_for_priority();
     while (sem_wait(&shared->worker_has_locked) != 0)
         continue;
-    if (pthread_mutex_lock(&shared->worker_lives) == EOWNERDEAD && space_journal_has_processes()) {
+    if (pthread_mutex_lock(&shared->worker_lives) == EOWNERDEAD && journal_has_processes()) {
         pthread_mutex_lock(&taking_over);
         space_take_out_breakpoints();
         pthread_mutex_unlock(&taking_over);
@@ -83,7 +85,7 @@ static void *watch_worker(void *unused)
     return unused;
 }
 
-void survivor_watch(void)
+void death_watch_start(void)
 {
     enum { STACK_BYTES = 128 << 10 };
     sigset_t before = signal_mask(SIG_BLOCK, UINT64_MAX);
@@ -99,18 +101,16 @@ void survivor_watch(void)
 }
 
 /* `death` is NULL if the worker has given its own account. */
-static void take_over_and_tell(struct error *death)
+static int take_over_and_tell(void *death)
 {
     struct error err;
     bool ok = space_take_over(&err);
 
-    if (!death) {
-        if (!ok)
-            say_error(&err);
-        return;
-    }
-    error_append(death, "; %s", ok ? "the probes are out, and the program runs on" : err.text);
-    say_error(death);
+    if (death)
+        error_append(death, "; %s", ok ? "the probes are out, and the program runs on" : err.text);
+    if (death || !ok)
+        say_error(death ? death : &err);
+    return EXIT_SUCCESS;
 }
 
 /* In a process of its own, whose end lets go of any thread that was too slow to pause. */
@@ -119,15 +119,9 @@ static void take_over(struct error *death)
     pthread_mutex_lock(&taking_over);
     space_take_out_breakpoints();
     signal_set_disposition(SIGPIPE, SIG_IGN);
-    inheritance_raise_limits();
-
-    pid_t deputy = fork();
-    if (deputy <= 0)
+    startup_state_raise_limits();
+    if (proc_run_in_child(take_over_and_tell, death) < 0)
         take_over_and_tell(death);
-    if (deputy == 0)
-        _exit(EXIT_SUCCESS);
-    while (deputy > 0 && waitpid(deputy, NULL, 0) < 0 && errno == EINTR)
-        continue;
     pthread_mutex_unlock(&taking_over);
 }
 
@@ -136,13 +130,11 @@ static bool is_program_running(void)
 {
     enum { START_TIME_FIELD = 22 };
     pid_t pid = shared->program;
-    char *began = pid ? proc_stat_from(pid, 0, START_TIME_FIELD) : NULL;
-    uint64_t tick_ns = SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK), threads = 0;
-    bool is_same = began && strtoull(began, NULL, 10) * tick_ns <= shared->program_began_ns;
+    uint64_t began = pid ? proc_stat_number(pid, 0, START_TIME_FIELD) : 0;
+    uint64_t tick_ns = SECONDS(1) / (uint64_t)sysconf(_SC_CLK_TCK);
 
-    free(began);
-    return is_same && (!proc_has_ended(pid) ||
-                       (proc_status_number(pid, "Threads", 0, 10, &threads) && threads > 1));
+    return began && began * tick_ns <= shared->program_began_ns &&
+           (!proc_has_ended(pid) || proc_status_value(pid, "Threads") > 1);
 }
 
 /* The shell would otherwise take the terminal from it, and a script go on without its output. */
@@ -160,13 +152,13 @@ static void await_program(void)
     }
 }
 
-int survivor_conclude(int worker_status)
+int death_watch_conclude(int worker_status)
 {
     int signal = WIFSIGNALED(worker_status) ? WTERMSIG(worker_status) : 0;
     struct error death;
 
     if (!signal || signal_is_in(RELAYED_SIGNALS, signal)) {
-        if (space_journal_has_processes())
+        if (journal_has_processes())
             take_over(NULL);
         supervisor_note_fatal_signal(signal);
         return signal ? 128 + signal : WEXITSTATUS(worker_status);
@@ -176,7 +168,7 @@ int survivor_conclude(int worker_status)
     else
         error_set(&death, "internal error: the tracing process died (%s)", strsignal(signal));
     error_append(&death, ", so the results are lost");
-    if (space_journal_has_processes())
+    if (journal_has_processes())
         take_over(&death);
     else
         say_error(&death);

@@ -3,7 +3,7 @@
 #include "arch/inferior_call.h"
 #include "arch/ptrace.h"
 #include "asm/breakpoint.h"
-#include "wait.h"
+#include "linux/tracee/events.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -135,7 +135,7 @@ void tracee_abandon_inferior_call(void)
 
     end_call(true, &ignored);
     if (live_helper)
-        wait_for_killed(live_helper, &ignored);
+        tracee_kill_and_wait(live_helper, &ignored);
 }
 
 static bool step(int how, int signal, struct tracee_event *event, struct error *err)
@@ -144,7 +144,7 @@ static bool step(int how, int signal, struct tracee_event *event, struct error *
 
     if (ptrace(how, tid, NULL, (long)signal) != 0)
         return error_from_errno(err, "cannot resume thread %d", tid);
-    return wait_for_stop(tid, how == PTRACE_SYSCALL, event, err);
+    return tracee_wait_for_stop(tid, how == PTRACE_SYSCALL, event, err);
 }
 
 /* Runs to the next stop that is not job control's. SIGSTOP cannot be held, so it is let through,
@@ -305,7 +305,7 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
         errno = (int)-result;
         return error_from_errno(err, "thread %d cannot start a process", tracee->tid);
     }
-    return ok && wait_for_first_stop(helper->tracee.tid, &event, err) &&
+    return ok && tracee_wait_for_first_stop(helper->tracee.tid, &event, err) &&
            tracee_load(&helper->tracee, err);
 }
 
@@ -331,6 +331,6 @@ bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_hel
     if (!helper->tracee.tid)
         return true;
     /* If the program has reaped it with __WALL, there is nothing left to do. */
-    return wait_for_killed(helper->tracee.tid, err) &&
+    return tracee_kill_and_wait(helper->tracee.tid, err) &&
            tracee_make_system_call(tracee, gadget, SYS_wait4, args, &result, err);
 }

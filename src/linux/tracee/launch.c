@@ -1,4 +1,5 @@
 #include "linux/tracee/launch.h"
+#include "linux/proc.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -7,6 +8,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,49 +117,42 @@ static void execute(const char *path, char *const *command, struct error *err)
 
 static void __attribute__((noreturn))
 run_child(const char *path, char *const *command, const struct passwd *user, int go_fd,
-          int failure_fd)
+          struct error *err)
 {
-    struct error err;
     char go = 0;
 
     if (TEMP_FAILURE_RETRY(read(go_fd, &go, 1)) != 1)
         _exit(STATUS_FAILED);
-    if (!user || become(user, &err))
-        execute(path, command, &err);
-    _exit(write(failure_fd, &err, sizeof err) == sizeof err ? err.status : STATUS_FAILED);
+    if (!user || become(user, err))
+        execute(path, command, err);
+    _exit(err->status);
 }
 
 bool launch_start(struct launch *launch, char *const *command, const char *user_name,
                   void (*prepare)(void), struct error *err)
 {
     const struct passwd *user = user_name ? find_user(user_name, err) : NULL;
-    int go[2], failure[2];
+    int go[2];
 
-    *launch = (struct launch){.go_fd = -1, .failure_fd = -1};
+    *launch = (struct launch){0};
     if ((user_name && !user) || !find_command(command[0], &launch->path, err))
         return false;
-    if (pipe2(go, O_CLOEXEC) != 0)
+    launch->failure = proc_share_with_children(sizeof *launch->failure);
+    if (!launch->failure || pipe2(go, O_CLOEXEC) != 0)
         return error_from_errno(err, "cannot start %s", command[0]);
     launch->go_fd = go[1];
-    if (pipe2(failure, O_CLOEXEC | O_NONBLOCK) != 0) {
-        error_from_errno(err, "cannot start %s", command[0]);
-        close(go[0]);
-        return false;
-    }
-    launch->failure_fd = failure[0];
 
     pid_t pid = fork();
     if (pid == 0) {
         close(go[1]);
         prepare();
-        run_child(launch->path, command, user, go[0], failure[1]);
+        run_child(launch->path, command, user, go[0], launch->failure);
     }
     if (pid < 0)
         error_from_errno(err, "cannot start %s", command[0]);
     else
         launch->pid = pid;
     close(go[0]);
-    close(failure[1]);
     return pid > 0;
 }
 
@@ -169,15 +164,18 @@ bool launch_go(struct launch *launch, struct error *err)
 
 bool launch_failed(struct launch *launch, struct error *err)
 {
-    return read(launch->failure_fd, err, sizeof *err) == sizeof *err;
+    if (!launch->failure || !launch->failure->status)
+        return false;
+    *err = *launch->failure;
+    return true;
 }
 
 void launch_close(struct launch *launch)
 {
-    if (launch->go_fd >= 0)
+    if (launch->go_fd) /* a pipe's second end is never 0 */
         close(launch->go_fd);
-    if (launch->failure_fd >= 0)
-        close(launch->failure_fd);
+    if (launch->failure)
+        (void)munmap(launch->failure, sizeof *launch->failure);
     free(launch->path);
-    *launch = (struct launch){.go_fd = -1, .failure_fd = -1};
+    *launch = (struct launch){0};
 }

@@ -2,32 +2,24 @@
 #include "linux/tracee.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* A child that does nothing until it is killed, or we end. */
-static pid_t start_idler(int *lifeline, struct error *err)
+static pid_t start_idler(struct error *err)
 {
-    int ends[2];
-    char byte = 0;
+    pid_t parent = getpid(), pid = fork();
 
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        error_from_errno(err, "cannot make a pipe");
-        return -1;
-    }
-    pid_t pid = fork();
     if (pid == 0) {
-        close(ends[1]);
-        _exit(read(ends[0], &byte, 1) != 0);
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+            while (getppid() == parent)
+                pause();
+        _exit(0);
     }
-    if (pid < 0) {
+    if (pid < 0)
         error_from_errno(err, "cannot start a process");
-        close(ends[1]);
-    }
-    close(ends[0]);
-    *lifeline = ends[1];
     return pid;
 }
 
@@ -39,8 +31,7 @@ struct trial {
 static int run_tracer(void *context)
 {
     struct trial *trial = context;
-    int lifeline = -1;
-    pid_t idler = trial->sibling ? trial->sibling : start_idler(&lifeline, &trial->err);
+    pid_t idler = trial->sibling ? trial->sibling : start_idler(&trial->err);
 
     return idler <= 0 || !tracee_seize(idler, &trial->err);
 }
@@ -68,14 +59,13 @@ bool tracee_can_seize_child(struct error *err)
 
 bool tracee_can_seize_other(struct error *err)
 {
-    int lifeline = -1;
-    pid_t idler = start_idler(&lifeline, err);
+    pid_t idler = start_idler(err);
 
     if (idler < 0)
         return false;
 
     bool ok = try_tracing(idler, err);
-    close(lifeline);
+    (void)kill(idler, SIGKILL);
     return (TEMP_FAILURE_RETRY(waitpid(idler, NULL, 0)) == idler ||
             error_from_errno(err, "cannot wait for a process")) &&
            ok;

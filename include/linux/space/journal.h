@@ -5,7 +5,7 @@
 #ifndef FNSTAT_LINUX_SPACE_JOURNAL_H
 #define FNSTAT_LINUX_SPACE_JOURNAL_H
 
-#include "linux/space/patches.h"
+#include "linux/space.h"
 
 struct journal_entry {
     union {
@@ -16,6 +16,10 @@ struct journal_entry {
     uint32_t set; /* 0 if the entry is free */
     pid_t pid;    /* 0 for a patch */
 };
+
+/* Before the tracer is forked. */
+void journal_open(void);
+bool journal_has_processes(void);
 
 uint32_t journal_new_set(void);
 /* The patch stays where it is until it is removed. */

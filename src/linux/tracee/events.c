@@ -1,5 +1,4 @@
-/* Waiting for events, and keeping those that come while an inferior call waits for its own. */
-#include "wait.h"
+#include "linux/tracee/events.h"
 #include "linux/proc.h"
 
 #include <errno.h>
@@ -127,7 +126,7 @@ static bool is_anyone_exiting(void)
 
 /* A leader that was killed as we resumed it reports nothing until the other threads have gone,
  * and they wait for us. So while any is exiting, we do not block. */
-bool wait_for_stop(pid_t tid, bool is_prompt, struct tracee_event *event, struct error *err)
+bool tracee_wait_for_stop(pid_t tid, bool is_prompt, struct tracee_event *event, struct error *err)
 {
     enum { POLLS_BETWEEN_LOOKS = 256 };
     uint64_t until_ns = is_prompt && proc_has_several_cpus() ? clock_now_ns() + POLL_NS : 0;
@@ -165,17 +164,17 @@ static bool take_kept(pid_t tid, struct tracee_event *event)
     return false;
 }
 
-bool wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err)
+bool tracee_wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err)
 {
     if (!take_kept(tid, event))
-        return wait_for_stop(tid, false, event, err);
+        return tracee_wait_for_stop(tid, false, event, err);
     if (event->kind < TRACEE_EXITING)
         return true;
     tracee_put_back(event);
     return has_gone(tid, err);
 }
 
-bool wait_for_killed(pid_t tid, struct error *err)
+bool tracee_kill_and_wait(pid_t tid, struct error *err)
 {
     struct tracee_event event = {0};
 
