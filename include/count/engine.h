@@ -8,8 +8,4 @@
 
 typedef ARRAY(uint64_t) address_list;
 
-/* Whether this machine can give a thread a CET shadow stack, and that a thread has none now. */
-bool shadow_stacks_are_possible(void);
-bool shadow_stack_check_absent(const struct thread *thread, struct error *why);
-
 #endif

@@ -30,8 +30,8 @@ static inline bool ledger_is_go_frame(uint64_t frame)
     return frame >> 62 == 1;
 }
 
-/* Where an unwinder loads rsp, it has yet to pop the address that it jumps to. The frame that is
- * landed in makes calls, so it is more than this high, after longjmp too. */
+/* Where an unwinder loads the stack pointer, it has yet to pop the address that it jumps to. The
+ * frame that is landed in makes calls, so it is more than this high, after longjmp too. */
 #define LEDGER_JUMP_SLACK 8
 
 enum {

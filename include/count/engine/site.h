@@ -2,6 +2,8 @@
 #ifndef FNSTAT_COUNT_ENGINE_SITE_H
 #define FNSTAT_COUNT_ENGINE_SITE_H
 
+#include "arch/runtime.h"
+#include "asm/breakpoint.h"
 #include "binary/region.h"
 #include "count/ledger.h"
 #include "linux/space.h"

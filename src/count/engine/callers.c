@@ -11,7 +11,8 @@ enum {
     ALL_KNOWN = (1U << UNWIND_REGISTERS) - 1,
 };
 
-/* A function saves registers just below its frame address, and a signal just above rsp. */
+/* A function saves registers just below its frame address, and a signal just above the stack
+ * pointer. */
 static uint64_t place_of_saved(const struct space *space, struct image *image, uint64_t address,
                                const struct frame_registers *registers)
 {

@@ -1,4 +1,5 @@
 /* Telling activations apart, and which of them a stack jump abandons. */
+#include "asm/go.h"
 #include "private.h"
 
 #include <sys/syscall.h>
@@ -20,7 +21,7 @@ static bool read_goroutine(const struct thread *thread, uint64_t g, struct gorou
     return bounds[0] <= sp && sp <= bounds[1] && bounds[1] - bounds[0] <= LEDGER_GO_DEPTHS + 1;
 }
 
-/* Compiled Go keeps g in r14; assembly, and Go before 1.17, only in thread-local storage. */
+/* Compiled Go keeps g in a register; assembly, and Go before 1.17, only in thread-local storage. */
 static bool find_goroutine(const struct thread *thread, struct goroutine *out)
 {
     const cpu_registers *regs = &thread->tracee.regs;
@@ -29,10 +30,10 @@ static bool find_goroutine(const struct thread *thread, struct goroutine *out)
     uint64_t g = 0;
 
     return (space_read(program_of(thread)->space,
-                       regs->fs_base + (slot ? (uint64_t)slot : -sizeof g), &g, sizeof g,
-                       &ignored) &&
+                       regs_thread_pointer(regs) + (slot ? (uint64_t)slot : -sizeof g), &g,
+                       sizeof g, &ignored) &&
             read_goroutine(thread, g, out)) ||
-           read_goroutine(thread, regs->r14, out);
+           read_goroutine(thread, regs_get(regs, GO_CURRENT_GOROUTINE), out);
 }
 
 uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address)
@@ -53,8 +54,7 @@ bool site_action_value(const struct thread *thread, const struct site_action *ac
                         : space_value(space, &thread->tracee, action->value, value, err);
 }
 
-/* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer in rbx.
- */
+/* By the stack pointer that is saved in a goroutine's record. */
 static bool find_saved_frame(const struct space *space, uint64_t g, uint64_t offset, uint64_t *key,
                              struct error *err)
 {
@@ -78,9 +78,10 @@ bool frames_jump_at(const struct thread *thread, const struct site_action *actio
     if (!site_action_value(thread, action, &jump->to, err))
         return false;
     if (action->jump == LEDGER_GO_RUN) {
-        uint64_t offset = thread->tracee.regs.rbx - jump->to;
-        return find_saved_frame(program->space, thread->tracee.regs.r14, offset, &jump->from,
-                                err) &&
+        uint64_t offset = tracee_register(&thread->tracee, GO_NEXT_REGISTERS) - jump->to;
+        return find_saved_frame(program->space,
+                                tracee_register(&thread->tracee, GO_CURRENT_GOROUTINE), offset,
+                                &jump->from, err) &&
                find_saved_frame(program->space, jump->to, offset, &jump->to, err);
     }
     if (action->jump == LEDGER_GO_PARK || action->jump == LEDGER_GO_EXIT)
@@ -145,7 +146,7 @@ static bool has_left(const struct thread *thread, uint64_t frame)
     if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
-    if (pc_entry && tracee_system_call(&thread->tracee) != UINT64_MAX)
+    if (pc_entry && tracee_system_call(&thread->tracee) != NO_SYSTEM_CALL)
         pc = pc_entry->source;
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         registers[name] = tracee_register(&thread->tracee, name);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CODE_A_MOMENT = 128, CODE_A_PROBE = 16, MOST_REPLAYS = 1024, DIRECT_CALL_LENGTH = 5 };
+enum { CODE_A_MOMENT = 128, CODE_A_PROBE = 16, MOST_REPLAYS = 1024 };
 
 static int firing_order(const struct probe *a, const struct probe *b)
 {
@@ -123,8 +123,8 @@ bool site_can_be_at(const struct program *program, uint64_t address)
 
     if (!site_check_code(program, address, &ignored))
         return false;
-    if (module_decode(module, address - DIRECT_CALL_LENGTH, &insn) && insn.kind == INSN_CALL &&
-        insn.length == DIRECT_CALL_LENGTH)
+    if (module_decode(module, address - ARCH_JUMP_BYTES, &insn) && insn.kind == INSN_CALL &&
+        insn.length == ARCH_JUMP_BYTES)
         return true;
 
     struct address_range function = module_function_at(module, address);
@@ -153,7 +153,7 @@ static bool check_shadow_stack(const struct thread *thread, const struct instruc
 {
     struct error why;
 
-    return !instruction_is_call(moved) || shadow_stack_check_absent(thread, &why) ||
+    return !instruction_is_call(moved) || arch_check_no_shadow_stack(thread->tracee.tid, &why) ||
            error_set(err, "cannot probe a call instruction, as %s", why.text);
 }
 
@@ -283,10 +283,8 @@ void site_leave_stub(struct thread *thread, const struct pc_map_entry *pc_entry)
     const struct site *site = program_site(program, pc_entry->source);
     bool comes_back = pc_entry->stage == STAGE_NOT_RUN || tracee_may_restart(tracee);
 
-    if (tracee->regs.rcx == pc_entry->at)
-        tracee->regs.rcx = pc_entry->origin; /* as `syscall` leaves it */
-    tracee_set_pc(tracee, pc_entry->origin);
-    tracee->regs.rsp += pc_entry->pushed;
+    regs_leave_copy(&tracee->regs, pc_entry->at, pc_entry->origin);
+    regs_set_sp(&tracee->regs, tracee_sp(tracee) + pc_entry->pushed);
     tracee->regs_changed = true;
     if (!comes_back || !site || !site->probes.count || !thread_is_measured(thread))
         return;

@@ -21,7 +21,7 @@ bool thread_resuming(struct thread *thread, struct error *err)
 static bool follows_our_breakpoint(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    uint64_t address = tracee_pc(&thread->tracee) - 1;
+    uint64_t address = regs_breakpoint(&thread->tracee.regs);
 
     return program &&
            (program_site(program, address) || program->engine->owns_breakpoint(thread, address));
@@ -38,18 +38,19 @@ bool thread_has_unreported_trap(const struct thread *thread)
 static bool is_merged_with_ours(const struct thread *thread)
 {
     const struct space *space = program_of(thread)->space;
-    uint64_t address = tracee_pc(&thread->tracee) - 1;
+    uint64_t address = regs_breakpoint(&thread->tracee.regs);
     struct instruction insn;
 
     return signals_trap_is_blocked(thread) || !program_site(program_of(thread), address) ||
-           (module_decode(space_module_at(space, address), address, &insn) && insn.length > 1);
+           (module_decode(space_module_at(space, address), address, &insn) &&
+            insn.length > ARCH_BREAKPOINT_BYTES);
 }
 
 static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_merged,
                             struct error *err)
 {
     const struct engine *engine = program_of(thread)->engine;
-    uint64_t address = tracee_pc(&thread->tracee) - 1;
+    uint64_t address = regs_breakpoint(&thread->tracee.regs);
     struct site *site = program_site(program_of(thread), address);
     struct error later;
 
@@ -90,8 +91,8 @@ static bool is_fault(const siginfo_t *info)
 }
 
 /* The thread may have had to be stepped, and is then stopped for another signal than its own. */
-static bool surface_for_handler(struct thread *thread, int *signal, siginfo_t *info,
-                                struct error *err)
+static bool leave_stubs_for_handler(struct thread *thread, int *signal, siginfo_t *info,
+                                    struct error *err)
 {
     struct tracee *tracee = &thread->tracee;
     uint64_t pc = tracee_pc(tracee);
@@ -158,7 +159,7 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     /* A translated thread must stay so, unless a handler is going to see where it is. */
     enum signal_effect effect = engine->stepped ? signals_effect(thread, *signal) : SIGNAL_KILLS;
     if (effect != SIGNAL_PASSES_BY)
-        ok &= surface_for_handler(thread, signal, &info, ok ? err : &later);
+        ok &= leave_stubs_for_handler(thread, signal, &info, ok ? err : &later);
     if (engine->stepped && info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE) {
         run_lose_counts(program_of(thread)->run,
                         "the program single-steps itself, so it ran on without being counted");

@@ -1,15 +1,10 @@
 /* Finding where a program or library jumps to another frame or stack by its own means: Go's
  * scheduler, __builtin_longjmp, and the assembly of fiber libraries such as Boost.Context. */
+#include "asm/go.h"
 #include "private.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-enum {
-    FARTHEST_SAVE = 128,
-    RETRY_STEP = 16,
-    LONGEST_TAIL = 256
-}; /* bytes before and after a load of rsp */
+/* Bytes before and after a load of the stack pointer. */
+enum { FARTHEST_SAVE = 128, RETRY_STEP = 16, LONGEST_TAIL = 256 };
 
 /* Each has a goroutine in a register, from Go 1.17 on. A goroutine must be suspended before another
  * thread can see that it is free to run. */
@@ -18,11 +13,11 @@ static const struct {
     enum ledger_jump_kind jump;
     enum arch_register goroutine;
 } go_switches[] = {
-    {"gogo", LEDGER_GO_RUN, X86_RDX},
-    {"runtime.mcall", LEDGER_GO_PARK, X86_R14},
-    {"runtime.goschedImpl", LEDGER_GO_PARK, X86_RAX},
-    {"runtime.preemptPark", LEDGER_GO_PARK, X86_RAX},
-    {"runtime.goexit0", LEDGER_GO_EXIT, X86_RAX},
+    {"gogo", LEDGER_GO_RUN, GO_NEXT_GOROUTINE},
+    {"runtime.mcall", LEDGER_GO_PARK, GO_CURRENT_GOROUTINE},
+    {"runtime.goschedImpl", LEDGER_GO_PARK, GO_FIRST_ARGUMENT},
+    {"runtime.preemptPark", LEDGER_GO_PARK, GO_FIRST_ARGUMENT},
+    {"runtime.goexit0", LEDGER_GO_EXIT, GO_FIRST_ARGUMENT},
 };
 
 static void find_go_switches(struct image *image, hook_places *out)
@@ -43,24 +38,14 @@ static void find_go_switches(struct image *image, hook_places *out)
                          {LEDGER_GO_START, {.base = ARCH_SP, .in_memory = true}}});
 }
 
-/* gogo begins by storing the goroutine there. */
 int32_t switches_goroutine_slot(struct image *image)
 {
-    static const uint8_t store_at_offset[] = {0x64, 0x48, 0x89, 0x14, 0x25}; /* mov %rdx,%fs:N */
-    static const uint8_t load_offset[] = {0x48, 0xc7, 0xc1};                 /* mov $N,%rcx */
     struct address_range range;
     size_t size = 0;
     const uint8_t *code =
         image_symbol(image, "gogo", &range) ? image_bytes(image, range.start, &size) : NULL;
-    int32_t slot = 0;
 
-    if (!code || size < sizeof store_at_offset + sizeof slot)
-        return 0;
-    if (memcmp(code, store_at_offset, sizeof store_at_offset) == 0)
-        memcpy(&slot, code + sizeof store_at_offset, sizeof slot);
-    else if (memcmp(code, load_offset, sizeof load_offset) == 0)
-        memcpy(&slot, code + sizeof load_offset, sizeof slot);
-    return slot;
+    return code ? arch_goroutine_slot(code, size) : 0;
 }
 
 static bool find_in(struct image *image, struct address_range range, uint64_t address,

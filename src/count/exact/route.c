@@ -44,7 +44,7 @@ static bool check_translatable(const struct thread *thread, uint64_t address, st
         return error_set(why,
                          "%s has restartable sequences, which work only at their own addresses",
                          facts->path);
-    return shadow_stack_check_absent(thread, why);
+    return arch_check_no_shadow_stack(thread->tracee.tid, why);
 }
 
 /* A call through a wild pointer faults at its target, and must do so there. */

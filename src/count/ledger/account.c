@@ -1,15 +1,7 @@
 /* Accounts: a region's sums within one ledger. */
 #include "account.h"
+#include "asm/divide.h"
 #include "distribution.h"
-
-void *ledger_allocate(struct ledger *ledger, size_t size)
-{
-    void *memory = ledger->host->allocate(ledger, size);
-
-    if (!memory)
-        ledger->fault = LEDGER_OUT_OF_MEMORY;
-    return memory;
-}
 
 static bool make_room_for(struct ledger *ledger, uint32_t region)
 {
@@ -72,13 +64,8 @@ uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running)
     if (running >= enabled)
         return count;
 
-    /* A 128-bit division would need libgcc, which the code inside a target does not have. */
     unsigned __int128 product = (unsigned __int128)count * enabled;
-    uint64_t low = (uint64_t)product, high = (uint64_t)(product >> 64);
-    if (high >= running)
-        return UINT64_MAX;
-    __asm__("divq %2" : "+a"(low), "+d"(high) : "r"(running) : "cc");
-    return low;
+    return product >> 64 >= running ? UINT64_MAX : arch_divide_128(product, running);
 }
 
 void account_sample(struct ledger *ledger, struct ledger_account *account)

@@ -2,7 +2,7 @@
  * n - 1. So a bucket's middle is within 1.6% of its values. */
 #include "distribution.h"
 
-#include "account.h"
+#include "storage.h"
 
 enum { OCTAVE_BITS = 5, OCTAVE = 1 << OCTAVE_BITS, BUCKET_BITS = 11, FIRST_SIZE_BITS = 2 };
 _Static_assert(BUCKET_BITS + 1 == LEDGER_HISTOGRAM_SIZES, "the largest has room for every bucket");

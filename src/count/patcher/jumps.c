@@ -173,8 +173,8 @@ bool patch_may_move_calls(const struct thread *via, const struct site *site)
 {
     struct error ignored;
 
-    return !shadow_stacks_are_possible() ||
-           (site->hits && shadow_stack_check_absent(via, &ignored));
+    return !arch_has_shadow_stacks() ||
+           (site->hits && arch_check_no_shadow_stack(via->tracee.tid, &ignored));
 }
 
 /* On failure with `why_not`, each of its sites has its breakpoint. */

@@ -68,13 +68,13 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
     return true;
 }
 
-/* The second byte is never run. It keeps the PC after the breakpoint from being a PC map entry. */
+/* The second is never run. It keeps the PC after the first from having a PC map entry. */
 static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
     (void)program, (void)site;
     if (moment != PROBE_BEFORE)
-        code_emit(copy, "\xcc\xcc", 2);
+        code_emit(copy, ARCH_BREAKPOINT_CODE ARCH_BREAKPOINT_CODE, 2UL * ARCH_BREAKPOINT_BYTES);
 }
 
 /* Arms the place that the activation will return to. Where that is not possible, as in code made
@@ -214,7 +214,8 @@ static bool owns_breakpoint(const struct thread *thread, uint64_t address)
 {
     const struct space *space = program_of(thread)->space;
 
-    return is_on_an_edge(space_pc_entry(space, address)) && !space_pc_entry(space, address + 1);
+    return is_on_an_edge(space_pc_entry(space, address)) &&
+           !space_pc_entry(space, address + ARCH_BREAKPOINT_BYTES);
 }
 
 /* At a breakpoint on an edge, or anywhere else in a stub. */

@@ -1,23 +1,24 @@
-/* The breakpoint instruction, and how the kernel reports one. */
+/* Breakpoints, and the registers of a thread that has stopped in our code. */
 #ifndef FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
 #define FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
 
-#include <signal.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "asm/registers.h"
 
-#define ARCH_BREAKPOINT ((const uint8_t *)"\xcc")
+#define ARCH_BREAKPOINT_CODE "\xcc"
 enum { ARCH_BREAKPOINT_BYTES = 1 };
 
-static inline bool arch_is_breakpoint_signal(const siginfo_t *info)
+/* Where the breakpoint is, if the thread has just hit one. */
+static inline uint64_t regs_breakpoint(const cpu_registers *regs)
 {
-    return info->si_signo == SIGTRAP && info->si_code == SI_KERNEL;
+    return regs->rip - ARCH_BREAKPOINT_BYTES;
 }
 
-/* Of the breakpoint that has stopped a thread with this PC. */
-static inline uint64_t arch_breakpoint_address(uint64_t pc)
+/* Moves the PC from a copy of some code to the original. `syscall` leaves a second PC in rcx. */
+static inline void regs_leave_copy(cpu_registers *regs, uint64_t copy, uint64_t original)
 {
-    return pc - ARCH_BREAKPOINT_BYTES;
+    if (regs->rcx == copy)
+        regs->rcx = original;
+    regs->rip = original;
 }
 
 #endif
