@@ -4,7 +4,7 @@
  * gains less than nothing. So the ledger's readings never go back, and an outer region is never
  * smaller than one inside it. */
 #include "linux/space/undumpable.h"
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Whether a stack pointer is that of one of a thread's callers, by the unwind tables.
  *
  * Addresses alone cannot tell: fibers' stacks lie side by side, or even within a caller's frame. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <stdlib.h>
 

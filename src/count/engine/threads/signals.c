@@ -4,7 +4,7 @@
  * its handler, before the tracer sees anything. So we follow what the program asks for, and put it
  * back after each breakpoint. Under the jump engine the agent follows the mask, and shows us only
  * the actions that bear on SIGTRAP. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <string.h>
 #include <sys/syscall.h>

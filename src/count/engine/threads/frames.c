@@ -1,6 +1,6 @@
 /* Telling activations apart, and which of them a stack jump abandons. */
 #include "asm/go.h"
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <sys/syscall.h>
 

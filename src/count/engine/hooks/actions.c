@@ -1,5 +1,5 @@
 /* What the tracer does when a thread reaches a hook. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>

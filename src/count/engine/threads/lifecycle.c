@@ -1,5 +1,5 @@
 /* A thread's life: its birth into a process and a program, and its end. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <errno.h>
 #include <sched.h>

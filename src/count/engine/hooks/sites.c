@@ -1,5 +1,5 @@
 /* Giving a module's hooks their sites in a program. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <link.h>
 

@@ -1,7 +1,7 @@
 /* Finding where a program or library jumps to another frame or stack by its own means: Go's
  * scheduler, __builtin_longjmp, and the assembly of fiber libraries such as Boost.Context. */
 #include "asm/go.h"
-#include "private.h"
+#include "count/engine/private.h"
 
 /* Bytes before and after a load of the stack pointer. */
 enum { FARTHEST_SAVE = 128, RETRY_STEP = 16, LONGEST_TAIL = 256 };

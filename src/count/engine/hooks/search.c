@@ -4,7 +4,7 @@
  * jumps in many places that no exported name covers. They are found by searching for a few bytes
  * and then decoding the function that holds them, so that stripped code works too. */
 #include "arch/inferior_call.h"
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <stdlib.h>
 #include <string.h>

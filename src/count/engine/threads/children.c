@@ -1,5 +1,5 @@
 /* What a new thread or process has from its parent. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <errno.h>
 #include <linux/sched.h>

@@ -4,7 +4,7 @@
  * ends, or the inheritor does, what it has counted is credited to the call's region in a ledger of
  * the inheritor's own, and added to the call's value. Wall time is not: it passes for all of them
  * at once. */
-#include "private.h"
+#include "count/engine/private.h"
 
 #include <stdlib.h>
 #include <string.h>
