@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_ENGINE_CATALOG_H
 #define FNSTAT_COUNT_ENGINE_CATALOG_H
 
-#include "binary/region.h"
+#include "count/engine/site.h"
 
 enum { CATALOG_MOST_ROWS = 1 << 19 };
 
@@ -35,5 +35,18 @@ void catalog_init(struct catalog *catalog, struct region *const *regions, size_t
 /* Keeps the first of the faults that do not end a run, to be reported after its result. */
 void catalog_note_flaw(struct catalog *catalog, const struct error *flaw);
 void catalog_free(struct catalog *catalog);
+
+/* Plans and places belong to the catalog; their rows are the catalog's. */
+
+/* NULL if the region is not in the module. */
+const struct region_plan *catalog_plan(struct catalog *catalog, const struct module *module,
+                                       size_t region, const struct space *space);
+/* The probes of an ifunc's implementation. */
+const struct region_plan *catalog_plan_function(struct catalog *catalog,
+                                                const struct module *module, uint64_t address,
+                                                uint32_t row);
+/* Those of `hooks`, a set of bits that is the same throughout a run. */
+const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module,
+                                 unsigned hooks);
 
 #endif

@@ -5,7 +5,9 @@
 
 #include "count/engine/site.h"
 
+struct program;
 struct run;
+struct thread;
 
 struct engine {
     const char *name;

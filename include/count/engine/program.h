@@ -56,6 +56,17 @@ struct program {
     ARRAY(void *) stack_records;  /* likewise */
 };
 
+struct program *program_new(struct run *run, struct space *space);
+struct program *program_fork(struct program *parent, pid_t child, struct error *err);
+void program_free(struct program *program);
+/* Reports code that the program has changed in ways that we do not follow. */
+void program_check_code(const struct program *program);
+void program_forget(struct program *program, struct address_range range);
+
+/* Pointers to the parent's sites do not outlast this. */
+void site_table_fork(struct program *parent, struct program *child);
+void site_table_free(struct program *program);
+
 /* Whether code other than what is loaded now could run in this program or one that it starts. */
 bool program_can_load_more(const struct program *program);
 

@@ -107,5 +107,6 @@ bool run_check_ledger(const struct ledger *ledger, struct error *err);
 
 /* What the threads that a call has started have counted so far. They count for it no longer. */
 void run_count_inheritors(struct run *run, uint64_t number, uint64_t *columns);
+void run_free_inheritance(struct run *run);
 
 #endif

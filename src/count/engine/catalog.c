@@ -1,5 +1,6 @@
-/* The catalog: which rows there are, and each region's probes in each image. */
-#include "private.h"
+#include "count/engine/catalog.h"
+
+#include "count/engine/hooks/search.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* A program: an address space and the sites in it. */
-#include "private.h"
+#include "count/engine/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -92,21 +91,6 @@ void program_forget(struct program *program, struct address_range range)
         program->engine->forget(program);
 }
 
-bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct error *err)
-{
-    struct program *program = program_of(via);
-
-    if (program_wants_hook(program, hook) == wanted)
-        return true;
-    program->sites.wanted_hooks ^= 1U << hook;
-    array_each (address, &program->sites.on_demand) {
-        struct site *site = program_site(program, *address);
-        if (site->hook == hook && !site_update(via, site, err))
-            return false;
-    }
-    return true;
-}
-
 /* A program can have the kernel read its code from the file again, with MADV_DONTNEED, or write to
  * it through /proc/self/mem. */
 void program_check_code(const struct program *program)
@@ -126,14 +110,6 @@ void program_check_code(const struct program *program)
                     program->run,
                     "the program has rewritten the code of %s, and may have run what it used to be",
                     image_facts(module->image)->path);
-}
-
-bool program_has_open_region(const struct program *program)
-{
-    array_each (thread, &program->threads)
-        if (thread_is_measured(*thread) && program->engine->innermost(*thread))
-            return true;
-    return program->stacks && program->stacks->count;
 }
 
 static bool loads_or_starts_code(struct image *image, bool is_static)

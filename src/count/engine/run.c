@@ -1,5 +1,4 @@
-/* What all threads of a run share. */
-#include "private.h"
+#include "count/engine/run.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -51,7 +50,7 @@ void run_note_lack(struct run *run, const char *what)
 void run_free(struct run *run)
 {
     free(run->caveats.why_lost);
-    inheritors_free_calls(run);
+    run_free_inheritance(run);
     if (run->engines.state)
         run->engines.wanted->free_run(run);
     catalog_free(&run->catalog);

@@ -1,6 +1,6 @@
 /* A program's sites by address. After a fork, parent and child share those that they had, and each
  * copies one when it first looks at it. So a fork costs the same however many there are. */
-#include "private.h"
+#include "count/engine/program.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* What the tracer does when a thread reaches a hook. */
 #include "count/engine/private.h"
+#include "search.h"
 
 #include <linux/prctl.h>
 #include <linux/seccomp.h>

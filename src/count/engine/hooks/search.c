@@ -1,10 +1,10 @@
-/* Finding the places where a runtime loads code, changes signals or abandons frames.
- *
- * The instructions themselves are hooked, not the functions around them: libc blocks signals and
+/* The instructions themselves are hooked, not the functions around them: libc blocks signals and
  * jumps in many places that no exported name covers. They are found by searching for a few bytes
  * and then decoding the function that holds them, so that stripped code works too. */
+#include "search.h"
+
 #include "arch/inferior_call.h"
-#include "count/engine/private.h"
+#include "stack_jumps.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -217,7 +217,7 @@ static void find_jumps(struct hook_search *search)
     /* Any image may have been linked with an unwinder of its own. */
     if (search->is_runtime || !image_imports(search->image, "_Unwind_Resume"))
         search_image(search, SIGNATURE_UNWINDER);
-    switches_find(search->image, search->out);
+    stack_jumps_find(search->image, search->out);
 }
 
 bool hooks_is_sanitizer(struct image *image)

@@ -19,6 +19,16 @@ static void offer_faster_engine(struct run *run)
     run->engines.offer_faster = NULL;
 }
 
+static int32_t find_goroutine_slot(struct image *image)
+{
+    struct address_range range;
+    size_t size = 0;
+    const uint8_t *code =
+        image_symbol(image, "gogo", &range) ? image_bytes(image, range.start, &size) : NULL;
+
+    return code ? arch_goroutine_slot(code, size) : 0;
+}
+
 static void note_switches(struct program *program, const struct module *module,
                           const hook_places *places)
 {
@@ -44,7 +54,7 @@ static void note_switches(struct program *program, const struct module *module,
         image_symbol(module->image, "gogo", &last))
         program->go.code = module_range(module, (struct address_range){range.start, last.start});
     if (module->is_executable)
-        program->go.goroutine_slot = switches_goroutine_slot(module->image);
+        program->go.goroutine_slot = find_goroutine_slot(module->image);
 }
 
 void program_add_hooks(struct program *program, const struct module *module, site_list *changed)
@@ -74,4 +84,19 @@ void program_add_hooks(struct program *program, const struct module *module, sit
     }
     if (hooks & 1U << HOOK_STACK_JUMP)
         note_switches(program, module, places);
+}
+
+bool program_want_hook(struct thread *via, enum hook hook, bool wanted, struct error *err)
+{
+    struct program *program = program_of(via);
+
+    if (program_wants_hook(program, hook) == wanted)
+        return true;
+    program->sites.wanted_hooks ^= 1U << hook;
+    array_each (address, &program->sites.on_demand) {
+        struct site *site = program_site(program, *address);
+        if (site->hook == hook && !site_update(via, site, err))
+            return false;
+    }
+    return true;
 }

@@ -1,7 +1,8 @@
-/* Finding where a program or library jumps to another frame or stack by its own means: Go's
- * scheduler, __builtin_longjmp, and the assembly of fiber libraries such as Boost.Context. */
+#include "stack_jumps.h"
+
 #include "asm/go.h"
-#include "count/engine/private.h"
+
+#include <stdlib.h>
 
 /* Bytes before and after a load of the stack pointer. */
 enum { FARTHEST_SAVE = 128, RETRY_STEP = 16, LONGEST_TAIL = 256 };
@@ -36,16 +37,6 @@ static void find_go_switches(struct image *image, hook_places *out)
         array_push(out, {range.start,
                          HOOK_STACK_JUMP,
                          {LEDGER_GO_START, {.base = ARCH_SP, .in_memory = true}}});
-}
-
-int32_t switches_goroutine_slot(struct image *image)
-{
-    struct address_range range;
-    size_t size = 0;
-    const uint8_t *code =
-        image_symbol(image, "gogo", &range) ? image_bytes(image, range.start, &size) : NULL;
-
-    return code ? arch_goroutine_slot(code, size) : 0;
 }
 
 static bool find_in(struct image *image, struct address_range range, uint64_t address,
@@ -106,7 +97,7 @@ static enum ledger_jump_kind kind_of(const struct found_instruction *found)
     return found->loads_context ? LEDGER_BY_LONGJMP : LEDGER_BY_JUMP;
 }
 
-void switches_find(struct image *image, hook_places *out)
+void stack_jumps_find(struct image *image, hook_places *out)
 {
     if (image_facts(image)->is_go) {
         find_go_switches(image, out);

@@ -163,3 +163,11 @@ void frames_finish(const struct thread *thread, struct ledger *ledger)
     }
     ledger_finish(ledger, LEDGER_UNFINISHED);
 }
+
+bool program_has_open_region(const struct program *program)
+{
+    array_each (thread, &program->threads)
+        if (thread_is_measured(*thread) && program->engine->innermost(*thread))
+            return true;
+    return program->stacks && program->stacks->count;
+}

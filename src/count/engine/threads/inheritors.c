@@ -303,7 +303,7 @@ void inheritors_remove(struct thread *thread)
     thread->inheritor = NULL;
 }
 
-void inheritors_free_calls(struct run *run)
+void run_free_inheritance(struct run *run)
 {
     map_each (entry, &run->inheritance.calls)
         free_call(entry->value);
