@@ -73,8 +73,8 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
     (void)program, (void)site;
-    if (moment != PROBE_BEFORE)
-        code_emit(copy, ARCH_BREAKPOINT_CODE ARCH_BREAKPOINT_CODE, 2UL * ARCH_BREAKPOINT_BYTES);
+    for (unsigned i = 0; moment != PROBE_BEFORE && i < 2; i++)
+        code_emit(copy, ARCH_BREAKPOINT, ARCH_BREAKPOINT_BYTES);
 }
 
 /* Arms the place that the activation will return to. Where that is not possible, as in code made

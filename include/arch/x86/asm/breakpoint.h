@@ -1,24 +1,23 @@
-/* Breakpoints, and the registers of a thread that has stopped in our code. */
+/* The breakpoint instruction, and how the kernel reports one. */
 #ifndef FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
 #define FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
 
-#include "asm/registers.h"
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#define ARCH_BREAKPOINT_CODE "\xcc"
+#define ARCH_BREAKPOINT ((const uint8_t *)"\xcc")
 enum { ARCH_BREAKPOINT_BYTES = 1 };
 
-/* Where the breakpoint is, if the thread has just hit one. */
-static inline uint64_t regs_breakpoint(const cpu_registers *regs)
+static inline bool arch_is_breakpoint_signal(const siginfo_t *info)
 {
-    return regs->rip - ARCH_BREAKPOINT_BYTES;
+    return info->si_signo == SIGTRAP && info->si_code == SI_KERNEL;
 }
 
-/* Moves the PC from a copy of some code to the original. `syscall` leaves a second PC in rcx. */
-static inline void regs_leave_copy(cpu_registers *regs, uint64_t copy, uint64_t original)
+/* Of the breakpoint that has stopped a thread with this PC. */
+static inline uint64_t arch_breakpoint_address(uint64_t pc)
 {
-    if (regs->rcx == copy)
-        regs->rcx = original;
-    regs->rip = original;
+    return pc - ARCH_BREAKPOINT_BYTES;
 }
 
 #endif

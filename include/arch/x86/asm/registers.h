@@ -107,6 +107,14 @@ static inline bool regs_are_64_bit(const cpu_registers *regs)
     return regs->cs == 0x33; /* Linux's code segment for that mode */
 }
 
+/* Moves the PC from a copy of some code to the original. `syscall` leaves a second PC in rcx. */
+static inline void regs_leave_copy(cpu_registers *regs, uint64_t copy, uint64_t original)
+{
+    if (regs->rcx == copy)
+        regs->rcx = original;
+    regs->rip = original;
+}
+
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name);
 void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value);
 /* Arguments are numbered from 0 to 5. */

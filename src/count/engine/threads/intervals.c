@@ -3,8 +3,8 @@
  * An empty interval, which shows that cost, sends the thread straight to a breakpoint. No interval
  * gains less than nothing. So the ledger's readings never go back, and an outer region is never
  * smaller than one inside it. */
-#include "linux/space/undumpable.h"
 #include "count/engine/private.h"
+#include "linux/space/undumpable.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* One stop of a thread: whose signal it is, and what follows from that. */
-#include "linux/space/copied_code.h"
 #include "count/engine/private.h"
+#include "linux/space/copied_code.h"
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
@@ -21,7 +21,7 @@ bool thread_resuming(struct thread *thread, struct error *err)
 static bool follows_our_breakpoint(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    uint64_t address = regs_breakpoint(&thread->tracee.regs);
+    uint64_t address = arch_breakpoint_address(tracee_pc(&thread->tracee));
 
     return program &&
            (program_site(program, address) || program->engine->owns_breakpoint(thread, address));
@@ -38,7 +38,7 @@ bool thread_has_unreported_trap(const struct thread *thread)
 static bool is_merged_with_ours(const struct thread *thread)
 {
     const struct space *space = program_of(thread)->space;
-    uint64_t address = regs_breakpoint(&thread->tracee.regs);
+    uint64_t address = arch_breakpoint_address(tracee_pc(&thread->tracee));
     struct instruction insn;
 
     return signals_trap_is_blocked(thread) || !program_site(program_of(thread), address) ||
@@ -50,7 +50,7 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
                             struct error *err)
 {
     const struct engine *engine = program_of(thread)->engine;
-    uint64_t address = regs_breakpoint(&thread->tracee.regs);
+    uint64_t address = arch_breakpoint_address(tracee_pc(&thread->tracee));
     struct site *site = program_site(program_of(thread), address);
     struct error later;
 
@@ -125,7 +125,7 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
 
     bool was_stepping = thread->stop.is_stepping;
     bool has_stepped =
-        was_stepping && *signal == SIGTRAP && info.si_code > 0 && info.si_code != SI_KERNEL;
+        was_stepping && *signal == SIGTRAP && info.si_code > 0 && !arch_is_breakpoint_signal(&info);
     thread->stop.is_stepping = false;
     if (has_stepped) {
         *signal = 0;
@@ -133,9 +133,9 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
                (!thread_is_measured(thread) || program_of(thread)->engine->stepped(thread, err));
     }
     if (*signal == SIGTRAP && follows_our_breakpoint(thread) &&
-        (info.si_code == SI_KERNEL || is_merged_with_ours(thread))) {
+        (arch_is_breakpoint_signal(&info) || is_merged_with_ours(thread))) {
         *signal = 0;
-        return take_breakpoint(thread, seen_ns, info.si_code != SI_KERNEL, err);
+        return take_breakpoint(thread, seen_ns, !arch_is_breakpoint_signal(&info), err);
     }
 
     const struct engine *engine = program_of(thread)->engine;
