@@ -1,5 +1,5 @@
 /* The command line, through the executable. The counts are those in programs/cli/pages.c. */
-#include "support/support.h"
+#include "support/process.h"
 
 #include <jansson.h>
 #include <unistd.h>
@@ -367,16 +367,24 @@ static void the_command_can_run_as_another_user(void **state)
     assert_string_equal(shell_ok("fnstat -u nobody -o /dev/null id -un").out, "nobody\n");
 }
 
+static uint64_t calls_in_200_ms(pid_t pid)
+{
+    uint64_t began_ns = clock_now_ns();
+    const char *csv = shell_ok("fnstat --csv -r light -p %d --duration 200ms", pid).out;
+
+    assert_true(clock_now_ns() - began_ns >= MILLISECONDS(200));
+    return csv_number(csv, "light", "calls");
+}
+
 static void attaching_ends_after_the_duration_with_a_summary(void **state)
 {
     (void)state;
     need_attaching();
 
-    const char *csv = shell_ok("mkfifo ready; ./pages forever >ready & read line <ready; "
-                               "fnstat --csv -r light -p $! --duration 200ms; status=$?; "
-                               "kill $! && exit $status")
-                          .out;
-    assert_true(csv_number(csv, "light", "calls") > 0);
+    struct process *pages = process_start("./pages forever");
+    process_expect(pages, "running");
+    /* On a busy machine, the program may get no turn in that time. */
+    wait_until(calls_in_200_ms(pages->pid) > 0);
 }
 
 /* ---- Where the output goes ---- */
@@ -485,7 +493,8 @@ int main(void)
         cmocka_unit_test(a_missing_region_fails_the_run_unless_it_is_ignored),
         cmocka_unit_test(verbose_says_more),
         cmocka_unit_test(the_command_can_run_as_another_user),
-        cmocka_unit_test(attaching_ends_after_the_duration_with_a_summary),
+        cmocka_unit_test_teardown(attaching_ends_after_the_duration_with_a_summary,
+                                  process_end_all),
         cmocka_unit_test(a_failed_run_leaves_the_old_output),
         cmocka_unit_test(dev_stdout_appends_and_pipes_work),
         cmocka_unit_test(a_failed_write_is_an_error_and_the_program_still_finishes),

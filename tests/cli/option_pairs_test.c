@@ -245,12 +245,12 @@ static void repeating(void **state)
         {"metrics", "--metrics major_faults", "grep -qw major_faults out"},
         {"no-pin", "--no-pin", "grep -q 'not pinned' err"},
         {"vs", "--vs ./pairs", "grep -qw side out"},
-        {"limit", "--fail-above 1", "true"},
+        {"limit", "--fail-above 1", "grep -q '^pass' err"},
         SAVED,
     };
     static const struct exception exceptions[] = {
         {"exact", "trap", .refusal = "choose one"},
-        {"limit", "vs", .mark = "grep -q '^pass' err"},
+        {"limit", "vs", .refusal = NULL},
         {"limit", "limit", .refusal = "needs a second command"},
     };
 

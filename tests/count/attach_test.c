@@ -90,7 +90,7 @@ static void a_closed_pipe_leaves_the_process_running(void **state)
 
     process_close_output(fnstat);
     assert_int_equal(kill(fnstat->pid, SIGINT), 0);
-    assert_int_not_equal(process_finish(fnstat).status, 0);
+    assert_int_equal(process_finish(fnstat).status, STATUS_FAILED);
     server_assert_unharmed(server, before);
 }
 

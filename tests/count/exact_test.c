@@ -214,7 +214,7 @@ static void threads_that_allocate_match(void **state)
 
 static void every_run_gives_the_same_count(void **state)
 {
-    const char *line = EXACT "sort \"$TESTS/exact_test.c\"";
+    const char *line = EXACT "sort \"$TESTS/programs/exact/oracle.c\"";
     struct measured first = measure(0, "%s", line);
     const char *region = only_region(first);
 

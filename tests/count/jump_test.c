@@ -92,8 +92,7 @@ static void threads_that_die_in_the_agent_keep_their_counts(void **state)
     for (int i = 0; i < 8; i++) {
         struct measured run = measure(strcmp(how, "kill") == 0 ? 128 + SIGKILL : 0,
                                       MEASURE "%s -r tiny ./killed %s", i % 2 ? "--tree" : "", how);
-        assert_in_range(region_number(run, "tiny", "calls"), number_after(run.out, "least="),
-                        UINT32_MAX);
+        assert_true(region_number(run, "tiny", "calls") >= number_after(run.out, "least="));
         assert_in_range(region_number(run, "tiny", "unfinished"), 0, 3);
     }
 }
@@ -103,7 +102,7 @@ static void threads_that_die_in_the_agent_keep_their_counts(void **state)
 static struct outcome scribble(const char *how, int seed)
 {
     build_jump_program("scribble");
-    return shell("rm -f result.json; timeout -s KILL 20 " MEASURE_EVENTS
+    return shell("rm -f result.json; " MEASURE_EVENTS
                  "--tree --trace trace.json -r outer -r work ./scribble %s %d",
                  how, seed);
 }

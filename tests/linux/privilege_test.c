@@ -52,6 +52,7 @@ static void user_is_refused_without_the_right_to_change(void **state)
         shell("%sfnstat --engine $ENGINE --user root echo ran", unprivileged());
 
     assert_int_equal(refused.status, STATUS_FAILED);
+    assert_contains(refused.err, "only root");
     assert_string_equal(refused.out, "");
 }
 
@@ -71,7 +72,9 @@ static void root_does_not_write_through_another_users_link(void **state)
     need_root();
     shell_ok("rm -rf theirs && mkdir theirs && echo precious >target && "
              "ln -s ../target theirs/link && chown -hR 65534:65534 theirs");
-    shell("SUDO_UID=65534 SUDO_GID=65534 fnstat --engine $ENGINE -o theirs/link true");
+    assert_contains(
+        shell("SUDO_UID=65534 SUDO_GID=65534 fnstat --engine $ENGINE -o theirs/link true").err,
+        "symbolic link of user 65534");
 
     assert_string_equal(shell_ok("stat -c %%u target && cat target").out, "0\nprecious\n");
 }

@@ -222,10 +222,8 @@ static void the_command_that_a_real_run_suggests_counts_its_hotspot(void **state
                            "int main(int argc, char **argv) { while (argc--) hot(); }\n");
     shell_ok("cc -O1 -o hot hot.c");
 
-    struct outcome run = shell("fnstat run -o hot-profile -- ./hot \"it's\" 'a b'");
-    if (run.status == STATUS_FAILED && strstr(run.err, "perf_event"))
-        skip_because("this machine does not allow sampling");
-    assert_int_equal(run.status, 0);
+    need_perf_events();
+    struct outcome run = shell_ok("fnstat run -o hot-profile -- ./hot \"it's\" 'a b'");
     assert_string_equal(shell_ok("fnstat report hot-profile").out, run.out);
 
     const char *command = strstr(run.out, "fnstat -r ");

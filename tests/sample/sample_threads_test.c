@@ -197,6 +197,21 @@ static void without_privilege_waits_are_found_with_their_stacks(void **state)
     assert_true(profile->counts.of[INPUT_CONTEXT_SWITCHES].value >= 1);
 }
 
+/* How much of their time threads get depends on the machine, but not where they spend the rest. */
+static void assert_only_sleep_in(const struct profile *profile, const char *name,
+                                 const char *pattern)
+{
+    uint64_t waited = 0;
+
+    array_each (thread, &profile->threads)
+        if (strcmp(thread->name, name) == 0)
+            waited += thread->ended_ns - thread->began_ns -
+                      time_in_state(profile, thread, STATE_ON_CPU) -
+                      time_in_state(profile, thread, STATE_RUNNABLE);
+    assert_in_range(amount_like(profile, &profile->states, STATE_ASLEEP, pattern),
+                    waited / 10 * 9 + 1, waited);
+}
+
 static void sleeping_blocking_and_contending_are_told_apart(void **state)
 {
     struct statfs scratch;
@@ -210,8 +225,8 @@ static void sleeping_blocking_and_contending_are_told_apart(void **state)
     assert_true(time_in_state(profile, spinner, STATE_ON_CPU) +
                     time_in_state(profile, spinner, STATE_RUNNABLE) >
                 (spinner->ended_ns - spinner->began_ns) / 10 * 9);
-    assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;work;nap;*") > 100 * MS);
-    assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;take_lock;*") > 50 * MS);
+    assert_only_sleep_in(profile, "sleeper", "*;work;nap;*");
+    assert_only_sleep_in(profile, "contender", "*;take_lock;*");
     assert_int_equal(amount_like(profile, &profile->states, STATE_BLOCKED, "*;nap;*"), 0);
     assert_int_equal(statfs(scratch_folder(), &scratch), 0);
     if (scratch.f_type == TMPFS_MAGIC)
@@ -240,7 +255,7 @@ static void assert_grows(const struct profile *profile)
     bool is_seen_while_dozing = false;
 
     assert_in_range(profile->peak_resident_bytes, 64 * MIB, 128 * MIB);
-    assert_in_range(profile->duration_ns, 300 * MS, 60000 * MS);
+    assert_true(profile->duration_ns >= 300 * MS);
     while (strcmp(profile->mappings.items[anonymous], "[anon]") != 0)
         anonymous++;
     assert_int_equal(amount_like(profile, &profile->faults, anonymous, ";touch;"), 16384);

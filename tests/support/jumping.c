@@ -25,15 +25,23 @@ void build_jump_program(const char *name)
                                       name, name)));
 }
 
-void assert_jumped(struct measured run, unsigned percent)
-{
-    static const char label[] = " probes fired, ";
-    uint64_t trapped = number_after(run.err, label);
-    const char *digits = strstr(run.err, label);
+#define FIRED " probes fired, "
 
+uint64_t probes_fired(struct measured run)
+{
+    assert_contains(run.err, FIRED);
+
+    const char *digits = strstr(run.err, FIRED);
     while (digits > run.err && strchr("0123456789", digits[-1]))
         digits--;
-    uint64_t fired = strtoull(digits, NULL, 10);
+    return strtoull(digits, NULL, 10);
+}
+
+void assert_jumped(struct measured run, unsigned percent)
+{
+    uint64_t fired = probes_fired(run), trapped = number_after(run.err, FIRED);
+
+    assert_true(fired > 0);
     if (trapped * 100 > fired * (100 - percent))
         fail_msg("%" PRIu64 " of %" PRIu64 " probes were breakpoints:\n%s", trapped, fired,
                  run.err);

@@ -12,6 +12,8 @@ void need_jump_engine(void);
 /* The same, and compiles tests/programs/jump/NAME.c to ./NAME. */
 void build_jump_program(const char *name);
 
+/* In a run with -V. */
+uint64_t probes_fired(struct measured run);
 /* That in a run with -V, at least this share of the probes fired with no breakpoint. */
 void assert_jumped(struct measured run, unsigned percent);
 

@@ -26,8 +26,11 @@ const struct profile *load_profile(const char *directory)
 
 const struct profile *sampled_by(const char *fnstat, const char *arguments)
 {
+    uint64_t began_ns = clock_now_ns();
+
     shell_ok("rm -rf latest && %s run -o latest %s", fnstat, arguments);
-    return load_profile("latest");
+    assert_true(load_profile("latest")->duration_ns < clock_now_ns() - began_ns);
+    return &loaded;
 }
 
 /* The caller frees it. */
