@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_TRACER_SESSION_H
 #define FNSTAT_COUNT_TRACER_SESSION_H
 
-#include "tally.h"
+#include "count/tracer/result/builder.h"
 #include "waits.h"
 
 enum task_state {
@@ -154,7 +154,7 @@ void session_note_deadline(struct session *session, const struct task *task);
 /* Does what is due. Returns when more is, or 0. */
 uint64_t session_tend_waiters(struct session *session);
 
-/* ---- checks.c ---- */
+/* ---- startup_checks.c ---- */
 
 /* Refuses an ELF file whose regions could not be measured. */
 bool check_command(const char *path, bool *is_script, struct error *err);

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_TRACER_UNTRACED_H
 #define FNSTAT_COUNT_TRACER_UNTRACED_H
 
-#include "tally.h"
+#include "count/tracer/result/builder.h"
 
 enum tracer_outcome run_untraced(struct tally *tally, struct error *err);
 

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_TRACER_CELLS_H
 #define FNSTAT_COUNT_TRACER_CELLS_H
 
-#include "tally.h"
+#include "count/tracer/result/builder.h"
 
 struct call_value *cells_of_call(const struct tally *tally, const struct finished_call *finished);
 /* `sums` is NULL for a region that never ran; `account` is NULL for a node of the tree too. */

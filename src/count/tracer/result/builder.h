@@ -4,7 +4,7 @@
 
 #include "count/engine.h"
 #include "count/tracer.h"
-#include "restarts.h"
+#include "count/tracer/restarts.h"
 
 struct tally {
     struct run run; /* first, as the engines' callbacks get only this */
