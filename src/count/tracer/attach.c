@@ -23,7 +23,7 @@ static void pass_over(struct session *session, pid_t pid, const struct error *wh
 {
     struct attaching *attaching = &session->attaching;
 
-    if (is_listed(&session->tally->request->targets.pids, pid) || errno_is_shortage(why->number)) {
+    if (is_listed(&session->request->targets.pids, pid) || errno_is_shortage(why->number)) {
         session_fail(session, why);
     } else if (why->number != ESRCH && !proc_has_ended(pid)) {
         say_verbose("%s", why->text);
@@ -58,7 +58,7 @@ static bool seize_threads(struct session *session, pid_t pid, struct process **p
         if (!*process) {
             *process = task->thread->process;
             (*process)->pid = pid;
-            ok = thread_open_program(task->thread, &session->tally->run, err);
+            ok = thread_open_program(task->thread, session->run, err);
         }
     }
     array_free(&tids);
@@ -101,15 +101,15 @@ static bool seize_process(struct session *session, pid_t pid)
 
 void session_queue_children(struct session *session, pid_t pid)
 {
-    if (session->attaching.is_under_way && !session->tally->request->targets.no_children)
+    if (session->attaching.is_under_way && !session->request->targets.no_children)
         proc_child_processes(pid, &session->attaching.queue);
 }
 
 bool session_attach(struct session *session, struct error *err)
 {
-    const tid_list *named = &session->tally->request->targets.pids;
+    const tid_list *named = &session->request->targets.pids;
 
-    session->root = named->items[0];
+    session->root.pid = named->items[0];
     session->is_attached = true;
     array_each (pid, named) {
         pid_t group = 0;
@@ -128,7 +128,7 @@ bool session_attach(struct session *session, struct error *err)
 void session_note_end(struct session *session, pid_t pid)
 {
     session->live_targets -=
-        session->live_targets && is_listed(&session->tally->request->targets.pids, pid);
+        session->live_targets && is_listed(&session->request->targets.pids, pid);
 }
 
 /* ---- Putting the probes in ---- */
@@ -192,7 +192,7 @@ void session_join(struct session *session, const task_list *parked)
     struct error err;
 
     if (!seize_threads(session, process->pid, &process, &err) ||
-        (run_has_probes(&session->tally->run) && !check_can_probe(thread, &err))) {
+        (run_has_probes(session->run) && !check_can_probe(thread, &err))) {
         give_up_on(session, process->pid, process->program, &err);
     } else if (session->tasks.count > seized) { /* a thread that was being born at the seizing */
         session_interrupt(session, process->program);

@@ -58,8 +58,7 @@ static bool run_unmeasured(struct session *session, struct task *task, struct er
     const struct pc_map_entry *pc_entry =
         space_pc_entry(program->space, tracee_pc(&thread->tracee));
 
-    run_note_lack(&session->tally->run,
-                  "a process that fnstat may not look into; with sudo it may");
+    run_note_lack(session->run, "a process that fnstat may not look into; with sudo it may");
     if (!space_drop_patched_pages(program->space, &thread->tracee, err))
         return false;
     if (pc_entry)

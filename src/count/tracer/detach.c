@@ -56,7 +56,7 @@ void session_leave(struct session *session)
         return;
     session->phase = PHASE_LEAVING;
     session->waiters.linger_end_ns = session->has_failed ? 0 : clock_now_ns() + LONGEST_LINGER_NS;
-    if (!session->root_has_ended || session->is_attached)
+    if (!session->root.has_ended || session->is_attached)
         session->ended_ns = clock_now_ns();
     session_interrupt(session, NULL);
 }

@@ -81,7 +81,7 @@ void session_let_go(struct session *session, struct task *task)
     }
     if (session->phase == PHASE_MEASURING && !session->attaching.is_under_way &&
         wait_will_restart(&task->wait, task->thread, task->signal))
-        restarts_note(&session->tally->restarts, task->thread);
+        restarts_note(&session->builder->restarts, task->thread);
     if (!session->has_failed &&
         !session_check(session, thread_resuming(task->thread, &err), &err)) {
         if (err.number == ESRCH)
@@ -111,14 +111,14 @@ static bool restore_privileges(struct session *session, struct task *task, const
                         name, lost);
 
     if (ok && tracee_is_64_bit(&task->thread->tracee) &&
-        privileges_exec_again(task->thread, &session->tally->run, err)) {
+        privileges_exec_again(task->thread, session->run, err)) {
         say_note("%s runs unmeasured, so that it keeps its %s; with sudo it would be measured",
                  name, lost);
         session_leave_task(session, task);
     } else if (ok) {
         say_note("%s runs without its %s; run fnstat with sudo to keep that", name, lost);
     }
-    run_note_lack(&session->tally->run, "a program with privileges of its own");
+    run_note_lack(session->run, "a program with privileges of its own");
     free(name);
     return ok;
 }
@@ -126,7 +126,7 @@ static bool restore_privileges(struct session *session, struct task *task, const
 static bool load_new_program(struct session *session, struct task *task, struct error *err)
 {
     struct thread *thread = task->thread;
-    struct run *run = &session->tally->run;
+    struct run *run = session->run;
     pid_t pid = thread->tracee.tid;
 
     if (!tracee_finish_exec(&thread->tracee, err))
@@ -148,7 +148,7 @@ static bool load_new_program(struct session *session, struct task *task, struct 
         if (err->number != EACCES || !session->is_under_way)
             return false;
         say_note("%s, so it runs unmeasured; with sudo it would not", err->text);
-        run_note_lack(&session->tally->run, "a program that fnstat may not read");
+        run_note_lack(session->run, "a program that fnstat may not read");
         return true;
     }
     return session->phase != PHASE_MEASURING ||
@@ -174,9 +174,9 @@ static struct task *on_exec(struct session *session, const struct tracee_event *
     task = map_get(&session->tasks, (uint64_t)event->tid);
     if (task)
         session_drop(session, task);
-    if (!session->has_execed && !session->is_attached)
+    if (!session->root.has_execed && !session->is_attached)
         session->began_ns = event->seen_ns;
-    session->has_execed = true;
+    session->root.has_execed = true;
     return session_add(session, successor, TASK_STOPPED);
 }
 
@@ -184,7 +184,7 @@ static bool is_root_all_suspended(const struct session *session)
 {
     map_each (entry, &session->tasks) {
         const struct task *task = entry->value;
-        if (task->thread->process->pid == session->root && !task->is_suspended &&
+        if (task->thread->process->pid == session->root.pid && !task->is_suspended &&
             task->state != TASK_EXITING && task->state != TASK_IN_VFORK)
             return false;
     }
@@ -194,12 +194,12 @@ static bool is_root_all_suspended(const struct session *session)
 /* The shell hears of a stop only when it is complete, or a late thread's would seem a new one. */
 static void mirror_job_control(struct session *session, const struct task *task, int signal)
 {
-    if (session->is_attached || task->thread->process->pid != session->root ||
-        task->is_suspended == session->root_is_suspended ||
+    if (session->is_attached || task->thread->process->pid != session->root.pid ||
+        task->is_suspended == session->root.is_suspended ||
         (task->is_suspended && !is_root_all_suspended(session)))
         return;
-    session->root_is_suspended = task->is_suspended;
-    supervisor_mirror_stop(session->root, task->is_suspended ? signal : SIGCONT);
+    session->root.is_suspended = task->is_suspended;
+    supervisor_mirror_stop(session->root.pid, task->is_suspended ? signal : SIGCONT);
 }
 
 static bool on_pause(struct session *session, struct task *task, const struct tracee_event *event,
@@ -236,7 +236,7 @@ static bool on_signal(struct session *session, struct task *task, const struct t
                   "the measuring of process %d ended early, as its signals came faster than fnstat "
                   "could pass them on; `fnstat run` does not stop at signals",
                   task->thread->process->pid);
-        catalog_note_flaw(&session->tally->run.catalog, &flaw);
+        catalog_note_flaw(&session->run->catalog, &flaw);
         session_leave_task(session, task);
     }
     return true;
@@ -272,7 +272,7 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
         task->state = TASK_EXITING;
         task->is_suspended = false;
         session_adopt_strays(session, task);
-        if (event->tid == thread->process->pid && event->tid != session->root)
+        if (event->tid == thread->process->pid && event->tid != session->root.pid)
             session_guard_waiters(session, proc_parent_of(event->tid));
         return thread_stopped(thread, event->seen_ns, err) && thread_end(thread, err);
     default:
@@ -284,14 +284,14 @@ static void on_death(struct session *session, struct task *task, const struct tr
 {
     struct error err;
 
-    if (event->tid == session->root) {
-        session->root_has_ended = true;
-        session->exit_status = event->exit_status;
+    if (event->tid == session->root.pid) {
+        session->root.has_ended = true;
+        session->root.exit_status = event->exit_status;
         if (!session->is_attached)
             supervisor_note_fatal_signal(event->signal);
         session->ended_ns = event->seen_ns;
-        if (session->root_is_suspended)
-            supervisor_mirror_stop(session->root, SIGCONT);
+        if (session->root.is_suspended)
+            supervisor_mirror_stop(session->root.pid, SIGCONT);
     }
     if (task) {
         session_check(session, thread_stopped(task->thread, event->seen_ns, &err), &err);

@@ -69,7 +69,7 @@ static void excuse_ancestors(const struct session *session, const struct thread 
 
 void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
 {
-    struct run *run = &session->tally->run;
+    struct run *run = session->run;
     uint64_t trip_ns =
         MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)COUNTER_LONGEST_STOP_NS);
     uint64_t now_ns = clock_now_ns();

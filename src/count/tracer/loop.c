@@ -9,14 +9,14 @@ static const uint64_t STRAGGLER_PATIENCE_NS = SECONDS(1), TICK_NS = MILLISECONDS
 
 static uint64_t deadline_of(const struct session *session)
 {
-    uint64_t duration = session->tally->request->duration_ns;
+    uint64_t duration = session->request->duration_ns;
 
     return duration && session->is_under_way ? session->attaching.done_ns + duration : 0;
 }
 
 static uint64_t patience_end(const struct session *session)
 {
-    bool has_stragglers = session->root_has_ended && !session->is_attached;
+    bool has_stragglers = session->root.has_ended && !session->is_attached;
 
     return has_stragglers ? session->ended_ns + STRAGGLER_PATIENCE_NS : 0;
 }
@@ -30,22 +30,22 @@ static void schedule(struct session *session)
                       session_tend_waiters(session)},
              next = UINT64_MAX;
 
-    if (session->tally->run.engines.wants_ticks && !session->tick_ns)
-        session->tick_ns = clock_now_ns() + TICK_NS;
-    due[2] = session->tick_ns;
+    if (session->run->engines.wants_ticks && !session->alarms.tick_ns)
+        session->alarms.tick_ns = clock_now_ns() + TICK_NS;
+    due[2] = session->alarms.tick_ns;
     for (size_t i = 0; i < COUNT_OF(due); i++)
-        if (due[i] > session->news_ns)
+        if (due[i] > session->alarms.woken_ns)
             next = MIN(next, due[i]);
-    if (next != UINT64_MAX && next != session->alarm_ns)
+    if (next != UINT64_MAX && next != session->alarms.next_ns)
         supervisor_wake_at(next);
-    session->alarm_ns = next;
+    session->alarms.next_ns = next;
 }
 
 static void tick(struct session *session)
 {
     struct error err;
 
-    session->tick_ns = 0;
+    session->alarms.tick_ns = 0;
     map_each (entry, &session->tasks) {
         struct task *task = entry->value;
         if (task->state == TASK_RUNNING && !task->is_suspended)
@@ -53,28 +53,28 @@ static void tick(struct session *session)
     }
 }
 
-static void take_news(struct session *session, const struct supervisor_events *news)
+static void take_events(struct session *session, const struct supervisor_events *events)
 {
     uint64_t now = clock_now_ns(), deadline = deadline_of(session);
     struct error err;
 
-    session->news_ns = now;
-    if (session->tick_ns && now >= session->tick_ns)
+    session->alarms.woken_ns = now;
+    if (session->alarms.tick_ns && now >= session->alarms.tick_ns)
         tick(session);
-    session->was_told_to_end |= (news->signals & ENDING_SIGNALS) != 0;
-    session->is_orphaned |= news->is_orphaned;
-    if (news->internal_error) {
-        error_set(&err, "internal error (%s)", strsignal(news->internal_error));
+    session->ending.was_told_to_end |= (events->signals & ENDING_SIGNALS) != 0;
+    session->ending.is_orphaned |= events->is_orphaned;
+    if (events->internal_error) {
+        error_set(&err, "internal error (%s)", strsignal(events->internal_error));
         session_fail(session, &err);
     }
-    if (news->is_out_of_memory) {
+    if (events->is_out_of_memory) {
         error_set(&err, MEMORY_RUN_OUT);
         session_fail(session, &err);
     }
-    if (!session->is_attached && !session->root_has_ended)
-        supervisor_pass_on(news->signals, session->root);
-    session->is_overdue |= deadline && now >= deadline;
-    if (patience_end(session) && now >= patience_end(session) && !session->was_told_to_end)
+    if (!session->is_attached && !session->root.has_ended)
+        supervisor_pass_on(events->signals, session->root.pid);
+    session->ending.is_overdue |= deadline && now >= deadline;
+    if (patience_end(session) && now >= patience_end(session) && !session->ending.was_told_to_end)
         say_note("the program has ended, but what it started is still running and being "
                  "measured; press Ctrl-C to leave it running and see the counts");
 }
@@ -82,26 +82,27 @@ static void take_news(struct session *session, const struct supervisor_events *n
 /* A program that we started decides for itself what Ctrl-C means. */
 static bool should_leave(const struct session *session)
 {
-    if (session->has_failed || session->is_orphaned || session->is_overdue)
+    if (session->has_failed || session->ending.is_orphaned || session->ending.is_overdue)
         return true;
     if (session->is_attached)
-        return session->was_told_to_end || !session->live_targets;
-    return session->root_has_ended && session->was_told_to_end;
+        return session->ending.was_told_to_end || !session->live_targets;
+    return session->root.has_ended && session->ending.was_told_to_end;
 }
 
 static bool has_more_to_do(const struct session *session)
 {
-    bool awaits_child = !session->is_attached && !session->root_has_ended &&
-                        !session->is_orphaned && !session->is_crashing;
+    bool awaits_child = !session->is_attached && !session->root.has_ended &&
+                        !session->ending.is_orphaned && !session->is_crashing;
 
     return session->tasks.count || awaits_child;
 }
 
-/* News would cut a write short, so where calls are written out it comes only during the wait. */
-static void hold_news(const struct session *session, bool hold)
+/* The supervisor's events would cut a write short, so where calls are written out they come only
+ * during the wait. */
+static void block_events(const struct session *session, bool block)
 {
-    if (session->tally->request->on_call || session->tally->request->on_timed_call)
-        supervisor_block_events(hold);
+    if (session->request->on_call || session->request->on_timed_call)
+        supervisor_block_events(block);
 }
 
 static bool is_crash(int exit_status)
@@ -118,10 +119,10 @@ static bool is_crash(int exit_status)
 static void note_death(struct session *session, const struct tracee_event *event)
 {
     const struct task *task = map_get(&session->tasks, (uint64_t)event->tid);
-    struct result *result = session->tally->result;
+    struct result *result = session->builder->result;
 
     session_note_end(session, event->tid);
-    if (!task || task->thread->process->pid != event->tid || event->tid == session->root)
+    if (!task || task->thread->process->pid != event->tid || event->tid == session->root.pid)
         return;
     result->used_children = true;
     result->crashed_children += is_crash(event->exit_status);
@@ -133,11 +134,11 @@ static pid_t handle_next_event(struct session *session, bool *all_gone)
     struct tracee_event event;
     struct error err;
 
-    hold_news(session, false);
+    block_events(session, false);
     *all_gone =
         !session_check(session, tracee_wait(&event, session->tasks.count > 1, &err), &err) ||
         event.kind == TRACEE_ALL_GONE;
-    hold_news(session, true);
+    block_events(session, true);
     if (!*all_gone && event.kind == TRACEE_GONE)
         note_death(session, &event);
     /* Its new program gets its probes as any other does, and is not gathered. */
@@ -145,8 +146,8 @@ static pid_t handle_next_event(struct session *session, bool *all_gone)
         session_queue_children(session, event.tid);
     if (!*all_gone && event.kind != TRACEE_NOTHING)
         session_handle(session, &event);
-    if (session->tally->on_call_failed)
-        session_fail(session, &session->tally->on_call_error);
+    if (session->builder->on_call_failed)
+        session_fail(session, &session->builder->on_call_error);
     return !*all_gone && event.kind == TRACEE_PAUSED ? event.tid : 0;
 }
 
@@ -155,10 +156,10 @@ void session_run(struct session *session)
     pid_t paused = 0;
 
     for (bool all_gone = false; !all_gone;) {
-        struct supervisor_events news;
+        struct supervisor_events events;
 
-        if (!session->is_crashing && supervisor_take_events(&news))
-            take_news(session, &news);
+        if (!session->is_crashing && supervisor_take_events(&events))
+            take_events(session, &events);
         if (should_leave(session) && session->phase != PHASE_LEAVING) {
             session_leave(session);
             paused = 0;
@@ -181,7 +182,7 @@ void session_run(struct session *session)
 void session_rescue(struct session *session)
 {
     tracee_abandon_inferior_call();
-    tally_abandon(session->tally);
+    builder_abandon(session->builder);
     session->is_crashing = session->has_failed = true;
     map_each (entry, &session->tasks)
         ((struct task *)entry->value)->thread->stage = THREAD_UNMEASURED;

@@ -59,28 +59,42 @@ struct waiters {
     bool has_dropped_signal;
 };
 
+/* The process that was started, or the first that was named. */
+struct root_process {
+    pid_t pid;
+    bool is_script, has_execed;
+    bool is_suspended, has_ended;
+    int exit_status;
+};
+
+/* On the clock of clock_now_ns. */
+struct alarms {
+    uint64_t woken_ns; /* by the supervisor's last events */
+    uint64_t next_ns, tick_ns;
+};
+
 struct session {
-    struct tally *tally;
+    const struct tracer_request *request;
+    struct run *run;
+    struct result_builder *builder;
     struct map tasks;  /* by thread id */
     struct map strays; /* the first events of children whose parents have yet to report them */
-    enum phase phase;
-    bool is_leaving_some; /* of the programs, while the others are measured */
-
-    pid_t root;          /* the process that was started, or the first that was named */
-    size_t live_targets; /* of those that were named */
+    struct root_process root;
     struct attaching attaching;
     struct waiters waiters;
+    struct alarms alarms;
     tid_list held_tracers;
-    bool is_attached, is_script;
-    bool has_execed;
-    bool is_under_way; /* the program's own code has run with the probes in */
-    bool root_is_suspended, root_has_ended;
-    bool was_told_to_end, is_orphaned, is_overdue;
-    int exit_status;
+    size_t live_targets; /* of the processes that were named */
+    bool is_attached;
+
+    enum phase phase;
+    bool is_under_way;    /* the program's own code has run with the probes in */
+    bool is_leaving_some; /* of the programs, while the others are measured */
     uint64_t began_ns, ended_ns;
     uint64_t held_ns; /* for which we have held threads, since the others were last told */
-    uint64_t news_ns, alarm_ns, tick_ns; /* of the last news, and of the next alarm and tick */
-
+    struct {
+        bool was_told_to_end, is_orphaned, is_overdue;
+    } ending;
     bool has_failed, is_crashing;
     struct error failure;
 };

@@ -32,8 +32,8 @@ bool check_command(const char *path, bool *is_script, struct error *err)
 
 bool check_all_found(const struct session *session, struct error *err)
 {
-    const struct run *run = &session->tally->run;
-    bool is_allowed = session->tally->request->ignore_missing_regions, ok = true;
+    const struct run *run = session->run;
+    bool is_allowed = session->request->ignore_missing_regions, ok = true;
     image_list images = {0};
 
     image_cache_list(&run->image_cache, &images);
@@ -62,17 +62,17 @@ static bool can_load_more(const struct session *session)
             (!program->loading.has_libraries || program_can_load_more(program)))
             return true;
     }
-    return session->is_script;
+    return session->root.is_script;
 }
 
 static bool check_regions_at_start(const struct session *session, struct error *err)
 {
-    const struct catalog *catalog = &session->tally->run.catalog;
+    const struct catalog *catalog = &session->run->catalog;
 
     if (!memchr(catalog->is_found, false, catalog->region_count))
         return true;
     if (!can_load_more(session))
-        return session->tally->request->ignore_missing_regions || check_all_found(session, err);
+        return session->request->ignore_missing_regions || check_all_found(session, err);
     for (size_t i = 0; i < catalog->region_count; i++)
         if (!catalog->is_found[i])
             say_note("%s is not in the program yet; it is looked for in what is loaded or "
@@ -83,7 +83,7 @@ static bool check_regions_at_start(const struct session *session, struct error *
 
 void session_check_attached(struct session *session)
 {
-    const struct catalog *catalog = &session->tally->run.catalog;
+    const struct catalog *catalog = &session->run->catalog;
     struct error err;
 
     if (catalog->has_flaw)
@@ -94,26 +94,26 @@ void session_check_attached(struct session *session)
 
 void session_check_start(struct session *session, const struct thread *thread)
 {
-    const struct catalog *catalog = &session->tally->run.catalog;
+    const struct catalog *catalog = &session->run->catalog;
     const struct program *program = program_of(thread);
     struct error err;
 
-    if (session->is_under_way || session->is_attached || thread->process->pid != session->root)
+    if (session->is_under_way || session->is_attached || thread->process->pid != session->root.pid)
         return;
     if (catalog->has_flaw) {
         session_fail(session, &catalog->flaw);
     } else if (program && program->loading.has_libraries && !session->has_failed) {
-        session->tally->lacks_region = !check_regions_at_start(session, &err);
-        session->is_under_way = session_check(session, !session->tally->lacks_region, &err);
-    } else if (!program && session->has_execed && !session->has_failed) {
+        session->builder->lacks_region = !check_regions_at_start(session, &err);
+        session->is_under_way = session_check(session, !session->builder->lacks_region, &err);
+    } else if (!program && session->root.has_execed && !session->has_failed) {
         session->is_under_way = true;
     }
-    if (session->is_under_way && session->tally->is_rehearsal) {
+    if (session->is_under_way && session->builder->is_dry_run) {
         session->is_under_way = false;
-        error_set(&err, "the rehearsal is over");
+        error_set(&err, "the dry run is over");
         session_fail(session, &err);
     }
     /* Nothing of the program's own has run, so nothing is lost. */
-    if (session->has_failed && kill(session->root, SIGKILL) != 0)
+    if (session->has_failed && kill(session->root.pid, SIGKILL) != 0)
         say_verbose("the program ended before it could be stopped");
 }

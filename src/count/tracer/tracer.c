@@ -19,7 +19,7 @@ static void rescue(void)
 
 static void prepare_child(void)
 {
-    const struct engine *engine = current_session->tally->run.engines.wanted;
+    const struct engine *engine = current_session->run->engines.wanted;
 
     supervisor_restore();
     if (engine->prepare_child)
@@ -28,13 +28,13 @@ static void prepare_child(void)
 
 static bool launch_traced(struct session *session, struct launch *launch, struct error *err)
 {
-    const struct tracer_request *request = session->tally->request;
+    const struct tracer_request *request = session->request;
 
     if (!launch_start(launch, request->command, request->user, prepare_child, err))
         return false;
-    session->root = launch->pid;
-    if ((run_has_probes(&session->tally->run) &&
-         !check_command(launch->path, &session->is_script, err)) ||
+    session->root.pid = launch->pid;
+    if ((run_has_probes(session->run) &&
+         !check_command(launch->path, &session->root.is_script, err)) ||
         !tracee_seize(launch->pid, err))
         return false;
     session_add(session, thread_new(launch->pid, NULL), TASK_RUNNING);
@@ -59,7 +59,7 @@ static void mark_lower_bounds(const struct session *session)
         text_format("they lack %zu %s, with any children: %s", count,
                     count == 1 ? "process" : "processes", session->attaching.first_refusal.text);
 
-    result_doubt_rows(session->tally->result, reason);
+    result_doubt_rows(session->builder->result, reason);
     free(reason);
 }
 
@@ -75,9 +75,10 @@ static void note_slow_attach(const struct session *session)
 
 static enum tracer_outcome conclude(struct session *session, struct error *err)
 {
-    struct tally *tally = session->tally;
-    const struct run_engines *engines = &tally->run.engines;
-    bool has_died_loading = session->has_execed && session->root_has_ended && !session->has_failed;
+    struct result_builder *builder = session->builder;
+    const struct run_engines *engines = &builder->run.engines;
+    bool has_died_loading =
+        session->root.has_execed && session->root.has_ended && !session->has_failed;
 
     if (!session->is_under_way && !has_died_loading) {
         if (session->has_failed)
@@ -86,20 +87,20 @@ static enum tracer_outcome conclude(struct session *session, struct error *err)
             error_set(err, "the measuring ended before it had begun");
         return TRACER_FAILED;
     }
-    tally->result->engine =
+    builder->result->engine =
         (engines->has_used_wanted || engines->wanted->counts_events ? engines->wanted
                                                                     : engines->fallback)
             ->name;
-    tally->result->exit_status = session->root_has_ended ? session->exit_status : -1;
-    tally->result->was_interrupted = session->was_told_to_end && !session->is_attached;
-    tally_finish(tally, session->root, session->ended_ns - session->began_ns);
+    builder->result->exit_status = session->root.has_ended ? session->root.exit_status : -1;
+    builder->result->was_interrupted = session->ending.was_told_to_end && !session->is_attached;
+    builder_finish(builder, session->root.pid, session->ended_ns - session->began_ns);
     if (session->is_attached)
         note_slow_attach(session);
     if (session->attaching.passed_over)
         mark_lower_bounds(session);
-    if (session->has_failed || tally->run.catalog.has_flaw) {
-        tally->result->is_incomplete = true;
-        *err = session->has_failed ? session->failure : tally->run.catalog.flaw;
+    if (session->has_failed || builder->run.catalog.has_flaw) {
+        builder->result->is_incomplete = true;
+        *err = session->has_failed ? session->failure : builder->run.catalog.flaw;
         return TRACER_FLAWED;
     }
     return check_all_found(session, err) ? TRACER_DONE : TRACER_FLAWED;
@@ -107,10 +108,10 @@ static enum tracer_outcome conclude(struct session *session, struct error *err)
 
 /* A table after each call needs a stop anyway, and a breakpoint adds the least to what the
  * processor counts. But where each switch of stacks would be one too, the engine asks for jumps. */
-static bool choose_engines(struct tally *tally, struct error *err)
+static bool choose_engines(struct result_builder *builder, struct error *err)
 {
-    const struct tracer_request *request = tally->request;
-    struct run *run = &tally->run;
+    const struct tracer_request *request = builder->request;
+    struct run *run = &builder->run;
     bool prefers_trap = request->on_call && counter_plan_has_hardware(run->counters);
     struct error why;
 
@@ -128,21 +129,22 @@ static bool choose_engines(struct tally *tally, struct error *err)
            run_number_calls(run, err);
 }
 
-static enum tracer_outcome run_traced(struct tally *tally, struct error *err)
+static enum tracer_outcome run_traced(struct result_builder *builder, struct error *err)
 {
-    struct session session = {.tally = tally};
+    struct session session = {
+        .run = &builder->run, .request = builder->request, .builder = builder};
     struct launch launch = {0};
 
-    if (!choose_engines(tally, err))
+    if (!choose_engines(builder, err))
         return TRACER_FAILED;
     current_session = &session;
     supervisor_begin_watch(rescue);
-    if (tally->request->command) {
+    if (builder->request->command) {
         if (launch_traced(&session, &launch, err))
             session_run(&session);
         else
             session_fail(&session, err);
-        if (session.root_has_ended && !session.has_execed && launch_failed(&launch, err))
+        if (session.root.has_ended && !session.root.has_execed && launch_failed(&launch, err))
             session_fail(&session, err);
         launch_close(&launch);
     } else {
@@ -188,39 +190,40 @@ static void describe_request(const struct tracer_request *request, struct result
 enum tracer_outcome tracer_run(const struct tracer_request *request, struct result *result,
                                struct error *err)
 {
-    struct tally *tally = must_alloc(1, sizeof *tally);
+    struct result_builder *builder = must_alloc(1, sizeof *builder);
     bool needs_tracing = request->counters->is_exact || request->region_count ||
                          request->keep_threads || !request->command;
 
     describe_request(request, result);
-    tally_init(tally, request, result);
+    builder_init(builder, request, result);
 
-    enum tracer_outcome outcome = needs_tracing ? run_traced(tally, err) : run_untraced(tally, err);
-    tally_free(tally);
-    free(tally);
+    enum tracer_outcome outcome =
+        needs_tracing ? run_traced(builder, err) : run_untraced(builder, err);
+    builder_free(builder);
+    free(builder);
     return outcome;
 }
 
 bool tracer_rehearse(const struct tracer_request *request, struct error *err)
 {
-    struct tracer_request rehearsal = *request;
+    struct tracer_request dry_run = *request;
     struct result result = {0};
 
-    rehearsal.engine = ENGINE_TRAP;
-    rehearsal.counters =
+    dry_run.engine = ENGINE_TRAP;
+    dry_run.counters =
         counter_plan_new(&(struct counter_request){.has_events = true, .events = ""}, err);
-    if (!rehearsal.counters)
+    if (!dry_run.counters)
         return true;
 
-    struct tally *tally = must_alloc(1, sizeof *tally);
-    tally_init(tally, &rehearsal, &result);
-    tally->is_rehearsal = true;
-    run_traced(tally, err);
+    struct result_builder *builder = must_alloc(1, sizeof *builder);
+    builder_init(builder, &dry_run, &result);
+    builder->is_dry_run = true;
+    run_traced(builder, err);
 
-    bool has_all = !tally->lacks_region;
-    tally_free(tally);
-    free(tally);
+    bool has_all = !builder->lacks_region;
+    builder_free(builder);
+    free(builder);
     result_free(&result);
-    counter_plan_free(rehearsal.counters);
+    counter_plan_free(dry_run.counters);
     return has_all;
 }

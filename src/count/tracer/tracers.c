@@ -50,7 +50,7 @@ bool session_hold_tracer(struct session *session, struct task *task)
         request == PTRACE_TRACEME ? task : map_get(&session->tasks, (uint32_t)call.args[1]);
     if (!wanted)
         return false;
-    run_note_lack(&session->tally->run, "a process that the program traces itself");
+    run_note_lack(session->run, "a process that the program traces itself");
     session_leave_task(session, wanted);
     task->wants_to_trace = wanted->thread->tracee.tid;
     if (!task_wanted_by(session, task))
@@ -87,11 +87,11 @@ bool session_give_up_child(struct session *session, struct task *child)
     const struct program *program = program_of(thread);
     struct error err;
 
-    if (run_has_probes(&session->tally->run) || thread->tracee.tid != thread->process->pid ||
-        !program || !program->space->modules.count ||
+    if (run_has_probes(session->run) || thread->tracee.tid != thread->process->pid || !program ||
+        !program->space->modules.count ||
         !image_imports(program->space->modules.items[0].image, "ptrace"))
         return false;
-    run_note_lack(&session->tally->run, "the children of a program that may trace them itself");
+    run_note_lack(session->run, "the children of a program that may trace them itself");
     session_check(session, tracee_detach(&thread->tracee, &err), &err);
     session_drop(session, child);
     return true;

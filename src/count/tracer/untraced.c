@@ -28,7 +28,8 @@ static bool used_children(pid_t pid)
     return proc_stat_number(pid, 0, CHILDREN_FAULTS_FIELD);
 }
 
-/* Each change is looked at before the guard takes it, and so the end before the program is reaped.
+/* Each change is looked at before the supervisor takes it, and so the end before the program is
+ * reaped.
  */
 static bool await_end(struct child *child, struct result *result, uint64_t *ended_ns,
                       struct error *err)
@@ -50,25 +51,25 @@ static bool await_end(struct child *child, struct result *result, uint64_t *ende
     return true;
 }
 
-static bool count_program(struct tally *tally, struct launch *launch,
+static bool count_program(struct result_builder *builder, struct launch *launch,
                           struct program_counters *counters, struct error *err)
 {
     uint64_t columns[LEDGER_MOST_COLUMNS] = {0};
     uint64_t began_ns = clock_now_ns(), ended_ns = 0;
     struct child child = {.pid = launch->pid};
 
-    if (!launch_go(launch, err) || !await_end(&child, tally->result, &ended_ns, err) ||
+    if (!launch_go(launch, err) || !await_end(&child, builder->result, &ended_ns, err) ||
         launch_failed(launch, err) || !program_counters_read(counters, &child.usage, columns, err))
         return false;
-    tally->result->engine = "none";
-    tally_set_program(tally, columns);
-    tally_finish(tally, launch->pid, ended_ns - began_ns);
+    builder->result->engine = "none";
+    builder_set_program(builder, columns);
+    builder_finish(builder, launch->pid, ended_ns - began_ns);
     return true;
 }
 
-enum tracer_outcome run_untraced(struct tally *tally, struct error *err)
+enum tracer_outcome run_untraced(struct result_builder *builder, struct error *err)
 {
-    const struct tracer_request *request = tally->request;
+    const struct tracer_request *request = builder->request;
     struct program_counters *counters = NULL;
     struct launch launch;
 
@@ -76,7 +77,7 @@ enum tracer_outcome run_untraced(struct tally *tally, struct error *err)
     if (launch_start(&launch, request->command, request->user, supervisor_restore, err))
         counters = program_counters_open(request->counters, launch.pid, err);
 
-    bool ok = counters && count_program(tally, &launch, counters, err);
+    bool ok = counters && count_program(builder, &launch, counters, err);
     if (counters)
         program_counters_close(counters);
     launch_close(&launch);

@@ -4,6 +4,6 @@
 
 #include "count/tracer/result/builder.h"
 
-enum tracer_outcome run_untraced(struct tally *tally, struct error *err);
+enum tracer_outcome run_untraced(struct result_builder *builder, struct error *err);
 
 #endif

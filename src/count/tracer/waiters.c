@@ -118,9 +118,9 @@ uint64_t session_tend_waiters(struct session *session)
         waiters->period_ns = SHORTEST_PERIOD_NS;
         waiters->look_ns = clock_now_ns() + SHORTEST_PERIOD_NS;
     }
-    if (looks && waiters->look_ns <= session->news_ns)
+    if (looks && waiters->look_ns <= session->alarms.woken_ns)
         look_at_all(session);
-    if (waiters->linger_end_ns && waiters->linger_end_ns <= session->news_ns) {
+    if (waiters->linger_end_ns && waiters->linger_end_ns <= session->alarms.woken_ns) {
         waiters->linger_end_ns = 0;
         session_interrupt(session, NULL);
     }

@@ -1,4 +1,5 @@
-/* Gathering threads' ledgers and finished calls, and making the result's rows of them. */
+#include "builder.h"
+
 #include "cells.h"
 #include "count/trap.h"
 
@@ -19,7 +20,7 @@ static const enum call_ending endings[LEDGER_ENDINGS] = {
 
 static void call_timed(struct run *run, const struct call_times *times)
 {
-    struct tally *tally = (struct tally *)run;
+    struct result_builder *builder = (struct result_builder *)run;
     struct timed_call call = {run->catalog.rows.items[times->row].name,
                               times->pid,
                               times->tid,
@@ -27,33 +28,33 @@ static void call_timed(struct run *run, const struct call_times *times)
                               times->ended_ns,
                               endings[times->ending]};
 
-    tally->on_call_failed =
-        tally->on_call_failed ||
-        !tally->request->on_timed_call(tally->request->context, &call, &tally->on_call_error);
+    builder->on_call_failed =
+        builder->on_call_failed ||
+        !builder->request->on_timed_call(builder->request->context, &call, &builder->on_call_error);
 }
 
 static void call_ended(struct run *run, const struct finished_call *finished)
 {
-    struct tally *tally = (struct tally *)run;
-    const struct tracer_request *request = tally->request;
+    struct result_builder *builder = (struct result_builder *)run;
+    const struct tracer_request *request = builder->request;
     struct result_call call = {finished->row,
                                finished->tid,
                                finished->number,
                                endings[finished->ending],
-                               cells_of_call(tally, finished),
+                               cells_of_call(&builder->run, &builder->restarts, finished),
                                finished->ended_ns};
 
     if (run->catalog.rows.items[call.region].is_resumed)
         say_note("%s is a coroutine, whose resumptions do not say which call they belong to, so "
                  "one call's counts are n/a; -s gives the totals",
                  run->catalog.rows.items[call.region].name);
-    if (request->on_call && !tally->on_call_failed) {
-        tally->on_call_failed = !request->on_call(request->context, tally->result,
-                                                  run->catalog.rows.items[call.region].name, &call,
-                                                  &tally->on_call_error);
+    if (request->on_call && !builder->on_call_failed) {
+        builder->on_call_failed = !request->on_call(request->context, builder->result,
+                                                    run->catalog.rows.items[call.region].name,
+                                                    &call, &builder->on_call_error);
     }
     if (request->keep_calls)
-        array_push(&tally->result->calls, call);
+        array_push(&builder->result->calls, call);
     else
         free(call.values);
 }
@@ -61,20 +62,20 @@ static void call_ended(struct run *run, const struct finished_call *finished)
 /* A thread that executes a new program ends and starts again, but has one row. */
 static void thread_ended(struct run *run, const struct thread *thread, const struct ledger *ledger)
 {
-    struct tally *tally = (struct tally *)run;
+    struct result_builder *builder = (struct result_builder *)run;
     pid_t tid = thread->tracee.tid;
 
-    ledger_merge(tally->sum, ledger);
-    tally->result->used_threads |= tid != thread->process->pid;
-    if (!tally->request->keep_threads || !ledger->accounts)
+    ledger_merge(builder->sum, ledger);
+    builder->result->used_threads |= tid != thread->process->pid;
+    if (!builder->request->keep_threads || !ledger->accounts)
         return;
 
-    struct thread_sum *sum = map_get(&tally->threads_by_tid, (uint64_t)tid);
+    struct thread_sum *sum = map_get(&builder->threads_by_tid, (uint64_t)tid);
     if (!sum || sum->pid != thread->process->pid) {
         sum = must_alloc(1, sizeof *sum);
         *sum = (struct thread_sum){thread->process->pid, tid, NULL, run_new_ledger(run, NULL)};
-        array_push(&tally->threads, sum);
-        map_put(&tally->threads_by_tid, (uint64_t)tid, sum);
+        array_push(&builder->threads, sum);
+        map_put(&builder->threads_by_tid, (uint64_t)tid, sum);
     }
     free(sum->name);
     sum->name = proc_thread_name(tid);
@@ -96,19 +97,20 @@ static void drop_thread(struct run *run, const struct thread *thread, const stru
     (void)run, (void)thread, (void)ledger;
 }
 
-void tally_abandon(struct tally *tally)
+void builder_abandon(struct result_builder *builder)
 {
-    tally->run.listener.call_timed = drop_times;
-    tally->run.listener.call_ended = drop_call;
-    tally->run.listener.thread_ended = drop_thread;
+    builder->run.listener.call_timed = drop_times;
+    builder->run.listener.call_ended = drop_call;
+    builder->run.listener.thread_ended = drop_thread;
 }
 
-void tally_init(struct tally *tally, const struct tracer_request *request, struct result *result)
+void builder_init(struct result_builder *builder, const struct tracer_request *request,
+                  struct result *result)
 {
-    struct run *run = &tally->run;
+    struct run *run = &builder->run;
 
-    tally->request = request;
-    tally->result = result;
+    builder->request = request;
+    builder->result = result;
     run->engines.wanted = run->engines.fallback = &trap_engine;
     run->counters = request->counters;
     run->overhead.is_kept = request->raw;
@@ -123,7 +125,7 @@ void tally_init(struct tally *tally, const struct tracer_request *request, struc
         run->listener.call_ended = call_ended;
     run_lay_out_columns(run);
     catalog_init(&run->catalog, request->regions, request->region_count, RESULT_WHOLE_PROGRAM);
-    tally->sum = run_new_ledger(run, NULL);
+    builder->sum = run_new_ledger(run, NULL);
 
     array_each (event, &request->counters->events)
         array_push(&result->events, {text_copy(event->name), event->is_time});
@@ -135,7 +137,7 @@ static const struct ledger_account *account_of(const struct ledger *ledger, size
     return row < ledger->account_room ? ledger->accounts[row] : NULL;
 }
 
-static struct result_row make_row(const struct tally *tally, const struct row *known,
+static struct result_row make_row(const struct result_builder *builder, const struct row *known,
                                   const struct ledger_account *account)
 {
     struct result_row row = {
@@ -148,34 +150,36 @@ static struct result_row make_row(const struct tally *tally, const struct row *k
     if (account) {
         row.calls = account->calls;
         row.unwound = account->endings[LEDGER_UNWOUND];
-        row.unfinished = tally->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
+        row.unfinished =
+            builder->run.catalog.region_count ? account->endings[LEDGER_UNFINISHED] : 0;
     }
-    if (tally->run.caveats.why_lost && !row.calls_doubt && tally->run.catalog.region_count)
-        row.calls_doubt = text_copy(tally->run.caveats.why_lost);
-    row.cells = cells_of_sums(tally, known, account ? account->sums : NULL, account);
+    if (builder->run.caveats.why_lost && !row.calls_doubt && builder->run.catalog.region_count)
+        row.calls_doubt = text_copy(builder->run.caveats.why_lost);
+    row.cells = cells_of_sums(&builder->run, &builder->restarts, known,
+                              account ? account->sums : NULL, account);
     return row;
 }
 
-void tally_set_program(struct tally *tally, const uint64_t *gains)
+void builder_set_program(struct result_builder *builder, const uint64_t *gains)
 {
-    run_free_ledger(tally->sum);
-    tally->sum = run_new_ledger(&tally->run, NULL);
-    ledger_apply(tally->sum, (struct probe_action){.op = PROBE_OPEN_SPAN}, 0);
-    ledger_advance(tally->sum, gains);
-    ledger_finish(tally->sum, LEDGER_RETURNED);
+    run_free_ledger(builder->sum);
+    builder->sum = run_new_ledger(&builder->run, NULL);
+    ledger_apply(builder->sum, (struct probe_action){.op = PROBE_OPEN_SPAN}, 0);
+    ledger_advance(builder->sum, gains);
+    ledger_finish(builder->sum, LEDGER_RETURNED);
 }
 
 /* Threads' wall times overlap, so their sum is not the program's. */
-static void finish_whole_program(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
+static void finish_whole_program(struct result_builder *builder, pid_t pid, uint64_t elapsed_ns)
 {
-    const struct ledger_account *account = account_of(tally->sum, 0);
+    const struct ledger_account *account = account_of(builder->sum, 0);
     uint64_t gains[LEDGER_MOST_COLUMNS] = {elapsed_ns};
 
-    for (unsigned column = 1; account && column < tally->run.rules.columns; column++)
+    for (unsigned column = 1; account && column < builder->run.rules.columns; column++)
         gains[column] = account->sums[column].total;
-    tally_set_program(tally, gains);
-    if (tally->request->keep_calls)
-        call_ended(&tally->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains, 0});
+    builder_set_program(builder, gains);
+    if (builder->request->keep_calls)
+        call_ended(&builder->run, &(struct finished_call){0, pid, 1, LEDGER_RETURNED, gains, 0});
 }
 
 /* Returns whether some of the work that the row's calls start is not in them. */
@@ -193,32 +197,32 @@ static bool note_uncounted_children(const struct row *row, const struct ledger_a
 }
 
 /* Every caller of a function that starts one does too, so one note names the first. */
-static void note_goroutines(const struct tally *tally)
+static void note_goroutines(const struct result_builder *builder)
 {
-    for (size_t i = 0; i < tally->run.catalog.rows.count; i++) {
-        const struct ledger_account *account = account_of(tally->sum, i);
+    for (size_t i = 0; i < builder->run.catalog.rows.count; i++) {
+        const struct ledger_account *account = account_of(builder->sum, i);
         if (account && account->has_started_goroutines) {
             say_note("%s starts goroutines, and what they do is not counted in it, even with "
                      "--inherit; measure the function that they run",
-                     tally->run.catalog.rows.items[i].name);
+                     builder->run.catalog.rows.items[i].name);
             return;
         }
     }
 }
 
-static void add_row(struct tally *tally, size_t index)
+static void add_row(struct result_builder *builder, size_t index)
 {
-    const struct row *known = &tally->run.catalog.rows.items[index];
-    struct result *result = tally->result;
+    const struct row *known = &builder->run.catalog.rows.items[index];
+    struct result *result = builder->result;
 
-    array_push(&result->regions, make_row(tally, known, account_of(tally->sum, index)));
-    if (note_uncounted_children(known, account_of(tally->sum, index)))
+    array_push(&result->regions, make_row(builder, known, account_of(builder->sum, index)));
+    if (note_uncounted_children(known, account_of(builder->sum, index)))
         array_push(&result->uncounted_children, text_copy(known->name));
-    array_each (thread, &tally->threads) {
+    array_each (thread, &builder->threads) {
         const struct ledger_account *account = account_of((*thread)->ledger, index);
         if (!account)
             continue;
-        struct result_row row = make_row(tally, known, account);
+        struct result_row row = make_row(builder, known, account);
         row.pid = (*thread)->pid;
         row.tid = (*thread)->tid;
         row.thread_name = text_copy((*thread)->name);
@@ -249,9 +253,9 @@ static void put_calls_in_order(struct result *result)
 }
 
 /* A glob's rows were made as its functions were found; here they go in the glob's place. */
-static void add_rows_as_asked(struct tally *tally)
+static void add_rows_as_asked(struct result_builder *builder)
 {
-    const struct catalog *catalog = &tally->run.catalog;
+    const struct catalog *catalog = &builder->run.catalog;
     uint32_t *places = must_alloc(catalog->rows.count, sizeof *places);
     ARRAY(uint64_t) order = {0};
 
@@ -261,58 +265,58 @@ static void add_rows_as_asked(struct tally *tally)
     for (size_t region = 0, next = 0; region < MAX(catalog->region_count, 1); region++) {
         for (; next < order.count && order.items[next] >> 32 == region; next++) {
             uint32_t i = (uint32_t)order.items[next];
-            places[i] = (uint32_t)tally->result->regions.count;
-            add_row(tally, i);
+            places[i] = (uint32_t)builder->result->regions.count;
+            add_row(builder, i);
         }
         if (catalog->region_count && !catalog->is_found[region] &&
             region_is_glob(catalog->regions[region])) {
             struct row unmatched = {.name = (char *)region_text(catalog->regions[region])};
-            array_push(&tally->result->regions, make_row(tally, &unmatched, NULL));
+            array_push(&builder->result->regions, make_row(builder, &unmatched, NULL));
         }
     }
-    array_each (call, &tally->result->calls)
+    array_each (call, &builder->result->calls)
         call->region = places[call->region];
-    put_calls_in_order(tally->result);
-    tree_add_to_result(tally, places);
+    put_calls_in_order(builder->result);
+    builder_add_tree(builder, places);
     array_free(&order);
     free(places);
 }
 
-void tally_finish(struct tally *tally, pid_t pid, uint64_t elapsed_ns)
+void builder_finish(struct result_builder *builder, pid_t pid, uint64_t elapsed_ns)
 {
-    struct result *result = tally->result;
+    struct result *result = builder->result;
     image_list images = {0};
 
-    if (!tally->run.catalog.region_count)
-        finish_whole_program(tally, pid, elapsed_ns);
-    add_rows_as_asked(tally);
-    note_goroutines(tally);
-    if (tally->run.caveats.lack) {
-        char *reason = text_format("they lack %s", tally->run.caveats.lack);
+    if (!builder->run.catalog.region_count)
+        finish_whole_program(builder, pid, elapsed_ns);
+    add_rows_as_asked(builder);
+    note_goroutines(builder);
+    if (builder->run.caveats.lack) {
+        char *reason = text_format("they lack %s", builder->run.caveats.lack);
         result_doubt_rows(result, reason);
         free(reason);
     }
-    image_cache_list(&tally->run.image_cache, &images);
+    image_cache_list(&builder->run.image_cache, &images);
     array_each (image, &images) {
         const struct image_facts *facts = image_facts(*image);
         array_push(&result->objects,
                    {text_copy(facts->path), facts->build_id ? text_copy(facts->build_id) : NULL});
     }
     array_free(&images);
-    result->is_raw = tally->run.overhead.is_kept;
-    result->skipped_calls = tally->run.rules.skip;
+    result->is_raw = builder->run.overhead.is_kept;
+    result->skipped_calls = builder->run.rules.skip;
 }
 
-void tally_free(struct tally *tally)
+void builder_free(struct result_builder *builder)
 {
-    array_each (thread, &tally->threads) {
+    array_each (thread, &builder->threads) {
         run_free_ledger((*thread)->ledger);
         free((*thread)->name);
         free(*thread);
     }
-    array_free(&tally->threads);
-    map_free(&tally->threads_by_tid);
-    run_free_ledger(tally->sum);
-    restarts_free(&tally->restarts);
-    run_free(&tally->run);
+    array_free(&builder->threads);
+    map_free(&builder->threads_by_tid);
+    run_free_ledger(builder->sum);
+    restarts_free(&builder->restarts);
+    run_free(&builder->run);
 }

@@ -18,16 +18,16 @@ struct evidence {
 
 static const struct counter_event wall_time = {.is_time = true};
 
-static const struct counter_event *event_at(const struct tally *tally, size_t index)
+static const struct counter_event *event_at(const struct run *run, size_t index)
 {
-    const struct counter_plan *plan = tally->run.counters;
+    const struct counter_plan *plan = run->counters;
 
     return index < plan->events.count ? &plan->events.items[index] : &wall_time;
 }
 
-static bool is_too_short(const struct tally *tally, const uint64_t *columns)
+static bool is_too_short(const struct run *run, const uint64_t *columns)
 {
-    return ledger_is_too_short(columns[0], columns[tally->run.rules.columns - 1]);
+    return ledger_is_too_short(columns[0], columns[run->rules.columns - 1]);
 }
 
 /* A call that sleeps has far more wall time than CPU time, so each clock is judged by itself. */
@@ -115,27 +115,27 @@ static bool has_noise(const struct counter_event *event, struct evidence evidenc
     return judge(event, &evidence, &reason) != VALUE_MEASURED;
 }
 
-struct call_value *cells_of_call(const struct tally *tally, const struct finished_call *finished)
+struct call_value *cells_of_call(const struct run *run, const struct restarts *restarts,
+                                 const struct finished_call *finished)
 {
-    const struct run *run = &tally->run;
-    size_t event_count = tally->result->events.count;
+    size_t event_count = run->counters->events.count + 1;
     struct call_value *values = must_alloc(event_count, sizeof *values);
     struct evidence evidence = {
         .run = run,
         .row = &run->catalog.rows.items[finished->row],
-        .restarts = &tally->restarts,
+        .restarts = restarts,
         .row_index = finished->row,
         .is_one_call = true,
         .has_missed = finished->ending == LEDGER_MISSED,
-        .is_too_short = is_too_short(tally, finished->columns),
+        .is_too_short = is_too_short(run, finished->columns),
     };
 
     memcpy(evidence.columns, finished->columns, run->rules.columns * sizeof(uint64_t));
     for (size_t i = 0; i < event_count; i++) {
         const char *reason = NULL;
-        values[i].certainty = judge(event_at(tally, i), &evidence, &reason);
+        values[i].certainty = judge(event_at(run, i), &evidence, &reason);
         if (values[i].certainty != VALUE_MISSING)
-            values[i].count = scaled(event_at(tally, i), evidence.columns);
+            values[i].count = scaled(event_at(run, i), evidence.columns);
     }
     return values;
 }
@@ -154,34 +154,34 @@ static void fill_distribution(struct result_cell *cell,
     cell->max_call = distribution->max_call;
 }
 
-struct result_cell *cells_of_sums(const struct tally *tally, const struct row *row,
-                                  const struct ledger_sums *sums,
+struct result_cell *cells_of_sums(const struct run *run, const struct restarts *restarts,
+                                  const struct row *row, const struct ledger_sums *sums,
                                   const struct ledger_account *account)
 {
-    struct result_cell *cells = must_alloc(tally->result->events.count, sizeof *cells);
+    struct result_cell *cells = must_alloc(run->counters->events.count + 1, sizeof *cells);
     struct evidence totals = {
-        .run = &tally->run,
+        .run = run,
         .row = row,
-        .restarts = &tally->restarts,
-        .row_index = row->is_found ? (size_t)(row - tally->run.catalog.rows.items) : 0,
+        .restarts = restarts,
+        .row_index = row->is_found ? (size_t)(row - run->catalog.rows.items) : 0,
     };
     uint64_t selves[LEDGER_MOST_COLUMNS] = {0};
 
-    for (unsigned column = 0; sums && column < tally->run.rules.columns; column++) {
+    for (unsigned column = 0; sums && column < run->rules.columns; column++) {
         totals.columns[column] = sums[column].total;
         /* A region's own share of the time may have had no turn on the counters. */
         selves[column] =
-            tally->run.overhead.is_group_time[column] ? sums[column].total : sums[column].self;
+            run->overhead.is_group_time[column] ? sums[column].total : sums[column].self;
     }
     totals.is_too_short = sums && !account
-                              ? is_too_short(tally, totals.columns)
+                              ? is_too_short(run, totals.columns)
                               : account && account->outermost_calls &&
                                     (account->short_calls > account->outermost_calls / 2 ||
-                                     is_too_short(tally, totals.columns));
+                                     is_too_short(run, totals.columns));
     totals.has_missed = account && account->endings[LEDGER_MISSED];
 
-    for (size_t i = 0; i < tally->result->events.count; i++) {
-        const struct counter_event *event = event_at(tally, i);
+    for (size_t i = 0; i < run->counters->events.count + 1; i++) {
+        const struct counter_event *event = event_at(run, i);
         struct result_cell *cell = &cells[i];
         const char *reason = "the region was not found";
         cell->certainty = row->is_found ? judge(event, &totals, &reason) : VALUE_MISSING;

@@ -1,4 +1,5 @@
 /* From the ledger's call tree to the result's. */
+#include "builder.h"
 #include "cells.h"
 
 #include <stdlib.h>
@@ -29,12 +30,12 @@ static bool has_counts(const struct ledger_node *node, unsigned columns)
     return false;
 }
 
-void tree_add_to_result(struct tally *tally, const uint32_t *places)
+void builder_add_tree(struct result_builder *builder, const uint32_t *places)
 {
-    unsigned columns = tally->run.rules.columns;
+    unsigned columns = builder->run.rules.columns;
     ARRAY(struct ledger_node *) nodes = {0};
 
-    for (struct ledger_node *node = tally->sum->first_node; node; node = node->next)
+    for (struct ledger_node *node = builder->sum->first_node; node; node = node->next)
         array_push(&nodes, node);
     if (!nodes.count)
         return;
@@ -51,8 +52,9 @@ void tree_add_to_result(struct tally *tally, const uint32_t *places)
         /* A node that only skipped calls have made is left out. */
         if (node->calls || has_child[number] || has_counts(node, columns))
             indexes[number] = result_add_node(
-                tally->result, indexes[node->parent_number], places[node->region], node->calls,
-                cells_of_sums(tally, &tally->run.catalog.rows.items[node->region],
+                builder->result, indexes[node->parent_number], places[node->region], node->calls,
+                cells_of_sums(&builder->run, &builder->restarts,
+                              &builder->run.catalog.rows.items[node->region],
                               &sums[number * columns], NULL));
     }
     free(indexes);
