@@ -6,8 +6,8 @@
 #ifndef FNSTAT_BINARY_IMAGE_H
 #define FNSTAT_BINARY_IMAGE_H
 
-#include "arch/flow.h"
 #include "base/base.h"
+#include "binary/flow.h"
 
 struct image;
 

@@ -2,8 +2,8 @@
 #ifndef FNSTAT_BINARY_REGION_H
 #define FNSTAT_BINARY_REGION_H
 
-#include "arch/flow.h"
 #include "base/base.h"
+#include "binary/flow.h"
 #include "binary/image.h"
 #include "binary/probe_action.h"
 

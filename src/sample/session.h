@@ -2,12 +2,12 @@
 #ifndef FNSTAT_SAMPLE_SESSION_H
 #define FNSTAT_SAMPLE_SESSION_H
 
-#include "clock.h"
-#include "gauges.h"
-#include "sleepers.h"
-#include "sources.h"
-#include "usage.h"
-#include "walk.h"
+#include "sample/code/unwinder.h"
+#include "sample/events/clock.h"
+#include "sample/events/sources.h"
+#include "sample/profile/poller.h"
+#include "sample/profile/usage.h"
+#include "sample/threads/sleepers.h"
 
 #define NOT_TO_BE_WATCHED                                                                          \
     "the kernel hides a setuid, setgid or unreadable program; run fnstat with sudo"

@@ -1,5 +1,5 @@
 /* C++, Rust and Go by their readable names. The counts are read off the programs' sources. */
-#include "binary/image/names.h"
+#include "binary/image/names/names.h"
 #include "image_support.h"
 
 /* Everything that `fnstat regions` would print must find the body again. */

@@ -1,7 +1,7 @@
 /* Which form a region's text has, and what is refused. */
 #include "support/support.h"
 
-#include "binary/region/text.h"
+#include "binary/region/parsed.h"
 
 static struct region *parse_with(const char *text, const char *delimiter)
 {

@@ -5,7 +5,7 @@
  * clang with -g -O2 -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro; and rules.s likewise.
  * Others are go_table.s, names/shop.f90, and plain.c in each form that distributions ship. */
 #include "binary/image.h"
-#include "binary/image/names.h"
+#include "binary/image/names/names.h"
 
 #include <stdlib.h>
 #include <string.h>

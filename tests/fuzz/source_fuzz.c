@@ -1,5 +1,5 @@
 /* Any text as a source file. */
-#include "binary/image/source_scan.h"
+#include "binary/image/source/scan.h"
 
 #include <stdlib.h>
 #include <string.h>

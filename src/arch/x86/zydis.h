@@ -3,7 +3,7 @@
 #define FNSTAT_ARCH_X86_ZYDIS_H
 
 #include "arch/emit.h"
-#include "arch/flow.h"
+#include "binary/flow.h"
 
 #include <Zydis/Zydis.h>
 

@@ -1,5 +1,5 @@
 /* Opening and closing an image, and what its program headers say. */
-#include "split_units.h"
+#include "binary/image/dwarf/split_units.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -3,7 +3,7 @@
 #define FNSTAT_BINARY_IMAGE_INTERNAL_H
 
 #include "binary/image.h"
-#include "elf_file.h"
+#include "binary/image/elf/elf_file.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* --all: a row for every out-of-line function of an image, less those left out. */
+#include "parsed.h"
 #include "plan.h"
-#include "text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* C++ coroutines and Rust's async fn. The code under the name only makes a frame or a future; the
  * body runs in resumptions, which add to the events and are no calls. */
-#include "inlined.h"
+#include "binary/region/inline/inlined.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* --exclude: the functions that are taken out of a glob, or of --all. */
-#include "text.h"
+#include "parsed.h"
 
 bool region_exclude(struct region *region, const char *pattern, struct error *err)
 {

@@ -1,5 +1,5 @@
 /* Why a region is in none of the images, and what may have been meant. */
-#include "text.h"
+#include "parsed.h"
 
 #include <stdlib.h>
 #include <string.h>

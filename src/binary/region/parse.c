@@ -1,5 +1,5 @@
 /* Region text: which of the forms it is, and its parts. */
-#include "text.h"
+#include "parsed.h"
 
 #include <ctype.h>
 #include <limits.h>

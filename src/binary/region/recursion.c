@@ -1,5 +1,5 @@
 /* Recursion that the compiler turned into a loop. Only the source tells it from any other loop. */
-#include "inlined.h"
+#include "binary/region/inline/inlined.h"
 
 #include <string.h>
 #include <sys/param.h>

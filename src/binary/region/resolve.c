@@ -1,6 +1,6 @@
 /* Names and globs: from the bodies that match to rows, and to the pieces of each row. */
-#include "inlined.h"
-#include "text.h"
+#include "binary/region/inline/inlined.h"
+#include "parsed.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

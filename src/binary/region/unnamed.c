@@ -1,7 +1,7 @@
 /* The functions of stripped code, which only their unwind entries show. Cold pieces and the PLT
  * have unwind entries too, and must be told apart. */
+#include "parsed.h"
 #include "plan.h"
-#include "text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,0 +1,368 @@
+/* From a line or an address to the steps at which it begins. */
+#include "ends.h"
+
+#include "binary/region/inline/inlined.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+bool end_has_host(const struct located_end *end, const struct body *host)
+{
+    array_each (known, &end->hosts)
+        if (*known == host)
+            return true;
+    return false;
+}
+
+static void add_row(struct image *image, struct located_end *end, struct line_row row)
+{
+    const struct body *host = image_body_at(image, row.address);
+
+    if (!host)
+        return;
+    array_push(&end->rows, row);
+    if (!end_has_host(end, host))
+        array_push(&end->hosts, host);
+}
+
+static bool check_instruction(struct image *image, const struct body *body, uint64_t address,
+                              struct error *err)
+{
+    struct flow *flow = region_flow(image, body);
+    uint32_t step = flow_step_at(flow, address), after = flow_step_from(flow, address);
+    bool ok = true;
+
+    if (!flow->is_sound)
+        ok = error_set(err,
+                       "0x%" PRIx64 " is in %s, which cannot be decoded for sure; measure "
+                       "the whole function",
+                       address, body->name);
+    else if (step == FLOW_NO_STEP)
+        ok = error_set(err,
+                       "no instruction starts at 0x%" PRIx64 "; the one before, in %s, is at "
+                       "0x%" PRIx64,
+                       address, body->name,
+                       flow->steps.items[after ? after - 1 : 0].instruction.address);
+    else if (flow->steps.items[step].reach == FLOW_UNREACHED)
+        ok = error_set(err,
+                       "no path in %s leads to 0x%" PRIx64 ", so it is padding or data; "
+                       "choose another address",
+                       body->name, address);
+    flow_free(flow);
+    return ok;
+}
+
+static bool locate_address(struct image *image, struct located_end *end, struct error *err)
+{
+    uint64_t address = end->typed->number;
+
+    add_row(image, end, (struct line_row){.address = address, .is_statement = true});
+    if (!end->hosts.count)
+        return error_set(err,
+                         "no instruction of any function in %s starts at 0x%" PRIx64
+                         "; give addresses as objdump -d shows them",
+                         text_file_name(image_facts(image)->path), address);
+    return check_instruction(image, end->hosts.items[0], address, err);
+}
+
+static bool find_sites(struct image *image, body_list *sites, struct error *err)
+{
+    const struct image_query everything = {.text = "*", .match = MATCH_GLOB};
+    body_list all = {0};
+    bool ok = sites->count || image_find(image, &everything, &all, err);
+
+    array_each (body, &all)
+        if ((*body)->kind == BODY_INLINE)
+            array_push(sites, *body);
+    array_free(&all);
+    return ok;
+}
+
+static void find_calls(const line_rows *rows, const body_list *sites, body_list *calls)
+{
+    ARRAY(const char *) files = {0};
+
+    array_each (row, rows) {
+        bool is_known = false;
+        array_each (file, &files)
+            is_known |= same_file(*file, row->position.file);
+        if (!is_known)
+            array_push(&files, row->position.file);
+    }
+    array_each (site, sites)
+        array_each (file, &files)
+            if ((*site)->ranges.count && same_file(*file, (*site)->called_from.file))
+                array_push(calls, *site);
+    array_free(&files);
+}
+
+static bool is_nearer(const struct located_end *end, struct source_position position)
+{
+    return position.line >= end->typed->number &&
+           (!end->position.line || position.line < end->position.line);
+}
+
+/* The first line from the typed one on that has code. The linker may have dropped some rows'. */
+static void choose_line(struct image *image, struct located_end *end, const line_rows *rows,
+                        const body_list *calls)
+{
+    array_each (row, rows)
+        if (is_nearer(end, row->position) && image_body_at(image, row->address))
+            end->position = row->position;
+    array_each (call, calls)
+        if (is_nearer(end, (*call)->called_from))
+            end->position = (*call)->called_from;
+    array_each (row, rows)
+        if (end->position.line != end->typed->number && row->position.line < end->typed->number &&
+            row->position.line > end->last_before.line)
+            end->last_before = row->position;
+}
+
+/* A copy may have lost the marks of its statements, though others have theirs. */
+static void add_rows_of_unmarked_hosts(struct image *image, struct located_end *end,
+                                       const line_rows *rows)
+{
+    size_t marked = end->hosts.count;
+
+    array_each (row, rows) {
+        const struct body *host =
+            row->position.line == end->position.line ? image_body_at(image, row->address) : NULL;
+        bool is_marked = false;
+        for (size_t i = 0; i < marked; i++)
+            is_marked |= end->hosts.items[i] == host;
+        if (host && !is_marked)
+            add_row(image, end, *row);
+    }
+}
+
+static void take_line(struct image *image, struct located_end *end, const line_rows *rows,
+                      const body_list *calls)
+{
+    unsigned line = end->position.line;
+    bool has_statement = false;
+
+    array_each (row, rows)
+        has_statement |= row->position.line == line && row->is_statement;
+    array_each (row, rows)
+        if (row->position.line == line && (row->is_statement || !has_statement))
+            add_row(image, end, *row);
+    add_rows_of_unmarked_hosts(image, end, rows);
+    array_each (call, calls) {
+        if ((*call)->called_from.line != line || ((*call)->entry && has_statement))
+            continue;
+        array_push(&end->calls, *call);
+        if (!end_has_host(end, (*call)->host))
+            array_push(&end->hosts, (*call)->host);
+    }
+    array_each (row, &end->rows)
+        if (!same_file(row->position.file, end->position.file))
+            say_note("%s is both %s and %s; give more of its path to mean only one",
+                     end->typed->file, end->position.file, row->position.file);
+}
+
+static bool locate_line(struct image *image, body_list *sites, struct located_end *end,
+                        struct error *err)
+{
+    line_rows rows = {0};
+    body_list calls = {0};
+
+    image_rows_of_file(image, end->typed->file, &rows);
+    bool ok = !rows.count || find_sites(image, sites, err);
+    find_calls(&rows, sites, &calls);
+    choose_line(image, end, &rows, &calls);
+    if (end->position.line)
+        take_line(image, end, &rows, &calls);
+    else if (ok && end->last_before.line)
+        ok = error_set(err, "%s has no code at or after line %" PRIu64 "; its last is on line %u",
+                       end->typed->file, end->typed->number, end->last_before.line);
+    array_free(&rows);
+    array_free(&calls);
+    return ok;
+}
+
+bool end_locate(struct image *image, const struct range_end *typed, body_list *sites,
+                struct located_end *out, struct error *err)
+{
+    *out = (struct located_end){.typed = typed};
+    return typed->file ? locate_line(image, sites, out, err) : locate_address(image, out, err);
+}
+
+void end_free(struct located_end *end)
+{
+    array_free(&end->rows);
+    array_free(&end->calls);
+    array_free(&end->hosts);
+}
+
+static void add_call_points(const struct host *host, const struct body *site, bool is_start,
+                            range_points *points)
+{
+    const struct flow *flow = host->flow;
+    body_list sites = {.items = &site, .count = 1};
+    struct inlined inlined;
+
+    inlined_open_unmarked(&inlined, host, &sites);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        bool begins = step == flow->entry && inlined.starts[flow->edges.count];
+        flow_each_in (edge, flow, step)
+            begins |= inlined.starts[edge_index(flow, edge)] != 0;
+        if (begins)
+            array_push(points, (struct range_point){step, RANK_OF_CALL, is_start});
+    }
+    inlined_close(&inlined);
+}
+
+/* An optimising gcc gives each statement a row of its own, beside those of the instructions. */
+static bool has_statement_marks(const struct host *host)
+{
+    for (uint32_t step = 0; step < host->flow->steps.count; step++)
+        if (step != host->flow->entry && host->first_row[step + 1] > host->first_row[step] + 1)
+            return true;
+    return false;
+}
+
+/* The first that control comes to from `step`, if it passes no branch. */
+static struct range_point *point_straight_after(const struct flow *flow, uint32_t step,
+                                                bool is_start, const range_points *points)
+{
+    enum { MOST_STEPS = 64 };
+
+    for (int i = 0; i < MOST_STEPS && flow->first_out[step] < flow->first_out[step + 1]; i++) {
+        enum instruction_kind kind = flow->steps.items[step].instruction.kind;
+        if (kind == INSN_BRANCH || kind == INSN_JUMP_INDIRECT)
+            break;
+        step = flow->edges.items[flow->first_out[step]].to;
+        array_each (point, points)
+            if (point->step == step && point->is_start == is_start)
+                return point;
+    }
+    return NULL;
+}
+
+/* A line has begun by the time that it makes a call. But gcc's mark may come after that, as with
+ * `do ... while (0)`, and other compilers may give the line a row on only one path to it. */
+static void add_points_for_calls(const struct located_end *end, const struct host *host,
+                                 bool is_start, range_points *points)
+{
+    const struct flow *flow = host->flow;
+    const struct flow_step *steps = flow->steps.items;
+    bool *begins = steps_new(flow), *too_soon = steps_new(flow);
+    bool is_marked = has_statement_marks(host);
+
+    array_each (point, points)
+        begins[point->step] |= point->is_start == is_start;
+    too_soon[flow->entry] = !begins[flow->entry];
+    steps_spread(flow, too_soon, FORWARDS, begins, NULL);
+    for (uint32_t step = 0; step < flow->steps.count; step++) {
+        if (!too_soon[step] || steps[step].effect != EFFECT_CALLS_OUT || steps[step].returns ||
+            !same_line(host_position(host, step), end->position))
+            continue;
+        struct range_point *next = point_straight_after(flow, step, is_start, points);
+        struct range_point point = {step, RANK_OF_CALL, is_start};
+        if (next && flow_dominates(flow, step, next->step))
+            *next = point;
+        else if (next || !is_marked)
+            array_push(points, point);
+        /* The line's later calls in this block come after that. */
+        for (uint32_t at = step; at < flow->steps.count && steps[at].block == steps[step].block;
+             at++)
+            too_soon[at] = false;
+    }
+    free(begins);
+    free(too_soon);
+}
+
+void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
+                    range_points *points)
+{
+    array_each (wanted, &end->rows) {
+        uint32_t step = flow_step_at(host->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
+        if (step == FLOW_NO_STEP)
+            continue;
+        if (!end->typed->file)
+            array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
+        host_each_row (row, host, step) {
+            if (row->is_statement == wanted->is_statement &&
+                same_position(row->position, wanted->position))
+                array_push(points, (struct range_point){step, rank, is_start});
+            rank++;
+        }
+    }
+    array_each (call, &end->calls)
+        if ((*call)->host == host->body)
+            add_call_points(host, *call, is_start, points);
+    if (end->typed->file)
+        add_points_for_calls(end, host, is_start, points);
+}
+
+static bool may_hold(const struct body *body, struct source_position position)
+{
+    return same_file(body->declared.file, position.file) && body->declared.line <= position.line;
+}
+
+static bool has_instruction_on_line(const struct host *host, const struct body *body,
+                                    struct source_position position)
+{
+    array_each (range, &body->ranges) {
+        uint32_t end = flow_step_from(host->flow, range->end);
+        for (uint32_t step = flow_step_from(host->flow, range->start); step < end; step++) {
+            struct source_position at = image_position_within(
+                host->image, body, host->flow->steps.items[step].instruction.address);
+            if (at.line >= position.line && same_file(at.file, position.file))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether another function's text may hold both the site's and `position`. A lambda need not be
+ * inlined within the function that it is written in. */
+static bool may_be_nested(const struct host *host, const struct body *site,
+                          struct source_position position)
+{
+    for (const struct body *outer = site->parent; outer; outer = outer->parent)
+        if (may_hold(outer, position) && outer->declared.line < site->declared.line)
+            return true;
+    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
+        const struct body *other =
+            same_line(host_position(host, step), position) ? innermost_at(host, step) : NULL;
+        if (other && may_hold(other, position) && other->declared.line < site->declared.line &&
+            text_starts_with(site->name, other->name))
+            return true;
+    }
+    return false;
+}
+
+/* Go and the leanest debug data do not say where an inlined function is declared. */
+static const struct body *undeclared_site_at(const struct host *host, const body_list *sites,
+                                             struct source_position position)
+{
+    array_each (site, sites)
+        if ((*site)->host == host->body && same_line((*site)->called_from, position))
+            return (*site)->parent->declared.file ? NULL : (*site)->parent;
+    for (uint32_t step = 0; step < host->flow->steps.count; step++)
+        if (same_line(host_position(host, step), position))
+            return innermost_at(host, step)->declared.file ? NULL : innermost_at(host, step);
+    return NULL;
+}
+
+/* DWARF has no end for a function's text. It is the last to be declared before the line, unless
+ * that is a lambda or nested function whose code all comes before it. */
+const struct body *function_at(const struct host *host, const body_list *sites,
+                               struct source_position position)
+{
+    const struct body *best = undeclared_site_at(host, sites, position);
+    if (best)
+        return best;
+
+    best = host->body;
+    array_each (at, sites) {
+        const struct body *site = *at;
+        if (site->host != host->body || !may_hold(site, position) ||
+            (may_hold(best, position) && best->declared.line >= site->declared.line))
+            continue;
+        if (!may_be_nested(host, site, position) || has_instruction_on_line(host, site, position))
+            best = site;
+    }
+    return best;
+}
