@@ -83,6 +83,12 @@ static inline uint8_t cursor_byte(struct cursor *cursor)
     return (uint8_t)cursor_unsigned(cursor, 1);
 }
 
+/* A signed number of four bytes, in two's complement. */
+static inline uint64_t cursor_offset(struct cursor *cursor)
+{
+    return (uint64_t)(int64_t)(int32_t)cursor_unsigned(cursor, sizeof(int32_t));
+}
+
 static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 {
     uint64_t value = 0;

@@ -2,52 +2,16 @@
 #ifndef FNSTAT_BINARY_FLOW_H
 #define FNSTAT_BINARY_FLOW_H
 
-#include "arch/instruction.h"
+#include "arch/effects.h"
+#include "binary/image.h"
 
 #define FLOW_NO_STEP UINT32_MAX
-
-struct flow_span {
-    uint64_t start, end;
-};
-
-/* An exception that passes through a call in `calls` lands at `pad`. */
-struct flow_landing_pad {
-    struct flow_span calls;
-    uint64_t pad;
-};
-
-enum flow_callee {
-    FLOW_CALLEE_PLAIN,
-    FLOW_CALLEE_NEVER_RETURNS,
-    FLOW_CALLEE_RETURNS_TWICE,  /* setjmp and its kin */
-    FLOW_CALLEE_RETURN_THUNK,   /* a jump to it stands for `ret` */
-    FLOW_CALLEE_INDIRECT_THUNK, /* a jump to it stands for an indirect jump */
-};
-
-/* The file around a function. `context` must outlive every flow that is built from it. */
-struct flow_reader {
-    void *context;
-    const uint8_t *(*bytes)(void *context, uint64_t address, size_t *size);
-    bool (*pointer)(void *context, uint64_t address, uint64_t *value);
-    bool (*frame)(void *context, uint64_t address, struct value_location *out);
-    /* `address` is a call's target, or the slot that it calls through. */
-    enum flow_callee (*callee)(void *context, uint64_t address);
-};
-
-struct flow_function {
-    uint64_t entry;
-    ARRAY(struct flow_span) spans; /* in any order */
-    ARRAY(struct flow_landing_pad) landings;
-};
 
 enum flow_reach {
     FLOW_UNREACHED, /* padding, data, or code that is entered in a way that we cannot see */
     FLOW_GUESSED,   /* only an indirect jump whose table is unknown may lead here */
     FLOW_REACHED,
 };
-
-/* In rising order of how firmly a compiler must keep an instruction in its place. */
-enum instruction_effect { EFFECT_REGISTERS_ONLY, EFFECT_LOADS, EFFECT_STORES, EFFECT_CALLS_OUT };
 
 /* An instruction in its function. */
 struct flow_step {
@@ -56,16 +20,14 @@ struct flow_step {
     bool is_target;     /* control may come other than from the instruction before */
     bool is_pad;        /* exceptions land here */
     bool is_resumption; /* longjmp lands here */
-    bool is_split;      /* a jump skips its lock prefix, and is taken to lead to the next step */
+    bool is_split;      /* a jump skips its prefix, and is taken to lead to the next step */
     bool returns;
     bool jumps_out;    /* its target is in another function */
     bool may_jump_out; /* an indirect jump that may either stay or leave */
     bool falls_out;    /* it runs on past the function's last byte */
 
     /* The rest is filled in by flow_study. */
-    bool is_packed; /* it computes on several vector lanes */
-    bool addresses_by_rbp;
-    uint16_t mnemonic;
+    struct instruction_traits traits;
     enum instruction_effect effect;
     uint32_t block;     /* the first step of its basic block */
     uint32_t order;     /* in reverse postorder; FLOW_NO_STEP if unreached */
@@ -86,11 +48,11 @@ enum flow_stack_use {
     FLOW_STACK_UNSTUDIED,
     FLOW_NO_STACK, /* it writes nothing below its return address */
     FLOW_MAY_USE_RED_ZONE,
-    FLOW_NO_RED_ZONE, /* it makes calls, and addresses nothing below rsp */
+    FLOW_NO_RED_ZONE, /* it makes calls, and addresses nothing in the red zone */
 };
 
 struct flow {
-    struct flow_reader reader;
+    struct image *image;
     ARRAY(struct flow_step) steps; /* by address */
     ARRAY(struct flow_edge) edges; /* by `from`; only those of steps that may be reached */
     ARRAY(uint64_t) far_targets;   /* of jumps, tables and landings, outside the function */
@@ -120,29 +82,29 @@ struct flow {
          edge##_at < (flow)->incoming + (flow)->first_in[(step) + 1] && ((edge) = *edge##_at);     \
          edge##_at++)
 
-/* Never NULL: what cannot be decoded gives a flow that is not sound. */
-struct flow *flow_build(const struct flow_function *function, const struct flow_reader *reader)
+/* That of an out-of-line body, with its landing pads and any unnamed cold pieces. What cannot be
+ * decoded gives a flow that is not sound. The caller frees it before the image is closed. */
+struct flow *flow_of_body(struct image *image, const struct body *body)
     __attribute__((returns_nonnull));
 void flow_free(struct flow *flow);
 /* Adds blocks, dominators, loops and effects to a sound flow. */
 void flow_study(struct flow *flow);
 
+static inline struct cursor flow_code(const struct flow *flow, uint32_t step)
+{
+    return image_cursor(flow->image, flow->steps.items[step].instruction.address);
+}
+
 /* The step that starts at `address`, or FLOW_NO_STEP. */
 uint32_t flow_step_at(const struct flow *flow, uint64_t address);
 /* The first step at or after `address`; the number of steps if there is none. */
 uint32_t flow_step_from(const struct flow *flow, uint64_t address);
-/* The frame address before `step` runs: by the reader, or else by following rsp from the entry. */
+/* The frame address before `step` runs: by the unwind tables, or else by flow_depths. */
 bool flow_frame(struct flow *flow, uint32_t step, struct value_location *out);
-/* How far rsp and rbp are below the frame address before `step` runs, by following them from the
- * entry. 0 for one that is not known, or that does not point into the frame. */
-struct flow_depths {
-    int32_t rsp, rbp;
-};
-
-struct flow_depths flow_depths(struct flow *flow, uint32_t step);
+/* Before `step` runs, by following the two pointers from the entry. 0 for one that is not known, or
+ * that does not point into the frame. */
+struct stack_depths flow_depths(struct flow *flow, uint32_t step);
 enum flow_stack_use flow_stack_use(struct flow *flow);
-/* Whether the return address is on top of the stack. */
-bool arch_frame_is_popped(struct value_location frame);
 /* For a sound flow that begins by choosing a way by a byte in memory: the edge that only 0 takes.
  * NULL if it does not begin so. */
 const struct flow_edge *flow_edge_of_state_zero(const struct flow *flow);

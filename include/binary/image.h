@@ -1,4 +1,4 @@
-/* An image: one x86-64 ELF file, with the debug data that belongs to it.
+/* An image: one ELF file, with the debug data that belongs to it.
  *
  * Addresses are the file's own, as objdump shows them. The file is untrusted: a damaged part gives
  * an error or is absent, and never a crash. Debug data is read when a question first needs it.
@@ -6,8 +6,8 @@
 #ifndef FNSTAT_BINARY_IMAGE_H
 #define FNSTAT_BINARY_IMAGE_H
 
-#include "base/base.h"
-#include "binary/flow.h"
+#include "arch/instruction.h"
+#include "arch/unwind.h"
 
 struct image;
 
@@ -66,6 +66,13 @@ const struct image_facts *image_facts(const struct image *image);
 bool image_holds_go(struct image *image, uint64_t address);
 /* The loaded bytes from `address` to the end of its segment's file part, or NULL. */
 const uint8_t *image_bytes(const struct image *image, uint64_t address, size_t *size);
+/* The same as a cursor. That of a range has failed unless all of it is there. */
+struct cursor image_cursor(const struct image *image, uint64_t address);
+struct cursor image_code(const struct image *image, struct address_range range);
+/* Decodes an instruction and moves past it. False at the end, and where none starts. */
+bool code_next(struct cursor *code, struct instruction *out);
+/* Whether it returns, or jumps to what may be outside `code`. */
+bool instruction_leaves(const struct instruction *insn, struct address_range code);
 /* The pointer stored at `address`, with relative relocations applied for a load address of 0.
  * False if the loader fills it from a symbol. */
 bool image_pointer(struct image *image, uint64_t address, uint64_t *value);
@@ -95,23 +102,6 @@ bool image_extent_at(struct image *image, uint64_t address, struct address_range
 bool image_guess_extent_at(struct image *image, uint64_t address, struct address_range *out);
 /* The frame address (CFA) just before the instruction at `address` runs. */
 bool image_frame_at(struct image *image, uint64_t address, struct value_location *out);
-
-/* The registers of one frame. */
-enum { UNWIND_PC = ARCH_REGISTER_COUNT, UNWIND_REGISTERS };
-
-struct frame_registers {
-    uint64_t of[UNWIND_REGISTERS];
-    uint32_t known; /* a bit for each */
-};
-
-/* A copy of a thread's stack. */
-struct stack_copy {
-    uint64_t start;
-    size_t size;
-    const uint8_t *bytes;
-};
-
-bool stack_copy_word(const struct stack_copy *stack, uint64_t address, uint64_t *word);
 
 /* How to get from the registers at one instruction to the caller's. */
 struct unwinding;

@@ -51,11 +51,10 @@ struct probe {
     struct probe_action action;  /* `region` indexes the plan's rows; `piece` is unique in it */
     struct value_location frame; /* the activation's frame address at that moment */
     uint32_t nesting;            /* of pieces that open at one point, the lowest is outermost */
-    /* The activation may end at a `ret` that has no probe, as after a tail call. So the engine
+    /* The activation may end at a return that has no probe, as after a tail call. So the engine
      * must catch control at the return address, which lies just below the frame address. */
     bool watch_return;
-    bool
-        has_no_red_zone; /* nothing is kept below rsp there, and the function writes there itself */
+    bool has_no_red_zone; /* nothing is kept in it there, and the function writes there itself */
 };
 
 /* What stands for one call in the source. */
@@ -118,11 +117,6 @@ void region_allow_for_interposer(struct region_plan *plan, struct image *other);
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err);
 void region_plan_free(struct region_plan *plan);
-
-/* The control flow of an out-of-line body, with its landing pads and any unnamed cold pieces. The
- * caller frees it with flow_free, before the image is closed. */
-struct flow *region_flow(struct image *image, const struct body *body)
-    __attribute__((returns_nonnull));
 
 /* Words the error for a region that is in none of `images`, with the nearest names. The first
  * image is the executable. */

@@ -30,6 +30,8 @@ struct sample_request {
     enum callgraph callgraph;
     struct region *const *regions;
     size_t region_count;
+    /* Called before the command runs if its executable lacks a region. False refuses the run. */
+    bool (*check_libraries)(const struct sample_request *request, struct error *err);
     bool no_inline, no_stat, no_wait, no_rss, no_faults;
     uint64_t access_period, access_quantum_ns; /* 0 for the defaults, as is the next */
     unsigned least_latency;

@@ -1,6 +1,7 @@
 /* `fnstat run` and `fnstat attach`: from options to a saved profile and its report. */
 #include "commands.h"
 
+#include "count/tracer.h"
 #include "flags.h"
 #include "linux/supervisor.h"
 #include "publish.h"
@@ -169,6 +170,15 @@ static bool settle(struct settings *settings, struct error *err)
     return check_frequency(request, err);
 }
 
+static bool check_libraries(const struct sample_request *request, struct error *err)
+{
+    return tracer_rehearse(&(struct tracer_request){.command = request->command,
+                                                    .user = request->user,
+                                                    .regions = request->regions,
+                                                    .region_count = request->region_count},
+                           err);
+}
+
 static int sample_into(const struct sample_request *request, struct profile_directory *directory)
 {
     struct profile profile = {0};
@@ -227,7 +237,7 @@ static int follow_command_line(struct settings *settings, int argc, char **argv)
 
 static int sample_command(bool attaches, int argc, char **argv)
 {
-    struct settings settings = {.attaches = attaches};
+    struct settings settings = {.attaches = attaches, .request.check_libraries = check_libraries};
     int status = follow_command_line(&settings, argc, argv);
 
     array_free(&settings.region_texts);

@@ -72,7 +72,7 @@ static void check_probes(const char *function, const struct expected *probes, si
 
 static struct flow *flow_of(const char *function)
 {
-    struct flow *flow = region_flow(image, image_body_at(image, address_of(function)));
+    struct flow *flow = flow_of_body(image, image_body_at(image, address_of(function)));
 
     flow_study(flow);
     return flow;

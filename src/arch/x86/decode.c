@@ -87,3 +87,21 @@ enum arch_register register_of(ZydisRegister name)
         return ARCH_REGISTER_COUNT;
     return in_zydis_order[whole - ZYDIS_REGISTER_RAX];
 }
+
+enum arch_register register_in(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(operand->reg.value)
+                                                        : ARCH_REGISTER_COUNT;
+}
+
+bool fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+                   uint64_t *address)
+{
+    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.segment == ZYDIS_REGISTER_FS ||
+        operand->mem.segment == ZYDIS_REGISTER_GS)
+        return false;
+    *address = (uint64_t)operand->mem.disp.value;
+    if (operand->mem.base == ZYDIS_REGISTER_RIP)
+        *address += decoded->brief.address + decoded->brief.length;
+    return operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_NONE;
+}

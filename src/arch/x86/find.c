@@ -6,12 +6,6 @@
 
 enum { UNKNOWN = -1 };
 
-static enum arch_register register_operand(const ZydisDecodedOperand *operand)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_of(operand->reg.value)
-                                                        : ARCH_REGISTER_COUNT;
-}
-
 /* The constant that the instruction moves into its first operand. */
 static int64_t constant_moved(const struct decoded *insn, const int64_t *constants)
 {
@@ -20,7 +14,7 @@ static int64_t constant_moved(const struct decoded *insn, const int64_t *constan
     if (insn->detail.mnemonic != ZYDIS_MNEMONIC_MOV)
         return UNKNOWN;
     return source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? source->imm.value.s
-                                                        : constants[register_operand(source)];
+                                                        : constants[register_in(source)];
 }
 
 static void track_constants(const struct decoded *insn, int64_t *constants)
@@ -32,7 +26,7 @@ static void track_constants(const struct decoded *insn, int64_t *constants)
         return;
     for (unsigned i = 0; i < insn->detail.operand_count; i++)
         if (insn->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-            constants[register_operand(&insn->operands[i])] = i == 0 ? moved : UNKNOWN;
+            constants[register_in(&insn->operands[i])] = i == 0 ? moved : UNKNOWN;
     constants[ARCH_REGISTER_COUNT] = UNKNOWN;
 }
 
@@ -56,7 +50,7 @@ void arch_find_system_calls(const uint8_t *code, size_t size, uint64_t address,
 
 static bool value_of(const ZydisDecodedOperand *operand, struct value_location *value)
 {
-    *value = (struct value_location){.base = register_operand(operand)};
+    *value = (struct value_location){.base = register_in(operand)};
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index == ZYDIS_REGISTER_NONE)
         *value = (struct value_location){register_of(operand->mem.base),
                                          (int32_t)operand->mem.disp.value, true};
@@ -72,7 +66,7 @@ void arch_find_stack_switches(const uint8_t *code, size_t size, uint64_t address
     for (size_t at = 0; decode_with_operands(code + at, size - at, address + at, &insn);
          at += insn.brief.length)
         if (insn.detail.mnemonic == ZYDIS_MNEMONIC_MOV &&
-            register_operand(&insn.operands[0]) == X86_RSP && value_of(&insn.operands[1], &value))
+            register_in(&insn.operands[0]) == X86_RSP && value_of(&insn.operands[1], &value))
             array_push(out, {.address = address + at, .value = value});
 }
 

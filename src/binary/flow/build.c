@@ -4,8 +4,18 @@
  * two agree is an instruction known to be one, and not data or the middle of another. */
 #include "links.h"
 
+#include "arch/idioms.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
+
+enum { MOST_COLD_PIECES = 16 };
+
+struct flow_function {
+    uint64_t entry;
+    address_ranges spans; /* by their starts */
+    image_landings landings;
+};
 
 struct builder {
     struct flow *flow;
@@ -17,16 +27,7 @@ struct builder {
 
 uint32_t flow_step_from(const struct flow *flow, uint64_t address)
 {
-    size_t low = 0, high = flow->steps.count;
-
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (flow->steps.items[middle].instruction.address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    return address ? (uint32_t)array_count_up_to(&flow->steps, address - 1) : 0;
 }
 
 uint32_t flow_step_at(const struct flow *flow, uint64_t address)
@@ -38,27 +39,6 @@ uint32_t flow_step_at(const struct flow *flow, uint64_t address)
     return FLOW_NO_STEP;
 }
 
-bool flow_decode(const struct flow *flow, uint32_t step, struct decoded *out)
-{
-    uint64_t address = flow->steps.items[step].instruction.address;
-    size_t size = 0;
-    const uint8_t *code = flow->reader.bytes(flow->reader.context, address, &size);
-
-    return code && decode_with_operands(code, size, address, out);
-}
-
-bool flow_fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-                        uint64_t *address)
-{
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.segment == ZYDIS_REGISTER_FS ||
-        operand->mem.segment == ZYDIS_REGISTER_GS)
-        return false;
-    *address = (uint64_t)operand->mem.disp.value;
-    if (operand->mem.base == ZYDIS_REGISTER_RIP)
-        *address += decoded->brief.address + decoded->brief.length;
-    return operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_NONE;
-}
-
 bool flow_has_next(const struct flow *flow, uint32_t step)
 {
     const struct flow_step *at = &flow->steps.items[step];
@@ -67,51 +47,40 @@ bool flow_has_next(const struct flow *flow, uint32_t step)
            at[1].instruction.address == at->instruction.address + at->instruction.length;
 }
 
-static int compare_spans(const void *a, const void *b)
-{
-    return COMPARE(((const struct flow_span *)a)->start, ((const struct flow_span *)b)->start);
-}
-
 static void sweep(struct flow *flow, const struct flow_function *function)
 {
-    size_t count = function->spans.count;
-    struct flow_span *spans = must_copy(function->spans.items, count, sizeof *spans);
     uint64_t at = 0;
 
-    qsort(spans, count, sizeof *spans, compare_spans);
-    for (size_t i = 0; i < count; i++) {
-        size_t size = 0;
-        uint64_t start = at = MAX(at, spans[i].start);
-        const uint8_t *code = flow->reader.bytes(flow->reader.context, start, &size);
-
-        while (code && at < spans[i].end && at - start < size) {
+    array_each (span, &function->spans) {
+        struct cursor code = image_cursor(flow->image, MAX(at, span->start));
+        code.left = MIN(code.left, span->end - MIN(span->end, code.address));
+        while (code.left) {
             struct flow_step step = {0};
-            size_t room = MIN(size - (at - start), spans[i].end - at);
-            if (arch_decode(code + (at - start), room, at, &step.instruction))
+            if (code_next(&code, &step.instruction))
                 array_push(&flow->steps, step);
-            at += MAX(step.instruction.length, 1);
+            else
+                cursor_skip(&code, 1);
         }
+        at = code.address;
     }
-    free(spans);
 }
 
 static bool holds(const struct flow_function *function, uint64_t address)
 {
     array_each (span, &function->spans)
-        if (address >= span->start && address < span->end)
+        if (range_holds(*span, address))
             return true;
     return false;
 }
 
-/* glibc skips the prefix in a program of one thread. Returns the next step, or FLOW_NO_STEP. */
-static uint32_t split_at_lock_prefix(struct flow *flow, uint64_t address)
+/* For a jump that skips a prefix: the step after its instruction, or FLOW_NO_STEP. */
+static uint32_t split_at_prefix(struct flow *flow, uint64_t address)
 {
     uint32_t step = flow_step_at(flow, address - 1);
-    size_t size = 0;
 
     if (step == FLOW_NO_STEP || !flow_has_next(flow, step) ||
         flow->steps.items[step].instruction.kind != INSN_PLAIN ||
-        *flow->reader.bytes(flow->reader.context, address - 1, &size) != X86_LOCK)
+        !arch_has_optional_prefix(flow_code(flow, step)))
         return FLOW_NO_STEP;
     flow->steps.items[step].is_split = true;
     return step + 1;
@@ -126,7 +95,7 @@ static bool link_to(struct builder *builder, uint32_t from, uint64_t address,
     uint32_t to = is_next ? from + 1 : flow_step_at(flow, address);
 
     if (to == FLOW_NO_STEP && kind == FLOW_EDGE_TAKEN)
-        to = split_at_lock_prefix(flow, address);
+        to = split_at_prefix(flow, address);
     if (to != FLOW_NO_STEP) {
         array_push(&builder->links, (struct flow_link){.edge = {from, to, kind}});
         flow->steps.items[to].is_target |= kind != FLOW_EDGE_FALL;
@@ -141,17 +110,13 @@ static bool link_to(struct builder *builder, uint32_t from, uint64_t address,
     return true;
 }
 
-static enum flow_callee callee_of(const struct flow *flow, uint32_t step)
+static enum callee callee_of(const struct flow *flow, uint32_t step)
 {
-    const struct instruction *instruction = &flow->steps.items[step].instruction;
-    uint64_t address = instruction->target;
-    struct decoded decoded;
+    const struct instruction *call = &flow->steps.items[step].instruction;
+    uint64_t address =
+        call->kind == INSN_CALL_INDIRECT ? arch_slot_of_call(flow_code(flow, step)) : call->target;
 
-    if (instruction->kind == INSN_CALL_INDIRECT &&
-        !(flow_decode(flow, step, &decoded) &&
-          flow_fixed_address(&decoded, &decoded.operands[0], &address)))
-        return FLOW_CALLEE_PLAIN;
-    return flow->reader.callee(flow->reader.context, address);
+    return address ? callee_at(flow->image, address) : CALLEE_PLAIN;
 }
 
 static void link_jump(struct builder *builder, uint32_t from)
@@ -159,11 +124,11 @@ static void link_jump(struct builder *builder, uint32_t from)
     struct flow_step *step = &builder->flow->steps.items[from];
     bool may_be_thunk =
         step->instruction.kind == INSN_JUMP && !holds(builder->function, step->instruction.target);
-    enum flow_callee callee = may_be_thunk ? callee_of(builder->flow, from) : FLOW_CALLEE_PLAIN;
+    enum callee callee = may_be_thunk ? callee_of(builder->flow, from) : CALLEE_PLAIN;
 
-    if (callee == FLOW_CALLEE_RETURN_THUNK)
+    if (callee == CALLEE_RETURN_THUNK)
         step->returns = true;
-    else if (callee == FLOW_CALLEE_INDIRECT_THUNK)
+    else if (callee == CALLEE_INDIRECT_THUNK)
         array_push(&builder->indirect_jumps, from);
     else
         step->jumps_out = !link_to(builder, from, step->instruction.target, FLOW_EDGE_TAKEN);
@@ -173,7 +138,7 @@ static void link_call(struct builder *builder, uint32_t from)
 {
     struct flow *flow = builder->flow;
     const struct instruction *call = &flow->steps.items[from].instruction;
-    enum flow_callee callee = callee_of(flow, from);
+    enum callee callee = callee_of(flow, from);
 
     if (call->kind == INSN_CALL && holds(builder->function, call->target)) {
         uint32_t inner = flow_step_at(flow, call->target);
@@ -183,12 +148,12 @@ static void link_call(struct builder *builder, uint32_t from)
             flow->steps.items[inner].is_target = true;
     }
     /* A call that is the last instruction does not return either. */
-    if (callee == FLOW_CALLEE_NEVER_RETURNS ||
+    if (callee == CALLEE_NEVER_RETURNS ||
         !link_to(builder, from, call->address + call->length, FLOW_EDGE_FALL) ||
         !flow_has_next(flow, from))
         return;
     flow->steps.items[from + 1].is_target = true;
-    flow->steps.items[from + 1].is_resumption = callee == FLOW_CALLEE_RETURNS_TWICE;
+    flow->steps.items[from + 1].is_resumption = callee == CALLEE_RETURNS_TWICE;
 }
 
 /* Compilers put a nop after a last call, to keep its return address within the function. */
@@ -219,7 +184,7 @@ static void link_step(struct builder *builder, uint32_t from)
             !link_to(builder, from, next, FLOW_EDGE_FALL) && !pads_a_call(builder->flow, from);
 }
 
-static void link_landing(struct builder *builder, const struct flow_landing_pad *landing)
+static void link_landing(struct builder *builder, const struct image_landing *landing)
 {
     const struct flow *flow = builder->flow;
     uint32_t first = flow_step_from(flow, landing->calls.start);
@@ -332,14 +297,13 @@ static void link_all(struct builder *builder)
     }
 }
 
-struct flow *flow_build(const struct flow_function *function, const struct flow_reader *reader)
+static struct flow *build(struct image *image, const struct flow_function *function)
 {
     struct flow *flow = must_alloc(1, sizeof *flow);
     struct builder builder = {.flow = flow, .function = function};
 
-    flow->reader = *reader;
-    if (function->spans.count)
-        sweep(flow, function);
+    flow->image = image;
+    sweep(flow, function);
     flow->entry = flow_step_at(flow, function->entry);
     if (flow->entry < flow->steps.count)
         link_all(&builder);
@@ -348,6 +312,54 @@ struct flow *flow_build(const struct flow_function *function, const struct flow_
     array_free(&builder.links);
     array_free(&builder.indirect_jumps);
     array_free(&builder.misfits);
+    return flow;
+}
+
+static void add_span(struct image *image, struct flow_function *function,
+                     struct address_range range)
+{
+    array_push(&function->spans, range);
+    image_landings_at(image, range.start, &function->landings);
+}
+
+/* Stripped code has no name for its cold pieces. They are known by their unwind entries, which
+ * begin with a frame already built. */
+static bool adopt_cold_piece(struct image *image, struct flow_function *function, uint64_t target)
+{
+    struct address_range extent;
+    struct value_location frame;
+
+    if (holds(function, target) || function->spans.count > MOST_COLD_PIECES ||
+        !image_frame_at(image, target, &frame) || arch_frame_is_popped(frame) ||
+        !image_extent_at(image, target, &extent))
+        return false;
+
+    /* gcc starts a cold piece with a nop if a landing pad would come first. */
+    if (target > extent.start + 1 &&
+        (!image_frame_at(image, extent.start + 1, &frame) || arch_frame_is_popped(frame) ||
+         !image_frame_at(image, extent.start, &frame) || arch_frame_is_popped(frame)))
+        return false;
+    add_span(image, function, extent);
+    return true;
+}
+
+struct flow *flow_of_body(struct image *image, const struct body *body)
+{
+    struct flow_function function = {.entry = body->entry};
+    struct flow *flow = NULL;
+
+    array_each (range, &body->ranges)
+        add_span(image, &function, *range);
+    for (bool has_grown = true; has_grown;) {
+        flow_free(flow);
+        array_sort(&function.spans, compare_addresses);
+        flow = build(image, &function);
+        has_grown = false;
+        array_each (target, &flow->far_targets)
+            has_grown |= adopt_cold_piece(image, &function, *target);
+    }
+    array_free(&function.spans);
+    array_free(&function.landings);
     return flow;
 }
 

@@ -9,15 +9,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_TABLE = 1 << 16, LONGEST_TRACE = 32 };
-
-enum form { FORM_DATA, FORM_LABEL, FORM_OFFSETS, FORM_POINTERS };
+enum { LONGEST_TRACE = 32 };
 
 struct mention {
     uint64_t address;
     uint32_t step;
     enum arch_register into; /* ARCH_REGISTER_COUNT unless the address itself is loaded */
-    enum form form;
+    enum address_form form;
 };
 
 struct tables {
@@ -28,38 +26,15 @@ struct tables {
     ARRAY(uint64_t) arrivals;       /* the direct links as `to` and `from`, sorted; on demand */
 };
 
-/* What the straight run of code before a jump tells of it. */
-struct trace {
-    uint32_t needed;      /* a bit for each register whose value, before the run, feeds the jump */
-    uint32_t fed_by[8];   /* steps that mention an address */
-    size_t fed_count;     /* how many */
-    uint64_t entry_count; /* by the bounds check, or 0 */
-    bool adds, indexes;
-};
-
-static uint32_t bit_of(ZydisRegister name)
+bool flow_table_entry(const struct flow *flow, uint64_t table, enum address_form form,
+                      uint64_t index, uint64_t *target)
 {
-    enum arch_register general = register_of(name);
-
-    return general == ARCH_REGISTER_COUNT ? 0 : 1U << general;
-}
-
-static bool read_entry(const struct flow *flow, uint64_t table, enum form form, uint64_t index,
-                       uint64_t *target)
-{
-    int32_t offset = 0;
-    size_t size = 0;
-
     if (form == FORM_POINTERS)
-        return flow->reader.pointer(flow->reader.context, table + index * sizeof *target, target);
+        return image_pointer(flow->image, table + index * sizeof *target, target);
 
-    const uint8_t *bytes =
-        flow->reader.bytes(flow->reader.context, table + index * sizeof offset, &size);
-    if (!bytes || size < sizeof offset)
-        return false;
-    memcpy(&offset, bytes, sizeof offset);
-    *target = table + (uint64_t)(int64_t)offset;
-    return true;
+    struct cursor entry = image_cursor(flow->image, table + index * sizeof(int32_t));
+    *target = table + cursor_offset(&entry);
+    return !entry.failed;
 }
 
 static bool is_label(const struct flow *flow, uint64_t address)
@@ -79,11 +54,12 @@ static bool is_end_of_code(const struct flow *flow, uint64_t address)
     return last && last->address + last->length == address;
 }
 
-static bool leads_inside(const struct flow *flow, uint64_t table, enum form form)
+static bool leads_inside(const struct flow *flow, uint64_t table, enum address_form form)
 {
     uint64_t target = 0;
 
-    for (uint64_t i = 0; i < LONGEST_TABLE && read_entry(flow, table, form, i, &target); i++) {
+    for (uint64_t i = 0; i < LONGEST_TABLE && flow_table_entry(flow, table, form, i, &target);
+         i++) {
         if (is_label(flow, target))
             return true;
         if (!is_end_of_code(flow, target))
@@ -92,7 +68,7 @@ static bool leads_inside(const struct flow *flow, uint64_t table, enum form form
     return false;
 }
 
-static enum form form_at(const struct flow *flow, uint64_t address)
+static enum address_form form_at(const struct flow *flow, uint64_t address)
 {
     if (leads_inside(flow, address, FORM_POINTERS))
         return FORM_POINTERS;
@@ -101,120 +77,29 @@ static enum form form_at(const struct flow *flow, uint64_t address)
     return leads_inside(flow, address, FORM_OFFSETS) ? FORM_OFFSETS : FORM_DATA;
 }
 
-static bool mentioned_address(const struct decoded *decoded, uint64_t *address, bool *is_loaded)
-{
-    for (size_t i = 0; i < decoded->detail.operand_count_visible; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (flow_fixed_address(decoded, operand, address) && *address) {
-            *is_loaded = operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN;
-            return true;
-        }
-        if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->size >= 32 &&
-            decoded->detail.mnemonic == ZYDIS_MNEMONIC_MOV && operand->imm.value.u > UINT16_MAX) {
-            *address = operand->imm.value.u;
-            *is_loaded = true;
-            return true;
-        }
-    }
-    return false;
-}
-
-static int compare_mentions(const void *a, const void *b)
-{
-    return COMPARE(((const struct mention *)a)->address, ((const struct mention *)b)->address);
-}
-
 static void find_mentions(struct tables *tables)
 {
     for (uint32_t step = 0; step < tables->flow->steps.count; step++) {
-        struct mention mention = {.step = step, .into = ARCH_REGISTER_COUNT};
-        struct decoded decoded;
-        bool is_loaded = false;
-
-        if (!flow_decode(tables->flow, step, &decoded) || decoded.brief.is_padding ||
-            !mentioned_address(&decoded, &mention.address, &is_loaded))
+        struct address_use use;
+        if (!arch_address_used(flow_code(tables->flow, step), &use))
             continue;
-        if (is_loaded && decoded.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
-            mention.into = register_of(decoded.operands[0].reg.value);
-        mention.form = form_at(tables->flow, mention.address);
-        if (mention.form == FORM_LABEL && !is_loaded)
-            mention.form = FORM_DATA;
-        array_push(&tables->mentions, mention);
+
+        enum address_form form = form_at(tables->flow, use.address);
+        array_push(&tables->mentions, {use.address, step, use.into,
+                                       form == FORM_LABEL && !use.is_loaded ? FORM_DATA : form});
     }
-    array_sort(&tables->mentions, compare_mentions);
+    array_sort(&tables->mentions, compare_addresses);
 }
 
-static uint32_t registers_written(const struct decoded *decoded)
+static struct jump_trace trace_back(const struct flow *flow, uint32_t jump)
 {
-    uint32_t written = 0;
+    struct jump_trace trace = {0};
+    uint32_t step = jump;
 
-    for (size_t i = 0; i < decoded->detail.operand_count; i++)
-        if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            (decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-            written |= bit_of(decoded->operands[i].reg.value);
-    return written;
-}
-
-static void trace_through(struct trace *trace, const struct decoded *decoded, uint32_t step)
-{
-    uint64_t address = 0;
-    bool is_loaded = false;
-
-    trace->needed &= ~registers_written(decoded);
-    for (size_t i = 0; i < decoded->detail.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
-            trace->needed |= bit_of(operand->reg.value);
-        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
-            continue;
-        trace->needed |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
-        trace->indexes |= operand->mem.index != ZYDIS_REGISTER_NONE;
-        trace->adds |= operand->size == 32 && operand->mem.scale == sizeof(int32_t) &&
-                       decoded->detail.mnemonic == ZYDIS_MNEMONIC_MOVSXD;
-    }
-    trace->adds |= !trace->indexes && decoded->detail.mnemonic == ZYDIS_MNEMONIC_ADD &&
-                   decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
-    if (mentioned_address(decoded, &address, &is_loaded) &&
-        trace->fed_count < COUNT_OF(trace->fed_by))
-        trace->fed_by[trace->fed_count++] = step;
-}
-
-static uint64_t entries_allowed(const struct trace *trace, const struct decoded *compare,
-                                ZydisMnemonic branch)
-{
-    const ZydisDecodedOperand *index = &compare->operands[0], *limit = &compare->operands[1];
-
-    if (limit->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || limit->imm.value.u >= LONGEST_TABLE ||
-        index->type != ZYDIS_OPERAND_TYPE_REGISTER || !(trace->needed & bit_of(index->reg.value)))
-        return 0;
-    if (branch == ZYDIS_MNEMONIC_JNBE)
-        return limit->imm.value.u + 1;
-    return branch == ZYDIS_MNEMONIC_JNB ? limit->imm.value.u : 0;
-}
-
-static struct trace trace_back(const struct flow *flow, uint32_t jump)
-{
-    struct trace trace = {0};
-    struct decoded decoded;
-    ZydisMnemonic branch = ZYDIS_MNEMONIC_INVALID;
-
-    if (flow_decode(flow, jump, &decoded))
-        trace_through(&trace, &decoded, jump);
-    for (uint32_t step = jump; step > 0 && jump - step < LONGEST_TRACE; step--) {
-        if (flow->steps.items[step].is_target || !flow_has_next(flow, step - 1) ||
-            !flow_decode(flow, step - 1, &decoded))
-            break;
-        if (decoded.brief.kind == INSN_BRANCH) {
-            branch = decoded.detail.mnemonic;
-        } else if (decoded.brief.kind != INSN_PLAIN) {
-            break;
-        } else if (decoded.detail.mnemonic == ZYDIS_MNEMONIC_CMP && !trace.entry_count) {
-            trace.entry_count = entries_allowed(&trace, &decoded, branch);
-        } else if (registers_written(&decoded) & trace.needed) {
-            trace_through(&trace, &decoded, step - 1);
-        }
-    }
+    while (arch_trace_jump(&trace, flow_code(flow, step)) && step > 0 &&
+           jump - step < LONGEST_TRACE && !flow->steps.items[step].is_target &&
+           flow_has_next(flow, step - 1))
+        step--;
     return trace;
 }
 
@@ -225,7 +110,7 @@ static void link_target(struct tables *tables, uint32_t jump, uint32_t to, bool 
 
 /* Without a bounds check, a table ends at the next thing mentioned or at its first odd entry. */
 static void link_table(struct tables *tables, uint32_t jump, const struct mention *table,
-                       enum form form, uint64_t entry_count, bool is_guess)
+                       enum address_form form, uint64_t entry_count, bool is_guess)
 {
     struct flow *flow = tables->flow;
     uint64_t limit = entry_count ? entry_count : LONGEST_TABLE, target = 0;
@@ -236,7 +121,8 @@ static void link_table(struct tables *tables, uint32_t jump, const struct mentio
     if (next < end && form == FORM_OFFSETS)
         limit = MIN(limit, (next->address - table->address) / sizeof(int32_t));
 
-    for (uint64_t i = 0; i < limit && read_entry(flow, table->address, form, i, &target); i++) {
+    for (uint64_t i = 0; i < limit && flow_table_entry(flow, table->address, form, i, &target);
+         i++) {
         uint32_t to = flow_step_at(flow, target);
         if (to != FLOW_NO_STEP) {
             link_target(tables, jump, to, is_guess);
@@ -248,54 +134,42 @@ static void link_table(struct tables *tables, uint32_t jump, const struct mentio
     }
 }
 
-static bool feeds(const struct trace *trace, const struct mention *mention)
+static bool feeds(const struct jump_trace *trace, uint64_t instruction)
 {
     for (size_t i = 0; i < trace->fed_count; i++)
-        if (trace->fed_by[i] == mention->step)
+        if (trace->fed_by[i] == instruction)
             return true;
     return false;
 }
 
 /* Links the tables that the trace passed. */
-static bool link_traced(struct tables *tables, uint32_t jump, const struct trace *trace)
+static bool link_traced(struct tables *tables, uint32_t jump, const struct jump_trace *trace)
 {
     size_t before = tables->links->count;
-    enum form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
+    enum address_form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
 
     array_each (mention, &tables->mentions) {
         /* The first entry may lead to a cold piece, which hides the table's form. */
         bool is_hidden = trace->entry_count && mention->form == FORM_DATA;
-        if (feeds(trace, mention) && (mention->form == form || is_hidden))
+        if (feeds(trace, tables->flow->steps.items[mention->step].instruction.address) &&
+            (mention->form == form || is_hidden))
             link_table(tables, jump, mention, form, trace->entry_count, false);
     }
     return tables->links->count > before;
 }
 
-static int compare_arrivals(const void *a, const void *b)
-{
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static const uint64_t *first_arrival(struct tables *tables, uint32_t step)
 {
-    size_t low = 0, high = tables->direct_count;
-
     if (!tables->arrivals.count) {
         for (size_t i = 0; i < tables->direct_count; i++) {
             struct flow_edge edge = tables->links->items[i].edge;
             array_push(&tables->arrivals, key_pair(edge.to, edge.from));
         }
         array_push(&tables->arrivals, UINT64_MAX);
-        array_sort(&tables->arrivals, compare_arrivals);
+        array_sort(&tables->arrivals, compare_addresses);
     }
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (tables->arrivals.items[middle] >> 32 < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &tables->arrivals.items[low];
+    return &tables->arrivals
+                .items[step ? array_count_up_to(&tables->arrivals, key_pair(step, 0) - 1) : 0];
 }
 
 /* Whether direct edges lead from the mention to the jump, with its register left as it is. */
@@ -310,10 +184,9 @@ static bool stays_loaded(struct tables *tables, const struct mention *mention, u
         uint32_t step = pending.items[--pending.count];
         for (const uint64_t *link = first_arrival(tables, step); *link >> 32 == step; link++) {
             uint32_t from = (uint32_t)*link;
-            struct decoded decoded;
             found |= from == mention->step;
-            if (map_get(&seen, from) || !flow_decode(tables->flow, from, &decoded) ||
-                registers_written(&decoded) >> mention->into & 1)
+            if (map_get(&seen, from) ||
+                arch_registers_written(flow_code(tables->flow, from)) >> mention->into & 1)
                 continue;
             map_put(&seen, from, tables);
             array_push(&pending, from);
@@ -326,11 +199,11 @@ static bool stays_loaded(struct tables *tables, const struct mention *mention, u
 
 /* Compilers load a table's address ahead of a loop. So this links the tables that are put in a
  * register that the jump needs: those that are seen to stay there, or else all. */
-static bool link_by_register(struct tables *tables, uint32_t jump, const struct trace *trace)
+static bool link_by_register(struct tables *tables, uint32_t jump, const struct jump_trace *trace)
 {
     flow_links *links = tables->links;
     size_t before = links->count;
-    enum form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
+    enum address_form form = trace->adds ? FORM_OFFSETS : FORM_POINTERS;
     ARRAY(const struct mention *) sources = {0};
 
     array_each (mention, &tables->mentions) {
@@ -393,15 +266,14 @@ static void link_indirect(struct tables *tables, uint32_t jump)
 {
     struct flow *flow = tables->flow;
     struct flow_step *step = &flow->steps.items[jump];
-    struct trace trace = trace_back(flow, jump);
+    struct jump_trace trace = trace_back(flow, jump);
     struct value_location frame;
 
     if (link_traced(tables, jump, &trace))
         return;
 
-    bool holds_frame =
-        flow->reader.frame(flow->reader.context, step->instruction.address, &frame) &&
-        !arch_frame_is_popped(frame);
+    bool holds_frame = image_frame_at(flow->image, step->instruction.address, &frame) &&
+                       !arch_frame_is_popped(frame);
     if ((trace.adds || (trace.indexes && holds_frame)) && link_by_register(tables, jump, &trace))
         return;
 

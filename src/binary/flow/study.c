@@ -1,72 +1,20 @@
 /* The shape of a function's flow: blocks, dominators and loops, and what each step touches. */
-#include "links.h"
+#include "binary/flow.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
-
-static enum instruction_effect effect_of(const struct decoded *decoded)
-{
-    enum instruction_effect effect = EFFECT_REGISTERS_ONLY;
-    enum instruction_kind kind = decoded->brief.kind;
-
-    if (decoded->brief.is_padding)
-        return effect;
-    if (kind != INSN_PLAIN && kind != INSN_JUMP && kind != INSN_BRANCH &&
-        kind != INSN_JUMP_INDIRECT)
-        return EFFECT_CALLS_OUT;
-    for (size_t i = 0; i < decoded->detail.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
-            operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-            continue;
-        /* The stack mostly holds spilt registers, which a compiler moves as freely as loads. */
-        bool stores = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-                      operand->mem.base != ZYDIS_REGISTER_RSP;
-        effect = MAX(effect, stores ? EFFECT_STORES : EFFECT_LOADS);
-    }
-    return effect;
-}
-
-/* Moves and bitwise operations do not count: scalar code uses their packed forms too. */
-static bool is_packed(const struct decoded *decoded)
-{
-    const ZydisDecodedOperand *result = &decoded->operands[0];
-    ZydisInstructionCategory category = decoded->detail.meta.category;
-
-    return decoded->detail.operand_count_visible > 1 && result->size >= 128 &&
-           result->element_count > 1 && category != ZYDIS_CATEGORY_DATAXFER &&
-           category != ZYDIS_CATEGORY_LOGICAL && category != ZYDIS_CATEGORY_LOGICAL_FP &&
-           decoded->operands[decoded->detail.operand_count_visible - 1].size != 64 &&
-           decoded->operands[decoded->detail.operand_count_visible - 1].size != 32;
-}
-
-static bool addresses_by_rbp(const struct decoded *decoded)
-{
-    for (size_t i = 0; i < decoded->detail.operand_count_visible; i++)
-        if (decoded->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-            decoded->operands[i].mem.base == ZYDIS_REGISTER_RBP)
-            return true;
-    return false;
-}
 
 static void describe_steps(struct flow *flow)
 {
     for (uint32_t at = 0; at < flow->steps.count; at++) {
         struct flow_step *step = &flow->steps.items[at];
-        struct decoded decoded;
-
         bool has_one_way_in = at != flow->entry && flow->first_in[at + 1] == flow->first_in[at] + 1;
         bool continues = has_one_way_in && at > 0 &&
                          flow->incoming[flow->first_in[at]]->kind == FLOW_EDGE_FALL &&
                          step[-1].instruction.kind != INSN_BRANCH;
         step->block = continues ? step[-1].block : at;
         step->order = step->dominator = step->loop = step->outer = FLOW_NO_STEP;
-        if (step->reach != FLOW_UNREACHED && flow_decode(flow, at, &decoded)) {
-            step->mnemonic = (uint16_t)decoded.detail.mnemonic;
-            step->effect = effect_of(&decoded);
-            step->is_packed = is_packed(&decoded);
-            step->addresses_by_rbp = addresses_by_rbp(&decoded);
-        }
+        if (step->reach != FLOW_UNREACHED)
+            step->effect = arch_effect_of(flow_code(flow, at), &step->traits);
     }
 }
 

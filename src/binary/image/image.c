@@ -53,6 +53,26 @@ struct cursor image_cursor(const struct image *image, uint64_t address)
     return (struct cursor){.at = bytes, .left = size, .address = address, .failed = !bytes};
 }
 
+struct cursor image_code(const struct image *image, struct address_range range)
+{
+    struct cursor rest = image_cursor(image, range.start);
+
+    return cursor_take(&rest, range.end - range.start);
+}
+
+bool code_next(struct cursor *code, struct instruction *out)
+{
+    return code->left && arch_decode(code->at, code->left, code->address, out) &&
+           cursor_skip(code, out->length);
+}
+
+bool instruction_leaves(const struct instruction *insn, struct address_range code)
+{
+    return insn->kind == INSN_RETURN || insn->kind == INSN_JUMP_INDIRECT ||
+           ((insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH) &&
+            !range_holds(code, insn->target));
+}
+
 bool image_address_of_code_offset(const struct image *image, uint64_t offset, uint64_t *address)
 {
     array_each (segment, &image->segments) {

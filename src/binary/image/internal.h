@@ -49,7 +49,6 @@ struct image {
 void *image_keep(struct image *image, void *memory);
 /* Zeroed, and kept likewise, for the small records of which each function has some. */
 void *image_allocate(struct image *image, size_t size) __attribute__((returns_nonnull));
-struct cursor image_cursor(const struct image *image, uint64_t address);
 const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t image_dynamic(const struct image *image, int64_t tag);

@@ -68,7 +68,6 @@ static void remove_resolver_of_stub(struct image *image, uint64_t stub, struct m
  * probe would interrupt. */
 static void drop_resolvers(struct image *image, body_list *bodies)
 {
-    static const uint8_t jump[] = {0xff, 0x25}; /* jmp *slot(%rip) */
     struct map functions = {0};
     size_t kept = 0;
 
@@ -76,11 +75,9 @@ static void drop_resolvers(struct image *image, body_list *bodies)
         if ((*body)->kind != BODY_IFUNC)
             map_put(&functions, (*body)->entry, (void *)*body);
     array_each (segment, &image_facts(image)->code) {
-        size_t size = 0;
-        const uint8_t *code = image_bytes(image, segment->start, &size);
-        for (const uint8_t *at = code;
-             at && (at = memmem(at, size - (size_t)(at - code), jump, sizeof jump)); at++)
-            remove_resolver_of_stub(image, segment->start + (uint64_t)(at - code), &functions);
+        struct cursor code = image_cursor(image, segment->start);
+        for (; arch_search_stub(&code); cursor_skip(&code, 1))
+            remove_resolver_of_stub(image, code.address, &functions);
     }
     array_each (body, bodies)
         if (map_get(&functions, (*body)->entry))
@@ -106,7 +103,7 @@ static bool is_entered_by_call(struct image *image, const struct body *body)
     struct value_location frame;
     size_t size = 0;
 
-    return thunk_named(body->name) == FLOW_CALLEE_PLAIN && image_bytes(image, body->entry, &size) &&
+    return arch_thunk_named(body->name) == THUNK_NONE && image_bytes(image, body->entry, &size) &&
            (!image_frame_at(image, body->entry, &frame) || arch_frame_is_popped(frame));
 }
 

@@ -61,10 +61,8 @@ static bool is_last_action(const struct flow *flow, uint32_t step)
 bool coroutine_transfers_at(struct image *image, const struct body *body, struct flow *flow,
                             uint32_t step)
 {
-    enum { THROUGH_RIP_BYTES = 6, MODRM_BASE = 0xc7, MODRM_RIP = 0x05 };
     const struct flow_step *at = &flow->steps.items[step];
     const struct instruction *insn = &at->instruction;
-    size_t size = 0;
 
     if (!body->is_resumption || body->is_polled || at->reach != FLOW_REACHED ||
         !(at->jumps_out || instruction_is_call(insn)) || insn->kind == INSN_BRANCH)
@@ -73,8 +71,7 @@ bool coroutine_transfers_at(struct image *image, const struct body *body, struct
         const struct body *callee = image_body_at(image, insn->target);
         if (!callee || !callee->is_resumption || strcmp(callee->name, body->name) == 0)
             return false;
-    } else if (insn->length == THROUGH_RIP_BYTES &&
-               (image_bytes(image, insn->address, &size)[1] & MODRM_BASE) == MODRM_RIP) {
+    } else if (arch_goes_by_got(flow_code(flow, step), insn->length)) {
         return false; /* to a library, by the GOT */
     }
     flow_study(flow);
@@ -100,18 +97,6 @@ void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct f
     piece_end(&piece, body);
 }
 
-/* movb $1, MEMORY: an async fn's state is 1 once it has returned. */
-static bool stores_one(const struct host *host, uint32_t step)
-{
-    enum { REX = 0x40, REX_BITS = 0x0f, MOVE_BYTE = 0xc6 };
-    const struct instruction *insn = &host->flow->steps.items[step].instruction;
-    size_t size = 0;
-    const uint8_t *code = image_bytes(host->image, insn->address, &size);
-
-    return insn->length > 2 && code[(code[0] & ~REX_BITS) == REX] == MOVE_BYTE &&
-           code[insn->length - 1] == 1;
-}
-
 /* The line of a step that is the async fn's own, and no inlined callee's; else 0. */
 static unsigned own_line(const struct host *host, const body_list *sites, uint32_t step)
 {
@@ -123,8 +108,8 @@ static unsigned own_line(const struct host *host, const body_list *sites, uint32
     return 0;
 }
 
-/* Inlining spreads a first poll over its caller, but the return is still one store, which has the
- * line of the closing brace. False if there is none. */
+/* Inlining spreads a first poll over its caller, but the return is still one store, of 1 to the
+ * state, which has the line of the closing brace. False if there is none. */
 static bool count_returns(const struct host *host, const body_list *sites, uint32_t row,
                           struct region_plan *plan)
 {
@@ -134,7 +119,9 @@ static bool count_returns(const struct host *host, const body_list *sites, uint3
     for (uint32_t step = 0; step < host->flow->steps.count; step++)
         last_line = MAX(last_line, own_line(host, sites, step));
     for (uint32_t step = 0; last_line && step < host->flow->steps.count; step++)
-        if (host->flow->steps.items[step].reach == FLOW_REACHED && stores_one(host, step) &&
+        if (host->flow->steps.items[step].reach == FLOW_REACHED &&
+            arch_stores_byte_of_one(flow_code(host->flow, step),
+                                    host->flow->steps.items[step].instruction.length) &&
             own_line(host, sites, step) == last_line)
             piece_put_before(&piece, step, PROBE_COUNT);
     piece_end(&piece, host->body);

@@ -53,17 +53,6 @@ static bool has_backward_jump(const struct flow *flow)
     return false;
 }
 
-/* `push` and then `ret` is a jump, whatever the unwind entry says. */
-static bool returns_to_pushed_address(struct image *image, const struct flow_step *step)
-{
-    enum { PUSH_REGISTER = 0x50, REGISTER_BITS = 7 };
-    size_t size = 0;
-    const uint8_t *byte = image_bytes(image, step->instruction.address - 1, &size);
-
-    return step->returns && step[-1].instruction.length == 1 && byte &&
-           (*byte & ~REGISTER_BITS) == PUSH_REGISTER;
-}
-
 static bool put_exits(struct image *image, const struct body *body, struct piece *piece)
 {
     bool all_seen = true;
@@ -77,7 +66,10 @@ static bool put_exits(struct image *image, const struct body *body, struct piece
             continue;
         }
         all_seen &= piece_put_exit(piece, step);
-        all_seen &= step == 0 || !returns_to_pushed_address(image, at);
+        /* A return to an address that was just pushed is a jump, whatever the unwind entry says. */
+        all_seen &= step == 0 || !at->returns ||
+                    !arch_pushes_return_address(flow_code(piece->flow, step - 1),
+                                                at[-1].instruction.length);
     }
     return all_seen;
 }
@@ -97,7 +89,7 @@ static enum probe_op op_of_entry(enum call_counting counting, const struct body 
 
 void plan_body(struct image *image, const struct body *body, uint32_t row, struct region_plan *plan)
 {
-    struct flow *flow = region_flow(image, body);
+    struct flow *flow = flow_of_body(image, body);
     struct piece piece = piece_begin(plan, row, flow);
     enum probe_op op = op_of_entry(counting_of(plan, row), body);
     uint64_t address = body->entry;

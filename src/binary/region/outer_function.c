@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Unoptimised code keeps its variables in a frame that rbp points to, so a large share of its
+/* Unoptimised code keeps its variables by the frame pointer, so a large share of its
  * instructions go there; optimised code with a frame pointer does so only when it must. */
 static bool looks_optimised(const struct host *host)
 {
@@ -14,7 +14,7 @@ static bool looks_optimised(const struct host *host)
     struct value_location frame;
 
     array_each (step, &flow->steps) {
-        frame_uses += step->addresses_by_rbp;
+        frame_uses += step->traits.addresses_by_fp;
         padding += step->instruction.is_padding && step->instruction.length > 1;
     }
     return padding || frame_uses * 4 < flow->steps.count ||
@@ -41,7 +41,7 @@ static void see_through_checked_loads(struct host *host)
 
 bool host_study(struct host *host, struct image *image, const struct body *body)
 {
-    *host = (struct host){.image = image, .body = body, .flow = region_flow(image, body)};
+    *host = (struct host){.image = image, .body = body, .flow = flow_of_body(image, body)};
     if (!host->flow->is_sound)
         return false;
     flow_study(host->flow);

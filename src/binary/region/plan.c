@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-const struct value_location popped_frame = {.base = ARCH_SP, .offset = sizeof(uint64_t)};
+const struct value_location popped_frame = {.base = ARCH_SP, .offset = ARCH_CALL_PUSHES};
 
 uint32_t plan_add_row(struct region_plan *plan, const char *name)
 {

@@ -2,6 +2,7 @@
 #ifndef FNSTAT_BINARY_REGION_PLAN_H
 #define FNSTAT_BINARY_REGION_PLAN_H
 
+#include "arch/idioms.h"
 #include "binary/region.h"
 
 /* An out-of-line body, studied for the inline sites and ranges that lie in it. */
@@ -27,9 +28,6 @@ struct source_position host_position(const struct host *host, uint32_t step);
 
 bool same_file(const char *a, const char *b);
 bool same_position(struct source_position a, struct source_position b);
-
-/* FLOW_CALLEE_PLAIN unless it is one of the thunks that stand for a jump or a return. */
-enum flow_callee thunk_named(const char *name);
 
 /* ---- Sets of steps ---- One bool for each. */
 

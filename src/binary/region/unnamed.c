@@ -4,7 +4,6 @@
 #include "plan.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* An unwind entry, or a symbol, and how the image's code goes to its start. */
 struct extent {
@@ -16,31 +15,20 @@ struct extent {
 };
 typedef ARRAY(struct extent) extent_list;
 
-/* `jmp *slot(%rip)` with more behind it. A function that is only such a jump ends with it. */
+/* A stub with more behind it. A function that is only such a jump ends with it. */
 static bool is_stub_table(struct image *image, struct address_range range)
 {
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa}, jump[] = {0xff, 0x25};
-    enum { BND_PREFIX = 0xf2, JUMP_LENGTH = 6 };
-    size_t size = 0, at = 0;
-    const uint8_t *code = image_bytes(image, range.start, &size);
+    struct cursor code = image_cursor(image, range.start);
 
-    if (!code || size < sizeof endbr64 + 1 + sizeof jump)
-        return false;
-    if (memcmp(code, endbr64, sizeof endbr64) == 0)
-        at = sizeof endbr64;
-    at += code[at] == BND_PREFIX;
-    return memcmp(code + at, jump, sizeof jump) == 0 && range.end - range.start > at + JUMP_LENGTH;
+    return arch_slot_of_stub(&code) && code.address < range.end;
 }
 
 /* gcc starts a cold piece with a nop if a landing pad would come first. */
 static bool starts_without_frame(struct image *image, uint64_t start)
 {
-    enum { NOP = 0x90 };
-    size_t size = 0;
-    const uint8_t *code = image_bytes(image, start, &size);
     struct value_location frame;
 
-    return code && image_frame_at(image, start + (*code == NOP), &frame) &&
+    return image_frame_at(image, start + arch_leading_nop(image_cursor(image, start)), &frame) &&
            arch_frame_is_popped(frame);
 }
 
@@ -80,19 +68,16 @@ static struct extent *extent_that_starts_at(const extent_list *extents, uint64_t
                    sizeof *extents->items, compare_addresses);
 }
 
-/* `offset` holds the four bytes that end an instruction at `end`. */
 static void note_transfer(const extent_list *extents, const struct extent *from,
-                          enum instruction_kind kind, const uint8_t *offset, uint64_t end)
+                          const struct instruction *transfer)
 {
-    int32_t distance = 0;
+    struct extent *to = extent_that_starts_at(extents, transfer->target);
 
-    memcpy(&distance, offset, sizeof distance);
-    struct extent *to = extent_that_starts_at(extents, end + (uint64_t)(int64_t)distance);
     if (!to || to == from)
         return;
-    to->is_called |= kind == INSN_CALL;
-    to->is_branched_to |= kind == INSN_BRANCH;
-    if (kind == INSN_JUMP)
+    to->is_called |= transfer->kind == INSN_CALL;
+    to->is_branched_to |= transfer->kind == INSN_BRANCH;
+    if (transfer->kind == INSN_JUMP)
         to->jumped_to_from = from;
 }
 
@@ -103,7 +88,7 @@ static void note_tables(struct image *image, const extent_list *extents, const s
     if (!body || body->entry != from->range.start)
         return;
 
-    struct flow *flow = region_flow(image, body);
+    struct flow *flow = flow_of_body(image, body);
     struct map direct_targets = {0};
     array_each (step, &flow->steps)
         if (step->instruction.kind == INSN_JUMP)
@@ -117,38 +102,21 @@ static void note_tables(struct image *image, const extent_list *extents, const s
     flow_free(flow);
 }
 
-/* `jmp *%reg` or `jmp *table(,%reg,8)`, with no frame built. */
-static bool may_switch_without_frame(struct image *image, const uint8_t *code, uint64_t address)
-{
-    struct value_location frame;
-
-    return code[0] == 0xff && ((code[1] & ~7) == 0xe0 || code[1] == 0x24) &&
-           image_frame_at(image, address, &frame) && arch_frame_is_popped(frame);
-}
-
-/* Looks at every byte, which is several times quicker than decoding. Calls, and jumps to another
- * section, have 32-bit offsets, and other bytes hardly ever lead to the very start of an extent. */
+/* Bytes that are no instruction hardly ever lead to the very start of an extent. */
 static void note_transfers(struct image *image, const extent_list *extents,
                            const struct extent *from)
 {
-    enum { CALL = 0xe8, JUMP = 0xe9, ESCAPE = 0x0f, BRANCH = 0x80, CONDITION = 0x0f, LENGTH = 5 };
-    uint64_t start = from->range.start, length = from->range.end - start;
-    size_t size = 0;
-    const uint8_t *code = image_bytes(image, start, &size);
-    bool may_switch = false;
+    struct cursor code = image_code(image, from->range);
+    struct instruction found;
+    struct value_location frame;
+    bool may_switch = false; /* with no frame built */
 
-    if (!code || length > size)
-        return;
-    for (size_t at = 0; at + 1 < length; at++) {
-        may_switch = may_switch || may_switch_without_frame(image, code + at, start + at);
-        if (at + LENGTH > length)
-            continue;
-        if (code[at] == CALL || code[at] == JUMP)
-            note_transfer(extents, from, code[at] == CALL ? INSN_CALL : INSN_JUMP, code + at + 1,
-                          start + at + LENGTH);
-        else if (at > 0 && code[at - 1] == ESCAPE && (code[at] & ~CONDITION) == BRANCH)
-            note_transfer(extents, from, INSN_BRANCH, code + at + 1, start + at + LENGTH);
-    }
+    for (size_t at = 0; arch_search_transfer(code, &at, &found);)
+        if (found.kind != INSN_JUMP_INDIRECT)
+            note_transfer(extents, from, &found);
+        else if (!may_switch)
+            may_switch =
+                image_frame_at(image, found.address, &frame) && arch_frame_is_popped(frame);
     if (may_switch)
         note_tables(image, extents, from);
 }
@@ -157,23 +125,16 @@ static void note_transfers(struct image *image, const extent_list *extents,
 static bool ends_dead_or_jumps_back(struct image *image, struct address_range own,
                                     struct address_range owner)
 {
-    size_t size = 0;
-    const uint8_t *code = image_bytes(image, own.start, &size);
-    struct instruction found = {0};
+    struct cursor code = image_code(image, own);
     bool has_way_out = false;
 
-    if (!code || own.end - own.start > size)
-        return false;
-    for (uint64_t at = own.start; at < own.end; at += found.length) {
-        if (!arch_decode(code + (at - own.start), own.end - at, at, &found))
-            return false;
+    for (struct instruction found; code_next(&code, &found);) {
         bool jumps = found.kind == INSN_JUMP || found.kind == INSN_BRANCH;
         if (jumps && found.target > owner.start && found.target < owner.end)
             return true;
-        has_way_out |= found.kind == INSN_RETURN || found.kind == INSN_JUMP_INDIRECT ||
-                       (jumps && (found.target < own.start || found.target >= own.end));
+        has_way_out |= instruction_leaves(&found, own);
     }
-    return !has_way_out;
+    return !has_way_out && !code.left && !code.failed;
 }
 
 /* The cold piece of a function that has no frame starts as a function does. But nothing calls it,

@@ -70,7 +70,7 @@ static bool is_unreached_for_a_reason(struct patcher_run *run, struct image *ima
 
 static struct flow *flow_of(struct patcher_run *run, struct image *image, const struct body *body)
 {
-    struct flow *flow = region_flow(image, body);
+    struct flow *flow = flow_of_body(image, body);
 
     if (flow->has_every_table && !flow->has_every_target)
         flow->has_every_target = is_unreached_for_a_reason(run, image, flow);

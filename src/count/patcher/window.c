@@ -457,8 +457,8 @@ uint64_t window_next_instruction(const struct program *program, uint64_t address
 
     const struct flow_step *step = &flow->steps.items[index];
     const struct flow_step *next = &flow->steps.items[flow->edges.items[flow->first_out[index]].to];
-    int32_t depth = flow_depths(flow, index).rsp,
-            next_depth = flow_depths(flow, (uint32_t)(next - flow->steps.items)).rsp;
+    int32_t depth = flow_depths(flow, index).sp,
+            next_depth = flow_depths(flow, (uint32_t)(next - flow->steps.items)).sp;
     bool is_light = step->instruction.kind == INSN_JUMP ||
                     (step->instruction.kind == INSN_PLAIN && step->effect <= EFFECT_LOADS);
     return is_light && next_depth && next_depth <= depth ? next->instruction.address + module->bias

@@ -36,7 +36,7 @@ struct place {
     /* These two are worked out on demand. */
     bool has_unwinding, has_depths;
     struct unwinding *unwinding;
-    struct flow_depths depths;
+    struct stack_depths depths;
 };
 
 struct area {

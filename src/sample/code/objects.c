@@ -9,7 +9,7 @@
 #define VDSO "[vdso]"
 #define MADE_CODE "[jit]"
 
-enum { STUB_SIZE = 16, LOADER_ENTRY_SIZE = 64 };
+enum { LOADER_ENTRY_SIZE = 64 };
 
 static struct object *add_object(struct code *code, struct image *image, const char *path,
                                  const char *build_id)
@@ -156,7 +156,8 @@ static void add_frames(struct code *code, struct place *place, const struct body
 static bool add_stub_frame(struct code *code, struct place *place)
 {
     struct image *image = place->object->image;
-    const char *callee = image_callee_name(image, place->address / STUB_SIZE * STUB_SIZE);
+    const char *callee =
+        image_callee_name(image, place->address / ARCH_STUB_BYTES * ARCH_STUB_BYTES);
     size_t size = 0;
     const uint8_t *bytes = image_bytes(image, place->address, &size);
     struct value_location operand;
@@ -214,10 +215,10 @@ static uint32_t frame_of_unknown(struct code *code, const struct object *object)
         return (uint32_t)profile->frames.count - 1;
     }
     if (!object->image)
-        tables_note(code->tables,
-                    "code in %s has no names: the file is unreadable, was replaced, or is not "
-                    "x86-64",
-                    path);
+        tables_note(
+            code->tables,
+            "code in %s has no names: the file is unreadable, was replaced, or is not " ARCH_NAME,
+            path);
     return frame;
 }
 

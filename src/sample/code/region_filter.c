@@ -2,10 +2,9 @@
  * just called it. The second finds a function whose own frame has gone in a tail call. */
 #include "code.h"
 
-#include "count/tracer.h"
+#include "arch/idioms.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct cover {
     address_ranges open_at, entries;
@@ -47,12 +46,7 @@ bool cover_check_program(const struct sample_request *request, const char *path,
     }
     if (image)
         image_close(image);
-    return ok && (has_all ||
-                  tracer_rehearse(&(struct tracer_request){.command = request->command,
-                                                           .user = request->user,
-                                                           .regions = request->regions,
-                                                           .region_count = request->region_count},
-                                  err));
+    return ok && (has_all || request->check_libraries(request, err));
 }
 
 static void add_body(struct cover *cover, const struct body *body)
@@ -157,17 +151,11 @@ void cover_search(struct code *code, const struct layout *layout, struct object 
 /* The target of the call that ends at the place, or the slot that it calls through; else 0. */
 static uint64_t callee_of(const struct place *place)
 {
-    enum { CALL = 0xe8, INDIRECT = 0xff, CALL_THROUGH_RIP = 0x15, LONGEST = 6 };
     uint64_t end = place->address + 1;
-    size_t size = 0;
-    const uint8_t *bytes = image_bytes(place->object->image, end - LONGEST, &size);
-    int32_t distance = 0;
+    struct cursor code =
+        image_code(place->object->image, (struct address_range){end - ARCH_GOT_CALL_BYTES, end});
 
-    if (size < LONGEST ||
-        (bytes[1] != CALL && (bytes[0] != INDIRECT || bytes[1] != CALL_THROUGH_RIP)))
-        return 0;
-    memcpy(&distance, bytes + LONGEST - sizeof distance, sizeof distance);
-    return end + (uint64_t)(int64_t)distance;
+    return code.failed ? 0 : arch_call_before(code.at + code.left, end);
 }
 
 static region_set regions_named(const struct code *code, const char *symbol)

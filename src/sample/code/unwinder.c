@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { WORD = 8, MOST_FRAMES = 4096, MOST_WITH_INLINED = 60000, KERNELS_LONGEST_CHAIN = 127 };
+enum { MOST_FRAMES = 4096, MOST_WITH_INLINED = 60000, KERNELS_LONGEST_CHAIN = 127 };
 
 static bool add_frame(struct walk *walk, struct layout *layout, uint64_t pc, bool is_caller)
 {
@@ -21,7 +21,7 @@ static const struct unwinding *unwinding_of(struct place *place)
     return place->unwinding;
 }
 
-static struct flow_depths depths_at(struct place *place)
+static struct stack_depths depths_at(struct place *place)
 {
     struct object *object = place->object;
 
@@ -30,7 +30,7 @@ static struct flow_depths depths_at(struct place *place)
 
     struct flow *flow = map_get(&object->flows, place->body->entry);
     if (!flow) {
-        flow = region_flow(object->image, place->body);
+        flow = flow_of_body(object->image, place->body);
         map_put(&object->flows, place->body->entry, flow);
     }
 
@@ -41,70 +41,46 @@ static struct flow_depths depths_at(struct place *place)
     return place->depths;
 }
 
-/* /proc gives only a sleeper's rsp and PC. Where a frame's size is fixed, rbp follows from rsp. */
-static bool work_out_rbp(struct place *place, struct frame_registers *registers)
+/* /proc gives only a sleeper's stack pointer and PC. A frame of fixed size tells the rest. */
+static bool work_out_frame_pointer(struct place *place, struct frame_registers *registers)
 {
     if (registers->known & 1U << ARCH_FP)
         return false;
 
-    struct flow_depths depths = depths_at(place);
-    if (!depths.rsp || !depths.rbp)
+    struct stack_depths depths = depths_at(place);
+    if (!depths.sp || !depths.fp)
         return false;
-    registers->of[ARCH_FP] = registers->of[ARCH_SP] + (uint64_t)((int64_t)depths.rsp - depths.rbp);
+    registers->of[ARCH_FP] = registers->of[ARCH_SP] + (uint64_t)((int64_t)depths.sp - depths.fp);
     registers->known |= 1U << ARCH_FP;
     return true;
 }
 
 static bool is_after_call(struct walk *walk, struct layout *layout, uint64_t pc)
 {
-    enum { SHORTEST_CALL = 2, LONGEST_CALL = 8 };
     const struct place *place = layout_place_at(walk->code, layout, pc - 1);
 
-    for (size_t length = SHORTEST_CALL; place && length <= LONGEST_CALL; length++) {
-        uint64_t start = place->address + 1 - length;
-        size_t size = 0;
-        const uint8_t *bytes =
-            place->object->image ? image_bytes(place->object->image, start, &size) : NULL;
+    if (!place || !place->object->image)
+        return place != NULL;
+    for (size_t length = ARCH_SHORTEST_CALL; length <= ARCH_LONGEST_CALL; length++) {
+        struct cursor code = image_cursor(place->object->image, place->address + 1 - length);
         struct instruction call;
-        if (!place->object->image ||
-            (bytes && arch_decode(bytes, size, start, &call) && call.length == length &&
-             (call.kind == INSN_CALL || call.kind == INSN_CALL_INDIRECT)))
+        if (code_next(&code, &call) && call.length == length && instruction_is_call(&call))
             return true;
     }
     return false;
 }
 
-/* For a function with neither an unwind entry nor a frame pointer, such as glibc's clone. If it has
- * moved rsp it may have saved and changed any register. */
+/* For a function with neither an unwind entry nor a frame pointer, such as glibc's clone. */
 static bool follow_stack_pointer(struct walk *walk, struct layout *layout, struct place *place,
                                  const struct stack_copy *stack, struct frame_registers *registers)
 {
-    struct flow_depths depths = depths_at(place);
-    uint64_t frame_address = registers->of[ARCH_SP] + (uint64_t)depths.rsp, pc = 0;
+    struct frame_registers caller = *registers;
 
-    if (!depths.rsp || depths.rbp == 2 * WORD ||
-        !stack_copy_word(stack, frame_address - WORD, &pc) || !is_after_call(walk, layout, pc))
+    if (!arch_unwind_by_depths(depths_at(place), stack, &caller) ||
+        !is_after_call(walk, layout, caller.of[UNWIND_PC]))
         return false;
-    if (depths.rsp != WORD)
-        registers->known = 1U << ARCH_SP | 1U << UNWIND_PC;
-    registers->of[ARCH_SP] = frame_address;
-    registers->of[UNWIND_PC] = pc;
-    return true;
-}
-
-static enum unwound follow_frame_pointer(const struct stack_copy *stack,
-                                         struct frame_registers *registers)
-{
-    uint64_t rbp = registers->of[ARCH_FP];
-    struct frame_registers caller = {.of[ARCH_SP] = rbp + 2 * (uint64_t)WORD,
-                                     .known = 1U << ARCH_SP | 1U << ARCH_FP | 1U << UNWIND_PC};
-
-    if (!(registers->known & 1U << ARCH_FP) || rbp < registers->of[ARCH_SP] ||
-        !stack_copy_word(stack, rbp, &caller.of[ARCH_FP]) ||
-        !stack_copy_word(stack, rbp + WORD, &caller.of[UNWIND_PC]))
-        return UNWOUND_NOWHERE;
     *registers = caller;
-    return UNWOUND_TO_CALLER;
+    return true;
 }
 
 static enum unwound step_out(struct walk *walk, struct layout *layout, struct place *place,
@@ -119,12 +95,12 @@ static enum unwound step_out(struct walk *walk, struct layout *layout, struct pl
     if (!unwinding && follow_stack_pointer(walk, layout, place, stack, registers))
         return UNWOUND_TO_CALLER;
     if (!unwinding) {
-        work_out_rbp(place, registers);
-        return follow_frame_pointer(stack, registers);
+        work_out_frame_pointer(place, registers);
+        return arch_unwind_by_frame_pointer(stack, registers) ? UNWOUND_TO_CALLER : UNWOUND_NOWHERE;
     }
 
     enum unwound unwound = unwinding_apply(unwinding, stack, registers);
-    if (unwound == UNWOUND_NOWHERE && work_out_rbp(place, registers))
+    if (unwound == UNWOUND_NOWHERE && work_out_frame_pointer(place, registers))
         unwound = unwinding_apply(unwinding, stack, registers);
     return unwound;
 }
@@ -137,7 +113,7 @@ static void unwind(struct walk *walk, struct layout *layout, const struct snapsh
     while (walk->frames.count < MOST_FRAMES &&
            add_frame(walk, layout, registers.of[UNWIND_PC], is_caller)) {
         struct walked_frame *frame = &walk->frames.items[walk->frames.count - 1];
-        uint64_t pc = registers.of[UNWIND_PC], rsp = registers.of[ARCH_SP];
+        uint64_t pc = registers.of[UNWIND_PC], sp = registers.of[ARCH_SP];
         enum unwound unwound = step_out(walk, layout, frame->place, &snapshot->stack, &registers);
         bool is_signal = frame->place->unwinding && unwinding_is_of_signal(frame->place->unwinding);
 
@@ -149,7 +125,7 @@ static void unwind(struct walk *walk, struct layout *layout, const struct snapsh
         walk->is_whole = unwound == UNWOUND_TO_END;
         /* Only vfork, which pops its return address, has a frame of no size. */
         if (unwound != UNWOUND_TO_CALLER ||
-            (!is_signal && registers.of[ARCH_SP] < rsp + (is_caller ? WORD : 0)))
+            (!is_signal && registers.of[ARCH_SP] < sp + (is_caller ? ARCH_CALL_PUSHES : 0)))
             return;
         is_caller = !is_signal;
     }
@@ -160,7 +136,7 @@ static void follow_chain(struct walk *walk, struct layout *layout, const struct 
 {
     uint64_t pc = 0;
 
-    for (uint64_t at = 0; stack_copy_word(chain, at, &pc); at += WORD)
+    for (uint64_t at = 0; stack_copy_word(chain, at, &pc); at += sizeof pc)
         if (pc < PERF_CONTEXT_MAX && !add_frame(walk, layout, pc, walk->frames.count != 0))
             break;
     walk->is_whole = walk->frames.count && walk->frames.count < KERNELS_LONGEST_CHAIN;

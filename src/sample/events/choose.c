@@ -3,7 +3,6 @@
 
 #include "clock.h"
 
-#include <asm/perf_regs.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
@@ -46,9 +45,9 @@ static struct sample_layout with_stack(const struct sample_request *request, uin
     if (request->callgraph == CALLGRAPH_FP)
         return (struct sample_layout){type | PERF_SAMPLE_CALLCHAIN, 0};
     if (request->callgraph == CALLGRAPH_NONE && !request->region_count)
-        return (struct sample_layout){type | PERF_SAMPLE_REGS_USER, 1U << PERF_REG_X86_IP};
+        return (struct sample_layout){type | PERF_SAMPLE_REGS_USER, arch_sample_mask(true)};
     return (struct sample_layout){type | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-                                  EVERY_USER_REGISTER};
+                                  arch_sample_mask(false)};
 }
 
 static struct sample_layout without_stack(uint64_t type)

@@ -1,47 +1,20 @@
 #include "record.h"
 
-#include <asm/perf_regs.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 enum { WORD = sizeof(uint64_t), ID_SIZE = 3 * WORD };
 
-struct reader {
-    const uint8_t *at, *end;
-    bool failed;
-};
-
-static const uint8_t *take(struct reader *reader, uint64_t size)
+static uint64_t take_if(struct cursor *reader, uint64_t is_there)
 {
-    const uint8_t *taken = reader->at;
-
-    reader->failed |= size > (uint64_t)(reader->end - reader->at);
-    if (reader->failed)
-        return NULL;
-    reader->at += size;
-    return taken;
+    return is_there ? cursor_unsigned(reader, WORD) : 0;
 }
 
-static uint64_t take_number(struct reader *reader, size_t size)
+static void take_thread_and_time(struct cursor *reader, struct record *record)
 {
-    const uint8_t *bytes = take(reader, size);
-    uint64_t number = 0;
-
-    if (bytes)
-        memcpy(&number, bytes, size);
-    return number;
-}
-
-static uint64_t take_if(struct reader *reader, uint64_t is_there)
-{
-    return is_there ? take_number(reader, WORD) : 0;
-}
-
-static void take_thread_and_time(struct reader *reader, struct record *record)
-{
-    record->pid = (pid_t)take_number(reader, sizeof(pid_t));
-    record->tid = (pid_t)take_number(reader, sizeof(pid_t));
-    record->time_ns = take_number(reader, WORD);
+    record->pid = (pid_t)cursor_unsigned(reader, sizeof(pid_t));
+    record->tid = (pid_t)cursor_unsigned(reader, sizeof(pid_t));
+    record->time_ns = cursor_unsigned(reader, WORD);
 }
 
 struct snapshot *snapshot_new(size_t size)
@@ -52,85 +25,61 @@ struct snapshot *snapshot_new(size_t size)
     return snapshot;
 }
 
-static struct snapshot *snapshot_of(const uint8_t *bytes, size_t size)
+static struct snapshot *snapshot_of(struct cursor bytes)
 {
-    struct snapshot *snapshot = snapshot_new(bytes ? size : 0);
+    struct snapshot *snapshot = snapshot_new(bytes.left);
 
-    if (bytes)
-        memcpy(snapshot->storage, bytes, size);
+    cursor_copy(&bytes, snapshot->storage, bytes.left);
     return snapshot;
 }
 
-static void take_chain(struct reader *reader, struct record *record)
+static void take_chain(struct cursor *reader, struct record *record)
 {
-    uint64_t count = take_number(reader, WORD);
+    uint64_t count = cursor_unsigned(reader, WORD);
     size_t size = count <= UINT16_MAX ? count * WORD : SIZE_MAX;
 
-    record->snapshot = snapshot_of(take(reader, size), size);
+    record->snapshot = snapshot_of(cursor_take(reader, size));
     record->snapshot->is_chain = true;
 }
 
-static struct frame_registers take_registers(struct reader *reader, uint64_t mask)
-{
-    static const uint8_t names[PERF_REG_X86_64_MAX] = {
-        [PERF_REG_X86_AX] = X86_RAX,  [PERF_REG_X86_BX] = X86_RBX,  [PERF_REG_X86_CX] = X86_RCX,
-        [PERF_REG_X86_DX] = X86_RDX,  [PERF_REG_X86_SI] = X86_RSI,  [PERF_REG_X86_DI] = X86_RDI,
-        [PERF_REG_X86_BP] = ARCH_FP,  [PERF_REG_X86_SP] = ARCH_SP,  [PERF_REG_X86_IP] = UNWIND_PC,
-        [PERF_REG_X86_R8] = X86_R8,   [PERF_REG_X86_R9] = X86_R9,   [PERF_REG_X86_R10] = X86_R10,
-        [PERF_REG_X86_R11] = X86_R11, [PERF_REG_X86_R12] = X86_R12, [PERF_REG_X86_R13] = X86_R13,
-        [PERF_REG_X86_R14] = X86_R14, [PERF_REG_X86_R15] = X86_R15,
-    };
-    struct frame_registers registers = {0};
-
-    if (take_number(reader, WORD) == PERF_SAMPLE_REGS_ABI_NONE)
-        return registers;
-    for (size_t bit = 0; bit < COUNT_OF(names); bit++) {
-        if (mask >> bit & 1) {
-            registers.of[names[bit]] = take_number(reader, WORD);
-            registers.known |= 1U << names[bit];
-        }
-    }
-    return registers;
-}
-
 /* The kernel sets aside the size that was asked for, and then says how much it could fill. */
-static void take_stack(struct reader *reader, const struct frame_registers *registers,
+static void take_stack(struct cursor *reader, const struct frame_registers *registers,
                        struct record *record)
 {
-    uint64_t room = take_number(reader, WORD);
-    const uint8_t *bytes = take(reader, room);
+    uint64_t room = cursor_unsigned(reader, WORD);
+    struct cursor bytes = cursor_take(reader, room);
     uint64_t filled = take_if(reader, room);
 
-    record->snapshot = snapshot_of(bytes, filled < room ? filled : room);
+    bytes.left = MIN(bytes.left, filled);
+    record->snapshot = snapshot_of(bytes);
     record->snapshot->registers = *registers;
     record->snapshot->stack.start = registers->of[ARCH_SP];
 }
 
 static void keep_bytes(struct record *record, const void *bytes, size_t size)
 {
-    if (!bytes)
-        return;
     record->bytes = must_alloc(size + 1, 1); /* so a name ends */
     record->size = (uint32_t)size;
     memcpy(record->bytes, bytes, size);
 }
 
-static void take_sample(struct reader *reader, struct sample_layout layout, struct record *record)
+static void take_sample(struct cursor *reader, struct sample_layout layout, struct record *record)
 {
     struct frame_registers registers = {0};
 
-    record->event_id = take_number(reader, WORD);
+    record->event_id = cursor_unsigned(reader, WORD);
     record->pc = take_if(reader, layout.type & PERF_SAMPLE_IP);
     take_thread_and_time(reader, record);
     record->address = take_if(reader, layout.type & PERF_SAMPLE_ADDR);
     if (layout.type & PERF_SAMPLE_CALLCHAIN) {
         take_chain(reader, record);
     } else if (layout.type & PERF_SAMPLE_RAW) {
-        size_t size = take_number(reader, sizeof(uint32_t));
-        keep_bytes(record, take(reader, size), size);
+        struct cursor raw = cursor_take(reader, cursor_unsigned(reader, sizeof(uint32_t)));
+        keep_bytes(record, raw.at, raw.left);
     }
-    if (layout.type & PERF_SAMPLE_REGS_USER)
-        registers = take_registers(reader, layout.registers);
+    if (layout.type & PERF_SAMPLE_REGS_USER &&
+        cursor_unsigned(reader, WORD) != PERF_SAMPLE_REGS_ABI_NONE)
+        registers = arch_read_sampled_registers(reader, layout.registers);
     record->user_pc = registers.of[UNWIND_PC];
     if (layout.type & PERF_SAMPLE_STACK_USER && !record->snapshot)
         take_stack(reader, &registers, record);
@@ -155,7 +104,7 @@ static size_t least_size_of(uint32_t type)
     }
 }
 
-static bool take_other(struct reader *reader, const struct perf_event_header *header,
+static bool take_other(struct cursor *reader, const struct perf_event_header *header,
                        struct record *record)
 {
     size_t least_size = least_size_of(header->type);
@@ -163,15 +112,16 @@ static bool take_other(struct reader *reader, const struct perf_event_header *he
     if (header->size < (least_size ? least_size : sizeof *header) + ID_SIZE)
         return false;
 
-    struct reader id = {reader->end - ID_SIZE, reader->end, false};
+    struct cursor id =
+        cursor_in((struct bytes){(const uint8_t *)header, header->size}, header->size - ID_SIZE);
     take_thread_and_time(&id, record);
-    record->event_id = take_number(&id, WORD);
+    record->event_id = cursor_unsigned(&id, WORD);
     if (least_size)
         keep_bytes(record, header, header->size);
     if (header->type == PERF_RECORD_LOST)
-        take_number(reader, WORD);
+        cursor_unsigned(reader, WORD);
     if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_LOST_SAMPLES)
-        record->lost = take_number(reader, WORD);
+        record->lost = cursor_unsigned(reader, WORD);
     return least_size || record->lost || header->type == PERF_RECORD_SWITCH ||
            header->type == PERF_RECORD_THROTTLE;
 }
@@ -179,8 +129,8 @@ static bool take_other(struct reader *reader, const struct perf_event_header *he
 bool record_parse(const struct perf_event_header *header, struct sample_layout layout,
                   struct record *record)
 {
-    struct reader reader = {(const uint8_t *)(header + 1), (const uint8_t *)header + header->size,
-                            false};
+    struct cursor reader =
+        cursor_in((struct bytes){(const uint8_t *)header, header->size}, sizeof *header);
     bool is_useful = true;
 
     *record = (struct record){.type = header->type, .misc = header->misc};

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_SAMPLE_EVENTS_RECORD_H
 #define FNSTAT_SAMPLE_EVENTS_RECORD_H
 
-#include "binary/image.h"
+#include "arch/unwind.h"
 #include "linux/perf.h"
 #include "linux/perf/inherited.h"
 
@@ -20,9 +20,6 @@ enum channel {
 struct sample_layout {
     uint64_t type, registers;
 };
-
-/* The registers that unwinding may need: every general one, and the PC. */
-#define EVERY_USER_REGISTER 0xff01ffU
 
 /* A thread's user-mode state, in one allocation. */
 struct snapshot {

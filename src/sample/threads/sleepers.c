@@ -76,13 +76,13 @@ static bool find_sleeper(struct sleepers *sleepers, struct suspect thread,
     if (pc)
         *pc++ = '\0';
 
-    const char *rsp = pc ? strrchr(line, ' ') : NULL;
-    if (rsp)
+    const char *sp = pc ? strrchr(line, ' ') : NULL;
+    if (sp)
         *registers = (struct frame_registers){
-            .of = {[ARCH_SP] = strtoull(rsp, NULL, 16), [UNWIND_PC] = strtoull(pc, NULL, 16)},
+            .of = {[ARCH_SP] = strtoull(sp, NULL, 16), [UNWIND_PC] = strtoull(pc, NULL, 16)},
             .known = 1U << ARCH_SP | 1U << UNWIND_PC};
     free(line);
-    return rsp != NULL;
+    return sp != NULL;
 }
 
 /* It reads as far as there is memory. */

@@ -77,9 +77,8 @@ static bool calls_itself_at_once(struct image *image, const struct body *body)
     bool calls_itself = false;
 
     array_each (range, &body->ranges) {
-        struct cursor code = image_cursor(image, range->start);
-        code = cursor_take(&code, range->end - range->start);
-        while (code.left && arch_decode(code.at, code.left, code.address, &instruction)) {
+        struct cursor code = image_code(image, *range);
+        while (code_next(&code, &instruction)) {
             struct symbol *callee =
                 instruction.target ? symbol_at(symbols_of(image), instruction.target) : NULL;
             if (instruction.kind == INSN_BRANCH)
@@ -89,7 +88,6 @@ static bool calls_itself_at_once(struct image *image, const struct body *body)
                                 strcmp(callee->names->signature, body->signature) == 0 &&
                                 callee->names->kind != BODY_PART &&
                                 !is_shared_by_variants(callee->text, callee->names);
-            cursor_skip(&code, instruction.length);
         }
     }
     return calls_itself;

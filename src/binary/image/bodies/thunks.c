@@ -46,18 +46,13 @@ char *thunk_copied_from(struct image *image, const struct symbol *thunk)
 
     const struct instance *instance = instance_of_entry(image, thunk->address);
     struct names *names = names_of_symbol(target, false);
-    struct cursor code = image_cursor(image, thunk->address);
+    struct cursor code = image_code(image, (struct address_range){thunk->address, thunk->end});
     struct instruction instruction;
     bool passes_on = instance && instance->first_child;
-    code = cursor_take(&code, thunk->end - thunk->address);
-    for (size_t count = 0;
-         !passes_on && code.left && arch_decode(code.at, code.left, code.address, &instruction);
-         count++) {
+    for (size_t count = 0; !passes_on && code_next(&code, &instruction); count++)
         passes_on =
             (instruction.kind == INSN_JUMP_INDIRECT && count <= MOST_TO_ADJUST) ||
             (instruction.target && is_function_named(image, instruction.target, names->name));
-        cursor_skip(&code, instruction.length);
-    }
     free(names);
     if (!passes_on)
         return target;

@@ -3,34 +3,18 @@
  * or destructor that run another. */
 #include "bodies.h"
 
+#include "arch/idioms.h"
+
 bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
                    bool or_jumps)
 {
-    struct cursor code = image_cursor(image, range.start);
-    struct instruction instruction;
+    struct cursor code = image_code(image, range);
 
-    code = cursor_take(&code, range.end - range.start);
-    while (code.left && arch_decode(code.at, code.left, code.address, &instruction)) {
-        if ((instruction.kind == INSN_CALL || (or_jumps && instruction.kind == INSN_JUMP)) &&
-            instruction.target == target)
+    for (struct instruction insn; code_next(&code, &insn);)
+        if ((insn.kind == INSN_CALL || (or_jumps && insn.kind == INSN_JUMP)) &&
+            insn.target == target)
             return true;
-        cursor_skip(&code, instruction.length);
-    }
     return false;
-}
-
-uint64_t code_only_jumps_to(const struct image *image, uint64_t address)
-{
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-    struct cursor code = image_cursor(image, address);
-    struct instruction first;
-
-    if (code.left > sizeof endbr64 && memcmp(code.at, endbr64, sizeof endbr64) == 0)
-        cursor_skip(&code, sizeof endbr64);
-    return code.left && arch_decode(code.at, code.left, code.address, &first) &&
-                   first.kind == INSN_JUMP
-               ? first.target
-               : 0;
 }
 
 bool body_leads_to(const struct image *image, const struct body *from, const struct body *to)
@@ -74,7 +58,8 @@ static bool wraps(const struct image *image, const struct body *body, const stru
 /* The function's symbol goes to the slot, and direct calls go past it. */
 static bool is_jump_table_slot(struct image *image, const struct body *body)
 {
-    uint64_t target = body->kind == BODY_FUNCTION ? code_only_jumps_to(image, body->entry) : 0;
+    uint64_t target =
+        body->kind == BODY_FUNCTION ? arch_only_jumps_to(image_cursor(image, body->entry)) : 0;
     const struct symbol_index *index = symbols_of(image);
     size_t length = strlen(body->symbol);
 

@@ -1,7 +1,7 @@
 /* Call sites, which an optimising compiler describes with the function that the source calls. */
 #include "binary/image/bodies/bodies.h"
 
-enum { CALL_BYTES = 5, BRANCH_BYTES = 6 };
+#include "arch/idioms.h"
 
 bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee)
 {
@@ -14,9 +14,9 @@ static bool decode_at(const struct image *image, uint64_t address, struct instru
     struct cursor code = image_cursor(image, address);
 
     return code.left && arch_decode(code.at, code.left, address, out) &&
-           (out->kind == INSN_BRANCH
-                ? out->length == BRANCH_BYTES
-                : out->length == CALL_BYTES && (out->kind == INSN_CALL || out->kind == INSN_JUMP));
+           (out->kind == INSN_BRANCH ? out->length == ARCH_BRANCH_BYTES
+                                     : out->length == ARCH_CALL_BYTES &&
+                                           (out->kind == INSN_CALL || out->kind == INSN_JUMP));
 }
 
 bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct instruction *out)
@@ -28,7 +28,7 @@ bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct in
         return decode_at(image, address, out);
     return (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &attribute), &address) == 0 ||
             dwarf_lowpc(call, &address) == 0) &&
-           decode_at(image, address - CALL_BYTES, out) && out->length == CALL_BYTES;
+           decode_at(image, address - ARCH_CALL_BYTES, out) && out->length == ARCH_CALL_BYTES;
 }
 
 static bool is_exported(struct image *image, uint64_t entry)
@@ -64,15 +64,10 @@ bool calls_to_body(struct image *image, const struct body *body, instruction_lis
         return false;
     array_each (segment, &image->facts.code) {
         struct cursor code = image_cursor(image, segment->start);
-        for (size_t at = 0; at + sizeof(int32_t) <= code.left; at++) {
-            uint64_t end = code.address + at + sizeof(int32_t);
+        for (uint64_t end; (end = arch_search_reference(&code, body->entry, false));) {
             struct instruction call;
-            int32_t offset;
-            memcpy(&offset, code.at + at, sizeof offset);
-            if (end + (uint64_t)(int64_t)offset != body->entry)
-                continue;
-            if (!(decode_at(image, end - CALL_BYTES, &call) && call.target == body->entry) &&
-                !(decode_at(image, end - BRANCH_BYTES, &call) && call.target == body->entry))
+            if (!(decode_at(image, end - ARCH_CALL_BYTES, &call) && call.target == body->entry) &&
+                !(decode_at(image, end - ARCH_BRANCH_BYTES, &call) && call.target == body->entry))
                 return false;
             if (call.kind == INSN_CALL || !ranges_hold(&body->ranges, call.address))
                 array_push(out, call);

@@ -130,7 +130,7 @@ bool die_lacks_scopes(struct debug_info *info, Dwarf_Die *die);
 /* ---- call_sites.c ---- */
 
 bool call_site_callee(const Dwarf_Die *call, Dwarf_Die *callee);
-/* False unless it is a direct call or jump with an offset of four bytes. */
+/* False unless it is a direct call or jump that can reach another function. */
 bool call_site_instruction(const struct image *image, Dwarf_Die *call, struct instruction *out);
 
 typedef ARRAY(struct instruction) instruction_list;

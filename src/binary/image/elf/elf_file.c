@@ -1,6 +1,7 @@
 /* Opening an ELF file, refusing those that are not ours to read, and finding sections. */
 #include "elf_file.h"
 
+#include "asm/elf.h"
 #include "buffer.h"
 #include "decompress.h"
 
@@ -81,12 +82,13 @@ static bool read_header(struct elf_file *file, struct error *err)
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return error_set(err, "%s is not an ELF file; name a program or a library", path);
     if (header->e_ident[EI_CLASS] == ELFCLASS32)
-        return error_set(err, "%s is a 32-bit ELF file; only x86-64 code can be measured", path);
+        return error_set(err, "%s is a 32-bit ELF file; only " ARCH_NAME " code can be measured",
+                         path);
     if ((size_t)got < sizeof *header)
         return refuse_truncated(file, err);
     if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB ||
-        header->e_machine != EM_X86_64)
-        return error_set(err, "%s is built for %s; only x86-64 code can be measured", path,
+        header->e_machine != ARCH_ELF_MACHINE)
+        return error_set(err, "%s is built for %s; only " ARCH_NAME " code can be measured", path,
                          machine_name(header->e_machine));
     if (!fits(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
         !fits(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))

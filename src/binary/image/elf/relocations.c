@@ -1,6 +1,8 @@
 /* What the loader will store in the file's pointers, and so where PLT stubs lead. */
 #include "symbols.h"
 
+#include "arch/idioms.h"
+
 #include <sys/param.h>
 
 struct relocations {
@@ -62,7 +64,7 @@ bool image_pointer(struct image *image, uint64_t address, uint64_t *value)
         struct cursor cursor = image_cursor(image, address);
         return cursor_copy(&cursor, value, sizeof *value);
     }
-    if (ELF64_R_TYPE(relocation->r_info) != R_X86_64_RELATIVE)
+    if (ELF64_R_TYPE(relocation->r_info) != ARCH_RELOCATION_RELATIVE)
         return false; /* only the loader knows which object will supply it */
     *value = (uint64_t)relocation->r_addend;
     return true;
@@ -88,34 +90,11 @@ static const char *name_in_slot(struct image *image, uint64_t slot)
         return function_name(image, target, false);
     if (!relocation)
         return NULL;
-    if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE)
+    if (ELF64_R_TYPE(relocation->r_info) == ARCH_RELOCATION_IFUNC)
         return function_name(image, (uint64_t)relocation->r_addend, true);
 
     const char *name = table_name(&tables_of(image)->dynamic, ELF64_R_SYM(relocation->r_info));
     return *name ? name : NULL;
-}
-
-static bool accept(struct cursor *code, const char *bytes)
-{
-    size_t size = strlen(bytes);
-
-    return code->left >= size && memcmp(code->at, bytes, size) == 0 && cursor_skip(code, size);
-}
-
-static bool slot_of_stub(const struct image *image, uint64_t address, uint64_t *slot)
-{
-    struct cursor code = image_cursor(image, address);
-
-    accept(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
-    if (accept(&code, "\x41\xbb"))     /* mov $number, %r11d, as mold writes it */
-        cursor_skip(&code, 4);
-    accept(&code, "\xf2");          /* bnd */
-    if (!accept(&code, "\xff\x25")) /* jmp *offset(%rip) */
-        return false;
-
-    int32_t offset = (int32_t)cursor_unsigned(&code, 4);
-    *slot = code.address + (uint64_t)(int64_t)offset;
-    return !code.failed;
 }
 
 const char *image_callee_name(struct image *image, uint64_t address)
@@ -124,6 +103,7 @@ const char *image_callee_name(struct image *image, uint64_t address)
         return name_in_slot(image, address);
 
     const char *name = function_name(image, address, false);
-    uint64_t slot;
-    return !name && slot_of_stub(image, address, &slot) ? name_in_slot(image, slot) : name;
+    struct cursor code = image_cursor(image, address);
+    uint64_t slot = name ? 0 : arch_slot_of_stub(&code);
+    return slot ? name_in_slot(image, slot) : name;
 }

@@ -64,8 +64,6 @@ struct symbol *symbol_derived_from(const struct symbol_index *index, const char 
 /* Whether the code in `range` has a direct call, or a jump if that is allowed, to `target`. */
 bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
                    bool or_jumps);
-/* The target of code that is nothing but a jump, or 0. */
-uint64_t code_only_jumps_to(const struct image *image, uint64_t address);
 
 /* ---- thunks.c ---- */
 

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 enum { DEEPEST_INLINING = 500, NO_FILE = INT32_MAX };
-enum { DWARF_RSP = 7, DWARF_RETURN_ADDRESS = 16 };
 enum { UNIT_DIE = 1, ORIGIN_DIE, FUNCTION_DIE, SITE_DIE };
 
 /* clang-format off */
@@ -42,8 +41,8 @@ static const uint8_t line_header[] = {
 
 static const uint8_t common_frame_entry[] = {
     0xff, 0xff, 0xff, 0xff, 3, '\0', /* its mark, version and augmentation */
-    1, 0x78, DWARF_RETURN_ADDRESS,   /* factors of 1 for code and -8 for data */
-    DW_CFA_def_cfa, DWARF_RSP, 8, DW_CFA_offset | DWARF_RETURN_ADDRESS, 1,
+    1, 0x78, ARCH_RETURN_COLUMN,     /* factors of 1 for code and -8 for data */
+    ARCH_ENTRY_RULES,
 };
 /* clang-format on */
 
@@ -230,11 +229,11 @@ static void write_frame(struct translation *work)
     buffer_unsigned(frames, range.end - range.start, 8);
     if (work->function->is_outermost) {
         buffer_byte(frames, DW_CFA_undefined);
-        buffer_uleb(frames, DWARF_RETURN_ADDRESS);
+        buffer_uleb(frames, ARCH_RETURN_COLUMN);
     }
     array_each (run, &work->frame_sizes) {
         buffer_byte(frames, DW_CFA_def_cfa_offset);
-        buffer_uleb(frames, (uint32_t)run->value + sizeof(uint64_t));
+        buffer_uleb(frames, (uint32_t)run->value + (uint64_t)ARCH_CALL_PUSHES);
         buffer_byte(frames, DW_CFA_advance_loc4);
         buffer_unsigned(frames, run->end - run->start, 4);
     }

@@ -1,6 +1,8 @@
 /* The body of a Rust async fn is a closure in the function that has the name. */
 #include "search.h"
 
+#include "arch/idioms.h"
+
 bool function_is_async(const struct function *function)
 {
     return function->own_name && text_starts_with(function->own_name, "{async_fn#");
@@ -35,15 +37,11 @@ void async_fn_match_function(struct search *search, struct function *function)
 /* A future panics if it is polled after its end. That is a call through the GOT. */
 static bool is_future(struct image *image, const struct symbol *symbol)
 {
-    struct cursor code = image_cursor(image, symbol->address);
+    struct cursor code = image_code(image, (struct address_range){symbol->address, symbol->end});
 
-    code = cursor_take(&code, symbol->end - symbol->address);
-    for (int32_t offset; code.left >= 2 + sizeof offset; cursor_skip(&code, 1)) {
-        memcpy(&offset, code.at + 2, sizeof offset);
-        const char *callee = (code.at[0] == 0xff && code.at[1] == 0x15) || code.at[1] == 0xe8
-                                 ? image_callee_name(image, code.address + 2 + sizeof offset +
-                                                                (uint64_t)(int64_t)offset)
-                                 : NULL;
+    for (size_t end = ARCH_GOT_CALL_BYTES; end <= code.left; end++) {
+        uint64_t target = arch_call_before(code.at + end, code.address + end);
+        const char *callee = target ? image_callee_name(image, target) : NULL;
         if (callee && strstr(callee, "async_fn_resumed"))
             return true;
     }

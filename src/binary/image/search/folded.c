@@ -2,6 +2,8 @@
  * ifuncs may pick one implementation. An alias is no twin: it is another name for one function. */
 #include "search.h"
 
+#include "arch/idioms.h"
+
 enum { MOST_NAMED = 3, LONGEST_THUNK = 16 };
 
 typedef ARRAY(const char *) name_list;
@@ -124,7 +126,7 @@ static bool is_merged_into(struct image *image, struct symbol *thunk, uint64_t t
     const struct symbol *before = thunk;
     while (before > index->items && !unit_at(image->debug_info, before->address) &&
            before->end - before->address <= LONGEST_THUNK &&
-           code_only_jumps_to(image, before->address))
+           arch_only_jumps_to(image_cursor(image, before->address)))
         before--;
     return before != thunk && !strchr(thunk->text, '.') &&
            unit_at(image->debug_info, before->address) == unit_at(image->debug_info, target);
@@ -163,7 +165,7 @@ static void list_thunks(struct image *image, struct map *thunks)
 {
     array_each (symbol, symbols_of(image)) {
         uint64_t target = !symbol->is_cold && symbol->end - symbol->address <= LONGEST_THUNK
-                              ? code_only_jumps_to(image, symbol->address)
+                              ? arch_only_jumps_to(image_cursor(image, symbol->address))
                               : 0;
         symbol_list *list = target ? map_get(thunks, target) : NULL;
         if (target && !list) {
@@ -263,7 +265,7 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
         if (is_merged_into(image, thunks->items[i], body->entry))
             add_twin(twins, body, thunks->items[i], &others);
 
-    uint64_t target = code_only_jumps_to(image, body->entry);
+    uint64_t target = arch_only_jumps_to(image_cursor(image, body->entry));
     struct symbol *kept = target ? symbol_at(index, target) : NULL;
     if (kept && is_merged_into(image, own, target))
         add_twin(twins, body, kept, &others);
@@ -295,22 +297,6 @@ void doubt_twins(struct search *search)
     map_free(&twins.matched);
 }
 
-/* A resolver loads each implementation's address by an instruction that ends in its offset. */
-static bool resolver_may_pick(const struct image *image, const struct symbol *resolver,
-                              uint64_t entry)
-{
-    struct cursor code = image_cursor(image, resolver->address);
-
-    code = cursor_take(&code, resolver->end - resolver->address);
-    for (int32_t offset; code.left >= sizeof offset; cursor_skip(&code, 1)) {
-        memcpy(&offset, code.at, sizeof offset);
-        if (code.address + sizeof offset + (uint64_t)(int64_t)offset == entry ||
-            (uint32_t)offset == entry)
-            return true;
-    }
-    return false;
-}
-
 static bool has_ifunc_named(struct image *image, uint64_t resolver, const char *name)
 {
     const struct symbol_index *index = symbols_of(image);
@@ -331,7 +317,10 @@ char *image_ifuncs_sharing(struct image *image, uint64_t resolver, uint64_t entr
         if (!symbol->is_ifunc || symbol->address == last)
             continue;
         last = symbol->address;
-        if (resolver_may_pick(image, symbol, entry) &&
+        /* A resolver loads the address of each implementation that it may pick. */
+        struct cursor code =
+            image_code(image, (struct address_range){symbol->address, symbol->end});
+        if (arch_search_reference(&code, entry, true) &&
             !has_ifunc_named(image, resolver, symbol_names(image, symbol)->name))
             add_name(&others, symbol->names->name);
     }

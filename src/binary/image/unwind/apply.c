@@ -28,14 +28,6 @@ struct evaluation {
     size_t depth;
 };
 
-bool stack_copy_word(const struct stack_copy *stack, uint64_t address, uint64_t *word)
-{
-    if (stack->size < sizeof *word || address - stack->start > stack->size - sizeof *word)
-        return false;
-    memcpy(word, stack->bytes + (address - stack->start), sizeof *word);
-    return true;
-}
-
 struct unwinding *image_unwinding_at(struct image *image, uint64_t address)
 {
     struct frame_rules rules;

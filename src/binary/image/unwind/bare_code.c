@@ -32,9 +32,8 @@ static bool sweep_to_function(const struct image *image, struct address_range sw
     out->start = swept.start;
     for (out->end = swept.start; out->end < swept.end && !(has_ended && out->end > address);
          out->end += insn.length) {
-        size_t size = 0;
-        const uint8_t *code = image_bytes(image, out->end, &size);
-        if (!code || !arch_decode(code, size, out->end, &insn))
+        struct cursor code = image_cursor(image, out->end);
+        if (!code_next(&code, &insn))
             break;
         if (insn.address < address && address < insn.address + insn.length)
             return false;

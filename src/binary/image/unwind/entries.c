@@ -37,7 +37,7 @@ static uint64_t read_format(struct cursor *cursor, uint8_t format)
     case DW_EH_PE_udata4:
         return cursor_unsigned(cursor, 4);
     case DW_EH_PE_sdata4:
-        return (uint64_t)(int64_t)(int32_t)cursor_unsigned(cursor, 4);
+        return cursor_offset(cursor);
     case DW_EH_PE_udata2:
         return cursor_unsigned(cursor, 2);
     case DW_EH_PE_sdata2:

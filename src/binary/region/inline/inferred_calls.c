@@ -232,7 +232,7 @@ static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b
     bool both_branch =
         steps[a].instruction.kind == INSN_BRANCH && steps[b].instruction.kind == INSN_BRANCH;
 
-    return (both_branch || steps[a].mnemonic == steps[b].mnemonic) &&
+    return (both_branch || steps[a].traits.mnemonic == steps[b].traits.mnemonic) &&
            same_place(inference->host, a, b);
 }
 

@@ -17,7 +17,7 @@ static void check_loops(struct inlined *inlined)
         if (loop == FLOW_NO_STEP)
             continue;
         has_own[loop] |= inlined->own[step];
-        is_packed[loop] |= steps[step].is_packed;
+        is_packed[loop] |= steps[step].traits.is_packed;
         flow_each_in (edge, flow, step) {
             if (!inlined->starts[edge_index(flow, edge)] || !flow_in_loop(flow, loop, edge->from))
                 continue;

@@ -81,7 +81,7 @@ static struct call_instructions find_call_instructions(struct image *image,
                                                        struct source_position line)
 {
     const struct body *host = caller->host ? caller->host : caller;
-    struct flow *flow = region_flow(image, host);
+    struct flow *flow = flow_of_body(image, host);
     struct call_instructions found = {0};
     bool is_elsewhere = false, has_jump = false;
 

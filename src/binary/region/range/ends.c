@@ -28,7 +28,7 @@ static void add_row(struct image *image, struct located_end *end, struct line_ro
 static bool check_instruction(struct image *image, const struct body *body, uint64_t address,
                               struct error *err)
 {
-    struct flow *flow = region_flow(image, body);
+    struct flow *flow = flow_of_body(image, body);
     uint32_t step = flow_step_at(flow, address), after = flow_step_from(flow, address);
     bool ok = true;
 
