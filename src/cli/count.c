@@ -2,7 +2,7 @@
 #include "count.h"
 
 #include "commands.h"
-#include "options.h"
+#include "count_options.h"
 #include "output/trace.h"
 
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #define FNSTAT_CLI_CYCLE_OPTIONS_H
 
 #include "compare/cycle.h"
-#include "options.h"
-#include "words.h"
+#include "count_options.h"
+#include "shell_words.h"
 
 struct cycle_options {
     struct options counting; /* first, for options_flag */

@@ -1,5 +1,5 @@
 /* The statistics against tables, worked examples and ministat; and the gate's rules. */
-#include "compare/comparison/statistics.h"
+#include "compare/statistics.h"
 #include "support/comparing.h"
 #include "support/random.h"
 #include "support/support.h"

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COMPARE_COMPARISON_MATCH_H
 #define FNSTAT_COMPARE_COMPARISON_MATCH_H
 
-#include "comparison.h"
+#include "private.h"
 
 /* One region in both sets. Either may be NULL. */
 struct match {

@@ -1,6 +1,6 @@
 /* Two profiles: the whole program's metrics are compared as measurements, and its functions by the
  * time that their samples stand for. */
-#include "comparison.h"
+#include "private.h"
 #include "model/profile.h"
 
 #include <fnmatch.h>

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COMPARE_CYCLE_ROWS_H
 #define FNSTAT_COMPARE_CYCLE_ROWS_H
 
-#include "reading.h"
+#include "measured_run.h"
 
 enum column_kind { COLUMN_METRIC, COLUMN_TOTAL, COLUMN_SELF, COLUMN_CALLS, COLUMN_CUT_SHORT };
 

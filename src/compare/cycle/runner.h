@@ -3,8 +3,8 @@
 #ifndef FNSTAT_COMPARE_CYCLE_RUNNER_H
 #define FNSTAT_COMPARE_CYCLE_RUNNER_H
 
-#include "input.h"
-#include "reading.h"
+#include "stdin.h"
+#include "measured_run.h"
 #include "signals.h"
 
 enum { NO_CPU = -1 };

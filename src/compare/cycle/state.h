@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COMPARE_CYCLE_STATE_H
 #define FNSTAT_COMPARE_CYCLE_STATE_H
 
-#include "console.h"
+#include "progress.h"
 #include "rows.h"
 #include "runner.h"
 

@@ -1,5 +1,5 @@
 /* A reading as bytes. Both ends are the same executable, so structures go as they are. */
-#include "reading.h"
+#include "measured_run.h"
 
 #include <fcntl.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The ratio of two means. */
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The table of options, which both the parser and --help read. */
-#include "options.h"
+#include "count_options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* What options mean together. */
-#include "options.h"
+#include "count_options.h"
 
 #include "destination.h"
 

@@ -1,6 +1,6 @@
 /* A command that is given as one argument. */
-#ifndef FNSTAT_CLI_WORDS_H
-#define FNSTAT_CLI_WORDS_H
+#ifndef FNSTAT_CLI_SHELL_WORDS_H
+#define FNSTAT_CLI_SHELL_WORDS_H
 
 #include "base/base.h"
 

@@ -2,7 +2,7 @@
  * more runs do not average that away. The level under the noise may walk at random, or climb at a
  * steady rate. Either makes a series' slow cosine components larger than its fast ones, so they
  * tell how likely each amount of drift is. The variance is averaged over those amounts. */
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #include <math.h>
 #include <sys/param.h>

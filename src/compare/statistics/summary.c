@@ -1,6 +1,6 @@
 /* One series' mean, deviation and quartiles. */
 #include "compare/comparison.h"
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The command line of the counting command. */
-#ifndef FNSTAT_CLI_OPTIONS_H
-#define FNSTAT_CLI_OPTIONS_H
+#ifndef FNSTAT_CLI_COUNT_OPTIONS_H
+#define FNSTAT_CLI_COUNT_OPTIONS_H
 
 #include "count/tracer.h"
 #include "flags.h"

@@ -1,5 +1,5 @@
 /* A comparison's life. */
-#include "comparison.h"
+#include "private.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "events.h"
+#include "compare/comparison/events.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "console.h"
+#include "progress.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* How far two means can be trusted, and what follows for their ratio. */
-#ifndef FNSTAT_COMPARE_COMPARISON_STATISTICS_H
-#define FNSTAT_COMPARE_COMPARISON_STATISTICS_H
+#ifndef FNSTAT_COMPARE_STATISTICS_H
+#define FNSTAT_COMPARE_STATISTICS_H
 
 #include "base/base.h"
 

@@ -1,10 +1,10 @@
 /* A comparison: select.c picks its rows, and judge.c gives them verdicts. */
-#ifndef FNSTAT_COMPARE_COMPARISON_COMPARISON_H
-#define FNSTAT_COMPARE_COMPARISON_COMPARISON_H
+#ifndef FNSTAT_COMPARE_COMPARISON_PRIVATE_H
+#define FNSTAT_COMPARE_COMPARISON_PRIVATE_H
 
 #include "compare/comparison_result.h"
 #include "events.h"
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #define TAIL 0.025 /* on each side of a 95% interval */
 

@@ -1,4 +1,4 @@
-#include "input.h"
+#include "stdin.h"
 
 #include "descriptors.h"
 

@@ -1,6 +1,6 @@
 /* Taking a reading: the tracer counts regions and named events, and a family the metrics' inputs.
  */
-#include "reading.h"
+#include "measured_run.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Verdicts. A row passes if its whole interval is within the limit, and is a regression only if it
  * is clearly beyond. Rows share the chance of a false alarm between them. A pass needs no such
  * correction, since every gated row must pass. */
-#include "comparison.h"
+#include "private.h"
 
 #include <math.h>
 #include <stdlib.h>

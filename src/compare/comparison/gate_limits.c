@@ -1,5 +1,5 @@
 /* The gate's limits: one for what is gated anyway, and one for each event that is named. */
-#include "comparison.h"
+#include "private.h"
 
 #include <math.h>
 #include <stdlib.h>

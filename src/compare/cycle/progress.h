@@ -1,6 +1,6 @@
 /* What a cycle says on standard error while it runs: its progress, and its runs' messages. */
-#ifndef FNSTAT_COMPARE_CYCLE_CONSOLE_H
-#define FNSTAT_COMPARE_CYCLE_CONSOLE_H
+#ifndef FNSTAT_COMPARE_CYCLE_PROGRESS_H
+#define FNSTAT_COMPARE_CYCLE_PROGRESS_H
 
 #include "base/base.h"
 

@@ -1,5 +1,5 @@
 /* Student's distribution, which libm lacks. */
-#include "statistics.h"
+#include "compare/statistics.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Whether a row that is within its limit may only have done less. */
-#include "comparison.h"
+#include "private.h"
 
 #include <math.h>
 

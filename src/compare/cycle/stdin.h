@@ -1,8 +1,8 @@
 /* Standard input, the same for every run. A file is opened anew for each, and a pipe is stored
  * first. A pipe may also stay silent for good, as in CI; until it speaks, runs go ahead, and only
  * one that reads has to wait. */
-#ifndef FNSTAT_COMPARE_CYCLE_INPUT_H
-#define FNSTAT_COMPARE_CYCLE_INPUT_H
+#ifndef FNSTAT_COMPARE_CYCLE_STDIN_H
+#define FNSTAT_COMPARE_CYCLE_STDIN_H
 
 #include "base/base.h"
 

@@ -1,5 +1,5 @@
 /* Whether two sets were measured alike, and whether their runs did all their work. */
-#include "comparison.h"
+#include "private.h"
 
 #include <signal.h>
 #include <stdlib.h>

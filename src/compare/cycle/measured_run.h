@@ -1,6 +1,6 @@
 /* A reading: what one run found, and its way from the process that took it to the cycle. */
-#ifndef FNSTAT_COMPARE_CYCLE_READING_H
-#define FNSTAT_COMPARE_CYCLE_READING_H
+#ifndef FNSTAT_COMPARE_CYCLE_MEASURED_RUN_H
+#define FNSTAT_COMPARE_CYCLE_MEASURED_RUN_H
 
 #include "compare/cycle.h"
 
