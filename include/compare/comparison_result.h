@@ -4,18 +4,6 @@
 
 #include "compare/comparison.h"
 
-enum side { BASE, NEW, SIDES };
-
-/* What an event's name tells about its values. */
-struct event_traits {
-    const char *unit;     /* "count", "ns", "s", "ratio", "percent" or "per_second" */
-    double nanoseconds;   /* in that unit, or 0 if it is not a time */
-    bool is_instructions; /* of any privilege level */
-    bool is_wall_time;
-    bool is_steady; /* the same work gives the same count, so one run is enough */
-    bool higher_is_better;
-};
-
 enum verdict {
     VERDICT_NONE, /* one run of what varies, or nothing to compare with */
     VERDICT_SAME,
@@ -73,7 +61,7 @@ struct change {
 };
 
 /* One function of two profiles. */
-struct mover {
+struct function_change {
     const char *name;
     double self_ns[SIDES], total_ns[SIDES];
     double self_percent[SIDES];           /* of its profile's samples */
@@ -94,12 +82,12 @@ struct comparison {
     size_t gated_count, counts[VERDICTS]; /* the second: of the gated rows */
     uint32_t runs_needed;
 
-    /* The rows that select.c has summed. */
+    /* The rows that are sums of regions, where some functions are new. */
     struct measurements sums[SIDES];
 
     bool is_of_profiles;
-    struct measurements *own_sets; /* their metrics */
-    ARRAY(struct mover) movers;    /* those that moved most are first */
+    struct measurements *own_sets;           /* their metrics */
+    ARRAY(struct function_change) functions; /* those that moved most are first */
 };
 
 /* The mean over a side's runs; NAN if they were not recorded. */

@@ -2,32 +2,38 @@
 #ifndef FNSTAT_COMPARE_CYCLE_H
 #define FNSTAT_COMPARE_CYCLE_H
 
-#include "base/base.h"
-#include "compare/comparison.h"
-#include "count/tracer.h"
+#include "compare/measurements.h"
+#include "compare/statistics.h"
+#include "linux/perf.h"
 
 #include <sched.h>
 
 enum { CYCLE_MOST_RUNS = 1000000, CYCLE_MOST_JOBS = 256 };
 
-enum side { SIDE_BASE, SIDE_NEW, SIDES };
-
-/* How the runs of one command spread, in each column of the TSV that has numbers. */
-struct column_spread {
+/* The runs of one command, in one column of the TSV that has numbers. */
+struct column_statistics {
     const char *label; /* printable */
     int decimals;      /* that it has in the TSV */
-    struct spread spread;
+    struct summary_statistics stats;
 };
 
 struct cycle_summary {
     const char *side, *command; /* the first is NULL unless there are two commands */
-    ARRAY(struct column_spread) columns;
+    ARRAY(struct column_statistics) columns;
 };
 
 struct cycle_request {
     char *const *commands[SIDES]; /* each ends with NULL; the new one may be NULL itself */
-    struct tracer_request tracer; /* of every run, but for its command */
-    /* The whole program's columns: names of metrics, or of events in the tracer's plan. */
+
+    /* Runs a command once and fills a zeroed result, in a process of its own under supervisor_run.
+     * A program that failed is no failure here, and its result needs only the exit status. */
+    bool (*measure)(const void *context, char *const *command, struct result *result,
+                    struct error *err);
+    const void *context;
+    const struct counter_plan *counters; /* what that counts */
+    bool has_regions;
+
+    /* The whole program's columns: names of metrics, or of events in `counters`. */
     const char *const *metrics;
     size_t metric_count;
     bool metrics_were_chosen;
@@ -37,11 +43,10 @@ struct cycle_request {
     uint64_t jobs, sleep_ns;
     bool pin, no_pin; /* with neither, a program is pinned once it has been seen to be serial */
     bool show_output;
-    bool hides_run_status; /* a failed run is STATUS_FAILED, as a gate gives 1 and 2 other meanings
-                            */
+    bool hides_run_status; /* a failed run is STATUS_FAILED, since a gate uses 1 and 2 */
     bool writes_tsv;
     const char *tsv_path; /* NULL is standard output */
-    void (*say_notes)(const struct result *run, const struct counter_plan *plan);
+
     void (*write_summary)(const struct cycle_summary *summary, FILE *out);
 };
 

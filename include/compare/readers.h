@@ -3,17 +3,22 @@
 #ifndef FNSTAT_COMPARE_READERS_H
 #define FNSTAT_COMPARE_READERS_H
 
-#include "compare/comparison.h"
+#include "compare/measurements.h"
 
-enum { SAVED_MOST_BYTES = 256 << 20 };
+enum { MOST_FILE_BYTES = 256 << 20 };
 
 /* Both fill a zeroed set, which the caller frees whatever happens. The path "-" is standard input.
  */
-bool saved_load(const char *path, struct measurements *set, struct error *err);
-bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
-                 struct error *err);
+bool measurements_load(const char *path, struct measurements *set, struct error *err);
+bool measurements_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
+                        struct error *err);
 
-/* Two files at once, each as by saved_load. The first's error comes first. */
-bool saved_load_both(const char *const paths[2], struct measurements sets[2], struct error *err);
+/* Two files at once, each as by measurements_load. The first's error comes first. */
+bool measurements_load_both(const char *const paths[2], struct measurements sets[2],
+                            struct error *err);
+
+/* Reads what result_write_json wrote, of any size, into a zeroed set. `name` is for messages. */
+bool measurements_read_json(const char *name, char *text, struct measurements *set,
+                            struct error *err);
 
 #endif

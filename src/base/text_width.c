@@ -2,40 +2,24 @@
 #include "base/base.h"
 
 #include <ctype.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 #define ELLIPSIS "…"
 
-/* Output is UTF-8 whatever the user's locale. Without C.UTF-8 each character is one column. */
-static size_t wide_character_width(const char *character)
-{
-    static locale_t utf8;
-    mbstate_t state = {0};
-    wchar_t wide = 0;
-
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    if (!utf8)
-        return 1;
-
-    locale_t before = uselocale(utf8);
-    bool decoded = (ssize_t)mbrtowc(&wide, character, strnlen(character, 4), &state) > 0;
-    int width = decoded ? wcwidth(wide) : -1;
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
-}
-
-/* Of the character that starts at this byte; 0 inside one. */
+/* Of the character that starts at this byte; 0 inside one. Output is UTF-8 in any locale. */
 static size_t width_at(const char *at)
 {
     unsigned char byte = (unsigned char)*at;
+    ucs4_t point;
 
-    if (byte < 0x80 || byte == 0xc2) /* the second starts µ, which is in every table of times */
-        return 1;
-    return byte >= 0xc0 ? wide_character_width(at) : 0;
+    if (byte < 0xc0)
+        return byte < 0x80;
+
+    int width = u8_strmbtouc(&point, (const uint8_t *)at) > 0 ? uc_width(point, "UTF-8") : -1;
+    return width < 0 ? 1 : (size_t)width;
 }
 
 size_t text_width(const char *text)

@@ -187,7 +187,7 @@ static int follow_options(struct options *options)
     say_set_verbose(options->verbose);
     if (options->help || options->version || options->list_type)
         return inform(options, &err) ? 0 : say_failure(&err);
-    return options_settle(options, &err)
+    return options_resolve(options, &err)
                ? supervisor_run(count_under_supervisor, options, options->tracer.command)
                : say_failure(&err);
 }

@@ -26,7 +26,7 @@ struct options {
 /* Starts from zeroed options, but for `report.as_perforator`. Free them on failure too. */
 bool options_parse(int argc, char **argv, struct options *options, struct error *err);
 /* Refuses options that contradict each other, and fills in what they imply. */
-bool options_settle(struct options *options, struct error *err);
+bool options_resolve(struct options *options, struct error *err);
 void options_free(struct options *options);
 void options_print_help(FILE *out);
 /* For a command that takes the option too, and whose settings begin with `struct options`. */

@@ -1,4 +1,4 @@
-/* What options mean together. */
+/* What the counting command's options mean together, and which contradict each other. */
 #include "count_options.h"
 
 #include "destination.h"
@@ -96,7 +96,7 @@ static bool check_trace(const struct options *options, struct error *err)
                      options->trace_path);
 }
 
-static bool settle_engine(struct options *options, struct error *err)
+static bool resolve_engine(struct options *options, struct error *err)
 {
     enum engine_choice *engine = &options->tracer.engine;
 
@@ -112,7 +112,7 @@ static bool settle_engine(struct options *options, struct error *err)
                           "translated code");
 }
 
-/* These do no harm, so a script may always give them. */
+/* These do no harm, so a script that varies the other options may always give them. */
 static void note_idle_options(const struct options *options)
 {
     const struct tracer_request *tracer = &options->tracer;
@@ -127,7 +127,7 @@ static void note_idle_options(const struct options *options)
         say_note("--engine changes nothing without a region, since there are no probes");
 }
 
-static void settle_report(struct options *options)
+static void resolve_table(struct options *options)
 {
     struct count_table_options *report = &options->report;
 
@@ -144,12 +144,12 @@ static void settle_report(struct options *options)
     report->most_rows = report->as_perforator ? 0 : destination_most_rows(options->output_path);
 }
 
-bool options_settle(struct options *options, struct error *err)
+bool options_resolve(struct options *options, struct error *err)
 {
     struct count_table_options *report = &options->report;
 
     if (!check_target(options, err) || !check_whole_program(options, err) ||
-        !check_trace(options, err) || !settle_engine(options, err) ||
+        !check_trace(options, err) || !resolve_engine(options, err) ||
         !(options->json ? check_json(report, err) : check_table(options, err)))
         return false;
 
@@ -157,7 +157,7 @@ bool options_settle(struct options *options, struct error *err)
                         options->all_objects.count || options->tree || options->trace_path ||
                         options->json || options->tracer.targets.pids.count ||
                         !has_regions(options);
-    settle_report(options);
+    resolve_table(options);
     note_idle_options(options);
 
     options->region.match_substrings = report->as_perforator;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Scripts know these by their places. */
+/* The TSV's columns 2 to 13, which ministat and awk pick by number. */
 static const char *const default_metrics[] = {
     "elapsed_s",
     "cpu_time_s",
@@ -70,18 +70,12 @@ static struct counter_plan *plan_whole_program(const struct cycle_options *optio
     return plan;
 }
 
-static void list_named_events(const struct cycle_options *options, text_list *names)
-{
-    if (options->counting.events)
-        counter_split_names(options->counting.events, names);
-}
-
 static bool names_time(const struct cycle_options *options)
 {
     text_list names = {0};
     bool found = false;
 
-    list_named_events(options, &names);
+    counter_split_names(options->counting.events, &names);
     array_each (name, &names)
         found |= strcmp(*name, RESULT_TIME_EVENT) == 0;
     text_list_free(&names);
@@ -90,10 +84,10 @@ static bool names_time(const struct cycle_options *options)
 
 static bool is_measured(const struct cycle_request *request, const char *name)
 {
-    array_each (event, &request->tracer.counters->events)
+    array_each (event, &request->counters->events)
         if (same_name(event->name, name))
             return true;
-    if (request->tracer.region_count)
+    if (request->has_regions)
         return same_name(name, RESULT_TIME_EVENT) || same_name(name, MEASURED_CALLS);
     for (size_t i = 0; i < request->metric_count; i++)
         if (same_name(request->metrics[i], name))
@@ -107,35 +101,49 @@ static bool check_limits(const struct cycle_options *options, struct error *err)
     array_each (limit, &options->gate.event_limits)
         if (!is_measured(&options->request, limit->event))
             return error_set(err, "--fail-above names %.100s, which is not measured: add it to %s",
-                             limit->event,
-                             options->request.tracer.region_count ? "-e" : "-e or --metrics");
+                             limit->event, options->request.has_regions ? "-e" : "-e or --metrics");
     return true;
 }
 
-static void say_notes(const struct result *run, const struct counter_plan *plan)
+static bool count_one_run(const void *context, char *const *command, struct result *result,
+                          struct error *err)
 {
-    count_table_say_notes(run, plan);
-    count_table_say_never_entered(run);
+    struct tracer_request tracer = *(const struct tracer_request *)context;
+
+    tracer.command = command;
+    enum tracer_outcome outcome = tracer_run(&tracer, result, err);
+    /* A program that failed is the better explanation of a region that never appeared. */
+    if (outcome != TRACER_FAILED && result->exit_status > 0)
+        return true;
+    if (outcome != TRACER_DONE)
+        return false;
+    count_table_say_notes(result, tracer.counters);
+    count_table_say_never_entered(result);
+    return true;
 }
 
 static bool complete_request(struct cycle_options *options, region_list *regions, struct error *err)
 {
     struct cycle_request *request = &options->request;
+    struct tracer_request *tracer = &options->counting.tracer;
     bool were_chosen = options->metrics.count > 0;
 
     if (!options_make_regions(&options->counting, regions, err))
         return false;
     request->shows_program_time = names_time(options);
-    request->say_notes = say_notes;
     request->write_summary = cycle_write_summary;
     request->metrics_were_chosen = were_chosen;
     request->metrics = were_chosen ? (const char *const *)options->metrics.items : default_metrics;
     request->metric_count = were_chosen ? options->metrics.count : COUNT_OF(default_metrics);
-    request->tracer.regions = regions->items;
-    request->tracer.region_count = regions->count;
-    request->tracer.counters = regions->count ? counter_plan_new(&options->counting.counters, err)
-                                              : plan_whole_program(options, err);
-    return request->tracer.counters && check_limits(options, err);
+    tracer->regions = regions->items;
+    tracer->region_count = regions->count;
+    tracer->counters = regions->count ? counter_plan_new(&options->counting.counters, err)
+                                      : plan_whole_program(options, err);
+    request->measure = count_one_run;
+    request->context = tracer;
+    request->counters = tracer->counters;
+    request->has_regions = regions->count > 0;
+    return tracer->counters && check_limits(options, err);
 }
 
 /* ---- Comparing ---- */
@@ -143,8 +151,8 @@ static bool complete_request(struct cycle_options *options, region_list *regions
 /* What the user named is what is gated. */
 static void list_gated_events(const struct cycle_options *options, text_list *gated)
 {
-    list_named_events(options, gated);
-    for (size_t i = 0; !options->request.tracer.region_count && i < options->metrics.count; i++)
+    counter_split_names(options->counting.events, gated);
+    for (size_t i = 0; !options->request.has_regions && i < options->metrics.count; i++)
         array_push(gated, text_copy(options->metrics.items[i]));
 }
 
@@ -168,14 +176,10 @@ static bool print_comparison(const struct cycle_options *options,
     }
 
     struct output *output = output_open(NULL, err);
-    if (!output)
-        return false;
-    comparison_write(comparison, options->json ? COMPARISON_JSON : COMPARISON_MARKDOWN,
-                     output_stream(output));
-
-    bool ok = output_commit(output, err);
-    output_close(output);
-    return ok;
+    if (output)
+        comparison_write(comparison, options->json ? COMPARISON_JSON : COMPARISON_MARKDOWN,
+                         output_stream(output));
+    return output_finish(output, err);
 }
 
 static int compare_sides(const struct cycle_options *options, const struct measurements *sets)
@@ -186,14 +190,14 @@ static int compare_sides(const struct cycle_options *options, const struct measu
     struct error err;
 
     list_gated_events(options, &events);
-    list_gated_regions(&options->request.tracer, &regions);
+    list_gated_regions(&options->counting.tracer, &regions);
     gate.events = (const char *const *)events.items;
     gate.event_count = events.count;
     gate.regions = regions.items;
     gate.region_count = regions.count;
     gate.is_paired = gate.ignores_idle = true;
 
-    struct comparison *comparison = compare(&sets[SIDE_BASE], &sets[SIDE_NEW], &gate, &err);
+    struct comparison *comparison = compare(&sets[BASE], &sets[NEW], &gate, &err);
     int status = comparison && print_comparison(options, comparison, &err)
                      ? comparison_status(comparison)
                      : say_failure(&err);
@@ -215,12 +219,12 @@ static int run(struct cycle_options *options)
     say_set_verbose(options->counting.verbose);
     if (!complete_request(options, &regions, &err) || !cycle_run(&options->request, sets, &err))
         status = say_failure(&err);
-    else if (options->request.commands[SIDE_NEW])
+    else if (options->request.commands[NEW])
         status = compare_sides(options, sets);
 
     for (enum side side = 0; side < SIDES; side++)
         measurements_free(&sets[side]);
-    counter_plan_free(options->request.tracer.counters);
+    counter_plan_free(options->counting.tracer.counters);
     region_list_free(&regions);
     return status;
 }

@@ -91,7 +91,7 @@ static bool take_other_command(void *settings, const char *text, struct error *e
 
     if (words->count)
         return error_set(err, "--vs is given twice: compare two commands at a time");
-    return words_split(text, words, &cause) ||
+    return shell_words_split(text, words, &cause) ||
            error_set(err, "--vs '%.200s': %s", text, cause.text);
 }
 
@@ -233,7 +233,7 @@ static bool check_comparing(const struct cycle_options *options, struct error *e
     return compare_check_options(&options->gate, err);
 }
 
-static bool settle(struct cycle_options *options, struct error *err)
+static bool resolve(struct cycle_options *options, struct error *err)
 {
     struct cycle_request *request = &options->request;
 
@@ -241,11 +241,10 @@ static bool settle(struct cycle_options *options, struct error *err)
         return error_set(err, "nothing to run: give a command (see fnstat cycle --help)");
     if (request->pin && request->no_pin)
         return error_set(err, "--pin and --no-pin contradict each other: choose one");
-    if (!check_comparing(options, err) || !options_settle(&options->counting, err))
+    if (!check_comparing(options, err) || !options_resolve(&options->counting, err))
         return false;
-    request->commands[SIDE_BASE] = options->counting.command.items;
-    request->commands[SIDE_NEW] = options->other_command.items;
-    request->tracer = options->counting.tracer;
+    request->commands[BASE] = options->counting.command.items;
+    request->commands[NEW] = options->other_command.items;
     request->hides_run_status = options->gate.has_limit;
     request->writes_tsv = request->tsv_path || !(options->markdown || options->json);
     if (request->tsv_path && strcmp(request->tsv_path, "-") == 0)
@@ -261,7 +260,7 @@ bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, s
 
     options->request = (struct cycle_request){.runs = DEFAULT_RUNS, .warmups = 1, .jobs = 1};
     return flags_parse(&parser, argc, argv, err) &&
-           (options->counting.help || settle(options, err));
+           (options->counting.help || resolve(options, err));
 }
 
 void cycle_options_free(struct cycle_options *options)

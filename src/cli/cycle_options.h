@@ -2,6 +2,7 @@
 #ifndef FNSTAT_CLI_CYCLE_OPTIONS_H
 #define FNSTAT_CLI_CYCLE_OPTIONS_H
 
+#include "compare/comparison.h"
 #include "compare/cycle.h"
 #include "count_options.h"
 #include "shell_words.h"

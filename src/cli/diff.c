@@ -137,10 +137,9 @@ static bool check_settings(const struct diff_settings *settings, struct error *e
     return true;
 }
 
-/* Frees the comparison, which is NULL after a failure. Returns the status, or -1 if `err` is set.
- */
-static int publish(struct comparison *comparison, const struct diff_settings *settings,
-                   const char *path, struct error *err)
+/* Frees the comparison, which is NULL after a failure. Returns the status, or -1 on failure. */
+static int print_comparison(struct comparison *comparison, const struct diff_settings *settings,
+                            const char *path, struct error *err)
 {
     struct output *output = comparison ? output_open(path, err) : NULL;
     int status = -1;
@@ -169,14 +168,14 @@ static int publish(struct comparison *comparison, const struct diff_settings *se
 
 static int diff_files(const struct diff_settings *settings, struct error *err)
 {
-    struct measurements sets[2] = {0};
+    struct measurements sets[SIDES] = {0};
     int status = -1;
 
-    if (saved_load_both((const char *const *)settings->paths.items, sets, err))
-        status = publish(compare(&sets[0], &sets[1], &settings->options, err), settings,
-                         settings->output, err);
-    measurements_free(&sets[0]);
-    measurements_free(&sets[1]);
+    if (measurements_load_both((const char *const *)settings->paths.items, sets, err))
+        status = print_comparison(compare(&sets[BASE], &sets[NEW], &settings->options, err),
+                                  settings, settings->output, err);
+    measurements_free(&sets[BASE]);
+    measurements_free(&sets[NEW]);
     return status;
 }
 
@@ -188,10 +187,7 @@ static bool write_page(const struct diff_settings *settings, const struct profil
     if (output)
         html_write_difference(base, settings->paths.items[0], changed, settings->paths.items[1],
                               output_stream(output));
-
-    bool ok = output && output_commit(output, err);
-    output_close(output);
-    return ok;
+    return output_finish(output, err);
 }
 
 static int diff_profiles(const struct diff_settings *settings, struct error *err)
@@ -202,7 +198,7 @@ static int diff_profiles(const struct diff_settings *settings, struct error *err
 
     if (profile_load(base_path, &base, err) && profile_load(changed_path, &changed, err) &&
         (!wants_page(settings) || write_page(settings, &base, &changed, err)))
-        status = publish(
+        status = print_comparison(
             compare_profiles(&base, base_path, &changed, changed_path, &settings->options, err),
             settings, wants_page(settings) ? NULL : settings->output, err);
     profile_free(&base);

@@ -44,7 +44,7 @@ static const char *read_word(const char *at, char *word, struct error *err)
     return NULL;
 }
 
-bool words_split(const char *line, text_list *words, struct error *err)
+bool shell_words_split(const char *line, text_list *words, struct error *err)
 {
     for (const char *at = skip_blanks(line); *at && *at != '#'; at = skip_blanks(at)) {
         char *word = must_alloc(strlen(at) + 1, 1);

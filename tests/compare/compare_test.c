@@ -27,18 +27,19 @@ static void students_quantiles_are_those_of_the_tables(void **state)
         assert_near(student_tail(t, 2), 0.5 - t / (2 * sqrt(2 + t * t)), 1e-10);
 }
 
-static void a_spread_is_as_worked_by_hand(void **state)
+static void a_summary_is_as_worked_by_hand(void **state)
 {
     const double values[] = {9, 4, 4, NAN, 5, 5, 2, 4, 7};
-    struct spread spread = spread_of(values, COUNT_OF(values));
+    struct summary_statistics stats = summary_statistics_of(values, COUNT_OF(values));
 
     (void)state;
-    assert_int_equal(spread.count, 8);
-    assert_true(spread.min == 2 && spread.median == 4.5 && spread.mean == 5 && spread.max == 9);
-    assert_near(spread.deviation, sqrt(32.0 / 7), 1e-12);
-    assert_int_equal(spread.outliers,
+    assert_int_equal(stats.count, 8);
+    assert_true(stats.min == 2 && stats.median == 4.5 && stats.mean == 5 && stats.max == 9);
+    assert_near(stats.deviation, sqrt(32.0 / 7), 1e-12);
+    assert_int_equal(stats.outliers,
                      1); /* the quartiles are 4 and 5.5, so the fences 1.75 and 7.75 */
-    assert_true(isnan(spread_of(values, 1).deviation) && isnan(spread_of(values, 0).mean));
+    assert_true(isnan(summary_statistics_of(values, 1).deviation) &&
+                isnan(summary_statistics_of(values, 0).mean));
 }
 
 /* The extra hours of sleep in Student's paper of 1908, which textbooks work both ways. */
@@ -46,32 +47,31 @@ static void students_sleep_example_comes_out(void **state)
 {
     struct runs first = RUNS(0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0);
     struct runs second = RUNS(1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4);
-    struct contrast paired = contrast_paired(first, second);
-    struct contrast apart = contrast_independent(first, second);
+    struct two_means paired = two_means_paired(first, second);
+    struct two_means apart = two_means_independent(first, second);
     double low, high;
 
     (void)state;
     assert_near(paired.changed - paired.base, 1.58, 1e-9);
-    assert_near(1.58 / contrast_error(&paired, 1), 4.0621, 0.0001);
+    assert_near(1.58 / two_means_error(&paired, 1), 4.0621, 0.0001);
     assert_near(2 * student_tail(4.0621, paired.freedom), 0.002833, 0.000001);
-    assert_near(1.58 / contrast_error(&apart, 1), 1.8608, 0.0001);
+    assert_near(1.58 / two_means_error(&apart, 1), 1.8608, 0.0001);
 
     /* The first mean cannot be told from zero, so the ratio has no upper end. */
-    contrast_interval(&paired, 0.025, &low, &high);
+    two_means_ratio_interval(&paired, 0.025, &low, &high);
     assert_true(isinf(high));
-    assert_near((2.33 - low * 0.75) / contrast_error(&paired, low), 2.262, 0.001);
+    assert_near((2.33 - low * 0.75) / two_means_error(&paired, low), 2.262, 0.001);
 }
 
 static void welchs_freedom_and_fiellers_ends_are_as_defined(void **state)
 {
     /* The means' variances are 1 / 3 and 10 / 5. */
-    struct contrast contrast =
-        contrast_independent(RUNS(99, 100, 101), RUNS(96, 98, 100, 102, 104));
-    double low, high, t = student_quantile(0.025, contrast.freedom);
+    struct two_means means = two_means_independent(RUNS(99, 100, 101), RUNS(96, 98, 100, 102, 104));
+    double low, high, t = student_quantile(0.025, means.freedom);
 
     (void)state;
-    assert_near(contrast.freedom, (49.0 / 9) / (1.0 / 18 + 1), 1e-9);
-    contrast_interval(&contrast, 0.025, &low, &high);
+    assert_near(means.freedom, (49.0 / 9) / (1.0 / 18 + 1), 1e-9);
+    two_means_ratio_interval(&means, 0.025, &low, &high);
     assert_near(100 - 100 * low, t * sqrt(2 + low * low / 3), 1e-9);
     assert_near(100 * high - 100, t * sqrt(2 + high * high / 3), 1e-9);
 }
@@ -101,18 +101,18 @@ static void ministat_agrees(void **state)
         double values[2][50], min, max, mean, deviation, difference, margin;
         struct runs base = write_column("base", values[0], count, 1000, &random);
         struct runs changed = write_column("new", values[1], count, 1150, &random);
-        struct spread spread = spread_of(base.values, count);
-        struct contrast contrast = contrast_independent(base, changed);
+        struct summary_statistics stats = summary_statistics_of(base.values, count);
+        struct two_means means = two_means_independent(base, changed);
         const char *out = shell_ok("ministat -A base new | sed -n '4p;7p'").out;
 
         assert_int_equal(sscanf(out, "x %*d %lf %lf %*f %lf %lf %lf +/- %lf", &min, &max, &mean,
                                 &deviation, &difference, &margin),
                          6);
-        assert_true(spread.min == min && spread.max == max);
-        assert_near(spread.mean, mean, 1e-3);
-        assert_near(spread.deviation, deviation, 1e-4);
-        assert_near(contrast.changed - contrast.base, difference, 1e-3);
-        assert_near(contrast_error(&contrast, 1) * student_quantile(0.025, 2.0 * (double)count - 2),
+        assert_true(stats.min == min && stats.max == max);
+        assert_near(stats.mean, mean, 1e-3);
+        assert_near(stats.deviation, deviation, 1e-4);
+        assert_near(means.changed - means.base, difference, 1e-3);
+        assert_near(two_means_error(&means, 1) * student_quantile(0.025, 2.0 * (double)count - 2),
                     margin, margin / 1000);
     }
 }
@@ -228,7 +228,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(students_quantiles_are_those_of_the_tables),
-        cmocka_unit_test(a_spread_is_as_worked_by_hand),
+        cmocka_unit_test(a_summary_is_as_worked_by_hand),
         cmocka_unit_test(students_sleep_example_comes_out),
         cmocka_unit_test(welchs_freedom_and_fiellers_ends_are_as_defined),
         cmocka_unit_test(ministat_agrees),

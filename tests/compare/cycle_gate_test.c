@@ -1,5 +1,5 @@
 /* Two commands in pairs, and the CI script. */
-#include "cli/words.h"
+#include "cli/shell_words.h"
 #include "support/tsv.h"
 
 #define GATE "$TESTS/../examples/ci/gate.sh"
@@ -17,7 +17,7 @@ static void words_are_split_as_sh_splits_them(void **state)
         struct error err;
         const char *ours = "";
 
-        assert_true(words_split(lines[i], &words, &err));
+        assert_true(shell_words_split(lines[i], &words, &err));
         for (char **word = words.items; *word; word++)
             ours = keep(text_format("%s[%s]", ours, *word));
         text_list_free(&words);

@@ -18,7 +18,7 @@ static void parse(const char *text)
     struct error err;
 
     measurements_free(&set);
-    if (!saved_parse("file", text, strlen(text), &set, &err))
+    if (!measurements_parse("file", text, strlen(text), &set, &err))
         fail_msg("%s\n%s", err.text, text);
 }
 
@@ -27,7 +27,7 @@ static void load(const char *folder, const char *name)
     struct error err;
 
     measurements_free(&set);
-    if (!saved_load(keep(text_format("%s/%s", folder, name)), &set, &err))
+    if (!measurements_load(keep(text_format("%s/%s", folder, name)), &set, &err))
         fail_msg("%s", err.text);
 }
 
@@ -36,7 +36,7 @@ static void assert_refused(const char *text, const char *message)
     struct error err;
 
     measurements_free(&set);
-    if (saved_parse("file", text, strlen(text), &set, &err))
+    if (measurements_parse("file", text, strlen(text), &set, &err))
         fail_msg("this was taken:\n%s", text);
     assert_contains(err.text, message);
 }

@@ -1,5 +1,6 @@
 /* Any bytes are either read or refused with a message. What is read compares with itself and
  * is no regression, and the JSON of that is JSON. */
+#include "compare/comparison.h"
 #include "compare/readers.h"
 #include "output/comparison.h"
 
@@ -32,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct measurements set = {0};
     struct error err = {0};
 
-    if (saved_parse("file", (const char *)data, size, &set, &err)) {
+    if (measurements_parse("file", (const char *)data, size, &set, &err)) {
         struct comparison *comparison = compare(&set, &set, &options, &err);
 
         if (!comparison || comparison_status(comparison) == 1)

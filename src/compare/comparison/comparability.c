@@ -133,7 +133,7 @@ bool is_open_ended(const struct measurements *set)
 static void check_ending(struct comparison *comparison, enum side side)
 {
     const struct measurements *set = comparison->sets[side];
-    const char *name = side == BASE ? "base" : "new";
+    const char *name = side_name(side);
 
     if (fatal_signal(set) && !was_stopped(set))
         array_push(&comparison->faults, text_format("a signal killed the %s program (%s)", name,
@@ -159,7 +159,7 @@ static void check_failures(struct comparison *comparison, enum fact fact)
         array_push(&comparison->warnings, text_format("both programs ended with status %ld", base));
 }
 
-void comparison_check_likeness(struct comparison *comparison)
+void comparison_check_comparable(struct comparison *comparison)
 {
     for (enum fact fact = 0; fact < FACTS; fact++)
         check_fact(comparison, fact);

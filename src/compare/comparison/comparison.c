@@ -1,4 +1,4 @@
-/* A comparison's life. */
+/* Making a comparison, its exit status, and freeing it. */
 #include "private.h"
 
 #include <stdlib.h>
@@ -12,11 +12,11 @@ struct comparison *comparison_new(const struct measurements *base,
     return must_copy(&comparison, 1, sizeof comparison);
 }
 
-bool comparison_work_out(struct comparison *comparison, struct error *err)
+bool comparison_evaluate(struct comparison *comparison, struct error *err)
 {
     if (!comparison_select(comparison, err))
         return false;
-    comparison_check_likeness(comparison);
+    comparison_check_comparable(comparison);
     comparison_judge(comparison);
     return true;
 }
@@ -26,7 +26,7 @@ struct comparison *compare(const struct measurements *base, const struct measure
 {
     struct comparison *comparison = comparison_new(base, changed, options);
 
-    if (comparison_work_out(comparison, err))
+    if (comparison_evaluate(comparison, err))
         return comparison;
     comparison_free(comparison);
     return NULL;
@@ -52,7 +52,7 @@ void comparison_free(struct comparison *comparison)
     for (enum side side = BASE; comparison->own_sets && side < SIDES; side++)
         measurements_free(&comparison->own_sets[side]);
     free(comparison->own_sets);
-    array_free(&comparison->movers);
+    array_free(&comparison->functions);
     map_free(&comparison->traits);
     array_free(&comparison->changes);
     text_list_free(&comparison->differences);

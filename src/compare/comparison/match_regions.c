@@ -1,5 +1,5 @@
 /* Pairs the regions of two sets by name, and finds those that -r asks for. */
-#include "match.h"
+#include "private.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Functions that come and go. A new one has no base to be judged against, and yet its work is in no
  * other function's self cost. So the sum of all self costs is gated, in which work that only moved
  * to a new function, or was renamed, changes nothing. */
-#include "match.h"
+#include "private.h"
 
 #include <math.h>
 #include <string.h>
@@ -112,7 +112,7 @@ static void add_sum(struct comparison *comparison, match_list *matches)
         array_push(matches, sum);
 }
 
-void match_turnover(struct comparison *comparison, match_list *matches)
+void match_new_and_removed(struct comparison *comparison, match_list *matches)
 {
     bool is_in_sight = keeps_work_in_sight(comparison, matches), has_new_work = false;
 

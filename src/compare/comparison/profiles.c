@@ -1,7 +1,7 @@
 /* Two profiles: the whole program's metrics are compared as measurements, and its functions by the
  * time that their samples stand for. */
-#include "private.h"
 #include "model/profile.h"
+#include "private.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -44,15 +44,15 @@ static void measure_profile(struct measurements *set, const struct profile *prof
 
 /* ---- Functions ---- */
 
-/* `indexes` has each mover's, by the hash of its name, or the first free key after that. */
-static uint32_t mover_for(struct comparison *comparison, struct map *indexes, const char *name)
+/* `indexes` has each function's, by the hash of its name, or the first free key after that. */
+static uint32_t function_named(struct comparison *comparison, struct map *indexes, const char *name)
 {
     for (uint64_t key = text_hash(name);; key++) {
-        uint32_t index = map_index_for(indexes, key, comparison->movers.count);
+        uint32_t index = map_index_for(indexes, key, comparison->functions.count);
 
-        if (index == comparison->movers.count)
-            array_push(&comparison->movers, (struct mover){.name = name});
-        if (strcmp(comparison->movers.items[index].name, name) == 0)
+        if (index == comparison->functions.count)
+            array_push(&comparison->functions, (struct function_change){.name = name});
+        if (strcmp(comparison->functions.items[index].name, name) == 0)
             return index;
     }
 }
@@ -68,19 +68,20 @@ static void add_functions(struct comparison *comparison, struct map *indexes,
         must_copy(profile->frames.items, profile->frames.count, sizeof *merged.frames.items);
     array_each (frame, &merged.frames)
         frame->function =
-            mover_for(comparison, indexes, profile->functions.items[frame->function].name);
-    merged.functions.count = comparison->movers.count;
+            function_named(comparison, indexes, profile->functions.items[frame->function].name);
+    merged.functions.count = comparison->functions.count;
 
     struct function_cost *costs = profile_function_costs(&merged);
-    for (size_t i = 0; i < comparison->movers.count; i++) {
-        struct mover *mover = &comparison->movers.items[i];
+    for (size_t i = 0; i < comparison->functions.count; i++) {
+        struct function_change *function = &comparison->functions.items[i];
 
-        mover->self_ns[side] = (double)costs[i].self * sample_ns;
-        mover->total_ns[side] = (double)costs[i].total * sample_ns;
-        mover->self_percent[side] =
+        function->self_ns[side] = (double)costs[i].self * sample_ns;
+        function->total_ns[side] = (double)costs[i].total * sample_ns;
+        function->self_percent[side] =
             costs[i].self ? 100 * (double)costs[i].self / (double)profile->samples.count : 0;
-        mover->self_variance += mover->self_ns[side] * sample_ns; /* samples are a Poisson count */
-        mover->total_variance += mover->total_ns[side] * sample_ns;
+        function->self_variance +=
+            function->self_ns[side] * sample_ns; /* samples are a Poisson count */
+        function->total_variance += function->total_ns[side] * sample_ns;
     }
     free(costs);
     free(merged.frames.items);
@@ -96,7 +97,7 @@ static bool is_asked_for(const struct compare_options *options, const char *name
 
 static int compare_moves(const void *a, const void *b)
 {
-    const struct mover *left = a, *right = b;
+    const struct function_change *left = a, *right = b;
     int order = COMPARE(fabs(right->self_ns[NEW] - right->self_ns[BASE]),
                         fabs(left->self_ns[NEW] - left->self_ns[BASE]));
 
@@ -106,23 +107,23 @@ static int compare_moves(const void *a, const void *b)
     return order ? order : strcmp(left->name, right->name);
 }
 
-static void pick_movers(struct comparison *comparison, const struct compare_options *options)
+static void pick_functions(struct comparison *comparison, const struct compare_options *options)
 {
     size_t kept = 0;
 
-    array_each (mover, &comparison->movers)
-        if ((mover->total_ns[BASE] > 0 || mover->total_ns[NEW] > 0) &&
-            is_asked_for(options, mover->name))
-            comparison->movers.items[kept++] = *mover;
-    comparison->movers.count = kept;
-    array_sort(&comparison->movers, compare_moves);
+    array_each (function, &comparison->functions)
+        if ((function->total_ns[BASE] > 0 || function->total_ns[NEW] > 0) &&
+            is_asked_for(options, function->name))
+            comparison->functions.items[kept++] = *function;
+    comparison->functions.count = kept;
+    array_sort(&comparison->functions, compare_moves);
 }
 
 /* Every function's self and total share the chance of a false alarm. */
 static enum verdict judge_move(const struct comparison *comparison, const double ns[SIDES],
                                double variance)
 {
-    double moved = ns[NEW] - ns[BASE], tests = 2 * (double)comparison->movers.count;
+    double moved = ns[NEW] - ns[BASE], tests = 2 * (double)comparison->functions.count;
 
     if (comparison->verdict == VERDICT_NOT_COMPARABLE)
         return VERDICT_NOT_COMPARABLE;
@@ -166,13 +167,14 @@ static bool compare_functions(struct comparison *comparison,
     add_functions(comparison, &indexes, profiles[BASE], BASE);
     add_functions(comparison, &indexes, profiles[NEW], NEW);
     map_free(&indexes);
-    pick_movers(comparison, options);
-    array_each (mover, &comparison->movers) {
-        mover->self_verdict = judge_move(comparison, mover->self_ns, mover->self_variance);
-        mover->total_verdict = judge_move(comparison, mover->total_ns, mover->total_variance);
+    pick_functions(comparison, options);
+    array_each (function, &comparison->functions) {
+        function->self_verdict = judge_move(comparison, function->self_ns, function->self_variance);
+        function->total_verdict =
+            judge_move(comparison, function->total_ns, function->total_variance);
     }
     add_notes(comparison, profiles);
-    return comparison->movers.count || !options->region_count ||
+    return comparison->functions.count || !options->region_count ||
            error_set(err, "neither profile has a sample in '%.200s'", options->regions[0]);
 }
 
@@ -197,7 +199,7 @@ struct comparison *compare_profiles(const struct profile *base, const char *base
 
     struct comparison *comparison = comparison_new(&sets[BASE], &sets[NEW], &of_program);
     comparison->own_sets = sets;
-    if (comparison_work_out(comparison, err) &&
+    if (comparison_evaluate(comparison, err) &&
         compare_functions(comparison, profiles, options, err))
         return comparison;
     comparison_free(comparison);

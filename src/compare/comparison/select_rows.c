@@ -1,5 +1,5 @@
 /* Which regions and events a comparison has, and which of them are gated. */
-#include "match.h"
+#include "private.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,13 +77,6 @@ struct picker {
     bool is_gated;
 };
 
-static bool have_same_mean(const struct series *a, const struct series *b)
-{
-    return a && b && a->totals.count && b->totals.count &&
-           runs_mean((struct runs){a->totals.items, a->totals.count}) ==
-               runs_mean((struct runs){b->totals.items, b->totals.count});
-}
-
 static bool is_worth_showing(const struct change *change)
 {
     const struct series *base = change->series[BASE], *changed = change->series[NEW];
@@ -92,7 +85,7 @@ static bool is_worth_showing(const struct change *change)
         return false;
     if (same_name(change->event, MEASURED_CALLS))
         return series_has_values(base) && series_has_values(changed) &&
-               !have_same_mean(base, changed);
+               mean_calls(change, BASE) != mean_calls(change, NEW);
     return series_has_values(base) || series_has_values(changed);
 }
 
@@ -216,7 +209,7 @@ bool comparison_select(struct comparison *comparison, struct error *err)
     array_each (limit, &options->event_limits)
         ok = ok && check_event(comparison, limit->event, err);
     if (ok && options->has_limit)
-        match_turnover(comparison, &matches);
+        match_new_and_removed(comparison, &matches);
 
     const struct match *metrics = find_metrics(comparison, &matches);
     for (size_t i = 0; ok && i < matches.count; i++)

@@ -100,13 +100,13 @@ static void gather(struct judge *judge, struct change *change, enum side side, b
     change->is_estimated |= change->series[side] && change->series[side]->is_estimated;
 }
 
-static struct contrast contrast_known(const struct judge *judge)
+static struct two_means means_of_known(const struct judge *judge)
 {
     struct runs base = {judge->known[BASE].items, judge->known[BASE].count};
     struct runs changed = {judge->known[NEW].items, judge->known[NEW].count};
 
-    return judge->comparison->options.is_paired ? contrast_paired(base, changed)
-                                                : contrast_in_sequence(base, changed);
+    return judge->comparison->options.is_paired ? two_means_paired(base, changed)
+                                                : two_means_in_sequence(base, changed);
 }
 
 /* ---- Tests ---- */
@@ -128,16 +128,16 @@ static double rounding_of(const struct change *change, enum side side)
     return rounding / mean_calls(change, side);
 }
 
-static struct excess excess_over(const struct change *change, const struct contrast *contrast,
+static struct excess excess_over(const struct change *change, const struct two_means *means,
                                  double percent)
 {
     double ratio = 1 + percent / 100;
-    double hundredths = 100 * (contrast->changed - contrast->base) - percent * contrast->base;
-    bool is_at_limit = fabs(hundredths) <= 1e-12 * fabs(percent * contrast->base);
+    double hundredths = 100 * (means->changed - means->base) - percent * means->base;
+    bool is_at_limit = fabs(hundredths) <= 1e-12 * fabs(percent * means->base);
 
-    return (struct excess){is_at_limit ? 0 : hundredths / 100, contrast_error(contrast, ratio),
+    return (struct excess){is_at_limit ? 0 : hundredths / 100, two_means_error(means, ratio),
                            rounding_of(change, NEW) + fabs(ratio) * rounding_of(change, BASE),
-                           contrast->freedom};
+                           means->freedom};
 }
 
 static struct excess negated(struct excess excess)
@@ -155,29 +155,29 @@ static bool is_clearly_positive(struct excess excess, double tail)
 }
 
 static enum verdict judge_trend(const struct judge *judge, const struct change *change,
-                                const struct contrast *contrast)
+                                const struct two_means *means)
 {
-    struct excess excess = excess_over(change, contrast, 0);
+    struct excess excess = excess_over(change, means, 0);
 
     if (is_clearly_positive(excess, judge->trend_tail))
         return VERDICT_HIGHER;
     if (is_clearly_positive(negated(excess), judge->trend_tail))
         return VERDICT_LOWER;
-    return contrast_is_noisy(contrast) || excess.rounding > 0 ? VERDICT_UNCLEAR : VERDICT_SAME;
+    return two_means_are_noisy(means) || excess.rounding > 0 ? VERDICT_UNCLEAR : VERDICT_SAME;
 }
 
 /* The error falls with the root of the runs. A change that seems to lie at the limit would need
  * endless runs, but is mostly noise, so it is taken to be half the limit away. */
 static uint32_t runs_to_settle(const struct judge *judge, const struct change *change,
-                               const struct contrast *contrast, struct excess excess)
+                               const struct two_means *means, struct excess excess)
 {
     double runs = MIN(change->runs[BASE], change->runs[NEW]);
-    double half_limit = change->limit / 200 * contrast->base;
+    double half_limit = change->limit / 200 * means->base;
     double distance = fmax(fabs(excess.amount), half_limit);
     double freedom = fmax(excess.freedom, RUNS_TO_START_WITH);
     double errors = student_quantile(excess.amount > 0 ? judge->gate_tail : TAIL, freedom) +
                     student_quantile(SURE_TO_SETTLE, freedom);
-    double needed = runs * pow(errors * excess.error / distance, 2) / contrast->drift_factor;
+    double needed = runs * pow(errors * excess.error / distance, 2) / means->drift_factor;
 
     needed = fmin(fmax(needed, 2 * runs), MOST_RUNS_ADVISED);
     double step = pow(10, fmax(0, floor(log10(needed)) - 1)); /* two digits */
@@ -185,12 +185,12 @@ static uint32_t runs_to_settle(const struct judge *judge, const struct change *c
 }
 
 static enum verdict judge_gate(const struct judge *judge, struct change *change,
-                               const struct contrast *contrast)
+                               const struct two_means *means)
 {
     double limit = change->limit;
     struct excess excess = change->traits->higher_is_better
-                               ? negated(excess_over(change, contrast, -limit))
-                               : excess_over(change, contrast, limit);
+                               ? negated(excess_over(change, means, -limit))
+                               : excess_over(change, means, limit);
     bool is_certain = excess.error == 0 && excess.rounding == 0;
 
     if (is_clearly_positive(excess, judge->gate_tail))
@@ -200,18 +200,18 @@ static enum verdict judge_gate(const struct judge *judge, struct change *change,
     if (excess.rounding > 0 && excess.rounding >= fabs(excess.amount)) {
         change->doubt = DOUBT_ROUNDED;
     } else {
-        change->doubt = contrast->drift_factor > NOTABLE_DRIFT ? DOUBT_DRIFT : DOUBT_NOISE;
-        change->runs_needed = runs_to_settle(judge, change, contrast, excess);
+        change->doubt = means->drift_factor > NOTABLE_DRIFT ? DOUBT_DRIFT : DOUBT_NOISE;
+        change->runs_needed = runs_to_settle(judge, change, means, excess);
     }
     return VERDICT_TOO_NOISY;
 }
 
-static void set_interval(struct change *change, const struct contrast *contrast)
+static void set_interval(struct change *change, const struct two_means *means)
 {
-    if (contrast_is_noisy(contrast))
-        contrast_interval(contrast, TAIL, &change->low, &change->high);
+    if (two_means_are_noisy(means))
+        two_means_ratio_interval(means, TAIL, &change->low, &change->high);
     else
-        change->low = change->high = 1 + percent_change(contrast->base, contrast->changed) / 100;
+        change->low = change->high = 1 + percent_change(means->base, means->changed) / 100;
 }
 
 /* If only one side has the doubt, the two may not be counts of the same code. A fall in estimated
@@ -246,11 +246,11 @@ static void judge_change(struct judge *judge, struct change *change)
         return;
     }
 
-    struct contrast contrast = contrast_known(judge);
+    struct two_means means = means_of_known(judge);
     if (change->runs[BASE] + change->runs[NEW] > 2)
-        set_interval(change, &contrast);
-    change->verdict = change->is_gated ? judge_gate(judge, change, &contrast)
-                                       : judge_trend(judge, change, &contrast);
+        set_interval(change, &means);
+    change->verdict =
+        change->is_gated ? judge_gate(judge, change, &means) : judge_trend(judge, change, &means);
 }
 
 /* What stands between a row that is within its limit and a pass. */

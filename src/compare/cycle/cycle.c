@@ -33,7 +33,7 @@ static void announce(const struct cycle *cycle)
     }
     fputc('\n', stderr);
 
-    if (request->tracer.region_count)
+    if (request->has_regions)
         say_note("the whole program's columns are n/a, since with regions they would hold the cost "
                  "of the probes; measure them in a cycle without -r");
     else if (!runs_undisturbed(request))
@@ -87,10 +87,10 @@ static bool conclude(struct cycle *cycle, struct error *err)
 static bool run_prepared(struct cycle *cycle, struct error *err)
 {
     announce(cycle);
-    console_open(&cycle->console, cycle->request->show_output);
+    progress_open(&cycle->progress, cycle->request->show_output);
     cycle_make_rounds(cycle, true);
     cycle_make_rounds(cycle, false);
-    console_close(&cycle->console);
+    progress_close(&cycle->progress);
     return conclude(cycle, err);
 }
 

@@ -1,26 +1,26 @@
-/* Taking a reading: the tracer counts regions and named events, and a family the metrics' inputs.
- */
 #include "measured_run.h"
 
-#include <math.h>
+#include "compare/readers.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 bool runs_undisturbed(const struct cycle_request *request)
 {
-    return !request->tracer.region_count && !request->tracer.counters->is_exact;
+    return !request->has_regions && !request->counters->is_exact;
 }
 
 const struct metric *metric_named(const struct cycle_request *request, const char *name)
 {
-    array_each (event, &request->tracer.counters->events)
+    array_each (event, &request->counters->events)
         if (strcmp(event->name, name) == 0)
             return NULL;
     return metric_find(name);
 }
 
-/* ---- The metrics' inputs ---- */
+/* ---- The metrics' inputs ---- Inherited counters count them, beside what `measure` counts. */
 
 /* The metrics that are there by default would take turns on the counters with the events that the
  * user named, and make estimates of those. */
@@ -28,7 +28,7 @@ static bool must_leave_hardware(const struct cycle_request *request)
 {
     bool names_hardware = false;
 
-    array_each (event, &request->tracer.counters->events)
+    array_each (event, &request->counters->events)
         names_hardware |= !event->unavailable && event->enabled_column && !event->is_sampled;
     return names_hardware && !request->metrics_were_chosen;
 }
@@ -46,13 +46,13 @@ static bool needs_hardware(const struct cycle_request *request)
 /* This process never execs, so its counters start only in the program. */
 static struct inherited_counters *follow_program(const struct cycle_request *request)
 {
-    struct inherited_counters *family =
+    struct inherited_counters *inherited =
         inherited_new(needs_hardware(request) && !must_leave_hardware(request));
     struct error refusal;
 
-    if (!inherited_follow(family, 0, 0, true, NULL, 0, &refusal))
+    if (!inherited_follow(inherited, 0, 0, true, NULL, 0, &refusal))
         say_verbose("%s", refusal.text); /* its counts will be missing, with this reason */
-    return family;
+    return inherited;
 }
 
 static void fill_gap(struct metric_counts *counts, enum metric_input input, uint64_t value)
@@ -61,18 +61,18 @@ static void fill_gap(struct metric_counts *counts, enum metric_input input, uint
         metric_counts_set(counts, input, value);
 }
 
-static bool gather_inputs(struct inherited_counters *family, const struct result *result,
+static bool gather_inputs(struct inherited_counters *inherited, const struct result *result,
                           struct metric_counts *counts, struct error *err)
 {
     struct rusage usage;
 
-    if (!inherited_stop(family, err))
+    if (!inherited_stop(inherited, err))
         return false;
     if (getrusage(RUSAGE_CHILDREN, &usage) != 0)
         return error_from_errno(err, "cannot learn what the program used");
 
     uint64_t user = timeval_ns(usage.ru_utime), system = timeval_ns(usage.ru_stime);
-    inherited_total(family, counts);
+    inherited_total(inherited, counts);
     metric_counts_set(counts, INPUT_ELAPSED,
                       result->regions.items[0].cells[result->events.count - 1].total);
     metric_counts_set(counts, INPUT_USER_TIME, user);
@@ -109,11 +109,9 @@ static void say_cause(const metric_values *values, const struct metric_value *fi
              first->certainty == VALUE_MISSING ? "n/a" : estimated, first->reason);
 }
 
-static void add_metrics(const struct cycle_request *request, const struct metric_counts *counts,
-                        struct measurements *set)
+static void compute_metrics(const struct cycle_request *request, const struct metric_counts *counts,
+                            metric_values *values)
 {
-    metric_values values = {0};
-
     for (size_t i = 0; i < request->metric_count; i++) {
         const struct metric *metric = metric_named(request, request->metrics[i]);
         if (!metric)
@@ -122,59 +120,99 @@ static void add_metrics(const struct cycle_request *request, const struct metric
         if (metric_needs_hardware(metric) && must_leave_hardware(request))
             strcpy(value.reason, "the hardware counters are left to the events of -e; to share "
                                  "them, name the metrics in --metrics");
-        array_push(&values, value);
+        array_push(values, value);
     }
-    array_each (value, &values) {
-        measurements_add_metric(set, value);
+    array_each (value, values)
         if (value->certainty != VALUE_MEASURED && *value->reason)
-            say_cause(&values, value);
-    }
-    array_free(&values);
+            say_cause(values, value);
 }
 
-static bool read_metrics(const struct cycle_request *request, struct inherited_counters *family,
-                         const struct result *result, struct measurements *set, struct error *err)
+static bool read_metrics(const struct cycle_request *request, struct inherited_counters *inherited,
+                         const struct result *result, metric_values *values, struct error *err)
 {
     struct metric_counts counts;
 
     metric_counts_init(&counts);
-    bool ok = gather_inputs(family, result, &counts, err);
+    bool ok = gather_inputs(inherited, result, &counts, err);
     if (ok)
-        add_metrics(request, &counts, set);
+        compute_metrics(request, &counts, values);
     metric_counts_free(&counts);
     return ok;
 }
 
 /* ---- The run ---- */
 
-static bool measure(const struct cycle_request *request, enum side side,
-                    struct inherited_counters *family, struct result *result,
-                    struct reading *reading)
+static bool has_succeeded(const struct measured_run *run)
 {
-    struct tracer_request tracer = request->tracer;
-
-    tracer.command = request->commands[side];
-    enum tracer_outcome outcome = tracer_run(&tracer, result, &reading->failure);
-    reading->exit_status = result->exit_status;
-    /* A program that failed is the better explanation of a region that never appeared. */
-    if (outcome != TRACER_FAILED && result->exit_status > 0)
-        return true;
-    if (outcome != TRACER_DONE)
-        return false;
-
-    result_describe_machine(&result->machine);
-    measurements_add_result(&reading->set, result);
-    reading->may_be_parallel = result->used_threads || result->used_children;
-    request->say_notes(result, request->tracer.counters);
-    return !family || read_metrics(request, family, result, &reading->set, &reading->failure);
+    return !run->has_failed && run->exit_status <= 0;
 }
 
-void reading_take(const struct cycle_request *request, enum side side, struct reading *reading)
+static bool save(const struct measured_run *run, const metric_values *metrics,
+                 const struct result *result, int fd)
 {
-    struct inherited_counters *family = runs_undisturbed(request) ? follow_program(request) : NULL;
-    struct result result = {0};
+    FILE *out = fdopen(fd, "w");
 
-    reading->has_failed = !measure(request, side, family, &result, reading);
+    if (!out)
+        return false;
+    fwrite(run, sizeof *run, 1, out);
+    if (has_succeeded(run)) {
+        array_each (value, metrics)
+            fwrite(value, sizeof *value, 1, out);
+        result_write_json(result, out);
+    }
+
+    bool ok = !ferror(out);
+    return fclose(out) == 0 && ok;
+}
+
+bool measured_run_save_failure(const struct error *failure, int fd)
+{
+    return save(&(struct measured_run){.has_failed = true, .failure = *failure}, NULL, NULL, fd);
+}
+
+bool measure_run(const struct cycle_request *request, enum side side, int fd)
+{
+    struct inherited_counters *inherited =
+        runs_undisturbed(request) ? follow_program(request) : NULL;
+    struct measured_run run = {0};
+    struct result result = {0};
+    metric_values metrics = {0};
+
+    run.has_failed =
+        !request->measure(request->context, request->commands[side], &result, &run.failure);
+    run.exit_status = result.exit_status;
+    run.may_be_parallel = result.used_threads || result.used_children;
+    if (has_succeeded(&run) && inherited)
+        run.has_failed = !read_metrics(request, inherited, &result, &metrics, &run.failure);
+    run.metric_count = metrics.count;
+    result_describe_machine(&result.machine);
+
+    bool ok = save(&run, &metrics, &result, fd);
+    array_free(&metrics);
     result_free(&result);
-    inherited_free(family);
+    inherited_free(inherited);
+    return ok;
+}
+
+bool measured_run_load(struct measured_run *run, int fd)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+
+    if (size < (off_t)sizeof *run)
+        return false;
+
+    struct measured_run *saved = must_alloc((size_t)size + 1, 1);
+    bool ok = pread(fd, saved, (size_t)size, 0) == size;
+    if (ok)
+        *run = *saved;
+    if (ok && has_succeeded(run)) {
+        struct metric_value *metrics = (void *)(saved + 1);
+
+        run->has_failed = !measurements_read_json(
+            "its result", (char *)(metrics + run->metric_count), &run->set, &run->failure);
+        for (size_t i = 0; i < run->metric_count; i++)
+            measurements_add_metric(&run->set, &metrics[i]);
+    }
+    free(saved);
+    return ok;
 }

@@ -27,7 +27,7 @@ static bool make_pinned_jobs(struct cycle *cycle, size_t wanted, struct error *e
     }
     array_free(&cores);
     /* With no times to spoil, one CPU is best: counts there depend less on the machine. */
-    if (!cycle->request->pin && !cycle->request->tracer.counters->time_unavailable &&
+    if (!cycle->request->pin && !cycle->request->counters->time_unavailable &&
         CPU_COUNT(&allowed) > 1)
         cycle->pinning = PINNING_UNDECIDED;
     return true;
@@ -66,15 +66,14 @@ int pinning_cpu(const struct cycle *cycle, const struct job *job)
 
 void pinning_learn(struct cycle *cycle, const struct round *round)
 {
-    bool is_parallel =
-        round->readings[SIDE_BASE].may_be_parallel || round->readings[SIDE_NEW].may_be_parallel;
+    bool is_parallel = round->runs[BASE].may_be_parallel || round->runs[NEW].may_be_parallel;
 
     if (cycle->pinning == PINNING_AS_ASKED || cycle->pinning == PINNING_PARALLEL)
         return;
     cycle->pinning = is_parallel ? PINNING_PARALLEL : PINNING_SERIAL;
     if (!is_parallel)
         return;
-    console_clear(&cycle->console);
+    progress_clear(&cycle->progress);
     say_note("the program has several threads or processes, so %s has every CPU%s; --pin makes "
              "them take turns on one",
              round->cpu == NO_CPU ? "each run" : "from here on each run",

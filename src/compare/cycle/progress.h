@@ -4,27 +4,27 @@
 
 #include "base/base.h"
 
-struct console {
+struct progress {
     bool rewrites_line, has_line;
     uint64_t shown_ns;
-    struct map notes; /* from a note's gist to the number of the run that first gave it */
+    struct map notes; /* from a note's key to the number of the run that first gave it */
 };
 
 /* The part of a line that a run has sent so far. Start it zeroed. */
-struct inbox {
+struct partial_line {
     uint64_t run; /* no two runs have the same */
-    ARRAY(char) line;
+    ARRAY(char) text;
 };
 
 /* With `is_shared`, the program writes there too. */
-void console_open(struct console *console, bool is_shared);
+void progress_open(struct progress *progress, bool is_shared);
 /* One line that is rewritten on a terminal; elsewhere a new one now and then. */
-void console_progress(struct console *console, const char *what, uint64_t done, uint64_t all,
-                      uint64_t began_ns);
+void progress_show(struct progress *progress, const char *what, uint64_t done, uint64_t all,
+                   uint64_t began_ns);
 /* Call before anything else is written. */
-void console_clear(struct console *console);
+void progress_clear(struct progress *progress);
 /* Passes on what can be read from `fd`, but for notes that another run gave. False at its end. */
-bool console_relay(struct console *console, struct inbox *inbox, int fd);
-void console_close(struct console *console);
+bool progress_relay_messages(struct progress *progress, struct partial_line *partial, int fd);
+void progress_close(struct progress *progress);
 
 #endif

@@ -48,7 +48,7 @@ static void stop_if_signalled(struct cycle *cycle)
 static void free_round(struct round *round)
 {
     for (enum side side = 0; round && side < SIDES; side++)
-        reading_free(&round->readings[side]);
+        measurements_free(&round->runs[side].set);
     free(round);
 }
 
@@ -62,9 +62,9 @@ static enum side draw_first(struct phase *phase)
 
     if (side_count(phase->cycle->request) == 1 ||
         erand48(phase->random) * (double)left >= (double)new_left)
-        return SIDE_BASE;
+        return BASE;
     phase->new_first++;
-    return SIDE_NEW;
+    return NEW;
 }
 
 static void start_run(struct phase *phase, struct job *job)
@@ -79,7 +79,7 @@ static void start_run(struct phase *phase, struct job *job)
         job->round->is_warmup = phase->is_warmup;
         job->round->cpu = pinning_cpu(cycle, job);
     }
-    job->inbox.run = ++cycle->runs_started;
+    job->message.run = ++cycle->runs_started;
 
     struct run_order order = {cycle->request, round_side(job->round, job->round->finished),
                               job->round->cpu, &cycle->input, &cycle->signals};
@@ -138,7 +138,7 @@ static void write_round(struct cycle *cycle, const struct round *round)
         stop_if_signalled(cycle);
         return;
     }
-    console_clear(&cycle->console);
+    progress_clear(&cycle->progress);
     rows_add(&cycle->rows, round);
     if (cycle->tsv && !output_flush(cycle->tsv, &err))
         stop(cycle, &err, SIGTERM);
@@ -161,37 +161,37 @@ static void write_rounds_in_turn(struct phase *phase, bool past_gaps)
 static void explain_failure(const struct cycle *cycle, const struct round *round, enum side side,
                             struct error *err)
 {
-    const struct reading *reading = &round->readings[side];
-    int signal = reading->exit_status - 128;
+    const struct measured_run *run = &round->runs[side];
+    int signal = run->exit_status - 128;
 
     error_set(err, "%s %" PRIu64, round->is_warmup ? "warm-up run" : "run", round->number);
     if (side_count(cycle->request) > 1)
         error_append(err, " of the %s command", side_name(side));
-    if (reading->has_failed)
-        error_append(err, ": %s", reading->failure.text);
+    if (run->has_failed)
+        error_append(err, ": %s", run->failure.text);
     else
-        error_append(err, " failed with status %d", reading->exit_status);
-    if (!reading->has_failed && signal > 0 && signal < NSIG)
+        error_append(err, " failed with status %d", run->exit_status);
+    if (!run->has_failed && signal > 0 && signal < NSIG)
         error_append(err, " (%s)", strsignal(signal));
-    err->status = reading->has_failed ? reading->failure.status : reading->exit_status;
-    if (!reading->has_failed && cycle->request->hides_run_status)
+    err->status = run->has_failed ? run->failure.status : run->exit_status;
+    if (!run->has_failed && cycle->request->hides_run_status)
         err->status = STATUS_FAILED;
 }
 
 /* False if the run gives no row. */
 static bool judge_run(struct cycle *cycle, const struct job *job, enum side side)
 {
-    const struct reading *reading = &job->round->readings[side];
+    const struct measured_run *run = &job->round->runs[side];
     struct error err;
 
     stop_if_signalled(cycle);
     if (cycle->is_stopping)
         return false;
-    if (!reading->has_failed && reading->exit_status == 0)
+    if (!run->has_failed && run->exit_status == 0)
         return true;
-    console_clear(&cycle->console);
+    progress_clear(&cycle->progress);
     runner_show_output(&job->runner, stderr);
-    rows_note_failure(&cycle->rows, side, reading);
+    rows_note_failure(&cycle->rows, side, run);
     explain_failure(cycle, job->round, side, &err);
     stop(cycle, &err, SIGTERM);
     return false;
@@ -203,7 +203,7 @@ static void finish_run(struct phase *phase, struct job *job)
     struct round *round = job->round;
     enum side side = round_side(round, round->finished);
 
-    runner_finish(&job->runner, &round->readings[side]);
+    runner_finish(&job->runner, &round->runs[side]);
     bool counts = judge_run(cycle, job, side);
     runner_close(&job->runner);
     job->rests_until_ns = clock_now_ns() + cycle->request->sleep_ns;
@@ -257,7 +257,7 @@ static bool handle_events(struct phase *phase, uint64_t until_ns)
     for (size_t i = 0; i < cycle->jobs.count; i++) {
         struct job *job = &cycle->jobs.items[i];
         if (watched[WATCH_JOBS + i].revents &&
-            !console_relay(&cycle->console, &job->inbox, job->runner.messages))
+            !progress_relay_messages(&cycle->progress, &job->message, job->runner.messages))
             finish_run(phase, job);
     }
     return ready != 0;
@@ -277,15 +277,15 @@ static void show_progress(struct phase *phase)
     const char *counted = side_count(cycle->request) > 1 ? "pairs" : "runs";
 
     if (!cycle->is_stopping)
-        console_progress(&cycle->console, phase->is_warmup ? "warm-ups" : counted, phase->finished,
-                         phase->all, phase->began_ns);
+        progress_show(&cycle->progress, phase->is_warmup ? "warm-ups" : counted, phase->finished,
+                      phase->all, phase->began_ns);
 }
 
 static void wait_for_input(struct phase *phase)
 {
     if (handle_events(phase, clock_now_ns() + SECONDS(1)))
         return;
-    console_clear(&phase->cycle->console);
+    progress_clear(&phase->cycle->progress);
     say_note("waiting for standard input to end, so that every run gets all of it; "
              "</dev/null does without it");
 }

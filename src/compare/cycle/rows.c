@@ -9,12 +9,7 @@
 
 unsigned side_count(const struct cycle_request *request)
 {
-    return request->commands[SIDE_NEW] ? SIDES : 1;
-}
-
-const char *side_name(enum side side)
-{
-    return side == SIDE_BASE ? "base" : "new";
+    return request->commands[NEW] ? SIDES : 1;
 }
 
 enum side round_side(const struct round *round, unsigned turn)
@@ -37,18 +32,11 @@ static char *cell_text(const char *text)
     return escaped;
 }
 
-/* Takes over `text`, and writes each of those characters as \xNN. */
-static char *escape(char *text, const char *characters)
+/* Writes each of those characters as \xNN. */
+static void write_escaped(const char *text, const char *characters, FILE *out)
 {
-    char *escaped = NULL;
-    size_t size = 0;
-    FILE *out = text_stream(&escaped, &size);
-
     for (const char *at = text; *at; at++)
         fprintf(out, strchr(characters, *at) ? "\\x%02x" : "%c", *at);
-    text_stream_close(out);
-    free(text);
-    return escaped;
 }
 
 static struct column *add_column(struct rows *rows, enum column_kind kind, const char *region,
@@ -71,8 +59,7 @@ static void add_metric_column(struct rows *rows, const char *name)
     struct column *column = add_column(rows, COLUMN_METRIC, RESULT_WHOLE_PROGRAM, name);
     const struct metric *metric = metric_named(rows->request, name);
 
-    column->is_void =
-        metric ? !runs_undisturbed(rows->request) : rows->request->tracer.region_count > 0;
+    column->is_void = metric ? !runs_undisturbed(rows->request) : rows->request->has_regions;
     if (metric && metric->unit != METRIC_COUNT)
         column->decimals = metric->unit == METRIC_SECONDS ? 9 : 6;
 }
@@ -88,8 +75,7 @@ static bool is_among_metrics(const struct cycle_request *request, const char *ev
 static bool has_cut_short(const struct round *round, const char *region)
 {
     for (enum side side = 0; side < SIDES; side++)
-        if (measured_series(measurements_find(&round->readings[side].set, region),
-                            MEASURED_CUT_SHORT))
+        if (measured_series(measurements_find(&round->runs[side].set, region), MEASURED_CUT_SHORT))
             return true;
     return false;
 }
@@ -103,7 +89,7 @@ static void add_region_columns(struct rows *rows, enum column_kind kind, const s
         add_column(rows, kind, region, MEASURED_CUT_SHORT);
     if (kind >= COLUMN_CALLS)
         return;
-    array_each (event, &rows->request->tracer.counters->events)
+    array_each (event, &rows->request->counters->events)
         add_column(rows, kind, region, event->name);
     add_column(rows, kind, region, RESULT_TIME_EVENT);
 }
@@ -111,11 +97,11 @@ static void add_region_columns(struct rows *rows, enum column_kind kind, const s
 /* The base's regions, and then those that only the new command has. */
 static void add_columns_of_kind(struct rows *rows, enum column_kind kind, const struct round *round)
 {
-    const struct measurements *base = &round->readings[SIDE_BASE].set;
+    const struct measurements *base = &round->runs[BASE].set;
 
     array_each (region, &base->regions)
         add_region_columns(rows, kind, round, (*region)->name);
-    array_each (region, &round->readings[SIDE_NEW].set.regions)
+    array_each (region, &round->runs[NEW].set.regions)
         if (!measurements_find(base, (*region)->name))
             add_region_columns(rows, kind, round, (*region)->name);
 }
@@ -126,12 +112,12 @@ static void lay_out(struct rows *rows, const struct round *round)
 
     for (size_t i = 0; i < request->metric_count; i++)
         add_metric_column(rows, request->metrics[i]);
-    if (request->tracer.region_count) {
+    if (request->has_regions) {
         for (enum column_kind kind = COLUMN_TOTAL; kind <= COLUMN_CUT_SHORT; kind++)
             add_columns_of_kind(rows, kind, round);
         return;
     }
-    array_each (event, &request->tracer.counters->events)
+    array_each (event, &request->counters->events)
         if (!is_among_metrics(request, event->name))
             add_column(rows, COLUMN_TOTAL, RESULT_WHOLE_PROGRAM, event->name);
     if (request->shows_program_time && !is_among_metrics(request, RESULT_TIME_EVENT))
@@ -140,17 +126,16 @@ static void lay_out(struct rows *rows, const struct round *round)
 
 /* ---- Values ---- */
 
-static const struct series *series_in(const struct reading *reading, const struct column *column)
+static const struct series *series_in(const struct measured_run *run, const struct column *column)
 {
-    return measured_series(measurements_find(&reading->set, column->region), column->event);
+    return measured_series(measurements_find(&run->set, column->region), column->event);
 }
 
-static double value_in(const struct reading *reading, const struct column *column)
+static double value_in(const struct measured_run *run, const struct column *column)
 {
-    const struct series *series = series_in(reading, column);
+    const struct series *series = series_in(run, column);
 
-    if (!series && column->kind == COLUMN_CUT_SHORT &&
-        measurements_find(&reading->set, column->region))
+    if (!series && column->kind == COLUMN_CUT_SHORT && measurements_find(&run->set, column->region))
         return 0;
     if (!series || column->is_void)
         return NAN;
@@ -159,14 +144,14 @@ static double value_in(const struct reading *reading, const struct column *colum
     return series->totals.items[0];
 }
 
-static void keep_value(struct measurements *set, const struct reading *reading,
+static void keep_value(struct measurements *set, const struct measured_run *run,
                        const struct column *column)
 {
-    const struct series *found = series_in(reading, column);
+    const struct series *found = series_in(run, column);
     struct series *kept = measurements_series(set, column->region, column->event);
 
     measurements_add_value(set, column->kind == COLUMN_SELF ? &kept->selves : &kept->totals,
-                           value_in(reading, column));
+                           value_in(run, column));
     kept->is_estimated |= found && found->is_estimated;
     if (!kept->reason && (!found || found->reason))
         kept->reason = text_copy(found ? found->reason : "the region was not found");
@@ -186,39 +171,29 @@ static void keep_facts(struct measurements *set, const struct measurements *run)
     set->knows_cut_short = true;
 }
 
-static void keep(const struct rows *rows, enum side side, const struct reading *reading)
+static void keep(const struct rows *rows, enum side side, const struct measured_run *run)
 {
     struct measurements *set = &rows->sets[side];
 
     array_each (column, &rows->columns)
         if (!column->is_void)
-            keep_value(set, reading, column);
-    keep_facts(set, &reading->set);
-    array_each (region, &reading->set.regions)
-        if (rows->request->tracer.region_count && !measurements_find(set, (*region)->name))
+            keep_value(set, run, column);
+    keep_facts(set, &run->set);
+    array_each (region, &run->set.regions)
+        if (rows->request->has_regions && !measurements_find(set, (*region)->name))
             say_note("%s has no column, since it was not there in the first run", (*region)->name);
 }
 
 /* ---- TSV ---- */
 
-static bool shows_fact(const struct rows *rows, enum fact fact)
+/* An option that was not given has no column. Every run has the same options. */
+static bool shows_fact(const struct round *round, enum fact fact)
 {
-    const struct tracer_request *tracer = &rows->request->tracer;
-
+    if (fact == FACT_SKIP || fact == FACT_INHERIT)
+        return measurements_fact_holds(&round->runs[BASE].set, fact);
     return fact == FACT_ENGINE || fact == FACT_CPU_MODEL || fact == FACT_LIBC ||
-           (fact == FACT_SKIP && tracer->skip) || (fact == FACT_INHERIT && tracer->inherit) ||
            fact == FACT_ENVIRONMENT || fact == FACT_ARGUMENTS || fact == FACT_GLOBS ||
            fact == FACT_UNCOUNTED_CHILDREN;
-}
-
-/* The columns from here on come after the facts. */
-static size_t first_cut_short(const struct rows *rows)
-{
-    size_t first = rows->columns.count;
-
-    while (first && rows->columns.items[first - 1].kind == COLUMN_CUT_SHORT)
-        first--;
-    return first;
 }
 
 static void write_labels(const struct rows *rows, size_t from, size_t to)
@@ -228,18 +203,17 @@ static void write_labels(const struct rows *rows, size_t from, size_t to)
 }
 
 /* ministat stops at a header unless it is a comment. */
-static void write_header(const struct rows *rows)
+static void write_header(const struct rows *rows, const struct round *round)
 {
     fputs("#run", rows->out);
     write_labels(rows, 0, rows->request->metric_count);
     fputs("\tcpu", rows->out);
-    write_labels(rows, rows->request->metric_count, first_cut_short(rows));
+    write_labels(rows, rows->request->metric_count, rows->columns.count);
     fputs("\testimated", rows->out);
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (shows_fact(rows, fact))
+        if (shows_fact(round, fact))
             fprintf(rows->out, "\t%s", fact_name(fact));
     fputs("\testimates", rows->out);
-    write_labels(rows, first_cut_short(rows), rows->columns.count);
     fputs(side_count(rows->request) > 1 ? "\tside\n" : "\n", rows->out);
 }
 
@@ -255,37 +229,36 @@ static void write_fact(enum fact fact, const char *value, FILE *out)
 {
     char *cell = !value                   ? text_copy("n/a")
                  : fact == FACT_ARGUMENTS ? fact_digest(value)
-                                          : escape(cell_text(value), " ");
+                                          : cell_text(value);
 
-    fprintf(out, "\t%s", cell);
+    fputc('\t', out);
+    write_escaped(cell, " ", out);
     free(cell);
 }
 
-static void write_values(const struct rows *rows, const struct reading *reading, size_t from,
+static void write_values(const struct rows *rows, const struct measured_run *run, size_t from,
                          size_t to)
 {
     for (size_t i = from; i < to; i++) {
         const struct column *column = &rows->columns.items[i];
-        write_number(value_in(reading, column), column->decimals, rows->out);
+        write_number(value_in(run, column), column->decimals, rows->out);
     }
 }
 
-/* The labels of the reading's estimates, parted by commas. */
-static char *list_estimates(const struct rows *rows, const struct reading *reading)
+/* The labels of the run's estimates, parted by commas. */
+static char *list_estimates(const struct rows *rows, const struct measured_run *run)
 {
     char *list = NULL;
     size_t size = 0;
     FILE *out = text_stream(&list, &size);
-    const char *comma = "";
 
     array_each (column, &rows->columns) {
-        const struct series *series = series_in(reading, column);
+        const struct series *series = series_in(run, column);
         if (!series || !series->is_estimated)
             continue;
-        char *label = escape(text_copy(column->label), ", ");
-        fprintf(out, "%s%s", comma, label);
-        comma = ",";
-        free(label);
+        if (ftell(out) > 0)
+            fputc(',', out);
+        write_escaped(column->label, ", ", out);
     }
     text_stream_close(out);
     return list;
@@ -293,19 +266,18 @@ static char *list_estimates(const struct rows *rows, const struct reading *readi
 
 static void write_row(const struct rows *rows, const struct round *round, enum side side)
 {
-    const struct reading *reading = &round->readings[side];
-    char *estimates = list_estimates(rows, reading);
+    const struct measured_run *run = &round->runs[side];
+    char *estimates = list_estimates(rows, run);
 
     fprintf(rows->out, "%" PRIu64, round->number);
-    write_values(rows, reading, 0, rows->request->metric_count);
+    write_values(rows, run, 0, rows->request->metric_count);
     write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, rows->out);
-    write_values(rows, reading, rows->request->metric_count, first_cut_short(rows));
+    write_values(rows, run, rows->request->metric_count, rows->columns.count);
     fprintf(rows->out, "\t%d", *estimates != '\0');
     for (enum fact fact = 0; fact < FACTS; fact++)
-        if (shows_fact(rows, fact))
-            write_fact(fact, reading->set.facts[fact], rows->out);
+        if (shows_fact(round, fact))
+            write_fact(fact, run->set.facts[fact], rows->out);
     fprintf(rows->out, "\t%s", *estimates ? estimates : NO_WORDS);
-    write_values(rows, reading, first_cut_short(rows), rows->columns.count);
     if (side_count(rows->request) > 1)
         fprintf(rows->out, "\t%s", side_name(side));
     fputc('\n', rows->out);
@@ -317,23 +289,22 @@ void rows_add(struct rows *rows, const struct round *round)
     if (rows->rounds++ == 0) {
         lay_out(rows, round);
         if (rows->out)
-            write_header(rows);
+            write_header(rows, round);
     }
     for (unsigned turn = 0; turn < round->finished; turn++) {
         enum side side = round_side(round, turn);
-        keep(rows, side, &round->readings[side]);
+        keep(rows, side, &round->runs[side]);
         if (rows->out)
             write_row(rows, round, side);
     }
 }
 
-void rows_note_failure(struct rows *rows, enum side side, const struct reading *reading)
+void rows_note_failure(struct rows *rows, enum side side, const struct measured_run *run)
 {
-    if (reading->has_failed)
+    if (run->has_failed)
         measurements_set_flag(&rows->sets[side], FACT_INCOMPLETE, true);
     else
-        measurements_set_number(&rows->sets[side], FACT_EXIT_STATUS,
-                                (uint64_t)reading->exit_status);
+        measurements_set_number(&rows->sets[side], FACT_EXIT_STATUS, (uint64_t)run->exit_status);
 }
 
 void rows_finish(const struct rows *rows)
@@ -355,9 +326,10 @@ static void summarise_side(const struct rows *rows, enum side side, FILE *out)
             continue;
         const struct series *series =
             measured_series(measurements_find(set, column->region), column->event);
-        struct spread spread = spread_of(series->totals.items, series->totals.count);
-        if (spread.count)
-            array_push(&summary.columns, {column->label, column->decimals, spread});
+        struct summary_statistics stats =
+            summary_statistics_of(series->totals.items, series->totals.count);
+        if (stats.count)
+            array_push(&summary.columns, {column->label, column->decimals, stats});
     }
     if (summary.columns.count)
         rows->request->write_summary(&summary, out);

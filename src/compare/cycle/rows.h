@@ -30,19 +30,17 @@ struct round {
     int cpu;
     enum side first;
     unsigned finished; /* of its runs */
-    struct reading readings[SIDES];
+    struct measured_run runs[SIDES];
 };
 
 unsigned side_count(const struct cycle_request *request);
-/* "base" or "new". */
-const char *side_name(enum side side);
 /* Which side runs at that turn, from 0. */
 enum side round_side(const struct round *round, unsigned turn);
 
 /* The first round decides the columns, since only a run tells what a glob matches. */
 void rows_add(struct rows *rows, const struct round *round);
 /* For a run that gives no row, and ends the cycle. */
-void rows_note_failure(struct rows *rows, enum side side, const struct reading *reading);
+void rows_note_failure(struct rows *rows, enum side side, const struct measured_run *run);
 /* Comments below the rows tell of what went wrong, so that the file cannot pass a gate. */
 void rows_finish(const struct rows *rows);
 /* A table for each side. */

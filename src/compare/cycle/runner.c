@@ -1,8 +1,8 @@
-/* Under the runner come the two processes of supervisor_run and the program, in one process group.
- */
+/* Under the runner come the supervisor's two processes and the program, in one process group. */
 #include "runner.h"
 
 #include "descriptors.h"
+#include "linux/supervisor.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -17,43 +17,35 @@
 enum { TICK_MS = 100, GRACE_MS = 2000, DETACH_MS = 10000 };
 enum { KEPT_BYTES = 8192, SHOWN_LINES = 20 };
 
-struct work {
+struct run_context {
     const struct run_order *order;
     const struct runner *runner;
     int input, messages;
 };
 
-static int save(const struct work *work, const struct reading *reading)
+static int save_failure(const struct run_context *run, const struct error *err)
 {
-    return reading_save(reading, work->runner->reading) ? 0 : STATUS_FAILED;
+    return measured_run_save_failure(err, run->runner->result) ? 0 : STATUS_FAILED;
 }
 
-static int save_failure(const struct work *work, const struct error *err)
+/* ---- In the supervisor ---- */
+
+static int measure(void *context)
 {
-    return save(work, &(struct reading){.has_failed = true, .failure = *err});
-}
+    const struct run_context *run = context;
 
-/* ---- In the guard ---- */
-
-static int take_reading(void *context)
-{
-    const struct work *work = context;
-    struct reading reading = {0};
-
-    reading_take(work->order->request, work->order->side, &reading);
-    int status = save(work, &reading);
-    reading_free(&reading);
-    return status;
+    return measure_run(run->order->request, run->order->side, run->runner->result) ? 0
+                                                                                   : STATUS_FAILED;
 }
 
 /* The descriptors are the program's. Our own messages keep apart from them, in the stream. */
-static bool redirect(const struct work *work, struct error *err)
+static bool redirect(const struct run_context *run, struct error *err)
 {
-    int output = work->order->request->show_output ? STDERR_FILENO : work->runner->output;
-    FILE *messages = fdopen(work->messages, "w");
+    int output = run->order->request->show_output ? STDERR_FILENO : run->runner->output;
+    FILE *messages = fdopen(run->messages, "w");
 
     if (!messages || setvbuf(messages, NULL, _IOLBF, 0) != 0 ||
-        dup2(work->input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
+        dup2(run->input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
         dup2(output, STDERR_FILENO) < 0)
         return error_from_errno(err, "cannot redirect the program's input and output");
     stderr = messages;
@@ -73,18 +65,18 @@ static bool pin(int cpu, struct error *err)
            error_from_errno(err, "cannot pin the run to CPU %d (--no-pin does without)", cpu);
 }
 
-static int run_guard(struct work *work, pid_t runner)
+static int start_supervisor(struct run_context *run, pid_t runner)
 {
     struct error err;
 
     if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != runner) {
         error_from_errno(&err, "cannot set up the run");
-        return save_failure(work, &err);
+        return save_failure(run, &err);
     }
-    if (!redirect(work, &err) || !pin(work->order->cpu, &err) ||
-        !signals_restore(work->order->signals, &err))
-        return save_failure(work, &err);
-    return supervisor_run(take_reading, work, work->order->request->commands[work->order->side]);
+    if (!redirect(run, &err) || !pin(run->order->cpu, &err) ||
+        !signals_restore(run->order->signals, &err))
+        return save_failure(run, &err);
+    return supervisor_run(measure, run, run->order->request->commands[run->order->side]);
 }
 
 /* ---- In the runner ---- */
@@ -99,28 +91,28 @@ static void trim_output(int output)
                         file.st_size - KEPT_BYTES);
 }
 
-static bool guard_ends_within(int lifeline, int milliseconds)
+static bool supervisor_ends_within(int lifeline, int milliseconds)
 {
     return poll(&(struct pollfd){.fd = lifeline, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
-/* Killing the guard's first process makes the second take the probes out, also of a daemon that
- * has left the group. Each kill fails only if nobody is left. */
-static void end_run(pid_t guard, int lifeline, int signal)
+/* Killing the supervisor's first process makes the second take the probes out, also of a daemon
+ * that has left the group. Each kill fails only if nobody is left. */
+static void end_run(pid_t supervisor, int lifeline, int signal)
 {
-    (void)kill(-guard, signal);
-    if (!guard_ends_within(lifeline, GRACE_MS)) {
-        (void)kill(guard, SIGKILL);
-        (void)kill(-guard, SIGCONT);
-        guard_ends_within(lifeline, DETACH_MS);
+    (void)kill(-supervisor, signal);
+    if (!supervisor_ends_within(lifeline, GRACE_MS)) {
+        (void)kill(supervisor, SIGKILL);
+        (void)kill(-supervisor, SIGCONT);
+        supervisor_ends_within(lifeline, DETACH_MS);
     }
-    (void)kill(-guard, SIGKILL);
+    (void)kill(-supervisor, SIGKILL);
 }
 
 /* Returns the signal that cancels the run, or 0 once it has ended by itself. */
-static int watch(const struct work *work, int lifeline)
+static int watch(const struct run_context *run, int lifeline)
 {
-    const struct signals *signals = work->order->signals;
+    const struct signals *signals = run->order->signals;
 
     for (;;) {
         struct pollfd watched[] = {{signals->fd, POLLIN, 0}, {lifeline, POLLIN, 0}};
@@ -128,38 +120,38 @@ static int watch(const struct work *work, int lifeline)
 
         if (signal || (ready > 0 && watched[1].revents))
             return signal;
-        trim_output(work->runner->output);
+        trim_output(run->runner->output);
     }
 }
 
-static int supervise(struct work *work, pid_t parent)
+static int be_runner(struct run_context *run, pid_t parent)
 {
     struct error err;
-    pid_t runner = getpid(), guard = -1;
-    int lifeline[2], status = 0; /* it closes when both of the guard's processes have ended */
+    pid_t runner = getpid(), supervisor = -1;
+    int lifeline[2], status = 0; /* it closes when both of the supervisor's processes have ended */
 
     /* The name is not "fnstat", so that `pkill -9 fnstat` leaves it to clean up. */
     if (setsid() < 0 || prctl(PR_SET_NAME, "fn-runner") != 0 ||
         prctl(PR_SET_PDEATHSIG, SIGTERM) != 0 || getppid() != parent) {
         error_from_errno(&err, "cannot set up the run");
-        return save_failure(work, &err);
+        return save_failure(run, &err);
     }
-    work->input = input_for_run(work->order->input, &err);
-    if (work->input < 0)
-        return save_failure(work, &err);
-    if (pipe2(lifeline, O_CLOEXEC) != 0 || (guard = fork()) < 0) {
+    run->input = input_for_run(run->order->input, &err);
+    if (run->input < 0)
+        return save_failure(run, &err);
+    if (pipe2(lifeline, O_CLOEXEC) != 0 || (supervisor = fork()) < 0) {
         error_from_errno(&err, "cannot start the run");
-        return save_failure(work, &err);
+        return save_failure(run, &err);
     }
-    if (guard == 0)
-        _exit(run_guard(work, runner));
+    if (supervisor == 0)
+        _exit(start_supervisor(run, runner));
     close(lifeline[1]);
-    (void)setpgid(guard, guard); /* the guard does so too, and checks */
+    (void)setpgid(supervisor, supervisor); /* the supervisor does so too, and checks */
 
-    int signal = watch(work, lifeline[0]);
+    int signal = watch(run, lifeline[0]);
     if (signal)
-        end_run(guard, lifeline[0], signal);
-    if (waitpid(guard, &status, 0) != guard || signal)
+        end_run(supervisor, lifeline[0], signal);
+    if (waitpid(supervisor, &status, 0) != supervisor || signal)
         return STATUS_FAILED;
     return status == 0 ? 0 : STATUS_FAILED;
 }
@@ -172,14 +164,15 @@ bool runner_start(struct runner *runner, const struct run_order *order, struct e
     int messages[2] = {-1, -1};
 
     runner->output = memfd_create("fnstat-output", MFD_CLOEXEC);
-    runner->reading = memfd_create("fnstat-reading", MFD_CLOEXEC);
-    if (runner->output >= 0 && runner->reading >= 0 &&
+    runner->result = memfd_create("fnstat-result", MFD_CLOEXEC);
+    if (runner->output >= 0 && runner->result >= 0 &&
         fcntl(runner->output, F_SETFL, O_APPEND) == 0 && pipe2(messages, O_CLOEXEC) == 0)
         pid = fork();
     /* Our streams and their buffers are not the child's to flush. */
     if (pid == 0) {
         close(messages[0]);
-        int status = supervise(&(struct work){order, runner, .messages = messages[1]}, parent);
+        int status =
+            be_runner(&(struct run_context){order, runner, .messages = messages[1]}, parent);
         input_close(order->input);
         _exit(status);
     }
@@ -199,17 +192,17 @@ void runner_cancel(const struct runner *runner, int signal)
         (void)kill(runner->pid, signal); /* a child that is not reaped can always be signalled */
 }
 
-void runner_finish(struct runner *runner, struct reading *reading)
+void runner_finish(struct runner *runner, struct measured_run *run)
 {
     pid_t pid = runner->pid;
     int status = 0;
 
     runner->pid = 0;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0 &&
-        reading_load(reading, runner->reading))
+        measured_run_load(run, runner->result))
         return;
-    reading->has_failed = true;
-    error_set(&reading->failure, "the process that measured it ended without a result");
+    run->has_failed = true;
+    error_set(&run->failure, "the process that measured it ended without a result");
 }
 
 static const char *start_of_last_lines(const char *text, const char *end)
@@ -248,5 +241,5 @@ void runner_close(struct runner *runner)
 {
     close_descriptor(&runner->messages);
     close_descriptor(&runner->output);
-    close_descriptor(&runner->reading);
+    close_descriptor(&runner->result);
 }

@@ -3,9 +3,9 @@
 #ifndef FNSTAT_COMPARE_CYCLE_RUNNER_H
 #define FNSTAT_COMPARE_CYCLE_RUNNER_H
 
-#include "stdin.h"
 #include "measured_run.h"
 #include "signals.h"
+#include "stdin.h"
 
 enum { NO_CPU = -1 };
 
@@ -21,14 +21,14 @@ struct runner {
     pid_t pid;    /* 0 when there is none */
     int messages; /* fnstat's own, as lines; the pipe closes when the run is over */
     int output;   /* a file with the end of what the program wrote */
-    int reading;
+    int result;   /* a file for measured_run_load */
 };
 
 bool runner_start(struct runner *runner, const struct run_order *order, struct error *err);
 /* The program gets the signal, and is killed if it has not ended soon after. */
 void runner_cancel(const struct runner *runner, int signal);
-/* Waits for the runner, and fills a zeroed reading. */
-void runner_finish(struct runner *runner, struct reading *reading);
+/* Waits for the runner, and fills a zeroed run. */
+void runner_finish(struct runner *runner, struct measured_run *run);
 /* The last lines, made printable and indented. */
 void runner_show_output(const struct runner *runner, FILE *out);
 /* After runner_finish. */

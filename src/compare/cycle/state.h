@@ -11,7 +11,7 @@ struct job {
     int cpu;
     struct round *round; /* NULL between rounds */
     struct runner runner;
-    struct inbox inbox;
+    struct partial_line message;
     uint64_t rests_until_ns;
 };
 
@@ -26,7 +26,7 @@ struct cycle {
     const struct cycle_request *request;
     struct signals signals;
     struct input input;
-    struct console console;
+    struct progress progress;
     struct output *tsv; /* or NULL */
     struct rows rows;
     ARRAY(struct job) jobs;

@@ -78,7 +78,8 @@ bool input_read(struct input *input, struct error *err)
                      MOST_STORED_MIB);
 }
 
-static void __attribute__((noreturn)) feed(const struct input *input, int to, pid_t parent)
+static void __attribute__((noreturn))
+write_stored_input(const struct input *input, int to, pid_t parent)
 {
     char nothing = 0;
     off_t offset = 0;
@@ -91,7 +92,7 @@ static void __attribute__((noreturn)) feed(const struct input *input, int to, pi
     _exit(0);
 }
 
-static int start_feeder(struct input *input)
+static int start_pipe_writer(struct input *input)
 {
     pid_t parent = getpid();
     int ends[2];
@@ -100,10 +101,10 @@ static int start_feeder(struct input *input)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return -1;
 
-    input->feeder = fork();
-    if (input->feeder == 0)
-        feed(input, ends[1], parent);
-    if (input->feeder < 0)
+    input->pipe_writer = fork();
+    if (input->pipe_writer == 0)
+        write_stored_input(input, ends[1], parent);
+    if (input->pipe_writer < 0)
         close_descriptor(&ends[0]);
     close_descriptor(&ends[1]);
     return ends[0];
@@ -111,7 +112,7 @@ static int start_feeder(struct input *input)
 
 int input_for_run(struct input *input, struct error *err)
 {
-    int fd = input->is_awaited ? start_feeder(input) : open_anew(input->fd);
+    int fd = input->is_awaited ? start_pipe_writer(input) : open_anew(input->fd);
 
     if (fd >= 0 && input->offset > 0 && lseek(fd, input->offset, SEEK_SET) < 0)
         close_descriptor(&fd);
@@ -122,8 +123,8 @@ int input_for_run(struct input *input, struct error *err)
 
 void input_close(struct input *input)
 {
-    if (input->feeder > 0 && kill(input->feeder, SIGKILL) == 0)
-        (void)waitpid(input->feeder, NULL, 0); /* its status tells nothing */
+    if (input->pipe_writer > 0 && kill(input->pipe_writer, SIGKILL) == 0)
+        (void)waitpid(input->pipe_writer, NULL, 0); /* its status tells nothing */
     close_descriptor(&input->fd);
     close_descriptor(&input->ended[0]);
     close_descriptor(&input->ended[1]);

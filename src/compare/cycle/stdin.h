@@ -14,7 +14,7 @@ struct input {
     bool is_awaited; /* standard input is a stream that has not ended, and `fd` is its store */
     bool has_begun;
     int ended[2]; /* a pipe that closes when the stream ends */
-    pid_t feeder;
+    pid_t pipe_writer;
 };
 
 #define INPUT_CLOSED ((struct input){.fd = -1, .ended = {-1, -1}})

@@ -1,4 +1,5 @@
-#include "compare/comparison/events.h"
+/* What an event's name tells about its values. */
+#include "compare/measurements.h"
 
 #include <string.h>
 

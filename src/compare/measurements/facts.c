@@ -1,5 +1,5 @@
 /* How a set was measured, and how its runs ended. */
-#include "compare/comparison.h"
+#include "compare/measurements.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -134,26 +134,4 @@ void measurements_note_object(struct measurements *set, const char *path, const 
 
     if (is_libc && !set->facts[FACT_LIBC])
         measurements_set_fact(set, FACT_LIBC, build_id);
-}
-
-void measurements_note_result(struct measurements *set, const struct result *result)
-{
-    measurements_set_fact(set, FACT_ENGINE, result->engine);
-    measurements_set_fact(set, FACT_CPU_MODEL, result->machine.cpu_model);
-    array_each (object, &result->objects)
-        measurements_note_object(set, object->path, object->build_id);
-    measurements_set_flag(set, FACT_RAW, result->is_raw);
-    measurements_set_number(set, FACT_SKIP, result->skipped_calls);
-    measurements_set_flag(set, FACT_INHERIT, result->is_inherited);
-    if (result->knows_environment)
-        measurements_set_words(set, FACT_ENVIRONMENT, result->environment.items,
-                               result->environment.count);
-    measurements_note_command(set, &result->command);
-    measurements_set_words(set, FACT_GLOBS, result->globs.items, result->globs.count);
-    measurements_set_words(set, FACT_UNCOUNTED_CHILDREN, result->uncounted_children.items,
-                           result->uncounted_children.count);
-    if (result->exit_status >= 0)
-        measurements_set_number(set, FACT_EXIT_STATUS, (uint64_t)result->exit_status);
-    measurements_set_number(set, FACT_CRASHED_CHILDREN, result->crashed_children);
-    measurements_set_flag(set, FACT_INTERRUPTED, result->was_interrupted);
 }

@@ -1,5 +1,5 @@
 /* A set of measurements, and finding things in it. */
-#include "compare/comparison.h"
+#include "compare/measurements.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -116,68 +116,15 @@ void measurements_add_value(struct measurements *set, run_values *values, double
     values->items[0] = value;
 }
 
-static void add_total(struct measurements *set, struct series *series, enum certainty certainty,
-                      double total, const char *reason)
-{
-    measurements_add_value(set, &series->totals, certainty == VALUE_MISSING ? NAN : total);
-    series->is_estimated |= certainty == VALUE_ESTIMATED;
-    if (certainty == VALUE_MISSING && reason && !series->reason)
-        series->reason = text_copy(reason);
-}
-
 void measurements_add_metric(struct measurements *set, const struct metric_value *value)
 {
-    add_total(set, measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name),
-              value->certainty, value->value, value->reason);
-}
+    struct series *series = measurements_series(set, RESULT_WHOLE_PROGRAM, value->metric->name);
+    bool is_missing = value->certainty == VALUE_MISSING;
 
-static void add_cell(struct measurements *set, struct series *series,
-                     const struct result_cell *cell)
-{
-    add_total(set, series, cell->certainty, (double)cell->total, cell->reason);
-    measurements_add_value(set, &series->selves,
-                           cell->certainty == VALUE_MISSING ? NAN : (double)cell->self);
-}
-
-static void add_row(struct measurements *set, const struct result *result,
-                    const struct result_row *row)
-{
-    const struct result_cell calls = {.certainty =
-                                          row->calls_doubt ? VALUE_ESTIMATED : VALUE_MEASURED,
-                                      .total = row->calls,
-                                      .self = row->calls};
-    const struct series *earlier =
-        measured_series(measurements_find(set, row->name), MEASURED_CALLS);
-    size_t runs = earlier ? earlier->totals.count : 0;
-
-    for (size_t event = 0; event < result->events.count; event++) {
-        struct series *series =
-            measurements_series(set, row->name, result->events.items[event].name);
-        /* An event that is counted twice is still one run. */
-        if (series->totals.count <= runs)
-            add_cell(set, series, result_row_cell(row, event));
-    }
-    add_cell(set, measurements_series(set, row->name, MEASURED_CALLS),
-             row->is_missing ? result_row_cell(row, 0) : &calls);
-    if (row->unwound || row->unfinished)
-        measurements_add_value(set,
-                               &measurements_series(set, row->name, MEASURED_CUT_SHORT)->totals,
-                               (double)(row->unwound + row->unfinished));
-}
-
-void measurements_add_result(struct measurements *set, const struct result *result)
-{
-    struct map added = {0}; /* a region may have been named twice */
-
-    array_each (row, &result->regions) {
-        struct measured_region *region = measurements_region(set, row->name);
-        if (!map_get(&added, (uintptr_t)region))
-            add_row(set, result, row);
-        map_put(&added, (uintptr_t)region, region);
-    }
-    map_free(&added);
-    set->knows_cut_short = true;
-    measurements_note_result(set, result);
+    measurements_add_value(set, &series->totals, is_missing ? NAN : value->value);
+    series->is_estimated |= value->certainty == VALUE_ESTIMATED;
+    if (is_missing && !series->reason)
+        series->reason = text_copy(value->reason);
 }
 
 static void free_region(struct measured_region *region)

@@ -218,8 +218,8 @@ bool csv_scan_numbers(struct csv *csv, size_t column, bool holds_counts)
 }
 
 /* For 1,234 or 1.234. Returns 0 if nothing tells. */
-static char settle_decimal_mark(const struct csv *csv, const struct spelling *spelling,
-                                enum number_kind kind)
+static char infer_decimal_mark(const struct csv *csv, const struct spelling *spelling,
+                               enum number_kind kind)
 {
     char mark = spelling->open_mark;
 
@@ -254,7 +254,7 @@ bool csv_read_number(const struct csv *csv, size_t row, size_t column, enum numb
                 "'%s' under %.100s is ambiguous, since line %zu has its decimals after a "
                 "point and line %zu after a comma",
                 cell, name, csv->point_line, csv->comma_line);
-        if (spelling.open_mark && !(mark = settle_decimal_mark(csv, &spelling, kind)))
+        if (spelling.open_mark && !(mark = infer_decimal_mark(csv, &spelling, kind)))
             return input_file_fail(
                 csv->file, line, err,
                 "'%s' under %.100s is ambiguous: the mark may be for thousands or for "

@@ -100,6 +100,8 @@ static void read_region_member(struct json_reader *json, const char *key, void *
         keep_text(json, &reader->name);
     else if (same_name(key, "calls"))
         reader->calls.total = json_get_count(json);
+    else if (same_name(key, "calls_reason"))
+        keep_text(json, &reader->calls.reason);
     else if (same_name(key, "calls_estimated"))
         reader->calls.is_estimated = get_flag(json);
     else if (same_name(key, "unwound") || same_name(key, "unfinished"))
@@ -134,12 +136,14 @@ static bool add_region(struct reader *reader)
         return input_file_fail(file, json_line_at(file->text, reader->start), reader->err,
                                "a region has no name");
     array_push(&reader->cells, reader->calls);
+    reader->calls.reason = NULL;
     if (reader->cut_short.total > 0)
         array_push(&reader->cells, reader->cut_short);
 
     struct measured_region *region = measurements_region(reader->set, reader->name);
+    bool is_repeat = region->series.count > 0;
     array_each (cell, &reader->cells)
-        if (!add_cell(reader->set, region, cell))
+        if (!add_cell(reader->set, region, cell) && is_repeat)
             return input_file_fail(file, json_line_at(file->text, reader->start), reader->err,
                                    "the region '%.200s' is there twice, with different values",
                                    reader->name);
@@ -151,6 +155,7 @@ static void forget_region(struct reader *reader)
     array_each (cell, &reader->cells)
         free(cell->reason);
     reader->cells.count = 0;
+    forget_text(&reader->calls.reason);
     forget_text(&reader->name);
 }
 
@@ -318,4 +323,10 @@ bool read_json_result(const struct input_file *file, const char *start, struct m
     free(reader.path);
     free(reader.build_id);
     return ok;
+}
+
+bool measurements_read_json(const char *name, char *text, struct measurements *set,
+                            struct error *err)
+{
+    return read_json_result(&(struct input_file){.name = name, .text = text}, text, set, err);
 }

@@ -13,7 +13,7 @@
 
 static bool refuse_size(const char *name, struct error *err)
 {
-    return error_set(err, "%s is larger than the limit of %d MiB", name, SAVED_MOST_BYTES >> 20);
+    return error_set(err, "%s is larger than the limit of %d MiB", name, MOST_FILE_BYTES >> 20);
 }
 
 /* Page faults are otherwise much of what reading a large file costs. It is only advice. */
@@ -31,11 +31,11 @@ static bool read_all(int fd, struct input_file *file, struct error *err)
 
     if (fstat(fd, &facts) != 0)
         return error_from_errno(err, "cannot read %s", file->name);
-    if (facts.st_size > SAVED_MOST_BYTES)
+    if (facts.st_size > MOST_FILE_BYTES)
         return refuse_size(file->name, err);
     for (size_t room = 0;;) {
         if (file->size == room) {
-            room = MIN(MAX(2 * room, (size_t)facts.st_size + BUFSIZ), (size_t)SAVED_MOST_BYTES + 1);
+            room = MIN(MAX(2 * room, (size_t)facts.st_size + BUFSIZ), (size_t)MOST_FILE_BYTES + 1);
             file->text = must_resize(file->text, room + 1, 1);
             ask_for_huge_pages(file->text, room);
         }
@@ -46,7 +46,7 @@ static bool read_all(int fd, struct input_file *file, struct error *err)
         if (got < 0 && errno != EINTR)
             return error_from_errno(err, "cannot read %s", file->name);
         file->size += (size_t)MAX(got, 0);
-        if (file->size > SAVED_MOST_BYTES)
+        if (file->size > MOST_FILE_BYTES)
             return refuse_size(file->name, err);
     }
 }
@@ -98,10 +98,10 @@ static bool parse(struct input_file *file, struct measurements *set, struct erro
     return set->regions.count || error_set(err, "%s has no measurements", file->name);
 }
 
-bool saved_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
-                 struct error *err)
+bool measurements_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
+                        struct error *err)
 {
-    if (size > SAVED_MOST_BYTES)
+    if (size > MOST_FILE_BYTES)
         return refuse_size(name, err);
 
     struct input_file file = {name, must_alloc(size + 1, 1), size};
@@ -111,7 +111,7 @@ bool saved_parse(const char *name, const char *bytes, size_t size, struct measur
     return ok;
 }
 
-bool saved_load(const char *path, struct measurements *set, struct error *err)
+bool measurements_load(const char *path, struct measurements *set, struct error *err)
 {
     bool is_input = strcmp(path, "-") == 0;
     struct input_file file = {.name = is_input ? "standard input" : path};
@@ -138,19 +138,20 @@ static void *run_load(void *context)
 {
     struct load *load = context;
 
-    load->ok = saved_load(load->path, load->set, &load->err);
+    load->ok = measurements_load(load->path, load->set, &load->err);
     return NULL;
 }
 
 /* Only a regular file is read aside: a pipe might never end after the first had failed. */
-bool saved_load_both(const char *const paths[2], struct measurements sets[2], struct error *err)
+bool measurements_load_both(const char *const paths[2], struct measurements sets[2],
+                            struct error *err)
 {
     struct load second = {.path = paths[1], .set = &sets[1]};
     struct stat facts;
     pthread_t thread;
     bool is_aside = strcmp(paths[1], "-") != 0 && stat(paths[1], &facts) == 0 &&
                     S_ISREG(facts.st_mode) && pthread_create(&thread, NULL, run_load, &second) == 0;
-    bool ok = saved_load(paths[0], &sets[0], err);
+    bool ok = measurements_load(paths[0], &sets[0], err);
 
     if (is_aside)
         pthread_join(thread, NULL);

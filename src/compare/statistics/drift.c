@@ -126,19 +126,19 @@ static double variance_with_drift(const struct spectrum spectra[2])
     return still.variance + (1 - LEAST_ODDS / odds) * (variance / odds - still.variance);
 }
 
-struct contrast contrast_in_sequence(struct runs base, struct runs changed)
+struct two_means two_means_in_sequence(struct runs base, struct runs changed)
 {
-    struct contrast contrast = contrast_independent(base, changed);
+    struct two_means means = two_means_independent(base, changed);
     struct spectrum spectra[2];
 
-    if (MIN(base.count, changed.count) < FEWEST_RUNS || !contrast_is_noisy(&contrast))
-        return contrast;
+    if (MIN(base.count, changed.count) < FEWEST_RUNS || !two_means_are_noisy(&means))
+        return means;
     spectrum_of(base, &spectra[0]);
     spectrum_of(changed, &spectra[1]);
 
-    double independent = contrast.base_variance + contrast.changed_variance;
-    contrast.drift_factor = fmax(1, variance_with_drift(spectra) / independent);
-    contrast.base_variance *= contrast.drift_factor;
-    contrast.changed_variance *= contrast.drift_factor;
-    return contrast;
+    double independent = means.base_variance + means.changed_variance;
+    means.drift_factor = fmax(1, variance_with_drift(spectra) / independent);
+    means.base_variance *= means.drift_factor;
+    means.changed_variance *= means.drift_factor;
+    return means;
 }

@@ -1,5 +1,4 @@
 /* One series' mean, deviation and quartiles. */
-#include "compare/comparison.h"
 #include "compare/statistics.h"
 
 #include <math.h>
@@ -47,25 +46,26 @@ static size_t count_outliers(struct runs sorted)
     return count;
 }
 
-struct spread spread_of(const double *values, size_t count)
+struct summary_statistics summary_statistics_of(const double *values, size_t count)
 {
-    struct spread spread = {.min = NAN, .median = NAN, .mean = NAN, .max = NAN, .deviation = NAN};
+    struct summary_statistics stats = {
+        .min = NAN, .median = NAN, .mean = NAN, .max = NAN, .deviation = NAN};
     double *known = must_alloc(count, sizeof *known);
 
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
-            known[spread.count++] = values[i];
-    if (spread.count) {
-        struct runs sorted = {known, spread.count};
+            known[stats.count++] = values[i];
+    if (stats.count) {
+        struct runs sorted = {known, stats.count};
 
-        qsort(known, spread.count, sizeof *known, compare_values);
-        spread.min = known[0];
-        spread.median = quantile(sorted, 0.5);
-        spread.mean = runs_mean(sorted);
-        spread.max = known[spread.count - 1];
-        spread.deviation = spread.count > 1 ? sqrt(runs_variance(sorted)) : NAN;
-        spread.outliers = count_outliers(sorted);
+        qsort(known, stats.count, sizeof *known, compare_values);
+        stats.min = known[0];
+        stats.median = quantile(sorted, 0.5);
+        stats.mean = runs_mean(sorted);
+        stats.max = known[stats.count - 1];
+        stats.deviation = stats.count > 1 ? sqrt(runs_variance(sorted)) : NAN;
+        stats.outliers = count_outliers(sorted);
     }
     free(known);
-    return spread;
+    return stats;
 }

@@ -52,18 +52,18 @@ static void put_change(struct json *json, const struct comparison *comparison,
     free(reason);
 }
 
-static void put_mover(struct json *json, const struct mover *mover)
+static void put_function(struct json *json, const struct function_change *function)
 {
     json_open(json, NULL, '{', JSON_ONE_LINE);
-    json_put_text(json, "name", mover->name);
-    put_amount(json, "base_self_ns", mover->self_ns[BASE]);
-    put_amount(json, "new_self_ns", mover->self_ns[NEW]);
-    put_amount(json, "base_total_ns", mover->total_ns[BASE]);
-    put_amount(json, "new_total_ns", mover->total_ns[NEW]);
-    put_amount(json, "base_share_pct", mover->self_percent[BASE]);
-    put_amount(json, "new_share_pct", mover->self_percent[NEW]);
-    json_put_text(json, "self_verdict", verdict_name(mover->self_verdict));
-    json_put_text(json, "total_verdict", verdict_name(mover->total_verdict));
+    json_put_text(json, "name", function->name);
+    put_amount(json, "base_self_ns", function->self_ns[BASE]);
+    put_amount(json, "new_self_ns", function->self_ns[NEW]);
+    put_amount(json, "base_total_ns", function->total_ns[BASE]);
+    put_amount(json, "new_total_ns", function->total_ns[NEW]);
+    put_amount(json, "base_share_pct", function->self_percent[BASE]);
+    put_amount(json, "new_share_pct", function->self_percent[NEW]);
+    json_put_text(json, "self_verdict", verdict_name(function->self_verdict));
+    json_put_text(json, "total_verdict", verdict_name(function->total_verdict));
     json_close(json, '}');
 }
 
@@ -97,8 +97,8 @@ void comparison_write_json(const struct comparison *comparison, FILE *out)
         put_change(&json, comparison, change);
     json_close(&json, ']');
     json_open(&json, "functions", '[', JSON_LINES);
-    array_each (mover, &comparison->movers)
-        put_mover(&json, mover);
+    array_each (function, &comparison->functions)
+        put_function(&json, function);
     json_close(&json, ']');
     json_close(&json, '}');
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* A comment on a pull request has room for only so much. */
-enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10, MOST_MOVERS = 20 };
+enum { MOST_MARKDOWN_ROWS = 100, MOST_REASONS = 10, MOST_FUNCTIONS = 20 };
 
 /* One long name must not pad every row. */
 enum { WIDEST_COLUMN = 60, ROWS_AT_ONCE = 20000 };
@@ -137,48 +137,48 @@ static void write_table(const struct writer *writer)
         qsort(rows, count, sizeof *rows, compare_urgency);
         count = MOST_MARKDOWN_ROWS;
     }
-    table_each_row (row, &table, count)
-        add_row(&table, rows[row], has_intervals);
+    table_each_row(row, &table, count) add_row(&table, rows[row], has_intervals);
     if (count < comparison->changes.count)
         say(writer, NULL, TONE_PLAIN, "%zu more rows: the plain table and --json have all.",
             comparison->changes.count - count);
     free(rows);
 }
 
-static void write_movers(const struct writer *writer)
+static void write_functions(const struct writer *writer)
 {
     const struct comparison *comparison = writer->comparison;
     static const char *const numbers[] = {"base self",  "new self",  "moved",      "change",
                                           "base share", "new share", "total moved"};
     struct table table = new_table(writer);
-    size_t count = MIN(comparison->movers.count, MOST_MOVERS);
+    size_t count = MIN(comparison->functions.count, MOST_FUNCTIONS);
 
     table_add_column(&table, "function", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         table_add_column(&table, numbers[i], ALIGN_RIGHT);
     table_add_column(&table, "verdict", ALIGN_LEFT);
-    table_each_row (row, &table, count) {
-        const struct mover *mover = &comparison->movers.items[row];
+    table_each_row(row, &table, count)
+    {
+        const struct function_change *function = &comparison->functions.items[row];
 
-        table_add(&table, mover->name);
-        add_value_cell(&table, mover->self_ns[BASE], 1, false);
-        add_value_cell(&table, mover->self_ns[NEW], 1, false);
-        add_time_change_cell(&table, mover->self_ns[NEW] - mover->self_ns[BASE]);
-        add_percent_cell(&table, percent_change(mover->self_ns[BASE], mover->self_ns[NEW]));
-        add_share_cell(&table, mover->self_percent[BASE]);
-        add_share_cell(&table, mover->self_percent[NEW]);
-        add_time_change_cell(&table, mover->total_ns[NEW] - mover->total_ns[BASE]);
-        if (mover->self_verdict != VERDICT_UNCLEAR || mover->total_verdict == VERDICT_UNCLEAR)
-            table_add_toned(&table, verdict_name(mover->self_verdict),
-                            verdict_tone(mover->self_verdict, false));
+        table_add(&table, function->name);
+        add_value_cell(&table, function->self_ns[BASE], 1, false);
+        add_value_cell(&table, function->self_ns[NEW], 1, false);
+        add_time_change_cell(&table, function->self_ns[NEW] - function->self_ns[BASE]);
+        add_percent_cell(&table, percent_change(function->self_ns[BASE], function->self_ns[NEW]));
+        add_share_cell(&table, function->self_percent[BASE]);
+        add_share_cell(&table, function->self_percent[NEW]);
+        add_time_change_cell(&table, function->total_ns[NEW] - function->total_ns[BASE]);
+        if (function->self_verdict != VERDICT_UNCLEAR || function->total_verdict == VERDICT_UNCLEAR)
+            table_add_toned(&table, verdict_name(function->self_verdict),
+                            verdict_tone(function->self_verdict, false));
         else
             table_add(&table,
-                      mover->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower");
+                      function->total_verdict == VERDICT_HIGHER ? "total higher" : "total lower");
     }
-    if (count < comparison->movers.count)
+    if (count < comparison->functions.count)
         say(writer, NULL, TONE_PLAIN,
             "%zu more moved less: -r picks functions, and --json has all.",
-            comparison->movers.count - count);
+            comparison->functions.count - count);
 }
 
 /* ---- Below it ---- */
@@ -295,8 +295,8 @@ void comparison_write(const struct comparison *comparison, enum comparison_forma
     write_sides(&writer);
     if (comparison->changes.count)
         write_table(&writer);
-    if (comparison->movers.count)
-        write_movers(&writer);
+    if (comparison->functions.count)
+        write_functions(&writer);
     write_reasons(&writer);
     write_notes(&writer);
     if (format != COMPARISON_MARKDOWN)

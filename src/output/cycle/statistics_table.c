@@ -13,28 +13,28 @@ static char *number_text(double value, int decimals)
 }
 
 /* The same in all of a line, so that its numbers can be compared at a glance. */
-static int decimals_for(const struct column_spread *column)
+static int decimals_for(const struct column_statistics *column)
 {
-    const struct spread *spread = &column->spread;
-    int whole_digits = spread->max > 0 ? (int)floor(log10(spread->max)) + 1 : SIGNIFICANT_DIGITS;
+    const struct summary_statistics *stats = &column->stats;
+    int whole_digits = stats->max > 0 ? (int)floor(log10(stats->max)) + 1 : SIGNIFICANT_DIGITS;
     int decimals = MIN(MAX(SIGNIFICANT_DIGITS - whole_digits, 0), MOST_DECIMALS);
 
-    return column->decimals ? decimals : MIN(decimals, spread->min < spread->max);
+    return column->decimals ? decimals : MIN(decimals, stats->min < stats->max);
 }
 
-static void add_row(struct table *table, const struct column_spread *column)
+static void add_row(struct table *table, const struct column_statistics *column)
 {
-    const struct spread *spread = &column->spread;
+    const struct summary_statistics *stats = &column->stats;
     int decimals = decimals_for(column), of_a_run = MIN(decimals, column->decimals);
 
     table_add(table, column->label);
-    table_add_and_free(table, text_format("%zu", spread->count));
-    table_add_and_free(table, number_text(spread->min, of_a_run));
-    table_add_and_free(table, number_text(spread->median, decimals));
-    table_add_and_free(table, number_text(spread->mean, decimals));
-    table_add_and_free(table, number_text(spread->max, of_a_run));
-    table_add_and_free(table, number_text(spread->deviation, decimals));
-    table_add_and_free(table, text_format("%zu", spread->outliers));
+    table_add_and_free(table, text_format("%zu", stats->count));
+    table_add_and_free(table, number_text(stats->min, of_a_run));
+    table_add_and_free(table, number_text(stats->median, decimals));
+    table_add_and_free(table, number_text(stats->mean, decimals));
+    table_add_and_free(table, number_text(stats->max, of_a_run));
+    table_add_and_free(table, number_text(stats->deviation, decimals));
+    table_add_and_free(table, text_format("%zu", stats->outliers));
 }
 
 void cycle_write_summary(const struct cycle_summary *summary, FILE *out)
@@ -50,8 +50,7 @@ void cycle_write_summary(const struct cycle_summary *summary, FILE *out)
     table_add_column(&table, "", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         table_add_column(&table, titles[i], ALIGN_RIGHT);
-    table_each_row (row, &table, count)
-        add_row(&table, &summary->columns.items[row]);
+    table_each_row(row, &table, count) add_row(&table, &summary->columns.items[row]);
     if (count < summary->columns.count)
         fprintf(out, "and %zu more, which are in the TSV\n", summary->columns.count - count);
 }
