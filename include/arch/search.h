@@ -9,5 +9,11 @@
  * it can call arch_thread_state_setter by name. */
 bool arch_may_set_thread_state(const uint8_t *code, size_t size, bool names_the_call);
 extern const char arch_thread_state_setter[];
+/* `bits` has one for each byte of an image, in which the code is at `offset`. Sets those that its
+ * calls and long jumps lead to. */
+void arch_mark_far_targets(const uint8_t *code, size_t size, uint64_t offset, uint8_t *bits,
+                           uint64_t bit_count);
+/* UINT64_MAX if the bytes cannot be a short jump. */
+uint64_t arch_short_jump_target(const uint8_t *code, uint64_t address);
 
 #endif

@@ -1,5 +1,6 @@
 #include "arch/search.h"
 
+#include <emmintrin.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -46,4 +47,53 @@ static bool asks_to_set_gs(const uint8_t *code, size_t size, bool names_the_call
 bool arch_may_set_thread_state(const uint8_t *code, size_t size, bool names_the_call)
 {
     return has_wrgsbase(code, size) || asks_to_set_gs(code, size, names_the_call);
+}
+
+enum { LANES = sizeof(__m128i) };
+
+/* A bit for each of these bytes that is `value` under the mask. */
+static unsigned lanes_that_match(const uint8_t *code, uint8_t mask, uint8_t value)
+{
+    __m128i masked = _mm_and_si128(_mm_loadu_si128((const void *)code), _mm_set1_epi8((char)mask));
+
+    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(masked, _mm_set1_epi8((char)value)));
+}
+
+/* Likewise for the last byte of the opcode of a call or a long jump. It reads the byte before. */
+static unsigned far_opcodes_at(const uint8_t *code)
+{
+    return lanes_that_match(code, 0xfe, 0xe8) |
+           (lanes_that_match(code - 1, 0xff, 0x0f) & lanes_that_match(code, 0xf0, 0x80));
+}
+
+/* Whatever looks like a call or a long jump is taken for one. Data seldom has a distance that lands
+ * in the image. */
+void arch_mark_far_targets(const uint8_t *code, size_t size, uint64_t offset, uint8_t *bits,
+                           uint64_t bit_count)
+{
+    for (size_t at = 0; at < size; at += LANES) {
+        uint8_t edge[1 + LANES] = {0};
+        bool is_at_edge = at == 0 || at + LANES > size;
+        if (is_at_edge)
+            memcpy(edge + !at, code + at - !!at, MIN(size - at, LANES) + !!at);
+        for (unsigned found = far_opcodes_at(is_at_edge ? edge + 1 : code + at); found;
+             found &= found - 1) {
+            int32_t distance = 0;
+            size_t end = at + (size_t)__builtin_ctz(found) + 1 + sizeof distance;
+            if (end > size)
+                break;
+            memcpy(&distance, code + end - sizeof distance, sizeof distance);
+
+            uint64_t target = offset + end + (uint64_t)(int64_t)distance;
+            if (target < bit_count)
+                bits[target / 8] |= (uint8_t)(1U << target % 8);
+        }
+    }
+}
+
+uint64_t arch_short_jump_target(const uint8_t *code, uint64_t address)
+{
+    bool is_jump = *code == 0xeb || (*code & 0xf0) == 0x70 || (*code & 0xfc) == 0xe0;
+
+    return is_jump ? address + 2 + (uint64_t)(int64_t)(int8_t)code[1] : UINT64_MAX;
 }

@@ -1,14 +1,13 @@
-/* What must be known of an image before jumps can go in it. */
-#include "private.h"
+#include "flow_cache.h"
 
-#include <emmintrin.h>
+#include "arch/search.h"
+
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = 130 };
+enum { LARGE_FLOW_STEPS = 300, SHORT_JUMP_REACH = ARCH_SHORT_JUMP_REACH + ARCH_SHORT_JUMP_BYTES };
 
-struct survey {
+struct image_flows {
     uint8_t *far_targets;  /* a bit for each byte of the image */
     struct map bare_flows; /* by entry */
     struct map flows;      /* by body: the large ones */
@@ -16,15 +15,15 @@ struct survey {
     struct flow *last_flow; /* of a small one */
 };
 
-static struct survey *survey_of(struct patcher_run *run, const struct image *image)
+static struct image_flows *cache_of(const struct run *run, const struct image *image)
 {
-    struct survey *survey = map_get(&run->images, (uintptr_t)image);
+    struct image_flows *cache = map_get(&run->engines.patcher->images, (uintptr_t)image);
 
-    if (!survey) {
-        survey = must_alloc(1, sizeof *survey);
-        map_put(&run->images, (uintptr_t)image, survey);
+    if (!cache) {
+        cache = must_alloc(1, sizeof *cache);
+        map_put(&run->engines.patcher->images, (uintptr_t)image, cache);
     }
-    return survey;
+    return cache;
 }
 
 static void free_flows(struct map *flows)
@@ -34,23 +33,23 @@ static void free_flows(struct map *flows)
     map_free(flows);
 }
 
-void survey_free(struct patcher_run *run)
+void flow_cache_free(struct run *run)
 {
-    map_each (entry, &run->images) {
-        struct survey *survey = entry->value;
-        free_flows(&survey->flows);
-        free_flows(&survey->bare_flows);
-        if (survey->last_flow)
-            flow_free(survey->last_flow);
-        free(survey->far_targets);
-        free(survey);
+    map_each (entry, &run->engines.patcher->images) {
+        struct image_flows *cache = entry->value;
+        free_flows(&cache->flows);
+        free_flows(&cache->bare_flows);
+        if (cache->last_flow)
+            flow_free(cache->last_flow);
+        free(cache->far_targets);
+        free(cache);
     }
-    map_free(&run->images);
+    map_free(&run->engines.patcher->images);
 }
 
 /* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is
  * not if it follows a call that never returns, or if a direct jump leads there. */
-static bool is_unreached_for_a_reason(struct patcher_run *run, struct image *image,
+static bool is_unreached_for_a_reason(const struct run *run, struct image *image,
                                       const struct flow *flow)
 {
     bool follows_code = false;
@@ -59,7 +58,7 @@ static bool is_unreached_for_a_reason(struct patcher_run *run, struct image *ima
         const struct instruction *insn = &step->instruction;
         bool is_filler = insn->is_padding || insn->kind == INSN_HALT;
         bool has_reason = step->reach != FLOW_UNREACHED || follows_code || step->is_target ||
-                          survey_is_jumped_to(run, image, flow, insn->address);
+                          flow_cache_is_jumped_to(run, image, flow, insn->address);
         if (!has_reason && !is_filler)
             return false;
         follows_code = has_reason && insn->kind != INSN_JUMP && insn->kind != INSN_JUMP_INDIRECT &&
@@ -68,7 +67,7 @@ static bool is_unreached_for_a_reason(struct patcher_run *run, struct image *ima
     return true;
 }
 
-static struct flow *flow_of(struct patcher_run *run, struct image *image, const struct body *body)
+static struct flow *flow_of(const struct run *run, struct image *image, const struct body *body)
 {
     struct flow *flow = flow_of_body(image, body);
 
@@ -77,61 +76,46 @@ static struct flow *flow_of(struct patcher_run *run, struct image *image, const 
     return flow;
 }
 
-struct flow *survey_bare_flow(struct patcher_run *run, struct image *image, uint64_t address)
+struct flow *flow_cache_get_bare(const struct run *run, struct image *image, uint64_t address)
 {
-    struct survey *survey = survey_of(run, image);
+    struct image_flows *cache = cache_of(run, image);
     struct address_range extent;
 
     if (!image_guess_extent_at(image, address, &extent))
         return NULL;
 
-    struct flow *flow = map_get(&survey->bare_flows, extent.start);
+    struct flow *flow = map_get(&cache->bare_flows, extent.start);
     if (!flow) {
         flow =
             flow_of(run, image, &(struct body){.entry = extent.start, .ranges = {&extent, 1, 1}});
-        map_put(&survey->bare_flows, extent.start, flow);
+        map_put(&cache->bare_flows, extent.start, flow);
     }
     return flow;
 }
 
-struct flow *survey_flow(struct patcher_run *run, struct image *image, uint64_t address)
+struct flow *flow_cache_get(const struct run *run, struct image *image, uint64_t address)
 {
-    struct survey *survey = survey_of(run, image);
+    struct image_flows *cache = cache_of(run, image);
     const struct body *body = image_body_at(image, address);
 
     if (!body)
         return NULL;
-    if (body == survey->last_body)
-        return survey->last_flow;
+    if (body == cache->last_body)
+        return cache->last_flow;
 
-    struct flow *flow = map_get(&survey->flows, (uintptr_t)body);
+    struct flow *flow = map_get(&cache->flows, (uintptr_t)body);
     if (flow)
         return flow;
     flow = flow_of(run, image, body);
     if (flow->steps.count >= LARGE_FLOW_STEPS) {
-        map_put(&survey->flows, (uintptr_t)body, flow);
+        map_put(&cache->flows, (uintptr_t)body, flow);
         return flow;
     }
-    if (survey->last_flow)
-        flow_free(survey->last_flow);
-    survey->last_body = body;
-    survey->last_flow = flow;
+    if (cache->last_flow)
+        flow_free(cache->last_flow);
+    cache->last_body = body;
+    cache->last_flow = flow;
     return flow;
-}
-
-static void mark_far_target(uint8_t *bits, struct address_range extent, uint64_t address,
-                            const uint8_t *code, size_t size, const uint8_t *field)
-{
-    size_t end = (size_t)(field - code) + sizeof(int32_t);
-    int32_t distance = 0;
-
-    if (end > size)
-        return;
-    memcpy(&distance, field, sizeof distance);
-
-    uint64_t offset = address + end + (uint64_t)(int64_t)distance - extent.start;
-    if (offset < extent.end - extent.start)
-        bits[offset / 8] |= (uint8_t)(1U << offset % 8);
 }
 
 static struct address_range code_extent(const struct image *image)
@@ -145,25 +129,6 @@ static struct address_range code_extent(const struct image *image)
     return extent;
 }
 
-enum { LANES = sizeof(__m128i) };
-
-/* A bit for each of these bytes that is `value` under the mask. */
-static unsigned lanes_that_match(const uint8_t *code, uint8_t mask, uint8_t value)
-{
-    __m128i masked = _mm_and_si128(_mm_loadu_si128((const void *)code), _mm_set1_epi8((char)mask));
-
-    return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(masked, _mm_set1_epi8((char)value)));
-}
-
-/* Likewise for the last byte of the opcode of a call or a long jump. It reads the byte before. */
-static unsigned far_opcodes_at(const uint8_t *code)
-{
-    return lanes_that_match(code, 0xfe, 0xe8) |
-           (lanes_that_match(code - 1, 0xff, 0x0f) & lanes_that_match(code, 0xf0, 0x80));
-}
-
-/* Whatever looks like a call or a long jump is taken for one. That needs no decoding, and data
- * seldom has a distance that lands in the image. */
 static uint8_t *find_far_targets(const struct image *image, struct address_range extent)
 {
     uint8_t *bits = must_alloc((extent.end - extent.start) / 8 + 1, 1);
@@ -171,16 +136,9 @@ static uint8_t *find_far_targets(const struct image *image, struct address_range
     array_each (segment, &image_facts(image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(image, segment->start, &size);
-        for (size_t at = 0; code && at < size; at += LANES) {
-            uint8_t edge[1 + LANES] = {0};
-            bool is_at_edge = at == 0 || at + LANES > size;
-            if (is_at_edge)
-                memcpy(edge + !at, code + at - !!at, MIN(size - at, LANES) + !!at);
-            for (unsigned found = far_opcodes_at(is_at_edge ? edge + 1 : code + at); found;
-                 found &= found - 1)
-                mark_far_target(bits, extent, segment->start, code, size,
-                                code + at + __builtin_ctz(found) + 1);
-        }
+        if (code)
+            arch_mark_far_targets(code, size, segment->start - extent.start, bits,
+                                  extent.end - extent.start);
     }
     return bits;
 }
@@ -220,27 +178,25 @@ static bool has_short_jump_to(struct image *image, const struct flow *flow, uint
 
     while (from < address && !(code = image_bytes(image, from, &size)))
         from++;
-    for (size_t at = 0; code && at + 1 < MIN(size, 2UL * SHORT_JUMP_REACH); at++) {
-        bool is_jump = code[at] == 0xeb || (code[at] & 0xf0) == 0x70 || (code[at] & 0xfc) == 0xe0;
-        if (is_jump && from + at + 2 + (uint64_t)(int64_t)(int8_t)code[at + 1] == address &&
+    for (size_t at = 0; code && at + ARCH_SHORT_JUMP_BYTES <= MIN(size, 2UL * SHORT_JUMP_REACH); at++)
+        if (arch_short_jump_target(code + at, from + at) == address &&
             !is_in_flow(flow, from + at) && starts_instruction(image, from + at))
             return true;
-    }
     return false;
 }
 
-bool survey_is_jumped_to(struct patcher_run *run, struct image *image, const struct flow *flow,
+bool flow_cache_is_jumped_to(const struct run *run, struct image *image, const struct flow *flow,
                          uint64_t address)
 {
     enum { LARGEST_EXTENT = INT32_MAX };
-    struct survey *survey = survey_of(run, image);
+    struct image_flows *cache = cache_of(run, image);
     struct address_range extent = code_extent(image);
     uint64_t offset = address - extent.start;
 
     if (extent.end - extent.start > LARGEST_EXTENT || offset >= extent.end - extent.start)
         return true;
-    if (!survey->far_targets)
-        survey->far_targets = find_far_targets(image, extent);
-    return (survey->far_targets[offset / 8] >> offset % 8 & 1) ||
+    if (!cache->far_targets)
+        cache->far_targets = find_far_targets(image, extent);
+    return (cache->far_targets[offset / 8] >> offset % 8 & 1) ||
            has_short_jump_to(image, flow, address);
 }

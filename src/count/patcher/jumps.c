@@ -1,36 +1,14 @@
-/* Turning a site's breakpoint into a jump and back. */
-#include "private.h"
+#include "jumps.h"
+
+#include "arch/patching.h"
+#include "other_threads.h"
+#include "window.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 static const char too_near[] = "too many probes are too near each other";
 static const char thread_is_there[] = "a thread is there at the moment";
-
-/* The first site at or after an address and before `end`, or NULL. */
-static struct site *next_site(const struct program *program, uint64_t address, uint64_t end)
-{
-    for (; address < end; address++)
-        if (program_site(program, address))
-            return program_site(program, address);
-    return NULL;
-}
-
-#define each_site_in(each, program, range)                                                         \
-    for (struct site * (each) = next_site(program, (range).start, (range).end); each;              \
-         (each) = next_site(program, (each)->address + 1, (range).end))
-
-/* A site that is new does not know yet that it is in a window. */
-struct address_range patch_window_around(const struct program *program, uint64_t address)
-{
-    for (uint64_t at = address; at > address - LONGEST_WINDOW; at--) {
-        const struct site *site = program_site(program, at);
-        if (site && site->window.end)
-            return address < site->window.end ? site->window : (struct address_range){0};
-    }
-    return (struct address_range){0};
-}
 
 /* The first site comes last: until its breakpoint is lifted, no thread gets past it. */
 static bool put_back_breakpoints(struct thread *via, struct address_range range, struct error *err)
@@ -48,23 +26,23 @@ static bool put_back_breakpoints(struct thread *via, struct address_range range,
     return site_update(via, program_site(program, range.start), err);
 }
 
-static bool evict_guest(struct thread *via, struct site *host, struct error *err)
+static bool evict_borrower(struct thread *via, struct site *lender, struct error *err)
 {
-    uint64_t guest = host->guest, trampoline = host->address + ARCH_JUMP_BYTES;
+    uint64_t borrower = lender->guest, trampoline = lender->address + ARCH_JUMP_BYTES;
 
-    host->guest = 0;
-    return !guest || (patcher_demote(via, guest, err) &&
-                      bystanders_leave_trampoline(via, trampoline, host->guest_stub, err) &&
+    lender->guest = 0;
+    return !borrower || (patcher_demote(via, borrower, err) &&
+                      threads_leave_trampoline(via, trampoline, lender->guest_stub, err) &&
                       space_unpatch(program_of(via)->space, &via->tracee, trampoline, err));
 }
 
 /* Threads that are in the window's stub finish there. */
 bool patcher_demote(struct thread *via, uint64_t address, struct error *err)
 {
-    struct address_range window = patch_window_around(program_of(via), address);
+    struct address_range window = window_around(program_of(via), address);
 
     return !window.end ||
-           (evict_guest(via, program_site(program_of(via), window.start), err) &&
+           (evict_borrower(via, program_site(program_of(via), window.start), err) &&
             space_put_breakpoint(program_of(via)->space, &via->tracee, window.start, err) &&
             put_back_breakpoints(via, window, err));
 }
@@ -73,7 +51,7 @@ bool patcher_demote(struct thread *via, uint64_t address, struct error *err)
 static struct address_range with_neighbours(const struct program *program,
                                             struct address_range window)
 {
-    struct address_range first = patch_window_around(program, window.start), whole = window;
+    struct address_range first = window_around(program, window.start), whole = window;
 
     if (first.end)
         whole = (struct address_range){first.start, MAX(first.end, window.end)};
@@ -106,46 +84,32 @@ static bool make_stub(struct thread *via, struct address_range window, uint64_t 
     return ok;
 }
 
-uint64_t patch_past_trampoline(const struct program *program, uint64_t pc)
+static bool write_jump(struct thread *via, uint64_t address, size_t size, uint64_t target,
+                       struct error *err)
 {
-    const struct site *site = program_site(program, pc),
-                      *host = program_site(program, pc - ARCH_JUMP_BYTES);
+    uint8_t code[ARCH_JUMP_BYTES];
 
-    if (host && host->guest)
-        return host->guest_stub;
-    return site && site->trampoline_of ? site->stub : pc;
-}
-
-static bool put_long_jump(struct thread *via, uint64_t address, uint64_t target, struct error *err)
-{
-    uint8_t jump[ARCH_JUMP_BYTES] = {X86_LONG_JUMP};
-    uint32_t distance = (uint32_t)(target - address - ARCH_JUMP_BYTES);
-
-    memcpy(jump + 1, &distance, sizeof distance);
-    return space_patch(program_of(via)->space, &via->tracee, address, jump, sizeof jump, err);
+    arch_encode_jump(code, size, address, target);
+    return space_patch(program_of(via)->space, &via->tracee, address, code, size, err);
 }
 
 /* A trampoline in padding stays when the window goes, as a thread may be in it. */
 static bool put_short_jump(struct thread *via, struct window window, uint64_t stub,
                            struct error *err)
 {
-    enum { SHORT_JUMP = 0xeb };
     struct program *program = program_of(via);
-    uint8_t jump[] = {SHORT_JUMP,
-                      (uint8_t)(window.trampoline - window.range.start - SHORT_JUMP_BYTES)};
 
-    if (window.is_guest) {
-        struct site *host = program_site(program, window.trampoline - ARCH_JUMP_BYTES);
-        host->guest = window.range.start;
-        host->guest_stub = stub;
+    if (window.is_borrowed) {
+        struct site *lender = program_site(program, window.trampoline - ARCH_JUMP_BYTES);
+        lender->guest = window.range.start;
+        lender->guest_stub = stub;
     } else {
         struct site *trampoline = program_add_site(program, window.trampoline);
         trampoline->trampoline_of = window.range.start;
         trampoline->stub = stub;
     }
-    return put_long_jump(via, window.trampoline, stub, err) &&
-           space_patch(program_of(via)->space, &via->tracee, window.range.start, jump, sizeof jump,
-                       err);
+    return write_jump(via, window.trampoline, ARCH_JUMP_BYTES, stub, err) &&
+           write_jump(via, window.range.start, ARCH_SHORT_JUMP_BYTES, window.trampoline, err);
 }
 
 static bool put_jump(struct thread *via, struct window window, struct error *err)
@@ -160,16 +124,15 @@ static bool put_jump(struct thread *via, struct window window, struct error *err
         if (!space_unpatch(program->space, &via->tracee, site->address, err))
             return false;
     if (!(window.trampoline ? put_short_jump(via, window, stub, err)
-                            : put_long_jump(via, window.range.start, stub, err)))
+                            : write_jump(via, window.range.start, ARCH_JUMP_BYTES, stub, err)))
         return false;
     each_site_in (site, program, window.range)
         site->window = window.range;
     return true;
 }
 
-/* The loader turns a shadow stack on after it has loaded the
- * libraries. */
-bool patch_may_move_calls(const struct thread *via, const struct site *site)
+/* The loader turns a shadow stack on after it has loaded the libraries. */
+bool jumps_may_move_calls(const struct thread *via, const struct site *site)
 {
     struct error ignored;
 
@@ -195,7 +158,7 @@ static bool put_window(struct thread *via, struct window window, const char **wh
     if (!site_check_code(program, range.start, err) ||
         (!is_quiet && !space_put_breakpoint(program->space, &via->tracee, range.start, err)))
         return false;
-    if (!is_quiet && !bystanders_are_clear(via, range))
+    if (!is_quiet && !threads_are_clear(via, range))
         *why_not = thread_is_there;
     else if (put_jump(via, window, err))
         return true;
@@ -212,49 +175,49 @@ static const char *obstacle_to(const struct thread *via, struct address_range wi
 
     if (window.end - window.start > LONGEST_WINDOW)
         return too_near;
-    return !program_site(program_of(via), pc) && bystander_is_in_the_way(via, pc, window)
+    return !program_site(program_of(via), pc) && thread_is_in_the_way(via, pc, window)
                ? thread_is_there
                : NULL;
 }
 
-static bool can_host(const struct thread *via, struct address_range host,
-                     struct address_range guest)
+static bool can_lend(const struct thread *via, struct address_range lender,
+                     struct address_range borrower)
 {
-    each_site_in (site, program_of(via), host)
-        if (site->guest && site->guest != guest.start)
+    each_site_in (site, program_of(via), lender)
+        if (site->guest && site->guest != borrower.start)
             return false;
-    return (host.end <= guest.start || guest.end <= host.start) && !obstacle_to(via, host);
+    return (lender.end <= borrower.start || borrower.end <= lender.start) && !obstacle_to(via, lender);
 }
 
-/* Moves ten bytes of code nearby to a stub, to have five to spare. */
+/* Moves enough code nearby for two long jumps to a stub, to have room for one to spare. */
 static bool make_room_for_trampoline(struct thread *via, struct window *window, struct error *err)
 {
     const struct program *program = program_of(via);
     struct address_range found = {0};
 
-    while (window_find_host(program, window->range.start, found.start, &found)) {
-        struct address_range host = with_neighbours(program, found);
+    while (window_find_lender(program, window->range.start, found.start, &found)) {
+        struct address_range lender = with_neighbours(program, found);
         const char *why_not = NULL;
-        if (host.start != found.start || !can_host(via, host, window->range))
+        if (lender.start != found.start || !can_lend(via, lender, window->range))
             continue;
-        if (!put_window(via, (struct window){.range = host}, &why_not, err))
+        if (!put_window(via, (struct window){.range = lender}, &why_not, err))
             return false;
         if (!why_not) {
-            window->trampoline = host.start + ARCH_JUMP_BYTES;
-            window->is_guest = true;
+            window->trampoline = lender.start + ARCH_JUMP_BYTES;
+            window->is_borrowed = true;
             break;
         }
     }
     return true;
 }
 
-bool patch_promote(struct thread *via, struct site *site, bool may_be_short, const char **why_not,
+bool jumps_promote(struct thread *via, struct site *site, bool may_be_short, const char **why_not,
                    struct error *err)
 {
     struct program *program = program_of(via);
     struct window window;
 
-    if (!window_find(program, site, patch_may_move_calls(via, site), may_be_short, &window,
+    if (!window_find(program, site, jumps_may_move_calls(via, site), may_be_short, &window,
                      why_not))
         return site_update(via, site, err);
 
@@ -273,49 +236,49 @@ bool patch_promote(struct thread *via, struct site *site, bool may_be_short, con
     return *why_not ? site_update(via, site, err) : put_window(via, window, why_not, err);
 }
 
-/* A feeder that has no room either is bypassed in its turn. */
+/* A predecessor that has no room either is bypassed in its turn. */
 static bool bypass(struct thread *via, struct site *site, unsigned depth, struct error *err)
 {
     enum { MOST_INSTRUCTIONS = 4 };
     struct program *program = program_of(via);
-    address_list feeders = {0};
+    address_list predecessors = {0};
 
-    window_list_feeders(program, site, &feeders);
-    site->is_bypassed |= feeders.count > 0;
+    window_list_predecessors(program, site, &predecessors);
+    site->is_bypassed |= predecessors.count > 0;
 
-    bool ok = !feeders.count || site->stub || site_make_stub(via, site, err);
-    array_each (address, &feeders) {
+    bool ok = !predecessors.count || site->stub || site_make_stub(via, site, err);
+    array_each (address, &predecessors) {
         const char *why_not = NULL;
-        struct site *feeder = program_add_site(program, *address);
-        feeder->window = patch_window_around(program, *address);
-        ok = ok && patch_promote(via, feeder, true, &why_not, err);
-        if (!ok || !why_not || feeder->window.end || feeder->hook || depth == MOST_INSTRUCTIONS)
+        struct site *predecessor = program_add_site(program, *address);
+        predecessor->window = window_around(program, *address);
+        ok = ok && jumps_promote(via, predecessor, true, &why_not, err);
+        if (!ok || !why_not || predecessor->window.end || predecessor->hook || depth == MOST_INSTRUCTIONS)
             continue;
-        feeder->stub = 0; /* the next one leads past the site's breakpoint */
-        ok = why_not == thread_is_there || bypass(via, feeder, depth + 1, err);
+        predecessor->stub = 0; /* the next one leads past the site's breakpoint */
+        ok = why_not == thread_is_there || bypass(via, predecessor, depth + 1, err);
     }
-    array_free(&feeders);
+    array_free(&predecessors);
     return ok;
 }
 
-bool patch_bypass(struct thread *via, struct site *site, struct error *err)
+bool jumps_bypass(struct thread *via, struct site *site, struct error *err)
 {
     return bypass(via, site, 1, err);
 }
 
-bool patch_reset(struct thread *via, struct site *site, struct error *err)
+bool jumps_reset(struct thread *via, struct site *site, struct error *err)
 {
-    address_list feeders = {0};
+    address_list predecessors = {0};
     bool ok = patcher_demote(via, site->address, err);
 
     if (site->is_bypassed)
-        window_list_feeders(program_of(via), site, &feeders);
+        window_list_predecessors(program_of(via), site, &predecessors);
     site->stub = site->hits = 0;
-    array_each (address, &feeders) {
-        struct site *feeder = program_site(program_of(via), *address);
-        ok = ok && (feeder && feeder->stub ? patch_reset(via, feeder, err)
+    array_each (address, &predecessors) {
+        struct site *predecessor = program_site(program_of(via), *address);
+        ok = ok && (predecessor && predecessor->stub ? jumps_reset(via, predecessor, err)
                                            : patcher_demote(via, *address, err));
     }
-    array_free(&feeders);
+    array_free(&predecessors);
     return ok;
 }

@@ -3,15 +3,16 @@
  *
  * The way out is forward, since the middle of a window holds no instructions while it has its jump.
  * Where an instruction cannot be stepped, the window is taken out instead. */
-#include "private.h"
+#include "arch/patching.h"
+#include "other_threads.h"
+#include "window.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Far more than a window takes, unless the agent is lost in memory that was overwritten. */
-enum { MOST_ADVANCES = 10000, PUSHF = 0x9c, POPF = 0x9d };
+enum { MOST_ADVANCES = 10000 };
 
-/* Stepping sets the trap flag, which pushf would show and popf would keep. */
 static bool can_step(const struct program *program, const struct pc_map_entry *pc_entry)
 {
     uint8_t code[ARCH_LONGEST_INSTRUCTION];
@@ -21,22 +22,19 @@ static bool can_step(const struct program *program, const struct pc_map_entry *p
 
     return space_read_code(program->space, pc_entry->source, code, &size, &ignored) &&
            arch_decode(code, size, pc_entry->source, &insn) && insn.kind != INSN_SYSCALL &&
-           insn.kind != INSN_HALT &&
-           !(insn.length <= 2 &&
-             (code[insn.length - 1] == PUSHF || code[insn.length - 1] == POPF) &&
-             insn.kind == INSN_PLAIN);
+           insn.kind != INSN_HALT && !arch_sees_stepping(code, &insn);
 }
 
 static bool is_within_window(const struct program *program, const struct pc_map_entry *pc_entry)
 {
-    struct address_range window = patch_window_around(program, pc_entry->origin);
+    struct address_range window = window_around(program, pc_entry->origin);
 
     return window.end && window.start != pc_entry->origin;
 }
 
 static bool go_back_to_site(struct thread *thread, struct pc_map_entry pc_entry, struct error *err)
 {
-    struct address_range window = patch_window_around(program_of(thread), pc_entry.source);
+    struct address_range window = window_around(program_of(thread), pc_entry.source);
 
     if (pc_entry.stage == STAGE_NOT_RUN && window.end &&
         window_can_run_again(program_of(thread), window)) {
@@ -78,7 +76,7 @@ static bool find_way_out(struct way_out *way, struct error *err)
     const struct program *program = program_of(thread);
 
     for (unsigned advances = 0; advances < MOST_ADVANCES; advances++) {
-        uint64_t pc = patch_past_trampoline(program, tracee_pc(&thread->tracee));
+        uint64_t pc = window_past_trampoline(program, tracee_pc(&thread->tracee));
         if (pc != tracee_pc(&thread->tracee))
             tracee_set_pc(&thread->tracee, pc);
 
@@ -127,7 +125,7 @@ bool patcher_move_out_of_stubs(struct thread *thread, bool has_faulted, struct e
     }
     if (!find_way_out(&way, err))
         return false;
-    bystanders_note_resumption(program_of(thread), tracee_pc(tracee));
+    threads_note_resumption(program_of(thread), tracee_pc(tracee));
     for (int signal = 1; signal < NSIG; signal++)
         if ((way.dropped_signals & SIGNAL_BIT(signal)) &&
             syscall(SYS_tgkill, thread->process->pid, tracee->tid, signal) != 0)

@@ -1,4 +1,5 @@
-#include "private.h"
+#include "flow_cache.h"
+#include "other_threads.h"
 
 #include <stdlib.h>
 
@@ -12,7 +13,7 @@ bool patcher_open(struct run *run, const struct driver_options *options, struct 
 
 void patcher_free_run(struct run *run)
 {
-    survey_free(run->engines.patcher);
+    flow_cache_free(run);
     free(run->engines.patcher);
     driver_free_run(run);
 }
@@ -46,10 +47,10 @@ bool patcher_adopt(struct thread *thread, struct error *err)
         return true;
     program->patcher = must_alloc(1, sizeof *program->patcher);
     array_each (each, &program->threads)
-        bystanders_search_stack(program, &(*each)->tracee);
+        threads_search_stack(program, &(*each)->tracee);
     if (program->run->engines.wanted->emit_hook)
         program->sites.wanted_hooks |= 1U << HOOK_SYSCALL_FUNCTION;
-    if (sites_expect_sigreturn_hook(thread))
+    if (needs_sigreturn_hook(thread))
         program->sites.wanted_hooks |= 1U << HOOK_SIGRETURN;
     return true;
 }

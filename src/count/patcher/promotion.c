@@ -1,5 +1,6 @@
 /* When a site gets its jump: at once, when its function first runs, or once it is hit often. */
-#include "private.h"
+#include "jumps.h"
+#include "window.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 enum {
     MOST_SITES_AT_ONCE = 1000,
     FEW_THREADS = 32, /* each of which must be found before a jump can go in */
-    PAGE = 4096,
     FIRST_CALLS_OF_A_BUSY_PAGE = 6,
     HITS_BEFORE_LIFTING = 8,
     HITS_THAT_ADD_UP = 64, /* to more noise than a ranking can bear */
@@ -50,15 +50,15 @@ static bool move_return_probe(struct thread *via, struct site *from, struct erro
         struct window window;
         if (site->hook)
             break;
-        if ((window_find(program, site, patch_may_move_calls(via, from), true, &window, &why_not) &&
+        if ((window_find(program, site, jumps_may_move_calls(via, from), true, &window, &why_not) &&
              !why_not) ||
             site->probes.count) {
-            if (!patch_reset(via, site, err))
+            if (!jumps_reset(via, site, err))
                 return false;
             site->is_return_site = site->follows_return_site = true;
             site->hits = from->hits;
             from->is_return_site = false;
-            return patch_promote(via, site, true, &why_not, err) && site_update(via, from, err);
+            return jumps_promote(via, site, true, &why_not, err) && site_update(via, from, err);
         }
     }
     return true;
@@ -73,7 +73,7 @@ static bool try_long_jump(struct thread *via, struct site *site, struct error *e
 {
     const char *why_not = NULL;
 
-    return awaits_jump(program_of(via), site) ? patch_promote(via, site, false, &why_not, err)
+    return awaits_jump(program_of(via), site) ? jumps_promote(via, site, false, &why_not, err)
                                               : site_update(via, site, err);
 }
 
@@ -108,7 +108,7 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
 
     if (!awaits_jump(program, site))
         return true;
-    if (!patch_promote(via, site, true, &why_not, err))
+    if (!jumps_promote(via, site, true, &why_not, err))
         return false;
     if (!why_not)
         return true;
@@ -121,7 +121,7 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
         return true;
     tell_of_breakpoint(program, site, why_not);
     return site->hits >= HITS_THAT_ARE_HOT || site_has_hook_in_stub(program, site) ||
-           patch_bypass(via, site, err);
+           jumps_bypass(via, site, err);
 }
 
 bool patcher_arm(struct thread *thread, const site_list *sites, struct error *err)
@@ -134,7 +134,7 @@ bool patcher_arm(struct thread *thread, const site_list *sites, struct error *er
         return true;
     array_each (site, sites) {
         bool is_fresh = space_module_at(program->space, (*site)->address)->is_new;
-        if (!is_fresh && !patch_reset(thread, *site, err))
+        if (!is_fresh && !jumps_reset(thread, *site, err))
             return false;
         (*site)->stub = 0;
         program->run->engines.has_used_wanted |= (*site)->probes.count > 0;
@@ -153,9 +153,8 @@ bool patcher_arm(struct thread *thread, const site_list *sites, struct error *er
 
 static void list_untried(const struct program *program, struct address_range range, site_list *out)
 {
-    for (uint64_t at = range.start; at < range.end; at++) {
-        struct site *site = program_site(program, at);
-        if (site && site->is_untried) {
+    each_site_in (site, program, range) {
+        if (site->is_untried) {
             site->is_untried = false;
             array_push(out, site);
         }
@@ -167,7 +166,7 @@ static void list_untried(const struct program *program, struct address_range ran
 static bool is_page_busy(struct program *program, const struct site *site)
 {
     struct sums *calls = &program->patcher->first_calls;
-    size_t row = sums_add(calls, site->address / PAGE, 1);
+    size_t row = sums_add(calls, site->address / MEMORY_PAGE, 1);
 
     return calls->rows.items[row].amount >= FIRST_CALLS_OF_A_BUSY_PAGE &&
            program->threads.count == 1;
@@ -188,20 +187,20 @@ static bool take_first_call(struct thread *thread, struct site *first, struct er
 {
     struct program *program = program_of(thread);
     const struct module *module = space_module_at(program->space, first->address);
-    uint64_t page = first->address / PAGE * PAGE;
+    uint64_t page = first->address / MEMORY_PAGE * MEMORY_PAGE;
     bool is_busy = is_page_busy(program, first), ok = true;
     site_list sites = {0};
 
     list_untried(program, module_function_at(module, first->address), &sites);
     if (is_busy)
-        list_untried(program, (struct address_range){page, page + PAGE}, &sites);
+        list_untried(program, (struct address_range){page, page + MEMORY_PAGE}, &sites);
     first->is_untried = false;
     space_begin_batch(program->space);
     array_each (site, &sites)
         ok = ok && try_long_jump(thread, *site, err);
     array_each (site, &sites)
         if (is_busy && is_lone_return(program, module, *site))
-            ok = ok && patch_bypass(thread, *site, err);
+            ok = ok && jumps_bypass(thread, *site, err);
     space_end_batch(program->space);
     array_free(&sites);
     return ok;
@@ -222,19 +221,12 @@ static bool lift_if_idle(struct thread *thread, struct site *site, struct error 
     return site_update(thread, site, err);
 }
 
-bool sites_expect_sigreturn_hook(const struct thread *thread)
-{
-    return program_of(thread)->run->engines.wanted->emit_hook &&
-           (signals_whose_handlers_block_trap(thread->process) ||
-            thread->process->actions[SIGTRAP].handler > (uintptr_t)SIG_IGN);
-}
-
 /* When the handler comes to run, the thread is stopped for its signal, and no jump can be made. */
 static bool hook_sigreturn_early(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
 
-    if (program_wants_hook(program, HOOK_SIGRETURN) || !sites_expect_sigreturn_hook(via))
+    if (program_wants_hook(program, HOOK_SIGRETURN) || !needs_sigreturn_hook(via))
         return true;
     program->sites.wanted_hooks |= 1U << HOOK_SIGRETURN;
     array_each (address, &program->sites.on_demand) {
@@ -280,7 +272,7 @@ bool patcher_watch_return(struct thread *thread, uint64_t address, bool *has_pro
     if (!*has_probe || (site && site->is_return_site))
         return true;
     site = program_add_site(program, address);
-    if (!patch_reset(thread, site, err))
+    if (!jumps_reset(thread, site, err))
         return false;
     site->is_return_site = true;
     return (program->threads.count <= FEW_THREADS ? promote : site_update)(thread, site, err);

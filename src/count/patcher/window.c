@@ -1,14 +1,12 @@
-/* Choosing the instructions that a five-byte jump displaces.
- *
- * Control must be unable to reach any of them but the first, except from the one before. Whatever
- * cannot be shown to be so stays a breakpoint. Where there is room for only two bytes, a short jump
- * leads to a trampoline nearby: in padding, or in the bytes that another window does not need. */
-#include "private.h"
+#include "window.h"
+
+#include "arch/patching.h"
+#include "flow_cache.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-enum { LOAD_RAX_BYTES = 7 }; /* mov $N,%rax */
+enum { FORWARD_REACH = ARCH_SHORT_JUMP_REACH - 1 };
 
 /* Its addresses are the image's. */
 struct search {
@@ -17,8 +15,8 @@ struct search {
     const struct flow *flow;
     bool may_move_calls;
     unsigned jump_bytes;
-    bool only_lands;      /* the jumps that cannot be followed are known to leave the function */
-    uint64_t hooked_call; /* the one `syscall` that may be moved, or 0 */
+    bool only_leaves;      /* the jumps that cannot be followed are known to leave the function */
+    uint64_t hooked_call; /* the one system call that may be moved, or 0 */
     const char *obstacle;
 };
 
@@ -35,16 +33,13 @@ bool window_suits(const struct program *program, const struct site *site)
 /* It is a load of the call's number, and the call. */
 bool window_can_run_again(const struct program *program, struct address_range window)
 {
-    enum { LOAD_EAX = 0xb8 };
     const struct site *first = program_site(program, window.start),
                       *last = program_site(program, window.end - ARCH_SYSCALL_BYTES);
     size_t size = 0, length = window.end - ARCH_SYSCALL_BYTES - window.start;
     const uint8_t *code = space_file_bytes(program->space, window.start, &size);
 
     return last && hook_is_at_system_call(last->hook) && !last->probes.count &&
-           !site_is_needed(program, first) &&
-           ((length == ARCH_JUMP_BYTES && *code == LOAD_EAX) ||
-            (length == LOAD_RAX_BYTES && memcmp(code, "\x48\xc7\xc0", 3) == 0));
+           !site_is_needed(program, first) && arch_loads_call_number(code, length);
 }
 
 static bool blocked(struct search *search, const char *obstacle)
@@ -104,7 +99,7 @@ static bool can_be_covered(struct search *search, uint64_t address)
     if (map_get(&search->program->patcher->resumptions, address + search->module->bias) ||
         is_goroutines_end(search->module->image, address))
         return blocked(search, "a thread may resume too near");
-    return !survey_is_jumped_to(search->program->run->engines.patcher, search->module->image,
+    return !flow_cache_is_jumped_to(search->program->run, search->module->image,
                                 search->flow, address) ||
            blocked(search, "a jump lands too near");
 }
@@ -133,7 +128,7 @@ static bool may_be_reached_unseen(const struct search *search, uint64_t address)
     struct image *image = search->module->image;
     struct value_location here, there;
 
-    if (search->flow->has_every_target || search->only_lands)
+    if (search->flow->has_every_target || search->only_leaves)
         return false;
     if (search->flow->has_every_table || !image_frame_at(image, address, &here) ||
         here.base != ARCH_SP)
@@ -174,11 +169,12 @@ static bool is_unused(const struct search *search, uint64_t address)
 
 static bool has_trampoline_in(const struct search *search, uint64_t start, uint64_t end)
 {
-    for (uint64_t at = start - ARCH_JUMP_BYTES + 1; at < end; at++) {
-        const struct site *site = program_site(search->program, at + search->module->bias);
-        if (site && site->trampoline_of)
+    struct address_range range =
+        module_range(search->module, (struct address_range){start - ARCH_JUMP_BYTES + 1, end});
+
+    each_site_in (site, search->program, range)
+        if (site->trampoline_of)
             return true;
-    }
     return false;
 }
 
@@ -262,7 +258,7 @@ static bool find_before_hooked_call(struct search *search, uint32_t index,
 
 /* A jump that a program makes for itself may share its function with others, and with the place
  * that it will come back to. */
-static bool only_lands(const struct site *site, const struct flow *flow)
+static bool only_leaves(const struct site *site, const struct flow *flow)
 {
     size_t unknown = 0;
 
@@ -274,9 +270,7 @@ static bool only_lands(const struct site *site, const struct flow *flow)
 
 static bool is_in_short_reach(uint64_t jump, uint64_t target)
 {
-    int64_t distance = (int64_t)(target - jump - SHORT_JUMP_BYTES);
-
-    return distance == (int8_t)distance;
+    return target - jump - ARCH_SHORT_JUMP_BYTES + ARCH_SHORT_JUMP_REACH < 2UL * ARCH_SHORT_JUMP_REACH;
 }
 
 /* A trampoline leaves the first byte of padding alone: a thread that has hit a breakpoint just
@@ -297,13 +291,13 @@ static uint64_t find_trampoline(struct search *search, uint64_t start)
     const struct flow *flow = search->flow;
 
     for (uint32_t step = flow_step_from(
-             flow, start - bias - MIN(start - bias, INT8_MAX + ARCH_LONGEST_INSTRUCTION));
+             flow, start - bias - MIN(start - bias, FORWARD_REACH + ARCH_LONGEST_INSTRUCTION));
          step < flow->steps.count &&
-         flow->steps.items[step].instruction.address + bias <= start + INT8_MAX;
+         flow->steps.items[step].instruction.address + bias <= start + FORWARD_REACH;
          step++) {
         const struct instruction *before = &flow->steps.items[step].instruction;
         uint64_t end = before->address + before->length;
-        /* A long jump may reach four bytes into the padding. */
+        /* A long jump may reach all but a byte into the padding. */
         for (uint64_t at = end + 1; at < end + ARCH_JUMP_BYTES; at++) {
             const struct site *site = program_site(search->program, at + bias);
             if (site && site->trampoline_of == start)
@@ -318,7 +312,7 @@ static uint64_t find_trampoline(struct search *search, uint64_t start)
 
 static bool find_short(struct search *search, uint32_t index, struct window *window)
 {
-    search->jump_bytes = SHORT_JUMP_BYTES;
+    search->jump_bytes = ARCH_SHORT_JUMP_BYTES;
     if (!find_in_flow(search, index, &window->range))
         return false;
     window->trampoline = find_trampoline(search, window->range.start);
@@ -327,26 +321,25 @@ static bool find_short(struct search *search, uint32_t index, struct window *win
 }
 
 /* A signal trampoline has no flow, as its unwind entry starts a byte early. */
-static bool follows_load_of_rax(const struct search *search, uint64_t address)
+static bool follows_load_of_number(const struct search *search, uint64_t address)
 {
     struct instruction load;
 
-    return decode(search, address - LOAD_RAX_BYTES, &load) && load.length == LOAD_RAX_BYTES;
+    return decode(search, address - ARCH_SIGRETURN_LOAD_BYTES, &load) && load.length == ARCH_SIGRETURN_LOAD_BYTES;
 }
 
 static bool find_by_flow(struct search *search, const struct site *site, bool may_be_short,
                          struct window *window)
 {
-    struct patcher_run *run = search->program->run->engines.patcher;
     uint64_t address = site->address - search->module->bias;
 
-    search->flow = (site->hook && !site->probes.count ? survey_bare_flow : survey_flow)(
-        run, search->module->image, address);
+    search->flow = (site->hook && !site->probes.count ? flow_cache_get_bare : flow_cache_get)(
+        search->program->run, search->module->image, address);
 
     uint32_t index = search->flow ? flow_step_at(search->flow, address) : FLOW_NO_STEP;
     if (index == FLOW_NO_STEP || !search->flow->is_sound)
         return blocked(search, "the function cannot be decoded for sure");
-    search->only_lands = site_is_stack_jump(site) && only_lands(site, search->flow);
+    search->only_leaves = site_is_stack_jump(site) && only_leaves(site, search->flow);
     return (search->hooked_call && find_before_hooked_call(search, index, &window->range)) ||
            find_in_flow(search, index, &window->range) ||
            (may_be_short && find_short(search, index, window));
@@ -368,12 +361,12 @@ bool window_find(const struct program *program, const struct site *site, bool ma
 
     *window = (struct window){0};
     if (decode(&search, address, &insn) && insn.length >= ARCH_JUMP_BYTES &&
-        *module_bytes(module, site->address, &size) != X86_LOCK) {
+        !arch_may_be_split(module_bytes(module, site->address, &size))) {
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
-    } else if (site->hook == HOOK_SIGRETURN && follows_load_of_rax(&search, address)) {
+    } else if (site->hook == HOOK_SIGRETURN && follows_load_of_number(&search, address)) {
         window->range =
-            (struct address_range){site->address - LOAD_RAX_BYTES, site->address + insn.length};
+            (struct address_range){site->address - ARCH_SIGRETURN_LOAD_BYTES, site->address + insn.length};
         found = can_move(&search, &insn);
     } else {
         found = find_by_flow(&search, site, may_be_short, window);
@@ -382,8 +375,8 @@ bool window_find(const struct program *program, const struct site *site, bool ma
     return found;
 }
 
-static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
-                              struct address_range *host)
+static bool find_lender_in_flow(struct search *search, uint64_t from, uint64_t to,
+                              struct address_range *lender)
 {
     const struct flow_step *steps = search->flow->steps.items;
 
@@ -395,7 +388,7 @@ static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
             continue;
         for (uint32_t last = first; last == first || can_join(search, last); last++) {
             uint64_t end = steps[last].instruction.address + steps[last].instruction.length;
-            *host =
+            *lender =
                 (struct address_range){search->module->bias + start, search->module->bias + end};
             if (end - start >= 2UL * ARCH_JUMP_BYTES)
                 return true;
@@ -404,20 +397,20 @@ static bool find_host_in_flow(struct search *search, uint64_t from, uint64_t to,
     return false;
 }
 
-bool window_find_host(const struct program *program, uint64_t near, uint64_t after,
-                      struct address_range *host)
+bool window_find_lender(const struct program *program, uint64_t near, uint64_t after,
+                      struct address_range *lender)
 {
     const struct module *module = space_module_at(program->space, near);
     struct search search = {.program = program, .module = module};
-    uint64_t middle = near + SHORT_JUMP_BYTES - ARCH_JUMP_BYTES - module->bias;
-    uint64_t from = MAX(middle + INT8_MIN + module->bias, after + 1) - module->bias,
-             to = middle + INT8_MAX;
+    uint64_t middle = near + ARCH_SHORT_JUMP_BYTES - ARCH_JUMP_BYTES - module->bias;
+    uint64_t from = MAX(middle - ARCH_SHORT_JUMP_REACH + module->bias, after + 1) - module->bias,
+             to = middle + FORWARD_REACH;
 
     for (; from <= to; from++) {
-        search.flow = survey_flow(program->run->engines.patcher, module->image, from);
+        search.flow = flow_cache_get(program->run, module->image, from);
         if (!search.flow || !search.flow->is_sound)
             continue;
-        if (find_host_in_flow(&search, from, to, host))
+        if (find_lender_in_flow(&search, from, to, lender))
             return true;
 
         struct address_range function = module_function_at(module, from + module->bias);
@@ -426,11 +419,11 @@ bool window_find_host(const struct program *program, uint64_t near, uint64_t aft
     return false;
 }
 
-void window_list_feeders(const struct program *program, const struct site *site, address_list *out)
+void window_list_predecessors(const struct program *program, const struct site *site, address_list *out)
 {
     const struct module *module = space_module_at(program->space, site->address);
     uint64_t address = site->address - module->bias;
-    const struct flow *flow = survey_flow(program->run->engines.patcher, module->image, address);
+    const struct flow *flow = flow_cache_get(program->run, module->image, address);
     uint32_t index = flow && flow->is_sound ? flow_step_at(flow, address) : FLOW_NO_STEP;
 
     if (index == FLOW_NO_STEP)
@@ -447,7 +440,7 @@ uint64_t window_next_instruction(const struct program *program, uint64_t address
 {
     const struct module *module = space_module_at(program->space, address);
     struct flow *flow =
-        survey_flow(program->run->engines.patcher, module->image, address - module->bias);
+        flow_cache_get(program->run, module->image, address - module->bias);
     uint32_t index =
         flow && flow->is_sound ? flow_step_at(flow, address - module->bias) : FLOW_NO_STEP;
 
@@ -463,4 +456,25 @@ uint64_t window_next_instruction(const struct program *program, uint64_t address
                     (step->instruction.kind == INSN_PLAIN && step->effect <= EFFECT_LOADS);
     return is_light && next_depth && next_depth <= depth ? next->instruction.address + module->bias
                                                          : 0;
+}
+
+/* A site that is new does not know yet that it is in a window. */
+struct address_range window_around(const struct program *program, uint64_t address)
+{
+    for (uint64_t at = address; at > address - LONGEST_WINDOW; at--) {
+        const struct site *site = program_site(program, at);
+        if (site && site->window.end)
+            return address < site->window.end ? site->window : (struct address_range){0};
+    }
+    return (struct address_range){0};
+}
+
+uint64_t window_past_trampoline(const struct program *program, uint64_t pc)
+{
+    const struct site *site = program_site(program, pc),
+                      *lender = program_site(program, pc - ARCH_JUMP_BYTES);
+
+    if (lender && lender->guest)
+        return lender->guest_stub;
+    return site && site->trampoline_of ? site->stub : pc;
 }

@@ -12,5 +12,8 @@ enum {
 };
 /* A jump, or an operand that is relative to the PC, reaches at least this far. */
 enum { ARCH_JUMP_REACH = 0x7ff00000 };
+/* A short jump reaches that many bytes back from its end, and one less forward. */
+enum { ARCH_SHORT_JUMP_BYTES = 2, ARCH_SHORT_JUMP_REACH = 128 };
+enum { ARCH_SIGRETURN_LOAD_BYTES = 7 }; /* mov $N,%rax, with which a signal trampoline starts */
 
 #endif

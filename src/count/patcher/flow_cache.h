@@ -1,0 +1,16 @@
+/* The control flow of an image's functions, and the jumps into them from elsewhere. */
+#ifndef FNSTAT_COUNT_PATCHER_FLOW_CACHE_H
+#define FNSTAT_COUNT_PATCHER_FLOW_CACHE_H
+
+#include "state.h"
+
+/* The flow of the function around an address, or NULL. Valid until the next call. */
+struct flow *flow_cache_get(const struct run *run, struct image *image, uint64_t address);
+/* The same by the unwind tables alone, as debug data takes long to read. It lasts for the run. */
+struct flow *flow_cache_get_bare(const struct run *run, struct image *image, uint64_t address);
+/* Whether code outside that function may jump there. */
+bool flow_cache_is_jumped_to(const struct run *run, struct image *image, const struct flow *flow,
+                         uint64_t address);
+void flow_cache_free(struct run *run);
+
+#endif
