@@ -69,7 +69,7 @@ struct site {
      * short jump. This is that window's start, or 0. */
     uint64_t trampoline_of;
     /* Its window has such a trampoline just after its own jump: that window's start and stub. */
-    uint64_t guest, guest_stub;
+    uint64_t borrower, borrower_stub;
     bool is_untried; /* for a jump, until its function first runs */
 };
 typedef ARRAY(struct site *) site_list;

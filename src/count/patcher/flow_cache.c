@@ -178,7 +178,8 @@ static bool has_short_jump_to(struct image *image, const struct flow *flow, uint
 
     while (from < address && !(code = image_bytes(image, from, &size)))
         from++;
-    for (size_t at = 0; code && at + ARCH_SHORT_JUMP_BYTES <= MIN(size, 2UL * SHORT_JUMP_REACH); at++)
+    for (size_t at = 0; code && at + ARCH_SHORT_JUMP_BYTES <= MIN(size, 2UL * SHORT_JUMP_REACH);
+         at++)
         if (arch_short_jump_target(code + at, from + at) == address &&
             !is_in_flow(flow, from + at) && starts_instruction(image, from + at))
             return true;
@@ -186,7 +187,7 @@ static bool has_short_jump_to(struct image *image, const struct flow *flow, uint
 }
 
 bool flow_cache_is_jumped_to(const struct run *run, struct image *image, const struct flow *flow,
-                         uint64_t address)
+                             uint64_t address)
 {
     enum { LARGEST_EXTENT = INT32_MAX };
     struct image_flows *cache = cache_of(run, image);

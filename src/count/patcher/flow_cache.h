@@ -10,7 +10,7 @@ struct flow *flow_cache_get(const struct run *run, struct image *image, uint64_t
 struct flow *flow_cache_get_bare(const struct run *run, struct image *image, uint64_t address);
 /* Whether code outside that function may jump there. */
 bool flow_cache_is_jumped_to(const struct run *run, struct image *image, const struct flow *flow,
-                         uint64_t address);
+                             uint64_t address);
 void flow_cache_free(struct run *run);
 
 #endif

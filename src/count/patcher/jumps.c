@@ -28,12 +28,12 @@ static bool put_back_breakpoints(struct thread *via, struct address_range range,
 
 static bool evict_borrower(struct thread *via, struct site *lender, struct error *err)
 {
-    uint64_t borrower = lender->guest, trampoline = lender->address + ARCH_JUMP_BYTES;
+    uint64_t borrower = lender->borrower, trampoline = lender->address + ARCH_JUMP_BYTES;
 
-    lender->guest = 0;
+    lender->borrower = 0;
     return !borrower || (patcher_demote(via, borrower, err) &&
-                      threads_leave_trampoline(via, trampoline, lender->guest_stub, err) &&
-                      space_unpatch(program_of(via)->space, &via->tracee, trampoline, err));
+                         threads_leave_trampoline(via, trampoline, lender->borrower_stub, err) &&
+                         space_unpatch(program_of(via)->space, &via->tracee, trampoline, err));
 }
 
 /* Threads that are in the window's stub finish there. */
@@ -101,8 +101,8 @@ static bool put_short_jump(struct thread *via, struct window window, uint64_t st
 
     if (window.is_borrowed) {
         struct site *lender = program_site(program, window.trampoline - ARCH_JUMP_BYTES);
-        lender->guest = window.range.start;
-        lender->guest_stub = stub;
+        lender->borrower = window.range.start;
+        lender->borrower_stub = stub;
     } else {
         struct site *trampoline = program_add_site(program, window.trampoline);
         trampoline->trampoline_of = window.range.start;
@@ -184,9 +184,10 @@ static bool can_lend(const struct thread *via, struct address_range lender,
                      struct address_range borrower)
 {
     each_site_in (site, program_of(via), lender)
-        if (site->guest && site->guest != borrower.start)
+        if (site->borrower && site->borrower != borrower.start)
             return false;
-    return (lender.end <= borrower.start || borrower.end <= lender.start) && !obstacle_to(via, lender);
+    return (lender.end <= borrower.start || borrower.end <= lender.start) &&
+           !obstacle_to(via, lender);
 }
 
 /* Moves enough code nearby for two long jumps to a stub, to have room for one to spare. */
@@ -252,7 +253,8 @@ static bool bypass(struct thread *via, struct site *site, unsigned depth, struct
         struct site *predecessor = program_add_site(program, *address);
         predecessor->window = window_around(program, *address);
         ok = ok && jumps_promote(via, predecessor, true, &why_not, err);
-        if (!ok || !why_not || predecessor->window.end || predecessor->hook || depth == MOST_INSTRUCTIONS)
+        if (!ok || !why_not || predecessor->window.end || predecessor->hook ||
+            depth == MOST_INSTRUCTIONS)
             continue;
         predecessor->stub = 0; /* the next one leads past the site's breakpoint */
         ok = why_not == thread_is_there || bypass(via, predecessor, depth + 1, err);
@@ -277,7 +279,7 @@ bool jumps_reset(struct thread *via, struct site *site, struct error *err)
     array_each (address, &predecessors) {
         struct site *predecessor = program_site(program_of(via), *address);
         ok = ok && (predecessor && predecessor->stub ? jumps_reset(via, predecessor, err)
-                                           : patcher_demote(via, *address, err));
+                                                     : patcher_demote(via, *address, err));
     }
     array_free(&predecessors);
     return ok;

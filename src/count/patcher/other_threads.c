@@ -44,7 +44,7 @@ bool thread_is_in_the_way(const struct thread *thread, uint64_t pc, struct addre
 
 /* One that is running is paused. Its event is yet to be taken, and its registers to be read. */
 bool threads_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t stub,
-                                 struct error *err)
+                              struct error *err)
 {
     array_each (other, &program_of(via)->threads) {
         struct tracee *tracee = &(*other)->tracee, stopped = {.tid = tracee->tid};

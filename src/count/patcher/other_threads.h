@@ -15,6 +15,6 @@ bool threads_are_clear(struct thread *via, struct address_range window);
 
 /* Sends each other thread that stands at a trampoline to where that leads, so that it can go. */
 bool threads_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t stub,
-                                 struct error *err);
+                              struct error *err);
 
 #endif

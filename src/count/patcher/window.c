@@ -15,7 +15,7 @@ struct search {
     const struct flow *flow;
     bool may_move_calls;
     unsigned jump_bytes;
-    bool only_leaves;      /* the jumps that cannot be followed are known to leave the function */
+    bool only_leaves;     /* the jumps that cannot be followed are known to leave the function */
     uint64_t hooked_call; /* the one system call that may be moved, or 0 */
     const char *obstacle;
 };
@@ -99,8 +99,8 @@ static bool can_be_covered(struct search *search, uint64_t address)
     if (map_get(&search->program->patcher->resumptions, address + search->module->bias) ||
         is_goroutines_end(search->module->image, address))
         return blocked(search, "a thread may resume too near");
-    return !flow_cache_is_jumped_to(search->program->run, search->module->image,
-                                search->flow, address) ||
+    return !flow_cache_is_jumped_to(search->program->run, search->module->image, search->flow,
+                                    address) ||
            blocked(search, "a jump lands too near");
 }
 
@@ -270,7 +270,8 @@ static bool only_leaves(const struct site *site, const struct flow *flow)
 
 static bool is_in_short_reach(uint64_t jump, uint64_t target)
 {
-    return target - jump - ARCH_SHORT_JUMP_BYTES + ARCH_SHORT_JUMP_REACH < 2UL * ARCH_SHORT_JUMP_REACH;
+    return target - jump - ARCH_SHORT_JUMP_BYTES + ARCH_SHORT_JUMP_REACH <
+           2UL * ARCH_SHORT_JUMP_REACH;
 }
 
 /* A trampoline leaves the first byte of padding alone: a thread that has hit a breakpoint just
@@ -325,7 +326,8 @@ static bool follows_load_of_number(const struct search *search, uint64_t address
 {
     struct instruction load;
 
-    return decode(search, address - ARCH_SIGRETURN_LOAD_BYTES, &load) && load.length == ARCH_SIGRETURN_LOAD_BYTES;
+    return decode(search, address - ARCH_SIGRETURN_LOAD_BYTES, &load) &&
+           load.length == ARCH_SIGRETURN_LOAD_BYTES;
 }
 
 static bool find_by_flow(struct search *search, const struct site *site, bool may_be_short,
@@ -365,8 +367,8 @@ bool window_find(const struct program *program, const struct site *site, bool ma
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
     } else if (site->hook == HOOK_SIGRETURN && follows_load_of_number(&search, address)) {
-        window->range =
-            (struct address_range){site->address - ARCH_SIGRETURN_LOAD_BYTES, site->address + insn.length};
+        window->range = (struct address_range){site->address - ARCH_SIGRETURN_LOAD_BYTES,
+                                               site->address + insn.length};
         found = can_move(&search, &insn);
     } else {
         found = find_by_flow(&search, site, may_be_short, window);
@@ -376,7 +378,7 @@ bool window_find(const struct program *program, const struct site *site, bool ma
 }
 
 static bool find_lender_in_flow(struct search *search, uint64_t from, uint64_t to,
-                              struct address_range *lender)
+                                struct address_range *lender)
 {
     const struct flow_step *steps = search->flow->steps.items;
 
@@ -398,7 +400,7 @@ static bool find_lender_in_flow(struct search *search, uint64_t from, uint64_t t
 }
 
 bool window_find_lender(const struct program *program, uint64_t near, uint64_t after,
-                      struct address_range *lender)
+                        struct address_range *lender)
 {
     const struct module *module = space_module_at(program->space, near);
     struct search search = {.program = program, .module = module};
@@ -419,7 +421,8 @@ bool window_find_lender(const struct program *program, uint64_t near, uint64_t a
     return false;
 }
 
-void window_list_predecessors(const struct program *program, const struct site *site, address_list *out)
+void window_list_predecessors(const struct program *program, const struct site *site,
+                              address_list *out)
 {
     const struct module *module = space_module_at(program->space, site->address);
     uint64_t address = site->address - module->bias;
@@ -439,8 +442,7 @@ void window_list_predecessors(const struct program *program, const struct site *
 uint64_t window_next_instruction(const struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    struct flow *flow =
-        flow_cache_get(program->run, module->image, address - module->bias);
+    struct flow *flow = flow_cache_get(program->run, module->image, address - module->bias);
     uint32_t index =
         flow && flow->is_sound ? flow_step_at(flow, address - module->bias) : FLOW_NO_STEP;
 
@@ -474,7 +476,7 @@ uint64_t window_past_trampoline(const struct program *program, uint64_t pc)
     const struct site *site = program_site(program, pc),
                       *lender = program_site(program, pc - ARCH_JUMP_BYTES);
 
-    if (lender && lender->guest)
-        return lender->guest_stub;
+    if (lender && lender->borrower)
+        return lender->borrower_stub;
     return site && site->trampoline_of ? site->stub : pc;
 }

@@ -30,11 +30,12 @@ bool window_find(const struct program *program, const struct site *site, bool ma
 /* The first run of instructions above `after` that has room for two long jumps, of which a short
  * jump at `near` can reach the second. */
 bool window_find_lender(const struct program *program, uint64_t near, uint64_t after,
-                      struct address_range *lender);
+                        struct address_range *lender);
 /* The instruction that surely runs next, with nothing pushed and nothing stored; or 0. */
 uint64_t window_next_instruction(const struct program *program, uint64_t address);
 /* The instructions that fall or jump straight to the site. */
-void window_list_predecessors(const struct program *program, const struct site *site, address_list *out);
+void window_list_predecessors(const struct program *program, const struct site *site,
+                              address_list *out);
 
 /* Empty if the address is in no window. */
 struct address_range window_around(const struct program *program, uint64_t address);

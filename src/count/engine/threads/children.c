@@ -69,7 +69,7 @@ static bool patch_afresh(struct thread *thread, struct error *err)
         struct site *site = entry->value;
         size_t size = 0;
         const uint8_t *code = space_file_bytes(program->space, site->address, &size);
-        site->stub = site->trampoline_of = site->guest = 0;
+        site->stub = site->trampoline_of = site->borrower = 0;
         site->is_bypassed = false;
         site->window = (struct address_range){0};
         if (code &&
