@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#define BASH "bash --noprofile --rcfile \"$TESTS/completion/bashrc\" -i"
+#define BASH "bash --noprofile --rcfile \"$TESTS/cli/completion/bashrc\" -i"
 #define BASH_LIBRARY "/usr/share/bash-completion/bash_completion"
 
 struct shell_under_test {
@@ -161,8 +161,8 @@ int main(void)
 {
     static struct shell_under_test bash = {"bash", BASH, NULL, false};
     static struct shell_under_test bash_with_library = {"bash", BASH, BASH_LIBRARY, true};
-    static struct shell_under_test zsh = {"zsh", "ZDOTDIR=\"$TESTS/completion\" zsh -d -i", NULL,
-                                          true};
+    static struct shell_under_test zsh = {"zsh", "ZDOTDIR=\"$TESTS/cli/completion\" zsh -d -i",
+                                          NULL, true};
     static struct shell_under_test fish = {"fish", NULL, NULL, true};
     const struct CMUnitTest tests[] = {
         TESTS_IN(bash),

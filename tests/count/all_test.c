@@ -9,9 +9,9 @@
 #define TIME "time-elapsed"
 #define TABLE "fnstat --engine $ENGINE -e '' "
 
-static void build_family(void)
+static void build_call_tree(void)
 {
-    build_once("family", COMPILE PROGRAMS "family.c -o family");
+    build_once("call_tree", COMPILE PROGRAMS "call_tree.c -o call_tree");
 }
 
 static void build_library(void)
@@ -53,7 +53,7 @@ static const char *counted_event(void)
 
 /* ---- Every function ---- */
 
-static void assert_family_counted(struct measured run, uint64_t roots)
+static void assert_tree_counted(struct measured run, uint64_t roots)
 {
     assert_counted(run, "root", roots, roots * 21);
     assert_counted(run, "branch", roots * 2, roots * 10);
@@ -71,12 +71,12 @@ static uint64_t sum_of_selves(struct measured run, const char *event)
 static void selves_add_up_across_threads_and_through_recursion(void **state)
 {
     (void)state;
-    build_family();
-    struct measured run = measure(0, MEASURE_EVENTS "%s --all ./family threads",
+    build_call_tree();
+    struct measured run = measure(0, MEASURE_EVENTS "%s --all ./call_tree threads",
                                   is_under_exact() ? "-e instructions" : "");
     const char *cost = is_under_exact() ? "instructions" : TIME;
 
-    assert_family_counted(run, 3);
+    assert_tree_counted(run, 3);
     assert_int_equal(sum_of_selves(run, cost), event_number(run, "root", cost, "total"));
     if (counted_event()) {
         assert_int_equal(sum_of_selves(run, counted_event()), 3 * 21);
@@ -91,45 +91,46 @@ static void an_instrumented_program_counts_the_same(void **state)
 {
     (void)state;
     build_once("instrumented",
-               COMPILE "-finstrument-functions " PROGRAMS "family.c -o instrumented");
-    assert_family_counted(measure(0, MEASURE_EVENTS "--all ./instrumented"), 1);
+               COMPILE "-finstrument-functions " PROGRAMS "call_tree.c -o instrumented");
+    assert_tree_counted(measure(0, MEASURE_EVENTS "--all ./instrumented"), 1);
 }
 
 static void a_static_program_counts_the_same(void **state)
 {
     (void)state;
-    build_once("static", COMPILE "-static " PROGRAMS "family.c -o static");
-    assert_family_counted(measure(0, MEASURE_EVENTS "--all ./static threads"), 3);
+    build_once("static", COMPILE "-static " PROGRAMS "call_tree.c -o static");
+    assert_tree_counted(measure(0, MEASURE_EVENTS "--all ./static threads"), 3);
 }
 
 static void all_means_each_executable_under_a_shell(void **state)
 {
     (void)state;
-    build_family();
-    assert_family_counted(measure(0, MEASURE_EVENTS "--all sh -c './family && ./family'"), 2);
+    build_call_tree();
+    assert_tree_counted(measure(0, MEASURE_EVENTS "--all sh -c './call_tree && ./call_tree'"), 2);
 }
 
 static void exclude_narrows_all_and_globs_but_not_a_name(void **state)
 {
     (void)state;
-    build_family();
+    build_call_tree();
     struct measured run =
-        measure(0, MEASURE_EVENTS "--all -r walk --exclude 'lea?' --exclude walk ./family");
+        measure(0, MEASURE_EVENTS "--all -r walk --exclude 'lea?' --exclude walk ./call_tree");
 
     assert_lacks(row_names(run), " leaf ");
     assert_counted(run, "walk", 4, 7);
     if (counted_event())
         assert_int_equal(event_number(run, "branch", counted_event(), "self"), 10);
 
-    run = measure(0, MEASURE_EVENTS "-r 'l*' --exclude family:leap --exclude libc:linger ./family");
+    run = measure(0, MEASURE_EVENTS
+                  "-r 'l*' --exclude call_tree:leap --exclude libc:linger ./call_tree");
     assert_string_equal(row_names(run), " leaf linger ");
 }
 
 static void a_function_that_is_also_named_counts_once(void **state)
 {
     (void)state;
-    build_family();
-    assert_family_counted(measure(0, MEASURE_EVENTS "--all -r leaf --all=family ./family"), 1);
+    build_call_tree();
+    assert_tree_counted(measure(0, MEASURE_EVENTS "--all -r leaf --all=call_tree ./call_tree"), 1);
 }
 
 static void a_late_library_has_a_row_for_each_function_and_no_other(void **state)
@@ -177,8 +178,8 @@ static void stripped_functions_go_by_address_and_cold_pieces_have_no_row(void **
 static void only_a_terminal_gets_a_short_table(void **state)
 {
     (void)state;
-    build_family();
-    const char *command = TABLE "--all=libc ./family";
+    build_call_tree();
+    const char *command = TABLE "--all=libc ./call_tree";
     const char *shown = process_finish(process_start_on_terminal(command)).out;
 
     assert_contains(shown, " more rows: pipe the output");
@@ -201,9 +202,9 @@ static void the_tree_has_a_node_for_each_path(void **state)
     enum { THREADS = 3 };
     const char *paths[COUNT_OF(wanted)] = {0};
 
-    build_family();
+    build_call_tree();
     struct measured run =
-        measure(0, MEASURE_EVENTS "--tree -r root -r branch -r walk -r leaf ./family threads");
+        measure(0, MEASURE_EVENTS "--tree -r root -r branch -r walk -r leaf ./call_tree threads");
     json_t *tree = json_object_get(run.result, "tree");
 
     assert_int_equal(json_array_size(tree), COUNT_OF(wanted));
@@ -228,9 +229,10 @@ static void the_tree_has_a_node_for_each_path(void **state)
 static void the_tree_of_all_functions_is_indented(void **state)
 {
     (void)state;
-    build_family();
-    assert_contains(shell_ok(TABLE "--all --exclude '_*' --exclude '*_*' --tree --no-sort ./family"
-                                   " | cut -d'|' -f2,4 | tr -d '\\n'")
+    build_call_tree();
+    assert_contains(shell_ok(TABLE
+                             "--all --exclude '_*' --exclude '*_*' --tree --no-sort ./call_tree"
+                             " | cut -d'|' -f2,4 | tr -d '\\n'")
                         .out,
                     " main       | 1        root     | 1          branch | 2            leaf | 2 ");
 }
@@ -286,9 +288,9 @@ static bool holds(const struct traced_call *outer, const struct traced_call *inn
 static void the_trace_has_each_call_inside_its_callers(void **state)
 {
     (void)state;
-    build_family();
-    measure(0,
-            MEASURE "-e '' --trace trace.json -r root -r branch -r walk -r leaf ./family threads");
+    build_call_tree();
+    measure(0, MEASURE
+            "-e '' --trace trace.json -r root -r branch -r walk -r leaf ./call_tree threads");
     traced_calls calls = read_trace();
     size_t sum_of_depths = 0;
 
@@ -308,16 +310,17 @@ static void the_trace_has_each_call_inside_its_callers(void **state)
 static void a_long_trace_loses_no_call(void **state)
 {
     (void)state;
-    build_family();
-    assert_contains(shell_ok(TABLE "--trace trace.json -r leaf ./family many").out, "| 5004 ");
+    build_call_tree();
+    assert_contains(shell_ok(TABLE "--trace trace.json -r leaf ./call_tree many").out, "| 5004 ");
     assert_int_equal(read_trace().count, 5004);
 }
 
 static void the_trace_survives_a_crash(void **state)
 {
     (void)state;
-    build_family();
-    measure(128 + SIGABRT, "ulimit -c 0; " MEASURE "-e '' --all --trace trace.json ./family crash");
+    build_call_tree();
+    measure(128 + SIGABRT,
+            "ulimit -c 0; " MEASURE "-e '' --all --trace trace.json ./call_tree crash");
     traced_calls calls = read_trace();
 
     assert_int_equal(count_calls(&calls, "leaf", "returned"), 4);
@@ -328,9 +331,9 @@ static void the_trace_survives_a_crash(void **state)
 static void the_trace_survives_ctrl_c(void **state)
 {
     (void)state;
-    build_family();
+    build_call_tree();
     struct process *fnstat =
-        process_start_on_terminal(TABLE "--all --trace trace.json ./family linger");
+        process_start_on_terminal(TABLE "--all --trace trace.json ./call_tree linger");
 
     process_expect(fnstat, "ready");
     process_send(fnstat, "\003");
@@ -347,9 +350,9 @@ static void a_full_disk_fails_the_trace_once_and_leaves_the_summary(void **state
     (void)state;
     static const char *const modes[] = {"", "many"};
 
-    build_family();
+    build_call_tree();
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        struct outcome run = shell(TABLE "-r leaf --trace /dev/full ./family %s", modes[i]);
+        struct outcome run = shell(TABLE "-r leaf --trace /dev/full ./call_tree %s", modes[i]);
         assert_int_equal(run.status, STATUS_FAILED);
         assert_contains(run.err, "cannot write /dev/full: No space left");
         assert_lacks(strstr(run.err, "/dev/full") + 1, "/dev/full");

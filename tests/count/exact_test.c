@@ -102,8 +102,8 @@ static void the_oracle_agrees_with_counts_made_by_hand(void **state)
     assert_int_equal(csv_number(truth.csv, "repeats", "total instructions"), 12 * CALLS);
     assert_int_equal(csv_number(truth.csv, "repeats", "total " BRANCHES), CALLS);
 
-    build("family", "family.c shapes.S");
-    truth = step_through("triangle", "./family alone");
+    build("tasks", "tasks.c shapes.S");
+    truth = step_through("triangle", "./tasks alone");
     assert_int_equal(csv_number(truth.csv, "triangle", "total instructions"), 50 * 3002);
     assert_int_equal(csv_number(truth.csv, "triangle", "total " BRANCHES), 50 * 1001);
 }
@@ -232,9 +232,9 @@ static void threads_and_children_add_up(void **state)
     const uint64_t calls = UINT64_C(7) * 50;
 
     (void)state;
-    build("family", "family.c shapes.S");
+    build("tasks", "tasks.c shapes.S");
     for (size_t i = 0; i < COUNT_OF(regions); i++) {
-        struct measured run = measure(0, EXACT "%s ./family", regions[i]);
+        struct measured run = measure(0, EXACT "%s ./tasks", regions[i]);
         assert_int_equal(region_number(run, "triangle", "calls"), calls);
         assert_totals(run, "triangle", calls * 3002, calls * 1001);
     }
@@ -312,9 +312,9 @@ static void it_needs_no_privilege_and_no_perf_events(void **state)
 
     (void)state;
     build_program("refuse_call");
-    build("family", "family.c shapes.S");
+    build("tasks", "tasks.c shapes.S");
     struct measured run = measure(
-        0, "./refuse_call perf error %s --exact --json -o result.json -r triangle ./family alone",
+        0, "./refuse_call perf error %s --exact --json -o result.json -r triangle ./tasks alone",
         fnstat);
     assert_totals(run, "triangle", UINT64_C(50) * 3002, UINT64_C(50) * 1001);
 }
@@ -323,9 +323,9 @@ static void asking_for_instructions_chooses_it_without_counters(void **state)
 {
     (void)state;
     build_program("refuse_call");
-    build("family", "family.c shapes.S");
+    build("tasks", "tasks.c shapes.S");
     struct measured run = measure(0, "./refuse_call perf error fnstat --json -o result.json "
-                                     "-e instructions -r triangle ./family alone");
+                                     "-e instructions -r triangle ./tasks alone");
     assert_string_equal(json_string_value(json_object_get(run.result, "engine")), "exact");
     assert_contains(run.err, "note:");
     assert_int_equal(event_number(run, "triangle", "instructions", "total"), 50 * 3002);

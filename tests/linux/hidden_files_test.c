@@ -7,7 +7,7 @@
 
 static void build_plugins(void)
 {
-    build_program("plugin_host");
+    build_program("plugin_loader");
     build_once("plugin.so", BUILD_PLUGIN "-o plugin.so");
     build_once("moved.so", BUILD_PLUGIN "-DPADDING -o moved.so");
 }
@@ -34,7 +34,7 @@ static void a_library_deleted_before_it_is_loaded(void **state)
     need_root(); /* only root may open /proc/PID/map_files */
     build_plugins();
     assert_plugin_was_measured(measure(0, "cp plugin.so doomed.so && " MEASURE_EVENTS
-                                          "-r plugin_work ./plugin_host doomed.so delete"));
+                                          "-r plugin_work ./plugin_loader doomed.so delete"));
 }
 
 static void a_library_that_is_another_file_in_the_programs_namespace(void **state)
@@ -44,7 +44,7 @@ static void a_library_that_is_another_file_in_the_programs_namespace(void **stat
     build_plugins();
     assert_plugin_was_measured(measure(0, MEASURE_EVENTS
                                        "-r plugin_work unshare -m sh -c 'mount --bind moved.so "
-                                       "plugin.so && ./plugin_host ./plugin.so'"));
+                                       "plugin.so && ./plugin_loader ./plugin.so'"));
 }
 
 static void an_executable_replaced_since_it_started(void **state)

@@ -20,8 +20,8 @@ static void ask(struct process *server)
 
 static struct process *start_server(void)
 {
-    build_sampled("family", "family.c", "-O0");
-    return process_start("./family server");
+    build_sampled("tasks", "tasks.c", "-O0");
+    return process_start("./tasks server");
 }
 
 static void the_program_keeps_its_streams_and_status(void **state)
@@ -61,8 +61,8 @@ static void a_crash_still_gives_a_report(void **state)
 static void ctrl_c_still_gives_a_report(void **state)
 {
     (void)state;
-    build_sampled("family", "family.c", "-O0");
-    struct process *run = process_start_on_terminal("fnstat run -o interrupted ./family server");
+    build_sampled("tasks", "tasks.c", "-O0");
+    struct process *run = process_start_on_terminal("fnstat run -o interrupted ./tasks server");
 
     pid_of(run);
     process_send(run, "\n");
@@ -234,8 +234,8 @@ static void attaching_ends_with_the_process(void **state)
 static void an_older_childs_time_is_no_part_of_an_attach(void **state)
 {
     (void)state;
-    build_sampled("family", "family.c", "-O0");
-    struct process *server = process_start("./family reaper");
+    build_sampled("tasks", "tasks.c", "-O0");
+    struct process *server = process_start("./tasks reaper");
     struct process *attach = process_start("fnstat attach -p %d -o reaped cat", pid_of(server));
 
     process_expect(attach, "sampling process");

@@ -9,9 +9,9 @@
 #define MS ((uint64_t)1000000)
 #define MIB ((uint64_t)1 << 20)
 
-static void build_family(void)
+static void build_tasks(void)
 {
-    build_sampled("family", "family.c", "-O0");
+    build_sampled("tasks", "tasks.c", "-O0");
 }
 
 /* libc's two frames have names only where its debug data is installed. */
@@ -25,7 +25,7 @@ static const char *under_thread_start(const char *frames)
 
 static void assert_follows_kin(const char *fnstat)
 {
-    const struct profile *profile = sampled_by(fnstat, "./family kin");
+    const struct profile *profile = sampled_by(fnstat, "./tasks kin");
 
     assert_int_equal(profile->threads.count, 5);
     assert_always_under(profile, "in_thread", under_thread_start("toucher;in_thread"));
@@ -46,14 +46,14 @@ static void assert_follows_kin(const char *fnstat)
 static void every_thread_and_child_has_its_own_counts(void **state)
 {
     (void)state;
-    build_family();
+    build_tasks();
     assert_follows_kin("fnstat");
 }
 
 static void so_it_has_without_privilege(void **state)
 {
     (void)state;
-    build_family();
+    build_tasks();
     assert_follows_kin(fnstat_as_ordinary_user());
 }
 
@@ -61,10 +61,10 @@ static void so_it_has_without_privilege(void **state)
 static void threads_counts_add_up_to_the_kernels_totals(void **state)
 {
     static const enum metric_input inputs[] = {INPUT_PAGE_FAULTS, INPUT_MAJOR_FAULTS};
-    static const char *const lines[] = {"./family kin", "--no-faults ./family kin"};
+    static const char *const lines[] = {"./tasks kin", "--no-faults ./tasks kin"};
 
     (void)state;
-    build_family();
+    build_tasks();
     for (size_t line = 0; line < COUNT_OF(lines); line++) {
         if (strstr(lines[line], "--no-faults"))
             need_kernel("6.19"); /* for each thread's own counters */
@@ -83,8 +83,8 @@ static void threads_counts_add_up_to_the_kernels_totals(void **state)
 static void user_time_that_lacks_a_child_is_missing(void **state)
 {
     (void)state;
-    build_family();
-    const struct metric_counts *counts = &sampled("./family unwaited")->counts;
+    build_tasks();
+    const struct metric_counts *counts = &sampled("./tasks unwaited")->counts;
 
     assert_true(counts->of[INPUT_CPU_TIME].value >= 95 * MS);
     assert_int_equal(counts->of[INPUT_USER_TIME].certainty, VALUE_MISSING);
@@ -108,8 +108,8 @@ static void a_small_program_gets_none_of_our_memory_or_time(void **state)
 static void a_peak_that_counts_shared_pages_twice_says_so(void **state)
 {
     (void)state;
-    build_family();
-    const struct profile *profile = sampled("./family sharing");
+    build_tasks();
+    const struct profile *profile = sampled("./tasks sharing");
 
     assert_in_range(profile->peak_resident_bytes, 64 * MIB, 70 * MIB);
     assert_true(has_note(profile, "the largest had 3"));
@@ -118,29 +118,29 @@ static void a_peak_that_counts_shared_pages_twice_says_so(void **state)
 static void a_note_says_when_following_waits_disturbs_the_program(void **state)
 {
     (void)state;
-    build_family();
-    const struct profile *profile = sampled("./family brief-lives");
+    build_tasks();
+    const struct profile *profile = sampled("./tasks brief-lives");
 
     need_tracepoints();
     assert_int_equal(profile->threads.count, 501);
     assert_true(has_note(profile, "--no-wait"));
-    assert_false(has_note(sampled("./family execed"), "--no-wait"));
+    assert_false(has_note(sampled("./tasks execed"), "--no-wait"));
 }
 
 static void a_thread_may_exec_or_outlive_its_leader(void **state)
 {
     (void)state;
-    build_family();
-    assert_always_under(sampled("./family thread-execs"), "after_exec", ";_start;*;main;*");
-    assert_always_under(sampled("./family leader-leaves"), "in_thread", "*;outlives;in_thread;*");
+    build_tasks();
+    assert_always_under(sampled("./tasks thread-execs"), "after_exec", ";_start;*;main;*");
+    assert_always_under(sampled("./tasks leader-leaves"), "in_thread", "*;outlives;in_thread;*");
 }
 
 static void assert_crowd_fits(int locked_kib, const char *fnstat)
 {
-    build_family();
+    build_tasks();
     const struct profile *profile = sampled_by(
         keep(text_format("{ ulimit -l %d 2>/dev/null; true; } && %s", locked_kib, fnstat)),
-        "./family crowd");
+        "./tasks crowd");
 
     assert_int_equal(profile->threads.count, 501);
     assert_true(profile->samples.count + profile->lost_samples >= 500);
@@ -189,8 +189,8 @@ static void assert_dozes(const struct profile *profile, enum thread_state kind)
 static void without_privilege_waits_are_found_with_their_stacks(void **state)
 {
     (void)state;
-    build_family();
-    const struct profile *profile = sampled_by(fnstat_as_ordinary_user(), "./family doze");
+    build_tasks();
+    const struct profile *profile = sampled_by(fnstat_as_ordinary_user(), "./tasks doze");
 
     assert_dozes(profile, STATE_WAITING);
     assert_non_null(profile->why_missing[PART_WAIT_KINDS]);
@@ -237,10 +237,10 @@ static void sleeping_blocking_and_contending_are_told_apart(void **state)
 static void threads_that_share_a_cpu_are_runnable_in_turn(void **state)
 {
     (void)state;
-    build_family();
+    build_tasks();
     need_tool("taskset");
     const struct profile *profile =
-        sampled("taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') ./family kin");
+        sampled("taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') ./tasks kin");
 
     /* Each needs 50 ms, so the later of the two waits for about as long. */
     assert_true(time_in_state(profile, thread_named(profile, "touch-1000"), STATE_RUNNABLE) +
@@ -270,8 +270,8 @@ static void assert_grows(const struct profile *profile)
 static void memory_is_on_the_clock_of_the_samples(void **state)
 {
     (void)state;
-    build_family();
-    assert_grows(sampled("./family grow"));
+    build_tasks();
+    assert_grows(sampled("./tasks grow"));
 }
 
 static void so_it_is_in_time_and_pid_namespaces(void **state)
@@ -280,11 +280,11 @@ static void so_it_is_in_time_and_pid_namespaces(void **state)
 
     (void)state;
     need_root();
-    build_family();
+    build_tasks();
     need_namespaces(namespaces);
 
     const struct profile *profile =
-        sampled_by(keep(text_format("unshare %s fnstat", namespaces)), "./family grow");
+        sampled_by(keep(text_format("unshare %s fnstat", namespaces)), "./tasks grow");
     assert_grows(profile);
     need_tracepoints();
     assert_true(amount_like(profile, &profile->states, STATE_ASLEEP, "*;doze;*") > 290 * MS);
@@ -294,14 +294,14 @@ static void frequency_is_read_while_the_program_runs(void **state)
 {
     (void)state;
     need_root();
-    build_family();
+    build_tasks();
     need_namespaces("--mount");
     scratch_write("with-cpufreq", "for cpu in /sys/devices/system/cpu/cpu[0-9]*; do\n"
                                   "  mount -t tmpfs none $cpu && mkdir $cpu/cpufreq\n"
                                   "  echo 2400000 >$cpu/cpufreq/scaling_cur_freq\n"
                                   "done\nexec \"$@\"\n");
     const struct profile *profile = sampled_by("unshare --mount sh -e with-cpufreq fnstat",
-                                               "sh -c './family kin; ./family doze'");
+                                               "sh -c './tasks kin; ./tasks doze'");
 
     assert_true(profile->frequency_khz.count > 0);
     assert_true(profile->frequency_khz.count < profile->resident_bytes.count);
@@ -312,9 +312,9 @@ static void frequency_is_read_while_the_program_runs(void **state)
 static void what_is_switched_off_is_missing_and_not_zero(void **state)
 {
     (void)state;
-    build_family();
+    build_tasks();
     const struct profile *profile =
-        sampled("--no-stat --no-wait --no-rss --no-faults ./family execed");
+        sampled("--no-stat --no-wait --no-rss --no-faults ./tasks execed");
 
     assert_contains(profile->why_missing[PART_STATES], "--no-wait");
     assert_contains(profile->why_missing[PART_RESIDENT], "--no-rss");
