@@ -304,7 +304,7 @@ static void a_handler_is_wholly_inside_a_call_or_outside(void **state)
                      3 * calls + TICK_INSTRUCTIONS * ticks_inside);
 }
 
-/* ---- Hosts and refusals ---- */
+/* ---- Machines and refusals ---- */
 
 static void it_needs_no_privilege_and_no_perf_events(void **state)
 {

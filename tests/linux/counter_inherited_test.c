@@ -1,4 +1,4 @@
-/* A family's counters on the real kernel, with threads whose page faults are known. */
+/* Inherited counters on the real kernel, with threads whose page faults are known. */
 #include "linux/perf/inherited.h"
 #include "support/fake_pmu.h"
 #include "support/measure.h"
@@ -13,7 +13,7 @@
 
 enum { PAGE = 4096, MOST_MEMBERS = 402, FIRST = 0 };
 
-/* The family is a forked child and the threads that it starts. */
+/* A forked child, and the threads that it starts. */
 static struct member {
     uint32_t parent;
     size_t pages; /* that it touches */
@@ -24,7 +24,7 @@ static struct member {
 static size_t member_count;
 static int ready[2];
 static pid_t child;
-static struct inherited_counters *family;
+static struct inherited_counters *counters;
 static struct metric_counts counts;
 static struct error err;
 
@@ -96,11 +96,11 @@ static void start(bool with_rings)
             cpus[cpu_count++] = cpu;
     }
     assert_int_equal(sched_setaffinity(child, sizeof allowed, &allowed), 0);
-    family = inherited_new(false);
+    counters = inherited_new(false);
     assert_true(
-        inherited_follow(family, child, FIRST, false, cpus, with_rings ? cpu_count : 0, &err));
+        inherited_follow(counters, child, FIRST, false, cpus, with_rings ? cpu_count : 0, &err));
     for (uint32_t i = FIRST + 1; i < member_count; i++)
-        inherited_add_child(family, members[i].parent, i);
+        inherited_add_child(counters, members[i].parent, i);
     assert_int_equal(kill(child, SIGCONT), 0);
 }
 
@@ -112,7 +112,7 @@ static void take(void *taken, const struct perf_event_header *record)
     assert_int_equal(ids[0], child);
     for (uint32_t i = 0; i < member_count; i++)
         if ((uint32_t)members[i].tid == ids[1])
-            inherited_take_record(family, i, record);
+            inherited_take_record(counters, i, record);
     ++*(size_t *)taken;
 }
 
@@ -121,8 +121,8 @@ static size_t stop(void)
 {
     size_t taken = 0;
 
-    assert_true(inherited_stop(family, &err));
-    inherited_drain(family, take, &taken);
+    assert_true(inherited_stop(counters, &err));
+    inherited_drain(counters, take, &taken);
     return taken;
 }
 
@@ -146,7 +146,7 @@ static void need_records(size_t taken)
 
 static struct metric_count count_of(uint32_t thread, enum metric_input input)
 {
-    inherited_thread_counts(family, thread, &counts);
+    inherited_thread_counts(counters, thread, &counts);
     return counts.of[input];
 }
 
@@ -158,7 +158,7 @@ static void assert_adds_up(enum metric_input input)
         assert_int_equal(count_of(i, input).certainty, VALUE_MEASURED);
         sum += count_of(i, input).value;
     }
-    inherited_total(family, &counts);
+    inherited_total(counters, &counts);
     assert_int_equal(counts.of[input].value, sum);
 }
 
@@ -206,7 +206,7 @@ static void threads_that_still_run_have_no_counts(void **state)
     assert_int_equal(stop(), 0);
     assert_int_equal(count_of(FIRST, INPUT_PAGE_FAULTS).certainty, VALUE_MISSING);
     assert_int_equal(count_of(1, INPUT_PAGE_FAULTS).certainty, VALUE_MISSING);
-    inherited_total(family, &counts);
+    inherited_total(counters, &counts);
     assert_in_range(counts.of[INPUT_PAGE_FAULTS].value, 3000, 3000 + OTHER_FAULTS);
 }
 
@@ -216,7 +216,7 @@ static void without_rings_a_lone_thread_has_its_counts(void **state)
     add_member(FIRST, 1000);
     assert_int_equal(run(false), 0);
     assert_own_faults(FIRST);
-    inherited_lose_track(family);
+    inherited_lose_track(counters);
     assert_int_equal(count_of(FIRST, INPUT_PAGE_FAULTS).certainty, VALUE_MISSING);
 }
 
@@ -227,7 +227,7 @@ static void without_rings_a_parent_is_not_given_its_childs(void **state)
     add_member(FIRST, 2000);
     run(false);
     assert_contains(count_of(FIRST, INPUT_PAGE_FAULTS).reason, "together");
-    inherited_total(family, &counts);
+    inherited_total(counters, &counts);
     assert_in_range(counts.of[INPUT_PAGE_FAULTS].value, 3000, 3000 + OTHER_FAULTS);
 }
 
@@ -248,12 +248,12 @@ static void from_exec_only_the_command_counts(void **state)
     (void)state;
     need_perf_events();
     build_program("known_counts");
-    family = inherited_new(false);
-    assert_true(inherited_follow(family, 0, FIRST, true, NULL, 0, &err));
+    counters = inherited_new(false);
+    assert_true(inherited_follow(counters, 0, FIRST, true, NULL, 0, &err));
     touch(5000);
     shell_ok("./known_counts touch 2000");
     stop();
-    inherited_total(family, &counts);
+    inherited_total(counters, &counts);
     assert_in_range(counts.of[INPUT_PAGE_FAULTS].value, 2000, 2000 + OTHER_FAULTS);
 }
 
@@ -262,9 +262,9 @@ static void a_thread_that_is_gone_spoils_nothing(void **state)
     (void)state;
     add_member(FIRST, 1000);
     run(false);
-    assert_false(inherited_follow(family, members[FIRST].tid, 7, false, NULL, 0, &err));
+    assert_false(inherited_follow(counters, members[FIRST].tid, 7, false, NULL, 0, &err));
     assert_int_equal(err.number, ESRCH);
-    inherited_total(family, &counts);
+    inherited_total(counters, &counts);
     assert_int_equal(counts.of[INPUT_PAGE_FAULTS].certainty, VALUE_MEASURED);
 }
 
@@ -273,9 +273,9 @@ static int tear_down(void **state)
     (void)state;
     if (child > 0 && kill(child, SIGKILL) == 0)
         waitpid(child, NULL, 0);
-    inherited_free(family);
+    inherited_free(counters);
     metric_counts_free(&counts);
-    family = NULL;
+    counters = NULL;
     member_count = child = 0;
     fake_machine_remove();
     return 0;

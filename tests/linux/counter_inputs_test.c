@@ -10,7 +10,7 @@ static const struct processor zen_3 = {VENDOR_AMD, 0x19, 0x21}, zen_4 = {VENDOR_
                               zen_5 = {VENDOR_AMD, 0x1a, 0x44}, zen_next = {VENDOR_AMD, 0x1b, 0},
                               intel = {VENDOR_INTEL, 6, 0x97};
 
-static struct inherited_counters *family;
+static struct inherited_counters *counters;
 static struct metric_counts counts;
 static struct error err;
 
@@ -40,21 +40,21 @@ static void follow(struct processor processor, size_t cpu_count)
     for (size_t i = 0; i < cpu_count; i++)
         cpus[i] = (int)i;
     fake_machine.processor = processor;
-    family = inherited_new(true);
-    assert_true(inherited_follow(family, FAKE_THREAD, FIRST, false, cpus, cpu_count, &err));
+    counters = inherited_new(true);
+    assert_true(inherited_follow(counters, FAKE_THREAD, FIRST, false, cpus, cpu_count, &err));
 }
 
 static void take(void *unused, const struct perf_event_header *record)
 {
     (void)unused;
-    inherited_take_record(family, CHILD, record);
+    inherited_take_record(counters, CHILD, record);
 }
 
 static void total(void)
 {
-    assert_true(inherited_stop(family, &err));
-    inherited_drain(family, take, NULL);
-    inherited_total(family, &counts);
+    assert_true(inherited_stop(counters, &err));
+    inherited_drain(counters, take, NULL);
+    inherited_total(counters, &counts);
 }
 
 static void count_100_ns(struct processor processor)
@@ -118,17 +118,17 @@ static void each_thread_is_scaled_by_its_own_turns(void **state)
 {
     (void)state;
     follow(intel, CPUS);
-    inherited_add_child(family, FIRST, CHILD);
+    inherited_add_child(counters, FIRST, CHILD);
     fake_run_on_cpu(0, BIG_CORE, 600, 600, false);
     fake_run_on_cpu(0, BIG_CORE, 100, 100, true);
     fake_run_on_cpu(1, BIG_CORE, 300, 0, true);
     fake_child_ends();
     total();
     assert_count(INPUT_INSTRUCTIONS, VALUE_ESTIMATED, 1000);
-    inherited_thread_counts(family, CHILD, &counts);
+    inherited_thread_counts(counters, CHILD, &counts);
     assert_count(INPUT_INSTRUCTIONS, VALUE_ESTIMATED, 400);
     assert_contains(counts.of[INPUT_INSTRUCTIONS].reason, "25%");
-    inherited_thread_counts(family, FIRST, &counts);
+    inherited_thread_counts(counters, FIRST, &counts);
     assert_count(INPUT_INSTRUCTIONS, VALUE_MEASURED, 600);
 }
 
@@ -160,7 +160,7 @@ static void no_pmu_is_the_cause_of_each_hardware_count(void **state)
     count_100_ns(zen_4);
     for (unsigned input = FIRST_HARDWARE_INPUT; input < METRIC_INPUTS; input++)
         assert_missing(input, "no PMU");
-    assert_int_equal(inherited_descriptors(family), 5);
+    assert_int_equal(inherited_descriptors(counters), 5);
 }
 
 static void zen_4_has_fills_slots_and_widths(void **state)
@@ -229,7 +229,7 @@ static void kinds_of_core_are_added(void **state)
     fake_machine.counters = fake_machine.free_counters = 5;
     fake_machine.small_core_lacks = PERF_COUNT_HW_CACHE_RESULT_MISS << 16; /* of L1D */
     for (size_t cpu_count = 0; cpu_count <= CPUS; cpu_count += CPUS) {
-        inherited_free(family);
+        inherited_free(counters);
         follow(intel, cpu_count);
         fake_run_on_cpu(0, BIG_CORE, 10, 10, false);
         fake_run_on_cpu(1, SMALL_CORE, 90, 90, false);
@@ -246,13 +246,13 @@ static void on_many_cpus_threads_keep_the_first_groups_and_the_total_all(void **
 {
     (void)state;
     follow(zen_4, 64);
-    inherited_add_child(family, FIRST, CHILD);
+    inherited_add_child(counters, FIRST, CHILD);
     fake_run_on_cpu(63, BIG_CORE, 100, 100, true);
     fake_child_ends();
     total();
     assert_count(INPUT_LOADS, VALUE_MEASURED, 100);
     for (uint32_t thread = FIRST; thread <= CHILD; thread++) {
-        inherited_thread_counts(family, thread, &counts);
+        inherited_thread_counts(counters, thread, &counts);
         assert_count(INPUT_CYCLES, VALUE_MEASURED, thread == CHILD ? 100 : 0);
         assert_missing(INPUT_LOADS, "only together");
     }
@@ -269,8 +269,8 @@ static void an_old_kernel_gives_totals_alone(void **state)
     fake_machine.refuses = is_before_6_12;
     count_100_ns(intel);
     assert_count(INPUT_CYCLES, VALUE_MEASURED, 100);
-    inherited_add_child(family, FIRST, CHILD);
-    inherited_thread_counts(family, CHILD, &counts);
+    inherited_add_child(counters, FIRST, CHILD);
+    inherited_thread_counts(counters, CHILD, &counts);
     assert_missing(INPUT_CYCLES, "needs Linux");
 }
 
@@ -279,11 +279,11 @@ static void a_refused_thread_spoils_the_total_until_it_is_followed(void **state)
     (void)state;
     count_100_ns(intel);
     fake_machine.filter_error = EMFILE;
-    assert_false(inherited_follow(family, FAKE_THREAD, 9, false, NULL, 0, &err));
+    assert_false(inherited_follow(counters, FAKE_THREAD, 9, false, NULL, 0, &err));
     total();
     assert_missing(INPUT_CYCLES, "ulimit -n");
     fake_machine.filter_error = 0;
-    assert_true(inherited_follow(family, FAKE_THREAD, 9, false, NULL, 0, &err));
+    assert_true(inherited_follow(counters, FAKE_THREAD, 9, false, NULL, 0, &err));
     fake_run_on(BIG_CORE, 50, 50);
     total();
     assert_count(INPUT_CYCLES, VALUE_MEASURED, 100 + 50);
@@ -302,8 +302,8 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    inherited_free(family);
-    family = NULL;
+    inherited_free(counters);
+    counters = NULL;
     metric_counts_free(&counts);
     fake_machine_remove();
     return 0;

@@ -85,10 +85,11 @@ static void a_library_that_is_removed_after_use_keeps_its_names(void **state)
 {
     (void)state;
     build_sampled("libwork.so", "stacks.c", "-shared -fPIC");
-    shell_ok("gcc -o host -L. -lwork -Wl,-rpath,\"$PWD/own\" && rm -rf own && "
+    shell_ok("gcc -o linked -L. -lwork -Wl,-rpath,\"$PWD/own\" && rm -rf own && "
              "mkdir -m 777 own && cp libwork.so own");
     assert_always_under(sampled_late(fnstat_as_ordinary_user(),
-                                     "./host deep wait; rm -f own/libwork.so", "*/own/libwork.so"),
+                                     "./linked deep wait; rm -f own/libwork.so",
+                                     "*/own/libwork.so"),
                         "leaf", UNDER_RECURSE);
 }
 

@@ -22,7 +22,7 @@ struct fake_event {
 
 struct fake_machine fake_machine;
 static struct fake_event events[MOST_FDS]; /* by descriptor */
-static struct perf_backend real_host;
+static struct perf_backend real_backend;
 
 static bool is_hardware(const struct perf_event_attr *attr)
 {
@@ -208,7 +208,7 @@ void fake_machine_install(void)
 
     fake_machine = (struct fake_machine){.counters = 4, .free_counters = 4};
     memset(events, 0, sizeof events);
-    real_host = perf_backend;
+    real_backend = perf_backend;
     perf_backend = (struct perf_backend){
         fake_open,      fake_control, fake_read, scratch_path("sys"), scratch_path("paranoid"),
         fake_processor, ++machines};
@@ -219,19 +219,19 @@ static int open_user_mode_only(const struct perf_event_attr *attr, pid_t tid, in
                                unsigned long flags)
 {
     if (attr->exclude_kernel || flags != PERF_FLAG_FD_CLOEXEC)
-        return real_host.open(attr, tid, cpu, leader, flags);
+        return real_backend.open(attr, tid, cpu, leader, flags);
     errno = EACCES;
     return -1;
 }
 
 void fake_ordinary_user(void)
 {
-    real_host = perf_backend;
+    real_backend = perf_backend;
     perf_backend.open = open_user_mode_only;
 }
 
 void fake_machine_remove(void)
 {
-    if (real_host.open)
-        perf_backend = real_host;
+    if (real_backend.open)
+        perf_backend = real_backend;
 }

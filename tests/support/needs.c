@@ -154,6 +154,12 @@ bool has_hardware_counters(void)
            why_not_counted(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES) == 0;
 }
 
+void need_hardware_counters(void)
+{
+    if (!has_hardware_counters())
+        skip_because("this machine has no hardware counters, or this user may not use them");
+}
+
 bool has_tracepoints(void)
 {
     return geteuid() == 0 && has_perf_events() &&

@@ -39,6 +39,7 @@ void skip_if_events_were_refused(const char *messages);
 /* The level at which an ordinary user may count a program, but not the kernel. */
 void need_paranoid_level_2(void);
 bool has_hardware_counters(void);
+void need_hardware_counters(void);
 /* Those of the scheduler and of system calls. */
 bool has_tracepoints(void);
 void need_tracepoints(void);

@@ -210,7 +210,7 @@ static void check_pc_map(const struct trial *trial, const struct edge_emitter *e
     bool passed[STAGE_DONE + 1] = {0};
 
     array_each (pc_entry, &trial->copy.pc_map) {
-        expect(trial, pc_entry->source == (uintptr_t)trial->source, "a landmark is another's");
+        expect(trial, pc_entry->source == (uintptr_t)trial->source, "a PC map entry is another's");
         passed[pc_entry->stage] |= leave_at(trial, pc_entry);
     }
     expect(trial, passed[STAGE_FELL_THROUGH] == (fell && edges->fell_through), "the falling edge");
