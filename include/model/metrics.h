@@ -3,9 +3,7 @@
 #ifndef FNSTAT_MODEL_METRICS_H
 #define FNSTAT_MODEL_METRICS_H
 
-#include "base/base.h"
-
-enum cpu_vendor { VENDOR_OTHER, VENDOR_INTEL, VENDOR_AMD };
+#include "arch/processor.h"
 
 /* Files know these by name, so the order may change. */
 enum metric_input {

@@ -1,6 +1,7 @@
 /* Each check tries the real thing, since settings alone do not tell what the kernel will allow. */
 #include "doctor.h"
 
+#include "arch/processor.h"
 #include "commands.h"
 #include "linux/perf.h"
 #include "linux/tracee.h"
@@ -17,8 +18,7 @@
 enum {
     TRIAL_PAGES = 64,
     TRIAL_CALLS = 100,
-    LOOP_TURNS = 10 * 1000 * 1000,
-    INSTRUCTIONS_A_TURN = 2,
+    TRIAL_INSTRUCTIONS = 20 * 1000 * 1000,
     /* The limits should do for this many live threads, with the default events. */
     WANTED_THREADS = 1000,
     DESCRIPTORS_A_THREAD = 5,
@@ -54,10 +54,8 @@ static void have_kernel_touch_pages(void *pages)
 
 static void run_loop(void *unused)
 {
-    uint64_t turns = LOOP_TURNS;
-
     (void)unused;
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+    arch_run_instructions(TRIAL_INSTRUCTIONS);
 }
 
 static void make_system_calls(void *unused)
@@ -115,9 +113,8 @@ static bool check_software(struct error *finding)
 
 static bool check_hardware(struct error *finding)
 {
-    uint64_t expected = (uint64_t)LOOP_TURNS * INSTRUCTIONS_A_TURN;
-
-    return counts_about("instructions", run_loop, NULL, expected, expected / 100, finding);
+    return counts_about("instructions", run_loop, NULL, TRIAL_INSTRUCTIONS,
+                        TRIAL_INSTRUCTIONS / 100, finding);
 }
 
 static bool check_kernel(struct error *finding)
@@ -259,8 +256,7 @@ int doctor_command(int argc, char **argv)
     if (argc > 1 && !wants_help) {
         error_set(&err, "doctor takes no argument, but got '%s'; see `fnstat doctor --help`",
                   argv[1]);
-        say_error(&err);
-        return STATUS_FAILED;
+        return say_failure(&err);
     }
     if (wants_help)
         fputs(usage, stdout);
@@ -268,6 +264,5 @@ int doctor_command(int argc, char **argv)
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     error_from_errno(&err, "cannot write to standard output");
-    say_error(&err);
-    return STATUS_FAILED;
+    return say_failure(&err);
 }

@@ -155,14 +155,15 @@ static void *child_works(void *unused)
     return unused;
 }
 
-static void take_childs_record(void *family, const struct perf_event_header *record)
+static void take_childs_record(void *counters, const struct perf_event_header *record)
 {
-    inherited_take_record(family, CHILD, record);
+    inherited_take_record(counters, CHILD, record);
 }
 
-static bool run_child(struct inherited_counters *family, struct error *err)
+static bool run_child(struct inherited_counters *counters, struct error *err)
 {
-    ARRAY(int) cpus = {0};
+    int cpus[CPU_SETSIZE];
+    size_t count = 0;
     cpu_set_t allowed;
     pthread_t child;
 
@@ -170,12 +171,10 @@ static bool run_child(struct inherited_counters *family, struct error *err)
         return error_from_errno(err, "cannot list the CPUs");
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &allowed))
-            array_push(&cpus, cpu);
-    bool ok = inherited_follow(family, 0, PARENT, false, cpus.items, cpus.count, err);
-    array_free(&cpus);
-    if (!ok)
+            cpus[count++] = cpu;
+    if (!inherited_follow(counters, 0, PARENT, false, cpus, count, err))
         return false;
-    inherited_add_child(family, PARENT, CHILD);
+    inherited_add_child(counters, PARENT, CHILD);
     errno = pthread_create(&child, NULL, child_works, NULL);
     if (errno == 0)
         errno = pthread_join(child, NULL);
@@ -183,14 +182,14 @@ static bool run_child(struct inherited_counters *family, struct error *err)
 }
 
 /* A thread can be joined a little before the kernel has written its records. */
-static void await_child(struct inherited_counters *family, struct metric_counts *counts)
+static void await_child(struct inherited_counters *counters, struct metric_counts *counts)
 {
     enum { TRIES = 200, PAUSE_US = 1000 };
 
     for (int i = 0; i < TRIES && counts->of[INPUT_CPU_TIME].certainty == VALUE_MISSING; i++) {
         (void)usleep(PAUSE_US); /* a shorter pause does no harm */
-        inherited_drain(family, take_childs_record, family);
-        inherited_thread_counts(family, CHILD, counts);
+        inherited_drain(counters, take_childs_record, counters);
+        inherited_thread_counts(counters, CHILD, counts);
     }
 }
 
@@ -218,34 +217,34 @@ static bool has_hardware_inputs(const struct metric_counts *counts, struct error
 
 static bool check_metrics(struct error *finding)
 {
-    struct inherited_counters *family = inherited_new(true);
+    struct inherited_counters *counters = inherited_new(true);
     struct metric_counts counts;
 
     metric_counts_init(&counts);
-    bool ok = run_child(family, finding) && inherited_stop(family, finding);
-    inherited_total(family, &counts);
+    bool ok = run_child(counters, finding) && inherited_stop(counters, finding);
+    inherited_total(counters, &counts);
     ok = ok && has_hardware_inputs(&counts, finding);
     metric_counts_free(&counts);
-    inherited_free(family);
+    inherited_free(counters);
     return ok;
 }
 
 static bool check_thread_counts(struct error *finding)
 {
-    struct inherited_counters *family = inherited_new(false);
+    struct inherited_counters *counters = inherited_new(false);
     struct metric_counts counts;
 
     metric_counts_init(&counts);
-    bool ok = run_child(family, finding);
+    bool ok = run_child(counters, finding);
     if (ok) {
-        await_child(family, &counts);
+        await_child(counters, &counts);
         ok = counts.of[INPUT_CPU_TIME].certainty != VALUE_MISSING;
         error_set(finding, "%s",
                   ok ? "a thread left its own counts as it ended"
                      : counts.of[INPUT_CPU_TIME].reason);
     }
     metric_counts_free(&counts);
-    inherited_free(family);
+    inherited_free(counters);
     return ok;
 }
 

@@ -4,15 +4,16 @@
 #ifndef FNSTAT_LINUX_PERF_SAMPLING_H
 #define FNSTAT_LINUX_PERF_SAMPLING_H
 
+#include "arch/processor.h"
 #include "model/metrics.h"
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
 
 /* What ends each record in a ring, on CLOCK_MONOTONIC. A sample starts with the same. */
 #define COUNTER_RECORD_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
-/* `leader` -1 starts a group. The descriptor closes on exec. -1 on failure, with `err->number`. */
+/* `tid` 0 is the calling thread, and `leader` -1 starts a group. The descriptor closes on exec. -1
+ * on failure, with `err->number`. */
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
                  struct error *err);
 /* The record lasts only until this returns. */
@@ -37,16 +38,7 @@ struct trace_field {
 bool counter_trace_event(const char *name, struct perf_event_attr *attr, struct trace_field *fields,
                          size_t field_count, struct error *err);
 
-/* AMD IBS or Intel PEBS. Samples need PERF_SAMPLE_DATA_SRC and PERF_SAMPLE_WEIGHT. */
-struct access_events {
-    const char *name; /* "IBS" or "PEBS" */
-    size_t count;
-    struct {
-        struct perf_event_attr attr;
-        bool is_only_leader; /* it gives no samples, and the next must be opened in its group */
-    } events[3];
-};
-/* 0 is the default period, or the default least latency of a load. */
+/* Sampled loads and stores. 0 is the default period, or the default least latency of a load. */
 bool counter_access_events(int cpu, uint64_t period, unsigned least_latency,
                            struct access_events *out, struct error *err);
 /* False if the sampled operation was neither a load nor a store. */

@@ -1,13 +1,10 @@
-/* This machine's perf_event_open, and its processor. */
+/* This machine's perf_event_open. */
 #include "backend.h"
+#include "linux/proc.h"
 
-#include "linux/perf/sampling.h"
-
-#include <cpuid.h>
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -19,20 +16,19 @@ bool perf_backend_is_filtered(void)
     return prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
 }
 
+static int make_bad_call(void *unused)
+{
+    (void)unused;
+    (void)prctl(PR_SET_DUMPABLE, 0); /* at worst there is a core file */
+    return syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0;
+}
+
 /* Some filters, such as systemd's, kill the caller. A child finds that out for us. */
 static bool filter_is_fatal(void)
 {
-    int status = 0;
+    int status = perf_backend_is_filtered() ? proc_run_in_child(make_bad_call, NULL) : 0;
 
-    if (!perf_backend_is_filtered())
-        return false;
-    pid_t child = fork();
-    if (child == 0) {
-        (void)prctl(PR_SET_DUMPABLE, 0); /* at worst there is a core file */
-        _exit(syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL) < 0);
-    }
-    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child &&
-           WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS;
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS;
 }
 
 static int system_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,
@@ -56,37 +52,35 @@ static int system_control(int fd, unsigned long request)
     return ioctl(fd, request, 0);
 }
 
-static struct processor system_processor(void)
-{
-    enum { EXTENDED_FAMILY = 0xf };
-    struct processor processor = {VENDOR_OTHER, 0, 0};
-    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-
-    __cpuid(0, eax, ebx, ecx, edx);
-    if (ebx == signature_INTEL_ebx)
-        processor.vendor = VENDOR_INTEL;
-    else if (ebx == signature_AMD_ebx)
-        processor.vendor = VENDOR_AMD;
-    __cpuid(1, eax, ebx, ecx, edx);
-    processor.family = eax >> 8 & 0xf;
-    if (processor.family == EXTENDED_FAMILY)
-        processor.family += eax >> 20 & 0xff;
-    processor.model = (eax >> 4 & 0xf) | (eax >> 12 & 0xf0);
-    return processor;
-}
-
 struct perf_backend perf_backend = {
     .open = system_open,
     .control = system_control,
     .read = read,
     .pmu_folder = "/sys/bus/event_source/devices",
     .paranoid_file = "/proc/sys/kernel/perf_event_paranoid",
-    .processor = system_processor,
+    .processor = arch_processor,
 };
 
-int perf_backend_open(const struct perf_event_attr *attr, pid_t tid, int leader)
+bool perf_backend_switch(int leader, bool on, struct error *err)
 {
-    return perf_backend.open(attr, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return perf_backend.control(leader, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) == 0 ||
+           error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
+}
+
+bool perf_backend_read(int fd, void *buffer, size_t size, struct error *err)
+{
+    enum { MOST_TRIES = 1000 };
+    ssize_t got = perf_backend.read(fd, buffer, size);
+
+    /* An inherited group cannot be read while a child's copy is half made or half gone. */
+    for (int tries = 1; got < 0 && errno == ECHILD && tries < MOST_TRIES; tries++) {
+        (void)sched_yield();
+        got = perf_backend.read(fd, buffer, size);
+    }
+    if (got < 0)
+        return error_from_errno(err, "cannot read the counters");
+    return (size_t)got == size ||
+           error_set(err, "cannot read the counters: the kernel gave %zd bytes of %zu", got, size);
 }
 
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,

@@ -2,16 +2,9 @@
 #ifndef FNSTAT_LINUX_PERF_BACKEND_H
 #define FNSTAT_LINUX_PERF_BACKEND_H
 
-#include "base/base.h"
-#include "model/metrics.h"
+#include "linux/perf/sampling.h"
 
-#include <linux/perf_event.h>
 #include <sys/types.h>
-
-struct processor {
-    enum cpu_vendor vendor;
-    unsigned family, model; /* as /proc/cpuinfo has them */
-};
 
 /* The calls fail as the system calls do, with -1 and errno. */
 struct perf_backend {
@@ -27,8 +20,8 @@ struct perf_backend {
 
 extern struct perf_backend perf_backend;
 
-/* `tid` 0 is the calling thread, and `leader` -1 starts a group. The descriptor closes on exec. */
-int perf_backend_open(const struct perf_event_attr *attr, pid_t tid, int leader);
+bool perf_backend_switch(int leader, bool on, struct error *err);
+bool perf_backend_read(int fd, void *buffer, size_t size, struct error *err);
 
 /* These set `err` to a cause and its remedy, and return false. */
 bool perf_backend_explain_refusal(const struct perf_event_attr *attr, int number,

@@ -2,7 +2,6 @@
 
 #include "backend.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -16,7 +15,6 @@ struct reading {
 enum {
     READ_FORMAT =
         PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-    MOST_READ_TRIES = 1000,
 };
 
 struct group {
@@ -39,9 +37,9 @@ static bool open_kind(struct group *group, unsigned kind, pid_t tid, enum group_
         attr.inherit = scope == SCOPE_PROGRAM;
         attr.enable_on_exec = scope == SCOPE_PROGRAM && leader < 0;
 
-        int fd = perf_backend_open(&attr, tid, leader);
+        int fd = counter_open(&attr, tid, -1, leader, err);
         if (fd < 0)
-            return perf_backend_explain_refusal(&attr, errno, err);
+            return false;
         array_push(&group->fds, fd);
         if (leader < 0) {
             leader = fd;
@@ -77,22 +75,6 @@ void group_close(struct group *group)
     free(group);
 }
 
-static bool read_leader(int leader, size_t member_count, struct reading *reading, struct error *err)
-{
-    size_t size = offsetof(struct reading, counts) + member_count * sizeof reading->counts[0];
-    ssize_t got = perf_backend.read(leader, reading, size);
-
-    /* An inherited group cannot be read while a child's copy is half made or half gone. */
-    for (int tries = 1; got < 0 && errno == ECHILD && tries < MOST_READ_TRIES; tries++) {
-        (void)sched_yield();
-        got = perf_backend.read(leader, reading, size);
-    }
-    if (got < 0)
-        return error_from_errno(err, "cannot read the counters");
-    return (size_t)got == size ||
-           error_set(err, "cannot read the counters: the kernel gave %zd bytes of %zu", got, size);
-}
-
 /* A thread is on one kind of core at a time. So each kind's group is enabled throughout, and their
  * counts and running times add up. */
 static bool read_totals(struct group *group, struct reading *totals, struct error *err)
@@ -102,7 +84,7 @@ static bool read_totals(struct group *group, struct reading *totals, struct erro
     *totals = (struct reading){0};
     array_each (leader, &group->leaders) {
         struct reading part;
-        if (!read_leader(*leader, member_count, &part, err))
+        if (!perf_backend_read(*leader, &part, offsetof(struct reading, counts[member_count]), err))
             return false;
         totals->enabled = MAX(totals->enabled, part.enabled);
         totals->running += part.running;
@@ -115,8 +97,8 @@ static bool read_totals(struct group *group, struct reading *totals, struct erro
 static bool set_enabled(struct group *group, bool enabled, struct error *err)
 {
     array_each (leader, &group->leaders)
-        if (perf_backend.control(*leader, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE))
-            return error_from_errno(err, "cannot switch the counters %s", enabled ? "on" : "off");
+        if (!perf_backend_switch(*leader, enabled, err))
+            return false;
     group->is_enabled = enabled;
     return true;
 }
@@ -133,36 +115,21 @@ bool group_switch(struct group *group, bool on, struct error *err)
     return set_enabled(group, true, err);
 }
 
-static bool read_gains(struct group *group, struct reading *now, uint64_t *columns,
-                       struct error *err)
+bool group_read(struct group *group, enum group_reading how, uint64_t *columns, struct error *err)
 {
     const struct group_layout *layout = group->layout;
+    struct reading now;
 
-    if (!read_totals(group, now, err))
+    if (!read_totals(group, &now, err))
         return false;
     for (size_t i = 0; i < layout->members.count; i++)
-        columns[layout->members.items[i].column] = now->counts[i] - group->last.counts[i];
+        columns[layout->members.items[i].column] = now.counts[i] - group->last.counts[i];
     if (layout->enabled_column) {
-        uint64_t enabled = now->enabled - group->last.enabled;
+        uint64_t enabled = now.enabled - group->last.enabled;
         columns[layout->enabled_column] = enabled;
-        columns[layout->enabled_column + 1] = MIN(enabled, now->running - group->last.running);
+        columns[layout->enabled_column + 1] = MIN(enabled, now.running - group->last.running);
     }
-    return true;
-}
-
-bool group_peek(struct group *group, uint64_t *columns, struct error *err)
-{
-    struct reading now;
-
-    return read_gains(group, &now, columns, err);
-}
-
-bool group_read(struct group *group, uint64_t *columns, struct error *err)
-{
-    struct reading now;
-
-    if (!read_gains(group, &now, columns, err))
-        return false;
-    group->last = now;
+    if (how == GROUP_TAKE)
+        group->last = now;
     return true;
 }

@@ -32,9 +32,10 @@ struct group *group_open(const struct group_layout *layout, pid_t tid, enum grou
 void group_close(struct group *group);
 /* The thread must be stopped, or be the caller. Nothing that it does while off is read. */
 bool group_switch(struct group *group, bool on, struct error *err);
-/* Stores in the layout's columns what each gained since the last reading. */
-bool group_read(struct group *group, uint64_t *columns, struct error *err);
-/* The same, but the next reading has these gains too. */
-bool group_peek(struct group *group, uint64_t *columns, struct error *err);
+
+enum group_reading { GROUP_TAKE, GROUP_PEEK };
+
+/* Stores in the layout's columns what each gained since the last GROUP_TAKE. */
+bool group_read(struct group *group, enum group_reading how, uint64_t *columns, struct error *err);
 
 #endif

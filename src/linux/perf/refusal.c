@@ -12,7 +12,7 @@ static bool opens_in_user_mode(uint32_t type, uint64_t config)
 {
     struct perf_event_attr attr = {
         .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
-    int fd = perf_backend_open(&attr, 0, -1);
+    int fd = perf_backend.open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
     if (fd >= 0)
         close(fd);

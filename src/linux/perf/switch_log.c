@@ -19,8 +19,7 @@ struct switch_record {
 
 enum { RING_RECORDS = MEMORY_PAGE / sizeof(struct switch_record) };
 
-/* Mapped read-only, which tells the kernel to overwrite old records instead of dropping new ones.
- */
+/* Mapped read-only, which tells the kernel to overwrite old records and not to drop new ones. */
 struct ring {
     union {
         struct perf_event_mmap_page control;
@@ -61,12 +60,11 @@ static void explain_no_ring(struct error *err)
 
 struct switch_log *switch_log_open(pid_t tid, struct error *err)
 {
-    int fd = perf_backend_open(&switch_log_attr, tid, -1);
+    int fd = counter_open(&switch_log_attr, tid, -1, -1, err);
 
-    if (fd < 0) {
-        perf_backend_explain_refusal(&switch_log_attr, errno, err);
+    if (fd < 0)
         return NULL;
-    }
+
     struct switch_log *log = NULL;
     struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ, MAP_SHARED, fd, 0);
     if (ring == MAP_FAILED) {

@@ -1,7 +1,6 @@
 #include "trial.h"
 
 #include "backend.h"
-#include "linux/perf/sampling.h"
 #include "switch_log.h"
 
 #include <errno.h>
@@ -19,10 +18,7 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     struct perf_event_attr disabled = *attr;
 
     disabled.disabled = 1;
-    int fd = perf_backend_open(&disabled, 0, -1);
-    if (fd < 0)
-        perf_backend_explain_refusal(attr, errno, err);
-    return fd;
+    return counter_open(&disabled, 0, -1, -1, err);
 }
 
 bool counter_try(const struct perf_event_attr *attr, struct error *err)
@@ -96,7 +92,7 @@ static bool gets_a_turn(struct group *group, enum trial_patience patience, struc
     if (!group_switch(group, true, err))
         return false;
     do {
-        if (!group_read(group, columns, err))
+        if (!group_read(group, GROUP_TAKE, columns, err))
             return false;
         if (columns[RUNNING_COLUMN] > 0)
             return true;
@@ -168,7 +164,7 @@ bool counter_measure(const char *name, void (*work)(void *context), void *contex
     bool ok = group && group_switch(group, true, err);
     if (ok)
         work(context);
-    ok = ok && group_read(group, columns, err) &&
+    ok = ok && group_read(group, GROUP_TAKE, columns, err) &&
          (columns[RUNNING_COLUMN] > 0 || explain_never_scheduled(err));
     group_close(group);
     close(fd);

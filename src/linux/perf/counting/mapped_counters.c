@@ -7,7 +7,6 @@
 #include "linux/perf/counters.h"
 #include "setup.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -24,26 +23,22 @@ static const struct perf_event_attr switches_attr = {
 };
 
 /* Returns its descriptor, or -1. */
-static int add_mapped_counter(mapped_counter_list *mapped_counters,
-                              struct mapped_counter mapped_counter,
+static int add_mapped_counter(mapped_counter_list *list, struct mapped_counter counter,
                               const struct perf_event_attr *attr, pid_t tid, int leader,
                               struct error *err)
 {
-    mapped_counter.size = mapped_counter.kind == MAPPED_HARDWARE ? MEMORY_PAGE : 2 * MEMORY_PAGE;
-    mapped_counter.fd = perf_backend_open(attr, tid, leader);
-    if (mapped_counter.fd < 0) {
-        perf_backend_explain_refusal(attr, errno, err);
+    counter.size = counter.kind == MAPPED_HARDWARE ? MEMORY_PAGE : 2 * MEMORY_PAGE;
+    counter.fd = counter_open(attr, tid, -1, leader, err);
+    if (counter.fd < 0)
         return -1;
-    }
-    mapped_counter.page =
-        mmap(NULL, mapped_counter.size, PROT_READ, MAP_SHARED, mapped_counter.fd, 0);
-    if (mapped_counter.page == MAP_FAILED) {
+    counter.page = mmap(NULL, counter.size, PROT_READ, MAP_SHARED, counter.fd, 0);
+    if (counter.page == MAP_FAILED) {
         error_from_errno(err, "cannot map a counter; `ulimit -l` may be too low");
-        close(mapped_counter.fd);
+        close(counter.fd);
         return -1;
     }
-    array_push(mapped_counters, mapped_counter);
-    return mapped_counter.fd;
+    array_push(list, counter);
+    return counter.fd;
 }
 
 static const struct counter_event *event_in(const struct counter_plan *plan, unsigned column)
@@ -55,7 +50,7 @@ static const struct counter_event *event_in(const struct counter_plan *plan, uns
 }
 
 static bool add_rings(const struct counter_plan *plan, const struct group_layout *group, pid_t tid,
-                      mapped_counter_list *mapped_counters, struct error *err)
+                      mapped_counter_list *list, struct error *err)
 {
     array_each (member, &group->members) {
         struct perf_event_attr attr = *event_attr(&member->event);
@@ -64,28 +59,27 @@ static bool add_rings(const struct counter_plan *plan, const struct group_layout
         attr.disabled = 1;
         if (event_in(plan, member->column)->is_sampled &&
             add_mapped_counter(
-                mapped_counters,
-                (struct mapped_counter){.kind = MAPPED_RING, .column = member->column}, &attr, tid,
-                -1, err) < 0)
+                list, (struct mapped_counter){.kind = MAPPED_RING, .column = member->column}, &attr,
+                tid, -1, err) < 0)
             return false;
     }
     return true;
 }
 
-static bool add_hardware(const struct group_layout *group, pid_t tid,
-                         mapped_counter_list *mapped_counters, struct error *err)
+static bool add_hardware(const struct group_layout *group, pid_t tid, mapped_counter_list *list,
+                         struct error *err)
 {
     for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
         int leader = -1;
         for (size_t i = 0; group->kinds & 1U << kind && i < group->members.count; i++) {
             struct perf_event_attr attr = group->members.items[i].event.attr[kind];
-            struct mapped_counter mapped_counter = {
+            struct mapped_counter counter = {
                 .kind = MAPPED_HARDWARE,
                 .column = group->members.items[i].column,
                 .enabled_column = i == 0 ? group->enabled_column : 0,
             };
             attr.disabled = i == 0;
-            int fd = add_mapped_counter(mapped_counters, mapped_counter, &attr, tid, leader, err);
+            int fd = add_mapped_counter(list, counter, &attr, tid, leader, err);
             if (fd < 0)
                 return false;
             leader = i == 0 ? fd : leader;
@@ -94,8 +88,8 @@ static bool add_hardware(const struct group_layout *group, pid_t tid,
     return true;
 }
 
-bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
-                          mapped_counter_list *mapped_counters, struct error *err)
+bool mapped_counters_open(const struct counter_plan *plan, pid_t tid, mapped_counter_list *list,
+                          struct error *err)
 {
     /* Wall time needs the records too, to leave out the waits for a CPU around a stop. */
     bool wants_switches = plan->setup->has_switch_records && !plan->time_unavailable, ok = true;
@@ -103,36 +97,34 @@ bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
     array_each (event, &plan->events)
         wants_switches |= !event->unavailable && (event->is_time || event->is_switches);
     if (wants_switches)
-        ok = add_mapped_counter(mapped_counters, (struct mapped_counter){.kind = MAPPED_SWITCHES},
+        ok = add_mapped_counter(list, (struct mapped_counter){.kind = MAPPED_SWITCHES},
                                 &switches_attr, tid, -1, err) >= 0;
     array_each (group, &plan->setup->groups)
-        ok =
-            ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, mapped_counters, err));
+        ok = ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, list, err));
     array_each (group, &plan->setup->groups)
-        ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, mapped_counters, err));
+        ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, list, err));
     return ok;
 }
 
 /* Switch records stay on, as they must go in and out by turns. */
-bool mapped_counters_switch(const mapped_counter_list *mapped_counters, bool on, struct error *err)
+bool mapped_counters_switch(const mapped_counter_list *list, bool on, struct error *err)
 {
-    array_each (mapped_counter, mapped_counters)
-        if ((mapped_counter->kind == MAPPED_RING || mapped_counter->enabled_column) &&
-            perf_backend.control(mapped_counter->fd,
-                                 on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) != 0)
-            return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
+    array_each (counter, list)
+        if ((counter->kind == MAPPED_RING || counter->enabled_column) &&
+            !perf_backend_switch(counter->fd, on, err))
+            return false;
     return true;
 }
 
-bool mapped_counters_check(const mapped_counter_list *mapped_counters, struct error *err)
+bool mapped_counters_check(const mapped_counter_list *list, struct error *err)
 {
-    array_each (mapped_counter, mapped_counters) {
-        const volatile struct perf_event_mmap_page *page = mapped_counter->page;
+    array_each (counter, list) {
+        const volatile struct perf_event_mmap_page *page = counter->page;
         uint64_t count = 0;
-        if (mapped_counter->kind != MAPPED_RING)
+        if (counter->kind != MAPPED_RING)
             continue;
-        if (perf_backend.read(mapped_counter->fd, &count, sizeof count) != sizeof count)
-            return error_from_errno(err, "cannot read the counters");
+        if (!perf_backend_read(counter->fd, &count, sizeof count, err))
+            return false;
         if (page->data_head / sizeof(struct perf_event_header) < count)
             return error_set(err, "the kernel did not record every event, so counts may be too "
                                   "low; use --engine trap");
@@ -140,14 +132,13 @@ bool mapped_counters_check(const mapped_counter_list *mapped_counters, struct er
     return true;
 }
 
-void mapped_counters_close(mapped_counter_list *mapped_counters)
+void mapped_counters_close(mapped_counter_list *list)
 {
-    array_each (mapped_counter, mapped_counters) {
-        (void)munmap((void *)mapped_counter->page,
-                     mapped_counter->size); /* fails only for a bad address */
-        close(mapped_counter->fd);
+    array_each (counter, list) {
+        (void)munmap((void *)counter->page, counter->size); /* fails only for a bad address */
+        close(counter->fd);
     }
-    array_free(mapped_counters);
+    array_free(list);
 }
 
 /* Taking our own name again leaves a record, which ends with the time. */
@@ -200,16 +191,14 @@ bool mapped_counters_clock_lead(uint64_t *lead_ns)
     return clock_now_ns() < known_until_ns;
 }
 
-static bool allows_rdpmc(const struct group_layout *group, struct error *why)
+static bool allows_own_reads(const struct group_layout *group, struct error *why)
 {
-    mapped_counter_list mapped_counters = {0};
-    bool ok = add_hardware(group, 0, &mapped_counters, why);
+    mapped_counter_list list = {0};
+    bool ok = add_hardware(group, 0, &list, why);
 
-    array_each (mapped_counter, &mapped_counters)
-        if (ok && !((const struct perf_event_mmap_page *)mapped_counter->page)->cap_user_rdpmc)
-            ok = error_set(why, "rdpmc is not allowed; run `echo 1 | sudo tee "
-                                "/sys/bus/event_source/devices/cpu*/rdpmc`");
-    mapped_counters_close(&mapped_counters);
+    array_each (counter, &list)
+        ok = ok && arch_can_read_counter(counter->page, why);
+    mapped_counters_close(&list);
     return ok;
 }
 
@@ -234,7 +223,7 @@ bool counter_plan_can_map(const struct counter_plan *plan, struct error *why)
                 text_starts_with(name, "sched:sched_stat_"))
                 return error_set(why, "%s can only be read by a system call", name);
         }
-        if (group->home == HOME_CORE && !allows_rdpmc(group, why))
+        if (group->home == HOME_CORE && !allows_own_reads(group, why))
             return false;
     }
     return true;

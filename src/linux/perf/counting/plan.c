@@ -261,12 +261,12 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     struct counter_setup *setup = plan->setup;
     struct wishes wishes = {0};
     struct error refusal;
+    bool has_asked = request->has_events || request->group_count > 0;
 
-    setup->events_were_asked_for = request->has_events || request->group_count > 0;
-    setup->needs_an_event = setup->events_were_asked_for && !request->may_lose_all;
+    setup->needs_an_event = has_asked && !request->may_lose_all;
     plan->is_exact = request->exact == EXACT_ALWAYS;
     /* Counting in software needs nothing of perf_event_open. */
-    bool is_exact_alone = plan->is_exact && !setup->events_were_asked_for;
+    bool is_exact_alone = plan->is_exact && !has_asked;
     setup->has_switch_records = !is_exact_alone && try_switch_records(setup, &refusal);
 
     const char *events = request->has_events ? request->events
@@ -274,8 +274,7 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
                                              : default_events(setup);
     unsigned levels = requested_levels(request);
     bool ok = gather_wishes(request, events, &wishes, err);
-    if (ok && request->exact == EXACT_IF_NEEDED && setup->events_were_asked_for &&
-        levels == LEVEL_USER)
+    if (ok && request->exact == EXACT_IF_NEEDED && has_asked && levels == LEVEL_USER)
         plan->is_exact = events != hardware_defaults && needs_exact(&wishes, levels);
     plan->time_unavailable = plan->is_exact ? not_under_exact : NULL;
     ok = ok && add_events(plan, &wishes, levels, err) && plan_report_losses(plan, err);

@@ -63,7 +63,7 @@ bool program_counters_read(struct program_counters *counters, const struct rusag
 
     memset(columns + 1, 0, (plan->column_count - 1) * sizeof *columns);
     array_each (group, &counters->groups)
-        if (!group_read(*group, columns, err))
+        if (!group_read(*group, GROUP_TAKE, columns, err))
             return false;
     array_each (source, &plan->setup->switch_columns)
         if (!source->is_migrations && switches > counters->switches_before_exec)

@@ -15,7 +15,7 @@ struct counter_setup {
     ARRAY(struct group_layout) groups;
     ARRAY(struct switch_column) switch_columns;
     bool has_switch_records;
-    bool events_were_asked_for, needs_an_event;
+    bool needs_an_event;
     /* The kernel takes milliseconds to set up the first event of a kind, and to take down the last.
      * These stay open so that short threads do not pay that again and again. */
     ARRAY(int) trial_fds;
@@ -31,8 +31,7 @@ struct candidate {
     bool from_records;
 };
 
-/* Forms the groups and numbers the columns. Members of a group that cannot run become unavailable.
- */
+/* Forms the groups and numbers the columns. A group that cannot run has unavailable members. */
 void layout_events(struct counter_plan *plan, struct candidate *candidates, size_t count);
 
 /* Says why events are unavailable, once for each cause. Fails instead if events were asked for and

@@ -167,7 +167,7 @@ bool counters_end_interval(struct counters *counters, uint64_t stopped_ns, uint6
     struct switch_summary seen = {0};
 
     array_each (group, &counters->groups)
-        if (!group_read(*group, columns, err))
+        if (!group_read(*group, GROUP_TAKE, columns, err))
             return false;
     if (counters->log)
         seen = switch_log_summary(counters->log);
@@ -199,7 +199,7 @@ bool counters_peek(const struct counters *counters, uint64_t *columns, struct er
     uint64_t now_ns = clock_now_ns();
 
     array_each (group, &counters->groups)
-        if (!group_peek(*group, columns, err))
+        if (!group_read(*group, GROUP_PEEK, columns, err))
             return false;
     if (counters->log)
         seen = switch_log_summary(counters->log);

@@ -1,14 +1,27 @@
-/* The kernel's generic events, by perforator's names and by perf's. */
+/* The kernel's generic events, by perforator's names and by perf's. The parser, the suggestions
+ * and --list all read this table. */
 #include "linux/perf/event.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
-static const struct {
+/* clang-format off */
+#define CACHE_EVENT(name, alias, cache, operation, result) \
+    {name, alias, PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | \
+     PERF_COUNT_HW_CACHE_OP_##operation << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16}
+#define CACHE(name, alias, cache) \
+    CACHE_EVENT(name "-read-accesses", alias "-loads", cache, READ, ACCESS), \
+    CACHE_EVENT(name "-read-misses", alias "-load-misses", cache, READ, MISS), \
+    CACHE_EVENT(name "-write-accesses", alias "-stores", cache, WRITE, ACCESS), \
+    CACHE_EVENT(name "-write-misses", alias "-store-misses", cache, WRITE, MISS), \
+    CACHE_EVENT(name "-prefetch-accesses", alias "-prefetches", cache, PREFETCH, ACCESS), \
+    CACHE_EVENT(name "-prefetch-misses", alias "-prefetch-misses", cache, PREFETCH, MISS)
+/* clang-format on */
+
+static const struct generic_event {
     const char *name, *alias;
     uint32_t type;
     uint64_t config;
-} plain_events[] = {
+} events[] = {
     {"instructions", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
     {"cpu-cycles", "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
     {"cache-references", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
@@ -30,93 +43,35 @@ static const struct {
     {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
     {"alignment-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
     {"emulation-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
+    CACHE("l1d", "L1-dcache", L1D),
+    CACHE("l1i", "L1-icache", L1I),
+    CACHE("ll", "LLC", LL),
+    CACHE("dtlb", "dTLB", DTLB),
+    CACHE("itlb", "iTLB", ITLB),
+    CACHE("bpu", "branch", BPU),
+    CACHE("node", "node", NODE),
 };
-
-static const struct {
-    const char *name, *alias;
-} caches[] = {
-    [PERF_COUNT_HW_CACHE_L1D] = {"l1d", "L1-dcache"},
-    [PERF_COUNT_HW_CACHE_L1I] = {"l1i", "L1-icache"},
-    [PERF_COUNT_HW_CACHE_LL] = {"ll", "LLC"},
-    [PERF_COUNT_HW_CACHE_DTLB] = {"dtlb", "dTLB"},
-    [PERF_COUNT_HW_CACHE_ITLB] = {"itlb", "iTLB"},
-    [PERF_COUNT_HW_CACHE_BPU] = {"bpu", "branch"},
-    [PERF_COUNT_HW_CACHE_NODE] = {"node", "node"},
-};
-
-static const struct {
-    const char *name, *alias;
-    uint64_t operation, result;
-} cache_outcomes[] = {
-    {"read-accesses", "loads", PERF_COUNT_HW_CACHE_OP_READ, PERF_COUNT_HW_CACHE_RESULT_ACCESS},
-    {"read-misses", "load-misses", PERF_COUNT_HW_CACHE_OP_READ, PERF_COUNT_HW_CACHE_RESULT_MISS},
-    {"write-accesses", "stores", PERF_COUNT_HW_CACHE_OP_WRITE, PERF_COUNT_HW_CACHE_RESULT_ACCESS},
-    {"write-misses", "store-misses", PERF_COUNT_HW_CACHE_OP_WRITE, PERF_COUNT_HW_CACHE_RESULT_MISS},
-    {"prefetch-accesses", "prefetches", PERF_COUNT_HW_CACHE_OP_PREFETCH,
-     PERF_COUNT_HW_CACHE_RESULT_ACCESS},
-    {"prefetch-misses", "prefetch-misses", PERF_COUNT_HW_CACHE_OP_PREFETCH,
-     PERF_COUNT_HW_CACHE_RESULT_MISS},
-};
-
-static bool is_either(const char *text, const char *name, const char *alias)
-{
-    return strcasecmp(text, name) == 0 || (alias && strcasecmp(text, alias) == 0);
-}
-
-static bool cache_lookup(const char *name, struct perf_event_attr *attr)
-{
-    bool found = false;
-
-    for (size_t cache = 0; !found && cache < COUNT_OF(caches); cache++) {
-        for (size_t i = 0; !found && i < COUNT_OF(cache_outcomes); i++) {
-            char *ours = text_format("%s-%s", caches[cache].name, cache_outcomes[i].name);
-            char *perfs = text_format("%s-%s", caches[cache].alias, cache_outcomes[i].alias);
-            found = is_either(name, ours, perfs);
-            if (found) {
-                attr->type = PERF_TYPE_HW_CACHE;
-                attr->config =
-                    cache | cache_outcomes[i].operation << 8 | cache_outcomes[i].result << 16;
-            }
-            free(ours);
-            free(perfs);
-        }
-    }
-    return found;
-}
 
 bool generic_lookup(const char *name, struct perf_event_attr *attr)
 {
-    for (size_t i = 0; i < COUNT_OF(plain_events); i++) {
-        if (is_either(name, plain_events[i].name, plain_events[i].alias)) {
-            attr->type = plain_events[i].type;
-            attr->config = plain_events[i].config;
+    for (const struct generic_event *event = events; event < events + COUNT_OF(events); event++) {
+        if (strcasecmp(name, event->name) == 0 ||
+            (event->alias && strcasecmp(name, event->alias) == 0)) {
+            attr->type = event->type;
+            attr->config = event->config;
             return true;
         }
     }
-    return cache_lookup(name, attr);
-}
-
-static void cache_names(bool with_aliases, text_list *names)
-{
-    for (size_t cache = 0; cache < COUNT_OF(caches); cache++) {
-        for (size_t i = 0; i < COUNT_OF(cache_outcomes); i++) {
-            array_push(names, text_format("%s-%s", caches[cache].name, cache_outcomes[i].name));
-            if (with_aliases)
-                array_push(names,
-                           text_format("%s-%s", caches[cache].alias, cache_outcomes[i].alias));
-        }
-    }
+    return false;
 }
 
 void generic_names(uint32_t type, bool with_aliases, text_list *names)
 {
-    if (type == PERF_TYPE_HW_CACHE)
-        cache_names(with_aliases, names);
-    for (size_t i = 0; i < COUNT_OF(plain_events); i++) {
-        if (plain_events[i].type != type)
+    for (const struct generic_event *event = events; event < events + COUNT_OF(events); event++) {
+        if (event->type != type)
             continue;
-        array_push(names, text_copy(plain_events[i].name));
-        if (with_aliases && plain_events[i].alias)
-            array_push(names, text_copy(plain_events[i].alias));
+        array_push(names, text_copy(event->name));
+        if (with_aliases && event->alias)
+            array_push(names, text_copy(event->alias));
     }
 }

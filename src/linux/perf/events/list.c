@@ -23,32 +23,14 @@ static bool is_usable(const char *name, struct error *cause)
            (trial_records_stand_in(&event, cause) && was_opened(trial_open_switch_records(cause)));
 }
 
-/* Empties `all`. */
-static void keep_usable(text_list *all, text_list *usable, struct error *cause)
-{
-    array_each (name, all)
-        if (is_usable(*name, cause))
-            array_push(usable, text_copy(*name));
-    text_list_free(all);
-}
-
-static void list_generic(uint32_t type, text_list *usable, struct error *cause)
-{
-    text_list all = {0};
-
-    generic_names(type, false, &all);
-    keep_usable(&all, usable, cause);
-}
-
 /* Trying thousands of tracepoints would take minutes, so one event that needs the same permission
  * stands for them. */
-static void list_tracepoints(uint32_t type, text_list *usable, struct error *cause)
+static void list_tracepoints(text_list *usable, struct error *cause)
 {
     bool counts_kernel = is_usable("page-faults:k", cause);
     bool counts_user = counts_kernel || is_usable("page-faults:u", cause);
     text_list all = {0};
 
-    (void)type;
     if (!tracepoint_names(&all, cause))
         return;
     array_each (name, &all)
@@ -57,35 +39,37 @@ static void list_tracepoints(uint32_t type, text_list *usable, struct error *cau
     text_list_free(&all);
 }
 
-static void list_pmus(uint32_t type, text_list *usable, struct error *cause)
+static void list_type(uint32_t type, text_list *usable, struct error *cause)
 {
     text_list all = {0};
 
-    (void)type;
-    perf_backend_explain_no_pmu(cause); /* unless there is a name to try */
-    pmu_names(&all);
-    keep_usable(&all, usable, cause);
-    if (perf_backend_has_pmu())
+    if (type == PERF_TYPE_TRACEPOINT) {
+        list_tracepoints(usable, cause);
+    } else if (type == PERF_TYPE_RAW) {
+        perf_backend_explain_no_pmu(cause); /* unless there is a name to try */
+        pmu_names(&all);
+    } else {
+        generic_names(type, false, &all);
+    }
+    array_each (name, &all)
+        if (is_usable(*name, cause))
+            array_push(usable, text_copy(*name));
+    if (type == PERF_TYPE_RAW && perf_backend_has_pmu())
         vendor_names(usable);
+    text_list_free(&all);
 }
 
-static const struct {
-    const char *name;
-    void (*list)(uint32_t type, text_list *usable, struct error *cause);
-    uint32_t type;
-} event_types[] = {
-    {"hardware", list_generic, PERF_TYPE_HARDWARE},
-    {"software", list_generic, PERF_TYPE_SOFTWARE},
-    {"cache", list_generic, PERF_TYPE_HW_CACHE},
-    {"trace", list_tracepoints, PERF_TYPE_TRACEPOINT},
-    {"pmu", list_pmus, PERF_TYPE_RAW},
-};
+static const char *const event_types[] = {[PERF_TYPE_HARDWARE] = "hardware",
+                                          [PERF_TYPE_SOFTWARE] = "software",
+                                          [PERF_TYPE_TRACEPOINT] = "trace",
+                                          [PERF_TYPE_HW_CACHE] = "cache",
+                                          [PERF_TYPE_RAW] = "pmu"};
 
 bool counter_list(const char *type, FILE *out, struct error *err)
 {
-    size_t at = 0;
+    uint32_t at = 0;
 
-    while (at < COUNT_OF(event_types) && strcmp(event_types[at].name, type) != 0)
+    while (at < COUNT_OF(event_types) && strcmp(event_types[at], type) != 0)
         at++;
     if (at == COUNT_OF(event_types))
         return error_set(
@@ -95,7 +79,7 @@ bool counter_list(const char *type, FILE *out, struct error *err)
     struct error cause;
     bool ok = true;
     error_set(&cause, "the kernel has none");
-    event_types[at].list(event_types[at].type, &usable, &cause);
+    list_type(at, &usable, &cause);
     if (usable.count == 0)
         say_note("no %s event can be counted: %s", type, cause.text);
     array_each (name, &usable)

@@ -1,5 +1,6 @@
 /* PMUs as sysfs describes them. Each has a `type`; `format/TERM` says which bits of the attributes
  * a term fills, as in "config:0-7,32-35"; and `events/ALIAS` holds a list of terms. */
+#include "asm/perf_events.h"
 #include "linux/perf/backend.h"
 #include "linux/perf/event.h"
 
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const hybrid_pmus[CORE_KINDS] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+static const char *const hybrid_pmus[CORE_KINDS] = {ARCH_HYBRID_PMUS};
 
 enum { CONFIG_BITS = 64 };
 
@@ -98,13 +99,8 @@ static const char *core_pmu(unsigned kind)
 
 unsigned pmu_core_scale(unsigned kind, const char *alias)
 {
-    char *file = text_format("%s.scale", alias);
-    char *text = pmu_read(core_pmu(kind), "events/", file);
-    unsigned scale = text ? (unsigned)strtoul(text, NULL, 10) : 1;
-
-    free(text);
-    free(file);
-    return scale;
+    return (unsigned)file_read_number(1, "%s/%s/events/%s.scale", perf_backend.pmu_folder,
+                                      core_pmu(kind), alias);
 }
 
 void pmu_place(const struct perf_event_attr *attr, bool for_each_kind, struct event *event)

@@ -3,7 +3,6 @@
 #include "linux/perf/backend.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,8 +12,6 @@ enum {
     LEAST_RING_PAGES = 2, /* a page holds the records of 64 threads */
     MOST_RING_PAGES = 16,
 };
-
-/* ---- Opening ---- */
 
 /* Between related threads the kernel swaps whole sets of events to save time, and then swaps their
  * counts back in pairs by position, though two sets need not be in the same order. With
@@ -27,7 +24,7 @@ static void ask_for_records(struct perf_event_attr *attr)
     attr->clockid = CLOCK_MONOTONIC;
 }
 
-struct ring_budget lineage_budget(void)
+struct ring_budget ring_budget_at_start(void)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_DUMMY,
@@ -42,7 +39,7 @@ struct ring_budget lineage_budget(void)
 }
 
 struct opening {
-    struct lineage *lineage;
+    struct open_events *opened;
     pid_t tid;
     bool from_exec;
     const int *cpus;
@@ -54,20 +51,10 @@ struct opening {
     struct error *err;
 };
 
-static bool read_event(int fd, struct lineage_reading *reading, struct error *err)
-{
-    ssize_t got = perf_backend.read(fd, reading, sizeof *reading);
-
-    if (got < 0)
-        return error_from_errno(err, "cannot read the counters");
-    return got == sizeof *reading ||
-           error_set(err, "cannot read the counters: the kernel gave %zd bytes", got);
-}
-
 /* The caller's rings may have left less locked memory than the budget, so a ring makes do with
  * fewer pages, and later ones do the same. Without any, an event still counts towards the totals.
  */
-static void map_ring(struct opening *opening, struct lineage_event *event, input_set inputs)
+static void map_ring(struct opening *opening, struct open_event *event, input_set inputs)
 {
     for (; opening->ring_pages > 0; opening->ring_pages /= 2) {
         event->data_bytes = opening->ring_pages * MEMORY_PAGE;
@@ -75,7 +62,7 @@ static void map_ring(struct opening *opening, struct lineage_event *event, input
                           event->fd, 0);
         if (ring != MAP_FAILED) {
             event->ring = ring;
-            opening->lineage->ring_count++;
+            opening->opened->ring_count++;
             return;
         }
     }
@@ -97,18 +84,18 @@ static bool open_group(struct opening *opening, const struct input_event *leader
         if (cpu >= 0)
             ask_for_records(&attr);
 
-        struct lineage_event event = {.source = source};
+        struct open_event event = {.source = source};
         event.fd = counter_open(&attr, opening->tid, cpu, leader_fd, opening->err);
         if (event.fd < 0)
             return false;
         if (source->is_leader)
             leader_fd = event.fd;
-        struct lineage_reading first = {0};
-        bool ok = cpu < 0 || read_event(event.fd, &first, opening->err);
+        struct event_reading first = {0};
+        bool ok = cpu < 0 || perf_backend_read(event.fd, &first, sizeof first, opening->err);
         event.id = first.id;
         if (ok && cpu >= 0)
             map_ring(opening, &event, leader->times);
-        array_push(&opening->lineage->events, event);
+        array_push(&opening->opened->events, event);
         if (!ok)
             return false;
     }
@@ -175,10 +162,11 @@ static bool place_groups(struct opening *opening, const struct input_plan *plan)
     return true;
 }
 
-bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t tid, bool from_exec,
-                  const int *cpus, size_t cpu_count, struct ring_budget *budget, struct error *err)
+bool open_events_init(struct open_events *opened, const struct input_plan *plan, pid_t tid,
+                      bool from_exec, const int *cpus, size_t cpu_count, struct ring_budget *budget,
+                      struct error *err)
 {
-    struct opening opening = {.lineage = lineage,
+    struct opening opening = {.opened = opened,
                               .tid = tid,
                               .from_exec = from_exec,
                               .cpus = cpus,
@@ -190,71 +178,44 @@ bool lineage_open(struct lineage *lineage, const struct input_plan *plan, pid_t 
     opening.kind_of = must_alloc(opening.cpu_count, sizeof *opening.kind_of);
     for (size_t i = 0; is_hybrid && i < opening.cpu_count; i++)
         opening.kind_of[i] = pmu_core_kind_of(cpus[i]);
-    bool ok = place_groups(&opening, plan) && (from_exec || lineage_switch(lineage, true, err));
+    bool ok = place_groups(&opening, plan) && (from_exec || open_events_switch(opened, true, err));
     free(opening.kind_of);
     if (!ok) {
-        lineage_close(lineage);
+        open_events_close(opened);
         return false;
     }
-    lineage->recorded = plan->counted & ~opening.unrecorded;
+    opened->recorded = plan->counted & ~opening.unrecorded;
     *budget = opening.budget;
     return true;
 }
 
-void lineage_close(struct lineage *lineage)
+void open_events_close(struct open_events *opened)
 {
-    array_each (event, &lineage->events) {
+    array_each (event, &opened->events) {
         if (event->ring)
             (void)munmap(event->ring, MEMORY_PAGE + event->data_bytes);
         close(event->fd);
     }
-    array_free(&lineage->events);
-    *lineage = (struct lineage){0};
+    array_free(&opened->events);
+    *opened = (struct open_events){0};
 }
 
-/* ---- Counting ---- */
-
-bool lineage_switch(const struct lineage *lineage, bool on, struct error *err)
+bool open_events_switch(const struct open_events *opened, bool on, struct error *err)
 {
-    array_each (event, &lineage->events)
-        if (event->source->is_leader &&
-            perf_backend.control(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE) !=
-                0)
-            return error_from_errno(err, "cannot switch the counters %s", on ? "on" : "off");
+    array_each (event, &opened->events)
+        if (event->source->is_leader && !perf_backend_switch(event->fd, on, err))
+            return false;
     return true;
 }
 
-bool lineage_read(const struct lineage *lineage, struct input_tally *tally, struct error *err)
+bool open_events_read(const struct open_events *opened, struct input_tally *tally,
+                      struct error *err)
 {
-    array_each (event, &lineage->events) {
-        struct lineage_reading reading;
-        if (!read_event(event->fd, &reading, err))
+    array_each (event, &opened->events) {
+        struct event_reading reading;
+        if (!perf_backend_read(event->fd, &reading, sizeof reading, err))
             return false;
         input_tally_take(tally, event->source, reading.count, reading.running_ns);
     }
     return true;
-}
-
-struct taker {
-    counter_record_taker *take;
-    void *context;
-};
-
-/* A record of loss needs no answer: the threads that it is about will lack some of theirs. */
-static void take_if_counts(void *context, const struct perf_event_header *record)
-{
-    const struct taker *taker = context;
-
-    if (record->type == PERF_RECORD_READ)
-        taker->take(taker->context, record);
-}
-
-void lineage_drain(const struct lineage *lineage, counter_record_taker *take, void *context)
-{
-    if (lineage->ring_count == 0)
-        return;
-    array_each (event, &lineage->events)
-        if (event->ring)
-            counter_drain_ring(event->ring, event->data_bytes, take_if_counts,
-                               &(struct taker){take, context});
 }

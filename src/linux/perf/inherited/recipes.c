@@ -3,6 +3,7 @@
  * gives any of its inputs. */
 #include "recipes.h"
 
+#include "asm/perf_events.h"
 #include "linux/perf/backend.h"
 #include "linux/perf/sampling.h"
 #include "linux/perf/trial.h"
@@ -12,18 +13,7 @@
 
 #define IN(name) INPUT_BIT(INPUT_##name)
 
-enum { MOST_INGREDIENTS = 5, INTEL_ANY_THREAD = 1 << 21 };
-
-/* The processors whose raw codes are known, as bits. */
-enum { ZEN_2 = 1, ZEN_3 = 2, ZEN_4 = 4, ZEN_5 = 8, ZEN_3_TO_5 = ZEN_3 | ZEN_4 | ZEN_5 };
-
-static const struct {
-    unsigned family, first_model, last_model, generation;
-} amd_models[] = {
-    {0x17, 0x30, 0xaf, ZEN_2}, {0x19, 0x00, 0x0f, ZEN_3}, {0x19, 0x20, 0x5f, ZEN_3},
-    {0x19, 0x10, 0x1f, ZEN_4}, {0x19, 0x60, 0xaf, ZEN_4}, {0x1a, 0x00, 0x2f, ZEN_5},
-    {0x1a, 0x40, 0x4f, ZEN_5}, {0x1a, 0x60, 0x7f, ZEN_5},
-};
+enum { MOST_INGREDIENTS = 5 };
 
 struct ingredient {
     const char *name;
@@ -59,55 +49,17 @@ static const struct recipe recipes[] = {
     {.events = {EVENT("L1-dcache-loads", IN(LOADS)), EVENT("L1-dcache-load-misses", IN(L1D_MISSES))}},
     {.events = {EVENT("L1-dcache-loads", IN(LOADS)), EVENT("dTLB-load-misses", IN(DTLB_MISSES))}},
 
-    /* Fills of L1 by their source: any, any beyond L2, and DRAM or I/O. Zen 2 has only those on demand. */
-    {{EVENT("r5b43", IN(L1_FILLS)), EVENT("r5a43", IN(LLC_ACCESSES)), EVENT("r4843", IN(LLC_MISSES))},
-     .generations = ZEN_2},
-    {{EVENT("r5f44", IN(L1_FILLS)), EVENT("r5e44", IN(LLC_ACCESSES)), EVENT("r4844", IN(LLC_MISSES))},
-     .generations = ZEN_3},
-    {{EVENT("rff44", IN(L1_FILLS)), EVENT("rde44", IN(LLC_ACCESSES)), EVENT("rc844", IN(LLC_MISSES))},
-     .generations = ZEN_4 | ZEN_5},
+    ARCH_CACHE_RECIPES
     {.events = {EVENT("LLC-loads", IN(LLC_ACCESSES)), EVENT("LLC-load-misses", IN(LLC_MISSES))}},
 
-    /* Dispatch slots that stayed empty, of 6 or 8 in a cycle. */
-    {{{"cycles", IN(SLOTS), .scale = 6}, EVENT("r1000001a0", IN(FRONTEND_STALLS)),
-      EVENT("r100001ea0", IN(BACKEND_STALLS))}, .generations = ZEN_4},
-    {{{"cycles", IN(SLOTS), .scale = 8}, EVENT("r1000001a0", IN(FRONTEND_STALLS)),
-      EVENT("r100001ea0", IN(BACKEND_STALLS))}, .generations = ZEN_5},
-    /* Intel's big cores since Ice Lake, where `slots` must lead; then its small ones. */
-    {{EVENT("slots", 0), EVENT("topdown-retiring", IN(SLOTS)), EVENT("topdown-bad-spec", IN(SLOTS)),
-      EVENT("topdown-fe-bound", IN(SLOTS) | IN(FRONTEND_STALLS)),
-      EVENT("topdown-be-bound", IN(SLOTS) | IN(BACKEND_STALLS))}, .is_from_sysfs = true},
-    {{EVENT("topdown-retiring", IN(SLOTS)), EVENT("topdown-bad-spec", IN(SLOTS)),
-      EVENT("topdown-fe-bound", IN(SLOTS) | IN(FRONTEND_STALLS)),
-      EVENT("topdown-be-bound", IN(SLOTS) | IN(BACKEND_STALLS))}, .is_from_sysfs = true},
-    /* Sandy Bridge to Skylake: the backend has the slots that nothing else accounts for. */
-    {{EVENT("topdown-total-slots", IN(SLOTS) | IN(BACKEND_STALLS)),
-      {"topdown-fetch-bubbles", IN(FRONTEND_STALLS), .takes_from = IN(BACKEND_STALLS)},
-      {"topdown-slots-issued", .takes_from = IN(BACKEND_STALLS)},
-      {"topdown-recovery-bubbles", .takes_from = IN(BACKEND_STALLS)}}, .is_from_sysfs = true},
+    ARCH_STALL_RECIPES
     {.events = {EVENT("cycles", IN(SLOTS)), EVENT("stalled-cycles-frontend", IN(FRONTEND_STALLS)),
                 EVENT("stalled-cycles-backend", IN(BACKEND_STALLS))}},
     {.events = {EVENT("cycles", IN(SLOTS)), EVENT("stalled-cycles-frontend", IN(FRONTEND_STALLS))}},
 
-    {{EVENT("r0964", IN(L2_MISSES))}, .generations = ZEN_2 | ZEN_3_TO_5},
-    {{EVENT("rff03", IN(FP_OPERATIONS))}, .generations = ZEN_2 | ZEN_3},
-    {{EVENT("r1f03", IN(FP_OPERATIONS))}, .generations = ZEN_4},
-    {{EVENT("r0f03", IN(FP_OPERATIONS))}, .generations = ZEN_5},
-    {{EVENT("r0408", IN(FP_UOPS) | IN(FP_SCALAR_UOPS)), EVENT("r0808", IN(FP_UOPS) | IN(FP_128_UOPS)),
-      EVENT("r1008", IN(FP_UOPS) | IN(FP_256_UOPS)), EVENT("r2008", IN(FP_UOPS) | IN(FP_512_UOPS))},
-     .generations = ZEN_4 | ZEN_5},
+    ARCH_OTHER_RECIPES
 };
 /* clang-format on */
-
-static unsigned amd_generation(struct processor processor)
-{
-    for (size_t i = 0; processor.vendor == VENDOR_AMD && i < COUNT_OF(amd_models); i++)
-        if (processor.family == amd_models[i].family &&
-            processor.model >= amd_models[i].first_model &&
-            processor.model <= amd_models[i].last_model)
-            return amd_models[i].generation;
-    return 0;
-}
 
 static input_set inputs_of(const struct recipe *recipe)
 {
@@ -125,7 +77,6 @@ static void blame(struct input_plan *plan, input_set inputs, const char *cause)
             metric_counts_lose(&plan->absent, input, cause);
 }
 
-/* With Hyper-Threading, some of Intel's older aliases count both threads of a core. */
 static bool find_event(const struct recipe *recipe, const char *name, unsigned kind,
                        struct event *event)
 {
@@ -137,7 +88,7 @@ static bool find_event(const struct recipe *recipe, const char *name, unsigned k
     if (!pmu_core_event(kind, name, &event->attr[kind]))
         return false;
     event_set_levels(event, LEVEL_USER);
-    return !(event->attr[kind].config & INTEL_ANY_THREAD);
+    return !(event->attr[kind].config & ARCH_WHOLE_CORE_BITS);
 }
 
 static bool lay_out(const struct recipe *recipe, unsigned kind, struct group_layout *layout)
@@ -227,7 +178,7 @@ void input_plan_init(struct input_plan *plan, bool with_hardware)
 {
     const input_set hardware = ~(INPUT_BIT(FIRST_HARDWARE_INPUT) - 1);
     struct processor processor = perf_backend.processor();
-    unsigned generation = amd_generation(processor), kinds = pmu_core_kinds();
+    unsigned generation = arch_generation(processor), kinds = pmu_core_kinds();
     input_set given[CORE_KINDS] = {0};
 
     *plan = (struct input_plan){0};

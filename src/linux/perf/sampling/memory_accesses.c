@@ -1,109 +1,22 @@
-/* Sampled loads and stores: AMD's IBS and Intel's PEBS, and the word in which the kernel says where
- * each was served. */
+/* Sampled loads and stores, and the word in which the kernel says where each was served. */
 #include "linux/perf/backend.h"
 #include "linux/perf/event.h"
-#include "linux/perf/sampling.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
-enum {
-    /* IBS counts every micro-op; PEBS counts only stores, or only slow loads. Each period is prime
-     * or 16 times one, so that it does not fall in step with a loop. */
-    IBS_PERIOD = 16 * 65537,
-    IBS_PERIOD_STEP = 16,
-    IBS_LEAST_PERIOD = 0x90,
-    IBS_COUNT_MICRO_OPS = 1 << 19,
-    PEBS_PERIOD = 100003,
-    PEBS_PRECISION = 2,
-    DEFAULT_LATENCY = 30,
-    LEAST_LATENCY = 3,
-    MOST_LATENCY = 0xffff,
-};
-
-/* ---- Set-up ---- */
-
-static void add(struct access_events *out, struct perf_event_attr attr, bool is_only_leader)
+static bool has_counters(struct error *why_not)
 {
-    out->events[out->count].attr = attr;
-    out->events[out->count++].is_only_leader = is_only_leader;
-}
-
-/* IBS cannot leave the kernel out, though newer kernels can drop its samples for us. */
-static bool ibs_events(uint32_t type, uint64_t period, struct access_events *out, struct error *err)
-{
-    struct perf_event_attr attr = {
-        .type = type,
-        .config = pmu_has("ibs_op", "format/", "cnt_ctl") ? IBS_COUNT_MICRO_OPS : 0,
-        .sample_period = MAX(IBS_LEAST_PERIOD, period / IBS_PERIOD_STEP * IBS_PERIOD_STEP)};
-
-    out->name = "IBS";
-    if (!counter_can_see_kernel(err)) {
-        if (!pmu_has("ibs_op", "format/", "swfilt"))
-            return error_set(err, "this kernel's IBS cannot leave the kernel out, and %s",
-                             err->text);
-        attr.config2 = attr.exclude_kernel = attr.exclude_hv = 1;
-    }
-    if (!counter_try(&attr, err))
-        return error_set(err, "IBS cannot follow a process, which needs Linux 6.2: %s", err->text);
-    add(out, attr, false);
-    return true;
-}
-
-static bool add_pebs(unsigned kind, const char *terms, uint64_t period, struct access_events *out)
-{
-    struct perf_event_attr attr;
-
-    if (!pmu_core_event(kind, terms, &attr))
-        return false;
-    attr.exclude_kernel = attr.exclude_hv = 1;
-    attr.sample_period = period;
-    attr.precise_ip = period ? PEBS_PRECISION : 0;
-    add(out, attr, !period);
-    return true;
-}
-
-static bool explain_no_access_events(struct error *err)
-{
-    if (!perf_backend_has_pmu())
-        return perf_backend_explain_no_pmu(err);
-    return error_set(err, "this machine offers neither AMD's IBS nor Intel's PEBS for loads; most "
-                          "hypervisors hide them, so use the bare machine");
-}
-
-static bool pebs_events(unsigned kind, uint64_t period, unsigned least_latency,
-                        struct access_events *out, struct error *err)
-{
-    char *loads = text_format("mem-loads,ldlat=%u", MAX(least_latency, LEAST_LATENCY));
-
-    out->name = "PEBS";
-    (void)add_pebs(kind, "mem-loads-aux", 0, out); /* only some cores need it */
-    bool has_loads = add_pebs(kind, loads, period, out);
-    free(loads);
-    if (!has_loads)
-        return explain_no_access_events(err);
-    /* Sysfs names the event even where a hypervisor keeps PEBS back. */
-    if (!counter_try(&out->events[out->count - 1].attr, err))
-        return error_set(err, "PEBS is refused: %s", err->text);
-    (void)add_pebs(kind, "mem-stores", period, out); /* the oldest cores have none */
-    return true;
+    return perf_backend_has_pmu() || perf_backend_explain_no_pmu(why_not);
 }
 
 bool counter_access_events(int cpu, uint64_t period, unsigned least_latency,
                            struct access_events *out, struct error *err)
 {
-    uint32_t ibs = 0;
+    static const struct pmu_queries pmus = {
+        pmu_type, pmu_has, pmu_core_event, counter_try, counter_can_see_kernel, has_counters};
 
-    *out = (struct access_events){0};
-    if (least_latency > MOST_LATENCY)
-        return error_set(err, "the least latency of a load can be at most %d cycles", MOST_LATENCY);
-    if (pmu_type("ibs_op", &ibs))
-        return ibs_events(ibs, period ? period : IBS_PERIOD, out, err);
-    return pebs_events(pmu_core_kind_of(cpu), period ? period : PEBS_PERIOD,
-                       least_latency ? least_latency : DEFAULT_LATENCY, out, err);
+    return arch_access_events(&pmus, pmu_core_kind_of(cpu), period, least_latency, out, err);
 }
-
-/* ---- Decoding ---- */
 
 /* Level numbers that older headers lack. */
 enum {
@@ -122,34 +35,27 @@ static unsigned level_number(uint64_t source)
 
 static enum access_level level_by_number(uint64_t source)
 {
-    bool is_remote = source >> PERF_MEM_REMOTE_SHIFT & 1;
+    static const struct {
+        enum access_level local, remote;
+    } levels[16] = {
+        [NUMBER_L0] = {ACCESS_L1, ACCESS_L1},
+        [PERF_MEM_LVLNUM_L1] = {ACCESS_L1, ACCESS_L1},
+        [PERF_MEM_LVLNUM_LFB] = {ACCESS_FILL_BUFFER, ACCESS_FILL_BUFFER},
+        [NUMBER_L2_MISS_BUFFER] = {ACCESS_FILL_BUFFER, ACCESS_FILL_BUFFER},
+        [PERF_MEM_LVLNUM_L2] = {ACCESS_L2, ACCESS_OTHER_CACHE},
+        [PERF_MEM_LVLNUM_L3] = {ACCESS_L3, ACCESS_OTHER_CACHE},
+        [PERF_MEM_LVLNUM_ANY_CACHE] = {ACCESS_L3, ACCESS_OTHER_CACHE},
+        [PERF_MEM_LVLNUM_L4] = {ACCESS_OTHER_CACHE, ACCESS_OTHER_CACHE},
+        [NUMBER_MEMORY_SIDE_CACHE] = {ACCESS_OTHER_CACHE, ACCESS_OTHER_CACHE},
+        [PERF_MEM_LVLNUM_RAM] = {ACCESS_DRAM, ACCESS_REMOTE_DRAM},
+        [PERF_MEM_LVLNUM_PMEM] = {ACCESS_DRAM, ACCESS_REMOTE_DRAM},
+        [NUMBER_CXL] = {ACCESS_REMOTE_DRAM, ACCESS_REMOTE_DRAM},
+        [NUMBER_UNCACHED] = {ACCESS_IO, ACCESS_IO},
+        [NUMBER_IO] = {ACCESS_IO, ACCESS_IO},
+    };
+    unsigned number = level_number(source);
 
-    switch (level_number(source)) {
-    case NUMBER_L0:
-    case PERF_MEM_LVLNUM_L1:
-        return ACCESS_L1;
-    case PERF_MEM_LVLNUM_LFB:
-    case NUMBER_L2_MISS_BUFFER:
-        return ACCESS_FILL_BUFFER;
-    case PERF_MEM_LVLNUM_L2:
-        return is_remote ? ACCESS_OTHER_CACHE : ACCESS_L2;
-    case PERF_MEM_LVLNUM_L3:
-    case PERF_MEM_LVLNUM_ANY_CACHE:
-        return is_remote ? ACCESS_OTHER_CACHE : ACCESS_L3;
-    case PERF_MEM_LVLNUM_L4:
-    case NUMBER_MEMORY_SIDE_CACHE:
-        return ACCESS_OTHER_CACHE;
-    case PERF_MEM_LVLNUM_RAM:
-    case PERF_MEM_LVLNUM_PMEM:
-        return is_remote ? ACCESS_REMOTE_DRAM : ACCESS_DRAM;
-    case NUMBER_CXL:
-        return ACCESS_REMOTE_DRAM;
-    case NUMBER_UNCACHED:
-    case NUMBER_IO:
-        return ACCESS_IO;
-    default:
-        return ACCESS_LEVEL_UNKNOWN;
-    }
+    return source >> PERF_MEM_REMOTE_SHIFT & 1 ? levels[number].remote : levels[number].local;
 }
 
 static enum access_level level_by_bits(unsigned bits)

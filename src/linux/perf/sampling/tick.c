@@ -8,7 +8,6 @@
 #include <time.h>
 
 enum {
-    MOST_PRECISION = 2, /* no skid; 3 would also need one particular counter */
     CALIBRATION_NS = MILLISECONDS(2),
     LEAST_CYCLES_A_SECOND = 50 * 1000 * 1000,
 };
@@ -55,7 +54,6 @@ static uint64_t cycles_a_second(void)
     return MAX(measured, (uint64_t)top_khz * 1000);
 }
 
-/* AMD would turn a precise event into IBS, whose address need not be of the stack's moment. */
 static bool settle_precision(struct perf_event_attr *attr)
 {
     struct perf_event_attr trial = *attr;
@@ -63,8 +61,8 @@ static bool settle_precision(struct perf_event_attr *attr)
 
     trial.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     trial.exclude_callchain_kernel = 1;
-    for (int precision = perf_backend.processor().vendor == VENDOR_INTEL ? MOST_PRECISION : 0;
-         precision >= 0; precision--) {
+    for (int precision = arch_best_precision(perf_backend.processor()); precision >= 0;
+         precision--) {
         trial.precise_ip = attr->precise_ip = precision;
         if (counter_try(&trial, &refusal))
             return true;
