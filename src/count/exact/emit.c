@@ -1,7 +1,7 @@
 /* The machine code that translations are put together from. Scratch space and the counts are in
  * the thread's block, through gs. Tests are made with lea and jrcxz, which leave the flags alone.
  */
-#include "private.h"
+#include "state.h"
 
 #include <linux/futex.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The exact engine: the patcher's jumps lead into translated code, which calls the agent. */
-#include "private.h"
+#include "state.h"
 
 #include <stdlib.h>
 #include <sys/personality.h>

@@ -4,7 +4,7 @@
  * there and copies the code back. Nothing in that range is run from a translation until it is
  * read-only again and found to be the same. The copy has the patches of the moment when it was
  * made, or none if it came from the file, so those are brought up to date. */
-#include "private.h"
+#include "state.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The system calls that bear on translations. */
-#include "private.h"
+#include "state.h"
 
 #include <sched.h>
 #include <sys/syscall.h>

@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_EXACT_UNIT_H
 #define FNSTAT_COUNT_EXACT_UNIT_H
 
-#include "private.h"
+#include "count/exact/state.h"
 
 struct link {
     uint64_t field, target;

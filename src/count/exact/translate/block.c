@@ -3,7 +3,7 @@
  * It is counted in one go, before an instruction that is about to overwrite the flags if it has
  * one. Each instruction's PC map entry says how far ahead of it the count then is, so that a signal
  * can put that right. */
-#include "unit.h"
+#include "translator.h"
 
 #include <stdlib.h>
 

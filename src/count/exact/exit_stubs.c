@@ -1,5 +1,5 @@
 /* The breakpoints in translated code, and what the tracer does at each. */
-#include "private.h"
+#include "state.h"
 
 #include <inttypes.h>
 

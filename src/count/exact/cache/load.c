@@ -1,6 +1,6 @@
 /* Copying a cache into a program. It gets all that it lacks at once, so it does not stop for code
  * that an earlier process has needed. */
-#include "private.h"
+#include "count/exact/state.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Where a thread goes on: in the translation of an address, or by itself if there can be none. */
-#include "private.h"
+#include "state.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Translating a function: finding its blocks, linking them, and adding them to the cache. */
-#include "unit.h"
+#include "translator.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Which cache each module of a program uses. A translation has the module's probes and hooks in it,
  * so when those change, the module moves to another cache. Threads that are in the old code leave
  * it at their next return or indirect jump. */
-#include "private.h"
+#include "count/exact/state.h"
 
 #include <stdlib.h>
 

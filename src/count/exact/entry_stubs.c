@@ -1,6 +1,6 @@
 /* Ways into translated code that are one program's own, and so in no cache: where a thread starts,
  * the probe on a return address, and an entry whose chain has been emptied. */
-#include "private.h"
+#include "state.h"
 
 #include <stdlib.h>
 

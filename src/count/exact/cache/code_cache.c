@@ -1,5 +1,5 @@
 /* Code caches, which keep translations in a form that any process can load at any address. */
-#include "unit.h"
+#include "count/exact/translate/translator.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The table through which a program finds its translations. The only copy is the program's own, and
  * what is read from it only goes back there. */
-#include "private.h"
+#include "count/exact/state.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

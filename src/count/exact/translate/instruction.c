@@ -1,5 +1,5 @@
 /* Translating one instruction, with the probes on it and on the edges out of it. */
-#include "unit.h"
+#include "translator.h"
 
 #include <stdlib.h>
 #include <string.h>
