@@ -10,7 +10,7 @@ enum instruction_stage {
     STAGE_FELL_THROUGH, /* it has run, and the code for that edge has not */
     STAGE_TAKEN,        /* likewise */
     STAGE_DONE,
-    STAGE_TRANSLATED, /* it has not run, in code that counts */
+    STAGE_TRANSLATED, /* it has not run, in translated code */
     STAGE_IN_PROBE,   /* in code that the caller added, from which there is only the way forward */
 };
 
@@ -24,15 +24,24 @@ struct pc_map_entry {
 
     /* In translated code. */
     bool has_fired : 1;    /* the instruction's probes have */
-    bool is_borrowing : 1; /* rax and rcx are saved elsewhere */
-    int8_t branches_ahead; /* counted, but not run */
+    bool is_borrowing : 1; /* some registers are kept in the thread's state */
+    /* What a tool has counted and the thread has yet to run; negative for the reverse. */
+    int8_t branches_ahead;
     int16_t instructions_ahead;
 };
 
-/* A field of a copy that refers to the original code or its data. */
+enum relocation_kind {
+    RELOCATE_ADDRESS,      /* the 64 bits of `target` */
+    RELOCATE_DISTANCE,     /* a field that is aimed at `target` */
+    RELOCATE_LOOKUP,       /* see arch_fill_lookup */
+    RELOCATE_LOOKUP_ENTRY, /* for `target`; see arch_fill_lookup_entry */
+    RELOCATE_LINK,         /* a field to be aimed at `target` in the copy itself, if in reach */
+};
+
+/* What must be filled in again if the copy, or the original code and its data, go elsewhere. */
 struct code_relocation {
-    uint64_t field;
-    bool is_relative; /* a distance of 32 bits; otherwise an address of 64 */
+    uint64_t at, target;
+    enum relocation_kind kind;
 };
 
 /* Code being written for `address`. Start with no bytes or PC map entries. */
@@ -68,6 +77,8 @@ bool arch_move(struct code_buffer *copy, const uint8_t *code, size_t size, uint6
                const struct edge_emitter *edges, struct instruction *moved, struct error *err);
 /* Appends a jump to what follows the instruction, unless it never falls through. */
 void arch_jump_back(struct code_buffer *copy, const struct instruction *moved);
+/* Appends bytes for the caller to fill in. */
+uint8_t *code_extend(struct code_buffer *copy, size_t size);
 void code_emit(struct code_buffer *copy, const void *bytes, size_t size);
 /* Appends the 64 bits of an address in the original code. */
 void code_emit_address(struct code_buffer *copy, uint64_t address);
@@ -76,33 +87,17 @@ void code_emit_address(struct code_buffer *copy, uint64_t address);
 /* For data among the code, as a program may have turned alignment checks on. */
 void code_align(struct code_buffer *copy, size_t alignment);
 void arch_emit_jump(struct code_buffer *copy, uint64_t target);
-/* Points a 32-bit field that ends its instruction at `target`. False if that is out of reach. */
+/* Points a field, the part of a jump that says where it goes, at `target`. False if that is out of
+ * reach. */
 bool arch_aim(struct code_buffer *copy, uint64_t field, uint64_t target);
+/* The same, for the ARCH_FIELD_BYTES of a field that will be at `field` in the program. */
+bool arch_fill_field(uint8_t *bytes, uint64_t field, uint64_t target);
 /* A push of a word that is kept among the code. Give what the first returns to the second, where
  * control does not reach. */
 uint64_t arch_emit_open_push(struct code_buffer *copy);
 void arch_emit_pushed(struct code_buffer *copy, uint64_t field, uint64_t word);
-/* Sets rcx as a `syscall` that ends at `next` would have. */
+/* Leaves the registers as a system call that ends at `next` would have. */
 void arch_emit_after_system_call(struct code_buffer *copy, uint64_t next);
 void code_buffer_free(struct code_buffer *copy);
-
-/* ---- Translating instructions ---- */
-
-enum { ARCH_NO_CONDITION = -1 };
-
-struct examined_instruction {
-    struct instruction instruction;
-    const char *name;
-    int condition;   /* the low bits of a jcc's opcode */
-    uint16_t popped; /* by a `ret`, beyond its address */
-    bool sets_all_flags, reads_flags;
-    bool
-        is_foreign; /* it leaves the flat 64-bit world, starts a transaction, or uses the gs base */
-};
-
-bool arch_examine(const uint8_t *code, size_t size, uint64_t address,
-                  struct examined_instruction *out);
-/* Appends a load into rax of the target of an indirect jump or call. */
-bool arch_load_target(struct code_buffer *copy, const uint8_t *code, size_t size, uint64_t address);
 
 #endif

@@ -15,39 +15,29 @@ struct move {
     uint64_t next;
 };
 
-void code_emit(struct code_buffer *copy, const void *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        array_push(&copy->bytes, ((const uint8_t *)bytes)[i]);
-}
-
-void code_emit_address(struct code_buffer *copy, uint64_t address)
-{
-    array_push(&copy->relocations, {.field = code_here(copy)});
-    code_emit(copy, &address, sizeof address);
-}
-
 void code_align(struct code_buffer *copy, size_t alignment)
 {
     while (code_here(copy) % alignment)
         code_emit(copy, "\x90", 1);
 }
 
-/* Points the 32-bit field at `field`, in the instruction that ends at `end`, at `target`. */
-static bool aim(struct code_buffer *copy, uint64_t field, uint64_t end, uint64_t target)
+/* A field is a distance of 32 bits from its own end. */
+bool arch_fill_field(uint8_t *bytes, uint64_t field, uint64_t target)
 {
-    int64_t distance = (int64_t)(target - end);
-    int32_t narrow = (int32_t)distance;
+    int64_t distance = (int64_t)(target - field - ARCH_FIELD_BYTES);
 
-    memcpy(copy->bytes.items + (field - copy->address), &narrow, sizeof narrow);
-    if (narrow == distance && (target < copy->address || target > code_here(copy)))
-        array_push(&copy->relocations, {field, true});
-    return narrow == distance;
+    if (distance == (int32_t)distance)
+        memcpy(bytes, &distance, ARCH_FIELD_BYTES);
+    return distance == (int32_t)distance;
 }
 
 bool arch_aim(struct code_buffer *copy, uint64_t field, uint64_t target)
 {
-    return aim(copy, field, field + sizeof(int32_t), target);
+    bool is_near = arch_fill_field(copy->bytes.items + (field - copy->address), field, target);
+
+    if (is_near && (target < copy->address || target > code_here(copy)))
+        array_push(&copy->relocations, {field, target, RELOCATE_DISTANCE});
+    return is_near;
 }
 
 uint64_t arch_emit_open_push(struct code_buffer *copy)
@@ -133,8 +123,10 @@ bool copy_operands(struct code_buffer *copy, const uint8_t *code, const struct d
 
     code_emit(copy, &modrm, 1);
     code_emit(copy, code + rest, detail->length - rest);
+    /* The distance is from the instruction's end, and an immediate may follow the field. */
     if (!(detail->attributes & ZYDIS_ATTRIB_IS_RELATIVE) ||
-        aim(copy, copy->address + start + 1, code_here(copy), target))
+        arch_aim(copy, copy->address + start + 1,
+                 target - (detail->length - rest - ARCH_FIELD_BYTES)))
         return true;
     /* The low 2 GiB can be reached from anywhere. */
     copy->bytes.count = start;
@@ -279,11 +271,4 @@ void arch_jump_back(struct code_buffer *copy, const struct instruction *moved)
         return;
     array_push(&copy->pc_map, {code_here(copy), moved->address, next, STAGE_DONE, .pushed = 0});
     emit_jump_on(copy, next);
-}
-
-void code_buffer_free(struct code_buffer *copy)
-{
-    array_free(&copy->bytes);
-    array_free(&copy->pc_map);
-    array_free(&copy->relocations);
 }

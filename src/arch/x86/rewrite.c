@@ -1,5 +1,5 @@
-/* What a translator needs beyond moving instructions: which flags are in use, and a transfer of
- * control taken apart into its target and its jump. */
+/* The program's instructions, as a translator sees them and takes them apart. */
+#include "arch/translate.h"
 #include "zydis.h"
 
 enum { REX_W = 0x48, REX_INDEX_AND_BASE = 0x03, MOV_LOAD = 0x8b };
@@ -33,17 +33,18 @@ bool arch_examine(const uint8_t *code, size_t size, uint64_t address,
 
     if (!decode_without_operands(code, size, address, &out->instruction, &detail))
         return false;
+    out->code = code;
     out->name = ZydisMnemonicGetString(detail.mnemonic);
     out->sets_all_flags = sets_all_flags(detail.mnemonic);
     out->reads_flags = (detail.cpu_flags && detail.cpu_flags->tested) ||
                        detail.mnemonic == ZYDIS_MNEMONIC_PUSHFQ ||
                        detail.mnemonic == ZYDIS_MNEMONIC_PUSHF;
-    out->is_foreign =
+    /* It leaves the flat 64-bit world, starts a transaction, or uses the gs base. */
+    out->is_untranslatable =
         detail.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
         detail.mnemonic == ZYDIS_MNEMONIC_XBEGIN || detail.mnemonic == ZYDIS_MNEMONIC_IRETQ ||
         detail.mnemonic == ZYDIS_MNEMONIC_IRETD || detail.mnemonic == ZYDIS_MNEMONIC_WRGSBASE ||
         detail.mnemonic == ZYDIS_MNEMONIC_RDGSBASE;
-    out->popped = out->instruction.kind == INSN_RETURN ? (uint16_t)detail.raw.imm[0].value.u : 0;
     out->condition = ARCH_NO_CONDITION;
     if (out->instruction.kind == INSN_BRANCH &&
         (detail.opcode & 0xf0) == (detail.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80))
@@ -51,12 +52,34 @@ bool arch_examine(const uint8_t *code, size_t size, uint64_t address,
     return true;
 }
 
-bool arch_load_target(struct code_buffer *copy, const uint8_t *code, size_t size, uint64_t address)
+uint64_t arch_emit_open_branch(struct code_buffer *copy, const struct examined_instruction *insn)
 {
+    /* Taken, its short form skips the jump. loop and jrcxz have no other form. */
+    if (insn->condition == ARCH_NO_CONDITION)
+        code_emit(copy, insn->code, insn->instruction.length - 1U);
+    else
+        code_emit(copy, &(uint8_t){(uint8_t)(0x70 | insn->condition)}, 1);
+    X86_EMIT(copy, "\x05\xe9\0\0\0\0");
+    return code_here(copy) - ARCH_FIELD_BYTES;
+}
+
+bool arch_emit_load_target(struct code_buffer *copy, const struct examined_instruction *examined)
+{
+    const uint8_t *code = examined->code;
     struct decoded insn;
 
-    if (!decode_with_operands(code, size, address, &insn))
+    if (!decode_with_operands(code, examined->instruction.length, examined->instruction.address,
+                              &insn))
         return false;
+    if (insn.brief.kind == INSN_RETURN) {
+        uint32_t popped = (uint16_t)insn.detail.raw.imm[0].value.u;
+        X86_EMIT(copy, "\x58"); /* pop %rax */
+        if (popped) {
+            X86_EMIT(copy, "\x48\x8d\xa4\x24"); /* lea popped(%rsp),%rsp */
+            code_emit(copy, &popped, sizeof popped);
+        }
+        return true;
+    }
 
     const ZydisDecodedInstruction *detail = &insn.detail;
     size_t modrm = detail->raw.modrm.offset;

@@ -1,11 +1,15 @@
-/* Where a thread goes on: in the translation of an address, or by itself if there can be none. */
-#include "state.h"
+#include "dispatch.h"
+
+#include "cache/lookup_table.h"
+#include "remap.h"
+#include "translate/sites.h"
+#include "translate/translate.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-bool route_lose_counts(struct thread *thread, const struct error *why, struct error *err)
+bool dispatch_lose_counts(struct thread *thread, const struct error *why, struct error *err)
 {
     struct program *program = program_of(thread);
 
@@ -18,10 +22,10 @@ bool route_lose_counts(struct thread *thread, const struct error *why, struct er
     return true;
 }
 
-bool route_give_up(struct thread *thread, uint64_t address, const struct error *why,
-                   struct error *err)
+bool dispatch_give_up(struct thread *thread, uint64_t address, const struct error *why,
+                      struct error *err)
 {
-    if (!route_lose_counts(thread, why, err))
+    if (!dispatch_lose_counts(thread, why, err))
         return false;
     tracee_set_pc(&thread->tracee, address);
     return patcher_demote(thread, address, err);
@@ -56,41 +60,99 @@ static bool is_wild(const struct thread *thread, uint64_t address)
     return !space_read(program_of(thread)->space, address, &byte, 1, &ignored);
 }
 
-/* Whether the program has it already, so that nothing need be looked into. */
-static bool is_loaded(struct program *program, uint64_t address)
+static bool find_translation(struct thread *via, uint64_t address, struct translated_block *out,
+                             struct error *why)
 {
-    const struct module *module = space_module_at(program->space, address);
-    const struct placement *placement = module ? placement_of(program, module) : NULL;
-    const struct translation *block =
-        placement ? cache_block(placement->cache, address - module->bias) : NULL;
-
-    return block && block->start < placement->size;
-}
-
-bool route_find(struct thread *via, uint64_t address, struct translation *out, struct error *why)
-{
-    return (is_loaded(program_of(via), address) ||
+    return (loaded_has_block(program_of(via), address) ||
             (check_translatable(via, address, why) && remap_check(via, address, why))) &&
            translate(via, address, out, why);
 }
 
-bool route_to(struct thread *thread, uint64_t address, bool is_past_probes, bool *is_translated,
-              struct error *err)
+bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, bool *is_translated,
+                 struct error *err)
 {
     struct program *program = program_of(thread);
-    struct translation found;
+    struct translated_block found;
     struct error why;
 
     *is_translated = false;
-    if (program->must_be_left || (!is_loaded(program, address) && is_wild(thread, address))) {
+    if (program->must_be_left ||
+        (!loaded_has_block(program, address) && is_wild(thread, address))) {
         tracee_set_pc(&thread->tracee, address);
         return patcher_demote(thread, address, err);
     }
     if (!space_module_at(program->space, address) && !loading_refresh(thread, false, err))
         return false;
-    if (!route_find(thread, address, &found, &why))
-        return route_give_up(thread, address, &why, err);
+    if (!find_translation(thread, address, &found, &why))
+        return dispatch_give_up(thread, address, &why, err);
     *is_translated = true;
     tracee_set_pc(&thread->tracee, is_past_probes ? found.past_probes : found.start);
     return true;
+}
+
+/* ---- Entry stubs ---- */
+
+static void emit_step(struct code_buffer *copy, const struct program *program, uint64_t address,
+                      struct agent_step step)
+{
+    const struct site *site = program_site(program, address);
+    step_list steps = {0};
+
+    array_push(&steps, step);
+    driver_emit_steps(copy, address, &steps);
+    array_free(&steps);
+    /* From native code, a site would only lead back here. */
+    if (may_open_at(site))
+        return;
+
+    uint64_t field = arch_emit_if_zero(copy, IN_REGION_SLOT);
+    arch_emit_jump(copy, address);
+    arch_emit_end_if(copy, field);
+}
+
+bool dispatch_add_entry_stub(struct thread *via, uint64_t address, const struct agent_step *step,
+                             bool is_looked_up, uint64_t *start, struct error *err)
+{
+    enum { ROOM = 512 };
+    struct program *program = program_of(via);
+    struct exact_program *state = exact_program_of(program);
+    const struct module *module = space_module_at(program->space, address);
+    struct lookup_edit edit = {.via = via};
+    struct code_buffer copy = {0};
+    struct translated_block found;
+    struct error ignored; /* it comes again if a thread gets there in a region */
+    bool is_translated = find_translation(via, address, &found, &ignored);
+
+    if (!space_room_for_stub(program->space, &via->tracee, load_neighbour(program->space, module),
+                             ROOM, &copy.address, err))
+        return false;
+    if (is_looked_up) {
+        arch_emit_lookup_entry(&copy, address, lookup_exchange(&edit, address, copy.address));
+        map_put(&state->stub_entries, address, state);
+    }
+    *start = code_here(&copy);
+    if (step)
+        emit_step(&copy, program, address, *step);
+    if (!is_translated)
+        arch_emit_target(&copy, address);
+    arch_emit_jump(&copy, is_translated ? found.start : state->chain_end);
+
+    bool ok = lookup_commit(&edit, space_add_stub(program->space, &via->tracee, &copy, err), err);
+    code_buffer_free(&copy);
+    return ok;
+}
+
+bool dispatch_watch_return(struct thread *via, uint64_t address, uint64_t *start, struct error *err)
+{
+    struct exact_program *state = exact_program_of(program_of(via));
+    const struct module *module = space_module_at(program_of(via)->space, address);
+    struct agent_step step = {
+        .flags =
+            module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
+        .op = PROBE_RETURNED_TO,
+        .base = ARCH_SP,
+    };
+
+    map_put(&state->returns, address, state);
+    return dispatch_add_entry_stub(via, address, &step, true, start, err);
 }

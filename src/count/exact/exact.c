@@ -1,13 +1,25 @@
 /* The exact engine: the patcher's jumps lead into translated code, which calls the agent. */
-#include "state.h"
+#include "count/exact.h"
+
+#include "cache/load.h"
+#include "cache/lookup_table.h"
+#include "dispatch.h"
+#include "exit_stubs.h"
+#include "remap.h"
+#include "tools/tool.h"
+#include "translate/sites.h"
 
 #include <stdlib.h>
 #include <sys/personality.h>
 
+_Static_assert(SCRATCH_SLOT == AGENT_SAVED_SP && TRACER_SLOT == AGENT_TRACER &&
+                   BORROWED_SLOT == offsetof(struct agent_thread_state, saved_rax),
+               "the slots of translated code");
+
 /* ---- Programs and threads ---- */
 
 /* A child is born in its parent's translation, but is in no region. */
-static void leave_birthplace(struct thread *thread)
+static void leave_parents_code(struct thread *thread)
 {
     const struct pc_map_entry *pc_entry =
         space_pc_entry(program_of(thread)->space, tracee_pc(&thread->tracee));
@@ -27,7 +39,7 @@ static void free_translations(struct program *program)
     struct exact_program *state = exact_program_of(program);
 
     if (state) {
-        placements_free(state);
+        loaded_caches_free(state);
         array_free(&state->remapped);
     }
     free(state);
@@ -45,19 +57,18 @@ static void free_run(struct run *run)
     struct exact_run *state = exact_run_of(run);
 
     patcher_free_run(run);
-    cache_free_all(state);
+    cache_free_all(&state->caches);
     free(state);
 }
 
-/* A child has its parent's translations, unless the parent's books may have run ahead of the fork.
- */
+/* A child has its parent's translations, unless the parent may have got more since the fork. */
 static bool adopt(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     bool is_forked = program->state;
     struct error ignored; /* the first failure is the one to tell */
 
-    leave_birthplace(thread);
+    leave_parents_code(thread);
     if (!patcher_adopt(thread, err)) {
         free_translations(program);
         return false;
@@ -67,9 +78,9 @@ static bool adopt(struct thread *thread, struct error *err)
     /* Only translated code has open frames, until a stack is suspended. */
     program->sites.wanted_hooks &= ~(1U << HOOK_STACK_JUMP);
     if (is_forked && thread->stage == THREAD_FORKED_STALE)
-        placements_empty(exact_program_of(program));
-    if (is_forked ? thread->stage != THREAD_FORKED_STALE || table_reset(thread, err)
-                  : table_open(thread, err))
+        loaded_caches_empty(exact_program_of(program));
+    if (is_forked ? thread->stage != THREAD_FORKED_STALE || lookup_reset(thread, err)
+                  : lookup_open(thread, load_neighbour(program->space, NULL), err))
         return true;
     driver_clear_program(thread, &ignored);
     free_program(program);
@@ -87,7 +98,7 @@ static void fork_program(const struct program *parent, struct program *child)
     state->miss = from->miss;
     array_each (range, &from->remapped)
         array_push(&state->remapped, *range);
-    placements_copy(from, state);
+    loaded_caches_copy(from, state);
     set_translations(child, state);
 }
 
@@ -104,12 +115,12 @@ static bool watch_return(struct thread *thread, uint64_t address, bool *has_prob
 
     *has_probe = true;
     return map_get(&exact_program_of(program_of(thread))->returns, address) ||
-           approach_watch_return(thread, address, &start, err);
+           dispatch_watch_return(thread, address, &start, err);
 }
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
 {
-    return placements_update(thread, sites, err) &&
+    return loaded_caches_update(thread, sites, err) &&
            program_want_hook(thread, HOOK_PROTECT, true, err) &&
            program_want_hook(thread, HOOK_MAP, true, err) && patcher_arm(thread, sites, err);
 }
@@ -121,15 +132,16 @@ static bool start_thread(struct thread *thread, struct error *err)
     struct tracee *tracee = &thread->tracee;
     uint64_t start = 0;
 
-    leave_birthplace(thread);
+    leave_parents_code(thread);
     if (!driver_start_thread(thread, err))
         return false;
     if (program_of(thread)->run->catalog.region_count && !thread->inheritor)
         return true;
     tracee_restart_now(tracee);
-    if (!approach_make(thread, tracee_pc(tracee),
-                       thread->inheritor ? NULL : &(struct agent_step){.op = PROBE_OPEN_SPAN},
-                       false, &start, err))
+    if (!dispatch_add_entry_stub(thread, tracee_pc(tracee),
+                                 thread->inheritor ? NULL
+                                                   : &(struct agent_step){.op = PROBE_OPEN_SPAN},
+                                 false, &start, err))
         return false;
     tracee_set_pc(tracee, start);
     return true;
@@ -144,8 +156,8 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
         return;
 
     uint64_t skip = driver_emit_check(copy, program, site);
-    emit_target(copy, site->address);
-    emit_dispatch(copy, exact_program_of(program)->table);
+    arch_emit_target(copy, site->address);
+    arch_emit_lookup(copy, exact_program_of(program)->table);
     arch_aim(copy, skip, code_here(copy));
 }
 
@@ -155,10 +167,10 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
     struct error why;
 
     if (is_replay)
-        return route_to(thread, site->address, true, &is_translated, err);
+        return dispatch_to(thread, site->address, true, &is_translated, err);
     if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !may_open_at(site) &&
-        !syscalls_follow(thread, site->address, &why))
-        return route_give_up(thread, site->address, &why, err);
+        !exit_follow_system_call(thread, site->address, &why))
+        return dispatch_give_up(thread, site->address, &why, err);
     return patcher_hit_site(thread, site, false, err);
 }
 
@@ -168,15 +180,17 @@ static bool stepped(struct thread *thread, struct error *err)
 {
     const struct space *space = program_of(thread)->space;
     bool is_translated = false;
+    struct error why;
 
     if (space_is_stub(space, tracee_pc(&thread->tracee)) &&
-        !(remap_after_call(thread, err) && thread_move_out_of_stubs(thread, err)))
+        !((remap_after_call(thread, &why) || dispatch_lose_counts(thread, &why, err)) &&
+          thread_move_out_of_stubs(thread, err)))
         return false;
 
     uint64_t pc = tracee_pc(&thread->tracee);
     const struct site *site = program_site(program_of(thread), pc);
     return !driver_innermost(thread) ||
-           route_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
+           dispatch_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
 }
 
 /* Addresses decide alignment and hash order, and so how many instructions run. */
@@ -200,8 +214,8 @@ static const struct engine exact_engine = {
     .stopped = driver_stopped,
     .resuming = driver_resuming,
     .hit_site = hit_site,
-    .owns_breakpoint = doors_owns_breakpoint,
-    .hit_breakpoint = doors_hit_breakpoint,
+    .owns_breakpoint = exit_owns_breakpoint,
+    .hit_breakpoint = exit_hit_breakpoint,
     .move_out_of_stubs = patcher_move_out_of_stubs,
     .innermost = driver_innermost,
     .copy_ledger = driver_copy_ledger,
@@ -228,7 +242,8 @@ bool exact_offer(struct run *run, struct error *err)
 
     if (!patcher_open(run, &options, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
-    run->engines.translations = must_alloc(1, sizeof(struct exact_run));
+    run->engines.translations =
+        must_copy(&(struct exact_run){.tool = &count_tool}, 1, sizeof(struct exact_run));
     run->engines.wanted = &exact_engine;
     return true;
 }

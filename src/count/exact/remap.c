@@ -1,10 +1,6 @@
-/* System calls that replace code. Translations would go on running what it used to be.
- *
- * A program that wants huge pages maps a copy of its code over the original, or maps fresh memory
- * there and copies the code back. Nothing in that range is run from a translation until it is
- * read-only again and found to be the same. The copy has the patches of the moment when it was
- * made, or none if it came from the file, so those are brought up to date. */
-#include "state.h"
+#include "remap.h"
+
+#include "cache/loaded_cache.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,8 +8,6 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
-
-enum { SHORT_JUMP = 0xeb, SHORT_JUMP_BYTES = 2 };
 
 static struct address_range overlap(struct address_range a, struct address_range b)
 {
@@ -34,6 +28,27 @@ struct address_range remap_avoid(const struct exact_program *state, struct addre
     return range;
 }
 
+static bool fail_as_changed(const struct module *module, struct error *why)
+{
+    return error_set(why, "the program has rewritten the code of %s",
+                     image_facts(module->image)->path);
+}
+
+bool remap_check_rest(const struct program *program, const struct module *module,
+                      struct address_range range, struct error *why)
+{
+    for (uint64_t at = range.start; at < range.end;) {
+        struct address_range part = remap_avoid(exact_program_of(program), range, at);
+        if (space_code_differs(program->space, module, part))
+            return fail_as_changed(module, why);
+        at = part.end;
+        array_each (gap, &exact_program_of(program)->remapped)
+            if (range_holds(*gap, at))
+                at = gap->end;
+    }
+    return true;
+}
+
 /* ---- The patches in a copy ---- */
 
 /* A range of code, as it would be with none of our patches. */
@@ -45,35 +60,15 @@ struct unpatched {
     uint8_t *bytes;
 };
 
-static bool is_jump_to_stub(const struct unpatched *code, size_t at)
-{
-    int32_t distance = 0;
-
-    if (at >= code->size || at + ARCH_JUMP_BYTES > code->size || code->bytes[at] != X86_LONG_JUMP)
-        return false;
-    memcpy(&distance, code->bytes + at + 1, sizeof distance);
-    return space_is_stub(code->program->space,
-                         code->range.start + at + ARCH_JUMP_BYTES + (uint64_t)distance);
-}
-
-static bool is_at_site(const struct unpatched *code, size_t at, uint8_t opcode)
-{
-    return at < code->size && code->bytes[at] == opcode &&
-           program_site(code->program, code->range.start + at);
-}
-
 /* A patch that has since been changed or lifted is on no record, but its site and stub remain. */
 static void remove_stale_patch(struct unpatched *code, size_t differing)
 {
-    for (size_t back = 0; back < ARCH_JUMP_BYTES; back++) {
-        size_t at = differing - back, size = 0;
-        if (is_jump_to_stub(code, at))
-            size = ARCH_JUMP_BYTES;
-        else if (is_at_site(code, at, SHORT_JUMP))
-            size = MIN(SHORT_JUMP_BYTES, code->size - at);
-        else if (is_at_site(code, at, X86_BREAKPOINT))
-            size = 1;
-        if (size > back) {
+    for (size_t back = 0; back < ARCH_JUMP_BYTES && back <= differing; back++) {
+        size_t at = differing - back;
+        uint64_t address = code->range.start + at, target = 0;
+        size_t size = arch_patch_size(code->bytes + at, code->size - at, address, &target);
+        if (size > back && (target ? space_is_stub(code->program->space, target)
+                                   : program_site(code->program, address) != NULL)) {
             memcpy(code->bytes + at, code->file + at, size);
             return;
         }
@@ -142,8 +137,7 @@ static bool update_patches(struct thread *via, struct address_range range, struc
     }
     free(present);
     free(code.bytes);
-    return ok && (is_same || error_set(why, "the program has rewritten the code of %s",
-                                       image_facts(module->image)->path));
+    return ok && (is_same || fail_as_changed(module, why));
 }
 
 void remap_remove_stale_patches(struct thread *via)
@@ -186,7 +180,7 @@ static bool settle(struct thread *via, struct error *why)
             remapped->items[i] = remapped->items[--remapped->count];
     }
     maps_free(&maps);
-    return ok && placements_update(via, &(site_list){0}, why);
+    return ok && loaded_caches_update(via, &(site_list){0}, why);
 }
 
 static bool is_remapped(const struct exact_program *state, struct address_range range)
@@ -197,7 +191,7 @@ static bool is_remapped(const struct exact_program *state, struct address_range 
     return false;
 }
 
-static bool fail_as_rewritten(const struct module *module, struct error *why)
+static bool fail_as_rewriting(const struct module *module, struct error *why)
 {
     return error_set(why, "the program rewrites the code of %s", image_facts(module->image)->path);
 }
@@ -210,7 +204,7 @@ bool remap_check(struct thread *via, uint64_t address, struct error *why)
     return !is_remapped(state, byte) ||
            (settle(via, why) &&
             (!is_remapped(state, byte) ||
-             fail_as_rewritten(space_module_at(program_of(via)->space, address), why)));
+             fail_as_rewriting(space_module_at(program_of(via)->space, address), why)));
 }
 
 static bool replaces(uint64_t call)
@@ -219,13 +213,15 @@ static bool replaces(uint64_t call)
 }
 
 /* The pages that a system call replaces or protects. */
-static struct address_range range_of_call(const cpu_registers *regs, uint64_t call)
+static struct address_range range_of_call(struct system_call call)
 {
-    if (call == SYS_mprotect || call == SYS_pkey_mprotect ||
-        (call == SYS_mmap && (regs->r10 & MAP_FIXED)))
-        return (struct address_range){regs->rdi, regs->rdi + roundup(regs->rsi, MEMORY_PAGE)};
-    if (call == SYS_mremap && (regs->r10 & MREMAP_FIXED))
-        return (struct address_range){regs->r8, regs->r8 + roundup(regs->rdx, MEMORY_PAGE)};
+    const uint64_t *args = call.args;
+
+    if (call.number == SYS_mprotect || call.number == SYS_pkey_mprotect ||
+        (call.number == SYS_mmap && (args[3] & MAP_FIXED)))
+        return (struct address_range){args[0], args[0] + roundup(args[1], MEMORY_PAGE)};
+    if (call.number == SYS_mremap && (args[3] & MREMAP_FIXED))
+        return (struct address_range){args[4], args[4] + roundup(args[2], MEMORY_PAGE)};
     return (struct address_range){0};
 }
 
@@ -237,11 +233,10 @@ static void list_code_in(const struct space *space, struct address_range range, 
                 array_push(out, overlap(range, module_range(module, *code)));
 }
 
-bool remap_before_call(struct thread *thread, struct error *why)
+bool remap_before_call(struct thread *thread, struct system_call call, struct error *why)
 {
     const struct program *program = program_of(thread);
-    const cpu_registers *regs = &thread->tracee.regs;
-    struct address_range range = range_of_call(regs, regs->rax);
+    struct address_range range = range_of_call(call);
     address_ranges parts = {0};
     bool ok = true;
 
@@ -252,11 +247,11 @@ bool remap_before_call(struct thread *thread, struct error *why)
     if (range.end)
         list_code_in(program->space, range, &parts);
     array_each (part, &parts)
-        if (ok && !replaces(regs->rax) && (regs->rdx & PROT_WRITE) &&
+        if (ok && !replaces(call.number) && (call.args[2] & PROT_WRITE) &&
             !is_remapped(exact_program_of(program), *part))
-            ok = fail_as_rewritten(space_module_at(program->space, part->start), why);
+            ok = fail_as_rewriting(space_module_at(program->space, part->start), why);
     thread->stop.is_stepping =
-        ok && parts.count && (replaces(regs->rax) || exact_program_of(program)->remapped.count);
+        ok && parts.count && (replaces(call.number) || exact_program_of(program)->remapped.count);
     array_free(&parts);
     return ok;
 }
@@ -279,18 +274,15 @@ static bool check_other_threads(const struct program *program, struct error *why
         if (has_patches(program->space, *range))
             return true;
     return program->threads.count == 1 || !remapped->count ||
-           fail_as_rewritten(space_module_at(program->space, remapped->items[0].start), why);
+           fail_as_rewriting(space_module_at(program->space, remapped->items[0].start), why);
 }
 
-bool remap_after_call(struct thread *thread, struct error *err)
+bool remap_after_call(struct thread *thread, struct error *why)
 {
     struct program *program = program_of(thread);
-    const cpu_registers *regs = &thread->tracee.regs;
-    struct error why;
+    struct system_call call = system_call_current(&thread->tracee.regs);
 
-    if (replaces(regs_system_call(regs)))
-        list_code_in(program->space, range_of_call(regs, regs_system_call(regs)),
-                     &exact_program_of(program)->remapped);
-    return (settle(thread, &why) && check_other_threads(program, &why)) ||
-           route_lose_counts(thread, &why, err);
+    if (replaces(call.number))
+        list_code_in(program->space, range_of_call(call), &exact_program_of(program)->remapped);
+    return settle(thread, why) && check_other_threads(program, why);
 }

@@ -3,7 +3,8 @@
 #define FNSTAT_ARCH_X86_ASM_SIZES_H
 
 enum { X86_LOCK = 0xf0, ARCH_SYSCALL_BYTES = 2 };
-enum { ARCH_RED_ZONE = 128 }; /* bytes below rsp that a function may be using */
+enum { ARCH_FIELD_BYTES = 4, ARCH_CACHE_LINE = 64 };
+enum { ARCH_RED_ZONE = 128 }; /* bytes below the stack pointer that a function may be using */
 enum {
     ARCH_LONGEST_INSTRUCTION = 15,
     X86_BREAKPOINT = 0xcc,

@@ -1,23 +1,24 @@
-/* Copying a cache into a program. It gets all that it lacks at once, so it does not stop for code
- * that an earlier process has needed. */
-#include "count/exact/state.h"
+#include "load.h"
+
+#include "count/exact/remap.h"
+#include "lookup_table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct loading {
     struct exact_program *state;
-    struct placement *placement;
+    struct loaded_cache *loaded;
     struct extent extent; /* the new one */
     uint8_t *code;        /* its bytes */
-    struct table_edit table;
+    struct lookup_edit table;
 };
 
 /* The room near a program that is linked low is for its heap. Its data can be reached from
- * anywhere.
- */
+ * anywhere. */
 const struct module *load_neighbour(const struct space *space, const struct module *module)
 {
+    module = module ? module : space->modules.items;
     if (module->bias == 0 && module->range.start <= INT32_MAX)
         array_each (other, &space->modules)
             if (other->is_vdso)
@@ -41,27 +42,32 @@ static int compare_address(const void *address, const void *extent)
     return wanted < known->address ? -1 : wanted >= known->address + known->size;
 }
 
-uint64_t load_address(const struct placement *placement, uint64_t offset)
+uint64_t load_address(const struct loaded_cache *loaded, uint64_t offset)
 {
-    const struct extent *extent = bsearch(&offset, placement->extents.items,
-                                          placement->extents.count, sizeof *extent, compare_offset);
+    const struct extent *extent = bsearch(&offset, loaded->extents.items, loaded->extents.count,
+                                          sizeof *extent, compare_offset);
 
     return extent->address + offset - extent->offset;
 }
 
-const struct extent *load_extent_at(const struct exact_program *state, uint64_t address)
+const struct extent *load_extent_at(const struct exact_program *state, uint64_t address,
+                                    uint64_t *offset)
 {
-    if (!state->extents.count)
-        return NULL;
-    return bsearch(&address, state->extents.items, state->extents.count, sizeof(struct extent),
-                   compare_address);
+    const struct extent *extent =
+        state->extents.count ? bsearch(&address, state->extents.items, state->extents.count,
+                                       sizeof *extent, compare_address)
+                             : NULL;
+
+    if (extent)
+        *offset = address - extent->address + extent->offset;
+    return extent;
 }
 
 const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc)
 {
-    const struct extent *extent = load_extent_at(state, pc);
-    const struct pc_map_entry *found =
-        extent ? cache_pc_entry(extent->cache, extent_offset(extent, pc)) : NULL;
+    uint64_t offset = 0;
+    const struct extent *extent = load_extent_at(state, pc, &offset);
+    const struct pc_map_entry *found = extent ? cache_pc_entry(extent->cache, offset) : NULL;
     struct pc_map_entry *pc_entry = &((struct exact_program *)state)->pc_entry;
 
     if (!found)
@@ -91,59 +97,46 @@ static void insert_extent(extent_list *list, size_t index, struct extent extent)
 
 static void add_extent(const struct loading *loading)
 {
-    extent_list *all = &loading->state->extents, *own = &loading->placement->extents;
+    extent_list *all = &loading->state->extents, *own = &loading->loaded->extents;
     size_t index = all->count;
 
     while (index && all->items[index - 1].address > loading->extent.address)
         index--;
     insert_extent(all, index, loading->extent);
     insert_extent(own, own->count, loading->extent);
-    loading->placement->size += loading->extent.size;
+    loading->loaded->size += loading->extent.size;
 }
 
 static uint64_t address_of(const struct loading *loading, uint64_t offset)
 {
     return offset < loading->extent.offset
-               ? load_address(loading->placement, offset)
+               ? load_address(loading->loaded, offset)
                : loading->extent.address + offset - loading->extent.offset;
 }
 
-static bool store_if_near(uint8_t *field, uint64_t distance)
+/* For a relocation in the new extent. */
+static bool apply(struct loading *loading, const struct code_relocation *relocation)
 {
-    bool is_near = (int64_t)distance == (int32_t)distance;
+    uint8_t *code = loading->code + (relocation->at - loading->extent.offset);
+    uint64_t at = address_of(loading, relocation->at),
+             target = loading->extent.bias + relocation->target;
 
-    if (is_near)
-        memcpy(field, &distance, sizeof(int32_t));
-    return is_near;
-}
-
-static uint64_t distance_of_link(const struct loading *loading, const struct fixup *link)
-{
-    return address_of(loading, link->target) - address_of(loading, link->at) - sizeof(int32_t);
-}
-
-/* For a fixup in the new extent. */
-static bool apply(struct loading *loading, const struct fixup *fixup)
-{
-    uint8_t *code = loading->code + (fixup->at - loading->extent.offset);
-    uint64_t at = address_of(loading, fixup->at), target = loading->extent.bias + fixup->target;
-
-    switch (fixup->kind) {
-    case FIXUP_DISTANCE:
-        return store_if_near(code, target - at);
-    case FIXUP_ADDRESS:
+    switch (relocation->kind) {
+    case RELOCATE_DISTANCE:
+        return arch_fill_field(code, at, target);
+    case RELOCATE_ADDRESS:
         memcpy(code, &target, sizeof target);
         break;
-    case FIXUP_DISPATCH:
-        emit_fill_dispatch(code, loading->state->table);
+    case RELOCATE_LOOKUP:
+        arch_fill_lookup(code, loading->state->table);
         break;
-    case FIXUP_ENTRY:
+    case RELOCATE_LOOKUP_ENTRY:
         /* One that has a probe is entered through that. */
         if (!map_get(&loading->state->returns, target))
-            emit_fill_entry(code, at, target, table_exchange(&loading->table, target, at));
+            arch_fill_lookup_entry(code, at, target, lookup_exchange(&loading->table, target, at));
         break;
-    case FIXUP_LINK:
-        store_if_near(code, distance_of_link(loading, fixup));
+    case RELOCATE_LINK:
+        arch_fill_field(code, at, address_of(loading, relocation->target));
         break;
     }
     return true;
@@ -154,22 +147,22 @@ static bool write_extent(struct loading *loading, const struct module *module, s
     struct thread *via = loading->table.via;
     struct space *space = program_of(via)->space;
     struct extent *extent = &loading->extent;
-    const struct cache *cache = extent->cache;
+    const struct code_cache *cache = extent->cache;
     struct code_buffer copy = {0};
     bool ok = true;
 
     if (!space_room_for_stub(space, &via->tracee, load_neighbour(space, module),
-                             extent->size + CACHE_LINE, &copy.address, err))
+                             extent->size + ARCH_CACHE_LINE, &copy.address, err))
         return false;
 
-    size_t padding = (extent->offset - copy.address) % CACHE_LINE;
+    size_t padding = (extent->offset - copy.address) % ARCH_CACHE_LINE;
     extent->address = copy.address + padding;
-    copy.bytes.items = must_alloc(copy.bytes.count = padding + extent->size, 1);
-    loading->code = copy.bytes.items + padding;
-    memcpy(loading->code, cache->code.items + extent->offset, extent->size);
-    for (size_t i = loading->placement->fixup_count; ok && i < cache->fixups.count; i++)
-        ok = cache->fixups.items[i].at < extent->offset ||
-             apply(loading, &cache->fixups.items[i]) ||
+    memset(code_extend(&copy, padding), 0, padding);
+    loading->code = code_extend(&copy, extent->size);
+    memcpy(loading->code, cache->code.bytes.items + extent->offset, extent->size);
+    for (size_t i = loading->loaded->relocation_count; ok && i < cache->code.relocations.count; i++)
+        ok = cache->code.relocations.items[i].at < extent->offset ||
+             apply(loading, &cache->code.relocations.items[i]) ||
              error_set(err, "the code of %s refers to an address out of reach",
                        image_facts(module->image)->path);
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
@@ -179,19 +172,25 @@ static bool write_extent(struct loading *loading, const struct module *module, s
     return ok;
 }
 
-/* The fixups of code that the program had already are all links. */
+bool load_link(struct thread *via, uint64_t field, uint64_t target, struct error *err)
+{
+    uint8_t bytes[ARCH_FIELD_BYTES];
+
+    return !arch_fill_field(bytes, field, target) ||
+           space_write(program_of(via)->space, &via->tracee, field, bytes, sizeof bytes, err);
+}
+
+/* The new relocations of code that the program had already are all links. */
 static bool link_older_code(const struct loading *loading, struct error *err)
 {
-    struct thread *via = loading->table.via;
-    struct placement *placement = loading->placement;
+    struct loaded_cache *loaded = loading->loaded;
+    const struct code_buffer *code = &loaded->cache->code;
 
-    for (; placement->fixup_count < placement->cache->fixups.count; placement->fixup_count++) {
-        const struct fixup *link = &placement->cache->fixups.items[placement->fixup_count];
-        uint8_t field[sizeof(int32_t)];
+    for (; loaded->relocation_count < code->relocations.count; loaded->relocation_count++) {
+        const struct code_relocation *link = &code->relocations.items[loaded->relocation_count];
         if (link->at < loading->extent.offset &&
-            store_if_near(field, distance_of_link(loading, link)) &&
-            !space_write(program_of(via)->space, &via->tracee, address_of(loading, link->at), field,
-                         sizeof field, err))
+            !load_link(loading->table.via, address_of(loading, link->at),
+                       address_of(loading, link->target), err))
             return false;
     }
     return true;
@@ -200,58 +199,31 @@ static bool link_older_code(const struct loading *loading, struct error *err)
 bool load_cache(struct thread *via, const struct module *module, struct error *err)
 {
     struct program *program = program_of(via);
-    struct placement *placement = placement_of(program, module);
+    struct loaded_cache *loaded = loaded_cache_of(program, module);
     struct loading loading = {
         .state = exact_program_of(program),
-        .placement = placement,
-        .extent = {.offset = placement->size,
-                   .size = placement->cache->code.count - placement->size,
-                   .cache = placement->cache,
+        .loaded = loaded,
+        .extent = {.offset = loaded->size,
+                   .size = loaded->cache->code.bytes.count - loaded->size,
+                   .cache = loaded->cache,
                    .bias = module->bias},
         .table.via = via,
     };
 
     program->space->modules.items[module - program->space->modules.items].is_translated = true;
-    return table_commit(&loading.table,
-                        (!loading.extent.size || write_extent(&loading, module, err)) &&
-                            link_older_code(&loading, err),
-                        err);
-}
-
-static bool has_rewritten(const struct program *program, const struct module *module)
-{
-    const address_ranges *remapped = &exact_program_of(program)->remapped;
-
-    array_each (code, &image_facts(module->image)->code) {
-        struct address_range range = module_range(module, *code);
-        for (uint64_t at = range.start; at < range.end;) {
-            struct address_range part = remap_avoid(exact_program_of(program), range, at);
-            if (space_code_differs(program->space, module, part))
-                return true;
-            at = part.end;
-            array_each (gap, remapped)
-                if (range_holds(*gap, at))
-                    at = gap->end;
-        }
-    }
-    return false;
+    return lookup_commit(&loading.table,
+                         (!loading.extent.size || write_extent(&loading, module, err)) &&
+                             link_older_code(&loading, err),
+                         err);
 }
 
 bool load_catch_up(struct thread *via, const struct module *module, struct error *err)
 {
-    const struct placement *placement = placement_of(program_of(via), module);
+    const struct loaded_cache *loaded = loaded_cache_of(program_of(via), module);
 
-    if (placement->size < placement->cache->code.count && has_rewritten(program_of(via), module))
-        return error_set(err, "the program has rewritten the code of %s",
-                         image_facts(module->image)->path);
+    if (loaded->size < loaded->cache->code.bytes.count)
+        array_each (code, &image_facts(module->image)->code)
+            if (!remap_check_rest(program_of(via), module, module_range(module, *code), err))
+                return false;
     return load_cache(via, module, err);
-}
-
-void load_catch_up_all(struct thread *via)
-{
-    struct error ignored; /* it comes again if the code is needed */
-
-    array_each (module, &program_of(via)->space->modules)
-        if (!module->is_writable && placement_of(program_of(via), module)->cache->code.count)
-            load_catch_up(via, module, &ignored);
 }

@@ -1,7 +1,6 @@
-/* Which cache each module of a program uses. A translation has the module's probes and hooks in it,
- * so when those change, the module moves to another cache. Threads that are in the old code leave
- * it at their next return or indirect jump. */
-#include "count/exact/state.h"
+#include "loaded_cache.h"
+
+#include "lookup_table.h"
 
 #include <stdlib.h>
 
@@ -23,55 +22,65 @@ static uint64_t hash_site(const struct site *site, uint64_t bias)
     return hash;
 }
 
-static uint64_t version_of(const struct program *program, const struct placement *placement)
+static uint64_t version_of(const struct program *program, const struct loaded_cache *loaded)
 {
-    uint64_t version = mix(placement->sites_hash, placement->bias == 0);
+    uint64_t version = mix(mix(loaded->sites_hash, loaded->bias == 0), (uintptr_t)loaded->image);
 
     array_each (ifunc, &program->loading.ifuncs)
-        if (range_holds(placement->range, ifunc->resolver))
-            version = mix(version, ifunc->resolver - placement->bias);
+        if (range_holds(loaded->range, ifunc->resolver))
+            version = mix(version, ifunc->resolver - loaded->bias);
     array_each (range, &exact_program_of(program)->remapped)
-        if (range_holds(placement->range, range->start))
-            version = mix(mix(version, range->start - placement->bias), range->end - range->start);
+        if (range_holds(loaded->range, range->start))
+            version = mix(mix(version, range->start - loaded->bias), range->end - range->start);
     return version;
 }
 
-static struct placement *find_or_add(struct exact_program *state, const struct module *module)
+static struct loaded_cache *find_or_add(struct exact_program *state, const struct module *module)
 {
-    struct placement *placement = map_get(&state->placements, module->range.start);
+    struct loaded_cache *loaded = map_get(&state->loaded_caches, module->range.start);
 
-    if (!placement) {
-        placement = must_alloc(1, sizeof *placement);
-        *placement = (struct placement){module->image, module->range, .bias = module->bias};
-        map_put(&state->placements, module->range.start, placement);
+    if (!loaded) {
+        loaded = must_alloc(1, sizeof *loaded);
+        *loaded = (struct loaded_cache){module->image, module->range, .bias = module->bias};
+        map_put(&state->loaded_caches, module->range.start, loaded);
     }
-    return placement;
+    return loaded;
 }
 
-struct placement *placement_of(struct program *program, const struct module *module)
+struct loaded_cache *loaded_cache_of(struct program *program, const struct module *module)
 {
-    struct placement *placement = find_or_add(exact_program_of(program), module);
+    struct loaded_cache *loaded = find_or_add(exact_program_of(program), module);
 
-    if (!placement->cache)
-        placement->cache =
-            cache_open(exact_run_of(program->run), module->image, version_of(program, placement));
-    return placement;
+    if (!loaded->cache)
+        loaded->cache =
+            cache_open(&exact_run_of(program->run)->caches, version_of(program, loaded));
+    return loaded;
 }
 
-bool placement_has_entry(struct program *program, uint64_t address)
+bool loaded_has_block(struct program *program, uint64_t address)
 {
     const struct module *module = space_module_at(program->space, address);
-    const struct placement *placement = module ? placement_of(program, module) : NULL;
+    const struct loaded_cache *loaded = module ? loaded_cache_of(program, module) : NULL;
+    const struct translated_block *block =
+        loaded ? cache_block(loaded->cache, address - module->bias) : NULL;
 
-    return placement && map_get_index(&placement->cache->entries, address - module->bias) <
-                            placement->fixup_count;
+    return block && block->start < loaded->size;
 }
 
-static void drop_cache(struct placement *placement)
+bool loaded_has_entry(struct program *program, uint64_t address)
 {
-    placement->cache = NULL;
-    placement->size = placement->fixup_count = 0;
-    array_free(&placement->extents);
+    const struct module *module = space_module_at(program->space, address);
+    const struct loaded_cache *loaded = module ? loaded_cache_of(program, module) : NULL;
+
+    return loaded && map_get_index(&loaded->cache->entries, address - module->bias) <
+                         loaded->relocation_count;
+}
+
+static void drop_cache(struct loaded_cache *loaded)
+{
+    loaded->cache = NULL;
+    loaded->size = loaded->relocation_count = 0;
+    array_free(&loaded->extents);
 }
 
 static void remove_range(struct map *map, struct address_range range)
@@ -87,43 +96,43 @@ static void remove_range(struct map *map, struct address_range range)
 }
 
 /* Empties the chains that lead into the module's translations. They fill again by themselves. */
-static void retire(struct table_edit *edit, struct placement *placement)
+static void retire(struct lookup_edit *edit, struct loaded_cache *loaded)
 {
     struct exact_program *state = exact_program_of(program_of(edit->via));
 
-    for (size_t i = 0; i < placement->fixup_count; i++)
-        if (placement->cache->fixups.items[i].kind == FIXUP_ENTRY)
-            table_exchange(edit, placement->bias + placement->cache->fixups.items[i].target,
-                           state->chain_end);
-    map_each (entry, &state->approached)
-        if (range_holds(placement->range, entry->key))
-            table_exchange(edit, entry->key, state->chain_end);
-    remove_range(&state->approached, placement->range);
-    drop_cache(placement);
+    for (size_t i = 0; i < loaded->relocation_count; i++)
+        if (loaded->cache->code.relocations.items[i].kind == RELOCATE_LOOKUP_ENTRY)
+            lookup_exchange(edit, loaded->bias + loaded->cache->code.relocations.items[i].target,
+                            state->chain_end);
+    map_each (entry, &state->stub_entries)
+        if (range_holds(loaded->range, entry->key))
+            lookup_exchange(edit, entry->key, state->chain_end);
+    remove_range(&state->stub_entries, loaded->range);
+    drop_cache(loaded);
 }
 
-static bool is_unloaded(const struct space *space, const struct placement *placement)
+static bool is_unloaded(const struct space *space, const struct loaded_cache *loaded)
 {
-    const address_ranges *code = &image_facts(placement->image)->code;
-    const struct module *module = space_module_at(space, placement->bias + code->items[0].start);
+    const address_ranges *code = &image_facts(loaded->image)->code;
+    const struct module *module = space_module_at(space, loaded->bias + code->items[0].start);
 
     return !module || module->is_new;
 }
 
-static void forget_unloaded(struct table_edit *edit)
+static void forget_unloaded(struct lookup_edit *edit)
 {
     struct program *program = program_of(edit->via);
     struct exact_program *state = exact_program_of(program);
     address_list gone = {0};
 
-    map_each (entry, &state->placements)
+    map_each (entry, &state->loaded_caches)
         if (is_unloaded(program->space, entry->value))
             array_push(&gone, entry->key);
     array_each (start, &gone) {
-        struct placement *placement = map_remove(&state->placements, *start);
-        retire(edit, placement);
-        remove_range(&state->returns, placement->range);
-        free(placement);
+        struct loaded_cache *loaded = map_remove(&state->loaded_caches, *start);
+        retire(edit, loaded);
+        remove_range(&state->returns, loaded->range);
+        free(loaded);
     }
     array_free(&gone);
 }
@@ -131,30 +140,30 @@ static void forget_unloaded(struct table_edit *edit)
 static void note_site(struct program *program, const struct site *site)
 {
     const struct module *module = space_module_at(program->space, site->address);
-    struct placement *placement = find_or_add(exact_program_of(program), module);
+    struct loaded_cache *loaded = find_or_add(exact_program_of(program), module);
 
-    placement->sites_hash += hash_site(site, module->bias);
+    loaded->sites_hash += hash_site(site, module->bias);
     /* Another thread may be in the old code, and go on calling it. */
-    if (site->probes.count && program->threads.count > 1 && placement->size &&
-        cache_block(placement->cache, site->address - module->bias))
+    if (site->probes.count && program->threads.count > 1 && loaded->size &&
+        cache_block(loaded->cache, site->address - module->bias))
         run_lose_counts(program->run,
                         "an ifunc picked code that had already run under another name");
 }
 
-bool placements_update(struct thread *via, const site_list *sites, struct error *err)
+bool loaded_caches_update(struct thread *via, const site_list *sites, struct error *err)
 {
     struct program *program = program_of(via);
-    struct table_edit edit = {.via = via};
+    struct lookup_edit edit = {.via = via};
 
     forget_unloaded(&edit);
     array_each (site, sites)
         note_site(program, *site);
-    map_each (entry, &exact_program_of(program)->placements) {
-        struct placement *placement = entry->value;
-        if (placement->cache && placement->cache->version != version_of(program, placement))
-            retire(&edit, placement);
+    map_each (entry, &exact_program_of(program)->loaded_caches) {
+        struct loaded_cache *loaded = entry->value;
+        if (loaded->cache && loaded->cache->version != version_of(program, loaded))
+            retire(&edit, loaded);
     }
-    return table_commit(&edit, true, err);
+    return lookup_commit(&edit, true, err);
 }
 
 static extent_list copy_extents(const extent_list *list)
@@ -163,33 +172,33 @@ static extent_list copy_extents(const extent_list *list)
                          list->count};
 }
 
-void placements_copy(const struct exact_program *from, struct exact_program *to)
+void loaded_caches_copy(const struct exact_program *from, struct exact_program *to)
 {
-    map_each (entry, &from->placements) {
-        struct placement *placement = must_copy(entry->value, 1, sizeof *placement);
-        placement->extents = copy_extents(&placement->extents);
-        map_put(&to->placements, entry->key, placement);
+    map_each (entry, &from->loaded_caches) {
+        struct loaded_cache *loaded = must_copy(entry->value, 1, sizeof *loaded);
+        loaded->extents = copy_extents(&loaded->extents);
+        map_put(&to->loaded_caches, entry->key, loaded);
     }
     to->extents = copy_extents(&from->extents);
     map_each (entry, &from->returns)
         map_put(&to->returns, entry->key, to);
-    map_each (entry, &from->approached)
-        map_put(&to->approached, entry->key, to);
+    map_each (entry, &from->stub_entries)
+        map_put(&to->stub_entries, entry->key, to);
 }
 
-void placements_empty(struct exact_program *state)
+void loaded_caches_empty(struct exact_program *state)
 {
-    map_each (entry, &state->placements)
+    map_each (entry, &state->loaded_caches)
         drop_cache(entry->value);
     array_free(&state->extents);
     map_free(&state->returns);
-    map_free(&state->approached);
+    map_free(&state->stub_entries);
 }
 
-void placements_free(struct exact_program *state)
+void loaded_caches_free(struct exact_program *state)
 {
-    placements_empty(state);
-    map_each (entry, &state->placements)
+    loaded_caches_empty(state);
+    map_each (entry, &state->loaded_caches)
         free(entry->value);
-    map_free(&state->placements);
+    map_free(&state->loaded_caches);
 }

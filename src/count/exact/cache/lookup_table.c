@@ -1,6 +1,4 @@
-/* The table through which a program finds its translations. The only copy is the program's own, and
- * what is read from it only goes back there. */
-#include "count/exact/state.h"
+#include "lookup_table.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -12,40 +10,40 @@ struct table_page {
     size_t first_changed, last_changed;
 };
 
-bool table_open(struct thread *via, struct error *err)
+bool lookup_open(struct thread *via, const struct module *near, struct error *err)
 {
     struct program *program = program_of(via);
     struct exact_program *state = exact_program_of(program);
     struct space *space = program->space;
     struct code_buffer copy = {0};
-    bool ok = space_room_for_stub(space, &via->tracee, load_neighbour(space, space->modules.items),
-                                  TABLE_BYTES + ROOM_FOR_CODE, &copy.address, err);
+    bool ok = space_room_for_stub(space, &via->tracee, near, LOOKUP_BYTES + ROOM_FOR_CODE,
+                                  &copy.address, err);
 
     state->chain_end = copy.address;
-    state->miss = emit_trapdoor(&copy, true);
-    emit_jump_to_target(&copy);
+    state->miss = arch_emit_exit_stub(&copy, true);
+    arch_emit_jump_to_target(&copy);
     code_align(&copy, sizeof(uint64_t));
     state->table = code_here(&copy);
-    copy.bytes.items = must_resize(copy.bytes.items, copy.bytes.count + TABLE_BYTES, 1);
-    for (size_t slot = 0; slot < TABLE_SLOTS; slot++)
-        ((uint64_t *)(void *)(copy.bytes.items + copy.bytes.count))[slot] = state->chain_end;
-    copy.bytes.capacity = copy.bytes.count += TABLE_BYTES;
+
+    uint64_t *slots = (void *)code_extend(&copy, LOOKUP_BYTES);
+    for (size_t slot = 0; slot < LOOKUP_SLOTS; slot++)
+        slots[slot] = state->chain_end;
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
     code_buffer_free(&copy);
     return ok;
 }
 
 /* Only what has to change is written, as a child shares the rest with its parent. */
-bool table_reset(struct thread *via, struct error *err)
+bool lookup_reset(struct thread *via, struct error *err)
 {
-    struct table_edit edit = {.via = via};
+    struct lookup_edit edit = {.via = via};
 
-    for (uint64_t slot = 0; slot < TABLE_SLOTS; slot++)
-        table_exchange(&edit, slot, exact_program_of(program_of(via))->chain_end);
-    return table_commit(&edit, true, err);
+    for (uint64_t slot = 0; slot < LOOKUP_SLOTS; slot++)
+        lookup_exchange(&edit, slot, exact_program_of(program_of(via))->chain_end);
+    return lookup_commit(&edit, true, err);
 }
 
-static struct table_page *read_page(struct table_edit *edit, uint64_t number)
+static struct table_page *read_page(struct lookup_edit *edit, uint64_t number)
 {
     const struct program *program = program_of(edit->via);
     struct table_page *page = must_alloc(1, sizeof *page);
@@ -58,9 +56,9 @@ static struct table_page *read_page(struct table_edit *edit, uint64_t number)
     return page;
 }
 
-uint64_t table_exchange(struct table_edit *edit, uint64_t address, uint64_t entry)
+uint64_t lookup_exchange(struct lookup_edit *edit, uint64_t address, uint64_t entry)
 {
-    uint64_t number = address % TABLE_SLOTS / SLOTS_A_PAGE, slot = address % SLOTS_A_PAGE;
+    uint64_t number = address % LOOKUP_SLOTS / SLOTS_A_PAGE, slot = address % SLOTS_A_PAGE;
     struct table_page *page = map_get(&edit->pages, number);
 
     if (!page)
@@ -75,7 +73,7 @@ uint64_t table_exchange(struct table_edit *edit, uint64_t address, uint64_t entr
     return former;
 }
 
-bool table_commit(struct table_edit *edit, bool ok, struct error *err)
+bool lookup_commit(struct lookup_edit *edit, bool ok, struct error *err)
 {
     struct program *program = program_of(edit->via);
 
