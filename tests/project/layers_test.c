@@ -6,8 +6,8 @@
 
 #define X86_WORDS                                                                                  \
     "\\b(r[abcd]x|r[sd]i|r[sb]p|rip|r[89]|r1[0-5]|orig_rax|eflags|[fg]s[ _]base|int3|rdtscp?|"     \
-    "rdpmc|cpuid|user_regs_struct|__asm__|0xcc|0xe9|Zydis[A-Z]\\w*|__builtin_ia32\\w*|"            \
-    "(\\w+_)?X86_\\w+)\\b|\\\\x(cc|0f|48|65)"
+    "rdpmc|cpuid|user_regs_struct|0xcc|0xe9|Zydis[A-Z]\\w*|__builtin_ia32\\w*|"                    \
+    "(\\w+_)?X86_\\w+)\\b|\\\\x(cc|0f|48|65)|__asm__( volatile|\\(\"[a-z])"
 
 struct source {
     char *path; /* from the root */
