@@ -2,8 +2,8 @@
 #ifndef FNSTAT_COUNT_TRACER_SESSION_H
 #define FNSTAT_COUNT_TRACER_SESSION_H
 
+#include "count/tracer/blocking_calls/waits.h"
 #include "count/tracer/result/builder.h"
-#include "waits.h"
 
 enum task_state {
     TASK_NEWBORN, /* its parent has reported it, and it has yet to stop */
@@ -160,7 +160,7 @@ bool session_is_gathering(const struct session *session, const struct task *task
  * since the last call but that one thread paused, `paused` may be that thread; else it is 0. */
 void session_check_gathered(struct session *session, pid_t paused);
 
-/* ---- waiters.c ---- */
+/* ---- blocking_calls/waiters.c ---- */
 
 /* Before the process gets a SIGCHLD, which it may ignore. */
 void session_guard_waiters(struct session *session, pid_t pid);
@@ -185,7 +185,7 @@ const char *privileges_lost(pid_t pid);
 /* Makes the thread repeat the exec as soon as it is resumed. Detach it first. */
 bool privileges_exec_again(struct thread *thread, struct run *run, struct error *err);
 
-/* ---- tracers.c ---- */
+/* ---- other_tracers.c ---- */
 
 /* After a breakpoint. True if the task is to stay stopped, until session_resume_tracers. */
 bool session_hold_tracer(struct session *session, struct task *task);
@@ -193,7 +193,7 @@ void session_resume_tracers(struct session *session);
 /* At a child's first stop. True if it has been let go, and its task is no more. */
 bool session_give_up_child(struct session *session, struct task *child);
 
-/* ---- storms.c ---- */
+/* ---- signal_storms.c ---- */
 
 /* As a signal is passed on. Whether they have lately left the thread no time for anything else. */
 bool storm_has_stalled(struct task *task, uint64_t seen_ns);

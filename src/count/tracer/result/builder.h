@@ -4,7 +4,7 @@
 
 #include "count/engine.h"
 #include "count/tracer.h"
-#include "count/tracer/restarts.h"
+#include "count/tracer/blocking_calls/restarts.h"
 
 struct result_builder {
     struct run run; /* first, as the engines' callbacks get only this */

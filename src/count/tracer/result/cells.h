@@ -2,7 +2,7 @@
 #ifndef FNSTAT_COUNT_TRACER_RESULT_CELLS_H
 #define FNSTAT_COUNT_TRACER_RESULT_CELLS_H
 
-#include "count/tracer/restarts.h"
+#include "count/tracer/blocking_calls/restarts.h"
 #include "model/count_result.h"
 
 struct call_value *cells_of_call(const struct run *run, const struct restarts *restarts,

@@ -1,7 +1,7 @@
 /* The system calls that a wake-up ends even though no handler runs: signal(7) lists those that
  * fail with EINTR, and others return a short count. */
-#ifndef FNSTAT_COUNT_TRACER_BLOCKING_H
-#define FNSTAT_COUNT_TRACER_BLOCKING_H
+#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
+#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
 
 #include "arch/system_call.h"
 #include "count/engine.h"

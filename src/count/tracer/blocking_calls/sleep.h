@@ -1,6 +1,6 @@
 /* When a thread fell asleep. The scheduler knows, but only until the thread next runs. */
-#ifndef FNSTAT_COUNT_TRACER_SLEEP_H
-#define FNSTAT_COUNT_TRACER_SLEEP_H
+#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
+#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
 
 #include "arch/system_call.h"
 #include "linux/proc.h"

@@ -4,10 +4,10 @@
  * system calls again by itself, but some fail with EINTR or return a short count. We start those
  * again, follow them with system call stops, and end them when their first timeout would have.
  * Where it is not known when a wait began, it ends late and never early. */
-#ifndef FNSTAT_COUNT_TRACER_WAITS_H
-#define FNSTAT_COUNT_TRACER_WAITS_H
+#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_WAITS_H
+#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_WAITS_H
 
-#include "blocking.h"
+#include "calls.h"
 #include "linux/tracee/events.h"
 #include "sleep.h"
 

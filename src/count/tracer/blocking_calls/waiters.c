@@ -1,6 +1,6 @@
 /* Looking after the threads that are asleep in a call which a wake-up would end. An ignored signal
  * gives no warning, so we look now and then at when each fell asleep. */
-#include "session.h"
+#include "count/tracer/session.h"
 
 #include <sys/param.h>
 

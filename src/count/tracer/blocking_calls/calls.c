@@ -1,4 +1,4 @@
-#include "blocking.h"
+#include "calls.h"
 
 #include <errno.h>
 #include <fcntl.h>

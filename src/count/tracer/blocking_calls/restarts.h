@@ -1,8 +1,8 @@
 /* A system call that only tracing has woken is made again, and sleeps again. What that adds to the
  * kernel's events cannot be told from the program's own, so the open regions' counts are in doubt.
  */
-#ifndef FNSTAT_COUNT_TRACER_RESTARTS_H
-#define FNSTAT_COUNT_TRACER_RESTARTS_H
+#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
+#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
 
 #include "count/engine.h"
 
