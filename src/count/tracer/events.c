@@ -273,7 +273,7 @@ static bool on_stop(struct session *session, struct task *task, const struct tra
         task->is_suspended = false;
         session_adopt_strays(session, task);
         if (event->tid == thread->process->pid && event->tid != session->root.pid)
-            session_guard_waiters(session, proc_parent_of(event->tid));
+            session_follow_waiters(session, proc_parent_of(event->tid));
         return thread_stopped(thread, event->seen_ns, err) && thread_end(thread, err);
     default:
         return thread_stopped(thread, event->seen_ns, err);

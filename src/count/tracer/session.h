@@ -163,7 +163,7 @@ void session_check_gathered(struct session *session, pid_t paused);
 /* ---- blocking_calls/waiters.c ---- */
 
 /* Before the process gets a SIGCHLD, which it may ignore. */
-void session_guard_waiters(struct session *session, pid_t pid);
+void session_follow_waiters(struct session *session, pid_t pid);
 void session_note_deadline(struct session *session, const struct task *task);
 /* Does what is due. Returns when more is, or 0. */
 uint64_t session_tend_waiters(struct session *session);

@@ -29,7 +29,7 @@ static bool may_be_asleep(const struct task *task)
     return task->state == TASK_RUNNING && !task->is_suspended;
 }
 
-void session_guard_waiters(struct session *session, pid_t pid)
+void session_follow_waiters(struct session *session, pid_t pid)
 {
     struct waiters *waiters = &session->waiters;
     const struct task *leader = map_get(&session->tasks, (uint64_t)pid);

@@ -192,7 +192,7 @@ static void end_stop(struct wait *wait, struct thread *thread)
     wait->stopped_ns = 0;
 }
 
-/* A wait with no timeout is followed only for the sake of session_guard_waiters. */
+/* A wait with no timeout is followed only for the sake of session_follow_waiters. */
 bool wait_resuming(struct wait *wait, struct thread *thread, int signal)
 {
     end_stop(wait, thread);
