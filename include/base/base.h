@@ -299,6 +299,8 @@ struct folder;
 /* Makes it and its parents, or takes one that is empty. One that has files, or that another
  * process has claimed, is refused with `err->number` ENOTEMPTY. */
 struct folder *folder_claim(const char *path, struct error *err);
+/* Without slashes at its end. */
+const char *folder_path(const struct folder *folder);
 /* Makes it again if it has been removed since. */
 bool folder_restore(struct folder *folder, struct error *err);
 /* Removes those that it made, if they are still empty. Takes NULL. */

@@ -21,8 +21,11 @@ void json_close(struct json *json, char bracket);
 
 /* Takes any bytes. NULL is null. */
 void json_put_text(struct json *json, const char *key, const char *text);
-void json_put_texts(struct json *json, const char *key, const text_list *texts,
+void json_put_names(struct json *json, const char *key, const char *const *names, size_t count,
                     enum json_shape shape);
+/* The same for an array. */
+#define json_put_texts(json, key, texts, shape)                                                    \
+    json_put_names(json, key, (const char *const *)(texts)->items, (texts)->count, shape)
 void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_number(struct json *json, const char *key, uint64_t value);
 /* Null unless it is finite. */

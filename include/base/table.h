@@ -5,7 +5,7 @@
  *
  *     struct table table = {out, .style = TABLE_BORDERS};
  *     table_add_column(&table, "name", ALIGN_LEFT);
- *     table_each_row (row, &table, count)
+ *     for (size_t row; table_next_row(&table, count, &row);)
  *         table_add(&table, names[row]);
  */
 #ifndef FNSTAT_BASE_TABLE_H
@@ -49,9 +49,8 @@ struct table {
 /* Borrows the title. */
 void table_add_column(struct table *table, const char *title, enum alignment alignment);
 
-/* The body adds the row's cells, the same each time. It must not break out: the loop's end
- * finishes the table and frees it. */
-#define table_each_row(row, table, count) for (size_t(row); table_next_row(table, count, &(row));)
+/* For a loop whose body adds the row's cells, the same each time. It must not break out: the
+ * call that returns false finishes the table and frees it. */
 bool table_next_row(struct table *table, size_t count, size_t *row);
 
 void table_add(struct table *table, const char *text);

@@ -123,9 +123,6 @@ const char *result_ending_name(enum call_ending ending);
 /* Takes over `cells`. `parent` is NO_INDEX for a root. Returns the node's index. */
 uint32_t result_add_node(struct result *result, uint32_t parent, uint32_t region, uint64_t calls,
                          struct result_cell *cells);
-/* The node of the tree to which these counts belong. */
-const struct call_node *result_call_node(const struct result *result,
-                                         const struct result_node *counts);
 /* Writes the file format of docs/reference/output.md. A failed write shows on the stream. */
 void result_write_json(const struct result *result, FILE *out);
 /* The keys that a profile's export has too: those that start the file, and "host" and "objects". */

@@ -176,17 +176,12 @@ const char *profile_part_name(enum profile_part part);
 #define PROFILE_HEAD_FILE "profile.json"
 #define PROFILE_DATA_FILE "profile.data"
 
-struct profile_directory;
-
 /* Makes the directory, or takes an empty one; one with files in it is refused. NULL is a new one
- * under .fnstat, named for the time. Under sudo, what it makes is the invoking user's. */
-struct profile_directory *profile_directory_new(const char *path, struct error *err);
-const char *profile_directory_path(const struct profile_directory *directory);
+ * under .fnstat, named for the time. Under sudo, what it makes is the invoking user's.
+ * folder_release removes it again if nothing was saved. */
+struct folder *profile_directory_new(const char *path, struct error *err);
 /* One that fails profile_check is saved all the same, with a note. */
-bool profile_save(const struct profile *profile, struct profile_directory *directory,
-                  struct error *err);
-/* Removes it again if it made it and nothing was saved. Takes NULL. */
-void profile_directory_close(struct profile_directory *directory);
+bool profile_save(const struct profile *profile, struct folder *directory, struct error *err);
 
 /* Fills a zeroed profile, which the caller frees whatever happens. It checks all that is said
  * above, so users of a profile need not. */

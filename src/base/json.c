@@ -108,12 +108,12 @@ void json_put_text(struct json *json, const char *key, const char *text)
         put("null", json->out);
 }
 
-void json_put_texts(struct json *json, const char *key, const text_list *texts,
+void json_put_names(struct json *json, const char *key, const char *const *names, size_t count,
                     enum json_shape shape)
 {
     json_open(json, key, '[', shape);
-    array_each (text, texts)
-        json_put_text(json, NULL, *text);
+    for (size_t i = 0; i < count; i++)
+        json_put_text(json, NULL, names[i]);
     json_close(json, ']');
 }
 

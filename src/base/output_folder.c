@@ -138,6 +138,11 @@ struct folder *folder_claim(const char *path, struct error *err)
     return NULL;
 }
 
+const char *folder_path(const struct folder *folder)
+{
+    return folder->path;
+}
+
 bool folder_restore(struct folder *folder, struct error *err)
 {
     struct stat held, named;

@@ -53,7 +53,8 @@ static void write_toned(enum table_style style, const char *text, enum tone tone
     else if (style == TABLE_MARKDOWN && tone >= TONE_WARNING)
         fprintf(out, "**%s**", text);
     else
-        fputs_unlocked(text, out);
+        while (*text)
+            putc_unlocked(*text++, out);
 }
 
 void table_write_paragraph(enum table_style style, const char *label, enum tone tone,
@@ -99,7 +100,7 @@ static void repeat(char character, size_t count, FILE *out)
 }
 
 static void write_cell(const struct table *table, const struct table_column *column,
-                       const char *text, enum tone tone)
+                       const char *text, size_t width, enum tone tone)
 {
     bool is_first = column == table->columns.items, is_last = table->next_column == 0;
     bool has_bars = table->style != TABLE_PLAIN;
@@ -111,7 +112,7 @@ static void write_cell(const struct table *table, const struct table_column *col
         return;
     }
 
-    size_t width = text_width(text), padding = column->width - MIN(column->width, width);
+    size_t padding = column->width - MIN(column->width, width);
     size_t margin = has_bars ? 1 : is_first ? 0 : 2;
     if (has_bars)
         putc_unlocked('|', out);
@@ -125,18 +126,21 @@ static void write_cell(const struct table *table, const struct table_column *col
 void table_add_toned(struct table *table, const char *text, enum tone tone)
 {
     struct table_column *column = &table->columns.items[table->next_column];
-    bool is_safe = table->style != TABLE_MARKDOWN && text_is_printable(text);
-    char *escaped = is_safe ? NULL : safe_text(table->style, text);
-    const char *shown = escaped ? escaped : text;
+    const char *end = text;
+    char *escaped = NULL;
 
+    while (*end >= ' ' && *end <= '~') /* as nearly all text is, which saves looking twice */
+        end++;
+    if (table->style == TABLE_MARKDOWN || (*end && !text_is_printable(end)))
+        text = escaped = safe_text(table->style, text);
+
+    size_t width = *end || escaped ? text_width(text) : (size_t)(end - text);
     if (++table->next_column == table->columns.count)
         table->next_column = 0;
-    if (table->pass == PASS_WRITE) {
-        write_cell(table, column, shown, tone);
-    } else {
-        size_t width = text_width(shown), most = table->widest_column;
-        column->width = MAX(column->width, most ? MIN(width, most) : width);
-    }
+    if (table->pass == PASS_WRITE)
+        write_cell(table, column, text, width, tone);
+    else if (width > column->width)
+        column->width = table->widest_column ? MIN(width, table->widest_column) : width;
     free(escaped);
 }
 

@@ -69,8 +69,7 @@ bool publish_profile(const struct profile *profile, const char *directory, const
 }
 
 /* A second signal would otherwise leave the data without its head. */
-static bool save_whole(const struct profile *profile, struct profile_directory *directory,
-                       struct error *err)
+static bool save_whole(const struct profile *profile, struct folder *directory, struct error *err)
 {
     supervisor_block_events(true);
 
@@ -79,13 +78,12 @@ static bool save_whole(const struct profile *profile, struct profile_directory *
     return is_saved;
 }
 
-bool publish_new_profile(const struct profile *profile, struct profile_directory *directory,
-                         struct error *err)
+bool publish_new_profile(const struct profile *profile, struct folder *directory, struct error *err)
 {
     struct error second;
 
     if (save_whole(profile, directory, err))
-        return publish_profile(profile, profile_directory_path(directory), NULL, err);
+        return publish_profile(profile, folder_path(directory), NULL, err);
     (void)print_summary(profile, NULL, &second);
     return false;
 }

@@ -13,7 +13,7 @@ bool publish_profile(const struct profile *profile, const char *directory, const
 bool publish_as(profile_writer *format, const struct profile *profile, const char *path,
                 struct error *err);
 /* Saves it first. If that fails, as on a full disk, there is still the summary. */
-bool publish_new_profile(const struct profile *profile, struct profile_directory *directory,
+bool publish_new_profile(const struct profile *profile, struct folder *directory,
                          struct error *err);
 
 #endif

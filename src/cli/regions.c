@@ -192,7 +192,7 @@ static void print_rows(const char *object, const row_array *rows)
     table_add_column(&table, "object", ALIGN_LEFT);
     table_add_column(&table, "file:line", ALIGN_LEFT);
     table_add_column(&table, "inline sites", ALIGN_RIGHT);
-    table_each_row (index, &table, rows->count) {
+    for (size_t index; table_next_row(&table, rows->count, &index);) {
         const struct row *row = &rows->items[index];
         const struct body *body = row->bodies[row->body_count - 1];
 

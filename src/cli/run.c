@@ -179,7 +179,7 @@ static bool check_libraries(const struct sample_request *request, struct error *
                            err);
 }
 
-static int sample_into(const struct sample_request *request, struct profile_directory *directory)
+static int sample_into(const struct sample_request *request, struct folder *directory)
 {
     struct profile profile = {0};
     struct error run_error, err;
@@ -198,7 +198,7 @@ static int sample_under_supervisor(void *context)
 {
     struct settings *settings = context;
     ARRAY(struct region *) regions = {0};
-    struct profile_directory *directory = NULL;
+    struct folder *directory = NULL;
     struct error err;
     bool ok = true;
 
@@ -212,7 +212,7 @@ static int sample_under_supervisor(void *context)
     directory = ok ? profile_directory_new(settings->directory, &err) : NULL;
 
     int status = directory ? sample_into(&settings->request, directory) : say_failure(&err);
-    profile_directory_close(directory);
+    folder_release(directory);
     array_each (region, &regions)
         region_free(*region);
     array_free(&regions);

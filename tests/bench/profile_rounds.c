@@ -58,10 +58,10 @@ static void save_large(uint64_t samples)
     add_samples(&profile, samples);
 
     trial_run(&removal, "rm -rf " DIRECTORY);
-    struct profile_directory *directory = profile_directory_new(DIRECTORY, &error);
+    struct folder *directory = profile_directory_new(DIRECTORY, &error);
     if (!directory || !profile_save(&profile, directory, &error))
         errx(EXIT_FAILURE, "%s", error.text);
-    profile_directory_close(directory);
+    folder_release(directory);
     profile_free(&profile);
 }
 

@@ -244,10 +244,10 @@ static void a_later_releases_column_is_passed_over_but_none_may_come_twice(void 
 
 /* ---- Making the directory ---- */
 
-static struct profile_directory *claim(const char *path)
+static struct folder *claim(const char *path)
 {
     struct error err;
-    struct profile_directory *directory = profile_directory_new(path, &err);
+    struct folder *directory = profile_directory_new(path, &err);
 
     if (!directory)
         fail_msg("%s", err.text);
@@ -262,14 +262,14 @@ static void assert_not_claimed(const char *name, const char *message)
     assert_contains(err.text, message);
 }
 
-static bool save_into(struct profile_directory *directory, struct error *err)
+static bool save_into(struct folder *directory, struct error *err)
 {
     struct made_profile made;
 
     made_begin(&made, MS);
     bool ok = profile_save(made_finish(&made), directory, err);
     profile_free(&made.profile);
-    profile_directory_close(directory);
+    folder_release(directory);
     return ok;
 }
 
@@ -281,26 +281,26 @@ static void a_directory_with_files_or_in_use_is_refused(void **state)
     assert_not_claimed("plain", "Not a directory");
     assert_not_claimed("plain/below", "Not a directory");
 
-    struct profile_directory *first = claim(scratch_path("empty//"));
-    assert_string_equal(profile_directory_path(first), scratch_path("empty"));
+    struct folder *first = claim(scratch_path("empty//"));
+    assert_string_equal(folder_path(first), scratch_path("empty"));
     assert_not_claimed("empty", "another process is writing there");
-    profile_directory_close(first);
+    folder_release(first);
     shell_ok("test -d empty");
 }
 
 static void what_was_made_for_nothing_is_removed(void **state)
 {
-    struct profile_directory *directory = claim(scratch_path("new/and/deep"));
+    struct folder *directory = claim(scratch_path("new/and/deep"));
 
     (void)state;
     shell_ok("test -d new/and/deep");
-    profile_directory_close(directory);
+    folder_release(directory);
     shell_ok("test ! -e new");
 }
 
 static void runs_in_one_second_get_different_names(void **state)
 {
-    struct profile_directory *directories[4];
+    struct folder *directories[4];
     struct error err;
 
     (void)state;
@@ -323,7 +323,7 @@ static void where_no_directory_can_be_made_the_remedy_is_named(void **state)
 
 static void a_directory_that_the_program_removed_is_made_again(void **state)
 {
-    struct profile_directory *directory = claim(scratch_path("cleaned/out"));
+    struct folder *directory = claim(scratch_path("cleaned/out"));
     struct error err;
 
     (void)state;
@@ -334,7 +334,7 @@ static void a_directory_that_the_program_removed_is_made_again(void **state)
 
 static void a_directory_that_another_took_the_place_of_is_left_alone(void **state)
 {
-    struct profile_directory *directory = claim(scratch_path("replaced"));
+    struct folder *directory = claim(scratch_path("replaced"));
     struct error err;
 
     (void)state;

@@ -201,11 +201,11 @@ struct profile *made_finish(struct made_profile *made)
 void made_write(const struct profile *profile, const char *name)
 {
     struct error err;
-    struct profile_directory *directory = profile_directory_new(scratch_path(name), &err);
+    struct folder *directory = profile_directory_new(scratch_path(name), &err);
 
     if (!directory || !profile_save(profile, directory, &err))
         fail_msg("%s", err.text);
-    profile_directory_close(directory);
+    folder_release(directory);
 }
 
 void made_save(struct made_profile *made, const char *name)

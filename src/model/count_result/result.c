@@ -36,12 +36,6 @@ uint32_t result_add_node(struct result *result, uint32_t parent, uint32_t region
     return node;
 }
 
-const struct call_node *result_call_node(const struct result *result,
-                                         const struct result_node *counts)
-{
-    return &result->tree.nodes.items[counts - result->node_counts.items];
-}
-
 static void doubt_cell(struct result_cell *cell, const char *reason)
 {
     cell->is_repeatable = false;

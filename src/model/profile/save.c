@@ -4,95 +4,55 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 enum { MOST_RUNS_IN_A_SECOND = 1000 };
 
-struct profile_directory {
-    char *path;
-    struct folder *folder;
-};
-
-static struct output *open_file(const struct profile_directory *directory, const char *name,
-                                struct error *err)
+static struct output *open_file(const struct folder *directory, const char *name, struct error *err)
 {
-    char *path = text_format("%s/%s", directory->path, name);
+    char *path = text_format("%s/%s", folder_path(directory), name);
     struct output *output = output_open(path, err);
 
     free(path);
     return output;
 }
 
-static bool claim_named(struct profile_directory *directory, const char *path, struct error *err)
-{
-    size_t length = strlen(path);
-
-    while (length > 1 && path[length - 1] == '/')
-        length--;
-    free(directory->path);
-    directory->path = text_format("%.*s", (int)length, path);
-    directory->folder = folder_claim(directory->path, err);
-    return directory->folder != NULL;
-}
-
-static bool claim_by_time(struct profile_directory *directory, struct error *err)
+static struct folder *claim_by_time(struct error *err)
 {
     time_t now = time(NULL);
     struct tm local;
     char first[64];
 
     if (!localtime_r(&now, &local) ||
-        !strftime(first, sizeof first, ".fnstat/run_%Y%m%d_%H%M%S", &local))
-        return error_set(err, "cannot name a directory for the time; name one with -o");
+        !strftime(first, sizeof first, ".fnstat/run_%Y%m%d_%H%M%S", &local)) {
+        error_set(err, "cannot name a directory for the time; name one with -o");
+        return NULL;
+    }
 
-    bool ok = claim_named(directory, first, err);
-    for (int copy = 2; !ok && err->number == ENOTEMPTY && copy <= MOST_RUNS_IN_A_SECOND; copy++) {
+    struct folder *directory = folder_claim(first, err);
+    for (int copy = 2; !directory && err->number == ENOTEMPTY && copy <= MOST_RUNS_IN_A_SECOND;
+         copy++) {
         char *path = text_format("%s_%d", first, copy);
-        ok = claim_named(directory, path, err);
+        directory = folder_claim(path, err);
         free(path);
     }
-    return ok;
+    return directory;
 }
 
-struct profile_directory *profile_directory_new(const char *path, struct error *err)
+struct folder *profile_directory_new(const char *path, struct error *err)
 {
-    struct profile_directory *directory = must_alloc(1, sizeof *directory);
+    struct folder *directory = path ? folder_claim(path, err) : claim_by_time(err);
+    /* That it cannot be written is better known before the run than after. */
+    struct output *trial = directory ? open_file(directory, PROFILE_HEAD_FILE, err) : NULL;
 
-    if (path ? claim_named(directory, path, err) : claim_by_time(directory, err)) {
-        /* That it cannot be written is better known before the run than after. */
-        struct output *trial = open_file(directory, PROFILE_HEAD_FILE, err);
-        if (trial) {
-            output_close(trial);
-            return directory;
-        }
+    if (trial) {
+        output_close(trial);
+        return directory;
     }
     if (!path && err->number)
         error_append(err, "; choose another with -o DIR");
-    profile_directory_close(directory);
+    folder_release(directory);
     return NULL;
-}
-
-const char *profile_directory_path(const struct profile_directory *directory)
-{
-    return directory->path;
-}
-
-void profile_directory_close(struct profile_directory *directory)
-{
-    if (!directory)
-        return;
-    folder_release(directory->folder);
-    free(directory->path);
-    free(directory);
-}
-
-static struct gzip_totals write_data(const struct profile *profile, FILE *out)
-{
-    struct gzip *gzip = gzip_new(out);
-
-    columns_write(profile, gzip);
-    return gzip_finish(gzip);
 }
 
 static void write_head(const struct profile *profile, const struct gzip_totals *data, FILE *out)
@@ -112,22 +72,24 @@ static void write_head(const struct profile *profile, const struct gzip_totals *
     json_close(&json, '}');
 }
 
-bool profile_save(const struct profile *profile, struct profile_directory *directory,
-                  struct error *err)
+bool profile_save(const struct profile *profile, struct folder *directory, struct error *err)
 {
     struct output *data = NULL, *head = NULL;
     struct error flaw;
-    bool ok = folder_restore(directory->folder, err);
+    bool ok = folder_restore(directory, err);
 
     if (ok)
         data = open_file(directory, PROFILE_DATA_FILE, err);
     if (data)
         head = open_file(directory, PROFILE_HEAD_FILE, err);
     if (head) {
-        struct gzip_totals totals = write_data(profile, output_stream(data));
+        struct gzip *gzip = gzip_new(output_stream(data));
+        columns_write(profile, gzip);
+
+        struct gzip_totals totals = gzip_finish(gzip);
         write_head(profile, &totals, output_stream(head));
         if (!profile_check(profile, &flaw) || !sizes_check(&totals, &flaw))
-            say_note("fnstat report will refuse %s: %s", directory->path, flaw.text);
+            say_note("fnstat report will refuse %s: %s", folder_path(directory), flaw.text);
     }
     /* The head comes last, so a directory that has one is whole. */
     ok = head && output_flush(head, err) && output_commit(data, err) && output_commit(head, err);

@@ -137,7 +137,8 @@ static void write_table(const struct writer *writer)
         qsort(rows, count, sizeof *rows, compare_urgency);
         count = MOST_MARKDOWN_ROWS;
     }
-    table_each_row(row, &table, count) add_row(&table, rows[row], has_intervals);
+    for (size_t row; table_next_row(&table, count, &row);)
+        add_row(&table, rows[row], has_intervals);
     if (count < comparison->changes.count)
         say(writer, NULL, TONE_PLAIN, "%zu more rows: the plain table and --json have all.",
             comparison->changes.count - count);
@@ -156,8 +157,7 @@ static void write_functions(const struct writer *writer)
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         table_add_column(&table, numbers[i], ALIGN_RIGHT);
     table_add_column(&table, "verdict", ALIGN_LEFT);
-    table_each_row(row, &table, count)
-    {
+    for (size_t row; table_next_row(&table, count, &row);) {
         const struct function_change *function = &comparison->functions.items[row];
 
         table_add(&table, function->name);

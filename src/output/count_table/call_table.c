@@ -12,7 +12,7 @@ void count_table_write_call(const struct result *result, const char *region,
 
     table_add_column(&table, "Event", ALIGN_LEFT);
     table_add_column(&table, title, ALIGN_LEFT);
-    table_each_row (event, &table, result->events.count) {
+    for (size_t event; table_next_row(&table, result->events.count, &event);) {
         table_add(&table, result->events.items[event].name);
         cell_add(&table, call_cell(result, call, event), options);
     }

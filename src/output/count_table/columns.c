@@ -229,12 +229,11 @@ struct cell column_cell(const struct result *result, const struct column *column
                         const struct line *line)
 {
     const struct result_row *row = line->row;
-    unsigned depth = line->node ? result_call_node(result, line->node)->depth : 0;
 
     switch (column->field) {
     case FIELD_REGION:
         return (struct cell){.text = row->name,
-                             .indent = INDENT_WIDTH * MIN(depth, DEEPEST_INDENT)};
+                             .indent = INDENT_WIDTH * MIN(line->depth, DEEPEST_INDENT)};
     case FIELD_COUNT:
         return line->call ? call_cell(result, line->call, column->event)
                           : statistic_cell(result, line, column->event, FIELD_TOTAL);
@@ -255,7 +254,7 @@ struct cell column_cell(const struct result *result, const struct column *column
     case FIELD_ENDING:
         return (struct cell){.text = result_ending_name(line->call->ending)};
     case FIELD_DEPTH:
-        return (struct cell){.number = depth};
+        return (struct cell){.number = line->depth};
     case FIELD_EXIT_STATUS:
         return (struct cell){.number = (uint64_t)result->exit_status};
     case FIELD_CRASHED_CHILDREN:

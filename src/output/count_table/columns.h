@@ -44,7 +44,8 @@ struct line {
     const struct result_row *row;
     const struct result_call *call; /* with ROWS_OF_CALLS */
     const struct result_node *node; /* with ROWS_OF_TREE */
-    size_t event;                   /* with stats */
+    uint32_t depth;                 /* likewise */
+    uint32_t event;                 /* with stats */
 };
 
 /* The names of those of its row's counts that are estimates. The caller frees it. */

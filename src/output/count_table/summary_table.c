@@ -19,7 +19,8 @@ struct summary {
 static struct line line_of_node(const struct result *result, uint32_t node)
 {
     return (struct line){.row = &result->regions.items[result->tree.nodes.items[node].label],
-                         .node = &result->node_counts.items[node]};
+                         .node = &result->node_counts.items[node],
+                         .depth = result->tree.nodes.items[node].depth};
 }
 
 static bool is_idle(const struct result *result, const struct result_row *row)
@@ -41,7 +42,7 @@ static void list_rows(struct summary *summary, const result_rows *rows)
             summary->idle_count++;
             continue;
         }
-        for (size_t event = 0; event < lines_per_row; event++)
+        for (uint32_t event = 0; event < lines_per_row; event++)
             array_push(&summary->lines, (struct line){.row = row, .event = event});
     }
     map_free(&named);
@@ -200,7 +201,7 @@ static void move_heaviest_nodes_first(struct summary *summary, size_t count)
     uint64_t *weight_at_depth = must_alloc(summary->lines.count, sizeof *weight_at_depth);
 
     for (size_t i = 0; i < summary->lines.count; i++) {
-        uint32_t depth = result_call_node(result, lines[i].node)->depth;
+        uint32_t depth = lines[i].depth;
         uint64_t ceiling = depth ? weight_at_depth[depth - 1] : UINT64_MAX;
         weight_at_depth[depth] = MIN(lines[i].node->cells[event].total, ceiling);
         weighed[i] = (struct weighed_line){weight_at_depth[depth], i};
@@ -233,7 +234,7 @@ static void write_lines(const struct summary *summary, FILE *out)
 
     array_each (column, &summary->columns)
         table_add_column(&table, column->name, ALIGN_LEFT);
-    table_each_row (row, &table, summary->lines.count) {
+    for (size_t row; table_next_row(&table, summary->lines.count, &row);) {
         const struct line *line = &summary->lines.items[row];
 
         array_each (column, &summary->columns) {

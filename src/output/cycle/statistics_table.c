@@ -50,7 +50,8 @@ void cycle_write_summary(const struct cycle_summary *summary, FILE *out)
     table_add_column(&table, "", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         table_add_column(&table, titles[i], ALIGN_RIGHT);
-    table_each_row(row, &table, count) add_row(&table, &summary->columns.items[row]);
+    for (size_t row; table_next_row(&table, count, &row);)
+        add_row(&table, &summary->columns.items[row]);
     if (count < summary->columns.count)
         fprintf(out, "and %zu more, which are in the TSV\n", summary->columns.count - count);
 }

@@ -29,22 +29,28 @@ static const uint32_t band_edges[] = {1, 50, 100, 200, 500, 1000, 2000};
 
 /* ---- Faults ---- */
 
-static void put_mapping(struct json *json, const struct profile *profile, uint32_t mapping)
+enum subject { FUNCTION, MAPPING };
+
+static const char *const subject_keys[] = {[FUNCTION] = "by_function", [MAPPING] = "by_mapping"};
+
+static void put_subject(struct json *json, const struct profile *profile, enum subject subject,
+                        uint64_t index)
 {
-    json_put_text(json, "name", profile->mappings.items[mapping]);
+    if (subject == FUNCTION)
+        export_name(json, profile, (uint32_t)index);
+    else
+        json_put_text(json, "name", profile->mappings.items[index]);
 }
 
-typedef void put_subject(struct json *json, const struct profile *profile, uint32_t index);
-
 /* Frees the sums. */
-static void export_ranked(struct json *json, const char *key, const struct profile *profile,
-                          struct sums *sums, put_subject *put)
+static void export_ranked(struct json *json, const struct profile *profile, enum subject subject,
+                          struct sums *sums)
 {
     sums_rank(sums);
-    json_open(json, key, '[', JSON_LINES);
+    json_open(json, subject_keys[subject], '[', JSON_LINES);
     array_each (row, &sums->rows) {
         json_open(json, NULL, '{', JSON_ONE_LINE);
-        put(json, profile, (uint32_t)row->key);
+        put_subject(json, profile, subject, row->key);
         json_put_number(json, "count", row->amount);
         json_close(json, '}');
     }
@@ -66,8 +72,8 @@ void export_faults(struct json *json, const struct profile *profile)
     }
     json_open(json, "faults", '{', JSON_LINES);
     json_put_number(json, "count", count);
-    export_ranked(json, "by_function", profile, &by_function, export_name);
-    export_ranked(json, "by_mapping", profile, &by_mapping, put_mapping);
+    export_ranked(json, profile, FUNCTION, &by_function);
+    export_ranked(json, profile, MAPPING, &by_mapping);
     json_close(json, '}');
 }
 
@@ -129,41 +135,29 @@ static void put_bands(struct json *json, const struct access_sum *sum)
     json_close(json, ']');
 }
 
-static uint32_t function_of(const struct profile *profile, const struct profile_access *access)
-{
-    return profile_leaf(profile, access->stack);
-}
-
-static uint32_t mapping_of(const struct profile *profile, const struct profile_access *access)
-{
-    (void)profile;
-    return access->mapping;
-}
-
-static void export_accesses_by(struct json *json, const char *key, const struct profile *profile,
-                               uint32_t (*subject_of)(const struct profile *,
-                                                      const struct profile_access *),
-                               put_subject *put)
+static void export_accesses_by(struct json *json, const struct profile *profile,
+                               enum subject subject)
 {
     struct sums ranking = {0};
     struct map details = {0};
 
     array_each (access, &profile->accesses) {
-        uint32_t subject = subject_of(profile, access);
+        uint32_t index =
+            subject == FUNCTION ? profile_leaf(profile, access->stack) : access->mapping;
 
-        sums_add(&ranking, subject, 1);
-        if (!map_get(&details, subject))
-            map_put(&details, subject, must_alloc(1, sizeof(struct access_sum)));
-        add_access(map_get(&details, subject), &access->access);
+        sums_add(&ranking, index, 1);
+        if (!map_get(&details, index))
+            map_put(&details, index, must_alloc(1, sizeof(struct access_sum)));
+        add_access(map_get(&details, index), &access->access);
     }
     sums_rank(&ranking);
 
-    json_open(json, key, '[', JSON_LINES);
+    json_open(json, subject_keys[subject], '[', JSON_LINES);
     array_each (row, &ranking.rows) {
         struct access_sum *sum = map_get(&details, row->key);
 
         json_open(json, NULL, '{', JSON_ONE_LINE);
-        put(json, profile, (uint32_t)row->key);
+        put_subject(json, profile, subject, row->key);
         put_sum(json, sum);
         json_close(json, '}');
         free(sum);
@@ -210,8 +204,8 @@ void export_accesses(struct json *json, const struct profile *profile)
     json_put_number(json, "period", profile->access_period);
     put_sum(json, &all);
     put_bands(json, &all);
-    export_accesses_by(json, "by_function", profile, function_of, export_name);
-    export_accesses_by(json, "by_mapping", profile, mapping_of, put_mapping);
+    export_accesses_by(json, profile, FUNCTION);
+    export_accesses_by(json, profile, MAPPING);
     export_access_timeline(json, profile);
     json_close(json, '}');
 }

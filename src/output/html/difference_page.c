@@ -57,7 +57,7 @@ void html_write_difference(const struct profile *base, const char *base_name,
     facts_open(&facts);
     put_side(&facts.json, "base", base, base_name);
     put_side(&facts.json, "new", changed, changed_name);
-    facts_put_names(&facts.json, "functions", distinct.items, distinct.count);
+    json_put_texts(&facts.json, "functions", &distinct, JSON_ONE_LINE);
 
     document_begin(out, "difference");
     document_put_facts(out, &facts);

@@ -1,18 +1,13 @@
 #include "document.h"
 
+#include "asm/embed.h"
+
 #include <zlib.h>
 
-#define EMBED(symbol, file)                                                                        \
-    __asm__(".pushsection .rodata\n"                                                               \
-            ".globl " #symbol "\n" #symbol ": .incbin \"" PAGE_FOLDER "/" file "\"\n"              \
-            ".byte 0\n"                                                                            \
-            ".popsection\n");                                                                      \
-    extern const char(symbol)[]
-
-EMBED(page_script, "all.js");
-EMBED(page_script_sum, "all.js.sha256");
-EMBED(page_style, "all.css");
-EMBED(page_style_sum, "all.css.sha256");
+EMBED_FILE(page_script, PAGE_FOLDER "/all.js");
+EMBED_FILE(page_script_sum, PAGE_FOLDER "/all.js.sha256");
+EMBED_FILE(page_style, PAGE_FOLDER "/all.css");
+EMBED_FILE(page_style_sum, PAGE_FOLDER "/all.css.sha256");
 
 static void write_base64(FILE *out, const uint8_t *bytes, size_t size)
 {
@@ -72,7 +67,7 @@ static void put_part(FILE *out, const char *name, size_t width, const void *byte
     uint8_t *packed = must_alloc(packed_size, 1);
 
     if (compress(packed, &packed_size, bytes, size) != Z_OK)
-        abort(); /* for want of memory, as must_alloc does */
+        memory_run_out(); /* nothing else can fail */
     fprintf(out, "<script type=\"text/plain\" data-name=\"%s\" data-width=\"%zu\">", name, width);
     write_base64(out, packed, packed_size);
     fputs("</script>\n", out);

@@ -1,15 +1,5 @@
 #include "facts.h"
 
-#include <string.h>
-
-void facts_put_names(struct json *json, const char *key, const char *const *names, size_t count)
-{
-    json_open(json, key, '[', JSON_ONE_LINE);
-    for (size_t i = 0; i < count; i++)
-        json_put_text(json, NULL, names[i]);
-    json_close(json, ']');
-}
-
 static void put_machine(struct json *json, const struct result_machine *machine)
 {
     json_open(json, "machine", '{', JSON_ONE_LINE);
@@ -56,24 +46,17 @@ void facts_put_run(struct json *json, const struct profile *profile)
 /* The commands all end with the program's arguments, which may be long, and so are written once. */
 static void put_commands(struct json *json, const struct profile *profile, const uint32_t *order)
 {
-    struct profile bare = *profile;
-    char *ending = NULL;
+    char *ending = measure_command_ending(profile);
 
-    bare.command.count = profile->command.count > 0;
     json_open(json, "measureBeginnings", '[', JSON_ONE_LINE);
     for (size_t i = 0; i < profile->functions.count; i++) {
-        char *beginning = profile_measure_command(&bare, order[i]);
+        char *beginning = measure_command_beginning(profile, order[i]);
 
         json_put_text(json, NULL, beginning);
-        if (beginning && !ending) {
-            char *whole = profile_measure_command(profile, order[i]);
-            ending = text_copy(whole + strlen(beginning));
-            free(whole);
-        }
         free(beginning);
     }
     json_close(json, ']');
-    json_put_text(json, "measureEnding", ending ? ending : "");
+    json_put_text(json, "measureEnding", ending);
     free(ending);
 }
 
@@ -124,6 +107,6 @@ void facts_put_accesses(struct json *json, const struct profile *profile)
     json_put_text(json, "accessSource", profile->access_source);
     json_put_number(json, "accessPeriod", profile->access_period);
     json_put_number(json, "accessQuantumNs", profile->access_quantum_ns);
-    facts_put_names(json, "accessLevels", levels, COUNT_OF(levels));
-    facts_put_names(json, "accessTlbs", tlbs, COUNT_OF(tlbs));
+    json_put_names(json, "accessLevels", levels, COUNT_OF(levels), JSON_ONE_LINE);
+    json_put_names(json, "accessTlbs", tlbs, COUNT_OF(tlbs), JSON_ONE_LINE);
 }

@@ -5,7 +5,6 @@
 #include "document.h"
 #include "output/wording.h"
 
-void facts_put_names(struct json *json, const char *key, const char *const *names, size_t count);
 /* What was run, where and how. */
 void facts_put_run(struct json *json, const struct profile *profile);
 /* `order` lists the functions as the page numbers them. */

@@ -71,40 +71,17 @@ static const char *cause_of(const struct metric_value *value)
     return text_ends_with(value->reason, " was not counted") ? "not counted" : value->reason;
 }
 
-static bool share_a_cause(const struct metric_value *a, const struct metric_value *b)
-{
-    return a->certainty == b->certainty && strcmp(cause_of(a), cause_of(b)) == 0;
-}
-
-/* Writes nothing unless `first` is the first with its cause. */
-static void write_cause(const metric_values *values, const struct metric_value *first,
-                        const struct screen *screen)
-{
-    char *titles = NULL;
-    size_t count = 0;
-
-    array_each (value, values)
-        if (value < first && share_a_cause(value, first))
-            return;
-    array_each (value, values)
-        if (share_a_cause(value, first) && count++ < MOST_NAMED)
-            text_append(&titles, "%s%s", value == first ? "" : ", ", value->metric->title);
-    if (count > MOST_NAMED)
-        text_append(&titles, " and %zu more", count - MOST_NAMED);
-    screen_paragraph(screen, first->certainty == VALUE_MISSING ? "  n/a " : "  ~   ", "%s: %s",
-                     titles, cause_of(first));
-    free(titles);
-}
-
 void summarise_metrics(const struct profile *profile, const struct screen *screen)
 {
     metric_values values = {0};
+    gap_list gaps = {0};
 
     metric_compute_all(&profile->counts, &values);
     screen_heading(screen, profile->regions.count ? "Overview (whole program)" : "Overview");
     write_grid(profile, &values, screen);
     array_each (value, &values)
         if (value->certainty != VALUE_MEASURED)
-            write_cause(&values, value, screen);
+            array_push(&gaps, {value->metric->title, cause_of(value), value->certainty});
+    screen_explain_gaps(screen, &gaps, MOST_NAMED);
     array_free(&values);
 }

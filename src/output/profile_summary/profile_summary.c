@@ -100,7 +100,7 @@ static void write_hotspots(const struct profile *profile, const struct function_
     table_add_column(&table, "time", ALIGN_RIGHT);
     table_add_column(&table, "function", ALIGN_LEFT);
     table_add_column(&table, "object", ALIGN_LEFT);
-    table_each_row (row, &table, hottest->count)
+    for (size_t row; table_next_row(&table, hottest->count, &row);)
         add_hotspot(&table, profile, hottest->items[row], costs[hottest->items[row]]);
     if (profile->samples.count < FEW_SAMPLES)
         screen_paragraph(
@@ -120,44 +120,22 @@ static void write_observations(const struct profile *profile, const struct scree
     text_list_free(&observations);
 }
 
-static bool is_missing_because(const struct profile *profile, size_t part, const char *why)
-{
-    return profile->why_missing[part] && strcmp(profile->why_missing[part], why) == 0;
-}
-
-/* Writes nothing unless `first` is the first part that is missing for its reason. */
-static void write_missing(const struct profile *profile, size_t first, const struct screen *screen)
-{
-    const char *why = profile->why_missing[first];
-    char *titles = NULL;
-
-    for (size_t part = 0; part < first; part++)
-        if (is_missing_because(profile, part, why))
-            return;
-    for (size_t part = first; part < PROFILE_PARTS; part++)
-        if (is_missing_because(profile, part, why))
-            text_append(&titles, "%s%s", part == first ? "" : ", ", part_titles[part]);
-    screen_paragraph(screen, "  n/a ", "%s: %s", titles, why);
-    free(titles);
-}
-
 static void write_notes(const struct profile *profile, const struct screen *screen)
 {
     size_t shown = MIN(profile->notes.count, (size_t)MOST_NOTES);
-    bool has_any = shown > 0;
+    gap_list gaps = {0};
 
     for (size_t part = 0; part < PROFILE_PARTS; part++)
-        has_any |= profile->why_missing[part] != NULL;
-    if (has_any)
+        if (profile->why_missing[part])
+            array_push(&gaps, {part_titles[part], profile->why_missing[part], VALUE_MISSING});
+    if (shown || gaps.count)
         screen_heading(screen, "Notes");
     for (size_t i = 0; i < shown; i++)
         screen_paragraph(screen, "  - ", "%s", profile->notes.items[i]);
     if (shown < profile->notes.count)
         screen_paragraph(screen, "  - ", "%zu more are in the report.",
                          profile->notes.count - shown);
-    for (size_t part = 0; part < PROFILE_PARTS; part++)
-        if (profile->why_missing[part])
-            write_missing(profile, part, screen);
+    screen_explain_gaps(screen, &gaps, PROFILE_PARTS);
 }
 
 /* Beside a far hotter function that cannot be measured, such as a JIT's, one is no hotspot. */
@@ -171,7 +149,7 @@ static char *suggest_command(const struct profile *profile, const struct functio
         if (costs[*function].self * FAR_HOTTER < passed_over)
             break;
 
-        char *command = profile_measure_command(profile, *function);
+        char *command = measure_command_beginning(profile, *function);
         if (command)
             return command;
         if (strcmp(profile->functions.items[*function].name, PROFILE_KERNEL) != 0)
@@ -184,7 +162,8 @@ static char *suggest_command(const struct profile *profile, const struct functio
 static void write_next_steps(const struct profile *profile, const struct function_cost *costs,
                              const function_list *hottest, const char *page_path, FILE *out)
 {
-    char *command = suggest_command(profile, costs, hottest);
+    char *command = suggest_command(profile, costs, hottest),
+         *ending = measure_command_ending(profile);
 
     if (page_path || command)
         fputc('\n', out);
@@ -194,7 +173,9 @@ static void write_next_steps(const struct profile *profile, const struct functio
         free(shown);
     }
     if (command)
-        fprintf(out, "To count the calls and cost of a hotspot exactly:\n  %s\n", command);
+        fprintf(out, "To count the calls and cost of a hotspot exactly:\n  %s%s\n", command,
+                ending);
+    free(ending);
     free(command);
 }
 

@@ -63,3 +63,27 @@ void screen_paragraph(const struct screen *screen, const char *lead, const char 
     }
     free(shown);
 }
+
+void screen_explain_gaps(const struct screen *screen, gap_list *gaps, size_t most_named)
+{
+    array_each (first, gaps) {
+        char *titles = NULL;
+        size_t count = 0;
+
+        array_each (gap, gaps) {
+            if (!gap->title || gap->certainty != first->certainty ||
+                strcmp(gap->cause, first->cause) != 0)
+                continue;
+            if (count++ < most_named)
+                text_append(&titles, "%s%s", titles ? ", " : "", gap->title);
+            gap->title = NULL; /* it has been told of */
+        }
+        if (count > most_named)
+            text_append(&titles, " and %zu more", count - most_named);
+        if (titles)
+            screen_paragraph(screen, first->certainty == VALUE_MISSING ? "  n/a " : "  ~   ",
+                             "%s: %s", titles, first->cause);
+        free(titles);
+    }
+    array_free(gaps);
+}

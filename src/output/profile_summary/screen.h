@@ -21,6 +21,16 @@ void screen_heading(const struct screen *screen, const char *heading);
 void screen_paragraph(const struct screen *screen, const char *lead, const char *format, ...)
     PRINTF_LIKE(3);
 
+/* Something that is missing or only estimated. */
+struct gap {
+    const char *title, *cause;
+    enum certainty certainty;
+};
+typedef ARRAY(struct gap) gap_list;
+
+/* A paragraph for each cause, with the titles that share it. Frees the list. */
+void screen_explain_gaps(const struct screen *screen, gap_list *gaps, size_t most_named);
+
 /* ---- The parts of a profile's summary ---- */
 
 void summarise_metrics(const struct profile *profile, const struct screen *screen);

@@ -127,7 +127,7 @@ void summarise_threads(const struct profile *profile, const struct screen *scree
             table_add_column(&table, state_titles[state], ALIGN_RIGHT);
 
     screen_heading(screen, profile->regions.count ? "Threads (whole lifetimes)" : "Threads");
-    table_each_row (row, &table, groups.count) {
+    for (size_t row; table_next_row(&table, groups.count, &row);) {
         const struct group *group = &groups.items[row];
         char *title = group_title(group);
 

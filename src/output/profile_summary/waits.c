@@ -131,7 +131,7 @@ void summarise_waits(const struct profile *profile, const struct screen *screen)
     screen_heading(screen, profile->regions.count
                                ? "Longest waits (inside the regions, summed over threads)"
                                : "Longest waits (summed over threads)");
-    table_each_row (row, &table, waits.count) {
+    for (size_t row; table_next_row(&table, waits.count, &row);) {
         const struct profile_span *wait = &waits.items[row];
         const char *thread = profile->threads.items[wait->thread].name;
 

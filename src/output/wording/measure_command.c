@@ -3,20 +3,22 @@
 
 #include <stdlib.h>
 
-char *profile_measure_command(const struct profile *profile, uint32_t function)
+char *measure_command_beginning(const struct profile *profile, uint32_t function)
 {
-    char *const *region = &profile->functions.items[function].region;
+    char *words[] = {"fnstat", "-r", profile->functions.items[function].region};
 
-    if (!*region || (!profile->attached_pid && !profile->command.count))
+    if (!words[2] || (!profile->attached_pid && !profile->command.count))
         return NULL;
+    return text_for_shell(words, COUNT_OF(words));
+}
 
-    char *name = text_for_shell(region, 1);
+char *measure_command_ending(const struct profile *profile)
+{
     char *program = text_for_shell(profile->command.items, profile->command.count);
     /* Without -s, a hot function would print a table for each of its calls. */
-    char *command = profile->attached_pid
-                        ? text_format("fnstat -r %s -p %d", name, profile->attached_pid)
-                        : text_format("fnstat -r %s -s -- %s", name, program);
+    char *ending = profile->attached_pid ? text_format(" -p %d", profile->attached_pid)
+                                         : text_format(" -s -- %s", program);
+
     free(program);
-    free(name);
-    return command;
+    return ending;
 }
