@@ -58,32 +58,6 @@ $(BUILD)/%.o: %.cc Makefile $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(CXX_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-# The agent runs inside other programs, so it takes none of CFLAGS. It is compiled as one unit with
-# the ledger, so that the ledger's actions are inlined in a probe.
-AGENT_PARTS := $(filter-out %/import.c %/audit.c,$(wildcard src/count/ledger/*.c)) \
-	src/count/agent/meter.c src/count/agent/hooks.c src/count/agent/ledger_callbacks.c src/count/agent/intervals.c
-AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -mgeneral-regs-only \
-	-fno-stack-protector -fno-stack-clash-protection -fcf-protection=none -fno-jump-tables \
-	-fno-asynchronous-unwind-tables -ffunction-sections -U_FORTIFY_SOURCE
-# Its entry saves and restores every register, so where the compiler allows, no function need.
-# It leaves the direction flag as the program had it, so string instructions could run backwards.
-AGENT_GCC := $(addprefix -fcall-used-,rbx r12 r13 r14 r15) -ffixed-rbp -mstringop-strategy=unrolled_loop
-AGENT_FLAGS += $(shell $(CC) $(AGENT_GCC) -E -x c /dev/null >/dev/null 2>&1 && echo $(AGENT_GCC))
-AGENT_LINK  := -nostdlib -pie -Wl,--no-dynamic-linker,--gc-sections,--build-id=none,-e,0,-T,src/count/agent/agent.ld
-
-$(BUILD)/agent.elf: src/arch/x86/agent_entry.S src/count/agent/probe.c src/count/agent/agent.ld $(AGENT_PARTS) \
-		include/count/agent.h include/count/ledger.h include/binary/probe_action.h \
-		src/count/agent/private.h $(wildcard src/count/ledger/*.h) \
-		Makefile $(BUILD)/settings
-	$(CC) $(PROJECT_FLAGS) $(AGENT_FLAGS) $(AGENT_PARTS:%=-include %) -S -o $(BUILD)/agent.s src/count/agent/probe.c
-	@! grep -E '^\s*rep[ ;]+(movs|stos)' $(BUILD)/agent.s || { echo 'The agent must have no string instruction.' >&2; false; }
-	$(CC) $(INCLUDES) $(AGENT_LINK) -o $@ src/arch/x86/agent_entry.S $(BUILD)/agent.s
-
-$(BUILD)/agent.bin: $(BUILD)/agent.elf
-	$(OBJCOPY) -O binary -j .text $< $@
-
-$(BUILD)/src/count/agent/code.o: $(BUILD)/agent.bin
-
 # A page has one script and one style sheet, and its security policy names their sums.
 PAGE_START   := src/output/html/script/main.js
 PAGE_SCRIPTS := $(filter-out $(PAGE_START),$(sort $(wildcard src/output/html/script/*.js))) $(PAGE_START)
@@ -118,5 +92,5 @@ $(EXAMPLES): %: %.c $(wildcard examples/*.h)
 clean:
 	rm -rf $(BUILD) $(EXAMPLES)
 
-include mk/install.mk mk/test.mk mk/lint.mk mk/bench.mk
+include mk/agent.mk mk/install.mk mk/test.mk mk/lint.mk mk/bench.mk
 -include $(patsubst %.o,%.d,$(call objects_of,$(CHECKED_SOURCES)))

@@ -6,9 +6,8 @@
 #include "base/base.h"
 
 /* Whether the code may set the register that points to a thread's state. `names_the_call` says that
- * it can call arch_thread_state_setter by name. */
+ * it can call ARCH_THREAD_STATE_SETTER by name. */
 bool arch_may_set_thread_state(const uint8_t *code, size_t size, bool names_the_call);
-extern const char arch_thread_state_setter[];
 /* `bits` has one for each byte of an image, in which the code is at `offset`. Sets those that its
  * calls and long jumps lead to. */
 void arch_mark_far_targets(const uint8_t *code, size_t size, uint64_t offset, uint8_t *bits,

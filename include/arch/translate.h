@@ -9,8 +9,6 @@
 #include "arch/emit.h"
 #include "arch/system_call.h"
 
-enum { SCRATCH_SLOT = 0, TRACER_SLOT = 40, BORROWED_SLOT = 56 };
-
 /* ---- The program's instructions ---- */
 
 enum { ARCH_NO_CONDITION = -1 };

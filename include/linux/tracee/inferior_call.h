@@ -4,14 +4,11 @@
 #ifndef FNSTAT_LINUX_TRACEE_INFERIOR_CALL_H
 #define FNSTAT_LINUX_TRACEE_INFERIOR_CALL_H
 
+#include "arch/agent.h"
 #include "linux/tracee.h"
 
-#define TRACEE_STOP_MARK 0x666e7374
-/* In an argument that clone does not read, and so in a helper's registers. */
-#define TRACEE_HELPER_MARK 0x7265706c65686e66
-
 /* Whether it may be the SIGURG with which our code in the program stops its thread. That has
- * TRACEE_STOP_MARK as its si_errno, unless the kernel had no room for the siginfo. */
+ * AGENT_STOP_MARK as its si_errno, unless the kernel had no room for the siginfo. */
 bool tracee_is_own_stop(const siginfo_t *info);
 /* `gadget` is the address of any system call instruction. A negative result is -errno. */
 bool tracee_make_system_call(struct tracee *tracee, uint64_t gadget, long number,

@@ -1,11 +1,9 @@
 /* The agent's ways in and out. A stub has switched to the agent's stack; every other register and
  * the flags are still the program's. The agent uses no vector register and no string instruction. */
-#include "count/agent.h"
+#include "arch/agent.h"
 
 #include <asm/unistd.h>
 
-/* The saved registers are in DWARF's order, after the flags. */
-#define SAVED(number) (8 + 8 * (number))(%rsp)
 /* A word of an inferior call's record: a struct user_regs_struct, and then the signal mask. */
 #define RECORDED(number) (record + 8 * (number))(%rip)
 
@@ -16,6 +14,13 @@
 #define THREAD_ID_BITS 0x3fffffff
 #define RED_ZONE 128
 
+/* The saved registers are in DWARF's order, after the flags. */
+    at = 8
+    .irp name, rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15
+    .set .Lsaved_\name, at
+    at = at + 8
+    .endr
+
     .section .header, "a"
 start:
     .long agent_entry - start, leave - start, exit - start
@@ -25,58 +30,34 @@ start:
     .text
     .balign 16
 agent_entry:
-    lea -AGENT_SAVED_BYTES(%rsp), %rsp
-    mov %rax, SAVED(0)
-    mov %rdx, SAVED(1)
-    mov %rcx, SAVED(2)
-    mov %rbx, SAVED(3)
-    mov %rsi, SAVED(4)
-    mov %rdi, SAVED(5)
-    mov %rbp, SAVED(6)
-    mov %gs:AGENT_SAVED_SP, %rdx
-    mov %rdx, SAVED(7)
-    mov %r8, SAVED(8)
-    mov %r9, SAVED(9)
-    mov %r10, SAVED(10)
-    mov %r11, SAVED(11)
-    mov %r12, SAVED(12)
-    mov %r13, SAVED(13)
-    mov %r14, SAVED(14)
-    mov %r15, SAVED(15)
+    lea -X86_AGENT_SAVED_BYTES(%rsp), %rsp
+    .irp name, rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+    mov %\name, .Lsaved_\name(%rsp)
+    .endr
+    mov %gs:X86_STATE_SAVED_SP, %rdx
+    mov %rdx, .Lsaved_rsp(%rsp)
     lahf                            /* far cheaper than pushf and popf */
     seto %al
     mov %rax, (%rsp)
 
-    mov %gs:AGENT_SELF, %rdi
-    lea SAVED(0), %rsi
-    mov AGENT_SAVED_BYTES(%rsp), %rdx
-    add $AGENT_JUMP_BYTES + AGENT_STEP_ALIGNMENT - 1, %rdx
+    mov %gs:X86_STATE_SELF, %rdi
+    lea .Lsaved_rax(%rsp), %rsi
+    mov X86_AGENT_SAVED_BYTES(%rsp), %rdx
+    add $X86_AGENT_JUMP_BYTES + AGENT_STEP_ALIGNMENT - 1, %rdx
     and $-AGENT_STEP_ALIGNMENT, %rdx
     call agent_probe
 
 leave:
-    cmpb $0, %gs:AGENT_STOPS_AT_EXIT
+    cmpb $0, %gs:X86_STATE_STOPS_AT_EXIT
     jne stop_at_exit
 restore:
-    mov SAVED(3), %rbx
-    mov SAVED(6), %rbp
-    mov SAVED(12), %r12
-    mov SAVED(13), %r13
-    mov SAVED(14), %r14
-    mov SAVED(15), %r15
     mov (%rsp), %rax
     add $0x7f, %al                  /* overflows if the overflow flag was set */
     sahf
-    mov SAVED(0), %rax
-    mov SAVED(1), %rdx
-    mov SAVED(2), %rcx
-    mov SAVED(4), %rsi
-    mov SAVED(5), %rdi
-    mov SAVED(8), %r8
-    mov SAVED(9), %r9
-    mov SAVED(10), %r10
-    mov SAVED(11), %r11
-    lea AGENT_SAVED_BYTES(%rsp), %rsp
+    .irp name, rax, rdx, rcx, rbx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+    mov .Lsaved_\name(%rsp), %\name
+    .endr
+    lea X86_AGENT_SAVED_BYTES(%rsp), %rsp
 exit:
     ret
 
@@ -111,12 +92,12 @@ empty_trip:
  * A traced thread stops for any signal that it does not block. Unlike a breakpoint's, a SIGURG
  * changes neither mask nor handler, and does no harm if the tracer has died meanwhile. */
 stop:
-    mov %gs:AGENT_TRACER, %rax
+    mov %gs:X86_STATE_TRACER, %rax
     mov (%rax), %eax
     and $THREAD_ID_BITS, %eax
     jnz 1f
     jmp *%r9
-1:  cmpb $0, %gs:AGENT_STOPS_BY_SIGNAL
+1:  cmpb $0, %gs:X86_STATE_STOPS_BY_SIGNAL
     je breakpoint
     mov $__NR_getpid, %eax
     syscall
@@ -204,12 +185,11 @@ agent_peek:
     .globl agent_empty_probe
     .hidden agent_empty_probe
 agent_empty_probe:
-    call *%gs:AGENT_ENTRY
+    call *%gs:X86_STATE_ENTRY
     .byte 0xe9
     .long 2f - 1f
 1:  .balign AGENT_STEP_ALIGNMENT
-    .byte AGENT_STEP_EMPTY | AGENT_STEP_LAST
-    .fill 15
+    .long 0                         /* the end of the steps */
 2:  ret
 
     .section .note.GNU-stack, "", @progbits

@@ -7,8 +7,6 @@
 
 enum { NEARBY_BYTES = 48 };
 
-const char arch_thread_state_setter[] = "arch_prctl";
-
 /* Each search is for the rarest byte of what it wants. */
 #define each_byte(at, value, code, size)                                                           \
     for (const uint8_t *(at) = memchr(code, value, size); at;                                      \

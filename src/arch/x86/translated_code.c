@@ -2,12 +2,13 @@
  * borrows rax, for a target, and rcx. Tests are made with lea and jrcxz, which leave the flags
  * alone. */
 #include "arch/translate.h"
+#include "arch/agent.h"
 
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { SAVED_RAX = BORROWED_SLOT, SAVED_RCX = BORROWED_SLOT + 8 };
+enum { SAVED_RAX = offsetof(struct arch_thread_state, borrowed), SAVED_RCX = SAVED_RAX + 8 };
 
 #define STORE_RAX "\x65\x48\x89\x04\x25"
 #define STORE_RCX "\x65\x48\x89\x0c\x25"
@@ -165,7 +166,7 @@ uint64_t arch_emit_exit_stub(struct code_buffer *copy, bool may_clobber)
 
     if (!may_clobber)
         emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_RCX, TRACER_SLOT);
+    emit_at_gs(copy, LOAD_RCX, X86_STATE_TRACER);
     X86_EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
     emit_32(copy, -(uint64_t)FUTEX_OWNER_DIED);
 
@@ -184,10 +185,10 @@ uint64_t arch_emit_exit_stub(struct code_buffer *copy, bool may_clobber)
 
 void arch_emit_jump_to_target(struct code_buffer *copy)
 {
-    emit_at_gs(copy, STORE_RAX, SCRATCH_SLOT);
+    emit_at_gs(copy, STORE_RAX, X86_STATE_SAVED_SP);
     emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
     emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
-    emit_at_gs(copy, "\x65\xff\x24\x25", SCRATCH_SLOT); /* jmp */
+    emit_at_gs(copy, "\x65\xff\x24\x25", X86_STATE_SAVED_SP); /* jmp */
 }
 
 /* The system call is about to overwrite rcx anyway. */

@@ -1,129 +1,119 @@
-/* Timing an interval inside the target, less what the probes themselves cost. */
-#include "private.h"
+#include "intervals.h"
 
 enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14 };
 
-static uint64_t read_counter(uint32_t counter)
+static void learn_own_counts(struct agent_thread_state *state, uint64_t wall)
 {
-    uint32_t low = 0, high = 0;
+    const struct counter_reader *reader = &state->reader;
 
-    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(counter));
-    return (uint64_t)high << 32 | low;
-}
-
-static void learn_own_counts(struct agent_thread_state *block, uint64_t wall)
-{
-    const struct meter *meter = &block->meter;
-
-    if (!block->is_cold && meter->source_count > meter->ring_count) {
+    if (!state->updates.tracer_reads && reader->source_count > reader->ring_count) {
         uint64_t gains[LEDGER_MOST_COLUMNS];
-        meter_gains(meter, read_counter, wall, gains);
-        for (unsigned i = meter->ring_count; i < meter->source_count; i++) {
-            unsigned column = meter->sources[i].column;
-            if (block->sample_count == 0 || gains[column] < block->own_counts[column])
-                block->own_counts[column] = gains[column];
+        reader_gains(reader, arch_read_counter, wall, gains);
+        for (unsigned i = reader->ring_count; i < reader->source_count; i++) {
+            unsigned column = reader->sources[i].column;
+            if (state->own.sample_count == 0 || gains[column] < state->own.own_counts[column])
+                state->own.own_counts[column] = gains[column];
         }
     }
 
-    unsigned at = block->sample_count++;
-    for (; at > 0 && block->samples[at - 1] > wall; at--)
-        block->samples[at] = block->samples[at - 1];
-    block->samples[at] = wall;
+    unsigned at = state->own.sample_count++;
+    for (; at > 0 && state->own.samples[at - 1] > wall; at--)
+        state->own.samples[at] = state->own.samples[at - 1];
+    state->own.samples[at] = wall;
 }
 
-/* The thread was off its CPU, perhaps only after the clock was read: the meter would then take off
+/* The thread was off its CPU, perhaps only after the clock was read: the reader would then take off
  * time that the interval never had. The other columns keep their first reading, which has less of
  * us. */
-static __attribute__((noinline)) void time_again(const struct agent_thread_state *block,
+static __attribute__((noinline)) void time_again(const struct agent_thread_state *state,
                                                  uint64_t *gains)
 {
-    const struct meter *meter = &block->meter;
+    const struct counter_reader *reader = &state->reader;
     uint64_t again[LEDGER_MOST_COLUMNS], signature = 0;
 
     do {
-        signature = meter_signature(meter);
-        meter_gains(meter, NULL,
-                    less(read_clock(block), block->interval_began + block->interval_cost), again);
-    } while (meter_signature(meter) != signature);
-    for (unsigned column = 0; column < meter->columns; column++)
-        if (meter->kinds[column] == METER_CLOCK || meter->kinds[column] == METER_SWITCH_COUNT)
+        signature = reader_signature(reader);
+        reader_gains(reader, NULL,
+                    less(read_clock(state), state->own.interval_began + state->own.interval_cost), again);
+    } while (reader_signature(reader) != signature);
+    for (unsigned column = 0; column < reader->columns; column++)
+        if (reader->kinds[column] == READER_CLOCK || reader->kinds[column] == READER_SWITCH_COUNT)
             gains[column] = again[column];
 }
 
-static RARE void take_out_delay(struct agent_thread_state *block, uint64_t *gains)
+static RARE void take_out_delay(struct agent_thread_state *state, uint64_t *gains)
 {
-    uint64_t on_cpu = block->clock_count ? gains[block->clock_columns[0]] : 0;
+    uint64_t on_cpu = state->settings.clock_count ? gains[state->settings.clock_columns[0]] : 0;
 
-    gains[0] = on_cpu + less(gains[0], on_cpu + meter_take_delay(&block->meter, &block->back_at));
+    gains[0] = on_cpu + less(gains[0], on_cpu + reader_take_delay(&state->reader, &state->exchange.back_at));
 }
 
-static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_state *block,
+static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_state *state,
                                                             uint64_t wall)
 {
-    uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, block->interval_cost);
-    unsigned last = block->rules.columns - 1;
+    uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, state->own.interval_cost);
+    unsigned last = state->settings.rules.columns - 1;
 
-    if (block->is_cold)
+    if (state->updates.tracer_reads)
         agent_ask(ASK_END_INTERVAL, net, 0);
-    meter_gains(&block->meter, read_counter, net, gains);
-    if (!block->is_cold && gains[block->clock_columns[0]] < net)
-        time_again(block, gains);
-    if (block->back_at.number)
-        take_out_delay(block, gains);
-    for (unsigned column = 1; !block->is_cold && column < last; column++)
-        gains[column] = less(gains[column], block->own_counts[column]);
-    gains[last] += block->interval_cost;
-    ledger_advance(&block->ledger, gains);
+    reader_gains(&state->reader, arch_read_counter, net, gains);
+    if (!state->updates.tracer_reads && gains[state->settings.clock_columns[0]] < net)
+        time_again(state, gains);
+    if (state->exchange.back_at.number)
+        take_out_delay(state, gains);
+    for (unsigned column = 1; !state->updates.tracer_reads && column < last; column++)
+        gains[column] = less(gains[column], state->own.own_counts[column]);
+    gains[last] += state->own.interval_cost;
+    ledger_advance(&state->ledger, gains);
 }
 
-void agent_end_interval(struct agent_thread_state *block, const struct agent_step *steps,
-                        uint64_t now)
+void agent_end_interval(struct agent_thread_state *state, bool is_empty, uint64_t now)
 {
-    uint64_t wall = less(now, block->interval_began), gain = less(wall, block->interval_cost);
+    uint64_t wall = less(now, state->own.interval_began), gain = less(wall, state->own.interval_cost);
 
-    block->ledger.stamp = now;
-    if (steps->flags & AGENT_STEP_EMPTY) {
-        learn_own_counts(block, wall);
-    } else if (!is_uneventful(block)) {
-        end_eventful_interval(block, wall);
-    } else if (block->is_quick) {
-        quick_advance(&block->ledger, quick_columns_of(block), gain, block->interval_cost);
+    state->ledger.stamp = now;
+    if (is_empty) {
+        learn_own_counts(state, wall);
+    } else if (!is_uneventful(state)) {
+        end_eventful_interval(state, wall);
+    } else if (state->own.is_quick) {
+        quick_advance(&state->ledger, quick_columns_of(state), gain, state->own.interval_cost);
     } else {
-        block->gains[0] = gain;
-        for (unsigned i = 0; i < block->clock_count; i++)
-            block->gains[block->clock_columns[i]] = gain;
-        block->gains[block->rules.columns - 1] = block->interval_cost;
-        ledger_advance(&block->ledger, block->gains);
+        state->own.gains[0] = gain;
+        for (unsigned i = 0; i < state->settings.clock_count; i++)
+            state->own.gains[state->settings.clock_columns[i]] = gain;
+        state->own.gains[state->settings.rules.columns - 1] = state->own.interval_cost;
+        ledger_advance(&state->ledger, state->own.gains);
     }
 }
 
-__attribute__((noinline)) void agent_mark_and_start_clock(struct agent_thread_state *block)
+__attribute__((noinline)) void agent_mark_and_start_clock(struct agent_thread_state *state)
 {
-    if (block->is_cold && !block->is_calibrating)
+    if (state->updates.tracer_reads && !state->own.is_calibrating)
         agent_ask(ASK_BEGIN_INTERVAL, 0, 0);
-    block->back_at.number = 0; /* an empty interval does not take it */
+    state->exchange.back_at.number = 0; /* an empty interval does not take it */
     do {
-        meter_mark(&block->meter, read_counter);
-        block->interval_began = read_clock(block);
-    } while (meter_signature(&block->meter) != block->meter.marked_signature);
+        reader_mark(&state->reader, arch_read_counter);
+        state->own.interval_began = read_clock(state);
+    } while (reader_signature(&state->reader) != state->reader.marked_signature);
 }
 
 /* An interval between two probes that do nothing is all our own cost. The first of them ends no
  * interval. After a signal the tracer steps us through them all, so then the next probe tries
  * again. */
-RARE void agent_calibrate(struct agent_thread_state *block)
+RARE void agent_calibrate(struct agent_thread_state *state)
 {
-    uint64_t changes = block->meter.changes;
+    uint64_t changes = state->reader.changes;
 
-    if (!block->is_raw && !block->has_no_clock) {
-        block->is_calibrating = true;
-        block->sample_count = 0;
-        for (unsigned i = 0; i <= AGENT_COST_SAMPLES && block->meter.changes == changes; i++)
+    if (!state->settings.is_raw && !state->updates.has_no_clock) {
+        state->own.is_calibrating = true;
+        state->own.sample_count = 0;
+        for (unsigned i = 0; i <= AGENT_COST_SAMPLES && state->reader.changes == changes; i++)
             agent_empty_probe();
-        block->in_interval = block->is_calibrating = false;
-        if (block->meter.changes != changes)
+        state->own.in_interval = state->own.is_calibrating = false;
+        if (state->reader.changes != changes)
             return;
-        block->interval_cost = block->samples[AGENT_COST_SAMPLES / 2];
+        state->own.interval_cost = state->own.samples[AGENT_COST_SAMPLES / 2];
     }
-    block->calibrate_at = block->probes + PROBES_BETWEEN_CALIBRATIONS;
+    state->own.calibrate_at = state->own.probes + PROBES_BETWEEN_CALIBRATIONS;
 }

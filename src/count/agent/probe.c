@@ -1,39 +1,42 @@
 /* What a probe does inside the target: its steps, between the end of one interval and the next. */
-#include "private.h"
+#include "asm/go.h"
+#include "hooks.h"
+#include "intervals.h"
+#include "ledger_callbacks.h"
 
-static uint64_t look_up(const struct agent_thread_state *block, uint64_t key)
+static uint64_t look_up(const struct agent_thread_state *state, uint64_t key)
 {
     for (uint32_t slot = agent_watch_slot(key), tries = 0; tries < AGENT_WATCH_SLOTS; tries++) {
-        uint64_t known = block->watched[(slot + tries) % AGENT_WATCH_SLOTS];
+        uint64_t known = state->settings.watched[(slot + tries) % AGENT_WATCH_SLOTS];
         if (!known || (known & ~AGENT_UNWATCHABLE) == key)
             return known;
     }
     return 0;
 }
 
-static __attribute__((noinline)) void watch_return(struct agent_thread_state *block, uint64_t frame,
+static __attribute__((noinline)) void watch_return(struct agent_thread_state *state, uint64_t frame,
                                                    uint64_t key, uint64_t target)
 {
-    if (target && look_up(block, target | AGENT_IS_TARGET))
+    if (target && look_up(state, target | AGENT_IS_TARGET))
         return;
 
-    uint64_t address = agent_peek(frame - sizeof address), known = look_up(block, address);
+    uint64_t address = agent_peek(frame - sizeof address), known = look_up(state, address);
     if (known ? known & AGENT_UNWATCHABLE : !agent_ask(ASK_WATCH, address, target))
-        ledger_unwind(&block->ledger, key - 1, key, LEDGER_MISSED);
+        ledger_unwind(&state->ledger, key - 1, key, LEDGER_MISSED);
 }
 
 QUICK struct probe_action action_of(const struct agent_step *step)
 {
-    return (struct probe_action){step->region, step->piece, step->op};
+    return (struct probe_action){step->region, step->piece, step->variant};
 }
 
-/* A goroutine's record begins with the bounds of its stack. Assembly and C may use r14 for
+/* A goroutine's record begins with the bounds of its stack. Assembly and C may use its register for
  * something else, so the thread's own slot is the better way to it. */
-static uint64_t go_frame(const struct agent_thread_state *block, const uint64_t *registers,
+static uint64_t go_frame(const struct agent_thread_state *state, const uint64_t *registers,
                          uint64_t address)
 {
     uint64_t goroutine =
-        block->goroutine_slot ? agent_peek_thread(block->goroutine_slot) : registers[SAVED_R14];
+        state->settings.goroutine_slot ? agent_peek_thread(state->settings.goroutine_slot) : registers[GO_CURRENT_GOROUTINE];
     uint64_t high = goroutine ? agent_peek(goroutine + sizeof high) : 0;
 
     return address <= high && agent_peek(goroutine) <= address
@@ -41,8 +44,7 @@ static uint64_t go_frame(const struct agent_thread_state *block, const uint64_t 
                : address;
 }
 
-/* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer in rbx.
- */
+/* By the stack pointer that is saved in a goroutine's record, to which gogo has a pointer. */
 static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
 {
     return ledger_go_frame(goroutine, agent_peek(goroutine + sizeof goroutine) -
@@ -50,120 +52,137 @@ static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
 }
 
 /* A suspended call waits for the probes of the stacks that run meanwhile. */
-static void add_probes_to_delay(struct agent_thread_state *block)
+static void add_probes_to_delay(struct agent_thread_state *state)
 {
     enum { INTERVALS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
     uint64_t cost =
-        (block->probes - block->probes_in_delay) * block->interval_cost * INTERVALS_A_PROBE;
+        (state->own.probes - state->own.probes_in_delay) * state->own.interval_cost * INTERVALS_A_PROBE;
 
-    block->probes_in_delay = block->probes;
-    if (block->ledger.stacks)
-        __atomic_add_fetch(&block->ledger.stacks->delay_ns, cost, __ATOMIC_RELAXED);
+    state->own.probes_in_delay = state->own.probes;
+    if (state->ledger.stacks)
+        __atomic_add_fetch(&state->ledger.stacks->delay_ns, cost, __ATOMIC_RELAXED);
 }
 
-static __attribute__((noinline)) void land(struct agent_thread_state *block,
+static __attribute__((noinline)) void take_stack_jump(struct agent_thread_state *state,
                                            const uint64_t *registers, enum ledger_jump_kind kind,
                                            uint64_t to)
 {
-    struct ledger *ledger = &block->ledger;
-    struct ledger_jump jump = {kind, registers[SAVED_RSP], to, block->has_run_handler};
+    struct ledger *ledger = &state->ledger;
+    struct ledger_jump jump = {kind, registers[ARCH_SP], to, state->updates.has_run_handler};
 
     if (!ledger->top && !(ledger->stacks && ledger->stacks->count))
         return;
-    if (kind == LEDGER_GO_START && to - block->go_runtime < block->go_runtime_size)
+    if (kind == LEDGER_GO_START && to - state->settings.go_runtime < state->settings.go_runtime_size)
         return;
-    add_probes_to_delay(block);
+    add_probes_to_delay(state);
     if (!ledger_is_open(ledger))
-        ledger->stamp = read_clock(block);
+        ledger->stamp = read_clock(state);
     if (kind == LEDGER_GO_RUN) {
-        jump.from = saved_go_frame(registers[SAVED_R14], registers[SAVED_RBX] - to);
-        jump.to = saved_go_frame(to, registers[SAVED_RBX] - to);
+        jump.from = saved_go_frame(registers[GO_CURRENT_GOROUTINE], registers[GO_NEXT_REGISTERS] - to);
+        jump.to = saved_go_frame(to, registers[GO_NEXT_REGISTERS] - to);
     } else if (kind >= LEDGER_GO_PARK) {
         jump.to = ledger_go_frame(to, 0);
     }
     if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_JUMP_OUTCOME, to, kind))
-        ledger_land(ledger, jump, block->landing);
+        ledger_land(ledger, jump, state->updates.jump_outcome);
 }
 
-static void take_steps(struct agent_thread_state *block, const uint64_t *registers,
+QUICK uint64_t register_value(const struct agent_step *step, const uint64_t *registers)
+{
+    return registers[step->base] + (uint64_t)(int64_t)step->offset;
+}
+
+static uint64_t value_of(const struct agent_step *step, const uint64_t *registers)
+{
+    if (step->operand == OPERAND_REGISTER)
+        return register_value(step, registers);
+    if (step->operand == OPERAND_AT_REGISTER)
+        return agent_peek(register_value(step, registers));
+    return step->operand == OPERAND_AT_ADDRESS ? agent_peek(step->address) : 0;
+}
+
+static void take_steps(struct agent_thread_state *state, const uint64_t *registers,
                        const struct agent_step *step)
 {
-    for (uint64_t target = 0;; step++) {
-        uint64_t value = registers[step->base] + (uint64_t)(int64_t)step->offset;
-        if (step->flags & AGENT_STEP_FIXED)
-            value = (uint64_t)step->piece << 32 | step->region;
-        if (step->flags & AGENT_STEP_IN_MEMORY)
-            value = agent_peek(value);
-        if (step->flags & AGENT_STEP_TARGET) {
-            target = value;
-            continue;
+    uint64_t frame = 0, key = 0; /* the latest probe's, and as the ledger knows it */
+
+    for (; step->kind != STEP_END; step++) {
+        uint64_t value = value_of(step, registers);
+        switch (step->kind) {
+        case STEP_PROBE:
+        case STEP_GO_PROBE:
+            frame = value;
+            key = step->kind == STEP_GO_PROBE ? go_frame(state, registers, frame) : frame;
+            if (!state->own.is_quick ||
+                !quick_apply(&state->ledger, quick_columns_of(state), action_of(step), key))
+                ledger_apply(&state->ledger, action_of(step), key);
+            break;
+        case STEP_WATCH_RETURN:
+            if (state->ledger.top)
+                watch_return(state, frame, key, value);
+            break;
+        case STEP_STACK_JUMP:
+            if (value)
+                take_stack_jump(state, registers, step->variant, value);
+            break;
         }
-        uint64_t frame = step->flags & AGENT_STEP_GO ? go_frame(block, registers, value) : value;
-        if (!block->is_quick ||
-            !quick_apply(&block->ledger, quick_columns_of(block), action_of(step), frame))
-            ledger_apply(&block->ledger, action_of(step), frame);
-        if ((step->flags & AGENT_STEP_WATCH) && block->ledger.top)
-            watch_return(block, value, frame, target);
-        if ((step->flags & AGENT_STEP_STACK_JUMP) && value)
-            land(block, registers, step->jump, value);
-        if (step->flags & AGENT_STEP_LAST)
-            return;
     }
 }
 
 /* Whatever the short cuts leave. With `ends_interval`, the clock has been read as `now`. */
-static __attribute__((noinline)) void probe_in_full(struct agent_thread_state *block,
+static __attribute__((noinline)) void probe_in_full(struct agent_thread_state *state,
                                                     const uint64_t *registers,
                                                     const struct agent_step *steps,
                                                     bool ends_interval, uint64_t now)
 {
-    if (!block->is_ready)
-        agent_get_ready(block);
+    if (!state->own.is_ready)
+        agent_get_ready(state);
     if (ends_interval)
-        agent_end_interval(block, steps, now);
-    if (!(steps->flags & AGENT_STEP_EMPTY)) {
-        if (block->wants_times && !ends_interval)
-            block->ledger.stamp = read_clock(block);
-        take_steps(block, registers, steps);
-        if (block->probes++ >= block->calibrate_at)
-            agent_calibrate(block);
-        if (!ledger_is_open(&block->ledger))
+        agent_end_interval(state, steps->kind == STEP_END, now);
+    if (steps->kind != STEP_END) {
+        if (state->settings.wants_times && !ends_interval)
+            state->ledger.stamp = read_clock(state);
+        take_steps(state, registers, steps);
+        if (state->own.probes++ >= state->own.calibrate_at)
+            agent_calibrate(state);
+        if (!ledger_is_open(&state->ledger))
             return;
     }
-    begin_interval(block);
+    begin_interval(state);
 }
 
-void agent_probe(struct agent_thread_state *block, const uint64_t *registers,
+/* The assembly calls this, with the program's registers by their DWARF numbers. */
+void agent_probe(struct agent_thread_state *state, const uint64_t *registers,
                  const struct agent_step *steps)
 {
-    if (!LIKELY(steps->op < AGENT_HOOK)) {
-        agent_take_hook(block, registers, steps);
+    if (!LIKELY(steps->kind != STEP_HOOK)) {
+        agent_take_hook(state, registers, steps);
         return;
     }
 
-    struct ledger *ledger = &block->ledger;
-    bool ends_interval = block->in_interval;
-    uint64_t now = ends_interval ? read_clock(block) : 0;
+    struct ledger *ledger = &state->ledger;
+    bool ends_interval = state->own.in_interval;
+    uint64_t now = ends_interval ? read_clock(state) : 0;
 
-    block->in_interval = false;
-    if (!LIKELY(block->is_quick && steps->flags == AGENT_STEP_LAST &&
-                block->probes < block->calibrate_at && (!ends_interval || is_uneventful(block)))) {
-        probe_in_full(block, registers, steps, ends_interval, now);
+    state->own.in_interval = false;
+    if (!LIKELY(state->own.is_quick && steps->kind == STEP_PROBE && steps->operand == OPERAND_REGISTER && steps[1].kind == STEP_END &&
+                state->own.probes < state->own.calibrate_at && (!ends_interval || is_uneventful(state)))) {
+        probe_in_full(state, registers, steps, ends_interval, now);
         return;
     }
 
-    struct quick_columns columns = quick_columns_of(block);
-    uint64_t frame = registers[steps->base] + (uint64_t)(int64_t)steps->offset;
+    struct quick_columns columns = quick_columns_of(state);
+    uint64_t frame = register_value(steps, registers);
     if (ends_interval) {
         ledger->stamp = now;
-        quick_advance(ledger, columns, less(now, block->interval_began + block->interval_cost),
-                      block->interval_cost);
+        quick_advance(ledger, columns, less(now, state->own.interval_began + state->own.interval_cost),
+                      state->own.interval_cost);
     }
     if (!quick_apply(ledger, columns, action_of(steps), frame)) {
-        probe_in_full(block, registers, steps, false, 0);
+        probe_in_full(state, registers, steps, false, 0);
         return;
     }
-    block->probes++;
+    state->own.probes++;
     if (ledger_is_open(ledger))
-        begin_interval(block);
+        begin_interval(state);
 }

@@ -1,7 +1,9 @@
 /* Which runs and programs the agent can go into, and putting it there. */
 #include "arch/search.h"
 #include "linux/space/takeover.h"
-#include "private.h"
+#include "pool.h"
+#include "readings.h"
+#include "stopping.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,8 +15,8 @@ static bool may_set_thread_state(struct driver_run *run, struct image *image)
     if (map_get(&run->checked_images, (uintptr_t)image))
         return false;
 
-    bool names_the_call = image_imports(image, arch_thread_state_setter) ||
-                          image_symbol(image, arch_thread_state_setter, &range);
+    bool names_the_call = image_imports(image, ARCH_THREAD_STATE_SETTER) ||
+                          image_symbol(image, ARCH_THREAD_STATE_SETTER, &range);
     array_each (segment, &image_facts(image)->code) {
         size_t size = 0;
         const uint8_t *code = image_bytes(image, segment->start, &size);
@@ -35,16 +37,16 @@ static bool check_module(const struct program *program, const struct module *mod
         return error_set(why, "%s has a Go runtime whose goroutines the agent cannot find",
                          facts->path);
     return !may_set_thread_state(driver_run_of(program), module->image) ||
-           error_set(why, "%s may set the gs base, which the agent needs", facts->path);
+           error_set(why, "%s may set the " ARCH_THREAD_STATE_REGISTER ", which the agent needs", facts->path);
 }
 
-static bool is_gs_free(const struct program *program)
+static bool is_register_free(const struct program *program)
 {
     address_list pcs = {0};
     bool is_set = false;
 
     array_each (thread, &program->threads) {
-        is_set |= (*thread)->tracee.regs.gs_base != 0;
+        is_set |= regs_thread_state(&(*thread)->tracee.regs) != 0;
         array_push(&pcs, tracee_pc(&(*thread)->tracee));
     }
 
@@ -60,7 +62,7 @@ static bool check_program(const struct program *program, struct error *why)
     array_each (module, &program->space->modules)
         if (!check_module(program, module, why))
             return false;
-    return is_gs_free(program) || error_set(why, "its gs base is in use");
+    return is_register_free(program) || error_set(why, "its " ARCH_THREAD_STATE_REGISTER " is in use");
 }
 
 static bool add_agent(struct thread *via, struct error *err)
@@ -91,32 +93,17 @@ static void give_back(struct thread *thread)
 {
     struct error ignored; /* the first failure is the one to tell */
 
-    thread->tracee.regs.gs_base = 0; /* a child has its parent's */
+    regs_set_thread_state(&thread->tracee.regs, 0); /* a child has its parent's */
     thread->tracee.regs_changed = true;
     if (tracee_allows_any_call(thread->tracee.tid))
         pool_unmap_all(thread, &ignored);
-    tracer_allow_recovery(thread, false);
+    stopping_allow_recovery(thread, false);
     driver_free_program(program_of(thread));
 }
 
 bool driver_clear_program(struct thread *thread, struct error *err)
 {
-    return pool_unmap_all(thread, err) && tracer_unmap(thread, err);
-}
-
-bool driver_start_thread(struct thread *thread, struct error *err)
-{
-    tracer_allow_recovery(thread, true);
-    if (!block_start(thread, err))
-        return false;
-    tracer_start_thread(thread);
-    return true;
-}
-
-bool driver_end_thread(struct thread *thread, struct error *err)
-{
-    signals_share_trap_blocked(thread, NULL);
-    return block_end(thread, err);
+    return pool_unmap_all(thread, err) && stopping_unmap(thread, err);
 }
 
 bool driver_adopt(struct thread *thread, struct error *err)
@@ -128,14 +115,15 @@ bool driver_adopt(struct thread *thread, struct error *err)
         return false;
     if (!is_forked)
         program->state = must_alloc(1, sizeof(struct driver_program));
-    host_calibrate(&driver_run_of(program)->clock);
+    agent_clock_calibrate(&driver_run_of(program)->clock);
 
     bool has_agent = is_forked || add_agent(thread, err);
-    tracer_allow_recovery(thread, has_agent);
-    if (!has_agent || !pool_open(thread, err) || (!is_forked && !tracer_map(thread, err))) {
+    stopping_allow_recovery(thread, has_agent);
+    if (!has_agent || !pool_take(thread, AGENT_WATCH_SLOTS * sizeof(uint64_t), &driver_program_of(program)->watched, err) || (!is_forked && !stopping_map(thread, err))) {
         give_back(thread);
         return false;
     }
+    driver_forget(program); /* which fills in the table of return addresses */
     return true;
 }
 
@@ -175,13 +163,13 @@ static bool check_new_modules(struct program *program)
     return !program->must_be_left;
 }
 
-/* Code that is made at run time can set it unseen. The thread's next probe then faults. */
+/* Code that is made at run time can set that register unseen. The thread's next probe then faults. */
 bool driver_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    if (thread->tracee.regs.gs_base != driver_thread_of(thread)->block_address)
-        give_up(program_of(thread), "the program has set its gs base");
+    if (!finds_its_state(thread))
+        give_up(program_of(thread), "the program has set its " ARCH_THREAD_STATE_REGISTER);
     if (!thread->stop.at_breakpoint)
-        tracer_check_for_sigurg(thread);
+        stopping_check_for_sigurg(thread);
     return readings_stopped(thread, seen_ns, err);
 }
 
@@ -189,7 +177,7 @@ bool driver_resuming(struct thread *thread, struct error *err)
 {
     bool ok = readings_resuming(thread, err);
 
-    tracer_pass_on_sigurg(thread);
+    stopping_pass_on_sigurg(thread);
     return ok;
 }
 
@@ -223,8 +211,12 @@ bool driver_open(struct run *run, const struct driver_options *options, struct e
         return error_set(why, "there are more than %d clocks", AGENT_MOST_CLOCKS);
     /* With no engine to fall back on, threads stop at each probe instead. */
     state.can_map = counter_plan_can_map(run->counters, why);
-    if ((!state.can_map && options->has_fallback) || !shared_memory_is_allowed(why) ||
-        !host_survey(&state, options->has_fallback, why) || !tracer_open(&state, run, why))
+    if ((!state.can_map && options->has_fallback) || !shared_memory_is_allowed(why))
+        return false;
+    if ((options->has_fallback && !arch_ticks_are_steady()) || !arch_may_read_ticks())
+        return error_set(why, "this machine's " ARCH_TICK_COUNTER " cannot be used as a clock");
+    state.clock = agent_clock_start();
+    if (!stopping_open(&state, run, why))
         return false;
     run->engines.state = must_copy(&state, 1, sizeof state);
     return true;
@@ -234,5 +226,5 @@ void driver_note_breakpoint(struct thread *thread, const struct site *site, bool
 {
     driver_run_of(program_of(thread))->trapped_probes +=
         site->probes.count || site->is_return_site || site_is_stack_jump(site);
-    driver_thread_of(thread)->is_at_hot_breakpoint = is_frequent;
+    driver_thread_of(thread)->is_at_frequent_breakpoint = is_frequent;
 }

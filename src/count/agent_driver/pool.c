@@ -1,7 +1,4 @@
-/* The memory that a program shares with us. We hand it out in chunks, and keep the books here,
- * where the target cannot write. A forked child gets a pool of its own, so that it can do nothing
- * to its parent. */
-#include "private.h"
+#include "pool.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,8 +9,13 @@
 /* It starts small, since it counts towards the program's limits. */
 enum { SMALLEST_SEGMENT = 512 << 10, LARGEST_GROWTH = 256 << 20, LARGEST_CHUNK = 1 << 30 };
 
-/* A slot of the table that matches nothing, but does not end a search. */
-enum { VACATED = 1 };
+bool driver_fail_as_overwritten(const struct thread *thread, struct error *err)
+{
+    return error_set(err,
+                     "the program has overwritten the counts of its thread %d, which are lost; "
+                     "--engine trap keeps them out of its reach",
+                     thread->tracee.tid);
+}
 
 static bool is_alone(const struct thread *thread)
 {
@@ -86,7 +88,7 @@ static void use_call_numbers(struct program *program, struct space_file view)
     array_push(&driver_program_of(program)->call_numbers, {view.address, view.address + view.size});
     array_each (thread, &program->threads)
         if ((*thread)->state && program->engine == program->run->engines.wanted)
-            driver_thread_of(*thread)->block->call_numbers = (uint64_t *)view.address;
+            driver_thread_of(*thread)->shared->updates.call_numbers = (uint64_t *)view.address;
 }
 
 bool pool_cover_rows(struct thread *via, struct error *err)
@@ -180,7 +182,7 @@ bool pool_take(struct thread *via, size_t size, struct chunk *chunk, struct erro
 
     if (size > LARGEST_CHUNK)
         return driver_fail_as_overwritten(via, err);
-    size = roundup(size, METER_PAGE);
+    size = roundup(size, MEMORY_PAGE);
     if (take_spare(state, size, chunk))
         return true;
     if (!has_room(state, size) && !grow(via, size, err))
@@ -219,33 +221,6 @@ bool pool_read(const chunk_list *chunks, uint64_t address, void *bytes, size_t s
     return found;
 }
 
-static bool fetch(const struct ledger_source *source, const void *from, void *to, size_t size)
-{
-    return pool_read(((const struct pool_source *)source)->chunks, (uintptr_t)from, to, size);
-}
-
-struct pool_source pool_source(const struct program *program, const chunk_list *chunks,
-                               uint64_t address)
-{
-    size_t bytes = 0;
-
-    array_each (chunk, chunks)
-        bytes += chunk->size;
-    return (struct pool_source){
-        {(void *)address, fetch, bytes, (uint32_t)program->run->catalog.rows.count}, chunks};
-}
-
-bool pool_open(struct thread *via, struct error *err)
-{
-    struct program *program = program_of(via);
-
-    if (!pool_take(via, AGENT_WATCH_SLOTS * sizeof(uint64_t), &driver_program_of(program)->watched,
-                   err))
-        return false;
-    driver_forget(program);
-    return true;
-}
-
 bool pool_unmap_all(struct thread *via, struct error *err)
 {
     struct driver_program *state = driver_program_of(program_of(via));
@@ -272,47 +247,4 @@ void pool_close(struct program *program)
     array_free(&state->spare);
     array_free(&state->stacks);
     array_free(&state->stale);
-}
-
-/* Once the table is crowded, the agent asks each time about what is not in it. */
-void pool_note_watched(struct program *program, uint64_t address, bool has_probe)
-{
-    struct driver_program *state = driver_program_of(program);
-    volatile uint64_t *slots = state->watched.bytes;
-    uint32_t slot = agent_watch_slot(address);
-
-    if (state->watched_count >= AGENT_WATCH_SLOTS / 4 * 3)
-        return;
-    for (unsigned tries = 0; slots[slot] > VACATED && tries < AGENT_WATCH_SLOTS; tries++)
-        slot = (slot + 1) % AGENT_WATCH_SLOTS;
-    state->watched_count += !slots[slot];
-    slots[slot] = address | (has_probe ? 0 : AGENT_UNWATCHABLE);
-}
-
-void driver_forget_return(struct program *program, uint64_t address)
-{
-    volatile uint64_t *slots = driver_program_of(program)->watched.bytes;
-    uint32_t slot = agent_watch_slot(address);
-
-    for (unsigned tries = 0; slots[slot] && tries < AGENT_WATCH_SLOTS; tries++) {
-        if (slots[slot] == address)
-            slots[slot] = VACATED;
-        slot = (slot + 1) % AGENT_WATCH_SLOTS;
-    }
-}
-
-/* A thread that looks meanwhile finds nothing, and asks. */
-void driver_forget(struct program *program)
-{
-    struct driver_program *state = driver_program_of(program);
-    volatile uint64_t *slots = state->watched.bytes;
-
-    if (!slots)
-        return;
-    for (size_t slot = 0; state->watched_count && slot < AGENT_WATCH_SLOTS; slot++)
-        slots[slot] = 0;
-    state->watched_count = 0;
-    map_each (entry, &program->sites.own)
-        if (((const struct site *)entry->value)->is_return_site)
-            pool_note_watched(program, entry->key, true);
 }

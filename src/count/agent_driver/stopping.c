@@ -1,9 +1,6 @@
-/* How a program stops for its tracer, and does without one that has died.
- *
- * We hold a robust futex in a page that every program has mapped, so the kernel clears our thread
- * id from it as we die, before it lets any tracee go. Each stub looks there first, and does nothing
- * more once it is clear. */
-#include "private.h"
+#include "stopping.h"
+
+#include "pool.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -12,7 +9,7 @@
 
 /* ---- The run ---- */
 
-/* The futex is a robust mutex's first word. libc keeps it in a list with the guard's, so the page
+/* The futex is a robust mutex's first word. libc keeps it in a list with the supervisor's, so the page
  * must stay mapped for good. */
 static bool hold_futex(pthread_mutex_t *mutex, struct error *why)
 {
@@ -36,7 +33,7 @@ static bool sees_signal_being_sent(const struct counter_event *event)
     return sees;
 }
 
-bool tracer_open(struct driver_run *state, const struct run *run, struct error *why)
+bool stopping_open(struct driver_run *state, const struct run *run, struct error *why)
 {
     state->may_stop_by_signal = state->options->may_stop_by_signal;
     array_each (event, &run->counters->events)
@@ -51,7 +48,7 @@ bool tracer_open(struct driver_run *state, const struct run *run, struct error *
 
 /* ---- A program ---- */
 
-void tracer_allow_recovery(struct thread *thread, bool allow)
+void stopping_allow_recovery(struct thread *thread, bool allow)
 {
     const struct program *program = program_of(thread);
     uint64_t agent = driver_program_of(program)->agent;
@@ -70,7 +67,7 @@ static bool uses_sigurg(const struct thread *thread)
            thread->process->actions[SIGURG].handler > (uintptr_t)SIG_IGN;
 }
 
-bool tracer_map(struct thread *via, struct error *err)
+bool stopping_map(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
     struct driver_program *state = driver_program_of(program);
@@ -86,13 +83,13 @@ bool tracer_map(struct thread *via, struct error *err)
     return true;
 }
 
-bool tracer_unmap(struct thread *via, struct error *err)
+bool stopping_unmap(struct thread *via, struct error *err)
 {
     struct program *program = program_of(via);
     uint64_t page = driver_program_of(program)->tracer;
 
     array_each (thread, &program->threads)
-        tracer_allow_recovery(*thread, false);
+        stopping_allow_recovery(*thread, false);
     driver_program_of(program)->tracer = 0;
     return !page || space_unmap(program->space, &via->tracee,
                                 (struct address_range){page, page + MEMORY_PAGE}, err);
@@ -121,25 +118,26 @@ static void publish_code(const struct thread *thread)
 
     for (uint64_t gap = MEMORY_PAGE; !cover_code(program_of(thread)->space, gap, spans);)
         gap *= 4;
-    memcpy(driver_thread_of(thread)->block->code, spans, sizeof spans);
+    for (size_t i = 0; i < AGENT_CODE_SPANS; i++)
+        driver_thread_of(thread)->shared->updates.code[i] = spans[i];
 }
 
-static void publish(const struct thread *thread)
+void stopping_publish(const struct thread *thread)
 {
     const struct program *program = program_of(thread);
-    struct agent_thread_state *block = driver_thread_of(thread)->block;
+    struct agent_thread_state *shared = driver_thread_of(thread)->shared;
 
-    block->stops_by_signal = driver_program_of(program)->stops_by_signal;
+    shared->arch.stops_by_signal = driver_program_of(program)->stops_by_signal;
     publish_code(thread);
-    block->has_sigreturn_hook = program_wants_hook(program, HOOK_SIGRETURN);
-    block->handlers_blocking_trap = signals_whose_handlers_block_trap(thread->process);
+    shared->updates.has_sigreturn_hook = program_wants_hook(program, HOOK_SIGRETURN);
+    shared->updates.handlers_blocking_trap = signals_whose_handlers_block_trap(thread->process);
 }
 
 static void publish_to_all(const struct program *program)
 {
     array_each (thread, &program->threads)
         if ((*thread)->state && program->engine == program->run->engines.wanted)
-            publish(*thread);
+            stopping_publish(*thread);
 }
 
 void driver_stop_by_breakpoint(struct program *program)
@@ -161,22 +159,20 @@ void driver_after_hook(struct thread *thread, const struct site *site)
     else if (call.number == SYS_rt_sigaction)
         publish_to_all(program_of(thread));
     else
-        publish(thread);
+        stopping_publish(thread);
 }
 
 /* ---- A thread ---- */
 
-void tracer_start_thread(struct thread *thread)
+bool driver_is_asking(const struct thread *thread)
 {
-    struct agent_thread_state *block = driver_thread_of(thread)->block;
+    uint64_t offset = tracee_pc(&thread->tracee) - driver_program_of(program_of(thread))->agent;
 
-    block->tracer = (const uint32_t *)driver_program_of(program_of(thread))->tracer;
-    publish(thread);
-    signals_share_trap_blocked(thread, &block->blocks_trap);
+    return offset == agent_header()->signalled || offset == agent_header()->unblocked;
 }
 
 /* The kernel would put the mask back only after it had delivered the program's own SIGURG. */
-bool tracer_block_sigurg_again(struct thread *thread, struct error *err)
+bool stopping_block_sigurg_again(struct thread *thread, struct error *err)
 {
     uint64_t mask = 0;
 
@@ -186,7 +182,7 @@ bool tracer_block_sigurg_again(struct thread *thread, struct error *err)
 
 /* While it was unblocked, the kernel may have picked this thread for one that was sent to the
  * process, and so have woken no other. A pause makes each of them look. */
-void tracer_pass_on_sigurg(struct thread *thread)
+void stopping_pass_on_sigurg(struct thread *thread)
 {
     struct driver_thread *state = driver_thread_of(thread);
     struct error ignored; /* that thread has died */
@@ -203,7 +199,7 @@ void tracer_pass_on_sigurg(struct thread *thread)
 
 /* While one of the program's is pending for the thread, it comes in place of each request. A hook
  * that is begun again for it would never end. */
-void tracer_check_for_sigurg(struct thread *thread)
+void stopping_check_for_sigurg(struct thread *thread)
 {
     struct error ignored; /* it has died */
     siginfo_t info;

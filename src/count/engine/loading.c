@@ -1,5 +1,5 @@
 /* Keeping a program's sites in step with the code that it has loaded. */
-#include "count/agent.h"
+#include "arch/agent.h"
 #include "linux/space/undumpable.h"
 #include "private.h"
 
@@ -244,7 +244,7 @@ bool loading_at_resolver(struct thread *thread, struct site *site, struct error 
 /* The agent's own, for the inferior calls that come before there is an agent. */
 static void add_recovery(struct thread *via)
 {
-    const struct agent_header *header = (const struct agent_header *)agent_code;
+    const struct agent_header *header = agent_header();
 
     space_add_recovery(program_of(via)->space, &via->tracee, agent_code + header->inferior_call,
                        header->inferior_call_record - header->inferior_call);

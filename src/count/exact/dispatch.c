@@ -100,7 +100,6 @@ static void emit_step(struct code_buffer *copy, const struct program *program, u
 
     array_push(&steps, step);
     driver_emit_steps(copy, address, &steps);
-    array_free(&steps);
     /* From native code, a site would only lead back here. */
     if (may_open_at(site))
         return;
@@ -146,12 +145,9 @@ bool dispatch_watch_return(struct thread *via, uint64_t address, uint64_t *start
 {
     struct exact_program *state = exact_program_of(program_of(via));
     const struct module *module = space_module_at(program_of(via)->space, address);
-    struct agent_step step = {
-        .flags =
-            module && image_holds_go(module->image, address - module->bias) ? AGENT_STEP_GO : 0,
-        .op = PROBE_RETURNED_TO,
-        .base = ARCH_SP,
-    };
+    struct agent_step step = driver_probe_step(
+        (struct probe_action){.op = PROBE_RETURNED_TO}, (struct value_location){.base = ARCH_SP},
+        module && image_holds_go(module->image, address - module->bias));
 
     map_put(&state->returns, address, state);
     return dispatch_add_entry_stub(via, address, &step, true, start, err);

@@ -12,10 +12,6 @@
 #include <stdlib.h>
 #include <sys/personality.h>
 
-_Static_assert(SCRATCH_SLOT == AGENT_SAVED_SP && TRACER_SLOT == AGENT_TRACER &&
-                   BORROWED_SLOT == offsetof(struct agent_thread_state, saved_rax),
-               "the slots of translated code");
-
 /* ---- Programs and threads ---- */
 
 /* A child is born in its parent's translation, but is in no region. */
@@ -140,7 +136,7 @@ static bool start_thread(struct thread *thread, struct error *err)
     tracee_restart_now(tracee);
     if (!dispatch_add_entry_stub(thread, tracee_pc(tracee),
                                  thread->inheritor ? NULL
-                                                   : &(struct agent_step){.op = PROBE_OPEN_SPAN},
+                                                   : &(struct agent_step){.kind = STEP_PROBE, .variant = PROBE_OPEN_SPAN},
                                  false, &start, err))
         return false;
     tracee_set_pc(tracee, start);

@@ -13,21 +13,18 @@ static void emit_checked(struct code_buffer *copy, const struct program *program
         driver_emit_steps(copy, site->address, steps);
         arch_aim(copy, skip, code_here(copy));
     }
-    array_free(steps);
 }
 
 static void emit_hook(struct code_buffer *copy, const struct program *program,
                       const struct site *site)
 {
-    struct agent_step step = {.op = AGENT_HOOK,
-                              .region = (uint32_t)site->address,
-                              .piece = (uint32_t)(site->address >> 32)};
+    struct agent_step step = {.kind = STEP_HOOK, .operand = OPERAND_NONE, .address = site->address};
     step_list steps = {0};
 
     if (hook_is_at_system_call(site->hook))
-        step.op = AGENT_HOOK_SYSTEM_CALL;
+        step.variant = AGENT_HOOK_SYSTEM_CALL;
     else if (site->hook == HOOK_SYSCALL_FUNCTION)
-        step.op = AGENT_HOOK_SYSCALL_FUNCTION;
+        step.variant = AGENT_HOOK_SYSCALL_FUNCTION;
     array_push(&steps, step);
     emit_checked(copy, program, site, &steps);
 }

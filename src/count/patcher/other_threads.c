@@ -1,5 +1,6 @@
 #include "other_threads.h"
 
+#include "asm/breakpoint.h"
 #include "window.h"
 
 #include <errno.h>
@@ -64,7 +65,7 @@ bool threads_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t 
     return true;
 }
 
-/* One that has hit the window's first breakpoint is a byte into it, but will be sent to its stub.
+/* One that has hit the window's first breakpoint is just past that, but will be sent to its stub.
  */
 bool threads_are_clear(struct thread *via, struct address_range window)
 {
@@ -80,7 +81,7 @@ bool threads_are_clear(struct thread *via, struct address_range window)
             continue;
         if (!thread_find_off_cpu(*other, &pc, &err) && err.number != ESRCH)
             return false;
-        if (!(pc == window.start + 1 && first.length > 1) &&
+        if (!(pc == window.start + ARCH_BREAKPOINT_BYTES && first.length > ARCH_BREAKPOINT_BYTES) &&
             thread_is_in_the_way(*other, pc, window))
             return false;
     }

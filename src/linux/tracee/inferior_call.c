@@ -58,7 +58,7 @@ void tracee_restore_held_mask(const struct tracee *tracee)
 bool tracee_is_own_stop(const siginfo_t *info)
 {
     return info->si_signo == SIGURG &&
-           (info->si_code == SI_QUEUE ? info->si_errno == TRACEE_STOP_MARK
+           (info->si_code == SI_QUEUE ? info->si_errno == AGENT_STOP_MARK
                                       : info->si_code == SI_USER && !info->si_pid);
 }
 
@@ -296,7 +296,7 @@ bool tracee_start_helper(struct tracee *tracee, uint64_t gadget, struct tracee_h
     struct tracee_event event;
     int64_t result = 0;
     bool ok = tracee_make_system_call(
-        tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM, [5] = TRACEE_HELPER_MARK}, &result, err);
+        tracee, gadget, SYS_clone, (uint64_t[6]){CLONE_VM, [5] = AGENT_HELPER_MARK}, &result, err);
 
     *helper = (struct tracee_helper){.tracee = {.tid = ongoing.child, .recovery = tracee->recovery},
                                      .inner_pid = (uint64_t)result};
@@ -318,7 +318,7 @@ bool tracee_kill_if_helper(pid_t tid)
 
     struct system_call call = system_call_current(&regs);
     return call.number == SYS_clone && call.args[0] == CLONE_VM &&
-           call.args[5] == TRACEE_HELPER_MARK && kill(tid, SIGKILL) == 0;
+           call.args[5] == AGENT_HELPER_MARK && kill(tid, SIGKILL) == 0;
 }
 
 bool tracee_end_helper(struct tracee *tracee, uint64_t gadget, struct tracee_helper *helper,

@@ -34,11 +34,11 @@ static void damage(char how, uint64_t *words, size_t count)
 {
     if (how == 'w')
         damage_a_word(words, count);
-    /* A thread's block has its own address two words after that of the agent's entry. */
+    /* A thread's state has its own address two words after that of the agent's entry. */
     for (size_t i = 4; how == 'e' && i < count; i++)
         if (words[i] == (uintptr_t)&words[i - 4])
             words[i - 2] = 0;
-    /* The ledger points to its host's functions, which lie seven words before. */
+    /* The ledger points to its callbacks, which lie seven words before. */
     static const uint64_t wild_functions[] = {8, 8, 8, 8, 8, 8};
     for (size_t i = 7; how == 'h' && i < count; i++)
         if (words[i] == (uintptr_t)&words[i - 7])

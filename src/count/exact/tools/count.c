@@ -3,13 +3,13 @@
 #include "count/agent.h"
 #include "tool.h"
 
-/* See `blocks` in struct meter. */
+/* See `blocks` in struct counter_reader. */
 static void emit_count(struct code_buffer *copy, const struct basic_block *block,
                        bool may_change_flags)
 {
-    size_t first = offsetof(struct agent_thread_state, meter.blocks);
+    size_t first = offsetof(struct agent_thread_state, reader.blocks);
     unsigned length = (unsigned)block->insns.count;
-    unsigned slot = !block->ends_in_branch ? 0 : length < METER_BLOCK_SLOTS ? length : 1;
+    unsigned slot = !block->ends_in_branch ? 0 : length < READER_BLOCK_SLOTS ? length : 1;
 
     if (slot)
         arch_emit_add(copy, first + slot * sizeof(uint64_t), 1, may_change_flags);

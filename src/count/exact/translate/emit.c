@@ -109,24 +109,6 @@ static void emit_leave_if_closed(struct translator *tr, uint64_t address, bool i
     arch_emit_end_if(&tr->copy, field);
 }
 
-/* Some steps hold an address in the image. They lie among the code, just as they are given. */
-static void emit_steps(struct code_buffer *copy, uint64_t source, step_list *steps)
-{
-    size_t start = copy->bytes.count;
-
-    driver_emit_steps(copy, source, steps);
-
-    const uint8_t *found = memmem(copy->bytes.items + start, copy->bytes.count - start,
-                                  steps->items, steps->count * sizeof steps->items[0]);
-    uint64_t at = copy->address + (uint64_t)(found - copy->bytes.items);
-    array_each (step, steps) {
-        if (step->flags & AGENT_STEP_FIXED)
-            array_push(&copy->relocations, {at + offsetof(struct agent_step, region),
-                                            key_pair(step->piece, step->region), RELOCATE_ADDRESS});
-        at += sizeof *step;
-    }
-}
-
 /* What ends a call is applied after the tool's code for the instructions that end it. */
 static void emit_probes(struct translator *tr, const struct site *site, enum probe_moment moment,
                         bool those_that_end_calls)
@@ -136,14 +118,13 @@ static void emit_probes(struct translator *tr, const struct site *site, enum pro
     if (site)
         driver_list_steps(tr->program, site, moment, &all);
     array_each (step, &all)
-        if ((step->op == PROBE_RETURN || (step->flags & AGENT_STEP_STACK_JUMP)) ==
+        if ((step->kind == STEP_STACK_JUMP || step->variant == PROBE_RETURN) ==
                 those_that_end_calls ||
             moment != PROBE_BEFORE)
             array_push(&chosen, *step);
     if (chosen.count)
-        emit_steps(&tr->copy, site->address, &chosen);
+        driver_emit_steps(&tr->copy, site->address, &chosen);
     array_free(&all);
-    array_free(&chosen);
 }
 
 /* ---- Instructions ---- */

@@ -5,7 +5,7 @@
 #include "count/agent_driver.h"
 
 /* The byte of a thread's state that is 0 while it is in no region. */
-enum { IN_REGION_SLOT = offsetof(struct agent_thread_state, in_interval) };
+enum { IN_REGION_SLOT = offsetof(struct agent_thread_state, own.in_interval) };
 
 /* Whether a region may open there, so that native code must go to the translation. */
 static inline bool may_open_at(const struct site *site)

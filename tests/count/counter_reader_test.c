@@ -1,5 +1,5 @@
 /* The agent's reading of counters, on made-up pages and a made-up rdpmc. */
-#include "count/agent.h"
+#include "count/agent_reader.h"
 #include "support/support.h"
 
 enum { TIME, CLOCK, SWITCHES, FAULTS, CYCLES, ENABLED, RUNNING, COST, COLUMNS };
@@ -14,13 +14,13 @@ struct switch_record {
 struct mapping {
     union {
         struct perf_event_mmap_page page;
-        char bytes[METER_PAGE];
+        char bytes[READER_PAGE];
     };
-    struct switch_record records[METER_PAGE / sizeof(struct switch_record)];
+    struct switch_record records[READER_PAGE / sizeof(struct switch_record)];
 };
 
 static struct machine {
-    struct meter meter;
+    struct counter_reader reader;
     struct mapping mappings[MOST_PAGES];
     uint64_t counters[COUNTERS];
     unsigned reads;
@@ -44,32 +44,32 @@ static int reset(void **state)
 {
     (void)state;
     memset(&machine, 0, sizeof machine);
-    machine.meter.columns = COLUMNS;
-    machine.meter.kinds[TIME] = machine.meter.kinds[CLOCK] = METER_CLOCK;
-    machine.meter.kinds[SWITCHES] = METER_SWITCH_COUNT;
+    machine.reader.columns = COLUMNS;
+    machine.reader.kinds[TIME] = machine.reader.kinds[CLOCK] = READER_CLOCK;
+    machine.reader.kinds[SWITCHES] = READER_SWITCH_COUNT;
     return 0;
 }
 
 /* Rings must come first. */
-static struct perf_event_mmap_page *add_source(enum meter_source_kind kind, uint16_t column)
+static struct perf_event_mmap_page *add_source(enum reader_source_kind kind, uint16_t column)
 {
-    struct meter *meter = &machine.meter;
-    struct perf_event_mmap_page *page = &machine.mappings[meter->source_count].page;
+    struct counter_reader *reader = &machine.reader;
+    struct perf_event_mmap_page *page = &machine.mappings[reader->source_count].page;
 
-    meter->sources[meter->source_count++] = (struct meter_source){
+    reader->sources[reader->source_count++] = (struct reader_source){
         .page = page,
         .kind = kind,
         .column = column,
-        .enabled_column = kind == METER_HARDWARE ? ENABLED : 0,
+        .enabled_column = kind == READER_HARDWARE ? ENABLED : 0,
     };
-    meter->ring_count += kind != METER_HARDWARE;
+    reader->ring_count += kind != READER_HARDWARE;
     return page;
 }
 
 /* An index is the counter's number plus one, or 0 while the event has none. */
 static struct perf_event_mmap_page *add_cycles(uint32_t index, int64_t offset)
 {
-    struct perf_event_mmap_page *page = add_source(METER_HARDWARE, CYCLES);
+    struct perf_event_mmap_page *page = add_source(READER_HARDWARE, CYCLES);
 
     page->cap_user_rdpmc = 1;
     page->pmc_width = WIDTH;
@@ -82,18 +82,18 @@ static uint64_t reading_of(unsigned column)
 {
     uint64_t values[COLUMNS];
 
-    meter_read_sources(&machine.meter, made_up_rdpmc, values);
+    reader_read_sources(&machine.reader, made_up_rdpmc, values);
     return values[column];
 }
 
 static void begin_interval(void)
 {
-    meter_mark(&machine.meter, made_up_rdpmc);
+    reader_mark(&machine.reader, made_up_rdpmc);
 }
 
 static void end_interval(uint64_t wall_ns)
 {
-    meter_gains(&machine.meter, made_up_rdpmc, wall_ns, machine.gains);
+    reader_gains(&machine.reader, made_up_rdpmc, wall_ns, machine.gains);
 }
 
 /* ---- Hardware ---- */
@@ -229,25 +229,25 @@ static void fault_once(void)
 static void a_rings_head_counts_events_past_its_size(void **state)
 {
     (void)state;
-    add_source(METER_RING, FAULTS);
+    add_source(READER_RING, FAULTS);
     fault_once();
     begin_interval();
-    assert_int_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
-    for (int i = 0; i < 3 * METER_PAGE; i++)
+    assert_int_equal(reader_signature(&machine.reader), machine.reader.marked_signature);
+    for (int i = 0; i < 3 * READER_PAGE; i++)
         fault_once();
-    assert_int_not_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
+    assert_int_not_equal(reader_signature(&machine.reader), machine.reader.marked_signature);
     end_interval(INTERVAL);
-    assert_int_equal(machine.gains[FAULTS], 3 * METER_PAGE);
+    assert_int_equal(machine.gains[FAULTS], 3 * READER_PAGE);
 }
 
 static void a_mark_is_made_again_if_a_ring_has_moved(void **state)
 {
     (void)state;
-    add_source(METER_RING, FAULTS);
+    add_source(READER_RING, FAULTS);
     add_cycles(1, 0);
     machine.interruption = fault_once;
     begin_interval();
-    assert_int_equal(meter_signature(&machine.meter), machine.meter.marked_signature);
+    assert_int_equal(reader_signature(&machine.reader), machine.reader.marked_signature);
     end_interval(INTERVAL);
     assert_int_equal(machine.gains[FAULTS], 0);
 }
@@ -264,7 +264,7 @@ static void record_switch(uint64_t time_ns)
 static void the_clock_leaves_out_sleep_however_the_records_wrap(void **state)
 {
     enum { RUN = 70, SLEEP = 500 };
-    struct perf_event_mmap_page *page = add_source(METER_SWITCHES, 0);
+    struct perf_event_mmap_page *page = add_source(READER_SWITCHES, 0);
     uint64_t now = 123456;
 
     (void)state;
@@ -288,11 +288,11 @@ static void the_clock_leaves_out_sleep_however_the_records_wrap(void **state)
 static void adjustments_take_a_stop_out_but_not_below_zero(void **state)
 {
     (void)state;
-    add_source(METER_RING, FAULTS);
+    add_source(READER_RING, FAULTS);
     begin_interval();
     fault_once();
-    machine.meter.adjustments[FAULTS] -= 2;
-    machine.meter.adjustments[TIME] -= 400;
+    machine.reader.adjustments[FAULTS] -= 2;
+    machine.reader.adjustments[TIME] -= 400;
     end_interval(INTERVAL);
     assert_int_equal(machine.gains[FAULTS], 0);
     assert_int_equal(machine.gains[TIME], INTERVAL - 400);
