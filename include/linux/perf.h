@@ -4,7 +4,6 @@
 #define FNSTAT_LINUX_PERF_H
 
 #include "base/base.h"
-#include "linux/perf/inherited.h"
 
 enum { COUNTER_MOST_EVENTS = 64, COUNTER_MOST_COLUMNS = 3 * COUNTER_MOST_EVENTS + 1 };
 

@@ -70,11 +70,7 @@ static bool check_ticks(struct error *finding)
 
 static bool check_rings(struct error *finding)
 {
-    const struct perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE,
-                                         .config = PERF_COUNT_SW_DUMMY,
-                                         .disabled = 1,
-                                         .exclude_kernel = 1,
-                                         .exclude_hv = 1};
+    const struct perf_event_attr idle = {DUMMY_EVENT, .disabled = 1};
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);
     ARRAY(void *) rings = {0};
     bool ok = true;

@@ -12,6 +12,11 @@
 /* What ends each record in a ring, on CLOCK_MONOTONIC. A sample starts with the same. */
 #define COUNTER_RECORD_ID (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
+/* The start of the attributes of an event that counts in user mode alone, as any user may. */
+#define USER_MODE_EVENT(event_type, event_config)                                                  \
+    .type = (event_type), .config = (event_config), .exclude_kernel = 1, .exclude_hv = 1
+#define DUMMY_EVENT USER_MODE_EVENT(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)
+
 /* `tid` 0 is the calling thread, and `leader` -1 starts a group. The descriptor closes on exec. -1
  * on failure, with `err->number`. */
 int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader,

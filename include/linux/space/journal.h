@@ -27,7 +27,7 @@ struct patch *journal_add_patch(uint32_t set, const struct patch *patch);
 /* Takes NULL. */
 void journal_remove_patch(struct patch *patch);
 struct journal_entry *journal_add_process(uint32_t set, pid_t pid, uint64_t exec_id);
-void journal_move_process(struct journal_entry *process, uint32_t set);
+void journal_move(struct journal_entry *entry, uint32_t set);
 void journal_remove_process(struct journal_entry *process);
 
 /* A number that a fork keeps and an exec changes. 0 if the thread has no memory left. */

@@ -27,6 +27,9 @@ bool space_unpatch(struct space *space, const struct tracee *via, uint64_t addre
 void space_forget_patches(struct space *space);
 /* By a look at a few of them, and at one in each page. */
 bool space_has_lost_patches(const struct space *space);
+/* If a thread got this signal from a patch in a copy that the program has made of its code, this
+ * gives the copy its original bytes, puts the thread back at the patch and returns true. */
+bool space_repair_copy(struct space *space, struct tracee *tracee, const siginfo_t *info);
 /* Goes on after a failure, and reports the first. */
 bool space_unpatch_all(struct space *space, const struct tracee *via, struct error *err);
 

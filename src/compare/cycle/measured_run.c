@@ -1,6 +1,7 @@
 #include "measured_run.h"
 
 #include "compare/readers.h"
+#include "linux/perf/inherited.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "session.h"
 
 #include <elf.h>
-#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -20,12 +20,13 @@ static bool has_status(pid_t pid, const char *field, unsigned column, uint64_t e
     return proc_status_number(pid, field, column, 10, &value) && value == expected;
 }
 
-/* What the file would have given the process alone, or NULL. */
-static const char *lost_with(pid_t pid, const char *path)
+const char *privileges_lost(pid_t pid)
 {
+    char path[PATH_MAX];
     struct statvfs mount;
     struct stat file;
 
+    (void)snprintf(path, sizeof path, "/proc/%d/exe", pid);
     if (stat(path, &file) != 0)
         return NULL;
 
@@ -43,15 +44,6 @@ static const char *lost_with(pid_t pid, const char *path)
     return lost;
 }
 
-const char *privileges_lost(pid_t pid)
-{
-    char *path = text_format("/proc/%d/exe", pid);
-    const char *lost = lost_with(pid, path);
-
-    free(path);
-    return lost;
-}
-
 static uint64_t word_at(const struct space *space, uint64_t address)
 {
     struct error ignored; /* the search ends there */
@@ -65,7 +57,7 @@ static uint64_t word_at(const struct space *space, uint64_t address)
 static uint64_t find_given_path(const struct space *space, pid_t pid, uint64_t environment)
 {
     uint64_t at = environment;
-    char name[4096] = "";
+    char name[PATH_MAX] = "";
 
     while (word_at(space, at))
         at += sizeof at;

@@ -87,8 +87,11 @@ int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int lea
                  struct error *err)
 {
     int fd = perf_backend.open(attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    int cause = errno;
 
-    if (fd < 0)
-        perf_backend_explain_refusal(attr, errno, err);
+    if (fd < 0) {
+        perf_backend_explain_refusal(attr, cause, err);
+        err->number = cause;
+    }
     return fd;
 }

@@ -10,8 +10,7 @@ enum { PARANOID_USER_ONLY = 2 };
 
 static bool opens_in_user_mode(uint32_t type, uint64_t config)
 {
-    struct perf_event_attr attr = {
-        .type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
+    struct perf_event_attr attr = {USER_MODE_EVENT(type, config), .disabled = 1};
     int fd = perf_backend.open(&attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
     if (fd >= 0)
@@ -79,7 +78,7 @@ static bool explain_descriptors(struct error *err)
                      (unsigned long long)limit.rlim_cur);
 }
 
-static bool explain(const struct perf_event_attr *attr, int number, struct error *err)
+bool perf_backend_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
 {
     bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 
@@ -106,11 +105,4 @@ static bool explain(const struct perf_event_attr *attr, int number, struct error
     default:
         return error_set(err, "perf_event_open failed: %s", strerror(number));
     }
-}
-
-bool perf_backend_explain_refusal(const struct perf_event_attr *attr, int number, struct error *err)
-{
-    explain(attr, number, err);
-    err->number = number;
-    return false;
 }

@@ -4,7 +4,6 @@
 #include "linux/perf.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,7 +19,7 @@ struct switch_record {
 enum { RING_RECORDS = MEMORY_PAGE / sizeof(struct switch_record) };
 
 /* Mapped read-only, which tells the kernel to overwrite old records and not to drop new ones. */
-struct ring {
+struct switch_ring {
     union {
         struct perf_event_mmap_page control;
         char control_page[MEMORY_PAGE];
@@ -28,66 +27,45 @@ struct ring {
     struct switch_record records[RING_RECORDS];
 };
 
-_Static_assert(sizeof(struct ring) == COUNTER_LOCKED_BYTES, "records must fill their page");
-
-struct switch_log {
-    struct ring *ring;
-    uint64_t mark; /* records written before it */
-};
+_Static_assert(sizeof(struct switch_ring) == COUNTER_LOCKED_BYTES, "records must fill their page");
 
 const struct perf_event_attr switch_log_attr = {
-    .type = PERF_TYPE_SOFTWARE,
-    .config = PERF_COUNT_SW_DUMMY,
-    .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
-    .sample_id_all = 1,
-    .context_switch = 1,
-    .use_clockid = 1,
-    .clockid = CLOCK_MONOTONIC,
-    .exclude_kernel = 1,
-    .exclude_hv = 1,
-};
+    DUMMY_EVENT,        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+    .sample_id_all = 1, .context_switch = 1,
+    .use_clockid = 1,   .clockid = CLOCK_MONOTONIC};
 
-static void explain_no_ring(struct error *err)
+bool switch_log_open(struct switch_log *log, pid_t tid, struct error *err)
 {
-    if (errno == EPERM)
+    int fd = counter_open(&switch_log_attr, tid, -1, -1, err);
+
+    if (fd < 0)
+        return false;
+
+    struct switch_ring *ring = mmap(NULL, sizeof *ring, PROT_READ, MAP_SHARED, fd, 0);
+    if (ring != MAP_FAILED)
+        log->ring = ring;
+    else if (errno == EPERM)
         error_set(err,
                   "the limit on locked memory is used up, at %d KiB a thread; raise it with "
                   "`ulimit -l`, or run `sudo sysctl kernel.perf_event_mlock_kb=16384`",
                   COUNTER_LOCKED_BYTES / 1024);
     else
         error_from_errno(err, "cannot map the kernel's switch records");
-}
-
-struct switch_log *switch_log_open(pid_t tid, struct error *err)
-{
-    int fd = counter_open(&switch_log_attr, tid, -1, -1, err);
-
-    if (fd < 0)
-        return NULL;
-
-    struct switch_log *log = NULL;
-    struct ring *ring = mmap(NULL, sizeof *ring, PROT_READ, MAP_SHARED, fd, 0);
-    if (ring == MAP_FAILED) {
-        explain_no_ring(err);
-    } else {
-        log = must_alloc(1, sizeof *log);
-        log->ring = ring;
-    }
     close(fd); /* the mapping keeps the event alive */
-    return log;
+    return log->ring;
 }
 
 void switch_log_close(struct switch_log *log)
 {
-    if (log)
+    if (log->ring)
         (void)munmap(log->ring, sizeof *log->ring); /* fails only for a bad address */
-    free(log);
 }
 
 static uint64_t records_written(const struct switch_log *log)
 {
-    return __atomic_load_n(&log->ring->control.data_head, __ATOMIC_ACQUIRE) /
-           sizeof(struct switch_record);
+    return log->ring ? __atomic_load_n(&log->ring->control.data_head, __ATOMIC_ACQUIRE) /
+                           sizeof(struct switch_record)
+                     : 0;
 }
 
 static const struct switch_record *record_at(const struct switch_log *log, uint64_t number)
@@ -103,7 +81,7 @@ void switch_log_mark(struct switch_log *log)
 struct switch_summary switch_log_summary(const struct switch_log *log)
 {
     uint64_t end = records_written(log), written = end - log->mark;
-    struct switch_summary summary = {.is_whole = written <= RING_RECORDS};
+    struct switch_summary summary = {.is_whole = log->ring && written <= RING_RECORDS};
 
     if (written == 0)
         return summary;
@@ -127,9 +105,9 @@ struct switch_summary switch_log_summary(const struct switch_log *log)
 
 bool counter_can_record_switches(struct error *err)
 {
-    struct switch_log *log = switch_log_open(0, err);
-    bool can = log != NULL;
+    struct switch_log log = {0};
+    bool can = switch_log_open(&log, 0, err);
 
-    switch_log_close(log);
+    switch_log_close(&log);
     return can;
 }

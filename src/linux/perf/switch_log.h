@@ -8,7 +8,11 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-struct switch_log;
+/* Zeroed, it is closed, and has no records. */
+struct switch_log {
+    struct switch_ring *ring;
+    uint64_t mark; /* records written before it */
+};
 
 extern const struct perf_event_attr switch_log_attr;
 
@@ -24,7 +28,7 @@ struct switch_summary {
 };
 
 /* It holds no descriptor. On failure `err` has the cause and the remedy. */
-struct switch_log *switch_log_open(pid_t tid, struct error *err);
+bool switch_log_open(struct switch_log *log, pid_t tid, struct error *err);
 void switch_log_close(struct switch_log *log);
 /* For both, the thread must be off its CPU, or dead. */
 void switch_log_mark(struct switch_log *log);

@@ -21,13 +21,16 @@ static int open_disabled(const struct perf_event_attr *attr, struct error *err)
     return counter_open(&disabled, 0, -1, -1, err);
 }
 
-bool counter_try(const struct perf_event_attr *attr, struct error *err)
+static bool was_opened(int fd)
 {
-    int fd = open_disabled(attr, err);
-
     if (fd >= 0)
         close(fd);
     return fd >= 0;
+}
+
+bool counter_try(const struct perf_event_attr *attr, struct error *err)
+{
+    return was_opened(open_disabled(attr, err));
 }
 
 static int open_on_cores(struct event *event, struct error *err)
@@ -75,6 +78,16 @@ bool trial_records_stand_in(const struct event *event, const struct error *refus
 {
     return refusal->number == EACCES && (event_is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
                                          event_is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
+bool trial_can_count(const char *name, struct error *cause)
+{
+    struct event event;
+
+    if (event_parse(name, LEVEL_USER, &event, cause) != LOOKUP_FOUND)
+        return false;
+    return was_opened(trial_open(&event, cause)) ||
+           (trial_records_stand_in(&event, cause) && was_opened(trial_open_switch_records(cause)));
 }
 
 static bool explain_never_scheduled(struct error *err)

@@ -12,6 +12,8 @@ int trial_open(struct event *event, struct error *err);
 int trial_open_switch_records(struct error *err);
 /* Whether switch records can stand in for an event that trial_open was refused. */
 bool trial_records_stand_in(const struct event *event, const struct error *refusal);
+/* Whether the event of that name can be counted, in either way. */
+bool trial_can_count(const char *name, struct error *cause);
 
 enum trial_patience {
     TRIAL_AT_ONCE,

@@ -1,6 +1,5 @@
 /* A breakpoint in a copy traps where we have no site. A jump in a copy misses its stub by as far as
  * the copy has moved, and faults there. Either leads back to the function that was copied. */
-#include "linux/space/copied_code.h"
 #include "linux/space/patches.h"
 #include "linux/space/stubs.h"
 #include "memory.h"

@@ -1,5 +1,6 @@
 #include "linux/space/image_cache.h"
 
+#include "asm/elf.h"
 #include "linux/proc.h"
 
 #include <errno.h>
@@ -232,7 +233,7 @@ struct image *image_cache_image_that_was(struct image_cache *cache, pid_t tid,
             found = image_of_file(cache, fd, &status, tid, mapping, err);
     }
     if (!found)
-        error_set(err, "%s is unreadable, gone, or no ELF file for this processor", mapping->name);
+        error_set(err, "%s is unreadable, gone, or no " ARCH_NAME " ELF file", mapping->name);
     return found;
 }
 

@@ -68,7 +68,7 @@ static struct journal_entry *take_entry(void)
     return entry;
 }
 
-static void set_in_order(struct journal_entry *entry, uint32_t set)
+void journal_move(struct journal_entry *entry, uint32_t set)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     entry->set = set;
@@ -77,7 +77,7 @@ static void set_in_order(struct journal_entry *entry, uint32_t set)
 
 static void free_entry(struct journal_entry *entry)
 {
-    set_in_order(entry, 0);
+    journal_move(entry, 0);
     entry->next_free = first_free;
     first_free = entry;
 }
@@ -96,7 +96,7 @@ struct patch *journal_add_patch(uint32_t set, const struct patch *patch)
 
     entry->patch = *patch;
     entry->pid = 0;
-    set_in_order(entry, set);
+    journal_move(entry, set);
     return &entry->patch;
 }
 
@@ -114,13 +114,8 @@ struct journal_entry *journal_add_process(uint32_t set, pid_t pid, uint64_t exec
     entry->pid = pid;
     if (journal)
         journal->process_count++;
-    set_in_order(entry, set);
+    journal_move(entry, set);
     return entry;
-}
-
-void journal_move_process(struct journal_entry *process, uint32_t set)
-{
-    set_in_order(process, set);
 }
 
 void journal_remove_process(struct journal_entry *process)

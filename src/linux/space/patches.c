@@ -53,7 +53,7 @@ static void change_set(struct space *space, struct patch_set *set, struct map pa
     struct patch_set *former = space->patch_set;
     struct map former_patches = space->patches;
 
-    journal_move_process(space->journal_entry, set->number);
+    journal_move(space->journal_entry, set->number);
     space->patch_set = set;
     space->patches = patches;
     leave_set(former, former_patches);

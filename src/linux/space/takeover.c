@@ -270,14 +270,6 @@ static bool restore(const struct left_process *process, pid_t tid, struct error 
     return ok;
 }
 
-/* It has ended, or is ending. */
-static bool has_no_memory(pid_t pid)
-{
-    uint64_t size = 0;
-
-    return !proc_status_number(pid, "VmSize", 0, 10, &size);
-}
-
 /* This shows only until it is reaped. */
 static bool has_died_of_trap(pid_t pid)
 {
@@ -302,7 +294,7 @@ static bool take_over(struct remains *remains, struct left_process process, stru
         if (!ok && why.number != ESRCH && why.number != ENOENT)
             break;
     }
-    if (!tid && has_no_memory(process.pid))
+    if (!tid && !proc_status_value(process.pid, "VmSize")) /* it has ended, or is ending */
         return !process.is_journaled || !has_died_of_trap(process.pid) ||
                error_set(err, "process %d has died at a breakpoint", process.pid);
     remains->has_live_process = true;

@@ -163,8 +163,7 @@ static bool let_run(struct tracee *tracee, int how, int signal, struct error *er
 {
     tracee->is_loaded = false;
     return tracee_flush(tracee, err) &&
-           (ptrace(how, tracee->tid, NULL, (long)signal) == 0 ||
-            error_from_errno(err, "cannot resume thread %d", tracee->tid));
+           request(how, tracee->tid, 0, (void *)(long)signal, "resume", err);
 }
 
 bool tracee_resume(struct tracee *tracee, int signal, struct error *err)

@@ -79,11 +79,8 @@ static void add_on_each_cpu(struct sources *sources, struct source source)
 /* In user mode only, as the metrics' count of page faults is. */
 static struct perf_event_attr software_event(uint64_t config)
 {
-    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                    .config = config,
-                                    .sample_period = 1,
-                                    .exclude_kernel = 1,
-                                    .exclude_hv = 1};
+    return (struct perf_event_attr){USER_MODE_EVENT(PERF_TYPE_SOFTWARE, config),
+                                    .sample_period = 1};
 }
 
 /* Opens the sources from `first` on this process, and takes them back if one is refused. */

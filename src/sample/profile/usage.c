@@ -22,10 +22,7 @@ static struct usage read_times(pid_t pid, bool with_children)
 
 struct usage_start usage_before_exec(pid_t pid)
 {
-    uint64_t kib = 0;
-
-    return (struct usage_start){.peak_resident_bytes =
-                                    proc_status_number(pid, "VmHWM", 0, 10, &kib) ? kib * KIB : 0};
+    return (struct usage_start){.peak_resident_bytes = proc_status_value(pid, "VmHWM") * KIB};
 }
 
 void usage_add_running(struct usage_start *start, pid_t pid)

@@ -47,13 +47,6 @@ bool signals_learn_mask(struct thread *thread, struct error *err)
     return true;
 }
 
-static uint64_t signal_set(const struct thread *thread, const char *field)
-{
-    uint64_t set = 0;
-
-    return proc_status_number(thread->tracee.tid, field, 0, 16, &set) ? set : 0;
-}
-
 static bool exchange_action(struct thread *thread, int signal, bool set, struct error *err)
 {
     struct signal_action *action = &thread->process->actions[signal];
@@ -65,7 +58,8 @@ static bool exchange_action(struct thread *thread, int signal, bool set, struct 
 
 bool signals_learn_actions(struct thread *thread, struct error *err)
 {
-    uint64_t ignored = signal_set(thread, "SigIgn"), caught = signal_set(thread, "SigCgt");
+    uint64_t ignored = proc_status_signals(thread->tracee.tid, "SigIgn"),
+             caught = proc_status_signals(thread->tracee.tid, "SigCgt");
 
     if (!run_has_probes(program_of(thread)->run))
         return true; /* there will be no breakpoints */
@@ -150,7 +144,7 @@ static bool has_lost_trap_action(const struct thread *thread, const siginfo_t *i
 
     return info->si_signo == SIGTRAP && !is_own_doing && thread->process->thread_count > 1 &&
            thread->process->actions[SIGTRAP].handler > IGNORE &&
-           !(signal_set(thread, "SigCgt") & TRAP);
+           !(proc_status_signals(thread->tracee.tid, "SigCgt") & TRAP);
 }
 
 /* The action on record may be out of date if it does not bear on SIGTRAP. Where the answer would
@@ -162,7 +156,7 @@ static bool may_run_handler(const struct thread *thread, int signal)
     if (signal == SIGTRAP || (action->mask & TRAP))
         return action->handler > IGNORE;
     return (program_of(thread)->has_run_handler && !waits_under_another_mask(thread)) ||
-           (signal_set(thread, "SigCgt") & SIGNAL_BIT(signal));
+           (proc_status_signals(thread->tracee.tid, "SigCgt") & SIGNAL_BIT(signal));
 }
 
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err)
@@ -179,8 +173,9 @@ bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, 
     if (!may_run_handler(thread, *signal))
         return true;
 
-    bool blocked = waits_under_another_mask(thread) ? signal_set(thread, "SigBlk") & TRAP
-                                                    : signals_trap_is_blocked(thread);
+    bool blocked = waits_under_another_mask(thread)
+                       ? proc_status_signals(thread->tracee.tid, "SigBlk") & TRAP
+                       : signals_trap_is_blocked(thread);
     blocked |= (action->mask & TRAP) || (*signal == SIGTRAP && !(action->flags & SA_NODEFER));
     if (action->flags & SA_RESETHAND)
         action->handler = DEFAULT_ACTION;
@@ -193,7 +188,8 @@ bool signals_repair_after_fork(struct thread *thread, struct error *err)
     uint64_t handler = thread->process->actions[SIGTRAP].handler;
 
     return handler == DEFAULT_ACTION ||
-           (signal_set(thread, handler == IGNORE ? "SigIgn" : "SigCgt") & TRAP) ||
+           (proc_status_signals(thread->tracee.tid, handler == IGNORE ? "SigIgn" : "SigCgt") &
+            TRAP) ||
            exchange_action(thread, SIGTRAP, true, err);
 }
 
@@ -202,8 +198,9 @@ enum signal_effect signals_effect(const struct thread *thread, int signal)
     uint64_t harmless = IGNORED_BY_DEFAULT | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGSTOP) |
                         SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
 
-    if (signal_set(thread, "SigCgt") & SIGNAL_BIT(signal))
+    if (proc_status_signals(thread->tracee.tid, "SigCgt") & SIGNAL_BIT(signal))
         return SIGNAL_RUNS_HANDLER;
-    return (harmless | signal_set(thread, "SigIgn")) & SIGNAL_BIT(signal) ? SIGNAL_PASSES_BY
-                                                                          : SIGNAL_KILLS;
+    return (harmless | proc_status_signals(thread->tracee.tid, "SigIgn")) & SIGNAL_BIT(signal)
+               ? SIGNAL_PASSES_BY
+               : SIGNAL_KILLS;
 }

@@ -1,6 +1,6 @@
 /* One stop of a thread: whose signal it is, and what follows from that. */
 #include "count/engine/private.h"
-#include "linux/space/copied_code.h"
+#include "linux/space/patches.h"
 
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {

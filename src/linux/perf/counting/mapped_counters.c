@@ -13,14 +13,8 @@
 #include <unistd.h>
 
 static const struct perf_event_attr switches_attr = {
-    .type = PERF_TYPE_SOFTWARE,
-    .config = PERF_COUNT_SW_TASK_CLOCK,
-    .sample_type = PERF_SAMPLE_TIME,
-    .sample_id_all = 1,
-    .context_switch = 1,
-    .exclude_kernel = 1,
-    .exclude_hv = 1,
-};
+    USER_MODE_EVENT(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK), .sample_type = PERF_SAMPLE_TIME,
+    .sample_id_all = 1, .context_switch = 1};
 
 /* Returns its descriptor, or -1. */
 static int add_mapped_counter(mapped_counter_list *list, struct mapped_counter counter,
@@ -168,15 +162,8 @@ static bool stamp_a_record(const struct perf_event_mmap_page *page, uint64_t *le
  * For the same reason an answer is good only for a moment. */
 bool mapped_counters_clock_lead(uint64_t *lead_ns)
 {
-    static const struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_TIME,
-        .sample_id_all = 1,
-        .comm = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-    };
+    static const struct perf_event_attr attr = {DUMMY_EVENT, .sample_type = PERF_SAMPLE_TIME,
+                                                .sample_id_all = 1, .comm = 1};
     static uint64_t known_ns, known_until_ns;
     mapped_counter_list own = {0};
     struct error ignored;

@@ -10,45 +10,35 @@
 static const char hardware_defaults[] =
     "instructions,branch-instructions,branch-misses,cache-references,cache-misses";
 static const char software_defaults[] = "task-clock,page-faults,context-switches";
-
 static const char exact_defaults[] = "instructions,branch-instructions";
 static const char not_under_exact[] = "under --exact it would be that of the translated code";
 
-struct wish {
-    char *name;
-    size_t group_number;
-    unsigned copy; /* from 1; one name in several groups is counted in each */
-};
-
-struct wishes {
-    struct wish items[COUNTER_MOST_EVENTS];
-    size_t count;
-};
+typedef ARRAY(struct candidate) candidate_list;
 
 /* A name that is there already is shown once, and a -g takes it into its group. */
-static bool add_wish(struct wishes *wishes, const char *name, size_t group_number,
+static bool add_name(candidate_list *candidates, const char *name, size_t group_number,
                      struct error *err)
 {
     unsigned copy = 1;
 
-    for (struct wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
-        if (strcmp(wish->name, name) != 0)
+    array_each (candidate, candidates) {
+        if (strcmp(candidate->name, name) != 0)
             continue;
-        if (wish->group_number == 0 || wish->group_number == group_number) {
-            wish->group_number = group_number;
+        if (candidate->group_number == 0 || candidate->group_number == group_number) {
+            candidate->group_number = group_number;
             return true;
         }
         copy++;
     }
-    if (wishes->count == COUNTER_MOST_EVENTS)
+    if (candidates->count == COUNTER_MOST_EVENTS)
         return error_set(err, "too many events: at most %d can be counted in one run",
                          COUNTER_MOST_EVENTS);
-    wishes->items[wishes->count++] = (struct wish){text_copy(name), group_number, copy};
+    array_push(candidates, {.name = text_copy(name), .copy = copy, .group_number = group_number});
     return true;
 }
 
-static bool add_wishes(struct wishes *wishes, const char *list, size_t group_number,
-                       struct error *err)
+static bool add_names(candidate_list *candidates, const char *list, size_t group_number,
+                      struct error *err)
 {
     text_list names = {0};
     bool ok = true;
@@ -56,7 +46,7 @@ static bool add_wishes(struct wishes *wishes, const char *list, size_t group_num
     counter_split_names(list, &names);
     array_each (name, &names)
         if (ok && strcmp(*name, "time-elapsed") != 0) /* which is always shown */
-            ok = add_wish(wishes, *name, group_number, err);
+            ok = add_name(candidates, *name, group_number, err);
     text_list_free(&names);
     return ok;
 }
@@ -69,16 +59,6 @@ static bool try_switch_records(struct counter_setup *setup, struct error *refusa
     if (fd >= 0)
         array_push(&setup->trial_fds, fd);
     return fd >= 0;
-}
-
-static bool gather_wishes(const struct counter_request *request, const char *events,
-                          struct wishes *wishes, struct error *err)
-{
-    bool ok = add_wishes(wishes, events, 0, err);
-
-    for (size_t i = 0; ok && i < request->group_count; i++)
-        ok = add_wishes(wishes, request->groups[i], i + 1, err);
-    return ok;
 }
 
 /* A stop is a trip through the kernel's scheduler, which makes no fault and no system call. */
@@ -113,12 +93,8 @@ static void try_candidate(struct counter_setup *setup, struct candidate *candida
 /* By its name, since without a PMU it may have no attributes. */
 static enum exact_event exact_kind(const char *name)
 {
-    char *bare = text_copy(name);
-
-    bare[strcspn(bare, "#")] = '\0';
-    if (text_ends_with(bare, ":u"))
-        bare[strlen(bare) - 2] = '\0';
-
+    char *bare =
+        text_copy_part(name, strlen(name) - (text_ends_with(name, ":u") ? strlen(":u") : 0));
     struct perf_event_attr attr = {0};
     bool is_hardware = generic_lookup(bare, &attr) && attr.type == PERF_TYPE_HARDWARE;
 
@@ -129,38 +105,30 @@ static enum exact_event exact_kind(const char *name)
                                                                            : EXACT_NOT;
 }
 
-static bool needs_exact(const struct wishes *wishes, unsigned levels)
+static bool needs_exact(const candidate_list *candidates)
 {
-    for (size_t i = 0; i < wishes->count; i++) {
-        struct event event;
+    array_each (candidate, candidates) {
         struct error cause;
-        if (!exact_kind(wishes->items[i].name))
+        if (!exact_kind(candidate->name) || trial_can_count(candidate->name, &cause))
             continue;
-        int fd = event_parse(wishes->items[i].name, levels, &event, &cause) == LOOKUP_FOUND
-                     ? trial_open(&event, &cause)
-                     : -1;
-        if (fd >= 0) {
-            close(fd);
-            continue;
-        }
         say_note("the hardware cannot count %s here, so it is counted in software, as with "
                  "--exact; times are then n/a",
-                 wishes->items[i].name);
+                 candidate->name);
         return true;
     }
     return false;
 }
 
-static void fit_to_exact(struct candidate *candidate, const char *name, unsigned levels)
+static void fit_to_exact(struct candidate *candidate, unsigned levels)
 {
     struct counter_event *shown = candidate->shown;
     const char *cause = NULL;
 
-    if (exact_kind(name)) {
+    if (exact_kind(candidate->name)) {
         free(shown->unavailable);
         shown->unavailable = NULL;
-        if (levels == LEVEL_USER || text_ends_with(name, ":u"))
-            shown->exact = exact_kind(name);
+        if (levels == LEVEL_USER || text_ends_with(shown->name, ":u"))
+            shown->exact = exact_kind(candidate->name);
         else
             cause = "--exact counts user mode alone";
     } else if (!shown->unavailable &&
@@ -177,34 +145,28 @@ static unsigned requested_levels(const struct counter_request *request)
            (request->hypervisor ? LEVEL_HYPERVISOR : 0);
 }
 
-static bool add_events(struct counter_plan *plan, const struct wishes *wishes, unsigned levels,
+static bool add_events(struct counter_plan *plan, candidate_list *candidates, unsigned levels,
                        struct error *err)
 {
-    struct candidate *candidates = must_alloc(COUNTER_MOST_EVENTS, sizeof *candidates);
-    bool ok = true;
-
-    for (size_t i = 0; ok && i < wishes->count; i++) {
-        const struct wish *wish = &wishes->items[i];
-        struct counter_event shown = {0};
-        enum lookup found = event_parse(wish->name, levels, &candidates[i].event, err);
-        ok = found != LOOKUP_MALFORMED;
-        shown.name =
-            wish->copy > 1 ? text_format("%s#%u", wish->name, wish->copy) : text_copy(wish->name);
-        shown.unavailable = found == LOOKUP_UNAVAILABLE ? text_copy(err->text) : NULL;
-        array_push(&plan->events, shown);
+    array_each (candidate, candidates) {
+        enum lookup found = event_parse(candidate->name, levels, &candidate->event, err);
+        if (found == LOOKUP_MALFORMED)
+            return false;
+        array_push(&plan->events,
+                   {.name = candidate->copy > 1
+                                ? text_format("%s#%u", candidate->name, candidate->copy)
+                                : text_copy(candidate->name),
+                    .unavailable = found == LOOKUP_UNAVAILABLE ? text_copy(err->text) : NULL});
     }
-    for (size_t i = 0; ok && i < plan->events.count; i++) {
-        candidates[i].shown = &plan->events.items[i];
-        candidates[i].group_number = wishes->items[i].group_number;
+    array_each (candidate, candidates) {
+        candidate->shown = &plan->events.items[candidate - candidates->items];
         if (plan->is_exact)
-            fit_to_exact(&candidates[i], plan->events.items[i].name, levels);
-        if (!candidates[i].shown->unavailable && !candidates[i].shown->exact)
-            try_candidate(plan->setup, &candidates[i]);
+            fit_to_exact(candidate, levels);
+        if (!candidate->shown->unavailable && !candidate->shown->exact)
+            try_candidate(plan->setup, candidate);
     }
-    if (ok)
-        layout_events(plan, candidates, plan->events.count);
-    free(candidates);
-    return ok;
+    layout_events(plan, candidates->items, candidates->count);
+    return true;
 }
 
 /* Describes the events that share the cause of `first`. False if an earlier one has it too. */
@@ -259,7 +221,7 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
                       struct error *err)
 {
     struct counter_setup *setup = plan->setup;
-    struct wishes wishes = {0};
+    candidate_list candidates = {0};
     struct error refusal;
     bool has_asked = request->has_events || request->group_count > 0;
 
@@ -273,13 +235,16 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
                          : plan->is_exact    ? exact_defaults
                                              : default_events(setup);
     unsigned levels = requested_levels(request);
-    bool ok = gather_wishes(request, events, &wishes, err);
+    bool ok = add_names(&candidates, events, 0, err);
+    for (size_t i = 0; ok && i < request->group_count; i++)
+        ok = add_names(&candidates, request->groups[i], i + 1, err);
     if (ok && request->exact == EXACT_IF_NEEDED && has_asked && levels == LEVEL_USER)
-        plan->is_exact = events != hardware_defaults && needs_exact(&wishes, levels);
+        plan->is_exact = events != hardware_defaults && needs_exact(&candidates);
     plan->time_unavailable = plan->is_exact ? not_under_exact : NULL;
-    ok = ok && add_events(plan, &wishes, levels, err) && plan_report_losses(plan, err);
-    for (size_t i = 0; i < wishes.count; i++)
-        free(wishes.items[i].name);
+    ok = ok && add_events(plan, &candidates, levels, err) && plan_report_losses(plan, err);
+    array_each (candidate, &candidates)
+        free(candidate->name);
+    array_free(&candidates);
 
     if (ok && events == software_defaults)
         say_note("this machine has no hardware counters (no PMU), so software events are counted; "

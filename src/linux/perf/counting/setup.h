@@ -23,8 +23,10 @@ struct counter_setup {
     uint64_t usual_wake_ns, usual_notice_ns;
 };
 
-/* An event that has passed its trial, on its way into a group. */
+/* An event that was asked for, on its way into a group. */
 struct candidate {
+    char *name;
+    unsigned copy; /* from 1; one name in several groups is counted in each */
     struct counter_event *shown;
     struct event event;
     size_t group_number; /* which -g it is in, from 1; 0 for none */

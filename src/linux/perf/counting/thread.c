@@ -12,27 +12,13 @@ struct counters {
     struct counter_setup *setup;
     pid_t tid;
     ARRAY(struct group *) groups;
-    struct switch_log *log; /* NULL if none could be had */
+    struct switch_log log; /* zeroed if none could be had */
     bool is_on;
     uint64_t resumed_ns, ended_ns, waited_ns;
     /* With neither the event nor a log, context switches come from /proc. */
     bool asks_proc;
     uint64_t proc_switches;
 };
-
-/* Only a thread that is gone makes this fail: without a log there are other ways. */
-static bool open_log(struct counters *counters, struct error *err)
-{
-    counters->log = switch_log_open(counters->tid, err);
-    if (counters->log)
-        return true;
-    if (err->number == ESRCH)
-        return false;
-    say_note("some threads' times are less precise and their migrations uncertain: %s", err->text);
-    array_each (column, &counters->setup->switch_columns)
-        counters->asks_proc |= !column->is_migrations;
-    return true;
-}
 
 static bool open_all(struct counters *counters, struct error *err)
 {
@@ -42,7 +28,14 @@ static bool open_all(struct counters *counters, struct error *err)
             return false;
         array_push(&counters->groups, group);
     }
-    return !counters->setup->has_switch_records || open_log(counters, err);
+    if (!counters->setup->has_switch_records || switch_log_open(&counters->log, counters->tid, err))
+        return true;
+    if (err->number == ESRCH)
+        return false;
+    say_note("some threads' times are less precise and their migrations uncertain: %s", err->text);
+    array_each (column, &counters->setup->switch_columns)
+        counters->asks_proc |= !column->is_migrations;
+    return true;
 }
 
 struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err)
@@ -68,7 +61,7 @@ void counters_close(struct counters *counters)
     array_each (group, &counters->groups)
         group_close(*group);
     array_free(&counters->groups);
-    switch_log_close(counters->log);
+    switch_log_close(&counters->log);
     free(counters);
 }
 
@@ -97,8 +90,7 @@ bool counters_switch(struct counters *counters, bool on, struct error *err)
 
 void counters_begin_interval(struct counters *counters)
 {
-    if (counters->log)
-        switch_log_mark(counters->log);
+    switch_log_mark(&counters->log);
     counters->resumed_ns = clock_now_ns();
 }
 
@@ -164,14 +156,12 @@ static void fill_switch_column(const struct switch_column *source,
 bool counters_end_interval(struct counters *counters, uint64_t stopped_ns, uint64_t *columns,
                            struct error *err)
 {
-    struct switch_summary seen = {0};
-
     array_each (group, &counters->groups)
         if (!group_read(*group, GROUP_TAKE, columns, err))
             return false;
-    if (counters->log)
-        seen = switch_log_summary(counters->log);
-    else if (counters->asks_proc)
+
+    struct switch_summary seen = switch_log_summary(&counters->log);
+    if (counters->asks_proc)
         seen.switches = switches_from_proc(counters);
 
     uint64_t end_ns = interval_end_ns(counters, &seen, stopped_ns);
@@ -195,15 +185,14 @@ uint64_t counters_waited_ns(const struct counters *counters)
 
 bool counters_peek(const struct counters *counters, uint64_t *columns, struct error *err)
 {
-    struct switch_summary seen = {0};
     uint64_t now_ns = clock_now_ns();
 
     array_each (group, &counters->groups)
         if (!group_read(*group, GROUP_PEEK, columns, err))
             return false;
-    if (counters->log)
-        seen = switch_log_summary(counters->log);
-    else if (counters->asks_proc && proc_context_switches(counters->tid, &seen.switches))
+
+    struct switch_summary seen = switch_log_summary(&counters->log);
+    if (counters->asks_proc && proc_context_switches(counters->tid, &seen.switches))
         seen.switches -= counters->proc_switches;
     columns[0] = time_between(counters->resumed_ns, now_ns);
     array_each (source, &counters->setup->switch_columns)

@@ -4,31 +4,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-static bool was_opened(int fd)
-{
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
-}
-
-static bool is_usable(const char *name, struct error *cause)
-{
-    struct event event;
-
-    if (event_parse(name, LEVEL_USER, &event, cause) != LOOKUP_FOUND)
-        return false;
-    return was_opened(trial_open(&event, cause)) ||
-           (trial_records_stand_in(&event, cause) && was_opened(trial_open_switch_records(cause)));
-}
 
 /* Trying thousands of tracepoints would take minutes, so one event that needs the same permission
  * stands for them. */
 static void list_tracepoints(text_list *usable, struct error *cause)
 {
-    bool counts_kernel = is_usable("page-faults:k", cause);
-    bool counts_user = counts_kernel || is_usable("page-faults:u", cause);
+    bool counts_kernel = trial_can_count("page-faults:k", cause);
+    bool counts_user = counts_kernel || trial_can_count("page-faults:u", cause);
     text_list all = {0};
 
     if (!tracepoint_names(&all, cause))
@@ -52,7 +34,7 @@ static void list_type(uint32_t type, text_list *usable, struct error *cause)
         generic_names(type, false, &all);
     }
     array_each (name, &all)
-        if (is_usable(*name, cause))
+        if (trial_can_count(*name, cause))
             array_push(usable, text_copy(*name));
     if (type == PERF_TYPE_RAW && perf_backend_has_pmu())
         vendor_names(usable);

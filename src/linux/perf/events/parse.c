@@ -12,16 +12,6 @@
 
 enum { LONGEST_RAW_CODE = 16 };
 
-static void add_trimmed(const char *start, const char *end, text_list *names)
-{
-    while (start < end && isspace((unsigned char)*start))
-        start++;
-    while (start < end && isspace((unsigned char)end[-1]))
-        end--;
-    if (start < end)
-        array_push(names, text_copy_part(start, (size_t)(end - start)));
-}
-
 size_t counter_name_length(const char *list)
 {
     size_t length = 0;
@@ -34,10 +24,15 @@ size_t counter_name_length(const char *list)
 void counter_split_names(const char *list, text_list *names)
 {
     for (const char *start = list; start;) {
-        const char *end = start + counter_name_length(start);
+        const char *end = start + counter_name_length(start), *next = *end ? end + 1 : NULL;
 
-        add_trimmed(start, end, names);
-        start = *end ? end + 1 : NULL;
+        while (start < end && isspace((unsigned char)*start))
+            start++;
+        while (start < end && isspace((unsigned char)end[-1]))
+            end--;
+        if (start < end)
+            array_push(names, text_copy_part(start, (size_t)(end - start)));
+        start = next;
     }
 }
 

@@ -36,13 +36,10 @@ bool pmu_has(const char *pmu, const char *folder, const char *file)
 
 bool pmu_type(const char *pmu, uint32_t *type)
 {
-    char *text = pmu_read(pmu, "", "type");
+    int64_t number = file_read_number(-1, "%s/%s/type", perf_backend.pmu_folder, pmu);
 
-    if (!text)
-        return false;
-    *type = (uint32_t)strtoul(text, NULL, 10);
-    free(text);
-    return true;
+    *type = (uint32_t)number;
+    return number >= 0 && pmu[0] != '.';
 }
 
 /* A folder that is absent has no names. */
@@ -201,15 +198,7 @@ static bool apply_term(const char *pmu, char *text, struct perf_event_attr *attr
     return ok;
 }
 
-static bool apply_alias(const char *pmu, char *terms, struct perf_event_attr *attr,
-                        struct error *err)
-{
-    while (terms)
-        if (!apply_term(pmu, strsep(&terms, ","), attr, err))
-            return false;
-    return true;
-}
-
+/* A term may be an alias, which stands for plain terms. */
 static bool encode(const char *pmu, const char *terms, struct perf_event_attr *attr,
                    struct error *err)
 {
@@ -219,7 +208,8 @@ static bool encode(const char *pmu, const char *terms, struct perf_event_attr *a
     for (char *rest = copy; ok && rest;) {
         char *term = strsep(&rest, ",");
         char *alias = pmu_read(pmu, "events/", term);
-        ok = alias ? apply_alias(pmu, alias, attr, err) : apply_term(pmu, term, attr, err);
+        for (char *plain = alias ? alias : term; ok && plain;)
+            ok = apply_term(pmu, strsep(&plain, ","), attr, err);
         free(alias);
     }
     free(copy);

@@ -15,24 +15,20 @@ struct perf_encoding {
 
 /* libpfm4's table of generic events reads debugfs, which makes the kernel mount tracefs there. We
  * have those names already, so it is left out. The program must not inherit the setting. */
-static bool initialise(void)
-{
-    static const char setting[] = "LIBPFM_DISABLED_PMUS";
-    bool is_ours = !getenv(setting) && setenv(setting, "perf", 1) == 0;
-    bool ready = pfm_initialize() == PFM_SUCCESS;
-
-    if (is_ours)
-        (void)unsetenv(setting); /* fails only for a bad name */
-    return ready;
-}
-
 static bool library_ready(void)
 {
-    static enum { UNTRIED, READY, BROKEN } library;
+    static const char setting[] = "LIBPFM_DISABLED_PMUS";
+    static bool is_tried, is_ready;
 
-    if (library == UNTRIED)
-        library = initialise() ? READY : BROKEN;
-    return library == READY;
+    if (is_tried)
+        return is_ready;
+
+    bool is_ours = !getenv(setting) && setenv(setting, "perf", 1) == 0;
+    is_tried = true;
+    is_ready = pfm_initialize() == PFM_SUCCESS;
+    if (is_ours)
+        (void)unsetenv(setting); /* fails only for a bad name */
+    return is_ready;
 }
 
 enum lookup vendor_lookup(const char *name, struct perf_event_attr *attr, struct error *err)

@@ -26,10 +26,7 @@ static void ask_for_records(struct perf_event_attr *attr)
 
 struct ring_budget ring_budget_at_start(void)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .exclude_kernel = 1,
-                                   .exclude_hv = 1};
+    struct perf_event_attr attr = {DUMMY_EVENT};
     struct error too_old;
 
     ask_for_records(&attr);

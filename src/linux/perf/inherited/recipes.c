@@ -91,18 +91,6 @@ static bool find_event(const struct recipe *recipe, const char *name, unsigned k
     return !(event->attr[kind].config & ARCH_WHOLE_CORE_BITS);
 }
 
-static bool lay_out(const struct recipe *recipe, unsigned kind, struct group_layout *layout)
-{
-    for (size_t i = 0; i < MOST_INGREDIENTS && recipe->events[i].name; i++) {
-        struct member member = {0};
-        if (!find_event(recipe, recipe->events[i].name, kind, &member.event))
-            return false;
-        array_push(&layout->members, member);
-        layout->home = member.event.home;
-    }
-    return true;
-}
-
 /* An event that the processor simply lacks keeps the cause that was there. */
 static bool works(const struct group_layout *layout, input_set inputs, struct input_plan *plan)
 {
@@ -144,23 +132,26 @@ static void adopt(const struct recipe *recipe, const struct group_layout *layout
 
 static bool try_recipe(const struct recipe *recipe, unsigned kind, struct input_plan *plan)
 {
-    struct group_layout layout = {.kinds = 1U << kind};
-    bool ok = lay_out(recipe, kind, &layout) && works(&layout, inputs_of(recipe), plan);
+    struct member members[MOST_INGREDIENTS] = {0};
+    struct group_layout layout = {.members.items = members, .kinds = 1U << kind};
 
-    if (ok)
-        adopt(recipe, &layout, kind, plan);
-    array_free(&layout.members);
-    return ok;
+    for (size_t i = 0; i < MOST_INGREDIENTS && recipe->events[i].name; i++) {
+        if (!find_event(recipe, recipe->events[i].name, kind, &members[i].event))
+            return false;
+        layout.members.count++;
+        layout.home = members[i].event.home;
+    }
+    if (!works(&layout, inputs_of(recipe), plan))
+        return false;
+    adopt(recipe, &layout, kind, plan);
+    return true;
 }
 
 /* Gives each of the processor's inputs the cause that holds unless a trial finds another, and
  * returns whether they are worth trying. */
 static bool prepare_hardware(struct input_plan *plan, bool is_wanted, input_set hardware)
 {
-    struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE,
-                                     .config = PERF_COUNT_HW_CPU_CYCLES,
-                                     .exclude_kernel = 1,
-                                     .exclude_hv = 1};
+    struct perf_event_attr cycles = {USER_MODE_EVENT(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES)};
     struct error cause;
 
     if (!is_wanted || !counter_try(&cycles, &cause)) {
