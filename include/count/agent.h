@@ -75,7 +75,8 @@ void agent_clock_calibrate(struct agent_clock *clock);
 /* ---- What the agent asks of the tracer, by agent_ask ---- */
 
 enum agent_request {
-    ASK_EXIT = AGENT_ASK_EXIT, /* with the stack pointer: the tracer takes the thread out of the agent */
+    ASK_EXIT =
+        AGENT_ASK_EXIT, /* with the stack pointer: the tracer takes the thread out of the agent */
     ASK_END_INTERVAL,   /* of a length: the tracer is to read the counters */
     ASK_BEGIN_INTERVAL, /* the same, with no length */
     ASK_MEMORY,         /* of at least a size: sets `free` and `free_end` */

@@ -2,7 +2,8 @@
  *
  * It copies the agent into a program, gives each thread its state in shared memory, writes the code
  * that calls the agent, answers its requests, and reads the ledgers out at the end. Where those
- * calls go is the engine's choice. It keeps its own state in the `state` of the run's engines, of each program and of each thread. */
+ * calls go is the engine's choice. It keeps its own state in the `state` of the run's engines, of
+ * each program and of each thread. */
 #ifndef FNSTAT_COUNT_AGENT_DRIVER_H
 #define FNSTAT_COUNT_AGENT_DRIVER_H
 
@@ -53,7 +54,7 @@ bool driver_tick(struct thread *thread, struct error *err);
 typedef ARRAY(struct agent_step) step_list;
 
 struct agent_step driver_probe_step(struct probe_action action, struct value_location frame,
- bool is_go);
+                                    bool is_go);
 /* Appends what the agent must do for the site's probes of one moment. */
 void driver_list_steps(const struct program *program, const struct site *site,
                        enum probe_moment moment, step_list *steps);

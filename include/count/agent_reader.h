@@ -62,11 +62,12 @@ static inline uint64_t reader_signature(const struct counter_reader *reader)
 }
 
 /* The sources alone. */
-void reader_read_sources(const struct counter_reader *reader, hardware_reader *read_counter, uint64_t *values);
+void reader_read_sources(const struct counter_reader *reader, hardware_reader *read_counter,
+                         uint64_t *values);
 void reader_mark(struct counter_reader *reader, hardware_reader *read_counter);
 /* What each column has gained since the mark, which was `wall_ns` ago. */
-void reader_gains(const struct counter_reader *reader, hardware_reader *read_counter, uint64_t wall_ns,
-                 uint64_t *gains);
+void reader_gains(const struct counter_reader *reader, hardware_reader *read_counter,
+                  uint64_t wall_ns, uint64_t *gains);
 
 /* A switch record, by its number, and a time on the records' clock. */
 struct reader_switch {

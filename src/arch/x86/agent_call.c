@@ -6,12 +6,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#define LOWER_STACK "\x48\x8d\x64\x24"   /* lea N(%rsp),%rsp, without the N */
-#define PUSH_AND_LOAD "\x51\x48\xb9"     /* push %rcx; movabs $N,%rcx, likewise */
+#define LOWER_STACK "\x48\x8d\x64\x24"       /* lea N(%rsp),%rsp, without the N */
+#define PUSH_AND_LOAD "\x51\x48\xb9"         /* push %rcx; movabs $N,%rcx, likewise */
 #define POP_AND_RAISE "\x59\x48\x8d\xa4\x24" /* pop %rcx; lea N(%rsp),%rsp */
-#define STORE_SP "\x65\x48\x89\x24\x25"  /* mov %rsp,%gs:N */
-#define LOAD_SP "\x65\x48\x8b\x24\x25"   /* mov %gs:N,%rsp */
-#define CALL "\x65\xff\x14\x25"          /* call *%gs:N */
+#define STORE_SP "\x65\x48\x89\x24\x25"      /* mov %rsp,%gs:N */
+#define LOAD_SP "\x65\x48\x8b\x24\x25"       /* mov %gs:N,%rsp */
+#define CALL "\x65\xff\x14\x25"              /* call *%gs:N */
 
 /* From the start of a check. */
 enum { PUSH_AT = 5, LOAD_MAGIC_AT = 27, HALT_AT = 43, SKIP_AT = 44, PASS_AT = 58 };

@@ -1,8 +1,8 @@
 /* The machine code that joins translated blocks. It reaches the thread's state through gs, and
  * borrows rax, for a target, and rcx. Tests are made with lea and jrcxz, which leave the flags
  * alone. */
-#include "arch/translate.h"
 #include "arch/agent.h"
+#include "arch/translate.h"
 
 #include <linux/futex.h>
 #include <string.h>

@@ -29,7 +29,8 @@ static struct hardware_reading read_hardware(const volatile struct perf_event_mm
                                             page->time_running, index != 0};
         if (index && read_counter && page->cap_user_rdpmc) {
             unsigned spare_bits = 64 - page->pmc_width;
-            reading.count += (uint64_t)((int64_t)(read_counter(index - 1) << spare_bits) >> spare_bits);
+            reading.count +=
+                (uint64_t)((int64_t)(read_counter(index - 1) << spare_bits) >> spare_bits);
         }
         BARRIER();
     } while (page->lock != lock);
@@ -56,8 +57,9 @@ static uint64_t switch_time(const volatile struct perf_event_mmap_page *page, ui
 /* They are the first source, if any. */
 static const volatile struct perf_event_mmap_page *switch_page(const struct counter_reader *reader)
 {
-    return reader->source_count && reader->sources[0].kind == READER_SWITCHES ? reader->sources[0].page
-                                                                           : NULL;
+    return reader->source_count && reader->sources[0].kind == READER_SWITCHES
+               ? reader->sources[0].page
+               : NULL;
 }
 
 struct reader_switch reader_next_switch(const struct counter_reader *reader)
@@ -99,7 +101,8 @@ static void read_switches(const struct counter_reader *reader,
     }
 }
 
-void reader_read_sources(const struct counter_reader *reader, hardware_reader *read_counter, uint64_t *values)
+void reader_read_sources(const struct counter_reader *reader, hardware_reader *read_counter,
+                         uint64_t *values)
 {
     for (unsigned column = 0; column < reader->columns; column++)
         values[column] = 0;
@@ -131,7 +134,8 @@ static void add_blocks(const struct counter_reader *reader, uint64_t *values)
 }
 
 /* Returns the signature that the values belong to. */
-static uint64_t read_all(const struct counter_reader *reader, hardware_reader *read_counter, uint64_t *values)
+static uint64_t read_all(const struct counter_reader *reader, hardware_reader *read_counter,
+                         uint64_t *values)
 {
     uint64_t signature = 0;
 
@@ -184,7 +188,8 @@ static uint64_t running_time(const struct reader_source *source, uint64_t interv
     return at_most(ran, interval_ns - 1);
 }
 
-static void add_group_times(const struct counter_reader *reader, uint64_t interval_ns, uint64_t *gains)
+static void add_group_times(const struct counter_reader *reader, uint64_t interval_ns,
+                            uint64_t *gains)
 {
     for (unsigned i = reader->ring_count; i < reader->source_count; i++) {
         unsigned enabled = reader->sources[i].enabled_column;
@@ -200,8 +205,8 @@ static void add_group_times(const struct counter_reader *reader, uint64_t interv
     }
 }
 
-void reader_gains(const struct counter_reader *reader, hardware_reader *read_counter, uint64_t wall_ns,
-                 uint64_t *gains)
+void reader_gains(const struct counter_reader *reader, hardware_reader *read_counter,
+                  uint64_t wall_ns, uint64_t *gains)
 {
     read_all(reader, read_counter, gains);
     for (unsigned column = 0; column < reader->columns; column++) {

@@ -11,7 +11,8 @@ enum { TRAP = 1 << (SIGTRAP - 1), MASK_IN_ACTION = 24 };
 /* Once a handler may have changed the mask, the tracer must hook the end of each. */
 static bool set_blocks_trap(struct agent_thread_state *state, bool blocks)
 {
-    if (blocks != state->exchange.blocks_trap && state->updates.has_run_handler && !state->updates.has_sigreturn_hook)
+    if (blocks != state->exchange.blocks_trap && state->updates.has_run_handler &&
+        !state->updates.has_sigreturn_hook)
         return true;
     state->exchange.blocks_trap = blocks;
     return false;
@@ -84,7 +85,7 @@ static bool tracer_must_see(struct agent_thread_state *state, const uint64_t *re
 }
 
 void agent_take_hook(struct agent_thread_state *state, const uint64_t *registers,
-                          const struct agent_step *step)
+                     const struct agent_step *step)
 {
     if (step->variant == AGENT_HOOK_ALWAYS ||
         tracer_must_see(state, registers, step->variant == AGENT_HOOK_SYSCALL_FUNCTION))

@@ -6,7 +6,8 @@
 
 #include "count/agent.h"
 
-__attribute__((noinline, cold)) void agent_take_hook(struct agent_thread_state *state, const uint64_t *registers,
-                     const struct agent_step *step);
+__attribute__((noinline, cold)) void agent_take_hook(struct agent_thread_state *state,
+                                                     const uint64_t *registers,
+                                                     const struct agent_step *step);
 
 #endif

@@ -34,7 +34,8 @@ static __attribute__((noinline)) void time_again(const struct agent_thread_state
     do {
         signature = reader_signature(reader);
         reader_gains(reader, NULL,
-                    less(read_clock(state), state->own.interval_began + state->own.interval_cost), again);
+                     less(read_clock(state), state->own.interval_began + state->own.interval_cost),
+                     again);
     } while (reader_signature(reader) != signature);
     for (unsigned column = 0; column < reader->columns; column++)
         if (reader->kinds[column] == READER_CLOCK || reader->kinds[column] == READER_SWITCH_COUNT)
@@ -45,7 +46,8 @@ static RARE void take_out_delay(struct agent_thread_state *state, uint64_t *gain
 {
     uint64_t on_cpu = state->settings.clock_count ? gains[state->settings.clock_columns[0]] : 0;
 
-    gains[0] = on_cpu + less(gains[0], on_cpu + reader_take_delay(&state->reader, &state->exchange.back_at));
+    gains[0] = on_cpu +
+               less(gains[0], on_cpu + reader_take_delay(&state->reader, &state->exchange.back_at));
 }
 
 static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_state *state,
@@ -69,7 +71,8 @@ static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_
 
 void agent_end_interval(struct agent_thread_state *state, bool is_empty, uint64_t now)
 {
-    uint64_t wall = less(now, state->own.interval_began), gain = less(wall, state->own.interval_cost);
+    uint64_t wall = less(now, state->own.interval_began),
+             gain = less(wall, state->own.interval_cost);
 
     state->ledger.stamp = now;
     if (is_empty) {

@@ -1,5 +1,6 @@
 /* Timing an interval inside the target, less what the probes themselves cost. What the quick path
- * needs is inline. The agent is compiled as one unit, so static names must differ among its files. */
+ * needs is inline. The agent is compiled as one unit, so static names must differ among its files.
+ */
 #ifndef FNSTAT_COUNT_AGENT_INTERVALS_H
 #define FNSTAT_COUNT_AGENT_INTERVALS_H
 
@@ -16,7 +17,8 @@ void agent_calibrate(struct agent_thread_state *state);
 
 QUICK uint64_t read_clock(const struct agent_thread_state *state)
 {
-    return state->updates.has_no_clock ? state->own.interval_began : agent_clock_now(&state->settings.clock);
+    return state->updates.has_no_clock ? state->own.interval_began
+                                       : agent_clock_now(&state->settings.clock);
 }
 
 QUICK uint64_t less(uint64_t value, uint64_t cost)
@@ -26,7 +28,8 @@ QUICK uint64_t less(uint64_t value, uint64_t cost)
 
 QUICK struct quick_columns quick_columns_of(const struct agent_thread_state *state)
 {
-    return (struct quick_columns){state->settings.clock_columns[0], state->settings.rules.columns - 1};
+    return (struct quick_columns){state->settings.clock_columns[0],
+                                  state->settings.rules.columns - 1};
 }
 
 /* Whether nothing but the clocks has changed since the reader was marked. */

@@ -61,7 +61,8 @@ static struct agent_record *next_record(const struct agent_thread_state *state)
 /* There is always room for one more, as the tracer is asked to empty them in time. */
 static void commit_record(struct agent_thread_state *state, size_t size)
 {
-    __atomic_store_n(&state->exchange.records_used, state->exchange.records_used + size, __ATOMIC_RELEASE);
+    __atomic_store_n(&state->exchange.records_used, state->exchange.records_used + size,
+                     __ATOMIC_RELEASE);
     if (state->exchange.records_used + largest_record(state) > state->settings.records_size &&
         !agent_ask(ASK_DRAIN, 0, 0))
         state->exchange.records_used = 0;
@@ -97,7 +98,8 @@ void agent_get_ready(struct agent_thread_state *state)
     state->callbacks.allocate = allocate;
     state->callbacks.allocate_shared = allocate_shared;
     state->callbacks.count_inheritors = count_inheritors;
-    state->callbacks.next_number = state->settings.numbering == NUMBER_IN_THREAD ? NULL : next_number;
+    state->callbacks.next_number =
+        state->settings.numbering == NUMBER_IN_THREAD ? NULL : next_number;
     state->callbacks.call_ended = state->settings.wants_calls ? call_ended : NULL;
     state->callbacks.call_timed = state->settings.wants_times ? call_timed : NULL;
     state->ledger.host = &state->callbacks;

@@ -35,8 +35,9 @@ QUICK struct probe_action action_of(const struct agent_step *step)
 static uint64_t go_frame(const struct agent_thread_state *state, const uint64_t *registers,
                          uint64_t address)
 {
-    uint64_t goroutine =
-        state->settings.goroutine_slot ? agent_peek_thread(state->settings.goroutine_slot) : registers[GO_CURRENT_GOROUTINE];
+    uint64_t goroutine = state->settings.goroutine_slot
+                             ? agent_peek_thread(state->settings.goroutine_slot)
+                             : registers[GO_CURRENT_GOROUTINE];
     uint64_t high = goroutine ? agent_peek(goroutine + sizeof high) : 0;
 
     return address <= high && agent_peek(goroutine) <= address
@@ -55,8 +56,8 @@ static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
 static void add_probes_to_delay(struct agent_thread_state *state)
 {
     enum { INTERVALS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
-    uint64_t cost =
-        (state->own.probes - state->own.probes_in_delay) * state->own.interval_cost * INTERVALS_A_PROBE;
+    uint64_t cost = (state->own.probes - state->own.probes_in_delay) * state->own.interval_cost *
+                    INTERVALS_A_PROBE;
 
     state->own.probes_in_delay = state->own.probes;
     if (state->ledger.stacks)
@@ -64,21 +65,23 @@ static void add_probes_to_delay(struct agent_thread_state *state)
 }
 
 static __attribute__((noinline)) void take_stack_jump(struct agent_thread_state *state,
-                                           const uint64_t *registers, enum ledger_jump_kind kind,
-                                           uint64_t to)
+                                                      const uint64_t *registers,
+                                                      enum ledger_jump_kind kind, uint64_t to)
 {
     struct ledger *ledger = &state->ledger;
     struct ledger_jump jump = {kind, registers[ARCH_SP], to, state->updates.has_run_handler};
 
     if (!ledger->top && !(ledger->stacks && ledger->stacks->count))
         return;
-    if (kind == LEDGER_GO_START && to - state->settings.go_runtime < state->settings.go_runtime_size)
+    if (kind == LEDGER_GO_START &&
+        to - state->settings.go_runtime < state->settings.go_runtime_size)
         return;
     add_probes_to_delay(state);
     if (!ledger_is_open(ledger))
         ledger->stamp = read_clock(state);
     if (kind == LEDGER_GO_RUN) {
-        jump.from = saved_go_frame(registers[GO_CURRENT_GOROUTINE], registers[GO_NEXT_REGISTERS] - to);
+        jump.from =
+            saved_go_frame(registers[GO_CURRENT_GOROUTINE], registers[GO_NEXT_REGISTERS] - to);
         jump.to = saved_go_frame(to, registers[GO_NEXT_REGISTERS] - to);
     } else if (kind >= LEDGER_GO_PARK) {
         jump.to = ledger_go_frame(to, 0);
@@ -165,8 +168,10 @@ void agent_probe(struct agent_thread_state *state, const uint64_t *registers,
     uint64_t now = ends_interval ? read_clock(state) : 0;
 
     state->own.in_interval = false;
-    if (!LIKELY(state->own.is_quick && steps->kind == STEP_PROBE && steps->operand == OPERAND_REGISTER && steps[1].kind == STEP_END &&
-                state->own.probes < state->own.calibrate_at && (!ends_interval || is_uneventful(state)))) {
+    if (!LIKELY(state->own.is_quick && steps->kind == STEP_PROBE &&
+                steps->operand == OPERAND_REGISTER && steps[1].kind == STEP_END &&
+                state->own.probes < state->own.calibrate_at &&
+                (!ends_interval || is_uneventful(state)))) {
         probe_in_full(state, registers, steps, ends_interval, now);
         return;
     }
@@ -175,7 +180,8 @@ void agent_probe(struct agent_thread_state *state, const uint64_t *registers,
     uint64_t frame = register_value(steps, registers);
     if (ends_interval) {
         ledger->stamp = now;
-        quick_advance(ledger, columns, less(now, state->own.interval_began + state->own.interval_cost),
+        quick_advance(ledger, columns,
+                      less(now, state->own.interval_began + state->own.interval_cost),
                       state->own.interval_cost);
     }
     if (!quick_apply(ledger, columns, action_of(steps), frame)) {

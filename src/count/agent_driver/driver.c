@@ -37,7 +37,8 @@ static bool check_module(const struct program *program, const struct module *mod
         return error_set(why, "%s has a Go runtime whose goroutines the agent cannot find",
                          facts->path);
     return !may_set_thread_state(driver_run_of(program), module->image) ||
-           error_set(why, "%s may set the " ARCH_THREAD_STATE_REGISTER ", which the agent needs", facts->path);
+           error_set(why, "%s may set the " ARCH_THREAD_STATE_REGISTER ", which the agent needs",
+                     facts->path);
 }
 
 static bool is_register_free(const struct program *program)
@@ -62,7 +63,8 @@ static bool check_program(const struct program *program, struct error *why)
     array_each (module, &program->space->modules)
         if (!check_module(program, module, why))
             return false;
-    return is_register_free(program) || error_set(why, "its " ARCH_THREAD_STATE_REGISTER " is in use");
+    return is_register_free(program) ||
+           error_set(why, "its " ARCH_THREAD_STATE_REGISTER " is in use");
 }
 
 static bool add_agent(struct thread *via, struct error *err)
@@ -119,7 +121,10 @@ bool driver_adopt(struct thread *thread, struct error *err)
 
     bool has_agent = is_forked || add_agent(thread, err);
     stopping_allow_recovery(thread, has_agent);
-    if (!has_agent || !pool_take(thread, AGENT_WATCH_SLOTS * sizeof(uint64_t), &driver_program_of(program)->watched, err) || (!is_forked && !stopping_map(thread, err))) {
+    if (!has_agent ||
+        !pool_take(thread, AGENT_WATCH_SLOTS * sizeof(uint64_t),
+                   &driver_program_of(program)->watched, err) ||
+        (!is_forked && !stopping_map(thread, err))) {
         give_back(thread);
         return false;
     }
@@ -163,7 +168,8 @@ static bool check_new_modules(struct program *program)
     return !program->must_be_left;
 }
 
-/* Code that is made at run time can set that register unseen. The thread's next probe then faults. */
+/* Code that is made at run time can set that register unseen. The thread's next probe then faults.
+ */
 bool driver_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     if (!finds_its_state(thread))

@@ -98,9 +98,9 @@ static bool hand_over(struct thread *thread, struct error *err)
         return err->number != ESRCH;
     }
     array_each (counter, &state->mapped_counters) {
-        reader->sources[reader->source_count++] = (struct reader_source){
-            counter->page, kinds[counter->kind], (uint16_t)counter->column,
-            .enabled_column = (uint16_t)counter->enabled_column};
+        reader->sources[reader->source_count++] =
+            (struct reader_source){counter->page, kinds[counter->kind], (uint16_t)counter->column,
+                                   .enabled_column = (uint16_t)counter->enabled_column};
         reader->ring_count += counter->kind != MAPPED_HARDWARE;
         run->engines.wants_ticks |= counter->kind == MAPPED_RING;
     }
@@ -135,9 +135,8 @@ bool driver_tick(struct thread *thread, struct error *err)
         return true;
     array_each (counter, &state->mapped_counters)
         if (counter->kind == MAPPED_RING)
-            events +=
-                ((const volatile struct perf_event_mmap_page *)counter->page)->data_head /
-                sizeof(struct perf_event_header);
+            events += ((const volatile struct perf_event_mmap_page *)counter->page)->data_head /
+                      sizeof(struct perf_event_header);
     state->should_take_over |=
         events - state->sampled_events >
         FEWEST_EVENTS_TO_TAKE_OVER + (probes - state->probes_at_tick) * 2 * EVENTS_WORTH_A_STOP;

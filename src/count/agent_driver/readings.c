@@ -34,7 +34,7 @@ static void publish(struct driver_thread *state)
     shared->updates.tracer_reads = state->tracer_reads;
     shared->updates.has_no_clock = state->has_no_clock;
     shared->updates.is_simple = !state->tracer_reads && !state->reader.counts_blocks &&
-                       state->reader.source_count == state->reader.ring_count;
+                                state->reader.source_count == state->reader.ring_count;
 }
 
 void readings_start(struct thread *thread)
@@ -156,7 +156,8 @@ bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err
         state->tracer_reads && !state->read_interval.is_open && !agent_is_in_interval(state);
     state->left_cpu_ns = reader_next_switch(&state->reader).time_ns;
     if (agent_is_in_interval(state))
-        state->reader.adjustments[0] -= reader_take_delay(&state->reader, &state->shared->exchange.back_at);
+        state->reader.adjustments[0] -=
+            reader_take_delay(&state->reader, &state->shared->exchange.back_at);
     if (state->tracer_reads)
         return thread->counters.state != COUNTERS_IN_INTERVAL ||
                add_read_interval(thread, seen_ns, err);
@@ -178,7 +179,8 @@ static void take_out_inferior_calls(struct thread *thread)
             reader->adjustments[column] -= now[column] - state->at_stop[column];
 }
 
-/* Whether more threads have lately been ready to run than there are CPUs. The fourth field is "runnable/all". */
+/* Whether more threads have lately been ready to run than there are CPUs. The fourth field is
+ * "runnable/all". */
 static bool is_crowded(struct driver_run *run)
 {
     uint64_t now_ns = clock_now_ns();
@@ -235,8 +237,8 @@ static void settle(struct thread *thread)
     state->stopped_ns = 0;
 }
 
-/* With time alone there are no intervals that we read, from which the cost of a stop would be known. And
- * that cost drifts, which matters where a breakpoint is hit often. */
+/* With time alone there are no intervals that we read, from which the cost of a stop would be
+ * known. And that cost drifts, which matters where a breakpoint is hit often. */
 static bool learn_cost(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
@@ -258,7 +260,7 @@ bool readings_resuming(struct thread *thread, struct error *err)
     struct driver_thread *state = driver_thread_of(thread);
 
     if (!(state->tracer_reads ? !state->wants_intervals || interval_begin(thread, err)
-                         : learn_cost(thread, err)))
+                              : learn_cost(thread, err)))
         return false;
     settle(thread);
     publish(state);
@@ -276,8 +278,9 @@ bool readings_lose_clock(struct thread *thread, struct error *err)
     return state->tracer_reads || reading_mode_take_over(thread, err);
 }
 
-/* A thread that reads for itself learns of its time off the CPU only when it is back, which it will not be.
- * So its interval ends where it left, and not now. Returns that moment, or 0 if it is not known. */
+/* A thread that reads for itself learns of its time off the CPU only when it is back, which it will
+ * not be. So its interval ends where it left, and not now. Returns that moment, or 0 if it is not
+ * known. */
 static uint64_t end_at_last_switch(struct thread *thread)
 {
     struct driver_thread *state = driver_thread_of(thread);

@@ -37,11 +37,13 @@ static bool open_stacks(struct thread *via, struct error *err)
     array_push(&driver_program_of(program)->stacks, table);
     array_each (thread, &program->threads)
         if ((*thread)->state)
-            driver_thread_of(*thread)->shared->ledger.stacks = (struct ledger_stacks *)table.address;
+            driver_thread_of(*thread)->shared->ledger.stacks =
+                (struct ledger_stacks *)table.address;
     return program_want_hook(via, HOOK_STACK_JUMP, true, err);
 }
 
-static bool give_shared_memory(struct thread *thread, uint64_t size, uint64_t *address, struct error *err)
+static bool give_shared_memory(struct thread *thread, uint64_t size, uint64_t *address,
+                               struct error *err)
 {
     struct chunk records;
 

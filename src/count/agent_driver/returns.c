@@ -59,7 +59,7 @@ void driver_forget(struct program *program)
 }
 
 bool returns_watch(struct thread *thread, uint64_t address, uint64_t callee, bool *has_probe,
-                  struct error *err)
+                   struct error *err)
 {
     struct program *program = program_of(thread);
 

@@ -18,7 +18,7 @@ static bool fetch(const struct ledger_source *source, const void *from, void *to
 }
 
 static struct pool_source pool_source(const struct program *program, const chunk_list *chunks,
-                               uint64_t address)
+                                      uint64_t address)
 {
     size_t bytes = 0;
 
@@ -145,20 +145,18 @@ static bool is_intact(const struct program *program, const struct driver_thread 
     const struct agent_thread_state *shared = state->shared;
 
     return shared->arch.magic == AGENT_MAGIC && shared->arch.self == state->address &&
-           shared->arch.stack_top == ADDRESS_OF(state, stack) +
-                                   AGENT_STACK_BYTES &&
+           shared->arch.stack_top == ADDRESS_OF(state, stack) + AGENT_STACK_BYTES &&
            shared->arch.entry == driver_program_of(program)->agent + agent_header()->entry &&
            shared->arch.tracer == driver_program_of(program)->tracer &&
-           shared->settings.records == state->records.address && has_sound_callbacks(program, state);
+           shared->settings.records == state->records.address &&
+           has_sound_callbacks(program, state);
 }
 
 static bool import_ledger(const struct thread *thread, struct ledger *into)
 {
     const struct program *program = program_of(thread);
     const struct driver_thread *state = driver_thread_of(thread);
-    struct pool_source from =
-        pool_source(program, &state->chunks,
-                    ADDRESS_OF(state, ledger));
+    struct pool_source from = pool_source(program, &state->chunks, ADDRESS_OF(state, ledger));
 
     return !state->is_overwritten && is_intact(program, state) && ledger_import(into, &from.source);
 }

@@ -65,13 +65,14 @@ struct driver_thread {
     uint64_t sampled_events; /* likewise; or, while it reads for itself, as of the last tick */
     uint64_t probes_at_tick;
 
-    uint64_t stopped_ns;       /* 0 while it runs */
-    uint64_t left_cpu_ns;      /* for this stop, by its switch records; or 0 */
+    uint64_t stopped_ns;            /* 0 while it runs */
+    uint64_t left_cpu_ns;           /* for this stop, by its switch records; or 0 */
     bool is_at_frequent_breakpoint; /* in this stop */
-    bool is_ending_interval;   /* in this stop, having read the clock */
+    bool is_ending_interval;        /* in this stop, having read the clock */
     uint64_t at_stop[LEDGER_MOST_COLUMNS];
 
-    /* The agent's interval as we have read it, if we read the counters as it began: a part ends at each stop. */
+    /* The agent's interval as we have read it, if we read the counters as it began: a part ends at
+     * each stop. */
     struct {
         bool is_open;
         unsigned parts;

@@ -85,7 +85,8 @@ void driver_emit_steps(struct code_buffer *copy, uint64_t source, step_list *ste
     uint64_t at = arch_emit_agent_call(copy, source, steps->items, size);
     array_each (step, steps) {
         if (step->operand == OPERAND_AT_ADDRESS)
-            array_push(&copy->relocations, {at + offsetof(struct agent_step, address), step->address, RELOCATE_ADDRESS});
+            array_push(&copy->relocations, {at + offsetof(struct agent_step, address),
+                                            step->address, RELOCATE_ADDRESS});
         at += sizeof *step;
     }
     array_free(steps);

@@ -9,8 +9,8 @@
 
 /* ---- The run ---- */
 
-/* The futex is a robust mutex's first word. libc keeps it in a list with the supervisor's, so the page
- * must stay mapped for good. */
+/* The futex is a robust mutex's first word. libc keeps it in a list with the supervisor's, so the
+ * page must stay mapped for good. */
 static bool hold_futex(pthread_mutex_t *mutex, struct error *why)
 {
     pid_t tid = gettid();

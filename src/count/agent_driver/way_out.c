@@ -45,7 +45,8 @@ bool driver_is_in_call(const struct way_out *way)
     if (way->is_stuck || driver_run_of(program)->options->runs_translations)
         return false;
 
-    uint64_t check = check_before(program->space, pc, ARCH_CHECK_BYTES + ARCH_AGENT_CALL_BYTES).start;
+    uint64_t check =
+        check_before(program->space, pc, ARCH_CHECK_BYTES + ARCH_AGENT_CALL_BYTES).start;
     return check && arch_check_goes_on(pc - check);
 }
 
@@ -123,7 +124,8 @@ static bool advance(struct way_out *way, bool single_step, struct error *err)
         way->is_stuck = signal;
         return keep_going(way, ok, err);
     }
-    if (!program_of(thread)->engine->owns_breakpoint(thread, arch_breakpoint_address(tracee_pc(tracee))))
+    if (!program_of(thread)->engine->owns_breakpoint(thread,
+                                                     arch_breakpoint_address(tracee_pc(tracee))))
         return true;
     tracee_set_pc(tracee, arch_breakpoint_address(tracee_pc(tracee)));
     return keep_going(way, program_of(thread)->engine->hit_breakpoint(thread, err), err);

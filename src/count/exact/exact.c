@@ -134,10 +134,12 @@ static bool start_thread(struct thread *thread, struct error *err)
     if (program_of(thread)->run->catalog.region_count && !thread->inheritor)
         return true;
     tracee_restart_now(tracee);
-    if (!dispatch_add_entry_stub(thread, tracee_pc(tracee),
-                                 thread->inheritor ? NULL
-                                                   : &(struct agent_step){.kind = STEP_PROBE, .variant = PROBE_OPEN_SPAN},
-                                 false, &start, err))
+    if (!dispatch_add_entry_stub(
+            thread, tracee_pc(tracee),
+            thread->inheritor
+                ? NULL
+                : &(struct agent_step){.kind = STEP_PROBE, .variant = PROBE_OPEN_SPAN},
+            false, &start, err))
         return false;
     tracee_set_pc(tracee, start);
     return true;
