@@ -1,4 +1,4 @@
-/* Reads JSON as it goes, with yajl. A library that builds a tree takes half a gigabyte, and one to
+/* Reads JSON as it goes, with yajl. A library that builds a tree takes half a gigabyte, and up to
  * two seconds, over a result of 100,000 regions.
  *
  * A visitor is called for each value. It takes the value, enters it, or does nothing, which skips

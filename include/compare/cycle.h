@@ -35,7 +35,7 @@ struct cycle_request {
 
     /* The whole program's columns: names of metrics, or of events in `counters`. */
     const char *const *metrics;
-    size_t metric_count;
+    size_t metric_count; /* at least one */
     bool metrics_were_chosen;
     bool shows_program_time; /* as an event too, where there is no region */
 

@@ -5,14 +5,8 @@
 
 #include "compare/measurements.h"
 
-enum { MOST_FILE_BYTES = 256 << 20 };
-
-/* Both fill a zeroed set, which the caller frees whatever happens. The path "-" is standard input.
- */
+/* Fills a zeroed set, which the caller frees whatever happens. The path "-" is standard input. */
 bool measurements_load(const char *path, struct measurements *set, struct error *err);
-bool measurements_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
-                        struct error *err);
-
 /* Two files at once, each as by measurements_load. The first's error comes first. */
 bool measurements_load_both(const char *const paths[2], struct measurements sets[2],
                             struct error *err);

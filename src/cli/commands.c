@@ -1,7 +1,5 @@
 #include "commands.h"
 
-#include "base/base.h"
-
 #include <string.h>
 
 static const struct subcommand subcommands[] = {

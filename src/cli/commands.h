@@ -2,6 +2,8 @@
 #ifndef FNSTAT_CLI_COMMANDS_H
 #define FNSTAT_CLI_COMMANDS_H
 
+#include "base/base.h"
+
 struct subcommand {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -10,6 +12,8 @@ struct subcommand {
 /* NULL if there is none of that name. */
 const struct subcommand *subcommand_find(const char *name);
 
+/* The command that has no name: counting events in regions. */
+int count_command(int argc, char **argv, bool as_perforator);
 int regions_command(int argc, char **argv);
 int doctor_command(int argc, char **argv);
 int run_command(int argc, char **argv);

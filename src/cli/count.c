@@ -1,6 +1,4 @@
 /* From options to a request, and from its result to the output. */
-#include "count.h"
-
 #include "commands.h"
 #include "count_options.h"
 #include "output/trace.h"
@@ -161,20 +159,17 @@ static int count_under_supervisor(void *options)
     return status;
 }
 
-/* --help, --version and --list, which run no program. */
+/* --version and --list, which run no program. */
 static bool inform(const struct options *options, struct error *err)
 {
-    bool lists = !options->help && !options->version;
-    struct output *output = output_open(lists ? options->output_path : NULL, err);
+    struct output *output = output_open(options->version ? NULL : options->output_path, err);
 
     if (!output)
         return false;
-    if (options->help)
-        options_print_help(output_stream(output));
-    else if (options->version)
+    if (options->version)
         fputs("fnstat " FNSTAT_VERSION "\n", output_stream(output));
 
-    bool ok = (!lists || counter_list(options->list_type, output_stream(output), err)) &&
+    bool ok = (options->version || counter_list(options->list_type, output_stream(output), err)) &&
               output_commit(output, err);
     output_close(output);
     return ok;
@@ -185,7 +180,9 @@ static int follow_options(struct options *options)
     struct error err;
 
     say_set_verbose(options->verbose);
-    if (options->help || options->version || options->list_type)
+    if (options->help)
+        return options_show_help();
+    if (options->version || options->list_type)
         return inform(options, &err) ? 0 : say_failure(&err);
     return options_resolve(options, &err)
                ? supervisor_run(count_under_supervisor, options, options->tracer.command)

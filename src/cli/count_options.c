@@ -6,13 +6,6 @@
 
 /* ---- Options that take more than storing ---- */
 
-static bool take_region(void *settings, const char *text, struct error *err)
-{
-    struct options *options = settings;
-
-    return add_region_text(&options->regions, text, TRACER_MOST_REGIONS, err);
-}
-
 static bool take_all(void *settings, const char *object, struct error *err)
 {
     struct options *options = settings;
@@ -24,15 +17,6 @@ static bool take_all(void *settings, const char *object, struct error *err)
         if (*known && object ? strcmp(*known, object) == 0 : *known == object)
             return true;
     array_push(&options->all_objects, object);
-    return true;
-}
-
-static bool take_exclude(void *settings, const char *text, struct error *err)
-{
-    struct options *options = settings;
-
-    (void)err;
-    array_push(&options->excluded, text);
     return true;
 }
 
@@ -49,35 +33,10 @@ static bool take_events(void *settings, const char *text, struct error *err)
     return true;
 }
 
-static bool take_group(void *settings, const char *text, struct error *err)
+static bool take_skip(void *calls, const char *text, struct error *err)
 {
-    struct options *options = settings;
-
-    (void)err;
-    array_push(&options->groups, text);
-    return true;
-}
-
-static bool take_skip(void *settings, const char *text, struct error *err)
-{
-    struct options *options = settings;
-
-    return parse_whole_number(text, &options->tracer.skip) ||
+    return parse_whole_number(text, calls) ||
            error_set(err, "--skip takes a number of calls, not '%s'", text);
-}
-
-static bool take_pid(void *settings, const char *text, struct error *err)
-{
-    struct options *options = settings;
-
-    return parse_pid_option(text, &options->tracer.targets.pids, err);
-}
-
-static bool take_duration(void *settings, const char *text, struct error *err)
-{
-    struct options *options = settings;
-
-    return parse_duration_option(text, &options->tracer.duration_ns, err);
 }
 
 static bool take_engine(void *settings, const char *text, struct error *err)
@@ -105,12 +64,14 @@ static bool take_engine(void *settings, const char *text, struct error *err)
 #define SETS(member) .offset = offsetof(struct options, member)
 
 static const struct flag entries[] = {
-    {'r', "region", "R", "measure this region; repeatable", .take = take_region,
+    {'r', "region", "R", "measure this region; repeatable", SETS(regions), .kind = FLAG_REGIONS,
+     .most = TRACER_MOST_REGIONS,
      .heading = "Regions (sum, ns::f, libc:malloc, 'json_*', a.c:18-a.c:23, 0x1139-0x1160)"},
     {0, "all", "OBJECT", "every function of the executable, or of OBJECT", .take = take_all,
      .value_is_optional = true},
-    {0, "exclude", "GLOB", "leave these out of --all and globs; repeatable", .take = take_exclude},
-    {0, "skip", "N", "leave out each region's first N calls", .take = take_skip},
+    {0, "exclude", "GLOB", "leave these out of --all and globs; repeatable", SETS(excluded),
+     .kind = FLAG_WORDS},
+    {0, "skip", "N", "leave out each region's first N calls", SETS(tracer.skip), .take = take_skip},
     {0, "inherit", NULL, "count threads and processes that a call starts", SETS(tracer.inherit)},
     {0, "exclude-clones", NULL, "leave out .constprop and .isra clones",
      SETS(region.exclude_clones)},
@@ -121,7 +82,8 @@ static const struct flag entries[] = {
 
     {'e', "events", "A,B", "count these, not the defaults; '' is time alone", .take = take_events,
      .heading = "Events"},
-    {'g', "group", "A,B", "also count these, always together; repeatable", .take = take_group},
+    {'g', "group", "A,B", "also count these, always together; repeatable", SETS(groups),
+     .kind = FLAG_WORDS},
     {'l', "list", "TYPE", "list hardware, software, cache, trace or pmu", SETS(list_type)},
     {0, "kernel", NULL, "count in the kernel too", SETS(counters.kernel)},
     {0, "hypervisor", NULL, "count in the hypervisor too", SETS(counters.hypervisor)},
@@ -141,11 +103,12 @@ static const struct flag entries[] = {
     {'o', "output", "FILE", "write to FILE, not to standard output", SETS(output_path)},
     {0, "trace", "FILE", "write each call to FILE too, for Perfetto", SETS(trace_path)},
 
-    {'p', "pid", "PID", "attach, descendants included; A,B for several", .take = take_pid,
-     .heading = "Running"},
+    {'p', "pid", "PID", "attach, descendants included; A,B for several", SETS(tracer.targets.pids),
+     .kind = FLAG_PIDS, .heading = "Running"},
     {0, "no-children", NULL, "leave out the children that it already has",
      SETS(tracer.targets.no_children)},
-    {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", .take = take_duration},
+    {0, "duration", "T", "detach after T (10, 2s, 500ms), not at Ctrl-C", SETS(tracer.duration_ns),
+     .kind = FLAG_DURATION},
     {'u', "user", "NAME", "run COMMAND as this user", SETS(tracer.user)},
     {0, "engine", "NAME", "how calls are caught: auto, trap, jump or exact", .take = take_engine},
     {0, "exact", NULL, "count instructions and branches in software", SETS(exact)},
@@ -167,22 +130,21 @@ struct flag options_flag(const char *name)
     return *flag;
 }
 
-void options_print_help(FILE *out)
+int options_show_help(void)
 {
-    fputs("Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
-          "       fnstat [OPTIONS] -p PID [--duration T]\n"
-          "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
-          "       fnstat run | attach | report       sample a whole program; an HTML report\n"
-          "       fnstat cycle | diff                repeat, compare, gate regressions\n"
-          "       fnstat doctor                      check what this machine can do\n"
-          "\n"
-          "Counts perf events in functions or line ranges of an unmodified program,\n"
-          "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
-          out);
-    flags_print(&table, out);
-    fputs("\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
-          "run; 127 if it is not found. The manual is fnstat(1).\n",
-          out);
+    return flags_show_help(
+        &table,
+        "Usage: fnstat [OPTIONS] [--] COMMAND [ARG...]\n"
+        "       fnstat [OPTIONS] -p PID [--duration T]\n"
+        "       fnstat regions BINARY [PATTERN]    list what can be measured\n"
+        "       fnstat run | attach | report       sample a whole program; an HTML report\n"
+        "       fnstat cycle | diff                repeat, compare, gate regressions\n"
+        "       fnstat doctor                      check what this machine can do\n"
+        "\n"
+        "Counts perf events in functions or line ranges of an unmodified program,\n"
+        "or in the whole of it if no region is given. Try: fnstat -s -r main ./a.out\n",
+        "\nExit status: the program's own; 125 if fnstat fails; 126 if COMMAND cannot be\n"
+        "run; 127 if it is not found. The manual is fnstat(1).\n");
 }
 
 bool options_parse(int argc, char **argv, struct options *options, struct error *err)

@@ -28,7 +28,8 @@ bool options_parse(int argc, char **argv, struct options *options, struct error 
 /* Refuses options that contradict each other, and fills in what they imply. */
 bool options_resolve(struct options *options, struct error *err);
 void options_free(struct options *options);
-void options_print_help(FILE *out);
+/* Returns the status to exit with. */
+int options_show_help(void);
 /* For a command that takes the option too, and whose settings begin with `struct options`. */
 struct flag options_flag(const char *name);
 

@@ -40,13 +40,10 @@ static char *list_events(const struct cycle_options *options, size_t *other_metr
     char *list = text_copy(named ? named : "");
 
     array_each (name, &options->metrics) {
-        if (!is_event(*name)) {
+        if (is_event(*name))
+            text_append(&list, "%s%s", *list ? "," : "", *name);
+        else
             ++*other_metrics;
-            continue;
-        }
-        char *longer = text_format("%s%s%s", list, *list ? "," : "", *name);
-        free(list);
-        list = longer;
     }
     return list;
 }

@@ -2,7 +2,6 @@
 
 #include "destination.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,37 +9,9 @@ enum { DEFAULT_RUNS = 30 };
 
 /* ---- Options that take more than storing ---- */
 
-static bool take_count(const char *name, const char *text, uint64_t least, uint64_t most,
-                       uint64_t *count, struct error *err)
+static bool take_sleep(void *ns, const char *text, struct error *err)
 {
-    return (parse_whole_number(text, count) && *count >= least && *count <= most) ||
-           error_set(err, "--%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", name,
-                     least, most, text);
-}
-
-static struct cycle_request *request_of(void *settings)
-{
-    return &((struct cycle_options *)settings)->request;
-}
-
-static bool take_runs(void *settings, const char *text, struct error *err)
-{
-    return take_count("runs", text, 1, CYCLE_MOST_RUNS, &request_of(settings)->runs, err);
-}
-
-static bool take_warmup(void *settings, const char *text, struct error *err)
-{
-    return take_count("warmup", text, 0, CYCLE_MOST_RUNS, &request_of(settings)->warmups, err);
-}
-
-static bool take_jobs(void *settings, const char *text, struct error *err)
-{
-    return take_count("jobs", text, 1, CYCLE_MOST_JOBS, &request_of(settings)->jobs, err);
-}
-
-static bool take_sleep(void *settings, const char *text, struct error *err)
-{
-    return parse_duration(text, &request_of(settings)->sleep_ns) ||
+    return parse_duration(text, ns) ||
            error_set(err, "--sleep takes a time, such as 1, 2s or 500ms, not '%s'", text);
 }
 
@@ -84,9 +55,9 @@ static bool take_metrics(void *settings, const char *text, struct error *err)
     return ok;
 }
 
-static bool take_other_command(void *settings, const char *text, struct error *err)
+static bool take_other_command(void *member, const char *text, struct error *err)
 {
-    text_list *words = &((struct cycle_options *)settings)->other_command;
+    text_list *words = member;
     struct error cause;
 
     if (words->count)
@@ -95,9 +66,9 @@ static bool take_other_command(void *settings, const char *text, struct error *e
            error_set(err, "--vs '%.200s': %s", text, cause.text);
 }
 
-static bool take_limit(void *settings, const char *text, struct error *err)
+static bool take_limit(void *gate, const char *text, struct error *err)
 {
-    return compare_parse_limit(text, &((struct cycle_options *)settings)->gate, err);
+    return compare_parse_limit(text, gate, err);
 }
 
 /* ---- The table ---- */
@@ -106,10 +77,14 @@ static bool take_limit(void *settings, const char *text, struct error *err)
 
 /* A row with a name and no help is the counting command's. */
 static const struct flag entries[] = {
-    {'n', "runs", "N", "how many runs, or pairs (30)", .take = take_runs, .heading = "Running"},
-    {0, "warmup", "N", "runs that come first and give no row (1)", .take = take_warmup},
-    {'j', "jobs", "N", "runs at once, each on a physical core (1)", .take = take_jobs},
-    {0, "sleep", "T", "rest for T (1, 2s, 500ms) between runs", .take = take_sleep},
+    {'n', "runs", "N", "how many runs, or pairs (30)", SETS(request.runs),
+     FLAG_RANGE(1, CYCLE_MOST_RUNS), .heading = "Running"},
+    {0, "warmup", "N", "runs that come first and give no row (1)", SETS(request.warmups),
+     FLAG_RANGE(0, CYCLE_MOST_RUNS)},
+    {'j', "jobs", "N", "runs at once, each on a physical core (1)", SETS(request.jobs),
+     FLAG_RANGE(1, CYCLE_MOST_JOBS)},
+    {0, "sleep", "T", "rest for T (1, 2s, 500ms) between runs", SETS(request.sleep_ns),
+     .take = take_sleep},
     {0, "pin", NULL, "give a run one CPU, even if it has threads", SETS(request.pin)},
     {0, "no-pin", NULL, "give a run every CPU, even if it is serial", SETS(request.no_pin)},
     {.name = "user"},
@@ -126,9 +101,10 @@ static const struct flag entries[] = {
     {.name = "exact"},
     {.name = "engine"},
 
-    {0, "vs", "'COMMAND'", "the new command, to compare with the base", .take = take_other_command,
-     .heading = "Comparing"},
-    {0, "fail-above", "PCT", "fail above this rise; or EVENT=PCT; repeatable", .take = take_limit},
+    {0, "vs", "'COMMAND'", "the new command, to compare with the base", SETS(other_command),
+     .take = take_other_command, .heading = "Comparing"},
+    {0, "fail-above", "PCT", "fail above this rise; or EVENT=PCT; repeatable", SETS(gate),
+     .take = take_limit},
     {0, "self", NULL, "compare regions' self costs, not totals", SETS(gate.self)},
     {0, "per-call", NULL, "the cost of each call, however many there are", SETS(gate.per_call)},
     {0, "total", NULL, "totals alone, even if each call got dearer", SETS(gate.total)},
@@ -153,39 +129,23 @@ static struct flag_table make_table(struct flag flags[COUNT_OF(entries)])
     return (struct flag_table){"fnstat cycle", flags, COUNT_OF(entries)};
 }
 
-static void print_metric_names(FILE *out)
-{
-    enum { WIDTH = 80 };
-    size_t used = WIDTH;
-
-    fputs("\nMetrics:", out);
-    for (size_t i = 0; metric_at(i); i++) {
-        const char *name = metric_at(i)->name;
-        if (used + 1 + strlen(name) > WIDTH) {
-            fputs("\n ", out);
-            used = 1;
-        }
-        fprintf(out, " %s", name);
-        used += 1 + strlen(name);
-    }
-    fputc('\n', out);
-}
-
 int cycle_options_show_help(void)
 {
+    enum { WIDTH = 80 };
     struct flag flags[COUNT_OF(entries)];
     struct flag_table table = make_table(flags);
-    char *after = NULL;
-    size_t size = 0;
-    FILE *out = text_stream(&after, &size);
+    char *after = text_copy("\nMetrics:\n ");
 
-    print_metric_names(out);
-    fputs("\nExit status: 0, or that of the run that failed; 125 if fnstat fails. With\n"
-          "--fail-above: 0 within the limit; 1 for a regression; 2 if it is too noisy to\n"
-          "tell, not comparable or of unlike work; 125 if a run fails, or what is gated\n"
-          "is missing, never ran or is n/a.\n",
-          out);
-    text_stream_close(out);
+    for (size_t i = 0; metric_at(i); i++) {
+        const char *name = metric_at(i)->name;
+        bool fits = strlen(strrchr(after, '\n')) + strlen(name) <= WIDTH;
+        text_append(&after, "%s %s", fits ? "" : "\n ", name);
+    }
+    text_append(&after,
+                "\n\nExit status: 0, or that of the run that failed; 125 if fnstat fails. With\n"
+                "--fail-above: 0 within the limit; 1 for a regression; 2 if it is too noisy to\n"
+                "tell, not comparable or of unlike work; 125 if a run fails, or what is gated\n"
+                "is missing, never ran or is n/a.\n");
 
     int status = flags_show_help(
         &table,

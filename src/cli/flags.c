@@ -1,6 +1,7 @@
 #include "flags.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,26 +9,21 @@
 /* What getopt_long returns: a word that is no option, a letter, or FIRST_LONG + an index. */
 enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
 
-void flags_print(const struct flag_table *table, FILE *out)
+int flags_show_help(const struct flag_table *table, const char *before, const char *after)
 {
+    struct error err;
+
+    fputs(before, stdout);
     for (const struct flag *flag = table->flags; flag < table->flags + table->count; flag++) {
         char letter[] = {'-', flag->letter, ',', '\0'};
         char *usage = text_format(flag->value_is_optional ? "--%s[=%s]" : "--%s %s", flag->name,
                                   flag->value ? flag->value : "");
 
         if (flag->heading)
-            fprintf(out, "\n%s:\n", flag->heading);
-        fprintf(out, "  %3s %-25s %s\n", flag->letter ? letter : "", usage, flag->help);
+            printf("\n%s:\n", flag->heading);
+        printf("  %3s %-25s %s\n", flag->letter ? letter : "", usage, flag->help);
         free(usage);
     }
-}
-
-int flags_show_help(const struct flag_table *table, const char *before, const char *after)
-{
-    struct error err;
-
-    fputs(before, stdout);
-    flags_print(table, stdout);
     fputs(after, stdout);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return EXIT_SUCCESS;
@@ -105,12 +101,45 @@ static bool refuse_option(const struct flag_parser *parser, const char *word, st
     return error_append(err, " (see %s --help)", parser->table->command);
 }
 
-static bool apply(void *settings, const struct flag *flag, const char *text, struct error *err)
+static bool add_region(word_list *regions, const char *text, size_t most, struct error *err)
 {
-    void *member = (char *)settings + flag->offset;
+    array_each (region, regions)
+        if (strcmp(*region, text) == 0)
+            return true;
+    if (regions->count == most)
+        return error_set(err, "too many regions: at most %zu can be measured in one run", most);
+    array_push(regions, text);
+    return true;
+}
 
-    if (flag->take)
-        return flag->take(settings, text, err);
+static bool add_pid(const char *text, tid_list *pids)
+{
+    uint64_t number = 0;
+
+    if (!parse_whole_number(text, &number) || number == 0 || number > INT_MAX)
+        return false;
+    array_each (pid, pids)
+        if (*pid == (pid_t)number)
+            return true;
+    array_push(pids, (pid_t)number);
+    return true;
+}
+
+/* Blanks and line feeds part them too, as pidof and pgrep print them. */
+static bool add_pids(const char *text, tid_list *pids, struct error *err)
+{
+    char *copy = text_copy(text);
+    bool ok = true;
+
+    for (char *rest = copy; ok && rest;)
+        ok = add_pid(strsep(&rest, ", \n"), pids);
+    free(copy);
+    return ok ||
+           error_set(err, "--pid takes process ids, such as 1234 or 1234,5678, not '%s'", text);
+}
+
+static bool set_plain(const struct flag *flag, void *member, const char *text, struct error *err)
+{
     if (!flag->value)
         *(bool *)member = true;
     else if (*text)
@@ -118,6 +147,33 @@ static bool apply(void *settings, const struct flag *flag, const char *text, str
     else
         return error_set(err, "the value of --%s is empty", flag->name);
     return true;
+}
+
+static bool apply(void *settings, const struct flag *flag, const char *text, struct error *err)
+{
+    void *member = (char *)settings + flag->offset;
+    uint64_t *number = member;
+
+    switch (flag->kind) {
+    case FLAG_NUMBER:
+        return (parse_whole_number(text, number) && *number >= flag->least &&
+                *number <= flag->most) ||
+               error_set(err, "--%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                         flag->name, flag->least, flag->most, text);
+    case FLAG_DURATION:
+        return (parse_duration(text, number) && *number > 0) ||
+               error_set(err, "--%s takes a time above zero, such as 10, 2s or 500ms, not '%s'",
+                         flag->name, text);
+    case FLAG_WORDS:
+        array_push((word_list *)member, text);
+        return true;
+    case FLAG_REGIONS:
+        return add_region(member, text, flag->most, err);
+    case FLAG_PIDS:
+        return add_pids(text, member, err);
+    default:
+        return flag->take ? flag->take(member, text, err) : set_plain(flag, member, text, err);
+    }
 }
 
 static bool read_options(const struct flag_parser *parser, int argc, char **argv,
@@ -157,48 +213,4 @@ bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct
     free(names);
     free(letters);
     return ok;
-}
-
-bool add_region_text(word_list *regions, const char *text, size_t most, struct error *err)
-{
-    array_each (region, regions)
-        if (strcmp(*region, text) == 0)
-            return true;
-    if (regions->count == most)
-        return error_set(err, "too many regions: at most %zu can be measured in one run", most);
-    array_push(regions, text);
-    return true;
-}
-
-static bool add_pid(const char *text, tid_list *pids)
-{
-    uint64_t number = 0;
-
-    if (!parse_whole_number(text, &number) || number == 0 || number > INT_MAX)
-        return false;
-    array_each (pid, pids)
-        if (*pid == (pid_t)number)
-            return true;
-    array_push(pids, (pid_t)number);
-    return true;
-}
-
-/* Blanks and line feeds part them too, as pidof and pgrep print them. */
-bool parse_pid_option(const char *text, tid_list *pids, struct error *err)
-{
-    char *copy = text_copy(text);
-    bool ok = true;
-
-    for (char *rest = copy; ok && rest;)
-        ok = add_pid(strsep(&rest, ", \n"), pids);
-    free(copy);
-    return ok ||
-           error_set(err, "--pid takes process ids, such as 1234 or 1234,5678, not '%s'", text);
-}
-
-bool parse_duration_option(const char *text, uint64_t *ns, struct error *err)
-{
-    return (parse_duration(text, ns) && *ns > 0) ||
-           error_set(err, "--duration takes a time above zero, such as 10, 2s or 500ms, not '%s'",
-                     text);
 }

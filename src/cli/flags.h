@@ -9,13 +9,27 @@ typedef ARRAY(const char *) word_list;
 /* The words that are no options, borrowed from argv. It is empty, or ends with NULL. */
 typedef ARRAY(char *) operand_list;
 
+/* What an option sets. */
+enum flag_kind {
+    FLAG_PLAIN,    /* a bool, or if it has a value a `const char *`; or whatever `take` makes */
+    FLAG_NUMBER,   /* a uint64_t, from `least` to `most` */
+    FLAG_DURATION, /* a uint64_t of nanoseconds, above zero */
+    FLAG_WORDS,    /* a word_list, to which each value is added */
+    FLAG_REGIONS,  /* the same without repeats, up to `most` */
+    FLAG_PIDS,     /* a tid_list without repeats */
+};
+
+#define FLAG_RANGE(from, to) .kind = FLAG_NUMBER, .least = (from), .most = (to)
+
 struct flag {
     char letter; /* or 0 */
     const char *name;
     const char *value; /* what --help calls it; NULL if it takes none */
     const char *help;
-    size_t offset; /* in the settings, of the bool or the text to set, unless there is `take` */
-    bool (*take)(void *settings, const char *text, struct error *err);
+    size_t offset; /* of the member that it sets; without one, `take` gets all the settings */
+    enum flag_kind kind;
+    uint64_t least, most;
+    bool (*take)(void *member, const char *text, struct error *err);
     const char *heading;    /* of the section that starts here */
     bool value_is_optional; /* then it must follow an equals sign */
 };
@@ -35,16 +49,7 @@ struct flag_parser {
 };
 
 bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct error *err);
-void flags_print(const struct flag_table *table, FILE *out);
-/* The same on standard output, between two texts. Returns the status to exit with. */
+/* Prints the options on standard output, between two texts. Returns the status to exit with. */
 int flags_show_help(const struct flag_table *table, const char *before, const char *after);
-
-/* ---- Options that several commands have ---- */
-
-/* Leaves out one that is there already. */
-bool add_region_text(word_list *regions, const char *text, size_t most, struct error *err);
-/* Likewise. */
-bool parse_pid_option(const char *text, tid_list *pids, struct error *err);
-bool parse_duration_option(const char *text, uint64_t *ns, struct error *err);
 
 #endif

@@ -1,7 +1,5 @@
 /* fnstat: perf stat for one function. This file picks the command. */
-#include "base/base.h"
 #include "commands.h"
-#include "count.h"
 #include "linux/supervisor.h"
 
 #include <fcntl.h>
@@ -22,10 +20,8 @@ int main(int argc, char **argv)
 {
     struct error err;
 
-    if (!hold_standard_descriptors(&err)) {
-        say_error(&err);
-        return err.status;
-    }
+    if (!hold_standard_descriptors(&err))
+        return say_failure(&err);
 
     supervisor_copy_arguments(argc, argv);
 

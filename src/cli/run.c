@@ -17,51 +17,11 @@ enum { ATTACH_FLAGS = 3 };
 struct settings {
     bool attaches, verbose, help;
     const char *directory;
+    uint64_t frequency, least_latency, quantum_ms;
     word_list region_texts;
     operand_list command;
     struct sample_request request;
 };
-
-static bool take_number(const char *flag, const char *text, uint64_t most, uint64_t *number,
-                        struct error *err)
-{
-    return (parse_whole_number(text, number) && *number >= 1 && *number <= most) ||
-           error_set(err, "%s takes a whole number from 1 to %llu, not '%s'", flag,
-                     (unsigned long long)most, text);
-}
-
-static bool take_frequency(void *context, const char *text, struct error *err)
-{
-    uint64_t hertz = 0;
-    bool ok = take_number("--freq", text, HIGHEST_FREQUENCY, &hertz, err);
-
-    ((struct settings *)context)->request.frequency = (unsigned)hertz;
-    return ok;
-}
-
-static bool take_period(void *context, const char *text, struct error *err)
-{
-    return take_number("--mem-period", text, INT_MAX,
-                       &((struct settings *)context)->request.access_period, err);
-}
-
-static bool take_latency(void *context, const char *text, struct error *err)
-{
-    uint64_t cycles = 0;
-    bool ok = take_number("--ldlat", text, UINT16_MAX, &cycles, err);
-
-    ((struct settings *)context)->request.least_latency = (unsigned)cycles;
-    return ok;
-}
-
-static bool take_quantum(void *context, const char *text, struct error *err)
-{
-    uint64_t milliseconds = 0;
-    bool ok = take_number("--mem-time-quantum", text, INT_MAX, &milliseconds, err);
-
-    ((struct settings *)context)->request.access_quantum_ns = MILLISECONDS(milliseconds);
-    return ok;
-}
 
 static bool take_callgraph(void *context, const char *text, struct error *err)
 {
@@ -74,36 +34,22 @@ static bool take_callgraph(void *context, const char *text, struct error *err)
     return error_set(err, "--callgraph takes auto, fp, dwarf or none, not '%s'", text);
 }
 
-static bool take_region(void *context, const char *text, struct error *err)
-{
-    return add_region_text(&((struct settings *)context)->region_texts, text, SAMPLE_MOST_REGIONS,
-                           err);
-}
-
-static bool take_pid(void *context, const char *text, struct error *err)
-{
-    return parse_pid_option(text, &((struct settings *)context)->request.targets.pids, err);
-}
-
-static bool take_duration(void *context, const char *text, struct error *err)
-{
-    return parse_duration_option(text, &((struct settings *)context)->request.duration_ns, err);
-}
-
 #define SETS(member) .offset = offsetof(struct settings, member)
 
 /* `run` has all but the first ATTACH_FLAGS. */
 static const struct flag flags[] = {
-    {'p', "pid", "PID", "sample it and its descendants; A,B for several", .take = take_pid,
-     .heading = "Attaching"},
+    {'p', "pid", "PID", "sample it and its descendants; A,B for several",
+     SETS(request.targets.pids), .kind = FLAG_PIDS, .heading = "Attaching"},
     {0, "no-children", NULL, "leave out the children that it already has",
      SETS(request.targets.no_children)},
-    {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most", .take = take_duration},
+    {0, "duration", "T", "how long (10, 2s, 500ms); with CLIENT, at most",
+     SETS(request.duration_ns), .kind = FLAG_DURATION},
 
-    {'f', "freq", "HZ", "samples a second on each CPU, if not 999", .take = take_frequency,
-     .heading = "Samples"},
+    {'f', "freq", "HZ", "samples a second on each CPU, if not 999", SETS(frequency),
+     FLAG_RANGE(1, HIGHEST_FREQUENCY), .heading = "Samples"},
     {0, "callgraph", "HOW", "find callers by auto, fp, dwarf or none", .take = take_callgraph},
-    {'r', "region", "R", "keep only samples inside it; repeatable", .take = take_region},
+    {'r', "region", "R", "keep only samples inside it; repeatable", SETS(region_texts),
+     .kind = FLAG_REGIONS, .most = SAMPLE_MOST_REGIONS},
     {0, "no-inline", NULL, "give inlined code to the function that holds it",
      SETS(request.no_inline)},
 
@@ -112,9 +58,12 @@ static const struct flag flags[] = {
     {0, "no-wait", NULL, "do not follow waits", SETS(request.no_wait)},
     {0, "no-rss", NULL, "do not read resident memory", SETS(request.no_rss)},
     {0, "no-faults", NULL, "do not place page faults", SETS(request.no_faults)},
-    {0, "mem-period", "N", "the period of IBS or PEBS samples", .take = take_period},
-    {0, "ldlat", "N", "only loads that take N cycles or more (30)", .take = take_latency},
-    {0, "mem-time-quantum", "MS", "the step of the accesses' timeline", .take = take_quantum},
+    {0, "mem-period", "N", "the period of IBS or PEBS samples", SETS(request.access_period),
+     FLAG_RANGE(1, INT_MAX)},
+    {0, "ldlat", "N", "only loads that take N cycles or more (30)", SETS(least_latency),
+     FLAG_RANGE(1, UINT16_MAX)},
+    {0, "mem-time-quantum", "MS", "the step of the accesses' timeline", SETS(quantum_ms),
+     FLAG_RANGE(1, INT_MAX)},
 
     {'o', "outdir", "DIR", "save there, not in .fnstat/run_DATE_TIME", SETS(directory),
      .heading = "Other"},
@@ -149,11 +98,14 @@ static bool check_frequency(struct sample_request *request, struct error *err)
                                                    request->frequency, most);
 }
 
-static bool settle(struct settings *settings, struct error *err)
+static bool resolve(struct settings *settings, struct error *err)
 {
     struct sample_request *request = &settings->request;
 
     request->command = settings->command.count ? settings->command.items : NULL;
+    request->frequency = (unsigned)settings->frequency;
+    request->least_latency = (unsigned)settings->least_latency;
+    request->access_quantum_ns = MILLISECONDS(settings->quantum_ms);
     if (settings->attaches && !request->targets.pids.count)
         return error_set(err, "attach needs a process: fnstat attach -p PID");
     if (!settings->attaches && !request->command)
@@ -230,7 +182,7 @@ static int follow_command_line(struct settings *settings, int argc, char **argv)
     if (settings->help)
         return flags_show_help(table, settings->attaches ? attach_usage : run_usage, "");
     say_set_verbose(settings->verbose);
-    return settle(settings, &err)
+    return resolve(settings, &err)
                ? supervisor_run(sample_under_supervisor, settings, settings->request.command)
                : say_failure(&err);
 }

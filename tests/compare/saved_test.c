@@ -13,15 +13,6 @@
 /* What was last read. */
 static struct measurements set;
 
-static void parse(const char *text)
-{
-    struct error err;
-
-    measurements_free(&set);
-    if (!measurements_parse("file", text, strlen(text), &set, &err))
-        fail_msg("%s\n%s", err.text, text);
-}
-
 static void load(const char *folder, const char *name)
 {
     struct error err;
@@ -31,12 +22,19 @@ static void load(const char *folder, const char *name)
         fail_msg("%s", err.text);
 }
 
+static void parse(const char *text)
+{
+    scratch_write("file", text);
+    load(scratch_folder(), "file");
+}
+
 static void assert_refused(const char *text, const char *message)
 {
     struct error err;
 
     measurements_free(&set);
-    if (measurements_parse("file", text, strlen(text), &set, &err))
+    scratch_write("file", text);
+    if (measurements_load(scratch_path("file"), &set, &err))
         fail_msg("this was taken:\n%s", text);
     assert_contains(err.text, message);
 }

@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -32,8 +34,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .has_limit = size & 1, .self = size & 2, .is_paired = size & 4};
     struct measurements set = {0};
     struct error err = {0};
+    int fd = memfd_create("saved", MFD_CLOEXEC);
+    char *path = text_format("/proc/self/fd/%d", fd);
 
-    if (measurements_parse("file", (const char *)data, size, &set, &err)) {
+    if (write(fd, data, size) != (ssize_t)size)
+        abort();
+    if (measurements_load(path, &set, &err)) {
         struct comparison *comparison = compare(&set, &set, &options, &err);
 
         if (!comparison || comparison_status(comparison) == 1)
@@ -46,5 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     }
     measurements_free(&set);
+    free(path);
+    close(fd);
     return 0;
 }

@@ -3,33 +3,19 @@
 
 #include <stdlib.h>
 
-struct comparison *comparison_new(const struct measurements *base,
-                                  const struct measurements *changed,
-                                  const struct compare_options *options)
-{
-    struct comparison comparison = {.sets = {base, changed}, .options = *options};
-
-    return must_copy(&comparison, 1, sizeof comparison);
-}
-
-bool comparison_evaluate(struct comparison *comparison, struct error *err)
-{
-    if (!comparison_select(comparison, err))
-        return false;
-    comparison_check_comparable(comparison);
-    comparison_judge(comparison);
-    return true;
-}
-
 struct comparison *compare(const struct measurements *base, const struct measurements *changed,
                            const struct compare_options *options, struct error *err)
 {
-    struct comparison *comparison = comparison_new(base, changed, options);
+    struct comparison *comparison = must_alloc(1, sizeof *comparison);
 
-    if (comparison_evaluate(comparison, err))
-        return comparison;
-    comparison_free(comparison);
-    return NULL;
+    *comparison = (struct comparison){.sets = {base, changed}, .options = *options};
+    if (!comparison_select(comparison, err)) {
+        comparison_free(comparison);
+        return NULL;
+    }
+    comparison_check_comparable(comparison);
+    comparison_judge(comparison);
+    return comparison;
 }
 
 int comparison_status(const struct comparison *comparison)

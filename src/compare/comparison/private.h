@@ -18,12 +18,6 @@ static inline enum side other_side(enum side side)
     return side == BASE ? NEW : BASE;
 }
 
-/* `compare` in two steps. */
-struct comparison *comparison_new(const struct measurements *base,
-                                  const struct measurements *changed,
-                                  const struct compare_options *options);
-bool comparison_evaluate(struct comparison *comparison, struct error *err);
-
 /* One region in both sets. Either may be NULL. */
 struct match {
     const struct measured_region *sides[SIDES];

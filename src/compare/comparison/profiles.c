@@ -197,10 +197,15 @@ struct comparison *compare_profiles(const struct profile *base, const char *base
     measure_profile(&sets[NEW], changed, changed_name);
     of_program.region_count = 0;
 
-    struct comparison *comparison = comparison_new(&sets[BASE], &sets[NEW], &of_program);
+    struct comparison *comparison = compare(&sets[BASE], &sets[NEW], &of_program, err);
+    if (!comparison) {
+        measurements_free(&sets[BASE]);
+        measurements_free(&sets[NEW]);
+        free(sets);
+        return NULL;
+    }
     comparison->own_sets = sets;
-    if (comparison_evaluate(comparison, err) &&
-        compare_functions(comparison, profiles, options, err))
+    if (compare_functions(comparison, profiles, options, err))
         return comparison;
     comparison_free(comparison);
     return NULL;

@@ -126,33 +126,29 @@ static void lay_out(struct rows *rows, const struct round *round)
 
 /* ---- Values ---- */
 
-static const struct series *series_in(const struct measured_run *run, const struct column *column)
+/* Takes the column's value in this run, and adds it to the set. */
+static void take_value(struct column *column, const struct measured_run *run,
+                       struct measurements *set)
 {
-    return measured_series(measurements_find(&run->set, column->region), column->event);
-}
+    const struct measured_region *region = measurements_find(&run->set, column->region);
+    const struct series *found = measured_series(region, column->event);
+    const run_values *values = !found                        ? NULL
+                               : column->kind == COLUMN_SELF ? &found->selves
+                                                             : &found->totals;
 
-static double value_in(const struct measured_run *run, const struct column *column)
-{
-    const struct series *series = series_in(run, column);
+    column->is_estimated = found && found->is_estimated;
+    column->value = NAN;
+    if (column->is_void)
+        return;
+    if (values && values->count)
+        column->value = values->items[0];
+    else if (region && column->kind == COLUMN_CUT_SHORT)
+        column->value = 0;
 
-    if (!series && column->kind == COLUMN_CUT_SHORT && measurements_find(&run->set, column->region))
-        return 0;
-    if (!series || column->is_void)
-        return NAN;
-    if (column->kind == COLUMN_SELF)
-        return series->selves.count ? series->selves.items[0] : NAN;
-    return series->totals.items[0];
-}
-
-static void keep_value(struct measurements *set, const struct measured_run *run,
-                       const struct column *column)
-{
-    const struct series *found = series_in(run, column);
     struct series *kept = measurements_series(set, column->region, column->event);
-
     measurements_add_value(set, column->kind == COLUMN_SELF ? &kept->selves : &kept->totals,
-                           value_in(run, column));
-    kept->is_estimated |= found && found->is_estimated;
+                           column->value);
+    kept->is_estimated |= column->is_estimated;
     if (!kept->reason && (!found || found->reason))
         kept->reason = text_copy(found ? found->reason : "the region was not found");
 }
@@ -176,8 +172,7 @@ static void keep(const struct rows *rows, enum side side, const struct measured_
     struct measurements *set = &rows->sets[side];
 
     array_each (column, &rows->columns)
-        if (!column->is_void)
-            keep_value(set, run, column);
+        take_value(column, run, set);
     keep_facts(set, &run->set);
     array_each (region, &run->set.regions)
         if (rows->request->has_regions && !measurements_find(set, (*region)->name))
@@ -196,19 +191,13 @@ static bool shows_fact(const struct round *round, enum fact fact)
            fact == FACT_UNCOUNTED_CHILDREN;
 }
 
-static void write_labels(const struct rows *rows, size_t from, size_t to)
-{
-    for (size_t i = from; i < to; i++)
-        fprintf(rows->out, "\t%s", rows->columns.items[i].label);
-}
-
 /* ministat stops at a header unless it is a comment. */
 static void write_header(const struct rows *rows, const struct round *round)
 {
     fputs("#run", rows->out);
-    write_labels(rows, 0, rows->request->metric_count);
-    fputs("\tcpu", rows->out);
-    write_labels(rows, rows->request->metric_count, rows->columns.count);
+    for (size_t i = 0; i < rows->columns.count; i++)
+        fprintf(rows->out, "\t%s%s", rows->columns.items[i].label,
+                i + 1 == rows->request->metric_count ? "\tcpu" : "");
     fputs("\testimated", rows->out);
     for (enum fact fact = 0; fact < FACTS; fact++)
         if (shows_fact(round, fact))
@@ -236,25 +225,15 @@ static void write_fact(enum fact fact, const char *value, FILE *out)
     free(cell);
 }
 
-static void write_values(const struct rows *rows, const struct measured_run *run, size_t from,
-                         size_t to)
-{
-    for (size_t i = from; i < to; i++) {
-        const struct column *column = &rows->columns.items[i];
-        write_number(value_in(run, column), column->decimals, rows->out);
-    }
-}
-
 /* The labels of the run's estimates, parted by commas. */
-static char *list_estimates(const struct rows *rows, const struct measured_run *run)
+static char *list_estimates(const struct rows *rows)
 {
     char *list = NULL;
     size_t size = 0;
     FILE *out = text_stream(&list, &size);
 
     array_each (column, &rows->columns) {
-        const struct series *series = series_in(run, column);
-        if (!series || !series->is_estimated)
+        if (!column->is_estimated)
             continue;
         if (ftell(out) > 0)
             fputc(',', out);
@@ -267,12 +246,14 @@ static char *list_estimates(const struct rows *rows, const struct measured_run *
 static void write_row(const struct rows *rows, const struct round *round, enum side side)
 {
     const struct measured_run *run = &round->runs[side];
-    char *estimates = list_estimates(rows, run);
+    char *estimates = list_estimates(rows);
 
     fprintf(rows->out, "%" PRIu64, round->number);
-    write_values(rows, run, 0, rows->request->metric_count);
-    write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, rows->out);
-    write_values(rows, run, rows->request->metric_count, rows->columns.count);
+    for (size_t i = 0; i < rows->columns.count; i++) {
+        write_number(rows->columns.items[i].value, rows->columns.items[i].decimals, rows->out);
+        if (i + 1 == rows->request->metric_count)
+            write_number(round->cpu == NO_CPU ? NAN : (double)round->cpu, 0, rows->out);
+    }
     fprintf(rows->out, "\t%d", *estimates != '\0');
     for (enum fact fact = 0; fact < FACTS; fact++)
         if (shows_fact(round, fact))

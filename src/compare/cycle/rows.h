@@ -12,6 +12,10 @@ struct column {
     char *region, *event;
     int decimals;
     bool is_void; /* it cannot be had in this cycle, and is in no set */
+
+    /* In the row that was last added. */
+    double value;
+    bool is_estimated;
 };
 
 /* Start with the request, the sets and the stream, which may be NULL. */

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_FILE_BYTES = 256 << 20 };
+
 static bool refuse_size(const char *name, struct error *err)
 {
     return error_set(err, "%s is larger than the limit of %d MiB", name, MOST_FILE_BYTES >> 20);
@@ -96,19 +98,6 @@ static bool parse(struct input_file *file, struct measurements *set, struct erro
     if (!(start ? read_json_result(file, start, set, err) : read_table(file, set, err)))
         return false;
     return set->regions.count || error_set(err, "%s has no measurements", file->name);
-}
-
-bool measurements_parse(const char *name, const char *bytes, size_t size, struct measurements *set,
-                        struct error *err)
-{
-    if (size > MOST_FILE_BYTES)
-        return refuse_size(name, err);
-
-    struct input_file file = {name, must_alloc(size + 1, 1), size};
-    memcpy(file.text, bytes, size);
-    bool ok = parse(&file, set, err);
-    free(file.text);
-    return ok;
 }
 
 bool measurements_load(const char *path, struct measurements *set, struct error *err)
