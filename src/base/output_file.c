@@ -23,7 +23,6 @@ struct output {
     int write_failure; /* the first errno */
     bool is_spooled;
     struct safe_path target;
-    char buffer[1 << 18]; /* a trace may be gigabytes */
 };
 
 static bool fail(const struct output *output, struct error *err)
@@ -301,8 +300,7 @@ struct output *output_open(const char *path, struct error *err)
         if (is_standard ? share_descriptor(output, STDOUT_FILENO) : open_target(output))
             output->stream =
                 fopencookie(output, "w", (cookie_io_functions_t){.write = write_from_stream});
-        if (output->stream &&
-            setvbuf(output->stream, output->buffer, _IOFBF, sizeof output->buffer) == 0)
+        if (output->stream)
             return output;
         fail(output, err);
     }
