@@ -189,10 +189,10 @@ bool profile_load(const char *path, struct profile *profile, struct error *err);
 
 /* ---- Sums ---- */
 
-/* Merges its stacks into the tree, and adds its samples to the selves. `labels` has one for each
- * frame, or is NULL for the frames' functions. Returns each stack's node; the caller frees them. */
-uint32_t *profile_add_to_tree(const struct profile *profile, const uint32_t *labels,
-                              struct call_tree *tree) __attribute__((returns_nonnull));
+/* Merges its stacks into the tree, and adds their samples to the selves. `stacks` has the label of
+ * each, which is replaced by its node. NO_INDEX leaves one out, and must hold for its callees too.
+ */
+void profile_add_to_tree(const struct profile *profile, uint32_t *stacks, struct call_tree *tree);
 
 /* In samples, one for each function. The caller frees them. */
 struct function_cost *profile_function_costs(const struct profile *profile)

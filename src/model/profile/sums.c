@@ -5,20 +5,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-uint32_t *profile_add_to_tree(const struct profile *profile, const uint32_t *labels,
-                              struct call_tree *tree)
+void profile_add_to_tree(const struct profile *profile, uint32_t *stacks, struct call_tree *tree)
 {
-    uint32_t *nodes = must_alloc(profile->stacks.count, sizeof *nodes);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        uint32_t parent = profile->stacks.items[i].parent;
 
-    for (uint32_t i = 0; i < profile->stacks.count; i++) {
-        const struct profile_stack *stack = &profile->stacks.items[i];
-        nodes[i] =
-            call_tree_child(tree, stack->parent == PROFILE_NONE ? NO_INDEX : nodes[stack->parent],
-                            labels ? labels[stack->frame] : profile_leaf(profile, i));
+        if (stacks[i] != NO_INDEX)
+            stacks[i] = call_tree_child(tree, parent == PROFILE_NONE ? NO_INDEX : stacks[parent],
+                                        stacks[i]);
     }
     array_each (sample, &profile->samples)
-        tree->nodes.items[nodes[sample->stack]].self++;
-    return nodes;
+        if (stacks[sample->stack] != NO_INDEX)
+            tree->nodes.items[stacks[sample->stack]].self++;
 }
 
 /* Merging the stacks would change no sum, so each is a node of its own. */

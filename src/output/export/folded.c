@@ -23,18 +23,18 @@ static char *folded_name(const char *name)
     return shown;
 }
 
-/* Returns each frame's key that goes on. */
+/* Returns each stack's key that goes on. */
 static uint32_t *make_keys(const struct profile *profile, text_list *keys)
 {
     borrowed_texts names = {0}, distinct = {0};
-    uint32_t *labels = must_alloc(profile->frames.count, sizeof *labels);
+    uint32_t *labels = must_alloc(profile->stacks.count, sizeof *labels);
 
     array_each (function, &profile->functions)
         array_push(&names, folded_name(function->name));
 
     uint32_t *numbers = names_number(&names, &distinct);
-    for (size_t frame = 0; frame < profile->frames.count; frame++)
-        labels[frame] = 2 * numbers[profile->frames.items[frame].function];
+    for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
+        labels[stack] = 2 * numbers[profile_leaf(profile, stack)];
     array_each (name, &distinct) {
         array_push(keys, text_format("%s;", *name));
         array_push(keys, text_copy(*name));
@@ -47,12 +47,17 @@ static uint32_t *make_keys(const struct profile *profile, text_list *keys)
     return labels;
 }
 
-/* Moves each node's own weight to a sibling with the key that ends. */
+/* A node's own weight goes under the key that ends: in a sibling, if other lines go on through it.
+ */
 static void add_line_ends(struct call_tree *tree)
 {
+    call_tree_sum(tree);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct call_node node = tree->nodes.items[i];
-        if (node.self == 0)
+
+        if (node.self == node.total)
+            tree->nodes.items[i].label++;
+        if (node.self == node.total || node.self == 0)
             continue;
 
         uint32_t end = call_tree_add(tree, node.parent, node.label + 1);
@@ -99,7 +104,8 @@ void export_folded(const struct profile *profile, FILE *out)
     struct folding folding = {0};
     uint32_t *labels = make_keys(profile, &folding.keys);
 
-    free(profile_add_to_tree(profile, labels, &folding.tree));
+    profile_add_to_tree(profile, labels, &folding.tree);
+    map_free(&folding.tree.by_parent_and_label);
     add_line_ends(&folding.tree);
     write_lines(&folding, out);
     call_tree_free(&folding.tree);

@@ -86,6 +86,21 @@ void export_functions(struct json *json, const struct profile *profile)
 
 /* ---- Waits ---- */
 
+/* Stacks that differ only in their lines become one node. Returns that of each stack of a wait. */
+static uint32_t *add_waits_to_tree(const struct profile *profile, struct call_tree *tree)
+{
+    uint32_t *nodes = must_alloc(profile->stacks.count, sizeof *nodes);
+
+    for (size_t stack = 0; stack < profile->stacks.count; stack++)
+        nodes[stack] = NO_INDEX;
+    array_each (span, &profile->states)
+        for (uint32_t at = span->stack; at != PROFILE_NONE && nodes[at] == NO_INDEX;
+             at = profile->stacks.items[at].parent)
+            nodes[at] = profile_leaf(profile, at);
+    profile_add_to_tree(profile, nodes, tree);
+    return nodes;
+}
+
 static void export_stack(struct json *json, const struct profile *profile,
                          const struct call_tree *tree, uint32_t node)
 {
@@ -105,8 +120,8 @@ void export_waits(struct json *json, const struct profile *profile)
     if (!export_has(json, profile, PART_WAIT_STACKS, "waits"))
         return;
 
-    struct call_tree tree = {0}; /* stacks that differ only in their lines are one */
-    uint32_t *nodes = profile_add_to_tree(profile, NULL, &tree);
+    struct call_tree tree = {0};
+    uint32_t *nodes = add_waits_to_tree(profile, &tree);
     struct sums waits = {0};
 
     /* A loaded profile has far fewer than 2^32 / THREAD_STATES threads. */

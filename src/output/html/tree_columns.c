@@ -5,13 +5,13 @@
 uint32_t *tree_add(struct call_tree *tree, const struct profile *profile, const uint32_t *numbers,
                    enum tree_inlines inlines)
 {
-    uint32_t *labels = must_alloc(profile->frames.count, sizeof *labels), *label = labels;
+    uint32_t *nodes = must_alloc(profile->stacks.count, sizeof *nodes);
 
-    array_each (frame, &profile->frames)
-        *label++ = numbers[frame->function] * 2 + (inlines == INLINES_APART && frame->is_inline);
-
-    uint32_t *nodes = profile_add_to_tree(profile, labels, tree);
-    free(labels);
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        const struct profile_frame *frame = &profile->frames.items[profile->stacks.items[i].frame];
+        nodes[i] = numbers[frame->function] * 2 + (inlines == INLINES_APART && frame->is_inline);
+    }
+    profile_add_to_tree(profile, nodes, tree);
     return nodes;
 }
 
