@@ -29,8 +29,12 @@ size_t count_up_to(const void *items, size_t count, size_t item_size, uint64_t a
     count_up_to((array)->items, (array)->count, sizeof *(array)->items, address)
 /* For qsort, on items that start with an address. */
 int compare_addresses(const void *a, const void *b);
-/* They must be tidy. */
-bool ranges_hold(const address_ranges *ranges, uint64_t address);
+/* Of items that start with ranges, sorted and apart, the one that holds the address; or NULL. */
+void *item_around(const void *items, size_t count, size_t item_size, uint64_t address);
+#define array_around(array, address)                                                               \
+    ((__typeof__((array)->items))item_around((array)->items, (array)->count,                       \
+                                             sizeof *(array)->items, address))
+#define ranges_hold(ranges, address) (array_around(ranges, address) != NULL)
 
 /* ---- The file ---- */
 
@@ -62,6 +66,8 @@ struct image_facts {
 };
 
 const struct image_facts *image_facts(const struct image *image);
+/* False also for what a linker leaves of discarded code, which it places at 0 or -1. */
+bool image_holds_code(const struct image *image, struct address_range range);
 /* Whether that is code of the Go toolchain's, and not C that was linked with it. */
 bool image_holds_go(struct image *image, uint64_t address);
 /* The loaded bytes from `address` to the end of its segment's file part, or NULL. */
@@ -172,6 +178,17 @@ struct body {
 };
 typedef ARRAY(const struct body *) body_list;
 
+static inline uint64_t body_start(const struct body *body)
+{
+    return body->entry || !body->ranges.count ? body->entry : body->ranges.items[0].start;
+}
+
+/* Whether it was made up from an unwind entry. */
+static inline bool body_is_unnamed(const struct body *body)
+{
+    return !body->symbol && text_starts_with(body->name, "0x");
+}
+
 enum name_match {
     /* A whole name, signature or linker name; failing those, one with leading scopes dropped. */
     MATCH_NAME,
@@ -185,12 +202,11 @@ struct image_query {
     bool out_of_line_only;
 };
 
-/* Appends every body that matches, once each, from the symbols and from DWARF. A body with several
+/* Every body that matches, once each, from the symbols and from DWARF. A body with several
  * names (aliases) comes under the one that matched. Bodies of several functions may match.
  * A body that only passes calls on to another match (a Go ABI adapter, a deleting destructor) is
- * left out. */
-bool image_find(struct image *image, const struct image_query *query, body_list *out,
-                struct error *err);
+ * left out. The caller frees the list. */
+body_list image_find(struct image *image, const struct image_query *query);
 
 /* A body that is other functions' too, and the instructions that call it as this one. */
 struct shared_body {
@@ -198,7 +214,7 @@ struct shared_body {
     ARRAY(uint64_t) calls;
 };
 
-/* What the answer to a query leaves open. Starts zeroed. */
+/* What the answer to a query leaves open. */
 struct findings {
     body_list bodies; /* as from image_find */
     text_list doubts;
@@ -210,8 +226,7 @@ struct findings {
     struct map also_in_libraries; /* by the hash of the name */
 };
 
-bool image_investigate(struct image *image, const struct image_query *query, struct findings *out,
-                       struct error *err);
+struct findings image_investigate(struct image *image, const struct image_query *query);
 /* Why the bodies that were found for a function may not be all of it, or not only it; or NULL. */
 const char *findings_doubt(const struct findings *findings, const char *name);
 void findings_free(struct findings *findings);

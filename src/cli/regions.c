@@ -71,42 +71,29 @@ static bool explain_no_match(struct image *image, const char *pattern, struct er
     return false;
 }
 
-static bool find_as(struct image *image, const char *text, enum name_match match, body_list *bodies,
-                    struct error *err)
-{
-    return image_find(image, &(struct image_query){.text = text, .match = match}, bodies, err);
-}
-
 /* `operator*` and `main.(*T).M` look like globs, so a pattern is one only if it is no name. */
-static bool find_bodies(struct image *image, const char *pattern, body_list *bodies,
-                        struct error *err)
+static body_list find_bodies(struct image *image, const char *pattern)
 {
     const char *text = pattern && *pattern ? pattern : "*";
-    body_list named = {0};
-
-    if (strcmp(text, "*") != 0 && (!find_as(image, text, MATCH_NAME, &named, err) ||
-                                   !find_as(image, text, MATCH_SUBSTRING, bodies, err))) {
-        array_free(&named);
-        return false;
-    }
-
-    /* A name's own matches may be spelt otherwise, or be under an alias. */
+    body_list bodies = {0}, partly = {0};
     struct map names = {0};
-    size_t kept = 0;
-    array_each (body, &named)
-        map_put(&names, text_hash((*body)->name), &named);
-    array_each (body, bodies)
-        if (!map_get(&names, text_hash((*body)->name)))
-            bodies->items[kept++] = *body;
-    bodies->count = kept;
-    array_each (body, &named)
-        array_push(bodies, *body);
-    map_free(&names);
-    array_free(&named);
 
-    if (!bodies->count && strpbrk(text, "*?[") && !find_as(image, text, MATCH_GLOB, bodies, err))
-        return false;
-    return bodies->count || explain_no_match(image, pattern, err);
+    if (strcmp(text, "*") != 0) {
+        bodies = image_find(image, &(struct image_query){text, .match = MATCH_NAME});
+        partly = image_find(image, &(struct image_query){text, .match = MATCH_SUBSTRING});
+    }
+    /* A name's own matches may be spelt otherwise, or be under an alias. */
+    array_each (body, &bodies)
+        map_put(&names, text_hash((*body)->name), image);
+    array_each (body, &partly)
+        if (!map_get(&names, text_hash((*body)->name)))
+            array_push(&bodies, *body);
+    map_free(&names);
+    array_free(&partly);
+    if (bodies.count || !strpbrk(text, "*?["))
+        return bodies;
+    array_free(&bodies);
+    return image_find(image, &(struct image_query){text, .match = MATCH_GLOB});
 }
 
 static const char *file_of(struct source_position position)
@@ -131,18 +118,13 @@ static bool share_a_row(const struct body *earlier, const struct body *later)
                                   : strcmp(earlier->name, later->name) == 0;
 }
 
-static uint64_t start_of(const struct body *body)
-{
-    return body->entry || !body->ranges.count ? body->entry : body->ranges.items[0].start;
-}
-
 static int compare_bodies(const void *left, const void *right)
 {
     const struct body *a = *(const struct body *const *)left,
                       *b = *(const struct body *const *)right;
     int order = compare_rows(a, b);
 
-    return order ? order : COMPARE(start_of(a), start_of(b));
+    return order ? order : COMPARE(body_start(a), body_start(b));
 }
 
 static char *position_text(struct source_position position)
@@ -178,7 +160,7 @@ static void print_body(const struct body *body)
                      : text_copy(body->signature);
     char *shown = text_printable(text);
 
-    printf("    %#10jx  %-8s  %s\n", (uintmax_t)start_of(body), kinds[body->kind], shown);
+    printf("    %#10jx  %-8s  %s\n", (uintmax_t)body_start(body), kinds[body->kind], shown);
     free(shown);
     free(text);
     free(position);
@@ -209,8 +191,8 @@ static bool list_regions(const char *binary, const char *pattern, struct error *
 {
     char *path = find_binary(binary);
     struct image *image = image_open(path, err);
-    body_list bodies = {0};
-    bool found = image && find_bodies(image, pattern, &bodies, err);
+    body_list bodies = image ? find_bodies(image, pattern) : (body_list){0};
+    bool found = image && (bodies.count || explain_no_match(image, pattern, err));
 
     if (found) {
         array_sort(&bodies, compare_bodies);

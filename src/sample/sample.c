@@ -252,6 +252,40 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
     return run->is_flawed ? SAMPLE_FLAWED : SAMPLE_DONE;
 }
 
+static void session_init(struct session *session, const struct sample_request *request,
+                         struct profile *profile)
+{
+    *session = (struct session){
+        .request = request,
+        .profile = profile,
+        .tables = {.profile = profile},
+        .code = {.request = request, .tables = &session->tables, .holds = holds_new()},
+        .walk = {.code = &session->code},
+        .states = {.spans = &profile->states},
+        .faults = {.spans = &profile->faults},
+        .end_ns = UINT64_MAX,
+    };
+}
+
+/* Leaves the profile. */
+static void session_close(struct session *session)
+{
+    tasks_end_all(session);
+    sources_close(&session->sources); /* first, as its thread uses the next three */
+    holds_free(session->code.holds);
+    sleepers_free(session->sleepers);
+    gauges_free(session->gauges);
+    inherited_free(session->family);
+    array_each (record, &session->pending)
+        record_free(record);
+    array_free(&session->pending);
+    span_table_finish(&session->states);
+    span_table_finish(&session->faults);
+    walk_free(&session->walk);
+    code_free(&session->code);
+    tables_free(&session->tables);
+}
+
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err)
 {

@@ -65,11 +65,6 @@ struct session {
     bool was_throttled, has_borrowed_stacks;
 };
 
-void session_init(struct session *session, const struct sample_request *request,
-                  struct profile *profile);
-/* Leaves the profile. */
-void session_close(struct session *session);
-
 /* ---- tasks.c ---- */
 
 /* A thread that no other of the profile started. Its process is made if need be. */

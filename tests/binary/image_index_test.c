@@ -4,13 +4,11 @@
 
 static char *answer(struct image *image, const struct image_query *query)
 {
-    body_list found = {0};
-    struct error err;
+    body_list found = image_find(image, query);
     char *text = NULL;
     size_t size = 0;
     FILE *out = text_stream(&text, &size);
 
-    assert_true(image_find(image, query, &found, &err));
     array_each (body, &found)
         fprintf(out, "%s %jx %d\n", (*body)->signature, (uintmax_t)(*body)->entry, (*body)->kind);
     text_stream_close(out);

@@ -23,10 +23,8 @@ static inline struct image *open_scratch(const char *name)
 
 static inline body_list find_as(struct image *image, const char *text, enum name_match match)
 {
-    struct error err;
-    body_list bodies = {0};
+    body_list bodies = image_find(image, &(struct image_query){text, match, false});
 
-    assert_true(image_find(image, &(struct image_query){text, match, false}, &bodies, &err));
     keep((void *)bodies.items);
     return bodies;
 }

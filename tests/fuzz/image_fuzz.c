@@ -84,7 +84,7 @@ static void ask_about_body(struct image *image, const struct body *body)
             ask_about_address(image, range->end - 1 - back);
     }
     image_rows_in(image, body->host ? body->host : body, &rows);
-    image_find(image, &(struct image_query){.text = body->signature}, &again, &err);
+    again = image_find(image, &(struct image_query){.text = body->signature});
     array_free(&again);
     array_free(&rows);
 }
@@ -99,7 +99,7 @@ static void ask_about_image(struct image *image)
 
     image_symbol(image, "work", &range);
     image_imports(image, "puts");
-    image_investigate(image, &(struct image_query){"*", MATCH_GLOB, false}, &findings, &err);
+    findings = image_investigate(image, &(struct image_query){"*", MATCH_GLOB, false});
     for (size_t i = 0; i < findings.bodies.count && i < MOST_BODIES; i++)
         ask_about_body(image, findings.bodies.items[i]);
     array_each (code, &image_facts(image)->code)

@@ -1,5 +1,5 @@
 /* Opening and closing an image, and what its program headers say. */
-#include "binary/image/dwarf/split_units.h"
+#include "binary/image/dwarf/debug_info.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -16,15 +16,33 @@ void *image_keep(struct image *image, void *memory)
 
 void *image_allocate(struct image *image, size_t size)
 {
-    enum { BLOCK = 16 << 10 };
+    enum { CHUNK = 16 << 10 };
 
     size = roundup(size, sizeof(void *));
     if (size > image->room) {
-        image->room = MAX(size, BLOCK);
+        image->room = MAX(size, CHUNK);
         image->unused = image_keep(image, must_alloc(image->room, 1));
     }
     image->room -= size;
     return image->unused + image->room;
+}
+
+void *map_array(struct map *map, uint64_t key)
+{
+    void *array = map_get(map, key);
+
+    if (!array)
+        map_put(map, key, array = must_alloc(1, sizeof(ARRAY(char))));
+    return array;
+}
+
+void map_free_arrays(struct map *map)
+{
+    map_each (entry, map) {
+        free(*(void **)entry->value);
+        free(entry->value);
+    }
+    map_free(map);
 }
 
 const struct image_facts *image_facts(const struct image *image)
@@ -241,9 +259,7 @@ struct image *image_open_fd(int fd, const char *path, const char *root, struct e
 
 struct image *image_open(const char *path, struct error *err)
 {
-    int fd = elf_file_open_path(path, err);
-
-    return fd < 0 ? NULL : image_open_fd(fd, path, NULL, err);
+    return image_of_file(elf_file_open(path, err), NULL, err);
 }
 
 bool image_file_has_build_id(int fd, const char *build_id)

@@ -20,7 +20,7 @@ struct image {
     const uint8_t *mapped;
     ARRAY(Elf64_Phdr) segments;
     ARRAY(void *) kept;
-    char *unused; /* by image_allocate, in the last block that it took */
+    char *unused; /* by image_allocate, in the last chunk that it took */
     size_t room;
 
     struct tables *tables;
@@ -49,11 +49,12 @@ struct image {
 void *image_keep(struct image *image, void *memory);
 /* Zeroed, and kept likewise, for the small records of which each function has some. */
 void *image_allocate(struct image *image, size_t size) __attribute__((returns_nonnull));
+/* For a map whose values are arrays: the key's, which is made if need be. */
+void *map_array(struct map *map, uint64_t key) __attribute__((returns_nonnull));
+void map_free_arrays(struct map *map);
 const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t image_dynamic(const struct image *image, int64_t tag);
-/* False also for what a linker leaves of discarded code, which it places at 0 or -1. */
-bool image_holds_code(const struct image *image, struct address_range range);
 
 /* ---- units.c ---- */
 

@@ -36,9 +36,11 @@ void ranges_tidy(address_ranges *ranges)
     ranges->count = kept;
 }
 
-bool ranges_hold(const address_ranges *ranges, uint64_t address)
+void *item_around(const void *items, size_t count, size_t item_size, uint64_t address)
 {
-    size_t before = array_count_up_to(ranges, address);
+    size_t before = count_up_to(items, count, item_size, address);
+    struct address_range *range =
+        before ? (void *)((char *)items + (before - 1) * item_size) : NULL;
 
-    return before && address < ranges->items[before - 1].end;
+    return range && address < range->end ? range : NULL;
 }

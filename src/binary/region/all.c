@@ -37,13 +37,11 @@ bool all_is_of_object(const struct region *region, const struct image_facts *fac
 static bool is_ifunc_at(struct image *image, const char *name, uint64_t address)
 {
     const struct image_query query = {name, MATCH_NAME, .out_of_line_only = true};
-    body_list found = {0};
-    struct error ignored; /* only an empty name fails */
+    body_list found = image_find(image, &query);
     bool is_ifunc = false;
 
-    if (image_find(image, &query, &found, &ignored))
-        array_each (body, &found)
-            is_ifunc |= (*body)->kind == BODY_IFUNC && (*body)->entry == address;
+    array_each (body, &found)
+        is_ifunc |= (*body)->kind == BODY_IFUNC && (*body)->entry == address;
     array_free(&found);
     return is_ifunc;
 }
@@ -149,15 +147,12 @@ static void keep_wanted(const struct region *region, struct image *image, body_l
     array_free(&left_out);
 }
 
-bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
-                 struct error *err)
+void resolve_all(const struct region *region, struct image *image, struct region_plan *plan)
 {
     const struct image_query everything = {"*", MATCH_GLOB, .out_of_line_only = true};
-    struct findings findings = {0};
+    struct findings findings = image_investigate(image, &everything);
     body_list *found = &findings.bodies;
 
-    if (!image_investigate(image, &everything, &findings, err))
-        return false;
     drop_resolvers(image, found);
     find_unnamed_functions(image, found);
     array_sort(found, compare_body_names);
@@ -180,5 +175,4 @@ bool resolve_all(const struct region *region, struct image *image, struct region
         first += bodies.count;
     }
     findings_free(&findings);
-    return true;
 }

@@ -120,14 +120,11 @@ void plan_body(struct image *image, const struct body *body, uint32_t row, struc
 bool region_plan_function(struct image *image, uint64_t entry, uint32_t row,
                           struct region_plan *plan, struct error *err)
 {
-    const struct image_facts *facts = image_facts(image);
     const struct body *body = image_body_at(image, entry);
-    bool is_code = false;
 
-    array_each (range, &facts->code)
-        is_code |= range_holds(*range, entry);
-    if (!is_code)
-        return error_set(err, "0x%" PRIx64 " is not in the code of %s", entry, facts->path);
+    if (!image_holds_code(image, (struct address_range){entry, entry + 1}))
+        return error_set(err, "0x%" PRIx64 " is not in the code of %s", entry,
+                         image_facts(image)->path);
 
     if (body && body->entry == entry) {
         plan_body(image, body, row, plan);

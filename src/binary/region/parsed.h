@@ -24,14 +24,11 @@ struct region {
 /* Both add their rows and probes, or nothing if the region is not in the image. */
 bool resolve_range(const struct region *region, struct image *image, struct region_plan *plan,
                    struct error *err);
-bool resolve_all(const struct region *region, struct image *image, struct region_plan *plan,
-                 struct error *err);
+void resolve_all(const struct region *region, struct image *image, struct region_plan *plan);
 
 bool all_is_of_object(const struct region *region, const struct image_facts *facts);
 bool is_excluded(const struct region *region, const struct image *image, const struct body *body);
 
-/* Whether it was made up from an unwind entry. */
-bool body_is_unnamed(const struct body *body);
 void find_unnamed_functions(struct image *image, body_list *out);
 /* For qsort, on a body_list: it brings each function's bodies together. */
 int compare_body_names(const void *a, const void *b);

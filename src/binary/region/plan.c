@@ -12,36 +12,21 @@ uint32_t plan_add_row(struct region_plan *plan, const char *name)
     return (uint32_t)plan->rows.count - 1;
 }
 
-static void set_doubt(struct region_plan *plan, uint32_t index, bool is_of_events,
-                      const char *format, va_list args)
+void plan_add_doubt(struct region_plan *plan, uint32_t index, bool is_of_events, const char *format,
+                    ...)
 {
     struct region_row *row = index < plan->rows.count ? &plan->rows.items[index] : NULL;
     char text[512];
+    va_list args;
 
     if (!row || (row->doubt && is_of_events <= row->doubts_events))
         return;
+    va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
+    va_end(args);
     free(row->doubt);
     row->doubt = text_copy(text);
     row->doubts_events = is_of_events;
-}
-
-void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    set_doubt(plan, row, false, format, args);
-    va_end(args);
-}
-
-void plan_doubt_events(struct region_plan *plan, uint32_t row, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    set_doubt(plan, row, true, format, args);
-    va_end(args);
 }
 
 void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host)

@@ -47,11 +47,12 @@ static inline size_t edge_index(const struct flow *flow, const struct flow_edge 
 /* ---- Rows and pieces ---- */
 
 uint32_t plan_add_row(struct region_plan *plan, const char *name);
-/* A row keeps its first doubt. */
-void plan_doubt(struct region_plan *plan, uint32_t row, const char *format, ...) PRINTF_LIKE(3);
-/* Makes the events estimates as well as the calls, and replaces a doubt of the calls alone. */
-void plan_doubt_events(struct region_plan *plan, uint32_t row, const char *format, ...)
-    PRINTF_LIKE(3);
+/* Says why a row's calls, or its events too, are only estimates. A row keeps its first doubt, but
+ * that one of the events replaces one of the calls alone. */
+void plan_add_doubt(struct region_plan *plan, uint32_t index, bool is_of_events, const char *format,
+                    ...) PRINTF_LIKE(4);
+#define plan_doubt(plan, row, ...) plan_add_doubt(plan, row, false, __VA_ARGS__)
+#define plan_doubt_events(plan, row, ...) plan_add_doubt(plan, row, true, __VA_ARGS__)
 void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host);
 
 /* The probes of one body, range or inlined function in one flow, while they are being added. */

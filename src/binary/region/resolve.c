@@ -53,8 +53,8 @@ static bool find(const struct region *region, struct image *image, enum name_mat
 
     if (only && !image_defines(image, &query, only))
         return true;
-    if (!image_investigate(image, &query, findings, err))
-        return false;
+    findings_free(findings);
+    *findings = image_investigate(image, &query);
     array_each (body, found) {
         bool is_left_out = region->exclude_clones && (*body)->kind == BODY_CLONE;
         has_clone |= is_left_out;
@@ -104,11 +104,10 @@ void say_site(const struct body *body, const char *object)
                     body->entry, object);
         return;
     }
-    uint64_t address = body->entry || !body->ranges.count ? body->entry : body->ranges.items->start;
     say_verbose("%s: inlined in %s at %s:%u, 0x%" PRIx64 " in %s, %zu address range%s", body->name,
                 body->host->name,
                 body->called_from.file ? text_file_name(body->called_from.file) : "?",
-                body->called_from.line, address, object, body->ranges.count,
+                body->called_from.line, body_start(body), object, body->ranges.count,
                 body->ranges.count == 1 ? "" : "s");
 }
 
@@ -323,9 +322,10 @@ bool region_resolve(const struct region *region, struct image *image, struct reg
 {
     if (region->form == FORM_RANGE)
         return resolve_range(region, image, plan, err);
-    if (region->form == FORM_ALL)
-        return resolve_all(region, image, plan, err);
-    return resolve_name(region, image, NULL, plan, err);
+    if (region->form != FORM_ALL)
+        return resolve_name(region, image, NULL, plan, err);
+    resolve_all(region, image, plan);
+    return true;
 }
 
 bool region_resolve_beside(const struct region *region, struct image *library,

@@ -148,11 +148,6 @@ static bool is_cold_piece(struct image *image, const struct extent *extent)
             (owner && ends_dead_or_jumps_back(image, extent->range, owner->range)));
 }
 
-bool body_is_unnamed(const struct body *body)
-{
-    return !body->symbol && text_starts_with(body->name, "0x");
-}
-
 void find_unnamed_functions(struct image *image, body_list *out)
 {
     extent_list extents = {0};

@@ -65,8 +65,8 @@ struct code {
     struct map objects_by_file;
 
     region_set found;
-    bool has_flaw; /* a region is there, but cannot be used */
-    struct error flaw;
+    bool has_unusable; /* a region is there, but cannot be used */
+    struct error why_unusable;
 };
 
 /* ---- layout.c ---- */
@@ -76,9 +76,6 @@ struct mapping layout_mapping_of(const struct record *record);
 /* In hex, or NULL if the record has none. The caller frees it. */
 char *layout_build_id_of(const struct record *record);
 bool layout_is_file(const struct mapping *mapping);
-/* `build_id` may be NULL. The first file whose code is added is the executable. */
-void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
-                const char *build_id);
 void layout_add_record(struct code *code, struct layout *layout, const struct record *record);
 /* From /proc, for a process that is already running. */
 bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err);

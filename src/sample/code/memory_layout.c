@@ -68,8 +68,9 @@ static void put_area(struct layout *layout, struct area area)
     replace_areas(layout, first, end, pieces, count);
 }
 
-void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
-                const char *build_id)
+/* `build_id` may be NULL. The first file whose code is added is the executable. */
+static void layout_add(struct code *code, struct layout *layout, pid_t tid,
+                       const struct mapping *mapping, const char *build_id)
 {
     struct area area = {
         .range = mapping->range,
@@ -161,19 +162,10 @@ void layout_clear(struct code *code, struct layout *layout)
     layout->executable = layout->made_code = NULL;
 }
 
-static const struct area *area_at(const struct layout *layout, uint64_t address)
-{
-    size_t before = array_count_up_to(&layout->areas, address);
-
-    return before && address < layout->areas.items[before - 1].range.end
-               ? &layout->areas.items[before - 1]
-               : NULL;
-}
-
 /* A stack's growth is reported after the fault that causes it, and mremap is not reported. */
 uint32_t layout_mapping_at(struct code *code, const struct layout *layout, uint64_t address)
 {
-    const struct area *area = area_at(layout, address);
+    const struct area *area = array_around(&layout->areas, address);
     if (area)
         return area->name;
 
@@ -186,7 +178,7 @@ uint32_t layout_mapping_at(struct code *code, const struct layout *layout, uint6
 
 struct place *layout_place_at(struct code *code, struct layout *layout, uint64_t address)
 {
-    const struct area *area = area_at(layout, address);
+    const struct area *area = array_around(&layout->areas, address);
 
     if (!area || !area->is_code)
         return NULL;

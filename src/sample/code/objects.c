@@ -1,6 +1,8 @@
 /* The files that code is in, and from an address in one to its frames. */
 #include "code.h"
 
+#include "arch/idioms.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -121,16 +123,11 @@ struct object *object_of_made_code(struct code *code, pid_t pid)
     return object;
 }
 
-static bool is_unnamed(const struct body *body)
-{
-    return !body->symbol && text_starts_with(body->name, "0x");
-}
-
 static uint32_t function_of(struct code *code, const struct object *object, const struct body *body)
 {
     char *in_object =
         text_format("%s:%s", text_file_name(image_facts(object->image)->path), body->name);
-    const char *name = is_unnamed(body) ? in_object : body->name;
+    const char *name = body_is_unnamed(body) ? in_object : body->name;
     const char *region = object->is_executable ? name : in_object;
     uint32_t function =
         tables_function(code->tables, name, object->image == code->vdso ? NULL : region,
@@ -158,13 +155,11 @@ static bool add_stub_frame(struct code *code, struct place *place)
     struct image *image = place->object->image;
     const char *callee =
         image_callee_name(image, place->address / ARCH_STUB_BYTES * ARCH_STUB_BYTES);
-    size_t size = 0;
-    const uint8_t *bytes = image_bytes(image, place->address, &size);
-    struct value_location operand;
-    uint64_t slot = 0;
+    struct cursor stub = image_cursor(image, place->address);
+    uint64_t slot = arch_slot_of_stub(&stub);
 
     /* The stubs of .plt.got are half the size. */
-    if (bytes && arch_find_jump_operand(bytes, size, place->address, &operand, &slot) && slot)
+    if (slot)
         callee = image_callee_name(image, slot);
     if (!callee)
         return false;
@@ -196,7 +191,7 @@ static void name_place(struct code *code, struct place *place)
     const struct body *body = place->body = image_body_at(image, place->address);
 
     place->ends_stack = ends_stack(place);
-    if (body && (!is_unnamed(body) || !add_stub_frame(code, place)))
+    if (body && (!body_is_unnamed(body) || !add_stub_frame(code, place)))
         add_frames(code, place, image_innermost_at(image, body, place->address),
                    image_position_at(image, body, place->address));
 }

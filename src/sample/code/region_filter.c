@@ -94,14 +94,14 @@ static void search_for(struct code *code, struct object *object, size_t index,
     const struct region *region = code->request->regions[index];
     struct cover *cover = &object->covers[index];
     struct region_plan plan = {0};
-    struct error flaw;
+    struct error why;
 
     bool is_beside = object != executable && executable->found >> index & 1;
     if (is_beside ? !region_resolve_beside(region, object->image, &executable->covers[index].plan,
-                                           &plan, &flaw)
-                  : !plan_region(region, object->image, object == executable, &plan, &flaw)) {
-        code->flaw = code->has_flaw ? code->flaw : flaw;
-        code->has_flaw = true;
+                                           &plan, &why)
+                  : !plan_region(region, object->image, object == executable, &plan, &why)) {
+        code->why_unusable = code->has_unusable ? code->why_unusable : why;
+        code->has_unusable = true;
     } else if (plan.rows.count) {
         object->found |= (region_set)1 << index;
         array_each (body, &plan.bodies)
@@ -192,8 +192,8 @@ bool cover_check_found(const struct code *code, struct error *err)
     image_list images = {0};
     size_t missing = 0;
 
-    if (code->has_flaw) {
-        *err = code->flaw;
+    if (code->has_unusable) {
+        *err = code->why_unusable;
         return false;
     }
     while (missing < code->request->region_count && code->found >> missing & 1)

@@ -55,15 +55,8 @@ void span_table_add(struct span_table *table, struct profile_span span)
         coarsen(table);
 }
 
-static int compare_beginnings(const void *a, const void *b)
-{
-    const struct profile_span *left = a, *right = b;
-
-    return COMPARE(left->began_ns, right->began_ns);
-}
-
 void span_table_finish(struct span_table *table)
 {
-    array_sort(table->spans, compare_beginnings);
+    array_sort(table->spans, compare_addresses); /* they start with began_ns */
     map_free(&table->brief);
 }

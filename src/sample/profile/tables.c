@@ -11,32 +11,30 @@ static char *copy_name(const char *name)
     return text_copy_part(name, LONGEST_NAME);
 }
 
-uint32_t tables_file(struct tables *tables, const char *path)
+static uint32_t index_of_name(struct map *indexes, text_list *names, const char *name)
 {
-    if (!path)
-        return PROFILE_NONE;
+    uint32_t index = map_index_for(indexes, text_hash(name), names->count);
 
-    uint32_t index = map_index_for(&tables->files, text_hash(path), tables->profile->files.count);
-    if (index == tables->profile->files.count)
-        array_push(&tables->profile->files, copy_name(path));
+    if (index == names->count)
+        array_push(names, copy_name(name));
     return index;
+}
+
+static uint32_t file_index(struct tables *tables, const char *path)
+{
+    return path ? index_of_name(&tables->files, &tables->profile->files, path) : PROFILE_NONE;
 }
 
 uint32_t tables_mapping(struct tables *tables, const char *name)
 {
-    uint32_t index =
-        map_index_for(&tables->mappings, text_hash(name), tables->profile->mappings.count);
-
-    if (index == tables->profile->mappings.count)
-        array_push(&tables->profile->mappings, copy_name(name));
-    return index;
+    return index_of_name(&tables->mappings, &tables->profile->mappings, name);
 }
 
 uint32_t tables_function(struct tables *tables, const char *name, const char *region,
                          uint32_t object, struct source_position declared)
 {
     struct profile *profile = tables->profile;
-    uint32_t file = tables_file(tables, declared.file);
+    uint32_t file = file_index(tables, declared.file);
     uint64_t key = hash_more(hash_more(text_hash(name), object), file);
     uint32_t index = map_index_for(&tables->functions, key, profile->functions.count);
 
@@ -50,7 +48,7 @@ uint32_t tables_function(struct tables *tables, const char *name, const char *re
 uint32_t tables_frame(struct tables *tables, uint32_t function, struct source_position position,
                       bool is_inline)
 {
-    uint32_t file = position.line ? tables_file(tables, position.file) : PROFILE_NONE;
+    uint32_t file = position.line ? file_index(tables, position.file) : PROFILE_NONE;
     struct profile_frame frame = {function, file, file == PROFILE_NONE ? 0 : position.line,
                                   is_inline};
     uint64_t key =

@@ -11,8 +11,6 @@ struct tables {
     struct map files, mappings, functions, frames, stacks;
 };
 
-/* NULL gives PROFILE_NONE. */
-uint32_t tables_file(struct tables *tables, const char *path);
 uint32_t tables_mapping(struct tables *tables, const char *name);
 /* Copies the name and the region. Overloads and template instances are one function, as for -r. */
 uint32_t tables_function(struct tables *tables, const char *name, const char *region,

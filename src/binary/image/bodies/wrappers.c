@@ -91,12 +91,7 @@ static struct map group_by_signature(const struct image *image, const body_list 
         if (!may_have_wrapper(image, *body))
             continue;
 
-        uint64_t key = text_hash((*body)->signature);
-        body_list *group = map_get(&groups, key);
-        if (!group) {
-            group = must_alloc(1, sizeof *group);
-            map_put(&groups, key, group);
-        }
+        body_list *group = map_array(&groups, text_hash((*body)->signature));
         array_push(group, *body);
     }
     return groups;
@@ -127,10 +122,5 @@ void wrappers_drop(struct image *image, body_list *bodies)
         if (!is_wrapper(image, *body, &groups))
             bodies->items[kept++] = *body;
     bodies->count = kept;
-    map_each (entry, &groups) {
-        body_list *group = entry->value;
-        array_free(group);
-        free(group);
-    }
-    map_free(&groups);
+    map_free_arrays(&groups);
 }

@@ -18,14 +18,14 @@ struct wanted {
 
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
-    uint8_t block[1 << 16];
+    uint8_t chunk[1 << 16];
     uLong sum = 0;
 
     for (size_t done = 0; done < file->size;) {
-        ssize_t got = pread(file->fd, block, sizeof block, (off_t)done);
+        ssize_t got = pread(file->fd, chunk, sizeof chunk, (off_t)done);
         if (got <= 0)
             return false;
-        sum = crc32(sum, block, (uInt)got);
+        sum = crc32(sum, chunk, (uInt)got);
         done += (size_t)got;
     }
     return sum == expected;
@@ -159,7 +159,7 @@ struct elf_file *debug_file_of(struct image *image)
     if (!image->debug_file && wanted.build_id)
         image->debug_file = debuginfod_fetch(wanted.build_id, image->facts.path);
     if (!image->debug_file)
-        image->debug_file = go_debug_file(image);
+        image->debug_file = go_debug_file(image, false);
     if (!image->debug_file)
         image->debug_file = unpack_symbols(image);
     return image->debug_file;
@@ -211,9 +211,7 @@ const struct elf_file *debug_file_go_supplement(struct image *image)
 
     /* With cgo, -ldflags=-w leaves the DWARF of the C code. */
     if (!image->looked_for_go_supplement && image->facts.is_go && has_real_dwarf)
-        image->go_supplement = file_mentions(image, file, "Go cmd/compile")
-                                   ? go_wrappers_file(image)
-                                   : go_debug_file(image);
+        image->go_supplement = go_debug_file(image, file_mentions(image, file, "Go cmd/compile"));
     image->looked_for_go_supplement = true;
     return image->go_supplement;
 }

@@ -47,12 +47,6 @@ struct span {
 };
 typedef ARRAY(struct span) span_array;
 
-/* libdw's view of one file. */
-struct dwarf_file {
-    const struct elf_file *file;
-    Dwarf *dwarf;
-};
-
 /* The values of `folded_names`. */
 struct lost_code {
     Dwarf_Die die;
@@ -61,7 +55,7 @@ struct lost_code {
 
 struct debug_info {
     struct image *image;
-    struct dwarf_file main, shared; /* `shared` is dwz's */
+    const struct elf_file *file; /* the one with the DWARF */
 
     ARRAY(struct unit) units;
     size_t walked_count;
@@ -174,5 +168,18 @@ void file_path_tidy(char *path);
 
 struct source_position function_declared(struct debug_info *info, struct function *function);
 struct source_position site_called_from(struct debug_info *info, struct instance *site);
+
+/* ---- languages.c ---- */
+
+/* Of a function that has a name of its own. NULL unless its unit is in Fortran, Ada or D. */
+struct names *names_in_language(struct debug_info *info, struct function *function);
+
+/* ---- split_units.c ---- */
+
+/* The DIE of the unit's other part. False if that is missing or from another build. */
+bool split_unit_open(struct debug_info *info, Dwarf_Die *skeleton, Dwarf_Die *out);
+/* Appends the DIE's range list as it is written. False unless it has one and is of a split unit. */
+bool split_unit_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out);
+void split_units_close(struct image *image);
 
 #endif

@@ -179,7 +179,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, struct instance 
     if (status < 0)
         say_note(
             "the debug data in %s is damaged or nested too deeply; inlined calls may be missed",
-            walk->info->main.file->path);
+            walk->info->file->path);
 }
 
 static void walk_unit(struct debug_info *info, struct unit *unit)

@@ -1,4 +1,6 @@
-#include "languages.h"
+/* Names that a symbol alone does not give. `audit_` may be Fortran's or C's, `shop__add` Ada's or
+ * C's, and the symbol of a nested procedure has no scopes. */
+#include "debug_info.h"
 
 #include "binary/image/elf/symbols.h"
 
@@ -89,20 +91,17 @@ static struct names *apart_from_c(struct image *image, struct names *names, uint
     }
 
     char *name = name_in_case(names->name, true);
-    struct names *apart = names_new(name, name, names->style);
-    free(name);
+    enum name_style style = names->style;
     free(names);
-    return apart;
+    return names_of_name(name, style);
 }
 
 static struct names *names_by_scopes(struct debug_info *info, struct function *function,
                                      enum name_style style)
 {
     char *name = signature_of(info, function->die, style, 0);
-    struct names *names =
-        style == STYLE_D ? names_of_d_signature(name) : names_new(name, name, style);
-    free(name);
-    return names;
+
+    return style == STYLE_D ? names_of_d_signature(name) : names_of_name(name, style);
 }
 
 struct names *names_in_language(struct debug_info *info, struct function *function)
@@ -173,10 +172,8 @@ static struct names *names_by_runtime(struct image *image, const char *stem, boo
         names = names_new("main", "main", STYLE_FORTRAN);
     } else if (*stem != '_' && (is_external || (is_nested && !stem[length])) &&
                runtimes_of(image)->has_fortran) {
-        char *name = text_copy_part(stem, length - is_external);
-        names = names_new(name, name, STYLE_FORTRAN);
+        names = names_of_name(text_copy_part(stem, length - is_external), STYLE_FORTRAN);
         names->is_guessed = image->facts.soname != NULL;
-        free(name);
     } else if ((text_starts_with(stem, "_ada_") || (*stem != '_' && strstr(stem, "__"))) &&
                runtimes_of(image)->has_ada) {
         names = names_of_ada(stem);

@@ -1,7 +1,7 @@
 /* Naming a function from DWARF. gcc gives no linker name to what is local to a file, so then the
  * signature is put together from scopes and types, as the demangler would have written it. */
 #include "binary/image/elf/symbols.h"
-#include "languages.h"
+#include "debug_info.h"
 
 /* Bounds the work for one signature, since hostile DIEs may refer to each other in circles. */
 enum { MOST_STEPS = 400 };
@@ -272,7 +272,6 @@ static struct names *names_from_scopes(struct debug_info *info, struct function 
 
     struct names *names = names_of_signature(writer.text.items);
     struct names *of_copy = names_of_copy(info->image, function, names->name);
-    array_free(&writer.text);
     if (!of_copy)
         return names;
     free(names);

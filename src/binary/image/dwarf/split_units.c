@@ -1,4 +1,7 @@
-#include "split_units.h"
+/* Split DWARF: the program has a skeleton of each unit, and the rest is in a .dwo file or in a .dwp
+ * package of those. libdw 0.188 reads no package, and opens .dwo files only by itself, unchecked.
+ * So each unit's share of the sections is handed to it as if that were a whole file. */
+#include "debug_info.h"
 
 enum part { INFO, TYPES, ABBREV, STR_OFFSETS, RNGLISTS, STR, PARTS };
 
@@ -191,7 +194,7 @@ static uint64_t offset_in(Dwarf_Die *die, unsigned name)
 
 bool split_unit_open(struct debug_info *info, Dwarf_Die *skeleton, Dwarf_Die *out)
 {
-    const struct elf_file *file = info->main.file;
+    const struct elf_file *file = info->file;
     struct split_unit unit = {.image = info->image};
 
     if (dwarf_cu_info(skeleton->cu, &unit.version, NULL, NULL, NULL, &unit.id, NULL, NULL) != 0)

@@ -1,5 +1,5 @@
 /* Opening an image's DWARF, and listing its units. */
-#include "split_units.h"
+#include "debug_info.h"
 
 #include <sys/param.h>
 
@@ -26,7 +26,7 @@ const struct elf_file *dwarf_sections(const struct image *image, const Dwarf *dw
 
 /* Given the file, libdw would uncompress sections that we have no use for, and follow dwz's link by
  * itself, to whatever was planted there. */
-static struct dwarf_file begin(struct image *image, const struct elf_file *file)
+static Dwarf *begin(struct image *image, const struct elf_file *file)
 {
     static const char *const used[] = {
         ".debug_info",   ".debug_types",    ".debug_abbrev",      ".debug_line",
@@ -37,7 +37,7 @@ static struct dwarf_file begin(struct image *image, const struct elf_file *file)
 
     for (size_t i = 0; i < COUNT_OF(used); i++)
         sections[i] = (struct section){used[i], elf_file_read(file, used[i])};
-    return (struct dwarf_file){file, dwarf_of_sections(image, sections, COUNT_OF(sections))};
+    return dwarf_of_sections(image, sections, COUNT_OF(sections));
 }
 
 void die_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out)
@@ -133,27 +133,27 @@ static void list_units(struct debug_info *info, Dwarf *dwarf)
             array_push(&info->units, (struct unit){die, .is_skeleton = type == DW_UT_skeleton});
     if (status < 0)
         say_note("cannot read all the debug data in %s (%s); inlined calls and lines may be missed",
-                 info->main.file->path, dwarf_errmsg(-1));
+                 info->file->path, dwarf_errmsg(-1));
 }
 
 static void open_dwarf(struct debug_info *info, const struct elf_file *file)
 {
-    if (elf_file_read(file, ".debug_info").size)
-        info->main = begin(info->image, file);
-    if (!info->main.dwarf) {
+    Dwarf *dwarf = elf_file_read(file, ".debug_info").size ? begin(info->image, file) : NULL;
+
+    info->file = file;
+    if (!dwarf) {
         say_note("the debug data in %s is damaged, so only its symbols are used", file->path);
         return;
     }
 
     const struct elf_file *shared = debug_file_shared(info->image);
-    if (shared)
-        info->shared = begin(info->image, shared);
-    if (info->shared.dwarf)
-        dwarf_setalt(info->main.dwarf, info->shared.dwarf);
-    list_units(info, info->main.dwarf);
+    Dwarf *of_shared = shared ? begin(info->image, shared) : NULL;
+    if (of_shared)
+        dwarf_setalt(dwarf, of_shared);
+    list_units(info, dwarf);
 
     const struct elf_file *supplement = debug_file_go_supplement(info->image);
-    Dwarf *of_supplement = supplement ? begin(info->image, supplement).dwarf : NULL;
+    Dwarf *of_supplement = supplement ? begin(info->image, supplement) : NULL;
     size_t own_count = info->units.count;
     if (of_supplement)
         list_units(info, of_supplement);
@@ -198,16 +198,9 @@ void debug_info_close(struct debug_info *info)
     free(info);
 }
 
-static const struct span *span_around(const span_array *spans, uint64_t address)
-{
-    size_t below = array_count_up_to(spans, address);
-
-    return below && address < spans->items[below - 1].range.end ? &spans->items[below - 1] : NULL;
-}
-
 void *span_owner(const span_array *spans, uint64_t address)
 {
-    const struct span *span = span_around(spans, address);
+    const struct span *span = array_around(spans, address);
 
     return span ? span->owner : NULL;
 }
@@ -219,7 +212,7 @@ struct unit *unit_at(const struct debug_info *info, uint64_t address)
 
 bool unit_lost_code(const struct debug_info *info, const struct unit *unit, uint64_t start)
 {
-    const struct span *span = span_around(&info->unit_spans, start);
+    const struct span *span = array_around(&info->unit_spans, start);
 
     return span && span->range.start == start && span->owner != unit;
 }

@@ -31,17 +31,6 @@ static bool read_size(struct elf_file *file, struct error *err)
     return S_ISREG(status.st_mode) || refuse_kind(file->path, S_ISDIR(status.st_mode), err);
 }
 
-int elf_file_open_path(const char *path, struct error *err)
-{
-    int fd = file_open_regular(path);
-
-    if (fd < 0 && (errno == EISDIR || errno == ENXIO))
-        refuse_kind(path, errno == EISDIR, err);
-    else if (fd < 0)
-        error_from_errno(err, "cannot open %s", path);
-    return fd;
-}
-
 static const char *machine_name(unsigned machine)
 {
     switch (machine) {
@@ -157,9 +146,15 @@ struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err)
 
 struct elf_file *elf_file_open(const char *path, struct error *err)
 {
-    int fd = elf_file_open_path(path, err);
+    int fd = file_open_regular(path);
 
-    return fd < 0 ? NULL : elf_file_from_fd(fd, path, err);
+    if (fd >= 0)
+        return elf_file_from_fd(fd, path, err);
+    if (errno == EISDIR || errno == ENXIO)
+        refuse_kind(path, errno == EISDIR, err);
+    else
+        error_from_errno(err, "cannot open %s", path);
+    return NULL;
 }
 
 struct elf_file *elf_file_from_memory(struct bytes bytes, const char *name, struct error *err)

@@ -23,10 +23,9 @@ struct section {
     struct bytes contents;
 };
 
-/* Returns a descriptor, or -1. `err->number` is 0 if what is there is no regular file. */
-int elf_file_open_path(const char *path, struct error *err);
 /* Takes over `fd`, also on failure. */
 struct elf_file *elf_file_from_fd(int fd, const char *path, struct error *err);
+/* `err->number` is 0 if what is there is no regular file. */
 struct elf_file *elf_file_open(const char *path, struct error *err);
 /* Copies the bytes. */
 struct elf_file *elf_file_from_memory(struct bytes bytes, const char *name, struct error *err);

@@ -72,10 +72,7 @@ bool image_pointer(struct image *image, uint64_t address, uint64_t *value)
 
 static const char *function_name(struct image *image, uint64_t address, bool is_ifunc)
 {
-    const struct symbol_index *index = symbols_of_file(image);
-
-    for (struct symbol *symbol = symbol_at(index, address); symbol;
-         symbol = symbol_alias(index, symbol))
+    symbol_each_at (symbol, symbols_of_file(image), address)
         if (symbol->is_ifunc == is_ifunc)
             return symbol->text;
     return NULL;

@@ -55,13 +55,12 @@ static int compare_symbols(const void *left, const void *right)
     return order ? order : strcmp(a->text, b->text);
 }
 
-static bool is_listed(const struct symbol_index *index, uint64_t address, const char *text)
+struct symbol *symbol_named_at(const struct symbol_index *index, uint64_t address, const char *text)
 {
-    for (struct symbol *alias = symbol_at(index, address); alias;
-         alias = symbol_alias(index, alias))
+    symbol_each_at (alias, index, address)
         if (strcmp(alias->text, text) == 0)
-            return true;
-    return false;
+            return alias;
+    return NULL;
 }
 
 static void add_table(struct image *image, const struct symbol_table *table, symbol_array *symbols)
@@ -74,8 +73,8 @@ static void add_table(struct image *image, const struct symbol_table *table, sym
         unsigned type = ELF64_ST_TYPE(entry->st_info);
         source_file += type == STT_FILE;
         if (!may_be_function(entry, table_name(table, i)) ||
-            is_listed(&(struct symbol_index){.items = symbols->items, .count = earlier_count},
-                      entry->st_value, table_name(table, i)))
+            symbol_named_at(&(struct symbol_index){.items = symbols->items, .count = earlier_count},
+                            entry->st_value, table_name(table, i)))
             continue;
 
         struct symbol symbol = {

@@ -55,6 +55,13 @@ struct symbol *symbol_at(const struct symbol_index *index, uint64_t address);
 struct symbol *symbol_around(const struct symbol_index *index, uint64_t address);
 /* The next that starts at the same address, or NULL. */
 struct symbol *symbol_alias(const struct symbol_index *index, struct symbol *symbol);
+/* Every symbol that starts at `address`. */
+#define symbol_each_at(alias, index, address)                                                      \
+    for (struct symbol * (alias) = symbol_at(index, address); alias;                               \
+         (alias) = symbol_alias(index, alias))
+/* The one of those that has this text, or NULL. */
+struct symbol *symbol_named_at(const struct symbol_index *index, uint64_t address,
+                               const char *text);
 const struct names *symbol_names(struct image *image, struct symbol *symbol);
 /* Lists those that are `linker_name` with a suffix that is no clone's or part's. */
 struct symbol *symbol_derived_from(const struct symbol_index *index, const char *linker_name);

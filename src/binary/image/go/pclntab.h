@@ -62,10 +62,9 @@ struct symbol_table go_symbols(struct image *image);
 
 /* ---- go_dwarf.c ---- */
 
-/* A debug file with the functions, their inlined calls, lines and frames; or NULL. */
-struct elf_file *go_debug_file(struct image *image);
-/* Before Go 1.20, DWARF leaves out the calls that were inlined in wrappers, such as the one through
- * which an interface calls a method. This file describes those wrappers alone; or it is NULL. */
-struct elf_file *go_wrappers_file(struct image *image);
+/* A debug file with the functions, their inlined calls, lines and frames; or NULL. Before Go 1.20,
+ * DWARF leaves out the calls that were inlined in wrappers, such as the one through which an
+ * interface calls a method. With `is_of_wrappers` the file describes those alone. */
+struct elf_file *go_debug_file(struct image *image, bool is_of_wrappers);
 
 #endif

@@ -342,11 +342,12 @@ static struct bytes kept(struct image *image, const byte_buffer *buffer)
     return buffer_bytes(buffer);
 }
 
-static struct elf_file *translated(struct image *image, bool is_of_wrappers)
+struct elf_file *go_debug_file(struct image *image, bool is_of_wrappers)
 {
     struct translation work = {image, go_table_of(image), .is_of_wrappers = is_of_wrappers};
 
-    if (!work.table || !work.table->function_data)
+    if (!work.table || !work.table->function_data ||
+        (is_of_wrappers && work.table->has_start_lines))
         return NULL;
     translate(&work);
 
@@ -367,16 +368,4 @@ static struct elf_file *translated(struct image *image, bool is_of_wrappers)
     say_verbose("debug data for %s%s: Go's function table", is_of_wrappers ? "wrappers in " : "",
                 image->facts.path);
     return elf_file_of_sections(image->facts.path, sections, COUNT_OF(sections));
-}
-
-struct elf_file *go_debug_file(struct image *image)
-{
-    return translated(image, false);
-}
-
-struct elf_file *go_wrappers_file(struct image *image)
-{
-    const struct go_table *table = go_table_of(image);
-
-    return table && !table->has_start_lines ? translated(image, true) : NULL;
 }

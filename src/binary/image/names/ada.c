@@ -78,9 +78,6 @@ struct names *names_of_ada(const char *stem)
         write_part(part, out);
     }
     text_stream_close(out);
-
-    struct names *names = names_new(name, name, STYLE_ADA);
-    free(name);
     free(parts);
-    return names;
+    return names_of_name(name, STYLE_ADA);
 }

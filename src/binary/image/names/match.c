@@ -261,21 +261,13 @@ static enum fit fit_of_paths(const name_path *wanted, const name_path *actual)
 
 static enum fit fit_of_scoped(const struct matcher *matcher, const struct names *names)
 {
-    name_path actual = path_parse(slice_of(names->signature));
-    enum fit fit = fit_of_paths(&matcher->path, &actual);
+    bool is_d = names->style == STYLE_D;
+    name_path actual = (is_d ? path_parse_dotted : path_parse)(slice_of(names->signature));
+    enum fit fit = fit_of_paths(is_d ? &matcher->dotted_path : &matcher->path, &actual);
     bool needs_whole = names->style == STYLE_SPECIAL || text_starts_with(matcher->query.text, "::");
 
     array_free(&actual);
     return needs_whole && fit < FIT_LOOSE ? FIT_NONE : fit;
-}
-
-static enum fit fit_of_d(const struct matcher *matcher, const struct names *names)
-{
-    name_path actual = path_parse_dotted(slice_of(names->signature));
-    enum fit fit = fit_of_paths(&matcher->dotted_path, &actual);
-
-    array_free(&actual);
-    return fit;
 }
 
 /* The fit is loose, so that a C function which is spelt exactly so comes first. */
@@ -364,8 +356,6 @@ static enum fit fit_of_name(const struct matcher *matcher, const struct names *n
         return is_inline && is_inlined_copy(matcher, names) ? FIT_WHOLE : FIT_NONE;
     if (names->style == STYLE_GO)
         return fit_of_go(text, names->name);
-    if (names->style == STYLE_D)
-        return fit_of_d(matcher, names);
     return names_ignore_case(names) ? FIT_NONE : fit_of_scoped(matcher, names);
 }
 

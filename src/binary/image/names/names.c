@@ -39,12 +39,23 @@ struct names *names_new(const char *name, const char *signature, enum name_style
     return names;
 }
 
-struct names *names_of_signature(const char *signature)
+struct names *names_of_name(char *name, enum name_style style)
 {
+    struct names *names = names_new(name, name, style);
+
+    free(name);
+    return names;
+}
+
+struct names *names_of_signature(char *signature)
+{
+    if (!signature)
+        return NULL;
+
     name_path path = path_parse(slice_of(signature));
     char *name = path_name(&path);
     struct names *names = names_new(*name ? name : signature, signature, STYLE_SCOPED);
-
+    free(signature);
     free(name);
     array_free(&path);
     return names;
@@ -67,8 +78,11 @@ static void drop_eponymous_templates(name_path *path)
     path->count = kept;
 }
 
-struct names *names_of_d_signature(const char *signature)
+struct names *names_of_d_signature(char *signature)
 {
+    if (!signature)
+        return NULL;
+
     name_path path = path_parse_dotted(slice_of(signature));
     char *name, *whole;
     size_t name_size, whole_size;
@@ -89,16 +103,8 @@ struct names *names_of_d_signature(const char *signature)
     struct names *names = names_new(*name ? name : signature, whole, STYLE_D);
     free(name);
     free(whole);
-    array_free(&path);
-    return names;
-}
-
-static struct names *names_of_rust(const char *stem)
-{
-    char *signature = demangle_rust(stem);
-    struct names *names = signature ? names_of_signature(signature) : NULL;
-
     free(signature);
+    array_free(&path);
     return names;
 }
 
@@ -130,34 +136,24 @@ static struct names *names_of_cxx(const char *mangled, bool with_parameters)
     struct names *names = names_of_signature(signature);
     if (mangled[2] == 'T' || mangled[2] == 'G')
         names->style = STYLE_SPECIAL;
-    free(signature);
-    return names;
-}
-
-static struct names *names_of_d(const char *mangled)
-{
-    char *signature = demangle_d(mangled);
-    struct names *names = signature ? names_of_d_signature(signature) : NULL;
-
-    free(signature);
     return names;
 }
 
 static struct names *names_of_mangled(const char *stem)
 {
     /* Rust comes first, since its older scheme is valid C++ too. */
-    struct names *names = name_is_of_d(stem) ? NULL : names_of_rust(stem);
+    struct names *names = name_is_of_d(stem) ? NULL : names_of_signature(demangle_rust(stem));
     if (names)
         return names;
 
     const char *ending = strchrnul(stem, '.');
     char *mangled = text_copy_part(stem, (size_t)(ending - stem));
-    names = name_is_of_d(stem) ? names_of_d(mangled) : names_of_cxx(mangled, true);
+    names = name_is_of_d(stem) ? names_of_d_signature(demangle_d(mangled))
+                               : names_of_cxx(mangled, true);
     if (names && *ending) { /* made from the function, as an OpenMP loop is, but not it */
         char *name = text_format("%s%s", names->name, ending);
         free(names);
-        names = names_new(name, name, STYLE_SPECIAL);
-        free(name);
+        names = names_of_name(name, STYLE_SPECIAL);
     }
     free(mangled);
     return names;

@@ -3,7 +3,6 @@
 #define FNSTAT_BINARY_IMAGE_NAMES_NAMES_H
 
 #include "binary/image.h"
-#include "suffixes.h"
 
 /* ---- path.c ---- A name, split into its scopes. */
 
@@ -76,8 +75,10 @@ struct names {
 struct names *names_new(const char *name, const char *signature, enum name_style style);
 /* By the symbol alone. names_of_code knows more. */
 struct names *names_of_symbol(const char *symbol, bool is_go);
-struct names *names_of_signature(const char *signature);
-struct names *names_of_d_signature(const char *signature);
+/* These three take over the text. A signature may be NULL, and then so are the names. */
+struct names *names_of_name(char *name, enum name_style style);
+struct names *names_of_signature(char *signature);
+struct names *names_of_d_signature(char *signature);
 /* What stands between its scopes. */
 const char *names_separator(const struct names *names);
 bool names_ignore_case(const struct names *names);
@@ -130,5 +131,32 @@ bool matcher_suspects(const struct matcher *matcher, const struct names *names);
 /* `symbol` may be NULL. */
 enum fit matcher_fit(const struct matcher *matcher, const struct names *names, const char *symbol,
                      bool is_inline);
+
+/* ---- suffixes.c ---- */
+
+struct stem {
+    size_t length;       /* of the symbol without the suffixes of clones and parts */
+    enum body_kind kind; /* what they make of the body */
+    bool is_resumption;
+};
+
+struct stem stem_of_symbol(const char *symbol, bool is_go);
+/* For the symbol of a cold piece, the length of its owner's; else 0. */
+size_t name_cold_owner_length(const char *symbol, bool is_go);
+/* gcc names a coroutine's body after the type of its frame. Returns the symbol that clang would
+ * have given it, which the caller frees; NULL for any other symbol. */
+char *symbol_of_actor(const char *symbol);
+
+/* The length of a symbol up to its first suffix, known or not. */
+size_t symbol_base_length(const char *symbol);
+
+/* What follows the base, where that is not a clone's or a part's suffix. */
+enum suffix_meaning {
+    SUFFIX_UNKNOWN,
+    SUFFIX_HELPER,   /* a function of its own, which holds none of the calls */
+    SUFFIX_PARALLEL, /* a parallel region, which other threads run too */
+};
+
+enum suffix_meaning suffix_meaning(const char *suffix);
 
 #endif

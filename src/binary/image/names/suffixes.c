@@ -1,4 +1,4 @@
-#include "suffixes.h"
+/* What compilers append to a function's symbol, for the other code that they make from it. */
 
 #include "names.h"
 

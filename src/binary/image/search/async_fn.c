@@ -19,9 +19,7 @@ static const struct names *names_around(struct image *image, const struct names 
         return NULL;
 
     char *signature = text_copy_part(closure->signature, (size_t)(last - closure->signature));
-    const struct names *names = image_keep(image, names_of_signature(signature));
-    free(signature);
-    return names;
+    return image_keep(image, names_of_signature(signature));
 }
 
 void async_fn_match_function(struct search *search, struct function *function)

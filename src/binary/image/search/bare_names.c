@@ -137,9 +137,7 @@ static const struct names *names_as(struct search *search, const struct function
         return of_symbol;
 
     char *signature = text_format("%s%s", of_symbol->name, strchrnul(function->own_name, '<'));
-    const struct names *names = image_keep(search->image, names_of_signature(signature));
-    free(signature);
-    return names;
+    return image_keep(search->image, names_of_signature(signature));
 }
 
 static bool is_asked_for(const struct search *search, const struct function *function)

@@ -269,13 +269,15 @@ const char *findings_doubt(const struct findings *findings, const char *name)
     return index == NO_INDEX ? NULL : findings->doubts.items[index];
 }
 
-static bool search_image(struct image *image, const struct image_query *query, bool investigates,
-                         struct findings *out, struct error *err)
+static struct findings search_image(struct image *image, const struct image_query *query,
+                                    bool investigates)
 {
-    if (!*query->text)
-        return error_set(err, "a function's name cannot be empty");
+    struct findings findings = {0};
 
-    struct search search = {.image = image, .matcher = matcher_new(query), .findings = out};
+    if (!*query->text)
+        return findings;
+
+    struct search search = {.image = image, .matcher = matcher_new(query), .findings = &findings};
     search.is_indexed = name_index_serves(image, &search.matcher);
     match_symbols(&search);
     match_functions(&search);
@@ -287,33 +289,28 @@ static bool search_image(struct image *image, const struct image_query *query, b
         doubt_bare_names(&search);
         list_also_in_libraries(&search);
     }
-    array_each (body, &search.found)
-        array_push(&out->bodies, *body);
-    array_free(&search.found);
+    findings.bodies = search.found;
     array_free(&search.matches);
     array_free(&search.admitted);
     array_free(&search.bare);
     map_free(&search.taken);
     matcher_free(&search.matcher);
-    return true;
+    return findings;
 }
 
-bool image_find(struct image *image, const struct image_query *query, body_list *out,
-                struct error *err)
+body_list image_find(struct image *image, const struct image_query *query)
 {
-    struct findings findings = {.bodies = *out};
-    bool ok = search_image(image, query, false, &findings, err);
+    struct findings findings = search_image(image, query, false);
+    body_list found = findings.bodies;
 
-    *out = findings.bodies;
     findings.bodies = (body_list){0};
     findings_free(&findings);
-    return ok;
+    return found;
 }
 
-bool image_investigate(struct image *image, const struct image_query *query, struct findings *out,
-                       struct error *err)
+struct findings image_investigate(struct image *image, const struct image_query *query)
 {
-    return search_image(image, query, true, out, err);
+    return search_image(image, query, true);
 }
 
 void findings_free(struct findings *findings)

@@ -167,11 +167,7 @@ static void list_thunks(struct image *image, struct map *thunks)
         uint64_t target = !symbol->is_cold && symbol->end - symbol->address <= LONGEST_THUNK
                               ? arch_only_jumps_to(image_cursor(image, symbol->address))
                               : 0;
-        symbol_list *list = target ? map_get(thunks, target) : NULL;
-        if (target && !list) {
-            list = must_alloc(1, sizeof *list);
-            map_put(thunks, target, list);
-        }
+        symbol_list *list = target ? map_array(thunks, target) : NULL;
         if (list)
             array_push(list, symbol);
     }
@@ -204,12 +200,7 @@ void twin_lists_free(struct twin_lists *lists)
 {
     if (!lists)
         return;
-    map_each (entry, &lists->thunks) {
-        symbol_list *list = entry->value;
-        array_free(list);
-        free(list);
-    }
-    map_free(&lists->thunks);
+    map_free_arrays(&lists->thunks);
     map_free(&lists->folded);
     free(lists);
 }
@@ -226,21 +217,11 @@ static void add_twin(struct twin_search *twins, const struct body *body, struct 
         add_name(others, names->signature);
 }
 
-static struct symbol *symbol_of_body(struct image *image, const struct body *body)
-{
-    const struct symbol_index *index = symbols_of(image);
-    struct symbol *symbol = body->symbol ? symbol_at(index, body->entry) : NULL;
-
-    while (symbol && symbol->text != body->symbol)
-        symbol = symbol_alias(index, symbol);
-    return symbol;
-}
-
 static void doubt_body(struct twin_search *twins, const struct body *body)
 {
     struct image *image = twins->search->image;
     const struct symbol_index *index = symbols_of(image);
-    struct symbol *own = symbol_of_body(image, body);
+    struct symbol *own = body->symbol ? symbol_named_at(index, body->entry, body->symbol) : NULL;
     name_list others = {0};
 
     if (!own)
@@ -254,8 +235,7 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
         if (names && strcmp(names->name, body->name) != 0)
             add_name(&others, names->name);
     }
-    for (struct symbol *alias = symbol_at(index, body->entry); alias;
-         alias = symbol_alias(index, alias))
+    symbol_each_at (alias, index, body->entry)
         if (alias != own && are_twins(image, own, alias))
             add_twin(twins, body, alias, &others);
 
@@ -299,10 +279,7 @@ void doubt_twins(struct search *search)
 
 static bool has_ifunc_named(struct image *image, uint64_t resolver, const char *name)
 {
-    const struct symbol_index *index = symbols_of(image);
-
-    for (struct symbol *alias = symbol_at(index, resolver); alias;
-         alias = symbol_alias(index, alias))
+    symbol_each_at (alias, symbols_of(image), resolver)
         if (strcmp(symbol_names(image, alias)->name, name) == 0)
             return true;
     return false;

@@ -20,16 +20,12 @@ static bool was_folded_by_linker(struct image *image, uint64_t entry)
 /* The symbol that a call is to in the source, or NULL if that is not known. */
 static struct symbol *symbol_called(struct image *image, const struct instruction *call)
 {
-    const struct symbol_index *index = symbols_of(image);
     const struct body *caller = image_body_at(image, call->address);
     const char *name = caller && !first_twin(image, caller->entry, false)
                            ? call_site_names(image->debug_info, call)
                            : NULL;
-    struct symbol *symbol = name ? symbol_at(index, call->target) : NULL;
 
-    while (symbol && strcmp(symbol->text, name) != 0)
-        symbol = symbol_alias(index, symbol);
-    return symbol;
+    return name ? symbol_named_at(symbols_of(image), call->target, name) : NULL;
 }
 
 /* It takes a search of all the code, so it is done only for a function that is given by name. */

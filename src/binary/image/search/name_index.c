@@ -38,14 +38,8 @@ static void add_text(struct trigrams *trigrams, const char *text)
 {
     if (text && name_is_fortran_program(slice_of(text)))
         list_once(&trigrams->always, trigrams->count);
-    for (size_t left = text ? strlen(text) : 0; left >= TRIGRAM; left--, text++) {
-        index_list *list = map_get(&trigrams->lists, trigram_at(text));
-        if (!list) {
-            list = must_alloc(1, sizeof *list);
-            map_put(&trigrams->lists, trigram_at(text), list);
-        }
-        list_once(list, trigrams->count);
-    }
+    for (size_t left = text ? strlen(text) : 0; left >= TRIGRAM; left--, text++)
+        list_once(map_array(&trigrams->lists, trigram_at(text)), trigrams->count);
 }
 
 /* One that has no linker name can match by its scopes, if those are known. */
@@ -114,11 +108,7 @@ void name_index_functions(struct debug_info *info, const char *key, index_list *
 
 static void free_trigrams(struct trigrams *trigrams)
 {
-    map_each (entry, &trigrams->lists) {
-        array_free((index_list *)entry->value);
-        free(entry->value);
-    }
-    map_free(&trigrams->lists);
+    map_free_arrays(&trigrams->lists);
     array_free(&trigrams->always);
 }
 

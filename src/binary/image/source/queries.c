@@ -72,11 +72,6 @@ static const struct source_text *source_text_of(struct image *image, const char 
     return text;
 }
 
-static uint64_t hash_of(const char *name)
-{
-    return source_word_hash((struct slice){name, strlen(name)});
-}
-
 static void add_written_calls(struct image *image, const char *path, uint64_t hash,
                               written_calls *out)
 {
@@ -104,7 +99,7 @@ bool image_written_calls(struct image *image, const char *file, const char *name
                          written_calls *out)
 {
     struct debug_info *info = debug_info_of(image);
-    uint64_t hash = hash_of(name);
+    uint64_t hash = source_word_hash(slice_of(name));
     struct map seen = {0};
 
     if (!info || !file || !source_text_of(image, file)->is_readable)
@@ -147,7 +142,7 @@ static unsigned count_ways_to(struct recursion_search *search, uint64_t callee, 
     for (size_t i = array_count_up_to(&text->calls, callee);
          i > 0 && text->calls.items[i - 1].hash == callee && search->budget; i--) {
         const struct source_call *call = &text->calls.items[i - 1];
-        uint64_t caller = call->caller ? hash_of(call->caller) : call->macro;
+        uint64_t caller = call->caller ? source_word_hash(slice_of(call->caller)) : call->macro;
         search->budget -= depth > 0;
         if (is_in_function(search, call))
             ways++;
@@ -164,11 +159,11 @@ struct written_recursion image_written_recursion(struct image *image,
     enum { MOST_BETWEEN = 2, MOST_CALLS_FOLLOWED = 200 };
     struct recursion_search search = {source_text_of(image, declared.file), name, declared.line,
                                       MOST_CALLS_FOLLOWED};
-    unsigned direct = count_ways_to(&search, hash_of(name), 0);
+    unsigned direct = count_ways_to(&search, source_word_hash(slice_of(name)), 0);
 
-    return (struct written_recursion){direct,
-                                      direct || count_ways_to(&search, hash_of(name), MOST_BETWEEN),
-                                      search.text->is_outdated};
+    return (struct written_recursion){
+        direct, direct || count_ways_to(&search, source_word_hash(slice_of(name)), MOST_BETWEEN),
+        search.text->is_outdated};
 }
 
 struct surroundings image_surroundings_at(struct image *image, struct source_position position)

@@ -82,29 +82,24 @@ static uint64_t pop(struct evaluation *evaluation)
 }
 
 /* Those that PLTs, realigned stacks and hand-written assembly are seen to use. */
-static bool combine(uint8_t operation, uint64_t left, uint64_t right, uint64_t *result)
+static uint64_t combine(struct cursor *program, uint8_t operation, uint64_t left, uint64_t right)
 {
     switch (operation) {
     case DW_OP_plus:
-        *result = left + right;
-        return true;
+        return left + right;
     case DW_OP_minus:
-        *result = left - right;
-        return true;
+        return left - right;
     case DW_OP_mul:
-        *result = left * right;
-        return true;
+        return left * right;
     case DW_OP_and:
-        *result = left & right;
-        return true;
+        return left & right;
     case DW_OP_shl:
-        *result = right < 64 ? left << right : 0;
-        return true;
+        return right < 64 ? left << right : 0;
     case DW_OP_ge:
-        *result = (int64_t)left >= (int64_t)right;
-        return true;
+        return (int64_t)left >= (int64_t)right;
     default:
-        return false;
+        cursor_fail(program);
+        return 0;
     }
 }
 
@@ -136,7 +131,7 @@ static bool operate(struct evaluation *evaluation, const struct frame *frame, ui
         return true;
     } else {
         uint64_t right = pop(evaluation);
-        ok = combine(operation, pop(evaluation), right, &value);
+        value = combine(program, operation, pop(evaluation), right);
     }
     push(evaluation, value);
     return ok;

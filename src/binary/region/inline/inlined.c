@@ -57,7 +57,8 @@ static void claim_steps(struct inlined *inlined, const struct body *site)
     }
 }
 
-static void find_own_steps(struct inlined *inlined, const struct host *host, const body_list *sites)
+void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites,
+                  bool uses_marks)
 {
     *inlined = (struct inlined){
         .host = host,
@@ -68,26 +69,11 @@ static void find_own_steps(struct inlined *inlined, const struct host *host, con
     };
     array_each (site, sites)
         claim_steps(inlined, *site);
-}
-
-static void infer_all_calls(struct inlined *inlined)
-{
-    array_each (site, inlined->sites)
+    if (uses_marks && (sites->items[0]->is_resumption || find_marked_calls(inlined)))
+        return;
+    array_each (site, sites)
         if (!site_is_part(*site))
             infer_calls(inlined, *site);
-}
-
-void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites)
-{
-    find_own_steps(inlined, host, sites);
-    if (!sites->items[0]->is_resumption && !find_marked_calls(inlined))
-        infer_all_calls(inlined);
-}
-
-void inlined_open_unmarked(struct inlined *inlined, const struct host *host, const body_list *sites)
-{
-    find_own_steps(inlined, host, sites);
-    infer_all_calls(inlined);
 }
 
 void inlined_close(struct inlined *inlined)
@@ -97,16 +83,24 @@ void inlined_close(struct inlined *inlined)
     free(inlined->starts);
 }
 
+bool *inlined_steps_from_starts(const struct inlined *inlined, const bool *walls)
+{
+    const struct flow *flow = inlined->host->flow;
+    bool *reached = steps_new(flow);
+
+    reached[flow->entry] = inlined->starts[flow->edges.count] && !(walls && walls[flow->entry]);
+    array_each (edge, &flow->edges)
+        reached[edge->to] |= inlined->starts[edge_index(flow, edge)] && !(walls && walls[edge->to]);
+    steps_spread(flow, reached, FORWARDS, walls, NULL);
+    return reached;
+}
+
 /* A call to the function's .part is the function's own, whichever line it was given. */
 static void claim_calls_to_parts(struct inlined *inlined, const body_list *parts)
 {
     const struct flow *flow = inlined->host->flow;
-    bool *in_call = steps_new(flow);
+    bool *in_call = inlined_steps_from_starts(inlined, NULL);
 
-    in_call[flow->entry] = inlined->starts[flow->edges.count];
-    array_each (edge, &flow->edges)
-        in_call[edge->to] |= inlined->starts[edge_index(flow, edge)] != 0;
-    steps_spread(flow, in_call, FORWARDS, NULL, NULL);
     for (uint32_t step = 0; step < flow->steps.count; step++)
         array_each (part, parts)
             inlined->own[step] |=
@@ -307,7 +301,7 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     struct inlined inlined;
     struct placer placer = {.piece = piece_begin(plan, row, host->flow), .inlined = &inlined};
 
-    inlined_open(&inlined, host, sites);
+    inlined_open(&inlined, host, sites, true);
     if (parts->count)
         claim_calls_to_parts(&inlined, parts);
     if (has_merged_call(&inlined))
@@ -332,8 +326,8 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     piece_end(&placer.piece, host->body);
 
     if (inlined.doubt)
-        (inlined.doubts_events ? plan_doubt_events : plan_doubt)(
-            plan, row, "where it is inlined in %s, %s", host->body->name, inlined.doubt);
+        plan_add_doubt(plan, row, inlined.doubts_events, "where it is inlined in %s, %s",
+                       host->body->name, inlined.doubt);
     free(placer.may_resume);
     inlined_close(&inlined);
 }

@@ -17,10 +17,9 @@ struct inlined {
     bool doubts_events; /* the same reason holds for them */
 };
 
-void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites);
-/* The same by the flow alone, for some of a function's sites: marks do not say whose they are. */
-void inlined_open_unmarked(struct inlined *inlined, const struct host *host,
-                           const body_list *sites);
+/* For only some of a function's sites it cannot use marks, which do not say whose they are. */
+void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites,
+                  bool uses_marks);
 void inlined_close(struct inlined *inlined);
 
 /* gcc's .part of a function, inlined back into the rest of that function: no call of its own. */
@@ -29,6 +28,8 @@ bool site_is_part(const struct body *site);
 bool site_is_merged(const struct body *site);
 /* Adds `count` calls on `edge`, or at the host's entry if it is NULL. */
 void inlined_add_starts(struct inlined *inlined, const struct flow_edge *edge, unsigned count);
+/* The steps that a call comes to from its start, up to the first of `walls`, which may be NULL. */
+bool *inlined_steps_from_starts(const struct inlined *inlined, const bool *walls);
 void inlined_doubt(struct inlined *inlined, const char *reason);
 void inlined_doubt_events(struct inlined *inlined, const char *reason);
 /* Whether `around` is the site, a site that holds it, or its host. */

@@ -9,39 +9,37 @@ static void check_loops(struct inlined *inlined)
 {
     const struct flow *flow = inlined->host->flow;
     const struct flow_step *steps = flow->steps.items;
-    bool *has_start = steps_new(flow), *has_own = steps_new(flow), *has_caller = steps_new(flow);
-    bool *is_packed = steps_new(flow), *holds_start = steps_new(flow);
+    struct {
+        bool has_start, holds_start, has_own, has_caller, is_packed;
+    } *loops = must_alloc(flow->steps.count, sizeof *loops);
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         uint32_t loop = steps[step].loop;
         if (loop == FLOW_NO_STEP)
             continue;
-        has_own[loop] |= inlined->own[step];
-        is_packed[loop] |= steps[step].traits.is_packed;
+        loops[loop].has_own |= inlined->own[step];
+        loops[loop].is_packed |= steps[step].traits.is_packed;
         flow_each_in (edge, flow, step) {
             if (!inlined->starts[edge_index(flow, edge)] || !flow_in_loop(flow, loop, edge->from))
                 continue;
-            has_start[loop] = true;
+            loops[loop].has_start = true;
             for (uint32_t around = loop; around != FLOW_NO_STEP; around = steps[around].outer)
-                holds_start[around] = true;
+                loops[around].holds_start = true;
         }
     }
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         uint32_t loop = steps[step].loop;
-        if (loop != FLOW_NO_STEP && has_own[loop] && !holds_start[loop])
-            has_caller[loop] |= !inlined->own[step] && steps[step].instruction.kind == INSN_BRANCH;
+        if (loop != FLOW_NO_STEP && loops[loop].has_own && !loops[loop].holds_start)
+            loops[loop].has_caller |=
+                !inlined->own[step] && steps[step].instruction.kind == INSN_BRANCH;
     }
     for (uint32_t loop = 0; loop < flow->steps.count; loop++) {
-        if (has_start[loop] && is_packed[loop])
+        if (loops[loop].has_start && loops[loop].is_packed)
             inlined_doubt(inlined, "the loop that calls it was vectorised");
-        if (has_caller[loop])
+        if (loops[loop].has_caller)
             inlined_doubt(inlined, "a loop runs its code but has no mark of a call");
     }
-    free(has_start);
-    free(has_own);
-    free(has_caller);
-    free(is_packed);
-    free(holds_start);
+    free(loops);
 }
 
 /* A call or a store that the function makes cannot be moved ahead of its mark, nor past a call of
@@ -86,20 +84,12 @@ static void check_copies(struct inlined *inlined)
         inlined_doubt(inlined, "it is only arithmetic, which the optimiser moves freely");
 }
 
-/* gcc drops marks along with a block that holds nothing else, as between two loops. */
-static void add_unmarked_sites(struct inlined *inlined)
-{
-    array_each (site, inlined->sites) {
-        if (site_is_part(*site))
-            continue;
-        if (!(*site)->entry)
-            infer_calls(inlined, *site);
-    }
-}
-
 void account_for_lost_marks(struct inlined *inlined)
 {
-    add_unmarked_sites(inlined);
+    /* gcc drops marks along with a block that holds nothing else, as between two loops. */
+    array_each (site, inlined->sites)
+        if (!site_is_part(*site) && !(*site)->entry)
+            infer_calls(inlined, *site);
     check_loops(inlined);
     check_paths(inlined);
     check_copies(inlined);

@@ -58,7 +58,8 @@ static enum side last_side_at(const struct marks *marks, uint32_t step)
 {
     enum side last = SIDE_NEITHER;
 
-    host_each_row (row, marks->host, step) {
+    host_each_row(row, marks->host, step)
+    {
         enum side side = side_of(marks, row);
         last = side ? side : last;
     }
@@ -121,7 +122,8 @@ static bool block_ends_after_call(const struct marks *marks, uint32_t step)
     unsigned column_before = 0;
     bool is_past = false;
 
-    host_each_row (row, marks->host, step) {
+    host_each_row(row, marks->host, step)
+    {
         is_past |= is_mark(marks, row);
         if (side_of(marks, row) != SIDE_CALLER)
             continue;
@@ -136,8 +138,7 @@ static const struct line_row *last_statement_at(const struct marks *marks, uint3
 {
     const struct line_row *last = NULL;
 
-    host_each_row (row, marks->host, step)
-        last = row->is_statement ? row : last;
+    host_each_row(row, marks->host, step) last = row->is_statement ? row : last;
     return last;
 }
 
@@ -162,8 +163,8 @@ static bool has_room_for_loop(const struct marks *marks, uint32_t step)
 {
     unsigned since_mark = 0;
 
-    host_each_row (row, marks->host, step)
-        since_mark = is_mark(marks, row) ? 0 : since_mark + row->is_statement;
+    host_each_row(row, marks->host, step) since_mark =
+        is_mark(marks, row) ? 0 : since_mark + row->is_statement;
     return since_mark >= 2;
 }
 
@@ -293,7 +294,8 @@ static bool is_place_shared(const struct marks *marks)
         unsigned entered =
             sites_entered_at(marks, step, false) + sites_entered_at(marks, step, true);
         bool follows_mark = false;
-        host_each_row (row, marks->host, step) {
+        host_each_row(row, marks->host, step)
+        {
             if (follows_mark && is_mark(marks, row) && entered && marks->count[step] > entered)
                 return true;
             follows_mark = is_mark(marks, row);
@@ -306,14 +308,12 @@ static bool is_place_shared(const struct marks *marks)
 static bool has_other_instances(const struct marks *marks)
 {
     struct image_query query = {.text = marks->inlined->sites->items[0]->name};
-    body_list all = {0};
-    struct error ignored;
+    body_list all = image_find(marks->host->image, &query);
     size_t count = 0;
 
-    if (image_find(marks->host->image, &query, &all, &ignored))
-        array_each (body, &all)
-            count += (*body)->kind == BODY_INLINE && (*body)->host == marks->host->body &&
-                     same_position((*body)->declared, marks->declared);
+    array_each (body, &all)
+        count += (*body)->kind == BODY_INLINE && (*body)->host == marks->host->body &&
+                 same_position((*body)->declared, marks->declared);
     array_free(&all);
     return count > marks->inlined->sites->count;
 }
@@ -325,8 +325,7 @@ static bool count_marks(struct marks *marks)
     bool is_marked = false, has_copies = false;
 
     for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
-        host_each_row (row, marks->host, step)
-            marks->count[step] += is_mark(marks, row);
+        host_each_row(row, marks->host, step) marks->count[step] += is_mark(marks, row);
         if (!marks->count[step])
             continue;
         unsigned calls = sites_entered_at(marks, step, false);

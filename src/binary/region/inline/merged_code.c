@@ -119,14 +119,13 @@ static bool has_same_call_unplaced(const struct inlined *inlined, const struct b
 static bool is_merged_in_other_copy(const struct inlined *inlined, const struct body *site)
 {
     struct image *image = inlined->host->image;
-    body_list callers = {0}, sites = {0};
+    body_list callers = image_find(image, &(struct image_query){.text = site->parent->signature});
+    body_list sites = {0};
     struct map hosts = {0}; /* that need no look, or have had one */
-    struct error ignored;
     bool found = false;
 
-    image_find(image, &(struct image_query){.text = site->parent->signature}, &callers, &ignored);
     if (callers.count > 1)
-        image_find(image, &(struct image_query){.text = site->signature}, &sites, &ignored);
+        sites = image_find(image, &(struct image_query){.text = site->signature});
     map_put(&hosts, inlined->host->body->entry, image);
     array_each (other, &sites)
         if ((*other)->host)

@@ -41,23 +41,10 @@ static bool must_be_kept(const struct host *host, const struct flow_step *step)
     return true;
 }
 
-/* The steps that a call comes to from its start, up to the first of `walls`. */
-static bool *steps_before(const struct inlined *inlined, const bool *walls)
-{
-    const struct flow *flow = inlined->host->flow;
-    bool *reached = steps_new(flow);
-
-    reached[flow->entry] = inlined->starts[flow->edges.count] && !walls[flow->entry];
-    array_each (edge, &flow->edges)
-        reached[edge->to] |= inlined->starts[edge_index(flow, edge)] && !walls[edge->to];
-    steps_spread(flow, reached, FORWARDS, walls, NULL);
-    return reached;
-}
-
 static bool has_idle_path(const struct inlined *inlined, const bool *kept)
 {
     const struct flow *flow = inlined->host->flow;
-    bool *idle = steps_before(inlined, kept);
+    bool *idle = inlined_steps_from_starts(inlined, kept);
     bool found = false;
 
     for (uint32_t step = 0; step < flow->steps.count && !found; step++) {
@@ -83,7 +70,7 @@ static bool has_lost_condition(const struct inlined *inlined, const bool *kept)
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
         walls[step] |= flow->steps.items[step].instruction.kind == INSN_BRANCH;
-    bool *straight = steps_before(inlined, walls);
+    bool *straight = inlined_steps_from_starts(inlined, walls);
     array_each (edge, &flow->edges)
         found |= kept[edge->to] &&
                  (straight[edge->from] || inlined->starts[edge_index(flow, edge)]) &&
@@ -129,7 +116,7 @@ static bool may_have_lost_calls(const struct host *host)
     const body_list none = {0};
     struct inlined whole;
 
-    inlined_open_unmarked(&whole, host, &none);
+    inlined_open(&whole, host, &none, false);
     memset(whole.own, true, host->flow->steps.count);
     inlined_add_starts(&whole, NULL, 1);
     bool is_idle = may_do_less_than(&whole, EFFECT_CALLS_OUT);

@@ -40,12 +40,9 @@ static bool is_operator(const char *word)
 
 static body_list find_bodies(struct image *image, const char *word)
 {
-    const struct image_query query = {.text = word, .match = MATCH_SUBSTRING};
-    body_list found = {0};
-    struct error ignored;
+    body_list found = image_find(image, &(struct image_query){word, .match = MATCH_SUBSTRING});
     size_t kept = 0;
 
-    image_find(image, &query, &found, &ignored);
     array_each (body, &found)
         if (is_operator(word) || is_called_as(*body, word))
             found.items[kept++] = *body;

@@ -65,17 +65,14 @@ static bool locate_address(struct image *image, struct located_end *end, struct 
     return check_instruction(image, end->hosts.items[0], address, err);
 }
 
-static bool find_sites(struct image *image, body_list *sites, struct error *err)
+static void find_sites(struct image *image, body_list *sites)
 {
-    const struct image_query everything = {.text = "*", .match = MATCH_GLOB};
-    body_list all = {0};
-    bool ok = sites->count || image_find(image, &everything, &all, err);
+    body_list all = image_find(image, &(struct image_query){"*", .match = MATCH_GLOB});
 
     array_each (body, &all)
         if ((*body)->kind == BODY_INLINE)
             array_push(sites, *body);
     array_free(&all);
-    return ok;
 }
 
 static void find_calls(const line_rows *rows, const body_list *sites, body_list *calls)
@@ -165,14 +162,16 @@ static bool locate_line(struct image *image, body_list *sites, struct located_en
 {
     line_rows rows = {0};
     body_list calls = {0};
+    bool ok = true;
 
     image_rows_of_file(image, end->typed->file, &rows);
-    bool ok = !rows.count || find_sites(image, sites, err);
+    if (rows.count && !sites->count)
+        find_sites(image, sites);
     find_calls(&rows, sites, &calls);
     choose_line(image, end, &rows, &calls);
     if (end->position.line)
         take_line(image, end, &rows, &calls);
-    else if (ok && end->last_before.line)
+    else if (end->last_before.line)
         ok = error_set(err, "%s has no code at or after line %" PRIu64 "; its last is on line %u",
                        end->typed->file, end->typed->number, end->last_before.line);
     array_free(&rows);
@@ -201,7 +200,7 @@ static void add_call_points(const struct host *host, const struct body *site, bo
     body_list sites = {.items = &site, .count = 1};
     struct inlined inlined;
 
-    inlined_open_unmarked(&inlined, host, &sites);
+    inlined_open(&inlined, host, &sites, false);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         bool begins = step == flow->entry && inlined.starts[flow->edges.count];
         flow_each_in (edge, flow, step)
@@ -281,7 +280,8 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
             continue;
         if (!end->typed->file)
             array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
-        host_each_row (row, host, step) {
+        host_each_row(row, host, step)
+        {
             if (row->is_statement == wanted->is_statement &&
                 same_position(row->position, wanted->position))
                 array_push(points, (struct range_point){step, rank, is_start});

@@ -130,7 +130,7 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
 {
     struct inlined inlined;
 
-    inlined_open(&inlined, host, sites);
+    inlined_open(&inlined, host, sites, true);
     if (has_merged_call(&inlined))
         plan_doubt_events(range->piece.plan, range->piece.row,
                           "in %s, a call that may be in it was merged with another",

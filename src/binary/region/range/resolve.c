@@ -53,13 +53,13 @@ static bool ends_with_function(const struct resolution *range)
     if (!is_by_lines(range) || !same_file(last.file, start.file) || last.line < start.line)
         return false;
     array_each (body, &range->start.hosts) {
-        const struct body *other = NULL;
+        bool has_last = false;
         line_rows rows = {0};
         image_rows_in(range->image, *body, &rows);
         array_each (row, &rows)
-            other = same_position(row->position, last) ? *body : other;
+            has_last |= same_position(row->position, last);
         array_free(&rows);
-        if (other)
+        if (has_last)
             return is_in_starts_function(range, last, false);
     }
     return false;
