@@ -89,7 +89,7 @@ bool image_address_of_code_offset(const struct image *image, uint64_t offset, ui
 bool image_is_restartable(struct image *image, struct address_range code);
 
 /* For what the planner has worked out about addresses. It lasts as long as the image. */
-struct map *image_remarks(struct image *image);
+struct map *image_memos(struct image *image);
 
 /* ---- Symbols ---- The file's own tables only, so these never read debug data. */
 
@@ -124,14 +124,14 @@ enum unwound unwinding_apply(const struct unwinding *unwinding, const struct sta
                              struct frame_registers *registers);
 
 /* An exception that passes through a call in `calls` lands at `pad`. */
-struct image_landing {
+struct landing_pad {
     struct address_range calls;
     uint64_t pad;
 };
-typedef ARRAY(struct image_landing) image_landings;
+typedef ARRAY(struct landing_pad) landing_pads;
 
 /* Appends those of the unwind entry that covers `address`. */
-void image_landings_at(struct image *image, uint64_t address, image_landings *out);
+void image_landing_pads_at(struct image *image, uint64_t address, landing_pads *out);
 
 /* ---- Functions ---- */
 
@@ -149,7 +149,7 @@ struct source_position {
 };
 
 /* One copy of a function's code. The image owns it, and has one for each copy and name: under an
- * alias it is another object with the same `entry`. `host`, `parent` and image_body_at give the
+ * alias it is another object with the same `entry`. `outer`, `parent` and image_body_at give the
  * one under the best known name. */
 struct body {
     enum body_kind kind;
@@ -172,9 +172,9 @@ struct body {
 
     /* Inline sites only. */
     struct source_position called_from;
-    const struct body *host;   /* the out-of-line body that holds it */
-    const struct body *parent; /* the site that it is directly inside, or else the host */
-    unsigned depth;            /* 1 directly inside the host */
+    const struct body *outer;  /* the outer function: the out-of-line body that holds it */
+    const struct body *parent; /* the site that it is directly inside, or else the outer function */
+    unsigned depth;            /* 1 directly inside the outer function */
 };
 typedef ARRAY(const struct body *) body_list;
 
@@ -245,8 +245,8 @@ void image_offer_names(struct image *image, struct nearest *nearest);
 /* The out-of-line body that holds `address`, or NULL. In stripped code it is made up from the
  * unwind entry, and named by its address. */
 const struct body *image_body_at(struct image *image, uint64_t address);
-/* The innermost inline site of `host` that holds `address`, or else the host. */
-const struct body *image_innermost_at(struct image *image, const struct body *host,
+/* The innermost inline site of `outer` that holds `address`, or else the outer function. */
+const struct body *image_innermost_at(struct image *image, const struct body *outer,
                                       uint64_t address);
 bool image_has_dwarf(struct image *image);
 
@@ -259,8 +259,8 @@ struct line_row {
 };
 typedef ARRAY(struct line_row) line_rows;
 
-/* The source of the instruction at an address of `host`. */
-struct source_position image_position_at(struct image *image, const struct body *host,
+/* The source of the instruction at an address of `outer`. */
+struct source_position image_position_at(struct image *image, const struct body *outer,
                                          uint64_t address);
 /* Where `address` is in the text of `body`, which holds it: an inlined call counts as its line. */
 struct source_position image_position_within(struct image *image, const struct body *body,

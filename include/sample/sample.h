@@ -39,8 +39,8 @@ struct sample_request {
 
 enum sample_outcome {
     SAMPLE_DONE,
-    SAMPLE_FLAWED, /* `err` says what went wrong, but what is in the profile is right */
-    SAMPLE_FAILED, /* `err` says why there is no profile */
+    SAMPLE_PARTIAL, /* `err` says what went wrong, but what is in the profile is right */
+    SAMPLE_FAILED,  /* `err` says why there is no profile */
 };
 
 /* Fills a zeroed profile, which the caller frees whatever the outcome. `command_status` is 0 if

@@ -155,8 +155,8 @@ static void print_body(const struct body *body)
         [BODY_IFUNC] = "ifunc",       [BODY_INLINE] = "inline",
     };
     char *position = position_text(body->called_from);
-    char *text = body->host
-                     ? text_format("%s in %s at %s", body->signature, body->host->name, position)
+    char *text = body->outer
+                     ? text_format("%s in %s at %s", body->signature, body->outer->name, position)
                      : text_copy(body->signature);
     char *shown = text_printable(text);
 

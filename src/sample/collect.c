@@ -2,7 +2,6 @@
 #include "session.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 uint64_t collect_time(const struct session *session, uint64_t record_ns)
@@ -12,21 +11,22 @@ uint64_t collect_time(const struct session *session, uint64_t record_ns)
 
 static void take_tick(struct session *session, struct task *task, const struct record *record)
 {
-    struct walk *walk = &session->walk;
+    struct unwinder *unwinder = &session->unwinder;
     struct layout *layout = &task->process->layout;
 
-    walk_record(walk, layout, record);
+    unwinder_take(unwinder, layout, record);
 
-    enum whereabouts where = walk_whereabouts(walk, layout);
+    enum whereabouts where = unwinder_whereabouts(unwinder, layout);
     session->undecided_samples += where == MAYBE_IN_REGION;
     if (where != INSIDE_REGION) {
         session->profile->samples_outside++;
         return;
     }
-    session->truncated_samples += walk->frames.count && !walk->is_whole && !walk->has_only_leaf;
+    session->truncated_samples +=
+        unwinder->frames.count && !unwinder->is_whole && !unwinder->has_only_leaf;
     array_push(&session->profile->samples,
                (struct profile_sample){session->now_ns, task->index,
-                                       walk_stack(walk, record_is_in_kernel(record))});
+                                       unwinder_stack(unwinder, record_is_in_kernel(record))});
 }
 
 static void take_fault(struct session *session, struct task *task, const struct record *record)
@@ -38,11 +38,11 @@ static void take_fault(struct session *session, struct task *task, const struct 
         return;
     }
     task->faults++;
-    walk_record(&session->walk, layout, record);
+    unwinder_take(&session->unwinder, layout, record);
     span_table_add(
         &session->faults,
         (struct profile_span){session->now_ns, session->now_ns, 1, task->index,
-                              walk_stack(&session->walk, false),
+                              unwinder_stack(&session->unwinder, false),
                               layout_mapping_at(&session->code, layout, record->address)});
 }
 
@@ -53,10 +53,10 @@ static void take_access(struct session *session, struct task *task, const struct
 
     if (!counter_decode_access(record->data_source, record->weight, &access.access))
         return;
-    walk_record(&session->walk, layout, record);
-    if (walk_whereabouts(&session->walk, layout) != INSIDE_REGION)
+    unwinder_take(&session->unwinder, layout, record);
+    if (unwinder_whereabouts(&session->unwinder, layout) != INSIDE_REGION)
         return;
-    access.stack = walk_stack(&session->walk, record_is_in_kernel(record));
+    access.stack = unwinder_stack(&session->unwinder, record_is_in_kernel(record));
     access.mapping = (int64_t)record->address < 0
                          ? tables_mapping(&session->tables, PROFILE_KERNEL)
                          : layout_mapping_at(&session->code, layout, record->address);
@@ -74,8 +74,8 @@ static void take_loss(struct session *session, const struct record *record)
     } else if (record->channel == CHANNEL_TASKS) {
         session->profile->lost_records += record->lost;
         states_lose(session, collect_time(session, record->since_ns));
-        if (session->family)
-            inherited_lose_track(session->family);
+        if (session->inherited)
+            inherited_lose_track(session->inherited);
     }
 }
 
@@ -85,8 +85,8 @@ static void take_counts(struct session *session, const struct record *record)
     uint32_t thread =
         task ? task->index : map_get_index(&session->ended_threads, (uint64_t)record->tid);
 
-    if (session->family && thread != PROFILE_NONE)
-        inherited_take_record(session->family, thread, (const void *)record->bytes);
+    if (session->inherited && thread != PROFILE_NONE)
+        inherited_take_record(session->inherited, thread, (const void *)record->bytes);
 }
 
 static void take_record_of_task(struct session *session, struct task *task,
@@ -160,8 +160,8 @@ void collect_records(struct session *session, bool all)
     record_list later = {0};
 
     sleepers_take(session->sleepers, &session->pending);
-    if (session->family)
-        inherited_drain(session->family, queue_counts, session);
+    if (session->inherited)
+        inherited_drain(session->inherited, queue_counts, session);
     array_each (record, &session->pending) {
         if (all || record->time_ns < complete_ns)
             array_push(&due, (struct turn){record->time_ns, record->sequence, record});

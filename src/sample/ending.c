@@ -12,8 +12,9 @@ static void stop_events(struct ending *ending)
     __atomic_store_n(&ending->has_come, true, __ATOMIC_RELAXED);
     sleepers_stop(session->sleepers);
     ending->time_ns = record_clock_ns();
-    ending->has_failed = (session->family && !inherited_stop(session->family, &ending->failure)) ||
-                         !sources_stop(&session->sources, &ending->failure);
+    ending->has_failed =
+        (session->inherited && !inherited_stop(session->inherited, &ending->failure)) ||
+        !sources_stop(&session->sources, &ending->failure);
     if (session->profile->attached_pid)
         ending->usage = usage_of_running(ending->before);
 }

@@ -7,7 +7,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,7 +21,7 @@ struct run {
     pid_t attached_pid; /* the first of them, or 0 */
     struct usage_start before;
     struct ending ending;
-    bool is_flawed;
+    bool has_error;
 };
 
 const char *callgraph_name(enum callgraph callgraph)
@@ -74,8 +73,8 @@ static void preview(void *context, const struct record *record)
 {
     struct session *session = context;
 
-    holds_preview(session->code.holds, record);
-    gauges_preview(session->gauges, record);
+    held_preview(session->code.held, record);
+    poller_preview(session->poller, record);
     sleepers_preview(session->sleepers, record);
 }
 
@@ -91,15 +90,15 @@ static bool prepare(struct run *run, struct error *err)
         !launch_start(&run->launch, request->command, request->user, supervisor_restore, err))
         return false;
     run->child.pid = run->launch.pid;
-    if (!run->attached_pid && !cover_check_program(request, run->launch.path, err))
+    if (!run->attached_pid && !filter_check_program(request, run->launch.path, err))
         return false;
     supervisor_begin_watch(NULL);
     describe(run);
     record_clock_init();
     if (!sources_prepare(&session->sources, request, session->profile, err))
         return false;
-    session->family = request->no_stat ? NULL : inherited_new(true);
-    session->gauges = gauges_new(session->profile, request->no_rss);
+    session->inherited = request->no_stat ? NULL : inherited_new(true);
+    session->poller = poller_new(session->profile, request->no_rss);
     session->sleepers = sleepers_new(session->sources.has_scheduler);
     return rings_start(session->sources.rings, preview, session, err);
 }
@@ -137,7 +136,7 @@ static bool start(struct run *run, struct error *err)
     session->origin_ns = record_clock_ns();
     if (run->attached_pid && !attach(run, err))
         return false;
-    return gauges_start(session->gauges, session->origin_ns, err) &&
+    return poller_start(session->poller, session->origin_ns, err) &&
            (session->request->no_wait || sleepers_start(session->sleepers, err)) &&
            ending_start(&run->ending, session, &run->before, run->child.pid, err) &&
            (!run->child.pid || launch_go(&run->launch, err));
@@ -146,14 +145,14 @@ static bool start(struct run *run, struct error *err)
 /* An error here leaves a profile worth having. */
 static bool is_over(struct run *run, struct error *err)
 {
-    struct supervisor_events news = {0};
+    struct supervisor_events latest = {0};
 
     if (run->child.pid) {
-        run->is_flawed = !supervisor_watch_child(&run->child, false, err);
-        if (run->is_flawed || run->child.has_ended)
+        run->has_error = !supervisor_watch_child(&run->child, false, err);
+        if (run->has_error || run->child.has_ended)
             return true;
-    } else if (supervisor_take_events(&news) &&
-               (news.signals & ENDING_SIGNALS || news.is_orphaned || news.internal_error)) {
+    } else if (supervisor_take_events(&latest) &&
+               (latest.signals & ENDING_SIGNALS || latest.is_orphaned || latest.internal_error)) {
         return true;
     }
     array_each (pid, &run->targets)
@@ -170,7 +169,7 @@ static void warn_of_missing_region(const struct session *session, bool *has_warn
     if (*has_warned || session->now_ns < MILLISECONDS(MISSING_REGION_NOTE_MS))
         return;
     *has_warned = true;
-    if (!cover_check_found(&session->code, &why))
+    if (!filter_check_found(&session->code, &why))
         say_note("so far, %s", why.text);
 }
 
@@ -196,8 +195,8 @@ static bool finish(struct run *run, struct error *err)
     if (!ending_finish(&run->ending, err))
         return false;
     /* Its end may have come since we last looked. */
-    if (!run->attached_pid && !run->is_flawed)
-        run->is_flawed = !supervisor_watch_child(&run->child, true, err);
+    if (!run->attached_pid && !run->has_error)
+        run->has_error = !supervisor_watch_child(&run->child, true, err);
     session->end_ns = MAX(session->now_ns, collect_time(session, run->ending.time_ns));
 
     struct usage usage =
@@ -217,7 +216,7 @@ static bool finish(struct run *run, struct error *err)
                 session->processes.count);
     }
     tasks_end_all(session);
-    gauges_finish(session->gauges, usage.peak_resident_bytes, &session->tables);
+    poller_finish(session->poller, usage.peak_resident_bytes, &session->tables);
     span_table_finish(&session->states);
     span_table_finish(&session->faults);
     totals_fill_in(session, usage);
@@ -233,8 +232,8 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
 
     bool is_finished = finish(run, err);
     /* A client is never cut short. */
-    if (run->child.pid && !run->is_flawed)
-        run->is_flawed = !supervisor_watch_child(&run->child, true, err);
+    if (run->child.pid && !run->has_error)
+        run->has_error = !supervisor_watch_child(&run->child, true, err);
     if (!is_finished || (run->child.has_ended && launch_failed(&run->launch, err)))
         return SAMPLE_FAILED;
     if (!run->session.has_started && run->child.exit_status > 128) {
@@ -245,45 +244,11 @@ static enum sample_outcome profile_program(struct run *run, struct error *err)
     if (!run->session.has_started || (run->session.has_lost_command && !run->attached_pid)) {
         error_set(err, "%s ran, but could not be sampled: " NOT_TO_BE_WATCHED,
                   run->session.profile->threads.items->name);
-        return run->session.profile->samples.count ? SAMPLE_FLAWED : SAMPLE_FAILED;
+        return run->session.profile->samples.count ? SAMPLE_PARTIAL : SAMPLE_FAILED;
     }
-    if (!run->is_flawed && !cover_check_found(&run->session.code, err))
-        return run->session.code.found ? SAMPLE_FLAWED : SAMPLE_FAILED;
-    return run->is_flawed ? SAMPLE_FLAWED : SAMPLE_DONE;
-}
-
-static void session_init(struct session *session, const struct sample_request *request,
-                         struct profile *profile)
-{
-    *session = (struct session){
-        .request = request,
-        .profile = profile,
-        .tables = {.profile = profile},
-        .code = {.request = request, .tables = &session->tables, .holds = holds_new()},
-        .walk = {.code = &session->code},
-        .states = {.spans = &profile->states},
-        .faults = {.spans = &profile->faults},
-        .end_ns = UINT64_MAX,
-    };
-}
-
-/* Leaves the profile. */
-static void session_close(struct session *session)
-{
-    tasks_end_all(session);
-    sources_close(&session->sources); /* first, as its thread uses the next three */
-    holds_free(session->code.holds);
-    sleepers_free(session->sleepers);
-    gauges_free(session->gauges);
-    inherited_free(session->family);
-    array_each (record, &session->pending)
-        record_free(record);
-    array_free(&session->pending);
-    span_table_finish(&session->states);
-    span_table_finish(&session->faults);
-    walk_free(&session->walk);
-    code_free(&session->code);
-    tables_free(&session->tables);
+    if (!run->has_error && !filter_check_found(&run->session.code, err))
+        return run->session.code.found ? SAMPLE_PARTIAL : SAMPLE_FAILED;
+    return run->has_error ? SAMPLE_PARTIAL : SAMPLE_DONE;
 }
 
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,

@@ -44,12 +44,12 @@ struct session {
     const struct sample_request *request;
     struct profile *profile;
     struct sources sources;
-    struct inherited_counters *family; /* NULL with --no-stat */
-    struct gauges *gauges;
+    struct inherited_counters *inherited; /* NULL with --no-stat */
+    struct poller *poller;
     struct sleepers *sleepers;
     struct tables tables;
     struct code code;
-    struct walk walk;
+    struct unwinder unwinder;
     struct span_table states, faults;
 
     uint64_t origin_ns;  /* on the records' clock */
@@ -64,6 +64,11 @@ struct session {
     uint64_t births, undecided_samples, truncated_samples, lost_faults, lost_accesses;
     bool was_throttled, has_borrowed_stacks;
 };
+
+void session_init(struct session *session, const struct sample_request *request,
+                  struct profile *profile);
+/* Leaves the profile. */
+void session_close(struct session *session);
 
 /* ---- tasks.c ---- */
 

@@ -22,18 +22,18 @@ static void check_plain(struct image *image)
 
     assert_int_equal(outer->declared.line, 15);
     assert_ptr_equal(image_body_at(image, outer->entry + 1), outer);
-    assert_ptr_equal(middle->host, outer);
+    assert_ptr_equal(middle->outer, outer);
     assert_int_equal(middle->called_from.line, 18);
     assert_int_equal(inner.count, 2);
     array_each (each, &inner) {
         const struct body *site = *each;
-        bool is_nested = site->host == outer;
+        bool is_nested = site->outer == outer;
         assert_int_equal(site->kind, BODY_INLINE);
         assert_true(text_ends_with(site->declared.file, "/programs/image/plain.c"));
         assert_int_equal(site->declared.line, 4);
         assert_int_equal(site->called_from.line, is_nested ? 12 : 24);
         assert_int_equal(site->depth, is_nested ? 2 : 1);
-        assert_ptr_equal(site->parent, is_nested ? middle : site->host);
+        assert_ptr_equal(site->parent, is_nested ? middle : site->outer);
         assert_true(site->ranges.count > 0);
     }
     image_rows_in(image, outer, &rows);
@@ -119,7 +119,7 @@ static void discarded_code_is_not_mistaken_for_real_code(void **state)
           "gcc -g -O2 -ffunction-sections -Wl,--gc-sections big.c -o prog");
     struct image *image = open_scratch("prog");
     expect(image, "unused", 0, NULL);
-    assert_string_equal(expect(image, "step", 1, "step")->host->name, "main");
+    assert_string_equal(expect(image, "step", 1, "step")->outer->name, "main");
     image_rows_of_file(image, "big.c", &rows);
     assert_in_range(rows.count, 2, 12);
     array_each (row, &rows)

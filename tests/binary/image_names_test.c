@@ -15,7 +15,7 @@ static void check_names_are_accepted(struct image *image, size_t stride)
             body_list again = find(image, texts[j]);
             bool is_there = false;
             array_each (found, &again) {
-                is_there |= (*found)->entry == body->entry && (*found)->host == body->host;
+                is_there |= (*found)->entry == body->entry && (*found)->outer == body->outer;
                 assert_string_equal((*found)->name, body->name);
             }
             if (!is_there)

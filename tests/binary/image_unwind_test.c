@@ -96,12 +96,12 @@ static void a_catch_is_a_landing_for_the_call(void **state)
 {
     struct image *image = open_unwind();
     uint64_t call = call_of_use_in("guarded");
-    image_landings landings = {0};
+    landing_pads landings = {0};
 
     (void)state;
-    image_landings_at(image, call_of_use_in("realigned"), &landings);
+    image_landing_pads_at(image, call_of_use_in("realigned"), &landings);
     assert_int_equal(landings.count, 0);
-    image_landings_at(image, call, &landings);
+    image_landing_pads_at(image, call, &landings);
     assert_int_equal(landings.count, 1);
     assert_in_range(call, landings.items[0].calls.start, landings.items[0].calls.end - 1);
     assert_contains(shell_ok("objdump -d --start-address=%ju unwind | grep -m1 call",

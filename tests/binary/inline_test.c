@@ -69,7 +69,7 @@ static void hard_programs_are_right_or_marked(void **state)
         {{"rs", "rustc", "-Copt-level=z"}, 2003}, /* only calls with constants were inlined */
         {{"go", "go", "-gcflags=-N"}, 2008},      /* one path passes a range's end with no row */
         {{"rs", "rustc", "-O"}, 6},        /* a closure comes before a range; calls share a start */
-        {{"rs", "rustc", "-O"}, 90417004}, /* a merged copy left no site in its host */
+        {{"rs", "rustc", "-O"}, 90417004}, /* a merged copy left no site in its caller */
         {{"go", "go", ""}, 4},             /* the first test has the caller's line */
     };
     struct scores scores = {0};

@@ -40,27 +40,27 @@ static void unwind_from(struct image *image, uint64_t address)
 
 static void ask_about_source(struct image *image, uint64_t address)
 {
-    const struct body *host = image_body_at(image, address);
+    const struct body *outer = image_body_at(image, address);
 
-    if (!host)
+    if (!outer)
         return;
-    image_position_at(image, host, address);
-    for (const struct body *site = image_innermost_at(image, host, address);
+    image_position_at(image, outer, address);
+    for (const struct body *site = image_innermost_at(image, outer, address);
          site->kind == BODY_INLINE; site = site->parent)
         if (site->depth != site->parent->depth + 1)
-            abort(); /* a walk outwards must come to the host */
+            abort(); /* a walk outwards must come to the outer function */
 }
 
 static void ask_about_address(struct image *image, uint64_t address)
 {
     struct address_range range;
     struct value_location frame;
-    image_landings landings = {0};
+    landing_pads landings = {0};
     uint64_t value;
 
     image_extent_at(image, address, &range);
     image_frame_at(image, address, &frame);
-    image_landings_at(image, address, &landings);
+    image_landing_pads_at(image, address, &landings);
     image_pointer(image, address, &value);
     image_callee_name(image, address);
     unwind_from(image, address);
@@ -72,7 +72,6 @@ static void ask_about_body(struct image *image, const struct body *body)
 {
     line_rows rows = {0};
     body_list again = {0};
-    struct error err;
     uint64_t reached = 0;
 
     array_each (range, &body->ranges) {
@@ -83,7 +82,7 @@ static void ask_about_body(struct image *image, const struct body *body)
         for (uint64_t back = 0; back < length; back += length / MOST_PLACES + 1)
             ask_about_address(image, range->end - 1 - back);
     }
-    image_rows_in(image, body->host ? body->host : body, &rows);
+    image_rows_in(image, body->outer ? body->outer : body, &rows);
     again = image_find(image, &(struct image_query){.text = body->signature});
     array_free(&again);
     array_free(&rows);
@@ -129,7 +128,7 @@ static void try_as_name(const uint8_t *data, size_t size)
 
     free(names_of_ada(text));
 
-    struct names *names = names_of_signature("a::B<int const*>::operator()(char) const");
+    struct names *names = names_of_signature(text_copy("a::B<int const*>::operator()(char) const"));
     struct matcher matcher = matcher_new(&(struct image_query){.text = text});
     matcher_fit(&matcher, names, NULL, true);
     matcher_free(&matcher);

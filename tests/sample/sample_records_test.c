@@ -25,7 +25,7 @@ static int open_session(void **state)
 
     (void)state;
     session_init(&session, &request, &profile);
-    session.gauges = gauges_new(&profile, true);
+    session.poller = poller_new(&profile, true);
     session.sleepers = sleepers_new(false);
     session.sources.rings = rings_open(session.sources.layouts, NULL, 0, &err);
 

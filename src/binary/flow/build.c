@@ -14,7 +14,7 @@ enum { MOST_COLD_PIECES = 16 };
 struct flow_function {
     uint64_t entry;
     address_ranges spans; /* by their starts */
-    image_landings landings;
+    landing_pads landings;
 };
 
 struct builder {
@@ -184,7 +184,7 @@ static void link_step(struct builder *builder, uint32_t from)
             !link_to(builder, from, next, FLOW_EDGE_FALL) && !pads_a_call(builder->flow, from);
 }
 
-static void link_landing(struct builder *builder, const struct image_landing *landing)
+static void link_landing(struct builder *builder, const struct landing_pad *landing)
 {
     const struct flow *flow = builder->flow;
     uint32_t first = flow_step_from(flow, landing->calls.start);
@@ -319,7 +319,7 @@ static void add_span(struct image *image, struct flow_function *function,
                      struct address_range range)
 {
     array_push(&function->spans, range);
-    image_landings_at(image, range.start, &function->landings);
+    image_landing_pads_at(image, range.start, &function->landings);
 }
 
 /* Stripped code has no name for its cold pieces. They are known by their unwind entries, which

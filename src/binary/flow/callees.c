@@ -91,11 +91,11 @@ static enum callee study_callee(struct image *image, uint64_t address)
 
 enum callee callee_at(struct image *image, uint64_t address)
 {
-    uint32_t kind = map_get_index(image_remarks(image), address);
+    uint32_t kind = map_get_index(image_memos(image), address);
 
     if (kind == NO_INDEX) {
         kind = study_callee(image, address);
-        map_put_index(image_remarks(image), address, kind);
+        map_put_index(image_memos(image), address, kind);
     }
     return (enum callee)kind;
 }

@@ -288,7 +288,7 @@ void image_close(struct image *image)
     if (!image)
         return;
     name_index_free(image->name_index);
-    twin_lists_free(image->twin_lists);
+    fold_lists_free(image->fold_lists);
     debug_info_close(image->debug_info);
     split_units_close(image);
     map_each (entry, &image->dwarf_views) {
@@ -309,12 +309,12 @@ void image_close(struct image *image)
     array_free(&image->facts.code);
     array_free(&image->restartable_sequences);
     map_free(&image->bodies);
-    map_free(&image->remarks);
+    map_free(&image->memos);
     map_free(&image->source_texts);
     free(image);
 }
 
-struct map *image_remarks(struct image *image)
+struct map *image_memos(struct image *image)
 {
-    return &image->remarks;
+    return &image->memos;
 }

@@ -35,10 +35,10 @@ struct image {
     struct go_table *go_table;
     struct runtimes *runtimes;
     struct name_index *name_index;
-    struct twin_lists *twin_lists;
+    struct fold_lists *fold_lists;
     address_ranges restartable_sequences;
     bool looked_for_sequences;
-    struct map remarks;
+    struct map memos;
     struct map source_texts; /* by the hash of their paths */
     struct map bodies;       /* out-of-line ones, by entry */
 };
@@ -68,10 +68,10 @@ const struct elf_file *dwarf_sections(const struct image *image, const struct Dw
 /* Whether a string in the DWARF of this one file may contain `word`. */
 bool file_mentions(const struct image *image, const struct elf_file *file, const char *word);
 
-/* ---- name_index.c, twins.c ---- Both take NULL. */
+/* ---- name_index.c, folded.c ---- Both take NULL. */
 
 void name_index_free(struct name_index *index);
-void twin_lists_free(struct twin_lists *lists);
+void fold_lists_free(struct fold_lists *lists);
 
 /* ---- relocations.c ---- */
 

@@ -98,54 +98,54 @@ void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct f
 }
 
 /* The line of a step that is the async fn's own, and no inlined callee's; else 0. */
-static unsigned own_line(const struct host *host, const body_list *sites, uint32_t step)
+static unsigned own_line(const struct outer_function *outer, const body_list *sites, uint32_t step)
 {
-    const struct body *innermost = innermost_at(host, step);
+    const struct body *innermost = innermost_at(outer, step);
 
     array_each (site, sites)
         if ((*site)->ranges.items == innermost->ranges.items)
-            return host_position(host, step).line;
+            return outer_position(outer, step).line;
     return 0;
 }
 
 /* Inlining spreads a first poll over its caller, but the return is still one store, of 1 to the
  * state, which has the line of the closing brace. False if there is none. */
-static bool count_returns(const struct host *host, const body_list *sites, uint32_t row,
+static bool count_returns(const struct outer_function *outer, const body_list *sites, uint32_t row,
                           struct region_plan *plan)
 {
-    struct piece piece = piece_begin(plan, row, host->flow);
+    struct piece piece = piece_begin(plan, row, outer->flow);
     unsigned last_line = 0;
 
-    for (uint32_t step = 0; step < host->flow->steps.count; step++)
-        last_line = MAX(last_line, own_line(host, sites, step));
-    for (uint32_t step = 0; last_line && step < host->flow->steps.count; step++)
-        if (host->flow->steps.items[step].reach == FLOW_REACHED &&
-            arch_stores_byte_of_one(flow_code(host->flow, step),
-                                    host->flow->steps.items[step].instruction.length) &&
-            own_line(host, sites, step) == last_line)
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++)
+        last_line = MAX(last_line, own_line(outer, sites, step));
+    for (uint32_t step = 0; last_line && step < outer->flow->steps.count; step++)
+        if (outer->flow->steps.items[step].reach == FLOW_REACHED &&
+            arch_stores_byte_of_one(flow_code(outer->flow, step),
+                                    outer->flow->steps.items[step].instruction.length) &&
+            own_line(outer, sites, step) == last_line)
             piece_put_before(&piece, step, PROBE_COUNT);
-    piece_end(&piece, host->body);
+    piece_end(&piece, outer->body);
     return plan->probes.count > piece.first_probe;
 }
 
 /* False if nothing better than each poll can be counted. */
-static bool count_inlined_calls(const struct host *host, const body_list *sites, uint32_t row,
-                                struct region_plan *plan)
+static bool count_inlined_calls(const struct outer_function *outer, const body_list *sites,
+                                uint32_t row, struct region_plan *plan)
 {
     /* Older compilers wrap each body in this, which does nothing but run it. */
-    if (sites->items[0]->depth == 1 && strstr(host->body->name, "::GenFuture as ")) {
-        coroutine_count_first_poll(plan, row, host->flow, host->body);
+    if (sites->items[0]->depth == 1 && strstr(outer->body->name, "::GenFuture as ")) {
+        coroutine_count_first_poll(plan, row, outer->flow, outer->body);
         return true;
     }
 
-    bool counts_returns = count_returns(host, sites, row, plan);
-    plan_doubt(plan, row, "where it is inlined in %s, %s", host->body->name,
+    bool counts_returns = count_returns(outer, sites, row, plan);
+    plan_doubt(plan, row, "where it is inlined in %s, %s", outer->body->name,
                counts_returns ? "only the calls that run to their end can be seen"
                               : "each poll counts as a call");
     return counts_returns;
 }
 
-static void plan_as_calls(const struct host *host, const body_list *sites, uint32_t row,
+static void plan_as_calls(const struct outer_function *outer, const body_list *sites, uint32_t row,
                           struct region_plan *plan)
 {
     struct body *copies = must_alloc(sites->count, sizeof *copies);
@@ -156,24 +156,24 @@ static void plan_as_calls(const struct host *host, const body_list *sites, uint3
         copies[i].is_resumption = false;
         array_push(&called, &copies[i]);
     }
-    plan_inlined(host, &called, &(body_list){0}, row, plan);
+    plan_inlined(outer, &called, &(body_list){0}, row, plan);
     array_free(&called);
     free(copies);
 }
 
-void coroutine_plan_inlined(const struct host *host, const body_list *sites, uint32_t row,
-                            struct region_plan *plan)
+void coroutine_plan_inlined(const struct outer_function *outer, const body_list *sites,
+                            uint32_t row, struct region_plan *plan)
 {
     enum call_counting counting = plan->rows.items[row].counting;
 
     if (counting == COUNT_RESUMPTIONS ||
-        (counting == COUNT_POLLS && !count_inlined_calls(host, sites, row, plan))) {
-        plan_as_calls(host, sites, row, plan);
+        (counting == COUNT_POLLS && !count_inlined_calls(outer, sites, row, plan))) {
+        plan_as_calls(outer, sites, row, plan);
         return;
     }
 
     size_t first = plan->probes.count;
-    plan_inlined(host, sites, &(body_list){0}, row, plan);
+    plan_inlined(outer, sites, &(body_list){0}, row, plan);
     for (size_t i = first; i < plan->probes.count; i++) {
         enum probe_op *op = &plan->probes.items[i].action.op;
         *op = *op == PROBE_RESUME ? PROBE_CONTINUE : *op == PROBE_PAUSE ? PROBE_CLOSE : *op;

@@ -7,9 +7,9 @@
 
 /* Unoptimised code keeps its variables by the frame pointer, so a large share of its
  * instructions go there; optimised code with a frame pointer does so only when it must. */
-static bool looks_optimised(const struct host *host)
+static bool looks_optimised(const struct outer_function *outer)
 {
-    const struct flow *flow = host->flow;
+    const struct flow *flow = outer->flow;
     size_t frame_uses = 0, padding = 0;
     struct value_location frame;
 
@@ -18,102 +18,103 @@ static bool looks_optimised(const struct host *host)
         padding += step->instruction.is_padding && step->instruction.length > 1;
     }
     return padding || frame_uses * 4 < flow->steps.count ||
-           !flow_frame(host->flow, (uint32_t)flow->steps.count / 2, &frame) ||
+           !flow_frame(outer->flow, (uint32_t)flow->steps.count / 2, &frame) ||
            frame.base != ARCH_FP;
 }
 
 /* ThreadSanitizer's calls are added after the optimiser has moved the loads that they check. */
-static void see_through_checked_loads(struct host *host)
+static void see_through_checked_loads(struct outer_function *outer)
 {
     struct address_range unused;
 
-    if (!image_imports(host->image, "__tsan_init") &&
-        !image_symbol(host->image, "__tsan_init", &unused))
+    if (!image_imports(outer->image, "__tsan_init") &&
+        !image_symbol(outer->image, "__tsan_init", &unused))
         return;
-    array_each (step, &host->flow->steps) {
+    array_each (step, &outer->flow->steps) {
         const char *callee = step->instruction.kind == INSN_CALL
-                                 ? image_callee_name(host->image, step->instruction.target)
+                                 ? image_callee_name(outer->image, step->instruction.target)
                                  : NULL;
         if (callee && text_starts_with(callee, "__tsan_") && strstr(callee, "_read"))
             step->effect = EFFECT_LOADS;
     }
 }
 
-bool host_study(struct host *host, struct image *image, const struct body *body)
+bool outer_study(struct outer_function *outer, struct image *image, const struct body *body)
 {
-    *host = (struct host){.image = image, .body = body, .flow = flow_of_body(image, body)};
-    if (!host->flow->is_sound)
+    *outer =
+        (struct outer_function){.image = image, .body = body, .flow = flow_of_body(image, body)};
+    if (!outer->flow->is_sound)
         return false;
-    flow_study(host->flow);
-    see_through_checked_loads(host);
-    host->is_optimised = looks_optimised(host);
-    image_rows_in(image, body, &host->rows);
+    flow_study(outer->flow);
+    see_through_checked_loads(outer);
+    outer->is_optimised = looks_optimised(outer);
+    image_rows_in(image, body, &outer->rows);
 
     /* Keep only the rows at which an instruction starts. */
-    size_t step_count = host->flow->steps.count, kept = 0;
-    host->first_row = must_alloc(step_count + 1, sizeof *host->first_row);
-    array_each (row, &host->rows) {
-        uint32_t step = flow_step_at(host->flow, row->address);
+    size_t step_count = outer->flow->steps.count, kept = 0;
+    outer->first_row = must_alloc(step_count + 1, sizeof *outer->first_row);
+    array_each (row, &outer->rows) {
+        uint32_t step = flow_step_at(outer->flow, row->address);
         if (step != FLOW_NO_STEP) {
-            host->first_row[step + 1]++;
-            host->rows.items[kept++] = *row;
+            outer->first_row[step + 1]++;
+            outer->rows.items[kept++] = *row;
         }
     }
-    host->rows.count = kept;
-    host->rows.items =
-        array_make_room(host->rows.items, kept, &host->rows.capacity, sizeof *host->rows.items);
+    outer->rows.count = kept;
+    outer->rows.items =
+        array_make_room(outer->rows.items, kept, &outer->rows.capacity, sizeof *outer->rows.items);
     for (size_t step = 0; step < step_count; step++)
-        host->first_row[step + 1] += host->first_row[step];
+        outer->first_row[step + 1] += outer->first_row[step];
     return true;
 }
 
-void host_release(struct host *host)
+void outer_release(struct outer_function *outer)
 {
-    flow_free(host->flow);
-    array_free(&host->rows);
-    free(host->first_row);
-    *host = (struct host){0};
+    flow_free(outer->flow);
+    array_free(&outer->rows);
+    free(outer->first_row);
+    *outer = (struct outer_function){0};
 }
 
-struct source_position host_position(const struct host *host, uint32_t step)
+struct source_position outer_position(const struct outer_function *outer, uint32_t step)
 {
-    uint32_t after = host->first_row[step + 1];
+    uint32_t after = outer->first_row[step + 1];
 
-    return after ? host->rows.items[after - 1].position : (struct source_position){0};
+    return after ? outer->rows.items[after - 1].position : (struct source_position){0};
 }
 
-const struct body *innermost_at(const struct host *host, uint32_t step)
+const struct body *innermost_at(const struct outer_function *outer, uint32_t step)
 {
-    return image_innermost_at(host->image, host->body,
-                              host->flow->steps.items[step].instruction.address);
+    return image_innermost_at(outer->image, outer->body,
+                              outer->flow->steps.items[step].instruction.address);
 }
 
-static void add_surroundings(struct surroundings *all, const struct host *host,
+static void add_surroundings(struct surroundings *all, const struct outer_function *outer,
                              struct source_position position)
 {
-    struct surroundings more = image_surroundings_at(host->image, position);
+    struct surroundings more = image_surroundings_at(outer->image, position);
 
     all->guard = MAX(all->guard, more.guard);
     all->may_repeat |= more.may_repeat;
 }
 
-struct surroundings surroundings_within(const struct host *host, const struct body *site,
+struct surroundings surroundings_within(const struct outer_function *outer, const struct body *site,
                                         uint32_t step)
 {
-    struct surroundings all = image_surroundings_at(host->image, host_position(host, step));
+    struct surroundings all = image_surroundings_at(outer->image, outer_position(outer, step));
 
-    for (const struct body *inner = innermost_at(host, step); inner->depth > site->depth;
+    for (const struct body *inner = innermost_at(outer, step); inner->depth > site->depth;
          inner = inner->parent)
-        add_surroundings(&all, host, inner->called_from);
+        add_surroundings(&all, outer, inner->called_from);
     return all;
 }
 
-bool site_may_repeat(const struct host *host, const struct body *site)
+bool site_may_repeat(const struct outer_function *outer, const struct body *site)
 {
     struct surroundings all = {0};
 
     for (; site->depth; site = site->parent)
-        add_surroundings(&all, host, site->called_from);
+        add_surroundings(&all, outer, site->called_from);
     return all.may_repeat;
 }
 

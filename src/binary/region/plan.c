@@ -29,10 +29,10 @@ void plan_add_doubt(struct region_plan *plan, uint32_t index, bool is_of_events,
     row->doubts_events = is_of_events;
 }
 
-void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host)
+void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *outer)
 {
     plan_doubt_events(plan, row, "its copy in %s is left out, as that cannot be decoded",
-                      host->name);
+                      outer->name);
 }
 
 void region_plan_free(struct region_plan *plan)
@@ -60,7 +60,7 @@ struct piece piece_begin(struct region_plan *plan, uint32_t row, struct flow *fl
                           .first_probe = plan->probes.count};
 }
 
-void piece_end(struct piece *piece, const struct body *host)
+void piece_end(struct piece *piece, const struct body *outer)
 {
     if (!piece->is_lost)
         return;
@@ -68,7 +68,7 @@ void piece_end(struct piece *piece, const struct body *host)
     plan_doubt_events(
         piece->plan, piece->row,
         "its code in %s is left out, as that function's stack frame cannot be followed",
-        host->name);
+        outer->name);
 }
 
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,

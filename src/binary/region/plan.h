@@ -6,7 +6,7 @@
 #include "binary/region.h"
 
 /* An out-of-line body, studied for the inline sites and ranges that lie in it. */
-struct host {
+struct outer_function {
     struct image *image;
     const struct body *body;
     struct flow *flow;
@@ -16,15 +16,15 @@ struct host {
 };
 
 /* False if the body's instructions are not known for sure. Release it in either case. */
-bool host_study(struct host *host, struct image *image, const struct body *body);
-void host_release(struct host *host);
+bool outer_study(struct outer_function *outer, struct image *image, const struct body *body);
+void outer_release(struct outer_function *outer);
 /* The source of a step's own instruction; line 0 if it has none. */
-struct source_position host_position(const struct host *host, uint32_t step);
+struct source_position outer_position(const struct outer_function *outer, uint32_t step);
 
 /* The rows that lie at a step's address, in the table's order. */
-#define host_each_row(row, host, step)                                                             \
-    for (const struct line_row *(row) = (host)->rows.items + (host)->first_row[step];              \
-         (row) < (host)->rows.items + (host)->first_row[(step) + 1]; (row)++)
+#define outer_each_row(row, outer, step)                                                           \
+    for (const struct line_row *(row) = (outer)->rows.items + (outer)->first_row[step];            \
+         (row) < (outer)->rows.items + (outer)->first_row[(step) + 1]; (row)++)
 
 bool same_file(const char *a, const char *b);
 bool same_position(struct source_position a, struct source_position b);
@@ -53,7 +53,7 @@ void plan_add_doubt(struct region_plan *plan, uint32_t index, bool is_of_events,
                     ...) PRINTF_LIKE(4);
 #define plan_doubt(plan, row, ...) plan_add_doubt(plan, row, false, __VA_ARGS__)
 #define plan_doubt_events(plan, row, ...) plan_add_doubt(plan, row, true, __VA_ARGS__)
-void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *host);
+void plan_doubt_undecoded(struct region_plan *plan, uint32_t row, const struct body *outer);
 
 /* The probes of one body, range or inlined function in one flow, while they are being added. */
 struct piece {
@@ -67,7 +67,7 @@ struct piece {
 
 struct piece piece_begin(struct region_plan *plan, uint32_t row, struct flow *flow);
 /* Takes a lost piece's probes back, and says so. */
-void piece_end(struct piece *piece, const struct body *host);
+void piece_end(struct piece *piece, const struct body *outer);
 /* Returns the probe, which is valid until the next is added. */
 struct probe *piece_put(struct piece *piece, uint64_t address, enum probe_moment moment,
                         enum probe_op op, struct value_location frame);
@@ -94,16 +94,16 @@ void plan_body(struct image *image, const struct body *body, uint32_t row,
 /* As plan_body, but it is entered only by its own calls. */
 void plan_shared_body(struct image *image, const struct shared_body *shared, uint32_t row,
                       struct region_plan *plan);
-/* `sites` are all in `host`, and all of one function; `parts` are its .part bodies. */
-void plan_inlined(const struct host *host, const body_list *sites, const body_list *parts,
-                  uint32_t row, struct region_plan *plan);
+/* `sites` are all in `outer`, and all of one function; `parts` are its .part bodies. */
+void plan_inlined(const struct outer_function *outer, const body_list *sites,
+                  const body_list *parts, uint32_t row, struct region_plan *plan);
 
 /* ---- recursion.c ---- */
 
 void doubt_recursion_of_body(struct region_plan *plan, uint32_t row, struct image *image,
                              const struct body *body);
-void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row, const struct host *host,
-                              const body_list *sites);
+void doubt_recursion_of_sites(struct region_plan *plan, uint32_t row,
+                              const struct outer_function *outer, const body_list *sites);
 
 /* ---- coroutine.c ---- */
 
@@ -116,8 +116,8 @@ bool coroutine_transfers_at(struct image *image, const struct body *body, struct
 void coroutine_count_first_poll(struct region_plan *plan, uint32_t row, struct flow *flow,
                                 const struct body *body);
 /* As plan_inlined, for resumptions. */
-void coroutine_plan_inlined(const struct host *host, const body_list *sites, uint32_t row,
-                            struct region_plan *plan);
+void coroutine_plan_inlined(const struct outer_function *outer, const body_list *sites,
+                            uint32_t row, struct region_plan *plan);
 
 /* ---- Ranges ---- */
 
@@ -131,7 +131,7 @@ typedef ARRAY(struct range_point) range_points;
 
 /* `sites` are those of the inlined function that the range lies in, if it does. With `is_literal`,
  * every point is meant as it stands. */
-void plan_range(const struct host *host, const range_points *points, const body_list *sites,
-                bool is_literal, uint32_t row, struct region_plan *plan);
+void plan_range(const struct outer_function *outer, const range_points *points,
+                const body_list *sites, bool is_literal, uint32_t row, struct region_plan *plan);
 
 #endif

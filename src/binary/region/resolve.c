@@ -105,20 +105,20 @@ void say_site(const struct body *body, const char *object)
         return;
     }
     say_verbose("%s: inlined in %s at %s:%u, 0x%" PRIx64 " in %s, %zu address range%s", body->name,
-                body->host->name,
+                body->outer->name,
                 body->called_from.file ? text_file_name(body->called_from.file) : "?",
                 body->called_from.line, body_start(body), object, body->ranges.count,
                 body->ranges.count == 1 ? "" : "s");
 }
 
-/* Sites that compare equal are copies of one function in one host. */
+/* Sites that compare equal are copies of one function in one outer function. */
 static int compare_sites(const void *a, const void *b)
 {
     const struct match *left = a, *right = b;
     struct source_position one = left->body->declared, other = right->body->declared;
 
-    if (left->body->host->entry != right->body->host->entry)
-        return COMPARE(left->body->host->entry, right->body->host->entry);
+    if (left->body->outer->entry != right->body->outer->entry)
+        return COMPARE(left->body->outer->entry, right->body->outer->entry);
     if (left->row != right->row)
         return COMPARE(left->row, right->row);
     if (left->body->is_resumption != right->body->is_resumption)
@@ -136,7 +136,7 @@ static int compare_sites(const void *a, const void *b)
 static void plan_sites(struct image *image, matches *sites, const body_list *parts,
                        struct region_plan *plan)
 {
-    struct host host = {0};
+    struct outer_function outer = {0};
     body_list group = {0};
     bool is_usable = false;
 
@@ -145,21 +145,21 @@ static void plan_sites(struct image *image, matches *sites, const body_list *par
         array_push(&group, site->body);
         if (site + 1 < sites->items + sites->count && compare_sites(site, site + 1) == 0)
             continue;
-        if (host.body != site->body->host) {
-            host_release(&host);
-            is_usable = host_study(&host, image, site->body->host);
+        if (outer.body != site->body->outer) {
+            outer_release(&outer);
+            is_usable = outer_study(&outer, image, site->body->outer);
         }
         if (is_usable)
-            doubt_recursion_of_sites(plan, site->row, &host, &group);
+            doubt_recursion_of_sites(plan, site->row, &outer, &group);
         if (is_usable && site->body->is_resumption)
-            coroutine_plan_inlined(&host, &group, site->row, plan);
+            coroutine_plan_inlined(&outer, &group, site->row, plan);
         else if (is_usable)
-            plan_inlined(&host, &group, &parts[site->row], site->row, plan);
+            plan_inlined(&outer, &group, &parts[site->row], site->row, plan);
         else
-            plan_doubt_undecoded(plan, site->row, site->body->host);
+            plan_doubt_undecoded(plan, site->row, site->body->outer);
         group.count = 0;
     }
-    host_release(&host);
+    outer_release(&outer);
     array_free(&group);
 }
 
@@ -228,7 +228,7 @@ static void plan_out_of_line(struct image *image, const struct findings *finding
     plan_body(image, body, row, plan);
 }
 
-/* Inline sites are only listed, to be planned host by host. */
+/* Inline sites are only listed, to be planned one outer function at a time. */
 static void plan_bodies(struct image *image, const struct findings *findings,
                         const body_list *bodies, uint32_t index, matches *sites, body_list *parts,
                         struct region_plan *plan)

@@ -20,7 +20,7 @@ struct object {
     struct jit *jit;   /* for the code that one process makes */
 
     region_set searched, found;
-    struct cover *covers; /* by region */
+    struct region_code *regions; /* by region */
 };
 
 /* One address of an object. That of a caller is the last byte of its call. */
@@ -58,7 +58,7 @@ struct layout {
 struct code {
     const struct sample_request *request;
     struct tables *tables;
-    struct holds *holds;
+    struct held_files *held;
     struct image_cache image_cache;
     struct image *vdso;
     ARRAY(struct object *) objects;
@@ -69,13 +69,16 @@ struct code {
     struct error why_unusable;
 };
 
-/* ---- layout.c ---- */
+/* ---- memory_layout.c ---- */
 
 /* Of a PERF_RECORD_MMAP2, in which the name stays. */
 struct mapping layout_mapping_of(const struct record *record);
 /* In hex, or NULL if the record has none. The caller frees it. */
 char *layout_build_id_of(const struct record *record);
 bool layout_is_file(const struct mapping *mapping);
+/* `build_id` may be NULL. The first file whose code is added is the executable. */
+void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
+                const char *build_id);
 void layout_add_record(struct code *code, struct layout *layout, const struct record *record);
 /* From /proc, for a process that is already running. */
 bool layout_read(struct code *code, struct layout *layout, pid_t tid, struct error *err);
@@ -111,29 +114,30 @@ void jit_finish(struct tables *tables, const struct layout *layout);
 /* Takes NULL. */
 void jit_free(struct jit *jit);
 
-/* ---- holds.c ---- What names will need, opened while the process is still there. */
+/* ---- held_files.c ---- What names will need, opened while the process is still there. */
 
-struct holds *holds_new(void) __attribute__((returns_nonnull));
+struct held_files *held_new(void) __attribute__((returns_nonnull));
 /* From any thread. */
-void holds_preview(struct holds *holds, const struct record *record);
+void held_preview(struct held_files *held, const struct record *record);
 /* What image_cache_hold gave, or -1. The caller closes it. */
-int holds_take_file(struct holds *holds, uint64_t key);
+int held_take_file(struct held_files *held, uint64_t key);
 /* It need not be held again. */
-void holds_settle_file(struct holds *holds, uint64_t key);
+void held_settle_file(struct held_files *held, uint64_t key);
 /* NULL if none is held. */
-struct jit *holds_take_jit(struct holds *holds, pid_t pid);
-void holds_free(struct holds *holds);
+struct jit *held_take_jit(struct held_files *held, pid_t pid);
+void held_free(struct held_files *held);
 
-/* ---- cover.c ---- Which addresses are inside the regions. */
+/* ---- region_filter.c ---- Which addresses are inside the regions. */
 
 /* Refuses, before anything runs, a region that is missing from this program or cannot be used. */
-bool cover_check_program(const struct sample_request *request, const char *path, struct error *err);
+bool filter_check_program(const struct sample_request *request, const char *path,
+                          struct error *err);
 /* Looks for the regions that the layout's executable lacks. */
-void cover_search(struct code *code, const struct layout *layout, struct object *object);
-void cover_mark(const struct code *code, struct place *place);
+void filter_search(struct code *code, const struct layout *layout, struct object *object);
+void filter_mark(const struct code *code, struct place *place);
 /* False, with the nearest names, if some region has not been found. */
-bool cover_check_found(const struct code *code, struct error *err);
-void cover_free(const struct code *code, struct object *object);
+bool filter_check_found(const struct code *code, struct error *err);
+void filter_free(const struct code *code, struct object *object);
 
 /* ---- source_lines.c ---- */
 

@@ -11,7 +11,7 @@
 
 enum { MOST_HELD = 256, SHARE_OF_DESCRIPTORS = 16 };
 
-struct holds {
+struct held_files {
     size_t most; /* of each kind */
 
     pthread_mutex_t lock; /* of the rest */
@@ -20,38 +20,39 @@ struct holds {
     struct map jits;      /* by pid */
 };
 
-struct holds *holds_new(void)
+struct held_files *held_new(void)
 {
-    struct holds holds = {.most = MOST_HELD, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct held_files held = {.most = MOST_HELD, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        holds.most = MIN(holds.most, limit.rlim_cur / SHARE_OF_DESCRIPTORS);
-    return must_copy(&holds, 1, sizeof holds);
+        held.most = MIN(held.most, limit.rlim_cur / SHARE_OF_DESCRIPTORS);
+    return must_copy(&held, 1, sizeof held);
 }
 
-static void hold_file(struct holds *holds, pid_t tid, const struct mapping *mapping, uint64_t key)
+static void hold_file(struct held_files *held, pid_t tid, const struct mapping *mapping,
+                      uint64_t key)
 {
-    if (holds->files.count >= holds->most || map_get(&holds->files, key) ||
-        map_get(&holds->settled, key))
+    if (held->files.count >= held->most || map_get(&held->files, key) ||
+        map_get(&held->settled, key))
         return;
 
     int fd = image_cache_hold(tid, mapping);
     if (fd >= 0)
-        map_put_index(&holds->files, key, (size_t)fd);
+        map_put_index(&held->files, key, (size_t)fd);
 }
 
-static void hold_jit(struct holds *holds, pid_t pid)
+static void hold_jit(struct held_files *held, pid_t pid)
 {
-    if (holds->jits.count >= holds->most || map_get(&holds->jits, (uint64_t)pid))
+    if (held->jits.count >= held->most || map_get(&held->jits, (uint64_t)pid))
         return;
 
     struct jit *jit = jit_of_process(pid);
     if (jit)
-        map_put(&holds->jits, (uint64_t)pid, jit);
+        map_put(&held->jits, (uint64_t)pid, jit);
 }
 
-void holds_preview(struct holds *holds, const struct record *record)
+void held_preview(struct held_files *held, const struct record *record)
 {
     if (record->type != PERF_RECORD_MMAP2)
         return;
@@ -61,51 +62,51 @@ void holds_preview(struct holds *holds, const struct record *record)
         return;
 
     char *build_id = layout_build_id_of(record);
-    pthread_mutex_lock(&holds->lock);
+    pthread_mutex_lock(&held->lock);
     if (layout_is_file(&mapping))
-        hold_file(holds, record->tid, &mapping, object_key(&mapping, build_id));
+        hold_file(held, record->tid, &mapping, object_key(&mapping, build_id));
     if (object_may_be_made_code(&mapping))
-        hold_jit(holds, record->pid);
-    pthread_mutex_unlock(&holds->lock);
+        hold_jit(held, record->pid);
+    pthread_mutex_unlock(&held->lock);
     free(build_id);
 }
 
-int holds_take_file(struct holds *holds, uint64_t key)
+int held_take_file(struct held_files *held, uint64_t key)
 {
-    pthread_mutex_lock(&holds->lock);
-    uint32_t fd = map_get_index(&holds->files, key);
-    map_remove(&holds->files, key);
-    pthread_mutex_unlock(&holds->lock);
+    pthread_mutex_lock(&held->lock);
+    uint32_t fd = map_get_index(&held->files, key);
+    map_remove(&held->files, key);
+    pthread_mutex_unlock(&held->lock);
     return fd == NO_INDEX ? -1 : (int)fd;
 }
 
-void holds_settle_file(struct holds *holds, uint64_t key)
+void held_settle_file(struct held_files *held, uint64_t key)
 {
-    pthread_mutex_lock(&holds->lock);
-    map_put(&holds->settled, key, holds);
-    pthread_mutex_unlock(&holds->lock);
+    pthread_mutex_lock(&held->lock);
+    map_put(&held->settled, key, held);
+    pthread_mutex_unlock(&held->lock);
 
-    int fd = holds_take_file(holds, key);
+    int fd = held_take_file(held, key);
     if (fd >= 0)
         close(fd);
 }
 
-struct jit *holds_take_jit(struct holds *holds, pid_t pid)
+struct jit *held_take_jit(struct held_files *held, pid_t pid)
 {
-    pthread_mutex_lock(&holds->lock);
-    struct jit *jit = map_remove(&holds->jits, (uint64_t)pid);
-    pthread_mutex_unlock(&holds->lock);
+    pthread_mutex_lock(&held->lock);
+    struct jit *jit = map_remove(&held->jits, (uint64_t)pid);
+    pthread_mutex_unlock(&held->lock);
     return jit;
 }
 
-void holds_free(struct holds *holds)
+void held_free(struct held_files *held)
 {
-    map_each (entry, &holds->files)
-        close((int)map_get_index(&holds->files, entry->key));
-    map_each (entry, &holds->jits)
+    map_each (entry, &held->files)
+        close((int)map_get_index(&held->files, entry->key));
+    map_each (entry, &held->jits)
         jit_free(entry->value);
-    map_free(&holds->files);
-    map_free(&holds->settled);
-    map_free(&holds->jits);
-    free(holds);
+    map_free(&held->files);
+    map_free(&held->settled);
+    map_free(&held->jits);
+    free(held);
 }

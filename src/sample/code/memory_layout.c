@@ -68,9 +68,8 @@ static void put_area(struct layout *layout, struct area area)
     replace_areas(layout, first, end, pieces, count);
 }
 
-/* `build_id` may be NULL. The first file whose code is added is the executable. */
-static void layout_add(struct code *code, struct layout *layout, pid_t tid,
-                       const struct mapping *mapping, const char *build_id)
+void layout_add(struct code *code, struct layout *layout, pid_t tid, const struct mapping *mapping,
+                const char *build_id)
 {
     struct area area = {
         .range = mapping->range,
@@ -93,7 +92,7 @@ static void layout_add(struct code *code, struct layout *layout, pid_t tid,
             layout->executable = area.object;
             area.object->is_executable = true;
         }
-        cover_search(code, layout, area.object);
+        filter_search(code, layout, area.object);
     }
     put_area(layout, area);
 }

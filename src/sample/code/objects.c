@@ -63,14 +63,14 @@ static struct image *file_image(struct code *code, pid_t tid, const struct mappi
                                 const char *build_id, struct error *err)
 {
     uint64_t key = object_key(mapping, build_id);
-    int held_fd = holds_take_file(code->holds, key);
+    int held_fd = held_take_file(code->held, key);
     struct image *image =
         image_cache_image_that_was(&code->image_cache, tid, mapping, build_id, held_fd, err);
 
     if (held_fd >= 0)
         close(held_fd);
     if (image && build_id)
-        holds_settle_file(code->holds, key);
+        held_settle_file(code->held, key);
     return image;
 }
 
@@ -117,7 +117,7 @@ struct object *object_of_made_code(struct code *code, pid_t pid)
     /* What was held comes second, as the process may have changed its user since. */
     object->jit = jit_of_process(pid);
     if (!object->jit)
-        object->jit = holds_take_jit(code->holds, pid);
+        object->jit = held_take_jit(code->held, pid);
     if (!object->jit)
         object->jit = jit_guess(pid);
     return object;
@@ -229,7 +229,7 @@ struct place *object_place(struct code *code, struct object *object, uint64_t ad
         name_place(code, place);
     if (!place->frames.count)
         array_push(&place->frames, frame_of_unknown(code, object));
-    cover_mark(code, place);
+    filter_mark(code, place);
     map_put(&object->places, address, place);
     return place;
 }
@@ -248,7 +248,7 @@ void code_free(struct code *code)
             flow_free(entry->value);
         map_free(&object->flows);
         map_free(&object->places);
-        cover_free(code, object);
+        filter_free(code, object);
         free(object);
     }
     array_free(&code->objects);

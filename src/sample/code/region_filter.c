@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct cover {
+struct region_code {
     address_ranges open_at, entries;
     struct map symbols;      /* by hash: what other objects call it */
     struct region_plan plan; /* the executable's, if libraries may add to it */
@@ -32,7 +32,7 @@ static bool plan_region(const struct region *region, struct image *image, bool i
            (region_resolve(region, image, plan, err) && check_plan(region, plan, err));
 }
 
-bool cover_check_program(const struct sample_request *request, const char *path, struct error *err)
+bool filter_check_program(const struct sample_request *request, const char *path, struct error *err)
 {
     struct error ignored; /* it may be a script */
     struct image *image = request->region_count ? image_open(path, &ignored) : NULL;
@@ -49,16 +49,16 @@ bool cover_check_program(const struct sample_request *request, const char *path,
     return ok && (has_all || request->check_libraries(request, err));
 }
 
-static void add_body(struct cover *cover, const struct body *body)
+static void add_body(struct region_code *in_region, const struct body *body)
 {
     if (body->symbol && body->kind != BODY_INLINE)
-        map_put(&cover->symbols, text_hash(body->symbol), cover);
+        map_put(&in_region->symbols, text_hash(body->symbol), in_region);
     if (body->kind == BODY_IFUNC)
         return;
     array_each (range, &body->ranges)
-        array_push(&cover->open_at, *range);
+        array_push(&in_region->open_at, *range);
     if (body->kind != BODY_INLINE)
-        array_push(&cover->entries, (struct address_range){body->entry, body->entry + 1});
+        array_push(&in_region->entries, (struct address_range){body->entry, body->entry + 1});
 }
 
 static void note_limits(struct code *code, const struct region *region,
@@ -92,12 +92,12 @@ static void search_for(struct code *code, struct object *object, size_t index,
                        const struct object *executable)
 {
     const struct region *region = code->request->regions[index];
-    struct cover *cover = &object->covers[index];
+    struct region_code *in_region = &object->regions[index];
     struct region_plan plan = {0};
     struct error why;
 
     bool is_beside = object != executable && executable->found >> index & 1;
-    if (is_beside ? !region_resolve_beside(region, object->image, &executable->covers[index].plan,
+    if (is_beside ? !region_resolve_beside(region, object->image, &executable->regions[index].plan,
                                            &plan, &why)
                   : !plan_region(region, object->image, object == executable, &plan, &why)) {
         code->why_unusable = code->has_unusable ? code->why_unusable : why;
@@ -105,15 +105,15 @@ static void search_for(struct code *code, struct object *object, size_t index,
     } else if (plan.rows.count) {
         object->found |= (region_set)1 << index;
         array_each (body, &plan.bodies)
-            add_body(cover, *body);
+            add_body(in_region, *body);
         array_each (range, &plan.open_at)
-            array_push(&cover->open_at, *range);
-        ranges_tidy(&cover->open_at);
-        ranges_tidy(&cover->entries);
+            array_push(&in_region->open_at, *range);
+        ranges_tidy(&in_region->open_at);
+        ranges_tidy(&in_region->entries);
         note_limits(code, region, &plan);
     }
     if (object == executable && plan.also_in_libraries.count)
-        cover->plan = plan;
+        in_region->plan = plan;
     else
         region_plan_free(&plan);
 }
@@ -122,17 +122,17 @@ static bool is_worth_searching(const struct object *executable, const struct obj
                                size_t index)
 {
     return object == executable || !(executable->found >> index & 1) ||
-           executable->covers[index].plan.also_in_libraries.count;
+           executable->regions[index].plan.also_in_libraries.count;
 }
 
-void cover_search(struct code *code, const struct layout *layout, struct object *object)
+void filter_search(struct code *code, const struct layout *layout, struct object *object)
 {
     region_set found_before = object->found;
 
     if (!code->request->region_count || !object->image)
         return;
-    if (!object->covers)
-        object->covers = must_alloc(code->request->region_count, sizeof *object->covers);
+    if (!object->regions)
+        object->regions = must_alloc(code->request->region_count, sizeof *object->regions);
     for (size_t i = 0; i < code->request->region_count; i++) {
         if (!(object->searched >> i & 1) && is_worth_searching(layout->executable, object, i)) {
             object->searched |= (region_set)1 << i;
@@ -145,7 +145,7 @@ void cover_search(struct code *code, const struct layout *layout, struct object 
     /* Calls that have been seen may lead to it. */
     array_each (other, &code->objects)
         map_each (entry, &(*other)->places)
-            cover_mark(code, entry->value);
+            filter_mark(code, entry->value);
 }
 
 /* The target of the call that ends at the place, or the slot that it calls through; else 0. */
@@ -165,14 +165,14 @@ static region_set regions_named(const struct code *code, const char *symbol)
 
     array_each (object, &code->objects)
         for (size_t i = 0; (*object)->found && i < code->request->region_count; i++)
-            named |= (region_set)(map_get(&(*object)->covers[i].symbols, hash) != NULL) << i;
+            named |= (region_set)(map_get(&(*object)->regions[i].symbols, hash) != NULL) << i;
     return named;
 }
 
-void cover_mark(const struct code *code, struct place *place)
+void filter_mark(const struct code *code, struct place *place)
 {
     const struct object *object = place->object;
-    if (!object->covers)
+    if (!object->regions)
         return;
 
     uint64_t callee = callee_of(place);
@@ -182,12 +182,12 @@ void cover_mark(const struct code *code, struct place *place)
         symbol && (image_imports(object->image, symbol) || !object->is_executable);
     place->called = place->calls_by_name ? regions_named(code, symbol) : 0;
     for (size_t i = 0; i < code->request->region_count; i++) {
-        place->open |= (region_set)ranges_hold(&object->covers[i].open_at, place->address) << i;
-        place->called |= (region_set)ranges_hold(&object->covers[i].entries, callee) << i;
+        place->open |= (region_set)ranges_hold(&object->regions[i].open_at, place->address) << i;
+        place->called |= (region_set)ranges_hold(&object->regions[i].entries, callee) << i;
     }
 }
 
-bool cover_check_found(const struct code *code, struct error *err)
+bool filter_check_found(const struct code *code, struct error *err)
 {
     image_list images = {0};
     size_t missing = 0;
@@ -208,13 +208,13 @@ bool cover_check_found(const struct code *code, struct error *err)
     return false;
 }
 
-void cover_free(const struct code *code, struct object *object)
+void filter_free(const struct code *code, struct object *object)
 {
-    for (size_t i = 0; object->covers && i < code->request->region_count; i++) {
-        array_free(&object->covers[i].open_at);
-        array_free(&object->covers[i].entries);
-        map_free(&object->covers[i].symbols);
-        region_plan_free(&object->covers[i].plan);
+    for (size_t i = 0; object->regions && i < code->request->region_count; i++) {
+        array_free(&object->regions[i].open_at);
+        array_free(&object->regions[i].entries);
+        map_free(&object->regions[i].symbols);
+        region_plan_free(&object->regions[i].plan);
     }
-    free(object->covers);
+    free(object->regions);
 }

@@ -22,7 +22,7 @@ struct watched {
 };
 typedef ARRAY(struct watched) watched_list;
 
-struct gauges {
+struct poller {
     struct profile *profile; /* the thread has its readings, interval and peak to itself */
     bool reads_memory, reads_frequency;
     uint64_t origin_ns;
@@ -39,18 +39,18 @@ static uint64_t frequency_of(int cpu)
     return (uint64_t)file_read_number(0, FREQUENCY_FILE, cpu);
 }
 
-struct gauges *gauges_new(struct profile *profile, bool no_rss)
+struct poller *poller_new(struct profile *profile, bool no_rss)
 {
-    struct gauges gauges = {profile, !no_rss, frequency_of(MAX(sched_getcpu(), 0)) != 0,
+    struct poller poller = {profile, !no_rss, frequency_of(MAX(sched_getcpu(), 0)) != 0,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
 
     profile->reading_interval_ns = MILLISECONDS(FIRST_INTERVAL_MS);
     if (no_rss)
         profile->why_missing[PART_RESIDENT] = text_copy("--no-rss was given");
-    if (!gauges.reads_frequency)
+    if (!poller.reads_frequency)
         profile->why_missing[PART_FREQUENCY] =
             text_copy("this machine has no cpufreq driver, as is usual in a virtual machine");
-    return must_copy(&gauges, 1, sizeof gauges);
+    return must_copy(&poller, 1, sizeof poller);
 }
 
 /* The leader's own entry is empty once it has exited, though other threads go on. */
@@ -83,30 +83,30 @@ static uint64_t resident_bytes(struct watched process)
     return bytes;
 }
 
-static uint64_t sum_resident_bytes(struct gauges *gauges)
+static uint64_t sum_resident_bytes(struct poller *poller)
 {
     watched_list processes = {0};
     uint64_t sum = 0;
 
-    pthread_mutex_lock(&gauges->lock);
-    array_each (process, &gauges->processes)
+    pthread_mutex_lock(&poller->lock);
+    array_each (process, &poller->processes)
         array_push(&processes, *process);
-    pthread_mutex_unlock(&gauges->lock);
+    pthread_mutex_unlock(&poller->lock);
     array_each (process, &processes) {
         uint64_t bytes = resident_bytes(*process);
-        gauges->largest_bytes = MAX(gauges->largest_bytes, bytes);
+        poller->largest_bytes = MAX(poller->largest_bytes, bytes);
         sum += bytes;
     }
     array_free(&processes);
     return sum;
 }
 
-static uint64_t mean_frequency(struct gauges *gauges)
+static uint64_t mean_frequency(struct poller *poller)
 {
     uint64_t sum = 0, count = 0;
 
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
-        bool is_ours = __atomic_exchange_n(&gauges->has_run_on[cpu], false, __ATOMIC_RELAXED);
+        bool is_ours = __atomic_exchange_n(&poller->has_run_on[cpu], false, __ATOMIC_RELAXED);
         uint64_t khz = is_ours ? frequency_of(cpu) : 0;
         sum += khz;
         count += khz != 0;
@@ -129,12 +129,12 @@ static void thin_out(profile_readings *readings, uint64_t interval_ns)
     readings->count = kept;
 }
 
-static void read_gauges(struct gauges *gauges)
+static void take_readings(struct poller *poller)
 {
-    struct profile *profile = gauges->profile;
-    uint64_t time_ns = record_clock_ns() - gauges->origin_ns;
-    uint64_t bytes = gauges->reads_memory ? sum_resident_bytes(gauges) : 0;
-    uint64_t khz = gauges->reads_frequency ? mean_frequency(gauges) : 0;
+    struct profile *profile = poller->profile;
+    uint64_t time_ns = record_clock_ns() - poller->origin_ns;
+    uint64_t bytes = poller->reads_memory ? sum_resident_bytes(poller) : 0;
+    uint64_t khz = poller->reads_frequency ? mean_frequency(poller) : 0;
 
     if (bytes)
         array_push(&profile->resident_bytes, (struct profile_reading){time_ns, bytes});
@@ -150,56 +150,56 @@ static void read_gauges(struct gauges *gauges)
 
 static void keep_reading(void *context)
 {
-    struct gauges *gauges = context;
-    struct pollfd stop = {.fd = gauges->thread.stop_fd, .events = POLLIN};
+    struct poller *poller = context;
+    struct pollfd stop = {.fd = poller->thread.stop_fd, .events = POLLIN};
 
     do
-        read_gauges(gauges);
-    while (poll(&stop, 1, (int)(gauges->profile->reading_interval_ns / MILLISECONDS(1))) == 0);
+        take_readings(poller);
+    while (poll(&stop, 1, (int)(poller->profile->reading_interval_ns / MILLISECONDS(1))) == 0);
 }
 
-bool gauges_start(struct gauges *gauges, uint64_t origin_ns, struct error *err)
+bool poller_start(struct poller *poller, uint64_t origin_ns, struct error *err)
 {
-    gauges->origin_ns = origin_ns;
-    return (!gauges->reads_memory && !gauges->reads_frequency) ||
-           prompt_thread_start(&gauges->thread, keep_reading, gauges, err);
+    poller->origin_ns = origin_ns;
+    return (!poller->reads_memory && !poller->reads_frequency) ||
+           prompt_thread_start(&poller->thread, keep_reading, poller, err);
 }
 
-void gauges_forget(struct gauges *gauges, pid_t pid)
+void poller_forget(struct poller *poller, pid_t pid)
 {
-    pthread_mutex_lock(&gauges->lock);
-    array_each (process, &gauges->processes)
+    pthread_mutex_lock(&poller->lock);
+    array_each (process, &poller->processes)
         if (process->pid == pid)
-            *process = gauges->processes.items[--gauges->processes.count];
-    pthread_mutex_unlock(&gauges->lock);
+            *process = poller->processes.items[--poller->processes.count];
+    pthread_mutex_unlock(&poller->lock);
 }
 
-void gauges_watch(struct gauges *gauges, pid_t pid, pid_t parent)
+void poller_watch(struct poller *poller, pid_t pid, pid_t parent)
 {
     bool is_known = false;
 
-    pthread_mutex_lock(&gauges->lock);
-    array_each (process, &gauges->processes) {
+    pthread_mutex_lock(&poller->lock);
+    array_each (process, &poller->processes) {
         if (process->pid == pid) {
             process->parent = parent;
             is_known = true;
         }
     }
     if (!is_known)
-        array_push(&gauges->processes, (struct watched){pid, parent});
-    pthread_mutex_unlock(&gauges->lock);
+        array_push(&poller->processes, (struct watched){pid, parent});
+    pthread_mutex_unlock(&poller->lock);
 }
 
-void gauges_preview(struct gauges *gauges, const struct record *record)
+void poller_preview(struct poller *poller, const struct record *record)
 {
     const struct task_record *birth = (const void *)record->bytes;
 
     if (record->channel == CHANNEL_TICKS && record->cpu < CPU_SETSIZE)
-        __atomic_store_n(&gauges->has_run_on[record->cpu], true, __ATOMIC_RELAXED);
+        __atomic_store_n(&poller->has_run_on[record->cpu], true, __ATOMIC_RELAXED);
     else if (record->type == PERF_RECORD_FORK && birth->pid != birth->parent_pid)
-        gauges_watch(gauges, (pid_t)birth->pid, (pid_t)birth->parent_pid);
+        poller_watch(poller, (pid_t)birth->pid, (pid_t)birth->parent_pid);
     else if (record_is_exec(record))
-        gauges_watch(gauges, record->pid, 0);
+        poller_watch(poller, record->pid, 0);
 }
 
 static void drop_later_than(profile_readings *readings, uint64_t end_ns)
@@ -208,11 +208,11 @@ static void drop_later_than(profile_readings *readings, uint64_t end_ns)
         readings->count--;
 }
 
-static void settle_peak(const struct gauges *gauges, uint64_t kernels_peak, struct tables *notes)
+static void settle_peak(const struct poller *poller, uint64_t kernels_peak, struct tables *notes)
 {
     enum { MIB = 1 << 20, WORTH_A_NOTE = 16 * MIB };
-    struct profile *profile = gauges->profile;
-    uint64_t largest = MAX(gauges->largest_bytes, kernels_peak);
+    struct profile *profile = poller->profile;
+    uint64_t largest = MAX(poller->largest_bytes, kernels_peak);
 
     profile->peak_resident_bytes = MAX(profile->peak_resident_bytes, largest);
     if (profile->peak_resident_bytes > largest + MAX(largest / 4, WORTH_A_NOTE))
@@ -225,20 +225,20 @@ static void settle_peak(const struct gauges *gauges, uint64_t kernels_peak, stru
             text_copy("the program ended before the first reading");
 }
 
-void gauges_finish(struct gauges *gauges, uint64_t kernels_peak, struct tables *notes)
+void poller_finish(struct poller *poller, uint64_t kernels_peak, struct tables *notes)
 {
-    prompt_thread_stop(&gauges->thread);
-    drop_later_than(&gauges->profile->resident_bytes, gauges->profile->duration_ns);
-    drop_later_than(&gauges->profile->frequency_khz, gauges->profile->duration_ns);
-    if (gauges->reads_memory)
-        settle_peak(gauges, kernels_peak, notes);
+    prompt_thread_stop(&poller->thread);
+    drop_later_than(&poller->profile->resident_bytes, poller->profile->duration_ns);
+    drop_later_than(&poller->profile->frequency_khz, poller->profile->duration_ns);
+    if (poller->reads_memory)
+        settle_peak(poller, kernels_peak, notes);
 }
 
-void gauges_free(struct gauges *gauges)
+void poller_free(struct poller *poller)
 {
-    if (!gauges)
+    if (!poller)
         return;
-    prompt_thread_stop(&gauges->thread);
-    array_free(&gauges->processes);
-    free(gauges);
+    prompt_thread_stop(&poller->thread);
+    array_free(&poller->processes);
+    free(poller);
 }

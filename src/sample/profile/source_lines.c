@@ -15,7 +15,7 @@ struct hot_line {
 };
 typedef ARRAY(struct hot_line) hot_lines;
 
-static int compare_heat(const void *a, const void *b)
+static int compare_samples(const void *a, const void *b)
 {
     return COMPARE(((const struct hot_line *)b)->samples, ((const struct hot_line *)a)->samples);
 }
@@ -51,7 +51,7 @@ static hot_lines find_hot_lines(const struct profile *profile)
                                                  profile->functions.items[frame->function].object,
                                                  of_frame[i]});
     }
-    array_sort(&lines, compare_heat);
+    array_sort(&lines, compare_samples);
     lines.count = lines.count < MOST_LINES ? lines.count : MOST_LINES;
     array_sort(&lines, compare_positions);
     free(of_frame);

@@ -1,7 +1,6 @@
 #include "tables.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 65536, MOST_NOTES = 50 };

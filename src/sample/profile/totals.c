@@ -49,8 +49,8 @@ static void fill_thread_counts(struct session *session, uint64_t sums[METRIC_INP
         struct metric_counts of_records = thread->counts;
 
         metric_counts_init(&thread->counts);
-        if (session->family)
-            inherited_thread_counts(session->family, index, &thread->counts);
+        if (session->inherited)
+            inherited_thread_counts(session->inherited, index, &thread->counts);
         of_records.of[INPUT_CPU_TIME].value = times[index].ns[STATE_ON_CPU];
         for (size_t i = 0; i < COUNT_OF(recorded); i++) {
             uint64_t value = of_records.of[recorded[i]].value;
@@ -110,11 +110,11 @@ static void fill_counts(struct session *session)
     uint64_t sums[METRIC_INPUTS] = {0};
 
     fill_thread_counts(session, sums);
-    if (session->family)
-        inherited_total(session->family, counts);
-    for (enum metric_input input = 0; !session->family && input < METRIC_INPUTS; input++)
+    if (session->inherited)
+        inherited_total(session->inherited, counts);
+    for (enum metric_input input = 0; !session->inherited && input < METRIC_INPUTS; input++)
         metric_counts_lose(counts, input, NO_STAT);
-    if (!session->family)
+    if (!session->inherited)
         session->profile->why_missing[PART_THREAD_COUNTERS] = text_copy(NO_STAT);
     for (size_t i = 0; i < COUNT_OF(recorded); i++)
         fill_from_records(session, counts, recorded[i], sums[recorded[i]]);

@@ -18,8 +18,9 @@ static bool follow_task(struct session *session, const struct task *task, bool f
     const struct sources *sources = &session->sources;
     size_t cpu_count = counts_on_each_cpu ? sources->cpus.count : 0;
 
-    return (!session->family || inherited_follow(session->family, task->tid, task->index, from_exec,
-                                                 sources->cpus.items, cpu_count, err)) &&
+    return (!session->inherited ||
+            inherited_follow(session->inherited, task->tid, task->index, from_exec,
+                             sources->cpus.items, cpu_count, err)) &&
            sources_follow(&session->sources, task->tid, task->index, from_exec, err);
 }
 
@@ -30,8 +31,8 @@ static bool needs_counts_on_each_cpu(const struct session *session)
 {
     const struct sample_request *request = session->request;
 
-    return session->family &&
-           (inherited_has_hardware(session->family) || (request->no_faults && !request->no_wait));
+    return session->inherited && (inherited_has_hardware(session->inherited) ||
+                                  (request->no_faults && !request->no_wait));
 }
 
 static bool can_count_on_each_cpu(const struct session *session, size_t threads)
@@ -39,7 +40,7 @@ static bool can_count_on_each_cpu(const struct session *session, size_t threads)
     if (!needs_counts_on_each_cpu(session))
         return false;
 
-    size_t counters = inherited_descriptors(session->family);
+    size_t counters = inherited_descriptors(session->inherited);
     size_t for_each = session->sources.all.count + counters * session->sources.cpus.count;
     struct rlimit limit;
 
@@ -227,7 +228,7 @@ static bool follow_process(struct descent *descent, size_t place, struct error *
         return explain_refusal(pid, err);
     if (!read_layout(session, pid, err))
         return false;
-    gauges_watch(session->gauges, pid, 0);
+    poller_watch(session->poller, pid, 0);
     enqueue_children(descent, pid);
     return true;
 }
@@ -268,5 +269,5 @@ bool follow_processes(struct session *session, const tid_list *named, struct usa
     note_left_out(&descent);
     array_free(&descent.queue);
     map_free(&descent.seen);
-    return ok && cover_check_found(&session->code, err);
+    return ok && filter_check_found(&session->code, err);
 }

@@ -38,15 +38,15 @@ struct sleepers *sleepers_new(bool only_long_waits)
     return must_copy(&sleepers, 1, sizeof sleepers);
 }
 
-static void suspect(struct sleepers *sleepers, struct suspect news)
+static void suspect(struct sleepers *sleepers, struct suspect latest)
 {
     pthread_mutex_lock(&sleepers->lock);
 
-    struct suspect *known = map_get(&sleepers->suspects, (uint64_t)news.tid);
+    struct suspect *known = map_get(&sleepers->suspects, (uint64_t)latest.tid);
     if (!known)
-        map_put(&sleepers->suspects, (uint64_t)news.tid, must_copy(&news, 1, sizeof news));
-    else if (known->switched_ns <= news.switched_ns)
-        *known = news;
+        map_put(&sleepers->suspects, (uint64_t)latest.tid, must_copy(&latest, 1, sizeof latest));
+    else if (known->switched_ns <= latest.switched_ns)
+        *known = latest;
     pthread_mutex_unlock(&sleepers->lock);
 }
 

@@ -130,13 +130,13 @@ void state_take_wait_stack(struct session *session, struct task *task, const str
     if (record->type == RECORD_SLEEPER &&
         (!needs_stack(task) || task->since_ns > collect_time(session, record->since_ns)))
         return;
-    walk_record(&session->walk, layout, record);
+    unwinder_take(&session->unwinder, layout, record);
     task->has_wait_stack = true;
-    task->is_wait_stack_cut = !session->walk.is_whole && record->type != RECORD_SLEEPER;
-    task->wait_stack =
-        session->walk.frames.count && walk_whereabouts(&session->walk, layout) == INSIDE_REGION
-            ? walk_stack(&session->walk, false)
-            : PROFILE_NONE;
+    task->is_wait_stack_cut = !session->unwinder.is_whole && record->type != RECORD_SLEEPER;
+    task->wait_stack = session->unwinder.frames.count &&
+                               unwinder_whereabouts(&session->unwinder, layout) == INSIDE_REGION
+                           ? unwinder_stack(&session->unwinder, false)
+                           : PROFILE_NONE;
 }
 
 void states_lose(struct session *session, uint64_t since_ns)

@@ -2,7 +2,6 @@
 #include "sample/session.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static struct sampled_process *process_with(struct session *session, pid_t pid)
 {
@@ -63,7 +62,7 @@ static struct task *take_leaders_id(struct session *session, pid_t pid)
 /* Whether a record of an unknown thread shows that its birth was lost. The kernel tells of a loss
  * only once there is room again, so a thread may come and go on another CPU before we hear of it.
  */
-static bool is_of_foundling(const struct session *session, const struct record *record)
+static bool is_of_unannounced(const struct session *session, const struct record *record)
 {
     if (record->tid <= 0)
         return false;
@@ -75,7 +74,7 @@ static bool is_of_foundling(const struct session *session, const struct record *
            map_get_index(&session->ended_threads, (uint64_t)record->tid) == PROFILE_NONE;
 }
 
-static struct task *add_foundling(struct session *session, const struct record *record)
+static struct task *add_unannounced(struct session *session, const struct record *record)
 {
     char *name = proc_thread_name(record->tid);
     struct sampled_process *process = process_with(session, record->pid);
@@ -88,7 +87,7 @@ static struct task *add_foundling(struct session *session, const struct record *
     if (!process->layout.areas.count)
         layout_read(&session->code, &process->layout, record->tid, &ignored);
     if (process->task_count == 1)
-        gauges_watch(session->gauges, record->pid, 0);
+        poller_watch(session->poller, record->pid, 0);
     return task;
 }
 
@@ -99,8 +98,8 @@ struct task *task_of_record(struct session *session, const struct record *record
 
     if (!task && record_is_exec(record))
         task = take_leaders_id(session, record->pid);
-    if (!task && is_of_foundling(session, record))
-        task = add_foundling(session, record);
+    if (!task && is_of_unannounced(session, record))
+        task = add_unannounced(session, record);
     /* A thread that was born while we attached may have two sets of events. */
     return task && first_thread != PROFILE_NONE && first_thread != task->first_thread ? NULL : task;
 }
@@ -125,8 +124,8 @@ void task_take_fork(struct session *session, const struct task *parent, const st
                                   session->profile->threads.items[parent->index].name);
     child->first_thread = parent->first_thread;
     session->births++;
-    if (session->family)
-        inherited_add_child(session->family, parent->index, child->index);
+    if (session->inherited)
+        inherited_add_child(session->inherited, parent->index, child->index);
 }
 
 void task_take_name(struct session *session, struct task *task, const struct record *record)
@@ -168,8 +167,8 @@ void task_end(struct session *session, struct task *task)
     if (--process->task_count)
         return;
     layout_clear(&session->code, &process->layout);
-    jit_free(holds_take_jit(session->code.holds, process->layout.pid));
-    gauges_forget(session->gauges, process->layout.pid);
+    jit_free(held_take_jit(session->code.held, process->layout.pid));
+    poller_forget(session->poller, process->layout.pid);
     map_remove(&session->processes, (uint64_t)process->layout.pid);
     free(process);
 }

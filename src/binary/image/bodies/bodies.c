@@ -170,14 +170,14 @@ uint64_t entry_of_site(const struct image *image, Dwarf_Die *die)
     return address;
 }
 
-/* Only what lies in the host, so that no caller has to doubt it. */
-static address_ranges ranges_of_site(struct image *image, Dwarf_Die *die, const struct body *host)
+/* Only what lies in the outer function, so that no caller has to doubt it. */
+static address_ranges ranges_of_site(struct image *image, Dwarf_Die *die, const struct body *outer)
 {
     address_ranges claimed = {0}, inside = {0};
 
     die_ranges(image, die, &claimed);
     array_each (range, &claimed) {
-        array_each (whole, &host->ranges) {
+        array_each (whole, &outer->ranges) {
             struct address_range both = {MAX(range->start, whole->start),
                                          MIN(range->end, whole->end)};
             if (both.start < both.end)
@@ -262,16 +262,16 @@ const struct body *body_of_site(struct debug_info *info, struct instance *site)
         .is_resumption = site_is_resumption(info, site),
         .is_artificial = is_fortified(site->function),
         .called_from = site_called_from(info, site),
-        .host = parent->host ? parent->host : parent,
+        .outer = parent->outer ? parent->outer : parent,
         .parent = parent,
         .depth = parent->depth + 1,
     };
-    body.ranges = ranges_of_site(image, &site->die, body.host);
+    body.ranges = ranges_of_site(image, &site->die, body.outer);
     name_body(image, &body, names_of_function(info, site->function),
               body.ranges.count ? body.ranges.items[0].start : body.entry);
     variants_study_site(info, site, &body);
     /* gcc marks the first step of a coroutine as it does the call that takes it. */
-    if (body.is_resumption && parent->host && !parent->is_resumption &&
+    if (body.is_resumption && parent->outer && !parent->is_resumption &&
         strcmp(body.name, parent->name) == 0) {
         body.is_resumption = false;
         body.is_no_call = true;
@@ -322,12 +322,12 @@ static bool site_holds(struct image *image, struct instance *site, uint64_t addr
     return ranges_hold(&site->ranges, address);
 }
 
-const struct body *image_innermost_at(struct image *image, const struct body *host,
+const struct body *image_innermost_at(struct image *image, const struct body *outer,
                                       uint64_t address)
 {
-    struct instance *outer = instance_of_entry(image, host->entry), *innermost = NULL;
+    struct instance *root = instance_of_entry(image, outer->entry), *innermost = NULL;
 
-    for (struct instance *site = outer ? outer->first_child : NULL; site;) {
+    for (struct instance *site = root ? root->first_child : NULL; site;) {
         if (site_holds(image, site, address)) {
             innermost = site;
             site = site->first_child;
@@ -337,7 +337,7 @@ const struct body *image_innermost_at(struct image *image, const struct body *ho
     }
 
     const struct body *body = innermost ? body_of_site(image->debug_info, innermost) : NULL;
-    return body ? body : host;
+    return body ? body : outer;
 }
 
 bool image_describes(struct image *image, const struct body *body)

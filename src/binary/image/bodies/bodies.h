@@ -29,7 +29,7 @@ bool body_leads_to(const struct image *image, const struct body *from, const str
 /* Removes bodies that only pass a call on to another in the list, which would count it twice. */
 void wrappers_drop(struct image *image, body_list *bodies);
 
-/* ---- variants.c ---- */
+/* ---- constructor_variants.c ---- */
 
 /* Whether a name ends in Type::Type or Type::~Type. */
 bool has_variants(const char *name);
@@ -42,7 +42,7 @@ bool is_outer_variant(const struct image *image, const struct body *body, const 
 /* Sets `is_no_call` in the body that is being made for a site. */
 void variants_study_site(struct debug_info *info, struct instance *site, struct body *body);
 
-/* ---- twins.c ---- */
+/* ---- folded.c ---- */
 
 /* The entry of the other function that takes its calls, if the compiler dropped its code; or 0. */
 uint64_t function_folded_into(struct image *image, struct function *function);

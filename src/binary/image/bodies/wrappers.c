@@ -25,7 +25,7 @@ bool body_leads_to(const struct image *image, const struct body *from, const str
     return false;
 }
 
-static bool is_abi0_twin(const struct body *abi0, const struct body *plain)
+static bool is_abi0_of(const struct body *abi0, const struct body *plain)
 {
     return text_starts_with(abi0->symbol, plain->symbol) &&
            strcmp(abi0->symbol + strlen(plain->symbol), ".abi0") == 0;
@@ -39,9 +39,9 @@ static bool is_go_adapter(const struct image *image, const struct body *body,
         return other->parent == body && text_ends_with(body->symbol, ".abi0");
     if (!other->symbol)
         return false;
-    if (is_abi0_twin(other, body))
+    if (is_abi0_of(other, body))
         return body_leads_to(image, body, other);
-    return is_abi0_twin(body, other) && !body_leads_to(image, other, body);
+    return is_abi0_of(body, other) && !body_leads_to(image, other, body);
 }
 
 static bool may_have_wrapper(const struct image *image, const struct body *body)

@@ -4,7 +4,7 @@
 
 enum { DEEPEST_DIE = 1000 };
 
-struct walk {
+struct die_walk {
     struct debug_info *info;
     struct unit *unit;
     bool types_hold_code;
@@ -95,7 +95,7 @@ static void note_definition(struct debug_info *info, Dwarf_Die *die)
 }
 
 /* NULL if the DIE has no code, or none that is its own. */
-static struct instance *add_out_of_line(struct walk *walk, Dwarf_Die *die)
+static struct instance *add_out_of_line(struct die_walk *walk, Dwarf_Die *die)
 {
     struct debug_info *info = walk->info;
     struct instance *instance = NULL;
@@ -132,7 +132,7 @@ static void note_call(struct debug_info *info, Dwarf_Die *call)
 }
 
 /* Notes a DIE, and says whether code may be described below it, inside `*holder`. */
-static bool visit(struct walk *walk, Dwarf_Die *die, struct instance **holder)
+static bool visit(struct die_walk *walk, Dwarf_Die *die, struct instance **holder)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_subprogram:
@@ -165,7 +165,7 @@ static bool visit(struct walk *walk, Dwarf_Die *die, struct instance **holder)
     }
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, struct instance *holder,
+static void walk_children(struct die_walk *walk, Dwarf_Die *parent, struct instance *holder,
                           unsigned depth)
 {
     Dwarf_Die die;
@@ -191,7 +191,7 @@ static void walk_unit(struct debug_info *info, struct unit *unit)
 
     Dwarf_Die root = unit_contents(info, unit);
     span_array *spans = image_keep(info->image, must_alloc(1, sizeof *spans));
-    struct walk walk = {info, unit, .types_hold_code = !die_is_c(&root), .spans = spans};
+    struct die_walk walk = {info, unit, .types_hold_code = !die_is_c(&root), .spans = spans};
     walk_children(&walk, &root, NULL, 0);
     array_sort(spans, compare_addresses);
     image_keep(info->image, spans->items);

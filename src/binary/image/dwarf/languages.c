@@ -79,12 +79,12 @@ static char *signature_of(struct debug_info *info, Dwarf_Die die, enum name_styl
  * a Fortran procedure of its name. Upper case keeps their rows apart. Takes over `names`. */
 static struct names *apart_from_c(struct image *image, struct names *names, uint64_t entry)
 {
-    struct address_range twin;
+    struct address_range of_c;
 
-    if (!names || strpbrk(names->name, ":.") || !image_symbol(image, names->name, &twin) ||
-        !image_holds_code(image, twin))
+    if (!names || strpbrk(names->name, ":.") || !image_symbol(image, names->name, &of_c) ||
+        !image_holds_code(image, of_c))
         return names;
-    if (twin.start == entry) {
+    if (of_c.start == entry) {
         if (strcmp(names->name, "main") == 0)
             names->style = STYLE_PLAIN; /* C's, though the compiler wrote it */
         return names;

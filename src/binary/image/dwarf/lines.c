@@ -59,7 +59,7 @@ struct source_position site_called_from(struct debug_info *info, struct instance
     };
 }
 
-struct source_position image_position_at(struct image *image, const struct body *host,
+struct source_position image_position_at(struct image *image, const struct body *outer,
                                          uint64_t address)
 {
     struct debug_info *info = debug_info_of(image);
@@ -67,7 +67,7 @@ struct source_position image_position_at(struct image *image, const struct body 
     const line_rows *rows = unit ? line_table_rows(info, unit) : NULL;
     size_t before = rows ? array_count_up_to(rows, address) : 0;
 
-    if (before && ranges_hold(&host->ranges, rows->items[before - 1].address))
+    if (before && ranges_hold(&outer->ranges, rows->items[before - 1].address))
         return rows->items[before - 1].position;
     return (struct source_position){0};
 }
@@ -75,10 +75,10 @@ struct source_position image_position_at(struct image *image, const struct body 
 struct source_position image_position_within(struct image *image, const struct body *body,
                                              uint64_t address)
 {
-    const struct body *host = body->host ? body->host : body;
-    struct source_position position = image_position_at(image, host, address);
+    const struct body *outer = body->outer ? body->outer : body;
+    struct source_position position = image_position_at(image, outer, address);
 
-    for (const struct body *inner = image_innermost_at(image, host, address);
+    for (const struct body *inner = image_innermost_at(image, outer, address);
          inner->depth > body->depth; inner = inner->parent)
         position = inner->called_from;
     return position;

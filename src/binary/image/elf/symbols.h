@@ -5,7 +5,7 @@
 #include "binary/image/internal.h"
 #include "binary/image/names/names.h"
 
-/* ---- tables.c ---- */
+/* ---- symbol_tables.c ---- */
 
 struct symbol_table {
     const Elf64_Sym *entries;

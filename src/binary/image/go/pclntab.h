@@ -55,12 +55,12 @@ bool go_inlined_call(const struct image *image, const struct go_table *table,
                      const struct go_function *function, uint32_t index,
                      struct go_inlined_call *out);
 
-/* ---- go_symbols.c ---- */
+/* ---- to_symbols.c ---- */
 
 /* Empty if there is no table. */
 struct symbol_table go_symbols(struct image *image);
 
-/* ---- go_dwarf.c ---- */
+/* ---- to_dwarf.c ---- */
 
 /* A debug file with the functions, their inlined calls, lines and frames; or NULL. Before Go 1.20,
  * DWARF leaves out the calls that were inlined in wrappers, such as the one through which an

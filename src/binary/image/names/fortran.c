@@ -19,8 +19,8 @@ static bool write_gfortran(const char *stem, FILE *out)
     return true;
 }
 
-/* _QMshopSvanFdrivePturn: a module, a submodule, the host and the procedure. The main program is a
- * host without a name. */
+/* _QMshopSvanFdrivePturn: a module, a submodule, a procedure and one inside it. The main program is
+ * a procedure without a name. */
 static bool write_flang(const char *stem, FILE *out)
 {
     const char *at = stem + strlen("_Q");

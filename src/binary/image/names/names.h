@@ -86,7 +86,7 @@ bool names_ignore_case(const struct names *names);
 bool name_is_mangled(const char *symbol);
 bool name_is_of_d(const char *symbol);
 
-/* ---- fortran_names.c, ada_names.c ---- They take a symbol without its suffixes. */
+/* ---- fortran.c, ada.c ---- They take a symbol without its suffixes. */
 
 /* NULL unless it has the form that a Fortran compiler gives to a procedure inside another unit. */
 struct names *names_of_fortran(const char *stem);

@@ -1,7 +1,6 @@
 /* Splitting a readable name. Any text gives some path: it may be the user's typing. */
 #include "names.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { DEEPEST_SELF_TYPE = 8 };

@@ -220,9 +220,9 @@ static void add_function(struct search *search, const struct match *match)
             add_copy(search, body, copy, match);
     }
 
-    uint64_t twin = function_folded_into(image, match->function);
-    if (twin && take_once(search, twin))
-        array_push(&search->found, body_renamed(image, body_of_entry(image, twin), match->names,
+    uint64_t kept = function_folded_into(image, match->function);
+    if (kept && take_once(search, kept))
+        array_push(&search->found, body_renamed(image, body_of_entry(image, kept), match->names,
                                                 &(const struct body *){NULL}));
     add_sites(search, match);
 }
@@ -284,7 +284,7 @@ static struct findings search_image(struct image *image, const struct image_quer
     add_matches(&search);
     wrappers_drop(image, &search.found);
     if (investigates) {
-        doubt_twins(&search);
+        doubt_folded(&search);
         doubt_unplaced(&search);
         doubt_bare_names(&search);
         list_also_in_libraries(&search);

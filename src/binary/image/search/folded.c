@@ -1,5 +1,5 @@
 /* One body for several functions. Linkers and compilers fold functions whose code is the same, and
- * ifuncs may pick one implementation. An alias is no twin: it is another name for one function. */
+ * ifuncs may pick one implementation. An alias is not that: it is another name for one function. */
 #include "search.h"
 
 #include "arch/idioms.h"
@@ -80,7 +80,7 @@ static bool lost_its_code(struct image *image, struct symbol *symbol, const stru
             (symbol->source_file && map_get(&info->defined_names, text_hash(name))));
 }
 
-static bool are_twins(struct image *image, struct symbol *one, struct symbol *other)
+static bool are_folded(struct image *image, struct symbol *one, struct symbol *other)
 {
     const struct names *a = symbol_names(image, one), *b = symbol_names(image, other);
 
@@ -97,13 +97,13 @@ static bool are_twins(struct image *image, struct symbol *one, struct symbol *ot
     return there && (lost_its_code(image, one, there) || lost_its_code(image, other, there));
 }
 
-struct symbol *first_twin(struct image *image, uint64_t entry, bool of_other_name)
+struct symbol *first_folded_with(struct image *image, uint64_t entry, bool of_other_name)
 {
     const struct symbol_index *index = symbols_of(image);
     struct symbol *first = symbol_at(index, entry);
 
     for (struct symbol *alias = first; alias && (alias = symbol_alias(index, alias));)
-        if (are_twins(image, first, alias) &&
+        if (are_folded(image, first, alias) &&
             (!of_other_name || strcmp(first->names->name, alias->names->name) != 0))
             return alias;
     return NULL;
@@ -148,13 +148,13 @@ uint64_t function_folded_into(struct image *image, struct function *function)
                : 0;
 }
 
-struct twin_search {
+struct fold_search {
     struct search *search;
     struct map matched; /* symbols */
 };
 
 /* Kept with the image, since each takes a look at all of its functions. */
-struct twin_lists {
+struct fold_lists {
     struct map thunks;   /* by target, a list of symbols */
     struct map folded;   /* by entry, a function that was folded into it */
     size_t units_walked; /* when that was made */
@@ -186,17 +186,17 @@ static void update_lists(struct image *image)
 {
     struct debug_info *info = image->debug_info;
 
-    if (!image->twin_lists) {
-        image->twin_lists = must_alloc(1, sizeof *image->twin_lists);
-        list_thunks(image, &image->twin_lists->thunks);
+    if (!image->fold_lists) {
+        image->fold_lists = must_alloc(1, sizeof *image->fold_lists);
+        list_thunks(image, &image->fold_lists->thunks);
     }
-    if (info && info->walked_count != image->twin_lists->units_walked) {
-        list_folded(info, &image->twin_lists->folded);
-        image->twin_lists->units_walked = info->walked_count;
+    if (info && info->walked_count != image->fold_lists->units_walked) {
+        list_folded(info, &image->fold_lists->folded);
+        image->fold_lists->units_walked = info->walked_count;
     }
 }
 
-void twin_lists_free(struct twin_lists *lists)
+void fold_lists_free(struct fold_lists *lists)
 {
     if (!lists)
         return;
@@ -206,20 +206,20 @@ void twin_lists_free(struct twin_lists *lists)
 }
 
 /* Instances of a template that are folded together are still in one row, unless one was picked. */
-static void add_twin(struct twin_search *twins, const struct body *body, struct symbol *twin,
-                     name_list *others)
+static void add_sharer(struct fold_search *folds, const struct body *body, struct symbol *sharer,
+                       name_list *others)
 {
-    const struct names *names = symbol_names(twins->search->image, twin);
+    const struct names *names = symbol_names(folds->search->image, sharer);
 
     if (strcmp(names->name, body->name) != 0)
         add_name(others, names->name);
-    else if (!map_get(&twins->matched, (uintptr_t)twin))
+    else if (!map_get(&folds->matched, (uintptr_t)sharer))
         add_name(others, names->signature);
 }
 
-static void doubt_body(struct twin_search *twins, const struct body *body)
+static void doubt_body(struct fold_search *folds, const struct body *body)
 {
-    struct image *image = twins->search->image;
+    struct image *image = folds->search->image;
     const struct symbol_index *index = symbols_of(image);
     struct symbol *own = body->symbol ? symbol_named_at(index, body->entry, body->symbol) : NULL;
     name_list others = {0};
@@ -227,7 +227,7 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
     if (!own)
         return;
 
-    struct function *folded = map_get(&image->twin_lists->folded, body->entry);
+    struct function *folded = map_get(&image->fold_lists->folded, body->entry);
     struct function *both[] = {folded,
                                folded ? instance_of_entry(image, body->entry)->function : NULL};
     for (size_t i = 0; folded && i < COUNT_OF(both); i++) {
@@ -236,45 +236,45 @@ static void doubt_body(struct twin_search *twins, const struct body *body)
             add_name(&others, names->name);
     }
     symbol_each_at (alias, index, body->entry)
-        if (alias != own && are_twins(image, own, alias))
-            add_twin(twins, body, alias, &others);
+        if (alias != own && are_folded(image, own, alias))
+            add_sharer(folds, body, alias, &others);
 
     size_t aliased = others.count;
-    const symbol_list *thunks = map_get(&image->twin_lists->thunks, body->entry);
+    const symbol_list *thunks = map_get(&image->fold_lists->thunks, body->entry);
     for (size_t i = 0; thunks && i < thunks->count; i++)
         if (is_merged_into(image, thunks->items[i], body->entry))
-            add_twin(twins, body, thunks->items[i], &others);
+            add_sharer(folds, body, thunks->items[i], &others);
 
     uint64_t target = arch_only_jumps_to(image_cursor(image, body->entry));
     struct symbol *kept = target ? symbol_at(index, target) : NULL;
     if (kept && is_merged_into(image, own, target))
-        add_twin(twins, body, kept, &others);
+        add_sharer(folds, body, kept, &others);
 
     bool is_merged = folded || others.count > aliased;
     char *phrase = phrase_of(&others);
-    if (phrase && (is_merged || !tell_callers_apart(twins->search, &twins->matched, body)))
-        search_doubt(twins->search, body->name,
+    if (phrase && (is_merged || !tell_callers_apart(folds->search, &folds->matched, body)))
+        search_doubt(folds->search, body->name,
                      text_format("it has the same code as %s, and the build kept one copy for all "
                                  "their calls",
                                  phrase));
     free(phrase);
 }
 
-void doubt_twins(struct search *search)
+void doubt_folded(struct search *search)
 {
-    struct twin_search twins = {.search = search};
+    struct fold_search folds = {.search = search};
 
     if (!search->found.count || search->image->facts.is_go)
         return;
     array_each (match, &search->matches)
         if (match->symbol)
-            map_put(&twins.matched, (uintptr_t)match->symbol, search);
+            map_put(&folds.matched, (uintptr_t)match->symbol, search);
     update_lists(search->image);
     array_each (body, &search->found)
         if ((*body)->kind != BODY_INLINE && (*body)->kind != BODY_IFUNC)
-            doubt_body(&twins, *body);
-    doubt_sites_in_twins(search);
-    map_free(&twins.matched);
+            doubt_body(&folds, *body);
+    doubt_sites_in_folded(search);
+    map_free(&folds.matched);
 }
 
 static bool has_ifunc_named(struct image *image, uint64_t resolver, const char *name)

@@ -21,7 +21,7 @@ static bool was_folded_by_linker(struct image *image, uint64_t entry)
 static struct symbol *symbol_called(struct image *image, const struct instruction *call)
 {
     const struct body *caller = image_body_at(image, call->address);
-    const char *name = caller && !first_twin(image, caller->entry, false)
+    const char *name = caller && !first_folded_with(image, caller->entry, false)
                            ? call_site_names(image->debug_info, call)
                            : NULL;
 

@@ -3,18 +3,18 @@
 
 static void doubt_site(struct search *search, const struct body *site)
 {
-    const struct symbol *twin = first_twin(search->image, site->host->entry, true);
+    const struct symbol *sharer = first_folded_with(search->image, site->outer->entry, true);
 
-    if (twin)
+    if (sharer)
         search_doubt(
             search, site->name,
             text_format("it is inlined in code that the build shares between %.200s and %.200s",
-                        site->host->name, twin->names->name));
+                        site->outer->name, sharer->names->name));
 }
 
 /* `wanted` has bodies, by the hash of the name that their DIEs have. */
 static void doubt_sites_below(struct search *search, const struct map *wanted, Dwarf_Die *parent,
-                              const char *host, unsigned depth)
+                              const char *outer, unsigned depth)
 {
     Dwarf_Die die;
 
@@ -27,8 +27,8 @@ static void doubt_sites_below(struct search *search, const struct map *wanted, D
                 search, body->name,
                 text_format(
                     "it is inlined in %.200s, which the linker folded into another function",
-                    host));
-        doubt_sites_below(search, wanted, &die, host, depth - 1);
+                    outer));
+        doubt_sites_below(search, wanted, &die, outer, depth - 1);
     }
 }
 
@@ -52,14 +52,14 @@ static void doubt_lost_sites(struct search *search)
             lost && lost->is_by_linker ? compiled_at(image, symbol->address) : NULL;
         const char *own_name = there ? die_inherited_string(lost->die, DW_AT_name) : NULL;
         if (own_name && !function_is_named(there, own_name) &&
-            first_twin(image, symbol->address, true))
+            first_folded_with(image, symbol->address, true))
             doubt_sites_below(search, &wanted, &lost->die, symbol_names(image, symbol)->name,
                               DEEPEST);
     }
     map_free(&wanted);
 }
 
-void doubt_sites_in_twins(struct search *search)
+void doubt_sites_in_folded(struct search *search)
 {
     const struct debug_info *info = search->image->debug_info;
 

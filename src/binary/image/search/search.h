@@ -59,20 +59,20 @@ bool bare_names_take(struct search *search, struct function *function);
 void bare_names_match(struct search *search);
 void doubt_bare_names(struct search *search);
 
-/* ---- twins.c, twin_callers.c, twin_sites.c ---- */
+/* ---- folded.c, folded_callers.c, folded_sites.c ---- */
 
 bool function_is_named(const struct function *function, const char *name);
 /* The function whose DIE has the code at `entry`, or NULL. */
 const struct function *compiled_at(struct image *image, uint64_t entry);
 /* A symbol at `entry` that is another function's than the first there, or NULL. */
-struct symbol *first_twin(struct image *image, uint64_t entry, bool of_other_name);
-void doubt_twins(struct search *search);
+struct symbol *first_folded_with(struct image *image, uint64_t entry, bool of_other_name);
+void doubt_folded(struct search *search);
 /* Adds the body to the findings' shared ones if it can. `matched` has the symbols that are meant.
  */
 bool tell_callers_apart(struct search *search, const struct map *matched, const struct body *body);
-void doubt_sites_in_twins(struct search *search);
+void doubt_sites_in_folded(struct search *search);
 
-/* ---- unplaced.c, linkage.c ---- */
+/* ---- unplaced.c, also_in_libraries.c ---- */
 
 void doubt_unplaced(struct search *search);
 void list_also_in_libraries(struct search *search);

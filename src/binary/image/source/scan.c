@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-struct block {
+struct scope {
     struct surroundings surroundings;
     unsigned brackets; /* that are open around it */
     unsigned first_line;
@@ -17,7 +17,7 @@ struct scanner {
     const char *at, *line_start;
     unsigned line;
     unsigned brackets;          /* round and square */
-    ARRAY(struct block) blocks; /* that are open in a function's body */
+    ARRAY(struct scope) scopes; /* that are open in a function's body */
     unsigned open_ifs;          /* of the preprocessor, in a function's body */
     bool in_directive, in_assertion;
     uint64_t macro; /* the hash of the directive's first name that has brackets */
@@ -90,21 +90,21 @@ static void skip_to(struct scanner *scanner, const char *end)
     }
 }
 
-static struct block *innermost_block(const struct scanner *scanner)
+static struct scope *innermost_scope(const struct scanner *scanner)
 {
-    return &scanner->blocks.items[scanner->blocks.count - 1];
+    return &scanner->scopes.items[scanner->scopes.count - 1];
 }
 
 static struct surroundings surroundings_of(const struct scanner *scanner)
 {
-    if (!scanner->blocks.count)
+    if (!scanner->scopes.count)
         return (struct surroundings){.may_repeat = scanner->in_directive};
 
-    struct surroundings block = innermost_block(scanner)->surroundings;
+    struct surroundings scope = innermost_scope(scanner)->surroundings;
     return (struct surroundings){
-        .guard = MAX(block.guard, scanner->of_statement),
-        .guarded_from = scanner->of_statement ? scanner->line : block.guarded_from,
-        .may_repeat = block.may_repeat || scanner->statement_repeats || scanner->has_label,
+        .guard = MAX(scope.guard, scanner->of_statement),
+        .guarded_from = scanner->of_statement ? scanner->line : scope.guarded_from,
+        .may_repeat = scope.may_repeat || scanner->statement_repeats || scanner->has_label,
     };
 }
 
@@ -179,11 +179,11 @@ static void add_call(struct scanner *scanner, struct slice word)
 /* It guards the rest of the function, or of the innermost loop. */
 static void add_way_out(struct scanner *scanner, bool leaves_only_loop)
 {
-    for (size_t i = scanner->blocks.count; i > 0; i--) {
-        struct block *block = &scanner->blocks.items[i - 1];
-        block->surroundings.guard = GUARD_TEST;
-        block->surroundings.guarded_from = scanner->line;
-        if (leaves_only_loop && block->is_loop)
+    for (size_t i = scanner->scopes.count; i > 0; i--) {
+        struct scope *scope = &scanner->scopes.items[i - 1];
+        scope->surroundings.guard = GUARD_TEST;
+        scope->surroundings.guarded_from = scanner->line;
+        if (leaves_only_loop && scope->is_loop)
             break;
     }
 }
@@ -237,7 +237,7 @@ static void read_word(struct scanner *scanner)
             add_call(scanner, word);
         if (*next == '(' && !scanner->macro)
             scanner->macro = source_word_hash(word);
-    } else if (scanner->blocks.count) {
+    } else if (scanner->scopes.count) {
         read_word_of_body(scanner, word, next);
     } else if (!scanner->brackets && !scanner->name.text) {
         if (scanner->name_is_next || slice_is(word, "operator") ||
@@ -248,31 +248,31 @@ static void read_word(struct scanner *scanner)
     }
 }
 
-static void open_block(struct scanner *scanner)
+static void open_scope(struct scanner *scanner)
 {
-    struct block block = {surroundings_of(scanner), scanner->brackets, scanner->line,
+    struct scope scope = {surroundings_of(scanner), scanner->brackets, scanner->line,
                           scanner->statement_repeats};
 
-    block.surroundings.guard = MAX(block.surroundings.guard, scanner->coming);
+    scope.surroundings.guard = MAX(scope.surroundings.guard, scanner->coming);
     if (scanner->coming)
-        block.surroundings.guarded_from = scanner->line;
-    array_push(&scanner->blocks, block);
+        scope.surroundings.guarded_from = scanner->line;
+    array_push(&scanner->scopes, scope);
     start_statement(scanner);
     scanner->brackets = 0;
 }
 
-static void close_block(struct scanner *scanner)
+static void close_scope(struct scanner *scanner)
 {
-    struct block closed = *innermost_block(scanner);
+    struct scope closed = *innermost_scope(scanner);
 
     scanner->brackets = closed.brackets;
     start_statement(scanner);
-    if (--scanner->blocks.count == 0)
+    if (--scanner->scopes.count == 0)
         start_declaration(scanner);
     /* All of a loop may lead round to a way out that is in it. */
-    for (size_t i = 0; i < scanner->blocks.count && closed.is_loop; i++)
-        if (scanner->blocks.items[i].surroundings.guarded_from >= closed.first_line)
-            scanner->blocks.items[i].surroundings.guarded_from = scanner->line;
+    for (size_t i = 0; i < scanner->scopes.count && closed.is_loop; i++)
+        if (scanner->scopes.items[i].surroundings.guarded_from >= closed.first_line)
+            scanner->scopes.items[i].surroundings.guarded_from = scanner->line;
 }
 
 /* Whether what comes next is a block, or a line that is indented further. */
@@ -291,9 +291,9 @@ static void read_mark_of_body(struct scanner *scanner, char mark)
     if (mark == ')' && !scanner->brackets && !scanner->coming && governs(scanner, next))
         scanner->statement_repeats = true; /* as `list_for_each(item, list)` does */
     if (mark == '{') {
-        open_block(scanner);
+        open_scope(scanner);
     } else if (mark == '}') {
-        close_block(scanner);
+        close_scope(scanner);
     } else if (mark == ')' && !scanner->brackets && scanner->is_bracketed) {
         scanner->of_statement = MAX(scanner->of_statement, scanner->coming);
         scanner->coming = GUARD_NONE;
@@ -314,7 +314,7 @@ static void read_mark_of_declaration(struct scanner *scanner, char mark)
     if (scanner->brackets)
         return;
     if (mark == '{' && scanner->has_parameters && !scanner->is_namespace)
-        open_block(scanner);
+        open_scope(scanner);
     else if (mark == '{' || mark == '}' || mark == ';')
         start_declaration(scanner);
 }
@@ -328,17 +328,17 @@ static void read_mark(struct scanner *scanner)
         scanner->in_directive = false;
         scanner->macro = 0;
         /* Go's declarations and C's macros need no semicolon. */
-        if (*scanner->at == '\n' && !scanner->blocks.count && !scanner->brackets)
+        if (*scanner->at == '\n' && !scanner->scopes.count && !scanner->brackets)
             start_declaration(scanner);
     } else if (mark == '#') {
         scanner->in_directive |= *scanner->at != '[' && *scanner->at != '!';
         const char *directive = scanner->at + strspn(scanner->at, " \t");
-        scanner->open_ifs += scanner->blocks.count && text_starts_with(directive, "if");
+        scanner->open_ifs += scanner->scopes.count && text_starts_with(directive, "if");
         scanner->open_ifs -= scanner->open_ifs && text_starts_with(directive, "endif");
     } else if (mark != ' ' && !scanner->in_directive) {
         scanner->brackets += mark == '(' || mark == '[';
         scanner->brackets -= (mark == ')' || mark == ']') && scanner->brackets;
-        (scanner->blocks.count ? read_mark_of_body : read_mark_of_declaration)(scanner, mark);
+        (scanner->scopes.count ? read_mark_of_body : read_mark_of_declaration)(scanner, mark);
     }
 }
 
@@ -363,5 +363,5 @@ void source_scan(struct image *image, const char *bytes, struct source_text *tex
         }
         note_change(scanner, place + !is_of_word(*at)); /* a loop's test is at its keyword */
     }
-    array_free(&scanner->blocks);
+    array_free(&scanner->scopes);
 }

@@ -256,7 +256,7 @@ bool image_extent_at(struct image *image, uint64_t address, struct address_range
     return symbol != NULL;
 }
 
-void image_landings_at(struct image *image, uint64_t address, image_landings *out)
+void image_landing_pads_at(struct image *image, uint64_t address, landing_pads *out)
 {
     struct unwind_entry entry;
     if (!unwind_eh_frame_entry(image, address, &entry) || !entry.exception_table)
@@ -280,6 +280,6 @@ void image_landings_at(struct image *image, uint64_t address, image_landings *ou
             break; /* clang lets the tables of a function's sections run into each other */
         if (pad && !sites.failed &&
             image_holds_code(image, (struct address_range){pads + pad, pads + pad + 1}))
-            array_push(out, (struct image_landing){{start, end}, pads + pad});
+            array_push(out, (struct landing_pad){{start, end}, pads + pad});
     }
 }

@@ -2,8 +2,9 @@
  * gcc without optimisation).
  *
  * Arithmetic and loads wander, but branches and calls keep their order. A site's own are its
- * anchors, and the host's are fences, which no single call of the site straddles. So a call starts
- * wherever control comes to an anchor that no other anchor has preceded since the last fence. */
+ * anchors, and the outer function's are fences, which no single call of the site straddles. So a
+ * call starts wherever control comes to an anchor that no other anchor has preceded since the last
+ * fence. */
 #include "inlined.h"
 
 #include <stdlib.h>
@@ -13,7 +14,7 @@ static const char unrolled[] = "a loop was unrolled, which may be its own or its
 
 struct inference {
     struct inlined *inlined;
-    const struct host *host;
+    const struct outer_function *outer;
     const struct flow *flow;
     bool *own, *anchors, *fences;
     bool *core;  /* from a call's first anchor to its last */
@@ -39,9 +40,9 @@ static int firmness(const struct flow_step *step)
 }
 
 /* Code that was merged from several places has line 0, and may be anyone's. */
-static bool is_hosts(const struct inference *inference, uint32_t step)
+static bool is_outers(const struct inference *inference, uint32_t step)
 {
-    return !inference->own[step] && host_position(inference->host, step).line != 0 &&
+    return !inference->own[step] && outer_position(inference->outer, step).line != 0 &&
            !inference->flow->steps.items[step].instruction.is_padding;
 }
 
@@ -67,16 +68,16 @@ static bool find_anchors(struct inference *inference, const struct body *site)
         /* Arithmetic outside the deepest loop that has some was most likely hoisted. */
         inference->anchors[step] = inference->own[step] && firmness(&steps[step]) == best &&
                                    (best > 1 || steps[step].depth == deepest);
-        inference->fences[step] = keeps_its_order(&steps[step]) && is_hosts(inference, step);
+        inference->fences[step] = keeps_its_order(&steps[step]) && is_outers(inference, step);
     }
-    if (best >= 0 && best <= 1 && inference->host->is_optimised)
+    if (best >= 0 && best <= 1 && inference->outer->is_optimised)
         inlined_doubt(inference->inlined,
                       "it is only arithmetic, which the optimiser moves freely");
     return best >= 0;
 }
 
-/* A loop is the host's if nothing of the site's decides whether it goes round. */
-static void fence_host_loops(struct inference *inference)
+/* A loop is the outer function's if nothing of the site's decides whether it goes round. */
+static void fence_outer_loops(struct inference *inference)
 {
     const struct flow *flow = inference->flow;
     const struct flow_step *steps = flow->steps.items;
@@ -88,10 +89,10 @@ static void fence_host_loops(struct inference *inference)
             has_own_branch[steps[step].loop] = true;
     array_each (edge, &flow->edges) {
         bool goes_back = steps[edge->from].order >= steps[edge->to].order;
-        bool is_hosts_jump =
-            steps[edge->from].instruction.kind == INSN_JUMP && is_hosts(inference, edge->from);
+        bool is_outers_jump =
+            steps[edge->from].instruction.kind == INSN_JUMP && is_outers(inference, edge->from);
         if (goes_back && !inference->own[edge->from] &&
-            (is_hosts_jump || !has_own_branch[edge->to]))
+            (is_outers_jump || !has_own_branch[edge->to]))
             inference->fences[edge->from] = true;
     }
     free(has_own_branch);
@@ -134,7 +135,7 @@ static bool continues_call(const struct inference *inference, uint32_t step)
 {
     const struct flow_step *steps = inference->flow->steps.items;
 
-    if (inference->host->is_optimised)
+    if (inference->outer->is_optimised)
         return false;
     do
         step = steps[step].dominator;
@@ -168,10 +169,10 @@ static void start_calls(struct inference *inference)
     free(opening);
 }
 
-static bool same_place(const struct host *host, uint32_t a, uint32_t b)
+static bool same_place(const struct outer_function *outer, uint32_t a, uint32_t b)
 {
-    return same_position(host_position(host, a), host_position(host, b)) &&
-           innermost_at(host, a) == innermost_at(host, b);
+    return same_position(outer_position(outer, a), outer_position(outer, b)) &&
+           innermost_at(outer, a) == innermost_at(outer, b);
 }
 
 /* What the steps of a loop, but not of the loops inside it, say of whose it is. */
@@ -196,13 +197,13 @@ static struct loop_signs signs_of(const struct inference *inference, const struc
         if (!inference->anchors[step])
             continue;
         first = MIN(first, step);
-        signs.has_single_anchor |= !surroundings_within(inference->host, site, step).may_repeat;
-        signs.has_several_places |= !same_place(inference->host, first, step);
+        signs.has_single_anchor |= !surroundings_within(inference->outer, site, step).may_repeat;
+        signs.has_several_places |= !same_place(inference->outer, first, step);
     }
     return signs;
 }
 
-/* A loop of the host's has no fence if its test has lost its line, or been given the function's. */
+/* An outer loop has no fence if its test has lost its line, or been given the function's. */
 static void start_unfenced_turns(struct inference *inference, const struct body *site)
 {
     const struct flow *flow = inference->flow;
@@ -212,7 +213,7 @@ static void start_unfenced_turns(struct inference *inference, const struct body 
         bool begins_call = loop == flow->entry;
         if (flow->steps.items[edge->from].order < flow->steps.items[loop].order ||
             !inference->core[edge->from] || !inference->core[loop] ||
-            !site_may_repeat(inference->host, site))
+            !site_may_repeat(inference->outer, site))
             continue;
         flow_each_in (entry, flow, loop)
             begins_call |= !inference->core[entry->from];
@@ -233,11 +234,11 @@ static bool are_copies(const struct inference *inference, uint32_t a, uint32_t b
         steps[a].instruction.kind == INSN_BRANCH && steps[b].instruction.kind == INSN_BRANCH;
 
     return (both_branch || steps[a].traits.mnemonic == steps[b].traits.mnemonic) &&
-           same_place(inference->host, a, b);
+           same_place(inference->outer, a, b);
 }
 
 /* Every call should begin at the same place in the source. If not, a test was moved out of the
- * host's loop, or something of the host's came in the middle of a call. */
+ * outer function's loop, or something of the outer function's came in the middle of a call. */
 static void check_heads(struct inference *inference)
 {
     uint32_t first = FLOW_NO_STEP;
@@ -252,7 +253,7 @@ static void check_heads(struct inference *inference)
     }
 }
 
-/* An unrolled loop of the host's repeats all of the function, and one of its own only a part. */
+/* An unrolled outer loop repeats all of the function, and one of its own only a part. */
 static bool has_lone_anchor(const struct inference *inference)
 {
     ARRAY(uint32_t) anchors = {0};
@@ -280,12 +281,12 @@ static bool follows_other_anchor(const struct inference *inference, uint32_t cop
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
         walls[step] = !inference->core[step] ||
-                      (inference->anchors[step] && same_place(inference->host, step, copy));
+                      (inference->anchors[step] && same_place(inference->outer, step, copy));
     before[copy] = true;
     steps_spread(flow, before, BACKWARDS, walls, NULL);
     for (uint32_t step = 0; step < flow->steps.count; step++)
         found |= before[step] && inference->anchors[step] && step != copy &&
-                 host_position(inference->host, step).line != 0;
+                 outer_position(inference->outer, step).line != 0;
     free(before);
     free(walls);
     return found;
@@ -294,30 +295,30 @@ static bool follows_other_anchor(const struct inference *inference, uint32_t cop
 static bool is_one_statement(const struct inference *inference, uint32_t head)
 {
     for (uint32_t step = 0; step < inference->flow->steps.count; step++)
-        if (inference->anchors[step] && !same_place(inference->host, step, head))
+        if (inference->anchors[step] && !same_place(inference->outer, step, head))
             return false;
     return true;
 }
 
 /* A copy of the first anchor within a call is a turn of an unrolled loop. The source tells whose,
- * unless both have one. Then it is taken for the host's if all of the function repeats and some of
- * the host's code lies between the copies. */
+ * unless both have one. Then it is taken for the outer function's if all of the function repeats
+ * and some of the outer function's code lies between the copies. */
 static void split_unrolled(struct inference *inference, const struct body *site)
 {
     const struct flow *flow = inference->flow;
-    bool repeats_whole = !has_lone_anchor(inference), passed_host_code = false;
+    bool repeats_whole = !has_lone_anchor(inference), passed_outer_code = false;
     uint32_t head = FLOW_NO_STEP;
 
     for (uint32_t step = 0; step < flow->steps.count; step++) {
-        passed_host_code |= is_hosts(inference, step);
+        passed_outer_code |= is_outers(inference, step);
         if (inference->heads[step]) {
             head = step;
-            passed_host_code = false;
+            passed_outer_code = false;
         }
         if (head == FLOW_NO_STEP || step == head || !inference->anchors[step] ||
             !are_copies(inference, head, step) ||
             flow->steps.items[step].depth != flow->steps.items[head].depth ||
-            !flow_dominates(flow, head, step) || !site_may_repeat(inference->host, site))
+            !flow_dominates(flow, head, step) || !site_may_repeat(inference->outer, site))
             continue;
         /* Each turn has its own copy of a loop that the function begins with. */
         if (flow->steps.items[step].loop != flow->steps.items[head].loop) {
@@ -326,16 +327,16 @@ static void split_unrolled(struct inference *inference, const struct body *site)
             continue;
         }
         bool comes_round = follows_other_anchor(inference, step);
-        bool is_hosts_turn =
-            comes_round && !surroundings_within(inference->host, site, step).may_repeat;
-        if (!comes_round && !is_one_statement(inference, head) && !passed_host_code)
+        bool is_outers_turn =
+            comes_round && !surroundings_within(inference->outer, site, step).may_repeat;
+        if (!comes_round && !is_one_statement(inference, head) && !passed_outer_code)
             continue;
-        if (!is_hosts_turn && (passed_host_code || repeats_whole))
+        if (!is_outers_turn && (passed_outer_code || repeats_whole))
             inlined_doubt(inference->inlined, unrolled);
-        if (is_hosts_turn || (passed_host_code && repeats_whole))
+        if (is_outers_turn || (passed_outer_code && repeats_whole))
             flow_each_in (edge, flow, step)
                 inlined_add_starts(inference->inlined, edge, 1);
-        passed_host_code = false;
+        passed_outer_code = false;
     }
 }
 
@@ -346,8 +347,8 @@ static void check_repeats(struct inference *inference, const struct body *site)
     ARRAY(uint32_t) singles = {0};
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        if (inference->anchors[step] && host_position(inference->host, step).line &&
-            !surroundings_within(inference->host, site, step).may_repeat)
+        if (inference->anchors[step] && outer_position(inference->outer, step).line &&
+            !surroundings_within(inference->outer, site, step).may_repeat)
             array_push(&singles, step);
     array_each (first, &singles) {
         bool *after = NULL;
@@ -381,7 +382,7 @@ static void check_strays(struct inference *inference)
              step = flow->steps.items[step].dominator)
             strays[step] = false;
     for (uint32_t step = 0; step < flow->steps.count; step++)
-        if (strays[step] && inference->own[step] && host_position(inference->host, step).line &&
+        if (strays[step] && inference->own[step] && outer_position(inference->outer, step).line &&
             !flow->steps.items[step].instruction.is_padding &&
             flow->steps.items[step].instruction.kind != INSN_JUMP)
             inlined_doubt(inference->inlined, "some of its code is on a path that has no call");
@@ -390,9 +391,9 @@ static void check_strays(struct inference *inference)
 
 void infer_calls(struct inlined *inlined, const struct body *site)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     struct inference inference = {.inlined = inlined,
-                                  .host = inlined->host,
+                                  .outer = inlined->outer,
                                   .flow = flow,
                                   .own = steps_new(flow),
                                   .anchors = steps_new(flow),
@@ -401,11 +402,11 @@ void infer_calls(struct inlined *inlined, const struct body *site)
                                   .heads = steps_new(flow)};
 
     if (find_anchors(&inference, site)) {
-        fence_host_loops(&inference);
+        fence_outer_loops(&inference);
         find_core(&inference);
         widen_core(&inference);
         start_calls(&inference);
-        if (inlined->host->is_optimised) {
+        if (inlined->outer->is_optimised) {
             start_unfenced_turns(&inference, site);
             check_heads(&inference);
             split_unrolled(&inference, site);

@@ -14,7 +14,7 @@ bool site_is_part(const struct body *site)
 
 void inlined_add_starts(struct inlined *inlined, const struct flow_edge *edge, unsigned count)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     uint8_t *starts = &inlined->starts[edge ? edge_index(flow, edge) : flow->edges.count];
 
     if (*starts + count > UINT8_MAX)
@@ -44,7 +44,7 @@ bool site_is_inside(const struct body *site, const struct body *around)
 
 static void claim_steps(struct inlined *inlined, const struct body *site)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
 
     array_each (range, &site->ranges) {
         uint32_t end = flow_step_from(flow, range->end);
@@ -57,15 +57,15 @@ static void claim_steps(struct inlined *inlined, const struct body *site)
     }
 }
 
-void inlined_open(struct inlined *inlined, const struct host *host, const body_list *sites,
-                  bool uses_marks)
+void inlined_open(struct inlined *inlined, const struct outer_function *outer,
+                  const body_list *sites, bool uses_marks)
 {
     *inlined = (struct inlined){
-        .host = host,
+        .outer = outer,
         .sites = sites,
-        .site_of = must_alloc(host->flow->steps.count, sizeof(const struct body *)),
-        .own = steps_new(host->flow),
-        .starts = must_alloc(host->flow->edges.count + 1, sizeof *inlined->starts),
+        .site_of = must_alloc(outer->flow->steps.count, sizeof(const struct body *)),
+        .own = steps_new(outer->flow),
+        .starts = must_alloc(outer->flow->edges.count + 1, sizeof *inlined->starts),
     };
     array_each (site, sites)
         claim_steps(inlined, *site);
@@ -85,7 +85,7 @@ void inlined_close(struct inlined *inlined)
 
 bool *inlined_steps_from_starts(const struct inlined *inlined, const bool *walls)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     bool *reached = steps_new(flow);
 
     reached[flow->entry] = inlined->starts[flow->edges.count] && !(walls && walls[flow->entry]);
@@ -98,7 +98,7 @@ bool *inlined_steps_from_starts(const struct inlined *inlined, const bool *walls
 /* A call to the function's .part is the function's own, whichever line it was given. */
 static void claim_calls_to_parts(struct inlined *inlined, const body_list *parts)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     bool *in_call = inlined_steps_from_starts(inlined, NULL);
 
     for (uint32_t step = 0; step < flow->steps.count; step++)
@@ -114,11 +114,12 @@ struct loop_tally {
     bool has_call_start, has_foreign_effect;
 };
 
-/* The scheduler leaves odd instructions of the host in the function's own loops. Pausing for them
- * would stop the program on every turn, so those that touch only registers count as its own. */
+/* The scheduler leaves odd instructions of the outer function in the function's own loops. Pausing
+ * for them would stop the program on every turn, so those that touch only registers count as its
+ * own. */
 static void absorb_strays(struct inlined *inlined)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     const struct flow_step *steps = flow->steps.items;
     struct loop_tally *loops = must_alloc(flow->steps.count, sizeof *loops);
 
@@ -148,7 +149,7 @@ static void absorb_strays(struct inlined *inlined)
 /* Padding between two of the function's instructions is not worth two stops. */
 static void absorb_padding(struct inlined *inlined)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     const struct flow_step *steps = flow->steps.items;
 
     for (uint32_t first = 1; first < flow->steps.count; first++) {
@@ -186,7 +187,7 @@ static void tally_arrival(struct arrivals *arrivals, bool is_inside, unsigned st
 
 static struct arrivals arrivals_at(const struct inlined *inlined, uint32_t step)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     struct arrivals arrivals = {.step = step, .fewest_starts = UINT8_MAX, .opens_alike = true};
 
     if (step == flow->entry)
@@ -295,13 +296,13 @@ static void put_resumptions(struct placer *placer)
             piece_put_before(&placer->piece, step, PROBE_ABANDON);
 }
 
-void plan_inlined(const struct host *host, const body_list *sites, const body_list *parts,
-                  uint32_t row, struct region_plan *plan)
+void plan_inlined(const struct outer_function *outer, const body_list *sites,
+                  const body_list *parts, uint32_t row, struct region_plan *plan)
 {
     struct inlined inlined;
-    struct placer placer = {.piece = piece_begin(plan, row, host->flow), .inlined = &inlined};
+    struct placer placer = {.piece = piece_begin(plan, row, outer->flow), .inlined = &inlined};
 
-    inlined_open(&inlined, host, sites, true);
+    inlined_open(&inlined, outer, sites, true);
     if (parts->count)
         claim_calls_to_parts(&inlined, parts);
     if (has_merged_call(&inlined))
@@ -310,11 +311,11 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
         account_for_removed_calls(&inlined);
     absorb_strays(&inlined);
     absorb_padding(&inlined);
-    placer.may_resume = must_copy(inlined.own, host->flow->steps.count, sizeof(bool));
-    steps_spread(host->flow, placer.may_resume, BACKWARDS, NULL, inlined.starts);
+    placer.may_resume = must_copy(inlined.own, outer->flow->steps.count, sizeof(bool));
+    steps_spread(outer->flow, placer.may_resume, BACKWARDS, NULL, inlined.starts);
 
-    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        if (host->flow->steps.items[step].reach == FLOW_UNREACHED)
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++) {
+        if (outer->flow->steps.items[step].reach == FLOW_UNREACHED)
             continue;
         const struct body *site = inlined.site_of[step] ? inlined.site_of[step] : sites->items[0];
         struct arrivals arrivals = arrivals_at(&inlined, step);
@@ -323,11 +324,11 @@ void plan_inlined(const struct host *host, const body_list *sites, const body_li
     }
     put_resumptions(&placer);
     piece_put_exits(&placer.piece, inlined.own);
-    piece_end(&placer.piece, host->body);
+    piece_end(&placer.piece, outer->body);
 
     if (inlined.doubt)
         plan_add_doubt(plan, row, inlined.doubts_events, "where it is inlined in %s, %s",
-                       host->body->name, inlined.doubt);
+                       outer->body->name, inlined.doubt);
     free(placer.may_resume);
     inlined_close(&inlined);
 }

@@ -7,7 +7,7 @@
  * was vectorised has a single mark for several calls. */
 static void check_loops(struct inlined *inlined)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     const struct flow_step *steps = flow->steps.items;
     struct {
         bool has_start, holds_start, has_own, has_caller, is_packed;
@@ -43,11 +43,11 @@ static void check_loops(struct inlined *inlined)
 }
 
 /* A call or a store that the function makes cannot be moved ahead of its mark, nor past a call of
- * the host's. */
+ * the outer function's. */
 static void check_paths(struct inlined *inlined)
 {
     static const char shared[] = "some of its code is shared with a path that has no call";
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     bool *unmarked = steps_new(flow);
 
     unmarked[flow->entry] = !inlined->starts[flow->edges.count];
@@ -70,7 +70,7 @@ static void check_paths(struct inlined *inlined)
  */
 static void check_copies(struct inlined *inlined)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     size_t starts = inlined->starts[flow->edges.count];
 
     for (uint32_t step = 0; step < flow->steps.count; step++)

@@ -13,7 +13,7 @@ enum side { SIDE_NEITHER = 0, SIDE_CALLER = 1, SIDE_CALLEE = 2, SIDE_BOTH = 3 };
 
 struct marks {
     struct inlined *inlined;
-    const struct host *host;
+    const struct outer_function *outer;
     const struct flow *flow;
     struct source_position declared;
     ARRAY(struct source_position) caller_places; /* each is known to be in a caller's text */
@@ -58,8 +58,7 @@ static enum side last_side_at(const struct marks *marks, uint32_t step)
 {
     enum side last = SIDE_NEITHER;
 
-    host_each_row(row, marks->host, step)
-    {
+    outer_each_row (row, marks->outer, step) {
         enum side side = side_of(marks, row);
         last = side ? side : last;
     }
@@ -71,7 +70,7 @@ static bool is_callers_branch(const struct marks *marks, uint32_t step)
 {
     return marks->flow->steps.items[step].instruction.kind == INSN_BRANCH &&
            !marks->inlined->own[step] &&
-           side_of_place(marks, host_position(marks->host, step)) == SIDE_CALLER;
+           side_of_place(marks, outer_position(marks->outer, step)) == SIDE_CALLER;
 }
 
 static struct history history_of(const struct marks *marks, const struct flow_edge *edge)
@@ -122,8 +121,7 @@ static bool block_ends_after_call(const struct marks *marks, uint32_t step)
     unsigned column_before = 0;
     bool is_past = false;
 
-    host_each_row(row, marks->host, step)
-    {
+    outer_each_row (row, marks->outer, step) {
         is_past |= is_mark(marks, row);
         if (side_of(marks, row) != SIDE_CALLER)
             continue;
@@ -138,7 +136,8 @@ static const struct line_row *last_statement_at(const struct marks *marks, uint3
 {
     const struct line_row *last = NULL;
 
-    host_each_row(row, marks->host, step) last = row->is_statement ? row : last;
+    outer_each_row (row, marks->outer, step)
+        last = row->is_statement ? row : last;
     return last;
 }
 
@@ -163,8 +162,8 @@ static bool has_room_for_loop(const struct marks *marks, uint32_t step)
 {
     unsigned since_mark = 0;
 
-    host_each_row(row, marks->host, step) since_mark =
-        is_mark(marks, row) ? 0 : since_mark + row->is_statement;
+    outer_each_row (row, marks->outer, step)
+        since_mark = is_mark(marks, row) ? 0 : since_mark + row->is_statement;
     return since_mark >= 2;
 }
 
@@ -294,8 +293,7 @@ static bool is_place_shared(const struct marks *marks)
         unsigned entered =
             sites_entered_at(marks, step, false) + sites_entered_at(marks, step, true);
         bool follows_mark = false;
-        host_each_row(row, marks->host, step)
-        {
+        outer_each_row (row, marks->outer, step) {
             if (follows_mark && is_mark(marks, row) && entered && marks->count[step] > entered)
                 return true;
             follows_mark = is_mark(marks, row);
@@ -304,15 +302,15 @@ static bool is_place_shared(const struct marks *marks)
     return false;
 }
 
-/* Whether this host also holds a function of the same name and place that is not being measured. */
+/* Whether a function of the same name and place is inlined here too, and is not being measured. */
 static bool has_other_instances(const struct marks *marks)
 {
     struct image_query query = {.text = marks->inlined->sites->items[0]->name};
-    body_list all = image_find(marks->host->image, &query);
+    body_list all = image_find(marks->outer->image, &query);
     size_t count = 0;
 
     array_each (body, &all)
-        count += (*body)->kind == BODY_INLINE && (*body)->host == marks->host->body &&
+        count += (*body)->kind == BODY_INLINE && (*body)->outer == marks->outer->body &&
                  same_position((*body)->declared, marks->declared);
     array_free(&all);
     return count > marks->inlined->sites->count;
@@ -321,11 +319,12 @@ static bool has_other_instances(const struct marks *marks)
 /* Returns whether some site's entry has its mark. */
 static bool count_marks(struct marks *marks)
 {
-    const struct body *host = marks->host->body, *first = marks->inlined->sites->items[0];
+    const struct body *outer = marks->outer->body, *first = marks->inlined->sites->items[0];
     bool is_marked = false, has_copies = false;
 
     for (uint32_t step = 0; step < marks->flow->steps.count; step++) {
-        host_each_row(row, marks->host, step) marks->count[step] += is_mark(marks, row);
+        outer_each_row (row, marks->outer, step)
+            marks->count[step] += is_mark(marks, row);
         if (!marks->count[step])
             continue;
         unsigned calls = sites_entered_at(marks, step, false);
@@ -344,7 +343,7 @@ static bool count_marks(struct marks *marks)
         unsigned calls = sites_entered_at(marks, step, false);
         unsigned parts = sites_entered_at(marks, step, true);
         /* A function's own first row, and that of its cold piece, are at its declaration too. */
-        bool is_head = same_position(host->declared, marks->declared) &&
+        bool is_head = same_position(outer->declared, marks->declared) &&
                        (step == marks->flow->entry || !marks->inlined->own[step]);
         if (is_shared && !calls && is_near_own_code(marks, step) &&
             marks->flow->steps.items[step].depth)
@@ -401,8 +400,8 @@ static bool precedes_its_guard(const struct marks *marks, const struct body *sit
         return false;
 
     /* A loop's test is before the call too, but it leads round to the mark or out of the loop. */
-    struct surroundings call = image_surroundings_at(marks->host->image, site->called_from);
-    struct source_position branch = host_position(marks->host, step);
+    struct surroundings call = image_surroundings_at(marks->outer->image, site->called_from);
+    struct source_position branch = outer_position(marks->outer, step);
     bool goes_on = true;
     flow_each_out (edge, marks->flow, step)
         goes_on &=
@@ -439,9 +438,9 @@ static void check_skipped_marks(const struct marks *marks)
 
 bool find_marked_calls(struct inlined *inlined)
 {
-    const struct flow *flow = inlined->host->flow;
+    const struct flow *flow = inlined->outer->flow;
     struct marks marks = {.inlined = inlined,
-                          .host = inlined->host,
+                          .outer = inlined->outer,
                           .flow = flow,
                           .declared = inlined->sites->items[0]->declared,
                           .count = must_alloc(flow->steps.count, sizeof *marks.count)};

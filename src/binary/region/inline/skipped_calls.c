@@ -34,15 +34,16 @@ static bool decides(const struct flow *flow, uint32_t step, const bool *avoid_he
 }
 
 /* Whether, in the source, nothing from `branch` on can keep control from the call. */
-static bool is_always_called(const struct host *host, const struct body *site, uint32_t branch)
+static bool is_always_called(const struct outer_function *outer, const struct body *site,
+                             uint32_t branch)
 {
     for (; site->depth; site = site->parent) {
-        struct surroundings call = image_surroundings_at(host->image, site->called_from);
+        struct surroundings call = image_surroundings_at(outer->image, site->called_from);
         if (!call.is_known)
             return false;
-        if (site_is_inside(innermost_at(host, branch), site->parent)) {
+        if (site_is_inside(innermost_at(outer, branch), site->parent)) {
             struct source_position at = image_position_within(
-                host->image, site->parent, host->flow->steps.items[branch].instruction.address);
+                outer->image, site->parent, outer->flow->steps.items[branch].instruction.address);
             return !at.line ? call.guard == GUARD_NONE && !call.may_repeat
                             : same_file(at.file, site->called_from.file) &&
                                   at.line > call.guarded_from && at.line <= site->called_from.line;
@@ -56,24 +57,24 @@ static bool is_always_called(const struct host *host, const struct body *site, u
 void account_for_skipped_calls(struct inlined *inlined, const struct body *site, const bool *heads,
                                bool are_marks)
 {
-    const struct host *host = inlined->host;
-    size_t count = host->flow->steps.count;
-    bool *avoid_heads = steps_that_avoid(host->flow, heads);
+    const struct outer_function *outer = inlined->outer;
+    size_t count = outer->flow->steps.count;
+    bool *avoid_heads = steps_that_avoid(outer->flow, heads);
     bool *before_heads = must_copy(heads, count, sizeof *heads);
     enum guard lost = GUARD_NONE;
 
-    steps_spread(host->flow, before_heads, BACKWARDS, NULL, NULL);
+    steps_spread(outer->flow, before_heads, BACKWARDS, NULL, NULL);
     for (uint32_t head = 0; head < count && !are_marks; head++)
         if (heads[head])
-            lost = MAX(lost, surroundings_within(host, site, head).guard);
+            lost = MAX(lost, surroundings_within(outer, site, head).guard);
     for (uint32_t branch = 0; branch < count && !inlined->doubt; branch++) {
-        if (!decides(host->flow, branch, avoid_heads, before_heads) ||
-            site_is_inside(innermost_at(host, branch), site))
+        if (!decides(outer->flow, branch, avoid_heads, before_heads) ||
+            site_is_inside(innermost_at(outer, branch), site))
             continue;
         /* A loop's first test is often known to pass, so there the branch must be another call's.
          */
-        if (lost == GUARD_TEST || is_always_called(host, site, branch) ||
-            (lost == GUARD_LOOP && !site_is_inside(site, innermost_at(host, branch))))
+        if (lost == GUARD_TEST || is_always_called(outer, site, branch) ||
+            (lost == GUARD_LOOP && !site_is_inside(site, innermost_at(outer, branch))))
             inlined_doubt(inlined, "its first test was merged with an earlier one");
     }
     free(before_heads);

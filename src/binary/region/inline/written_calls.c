@@ -77,8 +77,8 @@ static struct call_instructions find_call_instructions(struct image *image,
                                                        const struct body *caller, const char *word,
                                                        struct source_position line)
 {
-    const struct body *host = caller->host ? caller->host : caller;
-    struct flow *flow = flow_of_body(image, host);
+    const struct body *outer = caller->outer ? caller->outer : caller;
+    struct flow *flow = flow_of_body(image, outer);
     struct call_instructions found = {0};
     bool is_elsewhere = false, has_jump = false;
 
@@ -86,7 +86,7 @@ static struct call_instructions find_call_instructions(struct image *image,
         const struct instruction *at = &step->instruction;
         if (at->kind == INSN_PLAIN || at->kind == INSN_RETURN)
             continue;
-        struct source_position position = image_position_at(image, host, at->address);
+        struct source_position position = image_position_at(image, outer, at->address);
         bool is_on_line = same_line(position, line) && ranges_hold(&caller->ranges, at->address);
         has_jump |= is_on_line && at->kind != INSN_CALL;
         if ((at->kind != INSN_CALL && !step->jumps_out) || !leads_to(image, at->target, word))
@@ -210,10 +210,10 @@ bool written_calls_are_in_code(struct image *image, const struct body *site, boo
         return false;
 
     uint64_t key = text_hash(word) + text_hash(file) + checks_callers;
-    uint32_t holds = map_get_index(image_remarks(image), key);
+    uint32_t holds = map_get_index(image_memos(image), key);
     if (holds == NO_INDEX) {
         holds = has_every_call(image, file, word, checks_callers ? &callers_left : NULL);
-        map_put_index(image_remarks(image), key, holds);
+        map_put_index(image_memos(image), key, holds);
     }
     return holds;
 }

@@ -6,23 +6,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-bool end_has_host(const struct located_end *end, const struct body *host)
+bool end_has_outer(const struct located_end *end, const struct body *outer)
 {
-    array_each (known, &end->hosts)
-        if (*known == host)
+    array_each (known, &end->outers)
+        if (*known == outer)
             return true;
     return false;
 }
 
 static void add_row(struct image *image, struct located_end *end, struct line_row row)
 {
-    const struct body *host = image_body_at(image, row.address);
+    const struct body *outer = image_body_at(image, row.address);
 
-    if (!host)
+    if (!outer)
         return;
     array_push(&end->rows, row);
-    if (!end_has_host(end, host))
-        array_push(&end->hosts, host);
+    if (!end_has_outer(end, outer))
+        array_push(&end->outers, outer);
 }
 
 static bool check_instruction(struct image *image, const struct body *body, uint64_t address,
@@ -57,12 +57,12 @@ static bool locate_address(struct image *image, struct located_end *end, struct 
     uint64_t address = end->typed->number;
 
     add_row(image, end, (struct line_row){.address = address, .is_statement = true});
-    if (!end->hosts.count)
+    if (!end->outers.count)
         return error_set(err,
                          "no instruction of any function in %s starts at 0x%" PRIx64
                          "; give addresses as objdump -d shows them",
                          text_file_name(image_facts(image)->path), address);
-    return check_instruction(image, end->hosts.items[0], address, err);
+    return check_instruction(image, end->outers.items[0], address, err);
 }
 
 static void find_sites(struct image *image, body_list *sites)
@@ -116,18 +116,18 @@ static void choose_line(struct image *image, struct located_end *end, const line
 }
 
 /* A copy may have lost the marks of its statements, though others have theirs. */
-static void add_rows_of_unmarked_hosts(struct image *image, struct located_end *end,
-                                       const line_rows *rows)
+static void add_rows_of_unmarked_outers(struct image *image, struct located_end *end,
+                                        const line_rows *rows)
 {
-    size_t marked = end->hosts.count;
+    size_t marked = end->outers.count;
 
     array_each (row, rows) {
-        const struct body *host =
+        const struct body *outer =
             row->position.line == end->position.line ? image_body_at(image, row->address) : NULL;
         bool is_marked = false;
         for (size_t i = 0; i < marked; i++)
-            is_marked |= end->hosts.items[i] == host;
-        if (host && !is_marked)
+            is_marked |= end->outers.items[i] == outer;
+        if (outer && !is_marked)
             add_row(image, end, *row);
     }
 }
@@ -143,13 +143,13 @@ static void take_line(struct image *image, struct located_end *end, const line_r
     array_each (row, rows)
         if (row->position.line == line && (row->is_statement || !has_statement))
             add_row(image, end, *row);
-    add_rows_of_unmarked_hosts(image, end, rows);
+    add_rows_of_unmarked_outers(image, end, rows);
     array_each (call, calls) {
         if ((*call)->called_from.line != line || ((*call)->entry && has_statement))
             continue;
         array_push(&end->calls, *call);
-        if (!end_has_host(end, (*call)->host))
-            array_push(&end->hosts, (*call)->host);
+        if (!end_has_outer(end, (*call)->outer))
+            array_push(&end->outers, (*call)->outer);
     }
     array_each (row, &end->rows)
         if (!same_file(row->position.file, end->position.file))
@@ -190,17 +190,17 @@ void end_free(struct located_end *end)
 {
     array_free(&end->rows);
     array_free(&end->calls);
-    array_free(&end->hosts);
+    array_free(&end->outers);
 }
 
-static void add_call_points(const struct host *host, const struct body *site, bool is_start,
-                            range_points *points)
+static void add_call_points(const struct outer_function *outer, const struct body *site,
+                            bool is_start, range_points *points)
 {
-    const struct flow *flow = host->flow;
+    const struct flow *flow = outer->flow;
     body_list sites = {.items = &site, .count = 1};
     struct inlined inlined;
 
-    inlined_open(&inlined, host, &sites, false);
+    inlined_open(&inlined, outer, &sites, false);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         bool begins = step == flow->entry && inlined.starts[flow->edges.count];
         flow_each_in (edge, flow, step)
@@ -212,10 +212,10 @@ static void add_call_points(const struct host *host, const struct body *site, bo
 }
 
 /* An optimising gcc gives each statement a row of its own, beside those of the instructions. */
-static bool has_statement_marks(const struct host *host)
+static bool has_statement_marks(const struct outer_function *outer)
 {
-    for (uint32_t step = 0; step < host->flow->steps.count; step++)
-        if (step != host->flow->entry && host->first_row[step + 1] > host->first_row[step] + 1)
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++)
+        if (step != outer->flow->entry && outer->first_row[step + 1] > outer->first_row[step] + 1)
             return true;
     return false;
 }
@@ -240,13 +240,13 @@ static struct range_point *point_straight_after(const struct flow *flow, uint32_
 
 /* A line has begun by the time that it makes a call. But gcc's mark may come after that, as with
  * `do ... while (0)`, and other compilers may give the line a row on only one path to it. */
-static void add_points_for_calls(const struct located_end *end, const struct host *host,
+static void add_points_for_calls(const struct located_end *end, const struct outer_function *outer,
                                  bool is_start, range_points *points)
 {
-    const struct flow *flow = host->flow;
+    const struct flow *flow = outer->flow;
     const struct flow_step *steps = flow->steps.items;
     bool *begins = steps_new(flow), *too_soon = steps_new(flow);
-    bool is_marked = has_statement_marks(host);
+    bool is_marked = has_statement_marks(outer);
 
     array_each (point, points)
         begins[point->step] |= point->is_start == is_start;
@@ -254,7 +254,7 @@ static void add_points_for_calls(const struct located_end *end, const struct hos
     steps_spread(flow, too_soon, FORWARDS, begins, NULL);
     for (uint32_t step = 0; step < flow->steps.count; step++) {
         if (!too_soon[step] || steps[step].effect != EFFECT_CALLS_OUT || steps[step].returns ||
-            !same_line(host_position(host, step), end->position))
+            !same_line(outer_position(outer, step), end->position))
             continue;
         struct range_point *next = point_straight_after(flow, step, is_start, points);
         struct range_point point = {step, RANK_OF_CALL, is_start};
@@ -271,17 +271,16 @@ static void add_points_for_calls(const struct located_end *end, const struct hos
     free(too_soon);
 }
 
-void end_add_points(const struct located_end *end, const struct host *host, bool is_start,
-                    range_points *points)
+void end_add_points(const struct located_end *end, const struct outer_function *outer,
+                    bool is_start, range_points *points)
 {
     array_each (wanted, &end->rows) {
-        uint32_t step = flow_step_at(host->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
+        uint32_t step = flow_step_at(outer->flow, wanted->address), rank = RANK_OF_FIRST_ROW;
         if (step == FLOW_NO_STEP)
             continue;
         if (!end->typed->file)
             array_push(points, (struct range_point){step, is_start ? UINT32_MAX : 0, is_start});
-        host_each_row(row, host, step)
-        {
+        outer_each_row (row, outer, step) {
             if (row->is_statement == wanted->is_statement &&
                 same_position(row->position, wanted->position))
                 array_push(points, (struct range_point){step, rank, is_start});
@@ -289,10 +288,10 @@ void end_add_points(const struct located_end *end, const struct host *host, bool
         }
     }
     array_each (call, &end->calls)
-        if ((*call)->host == host->body)
-            add_call_points(host, *call, is_start, points);
+        if ((*call)->outer == outer->body)
+            add_call_points(outer, *call, is_start, points);
     if (end->typed->file)
-        add_points_for_calls(end, host, is_start, points);
+        add_points_for_calls(end, outer, is_start, points);
 }
 
 static bool may_hold(const struct body *body, struct source_position position)
@@ -300,14 +299,14 @@ static bool may_hold(const struct body *body, struct source_position position)
     return same_file(body->declared.file, position.file) && body->declared.line <= position.line;
 }
 
-static bool has_instruction_on_line(const struct host *host, const struct body *body,
+static bool has_instruction_on_line(const struct outer_function *outer, const struct body *body,
                                     struct source_position position)
 {
     array_each (range, &body->ranges) {
-        uint32_t end = flow_step_from(host->flow, range->end);
-        for (uint32_t step = flow_step_from(host->flow, range->start); step < end; step++) {
+        uint32_t end = flow_step_from(outer->flow, range->end);
+        for (uint32_t step = flow_step_from(outer->flow, range->start); step < end; step++) {
             struct source_position at = image_position_within(
-                host->image, body, host->flow->steps.items[step].instruction.address);
+                outer->image, body, outer->flow->steps.items[step].instruction.address);
             if (at.line >= position.line && same_file(at.file, position.file))
                 return true;
         }
@@ -317,15 +316,15 @@ static bool has_instruction_on_line(const struct host *host, const struct body *
 
 /* Whether another function's text may hold both the site's and `position`. A lambda need not be
  * inlined within the function that it is written in. */
-static bool may_be_nested(const struct host *host, const struct body *site,
+static bool may_be_nested(const struct outer_function *outer, const struct body *site,
                           struct source_position position)
 {
-    for (const struct body *outer = site->parent; outer; outer = outer->parent)
-        if (may_hold(outer, position) && outer->declared.line < site->declared.line)
+    for (const struct body *around = site->parent; around; around = around->parent)
+        if (may_hold(around, position) && around->declared.line < site->declared.line)
             return true;
-    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++) {
         const struct body *other =
-            same_line(host_position(host, step), position) ? innermost_at(host, step) : NULL;
+            same_line(outer_position(outer, step), position) ? innermost_at(outer, step) : NULL;
         if (other && may_hold(other, position) && other->declared.line < site->declared.line &&
             text_starts_with(site->name, other->name))
             return true;
@@ -334,34 +333,35 @@ static bool may_be_nested(const struct host *host, const struct body *site,
 }
 
 /* Go and the leanest debug data do not say where an inlined function is declared. */
-static const struct body *undeclared_site_at(const struct host *host, const body_list *sites,
+static const struct body *undeclared_site_at(const struct outer_function *outer,
+                                             const body_list *sites,
                                              struct source_position position)
 {
     array_each (site, sites)
-        if ((*site)->host == host->body && same_line((*site)->called_from, position))
+        if ((*site)->outer == outer->body && same_line((*site)->called_from, position))
             return (*site)->parent->declared.file ? NULL : (*site)->parent;
-    for (uint32_t step = 0; step < host->flow->steps.count; step++)
-        if (same_line(host_position(host, step), position))
-            return innermost_at(host, step)->declared.file ? NULL : innermost_at(host, step);
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++)
+        if (same_line(outer_position(outer, step), position))
+            return innermost_at(outer, step)->declared.file ? NULL : innermost_at(outer, step);
     return NULL;
 }
 
 /* DWARF has no end for a function's text. It is the last to be declared before the line, unless
  * that is a lambda or nested function whose code all comes before it. */
-const struct body *function_at(const struct host *host, const body_list *sites,
+const struct body *function_at(const struct outer_function *outer, const body_list *sites,
                                struct source_position position)
 {
-    const struct body *best = undeclared_site_at(host, sites, position);
+    const struct body *best = undeclared_site_at(outer, sites, position);
     if (best)
         return best;
 
-    best = host->body;
+    best = outer->body;
     array_each (at, sites) {
         const struct body *site = *at;
-        if (site->host != host->body || !may_hold(site, position) ||
+        if (site->outer != outer->body || !may_hold(site, position) ||
             (may_hold(best, position) && best->declared.line >= site->declared.line))
             continue;
-        if (!may_be_nested(host, site, position) || has_instruction_on_line(host, site, position))
+        if (!may_be_nested(outer, site, position) || has_instruction_on_line(outer, site, position))
             best = site;
     }
     return best;

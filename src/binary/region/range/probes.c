@@ -111,14 +111,14 @@ static uint32_t beginning_of_call(const struct range *range, uint32_t step)
 }
 
 /* Where the starts of calls are in doubt, a path to the range's end is taken to be of one call. */
-static void add_steps_before_end(const struct range *range, const bool *host_calls, bool *in_call)
+static void add_steps_before_end(const struct range *range, const bool *outer_calls, bool *in_call)
 {
     size_t count = range->flow->steps.count;
     bool *before_end = must_copy(range->ends, count, sizeof *before_end);
     bool *walls = must_copy(range->starts, count, sizeof *walls);
 
     for (size_t step = 0; step < count; step++)
-        walls[step] |= host_calls[step] && !in_call[step];
+        walls[step] |= outer_calls[step] && !in_call[step];
     steps_spread(range->flow, before_end, BACKWARDS, walls, NULL);
     for (size_t step = 0; step < count; step++)
         in_call[step] |= before_end[step];
@@ -126,27 +126,28 @@ static void add_steps_before_end(const struct range *range, const bool *host_cal
     free(before_end);
 }
 
-static void cut_at_end_of_call(struct range *range, const struct host *host, const body_list *sites)
+static void cut_at_end_of_call(struct range *range, const struct outer_function *outer,
+                               const body_list *sites)
 {
     struct inlined inlined;
 
-    inlined_open(&inlined, host, sites, true);
+    inlined_open(&inlined, outer, sites, true);
     if (has_merged_call(&inlined))
         plan_doubt_events(range->piece.plan, range->piece.row,
                           "in %s, a call that may be in it was merged with another",
-                          host->body->name);
+                          outer->body->name);
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
         inlined.own[step] |= range->starts[step] || range->ends[step];
 
-    /* Its arithmetic may have sunk past a call of the host's, but it is over by then. */
+    /* Its arithmetic may have sunk past a call of the outer function's, but it is over by then. */
     bool *in_call = must_copy(inlined.own, range->flow->steps.count, sizeof *in_call);
-    bool *host_calls = steps_new(range->flow);
+    bool *outer_calls = steps_new(range->flow);
     for (uint32_t step = 0; step < range->flow->steps.count; step++)
-        host_calls[step] = range->flow->steps.items[step].effect == EFFECT_CALLS_OUT &&
-                           host_position(host, step).line != 0;
-    steps_spread(range->flow, in_call, BACKWARDS, host_calls, inlined.starts);
+        outer_calls[step] = range->flow->steps.items[step].effect == EFFECT_CALLS_OUT &&
+                            outer_position(outer, step).line != 0;
+    steps_spread(range->flow, in_call, BACKWARDS, outer_calls, inlined.starts);
     if (inlined.doubt)
-        add_steps_before_end(range, host_calls, in_call);
+        add_steps_before_end(range, outer_calls, in_call);
 
     for (uint32_t step = 0; step < range->flow->steps.count; step++) {
         range->cuts[step] |= !in_call[step];
@@ -156,9 +157,9 @@ static void cut_at_end_of_call(struct range *range, const struct host *host, con
     array_each (site, sites)
         if (site_is_merged(*site) && holds_point(range, *site))
             plan_doubt_events(range->piece.plan, range->piece.row,
-                              "in %s, parts of several calls of %s were merged", host->body->name,
+                              "in %s, parts of several calls of %s were merged", outer->body->name,
                               (*site)->name);
-    free(host_calls);
+    free(outer_calls);
     free(in_call);
     inlined_close(&inlined);
 }
@@ -237,15 +238,15 @@ static void list_open_steps(const struct range *range, struct region_plan *plan)
     }
 }
 
-void plan_range(const struct host *host, const range_points *points, const body_list *sites,
-                bool is_literal, uint32_t row, struct region_plan *plan)
+void plan_range(const struct outer_function *outer, const range_points *points,
+                const body_list *sites, bool is_literal, uint32_t row, struct region_plan *plan)
 {
-    struct range range = {.piece = piece_begin(plan, row, host->flow), .flow = host->flow};
+    struct range range = {.piece = piece_begin(plan, row, outer->flow), .flow = outer->flow};
     bool **sets[] = {&range.starts, &range.ends,        &range.leaves_open,  &range.ends_first,
                      &range.cuts,   &range.may_be_open, &range.may_be_closed};
 
     for (size_t i = 0; i < COUNT_OF(sets); i++)
-        *sets[i] = steps_new(host->flow);
+        *sets[i] = steps_new(outer->flow);
     range.piece.nesting = sites->count ? 2 * sites->items[0]->depth + 1 : 1;
 
     mark_points(&range, points);
@@ -253,19 +254,19 @@ void plan_range(const struct host *host, const range_points *points, const body_
         drop_late_starts(&range);
     cut_at_landings(&range);
     if (sites->count)
-        cut_at_end_of_call(&range, host, sites);
+        cut_at_end_of_call(&range, outer, sites);
     follow_states(&range);
     list_open_steps(&range, plan);
 
-    for (uint32_t step = 0; step < host->flow->steps.count; step++) {
-        if (host->flow->steps.items[step].reach != FLOW_UNREACHED)
+    for (uint32_t step = 0; step < outer->flow->steps.count; step++) {
+        if (outer->flow->steps.items[step].reach != FLOW_UNREACHED)
             put_step(&range, step);
-        else if (range.starts[step] && !host->flow->steps.items[step].instruction.is_padding)
+        else if (range.starts[step] && !outer->flow->steps.items[step].instruction.is_padding)
             plan_doubt(plan, row, "no known path in %s leads to one of its starts",
-                       host->body->name);
+                       outer->body->name);
     }
     piece_put_exits(&range.piece, range.may_be_open);
-    piece_end(&range.piece, host->body);
+    piece_end(&range.piece, outer->body);
 
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         free(*sets[i]);
