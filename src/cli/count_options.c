@@ -99,7 +99,7 @@ static const struct flag entries[] = {
     {0, "reverse-sort", NULL, "smallest first", SETS(report.reverse_sort)},
     {0, "no-sort", NULL, "keep the order of finishing", SETS(report.no_sort)},
     {0, "csv", NULL, "CSV in place of tables", SETS(report.csv)},
-    {0, "json", NULL, "everything as JSON, with the facts of the host", SETS(json)},
+    {0, "json", NULL, "everything as JSON, with facts on the machine", SETS(json)},
     {'o', "output", "FILE", "write to FILE, not to standard output", SETS(output_path)},
     {0, "trace", "FILE", "write each call to FILE too, for Perfetto", SETS(trace_path)},
 

@@ -1,5 +1,6 @@
-/* Where output goes. */
 #include "destination.h"
+
+#include "model/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +47,17 @@ bool destinations_collide(const char *a, const char *b)
     return identify(a, &one) && identify(b, &other) && !S_ISCHR(one.file.st_mode) &&
            one.file.st_dev == other.file.st_dev && one.file.st_ino == other.file.st_ino &&
            strcmp(one.new_name, other.new_name) == 0;
+}
+
+bool destination_is_in_profile(const char *path, const char *directory)
+{
+    char *head = text_format("%s/" PROFILE_HEAD_FILE, directory);
+    char *data = text_format("%s/" PROFILE_DATA_FILE, directory);
+    bool collides = destinations_collide(path, head) || destinations_collide(path, data);
+
+    free(head);
+    free(data);
+    return collides;
 }
 
 size_t destination_most_rows(const char *path)

@@ -6,6 +6,8 @@
 
 /* Whether writing to both would mix two outputs, or lose one. */
 bool destinations_collide(const char *a, const char *b);
+/* Whether it is one of the files that hold the profile in that directory. */
+bool destination_is_in_profile(const char *path, const char *directory);
 /* How many rows a table should show there; 0 for all, unless it is a terminal. */
 size_t destination_most_rows(const char *path);
 

@@ -91,17 +91,8 @@ static bool is_directory(const char *path)
 
 static bool would_replace(const char *output, const char *input)
 {
-    static const char *const tails[] = {"", "/" PROFILE_HEAD_FILE, "/" PROFILE_DATA_FILE};
-    bool collides = false;
-
-    if (!output || strcmp(output, "-") == 0 || strcmp(input, "-") == 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(tails); i++) {
-        char *path = text_format("%s%s", input, tails[i]);
-        collides = collides || destinations_collide(output, path);
-        free(path);
-    }
-    return collides;
+    return output && strcmp(output, "-") != 0 && strcmp(input, "-") != 0 &&
+           (destinations_collide(output, input) || destination_is_in_profile(output, input));
 }
 
 static bool wants_page(const struct diff_settings *settings)

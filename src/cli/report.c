@@ -55,17 +55,9 @@ static int show_help(const struct flag_table *table)
 
 static bool spares_the_profile(const char *directory, const char *output, struct error *err)
 {
-    static const char *const names[] = {PROFILE_HEAD_FILE, PROFILE_DATA_FILE};
-    bool ok = true;
-
-    for (size_t i = 0; ok && output && i < COUNT_OF(names); i++) {
-        char *path = text_format("%s/%s", directory, names[i]);
-        if (destinations_collide(path, output))
-            ok = error_set(err, "will not write %s: it is part of the profile; choose another name",
-                           output);
-        free(path);
-    }
-    return ok;
+    return !output || !destination_is_in_profile(output, directory) ||
+           error_set(err, "will not write %s: it is part of the profile; choose another name",
+                     output);
 }
 
 static bool is_our_terminal(const char *path)
