@@ -2,7 +2,7 @@
 #include "elf_file.h"
 
 #include "asm/elf.h"
-#include "buffer.h"
+#include "base/buffer.h"
 #include "decompress.h"
 
 #include <errno.h>

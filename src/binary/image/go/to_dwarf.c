@@ -1,6 +1,6 @@
 /* Translating Go's table to DWARF, so that all that follows treats a stripped Go program as any
  * other. Go's linker writes its own DWARF from the same facts. */
-#include "binary/image/elf/buffer.h"
+#include "base/buffer.h"
 #include "pclntab.h"
 
 #include <dwarf.h>

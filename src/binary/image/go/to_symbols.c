@@ -1,5 +1,5 @@
 /* A symbol table for a stripped Go program. */
-#include "binary/image/elf/buffer.h"
+#include "base/buffer.h"
 #include "pclntab.h"
 
 static const char *name_of(const struct go_table *table, uint32_t name)

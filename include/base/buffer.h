@@ -1,6 +1,6 @@
 /* Writing bytes: the reverse of cursor.h. A zeroed buffer is empty. */
-#ifndef FNSTAT_BINARY_IMAGE_ELF_BUFFER_H
-#define FNSTAT_BINARY_IMAGE_ELF_BUFFER_H
+#ifndef FNSTAT_BASE_BUFFER_H
+#define FNSTAT_BASE_BUFFER_H
 
 #include "base/cursor.h"
 
