@@ -1,17 +1,8 @@
-/* Varints and gzip, which a profile's data and pprof's have in common. */
+/* Gzip, in which a profile's data and pprof's are packed. */
 #ifndef FNSTAT_BASE_GZIP_H
 #define FNSTAT_BASE_GZIP_H
 
-#include "base/base.h"
-
-struct byte_array {
-    uint8_t *at;
-    size_t size, capacity;
-};
-
-/* These append. The caller frees `at`. */
-void bytes_put(struct byte_array *bytes, const void *from, size_t size);
-void bytes_put_varint(struct byte_array *bytes, uint64_t number);
+#include "base/buffer.h"
 
 /* A gzip stream that is written as it goes. */
 struct gzip;
@@ -22,7 +13,7 @@ struct gzip_totals {
 };
 
 struct gzip *gzip_new(FILE *out) __attribute__((returns_nonnull));
-void gzip_write(struct gzip *gzip, const struct byte_array *bytes);
+void gzip_write(struct gzip *gzip, const byte_buffer *bytes);
 /* Frees it too. */
 struct gzip_totals gzip_finish(struct gzip *gzip);
 /* Fills `unpacked`. False unless `in` is one whole stream with exactly those totals. */

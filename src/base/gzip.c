@@ -1,41 +1,15 @@
 #include "base/gzip.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
 
 enum {
-    LONGEST_VARINT = 10,
     GZIP_WINDOW = MAX_WBITS + 16, /* the 16 asks zlib for gzip's header and trailer */
     GZIP_LEVEL = 2,
     GZIP_MEMORY_LEVEL = 8,
     CHUNK_SIZE = 1 << 16,
 };
-
-static void make_room(struct byte_array *bytes, size_t more)
-{
-    if (bytes->at && bytes->size + more <= bytes->capacity)
-        return;
-    bytes->capacity = 2 * (bytes->size + more);
-    bytes->at = must_resize(bytes->at, bytes->capacity, 1);
-}
-
-void bytes_put(struct byte_array *bytes, const void *from, size_t size)
-{
-    make_room(bytes, size);
-    if (size)
-        memcpy(bytes->at + bytes->size, from, size);
-    bytes->size += size;
-}
-
-void bytes_put_varint(struct byte_array *bytes, uint64_t number)
-{
-    make_room(bytes, LONGEST_VARINT);
-    for (; number >= 0x80; number >>= 7)
-        bytes->at[bytes->size++] = (uint8_t)(number | 0x80);
-    bytes->at[bytes->size++] = (uint8_t)number;
-}
 
 struct gzip {
     z_stream stream;
@@ -73,11 +47,11 @@ static void drain(struct gzip *gzip, int flush)
     gzip->stream.next_out = NULL;
 }
 
-void gzip_write(struct gzip *gzip, const struct byte_array *bytes)
+void gzip_write(struct gzip *gzip, const byte_buffer *bytes)
 {
-    for (size_t done = 0; done < bytes->size; done += CHUNK_SIZE) {
-        gzip->stream.next_in = bytes->at + done;
-        gzip->stream.avail_in = (uInt)MIN(bytes->size - done, (size_t)CHUNK_SIZE);
+    for (size_t done = 0; done < bytes->count; done += CHUNK_SIZE) {
+        gzip->stream.next_in = bytes->items + done;
+        gzip->stream.avail_in = (uInt)MIN(bytes->count - done, (size_t)CHUNK_SIZE);
         drain(gzip, Z_NO_FLUSH);
     }
 }

@@ -190,26 +190,26 @@ static void a_broken_promise_is_found_behind_a_good_checksum(void **state)
     profile_free(profile);
 }
 
-static struct byte_array saved_columns(void)
+static byte_buffer saved_columns(void)
 {
-    struct byte_array columns = {0};
+    byte_buffer columns = {0};
     uint8_t chunk[4096];
 
     shell_ok("gzip -dc <'%s/profile.data' >columns", SAVED);
     FILE *file = fopen(scratch_path("columns"), "re");
     assert_non_null(file);
     for (size_t got; (got = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        bytes_put(&columns, chunk, got);
+        buffer_append(&columns, chunk, got);
     fclose(file);
     return columns;
 }
 
 /* Returns the error, or "". */
-static const char *decode(const struct byte_array *columns, size_t size, uint64_t most_memory)
+static const char *decode(const byte_buffer *columns, size_t size, uint64_t most_memory)
 {
     static struct error err;
     struct profile profile = {0};
-    bool ok = columns_read(columns->at, size, most_memory, &profile, &err);
+    bool ok = columns_read(columns->items, size, most_memory, &profile, &err);
 
     profile_free(&profile);
     return ok ? "" : err.text;
@@ -217,29 +217,29 @@ static const char *decode(const struct byte_array *columns, size_t size, uint64_
 
 static void columns_cut_anywhere_are_refused(void **state)
 {
-    struct byte_array columns = saved_columns();
+    byte_buffer columns = saved_columns();
 
     (void)state;
-    for (size_t size = 0; size < columns.size; size += 7)
+    for (size_t size = 0; size < columns.count; size += 7)
         assert_string_not_equal(decode(&columns, size, UINT64_MAX), "");
-    assert_string_equal(decode(&columns, columns.size, UINT64_MAX), "");
-    assert_contains(decode(&columns, columns.size, 10000), "too much memory");
-    free(columns.at);
+    assert_string_equal(decode(&columns, columns.count, UINT64_MAX), "");
+    assert_contains(decode(&columns, columns.count, 10000), "too much memory");
+    free(columns.items);
 }
 
 static void a_later_releases_column_is_passed_over_but_none_may_come_twice(void **state)
 {
     static const char added[] = "\010samples\004cpuq\001\002zz",
                       again[] = "\004run\005cpusn\001\001\010";
-    struct byte_array columns = saved_columns();
+    byte_buffer columns = saved_columns();
 
     (void)state;
-    bytes_put(&columns, added, strlen(added));
-    assert_string_equal(decode(&columns, columns.size, UINT64_MAX), "");
-    bytes_put(&columns, again, strlen(again));
-    assert_string_equal(decode(&columns, columns.size, UINT64_MAX),
+    buffer_append(&columns, added, strlen(added));
+    assert_string_equal(decode(&columns, columns.count, UINT64_MAX), "");
+    buffer_append(&columns, again, strlen(again));
+    assert_string_equal(decode(&columns, columns.count, UINT64_MAX),
                         "the column run.cpus is there twice");
-    free(columns.at);
+    free(columns.items);
 }
 
 /* ---- Making the directory ---- */

@@ -1,4 +1,5 @@
 /* Columns into a profile. The bytes may be anybody's. */
+#include "base/cursor.h"
 #include "file_format.h"
 
 #include <errno.h>
@@ -7,12 +8,6 @@
 
 enum { TEXT_OVERHEAD = 32 }; /* what malloc takes for the shortest */
 
-/* A read past the end gives zeroes, and is remembered. */
-struct cursor {
-    const uint8_t *at, *end;
-    bool failed;
-};
-
 struct decoder {
     struct stored stored;
     uint64_t columns_seen[TABLES]; /* a bit each */
@@ -20,44 +15,14 @@ struct decoder {
     struct error *err;
 };
 
-static inline uint64_t take_varint(struct cursor *cursor)
-{
-    uint64_t number = 0;
-
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-        uint8_t byte = *cursor->at++;
-        number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    cursor->failed = true;
-    return 0;
-}
-
-static size_t size_left(struct cursor cursor)
-{
-    return (size_t)(cursor.end - cursor.at);
-}
-
-static struct cursor take_bytes(struct cursor *cursor, uint64_t size)
-{
-    const uint8_t *start = cursor->at;
-
-    if (size > size_left(*cursor))
-        cursor->failed = true;
-    else
-        cursor->at += size;
-    return (struct cursor){start, cursor->at, false};
-}
-
 static struct cursor take_name(struct cursor *cursor)
 {
-    return take_bytes(cursor, take_varint(cursor) - 1);
+    return cursor_take(cursor, cursor_uleb(cursor) - 1);
 }
 
 static bool is_named(struct cursor text, const char *name)
 {
-    return size_left(text) == strlen(name) && memcmp(text.at, name, size_left(text)) == 0;
+    return text.left == strlen(name) && memcmp(text.at, name, text.left) == 0;
 }
 
 static bool spend(struct decoder *decoder, uint64_t bytes)
@@ -74,13 +39,13 @@ static bool spend(struct decoder *decoder, uint64_t bytes)
 static void take_texts(struct cursor *values, char *field, size_t count, size_t row_size)
 {
     for (; count > 0 && !values->failed; count--, field += row_size) {
-        uint64_t size = take_varint(values);
+        uint64_t size = cursor_uleb(values);
         if (size == 0)
             continue;
 
-        struct cursor text = take_bytes(values, size - 1);
-        values->failed |= memchr(text.at, '\0', size_left(text)) != NULL;
-        *(char **)field = text_copy_part((const char *)text.at, size_left(text));
+        struct cursor text = cursor_take(values, size - 1);
+        values->failed |= memchr(text.at, '\0', text.left) != NULL;
+        *(char **)field = text_copy_part((const char *)text.at, text.left);
     }
 }
 
@@ -91,10 +56,10 @@ static void take_numbers(struct cursor *values, char *field, size_t count, size_
     uint64_t number = 0;
 
     for (; count > 0; count--, field += row_size) {
-        uint64_t zigzag = take_varint(&local);
+        uint64_t zigzag = cursor_uleb(&local);
         number = (by_steps ? number : 0) + ((zigzag >> 1) ^ (0 - (zigzag & 1)));
         if (!field_set(field, type, number))
-            local.failed = true;
+            cursor_fail(&local);
     }
     *values = local;
 }
@@ -116,7 +81,7 @@ static bool take_values(const struct column *column, struct saved_column *saved,
         take_numbers(&saved->values, field, rows.count, row_size, column->type, by_steps);
     else
         return false;
-    return !saved->values.failed && size_left(saved->values) == 0;
+    return !saved->values.failed && saved->values.left == 0;
 }
 
 static bool refuse(const struct decoder *decoder, enum table_id id, size_t index, const char *why)
@@ -130,7 +95,7 @@ static bool fill_column(struct decoder *decoder, enum table_id id, size_t index,
 {
     const struct table_schema *table = &schema[id];
     const struct column *column = &table->columns[index];
-    size_t size = size_left(saved->values);
+    size_t size = saved->values.left;
 
     if (decoder->columns_seen[id] >> index & 1)
         return refuse(decoder, id, index, "is there twice");
@@ -158,9 +123,9 @@ static bool read_column(struct decoder *decoder, struct cursor *cursor)
 
     saved.table = take_name(cursor);
     saved.name = take_name(cursor);
-    saved.encoding = take_varint(cursor);
-    saved.rows = take_varint(cursor);
-    saved.values = take_bytes(cursor, take_varint(cursor));
+    saved.encoding = cursor_uleb(cursor);
+    saved.rows = cursor_uleb(cursor);
+    saved.values = cursor_take(cursor, cursor_uleb(cursor));
     if (cursor->failed)
         return error_set(decoder->err, "its last column is cut short");
 
@@ -241,10 +206,10 @@ bool columns_read(const uint8_t *bytes, size_t size, uint64_t most_memory, struc
 {
     struct decoder decoder = {.memory_left = most_memory, .err = err};
     struct stored *stored = &decoder.stored;
-    struct cursor cursor = {bytes, bytes + size, false};
+    struct cursor cursor = {bytes, .left = size};
     bool ok = true;
 
-    while (ok && size_left(cursor) > 0)
+    while (ok && cursor.left > 0)
         ok = read_column(&decoder, &cursor);
     restore_missing(stored);
     ok = ok && has_every_column(&decoder) && stored_check(stored, err);

@@ -10,15 +10,15 @@ static uint64_t zigzag(uint64_t number)
     return (number << 1) ^ (0 - (number >> 63));
 }
 
-static void put_text(struct byte_array *out, const char *text)
+static void put_text(byte_buffer *out, const char *text)
 {
     size_t length = text ? strlen(text) : 0;
 
-    bytes_put_varint(out, text ? length + 1 : 0);
-    bytes_put(out, text, length);
+    buffer_uleb(out, text ? length + 1 : 0);
+    buffer_append(out, text, length);
 }
 
-static void put_values(struct byte_array *out, const struct column *column, struct rows rows,
+static void put_values(byte_buffer *out, const struct column *column, struct rows rows,
                        size_t row_size)
 {
     uint64_t previous = 0;
@@ -31,7 +31,7 @@ static void put_values(struct byte_array *out, const struct column *column, stru
             continue;
         }
         uint64_t number = field_get(field, column->type);
-        bytes_put_varint(out, zigzag(number - previous));
+        buffer_uleb(out, zigzag(number - previous));
         if (column->by_steps)
             previous = number;
     }
@@ -40,19 +40,19 @@ static void put_values(struct byte_array *out, const struct column *column, stru
 static void write_column(const struct table_schema *table, const struct column *column,
                          struct rows rows, struct gzip *gzip)
 {
-    struct byte_array head = {0}, values = {0};
+    byte_buffer head = {0}, values = {0};
     enum encoding of_numbers = column->by_steps ? ENCODING_STEPS : ENCODING_NUMBERS;
 
     put_values(&values, column, rows, table->row_size);
     put_text(&head, table->name);
     put_text(&head, column->name);
-    bytes_put_varint(&head, column->type == FIELD_TEXT ? ENCODING_TEXT : of_numbers);
-    bytes_put_varint(&head, rows.count);
-    bytes_put_varint(&head, values.size);
+    buffer_uleb(&head, column->type == FIELD_TEXT ? ENCODING_TEXT : of_numbers);
+    buffer_uleb(&head, rows.count);
+    buffer_uleb(&head, values.count);
     gzip_write(gzip, &head);
     gzip_write(gzip, &values);
-    free(head.at);
-    free(values.at);
+    free(head.items);
+    free(values.items);
 }
 
 static void store_counts(struct stored *stored, uint32_t thread, const struct metric_counts *counts)

@@ -2,7 +2,7 @@
  *
  * A function has two keys: "name" for a line that ends in it, and "name;" for the lines that go on
  * through it. A walk that takes each node's keys in sorted order meets the lines in theirs. */
-#include "base/gzip.h"
+#include "base/buffer.h"
 #include "output/export.h"
 
 #include <inttypes.h>
@@ -80,21 +80,21 @@ static void write_lines(const struct folding *folding, FILE *out)
 {
     uint32_t *order = call_tree_order(&folding->tree, compare_keys, folding);
     size_t *lengths = must_alloc(PROFILE_DEEPEST_STACK + 1, sizeof *lengths); /* above each depth */
-    struct byte_array line = {0};
+    byte_buffer line = {0};
 
     for (size_t i = 0; i < folding->tree.nodes.count; i++) {
         const struct call_node *node = &folding->tree.nodes.items[order[i]];
         const char *key = key_of(folding, order[i]);
 
-        line.size = lengths[node->depth];
-        bytes_put(&line, key, strlen(key));
-        lengths[node->depth + 1] = line.size;
+        line.count = lengths[node->depth];
+        buffer_append(&line, key, strlen(key));
+        lengths[node->depth + 1] = line.count;
         if (node->self) {
-            fwrite(line.at, 1, line.size, out);
+            fwrite(line.items, 1, line.count, out);
             fprintf(out, " %" PRIu64 "\n", node->self);
         }
     }
-    free(line.at);
+    free(line.items);
     free(lengths);
     free(order);
 }

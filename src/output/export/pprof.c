@@ -41,34 +41,34 @@ enum { FLUSH_SIZE = 1 << 16 };
 struct writer {
     const struct profile *profile;
     struct gzip *gzip;
-    struct byte_array out;
+    byte_buffer out;
     struct map strings;         /* indexes, by the address of the text */
     struct map functions;       /* likewise, by function and file */
     struct call_tree locations; /* of frames, under those that they are inlined in */
     uint32_t *location_of;      /* for each stack: its node, which is one less than its id */
 };
 
-static void put_number(struct byte_array *message, unsigned field, uint64_t number)
+static void put_number(byte_buffer *message, unsigned field, uint64_t number)
 {
-    bytes_put_varint(message, field << 3 | WIRE_VARINT);
-    bytes_put_varint(message, number);
+    buffer_uleb(message, field << 3 | WIRE_VARINT);
+    buffer_uleb(message, number);
 }
 
 /* Frees `part`. */
-static void put_part(struct byte_array *message, unsigned field, struct byte_array part)
+static void put_part(byte_buffer *message, unsigned field, byte_buffer part)
 {
-    bytes_put_varint(message, field << 3 | WIRE_BYTES);
-    bytes_put_varint(message, part.size);
-    bytes_put(message, part.at, part.size);
-    free(part.at);
+    buffer_uleb(message, field << 3 | WIRE_BYTES);
+    buffer_uleb(message, part.count);
+    buffer_append(message, part.items, part.count);
+    free(part.items);
 }
 
-static void emit(struct writer *writer, unsigned field, struct byte_array part)
+static void emit(struct writer *writer, unsigned field, byte_buffer part)
 {
     put_part(&writer->out, field, part);
-    if (writer->out.size >= FLUSH_SIZE) {
+    if (writer->out.count >= FLUSH_SIZE) {
         gzip_write(writer->gzip, &writer->out);
-        writer->out.size = 0;
+        writer->out.count = 0;
     }
 }
 
@@ -80,14 +80,14 @@ static uint64_t string_index(struct writer *writer, const char *text)
 
     if (index == known) {
         char *shown = text_printable(text ? text : ""); /* protobuf's strings are UTF-8 */
-        emit(writer, PROFILE_STRING, (struct byte_array){(uint8_t *)shown, .size = strlen(shown)});
+        emit(writer, PROFILE_STRING, (byte_buffer){(uint8_t *)shown, .count = strlen(shown)});
     }
     return index;
 }
 
 static void emit_type(struct writer *writer, unsigned field, const char *name, const char *unit)
 {
-    struct byte_array type = {0};
+    byte_buffer type = {0};
 
     put_number(&type, TYPE_NAME, string_index(writer, name));
     put_number(&type, TYPE_UNIT, string_index(writer, unit));
@@ -97,7 +97,7 @@ static void emit_type(struct writer *writer, unsigned field, const char *name, c
 static void emit_mapping(struct writer *writer, size_t index)
 {
     const struct result_object *object = &writer->profile->objects.items[index];
-    struct byte_array mapping = {0};
+    byte_buffer mapping = {0};
 
     put_number(&mapping, MAPPING_ID, index + 1);
     put_number(&mapping, MAPPING_FILE, string_index(writer, object->path));
@@ -116,7 +116,7 @@ static uint64_t function_id(struct writer *writer, const struct profile_frame *f
     uint32_t file = frame->file == PROFILE_NONE ? function->file : frame->file;
     size_t known = writer->functions.count;
     size_t id = map_index_for(&writer->functions, key_pair(frame->function, file), known) + 1;
-    struct byte_array entry = {0};
+    byte_buffer entry = {0};
 
     if (id <= known)
         return id;
@@ -140,14 +140,14 @@ static uint32_t inlined_in(const struct profile *profile, uint32_t stack)
 static void emit_location(struct writer *writer, uint32_t stack)
 {
     const struct profile *profile = writer->profile;
-    struct byte_array location = {0};
+    byte_buffer location = {0};
     uint32_t object = PROFILE_NONE;
 
     put_number(&location, LOCATION_ID, writer->location_of[stack] + 1);
     for (; stack != PROFILE_NONE; stack = inlined_in(profile, stack)) {
         const struct profile_frame *frame =
             &profile->frames.items[profile->stacks.items[stack].frame];
-        struct byte_array line = {0};
+        byte_buffer line = {0};
 
         put_number(&line, LINE_FUNCTION, function_id(writer, frame));
         put_number(&line, LINE_NUMBER, frame->line);
@@ -173,27 +173,27 @@ static void number_locations(struct writer *writer)
 }
 
 /* From the leaf up. A location's weight counts its uses. */
-static struct byte_array list_locations(struct writer *writer, uint32_t stack)
+static byte_buffer list_locations(struct writer *writer, uint32_t stack)
 {
     const struct profile *profile = writer->profile;
-    struct byte_array ids = {0};
+    byte_buffer ids = {0};
 
     for (; stack != PROFILE_NONE; stack = profile->stacks.items[stack].parent) {
         uint32_t node = writer->location_of[stack];
 
         if (writer->locations.nodes.items[node].self++ == 0)
             emit_location(writer, stack);
-        bytes_put_varint(&ids, node + 1);
+        buffer_uleb(&ids, node + 1);
         while (inlined_in(profile, stack) != PROFILE_NONE)
             stack = inlined_in(profile, stack);
     }
     return ids;
 }
 
-static void put_label(struct writer *writer, struct byte_array *sample, const char *key,
-                      unsigned field, uint64_t value)
+static void put_label(struct writer *writer, byte_buffer *sample, const char *key, unsigned field,
+                      uint64_t value)
 {
-    struct byte_array label = {0};
+    byte_buffer label = {0};
 
     put_number(&label, LABEL_KEY, string_index(writer, key));
     put_number(&label, field, value);
@@ -209,7 +209,7 @@ static void emit_samples(struct writer *writer)
         sums_add(&samples, key_pair(sample->thread, sample->stack), 1);
     array_each (row, &samples.rows) {
         const struct profile_thread *thread = &profile->threads.items[row->key >> 32];
-        struct byte_array sample = {0};
+        byte_buffer sample = {0};
 
         put_part(&sample, SAMPLE_LOCATIONS, list_locations(writer, (uint32_t)row->key));
         put_number(&sample, SAMPLE_VALUE, row->amount);
@@ -243,7 +243,7 @@ void export_pprof(const struct profile *profile, FILE *out)
     gzip_write(writer.gzip, &writer.out);
     gzip_finish(writer.gzip);
 
-    free(writer.out.at);
+    free(writer.out.items);
     free(writer.location_of);
     map_free(&writer.strings);
     map_free(&writer.functions);

@@ -6,9 +6,7 @@
 
 enum { MOST_NAMED = 3, LONGEST_THUNK = 16 };
 
-typedef ARRAY(const char *) name_list;
-
-static void add_name(name_list *names, const char *name)
+static void add_name(borrowed_texts *names, const char *name)
 {
     array_each (present, names)
         if (strcmp(*present, name) == 0)
@@ -18,16 +16,14 @@ static void add_name(name_list *names, const char *name)
 }
 
 /* Frees the list. NULL if it is empty. */
-static char *phrase_of(name_list *names)
+static char *phrase_of(borrowed_texts *names)
 {
     char *phrase = NULL;
 
     for (size_t i = 0; i < names->count; i++) {
         const char *name = i == MOST_NAMED ? "others" : names->items[i];
         const char *joint = i + 1 == names->count ? " and " : ", ";
-        char *longer = text_format("%s%s%.100s", phrase ? phrase : "", phrase ? joint : "", name);
-        free(phrase);
-        phrase = longer;
+        text_append(&phrase, "%s%.100s", phrase ? joint : "", name);
     }
     array_free(names);
     return phrase;
@@ -207,7 +203,7 @@ void fold_lists_free(struct fold_lists *lists)
 
 /* Instances of a template that are folded together are still in one row, unless one was picked. */
 static void add_sharer(struct fold_search *folds, const struct body *body, struct symbol *sharer,
-                       name_list *others)
+                       borrowed_texts *others)
 {
     const struct names *names = symbol_names(folds->search->image, sharer);
 
@@ -222,7 +218,7 @@ static void doubt_body(struct fold_search *folds, const struct body *body)
     struct image *image = folds->search->image;
     const struct symbol_index *index = symbols_of(image);
     struct symbol *own = body->symbol ? symbol_named_at(index, body->entry, body->symbol) : NULL;
-    name_list others = {0};
+    borrowed_texts others = {0};
 
     if (!own)
         return;
@@ -287,7 +283,7 @@ static bool has_ifunc_named(struct image *image, uint64_t resolver, const char *
 
 char *image_ifuncs_sharing(struct image *image, uint64_t resolver, uint64_t entry)
 {
-    name_list others = {0};
+    borrowed_texts others = {0};
     uint64_t last = 0;
 
     array_each (symbol, symbols_of(image)) {
