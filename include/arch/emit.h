@@ -82,8 +82,6 @@ uint8_t *code_extend(struct code_buffer *copy, size_t size);
 void code_emit(struct code_buffer *copy, const void *bytes, size_t size);
 /* Appends the 64 bits of an address in the original code. */
 void code_emit_address(struct code_buffer *copy, uint64_t address);
-/* The same for a string literal, without its NUL. */
-#define X86_EMIT(copy, text) code_emit(copy, text, sizeof(text) - 1)
 /* For data among the code, as a program may have turned alignment checks on. */
 void code_align(struct code_buffer *copy, size_t alignment);
 void arch_emit_jump(struct code_buffer *copy, uint64_t target);

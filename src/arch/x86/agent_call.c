@@ -1,5 +1,6 @@
 /* The other half of agent_entry.S. The gs base points to the thread's state. */
 #include "arch/agent_call.h"
+#include "encoding.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -16,13 +17,6 @@
 /* From the start of a check. */
 enum { PUSH_AT = 5, LOAD_MAGIC_AT = 27, HALT_AT = 43, SKIP_AT = 44, PASS_AT = 58 };
 enum { LOAD_SP_BYTES = 9, PEEK_BYTES = 3, ALIGNMENT_CHECK = 1 << 18 };
-
-/* An opcode has no NUL. */
-static void emit_with(struct code_buffer *copy, const char *opcode, uint32_t operand)
-{
-    code_emit(copy, opcode, strlen(opcode));
-    code_emit(copy, &operand, sizeof operand);
-}
 
 /* Gives the next instruction a PC map entry, unless it has one. */
 static struct code_buffer *marked(struct code_buffer *copy, uint64_t source)

@@ -1,9 +1,9 @@
 /* Running an instruction from another address, with the same effect. */
+#include "encoding.h"
 #include "zydis.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MODRM_JUMP = 4 << 3, MODRM_SIB_DISP32 = 0x84, MODRM_SIB = 0x04, SIB_NO_REGISTERS = 0x25 };
 
@@ -42,8 +42,7 @@ bool arch_aim(struct code_buffer *copy, uint64_t field, uint64_t target)
 
 uint64_t arch_emit_open_push(struct code_buffer *copy)
 {
-    code_emit(copy, "\xff\x35\0\0\0\0", 6); /* push word(%rip) */
-    return code_here(copy) - sizeof(int32_t);
+    return emit_with(copy, "\xff\x35", 0); /* push word(%rip) */
 }
 
 void arch_emit_pushed(struct code_buffer *copy, uint64_t field, uint64_t word)
@@ -64,10 +63,9 @@ void arch_emit_jump(struct code_buffer *copy, uint64_t target)
     int64_t distance = (int64_t)(target - code_here(copy) - ARCH_JUMP_BYTES);
 
     if (distance == (int32_t)distance) {
-        code_emit(copy, "\xe9\0\0\0\0", ARCH_JUMP_BYTES);
-        arch_aim(copy, code_here(copy) - sizeof(int32_t), target);
+        arch_aim(copy, emit_with(copy, "\xe9", 0), target);
     } else {
-        code_emit(copy, "\xff\x25\0\0\0\0", 6); /* jmp *0(%rip) */
+        emit_with(copy, "\xff\x25", 0); /* jmp *0(%rip) */
         code_emit_address(copy, target);
     }
 }
@@ -159,9 +157,8 @@ static bool move_branch(struct move *move)
     code_emit(copy, move->code, field->offset);
     code_emit(copy, &over_the_jump, field->size / 8);
     mark(move, move->edges.fell_through ? STAGE_FELL_THROUGH : STAGE_DONE, move->next, 0);
-    arch_emit_jump(copy, code_here(copy));
 
-    uint64_t skip = code_here(copy) - sizeof(int32_t);
+    uint64_t skip = emit_with(copy, "\xe9", 0);
     emit_taken(move);
     return arch_aim(copy, skip, code_here(copy));
 }

@@ -1,5 +1,6 @@
 /* The program's instructions, as a translator sees them and takes them apart. */
 #include "arch/translate.h"
+#include "encoding.h"
 #include "zydis.h"
 
 enum { REX_W = 0x48, REX_INDEX_AND_BASE = 0x03, MOV_LOAD = 0x8b };
@@ -59,8 +60,7 @@ uint64_t arch_emit_open_branch(struct code_buffer *copy, const struct examined_i
         code_emit(copy, insn->code, insn->instruction.length - 1U);
     else
         code_emit(copy, &(uint8_t){(uint8_t)(0x70 | insn->condition)}, 1);
-    X86_EMIT(copy, "\x05\xe9\0\0\0\0");
-    return code_here(copy) - ARCH_FIELD_BYTES;
+    return emit_with(copy, "\x05\xe9", 0);
 }
 
 bool arch_emit_load_target(struct code_buffer *copy, const struct examined_instruction *examined)
@@ -74,10 +74,8 @@ bool arch_emit_load_target(struct code_buffer *copy, const struct examined_instr
     if (insn.brief.kind == INSN_RETURN) {
         uint32_t popped = (uint16_t)insn.detail.raw.imm[0].value.u;
         X86_EMIT(copy, "\x58"); /* pop %rax */
-        if (popped) {
-            X86_EMIT(copy, "\x48\x8d\xa4\x24"); /* lea popped(%rsp),%rsp */
-            code_emit(copy, &popped, sizeof popped);
-        }
+        if (popped)
+            emit_with(copy, "\x48\x8d\xa4\x24", popped); /* lea popped(%rsp),%rsp */
         return true;
     }
 

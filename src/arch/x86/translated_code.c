@@ -3,9 +3,10 @@
  * alone. */
 #include "arch/agent.h"
 #include "arch/translate.h"
+#include "asm/breakpoint.h"
+#include "encoding.h"
 
 #include <linux/futex.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 enum { SAVED_RAX = offsetof(struct arch_thread_state, borrowed), SAVED_RCX = SAVED_RAX + 8 };
@@ -17,7 +18,7 @@ enum { SAVED_RAX = offsetof(struct arch_thread_state, borrowed), SAVED_RCX = SAV
 #define LOAD_BYTE_TO_RCX "\x65\x0f\xb6\x0c\x25"
 #define ADD_TO "\x65\x48\x81\x04\x25"
 
-enum { JRCXZ = 0xe3, SHORT_JUMP = 0xeb };
+enum { JRCXZ = 0xe3, SHORT_JUMP = 0xeb, LONG_JUMP = 0xe9 };
 
 /* The table may be anywhere, and there is no third register for its address. So most of that goes
  * in the high bits of the index. */
@@ -35,50 +36,35 @@ enum { LOOKUP_HIGH = 2, LOOKUP_LOW = 16 };
     "\0\0\0\0\0\0\0\0"         /* the next entry */
 enum { ENTRY_ADDRESS = 2, ENTRY_JUMP = 16, ENTRY_NEXT = 22 };
 
-static void emit_32(struct code_buffer *copy, uint64_t value)
-{
-    code_emit(copy, &value, sizeof(uint32_t));
-}
-
-static void emit_at_gs(struct code_buffer *copy, const char *opcode, size_t slot)
-{
-    code_emit(copy, opcode, strlen(opcode));
-    emit_32(copy, slot);
-}
-
 uint64_t arch_emit_link(struct code_buffer *copy, int condition)
 {
-    size_t opcode_size = condition == ARCH_NO_CONDITION ? 1 : 2;
+    const char branch[] = {0x0f, (char)(0x80 | condition), 0};
+    const char *opcode = condition == ARCH_NO_CONDITION ? "\xe9" : branch;
 
-    while ((code_here(copy) + opcode_size) % ARCH_CACHE_LINE > ARCH_CACHE_LINE - ARCH_FIELD_BYTES)
+    while ((code_here(copy) + strlen(opcode)) % ARCH_CACHE_LINE >
+           ARCH_CACHE_LINE - ARCH_FIELD_BYTES)
         X86_EMIT(copy, "\x90");
-    if (condition == ARCH_NO_CONDITION)
-        X86_EMIT(copy, "\xe9");
-    else
-        code_emit(copy, (uint8_t[]){0x0f, (uint8_t)(0x80 | condition)}, 2);
-    emit_32(copy, 0);
-    return code_here(copy) - ARCH_FIELD_BYTES;
+    return emit_with(copy, opcode, 0);
 }
 
 void arch_emit_add(struct code_buffer *copy, size_t slot, unsigned amount, bool may_change_flags)
 {
     if (may_change_flags) {
-        emit_at_gs(copy, ADD_TO, slot);
-        emit_32(copy, amount);
+        emit_with(copy, ADD_TO, slot);
+        code_emit(copy, &amount, sizeof amount);
         return;
     }
-    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_RCX, slot);
-    X86_EMIT(copy, "\x48\x8d\x89"); /* lea amount(%rcx),%rcx */
-    emit_32(copy, amount);
-    emit_at_gs(copy, STORE_RCX, slot);
-    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    emit_with(copy, STORE_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_RCX, slot);
+    emit_with(copy, "\x48\x8d\x89", amount); /* lea amount(%rcx),%rcx */
+    emit_with(copy, STORE_RCX, slot);
+    emit_with(copy, LOAD_RCX, SAVED_RCX);
 }
 
 void arch_emit_borrow(struct code_buffer *copy)
 {
-    emit_at_gs(copy, STORE_RAX, SAVED_RAX);
-    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
+    emit_with(copy, STORE_RAX, SAVED_RAX);
+    emit_with(copy, STORE_RCX, SAVED_RCX);
 }
 
 void arch_emit_target(struct code_buffer *copy, uint64_t address)
@@ -125,7 +111,7 @@ void arch_fill_lookup_entry(uint8_t *code, uint64_t entry, uint64_t address, uin
     memcpy(code + ENTRY_ADDRESS, &negated, sizeof negated);
     memcpy(code + ENTRY_NEXT, &next, sizeof next);
     if (arch_fill_field(code + ENTRY_JUMP + 1, entry + ENTRY_JUMP + 1, next))
-        code[ENTRY_JUMP] = X86_LONG_JUMP;
+        code[ENTRY_JUMP] = LONG_JUMP;
 }
 
 void arch_emit_lookup_entry(struct code_buffer *copy, uint64_t address, uint64_t next)
@@ -136,26 +122,26 @@ void arch_emit_lookup_entry(struct code_buffer *copy, uint64_t address, uint64_t
     X86_EMIT(copy, ENTRY);
     if (next)
         arch_fill_lookup_entry(copy->bytes.items + start, copy->address + start, address, next);
-    emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
-    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_RAX, SAVED_RAX);
+    emit_with(copy, LOAD_RCX, SAVED_RCX);
 }
 
 uint64_t arch_emit_if_zero(struct code_buffer *copy, size_t slot)
 {
-    emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_BYTE_TO_RCX, slot);
+    emit_with(copy, STORE_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_BYTE_TO_RCX, slot);
 
     size_t zero = skip_if_zero(copy);
     uint64_t field = arch_emit_link(copy, ARCH_NO_CONDITION);
     end_skip(copy, zero);
-    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_RCX, SAVED_RCX);
     return field;
 }
 
 void arch_emit_end_if(struct code_buffer *copy, uint64_t field)
 {
     arch_aim(copy, field, code_here(copy));
-    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_RCX, SAVED_RCX);
 }
 
 /* A PC between the breakpoint and the jump has hit it, and can have got there in no other way. The
@@ -165,30 +151,29 @@ uint64_t arch_emit_exit_stub(struct code_buffer *copy, bool may_clobber)
     uint64_t start = code_here(copy);
 
     if (!may_clobber)
-        emit_at_gs(copy, STORE_RCX, SAVED_RCX);
-    emit_at_gs(copy, LOAD_RCX, X86_STATE_TRACER);
-    X86_EMIT(copy, "\x8b\x09\x8d\x89"); /* mov (%rcx),%ecx; lea -FUTEX_OWNER_DIED(%rcx),%ecx */
-    emit_32(copy, -(uint64_t)FUTEX_OWNER_DIED);
+        emit_with(copy, STORE_RCX, SAVED_RCX);
+    emit_with(copy, LOAD_RCX, X86_STATE_TRACER);
+    emit_with(copy, "\x8b\x09\x8d\x89", -FUTEX_OWNER_DIED); /* mov (%rcx),%ecx; lea N(%rcx),%ecx */
 
     size_t died = skip_if_zero(copy);
     if (!may_clobber)
-        emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+        emit_with(copy, LOAD_RCX, SAVED_RCX);
 
     uint64_t breakpoint = code_here(copy);
     X86_EMIT(copy, "\xcc\x90");
     code_emit(copy, (uint8_t[]){SHORT_JUMP, (uint8_t)(start - code_here(copy) - 2)}, 2);
     end_skip(copy, died);
     if (!may_clobber)
-        emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
+        emit_with(copy, LOAD_RCX, SAVED_RCX);
     return breakpoint;
 }
 
 void arch_emit_jump_to_target(struct code_buffer *copy)
 {
-    emit_at_gs(copy, STORE_RAX, X86_STATE_SAVED_SP);
-    emit_at_gs(copy, LOAD_RAX, SAVED_RAX);
-    emit_at_gs(copy, LOAD_RCX, SAVED_RCX);
-    emit_at_gs(copy, "\x65\xff\x24\x25", X86_STATE_SAVED_SP); /* jmp */
+    emit_with(copy, STORE_RAX, X86_STATE_SAVED_SP);
+    emit_with(copy, LOAD_RAX, SAVED_RAX);
+    emit_with(copy, LOAD_RCX, SAVED_RCX);
+    emit_with(copy, "\x65\xff\x24\x25", X86_STATE_SAVED_SP); /* jmp */
 }
 
 /* The system call is about to overwrite rcx anyway. */
@@ -199,8 +184,8 @@ uint64_t arch_emit_system_call_check(struct code_buffer *copy, const uint32_t *n
     size_t start = copy->bytes.count;
 
     for (size_t i = 0; i <= count; i++) {
-        X86_EMIT(copy, "\x8d\x88"); /* lea -number(%rax),%ecx */
-        emit_32(copy, -(uint64_t)(i < count ? numbers[i] : SYS_arch_prctl));
+        uint32_t number = i < count ? numbers[i] : SYS_arch_prctl;
+        emit_with(copy, "\x8d\x88", -number); /* lea -number(%rax),%ecx */
         skip_if_zero(copy);
     }
 
@@ -227,8 +212,8 @@ size_t arch_patch_size(const uint8_t *code, size_t size, uint64_t address, uint6
 
     if (code[0] == SHORT_JUMP)
         return size > 1 ? 2 : 1;
-    if (code[0] != X86_LONG_JUMP || !arch_decode(code, size, address, &jump))
-        return code[0] == X86_BREAKPOINT;
+    if (code[0] != LONG_JUMP || !arch_decode(code, size, address, &jump))
+        return code[0] == *ARCH_BREAKPOINT;
     *target = jump.target;
     return jump.length;
 }

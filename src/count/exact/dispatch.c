@@ -68,14 +68,12 @@ static bool find_translation(struct thread *via, uint64_t address, struct transl
            translate(via, address, out, why);
 }
 
-bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, bool *is_translated,
-                 struct error *err)
+bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, struct error *err)
 {
     struct program *program = program_of(thread);
     struct translated_block found;
     struct error why;
 
-    *is_translated = false;
     if (program->must_be_left ||
         (!loaded_has_block(program, address) && is_wild(thread, address))) {
         tracee_set_pc(&thread->tracee, address);
@@ -85,7 +83,6 @@ bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, b
         return false;
     if (!find_translation(thread, address, &found, &why))
         return dispatch_give_up(thread, address, &why, err);
-    *is_translated = true;
     tracee_set_pc(&thread->tracee, is_past_probes ? found.past_probes : found.start);
     return true;
 }

@@ -4,9 +4,8 @@
 
 #include "state.h"
 
-/* To the translation of an address, or else to the address itself. */
-bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, bool *is_translated,
-                 struct error *err);
+/* Sets the thread's PC to the translation of an address, or else to the address itself. */
+bool dispatch_to(struct thread *thread, uint64_t address, bool is_past_probes, struct error *err);
 /* The program is to go on by itself. */
 bool dispatch_lose_counts(struct thread *thread, const struct error *why, struct error *err);
 /* The same, from an original address. */

@@ -161,11 +161,10 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
 
 static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
 {
-    bool is_translated = false;
     struct error why;
 
     if (is_replay)
-        return dispatch_to(thread, site->address, true, &is_translated, err);
+        return dispatch_to(thread, site->address, true, err);
     if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !may_open_at(site) &&
         !exit_follow_system_call(thread, site->address, &why))
         return dispatch_give_up(thread, site->address, &why, err);
@@ -177,7 +176,6 @@ static bool hit_site(struct thread *thread, struct site *site, bool is_replay, s
 static bool stepped(struct thread *thread, struct error *err)
 {
     const struct space *space = program_of(thread)->space;
-    bool is_translated = false;
     struct error why;
 
     if (space_is_stub(space, tracee_pc(&thread->tracee)) &&
@@ -188,7 +186,7 @@ static bool stepped(struct thread *thread, struct error *err)
     uint64_t pc = tracee_pc(&thread->tracee);
     const struct site *site = program_site(program_of(thread), pc);
     return !driver_innermost(thread) ||
-           dispatch_to(thread, pc, site && site_is_replay(thread, site), &is_translated, err);
+           dispatch_to(thread, pc, site && site_is_replay(thread, site), err);
 }
 
 /* Addresses decide alignment and hash order, and so how many instructions run. */

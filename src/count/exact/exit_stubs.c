@@ -14,13 +14,13 @@ static bool take_miss(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
     uint64_t target = arch_lookup_target(&thread->tracee.regs), start = 0;
-    bool had_entry = loaded_has_entry(program, target), is_translated = false;
+    bool had_entry = loaded_has_entry(program, target);
     struct error why;
 
     driver_restore_borrowed(thread);
-    if (!dispatch_to(thread, target, false, &is_translated, err))
+    if (!dispatch_to(thread, target, false, err))
         return false;
-    if (!is_translated)
+    if (tracee_pc(&thread->tracee) == target)
         return true;
     if (map_get(&exact_program_of(program)->returns, target)) {
         if (!dispatch_watch_return(thread, target, &start, &why))
@@ -34,28 +34,12 @@ static bool take_miss(struct thread *thread, struct error *err)
            dispatch_give_up(thread, target, &why, err);
 }
 
-static bool take_link(struct thread *thread, struct exit_stub stub, struct error *err)
-{
-    bool is_translated = false;
-    uint64_t offset = 0;
-
-    if (!dispatch_to(thread, stub.origin, false, &is_translated, err))
-        return false;
-
-    const struct extent *extent =
-        load_extent_at(exact_program_of(program_of(thread)), stub.at, &offset);
-    cache_link(extent->cache, cache_exit(extent->cache, offset));
-    return !is_translated || load_link(thread, stub.field, tracee_pc(&thread->tracee), err);
-}
-
 static void before_clone(struct thread *thread, struct system_call call, uint64_t origin)
 {
     struct program *program = program_of(thread);
-    uint64_t flags = call.number == SYS_clone ? call.args[0] : 0;
-    struct error ignored; /* the call will fail too, or the error come again with the code */
+    uint64_t flags = thread_clone_flags(thread, call);
+    struct error ignored; /* it comes again if the code is needed */
 
-    if (call.number == SYS_clone3)
-        space_read(program->space, call.args[0], &flags, sizeof flags, &ignored);
     if (flags & CLONE_UNTRACED)
         program_leave_before_untraced_task(program, origin);
     if (flags & (CLONE_UNTRACED | CLONE_VM))
@@ -87,15 +71,6 @@ bool exit_follow_system_call(struct thread *thread, uint64_t origin, struct erro
     }
 }
 
-static bool take_system_call(struct thread *thread, struct exit_stub stub, struct error *err)
-{
-    struct error why;
-
-    if (!exit_follow_system_call(thread, stub.origin, &why))
-        return dispatch_give_up(thread, stub.origin, &why, err);
-    return signals_at_system_call(thread, thread_system_call(thread, NULL), err);
-}
-
 static bool refuse(struct thread *thread, uint64_t address, struct error *err)
 {
     const struct module *module = space_module_at(program_of(thread)->space, address);
@@ -111,48 +86,52 @@ static bool refuse(struct thread *thread, uint64_t address, struct error *err)
     return dispatch_give_up(thread, address, &why, err);
 }
 
-/* With the program's addresses. */
-static bool find_exit(const struct exact_program *state, uint64_t address, struct exit_stub *out)
+static const struct exit_stub *exit_at(const struct extent *extent, uint64_t address)
 {
-    uint64_t offset = 0;
-    const struct extent *extent = load_extent_at(state, address, &offset);
-    const struct exit_stub *stub = extent ? cache_exit(extent->cache, offset) : NULL;
-
-    if (stub)
-        *out = (struct exit_stub){address, extent->bias + stub->origin,
-                                  address - stub->at + stub->field, stub->kind};
-    return stub;
+    return extent ? cache_exit(extent->cache, address - extent->address + extent->offset) : NULL;
 }
 
 bool exit_owns_breakpoint(const struct thread *thread, uint64_t address)
 {
     const struct exact_program *state = exact_program_of(program_of(thread));
-    struct exit_stub stub;
 
-    return address == state->miss || find_exit(state, address, &stub) ||
+    return address == state->miss || exit_at(load_extent_at(state, address), address) ||
            driver_owns_breakpoint(thread, address);
 }
 
 bool exit_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    uint64_t address = tracee_pc(&thread->tracee);
-    struct exit_stub stub;
+    uint64_t pc = tracee_pc(&thread->tracee);
+    const struct extent *extent = load_extent_at(exact_program_of(program), pc);
+    const struct exit_stub *found = exit_at(extent, pc);
+    struct error why;
 
-    if (address == exact_program_of(program)->miss)
+    if (pc == exact_program_of(program)->miss)
         return take_miss(thread, err);
-    if (!find_exit(exact_program_of(program), address, &stub))
+    if (!found)
         return driver_hit_breakpoint(thread, err);
-    if (stub.kind == EXIT_SYSCALL || stub.kind == EXIT_HOOK)
-        tracee_set_pc(&thread->tracee, stub.field);
+
+    /* Translating may move both the stub and the extent. */
+    struct exit_stub stub = *found;
+    struct code_cache *cache = extent->cache;
+    uint64_t origin = extent->bias + stub.origin, field = pc - stub.at + stub.field;
     switch (stub.kind) {
     case EXIT_LINK:
-        return take_link(thread, stub, err);
+        if (!dispatch_to(thread, origin, false, err))
+            return false;
+        cache_link(cache, &stub);
+        pc = tracee_pc(&thread->tracee);
+        return pc == origin || load_link(thread, field, pc, err);
     case EXIT_SYSCALL:
-        return take_system_call(thread, stub, err);
+        tracee_set_pc(&thread->tracee, field);
+        return exit_follow_system_call(thread, origin, &why)
+                   ? signals_at_system_call(thread, thread_system_call(thread, NULL), err)
+                   : dispatch_give_up(thread, origin, &why, err);
     case EXIT_HOOK:
-        return thread_run_hook(thread, program_site(program, stub.origin), err);
+        tracee_set_pc(&thread->tracee, field);
+        return thread_run_hook(thread, program_site(program, origin), err);
     default:
-        return refuse(thread, stub.origin, err);
+        return refuse(thread, origin, err);
     }
 }

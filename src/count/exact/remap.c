@@ -227,10 +227,9 @@ static struct address_range range_of_call(struct system_call call)
 
 static void list_code_in(const struct space *space, struct address_range range, address_ranges *out)
 {
-    array_each (module, &space->modules)
-        array_each (code, &image_facts(module->image)->code)
-            if (overlap(range, module_range(module, *code)).end)
-                array_push(out, overlap(range, module_range(module, *code)));
+    array_each (code, &space->code)
+        if (overlap(range, code->range).end)
+            array_push(out, overlap(range, code->range));
 }
 
 bool remap_before_call(struct thread *thread, struct system_call call, struct error *why)

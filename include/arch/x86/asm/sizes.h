@@ -2,15 +2,9 @@
 #ifndef FNSTAT_ARCH_X86_ASM_SIZES_H
 #define FNSTAT_ARCH_X86_ASM_SIZES_H
 
-enum { X86_LOCK = 0xf0, ARCH_SYSCALL_BYTES = 2 };
-enum { ARCH_FIELD_BYTES = 4, ARCH_CACHE_LINE = 64 };
+enum { ARCH_SYSCALL_BYTES = 2, ARCH_FIELD_BYTES = 4, ARCH_CACHE_LINE = 64 };
 enum { ARCH_RED_ZONE = 128 }; /* bytes below the stack pointer that a function may be using */
-enum {
-    ARCH_LONGEST_INSTRUCTION = 15,
-    X86_BREAKPOINT = 0xcc,
-    X86_LONG_JUMP = 0xe9,
-    ARCH_JUMP_BYTES = 5
-};
+enum { ARCH_LONGEST_INSTRUCTION = 15, ARCH_JUMP_BYTES = 5 };
 /* A jump, or an operand that is relative to the PC, reaches at least this far. */
 enum { ARCH_JUMP_REACH = 0x7ff00000 };
 /* A short jump reaches that many bytes back from its end, and one less forward. */

@@ -26,48 +26,27 @@ const struct module *load_neighbour(const struct space *space, const struct modu
     return module;
 }
 
-static int compare_offset(const void *offset, const void *extent)
-{
-    const struct extent *known = extent;
-    uint64_t wanted = *(const uint64_t *)offset;
-
-    return wanted < known->offset ? -1 : wanted >= known->offset + known->size;
-}
-
-static int compare_address(const void *address, const void *extent)
-{
-    const struct extent *known = extent;
-    uint64_t wanted = *(const uint64_t *)address;
-
-    return wanted < known->address ? -1 : wanted >= known->address + known->size;
-}
-
 uint64_t load_address(const struct loaded_cache *loaded, uint64_t offset)
 {
-    const struct extent *extent = bsearch(&offset, loaded->extents.items, loaded->extents.count,
-                                          sizeof *extent, compare_offset);
+    const struct extent *extent = loaded->extents.items;
 
+    extent += count_up_to(&extent->offset, loaded->extents.count, sizeof *extent, offset) - 1;
     return extent->address + offset - extent->offset;
 }
 
-const struct extent *load_extent_at(const struct exact_program *state, uint64_t address,
-                                    uint64_t *offset)
+const struct extent *load_extent_at(const struct exact_program *state, uint64_t address)
 {
-    const struct extent *extent =
-        state->extents.count ? bsearch(&address, state->extents.items, state->extents.count,
-                                       sizeof *extent, compare_address)
-                             : NULL;
+    size_t before = array_count_up_to(&state->extents, address);
+    const struct extent *extent = before ? &state->extents.items[before - 1] : NULL;
 
-    if (extent)
-        *offset = address - extent->address + extent->offset;
-    return extent;
+    return extent && address - extent->address < extent->size ? extent : NULL;
 }
 
 const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc)
 {
-    uint64_t offset = 0;
-    const struct extent *extent = load_extent_at(state, pc, &offset);
-    const struct pc_map_entry *found = extent ? cache_pc_entry(extent->cache, offset) : NULL;
+    const struct extent *extent = load_extent_at(state, pc);
+    const struct pc_map_entry *found =
+        extent ? cache_pc_entry(extent->cache, pc - extent->address + extent->offset) : NULL;
     struct pc_map_entry *pc_entry = &((struct exact_program *)state)->pc_entry;
 
     if (!found)
@@ -98,11 +77,8 @@ static void insert_extent(extent_list *list, size_t index, struct extent extent)
 static void add_extent(const struct loading *loading)
 {
     extent_list *all = &loading->state->extents, *own = &loading->loaded->extents;
-    size_t index = all->count;
 
-    while (index && all->items[index - 1].address > loading->extent.address)
-        index--;
-    insert_extent(all, index, loading->extent);
+    insert_extent(all, array_count_up_to(all, loading->extent.address), loading->extent);
     insert_extent(own, own->count, loading->extent);
     loading->loaded->size += loading->extent.size;
 }

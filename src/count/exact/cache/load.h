@@ -15,9 +15,8 @@ bool load_catch_up(struct thread *via, const struct module *module, struct error
 bool load_link(struct thread *via, uint64_t field, uint64_t target, struct error *err);
 /* The address of something that has been loaded. */
 uint64_t load_address(const struct loaded_cache *loaded, uint64_t offset);
-/* NULL if the address is not in translated code. Else stores its offset in the extent's cache. */
-const struct extent *load_extent_at(const struct exact_program *state, uint64_t address,
-                                    uint64_t *offset);
+/* NULL if the address is not in translated code. */
+const struct extent *load_extent_at(const struct exact_program *state, uint64_t address);
 /* For space.find_pc_entry. */
 const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc);
 
