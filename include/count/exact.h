@@ -1,8 +1,8 @@
 /* The exact engine: instructions and branches, counted in software.
  *
- * While a thread is in a region it runs from a translated copy of its code, which counts a block at
- * a time. Outside regions it runs natively. The stack holds only original addresses. The probes,
- * the agent and the ledger are the jump engine's. */
+ * While a thread is in a region it runs from a translated copy of its code, to which a tool has
+ * added the counting. Outside regions it runs natively. The stack holds only original addresses.
+ * The patcher and the agent are the same as under the jump engine. */
 #ifndef FNSTAT_COUNT_EXACT_H
 #define FNSTAT_COUNT_EXACT_H
 

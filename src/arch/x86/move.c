@@ -206,16 +206,6 @@ static bool move_call(struct move *move)
     return true;
 }
 
-static bool move_system_call(struct move *move)
-{
-    struct code_buffer *copy = move->copy;
-
-    code_emit(copy, move->code, move->insn.brief.length);
-    mark(move, move->edges.fell_through ? STAGE_FELL_THROUGH : STAGE_DONE, move->next, 0);
-    arch_emit_after_system_call(copy, move->next);
-    return true;
-}
-
 static bool falls_through(enum instruction_kind kind)
 {
     return kind == INSN_PLAIN || kind == INSN_SYSCALL || kind == INSN_BRANCH || kind == INSN_HALT;
@@ -233,7 +223,10 @@ static bool move_by_kind(struct move *move)
     case INSN_CALL_INDIRECT:
         return move_call(move);
     case INSN_SYSCALL:
-        return move_system_call(move);
+        code_emit(move->copy, move->code, move->insn.brief.length);
+        mark(move, move->edges.fell_through ? STAGE_FELL_THROUGH : STAGE_DONE, move->next, 0);
+        arch_emit_after_system_call(move->copy, move->next);
+        return true;
     default:
         return copy_as_is(move);
     }

@@ -4,15 +4,12 @@
 #include "cache/load.h"
 #include "cache/lookup_table.h"
 #include "dispatch.h"
-#include "exit_stubs.h"
 #include "remap.h"
 #include "tools/tool.h"
 #include "translate/sites.h"
 
 #include <stdlib.h>
 #include <sys/personality.h>
-
-/* ---- Programs and threads ---- */
 
 /* A child is born in its parent's translation, but is in no region. */
 static void leave_parents_code(struct thread *thread)
@@ -32,13 +29,8 @@ static void set_translations(struct program *program, struct exact_program *stat
 
 static void free_translations(struct program *program)
 {
-    struct exact_program *state = exact_program_of(program);
-
-    if (state) {
-        loaded_caches_free(state);
-        array_free(&state->remapped);
-    }
-    free(state);
+    if (exact_program_of(program))
+        exact_program_free(exact_program_of(program));
     set_translations(program, NULL);
 }
 
@@ -85,33 +77,14 @@ static bool adopt(struct thread *thread, struct error *err)
 
 static void fork_program(const struct program *parent, struct program *child)
 {
-    const struct exact_program *from = exact_program_of(parent);
-    struct exact_program *state = must_alloc(1, sizeof *state);
-
     patcher_fork_program(parent, child);
-    state->table = from->table;
-    state->chain_end = from->chain_end;
-    state->miss = from->miss;
-    array_each (range, &from->remapped)
-        array_push(&state->remapped, *range);
-    loaded_caches_copy(from, state);
-    set_translations(child, state);
+    set_translations(child, exact_program_fork(exact_program_of(parent)));
 }
 
 static bool end_thread(struct thread *thread, struct error *err)
 {
     remap_remove_stale_patches(thread);
     return driver_end_thread(thread, err);
-}
-
-static bool watch_return(struct thread *thread, uint64_t address, bool *has_probe,
-                         struct error *err)
-{
-    uint64_t start = 0;
-
-    *has_probe = true;
-    return map_get(&exact_program_of(program_of(thread))->returns, address) ||
-           dispatch_watch_return(thread, address, &start, err);
 }
 
 static bool arm(struct thread *thread, const site_list *sites, struct error *err)
@@ -125,28 +98,14 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
  * in the calls that started it. */
 static bool start_thread(struct thread *thread, struct error *err)
 {
-    struct tracee *tracee = &thread->tracee;
-    uint64_t start = 0;
+    bool has_regions = program_of(thread)->run->catalog.region_count;
 
     leave_parents_code(thread);
-    if (!driver_start_thread(thread, err))
-        return false;
-    if (program_of(thread)->run->catalog.region_count && !thread->inheritor)
-        return true;
-    tracee_restart_now(tracee);
-    if (!dispatch_add_entry_stub(
-            thread, tracee_pc(tracee),
-            thread->inheritor
-                ? NULL
-                : &(struct agent_step){.kind = STEP_PROBE, .variant = PROBE_OPEN_SPAN},
-            false, &start, err))
-        return false;
-    tracee_set_pc(tracee, start);
-    return true;
+    return driver_start_thread(thread, err) &&
+           ((has_regions && !thread->inheritor) || dispatch_from_start(thread, err));
 }
 
-/* ---- Native code ---- A site only leads to its translation, which has the probes. */
-
+/* In native code, a site only leads to its translation, which has the probes. */
 static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
@@ -157,36 +116,6 @@ static void emit_probes(struct code_buffer *copy, const struct program *program,
     arch_emit_target(copy, site->address);
     arch_emit_lookup(copy, exact_program_of(program)->table);
     arch_aim(copy, skip, code_here(copy));
-}
-
-static bool hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err)
-{
-    struct error why;
-
-    if (is_replay)
-        return dispatch_to(thread, site->address, true, err);
-    if ((site->hook == HOOK_PROTECT || site->hook == HOOK_MAP) && !may_open_at(site) &&
-        !exit_follow_system_call(thread, site->address, &why))
-        return dispatch_give_up(thread, site->address, &why, err);
-    return patcher_hit_site(thread, site, false, err);
-}
-
-/* The kernel has put it at a signal handler, or back where one interrupted it. If it is still in
- * our code, it has made a system call that changes the program's. */
-static bool stepped(struct thread *thread, struct error *err)
-{
-    const struct space *space = program_of(thread)->space;
-    struct error why;
-
-    if (space_is_stub(space, tracee_pc(&thread->tracee)) &&
-        !((remap_after_call(thread, &why) || dispatch_lose_counts(thread, &why, err)) &&
-          thread_move_out_of_stubs(thread, err)))
-        return false;
-
-    uint64_t pc = tracee_pc(&thread->tracee);
-    const struct site *site = program_site(program_of(thread), pc);
-    return !driver_innermost(thread) ||
-           dispatch_to(thread, pc, site && site_is_replay(thread, site), err);
 }
 
 /* Addresses decide alignment and hash order, and so how many instructions run. */
@@ -209,9 +138,9 @@ static const struct engine exact_engine = {
     .emit_probes = emit_probes,
     .stopped = driver_stopped,
     .resuming = driver_resuming,
-    .hit_site = hit_site,
-    .owns_breakpoint = exit_owns_breakpoint,
-    .hit_breakpoint = exit_hit_breakpoint,
+    .hit_site = dispatch_hit_site,
+    .owns_breakpoint = dispatch_owns_breakpoint,
+    .hit_breakpoint = dispatch_hit_breakpoint,
     .move_out_of_stubs = patcher_move_out_of_stubs,
     .innermost = driver_innermost,
     .copy_ledger = driver_copy_ledger,
@@ -226,9 +155,9 @@ static const struct engine exact_engine = {
     .free_program = free_program,
     .free_run = free_run,
     .take_fault = driver_take_fault,
-    .watch_return = watch_return,
+    .watch_return = dispatch_watch_return,
     .tick = driver_tick,
-    .stepped = stepped,
+    .stepped = dispatch_stepped,
 };
 
 bool exact_offer(struct run *run, struct error *err)

@@ -255,14 +255,6 @@ bool remap_before_call(struct thread *thread, struct system_call call, struct er
     return ok;
 }
 
-static bool has_patches(const struct space *space, struct address_range range)
-{
-    map_each (entry, &space->patches)
-        if (range_holds(range, entry->key))
-            return true;
-    return false;
-}
-
 /* Another thread could still run the range's old translation. But if the range had patches, their
  * copy may be yet to come, and must find us there. */
 static bool check_other_threads(const struct program *program, struct error *why)
@@ -270,8 +262,9 @@ static bool check_other_threads(const struct program *program, struct error *why
     const address_ranges *remapped = &exact_program_of(program)->remapped;
 
     array_each (range, remapped)
-        if (has_patches(program->space, *range))
-            return true;
+        map_each (entry, &program->space->patches)
+            if (range_holds(*range, entry->key))
+                return true;
     return program->threads.count == 1 || !remapped->count ||
            fail_as_rewriting(space_module_at(program->space, remapped->items[0].start), why);
 }

@@ -74,15 +74,6 @@ static void insert_extent(extent_list *list, size_t index, struct extent extent)
     list->items[index] = extent;
 }
 
-static void add_extent(const struct loading *loading)
-{
-    extent_list *all = &loading->state->extents, *own = &loading->loaded->extents;
-
-    insert_extent(all, array_count_up_to(all, loading->extent.address), loading->extent);
-    insert_extent(own, own->count, loading->extent);
-    loading->loaded->size += loading->extent.size;
-}
-
 static uint64_t address_of(const struct loading *loading, uint64_t offset)
 {
     return offset < loading->extent.offset
@@ -123,7 +114,8 @@ static bool write_extent(struct loading *loading, const struct module *module, s
     struct thread *via = loading->table.via;
     struct space *space = program_of(via)->space;
     struct extent *extent = &loading->extent;
-    const struct code_cache *cache = extent->cache;
+    extent_list *all = &loading->state->extents, *own = &loading->loaded->extents;
+    const struct code_buffer *code = &extent->cache->code;
     struct code_buffer copy = {0};
     bool ok = true;
 
@@ -135,17 +127,20 @@ static bool write_extent(struct loading *loading, const struct module *module, s
     extent->address = copy.address + padding;
     memset(code_extend(&copy, padding), 0, padding);
     loading->code = code_extend(&copy, extent->size);
-    memcpy(loading->code, cache->code.bytes.items + extent->offset, extent->size);
-    for (size_t i = loading->loaded->relocation_count; ok && i < cache->code.relocations.count; i++)
-        ok = cache->code.relocations.items[i].at < extent->offset ||
-             apply(loading, &cache->code.relocations.items[i]) ||
+    memcpy(loading->code, code->bytes.items + extent->offset, extent->size);
+    for (size_t i = loading->loaded->relocation_count; ok && i < code->relocations.count; i++)
+        ok = code->relocations.items[i].at < extent->offset ||
+             apply(loading, &code->relocations.items[i]) ||
              error_set(err, "the code of %s refers to an address out of reach",
                        image_facts(module->image)->path);
     ok = ok && space_add_stub(space, &via->tracee, &copy, err);
     code_buffer_free(&copy);
-    if (ok)
-        add_extent(loading);
-    return ok;
+    if (!ok)
+        return false;
+    insert_extent(all, array_count_up_to(all, extent->address), *extent);
+    insert_extent(own, own->count, *extent);
+    loading->loaded->size += extent->size;
+    return true;
 }
 
 bool load_link(struct thread *via, uint64_t field, uint64_t target, struct error *err)

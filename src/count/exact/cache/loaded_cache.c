@@ -172,18 +172,24 @@ static extent_list copy_extents(const extent_list *list)
                          list->count};
 }
 
-void loaded_caches_copy(const struct exact_program *from, struct exact_program *to)
+struct exact_program *exact_program_fork(const struct exact_program *from)
 {
+    struct exact_program *to = must_alloc(1, sizeof *to);
+
+    *to = (struct exact_program){from->table, from->chain_end, from->miss,
+                                 .extents = copy_extents(&from->extents)};
+    array_each (range, &from->remapped)
+        array_push(&to->remapped, *range);
     map_each (entry, &from->loaded_caches) {
         struct loaded_cache *loaded = must_copy(entry->value, 1, sizeof *loaded);
         loaded->extents = copy_extents(&loaded->extents);
         map_put(&to->loaded_caches, entry->key, loaded);
     }
-    to->extents = copy_extents(&from->extents);
     map_each (entry, &from->returns)
         map_put(&to->returns, entry->key, to);
     map_each (entry, &from->stub_entries)
         map_put(&to->stub_entries, entry->key, to);
+    return to;
 }
 
 void loaded_caches_empty(struct exact_program *state)
@@ -195,10 +201,12 @@ void loaded_caches_empty(struct exact_program *state)
     map_free(&state->stub_entries);
 }
 
-void loaded_caches_free(struct exact_program *state)
+void exact_program_free(struct exact_program *state)
 {
     loaded_caches_empty(state);
     map_each (entry, &state->loaded_caches)
         free(entry->value);
     map_free(&state->loaded_caches);
+    array_free(&state->remapped);
+    free(state);
 }

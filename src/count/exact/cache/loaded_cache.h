@@ -25,9 +25,9 @@ bool loaded_has_block(struct program *program, uint64_t address);
 bool loaded_has_entry(struct program *program, uint64_t address);
 /* Takes these new or changed sites, and any change to the modules, into account. */
 bool loaded_caches_update(struct thread *via, const site_list *sites, struct error *err);
-void loaded_caches_copy(const struct exact_program *from, struct exact_program *to);
 /* Forgets all that the program had loaded. No thread may be in it. */
 void loaded_caches_empty(struct exact_program *state);
-void loaded_caches_free(struct exact_program *state);
+struct exact_program *exact_program_fork(const struct exact_program *from);
+void exact_program_free(struct exact_program *state);
 
 #endif

@@ -4,7 +4,6 @@
 #include "translator.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 /* ---- The PC map, links and exits ---- */
@@ -22,11 +21,13 @@ static void mark_between_blocks(struct translator *tr, uint64_t source, uint64_t
     mark(tr, (struct pc_map_entry){.source = source, .origin = origin, .stage = STAGE_TRANSLATED});
 }
 
-static const struct exit_stub *add_exit(struct translator *tr, struct exit_stub stub)
+static void add_exit(struct translator *tr, struct exit_stub stub)
 {
-    array_push(&tr->cache->exits, {stub.at - tr->shift, stub.origin - tr->module->bias,
-                                   stub.field - tr->shift, stub.kind});
-    return &tr->cache->exits.items[tr->cache->exits.count - 1];
+    stub = (struct exit_stub){stub.at - tr->shift, stub.origin - tr->module->bias,
+                              stub.field - tr->shift, stub.kind};
+    array_push(&tr->cache->exits, stub);
+    if (stub.kind == EXIT_LINK)
+        cache_link(tr->cache, &stub);
 }
 
 static void emit_exit(struct translator *tr, enum exit_kind kind, uint64_t origin)
@@ -88,10 +89,8 @@ void emit_link_exits(struct translator *tr)
         if (is_own)
             continue;
         mark_between_blocks(tr, link->target, link->target);
-
-        uint64_t at = arch_emit_exit_stub(&tr->copy, false);
-        cache_link(tr->cache,
-                   add_exit(tr, (struct exit_stub){at, link->target, link->field, EXIT_LINK}));
+        add_exit(tr, (struct exit_stub){arch_emit_exit_stub(&tr->copy, false), link->target,
+                                        link->field, EXIT_LINK});
         if (link->is_fallen_into)
             emit_go_native(tr, link->target, false);
         else
@@ -194,6 +193,7 @@ static bool emit_indirect(struct translator *tr, const struct examined_instructi
 static void emit_system_call(struct translator *tr, const struct examined_instruction *insn,
                              struct pc_map_entry at)
 {
+    /* Those that the dispatcher, or the tracking of signals, must see. */
     static const uint32_t followed[] = {
         SYS_rt_sigreturn,  SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_mprotect,
         SYS_pkey_mprotect, SYS_mmap,           SYS_mremap,       SYS_clone,
