@@ -2,6 +2,7 @@
 #ifndef FNSTAT_LINUX_PROC_H
 #define FNSTAT_LINUX_PROC_H
 
+#include "arch/system_call.h"
 #include "base/base.h"
 
 #include <sys/types.h>
@@ -44,8 +45,9 @@ char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
 uint64_t proc_stat_number(pid_t pid, pid_t tid, unsigned field);
 /* How often a thread has left its CPU. */
 bool proc_context_switches(pid_t tid, uint64_t *switches);
-/* Where a thread is. The error is EAGAIN while it is running. */
-bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err);
+/* Where a thread is blocked, and in which call. It wakes nothing; the error is EAGAIN if it runs.
+ */
+bool proc_find_thread(pid_t tid, struct system_call *call, uint64_t *pc, struct error *err);
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
 /* Appends those that this one thread has, if the kernel lists them. */
 void proc_children(pid_t tid, tid_list *out);

@@ -5,7 +5,6 @@
 #ifndef FNSTAT_LINUX_TRACEE_H
 #define FNSTAT_LINUX_TRACEE_H
 
-#include "arch/system_call.h"
 #include "linux/proc.h"
 
 #include <signal.h>
@@ -63,10 +62,8 @@ static inline uint64_t tracee_system_call(const struct tracee *tracee)
 /* Call at each stop, before anything that uses the registers. A thread that was killed in an
  * inferior call keeps those that it had before. */
 bool tracee_load(struct tracee *tracee, struct error *err);
-uint64_t tracee_register(const struct tracee *tracee, enum arch_register name);
 void tracee_set_register(struct tracee *tracee, enum arch_register name, uint64_t value);
 void tracee_set_pc(struct tracee *tracee, uint64_t pc);
-bool tracee_is_64_bit(const struct tracee *tracee);
 /* As system_call_may_restart and system_call_restart_now. */
 bool tracee_may_restart(const struct tracee *tracee);
 void tracee_restart_now(struct tracee *tracee);

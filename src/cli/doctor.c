@@ -94,18 +94,6 @@ static bool counts_faults(const char *event, void (*work)(void *), struct error 
     return ok;
 }
 
-static bool check_tracing(struct error *finding)
-{
-    return tracee_can_seize_child(finding) &&
-           doctor_found(finding, "a program that fnstat starts is traced");
-}
-
-static bool check_attaching(struct error *finding)
-{
-    return tracee_can_seize_other(finding) &&
-           doctor_found(finding, "-p can trace a running process");
-}
-
 static bool check_software(struct error *finding)
 {
     return counts_faults("page-faults", touch_pages, finding);
@@ -128,39 +116,36 @@ static bool check_tracepoints(struct error *finding)
                         finding);
 }
 
-static bool check_switch_records(struct error *finding)
-{
-    return counter_can_record_switches(finding) &&
-           doctor_found(finding,
-                        "times leave out fnstat's own delays, and profiles show when threads wait");
-}
-
 /* A run raises its soft limits to the hard ones, so those are what count. */
-static bool check_descriptors(struct error *finding)
+static uint64_t hard_limit(int resource)
 {
     struct rlimit limit = {0};
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return error_from_errno(finding, "cannot read the limit");
-    uint64_t threads = limit.rlim_max / DESCRIPTORS_A_THREAD;
-    error_set(finding, "%" PRIu64 " allowed, enough for about %" PRIu64 " live threads",
-              (uint64_t)limit.rlim_max, threads);
+    (void)getrlimit(resource, &limit); /* fails only for a bad resource */
+    return limit.rlim_max;
+}
+
+static bool check_descriptors(struct error *finding)
+{
+    uint64_t limit = hard_limit(RLIMIT_NOFILE), threads = limit / DESCRIPTORS_A_THREAD;
+
+    error_set(finding, "%" PRIu64 " allowed, enough for about %" PRIu64 " live threads", limit,
+              threads);
     return threads >= WANTED_THREADS ||
            error_append(finding, "; for more, run `sudo prlimit --pid $$ --nofile=65536`");
 }
 
 static bool check_locked_memory(struct error *finding)
 {
-    struct rlimit limit = {0};
+    uint64_t limit = hard_limit(RLIMIT_MEMLOCK);
 
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0)
-        return error_from_errno(finding, "cannot read the limit");
-    if (limit.rlim_max == RLIM_INFINITY)
-        return doctor_found(finding, "no limit");
+    error_set(finding, "no limit");
+    if (limit == RLIM_INFINITY)
+        return true;
 
     /* The kernel gives each user this much for each CPU before it looks at the limit. */
     uint64_t allowance_kb = file_read_number(0, "/proc/sys/kernel/perf_event_mlock_kb");
-    uint64_t bytes = limit.rlim_max + allowance_kb * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
+    uint64_t bytes = limit + allowance_kb * 1024 * sysconf(_SC_NPROCESSORS_ONLN);
     error_set(finding, "%" PRIu64 " KiB allowed, enough for about %" PRIu64 " live threads",
               bytes / 1024, bytes / COUNTER_LOCKED_BYTES);
     return bytes / COUNTER_LOCKED_BYTES >= WANTED_THREADS ||
@@ -169,15 +154,16 @@ static bool check_locked_memory(struct error *finding)
 }
 
 static const struct check counting_checks[] = {
-    {"ptrace", check_tracing, true},
-    {"attaching", check_attaching, false},
-    {"software events", check_software, false},
-    {"hardware counters", check_hardware, false},
-    {"kernel counting", check_kernel, false},
-    {"tracepoints", check_tracepoints, false},
-    {"switch records", check_switch_records, false},
-    {"file descriptors", check_descriptors, false},
-    {"locked memory", check_locked_memory, false},
+    {"ptrace", tracee_can_seize_child, true, "a program that fnstat starts is traced"},
+    {"attaching", tracee_can_seize_other, false, "-p can trace a running process"},
+    {"software events", check_software, false, NULL},
+    {"hardware counters", check_hardware, false, NULL},
+    {"kernel counting", check_kernel, false, NULL},
+    {"tracepoints", check_tracepoints, false, NULL},
+    {"switch records", counter_can_record_switches, false,
+     "times leave out fnstat's own delays, and profiles show when threads wait"},
+    {"file descriptors", check_descriptors, false, NULL},
+    {"locked memory", check_locked_memory, false, NULL},
     {0},
 };
 
@@ -220,7 +206,7 @@ static struct verdict run_list(const struct check *checks)
         (void)fflush(stdout); /* checks fork; a failure is caught at the end */
         bool passes = check->passes(&finding);
         int indent = printf("%-3s %-18s ", passes ? "ok" : "NO", check->name);
-        print_wrapped(finding.text, indent);
+        print_wrapped(passes && check->success ? check->success : finding.text, indent);
         verdict.is_whole &= passes;
         verdict.is_possible &= passes || !check->is_essential;
     }

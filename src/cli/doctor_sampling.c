@@ -90,12 +90,6 @@ static bool check_rings(struct error *finding)
     return ok;
 }
 
-static bool check_kernel_samples(struct error *finding)
-{
-    return counter_can_see_kernel(finding) &&
-           doctor_found(finding, "time in the kernel is sampled");
-}
-
 static bool check_scheduler(struct error *finding)
 {
     static const char *const names[] = {"sched:sched_switch", "sched:sched_wakeup"};
@@ -108,7 +102,7 @@ static bool check_scheduler(struct error *finding)
         if (!counter_try(&attr, finding))
             return false;
     }
-    return doctor_found(finding, "sleep, I/O and waiting for a CPU are told apart");
+    return true;
 }
 
 static bool check_accesses(struct error *finding)
@@ -178,15 +172,19 @@ static bool run_child(struct inherited_counters *counters, struct error *err)
 }
 
 /* A thread can be joined a little before the kernel has written its records. */
-static void await_child(struct inherited_counters *counters, struct metric_counts *counts)
+static bool await_child(struct inherited_counters *counters, struct metric_counts *counts,
+                        struct error *finding)
 {
     enum { TRIES = 200, PAUSE_US = 1000 };
 
-    for (int i = 0; i < TRIES && counts->of[INPUT_CPU_TIME].certainty == VALUE_MISSING; i++) {
+    for (int i = 0; i < TRIES; i++) {
         (void)usleep(PAUSE_US); /* a shorter pause does no harm */
         inherited_drain(counters, take_childs_record, counters);
         inherited_thread_counts(counters, CHILD, counts);
+        if (counts->of[INPUT_CPU_TIME].certainty != VALUE_MISSING)
+            return true;
     }
+    return error_set(finding, "%s", counts->of[INPUT_CPU_TIME].reason);
 }
 
 /* Names the processor's inputs that are missing; those with the same cause share it. */
@@ -207,8 +205,7 @@ static bool has_hardware_inputs(const struct metric_counts *counts, struct error
         error_append(finding, "%s%s", cause ? ", " : "these are n/a: ", metric_input_name(input));
         cause = count->reason;
     }
-    return cause ? error_append(finding, " (%s)", cause)
-                 : doctor_found(finding, "every event behind the metrics was counted");
+    return !cause || error_append(finding, " (%s)", cause);
 }
 
 static bool check_metrics(struct error *finding)
@@ -231,27 +228,20 @@ static bool check_thread_counts(struct error *finding)
     struct metric_counts counts;
 
     metric_counts_init(&counts);
-    bool ok = run_child(counters, finding);
-    if (ok) {
-        await_child(counters, &counts);
-        ok = counts.of[INPUT_CPU_TIME].certainty != VALUE_MISSING;
-        error_set(finding, "%s",
-                  ok ? "a thread left its own counts as it ended"
-                     : counts.of[INPUT_CPU_TIME].reason);
-    }
+    bool ok = run_child(counters, finding) && await_child(counters, &counts, finding);
     metric_counts_free(&counts);
     inherited_free(counters);
     return ok;
 }
 
 const struct check sampling_checks[] = {
-    {"sampling event", check_ticks, true},
-    {"sample rings", check_rings, false},
-    {"kernel samples", check_kernel_samples, false},
-    {"scheduler events", check_scheduler, false},
-    {"memory accesses", check_accesses, false},
-    {"CPU frequency", check_frequency, false},
-    {"metrics' counters", check_metrics, false},
-    {"threads' counters", check_thread_counts, false},
+    {"sampling event", check_ticks, true, NULL},
+    {"sample rings", check_rings, false, NULL},
+    {"kernel samples", counter_can_see_kernel, false, "time in the kernel is sampled"},
+    {"scheduler events", check_scheduler, false, "sleep, I/O and waiting for a CPU are told apart"},
+    {"memory accesses", check_accesses, false, NULL},
+    {"CPU frequency", check_frequency, false, NULL},
+    {"metrics' counters", check_metrics, false, "every event behind the metrics was counted"},
+    {"threads' counters", check_thread_counts, false, "a thread left its own counts as it ended"},
     {0},
 };

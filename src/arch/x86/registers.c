@@ -1,4 +1,4 @@
-/* Registers by their DWARF numbers, and by their places in a call. */
+/* Registers by their DWARF numbers. */
 #include "asm/registers.h"
 
 #include <stddef.h>
@@ -11,9 +11,6 @@ static const size_t offsets[ARCH_REGISTER_COUNT] = {
     AT(r8),  AT(r9),  AT(r10), AT(r11), AT(r12), AT(r13), AT(r14), AT(r15),
 };
 
-static const enum arch_register function_arguments[] = {X86_RDI, X86_RSI, X86_RDX,
-                                                        X86_RCX, X86_R8,  X86_R9};
-
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name)
 {
     uint64_t value = 0;
@@ -25,9 +22,4 @@ uint64_t regs_get(const cpu_registers *regs, enum arch_register name)
 void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value)
 {
     memcpy((char *)regs + offsets[name], &value, sizeof value);
-}
-
-uint64_t regs_function_argument(const cpu_registers *regs, unsigned index)
-{
-    return regs_get(regs, function_arguments[index]);
 }

@@ -137,7 +137,7 @@ static bool check_can_probe(const struct thread *thread, struct error *err)
 {
     pid_t pid = thread->process->pid, sharer = 0;
 
-    if (!tracee_is_64_bit(&thread->tracee))
+    if (!regs_are_64_bit(&thread->tracee.regs))
         return error_set(err, "process %d is not an x86-64 program", pid);
     if (!tracee_allows_any_call(thread->tracee.tid))
         return error_set(err,

@@ -110,7 +110,7 @@ static bool restore_privileges(struct session *session, struct task *task, const
                         "or measure a copy of the file",
                         name, lost);
 
-    if (ok && tracee_is_64_bit(&task->thread->tracee) &&
+    if (ok && regs_are_64_bit(&task->thread->tracee.regs) &&
         privileges_exec_again(task->thread, session->run, err)) {
         say_note("%s runs unmeasured, so that it keeps its %s; with sudo it would be measured",
                  name, lost);
@@ -135,7 +135,7 @@ static bool load_new_program(struct session *session, struct task *task, struct 
     const char *lost = privileges_lost(pid);
     if (lost)
         return restore_privileges(session, task, lost, err);
-    if (run_has_probes(run) && !tracee_is_64_bit(&thread->tracee)) {
+    if (run_has_probes(run) && !regs_are_64_bit(&thread->tracee.regs)) {
         char *name = proc_thread_name(pid);
         say_note("%s is not an x86-64 program, so it runs unmeasured", name);
         doubt_if_inheritor(run, thread);

@@ -23,16 +23,16 @@ static struct thread *starter_of(const struct session *session, const struct thr
 
 static bool waits_for_only_child(const struct thread *parent, const struct thread *child)
 {
-    char *line = file_read_text("/proc/%d/syscall", parent->tracee.tid);
-    long call = line ? strtol(line, NULL, 10) : -1;
+    struct system_call call;
+    struct error ignored; /* then it is not waiting */
     tid_list children = {0};
 
-    if (call == SYS_wait4 || call == SYS_waitid)
+    if (proc_find_thread(parent->tracee.tid, &call, &(uint64_t){0}, &ignored) &&
+        (call.number == SYS_wait4 || call.number == SYS_waitid))
         proc_children(parent->tracee.tid, &children);
 
     bool waits = children.count == 1 && children.items[0] == child->process->pid;
     array_free(&children);
-    free(line);
     return waits;
 }
 

@@ -1,7 +1,6 @@
 /* Setuid and setgid bits and file capabilities, which the kernel ignores in an exec that an
  * ordinary user traces. */
 #include "arch/inferior_call.h"
-#include "arch/system_call.h"
 #include "session.h"
 
 #include <elf.h>

@@ -2,8 +2,6 @@
  * returns, and the program gets no further. */
 #include "session.h"
 
-#include <stddef.h>
-
 static const uint64_t WINDOW_NS = MILLISECONDS(250);
 /* A thread that uses more between two signals is doing something, if only waiting in a loop. */
 static const uint64_t LONGEST_IDLE_TURN_NS = 50000;

@@ -148,7 +148,7 @@ static bool take_jump(struct thread *thread, const struct site_action *action, s
     if (ledger_take_jump(ledger, jump))
         return true;
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
-        registers[name] = tracee_register(&thread->tracee, name);
+        registers[name] = regs_get(&thread->tracee.regs, name);
     if (!frames_find_jump_outcome(thread, registers, jump, &outcome, err))
         return false;
     ledger_land(ledger, jump, outcome);

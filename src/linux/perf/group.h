@@ -8,6 +8,7 @@
 struct member {
     struct event event;
     unsigned column;
+    struct counter_event *shown; /* in a plan; NULL in a trial */
 };
 
 /* What to open. On a hybrid processor it is opened once for each kind of core in `kinds`. */

@@ -13,7 +13,7 @@ enum { LONGEST_TURN_NS = 25 * 1000 * 1000 };
 /* The columns of a trial's reading. */
 enum { COUNT_COLUMN, ENABLED_COLUMN, RUNNING_COLUMN, TRIAL_COLUMNS };
 
-static int open_disabled(const struct perf_event_attr *attr, struct error *err)
+int trial_open_attr(const struct perf_event_attr *attr, struct error *err)
 {
     struct perf_event_attr disabled = *attr;
 
@@ -30,7 +30,7 @@ static bool was_opened(int fd)
 
 bool counter_try(const struct perf_event_attr *attr, struct error *err)
 {
-    return was_opened(open_disabled(attr, err));
+    return was_opened(trial_open_attr(attr, err));
 }
 
 static int open_on_cores(struct event *event, struct error *err)
@@ -39,7 +39,7 @@ static int open_on_cores(struct event *event, struct error *err)
     int kept = -1;
 
     for (unsigned kind = 0; kind < CORE_KINDS; kind++) {
-        int fd = event->kinds & 1U << kind ? open_disabled(&event->attr[kind], err) : -1;
+        int fd = event->kinds & 1U << kind ? trial_open_attr(&event->attr[kind], err) : -1;
         if (fd < 0)
             continue;
         kinds |= 1U << kind;
@@ -57,7 +57,7 @@ int trial_open(struct event *event, struct error *err)
     if (event->home == HOME_CORE)
         return open_on_cores(event, err);
 
-    int fd = open_disabled(event_attr(event), err);
+    int fd = trial_open_attr(event_attr(event), err);
     if (fd >= 0)
         return fd;
     if (event->home == HOME_DEVICE && err->number == EINVAL && !event->has_modifier)
@@ -66,12 +66,7 @@ int trial_open(struct event *event, struct error *err)
         event_set_levels(event, LEVEL_USER); /* these fire with the caller's registers */
     else
         return -1;
-    return open_disabled(event_attr(event), err);
-}
-
-int trial_open_switch_records(struct error *err)
-{
-    return open_disabled(&switch_log_attr, err);
+    return trial_open_attr(event_attr(event), err);
 }
 
 bool trial_records_stand_in(const struct event *event, const struct error *refusal)
@@ -87,7 +82,8 @@ bool trial_can_count(const char *name, struct error *cause)
     if (event_parse(name, LEVEL_USER, &event, cause) != LOOKUP_FOUND)
         return false;
     return was_opened(trial_open(&event, cause)) ||
-           (trial_records_stand_in(&event, cause) && was_opened(trial_open_switch_records(cause)));
+           (trial_records_stand_in(&event, cause) &&
+            was_opened(trial_open_attr(&switch_log_attr, cause)));
 }
 
 static bool explain_never_scheduled(struct error *err)
@@ -140,7 +136,8 @@ bool trial_group_runs(const struct group_layout *layout, enum trial_patience pat
     bool runs = true;
 
     for (size_t i = 0; i < layout->members.count; i++)
-        array_push(&trial.members, (struct member){layout->members.items[i].event, COUNT_COLUMN});
+        array_push(&trial.members,
+                   {.event = layout->members.items[i].event, .column = COUNT_COLUMN});
     for (unsigned kind = 0; runs && kind < CORE_KINDS; kind++) {
         trial.kinds = layout->kinds & 1U << kind;
         if (!trial.kinds)

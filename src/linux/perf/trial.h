@@ -7,9 +7,8 @@
 /* Opens the event alone, narrowing it to the kinds of core and the levels that the kernel takes.
  * Returns a descriptor that is switched off, or -1 with the cause and its number in `err`. */
 int trial_open(struct event *event, struct error *err);
-
-/* The same for the event that yields switch records. */
-int trial_open_switch_records(struct error *err);
+/* The same for attributes that are taken as they are. */
+int trial_open_attr(const struct perf_event_attr *attr, struct error *err);
 /* Whether switch records can stand in for an event that trial_open was refused. */
 bool trial_records_stand_in(const struct event *event, const struct error *refusal);
 /* Whether the event of that name can be counted, in either way. */

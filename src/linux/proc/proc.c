@@ -284,14 +284,19 @@ bool proc_environment(pid_t pid, text_list *out)
     return read_strings(pid, "environ", out);
 }
 
-bool proc_thread_pc(pid_t tid, uint64_t *pc, struct error *err)
+/* The line is "running", or "-1 SP PC", or "NUMBER ARGUMENTS... SP PC". */
+bool proc_find_thread(pid_t tid, struct system_call *call, uint64_t *pc, struct error *err)
 {
-    char *text = read_proc("%d/syscall", tid);
+    char *text = read_proc("%d/syscall", tid), *at = text;
     const char *last = text ? strrchr(text, ' ') : NULL;
     int cause = text ? EAGAIN : errno == ENOENT ? ESRCH : errno;
 
-    if (last)
+    if (last) {
         *pc = strtoull(last, NULL, 16);
+        *call = (struct system_call){.number = strtoull(at, &at, 10)};
+        for (size_t i = 0; call->number != NO_SYSTEM_CALL && i < COUNT_OF(call->args); i++)
+            call->args[i] = strtoull(at, &at, 16);
+    }
     free(text);
     errno = cause;
     return last || error_from_errno(err, "cannot tell where thread %d is", tid);

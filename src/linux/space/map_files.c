@@ -18,7 +18,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { MOST_FILES = 250, NO_FD = -1 };
+enum { MOST_FILES = 250, NO_FD = -1, SOCKET_TYPE = SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
 /* What the target's system calls read and write. */
 struct buffers {
@@ -65,7 +65,7 @@ static bool connect_by_name(struct channel *channel, int listener, struct error 
         return error_from_errno(err, "cannot listen on a socket");
     if (!space_write(channel->space, channel->via, IN_BUFFERS(channel, name), &name, size, err) ||
         !SYSTEM_CALL(channel->space, channel->via, socket, &channel->their_end, err, AF_UNIX,
-                     SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC))
+                     SOCKET_TYPE))
         return false;
     array_push(&channel->their_fds, channel->their_end);
     if (!SYSTEM_CALL(channel->space, channel->via, connect, NULL, err, channel->their_end,
@@ -87,8 +87,8 @@ static bool connect_by_pair(struct channel *channel, struct error *err)
 {
     int pair[2];
 
-    if (!SYSTEM_CALL(channel->space, channel->via, socketpair, NULL, err, AF_UNIX,
-                     SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, IN_BUFFERS(channel, pair)) ||
+    if (!SYSTEM_CALL(channel->space, channel->via, socketpair, NULL, err, AF_UNIX, SOCKET_TYPE, 0,
+                     IN_BUFFERS(channel, pair)) ||
         !space_read(channel->space, IN_BUFFERS(channel, pair), pair, sizeof pair, err))
         return false;
     array_push(&channel->their_fds, (uint32_t)pair[0]);
@@ -98,18 +98,6 @@ static bool connect_by_pair(struct channel *channel, struct error *err)
     channel->our_end = proc_copy_descriptor(proc_process_of(channel->via->tid), pair[1]);
     return channel->our_end >= 0 ||
            error_from_errno(err, "cannot pass a descriptor to thread %d", channel->via->tid);
-}
-
-static bool connect_somehow(struct channel *channel, struct error *err)
-{
-    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    if (listener < 0)
-        return error_from_errno(err, "cannot make a socket");
-
-    bool ok = connect_by_name(channel, listener, err);
-    close(listener);
-    return ok || (err->number != ESRCH && connect_by_pair(channel, err));
 }
 
 /* Makes the pointers right for a copy of the buffers at `address`. */
@@ -198,7 +186,13 @@ static bool send_and_map(struct space *space, struct tracee *via, bool must_clos
                      PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX))
         return false;
 
-    bool ok = connect_somehow(&channel, err) && deliver(&channel, files, count, err);
+    int listener = socket(AF_UNIX, SOCKET_TYPE, 0);
+    bool ok = listener >= 0 ? connect_by_name(&channel, listener, err) ||
+                                  (err->number != ESRCH && connect_by_pair(&channel, err))
+                            : error_from_errno(err, "cannot make a socket");
+    if (listener >= 0)
+        close(listener);
+    ok = ok && deliver(&channel, files, count, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = map_file(space, via, &files[i],
                       channel.their_fds.items[channel.their_fds.count - count + i], err);

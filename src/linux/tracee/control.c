@@ -24,11 +24,6 @@ bool tracee_load(struct tracee *tracee, struct error *err)
     return tracee->is_loaded;
 }
 
-uint64_t tracee_register(const struct tracee *tracee, enum arch_register name)
-{
-    return regs_get(&tracee->regs, name);
-}
-
 void tracee_set_register(struct tracee *tracee, enum arch_register name, uint64_t value)
 {
     regs_set(&tracee->regs, name, value);
@@ -39,11 +34,6 @@ void tracee_set_pc(struct tracee *tracee, uint64_t pc)
 {
     regs_set_pc(&tracee->regs, pc);
     tracee->pc_changed = true;
-}
-
-bool tracee_is_64_bit(const struct tracee *tracee)
-{
-    return regs_are_64_bit(&tracee->regs);
 }
 
 bool tracee_may_restart(const struct tracee *tracee)
@@ -62,7 +52,7 @@ void tracee_hide_wakeup(struct tracee *tracee)
     cpu_registers *regs = &tracee->regs;
 
     if ((int64_t)regs_result(regs) == -EINTR && (int64_t)regs_system_call(regs) >= 0 &&
-        regs_system_call(regs) != SYS_close && tracee_is_64_bit(tracee)) {
+        regs_system_call(regs) != SYS_close && regs_are_64_bit(regs)) {
         system_call_restart_unless_handled(regs);
         tracee->regs_changed = true;
     }

@@ -226,25 +226,17 @@ static bool run_to_trap(struct inferior_call *call, struct error *err)
     return !was_sent || queue_again(event.signal, err);
 }
 
-static bool run_keeping_vectors(struct inferior_call *call, struct error *err)
-{
-    struct iovec vectors;
-    pid_t tid = ongoing.tracee->tid;
-    bool ok = arch_read_vector_registers(tid, &vectors) ||
-              error_from_errno(err, "cannot save the vector registers of thread %d", tid);
-
-    ok = ok && run_to_trap(call, err) &&
-         (arch_write_vector_registers(tid, &vectors) ||
-          error_from_errno(err, "cannot restore the vector registers of thread %d", tid));
-    free(vectors.iov_base);
-    return ok;
-}
-
 bool tracee_run_to_trap(struct tracee *tracee, struct inferior_call *call, struct error *err)
 {
+    struct iovec vectors = {0};
     bool ok = begin_call(tracee, ~FAULT_SIGNALS, &call->regs, err) &&
-              (call->keep_vectors ? run_keeping_vectors(call, err) : run_to_trap(call, err));
+              check_registers(
+                  !call->keep_vectors || arch_read_vector_registers(tracee->tid, &vectors), err) &&
+              run_to_trap(call, err) &&
+              check_registers(
+                  !call->keep_vectors || arch_write_vector_registers(tracee->tid, &vectors), err);
 
+    free(vectors.iov_base);
     return end_call(ok, err);
 }
 

@@ -75,17 +75,6 @@ static inline void regs_set_result(cpu_registers *regs, uint64_t value)
     regs->rax = value;
 }
 
-/* The one that a system call instruction would make now. */
-static inline uint64_t regs_next_system_call(const cpu_registers *regs)
-{
-    return regs->rax;
-}
-
-static inline void regs_set_next_system_call(cpu_registers *regs, uint64_t value)
-{
-    regs->rax = value;
-}
-
 /* The register that programs leave alone, and that points the agent to its thread's state. */
 static inline uint64_t regs_thread_state(const cpu_registers *regs)
 {
@@ -117,7 +106,5 @@ static inline void regs_leave_copy(cpu_registers *regs, uint64_t copy, uint64_t 
 
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name);
 void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value);
-/* Arguments are numbered from 0 to 5. */
-uint64_t regs_function_argument(const cpu_registers *regs, unsigned index);
 
 #endif

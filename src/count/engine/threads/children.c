@@ -28,7 +28,7 @@ bool thread_was_forking(const struct thread *thread)
 static struct thread *make_child(struct thread *parent, pid_t tid, struct error *err)
 {
     struct program *program = program_of(parent);
-    bool has_flags = program && tracee_is_64_bit(&parent->tracee);
+    bool has_flags = program && regs_are_64_bit(&parent->tracee.regs);
     uint64_t flags =
         has_flags ? thread_clone_flags(parent, system_call_current(&parent->tracee.regs)) : 0;
 

@@ -78,9 +78,9 @@ bool frames_jump_at(const struct thread *thread, const struct site_action *actio
     if (!site_action_value(thread, action, &jump->to, err))
         return false;
     if (action->jump == LEDGER_GO_RUN) {
-        uint64_t offset = tracee_register(&thread->tracee, GO_NEXT_REGISTERS) - jump->to;
+        uint64_t offset = regs_get(&thread->tracee.regs, GO_NEXT_REGISTERS) - jump->to;
         return find_saved_frame(program->space,
-                                tracee_register(&thread->tracee, GO_CURRENT_GOROUTINE), offset,
+                                regs_get(&thread->tracee.regs, GO_CURRENT_GOROUTINE), offset,
                                 &jump->from, err) &&
                find_saved_frame(program->space, jump->to, offset, &jump->to, err);
     }
@@ -149,7 +149,7 @@ static bool has_left(const struct thread *thread, uint64_t frame)
     if (pc_entry && tracee_system_call(&thread->tracee) != NO_SYSTEM_CALL)
         pc = pc_entry->source;
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
-        registers[name] = tracee_register(&thread->tracee, name);
+        registers[name] = regs_get(&thread->tracee.regs, name);
     return callers_search(space, registers, pc, frame, 0) == CALLER_PASSED;
 }
 

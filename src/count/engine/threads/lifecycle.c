@@ -76,7 +76,7 @@ bool thread_find_off_cpu(struct thread *thread, uint64_t *pc, struct error *err)
     static const uint64_t PATIENCE_NS = MILLISECONDS(50);
     uint64_t deadline = 0;
 
-    while (!proc_thread_pc(thread->tracee.tid, pc, err)) {
+    while (!proc_find_thread(thread->tracee.tid, &(struct system_call){0}, pc, err)) {
         if (err->number != EAGAIN || (deadline && clock_now_ns() > deadline))
             return false;
         if (!deadline && !tracee_interrupt(&thread->tracee, err))

@@ -6,7 +6,6 @@
 #include <linux/major.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -385,7 +384,7 @@ void blocking_deduct(struct thread *thread, uint64_t stopped_ns)
     } left;
 
     if ((call.number != SYS_select && call.number != SYS_pselect6 && call.number != SYS_ppoll) ||
-        !at || !tracee_may_restart(&thread->tracee) || !tracee_is_64_bit(&thread->tracee) ||
+        !at || !tracee_may_restart(&thread->tracee) || !regs_are_64_bit(&thread->tracee.regs) ||
         !read_memory(thread, at, &left, sizeof left) || left.seconds > UINT32_MAX)
         return;
 

@@ -3,7 +3,6 @@
 #ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
 #define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
 
-#include "arch/system_call.h"
 #include "count/engine.h"
 
 struct timeout {

@@ -1,6 +1,5 @@
 #include "sleep.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,19 +10,6 @@
 static const uint64_t LONGEST_WAKING_NS = MILLISECONDS(1);
 /* The scheduler's clock is not steered, so it may gain this part on ours. */
 enum { CLOCK_TOLERANCE = 1000 };
-
-bool sleep_read_call(pid_t tid, struct system_call *call)
-{
-    char *line = file_read_text("/proc/%d/syscall", tid);
-    uint64_t *args = call->args;
-    bool is_asleep = line && sscanf(line, "%lu %lx %lx %lx %lx %lx %lx", &call->number, &args[0],
-                                    &args[1], &args[2], &args[3], &args[4], &args[5]) == 7;
-    int cause = line ? EAGAIN : errno;
-
-    free(line);
-    errno = cause;
-    return is_asleep;
-}
 
 /* Times are in milliseconds with six decimals, so without the point they are nanoseconds. */
 static uint64_t sched_number(const char *text, const char *name)

@@ -2,7 +2,6 @@
 #ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
 #define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
 
-#include "arch/system_call.h"
 #include "linux/proc.h"
 
 struct sleep {
@@ -12,9 +11,6 @@ struct sleep {
     int cpu;
 };
 
-/* The number and arguments of the system call that a thread sleeps in. Wakes nothing. On
- * failure, errno is EAGAIN if it is in none. */
-bool sleep_read_call(pid_t tid, struct system_call *call);
 /* Brings `sleep` up to date. False if the thread is in no new sleep. */
 bool sleep_note(struct sleep *sleep, pid_t tid);
 /* For a thread that has just been woken and has stopped: when that sleep began, or a later time.

@@ -12,11 +12,13 @@ bool wait_look(struct wait *wait, const struct thread *thread)
 {
     struct system_call call;
     struct timeout timeout;
+    struct error why;
 
     if (wait->stage != WAIT_NONE)
         return false;
-    if (!sleep_read_call(thread->tracee.tid, &call)) {
-        if (errno == EACCES || errno == EPERM) /* it is undumpable, and may be in any call */
+    if (!proc_find_thread(thread->tracee.tid, &call, &(uint64_t){0}, &why)) {
+        if (why.number == EACCES ||
+            why.number == EPERM) /* it is undumpable, and may be in any call */
             sleep_note(&wait->sleep, thread->tracee.tid);
         return false;
     }
@@ -98,7 +100,7 @@ static bool take_back_restart(struct wait *wait, struct tracee *tracee)
     if (regs_sp(regs) != regs_sp(&wait->call))
         return false;
     if (regs_pc(regs) == regs_pc(&wait->call) - ARCH_SYSCALL_BYTES &&
-        regs_next_system_call(regs) == wait->rest.number)
+        system_call_next(regs).number == wait->rest.number)
         regs_set_pc(regs, regs_pc(&wait->call));
     else if (!tracee_may_restart(tracee))
         return false;

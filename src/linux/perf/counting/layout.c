@@ -7,7 +7,6 @@
 #include "setup.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static void add_member(struct counter_plan *plan, struct group_layout *group,
                        struct candidate *candidate)
@@ -18,7 +17,8 @@ static void add_member(struct counter_plan *plan, struct group_layout *group,
     }
     candidate->shown->column = plan->column_count++;
     candidate->shown->enabled_column = group->enabled_column;
-    array_push(&group->members, (struct member){candidate->event, candidate->shown->column});
+    array_push(&group->members,
+               (struct member){candidate->event, candidate->shown->column, candidate->shown});
 }
 
 static struct group_layout *add_group(struct counter_plan *plan, enum event_home home,
@@ -134,17 +134,13 @@ static void describe_groups(struct counter_plan *plan)
     array_each (group, &plan->setup->groups) {
         bool is_partial = group->home == HOME_CORE && group->kinds != pmu_core_kinds();
         array_each (member, &group->members) {
-            array_each (shown, &plan->events) {
-                if (shown->column != member->column)
-                    continue;
-                const struct perf_event_attr *attr = event_attr(&member->event);
-                say_verbose("event %s: type %u, config %#llx, group %td", shown->name, attr->type,
-                            attr->config, group - plan->setup->groups.items + 1);
-                if (is_partial)
-                    say_note("%s is not counted on each kind of core; time on the others makes it "
-                             "an estimate",
-                             shown->name);
-            }
+            const struct perf_event_attr *attr = event_attr(&member->event);
+            say_verbose("event %s: type %u, config %#llx, group %td", member->shown->name,
+                        attr->type, attr->config, group - plan->setup->groups.items + 1);
+            if (is_partial)
+                say_note("%s is not counted on each kind of core; time on the others makes it "
+                         "an estimate",
+                         member->shown->name);
         }
     }
 }

@@ -35,23 +35,15 @@ static int add_mapped_counter(mapped_counter_list *list, struct mapped_counter c
     return counter.fd;
 }
 
-static const struct counter_event *event_in(const struct counter_plan *plan, unsigned column)
-{
-    array_each (event, &plan->events)
-        if (!event->unavailable && event->column == column)
-            return event;
-    abort(); /* every member of a group is an event of the plan */
-}
-
-static bool add_rings(const struct counter_plan *plan, const struct group_layout *group, pid_t tid,
-                      mapped_counter_list *list, struct error *err)
+static bool add_rings(const struct group_layout *group, pid_t tid, mapped_counter_list *list,
+                      struct error *err)
 {
     array_each (member, &group->members) {
         struct perf_event_attr attr = *event_attr(&member->event);
         attr.sample_period = 1;
         attr.sample_type = 0;
         attr.disabled = 1;
-        if (event_in(plan, member->column)->is_sampled &&
+        if (member->shown->is_sampled &&
             add_mapped_counter(
                 list, (struct mapped_counter){.kind = MAPPED_RING, .column = member->column}, &attr,
                 tid, -1, err) < 0)
@@ -94,7 +86,7 @@ bool mapped_counters_open(const struct counter_plan *plan, pid_t tid, mapped_cou
         ok = add_mapped_counter(list, (struct mapped_counter){.kind = MAPPED_SWITCHES},
                                 &switches_attr, tid, -1, err) >= 0;
     array_each (group, &plan->setup->groups)
-        ok = ok && (group->home != HOME_KERNEL || add_rings(plan, group, tid, list, err));
+        ok = ok && (group->home != HOME_KERNEL || add_rings(group, tid, list, err));
     array_each (group, &plan->setup->groups)
         ok = ok && (group->home != HOME_CORE || add_hardware(group, tid, list, err));
     return ok;
@@ -204,7 +196,7 @@ bool counter_plan_can_map(const struct counter_plan *plan, struct error *why)
             return error_set(why, "only the tracer can tell its own migrations from the program's");
     array_each (group, &plan->setup->groups) {
         array_each (member, &group->members) {
-            const char *name = event_in(plan, member->column)->name;
+            const char *name = member->shown->name;
             /* These tracepoints add a length of time, not 1. */
             if (member->event.home == HOME_DEVICE || member->event.home != group->home ||
                 text_starts_with(name, "sched:sched_stat_"))

@@ -1,5 +1,6 @@
 /* From a request to a plan: gather the names, try each event, and say what cannot be had. */
 #include "linux/perf/backend.h"
+#include "linux/perf/switch_log.h"
 #include "linux/perf/trial.h"
 #include "setup.h"
 
@@ -54,7 +55,7 @@ static bool add_names(candidate_list *candidates, const char *list, size_t group
 /* Switch records are the least that perf_event_open can be asked for. */
 static bool try_switch_records(struct counter_setup *setup, struct error *refusal)
 {
-    int fd = trial_open_switch_records(refusal);
+    int fd = trial_open_attr(&switch_log_attr, refusal);
 
     if (fd >= 0)
         array_push(&setup->trial_fds, fd);
@@ -137,12 +138,6 @@ static void fit_to_exact(struct candidate *candidate, unsigned levels)
     }
     if (cause)
         shown->unavailable = text_copy(cause);
-}
-
-static unsigned requested_levels(const struct counter_request *request)
-{
-    return (request->exclude_user ? 0 : LEVEL_USER) | (request->kernel ? LEVEL_KERNEL : 0) |
-           (request->hypervisor ? LEVEL_HYPERVISOR : 0);
 }
 
 static bool add_events(struct counter_plan *plan, candidate_list *candidates, unsigned levels,
@@ -234,7 +229,9 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     const char *events = request->has_events ? request->events
                          : plan->is_exact    ? exact_defaults
                                              : default_events(setup);
-    unsigned levels = requested_levels(request);
+    unsigned levels = (request->exclude_user ? 0 : LEVEL_USER) |
+                      (request->kernel ? LEVEL_KERNEL : 0) |
+                      (request->hypervisor ? LEVEL_HYPERVISOR : 0);
     bool ok = add_names(&candidates, events, 0, err);
     for (size_t i = 0; ok && i < request->group_count; i++)
         ok = add_names(&candidates, request->groups[i], i + 1, err);

@@ -2,7 +2,6 @@
 #include "linux/perf/backend.h"
 #include "linux/perf/trial.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Trying thousands of tracepoints would take minutes, so one event that needs the same permission

@@ -3,7 +3,6 @@
 
 #include <perfmon/pfmlib.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* libpfm4's pfm_perf_encode_arg_t, whose header also redefines the kernel's structures. */
 struct perf_encoding {
