@@ -100,6 +100,8 @@ static inline bool agent_call_may_filter(uint64_t number, uint64_t first_argumen
                                     option == PR_SET_SYSCALL_USER_DISPATCH));
 }
 
+/* ---- Tables that the two share ---- */
+
 /* Return addresses and tail calls' targets that have been asked about, by linear probing; 0 ends a
  * search. A target that is there is measured itself, so its own probes will see the return. */
 enum { AGENT_WATCH_SLOTS = 1 << 15 };

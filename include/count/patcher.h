@@ -1,13 +1,11 @@
 /* Puts a jump to a stub in place of each site's breakpoint, wherever that can be shown to be safe.
  *
  * The jump engine's stubs call the agent, and the exact engine's lead into translated code. Both
- * rest on the agent's driver, so each function here does its part of the same name as well. */
+ * rest on the agent's driver, so a callback here also calls the driver's of the same name. */
 #ifndef FNSTAT_COUNT_PATCHER_H
 #define FNSTAT_COUNT_PATCHER_H
 
 #include "count/agent_driver.h"
-
-bool patcher_open(struct run *run, const struct driver_options *options, struct error *why);
 
 /* ---- The callbacks of the same names in struct engine ---- */
 

@@ -27,9 +27,9 @@ struct call_times {
  * over if it can. The two may be the same. */
 struct run_engines {
     const struct engine *wanted, *fallback;
-    void *state; /* that of the agent's driver */
-    struct patcher_run *patcher;
-    void *translations; /* the exact engine's */
+    void *state;            /* that of the agent's driver */
+    struct map flow_caches; /* the patcher's, by image */
+    void *translations;     /* the exact engine's */
     /* If set, it is asked for another engine once a program turns out to have fibers or goroutines.
      */
     bool (*offer_faster)(struct run *run, struct error *why);

@@ -1,4 +1,4 @@
-/* The agent is one block of code and constants, which must work at any address. */
+/* The agent is one piece of code and constants, which must work at any address. */
 PHDRS { code PT_LOAD FLAGS(5); rest PT_LOAD FLAGS(6); dynamic PT_DYNAMIC; }
 SECTIONS {
     .text 0 : { KEEP(*(.header)) *(.text .text.* .rodata .rodata.*) } :code

@@ -168,8 +168,7 @@ static bool check_new_modules(struct program *program)
     return !program->must_be_left;
 }
 
-/* Code that is made at run time can set that register unseen. The thread's next probe then faults.
- */
+/* Code that is made at run time can set that register unseen. The next probe then faults. */
 bool driver_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     if (!finds_its_state(thread))

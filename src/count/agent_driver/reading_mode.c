@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     INTERVALS_BEFORE_MAPPING = 16, /* about what mapping the counters costs */
@@ -79,6 +78,7 @@ static bool open_mapped_counters(struct thread *thread, struct error *err)
 /* The agent is about to mark the reader, so the readings need not go on from where they were. */
 static bool hand_over(struct thread *thread, struct error *err)
 {
+    static bool has_told; /* the reason may name the thread, and so differ each time */
     static const uint16_t kinds[] = {
         [MAPPED_SWITCHES] = READER_SWITCHES,
         [MAPPED_RING] = READER_RING,
@@ -90,10 +90,11 @@ static bool hand_over(struct thread *thread, struct error *err)
 
     interval_close(thread);
     if (!state->mappings.count && !open_mapped_counters(thread, err)) {
-        if (err->number != ESRCH)
+        if (err->number != ESRCH && !has_told)
             say_note("some threads stop at each probe, which is slow, because they cannot read "
                      "their own counters: %s",
-                     strstr(err->text, " in thread ") ? strerror(err->number) : err->text);
+                     err->text);
+        has_told |= err->number != ESRCH;
         state->cannot_map = true;
         return err->number != ESRCH;
     }

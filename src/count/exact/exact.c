@@ -165,7 +165,7 @@ bool exact_offer(struct run *run, struct error *err)
     static const struct driver_options options = {.runs_translations = true};
     struct error why;
 
-    if (!patcher_open(run, &options, &why))
+    if (!driver_open(run, &options, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
     run->engines.translations =
         must_copy(&(struct exact_run){.tool = &count_tool}, 1, sizeof(struct exact_run));

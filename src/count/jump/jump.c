@@ -84,7 +84,7 @@ static const struct engine jump_engine = {
 
 bool jump_offer(struct run *run, struct error *why)
 {
-    if (!patcher_open(run, &options, why))
+    if (!driver_open(run, &options, why))
         return false;
     run->engines.wanted = &jump_engine;
     return true;

@@ -15,13 +15,13 @@ struct image_flows {
     struct flow *last_flow; /* of a small one */
 };
 
-static struct image_flows *cache_of(const struct run *run, const struct image *image)
+static struct image_flows *cache_of(struct run *run, const struct image *image)
 {
-    struct image_flows *cache = map_get(&run->engines.patcher->images, (uintptr_t)image);
+    struct image_flows *cache = map_get(&run->engines.flow_caches, (uintptr_t)image);
 
     if (!cache) {
         cache = must_alloc(1, sizeof *cache);
-        map_put(&run->engines.patcher->images, (uintptr_t)image, cache);
+        map_put(&run->engines.flow_caches, (uintptr_t)image, cache);
     }
     return cache;
 }
@@ -35,7 +35,7 @@ static void free_flows(struct map *flows)
 
 void flow_cache_free(struct run *run)
 {
-    map_each (entry, &run->engines.patcher->images) {
+    map_each (entry, &run->engines.flow_caches) {
         struct image_flows *cache = entry->value;
         free_flows(&cache->flows);
         free_flows(&cache->bare_flows);
@@ -44,13 +44,12 @@ void flow_cache_free(struct run *run)
         free(cache->far_targets);
         free(cache);
     }
-    map_free(&run->engines.patcher->images);
+    map_free(&run->engines.flow_caches);
 }
 
 /* Code that the entry does not lead to may be the sign of a jump table that has been missed. It is
  * not if it follows a call that never returns, or if a direct jump leads there. */
-static bool is_unreached_for_a_reason(const struct run *run, struct image *image,
-                                      const struct flow *flow)
+static bool is_unreached_for_a_reason(struct run *run, struct image *image, const struct flow *flow)
 {
     bool follows_code = false;
 
@@ -67,7 +66,7 @@ static bool is_unreached_for_a_reason(const struct run *run, struct image *image
     return true;
 }
 
-static struct flow *flow_of(const struct run *run, struct image *image, const struct body *body)
+static struct flow *flow_of(struct run *run, struct image *image, const struct body *body)
 {
     struct flow *flow = flow_of_body(image, body);
 
@@ -76,7 +75,7 @@ static struct flow *flow_of(const struct run *run, struct image *image, const st
     return flow;
 }
 
-struct flow *flow_cache_get_bare(const struct run *run, struct image *image, uint64_t address)
+struct flow *flow_cache_get_bare(struct run *run, struct image *image, uint64_t address)
 {
     struct image_flows *cache = cache_of(run, image);
     struct address_range extent;
@@ -93,7 +92,7 @@ struct flow *flow_cache_get_bare(const struct run *run, struct image *image, uin
     return flow;
 }
 
-struct flow *flow_cache_get(const struct run *run, struct image *image, uint64_t address)
+struct flow *flow_cache_get(struct run *run, struct image *image, uint64_t address)
 {
     struct image_flows *cache = cache_of(run, image);
     const struct body *body = image_body_at(image, address);
@@ -186,7 +185,7 @@ static bool has_short_jump_to(struct image *image, const struct flow *flow, uint
     return false;
 }
 
-bool flow_cache_is_jumped_to(const struct run *run, struct image *image, const struct flow *flow,
+bool flow_cache_is_jumped_to(struct run *run, struct image *image, const struct flow *flow,
                              uint64_t address)
 {
     enum { LARGEST_EXTENT = INT32_MAX };

@@ -3,18 +3,9 @@
 
 #include <stdlib.h>
 
-bool patcher_open(struct run *run, const struct driver_options *options, struct error *why)
-{
-    if (!driver_open(run, options, why))
-        return false;
-    run->engines.patcher = must_alloc(1, sizeof *run->engines.patcher);
-    return true;
-}
-
 void patcher_free_run(struct run *run)
 {
     flow_cache_free(run);
-    free(run->engines.patcher);
     driver_free_run(run);
 }
 

@@ -4,10 +4,6 @@
 
 #include "count/patcher.h"
 
-struct patcher_run {
-    struct map images; /* what flow_cache.c knows of each */
-};
-
 struct patcher_program {
     struct sums first_calls; /* of functions that were waiting for one, by page */
     struct map resumptions;  /* PCs that a thread may come back to, so no jump may cover them */
