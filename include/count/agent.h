@@ -180,11 +180,11 @@ struct agent_progress {
     bool in_interval; /* the reader is marked, and a region is open */
     bool is_calibrating;
     uint32_t sample_count;
-    uint64_t probes, calibrate_at, interval_began, interval_cost;
+    uint64_t probes, calibrate_at, interval_began;
     uint64_t probes_in_delay; /* those whose cost is in the suspended stacks' `delay_ns` */
     uint64_t samples[AGENT_COST_SAMPLES];
-    uint64_t gains[LEDGER_MOST_COLUMNS];      /* all but the clocks are 0 between intervals */
-    uint64_t own_counts[LEDGER_MOST_COLUMNS]; /* what an empty interval adds to the hardware's */
+    uint64_t gains[LEDGER_MOST_COLUMNS]; /* all but the clocks are 0 between intervals */
+    uint64_t costs[LEDGER_MOST_COLUMNS]; /* what an empty interval adds to each column */
 };
 
 struct agent_thread_state {

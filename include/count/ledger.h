@@ -103,7 +103,7 @@ struct ledger;
 
 /* What a ledger needs from its surroundings. */
 struct ledger_callbacks {
-    /* Zeroed and aligned to 16, or NULL. The host frees it all when it is done with the ledger. */
+    /* Zeroed and aligned to 16, or NULL. The ledger's owner frees it all in the end. */
     void *(*allocate)(struct ledger *ledger, size_t size);
     /* Numbers a region's outermost calls across threads. If NULL, each thread numbers its own. */
     uint64_t (*next_number)(struct ledger *ledger, uint32_t region);
@@ -228,7 +228,7 @@ struct ledger_stacks {
 /* Starts zeroed, but for the first two members. */
 struct ledger {
     const struct ledger_rules *rules;
-    const struct ledger_callbacks *host;
+    const struct ledger_callbacks *callbacks;
     struct ledger_frame *top, *spare;
     struct ledger_account **accounts; /* by region; NULL where it was never entered */
     struct ledger_account *first_account, *last_account;
@@ -271,6 +271,11 @@ static inline bool ledger_is_too_short(uint64_t time, uint64_t cost)
     return time <= 2 * cost;
 }
 
+/* The one place where what the probes and stops have cost is taken off an interval's gains, and
+ * added to the last column. No gain falls below 0. `debts` may be NULL; it carries what an interval
+ * was too short to pay on to the next, so that noise does not add up one way. */
+void ledger_subtract_overhead(const struct ledger_rules *rules, uint64_t *gains,
+                              const uint64_t *costs, uint64_t *debts);
 /* Adds what each column has gained since the last action. */
 void ledger_advance(struct ledger *ledger, const uint64_t *gains);
 void ledger_apply(struct ledger *ledger, struct probe_action action, uint64_t frame);
@@ -279,8 +284,8 @@ void ledger_unwind(struct ledger *ledger, uint64_t low, uint64_t high, enum ledg
 /* False, having done nothing, if it takes the tracer to tell what the jump does. */
 bool ledger_take_jump(struct ledger *ledger, struct ledger_jump jump);
 /* After that, with the tracer's answer. */
-void ledger_land(struct ledger *ledger, struct ledger_jump jump,
-                 struct ledger_jump_outcome landing);
+void ledger_finish_jump(struct ledger *ledger, struct ledger_jump jump,
+                        struct ledger_jump_outcome outcome);
 /* Whether anything is open in that activation. */
 bool ledger_holds(const struct ledger *ledger, uint64_t frame);
 /* Ends everything: open calls as `ending`, and paused ones as returned. */

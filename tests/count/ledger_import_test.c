@@ -43,10 +43,10 @@ static void *allocate_shared(struct ledger *ledger, size_t size)
 
 static void empty(struct arena *arena)
 {
-    static const struct ledger_callbacks host = {.allocate = allocate,
-                                                 .allocate_shared = allocate_shared};
+    static const struct ledger_callbacks callbacks = {.allocate = allocate,
+                                                      .allocate_shared = allocate_shared};
 
-    arena->ledger = (struct ledger){.rules = rules, .host = &host};
+    arena->ledger = (struct ledger){.rules = rules, .callbacks = &callbacks};
     arena->used = 0;
 }
 

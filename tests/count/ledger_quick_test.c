@@ -13,7 +13,7 @@ static void *allocate(struct ledger *ledger, size_t size)
 }
 
 static const struct ledger_rules rules = {.columns = COLUMNS};
-static const struct ledger_callbacks host = {.allocate = allocate};
+static const struct ledger_callbacks callbacks = {.allocate = allocate};
 static const struct quick_columns columns = {CLOCK, COST};
 
 static void pass_time(uint64_t *random, struct ledger *full, struct ledger *quick)
@@ -59,7 +59,7 @@ static void short_cuts_change_no_number(void **state)
     (void)state;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         uint64_t random = seed;
-        struct ledger full = {.rules = &rules, .host = &host}, quick = full;
+        struct ledger full = {.rules = &rules, .callbacks = &callbacks}, quick = full;
         for (unsigned i = 0; i < ACTIONS; i++) {
             struct probe_action action = {(uint32_t)random_below(&random, REGIONS),
                                           (uint32_t)random_below(&random, 2),

@@ -11,7 +11,7 @@ enum { HIGH = 0x900, MIDDLE = 0x800, LOW = 0x700 }; /* frame addresses */
 
 typedef ARRAY(uint64_t) number_list;
 
-/* A ledger with its host. */
+/* A ledger with its callbacks. */
 struct book {
     struct ledger ledger;
     struct ledger_rules rules;
@@ -40,11 +40,12 @@ static void call_ended(struct ledger *ledger, const struct ledger_account *accou
 
 static struct book *book_open(void)
 {
-    static const struct ledger_callbacks host = {.allocate = allocate, .call_ended = call_ended};
+    static const struct ledger_callbacks callbacks = {.allocate = allocate,
+                                                      .call_ended = call_ended};
     struct book *book = must_alloc(1, sizeof *book);
 
     book->rules = (struct ledger_rules){.columns = COLUMNS, .keep_distributions = true};
-    book->ledger = (struct ledger){.rules = &book->rules, .host = &host};
+    book->ledger = (struct ledger){.rules = &book->rules, .callbacks = &callbacks};
     return book;
 }
 
@@ -620,9 +621,26 @@ static int tear_down(void **state)
 
 #define BOOK_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void overhead_is_taken_off_and_what_is_unpaid_is_carried(void **state)
+{
+    const struct ledger_rules rules = {.columns = 3, .own_columns = 1};
+    const uint64_t costs[] = {30, 1};
+    uint64_t debts[2] = {0}, brief[] = {10, 5, 0}, next[] = {100, 0, 0}, alone[] = {10, 5, 2};
+
+    (void)state;
+    ledger_subtract_overhead(&rules, brief, costs, debts);
+    assert_memory_equal(brief, ((uint64_t[]){0, 5 - 1, 30}), sizeof brief);
+    ledger_subtract_overhead(&rules, next, costs, debts);
+    assert_memory_equal(next, ((uint64_t[]){100 - 30 - 20, 0, 30}), sizeof next);
+    assert_memory_equal(debts, ((uint64_t[]){0, 1}), sizeof debts);
+    ledger_subtract_overhead(&rules, alone, costs, NULL);
+    assert_memory_equal(alone, ((uint64_t[]){0, 5 - 1, 2 + 30}), sizeof alone);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(overhead_is_taken_off_and_what_is_unpaid_is_carried),
         BOOK_TEST(self_leaves_out_the_regions_inside),
         BOOK_TEST(recursion_adds_to_the_total_once),
         BOOK_TEST(a_jump_to_the_first_instruction_is_no_call),

@@ -2,7 +2,7 @@
 
 enum { PROBES_BETWEEN_CALIBRATIONS = 1 << 14 };
 
-static void learn_own_counts(struct agent_thread_state *state, uint64_t wall)
+static void learn_costs(struct agent_thread_state *state, uint64_t wall)
 {
     const struct counter_reader *reader = &state->reader;
 
@@ -11,8 +11,8 @@ static void learn_own_counts(struct agent_thread_state *state, uint64_t wall)
         reader_gains(reader, arch_read_counter, wall, gains);
         for (unsigned i = reader->ring_count; i < reader->source_count; i++) {
             unsigned column = reader->sources[i].column;
-            if (state->own.sample_count == 0 || gains[column] < state->own.own_counts[column])
-                state->own.own_counts[column] = gains[column];
+            if (state->own.sample_count == 0 || gains[column] < state->own.costs[column])
+                state->own.costs[column] = gains[column];
         }
     }
 
@@ -33,9 +33,7 @@ static __attribute__((noinline)) void time_again(const struct agent_thread_state
 
     do {
         signature = reader_signature(reader);
-        reader_gains(reader, NULL,
-                     less(read_clock(state), state->own.interval_began + state->own.interval_cost),
-                     again);
+        reader_gains(reader, NULL, less(read_clock(state), state->own.interval_began), again);
     } while (reader_signature(reader) != signature);
     for (unsigned column = 0; column < reader->columns; column++)
         if (reader->kinds[column] == READER_CLOCK || reader->kinds[column] == READER_SWITCH_COUNT)
@@ -50,43 +48,50 @@ static RARE void take_out_delay(struct agent_thread_state *state, uint64_t *gain
                less(gains[0], on_cpu + reader_take_delay(&state->reader, &state->exchange.back_at));
 }
 
+static void advance(struct agent_thread_state *state, uint64_t *gains)
+{
+    ledger_subtract_overhead(&state->settings.rules, gains, state->own.costs, NULL);
+    ledger_advance(&state->ledger, gains);
+}
+
 static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_state *state,
                                                             uint64_t wall)
 {
-    uint64_t gains[LEDGER_MOST_COLUMNS], net = less(wall, state->own.interval_cost);
-    unsigned last = state->settings.rules.columns - 1;
+    uint64_t gains[LEDGER_MOST_COLUMNS];
 
     if (state->updates.tracer_reads)
-        agent_ask(ASK_END_INTERVAL, net, 0);
-    reader_gains(&state->reader, arch_read_counter, net, gains);
-    if (!state->updates.tracer_reads && gains[state->settings.clock_columns[0]] < net)
+        agent_ask(ASK_END_INTERVAL, wall, 0);
+    reader_gains(&state->reader, arch_read_counter, wall, gains);
+    if (!state->updates.tracer_reads && gains[state->settings.clock_columns[0]] < wall)
         time_again(state, gains);
     if (state->exchange.back_at.number)
         take_out_delay(state, gains);
-    for (unsigned column = 1; !state->updates.tracer_reads && column < last; column++)
-        gains[column] = less(gains[column], state->own.own_counts[column]);
-    gains[last] += state->own.interval_cost;
-    ledger_advance(&state->ledger, gains);
+    advance(state, gains);
+}
+
+static void set_clocks(const struct agent_thread_state *state, uint64_t *columns, uint64_t value)
+{
+    columns[0] = value;
+    for (unsigned i = 0; i < state->settings.clock_count; i++)
+        columns[state->settings.clock_columns[i]] = value;
 }
 
 void agent_end_interval(struct agent_thread_state *state, bool is_empty, uint64_t now)
 {
-    uint64_t wall = less(now, state->own.interval_began),
-             gain = less(wall, state->own.interval_cost);
+    uint64_t wall = less(now, state->own.interval_began);
 
     state->ledger.stamp = now;
     if (is_empty) {
-        learn_own_counts(state, wall);
+        learn_costs(state, wall);
     } else if (!is_uneventful(state)) {
         end_eventful_interval(state, wall);
     } else if (state->own.is_quick) {
-        quick_advance(&state->ledger, quick_columns_of(state), gain, state->own.interval_cost);
+        quick_advance(&state->ledger, quick_columns_of(state), less(wall, state->own.costs[0]),
+                      state->own.costs[0]);
     } else {
-        state->own.gains[0] = gain;
-        for (unsigned i = 0; i < state->settings.clock_count; i++)
-            state->own.gains[state->settings.clock_columns[i]] = gain;
-        state->own.gains[state->settings.rules.columns - 1] = state->own.interval_cost;
-        ledger_advance(&state->ledger, state->own.gains);
+        set_clocks(state, state->own.gains, wall);
+        state->own.gains[state->settings.rules.columns - 1] = 0;
+        advance(state, state->own.gains);
     }
 }
 
@@ -116,7 +121,7 @@ RARE void agent_calibrate(struct agent_thread_state *state)
         state->own.in_interval = state->own.is_calibrating = false;
         if (state->reader.changes != changes)
             return;
-        state->own.interval_cost = state->own.samples[AGENT_COST_SAMPLES / 2];
+        set_clocks(state, state->own.costs, state->own.samples[AGENT_COST_SAMPLES / 2]);
     }
     state->own.calibrate_at = state->own.probes + PROBES_BETWEEN_CALIBRATIONS;
 }

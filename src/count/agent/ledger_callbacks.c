@@ -102,7 +102,7 @@ void agent_get_ready(struct agent_thread_state *state)
         state->settings.numbering == NUMBER_IN_THREAD ? NULL : next_number;
     state->callbacks.call_ended = state->settings.wants_calls ? call_ended : NULL;
     state->callbacks.call_timed = state->settings.wants_times ? call_timed : NULL;
-    state->ledger.host = &state->callbacks;
+    state->ledger.callbacks = &state->callbacks;
     state->ledger.rules = &state->settings.rules;
     state->own.is_quick = quick_is_allowed(&state->ledger) && state->settings.clock_count <= 1;
     PUBLISH(state->own.is_ready, true);

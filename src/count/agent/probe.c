@@ -56,8 +56,8 @@ static uint64_t saved_go_frame(uint64_t goroutine, uint64_t offset)
 static void add_probes_to_delay(struct agent_thread_state *state)
 {
     enum { INTERVALS_A_PROBE = 3 }; /* about a third of a probe falls between two readings */
-    uint64_t cost = (state->own.probes - state->own.probes_in_delay) * state->own.interval_cost *
-                    INTERVALS_A_PROBE;
+    uint64_t cost =
+        (state->own.probes - state->own.probes_in_delay) * state->own.costs[0] * INTERVALS_A_PROBE;
 
     state->own.probes_in_delay = state->own.probes;
     if (state->ledger.stacks)
@@ -87,7 +87,7 @@ static __attribute__((noinline)) void take_stack_jump(struct agent_thread_state 
         jump.to = ledger_go_frame(to, 0);
     }
     if (!ledger_take_jump(ledger, jump) && agent_ask(ASK_JUMP_OUTCOME, to, kind))
-        ledger_land(ledger, jump, state->updates.jump_outcome);
+        ledger_finish_jump(ledger, jump, state->updates.jump_outcome);
 }
 
 QUICK uint64_t register_value(const struct agent_step *step, const uint64_t *registers)
@@ -180,9 +180,8 @@ void agent_probe(struct agent_thread_state *state, const uint64_t *registers,
     uint64_t frame = register_value(steps, registers);
     if (ends_interval) {
         ledger->stamp = now;
-        quick_advance(ledger, columns,
-                      less(now, state->own.interval_began + state->own.interval_cost),
-                      state->own.interval_cost);
+        quick_advance(ledger, columns, less(now, state->own.interval_began + state->own.costs[0]),
+                      state->own.costs[0]);
     }
     if (!quick_apply(ledger, columns, action_of(steps), frame)) {
         probe_in_full(state, registers, steps, false, 0);

@@ -140,8 +140,8 @@ static void take_out_stop(struct thread *thread)
     struct counter_reader *reader = &driver_thread_of(thread)->reader;
 
     for (unsigned column = 1; column < run->counters->column_count; column++)
-        if (!run->overhead.is_group_time[column])
-            reader->adjustments[column] -= interval_stop_cost(thread, column);
+
+        reader->adjustments[column] -= interval_stop_cost(thread, column);
 }
 
 bool readings_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)

@@ -128,7 +128,7 @@ static bool has_sound_callbacks(const struct program *program, const struct driv
     const struct ledger_callbacks *callbacks = &shared->callbacks;
 
     return (!*(const volatile uint8_t *)&shared->own.is_ready ||
-            ((uintptr_t)shared->ledger.host == ADDRESS_OF(state, callbacks) &&
+            ((uintptr_t)shared->ledger.callbacks == ADDRESS_OF(state, callbacks) &&
              (uintptr_t)shared->ledger.rules == ADDRESS_OF(state, settings.rules) &&
              is_in_agent(program, (uintptr_t)callbacks->allocate) &&
              is_in_agent(program, (uintptr_t)callbacks->allocate_shared) &&

@@ -7,7 +7,7 @@
 
 struct own_ledger {
     struct ledger ledger;
-    struct ledger_callbacks host;
+    struct ledger_callbacks callbacks;
     struct run *run;
     struct program *program;
     pid_t pid, tid;
@@ -85,19 +85,19 @@ struct ledger *run_new_ledger(struct run *run, const struct thread *thread)
     struct own_ledger *own = must_alloc(1, sizeof *own);
 
     own->ledger.rules = &run->rules;
-    own->ledger.host = &own->host;
-    own->host.allocate = allocate;
+    own->ledger.callbacks = &own->callbacks;
+    own->callbacks.allocate = allocate;
     own->run = run;
     if (thread) {
         own->program = program_of(thread);
-        own->host.allocate_shared = allocate_shared;
-        own->host.count_inheritors = count_inheritors;
+        own->callbacks.allocate_shared = allocate_shared;
+        own->callbacks.count_inheritors = count_inheritors;
         own->ledger.is_inheritor = thread->inheritor;
         own->pid = thread->process->pid;
         own->tid = thread->tracee.tid;
-        own->host.next_number = run->call_numbers.bytes ? next_number : NULL;
-        own->host.call_ended = run->listener.call_ended ? call_ended : NULL;
-        own->host.call_timed = run->listener.call_timed ? call_timed : NULL;
+        own->callbacks.next_number = run->call_numbers.bytes ? next_number : NULL;
+        own->callbacks.call_ended = run->listener.call_ended ? call_ended : NULL;
+        own->callbacks.call_timed = run->listener.call_timed ? call_timed : NULL;
     }
     return &own->ledger;
 }

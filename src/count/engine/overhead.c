@@ -94,7 +94,7 @@ bool overhead_is_sample_due(struct overhead *overhead)
 
 uint64_t overhead_of_stop(const struct overhead *overhead, unsigned column, bool at_breakpoint)
 {
-    if (overhead->is_kept)
+    if (overhead->is_kept || overhead->is_group_time[column])
         return 0;
     if (!overhead->sample_count)
         return overhead->counts_stops[column] && !overhead->is_clock[column];

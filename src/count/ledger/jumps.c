@@ -130,7 +130,7 @@ bool ledger_take_jump(struct ledger *ledger, struct ledger_jump jump)
         return true;
     }
     if (!jump.may_be_in_handler)
-        ledger_land(ledger, jump, (struct ledger_jump_outcome){.is_switch = true});
+        ledger_finish_jump(ledger, jump, (struct ledger_jump_outcome){.is_switch = true});
     return !jump.may_be_in_handler;
 }
 
@@ -146,9 +146,10 @@ static void remember_stack(struct ledger *ledger, struct ledger_jump jump)
         ledger->stack_high = jump.to;
 }
 
-void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_jump_outcome landing)
+void ledger_finish_jump(struct ledger *ledger, struct ledger_jump jump,
+                        struct ledger_jump_outcome outcome)
 {
-    if (landing.is_switch) {
+    if (outcome.is_switch) {
         if (jump.kind != LEDGER_BY_UNWINDER)
             switch_stacks(ledger, jump, NULL);
         return;
@@ -156,5 +157,5 @@ void ledger_land(struct ledger *ledger, struct ledger_jump jump, struct ledger_j
     if (jump.from <= jump.to)
         remember_stack(ledger, jump);
     for (unsigned i = 0; i < 2; i++)
-        ledger_unwind(ledger, landing.left[i].low, landing.left[i].high, LEDGER_UNWOUND);
+        ledger_unwind(ledger, outcome.left[i].low, outcome.left[i].high, LEDGER_UNWOUND);
 }

@@ -17,10 +17,10 @@ static void add_inheritors_to_value(struct ledger *ledger, struct ledger_account
     uint64_t columns[LEDGER_MOST_COLUMNS], inheritors = account->inheritors;
 
     account->inheritors = 0;
-    if (!ledger->host->count_inheritors)
+    if (!ledger->callbacks->count_inheritors)
         return;
     ledger->has_shared_calls = true;
-    ledger->host->count_inheritors(ledger, inheritors, columns);
+    ledger->callbacks->count_inheritors(ledger, inheritors, columns);
     for (unsigned column = 0; column < ledger->rules->columns; column++)
         account->sums[column].total_before_call -= columns[column];
 }
@@ -40,16 +40,16 @@ static void end_call(struct ledger *ledger, struct ledger_account *account,
         account->first_ended = ++ledger->stamp;
     if (account->distributions)
         account_sample(ledger, account);
-    if (ledger->host->call_ended)
-        ledger->host->call_ended(ledger, account, ending);
+    if (ledger->callbacks->call_ended)
+        ledger->callbacks->call_ended(ledger, account, ending);
     start_next_value(ledger, account);
 }
 
 static void time_call(struct ledger *ledger, const struct ledger_account *account, uint64_t began,
                       uint64_t ended, enum ledger_ending ending)
 {
-    if (ledger->host->call_timed && !account->skipping)
-        ledger->host->call_timed(ledger, account->region, began, ended, ending);
+    if (ledger->callbacks->call_timed && !account->skipping)
+        ledger->callbacks->call_timed(ledger, account->region, began, ended, ending);
 }
 
 void end_paused_call(struct ledger *ledger, struct ledger_account *account)
@@ -78,8 +78,9 @@ static void number_call(struct ledger *ledger, struct ledger_account *account)
     if (account->in_call)
         end_paused_call(ledger, account);
     account->began = account->paused = ledger->stamp;
-    account->number = ledger->host->next_number ? ledger->host->next_number(ledger, account->region)
-                                                : account->number + 1;
+    account->number = ledger->callbacks->next_number
+                          ? ledger->callbacks->next_number(ledger, account->region)
+                          : account->number + 1;
     account->skipping = account->number <= ledger->rules->skip;
 }
 
@@ -320,6 +321,19 @@ bool ledger_holds(const struct ledger *ledger, uint64_t frame)
         if (open->address == frame)
             return true;
     return false;
+}
+
+void ledger_subtract_overhead(const struct ledger_rules *rules, uint64_t *gains,
+                              const uint64_t *costs, uint64_t *debts)
+{
+    for (unsigned column = 0; column < rules->columns - rules->own_columns; column++) {
+        uint64_t owed = costs[column] + (debts ? debts[column] : 0);
+        uint64_t paid = owed < gains[column] ? owed : gains[column];
+        gains[column] -= paid;
+        if (debts)
+            debts[column] = owed - paid < costs[column] ? owed - paid : costs[column];
+    }
+    gains[rules->columns - 1] += costs[0];
 }
 
 void ledger_advance(struct ledger *ledger, const uint64_t *gains)

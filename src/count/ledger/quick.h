@@ -21,8 +21,8 @@ static inline bool quick_is_allowed(const struct ledger *ledger)
     const struct ledger_rules *rules = ledger->rules;
 
     return !ledger->is_inheritor && !rules->skip && !rules->keep_distributions &&
-           !rules->keep_tree && !ledger->host->next_number && !ledger->host->call_ended &&
-           !ledger->host->call_timed;
+           !rules->keep_tree && !ledger->callbacks->next_number && !ledger->callbacks->call_ended &&
+           !ledger->callbacks->call_timed;
 }
 
 /* The ledger must be open. */

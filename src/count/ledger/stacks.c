@@ -43,7 +43,7 @@ static bool add_records(struct ledger *ledger)
         ledger->stacks ? __atomic_add_fetch(&ledger->stacks->batches, 1, __ATOMIC_RELAXED) : 0;
     size_t bytes = (size_t)FIRST_BATCH << (batches < MOST_DOUBLINGS ? batches : MOST_DOUBLINGS);
     size_t size = (suspended_size(ledger) + RECORD_ALIGNMENT - 1) & -(size_t)RECORD_ALIGNMENT;
-    char *batch = ledger->host->allocate_shared(ledger, bytes);
+    char *batch = ledger->callbacks->allocate_shared(ledger, bytes);
 
     if (!batch)
         ledger->fault = LEDGER_OUT_OF_MEMORY;

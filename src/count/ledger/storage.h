@@ -15,7 +15,7 @@
 /* NULL marks the ledger as out of memory. */
 static inline void *ledger_allocate(struct ledger *ledger, size_t size)
 {
-    void *memory = ledger->host->allocate(ledger, size);
+    void *memory = ledger->callbacks->allocate(ledger, size);
 
     if (!memory)
         ledger->fault = LEDGER_OUT_OF_MEMORY;

@@ -151,7 +151,7 @@ static bool take_jump(struct thread *thread, const struct site_action *action, s
         registers[name] = regs_get(&thread->tracee.regs, name);
     if (!frames_find_jump_outcome(thread, registers, jump, &outcome, err))
         return false;
-    ledger_land(ledger, jump, outcome);
+    ledger_finish_jump(ledger, jump, outcome);
     return true;
 }
 

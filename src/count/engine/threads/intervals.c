@@ -109,6 +109,7 @@ bool interval_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, stru
 {
     const struct run *run = program_of(thread)->run;
     unsigned columns = run->counters->column_count;
+    uint64_t costs[COUNTER_MOST_COLUMNS];
 
     thread->counters.state = COUNTERS_ON;
     memset(gains, 0, columns * sizeof *gains); /* for those that the exact engine counts */
@@ -119,16 +120,13 @@ bool interval_end(struct thread *thread, uint64_t seen_ns, uint64_t *gains, stru
         MIN(thread->holds.delayed_ns, counters_waited_ns(thread->counters.open));
     gains[0] -=
         MIN(thread->holds.excused_ns, MIN(gains[0], counters_waited_ns(thread->counters.open)));
-    gains[run->rules.columns - 1] = interval_stop_cost(thread, 0) + run->overhead.stall_ns;
+    gains[run->rules.columns - 1] = run->overhead.stall_ns;
     for (unsigned column = 0; column < columns; column++) {
-        if (run->overhead.is_group_time[column])
-            continue;
-        uint64_t cost = interval_stop_cost(thread, column);
-        uint64_t owed = cost + thread->counters.debt[column], paid = MIN(owed, gains[column]);
-        gains[column] -= paid;
-        /* Carrying the rest keeps the noise of many short intervals from adding up one way. */
-        thread->counters.debt[column] = run->overhead.is_clock[column] ? MIN(owed - paid, cost) : 0;
+        costs[column] = interval_stop_cost(thread, column);
+        if (!run->overhead.is_clock[column])
+            thread->counters.debt[column] = 0;
     }
+    ledger_subtract_overhead(&run->rules, gains, costs, thread->counters.debt);
     return true;
 }
 
