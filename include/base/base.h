@@ -23,18 +23,31 @@ enum certainty { VALUE_MEASURED, VALUE_ESTIMATED, VALUE_MISSING };
 
 enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
+/* What callers tell apart, besides errno. No code looks at an error's text. */
+enum error_kind {
+    ERROR_NONE, /* it is still zeroed */
+    ERROR_OTHER,
+    ERROR_IN_THREAD, /* a system call that we made in one of the program's threads has failed */
+    ERROR_WRITE,     /* the `subject`, an output, cannot be written */
+};
+
 /* Names the thing, the cause and, where there is one, the remedy. */
 struct error {
     char text[1024];
-    int number; /* errno, or 0 */
-    int status; /* what fnstat exits with: STATUS_FAILED unless changed afterwards */
+    enum error_kind kind;
+    const void *subject; /* only for comparing */
+    int number;          /* errno, or 0 */
+    int status;          /* what fnstat exits with: STATUS_FAILED unless changed afterwards */
 };
 
-/* All three return false, so that `return error_set(...)` reports a failure. */
+/* All four return false, so that `return error_set(...)` reports a failure. */
 bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Appends ": " and the text of errno. */
 bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+bool error_set_kind(struct error *err, enum error_kind kind);
+/* Whether both tell of one output's failure, as a flush and the later commit do. */
+bool error_repeats(const struct error *err, const struct error *earlier);
 /* Whether it says that we have run out of descriptors or memory. */
 bool errno_is_shortage(int number);
 
@@ -215,10 +228,10 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *name);
-/* Appends "; did you mean a, b or c?" if any name was close, and frees the names. */
-void nearest_suggest(struct nearest *nearest, struct error *err);
+/* Appends "; did you mean a, b or c?" and returns true if any name was close. Frees the names. */
+bool nearest_suggest(struct nearest *nearest, struct error *err);
 /* Both steps, for the names of a list. */
-void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err);
+bool nearest_suggest_from(const text_list *names, const char *wanted, struct error *err);
 
 /* ---- Numbers ---- Nothing before or after them, no sign, the same in any locale. */
 

@@ -81,6 +81,7 @@ struct metric_value {
     enum certainty certainty;
     double value;
     char reason[256]; /* why it is estimated or missing; a model's names its penalty */
+    bool lacks_cause; /* the reason only names an input that was not counted */
 };
 typedef ARRAY(struct metric_value) metric_values;
 

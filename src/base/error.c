@@ -16,7 +16,8 @@ static void append(struct error *err, const char *format, va_list args)
 
 bool error_set(struct error *err, const char *format, ...)
 {
-    struct error fresh = {.status = STATUS_FAILED}; /* an argument may be the old text */
+    /* An argument may be the old text. */
+    struct error fresh = {.kind = ERROR_OTHER, .status = STATUS_FAILED};
     va_list args;
 
     va_start(args, format);
@@ -28,7 +29,7 @@ bool error_set(struct error *err, const char *format, ...)
 
 bool error_from_errno(struct error *err, const char *format, ...)
 {
-    struct error fresh = {.status = STATUS_FAILED, .number = errno};
+    struct error fresh = {.kind = ERROR_OTHER, .status = STATUS_FAILED, .number = errno};
     va_list args;
 
     va_start(args, format);
@@ -46,6 +47,18 @@ bool error_append(struct error *err, const char *format, ...)
     append(err, format, args);
     va_end(args);
     return false;
+}
+
+bool error_set_kind(struct error *err, enum error_kind kind)
+{
+    err->kind = kind;
+    return false;
+}
+
+bool error_repeats(const struct error *err, const struct error *earlier)
+{
+    return err->kind == ERROR_WRITE && earlier->kind == ERROR_WRITE &&
+           err->subject == earlier->subject;
 }
 
 bool errno_is_shortage(int number)

@@ -64,7 +64,7 @@ void nearest_offer(struct nearest *nearest, const char *name)
     nearest->best[at].distance = distance;
 }
 
-void nearest_suggest(struct nearest *nearest, struct error *err)
+bool nearest_suggest(struct nearest *nearest, struct error *err)
 {
     size_t count = 0;
 
@@ -76,13 +76,14 @@ void nearest_suggest(struct nearest *nearest, struct error *err)
         free(nearest->best[i].name);
         nearest->best[i].name = NULL;
     }
+    return count > 0;
 }
 
-void nearest_suggest_from(const text_list *names, const char *wanted, struct error *err)
+bool nearest_suggest_from(const text_list *names, const char *wanted, struct error *err)
 {
     struct nearest nearest = {.wanted = wanted};
 
     array_each (name, names)
         nearest_offer(&nearest, *name);
-    nearest_suggest(&nearest, err);
+    return nearest_suggest(&nearest, err);
 }

@@ -27,7 +27,9 @@ struct output {
 
 static bool fail(const struct output *output, struct error *err)
 {
-    return error_from_errno(err, "cannot write %s", output->path);
+    error_from_errno(err, "cannot write %s", output->path);
+    err->subject = output;
+    return error_set_kind(err, ERROR_WRITE);
 }
 
 /* ---- Writing ---- */

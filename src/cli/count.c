@@ -90,13 +90,6 @@ static bool write_result(struct count *count, struct error *err)
     return true;
 }
 
-/* A write that ended the measuring fails the commit too, in the same words. */
-static void say_unless_same(const struct error *err, const struct error *run_error)
-{
-    if (strcmp(err->text, run_error->text) != 0)
-        say_error(err);
-}
-
 /* What was not found on the PATH may have been meant for fnstat. */
 static void hint_at_subcommand(const struct options *options, struct error *err)
 {
@@ -132,10 +125,10 @@ static int measure(struct count *count)
         run_error = (struct error){0};
     bool traced = !count->trace || trace_commit(count->trace, &trace_error);
     bool written = write_result(count, &write_error);
-    if (!traced)
-        say_unless_same(&trace_error, &run_error);
-    if (!written)
-        say_unless_same(&write_error, &run_error);
+    if (!traced && !error_repeats(&trace_error, &run_error))
+        say_error(&trace_error);
+    if (!written && !error_repeats(&write_error, &run_error))
+        say_error(&write_error);
     if (outcome == TRACER_FLAWED)
         return say_failure(&run_error);
     if (!traced || !written)

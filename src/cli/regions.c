@@ -58,9 +58,7 @@ static bool explain_no_match(struct image *image, const char *pattern, struct er
         struct nearest nearest = {.wanted = pattern};
         error_set(err, "no function in %s matches '%s'", path, pattern);
         image_offer_names(image, &nearest);
-        bool has_suggestion = nearest.best[0].name != NULL;
-        nearest_suggest(&nearest, err);
-        if (has_suggestion)
+        if (nearest_suggest(&nearest, err))
             return false;
     } else {
         error_set(err, "%s names no functions", path);

@@ -12,9 +12,8 @@ static void stop_events(struct ending *ending)
     __atomic_store_n(&ending->has_come, true, __ATOMIC_RELAXED);
     sleepers_stop(session->sleepers);
     ending->time_ns = record_clock_ns();
-    ending->has_failed =
-        (session->inherited && !inherited_stop(session->inherited, &ending->failure)) ||
-        !sources_stop(&session->sources, &ending->failure);
+    if (!session->inherited || inherited_stop(session->inherited, &ending->failure))
+        sources_stop(&session->sources, &ending->failure);
     if (session->profile->attached_pid)
         ending->usage = usage_of_running(ending->before);
 }
@@ -46,9 +45,9 @@ bool ending_has_come(const struct ending *ending)
 bool ending_finish(struct ending *ending, struct error *err)
 {
     prompt_thread_stop(&ending->thread);
-    if (ending->has_failed)
+    if (ending->failure.kind != ERROR_NONE)
         *err = ending->failure;
-    return !ending->has_failed;
+    return ending->failure.kind == ERROR_NONE;
 }
 
 void ending_close(struct ending *ending)

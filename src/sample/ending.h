@@ -14,10 +14,9 @@ struct ending {
     bool has_come; /* atomic */
 
     /* These may be read after ending_finish. */
-    uint64_t time_ns;   /* on the records' clock */
-    struct usage usage; /* of an attached process */
-    bool has_failed;
-    struct error failure;
+    uint64_t time_ns;     /* on the records' clock */
+    struct usage usage;   /* of an attached process */
+    struct error failure; /* ERROR_NONE if there was none */
 };
 
 /* `child` is 0 if there is no command. The request's duration counts from now. */

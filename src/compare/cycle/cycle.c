@@ -75,8 +75,7 @@ static bool conclude(struct cycle *cycle, struct error *err)
     rows_summarise(&cycle->rows, stderr);
     if (!cycle->is_stopping)
         return is_saved;
-    /* A write that stopped the cycle fails the commit too, in the same words. */
-    if (!is_saved && strcmp(err->text, cycle->failure.text) != 0)
+    if (!is_saved && !error_repeats(err, &cycle->failure))
         say_error(err);
     *err = cycle->failure;
     if (is_saved)

@@ -183,7 +183,7 @@ struct image *image_cache_image(struct image_cache *cache, pid_t tid, const stru
     struct image *image = image_of_file(cache, fd, &status, tid, mapping, &err);
     if (!image && errno_is_shortage(err.number))
         cache->shortage = err.number;
-    else if (!image && *err.text)
+    else if (!image && err.kind != ERROR_NONE)
         (is_executable ? say_note : say_verbose)("%s; it is not measured", err.text);
     return image;
 }

@@ -11,17 +11,20 @@ struct definition {
     enum metric_input count, divisor;
 };
 
+/* False if the result is in as much doubt already. */
 PRINTF_LIKE(3)
-static void doubt(struct metric_value *result, enum certainty certainty, const char *format, ...)
+static bool doubt(struct metric_value *result, enum certainty certainty, const char *format, ...)
 {
     va_list args;
 
     if (certainty <= result->certainty)
-        return;
+        return false;
     result->certainty = certainty;
+    result->lacks_cause = false;
     va_start(args, format);
     vsnprintf(result->reason, sizeof result->reason, format, args);
     va_end(args);
+    return true;
 }
 
 static double use(const struct metric_counts *counts, enum metric_input input,
@@ -31,9 +34,9 @@ static double use(const struct metric_counts *counts, enum metric_input input,
 
     if (count->reason)
         doubt(result, count->certainty, "%s", count->reason);
-    else
-        doubt(result, count->certainty, "%s was %s", metric_input_name(input),
-              count->certainty == VALUE_MISSING ? "not counted" : "estimated");
+    else if (doubt(result, count->certainty, "%s was %s", metric_input_name(input),
+                   count->certainty == VALUE_MISSING ? "not counted" : "estimated"))
+        result->lacks_cause = count->certainty == VALUE_MISSING;
     return (double)count->value;
 }
 
@@ -99,7 +102,8 @@ static void retiring(const struct definition *definition, const struct metric_co
     result->value = 100;
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         struct metric_value part = metric_compute(metric_find(parts[i]), counts);
-        doubt(result, part.certainty, "%s", part.reason);
+        if (doubt(result, part.certainty, "%s", part.reason))
+            result->lacks_cause = part.lacks_cause;
         result->value -= part.value;
     }
     if (result->value <= 0)

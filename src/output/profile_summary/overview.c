@@ -65,10 +65,9 @@ static void write_grid(const struct profile *profile, const metric_values *value
     end_row(&grid);
 }
 
-/* Where no cause was recorded, each metric's reason only names its own input. */
 static const char *cause_of(const struct metric_value *value)
 {
-    return text_ends_with(value->reason, " was not counted") ? "not counted" : value->reason;
+    return value->lacks_cause ? "not counted" : value->reason;
 }
 
 void summarise_metrics(const struct profile *profile, const struct screen *screen)

@@ -65,8 +65,7 @@ struct code {
     struct map objects_by_file;
 
     region_set found;
-    bool has_unusable; /* a region is there, but cannot be used */
-    struct error why_unusable;
+    struct error why_unusable; /* the first region that is there, but cannot be used */
 };
 
 /* ---- memory_layout.c ---- */

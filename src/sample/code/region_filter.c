@@ -100,8 +100,8 @@ static void search_for(struct code *code, struct object *object, size_t index,
     if (is_beside ? !region_resolve_beside(region, object->image, &executable->regions[index].plan,
                                            &plan, &why)
                   : !plan_region(region, object->image, object == executable, &plan, &why)) {
-        code->why_unusable = code->has_unusable ? code->why_unusable : why;
-        code->has_unusable = true;
+        if (code->why_unusable.kind == ERROR_NONE)
+            code->why_unusable = why;
     } else if (plan.rows.count) {
         object->found |= (region_set)1 << index;
         array_each (body, &plan.bodies)
@@ -192,7 +192,7 @@ bool filter_check_found(const struct code *code, struct error *err)
     image_list images = {0};
     size_t missing = 0;
 
-    if (code->has_unusable) {
+    if (code->why_unusable.kind != ERROR_NONE) {
         *err = code->why_unusable;
         return false;
     }

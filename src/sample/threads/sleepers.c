@@ -196,7 +196,8 @@ void sleepers_stop(struct sleepers *sleepers)
 const char *sleepers_refusal(struct sleepers *sleepers)
 {
     prompt_thread_stop(&sleepers->thread);
-    return !sleepers->has_read && *sleepers->refusal.text ? sleepers->refusal.text : NULL;
+    return !sleepers->has_read && sleepers->refusal.kind != ERROR_NONE ? sleepers->refusal.text
+                                                                       : NULL;
 }
 
 void sleepers_free(struct sleepers *sleepers)

@@ -162,20 +162,19 @@ static void suggest(const char *wanted, struct error *err)
 {
     text_list known = {0};
     struct error unreadable;
-    size_t before = strlen(err->text);
 
     generic_names(PERF_TYPE_HARDWARE, true, &known);
     generic_names(PERF_TYPE_SOFTWARE, true, &known);
     generic_names(PERF_TYPE_HW_CACHE, true, &known);
-    nearest_suggest_from(&known, wanted, err);
-    if (strlen(err->text) == before) {
+    bool has_suggestion = nearest_suggest_from(&known, wanted, err);
+    if (!has_suggestion) {
         pmu_names(&known);
         vendor_names(&known);
         if (strpbrk(wanted, ":_"))
             (void)tracepoint_names(&known, &unreadable); /* then there are fewer to offer */
-        nearest_suggest_from(&known, wanted, err);
+        has_suggestion = nearest_suggest_from(&known, wanted, err);
     }
-    if (strlen(err->text) == before)
+    if (!has_suggestion)
         error_append(err, "; `fnstat --list TYPE` shows the hardware, software, cache, trace and "
                           "pmu events");
     text_list_free(&known);
