@@ -45,8 +45,7 @@ char *proc_stat_from(pid_t pid, pid_t tid, unsigned field);
 uint64_t proc_stat_number(pid_t pid, pid_t tid, unsigned field);
 /* How often a thread has left its CPU. */
 bool proc_context_switches(pid_t tid, uint64_t *switches);
-/* Where a thread is blocked, and in which call. It wakes nothing; the error is EAGAIN if it runs.
- */
+/* Where a thread is blocked, and in which call. It wakes nothing. EAGAIN means it runs. */
 bool proc_find_thread(pid_t tid, struct system_call *call, uint64_t *pc, struct error *err);
 bool proc_threads(pid_t pid, tid_list *out, struct error *err);
 /* Appends those that this one thread has, if the kernel lists them. */

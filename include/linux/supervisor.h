@@ -10,8 +10,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-/* First in `main`. Puts copies in `argv`, so that the second process can show another command line.
- */
+/* First in `main`. Puts copies in `argv`, so that the worker can show another command line. */
 void supervisor_copy_arguments(int argc, char **argv);
 /* Runs `work` in a second process and returns its status, so that the program is freed of its
  * probes even if this process is killed. Call it before anything else changes the signal

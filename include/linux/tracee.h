@@ -54,11 +54,6 @@ static inline uint64_t tracee_sp(const struct tracee *tracee)
     return regs_sp(&tracee->regs);
 }
 
-static inline uint64_t tracee_system_call(const struct tracee *tracee)
-{
-    return regs_system_call(&tracee->regs);
-}
-
 /* Call at each stop, before anything that uses the registers. A thread that was killed in an
  * inferior call keeps those that it had before. */
 bool tracee_load(struct tracee *tracee, struct error *err);

@@ -15,8 +15,7 @@ struct counters;
 /* They start switched off. If the thread is gone, `err->number` is ESRCH. */
 struct counters *counters_open(const struct counter_plan *plan, pid_t tid, struct error *err);
 void counters_close(struct counters *counters);
-/* Switch off only when the last interval has been read. Asking for the present state costs nothing.
- */
+/* Switch off only after the last interval is read. Asking for the present state costs nothing. */
 bool counters_switch(struct counters *counters, bool on, struct error *err);
 /* Call just before the thread is resumed, with the counters on. It makes no system call. */
 void counters_begin_interval(struct counters *counters);

@@ -6,8 +6,7 @@
 
 /* ---- In its parent ---- */
 
-/* The urgent part, which stops no thread. It can be done as soon as the tracer has begun to exit.
- */
+/* The urgent part, which stops no thread. It can be done once the tracer has begun to exit. */
 void space_take_out_breakpoints(void);
 /* The rest, once the tracer has gone. Goes on after a failure, and reports the first. */
 bool space_take_over(struct error *err);

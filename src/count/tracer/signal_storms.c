@@ -37,7 +37,7 @@ static bool may_be_stalled(const struct task *task)
     uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
                       SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
 
-    return (int64_t)tracee_system_call(&task->thread->tracee) < 0 &&
+    return (int64_t)regs_system_call(&task->thread->tracee.regs) < 0 &&
            !task->thread->stop.has_advanced &&
            !((faults | SIGNAL_BIT(SIGURG)) & SIGNAL_BIT(task->signal));
 }

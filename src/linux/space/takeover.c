@@ -206,8 +206,9 @@ static void leave_trampolines(paused_threads *threads, const struct left_patches
     array_each (thread, threads) {
         struct tracee *tracee = &thread->tracee;
         const struct patch *source = NULL;
-        for (size_t hops = 0; hops < sources.count && (int64_t)tracee_system_call(tracee) < 0 &&
-                              (source = map_get(&sources, tracee_pc(tracee)));
+        for (size_t hops = 0;
+             hops < sources.count && (int64_t)regs_system_call(&tracee->regs) < 0 &&
+             (source = map_get(&sources, tracee_pc(tracee)));
              hops++)
             tracee_set_pc(tracee, source->address);
     }

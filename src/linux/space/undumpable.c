@@ -1,4 +1,5 @@
 #include "linux/space/undumpable.h"
+
 #include "linux/space/inferior_calls.h"
 #include "memory.h"
 

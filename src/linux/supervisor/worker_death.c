@@ -58,8 +58,7 @@ void death_watch_note_program(void)
     (void)clock_gettime(CLOCK_BOOTTIME, &now);
     shared->program_began_ns = timespec_ns(now);
     shared->program = getpid();
-    /* Without the worker it is not the supervisor's descendant. This fails where there is no Yama.
-     */
+    /* Without the worker it is not the supervisor's descendant. This fails without Yama. */
     (void)prctl(PR_SET_PTRACER, shared->supervisor);
 }
 

@@ -115,19 +115,6 @@ static void execute(const char *path, char *const *command, struct error *err)
         error_append(err, " (its interpreter or dynamic loader is missing)");
 }
 
-static void __attribute__((noreturn))
-run_child(const char *path, char *const *command, const struct passwd *user, int go_fd,
-          struct error *err)
-{
-    char go = 0;
-
-    if (TEMP_FAILURE_RETRY(read(go_fd, &go, 1)) != 1)
-        _exit(STATUS_FAILED);
-    if (!user || become(user, err))
-        execute(path, command, err);
-    _exit(err->status);
-}
-
 bool launch_start(struct launch *launch, char *const *command, const char *user_name,
                   void (*prepare)(void), struct error *err)
 {
@@ -146,7 +133,11 @@ bool launch_start(struct launch *launch, char *const *command, const char *user_
     if (pid == 0) {
         close(go[1]);
         prepare();
-        run_child(launch->path, command, user, go[0], launch->failure);
+        if (TEMP_FAILURE_RETRY(read(go[0], &(char){0}, 1)) != 1)
+            _exit(STATUS_FAILED);
+        if (!user || become(user, launch->failure))
+            execute(launch->path, command, launch->failure);
+        _exit(launch->failure->status);
     }
     if (pid < 0)
         error_from_errno(err, "cannot start %s", command[0]);

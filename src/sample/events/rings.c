@@ -167,7 +167,7 @@ static void drain_all(struct rings *rings, bool at_once)
 
     array_each (ring, &rings->all)
         if (is_round || at_once || ring->channel != CHANNEL_WAITS)
-            counter_drain_ring(ring->control, ring->size, queue_record,
+            counter_drain_ring(ring->control, ring->size, 0, queue_record,
                                &(struct draining){rings, ring});
     if (is_round) {
         rings->complete_ns = rings->last_round_ns;

@@ -20,7 +20,7 @@ uint64_t thread_clone_flags(const struct thread *thread, struct system_call call
 
 bool thread_was_forking(const struct thread *thread)
 {
-    uint64_t call = tracee_system_call(&thread->tracee);
+    uint64_t call = regs_system_call(&thread->tracee.regs);
 
     return call == SYS_clone || call == SYS_clone3 || call == SYS_fork || call == SYS_vfork;
 }

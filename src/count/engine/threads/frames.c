@@ -146,7 +146,7 @@ static bool has_left(const struct thread *thread, uint64_t frame)
     if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
-    if (pc_entry && tracee_system_call(&thread->tracee) != NO_SYSTEM_CALL)
+    if (pc_entry && regs_system_call(&thread->tracee.regs) != NO_SYSTEM_CALL)
         pc = pc_entry->source;
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
         registers[name] = regs_get(&thread->tracee.regs, name);

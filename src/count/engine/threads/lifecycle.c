@@ -122,7 +122,7 @@ static bool is_last_measured(const struct thread *thread)
 
 static bool is_exiting_group(const struct thread *thread)
 {
-    return thread->tracee.is_loaded && tracee_system_call(&thread->tracee) == SYS_exit_group;
+    return thread->tracee.is_loaded && regs_system_call(&thread->tracee.regs) == SYS_exit_group;
 }
 
 /* A thread that ends the whole process may be the last to stop while the memory is still there. */

@@ -131,7 +131,7 @@ bool signals_at_system_call(struct thread *thread, struct system_call call, stru
 /* These wait under a mask of their own, which a handler starts from, and which only /proc shows. */
 static bool waits_under_another_mask(const struct thread *thread)
 {
-    uint64_t call = tracee_system_call(&thread->tracee);
+    uint64_t call = regs_system_call(&thread->tracee.regs);
 
     return call == SYS_rt_sigsuspend || call == SYS_ppoll || call == SYS_pselect6 ||
            call == SYS_epoll_pwait || call == SYS_epoll_pwait2;

@@ -206,8 +206,7 @@ bool blocking_is_fragile(const struct thread *thread, struct system_call call,
 
 /* ---- Short counts ---- */
 
-/* The places of the arguments of sendto and recvfrom. Those of read and write are the first three.
- */
+/* The arguments of sendto and recvfrom. Those of read and write are the first three. */
 enum { FD, BUFFER, LENGTH, FLAGS, ADDRESS, ADDRESS_LENGTH };
 
 static bool skip_bytes(struct system_call *rest, uint64_t done)

@@ -1,6 +1,5 @@
 /* A system call that only tracing has woken is made again, and sleeps again. What that adds to the
- * kernel's events cannot be told from the program's own, so the open regions' counts are in doubt.
- */
+ * kernel's events cannot be told from the program's own, so open regions' counts are in doubt. */
 #ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
 #define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
 

@@ -14,8 +14,7 @@ static bool is_in_region(const struct thread *thread)
 }
 
 /* A signal to a process wakes one thread, but any that we resume meanwhile takes it. The first then
- * fails with EINTR and never stops, unless its call is being followed. To begin that, we wake it.
- */
+ * fails with EINTR and never stops, unless its call is being followed. For that, we wake it. */
 static void follow(struct session *session, struct task *task)
 {
     struct error err;

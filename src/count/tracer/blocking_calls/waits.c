@@ -71,12 +71,12 @@ static void let_result_stand(struct tracee *tracee)
 static bool has_failed_for_wakeup(const struct tracee *tracee)
 {
     return (int64_t)regs_result(&tracee->regs) == -EINTR ||
-           (tracee_system_call(tracee) == SYS_io_pgetevents && tracee_may_restart(tracee));
+           (regs_system_call(&tracee->regs) == SYS_io_pgetevents && tracee_may_restart(tracee));
 }
 
 static bool is_leaving_listed_call(const struct tracee *tracee)
 {
-    return blocking_is_listed(tracee_system_call(tracee)) &&
+    return blocking_is_listed(regs_system_call(&tracee->regs)) &&
            system_call_is_returning(&tracee->regs);
 }
 

@@ -46,8 +46,7 @@ bool wait_at_stop(struct wait *wait, struct thread *thread, const struct tracee_
                   bool was_suspended);
 bool wait_at_system_call(struct wait *wait, struct thread *thread, struct error *err);
 
-/* Whether the thread, resumed with that signal, will make its call again with no handler between.
- */
+/* Whether the thread, resumed with that signal, makes its call again with no handler between. */
 bool wait_will_restart(const struct wait *wait, const struct thread *thread, int signal);
 /* Last, before the thread is resumed with that signal. Returns whether it is to stop at system
  * calls. */

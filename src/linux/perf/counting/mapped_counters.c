@@ -181,14 +181,6 @@ static bool allows_own_reads(const struct group_layout *group, struct error *why
     return ok;
 }
 
-bool counter_plan_has_hardware(const struct counter_plan *plan)
-{
-    array_each (group, &plan->setup->groups)
-        if (group->home == HOME_CORE)
-            return true;
-    return false;
-}
-
 bool counter_plan_can_map(const struct counter_plan *plan, struct error *why)
 {
     array_each (column, &plan->setup->switch_columns)

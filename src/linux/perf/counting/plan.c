@@ -52,17 +52,7 @@ static bool add_names(candidate_list *candidates, const char *list, size_t group
     return ok;
 }
 
-/* Switch records are the least that perf_event_open can be asked for. */
-static bool try_switch_records(struct counter_setup *setup, struct error *refusal)
-{
-    int fd = trial_open_attr(&switch_log_attr, refusal);
-
-    if (fd >= 0)
-        array_push(&setup->trial_fds, fd);
-    return fd >= 0;
-}
-
-/* A stop is a trip through the kernel's scheduler, which makes no fault and no system call. */
+/* A stop passes through the kernel's scheduler, which makes no fault and no system call. */
 static bool counts_stops(const struct event *event)
 {
     const struct perf_event_attr *attr = event_attr(event);
@@ -224,7 +214,11 @@ static bool fill_plan(struct counter_plan *plan, const struct counter_request *r
     plan->is_exact = request->exact == EXACT_ALWAYS;
     /* Counting in software needs nothing of perf_event_open. */
     bool is_exact_alone = plan->is_exact && !has_asked;
-    setup->has_switch_records = !is_exact_alone && try_switch_records(setup, &refusal);
+    /* Switch records are the least that perf_event_open can be asked for. */
+    int fd = is_exact_alone ? -1 : trial_open_attr(&switch_log_attr, &refusal);
+    setup->has_switch_records = fd >= 0;
+    if (fd >= 0)
+        array_push(&setup->trial_fds, fd);
 
     const char *events = request->has_events ? request->events
                          : plan->is_exact    ? exact_defaults
@@ -260,6 +254,14 @@ struct counter_plan *counter_plan_new(const struct counter_request *request, str
         return plan;
     counter_plan_free(plan);
     return NULL;
+}
+
+bool counter_plan_has_hardware(const struct counter_plan *plan)
+{
+    array_each (group, &plan->setup->groups)
+        if (group->home == HOME_CORE)
+            return true;
+    return false;
 }
 
 void counter_plan_free(struct counter_plan *plan)

@@ -5,27 +5,22 @@
 #include <string.h>
 
 /* Trying thousands of tracepoints would take minutes, so one event that needs the same permission
- * stands for them. */
-static void list_tracepoints(text_list *usable, struct error *cause)
+ * stands for them. Returns what the usable names start with, or NULL if there are none. */
+static const char *usable_tracepoints(struct error *cause)
 {
-    bool counts_kernel = trial_can_count("page-faults:k", cause);
-    bool counts_user = counts_kernel || trial_can_count("page-faults:u", cause);
-    text_list all = {0};
-
-    if (!tracepoint_names(&all, cause))
-        return;
-    array_each (name, &all)
-        if (counts_kernel || (counts_user && text_starts_with(*name, "syscalls:")))
-            array_push(usable, text_copy(*name));
-    text_list_free(&all);
+    if (trial_can_count("page-faults:k", cause))
+        return "";
+    return trial_can_count("page-faults:u", cause) ? "syscalls:" : NULL;
 }
 
 static void list_type(uint32_t type, text_list *usable, struct error *cause)
 {
+    const char *prefix = NULL;
     text_list all = {0};
 
     if (type == PERF_TYPE_TRACEPOINT) {
-        list_tracepoints(usable, cause);
+        prefix = usable_tracepoints(cause);
+        (void)tracepoint_names(&all, cause); /* then there are none */
     } else if (type == PERF_TYPE_RAW) {
         perf_backend_explain_no_pmu(cause); /* unless there is a name to try */
         pmu_names(&all);
@@ -33,7 +28,8 @@ static void list_type(uint32_t type, text_list *usable, struct error *cause)
         generic_names(type, false, &all);
     }
     array_each (name, &all)
-        if (trial_can_count(*name, cause))
+        if (type == PERF_TYPE_TRACEPOINT ? prefix && text_starts_with(*name, prefix)
+                                         : trial_can_count(*name, cause))
             array_push(usable, text_copy(*name));
     if (type == PERF_TYPE_RAW && perf_backend_has_pmu())
         vendor_names(usable);

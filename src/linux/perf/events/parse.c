@@ -180,23 +180,6 @@ static void suggest(const char *wanted, struct error *err)
     text_list_free(&known);
 }
 
-static enum lookup parse_name(const char *name, unsigned *levels, struct event *event,
-                              struct error *err)
-{
-    char *base = text_copy(name);
-    enum lookup found = (strchr(base, '/') ? parse_terms : parse_plain)(base, levels, event, err);
-
-    if (found == LOOKUP_MALFORMED)
-        error_set(err, "bad event '%s': %s", name, err->text);
-    if (found == LOOKUP_UNKNOWN) {
-        error_set(err, "unknown event '%s'", name);
-        suggest(base, err);
-        found = LOOKUP_MALFORMED;
-    }
-    free(base);
-    return found;
-}
-
 enum lookup event_parse(const char *name, unsigned levels, struct event *event, struct error *err)
 {
     unsigned own_levels = 0;
@@ -209,9 +192,19 @@ enum lookup event_parse(const char *name, unsigned levels, struct event *event, 
         error_set(err, "bad event '%s': write a group as -g A,B, without braces", name);
         return LOOKUP_MALFORMED;
     }
-    enum lookup found = parse_name(name, &own_levels, event, err);
+
+    char *base = text_copy(name);
+    enum lookup found =
+        (strchr(base, '/') ? parse_terms : parse_plain)(base, &own_levels, event, err);
+    if (found == LOOKUP_MALFORMED)
+        error_set(err, "bad event '%s': %s", name, err->text);
+    if (found == LOOKUP_UNKNOWN) {
+        error_set(err, "unknown event '%s'", name);
+        suggest(base, err);
+    }
+    free(base);
     if (found != LOOKUP_FOUND)
-        return found;
+        return found == LOOKUP_UNKNOWN ? LOOKUP_MALFORMED : found;
 
     event->has_modifier = own_levels != 0;
     if (event->has_modifier)

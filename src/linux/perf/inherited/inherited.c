@@ -119,27 +119,13 @@ void inherited_lose_track(struct inherited_counters *counters)
     counters->has_lost_track = true;
 }
 
-struct taker {
-    counter_record_taker *take;
-    void *context;
-};
-
 /* A record of loss needs no answer: the threads that it is about will lack some of theirs. */
-static void take_if_counts(void *context, const struct perf_event_header *record)
-{
-    const struct taker *taker = context;
-
-    if (record->type == PERF_RECORD_READ)
-        taker->take(taker->context, record);
-}
-
 void inherited_drain(struct inherited_counters *counters, counter_record_taker *take, void *context)
 {
     array_each (followed, &counters->followed)
         array_each (event, &(*followed)->opened.events)
             if (event->ring)
-                counter_drain_ring(event->ring, event->data_bytes, take_if_counts,
-                                   &(struct taker){take, context});
+                counter_drain_ring(event->ring, event->data_bytes, PERF_RECORD_READ, take, context);
 }
 
 void inherited_take_record(struct inherited_counters *counters, uint32_t thread,

@@ -49,8 +49,7 @@ struct opening {
 };
 
 /* The caller's rings may have left less locked memory than the budget, so a ring makes do with
- * fewer pages, and later ones do the same. Without any, an event still counts towards the totals.
- */
+ * fewer pages, and later ones do the same. Without any, an event still adds to the totals. */
 static void map_ring(struct opening *opening, struct open_event *event, input_set inputs)
 {
     for (; opening->ring_pages > 0; opening->ring_pages /= 2) {
@@ -133,22 +132,16 @@ static bool place_group(struct opening *opening, const struct input_event *leade
     return true;
 }
 
-static size_t choose_ring_pages(const struct opening *opening, const struct input_plan *plan)
+static bool place_groups(struct opening *opening, const struct input_plan *plan)
 {
+    const struct input_event *events = plan->events.items;
     size_t rings = 0, pages = MOST_RING_PAGES;
 
     array_each (event, &plan->events)
         rings += cpus_for(opening, event);
     while (pages > LEAST_RING_PAGES && rings * (1 + pages) > opening->budget.pages)
         pages /= 2;
-    return pages;
-}
-
-static bool place_groups(struct opening *opening, const struct input_plan *plan)
-{
-    const struct input_event *events = plan->events.items;
-
-    opening->ring_pages = choose_ring_pages(opening, plan);
+    opening->ring_pages = pages;
     for (size_t first = 0, end = 1; end <= plan->events.count; end++) {
         if (end < plan->events.count && !events[end].is_leader)
             continue;

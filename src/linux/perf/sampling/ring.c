@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void counter_drain_ring(struct perf_event_mmap_page *control, size_t data_bytes,
+void counter_drain_ring(struct perf_event_mmap_page *control, size_t data_bytes, uint32_t type,
                         counter_record_taker *take, void *context)
 {
     const uint8_t *data = (const uint8_t *)control + MEMORY_PAGE;
@@ -18,6 +18,8 @@ void counter_drain_ring(struct perf_event_mmap_page *control, size_t data_bytes,
         if (size < sizeof *header || size > head - tail)
             break;
         tail += size;
+        if (type && header->type != type)
+            continue;
         if (size <= to_end) {
             take(context, header);
             continue;
