@@ -2,6 +2,9 @@
 #include "count/engine/private.h"
 #include "linux/space/patches.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 bool thread_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     thread->stop.at_breakpoint = thread->stop.has_advanced = false;
@@ -90,6 +93,29 @@ static bool is_fault(const siginfo_t *info)
                                  signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
 }
 
+/* SIGURG has found a goroutine past a site's probes, at an instruction that faults. Go would
+ * preempt it there and come back by a plain return, and translated code would fire the probes
+ * again. So the fault, from which Go never comes back, goes first. */
+static bool put_go_fault_first(struct thread *thread, int *signal, siginfo_t *info,
+                               struct error *err)
+{
+    struct tracee *tracee = &thread->tracee;
+    const struct site *site = program_site(program_of(thread), tracee_pc(tracee));
+    siginfo_t met;
+
+    if (*signal != SIGURG || !thread->stop.has_advanced || !site || !site->is_go)
+        return true;
+    if (!tracee_signal_info(tracee, &met, err))
+        return false;
+    if (met.si_signo != SIGSEGV || !is_fault(&met))
+        return true;
+    if (syscall(SYS_tgkill, thread->process->pid, tracee->tid, SIGURG) != 0)
+        return error_from_errno(err, "cannot pass SIGURG on to thread %d", tracee->tid);
+    *info = met;
+    *signal = SIGSEGV;
+    return true;
+}
+
 /* The thread may have had to be stepped, and is then stopped for another signal than its own. */
 static bool leave_stubs_for_handler(struct thread *thread, int *signal, siginfo_t *info,
                                     struct error *err)
@@ -97,7 +123,8 @@ static bool leave_stubs_for_handler(struct thread *thread, int *signal, siginfo_
     struct tracee *tracee = &thread->tracee;
     uint64_t pc = tracee_pc(tracee);
 
-    if (!program_of(thread)->engine->move_out_of_stubs(thread, is_fault(info), err))
+    if (!program_of(thread)->engine->move_out_of_stubs(thread, is_fault(info), err) ||
+        !put_go_fault_first(thread, signal, info, err))
         return false;
     if (is_fault(info))
         site_forget_go_replay(thread);
