@@ -27,8 +27,7 @@ enum { STATUS_FAILED = 125, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 enum error_kind {
     ERROR_NONE, /* it is still zeroed */
     ERROR_OTHER,
-    ERROR_IN_THREAD, /* a system call that we made in one of the program's threads has failed */
-    ERROR_WRITE,     /* the `subject`, an output, cannot be written */
+    ERROR_WRITE, /* the `subject`, an output, cannot be written */
 };
 
 /* Names the thing, the cause and, where there is one, the remedy. */
@@ -40,12 +39,11 @@ struct error {
     int status;          /* what fnstat exits with: STATUS_FAILED unless changed afterwards */
 };
 
-/* All four return false, so that `return error_set(...)` reports a failure. */
+/* All three return false, so that `return error_set(...)` reports a failure. */
 bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Appends ": " and the text of errno. */
 bool error_from_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 bool error_append(struct error *err, const char *format, ...) PRINTF_LIKE(2);
-bool error_set_kind(struct error *err, enum error_kind kind);
 /* Whether both tell of one output's failure, as a flush and the later commit do. */
 bool error_repeats(const struct error *err, const struct error *earlier);
 /* Whether it says that we have run out of descriptors or memory. */

@@ -49,12 +49,6 @@ bool error_append(struct error *err, const char *format, ...)
     return false;
 }
 
-bool error_set_kind(struct error *err, enum error_kind kind)
-{
-    err->kind = kind;
-    return false;
-}
-
 bool error_repeats(const struct error *err, const struct error *earlier)
 {
     return err->kind == ERROR_WRITE && earlier->kind == ERROR_WRITE &&

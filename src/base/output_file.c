@@ -28,8 +28,9 @@ struct output {
 static bool fail(const struct output *output, struct error *err)
 {
     error_from_errno(err, "cannot write %s", output->path);
+    err->kind = ERROR_WRITE;
     err->subject = output;
-    return error_set_kind(err, ERROR_WRITE);
+    return false;
 }
 
 /* ---- Writing ---- */

@@ -242,6 +242,5 @@ int regions_command(int argc, char **argv)
             return EXIT_SUCCESS;
         error_from_errno(&err, "cannot write to standard output");
     }
-    say_error(&err);
-    return err.status;
+    return say_failure(&err);
 }

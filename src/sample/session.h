@@ -70,7 +70,7 @@ void session_init(struct session *session, const struct sample_request *request,
 /* Leaves the profile. */
 void session_close(struct session *session);
 
-/* ---- tasks.c ---- */
+/* ---- threads/tasks.c ---- */
 
 /* A thread that no other of the profile started. Its process is made if need be. */
 struct task *task_add_first(struct session *session, pid_t pid, pid_t tid, const char *name);
@@ -84,7 +84,7 @@ void task_take_exit(struct session *session, struct task *task);
 void task_end(struct session *session, struct task *task);
 void tasks_end_all(struct session *session);
 
-/* ---- states.c ---- */
+/* ---- threads/states.c ---- */
 
 void state_change(struct session *session, struct task *task, enum thread_state state);
 void state_take_switch(struct session *session, struct task *task, const struct record *record);
@@ -110,7 +110,7 @@ void collect_last_losses(struct session *session);
 /* A time of the records' clock as one of the profile. */
 uint64_t collect_time(const struct session *session, uint64_t record_ns);
 
-/* ---- follow.c ---- */
+/* ---- threads/follow.c ---- */
 
 /* The child has yet to exec. */
 bool follow_child(struct session *session, pid_t child, struct error *err);
@@ -118,7 +118,7 @@ bool follow_child(struct session *session, pid_t child, struct error *err);
 bool follow_processes(struct session *session, const tid_list *named, struct usage_start *before,
                       struct error *err);
 
-/* ---- totals.c ---- */
+/* ---- profile/totals.c ---- */
 
 /* Once every record has been taken and every task has ended. */
 void totals_fill_in(struct session *session, struct usage usage);

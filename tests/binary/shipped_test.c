@@ -1,5 +1,5 @@
 /* Debug data in the forms that distributions ship. Each must say what the plain form does. */
-#include "binary/image/elf/decompress.h"
+#include "binary/image/elf/elf_file.h"
 #include "image_support.h"
 #include "support/measure.h"
 

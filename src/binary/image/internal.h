@@ -56,29 +56,29 @@ const Elf64_Phdr *image_segment(const struct image *image, uint32_t type);
 /* The value of an entry of the dynamic section, or 0. */
 uint64_t image_dynamic(const struct image *image, int64_t tag);
 
-/* ---- units.c ---- */
+/* ---- dwarf/units.c ---- */
 
 /* libdw's view of these sections, or NULL. It lasts as long as the image, and so must the bytes. */
 struct Dwarf *dwarf_of_sections(struct image *image, const struct section *sections, size_t count);
 /* The sections that such a view was made of. */
 const struct elf_file *dwarf_sections(const struct image *image, const struct Dwarf *dwarf);
 
-/* ---- mentions.c ---- */
+/* ---- dwarf/mentions.c ---- */
 
 /* Whether a string in the DWARF of this one file may contain `word`. */
 bool file_mentions(const struct image *image, const struct elf_file *file, const char *word);
 
-/* ---- name_index.c, folded.c ---- Both take NULL. */
+/* ---- search/name_index.c, search/folded.c ---- Both take NULL. */
 
 void name_index_free(struct name_index *index);
 void fold_lists_free(struct fold_lists *lists);
 
-/* ---- relocations.c ---- */
+/* ---- elf/relocations.c ---- */
 
 /* One more than the highest symbol number that a relocation uses. */
 size_t relocations_symbol_count(struct image *image);
 
-/* ---- debug_file.c, debuginfod.c ---- */
+/* ---- dwarf/debug_file.c, dwarf/debuginfod.c ---- */
 
 /* The separate file with the image's debug data, or NULL. Failing a real one, it is made from
  * Go's table or from MiniDebugInfo. */

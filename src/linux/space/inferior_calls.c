@@ -53,11 +53,9 @@ bool system_call_at(struct tracee *via, uint64_t gadget, const char *name, long 
         return false;
     if (answer < 0) {
         errno = (int)-answer;
-        if (name)
-            error_from_errno(err, "%s failed in thread %d", name, via->tid);
-        else
-            error_from_errno(err, "system call %ld failed in thread %d", number, via->tid);
-        return error_set_kind(err, ERROR_IN_THREAD);
+        return name
+                   ? error_from_errno(err, "%s failed in thread %d", name, via->tid)
+                   : error_from_errno(err, "system call %ld failed in thread %d", number, via->tid);
     }
     if (result)
         *result = (uint64_t)answer;

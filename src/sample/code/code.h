@@ -138,9 +138,4 @@ void filter_mark(const struct code *code, struct place *place);
 bool filter_check_found(const struct code *code, struct error *err);
 void filter_free(const struct code *code, struct object *object);
 
-/* ---- source_lines.c ---- */
-
-/* Keeps the text of the hottest lines, where their files are no newer than the code. */
-void source_lines_keep(struct profile *profile);
-
 #endif

@@ -1,5 +1,5 @@
 /* The text of hot lines, so that a report can show it once the sources have moved on. */
-#include "sample/code/code.h"
+#include "tables.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

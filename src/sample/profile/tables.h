@@ -25,6 +25,9 @@ void tables_free(struct tables *tables);
 /* Each note is kept once. */
 void tables_note(struct tables *tables, const char *format, ...) PRINTF_LIKE(2);
 
+/* Keeps the text of the hottest lines, where their files are no newer than the code. */
+void source_lines_keep(struct profile *profile);
+
 /* Start with {.spans = spans}. */
 struct span_table {
     profile_spans *spans;

@@ -42,7 +42,7 @@ bool is_outer_variant(const struct image *image, const struct body *body, const 
 /* Sets `is_no_call` in the body that is being made for a site. */
 void variants_study_site(struct debug_info *info, struct instance *site, struct body *body);
 
-/* ---- folded.c ---- */
+/* ---- search/folded.c ---- */
 
 /* The entry of the other function that takes its calls, if the compiler dropped its code; or 0. */
 uint64_t function_folded_into(struct image *image, struct function *function);

@@ -1,6 +1,5 @@
 /* Finding the separate files that hold an image's debug data, and checking that they are its own.
  */
-#include "binary/image/elf/decompress.h"
 #include "binary/image/go/pclntab.h"
 
 #include <errno.h>

@@ -67,7 +67,7 @@ struct debug_info {
     struct map functions_by_die;
     struct map instances_by_entry;
     struct map defined_names; /* of functions that have no code of their own, by hash */
-    struct map folded_names;  /* of those, the ones that were compiled out of line: see below */
+    struct map folded_names;  /* of those, the ones that were compiled out of line */
     struct map unit_styles;   /* by Dwarf_CU; see die_lacks_scopes */
     struct map children;      /* of scopes, by DIE */
     struct map line_tables;   /* by Dwarf_CU */

@@ -96,11 +96,9 @@ static struct field read_field(struct header *header, const struct string_sectio
     case DW_FORM_data1:
         return (struct field){.number = cursor_byte(cursor)};
     case DW_FORM_data2:
-        return (struct field){.number = cursor_unsigned(cursor, 2)};
     case DW_FORM_data4:
-        return (struct field){.number = cursor_unsigned(cursor, 4)};
     case DW_FORM_data8:
-        return (struct field){.number = cursor_unsigned(cursor, 8)};
+        return (struct field){.number = cursor_unsigned(cursor, 2U << (form - DW_FORM_data2))};
     case DW_FORM_data16:
         cursor_skip(cursor, 16);
         break;

@@ -1,4 +1,5 @@
-#include "decompress.h"
+/* The formats of compressed debug data that libelf does not read. */
+#include "elf_file.h"
 
 #include <lzma.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 
 #include "asm/elf.h"
 #include "base/buffer.h"
-#include "decompress.h"
 
 #include <errno.h>
 #include <gelf.h>

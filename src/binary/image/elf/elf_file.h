@@ -44,6 +44,11 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 struct bytes elf_file_contents(const struct elf_file *file, Elf_Scn *section);
 struct bytes elf_file_read(const struct elf_file *file, const char *name);
 
+/* Decompression of untrusted bytes. The caller frees the data, which is NULL if the input is
+ * damaged or would grow beyond what real debug data does. */
+struct bytes decompress_zstd(struct bytes packed, uint64_t size);
+struct bytes decompress_xz(struct bytes packed);
+
 /* Maps a whole file. If it is then cut short, the lost part reads as zeros and raises no SIGBUS. */
 const uint8_t *mapping_open(int fd, size_t size);
 void mapping_close(const uint8_t *start);

@@ -66,13 +66,13 @@ const struct names *symbol_names(struct image *image, struct symbol *symbol);
 /* Lists those that are `linker_name` with a suffix that is no clone's or part's. */
 struct symbol *symbol_derived_from(const struct symbol_index *index, const char *linker_name);
 
-/* ---- wrappers.c ---- */
+/* ---- bodies/wrappers.c ---- */
 
 /* Whether the code in `range` has a direct call, or a jump if that is allowed, to `target`. */
 bool code_leads_to(const struct image *image, struct address_range range, uint64_t target,
                    bool or_jumps);
 
-/* ---- thunks.c ---- */
+/* ---- bodies/thunks.c ---- */
 
 /* A C++ thunk may hold a copy of its function, of which DWARF says nothing. Returns that function's
  * symbol, which the caller frees; NULL for anything else. */

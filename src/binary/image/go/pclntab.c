@@ -295,9 +295,9 @@ const struct go_table *go_table_of(struct image *image)
 
 bool image_holds_go(struct image *image, uint64_t address)
 {
-    const struct go_table *table = image->facts.is_go ? go_table_of(image) : NULL;
+    const struct go_table *table = go_table_of(image);
 
-    if (!table || !table->functions.count)
+    if (!table)
         return image->facts.is_go;
     return table->functions.items[0].range.start <= address &&
            address < table->functions.items[table->functions.count - 1].range.end;

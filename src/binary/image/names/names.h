@@ -95,7 +95,7 @@ bool name_is_fortran_program(struct slice stem);
 /* NULL if GNAT would not have made it. */
 struct names *names_of_ada(const char *stem);
 
-/* ---- languages.c ---- */
+/* ---- dwarf/languages.c ---- */
 
 /* For the symbol of the code at `address`, by all that the image says of it. */
 struct names *names_of_code(struct image *image, const char *symbol, uint64_t address);

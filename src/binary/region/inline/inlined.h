@@ -1,5 +1,4 @@
-/* One function's inlined copies in one outer function: which steps are theirs, and where calls
- * start.
+/* One function's inlined copies in one body: which steps are theirs, and where calls start.
  *
  * Events follow the steps and calls follow the edges. The two are found apart, because an optimiser
  * scatters one call over many runs of steps and packs many calls into one. */
