@@ -77,17 +77,19 @@ static void run_sweep(const struct sweep *sweep, bool (*succeeds)(const struct s
     bool has_result = false;
 
     need_tool("prlimit");
-    for (size_t i = 0; i <= steps; i++) {
+    size_t i = 0;
+    /* A sweep of allocations goes on until it has passed the last way to one. */
+    for (; i <= steps || shell("test -e starved").status == 0; i++) {
         struct step step = {.sweep = sweep};
         step.limit = sweep->lowest + (highest - sweep->lowest) * i / steps;
         step.limited = sweep == &allocations || sweep == &allocations_for_good
                            ? starved_at(step.limit, sweep == &allocations_for_good)
                            : keep(text_format("prlimit --%s=%" PRIu64, sweep->option, step.limit));
-        shell_ok("rm -rf result.json profile");
+        shell_ok("rm -rf result.json profile starved");
         has_result = can_start(&step) && succeeds(&step);
         results += has_result;
     }
-    print_message("%zu limits, of which %zu gave a result\n", steps + 1, results);
+    print_message("%zu limits, of which %zu gave a result\n", i, results);
     assert_true(has_result);
 }
 

@@ -1,6 +1,7 @@
 /* Attaching. Processes are taken one at a time, so that each is paused only while its own probes go
  * in. A process's children are listed while it is paused: by then it has finished any fork that
  * began before it was traced, and no child of a vfork is still using its memory. */
+#include "asm/elf.h"
 #include "session.h"
 
 #include <errno.h>
@@ -138,7 +139,7 @@ static bool check_can_probe(const struct thread *thread, struct error *err)
     pid_t pid = thread->process->pid, sharer = 0;
 
     if (!regs_are_64_bit(&thread->tracee.regs))
-        return error_set(err, "process %d is not an x86-64 program", pid);
+        return error_set(err, "process %d is not an " ARCH_NAME " program", pid);
     if (!tracee_allows_any_call(thread->tracee.tid))
         return error_set(err,
                          "process %d has a seccomp filter, which might kill it when fnstat maps "

@@ -1,4 +1,5 @@
 /* What each event of a traced thread leads to. */
+#include "asm/elf.h"
 #include "holds.h"
 #include "linux/supervisor.h"
 
@@ -137,10 +138,10 @@ static bool load_new_program(struct session *session, struct task *task, struct 
         return restore_privileges(session, task, lost, err);
     if (run_has_probes(run) && !regs_are_64_bit(&thread->tracee.regs)) {
         char *name = proc_thread_name(pid);
-        say_note("%s is not an x86-64 program, so it runs unmeasured", name);
+        say_note("%s is not an " ARCH_NAME " program, so it runs unmeasured", name);
         doubt_if_inheritor(run, thread);
         if (!run->catalog.region_count)
-            run_lose_counts(run, "%s is not an x86-64 program", name);
+            run_lose_counts(run, "%s is not an " ARCH_NAME " program", name);
         free(name);
         return true;
     }
