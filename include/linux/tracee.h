@@ -40,6 +40,7 @@ struct tracee {
     cpu_registers regs;
     bool is_loaded;                /* they are those of this stop */
     bool pc_changed, regs_changed; /* so they are written when it is resumed */
+    bool missed_changes;           /* it was killed before those of its last stop were written */
     bool ran_inferior_call;        /* in this stop; its counters have seen that */
     bool holds_inferior_call_regs; /* in the kernel, until `regs` are written back */
 };

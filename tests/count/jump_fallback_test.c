@@ -36,6 +36,15 @@ static void a_program_that_sets_its_gs_base_keeps_it(void **state)
     assert_counted(run, "read_gs", 100, 0);
 }
 
+/* Such a thread dies with its parent's gs base. About one run in fifty has one. */
+static void a_thread_that_is_killed_as_it_starts_is_not_said_to_have_set_it(void **state)
+{
+    (void)state;
+    need_jump_engine();
+    build_program("exit_among_births");
+    shell_ok("for run in $(seq 150); do fnstat -s -e '' -r work ./exit_among_births || exit; done");
+}
+
 static void loading_a_user_of_the_gs_base_ends_the_measuring(void **state)
 {
     (void)state;
@@ -152,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_go_program_gets_jumps),
         cmocka_unit_test(a_hot_probe_with_no_room_finds_another_way),
         cmocka_unit_test(a_program_that_sets_its_gs_base_keeps_it),
+        cmocka_unit_test(a_thread_that_is_killed_as_it_starts_is_not_said_to_have_set_it),
         cmocka_unit_test(loading_a_user_of_the_gs_base_ends_the_measuring),
         TEST_WITH(root_measures_under_seccomp, "strict"),
         TEST_WITH(root_measures_under_seccomp, "filter"),

@@ -171,7 +171,7 @@ static bool check_new_modules(struct program *program)
 /* Code that is made at run time can set that register unseen. The next probe then faults. */
 bool driver_stopped(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
-    if (!finds_its_state(thread))
+    if (!finds_its_state(thread) && !thread->tracee.missed_changes)
         give_up(program_of(thread), "the program has set its " ARCH_THREAD_STATE_REGISTER);
     if (!thread->stop.at_breakpoint)
         stopping_check_for_sigurg(thread);

@@ -17,6 +17,7 @@ static bool request(int what, pid_t tid, uint64_t address, const void *data, con
 
 bool tracee_load(struct tracee *tracee, struct error *err)
 {
+    tracee->missed_changes = tracee->regs_changed;
     tracee->pc_changed = tracee->regs_changed = tracee->ran_inferior_call = false;
     tracee->is_loaded =
         tracee->holds_inferior_call_regs || arch_read_registers(tracee->tid, &tracee->regs) ||
@@ -145,7 +146,8 @@ bool tracee_flush(struct tracee *tracee, struct error *err)
 
     if (tracee->regs_changed && ok)
         tracee->holds_inferior_call_regs = false;
-    tracee->pc_changed = tracee->regs_changed = false;
+    tracee->pc_changed = false;
+    tracee->regs_changed &= !ok;
     return ok || error_from_errno(err, "cannot set the registers of thread %d", tracee->tid);
 }
 
