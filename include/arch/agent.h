@@ -2,8 +2,7 @@
  *
  * A stub switches to the agent's own stack and calls the entry, which saves the program's registers
  * and calls agent_probe with the steps that follow the call. */
-#ifndef FNSTAT_ARCH_AGENT_H
-#define FNSTAT_ARCH_AGENT_H
+#pragma once
 
 #include "asm/agent.h"
 
@@ -63,7 +62,5 @@ static inline const struct agent_header *agent_header(void)
 {
     return (const struct agent_header *)agent_code;
 }
-
-#endif
 
 #endif

@@ -1,8 +1,7 @@
 /* The code with which a stub calls the agent, and the registers of a thread that stops there.
  *
  * A check comes first: that the tracer is alive, and that the thread's state is where it was. */
-#ifndef FNSTAT_ARCH_AGENT_CALL_H
-#define FNSTAT_ARCH_AGENT_CALL_H
+#pragma once
 
 #include "arch/agent.h"
 #include "arch/emit.h"
@@ -50,5 +49,3 @@ void arch_restore_borrowed(cpu_registers *regs, const struct arch_thread_state *
 /* Whether the kernel finds the ticks steady, and in step on all CPUs. */
 bool arch_ticks_are_steady(void);
 bool arch_may_read_ticks(void);
-
-#endif

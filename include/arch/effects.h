@@ -1,6 +1,5 @@
 /* What the instruction at a cursor does to memory and to the stack. */
-#ifndef FNSTAT_ARCH_EFFECTS_H
-#define FNSTAT_ARCH_EFFECTS_H
+#pragma once
 
 #include "arch/instruction.h"
 #include "arch/unwind.h"
@@ -23,5 +22,3 @@ enum stack_effect arch_stack_effect_of(struct cursor code, size_t length);
 enum { DEPTH_UNKNOWN = INT32_MIN };
 
 struct stack_depths arch_depths_after(struct cursor code, struct stack_depths before);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writing machine code, and moving instructions into it. */
-#ifndef FNSTAT_ARCH_EMIT_H
-#define FNSTAT_ARCH_EMIT_H
+#pragma once
 
 #include "arch/instruction.h"
 
@@ -97,5 +96,3 @@ void arch_emit_pushed(struct code_buffer *copy, uint64_t field, uint64_t word);
 /* Leaves the registers as a system call that ends at `next` would have. */
 void arch_emit_after_system_call(struct code_buffer *copy, uint64_t next);
 void code_buffer_free(struct code_buffer *copy);
-
-#endif

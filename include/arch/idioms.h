@@ -1,7 +1,6 @@
 /* The idioms of compilers and linkers, known by their bytes. Where a length is asked for, the
  * cursor is at an instruction of that length. */
-#ifndef FNSTAT_ARCH_IDIOMS_H
-#define FNSTAT_ARCH_IDIOMS_H
+#pragma once
 
 #include "arch/instruction.h"
 #include "base/cursor.h"
@@ -42,5 +41,3 @@ bool arch_search_transfer(struct cursor code, size_t *at, struct instruction *ou
 /* The end of the next instruction that refers to `target` by its distance, or with `or_absolute`
  * by its address too; 0 if there is none. The next search goes on from there. */
 uint64_t arch_search_reference(struct cursor *code, uint64_t target, bool or_absolute);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the instruction at a cursor tells of where an indirect jump goes. */
-#ifndef FNSTAT_ARCH_INDIRECT_JUMPS_H
-#define FNSTAT_ARCH_INDIRECT_JUMPS_H
+#pragma once
 
 #include "arch/instruction.h"
 #include "base/cursor.h"
@@ -51,5 +50,3 @@ void arch_dispatch_run(struct dispatch *dispatch, struct cursor code);
  * if that is not known. */
 enum address_form arch_dispatch_decide(const struct dispatch *dispatch, struct cursor code,
                                        uint64_t *address);
-
-#endif

@@ -1,6 +1,5 @@
 /* The code and the registers with which a stopped thread runs something for the tracer. */
-#ifndef FNSTAT_ARCH_INFERIOR_CALL_H
-#define FNSTAT_ARCH_INFERIOR_CALL_H
+#pragma once
 
 #include "asm/registers.h"
 
@@ -40,5 +39,3 @@ struct stack_words arch_push_call(cpu_registers *regs, uint64_t function, uint64
 struct stack_words arch_push_continuation(const cpu_registers *call);
 /* Moves a thread from the continuation's system call, which ends at `end`, to that of `call`. */
 void arch_leave_continuation(cpu_registers *regs, uint64_t end, const cpu_registers *call);
-
-#endif

@@ -1,6 +1,5 @@
 /* Decoding instructions, and finding particular ones. */
-#ifndef FNSTAT_ARCH_INSTRUCTION_H
-#define FNSTAT_ARCH_INSTRUCTION_H
+#pragma once
 
 #include "asm/elf.h"
 #include "asm/registers.h"
@@ -86,5 +85,3 @@ size_t arch_search_stack_jump(const uint8_t *code, size_t size);
  */
 void arch_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address,
                            found_instructions *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writing jumps over a program's code, and the instructions that need care there. */
-#ifndef FNSTAT_ARCH_PATCHING_H
-#define FNSTAT_ARCH_PATCHING_H
+#pragma once
 
 #include "arch/instruction.h"
 
@@ -12,5 +11,3 @@ bool arch_may_be_split(const uint8_t *code);
 bool arch_loads_call_number(const uint8_t *code, size_t size);
 /* Whether the program could tell that this instruction was single-stepped. */
 bool arch_sees_stepping(const uint8_t *code, const struct instruction *insn);
-
-#endif

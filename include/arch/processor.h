@@ -1,7 +1,6 @@
 /* This machine's processor: who made it, and what its counters can do. The events that only some
  * models have are in asm/perf_events.h. */
-#ifndef FNSTAT_ARCH_PROCESSOR_H
-#define FNSTAT_ARCH_PROCESSOR_H
+#pragma once
 
 #include "base/base.h"
 
@@ -48,5 +47,3 @@ struct pmu_queries {
 /* For one kind of core. 0 is the default period, or the default least latency of a load. */
 bool arch_access_events(const struct pmu_queries *pmus, unsigned kind, uint64_t period,
                         unsigned least_latency, struct access_events *out, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A stopped thread's registers, through ptrace. Each call is false on failure, with errno set. */
-#ifndef FNSTAT_ARCH_PTRACE_H
-#define FNSTAT_ARCH_PTRACE_H
+#pragma once
 
 #include "asm/registers.h"
 
@@ -14,5 +13,3 @@ bool arch_write_pc(pid_t tid, const cpu_registers *regs);
 /* The first allocates a buffer, which the caller frees even after a failure. */
 bool arch_read_vector_registers(pid_t tid, struct iovec *state);
 bool arch_write_vector_registers(pid_t tid, struct iovec *state);
-
-#endif

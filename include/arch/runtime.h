@@ -1,6 +1,5 @@
 /* The code by which C libraries, unwinders and Go are known, even when they are stripped. */
-#ifndef FNSTAT_ARCH_RUNTIME_H
-#define FNSTAT_ARCH_RUNTIME_H
+#pragma once
 
 #include "base/base.h"
 
@@ -30,5 +29,3 @@ int32_t arch_goroutine_slot(const uint8_t *gogo, size_t size);
 /* A shadow stack would take a moved call, which is a push and a jump, for an attack. */
 bool arch_has_shadow_stacks(void);
 bool arch_check_no_shadow_stack(pid_t tid, struct error *why);
-
-#endif

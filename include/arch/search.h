@@ -1,7 +1,6 @@
 /* Searching machine code without decoding it. A search may find what is not there, but misses
  * nothing that a compiler writes. */
-#ifndef FNSTAT_ARCH_SEARCH_H
-#define FNSTAT_ARCH_SEARCH_H
+#pragma once
 
 #include "base/base.h"
 
@@ -14,5 +13,3 @@ void arch_mark_far_targets(const uint8_t *code, size_t size, uint64_t offset, ui
                            uint64_t bit_count);
 /* UINT64_MAX if the bytes cannot be a short jump. */
 uint64_t arch_short_jump_target(const uint8_t *code, uint64_t address);
-
-#endif

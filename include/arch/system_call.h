@@ -1,6 +1,5 @@
 /* System calls, as a stopped thread's registers show them. */
-#ifndef FNSTAT_ARCH_SYSTEM_CALL_H
-#define FNSTAT_ARCH_SYSTEM_CALL_H
+#pragma once
 
 #include "asm/registers.h"
 
@@ -28,5 +27,3 @@ bool system_call_may_restart(const cpu_registers *regs);
 bool system_call_restart_now(cpu_registers *regs);
 /* Makes the call that it is leaving start again, unless a handler runs. */
 void system_call_restart_unless_handled(cpu_registers *regs);
-
-#endif

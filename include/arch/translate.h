@@ -3,8 +3,7 @@
  *
  * That code changes no flag and no register of the program's. It may borrow registers, which it
  * keeps meanwhile in the thread's state; a `slot` is an offset in that state. */
-#ifndef FNSTAT_ARCH_TRANSLATE_H
-#define FNSTAT_ARCH_TRANSLATE_H
+#pragma once
 
 #include "arch/emit.h"
 #include "arch/system_call.h"
@@ -76,5 +75,3 @@ uint64_t arch_lookup_target(const cpu_registers *regs);
 
 /* Adds to the 64 bits in a slot. It is several times shorter if it may change the flags. */
 void arch_emit_add(struct code_buffer *copy, size_t slot, unsigned amount, bool may_change_flags);
-
-#endif

@@ -1,6 +1,5 @@
 /* The registers of a frame, and ways to its caller's that need no unwind table. */
-#ifndef FNSTAT_ARCH_UNWIND_H
-#define FNSTAT_ARCH_UNWIND_H
+#pragma once
 
 #include "asm/elf.h"
 #include "asm/registers.h"
@@ -42,5 +41,3 @@ bool arch_unwind_by_depths(struct stack_depths depths, const struct stack_copy *
 /* For perf's sample_regs_user: every general register and the PC, or the PC alone. */
 uint64_t arch_sample_mask(bool only_pc);
 struct frame_registers arch_read_sampled_registers(struct cursor *sample, uint64_t mask);
-
-#endif

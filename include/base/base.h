@@ -1,6 +1,5 @@
 /* What every module needs: errors, memory, arrays, maps, text, messages, time and files. */
-#ifndef FNSTAT_BASE_BASE_H
-#define FNSTAT_BASE_BASE_H
+#pragma once
 
 #include <sched.h>
 #include <stdarg.h>
@@ -316,5 +315,3 @@ const char *folder_path(const struct folder *folder);
 bool folder_restore(struct folder *folder, struct error *err);
 /* Removes those that it made, if they are still empty. Takes NULL. */
 void folder_release(struct folder *folder);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writing bytes: the reverse of cursor.h. A zeroed buffer is empty. */
-#ifndef FNSTAT_BASE_BUFFER_H
-#define FNSTAT_BASE_BUFFER_H
+#pragma once
 
 #include "base/cursor.h"
 
@@ -59,5 +58,3 @@ static inline struct bytes buffer_bytes(const byte_buffer *buffer)
 {
     return (struct bytes){buffer->items, buffer->count};
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Reading untrusted bytes. A read past the end gives 0 and spoils the cursor for good, so a parser
  * may read a whole record and check once. */
-#ifndef FNSTAT_BASE_CURSOR_H
-#define FNSTAT_BASE_CURSOR_H
+#pragma once
 
 #include "base/base.h"
 
@@ -132,5 +131,3 @@ static inline struct cursor cursor_record(struct cursor *cursor, size_t *offset_
     *offset_size = length == UINT32_MAX ? 8 : 4;
     return cursor_take(cursor, length == UINT32_MAX ? cursor_unsigned(cursor, 8) : length);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Gzip, in which a profile's data and pprof's are packed. */
-#ifndef FNSTAT_BASE_GZIP_H
-#define FNSTAT_BASE_GZIP_H
+#pragma once
 
 #include "base/buffer.h"
 
@@ -18,5 +17,3 @@ void gzip_write(struct gzip *gzip, const byte_buffer *bytes);
 struct gzip_totals gzip_finish(struct gzip *gzip);
 /* Fills `unpacked`. False unless `in` is one whole stream with exactly those totals. */
 bool gzip_read(FILE *in, const struct gzip_totals *totals, uint8_t *unpacked);
-
-#endif

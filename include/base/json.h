@@ -1,7 +1,6 @@
 /* Writes JSON as it goes. Jansson would need the whole tree in memory, a node for each value of
  * each call, and has no integers above 2^63. */
-#ifndef FNSTAT_BASE_JSON_H
-#define FNSTAT_BASE_JSON_H
+#pragma once
 
 #include "base/base.h"
 
@@ -32,5 +31,3 @@ void json_put_number(struct json *json, const char *key, uint64_t value);
 void json_put_real(struct json *json, const char *key, double value);
 /* Null unless it is known. */
 void json_put_if(struct json *json, const char *key, bool is_known, uint64_t value);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A visitor is called for each value. It takes the value, enters it, or does nothing, which skips
  * it. The first failure ends the reading, so visitors need no checks. */
-#ifndef FNSTAT_BASE_JSON_READER_H
-#define FNSTAT_BASE_JSON_READER_H
+#pragma once
 
 #include "base/base.h"
 
@@ -39,5 +38,3 @@ double json_get_count(struct json_reader *json);
 /* The end of the current token, within the text. */
 const char *json_position(const struct json_reader *json);
 void json_fail(struct json_reader *json, const char *format, ...) PRINTF_LIKE(2);
-
-#endif

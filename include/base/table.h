@@ -8,8 +8,7 @@
  *     for (size_t row; table_next_row(&table, count, &row);)
  *         table_add(&table, names[row]);
  */
-#ifndef FNSTAT_BASE_TABLE_H
-#define FNSTAT_BASE_TABLE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -60,5 +59,3 @@ void table_add_and_free(struct table *table, char *text);
 /* A paragraph beside a table of that style: "LABEL: text", or the text if the label is NULL. */
 void table_write_paragraph(enum table_style style, const char *label, enum tone tone,
                            const char *text, FILE *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* Control flow: one function's instructions, as a graph. */
-#ifndef FNSTAT_BINARY_FLOW_H
-#define FNSTAT_BINARY_FLOW_H
+#pragma once
 
 #include "arch/effects.h"
 #include "binary/image.h"
@@ -111,5 +110,3 @@ const struct flow_edge *flow_edge_of_state_zero(const struct flow *flow);
 /* These two need a studied flow. */
 bool flow_dominates(const struct flow *flow, uint32_t above, uint32_t step);
 bool flow_in_loop(const struct flow *flow, uint32_t head, uint32_t step);
-
-#endif

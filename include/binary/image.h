@@ -3,8 +3,7 @@
  * Addresses are the file's own, as objdump shows them. The file is untrusted: a damaged part gives
  * an error or is absent, and never a crash. Debug data is read when a question first needs it.
  * Strings and bytes that come back belong to the image, unless a comment says otherwise. */
-#ifndef FNSTAT_BINARY_IMAGE_H
-#define FNSTAT_BINARY_IMAGE_H
+#pragma once
 
 #include "arch/instruction.h"
 #include "arch/unwind.h"
@@ -310,5 +309,3 @@ struct surroundings {
 
 /* Where the file cannot be read, there is no guard and anything may repeat. */
 struct surroundings image_surroundings_at(struct image *image, struct source_position position);
-
-#endif

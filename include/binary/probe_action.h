@@ -1,6 +1,5 @@
 /* What a probe asks of the ledger. It needs no libc, as the ledger also runs inside the target. */
-#ifndef FNSTAT_BINARY_PROBE_ACTION_H
-#define FNSTAT_BINARY_PROBE_ACTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,5 +41,3 @@ struct probe_action {
     uint32_t piece;
     enum probe_op op;
 };
-
-#endif

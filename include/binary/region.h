@@ -1,6 +1,5 @@
 /* Regions: what the user typed and an image in, probes out. It touches no process. */
-#ifndef FNSTAT_BINARY_REGION_H
-#define FNSTAT_BINARY_REGION_H
+#pragma once
 
 #include "base/base.h"
 #include "binary/flow.h"
@@ -122,5 +121,3 @@ void region_plan_free(struct region_plan *plan);
  * image is the executable. */
 void region_explain_missing(const struct region *region, struct image *const *images, size_t count,
                             struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Comparing: what changed between two sets of measurements, and whether that passes a gate.
  * docs/reference/comparing.md has the method. Nothing here reads a file: see readers.h. */
-#ifndef FNSTAT_COMPARE_COMPARISON_H
-#define FNSTAT_COMPARE_COMPARISON_H
+#pragma once
 
 #include "compare/measurements.h"
 
@@ -48,5 +47,3 @@ int comparison_status(const struct comparison *comparison);
 
 /* Takes NULL. */
 void comparison_free(struct comparison *comparison);
-
-#endif

@@ -1,6 +1,5 @@
 /* A finished comparison, as the writers in output read it: its rows, their verdicts and why. */
-#ifndef FNSTAT_COMPARE_COMPARISON_RESULT_H
-#define FNSTAT_COMPARE_COMPARISON_RESULT_H
+#pragma once
 
 #include "compare/comparison.h"
 
@@ -94,5 +93,3 @@ struct comparison {
 double mean_calls(const struct change *change, enum side side);
 /* Infinite from a base of zero, and NAN if a side is. */
 double percent_change(double base, double changed);
-
-#endif

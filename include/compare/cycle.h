@@ -1,6 +1,5 @@
 /* A cycle: one command run many times, or two in shuffled pairs, with a row of TSV for each run. */
-#ifndef FNSTAT_COMPARE_CYCLE_H
-#define FNSTAT_COMPARE_CYCLE_H
+#pragma once
 
 #include "compare/measurements.h"
 #include "compare/statistics.h"
@@ -67,5 +66,3 @@ typedef ARRAY(struct core) core_list;
 /* Appends each physical core that has an allowed CPU, best for measuring first. `devices` is
  * /sys/devices. A CPU whose topology cannot be read is a core of its own. */
 void cycle_find_cores(const char *devices, const cpu_set_t *allowed, core_list *cores);
-
-#endif

@@ -1,8 +1,7 @@
 /* Measurements: what one side of a comparison has, whichever file or cycle it came from. There is a
  * value for each region, event and run, and facts on how they were measured. NAN is n/a. A zeroed
  * set is empty. It owns all that it points to. */
-#ifndef FNSTAT_COMPARE_MEASUREMENTS_H
-#define FNSTAT_COMPARE_MEASUREMENTS_H
+#pragma once
 
 #include "base/base.h"
 #include "model/count_result.h"
@@ -151,5 +150,3 @@ bool fact_is_of_any_run(enum fact fact);
 /* Stands for a list of words in a TSV, where arguments would be long and might be secret. That of a
  * digest is itself. The caller frees it. */
 char *fact_digest(const char *words) __attribute__((returns_nonnull));
-
-#endif

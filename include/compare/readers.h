@@ -1,7 +1,6 @@
 /* Saved measurements: JSON results, the TSVs of `cycle` and summary CSVs, as fnstat wrote them or
  * as an editor or a spreadsheet left them. docs/reference/comparing.md lists what is taken. */
-#ifndef FNSTAT_COMPARE_READERS_H
-#define FNSTAT_COMPARE_READERS_H
+#pragma once
 
 #include "compare/measurements.h"
 
@@ -14,5 +13,3 @@ bool measurements_load_both(const char *const paths[2], struct measurements sets
 /* Reads what result_write_json wrote, of any size, into a zeroed set. `name` is for messages. */
 bool measurements_read_json(const char *name, char *text, struct measurements *set,
                             struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Statistics over runs: the summary of one series, how far two means can be trusted, and what
  * follows for their ratio. */
-#ifndef FNSTAT_COMPARE_STATISTICS_H
-#define FNSTAT_COMPARE_STATISTICS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -50,5 +49,3 @@ double two_means_error(const struct two_means *means, double ratio);
  * infinite if the base cannot be told from zero. */
 void two_means_ratio_interval(const struct two_means *means, double tail, double *low,
                               double *high);
-
-#endif

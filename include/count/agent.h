@@ -3,8 +3,7 @@
  * A stub switches to the agent's own stack and calls it with a list of steps. The agent reads the
  * clock and the counters, applies the steps to the thread's ledger, and reads them again, so that
  * its own work is in no count. For what it cannot do it stops its thread, and asks the tracer. */
-#ifndef FNSTAT_COUNT_AGENT_H
-#define FNSTAT_COUNT_AGENT_H
+#pragma once
 
 #include "arch/agent.h"
 #include "count/agent_reader.h"
@@ -198,5 +197,3 @@ struct agent_thread_state {
     struct counter_reader reader; /* the tracer sets it up, and the agent marks it */
     uint8_t stack[AGENT_STACK_BYTES] __attribute__((aligned(16)));
 };
-
-#endif

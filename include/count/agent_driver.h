@@ -4,8 +4,7 @@
  * that calls the agent, answers its requests, and reads the ledgers out at the end. Where those
  * calls go is the engine's choice. It keeps its own state in the `state` of the run's engines, of
  * each program and of each thread. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_H
-#define FNSTAT_COUNT_AGENT_DRIVER_H
+#pragma once
 
 #include "count/agent.h"
 #include "count/engine.h"
@@ -99,5 +98,3 @@ void driver_uncount(struct thread *thread, const struct pc_map_entry *pc_entry);
 void driver_restore_borrowed(struct thread *thread);
 /* Says that the program has overwritten the thread's state. Returns false. */
 bool driver_fail_as_overwritten(const struct thread *thread, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reading a thread's counters with no system call, from pages that the kernel maps. The agent does
  * it for its own thread, and the tracer for one that is off its CPU. */
-#ifndef FNSTAT_COUNT_AGENT_READER_H
-#define FNSTAT_COUNT_AGENT_READER_H
+#pragma once
 
 #include "count/ledger.h"
 
@@ -79,5 +78,3 @@ struct reader_switch {
 struct reader_switch reader_next_switch(const struct counter_reader *reader);
 /* How much later than `due` that record came, if it can still be read. Clears `due`. */
 uint64_t reader_take_delay(const struct counter_reader *reader, volatile struct reader_switch *due);
-
-#endif

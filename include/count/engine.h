@@ -1,8 +1,7 @@
 /* What an engine is (ops.h), and what all engines share. A run has programs, a program has sites
  * and threads, and each header includes the one before it: site.h, ops.h, run.h, program.h,
  * thread.h. */
-#ifndef FNSTAT_COUNT_ENGINE_H
-#define FNSTAT_COUNT_ENGINE_H
+#pragma once
 
 #include "count/engine/thread.h"
 
@@ -32,5 +31,3 @@ bool site_check_code(const struct program *program, uint64_t address, struct err
 
 /* Whether the site's probes have already fired for this visit. It uses up the replay. */
 bool site_is_replay(struct thread *thread, const struct site *site);
-
-#endif

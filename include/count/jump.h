@@ -2,13 +2,10 @@
  * that it shares with us. A call costs tens of nanoseconds, and no stop.
  *
  * A site that cannot take a jump keeps a breakpoint, which leads to the same agent. */
-#ifndef FNSTAT_COUNT_JUMP_H
-#define FNSTAT_COUNT_JUMP_H
+#pragma once
 
 #include "count/engine.h"
 
 /* Makes it the run's faster engine. False, with the reason, if this machine or these events rule
  * it out. */
 bool jump_offer(struct run *run, struct error *why);
-
-#endif

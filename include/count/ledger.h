@@ -3,8 +3,7 @@
  *
  * Actions and readings go in; calls, totals, selves and distributions come out. It uses no libc,
  * so that the same code can run inside the target. */
-#ifndef FNSTAT_COUNT_LEDGER_H
-#define FNSTAT_COUNT_LEDGER_H
+#pragma once
 
 #include "binary/probe_action.h"
 
@@ -325,5 +324,3 @@ bool ledger_adds_up(const struct ledger *ledger);
 uint64_t ledger_percentile(const struct ledger_distribution *distribution, unsigned percent);
 /* count * enabled / running, for a multiplexed counter. `running` is not 0. */
 uint64_t ledger_scale(uint64_t count, uint64_t enabled, uint64_t running);
-
-#endif

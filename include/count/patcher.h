@@ -2,8 +2,7 @@
  *
  * The jump engine's stubs call the agent, and the exact engine's lead into translated code. Both
  * rest on the agent's driver, so a callback here also calls the driver's of the same name. */
-#ifndef FNSTAT_COUNT_PATCHER_H
-#define FNSTAT_COUNT_PATCHER_H
+#pragma once
 
 #include "count/agent_driver.h"
 
@@ -24,5 +23,3 @@ bool patcher_after_hook(struct thread *thread, const struct site *site, struct e
 /* Makes it safe to send a thread to the address: if a jump covers it, every site under that jump
  * gets a breakpoint instead. */
 bool patcher_demote(struct thread *via, uint64_t address, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* The tracer: runs a program, or attaches to one, and yields a result. */
-#ifndef FNSTAT_COUNT_TRACER_H
-#define FNSTAT_COUNT_TRACER_H
+#pragma once
 
 #include "base/base.h"
 #include "binary/region.h"
@@ -62,5 +61,3 @@ enum tracer_outcome tracer_run(const struct tracer_request *request, struct resu
 /* Loads a request's command as far as its libraries, and kills it before its own code runs. Fails
  * only if a region is missing and cannot come later. It uses no counters. */
 bool tracer_rehearse(const struct tracer_request *request, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* perf events: from their names to a plan for counting them. The headers in perf/ open counters.
  * An event is added to the table in src/linux/perf/events/generic.c. */
-#ifndef FNSTAT_LINUX_PERF_H
-#define FNSTAT_LINUX_PERF_H
+#pragma once
 
 #include "base/base.h"
 
@@ -81,5 +80,3 @@ bool counter_measure(const char *name, void (*work)(void *context), void *contex
 /* Whether switch records can be had, and the locked memory that each thread's take. */
 bool counter_can_record_switches(struct error *err);
 enum { COUNTER_LOCKED_BYTES = 8192 };
-
-#endif

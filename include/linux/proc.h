@@ -1,6 +1,5 @@
 /* Processes and threads, as /proc and the kernel show them without ptrace. */
-#ifndef FNSTAT_LINUX_PROC_H
-#define FNSTAT_LINUX_PROC_H
+#pragma once
 
 #include "arch/system_call.h"
 #include "base/base.h"
@@ -74,5 +73,3 @@ bool proc_has_several_cpus(void);
 int proc_run_in_child(int (*work)(void *context), void *context);
 /* Zeroed memory that later children share with us. NULL on failure. */
 void *proc_share_with_children(size_t size);
-
-#endif

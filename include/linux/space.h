@@ -2,8 +2,7 @@
  *
  * Threads share a space, fork copies it, and exec replaces it. `via` is any thread of the space
  * that is stopped; what takes it as a tracee that is not const may run an inferior call in it. */
-#ifndef FNSTAT_LINUX_SPACE_H
-#define FNSTAT_LINUX_SPACE_H
+#pragma once
 
 #include "arch/instruction.h"
 #include "linux/space/image_cache.h"
@@ -135,5 +134,3 @@ void space_follow_loader(struct space *space, uint64_t r_debug, int state);
 const struct module *space_module_at(const struct space *space, uint64_t address);
 /* The code that the module's file has for the address, or NULL. */
 const uint8_t *space_file_bytes(const struct space *space, uint64_t address, size_t *size);
-
-#endif

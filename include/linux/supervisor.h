@@ -1,7 +1,6 @@
 /* fnstat as two processes: the supervisor, which the user started, and a worker. This covers the
  * signals that either gets, and our own crashes. */
-#ifndef FNSTAT_LINUX_SUPERVISOR_H
-#define FNSTAT_LINUX_SUPERVISOR_H
+#pragma once
 
 #include "linux/proc.h"
 
@@ -68,5 +67,3 @@ void supervisor_mirror_stop(pid_t program, int signal);
 void supervisor_leave_process_group(void);
 /* In a child: puts back the signals and limits that fnstat was started with. */
 void supervisor_restore(void);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Any request can find its thread killed. That is an error with `number` ESRCH, and no failure:
  * the thread's death is yet to come as an event. */
-#ifndef FNSTAT_LINUX_TRACEE_H
-#define FNSTAT_LINUX_TRACEE_H
+#pragma once
 
 #include "linux/proc.h"
 
@@ -90,5 +89,3 @@ bool tracee_listen(struct tracee *tracee, struct error *err);
 bool tracee_detach(struct tracee *tracee, struct error *err);
 /* Makes it report TRACEE_PAUSED or TRACEE_SUSPENDED, unless another event comes first. */
 bool tracee_interrupt(struct tracee *tracee, struct error *err);
-
-#endif

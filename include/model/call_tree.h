@@ -1,8 +1,7 @@
 /* The call tree that the page, the exports and --tree all read. Whoever builds one says what its
  * labels stand for, and whether its weights are samples, time or an event's count.
  * It may be as deep as the program's stack, so nothing here recurses. A zeroed tree is empty. */
-#ifndef FNSTAT_MODEL_CALL_TREE_H
-#define FNSTAT_MODEL_CALL_TREE_H
+#pragma once
 
 #include "base/base.h"
 
@@ -39,5 +38,3 @@ struct function_cost {
 /* One for each label, all of which are below `label_count`. The caller frees them. */
 struct function_cost *call_tree_costs(const struct call_tree *tree, size_t label_count)
     __attribute__((returns_nonnull));
-
-#endif

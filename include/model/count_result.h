@@ -1,6 +1,5 @@
 /* A result: what one run found. It owns everything that it points to. */
-#ifndef FNSTAT_MODEL_COUNT_RESULT_H
-#define FNSTAT_MODEL_COUNT_RESULT_H
+#pragma once
 
 #include "base/base.h"
 #include "base/json.h"
@@ -133,5 +132,3 @@ void result_write_objects(struct json *json, const result_objects *objects);
 
 /* Frees what it holds, and leaves it zeroed. */
 void result_free(struct result *result);
-
-#endif

@@ -1,7 +1,6 @@
 /* Metrics: the rates and ratios that follow from a whole program's counts, or from one thread's.
  * Counts are summed first and divided last. Nothing here opens a counter. */
-#ifndef FNSTAT_MODEL_METRICS_H
-#define FNSTAT_MODEL_METRICS_H
+#pragma once
 
 #include "arch/processor.h"
 
@@ -124,5 +123,3 @@ struct memory_access {
     bool is_store;
     uint32_t latency; /* in cycles; 0 if the processor gave none */
 };
-
-#endif

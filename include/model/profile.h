@@ -3,8 +3,7 @@
  *
  * Tables refer to each other by index. Times are nanoseconds since the profile began, and none is
  * above `duration_ns`. Text may hold any bytes. */
-#ifndef FNSTAT_MODEL_PROFILE_H
-#define FNSTAT_MODEL_PROFILE_H
+#pragma once
 
 #include "base/base.h"
 #include "model/count_result.h"
@@ -237,5 +236,3 @@ struct profile_timeline {
 
 uint64_t profile_slice_ns(const struct profile *profile);
 void profile_slice_up(const struct profile *profile, struct profile_timeline *timeline);
-
-#endif

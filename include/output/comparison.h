@@ -1,6 +1,5 @@
 /* A comparison for a terminal, a pull request or a script. A failed write shows on the stream. */
-#ifndef FNSTAT_OUTPUT_COMPARISON_H
-#define FNSTAT_OUTPUT_COMPARISON_H
+#pragma once
 
 #include "compare/comparison.h"
 
@@ -20,5 +19,3 @@ void comparison_write(const struct comparison *comparison, enum comparison_forma
 void comparison_write_json(const struct comparison *comparison, FILE *out);
 /* What a log should show if the table went elsewhere, as notes: warnings, and why a gate failed. */
 void comparison_say_verdict(const struct comparison *comparison);
-
-#endif

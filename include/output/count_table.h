@@ -1,7 +1,6 @@
 /* A count's result as tables, with borders or as CSV, and the notes that go with them.
  * A failed write shows on the stream, which the caller checks. */
-#ifndef FNSTAT_OUTPUT_COUNT_TABLE_H
-#define FNSTAT_OUTPUT_COUNT_TABLE_H
+#pragma once
 
 #include "linux/perf.h"
 #include "model/count_result.h"
@@ -42,5 +41,3 @@ void count_table_write_summary(const struct result *result,
 void count_table_say_notes(const struct result *result, const struct counter_plan *plan);
 /* For output that shows only calls, where such a region would leave no trace. */
 void count_table_say_never_entered(const struct result *result);
-
-#endif

@@ -1,9 +1,6 @@
 /* The table that ends a cycle: a line for each column that has numbers, in the TSV's own units. */
-#ifndef FNSTAT_OUTPUT_CYCLE_H
-#define FNSTAT_OUTPUT_CYCLE_H
+#pragma once
 
 #include "compare/cycle.h"
 
 void cycle_write_summary(const struct cycle_summary *summary, FILE *out);
-
-#endif

@@ -1,7 +1,6 @@
 /* A profile in the formats of other tools. Each has a file in src/output/export and a row in
  * formats.c, from which `fnstat report` makes its option and its help. */
-#ifndef FNSTAT_OUTPUT_EXPORT_H
-#define FNSTAT_OUTPUT_EXPORT_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -16,5 +15,3 @@ struct export_format {
 
 /* NULL past the last. */
 const struct export_format *export_format_at(size_t index);
-
-#endif

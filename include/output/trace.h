@@ -1,6 +1,5 @@
 /* Calls as Chrome trace events, written as they come, in constant memory. */
-#ifndef FNSTAT_OUTPUT_TRACE_H
-#define FNSTAT_OUTPUT_TRACE_H
+#pragma once
 
 #include "count/tracer.h"
 
@@ -13,5 +12,3 @@ bool trace_add(struct trace *trace, const struct timed_call *call, struct error 
 bool trace_commit(struct trace *trace, struct error *err);
 /* Takes NULL. */
 void trace_free(struct trace *trace);
-
-#endif

@@ -1,6 +1,5 @@
 /* The sentences and numbers for people that the summary, the page and the exports share. */
-#ifndef FNSTAT_OUTPUT_WORDING_H
-#define FNSTAT_OUTPUT_WORDING_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -13,5 +12,3 @@ char *measure_command_ending(const struct profile *profile) __attribute__((retur
 /* For people: "1.25 s", "3.4%", "12.1k/s", "n/a". The caller frees them. */
 char *metric_format(const struct metric_value *value) __attribute__((returns_nonnull));
 char *metric_format_amount(enum metric_unit unit, double amount) __attribute__((returns_nonnull));
-
-#endif

@@ -1,6 +1,5 @@
 /* Sampling: runs a program or watches one, through perf_event_open alone, and yields a profile. */
-#ifndef FNSTAT_SAMPLE_SAMPLE_H
-#define FNSTAT_SAMPLE_SAMPLE_H
+#pragma once
 
 #include "binary/region.h"
 #include "linux/tracee.h"
@@ -47,5 +46,3 @@ enum sample_outcome {
  * there is no command. Call it under supervisor_run. */
 enum sample_outcome sample_run(const struct sample_request *request, struct profile *profile,
                                int *command_status, struct error *err);
-
-#endif

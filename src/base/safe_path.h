@@ -2,8 +2,7 @@
  *
  * The path is walked one component at a time, by descriptor, so that a link is judged and followed
  * in one step and nobody can swap it in between. */
-#ifndef FNSTAT_BASE_SAFE_PATH_H
-#define FNSTAT_BASE_SAFE_PATH_H
+#pragma once
 
 #include "base/base.h"
 
@@ -34,5 +33,3 @@ int safe_path_open(const struct safe_path *target, int flags);
 
 /* For a file that we have just made. Failure is only a note, which names `path`. */
 void safe_path_give_to_sudo_user(int fd, const char *path);
-
-#endif

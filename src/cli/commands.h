@@ -1,6 +1,5 @@
 /* The subcommands. Each gets its own name as argv[0], and returns the status to exit with. */
-#ifndef FNSTAT_CLI_COMMANDS_H
-#define FNSTAT_CLI_COMMANDS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -21,5 +20,3 @@ int attach_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 int cycle_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line of the counting command. */
-#ifndef FNSTAT_CLI_COUNT_OPTIONS_H
-#define FNSTAT_CLI_COUNT_OPTIONS_H
+#pragma once
 
 #include "count/tracer.h"
 #include "flags.h"
@@ -38,5 +37,3 @@ typedef ARRAY(struct region *) region_list;
 /* Fills an empty list. Free it on failure too. */
 bool options_make_regions(const struct options *options, region_list *regions, struct error *err);
 void region_list_free(region_list *regions);
-
-#endif

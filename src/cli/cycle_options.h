@@ -1,6 +1,5 @@
 /* The command line of `fnstat cycle`. */
-#ifndef FNSTAT_CLI_CYCLE_OPTIONS_H
-#define FNSTAT_CLI_CYCLE_OPTIONS_H
+#pragma once
 
 #include "compare/comparison.h"
 #include "compare/cycle.h"
@@ -23,5 +22,3 @@ bool cycle_options_parse(int argc, char **argv, struct cycle_options *options, s
 void cycle_options_free(struct cycle_options *options);
 /* Returns the status to exit with. */
 int cycle_options_show_help(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What can be told of where output goes, before it is opened. NULL or "-" is standard output. */
-#ifndef FNSTAT_CLI_DESTINATION_H
-#define FNSTAT_CLI_DESTINATION_H
+#pragma once
 
 #include "base/base.h"
 
@@ -10,5 +9,3 @@ bool destinations_collide(const char *a, const char *b);
 bool destination_is_in_profile(const char *path, const char *directory);
 /* How many rows a table should show there; 0 for all, unless it is a terminal. */
 size_t destination_most_rows(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* The checks that doctor runs. */
-#ifndef FNSTAT_CLI_DOCTOR_H
-#define FNSTAT_CLI_DOCTOR_H
+#pragma once
 
 #include "base/base.h"
 
@@ -14,5 +13,3 @@ struct check {
 };
 
 extern const struct check sampling_checks[];
-
-#endif

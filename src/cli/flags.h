@@ -1,6 +1,5 @@
 /* Command lines, read by a table that --help prints too. */
-#ifndef FNSTAT_CLI_FLAGS_H
-#define FNSTAT_CLI_FLAGS_H
+#pragma once
 
 #include "base/base.h"
 #include "linux/tracee.h"
@@ -51,5 +50,3 @@ struct flag_parser {
 bool flags_parse(const struct flag_parser *parser, int argc, char **argv, struct error *err);
 /* Prints the options on standard output, between two texts. Returns the status to exit with. */
 int flags_show_help(const struct flag_table *table, const char *before, const char *after);
-
-#endif

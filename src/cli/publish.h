@@ -1,6 +1,5 @@
 /* What `run`, `attach` and `report` all end with. */
-#ifndef FNSTAT_CLI_PUBLISH_H
-#define FNSTAT_CLI_PUBLISH_H
+#pragma once
 
 #include "output/export.h"
 
@@ -15,5 +14,3 @@ bool publish_as(profile_writer *format, const struct profile *profile, const cha
 /* Saves it first. If that fails, as on a full disk, there is still the summary. */
 bool publish_new_profile(const struct profile *profile, struct folder *directory,
                          struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A command that is given as one argument. */
-#ifndef FNSTAT_CLI_SHELL_WORDS_H
-#define FNSTAT_CLI_SHELL_WORDS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -8,5 +7,3 @@
  * quotation, and on an operator, which only a shell could act on. The list ends with NULL; free it
  * on failure too. */
 bool shell_words_split(const char *line, text_list *words, struct error *err);
-
-#endif

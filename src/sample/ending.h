@@ -1,7 +1,6 @@
 /* Stops the events when the command ends or the time is up. It has a thread of its own, since the
  * one that collects may be reading a large program's debug data for seconds. */
-#ifndef FNSTAT_SAMPLE_ENDING_H
-#define FNSTAT_SAMPLE_ENDING_H
+#pragma once
 
 #include "session.h"
 
@@ -27,5 +26,3 @@ bool ending_has_come(const struct ending *ending);
 bool ending_finish(struct ending *ending, struct error *err);
 /* Before the session is closed. */
 void ending_close(struct ending *ending);
-
-#endif

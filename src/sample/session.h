@@ -1,6 +1,5 @@
 /* One run of the sampler: its threads and processes, and what the files of this module share. */
-#ifndef FNSTAT_SAMPLE_SESSION_H
-#define FNSTAT_SAMPLE_SESSION_H
+#pragma once
 
 #include "sample/code/unwinder.h"
 #include "sample/events/clock.h"
@@ -122,5 +121,3 @@ bool follow_processes(struct session *session, const tid_list *named, struct usa
 
 /* Once every record has been taken and every task has ended. */
 void totals_fill_in(struct session *session, struct usage usage);
-
-#endif

@@ -1,6 +1,5 @@
 /* fnstat diff on two long files, beside awk adding up the same two. The row's size is the rows. */
-#ifndef FNSTAT_BENCH_DIFF_ROUNDS_H
-#define FNSTAT_BENCH_DIFF_ROUNDS_H
+#pragma once
 
 #include "row.h"
 
@@ -9,5 +8,3 @@ struct round diff_of_runs(const struct row *row);
 /* A summary CSV, and a JSON result, with the events of --exact. */
 struct round diff_of_regions(const struct row *row);
 struct round diff_of_results(const struct row *row);
-
-#endif

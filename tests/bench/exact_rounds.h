@@ -1,6 +1,5 @@
 /* The exact engine's rounds: real programs beside callgrind and alone, short calls, and memory. */
-#ifndef FNSTAT_BENCH_EXACT_ROUNDS_H
-#define FNSTAT_BENCH_EXACT_ROUNDS_H
+#pragma once
 
 #include "row.h"
 
@@ -14,5 +13,3 @@ struct round exact_against_native(const struct row *row);
 /* The row's size is the number of calls. */
 struct round exact_short_calls(const struct row *row);
 struct round exact_long_run_against_short(const struct row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The rows about large programs, and about what each process, library or hook costs. */
-#ifndef FNSTAT_BENCH_GROWTH_ROUNDS_H
-#define FNSTAT_BENCH_GROWTH_ROUNDS_H
+#pragma once
 
 #include "row.h"
 
@@ -20,5 +19,3 @@ struct round fork_against_native(const struct row *row);
 struct round exec_against_native(const struct row *row);
 struct round mask_against_native(const struct row *row);
 struct round memcpy_against_plain_call(const struct row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The page's rounds. The row's size is the number of samples; the baseline has a thousand. */
-#ifndef FNSTAT_BENCH_PAGE_ROUNDS_H
-#define FNSTAT_BENCH_PAGE_ROUNDS_H
+#pragma once
 
 #include "row.h"
 
@@ -13,5 +12,3 @@ struct round page_size(const struct row *row);
 struct round page_opening(const struct row *row);
 /* In milliseconds, from a new selection until it is drawn, in the slowest view. */
 struct round page_selection(const struct row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* A row of `make bench`: what to measure, against what, and its target. */
-#ifndef FNSTAT_BENCH_ROW_H
-#define FNSTAT_BENCH_ROW_H
+#pragma once
 
 #include "trial.h"
 
@@ -21,5 +20,3 @@ struct row {
     enum judgement judgement;
     double at_most;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Sampling's rounds: a CPython run of about two seconds, alone, under fnstat and under perf. */
-#ifndef FNSTAT_BENCH_SAMPLE_ROUNDS_H
-#define FNSTAT_BENCH_SAMPLE_ROUNDS_H
+#pragma once
 
 #include "row.h"
 
@@ -9,5 +8,3 @@ struct round sampled_against_perf(const struct row *row);
 /* The samples that do not reach Py_BytesMain, and all of them. */
 struct round broken_stacks(const struct row *row);
 struct round bytes_against_perf(const struct row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of one command, and what it cost. */
-#ifndef FNSTAT_BENCH_TRIAL_H
-#define FNSTAT_BENCH_TRIAL_H
+#pragma once
 
 #include "base/base.h"
 
@@ -25,5 +24,3 @@ double trial_number_before(const struct trial *trial, const char *label);
 /* Runs `uftrace record` with these arguments, and removes its data. */
 void trial_run_uftrace(struct trial *trial, const char *arguments);
 bool trial_can_run(const char *program);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the image tests share: building a program, opening it, and asking binutils about it. */
-#ifndef FNSTAT_TEST_IMAGE_SUPPORT_H
-#define FNSTAT_TEST_IMAGE_SUPPORT_H
+#pragma once
 
 #include "binary/image.h"
 #include "support/support.h"
@@ -66,5 +65,3 @@ static inline uint64_t nm_size(const char *file, const char *symbol)
 {
     return hex_in(shell_ok("nm -S %s | awk '$4 == \"%s\" { print $2 }'", file, symbol).out);
 }
-
-#endif

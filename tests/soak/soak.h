@@ -3,8 +3,7 @@
  *   SOAK_PERCENT  scales the number of rounds; 100 unless set
  *   SOAK_SEED     seeds the random moments; 1 unless set
  *   SOAK_JOBS     how many rounds of the cases run at once; twice the CPUs unless set */
-#ifndef FNSTAT_TEST_SOAK_H
-#define FNSTAT_TEST_SOAK_H
+#pragma once
 
 #include "support/random.h"
 #include "support/server.h"
@@ -26,5 +25,3 @@ uint64_t mill_calls(const char *output);
 
 #define MILL_REGIONS "-r work -r relay -r answer"
 enum { MILL_CALLS_A_TURN = 5 * 40, MILL_CHILD_STATUS = 7 };
-
-#endif

@@ -1,7 +1,6 @@
 /* Measuring random programs whose right counts are known; docs/internals/accuracy.md has the
  * method. */
-#ifndef FNSTAT_TEST_ACCURACY_H
-#define FNSTAT_TEST_ACCURACY_H
+#pragma once
 
 #include "measure.h"
 
@@ -31,5 +30,3 @@ json_t *row_named(json_t *rows, const char *name);
 void score_add(struct score *sum, struct score more);
 /* Prints the scores, and fails the test if any count was wrong and not marked. */
 void assert_right_or_marked(struct scores scores);
-
-#endif

@@ -3,8 +3,7 @@
  * A case is a folder with sources and a case.json: the tools that it `needs`, how to `build` and
  * `run` it, its `exit` status, and for each region its `calls`, the `getppid` system calls made
  * inside it, and optionally how many calls were `unwound` or `unfinished`. */
-#ifndef FNSTAT_TEST_CASES_H
-#define FNSTAT_TEST_CASES_H
+#pragma once
 
 #include "measure.h"
 
@@ -30,5 +29,3 @@ size_t case_region_count(const struct test_case *test);
 /* Both check the counts, and that the program prints and exits as it does alone. */
 void case_check_one_region(const struct test_case *test, size_t index);
 void case_check_all_regions(const struct test_case *test);
-
-#endif

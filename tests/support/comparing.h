@@ -1,6 +1,5 @@
 /* Comparisons: in the test's own process, read back from their JSON, or by the executable. */
-#ifndef FNSTAT_TEST_COMPARING_H
-#define FNSTAT_TEST_COMPARING_H
+#pragma once
 
 #include "compare/comparison.h"
 
@@ -21,5 +20,3 @@ double compared_number(json_t *object, const char *key);
 /* Runs `fnstat diff`, which must end with that status and print the message on either stream. */
 void assert_diff(const char *arguments, int status, const char *message);
 void assert_near(double value, double expected, double tolerance);
-
-#endif

@@ -1,6 +1,5 @@
 /* A made-up machine with hardware counters, in place of perf_event_open and sysfs. */
-#ifndef FNSTAT_TEST_FAKE_PMU_H
-#define FNSTAT_TEST_FAKE_PMU_H
+#pragma once
 
 #include "linux/perf/backend.h"
 #include "support.h"
@@ -41,5 +40,3 @@ void fake_run_on(uint32_t pmu, uint64_t ns, uint64_t running_ns);
 void fake_run_on_cpu(int cpu, uint32_t pmu, uint64_t ns, uint64_t running_ns, bool is_child);
 /* Writes the child's counts to the rings of the events that asked for that. */
 void fake_child_ends(void);
-
-#endif

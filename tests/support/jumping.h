@@ -1,6 +1,5 @@
 /* For the tests that are about the jump engine alone. */
-#ifndef FNSTAT_TEST_JUMPING_H
-#define FNSTAT_TEST_JUMPING_H
+#pragma once
 
 #include "measure.h"
 
@@ -16,5 +15,3 @@ void build_jump_program(const char *name);
 uint64_t probes_fired(struct measured run);
 /* That in a run with -V, at least this share of the probes fired with no breakpoint. */
 void assert_jumped(struct measured run, unsigned percent);
-
-#endif

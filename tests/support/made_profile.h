@@ -10,8 +10,7 @@
  * A stack is its frames from the root, with semicolons between. A frame is NAME, NAME@LINE (in
  * prog.c), or either after a + if it is inlined. A name in brackets has no object and no region;
  * any other is in /bin/prog, and is its own region. Anything else is set in `profile` directly. */
-#ifndef FNSTAT_TEST_MADE_PROFILE_H
-#define FNSTAT_TEST_MADE_PROFILE_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -54,5 +53,3 @@ struct profile *made_finish(struct made_profile *made);
 void made_save(struct made_profile *made, const char *name);
 /* Saves any profile there as it is. */
 void made_write(const struct profile *profile, const char *name);
-
-#endif

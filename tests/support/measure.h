@@ -1,6 +1,5 @@
 /* End-to-end tests: build a program, run fnstat on it under each engine, and read the result. */
-#ifndef FNSTAT_TEST_MEASURE_H
-#define FNSTAT_TEST_MEASURE_H
+#pragma once
 
 #include "process.h"
 
@@ -60,5 +59,3 @@ void assert_counted(struct measured run, const char *region, uint64_t calls, uin
 bool is_under_exact(void);
 /* Skips unless $EVENT is GETPPID. */
 void need_getppid(void);
-
-#endif

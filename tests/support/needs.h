@@ -1,8 +1,7 @@
 /* What a test needs of the machine. Each `need_` function skips the test if one named thing is
  * missing. They ask the kernel or another tool, and never fnstat, or a fault in fnstat would turn
  * its own tests off. */
-#ifndef FNSTAT_TEST_NEEDS_H
-#define FNSTAT_TEST_NEEDS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -46,5 +45,3 @@ void need_tracepoints(void);
 
 /* Of SYSTEM_LIBC. */
 bool has_libc_debug_data(void);
-
-#endif

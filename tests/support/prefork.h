@@ -1,6 +1,5 @@
 /* Talking to tests/programs/prefork.c, a server with children and a grandchild. */
-#ifndef FNSTAT_TEST_PREFORK_H
-#define FNSTAT_TEST_PREFORK_H
+#pragma once
 
 #include "linux/proc.h"
 #include "measure.h"
@@ -17,5 +16,3 @@ void prefork_assert_ends_well(struct process *master);
 /* The master, its children in the order of their births, and then theirs. */
 tid_list prefork_processes(const struct process *master);
 enum { MASTER, ZOMBIE, FIRST_WORKER, SECOND_WORKER, GRANDCHILD };
-
-#endif

@@ -1,7 +1,6 @@
 /* Programs that run beside a test, which talks to them and waits on what they do. Every wait fails
  * the test after a minute, so no test needs to sleep. */
-#ifndef FNSTAT_TEST_PROCESS_H
-#define FNSTAT_TEST_PROCESS_H
+#pragma once
 
 #include "support.h"
 
@@ -39,5 +38,3 @@ bool process_is_stopped(pid_t pid);
     for (uint64_t waiting_since = clock_now_ns(); !(condition);)                                   \
     wait_a_moment(waiting_since, #condition)
 void wait_a_moment(uint64_t waiting_since, const char *for_what);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random numbers, so that a property test fails the same way each time. */
-#ifndef FNSTAT_TEST_RANDOM_H
-#define FNSTAT_TEST_RANDOM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -18,5 +17,3 @@ static inline uint64_t random_below(uint64_t *state, uint64_t limit)
 {
     return random_next(state) % limit;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Profiles that the executable made, and questions about them. */
-#ifndef FNSTAT_TEST_SAMPLED_H
-#define FNSTAT_TEST_SAMPLED_H
+#pragma once
 
 #include "model/profile.h"
 #include "support.h"
@@ -30,5 +29,3 @@ const struct profile_thread *thread_named(const struct profile *profile, const c
 uint64_t time_in_state(const struct profile *profile, const struct profile_thread *thread,
                        enum thread_state state);
 bool has_note(const struct profile *profile, const char *part);
-
-#endif

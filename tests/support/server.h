@@ -1,6 +1,5 @@
 /* Talking to tests/programs/server.c, the target of tests that act while a program runs. */
-#ifndef FNSTAT_TEST_SERVER_H
-#define FNSTAT_TEST_SERVER_H
+#pragma once
 
 #include "measure.h"
 
@@ -28,5 +27,3 @@ const char *server_fingerprint(struct server server);
 void server_assert_unchanged(struct server server, const char *fingerprint);
 /* The same, and it then ends as it should. */
 void server_assert_unharmed(struct server server, const char *fingerprint);
-
-#endif

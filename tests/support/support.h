@@ -1,7 +1,6 @@
 /* What tests share: a scratch folder, shell commands, and reading CSV.
  * If $ONLY is set, a program runs only the tests whose names begin with a match for that glob. */
-#ifndef FNSTAT_TEST_SUPPORT_H
-#define FNSTAT_TEST_SUPPORT_H
+#pragma once
 
 #include "base/base.h"
 #include "needs.h"
@@ -48,5 +47,3 @@ uint64_t number_after(const char *text, const char *label);
 
 void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
-
-#endif

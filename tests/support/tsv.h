@@ -1,6 +1,5 @@
 /* Reading a cycle's TSV. */
-#ifndef FNSTAT_TEST_TSV_H
-#define FNSTAT_TEST_TSV_H
+#pragma once
 
 #include "support.h"
 
@@ -9,5 +8,3 @@
 const char *tsv_column(const char *tsv, const char *name);
 /* Builds ./work from tests/programs/cycle/work.c. A cmocka group setup. */
 int build_cycle_work(void **state);
-
-#endif

@@ -1,6 +1,5 @@
 /* The catalog: the run's rows, and each image's probes, worked out once. */
-#ifndef FNSTAT_COUNT_ENGINE_CATALOG_H
-#define FNSTAT_COUNT_ENGINE_CATALOG_H
+#pragma once
 
 #include "count/engine/site.h"
 
@@ -48,5 +47,3 @@ const struct region_plan *catalog_plan_function(struct catalog *catalog,
 /* Those of `hooks`, a set of bits that is the same throughout a run. */
 const hook_places *catalog_hooks(struct catalog *catalog, const struct module *module,
                                  unsigned hooks);
-
-#endif

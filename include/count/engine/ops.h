@@ -1,7 +1,6 @@
 /* An engine is a constant table of capabilities and callbacks. Each callback gets a stopped thread,
  * unless it says otherwise. */
-#ifndef FNSTAT_COUNT_ENGINE_OPS_H
-#define FNSTAT_COUNT_ENGINE_OPS_H
+#pragma once
 
 #include "count/engine/site.h"
 
@@ -80,5 +79,3 @@ struct engine {
     /* Called many times a second, while the thread runs, if the run wants ticks. */
     bool (*tick)(struct thread *thread, struct error *err);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* What fnstat's own stops add to a thread's counts. */
-#ifndef FNSTAT_COUNT_ENGINE_OVERHEAD_H
-#define FNSTAT_COUNT_ENGINE_OVERHEAD_H
+#pragma once
 
 #include "count/ledger.h"
 #include "linux/perf.h"
@@ -37,5 +36,3 @@ static inline uint64_t overhead_round_trip_ns(const struct overhead *overhead)
 {
     return overhead->usual[overhead->columns];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A program: an address space with our sites in it. Threads share one, and a fork copies it. */
-#ifndef FNSTAT_COUNT_ENGINE_PROGRAM_H
-#define FNSTAT_COUNT_ENGINE_PROGRAM_H
+#pragma once
 
 #include "count/engine/run.h"
 #include "linux/space/inferior_calls.h"
@@ -111,5 +110,3 @@ bool loading_refresh(struct thread *via, bool all_relocated, struct error *err);
 /* The system call at `pc` has CLONE_UNTRACED. Such a task would die at its first probe, and may be
  * meant to trace the program itself. */
 void program_leave_before_untraced_task(struct program *program, uint64_t pc);
-
-#endif

@@ -1,6 +1,5 @@
 /* A run: what all of its programs and threads share. */
-#ifndef FNSTAT_COUNT_ENGINE_RUN_H
-#define FNSTAT_COUNT_ENGINE_RUN_H
+#pragma once
 
 #include "count/engine/catalog.h"
 #include "count/engine/ops.h"
@@ -108,5 +107,3 @@ bool run_check_ledger(const struct ledger *ledger, struct error *err);
 /* What the threads that a call has started have counted so far. They count for it no longer. */
 void run_count_inheritors(struct run *run, uint64_t number, uint64_t *columns);
 void run_free_inheritance(struct run *run);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sites: the instructions at which we get control, and what happens there. */
-#ifndef FNSTAT_COUNT_ENGINE_SITE_H
-#define FNSTAT_COUNT_ENGINE_SITE_H
+#pragma once
 
 #include "arch/runtime.h"
 #include "asm/breakpoint.h"
@@ -103,5 +102,3 @@ void site_add_probe(struct site *site, const struct probe *probe);
 void site_free(struct site *site);
 /* Appends those of one moment, in the order that they must be taken. */
 void site_list_actions(const struct site *site, enum probe_moment moment, site_actions *out);
-
-#endif

@@ -1,6 +1,5 @@
 /* A traced thread and its process. The tracer calls the thread_ functions as events arrive. */
-#ifndef FNSTAT_COUNT_ENGINE_THREAD_H
-#define FNSTAT_COUNT_ENGINE_THREAD_H
+#pragma once
 
 #include "count/engine/program.h"
 #include "linux/perf/counters.h"
@@ -160,5 +159,3 @@ static inline uint64_t interval_stop_cost(const struct thread *thread, unsigned 
 /* Closes the counters; the next interval opens them again. */
 void interval_close(struct thread *thread);
 bool interval_switch_off(struct thread *thread, struct error *err);
-
-#endif

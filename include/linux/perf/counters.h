@@ -1,6 +1,5 @@
 /* A plan's counters, opened in one of three ways. */
-#ifndef FNSTAT_LINUX_PERF_COUNTERS_H
-#define FNSTAT_LINUX_PERF_COUNTERS_H
+#pragma once
 
 #include "linux/perf.h"
 
@@ -79,5 +78,3 @@ struct program_counters *program_counters_open(struct counter_plan *plan, pid_t 
 bool program_counters_read(struct program_counters *counters, const struct rusage *usage,
                            uint64_t *columns, struct error *err);
 void program_counters_close(struct program_counters *counters);
-
-#endif

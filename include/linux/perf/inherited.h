@@ -2,8 +2,7 @@
  * The caller numbers the threads, from 0 and never twice, since the kernel reuses its own ids.
  * The counts that are filled in are those of events; the caller adds elapsed, user and system time,
  * and context switches where they are missing for want of privilege. */
-#ifndef FNSTAT_LINUX_PERF_INHERITED_H
-#define FNSTAT_LINUX_PERF_INHERITED_H
+#pragma once
 
 #include "linux/perf/sampling.h"
 
@@ -40,5 +39,3 @@ void inherited_thread_counts(const struct inherited_counters *counters, uint32_t
                              struct metric_counts *out);
 /* Takes NULL. */
 void inherited_free(struct inherited_counters *counters);
-
-#endif

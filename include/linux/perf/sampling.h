@@ -1,8 +1,7 @@
 /* Events for sampling, and their rings. The functions fill in which event it is, its period,
  * precision and privilege levels. The caller adds what a sample holds. `cpu` picks the kind of
  * core. On failure `err` has the cause and the remedy. */
-#ifndef FNSTAT_LINUX_PERF_SAMPLING_H
-#define FNSTAT_LINUX_PERF_SAMPLING_H
+#pragma once
 
 #include "arch/processor.h"
 #include "model/metrics.h"
@@ -49,5 +48,3 @@ bool counter_access_events(int cpu, uint64_t period, unsigned least_latency,
                            struct access_events *out, struct error *err);
 /* False if the sampled operation was neither a load nor a store. */
 bool counter_decode_access(uint64_t data_source, uint64_t weight, struct memory_access *out);
-
-#endif

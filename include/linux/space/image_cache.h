@@ -1,6 +1,5 @@
 /* From a mapping to its image, though the file be deleted or in another mount namespace. */
-#ifndef FNSTAT_LINUX_SPACE_IMAGE_CACHE_H
-#define FNSTAT_LINUX_SPACE_IMAGE_CACHE_H
+#pragma once
 
 #include "linux/space/maps.h"
 
@@ -31,5 +30,3 @@ struct image *image_cache_image_that_was(struct image_cache *cache, pid_t tid,
 /* Appends them in the order that they were first seen. */
 void image_cache_list(const struct image_cache *cache, image_list *out);
 void image_cache_free(struct image_cache *cache);
-
-#endif

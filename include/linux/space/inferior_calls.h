@@ -1,7 +1,6 @@
 /* System calls that a thread of the space makes for us. A failure of one is an error, and each
  * `result` may be NULL. */
-#ifndef FNSTAT_LINUX_SPACE_INFERIOR_CALLS_H
-#define FNSTAT_LINUX_SPACE_INFERIOR_CALLS_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -32,5 +31,3 @@ void space_remove_recovery(const struct space *space);
 /* Moves the thread to just after a system call instruction with which it can do what `call` left
  * undone. Should we die during that, the thread returns from `call` with the whole count. */
 bool space_enter_continuation(struct space *space, struct tracee *via, const cpu_registers *call);
-
-#endif

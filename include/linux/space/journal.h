@@ -2,8 +2,7 @@
  *
  * Patches belong to a numbered set, which forks share until one of them changes it. Each write
  * leaves the journal fit to be read, since the tracer can be killed between any two. */
-#ifndef FNSTAT_LINUX_SPACE_JOURNAL_H
-#define FNSTAT_LINUX_SPACE_JOURNAL_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -35,5 +34,3 @@ uint64_t journal_exec_id(pid_t tid);
 
 /* For the process that is left. Some entries are free. NULL if they cannot be mapped. */
 const struct journal_entry *journal_read(size_t *count);
-
-#endif

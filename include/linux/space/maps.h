@@ -1,6 +1,5 @@
 /* /proc/PID/maps. */
-#ifndef FNSTAT_LINUX_SPACE_MAPS_H
-#define FNSTAT_LINUX_SPACE_MAPS_H
+#pragma once
 
 #include "binary/image.h"
 
@@ -23,5 +22,3 @@ bool maps_read(pid_t tid, struct maps *maps, struct error *err);
 bool maps_read_past(pid_t tid, uint64_t address, struct maps *maps, struct error *err);
 const struct mapping *maps_find(const struct maps *maps, uint64_t address);
 void maps_free(struct maps *maps);
-
-#endif

@@ -1,6 +1,5 @@
 /* The bytes that we have changed, and the code as it is without them. */
-#ifndef FNSTAT_LINUX_SPACE_PATCHES_H
-#define FNSTAT_LINUX_SPACE_PATCHES_H
+#pragma once
 
 #include "asm/breakpoint.h"
 #include "linux/space.h"
@@ -52,5 +51,3 @@ static inline bool patch_is_breakpoint(const struct patch *patch)
 {
     return patch->size == ARCH_BREAKPOINT_BYTES;
 }
-
-#endif

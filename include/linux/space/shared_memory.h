@@ -1,6 +1,5 @@
 /* Memory and other files of ours, mapped in the program too. */
-#ifndef FNSTAT_LINUX_SPACE_SHARED_MEMORY_H
-#define FNSTAT_LINUX_SPACE_SHARED_MEMORY_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -39,5 +38,3 @@ bool space_map_files(struct space *space, struct tracee *via, bool is_alone,
  * no `address`. */
 bool space_make_shared(struct space *space, struct tracee *via, struct shared_memory *memory,
                        struct space_file *file, struct error *err);
-
-#endif

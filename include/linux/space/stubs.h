@@ -1,6 +1,5 @@
 /* Stub areas: memory that we map within a jump's reach of the modules that have probes. */
-#ifndef FNSTAT_LINUX_SPACE_STUBS_H
-#define FNSTAT_LINUX_SPACE_STUBS_H
+#pragma once
 
 #include "arch/emit.h"
 #include "linux/space.h"
@@ -22,5 +21,3 @@ uint64_t space_empty_stub(const struct space *space);
 /* Calls a function that takes no arguments. The space must have room for stubs. */
 bool space_call(struct space *space, struct tracee *via, uint64_t function, uint64_t *result,
                 struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Taking out the patches of a tracer that has died. */
-#ifndef FNSTAT_LINUX_SPACE_TAKEOVER_H
-#define FNSTAT_LINUX_SPACE_TAKEOVER_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -17,5 +16,3 @@ bool space_take_over(struct error *err);
  * stubs any more. The threads can then be given new thread states. Ask before mapping any
  * shared memory. */
 bool space_was_taken_over(const struct space *space, pid_t tid, const uint64_t *pcs, size_t count);
-
-#endif

@@ -2,8 +2,7 @@
  * open nothing of theirs, though what it has open goes on working. So a thread makes its process
  * dumpable for as long as the opening takes. That gives others nothing that they could not have
  * through us: whoever may trace the process then may trace fnstat at any time. */
-#ifndef FNSTAT_LINUX_SPACE_UNDUMPABLE_H
-#define FNSTAT_LINUX_SPACE_UNDUMPABLE_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -21,5 +20,3 @@ bool space_conceal(struct space *space, struct tracee *via, bool is_exposed, boo
 bool space_open_late(struct space *space, struct tracee *child, struct error *err);
 /* For memory that cannot be opened: the child drops its patched pages, and so gets the files'. */
 bool space_drop_patched_pages(struct space *space, struct tracee *child, struct error *err);
-
-#endif

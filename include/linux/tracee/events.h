@@ -1,6 +1,5 @@
 /* What the traced threads report: wait statuses, decoded once. */
-#ifndef FNSTAT_LINUX_TRACEE_EVENTS_H
-#define FNSTAT_LINUX_TRACEE_EVENTS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -44,5 +43,3 @@ bool tracee_wait_for_stop(pid_t tid, bool is_prompt, struct tracee_event *event,
 bool tracee_wait_for_first_stop(pid_t tid, struct tracee_event *event, struct error *err);
 /* Kills a process of one thread, and takes its last events. */
 bool tracee_kill_and_wait(pid_t tid, struct error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* Inferior calls: a stopped thread runs something for us, with its signals held, and is then put
  * back as it was. It must not be stopped inside a system call. A signal that it was about to get is
  * dropped, unless tracee_postpone_signal comes first. */
-#ifndef FNSTAT_LINUX_TRACEE_INFERIOR_CALL_H
-#define FNSTAT_LINUX_TRACEE_INFERIOR_CALL_H
+#pragma once
 
 #include "arch/agent.h"
 #include "linux/tracee.h"
@@ -57,5 +56,3 @@ void tracee_abandon_inferior_call(void);
  * is forked, the second gives such a thread its own mask again. */
 void tracee_share_held_mask(void);
 void tracee_restore_held_mask(const struct tracee *tracee);
-
-#endif

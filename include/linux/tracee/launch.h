@@ -1,6 +1,5 @@
 /* Starting a command in a child that waits, so that it can be traced from its first instruction. */
-#ifndef FNSTAT_LINUX_TRACEE_LAUNCH_H
-#define FNSTAT_LINUX_TRACEE_LAUNCH_H
+#pragma once
 
 #include "base/base.h"
 
@@ -23,5 +22,3 @@ bool launch_go(struct launch *launch, struct error *err);
 bool launch_failed(struct launch *launch, struct error *err);
 /* A child that was never told to go exits. */
 void launch_close(struct launch *launch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Pausing a whole process for a moment, for a caller that traces nothing else. */
-#ifndef FNSTAT_LINUX_TRACEE_PAUSE_H
-#define FNSTAT_LINUX_TRACEE_PAUSE_H
+#pragma once
 
 #include "linux/tracee.h"
 
@@ -17,5 +16,3 @@ typedef ARRAY(struct paused_thread) paused_threads;
  * traced until the caller ends. */
 bool tracee_pause_process(pid_t pid, paused_threads *paused, struct error *err);
 void tracee_release_process(paused_threads *paused);
-
-#endif

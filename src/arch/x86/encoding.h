@@ -1,6 +1,5 @@
 /* Writing instructions byte by byte. */
-#ifndef FNSTAT_ARCH_X86_ENCODING_H
-#define FNSTAT_ARCH_X86_ENCODING_H
+#pragma once
 
 #include "arch/emit.h"
 
@@ -16,5 +15,3 @@ static inline uint64_t emit_with(struct code_buffer *copy, const char *opcode, u
     code_emit(copy, &operand, sizeof(uint32_t));
     return code_here(copy) - sizeof(uint32_t);
 }
-
-#endif

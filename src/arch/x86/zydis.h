@@ -1,6 +1,5 @@
 /* The module's one way into Zydis. */
-#ifndef FNSTAT_ARCH_X86_ZYDIS_H
-#define FNSTAT_ARCH_X86_ZYDIS_H
+#pragma once
 
 #include "arch/emit.h"
 #include "base/cursor.h"
@@ -37,5 +36,3 @@ enum arch_register register_in(const ZydisDecodedOperand *operand);
 /* The address of a memory operand that is relative to rip or to nothing, less any index. */
 bool fixed_address(const struct decoded *decoded, const ZydisDecodedOperand *operand,
                    uint64_t *address);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the files that find a function's control flow share. */
-#ifndef FNSTAT_BINARY_FLOW_LINKS_H
-#define FNSTAT_BINARY_FLOW_LINKS_H
+#pragma once
 
 #include "arch/indirect_jumps.h"
 #include "binary/flow.h"
@@ -30,5 +29,3 @@ bool flow_has_next(const struct flow *flow, uint32_t step);
 void flow_link_tables(struct flow *flow, const uint32_t *jumps, size_t count, flow_links *links);
 bool flow_table_entry(const struct flow *flow, uint64_t table, enum address_form form,
                       uint64_t index, uint64_t *target);
-
-#endif

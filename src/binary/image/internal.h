@@ -1,6 +1,5 @@
 /* The inside of an image. Each part is built by its own file, when a question first needs it. */
-#ifndef FNSTAT_BINARY_IMAGE_INTERNAL_H
-#define FNSTAT_BINARY_IMAGE_INTERNAL_H
+#pragma once
 
 #include "binary/image.h"
 #include "binary/image/elf/elf_file.h"
@@ -105,5 +104,3 @@ struct progress {
 struct progress progress_start(const char *doing, const char *path);
 void progress_step(struct progress *progress, size_t done, size_t total);
 void progress_end(struct progress *progress);
-
-#endif

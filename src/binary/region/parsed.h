@@ -1,6 +1,5 @@
 /* A region as it was typed, taken apart. */
-#ifndef FNSTAT_BINARY_REGION_PARSED_H
-#define FNSTAT_BINARY_REGION_PARSED_H
+#pragma once
 
 #include "binary/region.h"
 
@@ -39,5 +38,3 @@ uint32_t plan_add_function(struct region_plan *plan, const char *name, const bod
                            const struct findings *findings);
 /* Shows a body under -V. */
 void say_site(const struct body *body, const char *object);
-
-#endif

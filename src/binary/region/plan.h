@@ -1,6 +1,5 @@
 /* What the files that turn code into probes share. */
-#ifndef FNSTAT_BINARY_REGION_PLAN_H
-#define FNSTAT_BINARY_REGION_PLAN_H
+#pragma once
 
 #include "arch/idioms.h"
 #include "binary/region.h"
@@ -133,5 +132,3 @@ typedef ARRAY(struct range_point) range_points;
  * every point is meant as it stands. */
 void plan_range(const struct outer_function *outer, const range_points *points,
                 const body_list *sites, bool is_literal, uint32_t row, struct region_plan *plan);
-
-#endif

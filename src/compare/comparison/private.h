@@ -1,7 +1,6 @@
 /* The steps of a comparison: match the two sets' regions, select the rows, check that the sets are
  * comparable, and give each row a verdict. */
-#ifndef FNSTAT_COMPARE_COMPARISON_PRIVATE_H
-#define FNSTAT_COMPARE_COMPARISON_PRIVATE_H
+#pragma once
 
 #include "compare/comparison_result.h"
 #include "compare/statistics.h"
@@ -45,5 +44,3 @@ bool is_open_ended(const struct measurements *set);
 bool calls_differ(const struct change *change);
 /* Any reason but the cost of a call; it sets `doubted_side`. */
 enum doubt doubt_of_work(const struct comparison *comparison, struct change *change);
-
-#endif

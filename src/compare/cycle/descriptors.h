@@ -1,5 +1,4 @@
-#ifndef FNSTAT_COMPARE_CYCLE_DESCRIPTORS_H
-#define FNSTAT_COMPARE_CYCLE_DESCRIPTORS_H
+#pragma once
 
 #include <errno.h>
 #include <unistd.h>
@@ -14,5 +13,3 @@ static inline void close_descriptor(int *fd)
     *fd = -1;
     errno = cause;
 }
-
-#endif

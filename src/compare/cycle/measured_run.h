@@ -2,8 +2,7 @@
  * with a `struct measured_run`, the metrics' values, and the result as --json saves it. So a cycle
  * and `diff` make measurements of a result in the same way. Both ends are one executable, and
  * structures go as they are. */
-#ifndef FNSTAT_COMPARE_CYCLE_MEASURED_RUN_H
-#define FNSTAT_COMPARE_CYCLE_MEASURED_RUN_H
+#pragma once
 
 #include "compare/cycle.h"
 
@@ -27,5 +26,3 @@ bool measured_run_load(struct measured_run *run, int fd);
 bool runs_undisturbed(const struct cycle_request *request);
 /* NULL for an event of the plan, though a metric may have that name too. */
 const struct metric *metric_named(const struct cycle_request *request, const char *name);
-
-#endif

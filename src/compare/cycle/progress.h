@@ -1,6 +1,5 @@
 /* What a cycle says on standard error while it runs: its progress, and its runs' messages. */
-#ifndef FNSTAT_COMPARE_CYCLE_PROGRESS_H
-#define FNSTAT_COMPARE_CYCLE_PROGRESS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -26,5 +25,3 @@ void progress_clear(struct progress *progress);
 /* Passes on what can be read from `fd`, but for notes that another run gave. False at its end. */
 bool progress_relay_messages(struct progress *progress, struct partial_line *partial, int fd);
 void progress_close(struct progress *progress);
-
-#endif

@@ -1,6 +1,5 @@
 /* A cycle's columns, and its rows as TSV and as measurements. */
-#ifndef FNSTAT_COMPARE_CYCLE_ROWS_H
-#define FNSTAT_COMPARE_CYCLE_ROWS_H
+#pragma once
 
 #include "measured_run.h"
 
@@ -50,5 +49,3 @@ void rows_finish(const struct rows *rows);
 /* A table for each side. */
 void rows_summarise(const struct rows *rows, FILE *out);
 void rows_free(struct rows *rows);
-
-#endif

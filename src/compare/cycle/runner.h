@@ -1,7 +1,6 @@
 /* A runner: the process that sees one run through. It has a session of its own, so no signal from
  * the terminal can spoil a measurement, and it ends the run if fnstat is killed. */
-#ifndef FNSTAT_COMPARE_CYCLE_RUNNER_H
-#define FNSTAT_COMPARE_CYCLE_RUNNER_H
+#pragma once
 
 #include "measured_run.h"
 #include "signals.h"
@@ -33,5 +32,3 @@ void runner_finish(struct runner *runner, struct measured_run *run);
 void runner_show_output(const struct runner *runner, FILE *out);
 /* After runner_finish. */
 void runner_close(struct runner *runner);
-
-#endif

@@ -1,6 +1,5 @@
 /* The signals that stop a cycle, as something to poll for. */
-#ifndef FNSTAT_COMPARE_CYCLE_SIGNALS_H
-#define FNSTAT_COMPARE_CYCLE_SIGNALS_H
+#pragma once
 
 #include "base/base.h"
 
@@ -18,5 +17,3 @@ bool signals_catch(struct signals *signals, struct error *err);
 int signals_take(const struct signals *signals);
 /* In a child: puts back what fnstat was started with. */
 bool signals_restore(const struct signals *signals, struct error *err);
-
-#endif

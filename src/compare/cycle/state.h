@@ -1,6 +1,5 @@
 /* A cycle under way. */
-#ifndef FNSTAT_COMPARE_CYCLE_STATE_H
-#define FNSTAT_COMPARE_CYCLE_STATE_H
+#pragma once
 
 #include "progress.h"
 #include "rows.h"
@@ -45,5 +44,3 @@ void pinning_learn(struct cycle *cycle, const struct round *round);
 
 /* The warm-up rounds, or those that count. Every run has ended when it returns. */
 void cycle_make_rounds(struct cycle *cycle, bool is_warmup);
-
-#endif

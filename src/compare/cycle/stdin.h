@@ -1,8 +1,7 @@
 /* Standard input, the same for every run. A file is opened anew for each, and a pipe is stored
  * first. A pipe may also stay silent for good, as in CI; until it speaks, runs go ahead, and only
  * one that reads has to wait. */
-#ifndef FNSTAT_COMPARE_CYCLE_STDIN_H
-#define FNSTAT_COMPARE_CYCLE_STDIN_H
+#pragma once
 
 #include "base/base.h"
 
@@ -27,5 +26,3 @@ bool input_read(struct input *input, struct error *err);
  * which ends with the caller or at input_close. */
 int input_for_run(struct input *input, struct error *err);
 void input_close(struct input *input);
-
-#endif

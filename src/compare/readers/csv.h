@@ -1,6 +1,5 @@
 /* A table of text: CSV, TSV or a table with borders, whatever stands above its header. */
-#ifndef FNSTAT_COMPARE_READERS_CSV_H
-#define FNSTAT_COMPARE_READERS_CSV_H
+#pragma once
 
 #include "input_file.h"
 
@@ -76,5 +75,3 @@ bool csv_cell_is_missing(const char *cell);
 bool csv_scan_numbers(struct csv *csv, size_t column, bool holds_counts);
 bool csv_read_number(const struct csv *csv, size_t row, size_t column, enum number_kind kind,
                      struct number *number, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A saved file in memory, and the errors that name a place in it. */
-#ifndef FNSTAT_COMPARE_READERS_INPUT_FILE_H
-#define FNSTAT_COMPARE_READERS_INPUT_FILE_H
+#pragma once
 
 #include "compare/readers.h"
 
@@ -27,5 +26,3 @@ bool input_file_check_size(const struct input_file *file, const struct measureme
 const char *find_json_result(const char *text);
 bool read_json_result(const struct input_file *file, const char *start, struct measurements *set,
                       struct error *err);
-
-#endif

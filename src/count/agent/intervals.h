@@ -1,8 +1,7 @@
 /* Timing an interval inside the target, less what the probes themselves cost. What the quick path
  * needs is inline. The agent is compiled as one unit, so static names must differ among its files.
  */
-#ifndef FNSTAT_COUNT_AGENT_INTERVALS_H
-#define FNSTAT_COUNT_AGENT_INTERVALS_H
+#pragma once
 
 #include "count/agent.h"
 #include "count/ledger/quick.h"
@@ -48,5 +47,3 @@ QUICK void begin_interval(struct agent_thread_state *state)
         agent_mark_and_start_clock(state);
     __atomic_store_n(&state->own.in_interval, true, __ATOMIC_RELEASE);
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* The memory that a program shares with us. We hand it out in chunks, and keep the books here,
  * where the target cannot write. A forked child gets a pool of its own, so that it can do nothing
  * to its parent. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_POOL_H
-#define FNSTAT_COUNT_AGENT_DRIVER_POOL_H
+#pragma once
 
 #include "state.h"
 
@@ -22,5 +21,3 @@ void *pool_find(const chunk_list *chunks, uint64_t address, size_t size);
 bool pool_map(struct thread *via, struct space_file *files, size_t count, struct error *err);
 bool pool_unmap_all(struct thread *via, struct error *err);
 void pool_close(struct program *program);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeping our stops out of a thread's readings, by the adjustments of its reader. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_READINGS_H
-#define FNSTAT_COUNT_AGENT_DRIVER_READINGS_H
+#pragma once
 
 #include "state.h"
 
@@ -15,5 +14,3 @@ void readings_end_interval(struct thread *thread, uint64_t wall_ns);
 void readings_last_interval(struct thread *thread, uint64_t *gains);
 /* The same for a thread that is off its CPU, and will go on. */
 void readings_peek(const struct thread *thread, uint64_t *gains);
-
-#endif

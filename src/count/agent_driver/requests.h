@@ -1,6 +1,5 @@
 /* Answering the agent, which stops its thread to ask. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_REQUESTS_H
-#define FNSTAT_COUNT_AGENT_DRIVER_REQUESTS_H
+#pragma once
 
 #include "state.h"
 
@@ -9,5 +8,3 @@ void requests_leave_agent(struct thread *thread);
 /* Whether a thread that is leaving the agent with this stack pointer was called by a stub, not by
  * itself. */
 bool requests_is_outermost(const struct thread *thread, uint64_t sp);
-
-#endif

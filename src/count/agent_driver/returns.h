@@ -1,6 +1,5 @@
 /* Watching the returns of tail calls, and the table in which the agent looks them up first. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_RETURNS_H
-#define FNSTAT_COUNT_AGENT_DRIVER_RETURNS_H
+#pragma once
 
 #include "state.h"
 
@@ -9,5 +8,3 @@ bool returns_by_probe(const struct program *program, uint64_t address);
 /* At ASK_WATCH. */
 bool returns_watch(struct thread *thread, uint64_t address, uint64_t callee, bool *has_probe,
                    struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reading ledgers, and the records of calls, out of memory that the target can write. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_SHARED_LEDGER_H
-#define FNSTAT_COUNT_AGENT_DRIVER_SHARED_LEDGER_H
+#pragma once
 
 #include "state.h"
 
@@ -8,5 +7,3 @@
 bool shared_ledger_drain(struct thread *thread, struct error *err);
 /* Copies the ledger of a thread that is ending into an empty one, and ends its calls. */
 bool shared_ledger_finish(struct thread *thread, struct ledger *ledger, struct error *err);
-
-#endif

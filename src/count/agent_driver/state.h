@@ -1,6 +1,5 @@
 /* The driver's own state, for a run, a program and a thread. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_STATE_H
-#define FNSTAT_COUNT_AGENT_DRIVER_STATE_H
+#pragma once
 
 #include "arch/agent_call.h"
 #include "count/agent_driver.h"
@@ -126,5 +125,3 @@ static inline struct ledger_stacks *stacks_of(const struct program *program)
 
     return chunks->count ? chunks->items[0].bytes : NULL;
 }
-
-#endif

@@ -3,8 +3,7 @@
  * We hold a robust futex in a page that every program has mapped, so the kernel clears our thread
  * id from it as we die, before it lets any tracee go. Each stub looks there first, and does nothing
  * more once it is clear. */
-#ifndef FNSTAT_COUNT_AGENT_DRIVER_STOPPING_H
-#define FNSTAT_COUNT_AGENT_DRIVER_STOPPING_H
+#pragma once
 
 #include "state.h"
 
@@ -21,5 +20,3 @@ bool stopping_block_sigurg_again(struct thread *thread, struct error *err);
 void stopping_pass_on_sigurg(struct thread *thread);
 /* At a stop that is not the agent's own. */
 void stopping_check_for_sigurg(struct thread *thread);
-
-#endif

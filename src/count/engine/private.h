@@ -1,6 +1,5 @@
 /* What the engine module's files share. */
-#ifndef FNSTAT_COUNT_ENGINE_PRIVATE_H
-#define FNSTAT_COUNT_ENGINE_PRIVATE_H
+#pragma once
 
 #include "count/engine.h"
 
@@ -63,5 +62,3 @@ bool signals_trap_is_ignored(const struct thread *thread);
 /* After an inferior call that ended at a breakpoint, which ran with SIGTRAP unblocked. */
 bool signals_repair_after_trip(struct thread *thread, struct error *err);
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The dispatcher: takes a thread that has stopped at a site or at an exit from translated code, and
  * sends it into a translation, or on by itself if there can be none. */
-#ifndef FNSTAT_COUNT_EXACT_DISPATCH_H
-#define FNSTAT_COUNT_EXACT_DISPATCH_H
+#pragma once
 
 #include "state.h"
 
@@ -15,5 +14,3 @@ bool dispatch_owns_breakpoint(const struct thread *thread, uint64_t address);
 bool dispatch_hit_breakpoint(struct thread *thread, struct error *err);
 bool dispatch_hit_site(struct thread *thread, struct site *site, bool is_replay, struct error *err);
 bool dispatch_stepped(struct thread *thread, struct error *err);
-
-#endif

@@ -4,8 +4,7 @@
  * there and copies the code back. Nothing in that range is run from a translation until it is
  * read-only again and found to be the same. The copy has the patches of the moment when it was
  * made, or none if it came from the file, so those are brought up to date. */
-#ifndef FNSTAT_COUNT_EXACT_REMAP_H
-#define FNSTAT_COUNT_EXACT_REMAP_H
+#pragma once
 
 #include "state.h"
 
@@ -23,5 +22,3 @@ struct address_range remap_avoid(const struct exact_program *state, struct addre
                                  uint64_t address);
 /* Before the program is left: takes out the patches that only a copy of its code still has. */
 void remap_remove_stale_patches(struct thread *via);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the exact engine keeps for a run and for each program. */
-#ifndef FNSTAT_COUNT_EXACT_STATE_H
-#define FNSTAT_COUNT_EXACT_STATE_H
+#pragma once
 
 #include "arch/translate.h"
 #include "count/patcher.h"
@@ -38,5 +37,3 @@ static inline struct exact_program *exact_program_of(const struct program *progr
 {
     return program->translations;
 }
-
-#endif

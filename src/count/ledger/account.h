@@ -1,6 +1,5 @@
 /* A region's sums and distribution within one ledger. */
-#ifndef FNSTAT_COUNT_LEDGER_ACCOUNT_H
-#define FNSTAT_COUNT_LEDGER_ACCOUNT_H
+#pragma once
 
 #include "storage.h"
 
@@ -28,5 +27,3 @@ static inline void account_close_column(const struct ledger *ledger, struct ledg
 struct ledger_account *account_new(struct ledger *ledger, uint32_t region);
 /* Adds the call that has just ended to the distributions. */
 void account_sample(struct ledger *ledger, struct ledger_account *account);
-
-#endif

@@ -1,7 +1,6 @@
 /* The distribution of one column, in logarithmic buckets. Only buckets that are in use take room,
  * since a run can have one for each event of 100,000 functions. */
-#ifndef FNSTAT_COUNT_LEDGER_DISTRIBUTION_H
-#define FNSTAT_COUNT_LEDGER_DISTRIBUTION_H
+#pragma once
 
 #include "count/ledger.h"
 
@@ -29,5 +28,3 @@ static inline uint32_t histogram_size(const struct ledger_histogram *histogram)
 {
     return (uint32_t)1 << histogram->size_bits;
 }
-
-#endif

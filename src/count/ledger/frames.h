@@ -1,6 +1,5 @@
 /* Open and suspended frames, as the ledger's files share them. */
-#ifndef FNSTAT_COUNT_LEDGER_FRAMES_H
-#define FNSTAT_COUNT_LEDGER_FRAMES_H
+#pragma once
 
 #include "account.h"
 
@@ -51,5 +50,3 @@ void suspended_restore(struct ledger *ledger, const struct ledger_suspended *fra
 /* The time since `first` was suspended. `delay_ns` is the table's. */
 void suspended_add_wait(struct ledger *ledger, const struct ledger_suspended *first,
                         uint64_t delay_ns);
-
-#endif

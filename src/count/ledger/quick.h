@@ -4,8 +4,7 @@
  *
  * Such an interval changes three columns: wall time, the one other clock, and our own cost. An
  * account whose `epoch` is the ledger's has seen every other column as it is now. */
-#ifndef FNSTAT_COUNT_LEDGER_QUICK_H
-#define FNSTAT_COUNT_LEDGER_QUICK_H
+#pragma once
 
 #include "account.h"
 
@@ -155,5 +154,3 @@ QUICK bool quick_apply(struct ledger *ledger, struct quick_columns columns,
         return quick_enter(ledger, columns, action.region, action.piece, frame);
     return action.op == PROBE_TAIL && quick_tail(ledger, frame);
 }
-
-#endif

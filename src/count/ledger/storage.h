@@ -1,6 +1,5 @@
 /* A ledger's memory, which another process may read at any moment. */
-#ifndef FNSTAT_COUNT_LEDGER_STORAGE_H
-#define FNSTAT_COUNT_LEDGER_STORAGE_H
+#pragma once
 
 #include "count/ledger.h"
 
@@ -21,5 +20,3 @@ static inline void *ledger_allocate(struct ledger *ledger, size_t size)
         ledger->fault = LEDGER_OUT_OF_MEMORY;
     return memory;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The control flow of an image's functions, and the jumps into them from elsewhere. */
-#ifndef FNSTAT_COUNT_PATCHER_FLOW_CACHE_H
-#define FNSTAT_COUNT_PATCHER_FLOW_CACHE_H
+#pragma once
 
 #include "state.h"
 
@@ -12,5 +11,3 @@ struct flow *flow_cache_get_bare(struct run *run, struct image *image, uint64_t 
 bool flow_cache_is_jumped_to(struct run *run, struct image *image, const struct flow *flow,
                              uint64_t address);
 void flow_cache_free(struct run *run);
-
-#endif

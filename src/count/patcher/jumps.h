@@ -1,6 +1,5 @@
 /* Turning a site's breakpoint into a jump and back. */
-#ifndef FNSTAT_COUNT_PATCHER_JUMPS_H
-#define FNSTAT_COUNT_PATCHER_JUMPS_H
+#pragma once
 
 #include "state.h"
 
@@ -14,5 +13,3 @@ bool jumps_promote(struct thread *via, struct site *site, bool may_be_short, con
 bool jumps_bypass(struct thread *via, struct site *site, struct error *err);
 /* Before a site's probes change: leaves it with a breakpoint, and no way to its old stub. */
 bool jumps_reset(struct thread *via, struct site *site, struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where threads are, or may come back to, so that no jump is written under one. */
-#ifndef FNSTAT_COUNT_PATCHER_OTHER_THREADS_H
-#define FNSTAT_COUNT_PATCHER_OTHER_THREADS_H
+#pragma once
 
 #include "state.h"
 
@@ -16,5 +15,3 @@ bool threads_are_clear(struct thread *via, struct address_range window);
 /* Sends each other thread that stands at a trampoline to where that leads, so that it can go. */
 bool threads_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t stub,
                               struct error *err);
-
-#endif

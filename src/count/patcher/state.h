@@ -1,6 +1,5 @@
 /* The patcher's own state, and what all of its files ask of a program. */
-#ifndef FNSTAT_COUNT_PATCHER_STATE_H
-#define FNSTAT_COUNT_PATCHER_STATE_H
+#pragma once
 
 #include "count/patcher.h"
 
@@ -29,5 +28,3 @@ static inline bool needs_sigreturn_hook(const struct thread *thread)
            (signals_whose_handlers_block_trap(thread->process) ||
             thread->process->actions[SIGTRAP].handler > (uintptr_t)SIG_IGN);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * Control must be unable to reach any of them but the first, except from the one before. Whatever
  * cannot be shown to be so stays a breakpoint. Where there is room for only a short jump, that
  * leads to a trampoline nearby: in padding, or in the bytes that another window does not need. */
-#ifndef FNSTAT_COUNT_PATCHER_WINDOW_H
-#define FNSTAT_COUNT_PATCHER_WINDOW_H
+#pragma once
 
 #include "state.h"
 
@@ -41,5 +40,3 @@ void window_list_predecessors(const struct program *program, const struct site *
 struct address_range window_around(const struct program *program, uint64_t address);
 /* The stub that a thread at this PC is about to jump to, if it is in a trampoline; else the PC. */
 uint64_t window_past_trampoline(const struct program *program, uint64_t pc);
-
-#endif

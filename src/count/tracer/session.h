@@ -1,6 +1,5 @@
 /* A traced run: the threads that we trace, and how far the run has got. */
-#ifndef FNSTAT_COUNT_TRACER_SESSION_H
-#define FNSTAT_COUNT_TRACER_SESSION_H
+#pragma once
 
 #include "count/tracer/blocking_calls/waits.h"
 #include "count/tracer/result/builder.h"
@@ -197,5 +196,3 @@ bool session_give_up_child(struct session *session, struct task *child);
 
 /* As a signal is passed on. Whether they have lately left the thread no time for anything else. */
 bool storm_has_stalled(struct task *task, uint64_t seen_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernel's side of counting, and why it says no. Tests put a made-up machine in its place. */
-#ifndef FNSTAT_LINUX_PERF_BACKEND_H
-#define FNSTAT_LINUX_PERF_BACKEND_H
+#pragma once
 
 #include "linux/perf/sampling.h"
 
@@ -33,5 +32,3 @@ bool perf_backend_has_pmu(void);
 
 /* Whether a seccomp filter stands between us and the kernel. */
 bool perf_backend_is_filtered(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Groups: events that the kernel schedules as one, and that one system call reads. */
-#ifndef FNSTAT_LINUX_PERF_GROUP_H
-#define FNSTAT_LINUX_PERF_GROUP_H
+#pragma once
 
 #include "event.h"
 #include "linux/perf.h"
@@ -38,5 +37,3 @@ enum group_reading { GROUP_TAKE, GROUP_PEEK };
 
 /* Stores in the layout's columns what each gained since the last GROUP_TAKE. */
 bool group_read(struct group *group, enum group_reading how, uint64_t *columns, struct error *err);
-
-#endif

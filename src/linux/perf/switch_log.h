@@ -1,7 +1,6 @@
 /* Switch records: the kernel's log of when one thread got and lost a CPU, and which CPU.
  * Any user may have them, and reading them takes no system call. */
-#ifndef FNSTAT_LINUX_PERF_SWITCH_LOG_H
-#define FNSTAT_LINUX_PERF_SWITCH_LOG_H
+#pragma once
 
 #include "base/base.h"
 
@@ -33,5 +32,3 @@ void switch_log_close(struct switch_log *log);
 /* For both, the thread must be off its CPU, or dead. */
 void switch_log_mark(struct switch_log *log);
 struct switch_summary switch_log_summary(const struct switch_log *log);
-
-#endif

@@ -1,6 +1,5 @@
 /* Trials on the calling thread: the only sure way to learn what this machine lets us count. */
-#ifndef FNSTAT_LINUX_PERF_TRIAL_H
-#define FNSTAT_LINUX_PERF_TRIAL_H
+#pragma once
 
 #include "group.h"
 
@@ -22,5 +21,3 @@ enum trial_patience {
 /* The kernel opens any group that would fit an empty PMU; this tells whether it also runs. */
 bool trial_group_runs(const struct group_layout *layout, enum trial_patience patience,
                       struct error *err);
-
-#endif

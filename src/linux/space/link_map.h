@@ -1,6 +1,5 @@
 /* How much of the memory map a rescan must read. */
-#ifndef FNSTAT_LINUX_SPACE_LINK_MAP_H
-#define FNSTAT_LINUX_SPACE_LINK_MAP_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -12,5 +11,3 @@ typedef ARRAY(uint64_t) module_indexes;
 
 /* Lists in order the modules that the loader has just removed. False if only the map can tell. */
 bool link_map_take_removed(struct space *space, module_indexes *removed);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reading and writing a process's memory, with or without a space. */
-#ifndef FNSTAT_LINUX_SPACE_MEMORY_H
-#define FNSTAT_LINUX_SPACE_MEMORY_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -25,5 +24,3 @@ bool process_memory_write(const struct process_memory *memory, pid_t via, uint64
 /* `done` is what pread or pwrite returned, and `verb` is "read" or "write". */
 bool process_memory_check(ssize_t done, size_t size, const char *verb, uint64_t address,
                           struct error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A stub area's PC map entries. A forked child shares those that its parent had. NULL is none. */
-#ifndef FNSTAT_LINUX_SPACE_PC_MAP_H
-#define FNSTAT_LINUX_SPACE_PC_MAP_H
+#pragma once
 
 #include "arch/emit.h"
 
@@ -13,5 +12,3 @@ const struct pc_map_entry *pc_map_find(struct pc_map *pc_map, uint64_t pc);
 /* For one more owner. */
 void pc_map_share(struct pc_map *pc_map);
 void pc_map_release(struct pc_map *pc_map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Mapping memory in a program without taking what it needs. */
-#ifndef FNSTAT_LINUX_SPACE_PLACEMENT_H
-#define FNSTAT_LINUX_SPACE_PLACEMENT_H
+#pragma once
 
 #include "linux/space.h"
 
@@ -26,5 +25,3 @@ bool placement_mmap(struct space *space, struct tracee *via, struct mmap_call ca
 bool placement_map_near(struct space *space, struct tracee *via, struct address_range near,
                         uint64_t least, uint64_t wanted, struct address_range *mapped,
                         struct error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* fnstat is two processes. The one that the user started, the supervisor, only relays signals and
  * waits; a worker does the tracing. When either is killed, the other takes the probes out. */
-#ifndef FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
-#define FNSTAT_LINUX_SUPERVISOR_PRIVATE_H
+#pragma once
 
 #include "linux/supervisor.h"
 
@@ -102,5 +101,3 @@ bool worker_take_copy(int signal);
 /* The same, but at any time so far. */
 bool worker_has_had_copy(int signal);
 int worker_run(pid_t supervisor, int (*work)(void *context), void *context);
-
-#endif

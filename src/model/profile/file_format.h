@@ -1,6 +1,5 @@
 /* The steps between a profile and its files. docs/reference/formats.md has the format. */
-#ifndef FNSTAT_MODEL_PROFILE_FILE_FORMAT_H
-#define FNSTAT_MODEL_PROFILE_FILE_FORMAT_H
+#pragma once
 
 #include "base/gzip.h"
 #include "schema.h"
@@ -20,5 +19,3 @@ bool stored_check(const struct stored *stored, struct error *err);
 uint64_t sizes_allow_memory(const struct gzip_totals *totals);
 /* Whether data of these sizes is within the limits. */
 bool sizes_check(const struct gzip_totals *totals, struct error *err);
-
-#endif

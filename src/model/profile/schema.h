@@ -1,7 +1,6 @@
 /* A profile as tables of named columns. Saving, loading, checking and freeing all follow this one
  * description. The names are those of docs/reference/formats.md, and so can never change. */
-#ifndef FNSTAT_MODEL_PROFILE_SCHEMA_H
-#define FNSTAT_MODEL_PROFILE_SCHEMA_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -120,5 +119,3 @@ static inline bool field_set(void *field, enum field_type type, uint64_t number)
         *(uint32_t *)field = (uint32_t)number;
     return field_get(field, type) == number;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The cells of a comparison that hold numbers. Each adds one, and NAN is n/a. */
-#ifndef FNSTAT_OUTPUT_COMPARISON_NUMBER_CELLS_H
-#define FNSTAT_OUTPUT_COMPARISON_NUMBER_CELLS_H
+#pragma once
 
 #include "base/table.h"
 
@@ -11,5 +10,3 @@ void add_share_cell(struct table *table, double percent);
 void add_time_change_cell(struct table *table, double nanoseconds);
 void add_percent_cell(struct table *table, double percent);
 void add_interval_cell(struct table *table, double low_percent, double high_percent);
-
-#endif

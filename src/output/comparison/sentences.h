@@ -1,6 +1,5 @@
 /* Verdicts and doubts in words, for every format. The caller frees each `char *`. */
-#ifndef FNSTAT_OUTPUT_COMPARISON_SENTENCES_H
-#define FNSTAT_OUTPUT_COMPARISON_SENTENCES_H
+#pragma once
 
 #include "compare/comparison_result.h"
 
@@ -12,5 +11,3 @@ const char *verdict_title(enum verdict verdict);
 char *change_reason(const struct comparison *comparison, const struct change *change);
 /* One sentence on the gate, or NULL if there is nothing to say. */
 char *comparison_conclusion(const struct comparison *comparison);
-
-#endif

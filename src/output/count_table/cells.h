@@ -1,6 +1,5 @@
 /* The values in a count's tables, and how each is spelled for people, CSV and perforator. */
-#ifndef FNSTAT_OUTPUT_COUNT_TABLE_CELLS_H
-#define FNSTAT_OUTPUT_COUNT_TABLE_CELLS_H
+#pragma once
 
 #include "base/table.h"
 #include "output/count_table.h"
@@ -32,5 +31,3 @@ static inline struct cell call_cell(const struct result *result, const struct re
                          .unit = event_unit(result, event),
                          .certainty = call->values[event].certainty};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The columns of each kind of summary, and what stands in them. */
-#ifndef FNSTAT_OUTPUT_COUNT_TABLE_COLUMNS_H
-#define FNSTAT_OUTPUT_COUNT_TABLE_COLUMNS_H
+#pragma once
 
 #include "cells.h"
 
@@ -65,5 +64,3 @@ const struct column *column_named(const column_list *columns, const char *name);
 /* Not for FIELD_ESTIMATES. */
 struct cell column_cell(const struct result *result, const struct column *column,
                         const struct line *line);
-
-#endif

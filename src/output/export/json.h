@@ -1,6 +1,5 @@
 /* The parts of `report --json`. Keys may be added; none may go or change its meaning. */
-#ifndef FNSTAT_OUTPUT_EXPORT_JSON_H
-#define FNSTAT_OUTPUT_EXPORT_JSON_H
+#pragma once
 
 #include "base/json.h"
 #include "output/wording.h"
@@ -16,5 +15,3 @@ void export_name(struct json *json, const struct profile *profile, uint32_t func
 /* Writes the key as null, and returns false, if the part was not collected. */
 bool export_has(struct json *json, const struct profile *profile, enum profile_part part,
                 const char *key);
-
-#endif

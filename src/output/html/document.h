@@ -1,7 +1,6 @@
 /* The HTML file: the style, the script, and data in named parts that data.js unpacks.
  * A part is deflated and in base64, so nothing in a profile can be taken for markup. */
-#ifndef FNSTAT_OUTPUT_HTML_DOCUMENT_H
-#define FNSTAT_OUTPUT_HTML_DOCUMENT_H
+#pragma once
 
 #include "base/json.h"
 
@@ -35,5 +34,3 @@ struct facts {
 void facts_open(struct facts *facts);
 /* Writes them, and frees them. */
 void document_put_facts(FILE *out, struct facts *facts);
-
-#endif

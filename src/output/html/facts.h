@@ -1,6 +1,5 @@
 /* The text of a page, and all that fnstat works out for it. profile.js has the types. */
-#ifndef FNSTAT_OUTPUT_HTML_FACTS_H
-#define FNSTAT_OUTPUT_HTML_FACTS_H
+#pragma once
 
 #include "document.h"
 #include "output/wording.h"
@@ -14,5 +13,3 @@ void facts_put_accesses(struct json *json, const struct profile *profile);
 /* The whole program's metrics; then the threads and the groups of those with one name, each with
  * its own. */
 void facts_put_metrics(struct json *json, const struct profile *profile);
-
-#endif

@@ -1,6 +1,5 @@
 /* Small numbers for values that repeat, which is what keeps a page small. */
-#ifndef FNSTAT_OUTPUT_HTML_NUMBERING_H
-#define FNSTAT_OUTPUT_HTML_NUMBERING_H
+#pragma once
 
 #include "document.h"
 
@@ -16,5 +15,3 @@ struct picks {
 bool picks_add(struct picks *picks, uint32_t context, uint32_t value);
 /* Writes the places, and frees everything. */
 void picks_put(FILE *out, const char *name, struct picks *picks);
-
-#endif

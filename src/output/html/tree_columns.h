@@ -1,7 +1,6 @@
 /* A call tree as the columns that tree.js reads. A label is twice the page's number for the
  * function, plus 1 if it is inlined. The page's node 0 stands above the roots, and for no stack. */
-#ifndef FNSTAT_OUTPUT_HTML_TREE_COLUMNS_H
-#define FNSTAT_OUTPUT_HTML_TREE_COLUMNS_H
+#pragma once
 
 #include "model/profile.h"
 
@@ -14,5 +13,3 @@ uint32_t *tree_add(struct call_tree *tree, const struct profile *profile, const 
 /* Writes it depth first, with siblings in the order of their labels, and frees it. Returns the
  * page's number for each node; the caller frees them. */
 uint32_t *tree_put(FILE *out, struct call_tree *tree) __attribute__((returns_nonnull));
-
-#endif

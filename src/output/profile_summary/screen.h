@@ -1,6 +1,5 @@
 /* What the parts of a profile's summary share: tables and paragraphs that fit the terminal. */
-#ifndef FNSTAT_OUTPUT_PROFILE_SUMMARY_SCREEN_H
-#define FNSTAT_OUTPUT_PROFILE_SUMMARY_SCREEN_H
+#pragma once
 
 #include "base/table.h"
 #include "output/wording.h"
@@ -36,5 +35,3 @@ void screen_explain_gaps(const struct screen *screen, gap_list *gaps, size_t mos
 void summarise_metrics(const struct profile *profile, const struct screen *screen);
 void summarise_threads(const struct profile *profile, const struct screen *screen);
 void summarise_waits(const struct profile *profile, const struct screen *screen);
-
-#endif

@@ -1,7 +1,6 @@
 /* A program's code: the files that it is in, where each process has them, and what is known of
  * each address that has been seen. */
-#ifndef FNSTAT_SAMPLE_CODE_CODE_H
-#define FNSTAT_SAMPLE_CODE_CODE_H
+#pragma once
 
 #include "linux/space.h"
 #include "sample/events/record.h"
@@ -137,5 +136,3 @@ void filter_mark(const struct code *code, struct place *place);
 /* False, with the nearest names, if some region has not been found. */
 bool filter_check_found(const struct code *code, struct error *err);
 void filter_free(const struct code *code, struct object *object);
-
-#endif

@@ -1,6 +1,5 @@
 /* From a thread's registers and a copy of its stack to a stack of the profile. */
-#ifndef FNSTAT_SAMPLE_CODE_UNWINDER_H
-#define FNSTAT_SAMPLE_CODE_UNWINDER_H
+#pragma once
 
 #include "code.h"
 
@@ -24,5 +23,3 @@ enum whereabouts unwinder_whereabouts(const struct unwinder *unwinder, const str
 /* With `in_kernel`, it ends in PROFILE_KERNEL. */
 uint32_t unwinder_stack(const struct unwinder *unwinder, bool in_kernel);
 void unwinder_free(struct unwinder *unwinder);
-
-#endif

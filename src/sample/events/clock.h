@@ -1,6 +1,5 @@
 /* The clock of the kernel's records, and the threads that keep time by it. */
-#ifndef FNSTAT_SAMPLE_EVENTS_CLOCK_H
-#define FNSTAT_SAMPLE_EVENTS_CLOCK_H
+#pragma once
 
 #include "base/base.h"
 
@@ -23,5 +22,3 @@ bool prompt_thread_start(struct prompt_thread *thread, void (*work)(void *contex
                          struct error *err);
 /* Waits for it. Does nothing if it is not running. */
 void prompt_thread_stop(struct prompt_thread *thread);
-
-#endif

@@ -1,6 +1,5 @@
 /* The kernel's records, taken out of their ring buffers. Nothing here touches the kernel. */
-#ifndef FNSTAT_SAMPLE_EVENTS_RECORD_H
-#define FNSTAT_SAMPLE_EVENTS_RECORD_H
+#pragma once
 
 #include "arch/unwind.h"
 #include "linux/perf.h"
@@ -94,5 +93,3 @@ struct map_record {
     uint32_t protection, flags;
     char name[];
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* Ring buffers, and the thread that empties them, so that slow work on a record loses no others. */
-#ifndef FNSTAT_SAMPLE_EVENTS_RINGS_H
-#define FNSTAT_SAMPLE_EVENTS_RINGS_H
+#pragma once
 
 #include "record.h"
 
@@ -21,5 +20,3 @@ bool rings_start(struct rings *rings, void (*preview)(void *context, const struc
 uint64_t rings_take(struct rings *rings, bool at_once, record_list *out);
 /* Takes NULL. */
 void rings_close(struct rings *rings);
-
-#endif

@@ -1,6 +1,5 @@
 /* The events that write records: which this machine has, and opening them on a thread. */
-#ifndef FNSTAT_SAMPLE_EVENTS_SOURCES_H
-#define FNSTAT_SAMPLE_EVENTS_SOURCES_H
+#pragma once
 
 #include "rings.h"
 #include "sample/sample.h"
@@ -52,5 +51,3 @@ bool sources_stop(struct sources *sources, struct error *err);
 /* With those that no record has told of yet; 0 if the kernel does not say. */
 uint64_t sources_lost(const struct sources *sources, enum channel channel);
 void sources_close(struct sources *sources);
-
-#endif

@@ -1,6 +1,5 @@
 /* Resident memory and CPU frequency, read at intervals by a thread of their own. */
-#ifndef FNSTAT_SAMPLE_PROFILE_POLLER_H
-#define FNSTAT_SAMPLE_PROFILE_POLLER_H
+#pragma once
 
 #include "model/profile.h"
 #include "sample/events/record.h"
@@ -20,5 +19,3 @@ void poller_preview(struct poller *poller, const struct record *record);
 void poller_finish(struct poller *poller, uint64_t kernels_peak, struct tables *notes);
 /* Takes NULL. */
 void poller_free(struct poller *poller);
-
-#endif

@@ -1,6 +1,5 @@
 /* A profile's tables as they grow: each thing gets one index, and spans stay few. */
-#ifndef FNSTAT_SAMPLE_PROFILE_TABLES_H
-#define FNSTAT_SAMPLE_PROFILE_TABLES_H
+#pragma once
 
 #include "binary/image.h"
 #include "model/profile.h"
@@ -45,5 +44,3 @@ static inline uint64_t hash_more(uint64_t hash, uint64_t number)
     hash = (hash ^ number) * 0xff51afd7ed558ccdU;
     return hash ^ hash >> 32;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the kernel keeps for a process, with the children that it has waited for. */
-#ifndef FNSTAT_SAMPLE_PROFILE_USAGE_H
-#define FNSTAT_SAMPLE_PROFILE_USAGE_H
+#pragma once
 
 #include "linux/supervisor.h"
 
@@ -26,5 +25,3 @@ struct usage_start usage_before_exec(pid_t pid);
 void usage_add_running(struct usage_start *start, pid_t pid);
 struct usage usage_of_running(const struct usage_start *start);
 struct usage usage_of_child(const struct usage_start *start, const struct child *child);
-
-#endif

@@ -1,8 +1,7 @@
 /* The stacks of waiting threads, without privilege and without stopping them. /proc says where a
  * sleeper's stack is, and that stays still for as long as the switch records show it asleep.
  * A thread of its own reads them, so that none is missed while debug data is being loaded. */
-#ifndef FNSTAT_SAMPLE_THREADS_SLEEPERS_H
-#define FNSTAT_SAMPLE_THREADS_SLEEPERS_H
+#pragma once
 
 #include "sample/events/record.h"
 
@@ -23,5 +22,3 @@ void sleepers_stop(struct sleepers *sleepers);
 const char *sleepers_refusal(struct sleepers *sleepers);
 /* Takes NULL. */
 void sleepers_free(struct sleepers *sleepers);
-
-#endif

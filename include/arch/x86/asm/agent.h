@@ -1,6 +1,5 @@
 /* What the agent and its driver need to know of x86. The assembly includes it too. */
-#ifndef FNSTAT_ARCH_X86_ASM_AGENT_H
-#define FNSTAT_ARCH_X86_ASM_AGENT_H
+#pragma once
 
 /* Where the first members of a thread's state are, from the gs base. */
 #define X86_STATE_SAVED_SP 0
@@ -51,7 +50,5 @@ static inline uint64_t arch_read_counter(uint32_t counter)
 {
     return __builtin_ia32_rdpmc((int)counter);
 }
-
-#endif
 
 #endif

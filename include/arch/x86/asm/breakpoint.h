@@ -1,6 +1,5 @@
 /* The breakpoint instruction, and how the kernel reports one. */
-#ifndef FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
-#define FNSTAT_ARCH_X86_ASM_BREAKPOINT_H
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
@@ -19,5 +18,3 @@ static inline uint64_t arch_breakpoint_address(uint64_t pc)
 {
     return pc - ARCH_BREAKPOINT_BYTES;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A division that C leaves to libgcc, which the code inside a target does not have. */
-#ifndef FNSTAT_ARCH_X86_ASM_DIVIDE_H
-#define FNSTAT_ARCH_X86_ASM_DIVIDE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -12,5 +11,3 @@ static inline uint64_t arch_divide_128(unsigned __int128 dividend, uint64_t divi
     __asm__("divq %2" : "+a"(low), "+d"(high) : "r"(divisor) : "cc");
     return low;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* How compilers and linkers write a file for this processor. */
-#ifndef FNSTAT_ARCH_X86_ASM_ELF_H
-#define FNSTAT_ARCH_X86_ASM_ELF_H
+#pragma once
 
 #define ARCH_NAME "x86-64"
 #define ARCH_ELF_MACHINE EM_X86_64
@@ -22,5 +21,3 @@ enum {
 /* The unwind rules at a function's entry, for a data factor of -8. */
 #define ARCH_ENTRY_RULES                                                                           \
     DW_CFA_def_cfa, ARCH_SP, ARCH_CALL_PUSHES, DW_CFA_offset | ARCH_RETURN_COLUMN, 1
-
-#endif

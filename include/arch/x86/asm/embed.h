@@ -1,6 +1,5 @@
 /* A file's bytes as a string, put in at build time by the assembler. */
-#ifndef FNSTAT_ARCH_X86_ASM_EMBED_H
-#define FNSTAT_ARCH_X86_ASM_EMBED_H
+#pragma once
 
 #define EMBED_FILE(symbol, path)                                                                   \
     __asm__(".pushsection .rodata\n"                                                               \
@@ -8,5 +7,3 @@
             ".byte 0\n"                                                                            \
             ".popsection\n");                                                                      \
     extern const char(symbol)[]
-
-#endif

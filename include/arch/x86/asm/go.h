@@ -1,6 +1,5 @@
 /* Where Go's runtime keeps things, from Go 1.17 on. */
-#ifndef FNSTAT_ARCH_X86_ASM_GO_H
-#define FNSTAT_ARCH_X86_ASM_GO_H
+#pragma once
 
 #include "asm/registers.h"
 
@@ -9,5 +8,3 @@
 /* As gogo begins: the goroutine that it will run, and the place in it where its registers are. */
 #define GO_NEXT_GOROUTINE X86_RDX
 #define GO_NEXT_REGISTERS X86_RBX
-
-#endif

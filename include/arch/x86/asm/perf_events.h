@@ -1,6 +1,5 @@
 /* The PMUs and the events that only Intel's and AMD's processors have. */
-#ifndef FNSTAT_ARCH_X86_ASM_PERF_EVENTS_H
-#define FNSTAT_ARCH_X86_ASM_PERF_EVENTS_H
+#pragma once
 
 /* Those of a hybrid processor, for each kind of core. */
 #define ARCH_HYBRID_PMUS "cpu_core", "cpu_atom", "cpu_lowpower"
@@ -49,5 +48,3 @@ enum { ZEN_2 = 1, ZEN_3 = 2, ZEN_4 = 4, ZEN_5 = 8, ZEN_3_TO_5 = ZEN_3 | ZEN_4 | 
       EVENT("r1008", IN(FP_UOPS) | IN(FP_256_UOPS)), EVENT("r2008", IN(FP_UOPS) | IN(FP_512_UOPS))}, \
      .generations = ZEN_4 | ZEN_5},
 /* clang-format on */
-
-#endif

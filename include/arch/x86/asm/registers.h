@@ -1,6 +1,5 @@
 /* A thread's registers, by the parts that the ABI and the kernel give them. */
-#ifndef FNSTAT_ARCH_X86_ASM_REGISTERS_H
-#define FNSTAT_ARCH_X86_ASM_REGISTERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -106,5 +105,3 @@ static inline void regs_leave_copy(cpu_registers *regs, uint64_t copy, uint64_t 
 
 uint64_t regs_get(const cpu_registers *regs, enum arch_register name);
 void regs_set(cpu_registers *regs, enum arch_register name, uint64_t value);
-
-#endif

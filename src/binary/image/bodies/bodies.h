@@ -1,6 +1,5 @@
 /* Making bodies from symbols, DWARF and unwind entries. Each is made once and kept. */
-#ifndef FNSTAT_BINARY_IMAGE_BODIES_BODIES_H
-#define FNSTAT_BINARY_IMAGE_BODIES_BODIES_H
+#pragma once
 
 #include "binary/image/dwarf/debug_info.h"
 #include "binary/image/elf/symbols.h"
@@ -48,5 +47,3 @@ void variants_study_site(struct debug_info *info, struct instance *site, struct 
 uint64_t function_folded_into(struct image *image, struct function *function);
 /* Whether the code at a symbol is that of several functions, as their mangled names show. */
 bool symbol_is_folded(struct image *image, struct symbol *symbol);
-
-#endif

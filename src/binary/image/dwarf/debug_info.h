@@ -1,6 +1,5 @@
 /* DWARF: its units, the copies of functions that they describe, and their line tables. */
-#ifndef FNSTAT_BINARY_IMAGE_DWARF_DEBUG_INFO_H
-#define FNSTAT_BINARY_IMAGE_DWARF_DEBUG_INFO_H
+#pragma once
 
 #include "binary/image/internal.h"
 #include "binary/image/names/names.h"
@@ -181,5 +180,3 @@ bool split_unit_open(struct debug_info *info, Dwarf_Die *skeleton, Dwarf_Die *ou
 /* Appends the DIE's range list as it is written. False unless it has one and is of a split unit. */
 bool split_unit_ranges(const struct image *image, Dwarf_Die *die, address_ranges *out);
 void split_units_close(struct image *image);
-
-#endif

@@ -1,7 +1,6 @@
 /* An ELF file as libelf sees it: the program's own, or one that holds its debug data.
  * Sections are copied when first asked for, so a later change to the file cannot undo a check. */
-#ifndef FNSTAT_BINARY_IMAGE_ELF_ELF_FILE_H
-#define FNSTAT_BINARY_IMAGE_ELF_ELF_FILE_H
+#pragma once
 
 #include "base/cursor.h"
 
@@ -52,5 +51,3 @@ struct bytes decompress_xz(struct bytes packed);
 /* Maps a whole file. If it is then cut short, the lost part reads as zeros and raises no SIGBUS. */
 const uint8_t *mapping_open(int fd, size_t size);
 void mapping_close(const uint8_t *start);
-
-#endif

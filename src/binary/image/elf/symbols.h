@@ -1,6 +1,5 @@
 /* Symbols: the tables as the file has them, and an index of the functions in them. */
-#ifndef FNSTAT_BINARY_IMAGE_ELF_SYMBOLS_H
-#define FNSTAT_BINARY_IMAGE_ELF_SYMBOLS_H
+#pragma once
 
 #include "binary/image/internal.h"
 #include "binary/image/names/names.h"
@@ -77,5 +76,3 @@ bool code_leads_to(const struct image *image, struct address_range range, uint64
 /* A C++ thunk may hold a copy of its function, of which DWARF says nothing. Returns that function's
  * symbol, which the caller frees; NULL for anything else. */
 char *thunk_copied_from(struct image *image, const struct symbol *thunk);
-
-#endif

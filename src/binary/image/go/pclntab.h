@@ -1,7 +1,6 @@
 /* The table of functions that Go's runtime keeps for its tracebacks (pclntab), as it is from
  * Go 1.18 on. Stripping leaves it in place, so it stands in for the symbols and the DWARF. */
-#ifndef FNSTAT_BINARY_IMAGE_GO_PCLNTAB_H
-#define FNSTAT_BINARY_IMAGE_GO_PCLNTAB_H
+#pragma once
 
 #include "binary/image/elf/symbols.h"
 
@@ -66,5 +65,3 @@ struct symbol_table go_symbols(struct image *image);
  * DWARF leaves out the calls that were inlined in wrappers, such as the one through which an
  * interface calls a method. With `is_of_wrappers` the file describes those alone. */
 struct elf_file *go_debug_file(struct image *image, bool is_of_wrappers);
-
-#endif

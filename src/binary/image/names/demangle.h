@@ -1,7 +1,6 @@
 /* The demanglers, within bounds. Each gives a signature without its return type, which the caller
  * frees, or NULL if it cannot read the symbol. */
-#ifndef FNSTAT_BINARY_IMAGE_NAMES_DEMANGLE_H
-#define FNSTAT_BINARY_IMAGE_NAMES_DEMANGLE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -14,5 +13,3 @@ char *demangle_rust(const char *symbol);
 char *demangle_d(const char *symbol);
 /* Without its parameters, a name can be read though they are in a form that is newer than LLVM. */
 char *demangle_cxx_by_llvm(const char *symbol, bool with_parameters);
-
-#endif

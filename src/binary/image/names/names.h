@@ -1,6 +1,5 @@
 /* Names: from a linker's symbol to what people write, and whether a query means that function. */
-#ifndef FNSTAT_BINARY_IMAGE_NAMES_NAMES_H
-#define FNSTAT_BINARY_IMAGE_NAMES_NAMES_H
+#pragma once
 
 #include "binary/image.h"
 
@@ -158,5 +157,3 @@ enum suffix_meaning {
 };
 
 enum suffix_meaning suffix_meaning(const char *suffix);
-
-#endif

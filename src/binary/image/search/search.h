@@ -1,7 +1,6 @@
 /* One query, while it is being answered. find.c places code under names, and the files after it
  * look for what that may have got wrong. */
-#ifndef FNSTAT_BINARY_IMAGE_SEARCH_SEARCH_H
-#define FNSTAT_BINARY_IMAGE_SEARCH_SEARCH_H
+#pragma once
 
 #include "binary/image/bodies/bodies.h"
 
@@ -76,5 +75,3 @@ void doubt_sites_in_folded(struct search *search);
 
 void doubt_unplaced(struct search *search);
 void list_also_in_libraries(struct search *search);
-
-#endif

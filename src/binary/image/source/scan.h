@@ -2,8 +2,7 @@
  *
  * This is no parser. It knows the comments, literals and brackets that C, C++, Rust and Go share,
  * and a caller must take what it cannot match with the debug data as unknown. */
-#ifndef FNSTAT_BINARY_IMAGE_SOURCE_SCAN_H
-#define FNSTAT_BINARY_IMAGE_SOURCE_SCAN_H
+#pragma once
 
 #include "binary/image/internal.h"
 #include "binary/image/names/names.h"
@@ -33,5 +32,3 @@ struct source_text {
  * names. */
 void source_scan(struct image *image, const char *bytes, struct source_text *text);
 uint64_t source_word_hash(struct slice word);
-
-#endif

@@ -1,6 +1,5 @@
 /* Unwind entries (FDEs), from .eh_frame or .debug_frame. */
-#ifndef FNSTAT_BINARY_IMAGE_UNWIND_ENTRIES_H
-#define FNSTAT_BINARY_IMAGE_UNWIND_ENTRIES_H
+#pragma once
 
 #include "binary/image/internal.h"
 
@@ -18,5 +17,3 @@ bool unwind_eh_frame_entry(struct image *image, uint64_t address, struct unwind_
 bool unwind_entry(struct image *image, uint64_t address, struct unwind_entry *out);
 /* Reads a pointer in one of the DW_EH_PE encodings. */
 uint64_t unwind_pointer(struct cursor *cursor, uint8_t encoding);
-
-#endif

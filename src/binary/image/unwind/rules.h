@@ -1,6 +1,5 @@
 /* The rules that an unwind entry gives for one instruction. */
-#ifndef FNSTAT_BINARY_IMAGE_UNWIND_RULES_H
-#define FNSTAT_BINARY_IMAGE_UNWIND_RULES_H
+#pragma once
 
 #include "entries.h"
 
@@ -36,5 +35,3 @@ static inline struct cursor rule_expression(const struct rule *rule)
 {
     return (struct cursor){.at = rule->expression, .left = rule->expression_size};
 }
-
-#endif

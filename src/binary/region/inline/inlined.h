@@ -2,8 +2,7 @@
  *
  * Events follow the steps and calls follow the edges. The two are found apart, because an optimiser
  * scatters one call over many runs of steps and packs many calls into one. */
-#ifndef FNSTAT_BINARY_REGION_INLINE_INLINED_H
-#define FNSTAT_BINARY_REGION_INLINE_INLINED_H
+#pragma once
 
 #include "binary/region/plan.h"
 
@@ -79,5 +78,3 @@ struct surroundings surroundings_within(const struct outer_function *outer, cons
 bool site_may_repeat(const struct outer_function *outer, const struct body *site);
 /* The innermost inline site that holds a step, or else the outer function's body. */
 const struct body *innermost_at(const struct outer_function *outer, uint32_t step);
-
-#endif

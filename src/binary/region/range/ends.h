@@ -1,6 +1,5 @@
 /* Where in an image's code one end of a range lies. */
-#ifndef FNSTAT_BINARY_REGION_RANGE_ENDS_H
-#define FNSTAT_BINARY_REGION_RANGE_ENDS_H
+#pragma once
 
 #include "binary/region/parsed.h"
 #include "binary/region/plan.h"
@@ -28,5 +27,3 @@ void end_add_points(const struct located_end *end, const struct outer_function *
 /* The body whose source text holds `position`: an inline site among `sites`, or else `outer`. */
 const struct body *function_at(const struct outer_function *outer, const body_list *sites,
                                struct source_position position);
-
-#endif

@@ -1,10 +1,7 @@
 /* Finding where a program or library jumps to another frame or stack by its own means: Go's
  * scheduler, __builtin_longjmp, and the assembly of fiber libraries such as Boost.Context. */
-#ifndef FNSTAT_COUNT_ENGINE_HOOKS_STACK_JUMPS_H
-#define FNSTAT_COUNT_ENGINE_HOOKS_STACK_JUMPS_H
+#pragma once
 
 #include "count/engine/site.h"
 
 void stack_jumps_find(struct image *image, hook_places *out);
-
-#endif

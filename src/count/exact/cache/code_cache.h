@@ -1,8 +1,7 @@
 /* A code cache: all that has been translated of one image with one set of sites, in any process of
  * the run. It only grows. Its addresses are offsets in its code, and the image's own, so any
  * process can load it anywhere. */
-#ifndef FNSTAT_COUNT_EXACT_CACHE_CODE_CACHE_H
-#define FNSTAT_COUNT_EXACT_CACHE_CODE_CACHE_H
+#pragma once
 
 #include "arch/emit.h"
 
@@ -47,5 +46,3 @@ void cache_link(struct code_cache *cache, const struct exit_stub *stub);
 void cache_add_code(struct code_cache *cache, const struct code_buffer *copy, uint64_t bias);
 /* Takes out the blocks and exits whose code is not going to be added after all. */
 void cache_roll_back(struct code_cache *cache);
-
-#endif

@@ -1,7 +1,6 @@
 /* Copying a code cache into a program. It gets all that it lacks at once, so it does not stop for
  * code that an earlier process has needed. */
-#ifndef FNSTAT_COUNT_EXACT_CACHE_LOAD_H
-#define FNSTAT_COUNT_EXACT_CACHE_LOAD_H
+#pragma once
 
 #include "loaded_cache.h"
 
@@ -19,5 +18,3 @@ uint64_t load_address(const struct loaded_cache *loaded, uint64_t offset);
 const struct extent *load_extent_at(const struct exact_program *state, uint64_t address);
 /* For space.find_pc_entry. */
 const struct pc_map_entry *load_pc_entry(void *state, uint64_t pc);
-
-#endif

@@ -3,8 +3,7 @@
  * A translation has the module's probes and hooks in it, so when those change, the module moves to
  * another cache. Threads that are in the old code leave it at their next return or indirect jump.
  */
-#ifndef FNSTAT_COUNT_EXACT_CACHE_LOADED_CACHE_H
-#define FNSTAT_COUNT_EXACT_CACHE_LOADED_CACHE_H
+#pragma once
 
 #include "code_cache.h"
 #include "count/exact/state.h"
@@ -29,5 +28,3 @@ bool loaded_caches_update(struct thread *via, const site_list *sites, struct err
 void loaded_caches_empty(struct exact_program *state);
 struct exact_program *exact_program_fork(const struct exact_program *from);
 void exact_program_free(struct exact_program *state);
-
-#endif

@@ -1,7 +1,6 @@
 /* The table through which a program's indirect branches find their translations. The only copy is
  * the program's own, and what is read from it only goes back there. */
-#ifndef FNSTAT_COUNT_EXACT_CACHE_LOOKUP_TABLE_H
-#define FNSTAT_COUNT_EXACT_CACHE_LOOKUP_TABLE_H
+#pragma once
 
 #include "count/exact/state.h"
 
@@ -18,5 +17,3 @@ bool lookup_reset(struct thread *via, struct error *err);
 uint64_t lookup_exchange(struct lookup_edit *edit, uint64_t address, uint64_t entry);
 /* Passes `ok` through, having made the changes if it is true. */
 bool lookup_commit(struct lookup_edit *edit, bool ok, struct error *err);
-
-#endif

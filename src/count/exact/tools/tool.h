@@ -1,7 +1,6 @@
 /* A tool measures something by adding code of its own to each basic block as that is translated, as
  * in valgrind and DynamoRIO. The translator knows nothing of what it measures. */
-#ifndef FNSTAT_COUNT_EXACT_TOOLS_TOOL_H
-#define FNSTAT_COUNT_EXACT_TOOLS_TOOL_H
+#pragma once
 
 #include "arch/translate.h"
 
@@ -25,5 +24,3 @@ struct tool {
 };
 
 extern const struct tool count_tool;
-
-#endif

@@ -1,6 +1,5 @@
 /* What a site asks of translated code. Each takes NULL, for an address that is no site. */
-#ifndef FNSTAT_COUNT_EXACT_TRANSLATE_SITES_H
-#define FNSTAT_COUNT_EXACT_TRANSLATE_SITES_H
+#pragma once
 
 #include "count/agent_driver.h"
 
@@ -41,5 +40,3 @@ static inline bool ends_calls(const struct site *site)
             return true;
     return site && site_is_stack_jump(site);
 }
-
-#endif

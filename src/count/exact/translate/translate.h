@@ -1,6 +1,5 @@
 /* Translating the program's code, a function at a time, into its module's code cache. */
-#ifndef FNSTAT_COUNT_EXACT_TRANSLATE_TRANSLATE_H
-#define FNSTAT_COUNT_EXACT_TRANSLATE_TRANSLATE_H
+#pragma once
 
 #include "count/exact/cache/load.h"
 
@@ -10,5 +9,3 @@ bool translate(struct thread *via, uint64_t address, struct translated_block *ou
                struct error *err);
 /* Makes indirect branches find an address that has been translated. */
 bool translate_entry(struct thread *via, uint64_t address, struct error *err);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * The code is written for the program at hand and for a made-up address. It gets its real one when
  * it is loaded from the cache. */
-#ifndef FNSTAT_COUNT_EXACT_TRANSLATE_TRANSLATOR_H
-#define FNSTAT_COUNT_EXACT_TRANSLATE_TRANSLATOR_H
+#pragma once
 
 #include "count/exact/cache/code_cache.h"
 #include "count/exact/tools/tool.h"
@@ -50,5 +49,3 @@ bool emit_block(struct translator *tr, uint64_t next);
 void emit_link(struct translator *tr, int condition, uint64_t target, bool is_fallen_into);
 /* After the last block: aims each link at its target, or at an exit stub. */
 void emit_link_exits(struct translator *tr);
-
-#endif

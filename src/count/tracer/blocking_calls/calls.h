@@ -1,7 +1,6 @@
 /* The system calls that a wake-up ends even though no handler runs: signal(7) lists those that
  * fail with EINTR, and others return a short count. */
-#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
-#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_CALLS_H
+#pragma once
 
 #include "count/engine.h"
 
@@ -24,5 +23,3 @@ bool blocking_shorten(struct thread *thread, uint64_t timeout_ns);
 /* For select, pselect6 and ppoll, the kernel stores the time left as it wakes the thread, and would
  * start again with that. This takes off the time that the thread has since been stopped. */
 void blocking_deduct(struct thread *thread, uint64_t stopped_ns);
-
-#endif

@@ -1,7 +1,6 @@
 /* A system call that only tracing has woken is made again, and sleeps again. What that adds to the
  * kernel's events cannot be told from the program's own, so open regions' counts are in doubt. */
-#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
-#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_RESTARTS_H
+#pragma once
 
 #include "count/engine.h"
 
@@ -17,5 +16,3 @@ void restarts_note(struct restarts *restarts, struct thread *thread);
 bool restarts_may_add(const struct restarts *restarts, size_t row,
                       const struct counter_event *event);
 void restarts_free(struct restarts *restarts);
-
-#endif

@@ -1,6 +1,5 @@
 /* When a thread fell asleep. The scheduler knows, but only until the thread next runs. */
-#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
-#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_SLEEP_H
+#pragma once
 
 #include "linux/proc.h"
 
@@ -16,5 +15,3 @@ bool sleep_note(struct sleep *sleep, pid_t tid);
 /* For a thread that has just been woken and has stopped: when that sleep began, or a later time.
  * 0 if it is not the sleep that was noted. */
 uint64_t sleep_began_ns(const struct sleep *sleep, pid_t tid);
-
-#endif

@@ -4,8 +4,7 @@
  * system calls again by itself, but some fail with EINTR or return a short count. We start those
  * again, follow them with system call stops, and end them when their first timeout would have.
  * Where it is not known when a wait began, it ends late and never early. */
-#ifndef FNSTAT_COUNT_TRACER_BLOCKING_CALLS_WAITS_H
-#define FNSTAT_COUNT_TRACER_BLOCKING_CALLS_WAITS_H
+#pragma once
 
 #include "calls.h"
 #include "linux/tracee/events.h"
@@ -54,5 +53,3 @@ bool wait_resuming(struct wait *wait, struct thread *thread, int signal);
 /* In place of that, once the thread is out of our code and about to be detached. False if
  * its call needs us, and may be over by `limit_ns`. */
 bool wait_detaching(struct wait *wait, struct thread *thread, uint64_t limit_ns);
-
-#endif

@@ -1,6 +1,5 @@
 /* Building a result: ledgers and finished calls in, a result out. */
-#ifndef FNSTAT_COUNT_TRACER_RESULT_BUILDER_H
-#define FNSTAT_COUNT_TRACER_RESULT_BUILDER_H
+#pragma once
 
 #include "count/engine.h"
 #include "count/tracer.h"
@@ -31,5 +30,3 @@ void builder_add_tree(struct result_builder *builder, const uint32_t *places);
 /* From now on it drops what it is told. */
 void builder_abandon(struct result_builder *builder);
 void builder_free(struct result_builder *builder);
-
-#endif

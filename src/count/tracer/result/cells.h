@@ -1,6 +1,5 @@
 /* The numbers of a result. Each array has one for each event, and the caller frees it. */
-#ifndef FNSTAT_COUNT_TRACER_RESULT_CELLS_H
-#define FNSTAT_COUNT_TRACER_RESULT_CELLS_H
+#pragma once
 
 #include "count/tracer/blocking_calls/restarts.h"
 #include "model/count_result.h"
@@ -11,5 +10,3 @@ struct call_value *cells_of_call(const struct run *run, const struct restarts *r
 struct result_cell *cells_of_sums(const struct run *run, const struct restarts *restarts,
                                   const struct row *row, const struct ledger_sums *sums,
                                   const struct ledger_account *account);
-
-#endif

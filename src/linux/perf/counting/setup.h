@@ -1,6 +1,5 @@
 /* The private half of a plan: where each column comes from. */
-#ifndef FNSTAT_LINUX_PERF_COUNTING_SETUP_H
-#define FNSTAT_LINUX_PERF_COUNTING_SETUP_H
+#pragma once
 
 #include "linux/perf/group.h"
 
@@ -39,5 +38,3 @@ void layout_events(struct counter_plan *plan, struct candidate *candidates, size
 /* Says why events are unavailable, once for each cause. Fails instead if events were asked for and
  * none is left. */
 bool plan_report_losses(struct counter_plan *plan, struct error *err);
-
-#endif

@@ -4,8 +4,7 @@
  * count as the thread ends. It writes to every CPU's ring from the one CPU that the thread is on,
  * though a ring bears only one writer at a time. Writes for one event are made under a lock, so
  * each event has a ring to itself. In a shared ring, records are torn and lost. */
-#ifndef FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
-#define FNSTAT_LINUX_PERF_INHERITED_OPEN_EVENTS_H
+#pragma once
 
 #include "linux/perf/inherited.h"
 #include "recipes.h"
@@ -47,5 +46,3 @@ bool open_events_switch(const struct open_events *opened, bool on, struct error 
 bool open_events_read(const struct open_events *opened, struct input_tally *tally,
                       struct error *err);
 void open_events_close(struct open_events *opened);
-
-#endif

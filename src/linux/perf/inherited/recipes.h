@@ -1,6 +1,5 @@
 /* Which events give the metrics' inputs on this machine, and how their readings become counts. */
-#ifndef FNSTAT_LINUX_PERF_INHERITED_RECIPES_H
-#define FNSTAT_LINUX_PERF_INHERITED_RECIPES_H
+#pragma once
 
 #include "linux/perf/event.h"
 #include "model/metrics.h"
@@ -46,5 +45,3 @@ void input_tally_add(struct input_tally *tally, const struct input_tally *other,
 /* Fills the inputs that are `known`, and the plan's others as missing for the reason `why_not`. */
 void input_tally_report(const struct input_tally *tally, const struct input_plan *plan,
                         input_set known, const char *why_not, struct metric_counts *out);
-
-#endif
