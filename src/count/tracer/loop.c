@@ -184,8 +184,12 @@ void session_rescue(struct session *session)
     tracee_abandon_inferior_call();
     builder_abandon(session->builder);
     session->is_crashing = session->has_failed = true;
-    map_each (entry, &session->tasks)
-        ((struct task *)entry->value)->thread->stage = THREAD_UNMEASURED;
+    /* A forked child that has yet to start stays so, as its patches may need putting right. */
+    map_each (entry, &session->tasks) {
+        struct thread *thread = ((struct task *)entry->value)->thread;
+        if (thread_is_measured(thread))
+            thread->stage = THREAD_UNMEASURED;
+    }
     session->phase = PHASE_MEASURING;
     session_leave(session);
     map_each (entry, &session->tasks) {
