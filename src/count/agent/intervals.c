@@ -66,6 +66,11 @@ static __attribute__((noinline)) void end_eventful_interval(struct agent_thread_
         time_again(state, gains);
     if (state->exchange.back_at.number)
         take_out_delay(state, gains);
+    /* The hardware's costs are those of our own readings, so the tracer's do not pay them. */
+    for (unsigned column = 1; state->updates.tracer_reads && column < state->reader.columns;
+         column++)
+        if (state->reader.kinds[column] != READER_CLOCK)
+            gains[column] += state->own.costs[column];
     advance(state, gains);
 }
 
