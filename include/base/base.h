@@ -243,6 +243,14 @@ cpu_set_t parse_cpu_set(const char *list);
 
 /* ---- Messages ---- One printable line each, on standard error. */
 
+struct message {
+    bool is_note;
+    char text[2048];
+};
+
+void say_message(const struct message *message);
+/* From now on, each goes to that pipe as a whole `struct message`, for its reader to say. */
+void say_to_pipe(int fd);
 void say_error(const struct error *err);
 /* The same, and returns the status to exit with. */
 int say_failure(const struct error *err);

@@ -21,7 +21,7 @@ bool memory_is_short(void)
 
 void memory_run_out(void)
 {
-    (void)fputs("fnstat: " MEMORY_RUN_OUT "\n", stderr);
+    say_message(&(struct message){.text = MEMORY_RUN_OUT});
     exit(STATUS_FAILED);
 }
 

@@ -1,52 +1,74 @@
 /* Messages on standard error. Names in them come from the target, so they are made printable. */
 #include "base/base.h"
 
-#include <stdarg.h>
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-enum { LONGEST_MESSAGE = 2048 };
+_Static_assert(sizeof(struct message) <= PIPE_BUF, "several processes write to one pipe");
 
 static bool verbose_wanted;
 static struct map notes_said; /* by hash */
+static int pipe_fd = -1;
 
-static void say(const char *label, const char *text)
+void say_to_pipe(int fd)
 {
-    char *shown = text_printable(text);
+    pipe_fd = fd;
+}
 
-    (void)fprintf(stderr, "fnstat: %s%s\n", label, shown); /* nowhere to report a failure */
+/* A printable error takes no memory, so that it can say that there is none. */
+void say_message(const struct message *message)
+{
+    const char *text = message->text;
+
+    if (message->is_note) {
+        if (map_get(&notes_said, text_hash(text)))
+            return;
+        map_put(&notes_said, text_hash(text), &notes_said);
+    }
+    if (pipe_fd >= 0 && TEMP_FAILURE_RETRY(write(pipe_fd, message, sizeof *message)) > 0)
+        return;
+
+    char *shown = text_is_printable(text) ? NULL : text_printable(text);
+    (void)fprintf(stderr, "fnstat: %s%s\n", message->is_note ? "note: " : "", shown ? shown : text);
     free(shown);
 }
 
 void say_error(const struct error *err)
 {
-    say("", err->text);
+    struct message message = {0};
+
+    strcpy(message.text, err->text);
+    say_message(&message);
+}
+
+static void say(bool is_note, const char *format, va_list args)
+{
+    struct message message = {.is_note = is_note};
+
+    (void)vsnprintf(message.text, sizeof message.text, format, args);
+    say_message(&message);
 }
 
 void say_note(const char *format, ...)
 {
-    char text[LONGEST_MESSAGE];
     va_list args;
 
     va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
+    say(true, format, args);
     va_end(args);
-    if (map_get(&notes_said, text_hash(text)))
-        return;
-    map_put(&notes_said, text_hash(text), &notes_said);
-    say("note: ", text);
 }
 
 void say_verbose(const char *format, ...)
 {
-    char text[LONGEST_MESSAGE];
     va_list args;
 
-    if (!verbose_wanted)
-        return;
     va_start(args, format);
-    (void)vsnprintf(text, sizeof text, format, args);
+    if (verbose_wanted)
+        say(false, format, args);
     va_end(args);
-    say("", text);
 }
 
 void say_set_verbose(bool verbose)

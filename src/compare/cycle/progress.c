@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NOTE_PREFIX "fnstat: note: "
-
 static const uint64_t REWRITE_NS = MILLISECONDS(100), NEW_LINE_NS = SECONDS(5);
 
 void progress_open(struct progress *progress, bool is_shared)
@@ -66,45 +64,21 @@ static uint64_t note_key(const char *note)
     return key;
 }
 
-static void relay_line(struct progress *progress, uint64_t run, const char *line)
+bool progress_relay_message(struct progress *progress, uint32_t run, int fd)
 {
-    if (!text_starts_with(line, NOTE_PREFIX)) {
+    struct message message;
+
+    if (TEMP_FAILURE_RETRY(read(fd, &message, sizeof message)) != sizeof message)
+        return false;
+    if (!message.is_note || map_index_for(&progress->notes, note_key(message.text), run) == run) {
         progress_clear(progress);
-        fprintf(stderr, "%s\n", line);
-        return;
+        say_message(&message);
     }
-
-    const char *note = line + strlen(NOTE_PREFIX);
-    const uint64_t *first_run = map_get(&progress->notes, note_key(note));
-    if (first_run && *first_run != run)
-        return;
-    if (!first_run)
-        map_put(&progress->notes, note_key(note), must_copy(&run, 1, sizeof run));
-    progress_clear(progress);
-    say_note("%s", note);
-}
-
-bool progress_relay_messages(struct progress *progress, struct partial_line *partial, int fd)
-{
-    char bytes[4096];
-    ssize_t got = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof bytes));
-
-    for (ssize_t i = 0; i < got; i++) {
-        array_push(&partial->text, bytes[i] == '\n' ? '\0' : bytes[i]);
-        if (bytes[i] == '\n') {
-            relay_line(progress, partial->run, partial->text.items);
-            partial->text.count = 0;
-        }
-    }
-    if (got <= 0)
-        array_free(&partial->text);
-    return got > 0;
+    return true;
 }
 
 void progress_close(struct progress *progress)
 {
     progress_clear(progress);
-    map_each (note, &progress->notes)
-        free(note->value);
     map_free(&progress->notes);
 }

@@ -9,12 +9,6 @@ struct progress {
     struct map notes; /* from a note's key to the number of the run that first gave it */
 };
 
-/* The part of a line that a run has sent so far. Start it zeroed. */
-struct partial_line {
-    uint64_t run; /* no two runs have the same */
-    ARRAY(char) text;
-};
-
 /* With `is_shared`, the program writes there too. */
 void progress_open(struct progress *progress, bool is_shared);
 /* One line that is rewritten on a terminal; elsewhere a new one now and then. */
@@ -22,6 +16,7 @@ void progress_show(struct progress *progress, const char *what, uint64_t done, u
                    uint64_t began_ns);
 /* Call before anything else is written. */
 void progress_clear(struct progress *progress);
-/* Passes on what can be read from `fd`, but for notes that another run gave. False at its end. */
-bool progress_relay_messages(struct progress *progress, struct partial_line *partial, int fd);
+/* Says the next message in a run's pipe, unless it is a note that another run gave. False at the
+ * pipe's end. */
+bool progress_relay_message(struct progress *progress, uint32_t run, int fd);
 void progress_close(struct progress *progress);

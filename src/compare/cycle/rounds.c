@@ -79,7 +79,7 @@ static void start_run(struct phase *phase, struct job *job)
         job->round->is_warmup = phase->is_warmup;
         job->round->cpu = pinning_cpu(cycle, job);
     }
-    job->message.run = ++cycle->runs_started;
+    job->run = ++cycle->runs_started;
 
     struct run_order order = {cycle->request, round_side(job->round, job->round->finished),
                               job->round->cpu, &cycle->input, &cycle->signals};
@@ -257,7 +257,7 @@ static bool handle_events(struct phase *phase, uint64_t until_ns)
     for (size_t i = 0; i < cycle->jobs.count; i++) {
         struct job *job = &cycle->jobs.items[i];
         if (watched[WATCH_JOBS + i].revents &&
-            !progress_relay_messages(&cycle->progress, &job->message, job->runner.messages))
+            !progress_relay_message(&cycle->progress, job->run, job->runner.messages))
             finish_run(phase, job);
     }
     return ready != 0;

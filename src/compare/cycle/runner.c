@@ -38,18 +38,15 @@ static int measure(void *context)
                                                                                    : STATUS_FAILED;
 }
 
-/* The descriptors are the program's. Our own messages keep apart from them, in the stream. */
+/* The descriptors are the program's. Our own messages keep apart from them. */
 static bool redirect(const struct run_context *run, struct error *err)
 {
     int output = run->order->request->show_output ? STDERR_FILENO : run->runner->output;
-    FILE *messages = fdopen(run->messages, "w");
 
-    if (!messages || setvbuf(messages, NULL, _IOLBF, 0) != 0 ||
-        dup2(run->input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
-        dup2(output, STDERR_FILENO) < 0)
-        return error_from_errno(err, "cannot redirect the program's input and output");
-    stderr = messages;
-    return true;
+    say_to_pipe(run->messages);
+    return (dup2(run->input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+            dup2(output, STDERR_FILENO) >= 0) ||
+           error_from_errno(err, "cannot redirect the program's input and output");
 }
 
 /* The tracer is pinned with the program: a stop costs least, and varies least, on one CPU. */

@@ -18,7 +18,7 @@ struct run_order {
 
 struct runner {
     pid_t pid;    /* 0 when there is none */
-    int messages; /* fnstat's own, as lines; the pipe closes when the run is over */
+    int messages; /* fnstat's own, from say_to_pipe; the pipe closes when the run is over */
     int output;   /* a file with the end of what the program wrote */
     int result;   /* a file for measured_run_load */
 };

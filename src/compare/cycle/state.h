@@ -10,7 +10,7 @@ struct job {
     int cpu;
     struct round *round; /* NULL between rounds */
     struct runner runner;
-    struct partial_line message;
+    uint32_t run; /* no two runs have the same number */
     uint64_t rests_until_ns;
 };
 
@@ -30,7 +30,7 @@ struct cycle {
     struct rows rows;
     ARRAY(struct job) jobs;
     enum pinning pinning;
-    uint64_t runs_started;
+    uint32_t runs_started;
 
     bool is_stopping;
     struct error failure; /* the first */
