@@ -171,6 +171,18 @@ static void notes_that_differ_in_a_number_are_said_once(void **state)
     assert_int_equal(times_in(run.err, "calls were unfinished"), 1);
 }
 
+static void a_name_that_is_not_utf8_can_be_gated(void **state)
+{
+    (void)state;
+    scratch_write("latin.c", "void f(void) __asm__(\"caf\\351\");\n"
+                             "void f(void) {}\n"
+                             "int main(void) { f(); }\n");
+    assert_contains(shell_ok("gcc -o latin latin.c && fnstat cycle -n 2 --exact -r 'caf\351' "
+                             "--fail-above 1 --vs ./latin ./latin")
+                        .err,
+                    "pass: 1 of 1 gated");
+}
+
 /* ---- What a run is given ---- */
 
 static void every_run_reads_the_same_input(void **state)
@@ -384,6 +396,7 @@ int main(void)
         cmocka_unit_test(exact_without_a_region_counts_the_whole_program),
         cmocka_unit_test(odd_names_stay_in_their_cells),
         cmocka_unit_test(notes_that_differ_in_a_number_are_said_once),
+        cmocka_unit_test(a_name_that_is_not_utf8_can_be_gated),
         cmocka_unit_test(every_run_reads_the_same_input),
         cmocka_unit_test(endless_input_is_refused),
         cmocka_unit_test(a_run_inherits_no_descriptor_or_signal_setting_of_ours),

@@ -43,6 +43,17 @@ static bool want_named(match_list *matches, const char *name,
     return found;
 }
 
+/* JSON has \xNN for a byte that is not UTF-8, and a cycle's runs come as JSON too. */
+static int compare_printable(const char *a, const char *b)
+{
+    char *left = text_printable(a), *right = text_printable(b);
+    int order = strcmp(left, right);
+
+    free(left);
+    free(right);
+    return order;
+}
+
 static bool want_region(match_list *matches, const char *pattern, struct error *err)
 {
     struct nearest nearest = {.wanted = pattern};
@@ -53,7 +64,7 @@ static bool want_region(match_list *matches, const char *pattern, struct error *
     array_each (match, matches)
         if (fnmatch(pattern, match->name, 0) == 0)
             found = match->is_wanted = true;
-    if (found)
+    if (found || want_named(matches, pattern, compare_printable))
         return true;
     error_set(err, "the region '%.200s' is missing from both sides", pattern);
     array_each (match, matches)
