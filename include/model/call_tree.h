@@ -6,22 +6,23 @@
 #include "base/base.h"
 
 struct call_node {
-    uint32_t parent; /* a lower index than its own; NO_INDEX for a root */
-    uint32_t depth;  /* 0 for a root */
-    uint32_t label;  /* such as the index of a function or a region */
-    uint64_t self, total;
+    uint32_t parent;                       /* a lower index than its own; NO_INDEX for a root */
+    uint32_t depth;                        /* 0 for a root */
+    uint32_t label;                        /* such as the index of a function or a region */
+    uint32_t last_child, previous_sibling; /* or NO_INDEX */
+    uint64_t self;
 };
 
 struct call_tree {
     ARRAY(struct call_node) nodes;
-    struct map by_parent_and_label; /* of those that call_tree_child made */
+    uint32_t last_root;
+    struct map by_parent_and_label; /* for call_tree_child, of nodes that have a later sibling */
 };
 
-/* Both return the node's index. The first always adds one, and the second only if it is new. */
+/* Both return the node's index. The first always adds one. The second does so only if it is new,
+ * and is for a tree that it alone has built. */
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t label);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label);
-/* Sets each total to the sum of the selves at and below it. */
-void call_tree_sum(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
 
 typedef int sibling_order(uint32_t a, uint32_t b, const void *context);

@@ -62,6 +62,7 @@ struct result_call {
 struct result_node {
     uint64_t calls;
     struct result_cell *cells; /* one for each event, with no distribution and no reason */
+    uint64_t total_weight;
 };
 
 /* A file that the program had loaded. */

@@ -2,31 +2,39 @@
 
 #include <stdlib.h>
 
+static uint32_t last_child_of(const struct call_tree *tree, uint32_t parent)
+{
+    if (parent != NO_INDEX)
+        return tree->nodes.items[parent].last_child;
+    return tree->nodes.count ? tree->last_root : NO_INDEX;
+}
+
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t label)
 {
     uint32_t depth = parent == NO_INDEX ? 0 : tree->nodes.items[parent].depth + 1;
+    uint32_t node = (uint32_t)tree->nodes.count;
 
-    array_push(&tree->nodes, {parent, depth, .label = label});
-    return (uint32_t)tree->nodes.count - 1;
+    array_push(&tree->nodes, {parent, depth, label, NO_INDEX, last_child_of(tree, parent), 0});
+    *(parent == NO_INDEX ? &tree->last_root : &tree->nodes.items[parent].last_child) = node;
+    return node;
 }
 
+/* Most nodes are only children, which never reach the map. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t label)
 {
-    uint32_t node =
-        map_index_for(&tree->by_parent_and_label, key_pair(parent, label), tree->nodes.count);
+    uint32_t last = last_child_of(tree, parent);
 
-    return node < tree->nodes.count ? node : call_tree_add(tree, parent, label);
-}
+    if (last != NO_INDEX) {
+        struct map *earlier = &tree->by_parent_and_label;
+        uint32_t last_label = tree->nodes.items[last].label;
+        uint32_t node =
+            label == last_label ? last : map_get_index(earlier, key_pair(parent, label));
 
-void call_tree_sum(struct call_tree *tree)
-{
-    struct call_node *nodes = tree->nodes.items;
-
-    array_each (node, &tree->nodes)
-        node->total = node->self;
-    for (size_t node = tree->nodes.count; node-- > 0;)
-        if (nodes[node].parent != NO_INDEX)
-            nodes[nodes[node].parent].total += nodes[node].total;
+        if (node != NO_INDEX)
+            return node;
+        map_put_index(earlier, key_pair(parent, last_label), last);
+    }
+    return call_tree_add(tree, parent, label);
 }
 
 void call_tree_free(struct call_tree *tree)
@@ -34,11 +42,6 @@ void call_tree_free(struct call_tree *tree)
     array_free(&tree->nodes);
     map_free(&tree->by_parent_and_label);
 }
-
-/* Each is one more than an index, or 0 for none; so the roots are the children of 0. */
-struct links {
-    uint32_t first_child, next_sibling;
-};
 
 struct ordering {
     sibling_order *compare;
@@ -59,46 +62,41 @@ uint32_t *call_tree_order(const struct call_tree *tree, sibling_order *compare, 
 {
     size_t count = tree->nodes.count, top = count;
     uint32_t *order = must_alloc(count, sizeof *order);
-    struct links *links = must_alloc(count + 1, sizeof *links);
 
-    for (uint32_t node = 0; node < count; node++) {
-        struct links *parent = &links[(uint32_t)(tree->nodes.items[node].parent + 1)];
-        links[node + 1].next_sibling = parent->first_child;
-        parent->first_child = node + 1;
-    }
     for (size_t placed = 0; placed < count; placed++) {
-        uint32_t child = links[placed ? order[placed - 1] + 1 : 0].first_child;
+        uint32_t child = last_child_of(tree, placed ? order[placed - 1] : NO_INDEX);
         size_t below = top;
 
-        for (; child; child = links[child].next_sibling)
-            order[--top] = child - 1;
+        for (; child != NO_INDEX; child = tree->nodes.items[child].previous_sibling)
+            order[--top] = child;
         if (compare && below - top > 1)
             qsort_r(order + top, below - top, sizeof *order, compare_siblings,
                     &(struct ordering){compare, context});
         order[placed] = order[top++];
     }
-    free(links);
     return order;
 }
 
+/* A total is the weight that the walk passes between entering an outermost call and leaving it. */
 struct function_cost *call_tree_costs(const struct call_tree *tree, size_t label_count)
 {
     struct function_cost *costs = must_alloc(label_count, sizeof *costs);
     uint32_t *open_calls = must_alloc(label_count, sizeof *open_calls);
-    uint32_t *order = call_tree_order(tree, NULL, NULL), innermost = NO_INDEX;
     const struct call_node *nodes = tree->nodes.items;
+    uint64_t passed = 0;
 
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct call_node *node = &nodes[order[i]];
-
-        for (; innermost != node->parent; innermost = nodes[innermost].parent)
-            open_calls[nodes[innermost].label]--;
-        costs[node->label].self += node->self;
-        if (open_calls[node->label]++ == 0)
-            costs[node->label].total += node->total;
-        innermost = order[i];
+    for (uint32_t at = last_child_of(tree, NO_INDEX), next; at != NO_INDEX; at = next) {
+        if (open_calls[nodes[at].label]++ == 0)
+            costs[nodes[at].label].total -= passed;
+        costs[nodes[at].label].self += nodes[at].self;
+        passed += nodes[at].self;
+        for (next = nodes[at].last_child; next == NO_INDEX && at != NO_INDEX;
+             at = nodes[at].parent) {
+            if (--open_calls[nodes[at].label] == 0)
+                costs[nodes[at].label].total += passed;
+            next = nodes[at].previous_sibling;
+        }
     }
-    free(order);
     free(open_calls);
     return costs;
 }

@@ -31,8 +31,7 @@ uint32_t result_add_node(struct result *result, uint32_t parent, uint32_t region
     uint32_t node = call_tree_add(&result->tree, parent, region);
 
     result->tree.nodes.items[node].self = weight->self;
-    result->tree.nodes.items[node].total = weight->total;
-    array_push(&result->node_counts, {calls, cells});
+    array_push(&result->node_counts, {calls, cells, weight->total});
     return node;
 }
 

@@ -213,16 +213,17 @@ static void save_node(struct saver *saver, uint32_t index, const size_t *places)
 
 static int compare_heaviest_first(uint32_t a, uint32_t b, const void *context)
 {
-    const struct call_node *nodes = context;
+    const struct result_node *nodes = context;
 
-    return COMPARE(nodes[b].total, nodes[a].total);
+    return COMPARE(nodes[b].total_weight, nodes[a].total_weight);
 }
 
 /* A list, since JSON parsers limit how deeply values may nest. */
 static void save_tree(struct saver *saver)
 {
     const struct call_tree *tree = &saver->result->tree;
-    uint32_t *order = call_tree_order(tree, compare_heaviest_first, tree->nodes.items);
+    uint32_t *order =
+        call_tree_order(tree, compare_heaviest_first, saver->result->node_counts.items);
     size_t *places = must_alloc(tree->nodes.count, sizeof *places);
 
     json_open(&saver->json, "tree", '[', JSON_LINES);

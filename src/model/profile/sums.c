@@ -28,7 +28,6 @@ struct function_cost *profile_function_costs(const struct profile *profile)
         call_tree_add(&tree, profile->stacks.items[stack].parent, profile_leaf(profile, stack));
     array_each (sample, &profile->samples)
         tree.nodes.items[sample->stack].self++;
-    call_tree_sum(&tree);
 
     struct function_cost *costs = call_tree_costs(&tree, profile->functions.count);
     call_tree_free(&tree);

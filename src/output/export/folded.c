@@ -47,17 +47,15 @@ static uint32_t *make_keys(const struct profile *profile, text_list *keys)
     return labels;
 }
 
-/* A node's own weight goes under the key that ends: in a sibling, if other lines go on through it.
- */
+/* A node's own weight goes under the key that ends: in a new sibling, if it has children. */
 static void add_line_ends(struct call_tree *tree)
 {
-    call_tree_sum(tree);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         struct call_node node = tree->nodes.items[i];
 
-        if (node.self == node.total)
+        if (node.last_child == NO_INDEX)
             tree->nodes.items[i].label++;
-        if (node.self == node.total || node.self == 0)
+        if (node.last_child == NO_INDEX || node.self == 0)
             continue;
 
         uint32_t end = call_tree_add(tree, node.parent, node.label + 1);
