@@ -37,6 +37,19 @@ bool input_file_check_size(const struct input_file *file, const struct measureme
     return true;
 }
 
+/* NUL is valid in UTF-8, but no text has one. Skipping ASCII first is much quicker. */
+static bool is_utf8_text(const char *text, size_t size)
+{
+    size_t ascii = 0;
+
+    for (uint64_t word; size - ascii >= sizeof word; ascii += sizeof word) {
+        memcpy(&word, text + ascii, sizeof word);
+        if (word & 0x8080808080808080)
+            break;
+    }
+    return strlen(text) == size && !u8_check((const uint8_t *)text + ascii, size - ascii);
+}
+
 bool input_file_check_text(struct input_file *file, struct error *err)
 {
     char *text = file->text;
@@ -45,8 +58,7 @@ bool input_file_check_text(struct input_file *file, struct error *err)
     for (size_t i = 0; i < COUNT_OF(foreign_files); i++)
         if (text_starts_with(text, foreign_files[i].magic))
             return error_set(err, "%s is %s", file->name, foreign_files[i].what);
-    /* NUL is valid in UTF-8, but no text has one. */
-    if (strlen(text) < file->size || u8_check((const uint8_t *)text, file->size))
+    if (!is_utf8_text(text, file->size))
         return error_set(err,
                          "%.400s is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as \"CSV "
                          "UTF-8\"), or have fnstat write it with -o",
