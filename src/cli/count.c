@@ -146,8 +146,7 @@ static int count_under_supervisor(void *options)
     trace_free(count.trace);
     output_close(count.trace_output);
     output_close(count.output);
-    if (count.counters)
-        counter_plan_free(count.counters);
+    counter_plan_free(count.counters);
     region_list_free(&count.regions);
     return status;
 }

@@ -60,6 +60,16 @@ bool destination_is_in_profile(const char *path, const char *directory)
     return collides;
 }
 
+int finish_printing(int status)
+{
+    struct error err;
+
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    error_from_errno(&err, "cannot write to standard output");
+    return say_failure(&err);
+}
+
 size_t destination_most_rows(const char *path)
 {
     struct winsize window;

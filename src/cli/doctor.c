@@ -3,6 +3,7 @@
 
 #include "arch/processor.h"
 #include "commands.h"
+#include "destination.h"
 #include "linux/perf.h"
 #include "linux/tracee.h"
 
@@ -246,9 +247,5 @@ int doctor_command(int argc, char **argv)
     }
     if (wants_help)
         fputs(usage, stdout);
-    int status = wants_help || run_checks() ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    error_from_errno(&err, "cannot write to standard output");
-    return say_failure(&err);
+    return finish_printing(wants_help || run_checks() ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -1,5 +1,7 @@
 #include "flags.h"
 
+#include "destination.h"
+
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -11,8 +13,6 @@ enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
 
 int flags_show_help(const struct flag_table *table, const char *before, const char *after)
 {
-    struct error err;
-
     fputs(before, stdout);
     for (const struct flag *flag = table->flags; flag < table->flags + table->count; flag++) {
         char letter[] = {'-', flag->letter, ',', '\0'};
@@ -25,10 +25,7 @@ int flags_show_help(const struct flag_table *table, const char *before, const ch
         free(usage);
     }
     fputs(after, stdout);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return EXIT_SUCCESS;
-    error_from_errno(&err, "cannot write to standard output");
-    return say_failure(&err);
+    return finish_printing(EXIT_SUCCESS);
 }
 
 static char *getopt_letters(const struct flag_table *table)

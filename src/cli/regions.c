@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "binary/image.h"
+#include "destination.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -237,10 +238,5 @@ int regions_command(int argc, char **argv)
 {
     struct error err;
 
-    if (run(argc, argv, &err)) {
-        if (fflush(stdout) == 0 && !ferror(stdout))
-            return EXIT_SUCCESS;
-        error_from_errno(&err, "cannot write to standard output");
-    }
-    return say_failure(&err);
+    return run(argc, argv, &err) ? finish_printing(EXIT_SUCCESS) : say_failure(&err);
 }
