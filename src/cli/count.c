@@ -3,7 +3,6 @@
 #include "count_options.h"
 #include "output/trace.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct count {

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { ROUND_MS = 10, MISSING_REGION_NOTE_MS = 1000 };
 

@@ -4,7 +4,6 @@
 #include "private.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool is_program(const struct match *match)
 {

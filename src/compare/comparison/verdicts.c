@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #define SURE_TO_SETTLE 0.2 /* the chance that the runs advised still do not settle it */

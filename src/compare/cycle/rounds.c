@@ -11,7 +11,7 @@
 
 static const uint64_t NEVER = UINT64_MAX;
 /* How long a pipe on standard input has to start, before the runs go ahead without it. */
-static const uint64_t INPUT_PATIENCE_NS = 50000000;
+static const uint64_t INPUT_PATIENCE_NS = MILLISECONDS(50);
 
 struct phase {
     struct cycle *cycle;
@@ -54,8 +54,7 @@ static void free_round(struct round *round)
 
 /* ---- Starting ---- */
 
-/* A shuffle in which each side goes first equally often, since going first may be worth something.
- */
+/* A shuffle in which each side goes first equally often, since the order may matter. */
 static enum side draw_first(struct phase *phase)
 {
     uint64_t left = phase->all - phase->started, new_left = phase->all / 2 - phase->new_first;

@@ -2,7 +2,6 @@
  * environment holds secrets. */
 #include "model/count_result.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const kept_names[] = {

@@ -1,4 +1,4 @@
-/* The result's words, and its end. */
+/* Filling in a result, and freeing it. */
 #include "model/count_result.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The profile's words, and its end. */
+/* The saved names of states and parts, and freeing a profile. */
 #include "schema.h"
 
 #include <stdlib.h>

@@ -156,10 +156,9 @@ void count_table_say_never_entered(const struct result *result)
 {
     borrowed_texts idle = {0};
 
-    array_each (row, &result->regions) {
+    array_each (row, &result->regions)
         if (!row->is_missing && row->calls == 0)
             array_push(&idle, row->name);
-    }
     if (idle.count > 0) {
         char *names = join_names(&idle);
         say_note("%s %s never entered%s", names, idle.count == 1 ? "was" : "were",

@@ -9,8 +9,7 @@
 void record_clock_init(void);
 uint64_t record_clock_ns(void);
 
-/* A thread that takes no signals, and that the scheduler is asked to run promptly. Starts zeroed.
- */
+/* A thread that takes no signals, and asks to be run promptly. It starts zeroed. */
 struct prompt_thread {
     pthread_t thread;
     int stop_fd; /* becomes readable when `work` is to return */

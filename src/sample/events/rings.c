@@ -46,12 +46,9 @@ struct rings {
 static bool map_ring(struct ring *ring, struct error *err)
 {
     struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
+        DUMMY_EVENT,
         .size = sizeof attr,
-        .config = PERF_COUNT_SW_DUMMY,
         .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,

@@ -68,8 +68,7 @@ static char *memory_facts(pid_t pid)
     return facts;
 }
 
-/* A vfork child shows its parent's memory. Where the kernel will not say so, equal sizes must do.
- */
+/* A vfork child shows its parent's memory. Without kcmp, equal sizes must do. */
 static uint64_t resident_bytes(struct watched process)
 {
     long order = process.parent ? syscall(SYS_kcmp, process.pid, process.parent, KCMP_VM, 0, 0) : 1;

@@ -1,11 +1,9 @@
 /* The text of hot lines, so that a report can show it once the sources have moved on. */
 #include "tables.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_LINES = 3000, LONGEST_LINE = 200, LARGEST_SOURCE = 32 << 20 };
 

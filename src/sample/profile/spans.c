@@ -16,12 +16,10 @@ static void merge_or_append(struct span_table *table, struct profile_span span)
         return;
     }
 
-    uint64_t key =
-        hash_more(hash_more(hash_more(0, (uint64_t)span.thread << 32 | span.stack), span.kind),
-                  span.began_ns >> bits);
-    uint32_t index = map_get_index(&table->brief, key);
-    if (index == PROFILE_NONE) {
-        map_put_index(&table->brief, key, table->spans->count);
+    uint64_t key = hash_more(hash_more(hash_more(0, key_pair(span.thread, span.stack)), span.kind),
+                             span.began_ns >> bits);
+    uint32_t index = map_index_for(&table->brief, key, table->spans->count);
+    if (index == table->spans->count) {
         array_push(table->spans, span);
         return;
     }

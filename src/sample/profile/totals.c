@@ -191,8 +191,7 @@ static void note_losses(struct session *session)
             text_format("%s; use sudo", sleepers_refusal(session->sleepers));
 }
 
-/* The costs are those of a virtual machine. A new thread gets tracepoints of its own on each CPU.
- */
+/* The costs are a virtual machine's. A new thread gets its own tracepoints on each CPU. */
 static void note_disturbance(struct session *session)
 {
     enum { SWITCH_NS = 4000, BIRTH_NS_ON_A_CPU = 120000, LEAST_MS = 50 };

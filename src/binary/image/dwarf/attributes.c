@@ -1,5 +1,4 @@
-/* Reading attributes. libdw hands out strings without checking that they end inside their section.
- */
+/* Reading attributes. libdw does not check that a string ends inside its section. */
 #include "debug_info.h"
 
 bool string_tables_end(const struct elf_file *file)

@@ -1,5 +1,4 @@
-/* Finding the separate files that hold an image's debug data, and checking that they are its own.
- */
+/* Finding the separate files with an image's debug data, and checking that they are its own. */
 #include "binary/image/go/pclntab.h"
 
 #include <errno.h>
