@@ -53,7 +53,7 @@ struct agent_header {
     uint32_t signalled, unblocked; /* the two places where a request's signal can arrive */
     uint32_t ask;                  /* the breakpoint of a request */
     uint32_t answered;
-    uint32_t empty_trip;                          /* stops as a request does */
+    uint32_t empty_stop; /* stops as a request does, for an empty interval */
     uint32_t inferior_call, inferior_call_record; /* see struct tracee_recovery */
     uint32_t peek;
 };

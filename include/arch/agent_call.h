@@ -40,7 +40,6 @@ struct arch_request arch_agent_request(const cpu_registers *regs);
 
 /* What the entry has saved. `top` is our own address for the top of the agent's stack. */
 uint64_t arch_agent_return_address(const void *top);
-void arch_agent_saved_registers(const void *top, uint64_t registers[ARCH_REGISTER_COUNT]);
 void arch_agent_restore(cpu_registers *regs, const void *top, bool checks_alignment);
 /* Where the stub goes on once that is done, by the code at the return address. */
 uint64_t arch_agent_call_end(uint64_t return_address, const uint8_t code[ARCH_JUMP_BYTES]);

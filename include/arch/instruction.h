@@ -81,7 +81,6 @@ bool arch_register_is_dead(const uint8_t *code, size_t size, uint64_t address, u
 /* The offset of the next bytes that may be a load of the stack pointer which control leaves the
  * function with, or `size`. */
 size_t arch_search_stack_jump(const uint8_t *code, size_t size);
-/* Each such load in one function: a longjmp or a switch of fibers, written in assembly or inline.
- */
+/* Each such load in one function: a longjmp or a switch of fibers, in assembly or inline. */
 void arch_find_stack_jumps(const uint8_t *code, size_t size, uint64_t address,
                            found_instructions *out);

@@ -88,8 +88,7 @@ enum agent_request {
 };
 
 /* Whether after this system call, those that send a request's signal may be fatal. A program gives
- * up new privileges before it installs a seccomp filter, which it may do in a way that is not seen.
- */
+ * up new privileges before it installs a seccomp filter, which it may do unseen. */
 static inline bool agent_call_may_filter(uint64_t number, uint64_t first_argument)
 {
     uint32_t option = (uint32_t)first_argument;

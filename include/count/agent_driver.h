@@ -14,8 +14,7 @@ struct driver_options {
     bool has_fallback;       /* the trap engine can count the same, in a program that we refuse */
     bool runs_translations;  /* the agent is called from translated code, which counts itself */
     bool may_stop_by_signal; /* the system calls that would make that unsafe are hooked */
-    /* For an engine with hooks in its stubs. The thread is as the site's breakpoint would have it.
-     */
+    /* For an engine with hooks in its stubs. The thread is as at the site's breakpoint. */
     bool (*take_hook)(struct thread *thread, struct site *site, struct error *err);
 };
 
@@ -47,6 +46,14 @@ void driver_note_inheritors(struct thread *thread, uint32_t row, uint64_t call);
 bool driver_end_stacks(struct thread *thread, struct ledger *into, struct error *err);
 void driver_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns);
 bool driver_tick(struct thread *thread, struct error *err);
+
+/* Those that every engine which uses the agent takes as they are. */
+#define DRIVER_CALLBACKS                                                                           \
+    .stopped = driver_stopped, .resuming = driver_resuming, .innermost = driver_innermost,         \
+    .copy_ledger = driver_copy_ledger, .note_inheritors = driver_note_inheritors,                  \
+    .end_stacks = driver_end_stacks, .delay = driver_delay, .is_asking = driver_is_asking,         \
+    .forget = driver_forget, .clear_program = driver_clear_program,                                \
+    .take_fault = driver_take_fault, .tick = driver_tick
 
 /* ---- Calling the agent from a stub ---- */
 

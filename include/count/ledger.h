@@ -141,7 +141,7 @@ struct ledger_frame {
     uint64_t address;
     uint64_t lowest; /* no frame from here down has a lower address, which ends searches early */
     uint64_t calls;  /* that end with it: several after a ring of tail calls */
-    uint64_t tally;  /* the account's calls, once this frame's is counted */
+    uint64_t calls_after; /* the account's calls, once this frame's is counted */
     uint32_t piece;
     bool has_left; /* by a tail call */
     bool is_continuation;
@@ -155,8 +155,7 @@ static inline uint64_t ledger_frame_id(const struct ledger_frame *frame)
 
 enum ledger_fault { LEDGER_SOUND, LEDGER_OUT_OF_MEMORY, LEDGER_TOO_DEEP, LEDGER_TREE_TOO_LARGE };
 
-/* ---- Jumps ---- An instruction that loads the stack pointer abandons frames, or switches stacks.
- */
+/* ---- Jumps ---- A load of the stack pointer abandons frames, or switches stacks. */
 
 enum ledger_jump_kind {
     LEDGER_BY_UNWINDER,   /* which never switches */

@@ -60,4 +60,4 @@ enum tracer_outcome tracer_run(const struct tracer_request *request, struct resu
 
 /* Loads a request's command as far as its libraries, and kills it before its own code runs. Fails
  * only if a region is missing and cannot come later. It uses no counters. */
-bool tracer_rehearse(const struct tracer_request *request, struct error *err);
+bool tracer_check_regions(const struct tracer_request *request, struct error *err);

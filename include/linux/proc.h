@@ -9,6 +9,13 @@
 /* A set of signals as the kernel has it. */
 #define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
 
+/* Those that an instruction can cause. */
+#define FAULT_SIGNALS                                                                              \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define IGNORED_BY_DEFAULT                                                                         \
+    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT))
+
 typedef ARRAY(pid_t) tid_list;
 
 /* Running processes to measure, with all that they start. */

@@ -116,8 +116,6 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
 /* Read-only pages too. */
 bool space_write(struct space *space, const struct tracee *via, uint64_t address, const void *bytes,
                  size_t size, struct error *err);
-bool space_value(const struct space *space, const struct tracee *tracee,
-                 struct value_location value, uint64_t *out, struct error *err);
 /* Between these, each page of code is read once, so what the program writes there is not seen. */
 void space_begin_batch(struct space *space);
 void space_end_batch(struct space *space);

@@ -43,7 +43,7 @@ bool supervisor_take_events(struct supervisor_events *events);
 /* Makes supervisor_take_events succeed at that time of clock_now_ns. */
 void supervisor_wake_at(uint64_t when_ns);
 /* Holds the events back, so that a write is not cut short. */
-void supervisor_block_events(bool hold);
+void supervisor_block_events(bool block);
 
 /* Sends the program those of the signals that it has not had as a member of the process group. */
 void supervisor_pass_on(uint64_t signals, pid_t program);

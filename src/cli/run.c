@@ -124,11 +124,11 @@ static bool resolve(struct settings *settings, struct error *err)
 
 static bool check_libraries(const struct sample_request *request, struct error *err)
 {
-    return tracer_rehearse(&(struct tracer_request){.command = request->command,
-                                                    .user = request->user,
-                                                    .regions = request->regions,
-                                                    .region_count = request->region_count},
-                           err);
+    return tracer_check_regions(&(struct tracer_request){.command = request->command,
+                                                         .user = request->user,
+                                                         .regions = request->regions,
+                                                         .region_count = request->region_count},
+                                err);
 }
 
 static int sample_into(const struct sample_request *request, struct folder *directory)

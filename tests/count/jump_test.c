@@ -178,7 +178,7 @@ int main(void)
         cmocka_unit_test(one_damaged_word_never_stops_fnstat),
         cmocka_unit_test(one_damaged_word_gives_an_error_or_the_right_counts),
         TEST_WITH(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program, "entry"),
-        TEST_WITH(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program, "host"),
+        TEST_WITH(a_crash_from_a_damaged_pointer_is_not_blamed_on_the_program, "callbacks"),
     };
 
     return run_under_jump(tests, COUNT_OF(tests));

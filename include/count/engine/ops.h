@@ -33,13 +33,11 @@ struct engine {
     /* Whether a breakpoint at `address`, which is no site, is in the engine's own code. */
     bool (*owns_breakpoint)(const struct thread *thread, uint64_t address);
     bool (*hit_breakpoint)(struct thread *thread, struct error *err);
-    /* Brings the PC out of our code, if it is there. `has_faulted` is about the instruction at it.
-     */
+    /* Brings the PC out of our code. `has_faulted` is about the instruction at it. */
     bool (*move_out_of_stubs)(struct thread *thread, bool has_faulted, struct error *err);
     /* A number that stands for the thread's innermost open frame. */
     uint64_t (*innermost)(const struct thread *thread);
-    /* Copies its ledger into an empty one, with the interval so far. It need only be off its CPU.
-     */
+    /* Copies its ledger into an empty one, with the interval so far. Off its CPU will do. */
     bool (*copy_ledger)(struct thread *thread, struct ledger *into);
     /* Sets `inheritors` in the account of a region that is open. */
     void (*note_inheritors)(struct thread *thread, uint32_t row, uint64_t call);
@@ -51,9 +49,7 @@ struct engine {
 
     /* The rest are for an engine that has state in the target, and may be NULL. */
 
-    /* Appends to a stub the code that stands for the site's hook. Without it, hooks are
-     * breakpoints.
-     */
+    /* Appends to a stub the code for the site's hook. Without it, hooks are breakpoints. */
     void (*emit_hook)(struct code_buffer *copy, const struct program *program,
                       const struct site *site);
     /* Whether the engine's code may have sent the signal that the thread is stopped for, in place

@@ -97,7 +97,7 @@ static inline bool site_is_needed(const struct program *program, const struct si
            (site->hook && program_wants_hook(program, site->hook));
 }
 
-/* A stack jump is among the site's probes, and no such hook. */
+/* A stack jump needs no code of its own, as it is among the site's actions. */
 static inline bool site_has_hook_in_stub(const struct program *program, const struct site *site)
 {
     return program->engine->emit_hook && site->hook && !site_is_stack_jump(site);

@@ -29,8 +29,7 @@ struct run_engines {
     void *state;            /* that of the agent's driver */
     struct map flow_caches; /* the patcher's, by image */
     void *translations;     /* the exact engine's */
-    /* If set, it is asked for another engine once a program turns out to have fibers or goroutines.
-     */
+    /* If set, it is asked for another engine once a program shows fibers or goroutines. */
     bool (*offer_faster)(struct run *run, struct error *why);
     bool has_used_wanted; /* for a program that has regions */
     bool wants_ticks;

@@ -29,7 +29,7 @@ struct thread_stop {
     bool at_breakpoint;  /* or at the agent's request */
     bool has_advanced;   /* to get out of our code */
     bool is_stepping;    /* it is resumed for one step, after which the engine wants it */
-    uint64_t empty_trip; /* code that stops as it has now; 0 for a plain breakpoint */
+    uint64_t empty_stop; /* code that stops as it has now; 0 for a plain breakpoint */
 };
 
 /* The counters that the tracer reads. They are opened when the thread first enters a region. */
@@ -72,6 +72,11 @@ static inline bool thread_is_measured(const struct thread *thread)
 static inline struct program *program_of(const struct thread *thread)
 {
     return thread->process->program;
+}
+
+static inline bool thread_is_in_region(const struct thread *thread)
+{
+    return thread_is_measured(thread) && program_of(thread)->engine->innermost(thread);
 }
 
 /* ---- For the tracer ---- */
@@ -139,7 +144,7 @@ void frames_finish(const struct thread *thread, struct ledger *ledger);
 bool frames_jump_at(const struct thread *thread, const struct site_action *action,
                     struct ledger_jump *jump, struct error *err);
 /* For a jump that the ledger cannot judge, from the registers that the program had there. */
-bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[ARCH_REGISTER_COUNT],
+bool frames_find_jump_outcome(struct thread *thread, const cpu_registers *regs,
                               struct ledger_jump jump, struct ledger_jump_outcome *outcome,
                               struct error *err);
 

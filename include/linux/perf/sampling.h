@@ -22,8 +22,7 @@ int counter_open(const struct perf_event_attr *attr, pid_t tid, int cpu, int lea
                  struct error *err);
 /* The record lasts only until this returns. */
 typedef void counter_record_taker(void *context, const struct perf_event_header *record);
-/* Passes on the ring's records of one type, or with 0 all, and gives their room back to the kernel.
- */
+/* Passes on the ring's records of one type, or with 0 all, and gives their room back. */
 void counter_drain_ring(struct perf_event_mmap_page *control, size_t data_bytes, uint32_t type,
                         counter_record_taker *take, void *context);
 /* Whether the kernel takes these attributes for the calling thread. */

@@ -138,11 +138,6 @@ uint64_t arch_agent_return_address(const void *top)
     return frame_below(top)->return_address;
 }
 
-void arch_agent_saved_registers(const void *top, uint64_t registers[ARCH_REGISTER_COUNT])
-{
-    memcpy(registers, frame_below(top)->registers, sizeof frame_below(top)->registers);
-}
-
 void arch_agent_restore(cpu_registers *regs, const void *top, bool checks_alignment)
 {
     enum { BY_LAHF = 0xd5, OVERFLOW = 0x800 };

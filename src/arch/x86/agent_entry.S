@@ -25,7 +25,7 @@
 start:
     .long agent_entry - start, leave - start, exit - start
     .long signalled - start, unblocked - start, breakpoint - start, answered - start
-    .long empty_trip - start, inferior_call - start, record - start, agent_peek - start
+    .long empty_stop - start, inferior_call - start, record - start, agent_peek - start
 
     .text
     .balign 16
@@ -84,7 +84,7 @@ answered:
     pop %r12
     ret
 
-empty_trip:
+empty_stop:
     lea recover(%rip), %r9
 
 /* Stops until the tracer moves the PC. If that has died, it goes on at r9 with 0 in rax.

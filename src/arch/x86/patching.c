@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { JUMP = 0xe9, SHORT_JUMP = 0xeb, LOCK = 0xf0, LOAD_EAX = 0xb8, PUSHF = 0x9c, POPF = 0x9d };
+enum { JUMP = 0xe9, SHORT_JUMP = 0xeb, LOAD_EAX = 0xb8, PUSHF = 0x9c, POPF = 0x9d };
 
 void arch_encode_jump(uint8_t *code, size_t size, uint64_t address, uint64_t target)
 {
@@ -10,12 +10,6 @@ void arch_encode_jump(uint8_t *code, size_t size, uint64_t address, uint64_t tar
 
     code[0] = size == ARCH_JUMP_BYTES ? JUMP : SHORT_JUMP;
     memcpy(code + 1, &distance, size - 1);
-}
-
-/* glibc jumps over the prefix while there is one thread. */
-bool arch_may_be_split(const uint8_t *code)
-{
-    return *code == LOCK;
 }
 
 bool arch_loads_call_number(const uint8_t *code, size_t size)

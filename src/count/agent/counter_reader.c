@@ -85,8 +85,8 @@ uint64_t reader_take_delay(const struct counter_reader *reader, volatile struct 
     return switch_count(page) - number <= SWITCH_RECORDS && came_ns > due_ns ? came_ns - due_ns : 0;
 }
 
-/* The page has task-clock as of the latest switch in, and
- * that record has the time then: so their difference falls by just the time spent off the CPU. */
+/* The page has task-clock as of the latest switch in, and that record has the time then. So their
+ * difference falls by just the time spent off the CPU. */
 static void read_switches(const struct counter_reader *reader,
                           const volatile struct perf_event_mmap_page *page, uint64_t *values)
 {

@@ -1,6 +1,5 @@
 /* Timing an interval inside the target, less what the probes themselves cost. What the quick path
- * needs is inline. The agent is compiled as one unit, so static names must differ among its files.
- */
+ * needs is inline. The agent is compiled as one unit, so its static names must all differ. */
 #pragma once
 
 #include "count/agent.h"

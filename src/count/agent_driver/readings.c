@@ -13,7 +13,8 @@ enum {
     UNMEASURED_STOP_NS = 5000,
     TIME_SLICE_NS = 3000000, /* that a thread may have to wait for, on a crowded machine */
     LONG_INTERVAL_NS = 500000,
-    LONGEST_TRIP_NS = 50000, /* longer ones waited for a CPU, which says nothing of later stops */
+    LONGEST_ROUND_TRIP_NS =
+        50000, /* longer ones waited for a CPU, which says nothing of later stops */
 };
 
 /* Only while the thread is stopped. */
@@ -69,8 +70,7 @@ void readings_start(struct thread *thread)
     publish(state);
 }
 
-/* The agent times the interval itself. A clock needs only the part of it that was spent off the
- * CPU. */
+/* The agent times the interval itself. A clock needs only the part spent off the CPU. */
 static bool add_read_interval(struct thread *thread, uint64_t seen_ns, struct error *err)
 {
     const struct run *run = program_of(thread)->run;
@@ -207,15 +207,16 @@ static void take_out_wall_time(struct thread *thread)
     unsigned last = reader->columns - 1;
     bool has_records = state->left_cpu_ns && agent_is_in_interval(state);
     uint64_t held_ns = clock_now_ns() - state->stopped_ns;
-    uint64_t trip_ns = MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)LONGEST_TRIP_NS);
-    uint64_t stop_ns = held_ns + (has_records ? run->overhead.usual[0] : trip_ns);
+    uint64_t round_trip_ns =
+        MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)LONGEST_ROUND_TRIP_NS);
+    uint64_t stop_ns = held_ns + (has_records ? run->overhead.usual[0] : round_trip_ns);
 
     if (state->is_ending_interval || state->has_no_clock || run->overhead.is_kept)
         return;
     for (unsigned column = 0; column < last; column++)
         if (reader->kinds[column] == READER_CLOCK && (column == 0 || state->tracer_reads))
             reader->adjustments[column] -= stop_ns;
-    reader->adjustments[last] += MAX(trip_ns, UNMEASURED_STOP_NS);
+    reader->adjustments[last] += MAX(round_trip_ns, UNMEASURED_STOP_NS);
     if (!has_records && !state->tracer_reads && agent_is_in_interval(state) &&
         is_crowded(driver_run_of(program_of(thread))))
         reader->adjustments[run_stall_column(run)] += TIME_SLICE_NS;
@@ -349,8 +350,8 @@ void readings_peek(const struct thread *thread, uint64_t *gains)
             gains[column] = state->read_interval.gains[column] + part[column];
 }
 
-/* The intervals that we read take their delay when they end. With no switch records,
- * an interval that has gone on for long is taken to be waiting. */
+/* The intervals that we read take their delay when they end. With no switch records, an interval
+ * that has gone on for long is taken to be waiting. */
 void driver_delay(struct thread *thread, uint64_t others_ns, uint64_t all_ns)
 {
     const struct program *program = program_of(thread);

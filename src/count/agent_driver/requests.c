@@ -57,25 +57,15 @@ static bool give_shared_memory(struct thread *thread, uint64_t size, uint64_t *a
 
 static bool find_jump_outcome(struct thread *thread, struct ledger_jump jump, struct error *err)
 {
-    uint64_t registers[ARCH_REGISTER_COUNT];
+    cpu_registers regs = thread->tracee.regs;
     struct ledger_jump_outcome outcome;
 
-    arch_agent_saved_registers(agent_stack_top(thread), registers);
-    jump.from = registers[ARCH_SP];
-    if (!frames_find_jump_outcome(thread, registers, jump, &outcome, err))
+    arch_agent_restore(&regs, agent_stack_top(thread), false);
+    jump.from = regs_sp(&regs);
+    if (!frames_find_jump_outcome(thread, &regs, jump, &outcome, err))
         return false;
     driver_thread_of(thread)->shared->updates.jump_outcome = outcome;
     return true;
-}
-
-static void count_inheritors(struct thread *thread, uint64_t call)
-{
-    struct run *run = program_of(thread)->run;
-    uint64_t columns[LEDGER_MOST_COLUMNS];
-
-    run_count_inheritors(run, call, columns);
-    for (unsigned column = 0; column < run->rules.columns; column++)
-        driver_thread_of(thread)->shared->updates.inheritors_counts[column] = columns[column];
 }
 
 static bool answer(struct thread *thread, struct arch_request request, uint64_t *reply,
@@ -108,7 +98,9 @@ static bool answer(struct thread *thread, struct arch_request request, uint64_t 
     case ASK_SHARED_MEMORY:
         return give_shared_memory(thread, request.first, reply, err);
     case ASK_INHERITORS:
-        count_inheritors(thread, request.first);
+        run_count_inheritors(
+            program_of(thread)->run, request.first,
+            (uint64_t *)driver_thread_of(thread)->shared->updates.inheritors_counts);
         return true;
     default:
         return driver_fail_as_overwritten(thread, err);
@@ -163,7 +155,7 @@ bool driver_hit_breakpoint(struct thread *thread, struct error *err)
     regs_set_result(regs, 0);
     regs_set_system_call(regs, NO_SYSTEM_CALL);
     regs_set_pc(regs, agent + agent_header()->answered);
-    thread->stop.empty_trip = agent + agent_header()->empty_trip;
+    thread->stop.empty_stop = agent + agent_header()->empty_stop;
 
     if (request.kind == ASK_EXIT && requests_is_outermost(thread, request.first)) {
         requests_leave_agent(thread);

@@ -12,21 +12,21 @@ struct own_ledger {
     struct program *program;
     pid_t pid, tid;
     size_t bytes;
-    ARRAY(void *) blocks;
+    ARRAY(void *) chunks;
     char *free; /* in the last of those */
     size_t room;
 };
 
 static void *allocate(struct ledger *ledger, size_t size)
 {
-    enum { ALIGNMENT = 16, LARGEST_BLOCK = 1 << 20 };
+    enum { ALIGNMENT = 16, LARGEST_CHUNK = 1 << 20 };
     struct own_ledger *own = (struct own_ledger *)ledger;
 
     size = roundup(size, ALIGNMENT);
     if (size > own->room || !own->free) {
-        own->room = MAX(size, MIN(own->bytes / 4, LARGEST_BLOCK));
+        own->room = MAX(size, MIN(own->bytes / 4, LARGEST_CHUNK));
         own->free = must_alloc(own->room, 1);
-        array_push(&own->blocks, own->free);
+        array_push(&own->chunks, own->free);
     }
     own->bytes += size;
     own->room -= size;
@@ -37,13 +37,13 @@ static void *allocate(struct ledger *ledger, size_t size)
 static void *allocate_shared(struct ledger *ledger, size_t size)
 {
     struct program *program = ((struct own_ledger *)ledger)->program;
-    void *block = must_alloc(size, 1);
+    void *chunk = must_alloc(size, 1);
 
     if (!program->stacks)
         program->stacks = must_alloc(1, sizeof *program->stacks);
     ledger->stacks = program->stacks;
-    array_push(&program->stack_records, block);
-    return block;
+    array_push(&program->stack_records, chunk);
+    return chunk;
 }
 
 static void count_inheritors(struct ledger *ledger, uint64_t call, uint64_t *columns)
@@ -130,9 +130,9 @@ void run_free_ledger(struct ledger *ledger)
 
     if (!own)
         return;
-    array_each (block, &own->blocks)
-        free(*block);
-    array_free(&own->blocks);
+    array_each (chunk, &own->chunks)
+        free(*chunk);
+    array_free(&own->chunks);
     free(own);
 }
 

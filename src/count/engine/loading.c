@@ -75,7 +75,7 @@ static bool add_implementation(struct thread *via, struct ifunc ifunc, site_list
     bool has_returned = space_call(program->space, &via->tracee, ifunc.resolver, &address, err);
     const struct module *module = has_returned ? space_module_at(program->space, address) : NULL;
 
-    if ((!has_returned && err->number == ESRCH) || !signals_repair_after_trip(via, err))
+    if ((!has_returned && err->number == ESRCH) || !signals_repair_if_ignored(via, err))
         return false;
     if (!module) {
         error_set(err, "cannot tell which implementation the ifunc %s picks; name that one instead",

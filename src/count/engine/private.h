@@ -18,8 +18,7 @@ enum caller_search {
 
 /* Looks for a caller whose stack pointer is at most `slack` bytes below `sp`. With a `pc` of 0, the
  * registers are of a function that has its return address on top of the stack. */
-enum caller_search callers_search(const struct space *space,
-                                  const uint64_t registers[ARCH_REGISTER_COUNT], uint64_t pc,
+enum caller_search callers_search(const struct space *space, const cpu_registers *regs, uint64_t pc,
                                   uint64_t sp, uint64_t slack);
 
 /* ---- threads/inheritors.c ---- */
@@ -60,5 +59,5 @@ enum signal_effect { SIGNAL_RUNS_HANDLER, SIGNAL_KILLS, SIGNAL_PASSES_BY };
 enum signal_effect signals_effect(const struct thread *thread, int signal);
 bool signals_trap_is_ignored(const struct thread *thread);
 /* After an inferior call that ended at a breakpoint, which ran with SIGTRAP unblocked. */
-bool signals_repair_after_trip(struct thread *thread, struct error *err);
+bool signals_repair_if_ignored(struct thread *thread, struct error *err);
 bool signals_deliver(struct thread *thread, int *signal, const siginfo_t *info, struct error *err);

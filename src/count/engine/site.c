@@ -53,8 +53,7 @@ static struct site_action stack_jump_action(const struct site *site)
 void site_list_actions(const struct site *site, enum probe_moment moment, site_actions *out)
 {
     bool jumps = moment == PROBE_BEFORE && site_is_stack_jump(site);
-    /* A call of Go's own switch is the scheduler's, and must open before the goroutine's calls do.
-     */
+    /* A call of Go's own switch is the scheduler's, and must open before the goroutine's. */
     bool jumps_last = site->jump.kind == LEDGER_GO_RUN;
 
     if (moment == PROBE_BEFORE && site->is_return_site)

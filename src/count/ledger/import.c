@@ -59,10 +59,10 @@ static bool import_account(const struct import *import, const void *from, uint32
     if (!account)
         return false;
 
-    struct ledger_distribution *own_spreads = account->distributions;
+    struct ledger_distribution *own_distributions = account->distributions;
     bool ok = fetch(import, from, account, sizeof *account + columns * sizeof account->sums[0]);
     const void *distributions = account->distributions;
-    account->distributions = own_spreads;
+    account->distributions = own_distributions;
     account->next = NULL;
     account->depth = 0; /* until its frames are counted */
     ok = ok && account->region == region && is_boolean(&account->in_call) &&
@@ -70,9 +70,10 @@ static bool import_account(const struct import *import, const void *from, uint32
          (import->into->has_shared_calls || account->outermost_calls <= account->calls) &&
          account->short_calls <= account->outermost_calls + 1;
     for (unsigned column = 0;
-         ok && own_spreads && column < ledger_distribution_count(import->into->rules); column++)
-        ok = import_distribution(import, past(distributions, column * sizeof *own_spreads),
-                                 &own_spreads[column]);
+         ok && own_distributions && column < ledger_distribution_count(import->into->rules);
+         column++)
+        ok = import_distribution(import, past(distributions, column * sizeof *own_distributions),
+                                 &own_distributions[column]);
     return ok;
 }
 
@@ -154,7 +155,7 @@ static bool import_frames(const struct import *import, const void *from)
 /* The thread may have been killed between linking a frame and counting its call. */
 static void count_top_call(struct ledger_frame *top)
 {
-    if (top && top->tally == top->account->calls + 1)
+    if (top && top->calls_after == top->account->calls + 1)
         top->account->calls++;
 }
 

@@ -41,8 +41,7 @@ static void take_go_jump(struct ledger *ledger, struct ledger_jump jump)
         return;
     }
     if (jump.kind == LEDGER_GO_PARK) {
-        /* One way to park passes two of our sites. What is open at the second is the scheduler's.
-         */
+        /* One way to park passes two sites. What is open at the second is the scheduler's. */
         if (!stacks_find(ledger, goroutine, goroutine))
             suspend_stack(ledger, goroutine, true);
         return;

@@ -121,7 +121,7 @@ void push_frame(struct ledger *ledger, const struct ledger_frame *wanted)
     frame->node = wanted->node;
     frame->address = wanted->address;
     frame->calls = wanted->calls;
-    frame->tally = wanted->tally;
+    frame->calls_after = wanted->calls_after;
     frame->piece = wanted->piece;
     frame->has_left = wanted->has_left;
     frame->is_continuation = wanted->is_continuation;
@@ -289,7 +289,7 @@ static void enter_piece(struct ledger *ledger, struct probe_action action, uint6
                        .piece = action.piece,
                        .address = frame,
                        .calls = !continues || (action.op == PROBE_RESUME && account->in_call),
-                       .tally = account->calls + (!continues && !account->skipping),
+                       .calls_after = account->calls + (!continues && !account->skipping),
                        .is_continuation = action.op == PROBE_CONTINUE,
                    });
     if (!continues)
@@ -316,11 +316,7 @@ void ledger_apply(struct ledger *ledger, struct probe_action action, uint64_t fr
 
 bool ledger_holds(const struct ledger *ledger, uint64_t frame)
 {
-    for (const struct ledger_frame *open = ledger->top; open && open->lowest <= frame;
-         open = open->below)
-        if (open->address == frame)
-            return true;
-    return false;
+    return has_frames_between(ledger, frame - 1, frame);
 }
 
 void ledger_subtract_overhead(const struct ledger_rules *rules, uint64_t *gains,

@@ -62,7 +62,7 @@ QUICK bool quick_enter(struct ledger *ledger, struct quick_columns columns, uint
         return false;
     }
 
-    uint64_t tally = account->calls + 1;
+    uint64_t calls_after = account->calls + 1;
     account->depth++;
     ledger->spare = frame->below;
     frame->below = below;
@@ -70,11 +70,11 @@ QUICK bool quick_enter(struct ledger *ledger, struct quick_columns columns, uint
     frame->address = address;
     frame->lowest = is_lowest ? address : below->lowest;
     frame->calls = 1;
-    frame->tally = tally;
+    frame->calls_after = calls_after;
     frame->piece = piece;
     frame->has_left = false;
     PUBLISH(ledger->top, frame);
-    PUBLISH(account->calls, tally);
+    PUBLISH(account->calls, calls_after);
     if (is_outermost)
         account->in_call = true;
     return true;

@@ -1,8 +1,7 @@
 /* The table of suspended stacks, by the stack pointer that each was left at.
  *
  * Only the thread that leaves or resumes a stack touches its slot and records. So the only races
- * are for free slots and spare records. Nothing is ever unmapped, so a stale pointer can be read.
- */
+ * are for free slots and spare records. Nothing is unmapped, so a stale pointer can be read. */
 #include "frames.h"
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)

@@ -7,7 +7,7 @@
  * store comes after all those before it, and before all those after it.
  *
  * An action takes effect with the store that links or unlinks its frame. What comes before that may
- * be done twice, and a call that is yet to be counted after it shows in the frame's `tally`. */
+ * be done twice, and a call that is yet to be counted shows in the frame's `calls_after`. */
 #define PUBLISH(place, value)                                                                      \
     (__atomic_store_n(&(place), value, __ATOMIC_RELEASE), __atomic_signal_fence(__ATOMIC_SEQ_CST))
 

@@ -105,7 +105,7 @@ void suspended_restore(struct ledger *ledger, const struct ledger_suspended *fra
                            .piece = frame->piece,
                            .address = frame->address,
                            .calls = frame->calls,
-                           .tally = account->calls,
+                           .calls_after = account->calls,
                            .has_left = frame->has_left,
                            .is_continuation = frame->is_continuation,
                        });

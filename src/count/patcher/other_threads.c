@@ -65,8 +65,7 @@ bool threads_leave_trampoline(struct thread *via, uint64_t trampoline, uint64_t 
     return true;
 }
 
-/* One that has hit the window's first breakpoint is just past that, but will be sent to its stub.
- */
+/* One that has hit the window's first breakpoint is just past it, but will go to its stub. */
 bool threads_are_clear(struct thread *via, struct address_range window)
 {
     const struct module *module = space_module_at(program_of(via)->space, window.start);

@@ -12,7 +12,7 @@ enum {
     HITS_BEFORE_LIFTING = 8,
     HITS_THAT_ADD_UP = 64, /* to more noise than a ranking can bear */
     MOST_INSTRUCTIONS_PASSED = 4,
-    HITS_THAT_ARE_HOT = 1 << 13,
+    HITS_WORTH_A_NOTE = 1 << 13,
 };
 
 static const char *row_of(const struct program *program, const struct site *site)
@@ -80,11 +80,11 @@ static bool try_long_jump(struct thread *via, struct site *site, struct error *e
 static void tell_of_breakpoint(const struct program *program, const struct site *site,
                                const char *why)
 {
-    if (site->hits != HITS_THAT_ARE_HOT && (site->hits > 1 || !say_is_verbose()))
+    if (site->hits != HITS_WORTH_A_NOTE && (site->hits > 1 || !say_is_verbose()))
         return;
 
     char *place = describe(program, site);
-    if (site->hits == HITS_THAT_ARE_HOT)
+    if (site->hits == HITS_WORTH_A_NOTE)
         say_note("the probe at %s is a breakpoint, since %s. It is hit often, which slows the "
                  "program and blurs the times around it",
                  place, why);
@@ -120,7 +120,7 @@ static bool promote(struct thread *via, struct site *site, struct error *err)
     if (!window_suits(program, site))
         return true;
     tell_of_breakpoint(program, site, why_not);
-    return site->hits >= HITS_THAT_ARE_HOT || site_has_hook_in_stub(program, site) ||
+    return site->hits >= HITS_WORTH_A_NOTE || site_has_hook_in_stub(program, site) ||
            jumps_bypass(via, site, err);
 }
 

@@ -1,5 +1,6 @@
 #include "window.h"
 
+#include "arch/idioms.h"
 #include "arch/patching.h"
 #include "flow_cache.h"
 
@@ -358,12 +359,13 @@ bool window_find(const struct program *program, const struct site *site, bool ma
                             .hooked_call = hook_is_at_system_call(site->hook) ? site->address : 0};
     uint64_t address = site->address - module->bias;
     struct instruction insn;
-    size_t size = 0;
+    struct cursor code = {0};
     bool found = false;
 
+    code.at = module_bytes(module, site->address, &code.left);
     *window = (struct window){0};
     if (decode(&search, address, &insn) && insn.length >= ARCH_JUMP_BYTES &&
-        !arch_may_be_split(module_bytes(module, site->address, &size))) {
+        !arch_has_optional_prefix(code)) {
         window->range = (struct address_range){site->address, site->address + insn.length};
         found = can_move(&search, &insn);
     } else if (site->hook == HOOK_SIGRETURN && follows_load_of_number(&search, address)) {

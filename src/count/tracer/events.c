@@ -301,8 +301,7 @@ static void on_death(struct session *session, struct task *task, const struct tr
     free(map_remove(&session->strays, (uint64_t)event->tid));
 }
 
-/* The engines may run inferior calls, so they are kept out of a stop on the way into a system call.
- */
+/* The engines may run inferior calls, so they never see a stop on the way into a system call. */
 static void pass_system_call(struct session *session, struct task *task)
 {
     struct thread *thread = task->thread;

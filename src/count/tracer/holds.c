@@ -49,7 +49,7 @@ static bool waits_for(const struct session *session, const struct thread *parent
 static bool has_ancestor_in_region(const struct session *session, const struct thread *thread)
 {
     for (unsigned i = 0; i < MOST_GENERATIONS && (thread = starter_of(session, thread)); i++)
-        if (thread_is_measured(thread) && program_of(thread)->engine->innermost(thread))
+        if (thread_is_in_region(thread))
             return true;
     return false;
 }
@@ -70,11 +70,11 @@ static void excuse_ancestors(const struct session *session, const struct thread 
 void holds_note(struct session *session, struct thread *held, uint64_t seen_ns)
 {
     struct run *run = session->run;
-    uint64_t trip_ns =
+    uint64_t round_trip_ns =
         MIN(overhead_round_trip_ns(&run->overhead), (uint64_t)COUNTER_LONGEST_STOP_NS);
     uint64_t now_ns = clock_now_ns();
-    /* The trip's cost is an estimate, and this one took no longer than the thread was away. */
-    uint64_t held_ns = now_ns - MAX(seen_ns - trip_ns, MIN(held->holds.let_go_ns, seen_ns));
+    /* The round trip is an estimate, and this one took no longer than the thread was away. */
+    uint64_t held_ns = now_ns - MAX(seen_ns - round_trip_ns, MIN(held->holds.let_go_ns, seen_ns));
 
     held->holds.let_go_ns = now_ns;
     held->holds.held_ns += held_ns;

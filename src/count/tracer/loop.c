@@ -105,27 +105,19 @@ static void block_events(const struct session *session, bool block)
         supervisor_block_events(block);
 }
 
-static bool is_crash(int exit_status)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
-
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        if (exit_status == 128 + faults[i])
-            return true;
-    return false;
-}
-
 /* A script may well go on, and end with 0, after the program that it ran has crashed. */
 static void note_death(struct session *session, const struct tracee_event *event)
 {
     const struct task *task = map_get(&session->tasks, (uint64_t)event->tid);
     struct result *result = session->builder->result;
+    int signal = event->exit_status - 128;
 
     session_note_end(session, event->tid);
     if (!task || task->thread->process->pid != event->tid || event->tid == session->root.pid)
         return;
     result->used_children = true;
-    result->crashed_children += is_crash(event->exit_status);
+    result->crashed_children +=
+        signal > 0 && signal < NSIG && ((FAULT_SIGNALS | SIGNAL_BIT(SIGABRT)) & SIGNAL_BIT(signal));
 }
 
 /* Returns the thread, if all that happened is that it paused; else 0. */

@@ -34,12 +34,10 @@ static bool has_been_here(struct storm *storm, const cpu_registers *regs)
  * has been handled, and the thread gets on whenever it is the quicker. */
 static bool may_be_stalled(const struct task *task)
 {
-    uint64_t faults = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
-                      SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
 
     return (int64_t)regs_system_call(&task->thread->tracee.regs) < 0 &&
            !task->thread->stop.has_advanced &&
-           !((faults | SIGNAL_BIT(SIGURG)) & SIGNAL_BIT(task->signal));
+           !((FAULT_SIGNALS | SIGNAL_BIT(SIGURG)) & SIGNAL_BIT(task->signal));
 }
 
 bool storm_has_stalled(struct task *task, uint64_t seen_ns)

@@ -204,7 +204,7 @@ enum tracer_outcome tracer_run(const struct tracer_request *request, struct resu
     return outcome;
 }
 
-bool tracer_rehearse(const struct tracer_request *request, struct error *err)
+bool tracer_check_regions(const struct tracer_request *request, struct error *err)
 {
     struct tracer_request dry_run = *request;
     struct result result = {0};

@@ -28,9 +28,7 @@ static bool used_children(pid_t pid)
     return proc_stat_number(pid, 0, CHILDREN_FAULTS_FIELD);
 }
 
-/* Each change is looked at before the supervisor takes it, and so the end before the program is
- * reaped.
- */
+/* Each change is looked at before the supervisor takes it, so the end is seen before reaping. */
 static bool await_end(struct child *child, struct result *result, uint64_t *ended_ns,
                       struct error *err)
 {

@@ -68,7 +68,7 @@ static bool arm(struct thread *thread, const site_list *sites, struct error *err
     return true;
 }
 
-/* The second is never run. It keeps the PC after the first from having a PC map entry. */
+/* An edge gets two breakpoints, so that the PC after the first has no PC map entry. */
 static void emit_probes(struct code_buffer *copy, const struct program *program,
                         const struct site *site, enum probe_moment moment)
 {
@@ -135,7 +135,6 @@ static bool take_return(struct thread *thread, struct site *site, uint64_t frame
 static bool take_jump(struct thread *thread, const struct site_action *action, struct error *err)
 {
     struct ledger *ledger = ledger_of(thread);
-    uint64_t registers[ARCH_REGISTER_COUNT];
     struct ledger_jump_outcome outcome;
     struct ledger_jump jump;
 
@@ -147,9 +146,7 @@ static bool take_jump(struct thread *thread, const struct site_action *action, s
     ledger->stacks = program_of(thread)->stacks;
     if (ledger_take_jump(ledger, jump))
         return true;
-    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
-        registers[name] = regs_get(&thread->tracee.regs, name);
-    if (!frames_find_jump_outcome(thread, registers, jump, &outcome, err))
+    if (!frames_find_jump_outcome(thread, &thread->tracee.regs, jump, &outcome, err))
         return false;
     ledger_finish_jump(ledger, jump, outcome);
     return true;

@@ -111,10 +111,3 @@ bool space_write(struct space *space, const struct tracee *via, uint64_t address
 {
     return process_memory_write(&space->memory, via->tid, address, bytes, size, err);
 }
-
-bool space_value(const struct space *space, const struct tracee *tracee,
-                 struct value_location value, uint64_t *out, struct error *err)
-{
-    *out = regs_get(&tracee->regs, value.base) + (uint64_t)(int64_t)value.offset;
-    return !value.in_memory || space_read(space, *out, out, sizeof *out, err);
-}

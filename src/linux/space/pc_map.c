@@ -86,9 +86,7 @@ const struct pc_map_entry *pc_map_find(struct pc_map *pc_map, uint64_t pc)
         return NULL;
     if (pc_map->packed)
         unpack(pc_map);
-    return pc_map->run.count
-               ? bsearch(&pc, pc_map->run.items, pc_map->run.count, ENTRY_BYTES, compare_addresses)
-               : NULL;
+    return bsearch(&pc, pc_map->run.items, pc_map->run.count, ENTRY_BYTES, compare_addresses);
 }
 
 void pc_map_share(struct pc_map *pc_map)

@@ -23,9 +23,7 @@ enum { ADVANCE_NOTICE = 0x100 };
 #define RELAYED_SIGNALS                                                                            \
     (ENDING_SIGNALS | JOB_CONTROL_SIGNALS | HARMLESS_SIGNALS | RARE_SIGNALS | SIGNAL_BIT(RELAY) |  \
      SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2))
-#define CRASH_SIGNALS                                                                              \
-    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
-     SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGSYS))
+#define CRASH_SIGNALS ((FAULT_SIGNALS & ~SIGNAL_BIT(SIGTRAP)) | SIGNAL_BIT(SIGABRT))
 
 static inline bool signal_is_in(uint64_t signals, int signal)
 {

@@ -101,9 +101,9 @@ static void on_alarm(int signal, siginfo_t *info, void *context)
     has_events = true;
 }
 
-void supervisor_block_events(bool hold)
+void supervisor_block_events(bool block)
 {
-    signal_mask(hold ? SIG_BLOCK : SIG_UNBLOCK, EVENT_SIGNALS);
+    signal_mask(block ? SIG_BLOCK : SIG_UNBLOCK, EVENT_SIGNALS);
 }
 
 void supervisor_wake_at(uint64_t when_ns)

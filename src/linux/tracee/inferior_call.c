@@ -14,10 +14,8 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
-/* The kernel resets the handler of a fault that is blocked, so these are never held. */
-#define FAULT_SIGNALS                                                                              \
-    (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |         \
-     SIGNAL_BIT(SIGFPE))
+/* The kernel resets the handler of a fault that is blocked, so those are never held. */
+#define ALL_BUT_FAULTS (~FAULT_SIGNALS | SIGNAL_BIT(SIGSYS))
 
 /* There is one at a time. */
 static struct ongoing_call {
@@ -229,7 +227,7 @@ static bool run_to_trap(struct inferior_call *call, struct error *err)
 bool tracee_run_to_trap(struct tracee *tracee, struct inferior_call *call, struct error *err)
 {
     struct iovec vectors = {0};
-    bool ok = begin_call(tracee, ~FAULT_SIGNALS, &call->regs, err) &&
+    bool ok = begin_call(tracee, ALL_BUT_FAULTS, &call->regs, err) &&
               check_registers(
                   !call->keep_vectors || arch_read_vector_registers(tracee->tid, &vectors), err) &&
               run_to_trap(call, err) &&
@@ -274,7 +272,7 @@ static bool advance_past_sent_signals(int how, siginfo_t *info, uint64_t *droppe
 bool tracee_advance(struct tracee *tracee, bool single_step, siginfo_t *info, uint64_t *dropped,
                     struct error *err)
 {
-    bool ok = tracee_flush(tracee, err) && begin_call(tracee, ~FAULT_SIGNALS, NULL, err) &&
+    bool ok = tracee_flush(tracee, err) && begin_call(tracee, ALL_BUT_FAULTS, NULL, err) &&
               advance_past_sent_signals(single_step ? PTRACE_SINGLESTEP : PTRACE_CONT, info,
                                         dropped, err);
 

@@ -1,4 +1,4 @@
-/* scribble zeros|random|word|entry|host SEED: damages the memory that it shares with fnstat, in the
+/* scribble zeros|random|word|entry|callbacks SEED: damages the memory that it shares with fnstat, in the
  * midst of 2,000 calls of work() and inside the one call of outer(). */
 #include "check.h"
 
@@ -40,7 +40,7 @@ static void damage(char how, uint64_t *words, size_t count)
             words[i - 2] = 0;
     /* The ledger points to its callbacks, which lie seven words before. */
     static const uint64_t wild_functions[] = {8, 8, 8, 8, 8, 8};
-    for (size_t i = 7; how == 'h' && i < count; i++)
+    for (size_t i = 7; how == 'c' && i < count; i++)
         if (words[i] == (uintptr_t)&words[i - 7])
             words[i] = (uintptr_t)wild_functions;
     for (size_t i = 0; (how == 'z' || how == 'r') && i < count; i++)

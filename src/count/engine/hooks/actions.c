@@ -22,27 +22,6 @@ void program_leave_before_untraced_task(struct program *program, uint64_t pc)
     program->must_be_left = true;
 }
 
-static void check_clone(struct thread *thread, const struct site *site)
-{
-    struct system_call call = thread_system_call(thread, site);
-
-    if (call.number == SYS_clone && (call.args[0] & CLONE_UNTRACED))
-        program_leave_before_untraced_task(program_of(thread), site->address);
-}
-
-static struct address_range pages_of(uint64_t start, uint64_t size)
-{
-    return (struct address_range){start, start + roundup(size, MEMORY_PAGE)};
-}
-
-static struct address_range range_made_writable(struct system_call call)
-{
-    bool protects = call.number == SYS_mprotect || call.number == SYS_pkey_mprotect;
-
-    return protects && (call.args[2] & PROT_WRITE) ? pages_of(call.args[0], call.args[1])
-                                                   : (struct address_range){0};
-}
-
 static bool has_code_in(const struct space *space, struct address_range range)
 {
     size_t before = array_count_up_to(&space->code, range.end - 1);
@@ -54,11 +33,13 @@ static bool has_code_in(const struct space *space, struct address_range range)
 static void leave_before_code_is_rewritten(struct thread *thread, struct system_call call)
 {
     struct program *program = program_of(thread);
-    struct address_range changed = range_made_writable(call);
+    bool protects = call.number == SYS_mprotect || call.number == SYS_pkey_mprotect;
+    struct address_range changed = {call.args[0],
+                                    call.args[0] + roundup(call.args[1], MEMORY_PAGE)};
     struct error flaw;
 
-    if (!changed.end || program->run->engines.wanted->watches_code ||
-        !has_code_in(program->space, changed))
+    if (!protects || !(call.args[2] & PROT_WRITE) || !changed.end ||
+        program->run->engines.wanted->watches_code || !has_code_in(program->space, changed))
         return;
     map_each (entry, &program->space->patches)
         program->must_be_left |= range_holds(changed, entry->key);
@@ -97,28 +78,24 @@ struct system_call thread_system_call(const struct thread *thread, const struct 
 
 bool thread_run_hook(struct thread *thread, struct site *site, struct error *err)
 {
+    struct system_call call = thread_system_call(thread, site);
+
     switch (site->hook) {
     case HOOK_LOADER: /* reading debug data is when we are most likely to be killed */
         return tracee_flush(&thread->tracee, err) && loading_at_loader(thread, err);
     case HOOK_RESOLVER:
         return tracee_flush(&thread->tracee, err) && loading_at_resolver(thread, site, err);
-    case HOOK_FILTER:
-        leave_before_filter(thread, thread_system_call(thread, site));
-        return true;
     case HOOK_SYSCALL_FUNCTION:
-        check_clone(thread, site);
-        leave_before_filter(thread, thread_system_call(thread, site));
-        leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
-        return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_SIGNAL_CALL:
     case HOOK_SIGRETURN:
-        return signals_at_system_call(thread, thread_system_call(thread, site), err);
     case HOOK_PROTECT:
-        leave_before_code_is_rewritten(thread, thread_system_call(thread, site));
-        return true;
     case HOOK_CLONE:
-        check_clone(thread, site);
-        return true;
+    case HOOK_FILTER:
+        if (call.number == SYS_clone && (call.args[0] & CLONE_UNTRACED))
+            program_leave_before_untraced_task(program_of(thread), site->address);
+        leave_before_filter(thread, call);
+        leave_before_code_is_rewritten(thread, call);
+        return signals_at_system_call(thread, call, err);
     default:
         return true; /* the rest are the engine's business */
     }

@@ -67,8 +67,7 @@ static enum unwound step_out(const struct space *space, struct frame_registers *
                : unwound;
 }
 
-enum caller_search callers_search(const struct space *space,
-                                  const uint64_t registers[ARCH_REGISTER_COUNT], uint64_t pc,
+enum caller_search callers_search(const struct space *space, const cpu_registers *regs, uint64_t pc,
                                   uint64_t sp, uint64_t slack)
 {
     struct frame_registers frame = {.of[UNWIND_PC] = pc, .known = ALL_KNOWN};
@@ -76,7 +75,7 @@ enum caller_search callers_search(const struct space *space,
     struct error ignored;
 
     for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
-        frame.of[name] = registers[name];
+        frame.of[name] = regs_get(regs, name);
     if (!pc && !space_read(space, frame.of[ARCH_SP], &frame.of[UNWIND_PC], sizeof pc, &ignored))
         return CALLER_UNKNOWN;
     frame.of[ARCH_SP] += pc ? 0 : sizeof pc;

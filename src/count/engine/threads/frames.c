@@ -4,54 +4,44 @@
 
 #include <sys/syscall.h>
 
-struct goroutine {
-    uint64_t g;
-    uint64_t stack_low, stack_high;
-};
-
-/* A `g` begins with the bounds of its stack. */
-static bool read_goroutine(const struct thread *thread, uint64_t g, struct goroutine *out)
+/* Turns an address into its key, if the thread is on the stack whose bounds `g` begins with. */
+static bool key_in_goroutine(const struct thread *thread, uint64_t g, uint64_t *address)
 {
     uint64_t bounds[2], sp = tracee_sp(&thread->tracee);
     struct error ignored; /* then it is no g */
 
-    if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored))
+    if (!space_read(program_of(thread)->space, g, bounds, sizeof bounds, &ignored) ||
+        sp < bounds[0] || sp > bounds[1] || bounds[1] - bounds[0] > LEDGER_GO_DEPTHS + 1)
         return false;
-    *out = (struct goroutine){g, bounds[0], bounds[1]};
-    return bounds[0] <= sp && sp <= bounds[1] && bounds[1] - bounds[0] <= LEDGER_GO_DEPTHS + 1;
+    *address = ledger_go_frame(g, bounds[1] - *address);
+    return true;
 }
 
 /* Compiled Go keeps g in a register; assembly, and Go before 1.17, only in thread-local storage. */
-static bool find_goroutine(const struct thread *thread, struct goroutine *out)
-{
-    const cpu_registers *regs = &thread->tracee.regs;
-    int64_t slot = program_of(thread)->go.goroutine_slot;
-    struct error ignored;
-    uint64_t g = 0;
-
-    return (space_read(program_of(thread)->space,
-                       regs_thread_pointer(regs) + (slot ? (uint64_t)slot : -sizeof g), &g,
-                       sizeof g, &ignored) &&
-            read_goroutine(thread, g, out)) ||
-           read_goroutine(thread, regs_get(regs, GO_CURRENT_GOROUTINE), out);
-}
-
 uint64_t frame_key(const struct thread *thread, const struct site *site, uint64_t address)
 {
-    struct goroutine goroutine;
+    const struct program *program = program_of(thread);
+    const cpu_registers *regs = &thread->tracee.regs;
+    uint64_t slot = (uint64_t)(int64_t)program->go.goroutine_slot, g = 0;
+    struct error ignored;
 
-    if (!site->is_go || !find_goroutine(thread, &goroutine))
-        return address;
-    return ledger_go_frame(goroutine.g, goroutine.stack_high - address);
+    if (site->is_go &&
+        !(space_read(program->space, regs_thread_pointer(regs) + (slot ? slot : -sizeof g), &g,
+                     sizeof g, &ignored) &&
+          key_in_goroutine(thread, g, &address)))
+        key_in_goroutine(thread, regs_get(regs, GO_CURRENT_GOROUTINE), &address);
+    return address;
 }
 
 bool site_action_value(const struct thread *thread, const struct site_action *action,
                        uint64_t *value, struct error *err)
 {
-    const struct space *space = program_of(thread)->space;
+    struct value_location at = action->value;
 
-    return action->slot ? space_read(space, action->slot, value, sizeof *value, err)
-                        : space_value(space, &thread->tracee, action->value, value, err);
+    *value = action->slot ? action->slot
+                          : regs_get(&thread->tracee.regs, at.base) + (uint64_t)(int64_t)at.offset;
+    return !(action->slot || at.in_memory) ||
+           space_read(program_of(thread)->space, *value, value, sizeof *value, err);
 }
 
 /* By the stack pointer that is saved in a goroutine's record. */
@@ -110,17 +100,17 @@ static bool find_outcome_below(struct thread *thread, uint64_t from, uint64_t to
     return true;
 }
 
-static bool stays_on_stack(const struct thread *thread,
-                           const uint64_t registers[ARCH_REGISTER_COUNT], struct ledger_jump jump)
+static bool stays_on_stack(const struct thread *thread, const cpu_registers *regs,
+                           struct ledger_jump jump)
 {
     /* A caller may have pushed arguments since its context was saved. */
     enum caller_search search =
-        callers_search(program_of(thread)->space, registers, 0, jump.to, LEDGER_MOST_POPPED);
+        callers_search(program_of(thread)->space, regs, 0, jump.to, LEDGER_MOST_POPPED);
 
     return jump.kind == LEDGER_BY_SETCONTEXT ? search == CALLER_FOUND : search != CALLER_ABSENT;
 }
 
-bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[ARCH_REGISTER_COUNT],
+bool frames_find_jump_outcome(struct thread *thread, const cpu_registers *regs,
                               struct ledger_jump jump, struct ledger_jump_outcome *outcome,
                               struct error *err)
 {
@@ -128,7 +118,7 @@ bool frames_find_jump_outcome(struct thread *thread, const uint64_t registers[AR
     uint64_t to = jump.to + (is_setcontext ? 0 : LEDGER_JUMP_SLACK);
 
     *outcome = (struct ledger_jump_outcome){.is_switch = true};
-    if ((is_setcontext || jump.from <= to) && !stays_on_stack(thread, registers, jump))
+    if ((is_setcontext || jump.from <= to) && !stays_on_stack(thread, regs, jump))
         return true;
     if (to < jump.from)
         return find_outcome_below(thread, jump.from, to, outcome, err);
@@ -141,16 +131,14 @@ static bool has_left(const struct thread *thread, uint64_t frame)
 {
     const struct space *space = program_of(thread)->space;
     const struct pc_map_entry *pc_entry = space_pc_entry(space, tracee_pc(&thread->tracee));
-    uint64_t registers[ARCH_REGISTER_COUNT], pc = tracee_pc(&thread->tracee);
+    uint64_t pc = tracee_pc(&thread->tracee);
 
     if (!thread->tracee.is_loaded || frame == LEDGER_NO_FRAME || ledger_is_go_frame(frame))
         return false;
     /* Anywhere else in our code, its registers may not be the program's. */
     if (pc_entry && regs_system_call(&thread->tracee.regs) != NO_SYSTEM_CALL)
         pc = pc_entry->source;
-    for (enum arch_register name = 0; name < ARCH_REGISTER_COUNT; name++)
-        registers[name] = regs_get(&thread->tracee.regs, name);
-    return callers_search(space, registers, pc, frame, 0) == CALLER_PASSED;
+    return callers_search(space, &thread->tracee.regs, pc, frame, 0) == CALLER_PASSED;
 }
 
 void frames_finish(const struct thread *thread, struct ledger *ledger)
@@ -167,7 +155,7 @@ void frames_finish(const struct thread *thread, struct ledger *ledger)
 bool program_has_open_region(const struct program *program)
 {
     array_each (thread, &program->threads)
-        if (thread_is_measured(*thread) && program->engine->innermost(*thread))
+        if (thread_is_in_region(*thread))
             return true;
     return program->stacks && program->stacks->count;
 }

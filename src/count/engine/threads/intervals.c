@@ -44,7 +44,7 @@ static bool run_empty_interval(struct thread *thread, struct error *err)
         .context = &interval,
     };
 
-    regs_set_pc(&call.regs, thread->stop.empty_trip ? thread->stop.empty_trip
+    regs_set_pc(&call.regs, thread->stop.empty_stop ? thread->stop.empty_stop
                                                     : space_empty_stub(program->space));
     if (!tracee_run_to_trap(&thread->tracee, &call, err) ||
         !counters_end_interval(thread->counters.open, call.seen_ns, gains, err))
@@ -54,7 +54,7 @@ static bool run_empty_interval(struct thread *thread, struct error *err)
     if (call.arrived)
         overhead_add_sample(&program->run->overhead, gains,
                             counters_waited_ns(thread->counters.open));
-    return signals_repair_after_trip(thread, err);
+    return signals_repair_if_ignored(thread, err);
 }
 
 /* Not inside a system call, nor with a signal of the program's to deliver. */

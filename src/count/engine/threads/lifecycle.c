@@ -94,7 +94,7 @@ bool thread_move_out_of_stubs(struct thread *thread, struct error *err)
 
     thread->stop.has_advanced = false;
     return !program || (program->engine->move_out_of_stubs(thread, false, err) &&
-                        (!thread->stop.has_advanced || signals_repair_after_trip(thread, err)));
+                        (!thread->stop.has_advanced || signals_repair_if_ignored(thread, err)));
 }
 
 bool thread_clear_program(struct thread *thread, bool unmap, struct error *err)
@@ -120,17 +120,6 @@ static bool is_last_measured(const struct thread *thread)
     return true;
 }
 
-static bool is_exiting_group(const struct thread *thread)
-{
-    return thread->tracee.is_loaded && regs_system_call(&thread->tracee.regs) == SYS_exit_group;
-}
-
-/* A thread that ends the whole process may be the last to stop while the memory is still there. */
-static bool ends_program(const struct thread *thread)
-{
-    return is_exiting_group(thread) || is_last_measured(thread);
-}
-
 static bool end_suspended_calls(struct thread *thread, struct error *err)
 {
     struct run *run = program_of(thread)->run;
@@ -147,22 +136,27 @@ static bool end_suspended_calls(struct thread *thread, struct error *err)
 
 bool thread_end(struct thread *thread, struct error *err)
 {
+    struct program *program = program_of(thread);
+    bool ends_process =
+        thread->tracee.is_loaded && regs_system_call(&thread->tracee.regs) == SYS_exit_group;
     struct error later;
 
-    if (thread_is_measured(thread) && ends_program(thread))
-        program_check_code(program_of(thread));
-    /* With very many functions, that makes room for the copies of its ledger. */
-    if (thread_is_measured(thread) && is_exiting_group(thread) &&
-        program_of(thread)->threads.count == 1) {
-        space_forget_patches(program_of(thread)->space);
-        site_table_free(program_of(thread));
+    if (!thread_is_measured(thread)) {
+        interval_close(thread);
+        return true;
     }
-
-    bool ok = !thread_is_measured(thread) || program_of(thread)->engine->end_thread(thread, err);
-    if (thread_is_measured(thread) && is_last_measured(thread))
+    /* A thread that ends the process may be the last to stop while the memory is still there. */
+    if (ends_process || is_last_measured(thread))
+        program_check_code(program);
+    /* With very many functions, that makes room for the copies of its ledger. */
+    if (ends_process && program->threads.count == 1) {
+        space_forget_patches(program->space);
+        site_table_free(program);
+    }
+    bool ok = program->engine->end_thread(thread, err);
+    if (is_last_measured(thread))
         ok &= end_suspended_calls(thread, ok ? err : &later);
-    if (thread_is_measured(thread))
-        thread->stage = THREAD_UNMEASURED;
+    thread->stage = THREAD_UNMEASURED;
     interval_close(thread);
     return ok;
 }

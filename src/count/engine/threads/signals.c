@@ -13,7 +13,6 @@
 enum { DEFAULT_ACTION = 0, IGNORE = 1 };
 
 #define TRAP SIGNAL_BIT(SIGTRAP)
-#define IGNORED_BY_DEFAULT (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
 
 bool signals_trap_is_blocked(const struct thread *thread)
 {
@@ -77,7 +76,7 @@ bool signals_trap_is_ignored(const struct thread *thread)
     return thread->process->actions[SIGTRAP].handler == IGNORE;
 }
 
-bool signals_repair_after_trip(struct thread *thread, struct error *err)
+bool signals_repair_if_ignored(struct thread *thread, struct error *err)
 {
     return !signals_trap_is_ignored(thread) || exchange_action(thread, SIGTRAP, true, err);
 }
@@ -87,7 +86,7 @@ bool signals_repair(struct thread *thread, struct error *err)
     uint64_t mask = 0;
 
     if (!signals_trap_is_blocked(thread))
-        return signals_repair_after_trip(thread, err);
+        return signals_repair_if_ignored(thread, err);
     return tracee_mask(&thread->tracee, &mask, err) &&
            tracee_set_mask(&thread->tracee, mask | TRAP, err) &&
            (thread->process->actions[SIGTRAP].handler == DEFAULT_ACTION ||
@@ -195,8 +194,8 @@ bool signals_repair_after_fork(struct thread *thread, struct error *err)
 
 enum signal_effect signals_effect(const struct thread *thread, int signal)
 {
-    uint64_t harmless = IGNORED_BY_DEFAULT | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGSTOP) |
-                        SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
+    uint64_t harmless = IGNORED_BY_DEFAULT | SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) |
+                        SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
 
     if (proc_status_signals(thread->tracee.tid, "SigCgt") & SIGNAL_BIT(signal))
         return SIGNAL_RUNS_HANDLER;

@@ -60,7 +60,7 @@ static bool take_breakpoint(struct thread *thread, uint64_t seen_ns, bool is_mer
     /* First, so that whatever fails, the thread can be detached. */
     tracee_set_pc(&thread->tracee, address);
     thread->stop.at_breakpoint = true;
-    thread->stop.empty_trip = 0;
+    thread->stop.empty_stop = 0;
 
     bool ok = !thread_is_measured(thread) || engine->stopped(thread, seen_ns, err);
     if (is_merged && !tracee_postpone_signal(&thread->tracee, SIGTRAP, ok ? err : &later))
@@ -87,10 +87,7 @@ static bool take_request(struct thread *thread, uint64_t seen_ns, struct error *
 
 static bool is_fault(const siginfo_t *info)
 {
-    int signal = info->si_signo;
-
-    return info->si_code > 0 && (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL ||
-                                 signal == SIGFPE || signal == SIGTRAP || signal == SIGSYS);
+    return info->si_code > 0 && (FAULT_SIGNALS & SIGNAL_BIT(info->si_signo));
 }
 
 /* SIGURG has found a goroutine past a site's probes, at an instruction that faults. Go would
@@ -138,7 +135,7 @@ static bool leave_stubs_for_handler(struct thread *thread, int *signal, siginfo_
         return true;
     *signal = 0;
     return tracee_postpone_signal(tracee, info->si_signo, err) &&
-           signals_repair_after_trip(thread, err);
+           signals_repair_if_ignored(thread, err);
 }
 
 bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, struct error *err)
@@ -195,9 +192,9 @@ bool thread_signalled(struct thread *thread, uint64_t seen_ns, int *signal, stru
     }
     if (*signal)
         ok &= signals_deliver(thread, signal, &info, ok ? err : &later);
-    thread->stop.is_stepping = effect == SIGNAL_PASSES_BY
-                                   ? was_stepping
-                                   : *signal && effect == SIGNAL_RUNS_HANDLER &&
-                                         thread_is_measured(thread) && engine->innermost(thread);
+    thread->stop.is_stepping =
+        effect == SIGNAL_PASSES_BY
+            ? was_stepping
+            : *signal && effect == SIGNAL_RUNS_HANDLER && thread_is_in_region(thread);
     return ok;
 }

@@ -1,8 +1,7 @@
 /* Which code cache each module of a program uses, and how much of it the program has.
  *
  * A translation has the module's probes and hooks in it, so when those change, the module moves to
- * another cache. Threads that are in the old code leave it at their next return or indirect jump.
- */
+ * another cache. Threads in the old code leave it at their next return or indirect jump. */
 #pragma once
 
 #include "code_cache.h"

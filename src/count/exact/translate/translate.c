@@ -8,8 +8,7 @@
 
 enum { UNKNOWN_FUNCTION_REACH = 4096 };
 
-/* The address is as near the module as the code will be when loaded, and aligned as in the cache.
- */
+/* The address is as near the module as the loaded code will be, and aligned as in the cache. */
 static struct translator begin(struct program *program, const struct module *module)
 {
     enum { BELOW = 64 << 20 };

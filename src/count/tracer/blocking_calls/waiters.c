@@ -8,11 +8,6 @@ static const uint64_t SHORTEST_PERIOD_NS = MILLISECONDS(50), LONGEST_PERIOD_NS =
 /* Looking takes at most this part of our time. */
 enum { PERIODIC_SHARE = 100, PROMPTED_SHARE = 10 };
 
-static bool is_in_region(const struct thread *thread)
-{
-    return thread_is_measured(thread) && program_of(thread)->engine->innermost(thread);
-}
-
 /* A signal to a process wakes one thread, but any that we resume meanwhile takes it. The first then
  * fails with EINTR and never stops, unless its call is being followed. For that, we wake it. */
 static void follow(struct session *session, struct task *task)
@@ -71,7 +66,7 @@ static void look_at_all(struct session *session)
             continue;
         has_found = true;
         if (map_get(&stopping, (uint64_t)task->thread->process->pid) &&
-            (waiters->has_dropped_signal || !is_in_region(task->thread)))
+            (waiters->has_dropped_signal || !thread_is_in_region(task->thread)))
             follow(session, task);
     }
     map_free(&stopping);

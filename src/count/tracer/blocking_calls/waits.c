@@ -83,12 +83,11 @@ static bool is_leaving_listed_call(const struct tracee *tracee)
 /* The kernel drops these as they are sent, unless the thread is traced. */
 static bool is_ignored(pid_t tid, int signal)
 {
-    uint64_t by_default =
-        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | SIGNAL_BIT(SIGCONT);
     uint64_t caught = 0;
 
     return proc_status_number(tid, "SigCgt", 0, 16, &caught) &&
-           ((proc_status_signals(tid, "SigIgn") | by_default) & ~caught & SIGNAL_BIT(signal));
+           ((proc_status_signals(tid, "SigIgn") | IGNORED_BY_DEFAULT) & ~caught &
+            SIGNAL_BIT(signal));
 }
 
 /* Makes it as if the call had not been started again. False if the thread has left the place, as

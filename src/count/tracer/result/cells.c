@@ -1,5 +1,4 @@
-/* From the ledgers' columns to a result's cells: scaling, and how far each number can be trusted.
- */
+/* From the ledgers' columns to a result's cells: scaling, and how far to trust each number. */
 #include "cells.h"
 
 #include <string.h>
