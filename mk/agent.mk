@@ -3,7 +3,7 @@
 include src/arch/$(ARCH)/agent.mk
 
 AGENT_ENTRY := src/arch/$(ARCH)/agent_entry.S
-AGENT_PARTS := $(filter-out %/import.c %/audit.c %/clock.c %/probe.c, \
+AGENT_PARTS := $(filter-out %/import.c %/audit.c %/probe.c, \
 	$(wildcard src/count/ledger/*.c src/count/agent/*.c))
 AGENT_FLAGS := -O2 -ffreestanding -fno-builtin -fPIE -fvisibility=hidden -fno-stack-protector \
 	-fno-stack-clash-protection -fno-jump-tables -fno-asynchronous-unwind-tables \
