@@ -66,11 +66,6 @@ static inline uint64_t agent_clock_now(const struct agent_clock *clock)
     return clock->ns + (uint64_t)((unsigned __int128)ticks * clock->scale >> 64);
 }
 
-/* In the tracer. The second gives the clock its rate, by the time since the first. Starting a
- * program has usually filled that. */
-struct agent_clock agent_clock_start(void);
-void agent_clock_calibrate(struct agent_clock *clock);
-
 /* ---- What the agent asks of the tracer, by agent_ask ---- */
 
 enum agent_request {

@@ -1,6 +1,6 @@
-/* Setting the agent's clock by the kernel's. Only the tracer runs this. */
+#include "clock.h"
+
 #include "base/base.h"
-#include "count/agent.h"
 
 /* Both ends are known to about 20 ns, so the rate is to about 10 parts in a million. */
 enum { CALIBRATION_NS = 2000000, TRIES = 16 };

@@ -1,5 +1,6 @@
 /* Which runs and programs the agent can go into, and putting it there. */
 #include "arch/search.h"
+#include "clock.h"
 #include "linux/space/takeover.h"
 #include "pool.h"
 #include "readings.h"
