@@ -1,5 +1,5 @@
-/* scribble zeros|random|word|entry|callbacks SEED: damages the memory that it shares with fnstat, in the
- * midst of 2,000 calls of work() and inside the one call of outer(). */
+/* scribble zeros|random|word|entry|callbacks SEED: damages the memory that it shares with fnstat,
+ * in the midst of 2,000 calls of work() and inside the one call of outer(). */
 #include "check.h"
 
 enum { CALLS = 1000, USED_BYTES = 1 << 20 };
