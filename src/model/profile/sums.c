@@ -5,8 +5,17 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* Growing by steps would leave the smaller copies resident. */
+static void make_room_for_stacks(const struct profile *profile, struct call_tree *tree)
+{
+    tree->nodes.capacity = tree->nodes.count + profile->stacks.count;
+    tree->nodes.items =
+        must_resize(tree->nodes.items, tree->nodes.capacity, sizeof(struct call_node));
+}
+
 void profile_add_to_tree(const struct profile *profile, uint32_t *stacks, struct call_tree *tree)
 {
+    make_room_for_stacks(profile, tree);
     for (size_t i = 0; i < profile->stacks.count; i++) {
         uint32_t parent = profile->stacks.items[i].parent;
 
@@ -24,6 +33,7 @@ struct function_cost *profile_function_costs(const struct profile *profile)
 {
     struct call_tree tree = {0};
 
+    make_room_for_stacks(profile, &tree);
     for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
         call_tree_add(&tree, profile->stacks.items[stack].parent, profile_leaf(profile, stack));
     array_each (sample, &profile->samples)
