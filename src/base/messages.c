@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(struct message) <= PIPE_BUF, "several processes write to one pipe");
@@ -40,7 +39,7 @@ void say_error(const struct error *err)
 {
     struct message message = {0};
 
-    strcpy(message.text, err->text);
+    (void)snprintf(message.text, sizeof message.text, "%s", err->text);
     say_message(&message);
 }
 
