@@ -9,18 +9,10 @@
 #include "count/agent.h"
 #include "count/engine.h"
 
-/* How an engine uses the agent. */
-struct driver_options {
-    bool has_fallback;       /* the trap engine can count the same, in a program that we refuse */
-    bool runs_translations;  /* the agent is called from translated code, which counts itself */
-    bool may_stop_by_signal; /* the system calls that would make that unsafe are hooked */
-    /* For an engine with hooks in its stubs. The thread is as at the site's breakpoint. */
-    bool (*take_hook)(struct thread *thread, struct site *site, struct error *err);
-};
-
-/* False, with the reason, if this machine or these events rule the agent out. With a fallback, so
- * does the lack of a steady clock or of counters that threads can read for themselves. */
-bool driver_open(struct run *run, const struct driver_options *options, struct error *why);
+/* Makes `engine` the wanted one. False, with the reason, if this machine or these events rule the
+ * agent out. Unless the engine counts them itself, so does the lack of a steady clock or of
+ * counters that threads can read for themselves. */
+bool driver_open(struct run *run, const struct engine *engine, struct error *why);
 /* Before sites are armed. Sets `must_be_left` if a new module cannot live with the agent. */
 bool driver_follow_loading(struct thread *via, struct error *err);
 

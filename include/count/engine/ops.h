@@ -13,7 +13,8 @@ struct engine {
     /* It counts the events itself. So it needs each program from its first instruction, with or
      * without regions, and no other engine can stand in for it. */
     bool counts_events;
-    bool watches_code; /* it sees for itself when code is rewritten, and needs HOOK_MAP */
+    bool watches_code;      /* it sees for itself when code is rewritten, and needs HOOK_MAP */
+    bool runs_translations; /* its probes are in translated code, which counts itself */
     /* May be NULL. Called in a child that is about to execute the command. */
     void (*prepare_child)(void);
 
@@ -52,6 +53,8 @@ struct engine {
     /* Appends to a stub the code for the site's hook. Without it, hooks are breakpoints. */
     void (*emit_hook)(struct code_buffer *copy, const struct program *program,
                       const struct site *site);
+    /* When that code asks for the tracer. The thread is as at the site's breakpoint. */
+    bool (*take_hook)(struct thread *thread, struct site *site, struct error *err);
     /* Whether the engine's code may have sent the signal that the thread is stopped for, in place
      * of a breakpoint. It then goes to hit_breakpoint. */
     bool (*is_asking)(const struct thread *thread);

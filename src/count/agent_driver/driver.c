@@ -33,7 +33,7 @@ static bool check_module(const struct program *program, const struct module *mod
 {
     const struct image_facts *facts = image_facts(module->image);
 
-    if (facts->is_go && driver_run_of(program)->options->has_fallback &&
+    if (facts->is_go && !program->run->engines.wanted->counts_events &&
         !(module->is_executable && program->go.goroutine_slot))
         return error_set(why, "%s has a Go runtime whose goroutines the agent cannot find",
                          facts->path);
@@ -152,7 +152,7 @@ static void give_up(struct program *program, const char *why)
     struct error flaw;
 
     error_set(&flaw, "the measuring ended early, as %s; use --engine trap", why);
-    if (driver_run_of(program)->options->has_fallback)
+    if (!program->run->engines.wanted->counts_events)
         catalog_note_flaw(&program->run->catalog, &flaw);
     else
         run_lose_counts(program->run, "%s, so it ran on without being counted", why);
@@ -204,9 +204,11 @@ void driver_free_run(struct run *run)
     free(state);
 }
 
-bool driver_open(struct run *run, const struct driver_options *options, struct error *why)
+bool driver_open(struct run *run, const struct engine *engine, struct error *why)
 {
-    struct driver_run state = {.options = options};
+    /* An engine with hooks in its stubs sees the system calls that make a signal unsafe. */
+    struct driver_run state = {.may_stop_by_signal = engine->emit_hook};
+    bool has_fallback = !engine->counts_events;
     size_t clocks = 0;
 
     array_each (event, &run->counters->events) {
@@ -217,14 +219,15 @@ bool driver_open(struct run *run, const struct driver_options *options, struct e
         return error_set(why, "there are more than %d clocks", AGENT_MOST_CLOCKS);
     /* With no engine to fall back on, threads stop at each probe instead. */
     state.can_map = counter_plan_can_map(run->counters, why);
-    if ((!state.can_map && options->has_fallback) || !shared_memory_is_allowed(why))
+    if ((!state.can_map && has_fallback) || !shared_memory_is_allowed(why))
         return false;
-    if ((options->has_fallback && !arch_ticks_are_steady()) || !arch_may_read_ticks())
+    if ((has_fallback && !arch_ticks_are_steady()) || !arch_may_read_ticks())
         return error_set(why, "this machine's " ARCH_TICK_COUNTER " cannot be used as a clock");
     state.clock = agent_clock_start();
     if (!stopping_open(&state, run, why))
         return false;
     run->engines.state = must_copy(&state, 1, sizeof state);
+    run->engines.wanted = engine;
     return true;
 }
 

@@ -59,7 +59,7 @@ void readings_start(struct thread *thread)
     }
     memcpy(shared->reader.kinds, state->reader.kinds, sizeof shared->reader.kinds);
     state->reader.counts_blocks = shared->reader.counts_blocks =
-        driver_run_of(program_of(thread))->options->runs_translations;
+        run->engines.wanted->runs_translations;
     state->cannot_map = !driver_run_of(program_of(thread))->can_map;
     state->tracer_reads = driver_run_of(program_of(thread))->has_events;
     if (thread->inheritor) { /* it is in an interval from its first instruction */

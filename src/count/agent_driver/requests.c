@@ -142,7 +142,6 @@ bool driver_owns_breakpoint(const struct thread *thread, uint64_t address)
 bool driver_hit_breakpoint(struct thread *thread, struct error *err)
 {
     struct program *program = program_of(thread);
-    const struct driver_options *options = driver_run_of(program)->options;
     cpu_registers *regs = &thread->tracee.regs;
     struct arch_request request = arch_agent_request(regs);
     uint64_t agent = driver_program_of(program)->agent, reply = 0;
@@ -163,9 +162,9 @@ bool driver_hit_breakpoint(struct thread *thread, struct error *err)
     }
 
     struct site *site = request.kind == ASK_HOOK ? program_site(program, request.first) : NULL;
-    if (site && site->hook && options->take_hook) {
+    if (site && site->hook && program->engine->take_hook) {
         leave_agent_for(thread, site->address);
-        return options->take_hook(thread, site, err);
+        return program->engine->take_hook(thread, site, err);
     }
 
     bool ok = answer(thread, request, &reply, err);

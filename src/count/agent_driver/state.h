@@ -5,7 +5,6 @@
 #include "count/agent_driver.h"
 
 struct driver_run {
-    const struct driver_options *options;
     struct agent_clock clock;
     bool has_events; /* other than time */
     bool can_map;

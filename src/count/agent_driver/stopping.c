@@ -35,7 +35,6 @@ static bool sees_signal_being_sent(const struct counter_event *event)
 
 bool stopping_open(struct driver_run *state, const struct run *run, struct error *why)
 {
-    state->may_stop_by_signal = state->options->may_stop_by_signal;
     array_each (event, &run->counters->events)
         state->may_stop_by_signal &= !sees_signal_being_sent(event);
     if (!shared_memory_open(&state->tracer, MEMORY_PAGE, why))

@@ -42,7 +42,7 @@ bool driver_is_in_call(const struct way_out *way)
     if (is_in_agent(program, pc))
         return true;
     /* With translations, a check leads to those instead. */
-    if (way->is_stuck || driver_run_of(program)->options->runs_translations)
+    if (way->is_stuck || program->run->engines.wanted->runs_translations)
         return false;
 
     uint64_t check =

@@ -131,6 +131,7 @@ static const struct engine exact_engine = {
     .name = "exact",
     .counts_events = true,
     .watches_code = true,
+    .runs_translations = true,
     .prepare_child = fix_addresses,
     .start_thread = start_thread,
     .end_thread = end_thread,
@@ -151,13 +152,11 @@ static const struct engine exact_engine = {
 
 bool exact_offer(struct run *run, struct error *err)
 {
-    static const struct driver_options options = {.runs_translations = true};
     struct error why;
 
-    if (!driver_open(run, &options, &why))
+    if (!driver_open(run, &exact_engine, &why))
         return error_set(err, "instructions cannot be counted in software: %s", why.text);
     run->engines.translations =
         must_copy(&(struct exact_run){.tool = &count_tool}, 1, sizeof(struct exact_run));
-    run->engines.wanted = &exact_engine;
     return true;
 }

@@ -46,12 +46,6 @@ static bool take_hook(struct thread *thread, struct site *site, struct error *er
     return site_step_over(thread, site, false, ok ? err : &later) && ok;
 }
 
-static const struct driver_options options = {
-    .has_fallback = true,
-    .may_stop_by_signal = true,
-    .take_hook = take_hook,
-};
-
 static const struct engine jump_engine = {
     .name = "jump",
     .start_thread = driver_start_thread,
@@ -63,6 +57,7 @@ static const struct engine jump_engine = {
     .hit_breakpoint = driver_hit_breakpoint,
     .move_out_of_stubs = patcher_move_out_of_stubs,
     .emit_hook = emit_hook,
+    .take_hook = take_hook,
     .adopt = patcher_adopt,
     .fork_program = patcher_fork_program,
     .free_program = patcher_free_program,
@@ -73,8 +68,5 @@ static const struct engine jump_engine = {
 
 bool jump_offer(struct run *run, struct error *why)
 {
-    if (!driver_open(run, &options, why))
-        return false;
-    run->engines.wanted = &jump_engine;
-    return true;
+    return driver_open(run, &jump_engine, why);
 }
