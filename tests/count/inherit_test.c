@@ -155,14 +155,18 @@ static void instructions_are_inherited(void **state)
     assert_in_range(inherited, workers, workers + 4UL * 1000);
 }
 
+/* The mark is for a share of the time, so the hold is made far longer than any wait for a CPU. */
 static void a_wait_for_children_that_fnstat_sets_up_is_marked(void **state)
 {
     need_perf_events();
-    build_program("offspring");
+    build_program("waiter");
+    build_preload("slow_exec");
     struct measured run =
-        measure(0, MEASURE "%s -r run_programs ./offspring programs", (const char *)*state);
+        measure(0, "LD_PRELOAD=./slow_exec.so " MEASURE "%s -r await_output ./waiter true",
+                (const char *)*state);
 
-    assert_true(event_is_estimated(run, "run_programs", "time-elapsed"));
+    assert_true(event_number(run, "await_output", "time-elapsed", "total") > SECONDS(1));
+    assert_true(event_is_estimated(run, "await_output", "time-elapsed"));
     assert_contains(run.err, "waited while fnstat held");
 }
 

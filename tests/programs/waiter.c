@@ -1,5 +1,6 @@
 /* await() waits for a child, which gets one SIGUSR1 meanwhile and ends. Prints the nanoseconds
- * that the call took. */
+ * that the call took. With an argument, await_output() waits at a pipe for a child to run that
+ * program. */
 #include "event.h"
 #include <signal.h>
 #include <stdio.h>
@@ -30,6 +31,19 @@ OPAQUE int await(void)
     return status;
 }
 
+OPAQUE int await_output(char **command)
+{
+    int ends[2];
+    char byte;
+
+    if (pipe(ends) != 0)
+        return 1;
+    if (fork() == 0)
+        _exit(execvp(command[0], command));
+    close(ends[1]);
+    return read(ends[0], &byte, 1) != 0;
+}
+
 static long now_ns(void)
 {
     struct timespec now;
@@ -38,8 +52,10 @@ static long now_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        return await_output(argv + 1);
     signal(SIGUSR1, SIG_IGN);
     if (fork()) {
         long began = now_ns();

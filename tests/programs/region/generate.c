@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INLINED = 4, HOSTS = 3, FUNCTIONS = INLINED + HOSTS, DEEPEST = 2, WORKERS = 24 };
+enum { INLINED = 4, CALLERS = 3, FUNCTIONS = INLINED + CALLERS, DEEPEST = 2, WORKERS = 24 };
 enum { SHARED_WORKERS = 4 };
 
 static const struct syntax *syntax = syntaxes;
