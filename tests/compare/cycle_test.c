@@ -58,6 +58,16 @@ static void each_run_is_the_named_users_and_is_still_counted(void **state)
     assert_contains(shell("fnstat cycle --user no-such-user true").err, "no-such-user");
 }
 
+static void names_that_differ_only_in_case_are_separate_series(void **state)
+{
+    (void)state;
+    need_perf_events();
+    struct outcome run = shell_ok("fnstat cycle -n 3 -e task-clock,TASK-CLOCK --vs true true 2>&1");
+
+    assert_contains(run.out, "base: true (3 runs, paired)");
+    assert_contains(run.out, "\t(program):TASK-CLOCK#2\t");
+}
+
 static void ministat_and_awk_read_the_rows_and_agree_with_the_summary(void **state)
 {
     (void)state;
@@ -394,6 +404,7 @@ int main(void)
         cmocka_unit_test(regions_have_columns_and_the_probes_cost_has_none),
         cmocka_unit_test(a_glob_has_columns_for_what_it_matches),
         cmocka_unit_test(exact_without_a_region_counts_the_whole_program),
+        cmocka_unit_test(names_that_differ_only_in_case_are_separate_series),
         cmocka_unit_test(odd_names_stay_in_their_cells),
         cmocka_unit_test(notes_that_differ_in_a_number_are_said_once),
         cmocka_unit_test(a_name_that_is_not_utf8_can_be_gated),

@@ -16,16 +16,18 @@ static const char not_under_exact[] = "under --exact it would be that of the tra
 
 typedef ARRAY(struct candidate) candidate_list;
 
-/* A name that is there already is shown once, and a -g takes it into its group. */
+/* A name that is there already is shown once, and a -g takes it into its group. Case
+ * matters in modifiers but not in saved files, so a name in another case is numbered as a copy. */
 static bool add_name(candidate_list *candidates, const char *name, size_t group_number,
                      struct error *err)
 {
     unsigned copy = 1;
 
     array_each (candidate, candidates) {
-        if (strcmp(candidate->name, name) != 0)
+        if (strcasecmp(candidate->name, name) != 0)
             continue;
-        if (candidate->group_number == 0 || candidate->group_number == group_number) {
+        if (strcmp(candidate->name, name) == 0 &&
+            (candidate->group_number == 0 || candidate->group_number == group_number)) {
             candidate->group_number = group_number;
             return true;
         }
