@@ -56,12 +56,12 @@ typedef ARRAY(struct mapped_counter) mapped_counter_list;
 /* False, with the reason, if some event of the plan can only be had by a system call. */
 bool counter_plan_can_map(const struct counter_plan *plan, struct error *why);
 /* Fills an empty list; they start switched off. Close it whatever happens. */
-bool mapped_counters_open(const struct counter_plan *plan, pid_t tid,
-                          mapped_counter_list *mapped_counters, struct error *err);
-bool mapped_counters_switch(const mapped_counter_list *mapped_counters, bool on, struct error *err);
+bool mapped_counters_open(const struct counter_plan *plan, pid_t tid, mapped_counter_list *list,
+                          struct error *err);
+bool mapped_counters_switch(const mapped_counter_list *list, bool on, struct error *err);
 /* That each ring has a record for each event that the kernel counted. */
-bool mapped_counters_check(const mapped_counter_list *mapped_counters, struct error *err);
-void mapped_counters_close(mapped_counter_list *mapped_counters);
+bool mapped_counters_check(const mapped_counter_list *list, struct error *err);
+void mapped_counters_close(mapped_counter_list *list);
 /* How far the clock of their switch records is ahead of CLOCK_MONOTONIC, modulo 2^64. */
 bool mapped_counters_clock_lead(uint64_t *lead_ns);
 

@@ -99,9 +99,12 @@ bool arch_trace_jump(struct jump_trace *trace, struct cursor code)
 
     if (!decode_at(code, &decoded))
         return false;
-    if (!trace->has_begun)
+    if (!trace->has_begun) {
         trace_through(trace, &decoded);
-    else if (decoded.brief.kind == INSN_BRANCH)
+        trace->has_begun = true;
+        return true;
+    }
+    if (decoded.brief.kind == INSN_BRANCH)
         trace->branch = (uint16_t)decoded.detail.mnemonic;
     else if (decoded.brief.kind != INSN_PLAIN)
         return false;
@@ -109,7 +112,6 @@ bool arch_trace_jump(struct jump_trace *trace, struct cursor code)
         trace->entry_count = entries_allowed(trace, &decoded);
     else if (registers_written(&decoded) & trace->needed)
         trace_through(trace, &decoded);
-    trace->has_begun = true;
     return true;
 }
 

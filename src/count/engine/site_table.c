@@ -93,10 +93,9 @@ void site_table_fork(struct program *parent, struct program *child)
         program_all_sites(parent);
     if (!parent->sites.shared)
         parent->sites.shared = must_copy(&(struct shared_sites){.owners = 1}, 1, sizeof *shared);
-    if (parent->sites.shared->owners == 1)
-        share_own(parent);
     child->sites.shared = parent->sites.shared;
-    child->sites.shared->owners++;
+    if (child->sites.shared->owners++ == 1)
+        share_own(parent);
     child->sites.wanted_hooks = parent->sites.wanted_hooks;
     array_each (address, &parent->sites.on_demand)
         array_push(&child->sites.on_demand, *address);
